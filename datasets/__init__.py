@@ -1,0 +1,20 @@
+"""Tables in: reading, column kinds, labels and the bundled examples."""
+
+from .bundled import example_path, load_table
+from .errors import FileError, InputError, PriorlyWarning, TooLarge, UnknownLabel
+from .kinds import column_kinds, id_like_columns
+from .tables import read_table, write_table
+
+__all__ = [
+    "FileError",
+    "InputError",
+    "PriorlyWarning",
+    "TooLarge",
+    "UnknownLabel",
+    "column_kinds",
+    "example_path",
+    "id_like_columns",
+    "load_table",
+    "read_table",
+    "write_table",
+]

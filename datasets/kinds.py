@@ -1,0 +1,92 @@
+"""Which columns are categories, which are numbers, and which only identify rows."""
+
+import re
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api import types
+
+from .errors import InputError, shown
+from .labels import column_names, is_blank, one_or_many, row_name
+
+_NUMBER_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|no|number))$|[a-z](Id|ID)$")
+
+
+def is_numeric(column: pd.Series) -> bool:
+    """Numbers, dates and durations are numeric; text, booleans and categoricals are not."""
+    if types.is_object_dtype(column.dtype):
+        return types.infer_dtype(column, skipna=True) in _NUMBER_CONTENTS
+    return column.dtype.kind in "iufcmM"
+
+
+def column_kinds(frame: pd.DataFrame, categorical: Iterable[Hashable] | None = None) -> pd.Series:
+    """Each column's kind: "numeric" or "category".
+
+    >>> frame = pd.DataFrame({"age": [30], "class": [3], "sex": ["f"]})
+    >>> column_kinds(frame, categorical=["class"]).tolist()
+    ['numeric', 'category', 'category']
+    """
+    named = positions_of(frame, categorical)
+    kinds = [
+        "numeric" if position not in named and is_numeric(column) else "category"
+        for position, (_, column) in enumerate(frame.items())
+    ]
+    return pd.Series(kinds, index=frame.columns, name="kind")
+
+
+def positions_of(frame: pd.DataFrame, names: Iterable[Hashable] | None) -> set[int]:
+    return set() if names is None else set(map(column_names(frame).code, one_or_many(names)))
+
+
+def as_numbers(column: pd.Series) -> NDArray[np.float64]:
+    """The column as finite floats, with NaN for blanks. Dates and durations are in seconds."""
+    values: Any = column
+    if column.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: column {shown(column.name)}.")
+    if column.dtype.kind == "M":
+        values = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    if values.dtype.kind == "m":
+        values = values.dt.total_seconds()
+    elif values.dtype.kind not in "iuf":
+        values = pd.to_numeric(column.astype(object), errors="coerce")
+        for row in np.flatnonzero(values.isna() & column.notna()):
+            if not is_blank(column.iloc[row]):
+                raise _not_a_number(column, int(row))
+    numbers: NDArray[np.float64] = values.to_numpy(np.float64, na_value=np.nan)
+    infinite = np.isinf(numbers)
+    if infinite.any():
+        raise _not_a_number(column, int(infinite.argmax()))
+    return numbers
+
+
+def _not_a_number(column: pd.Series, row: int) -> InputError:
+    return InputError(
+        f"Column {shown(column.name)}, {row_name(column.index, row)}: {shown(column.iloc[row])} "
+        "is not a finite number. Correct it or leave it blank."
+    )
+
+
+def id_like_columns(frame: pd.DataFrame) -> dict[Hashable, str]:
+    """The columns that name rows instead of describing them, each with the reason."""
+    reasons = {name: _why_id_like(column.dropna()) for name, column in frame.items()}
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _why_id_like(known: pd.Series) -> str:
+    distinct, rows = known.nunique(), len(known)
+    all_differ = distinct == rows >= 8
+    if not is_numeric(known):
+        mostly_differ = distinct > max(20, rows / 2)
+        return f"{distinct:,} values in {rows:,} cells" if all_differ or mostly_differ else ""
+    if not all_differ or known.dtype.kind in "mM":
+        return ""
+    numbers = as_numbers(known)
+    if np.any(numbers % 1):
+        return ""
+    if np.ptp(numbers) == rows - 1:
+        return "it numbers the rows"
+    return "a different whole number in each row" if _ID_NAME.search(str(known.name)) else ""

@@ -1,0 +1,197 @@
+"""The one encoder between users' labels and the small integer codes used inside."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .errors import InputError, UnknownLabel, listed, shown
+
+Codes = NDArray[np.int32]
+
+BLANK = -1
+UNKNOWN = -2
+
+_TRAILING_ZEROS = re.compile(r"([+-]?\d+)(?:\.0*|(\.\d*[1-9])0*)")
+
+
+def loose_text(label: object) -> str:
+    """The text on which labels match when they are not equal.
+
+    >>> loose_text(" TRUE "), loose_text(1.0), loose_text("0.50")
+    ('true', '1', '0.5')
+    """
+    text = unicodedata.normalize("NFC", str(label)).strip().casefold()
+    number = _TRAILING_ZEROS.fullmatch(text)
+    return number[1] + (number[2] or "") if number else text
+
+
+def is_blank(value: Any) -> bool:
+    """Whether a value means "not observed": None, NaN, NA, NaT or empty text."""
+    return not value.strip() if isinstance(value, str) else pd.isna(value) is True
+
+
+def factorize(column: pd.Series) -> tuple[NDArray[np.integer], list[Any]]:
+    """Each cell's position among the column's distinct values (-1 if missing), and the values."""
+    values = column.array
+    if isinstance(values, pd.Categorical):
+        return values.codes, values.categories.tolist()
+    try:
+        positions, distinct = values.factorize()
+    except (TypeError, NotImplementedError):
+        raise InputError(
+            f"Column {shown(column.name)} holds lists or other values that cannot be labels. "
+            "Convert them to text or leave the column out."
+        ) from None
+    return positions, distinct.tolist()
+
+
+def _translate(positions: NDArray[np.integer], codes: Iterable[int]) -> Codes:
+    return np.array([*codes, BLANK], np.int32).take(positions)
+
+
+def in_order(labels: Iterable[Any]) -> list[Any]:
+    """Labels sorted naturally; a mixture that cannot be compared sorts by type, then text."""
+    labels = list(labels)
+    try:
+        return sorted(labels)
+    except TypeError:
+        return sorted(labels, key=lambda label: (type(label).__name__, str(label)))
+
+
+class Codebook:
+    """Distinct labels in a fixed order. A label's code is its place in that order.
+
+    Labels match exactly, else by one unambiguous match on `loose_text`. `noun` and `owner`
+    word the errors: a "state" of "'Mood'".
+
+    >>> book = Codebook(["TRUE", "FALSE"])
+    >>> book.code(False), book.encode(pd.Series(["true", None, "maybe"])).tolist()
+    (1, [0, -1, -2])
+    """
+
+    def __init__(self, labels: Iterable[Any], noun: str = "label", owner: str = "the list") -> None:
+        self.labels: tuple[Any, ...] = tuple(labels)
+        self._noun, self._owner = noun, owner
+        try:
+            self._exact = {label: code for code, label in enumerate(self.labels)}
+        except TypeError:
+            raise InputError(f"Each {noun} of {owner} must be text or a number.") from None
+        if len(self._exact) < len(self.labels):
+            twice = next(x for code, x in enumerate(self.labels) if self._exact[x] != code)
+            raise InputError(f"The {noun} {shown(twice)} occurs twice in {owner}. Rename one.")
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def learn(self, column: pd.Series) -> tuple[Self, Codes]:
+        """This codebook with the column's new labels appended in order, and the column's codes."""
+        positions, distinct = factorize(column)
+        occurs: Iterable[bool] = [True] * len(distinct)
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            occurs = np.bincount(positions.astype(np.intp) + 1, minlength=len(distinct) + 1)[1:] > 0
+        new = in_order(
+            label
+            for label, occurring in zip(distinct, occurs, strict=True)
+            if occurring and label not in self._exact and not is_blank(label)
+        )
+        book = type(self)([*self.labels, *new], self._noun, self._owner)
+        return book, _translate(positions, (book._exact.get(x, BLANK) for x in distinct))
+
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        matches: dict[str, list[int]] = {}
+        for code, label in enumerate(self.labels):
+            matches.setdefault(loose_text(label), []).append(code)
+        return matches
+
+    def find(self, label: Any) -> int:
+        """The label's code, else BLANK or UNKNOWN."""
+        try:
+            return self._exact[label]
+        except KeyError:
+            if is_blank(label):
+                return BLANK
+        except TypeError:
+            return UNKNOWN
+        matches = self._loose.get(loose_text(label), ())
+        return matches[0] if len(matches) == 1 else UNKNOWN
+
+    def code(self, label: Any) -> int:
+        """The label's code. Raises `UnknownLabel` if it has none."""
+        code = self.find(label)
+        if code < 0:
+            raise UnknownLabel(self.why_unknown(label))
+        return code
+
+    def encode(self, column: pd.Series) -> Codes:
+        """A code per cell, with BLANK and UNKNOWN among them."""
+        positions, distinct = factorize(column)
+        return _translate(positions, map(self.find, distinct))
+
+    def locate(self, names: Iterable[Any]) -> dict[int, int]:
+        """For each of our labels that is among `names`: its code and its position there."""
+        names = list(names)
+        exact = {self._exact[name] for name in names if name in self._exact}
+        positions: dict[int, int] = {}
+        for position, name in enumerate(names):
+            code = self.find(name)
+            if code < 0 or (code in exact and name not in self._exact):
+                continue
+            if code in positions:
+                raise InputError(
+                    f"Both {shown(names[positions[code]])} and {shown(name)} stand for the "
+                    f"{self._noun} {shown(self.labels[code])}. Keep one."
+                )
+            positions[code] = position
+        return positions
+
+    def nearest(self, label: object, cutoff: float = 0.6) -> list[Any]:
+        """The labels spelt most like this one, if any come close."""
+        texts = difflib.get_close_matches(loose_text(label), self._loose, n=1, cutoff=cutoff)
+        return [self.labels[code] for text in texts for code in self._loose[text]]
+
+    def why_unknown(self, label: object) -> str:
+        nearest = self.nearest(label)
+        hint = f" Did you mean {' or '.join(map(shown, nearest))}?" if nearest else ""
+        return (
+            f"{shown(label)} is not a {self._noun} of {self._owner}.{hint} "
+            f"The {self._noun}s are {listed(self.labels)}."
+        )
+
+    def index(self, name: Hashable = None) -> pd.Index:
+        """The labels as a new pandas index."""
+        index = self._index.view()
+        index.name = name
+        return index
+
+    @cached_property
+    def _index(self) -> Any:
+        return pd.Index(self.labels, tupleize_cols=False)
+
+    def decode(self, codes: NDArray[np.integer]) -> pd.Categorical:
+        return pd.Categorical.from_codes(codes, categories=self.index())
+
+
+def column_names(frame: pd.DataFrame) -> Codebook:
+    return Codebook(frame.columns, "column", "the table")
+
+
+def column_named(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+    return frame.iloc[:, column_names(frame).code(name)]
+
+
+def one_or_many(names: Any) -> list[Any]:
+    """Names as a list, where one name may be given bare."""
+    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+
+
+def row_name(index: pd.Index, position: int) -> str:
+    """A row for a message. Tables read for scoring are indexed by their file's lines."""
+    return f"{'line' if index.name == 'line' else 'row'} {shown(index[position])}"

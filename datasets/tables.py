@@ -1,0 +1,125 @@
+"""Reading and writing CSV, TSV and Parquet tables."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from .errors import FileError, counted, require_choice, warn
+from .files import PathLike, format_suffix, replacing
+from .labels import Codebook, one_or_many
+
+_PARQUET = (".parquet", ".pq")
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".arff", ".json", ".zip")
+
+
+def read_table(
+    path: PathLike,
+    *,
+    categorical: Iterable[str] = (),
+    states: Mapping[Any, Iterable[Hashable]] | None = None,
+    blanks: Collection[str] | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    skiprows: int = 0,
+) -> pd.DataFrame:
+    """Read a CSV, TSV (either may be gzipped) or Parquet file.
+
+    Args:
+        categorical: columns to read as categories, whatever they hold.
+        states: the states of a model's variables, such as `net.all_states`, to score the file
+            with it. Cells then stay as they are written, a token that is a state is never a
+            blank, and the index holds each row's line in the file.
+        blanks: the tokens that mean "not observed", besides an empty cell.
+        sep, decimal, encoding: for when the file does not make them plain.
+        skiprows: the number of lines above the header.
+    """
+    require_choice("decimal", decimal, (None, ".", ","))
+    suffix = format_suffix(path)
+    if suffix in _OTHER_FORMATS:
+        raise FileError(f"{path}: {suffix} files cannot be read. Save it as CSV or Parquet.")
+    if suffix in _PARQUET:
+        frame = _read_parquet(path)
+        return frame.astype(dict.fromkeys(_own_names(categorical, frame.columns), "category"))
+
+    # Arrow's compute functions are slow to import, and a query needs none of them.
+    from .cell_values import BLANK_TOKENS, infer_values, labels_of
+    from .delimited import read_cells
+
+    cells = read_cells(path, sep, encoding, skiprows)
+    blanks = BLANK_TOKENS if blanks is None else one_or_many(blanks)
+    if states is not None:
+        variables = Codebook(states)
+        books = {code: Codebook(labels) for code, labels in enumerate(states.values())}
+        labelled = {
+            name: labels_of(column, books[code], blanks)
+            if (code := variables.find(name)) >= 0
+            else column.to_pandas()
+            for name, column in cells.columns.items()
+        }
+        return pd.DataFrame(labelled, copy=False).set_axis(pd.Index(cells.lines, name="line"))
+    text = _own_names(categorical, cells.columns)
+    frame = pd.DataFrame(infer_values(path, cells, text, blanks, decimal), copy=False)
+    _warn_of_missing_header(path, frame)
+    return frame.astype(dict.fromkeys(text, "category"))
+
+
+def _own_names(wanted: Iterable[str], columns: Iterable[str]) -> list[str]:
+    names = Codebook(columns, "column", "the table")
+    return [names.labels[names.code(name)] for name in one_or_many(wanted)]
+
+
+def _warn_of_missing_header(path: PathLike, frame: pd.DataFrame) -> None:
+    """Without a header the first row would be lost in silence."""
+    like_values = [
+        name
+        for name, column in frame.items()
+        if (column.dtype.kind == "f" and str(name).lstrip("-").replace(".", "", 1).isdigit())
+        or (column.head(200).astype(str) == name).any()
+    ]
+    if len(like_values) > frame.shape[1] / 2:
+        warn(
+            f"{path}: the names of {counted(len(like_values), 'column')} look like values. "
+            "The first line is read as the header; add one if the file has none."
+        )
+
+
+def _read_parquet(path: PathLike) -> pd.DataFrame:
+    try:
+        with open(path, "rb") as file:
+            return pd.read_parquet(file)
+    except pa.ArrowException:
+        raise FileError(f"{path} is not a whole Parquet file. Export it again.") from None
+
+
+def write_table(frame: pd.DataFrame, path: PathLike) -> None:
+    """Write CSV, TSV or Parquet, by the suffix. An old file stays until the new one is whole."""
+    suffix = format_suffix(path)
+    if suffix in _OTHER_FORMATS:
+        raise FileError(f"{path}: {suffix} files cannot be written. Use .csv, .tsv or .parquet.")
+    with replacing(path) as draft:
+        if suffix in _PARQUET:
+            frame.to_parquet(draft, index=False)
+        else:
+            write_delimited(frame, draft, "\t" if suffix == ".tsv" else ",")
+
+
+def write_delimited(frame: pd.DataFrame, destination: Any, sep: str = ",") -> None:
+    """Write text that a spreadsheet will not run as formulas."""
+    safe = frame.rename(columns=_as_text)
+    for position, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind == "O":
+            safe.isetitem(position, column.astype("category").map(_as_text, na_action="ignore"))
+    safe.to_csv(destination, sep=sep, index=False, lineterminator="\n")
+
+
+def _as_text(value: Any) -> Any:
+    if not isinstance(value, str) or len(value) < 2 or value[0] not in "=+-@\t\r":
+        return value
+    try:
+        float(value)
+    except ValueError:
+        return "'" + value
+    return value
