@@ -1,0 +1,154 @@
+"""Conditional probability tables, and the checks that they must pass."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import InputError, counted, shown
+from ...datasets.labels import Codebook, is_blank, one_or_many
+from ..compute.compiling import Floats
+
+# Published tables are rounded: three times 0.333 is meant as a distribution.
+ROW_TOLERANCE = 0.005
+MOST_PARENTS = 60
+
+
+class BadRow(InputError):
+    """A row that is not a distribution. File readers use its place to find its line."""
+
+    variable: Hashable
+    place: int
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class CPT:
+    """A variable's states, and their probabilities for each setting of its parents.
+
+    `table` is an array shaped (*parents, states), or a mapping from the parents' states to a
+    row. A row is a list in the order of `states`, or a mapping or Series by state.
+
+    >>> CPT("Test", ["+", "-"], {"ill": [0.99, 0.01], "well": [0.01, 0.99]}, parents=["Health"])
+    CPT('Test', ['+', '-'], parents=['Health'])
+    """
+
+    name: Hashable
+    states: tuple[Any, ...]
+    table: Any
+    parents: tuple[Hashable, ...]
+
+    def __init__(
+        self, name: Hashable, states: Iterable[Any], table: Any, parents: Iterable[Hashable] = ()
+    ) -> None:
+        states = [
+            x.item() if isinstance(x, np.number | np.bool_ | np.str_) else x
+            for x in one_or_many(states)
+        ]
+        if not states or any(map(is_blank, states)):
+            raise InputError(f"{shown(name)} needs at least one state, and none may be blank.")
+        if isinstance(table, pd.DataFrame):
+            table = {setting: row for setting, row in table.iterrows()}
+        if isinstance(table, Mapping | pd.Series):
+            table = MappingProxyType(dict(table.items()))
+        else:
+            table = _numbers(table, f"The table of {shown(name)}")
+            table.flags.writeable = False
+        parents = Codebook(one_or_many(parents), "parent", f"the table of {shown(name)}").labels
+        if len(parents) > MOST_PARENTS:
+            raise InputError(
+                f"{shown(name)} has {len(parents)} parents; the limit is {MOST_PARENTS}."
+            )
+        vars(self).update(name=name, states=tuple(states), table=table, parents=parents)
+
+    def __repr__(self) -> str:
+        parents = f", parents={list(self.parents)}" if self.parents else ""
+        return f"CPT({self.name!r}, {list(self.states)}{parents})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        table = dict(self.table) if isinstance(self.table, Mapping) else self.table
+        return CPT, (self.name, self.states, table, self.parents)
+
+
+def checked_table(cpt: CPT, states: Codebook, parents: Sequence[Codebook]) -> Floats:
+    """The table as an array shaped (*parents, states), with rows that sum to one."""
+    table = cpt.table
+    if isinstance(table, Mapping):
+        table = (
+            _from_rows(cpt, states, parents) if parents else by_state(table, states, _row(cpt, ()))
+        )
+    shape = (*map(len, parents), len(states))
+    if table.shape != shape:
+        raise InputError(
+            f"The table of {shown(cpt.name)} has shape {table.shape}, but needs {shape}: "
+            "an axis for each parent, in order, and then one for its own states."
+        )
+    totals = table.sum(axis=-1)
+    bad = ~((abs(totals - 1) <= ROW_TOLERANCE) & (table.min(axis=-1) >= 0))
+    if bad.any():
+        at = np.unravel_index(bad.argmax(), bad.shape)
+        setting = [parent.labels[code] for parent, code in zip(parents, at, strict=True)]
+        fault = f"sums to {totals[at]:.6g}" if table[at].min() >= 0 else f"holds {table[at].min()}"
+        error = BadRow(
+            f"{_row(cpt, setting)} {fault}. "
+            f"Probabilities must not be negative, and must sum to 1 within {ROW_TOLERANCE}."
+        )
+        error.variable, error.place = cpt.name, int(bad.argmax())
+        raise error
+    # Rows that are already right to rounding stay as given, so that saving loses nothing.
+    normalised: Floats = table / np.where(abs(totals - 1) > 1e-14, totals, 1.0)[..., None]
+    return normalised
+
+
+def by_state(values: Any, states: Codebook, subject: str) -> Floats:
+    """One number for each state, from a list in their order, or a mapping or Series by state."""
+    if isinstance(values, Mapping | pd.Series):
+        coded = {states.code(state): value for state, value in values.items()}
+        if len(coded) != len(values) or len(coded) != len(states):
+            raise InputError(f"{subject} must name each of these once: {list(states.labels)}.")
+        values = [coded[code] for code in range(len(states))]
+    numbers = _numbers(values, subject)
+    if numbers.shape != (len(states),):
+        raise InputError(
+            f"{subject} has {counted(numbers.size, 'number')} for {counted(len(states), 'state')}. "
+            "Give a flat list with one for each."
+        )
+    return numbers
+
+
+def _numbers(values: Any, subject: str) -> Floats:
+    try:
+        return np.array(values, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{subject} must hold only numbers, in rows of equal length.") from None
+
+
+def _row(cpt: CPT, setting: Sequence[Any]) -> str:
+    given = ", ".join(f"{name}={shown(x)}" for name, x in zip(cpt.parents, setting, strict=True))
+    return f"The row of {shown(cpt.name)}" + (f" for {given}" if given else "")
+
+
+def _from_rows(cpt: CPT, states: Codebook, parents: Sequence[Codebook]) -> Floats:
+    rows: dict[tuple[int, ...], Floats] = {}
+    for key, values in cpt.table.items():
+        is_bare = not isinstance(key, tuple) or (len(parents) == 1 and key in parents[0].labels)
+        setting = (key,) if is_bare else key
+        if len(setting) != len(parents):
+            raise InputError(
+                f"The table of {shown(cpt.name)} has a row for {shown(key)}. "
+                f"Each row must name one state for each of {list(cpt.parents)}."
+            )
+        codes = tuple(parent.code(x) for parent, x in zip(parents, setting, strict=True))
+        if codes in rows:
+            raise InputError(f"{_row(cpt, setting)} is given twice. Keep one.")
+        rows[codes] = by_state(values, states, _row(cpt, setting))
+    shape = tuple(map(len, parents))
+    if len(rows) < math.prod(shape):
+        codes = next(codes for codes in product(*map(range, shape)) if codes not in rows)
+        setting = tuple(parent.labels[code] for parent, code in zip(parents, codes, strict=True))
+        raise InputError(f"{_row(cpt, setting)} is missing. Add it.")
+    return np.array([rows[codes] for codes in sorted(rows)]).reshape(*shape, len(states))

@@ -1,0 +1,81 @@
+"""The arrays that the engine's kernels share.
+
+Numba bakes these names and numbers into its cache without watching this file: after a change
+here, run `make clean`.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...compute.compiling import Flags, Floats, Ints
+
+# A variable's role: how it is known in the rows that a plan will run on.
+HIDDEN = 0
+OBSERVED = 1  # in every row, so tables are sliced on it
+SOMETIMES = 2  # blank in some rows, so it enters as a vector of zeros and ones
+
+# A variable's stage: when it is eliminated. Targets stay, numbered from KEEP in their order.
+SUM = 0
+KEEP = 2
+
+# A step's kind.
+ONE = 0
+TABLE = 1
+FINDING = 2
+PRODUCT = 3
+ANSWER = 4
+
+
+class Tables(NamedTuple):
+    """A network in flat arrays. Table v belongs to variable v, and parents are numbered first."""
+
+    cards: Ints
+    family_start: Ints
+    family: Ints  # each table's axes, slowest first: the parents, then the variable
+    value_start: Ints
+    values: Floats
+    reach: Floats  # how many powers of two each table's smallest positive entry lies below 1
+    has_zero: Flags
+
+
+class Steps(NamedTuple):
+    """A plan as factors, each made by one step from at most two earlier ones.
+
+    A step loops over its first `spanned` axes. The first `kept` are its factor's, slowest
+    first; the others are summed out. For TABLE and FINDING, `left` is the variable.
+    """
+
+    kind: Ints
+    left: Ints
+    right: Ints
+    kept: Ints
+    spanned: Ints
+    varies: Ints  # 1 if the factor differs from row to row
+    size: Floats
+    axes: NDArray[np.int64]
+
+
+def pack_tables(families: Sequence[Sequence[int]], tables: Sequence[Floats]) -> Tables:
+    values = np.concatenate([table.ravel() for table in tables])
+    value_start = np.cumsum([0, *(table.size for table in tables)], dtype=np.int64)
+    smallest = np.minimum.reduceat(np.where(values > 0, values, 1.0), value_start[:-1])
+    return Tables(
+        cards=np.array([table.shape[-1] for table in tables], np.int64),
+        family_start=np.cumsum([0, *map(len, families)], dtype=np.int64),
+        family=np.array([v for family in families for v in family], np.int64),
+        value_start=value_start,
+        values=values,
+        reach=-np.log2(smallest),
+        has_zero=np.logical_or.reduceat(values == 0, value_start[:-1]),
+    )
+
+
+def append_tables(first: Tables, second: Tables) -> Tables:
+    shifted = second._replace(
+        family_start=second.family_start[1:] + len(first.family),
+        value_start=second.value_start[1:] + len(first.values),
+    )
+    return Tables(*map(np.concatenate, zip(first, shifted, strict=True)))

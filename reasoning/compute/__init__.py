@@ -1,0 +1,1 @@
+"""Running numerical work: compilation, limits, threads and progress."""

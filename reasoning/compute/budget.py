@@ -1,0 +1,112 @@
+"""How much memory and time a piece of work may take, and on how many threads."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...datasets.errors import InputError, TooLarge, shown
+from ...datasets.threads import core_count
+
+_UNITS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
+# Work this small is allowed without asking the system, which would cost more than a query.
+_ALWAYS_AVAILABLE = 32e6
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory: float | None = None
+    seconds: float = 600.0
+    threads: int | None = None
+
+    def memory_for(self, wanted: float) -> float:
+        """The bytes allowed to work that would like `wanted`."""
+        if self.memory is not None:
+            return self.memory
+        return _ALWAYS_AVAILABLE if wanted <= _ALWAYS_AVAILABLE else _free_memory() / 2
+
+    def thread_count(self) -> int:
+        return self.threads or core_count()
+
+
+_current = ContextVar("limits", default=Limits())  # noqa: B039 (it is frozen)
+current_limits = _current.get
+
+
+@contextmanager
+def limits(
+    *, memory: float | str | None = None, seconds: float | None = None, threads: int | None = None
+) -> Iterator[None]:
+    """Set limits for the work inside a `with` block, on this thread.
+
+    Args:
+        memory: working memory, in bytes or as text like "1GB". By default, half of what is free.
+        seconds: the longest estimated time to accept for one question or row; 600 by default.
+        threads: by default, one for each core.
+    """
+    if isinstance(memory, str):
+        size = re.fullmatch(r"(\d+\.?\d*) *([kmgt]?)b?", memory.strip().lower())
+        if not size:
+            raise InputError(f"memory must be a size such as '500MB', not {shown(memory)}.")
+        memory = float(size[1]) * _UNITS[size[2]]
+    for name, value in {"memory": memory, "seconds": seconds, "threads": threads}.items():
+        if value is not None and not value > 0:
+            raise InputError(f"{name} must be above zero, not {shown(value)}.")
+    old = current_limits()
+    token = _current.set(
+        replace(
+            old,
+            memory=memory or old.memory,
+            seconds=seconds or old.seconds,
+            threads=math.ceil(threads) if threads else old.threads,
+        )
+    )
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def require_memory(needed: float, subject: str, remedy: str) -> None:
+    if needed > (allowed := current_limits().memory_for(needed)):
+        raise TooLarge(
+            f"{subject} needs {bytes_text(needed)} of memory, "
+            f"and the limit is {bytes_text(allowed)}. {remedy}"
+        )
+
+
+def _free_memory() -> float:
+    """The least that the machine, a container and an address-space limit leave."""
+    import psutil
+
+    process = psutil.Process()
+    used = process.memory_info()
+    free = [psutil.virtual_memory().available]
+    for file in (
+        Path("/sys/fs/cgroup/memory.max"),
+        Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+    ):
+        if file.exists() and (limit := file.read_text().strip()).isdigit():
+            free.append(int(limit) - used.rss)
+    if hasattr(process, "rlimit") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        free.append(cap - used.vms)
+    return max(min(free), 2 * _ALWAYS_AVAILABLE)
+
+
+def bytes_text(size: float) -> str:
+    """
+    >>> bytes_text(2.5e9), bytes_text(640)
+    ('2.5 GB', '640 bytes')
+    """
+    unit = max((unit for unit in _UNITS if _UNITS[unit] <= max(size, 1)), key=_UNITS.__getitem__)
+    return f"{size / _UNITS[unit]:.3g} {unit.upper() + 'B' if unit else 'bytes'}"
+
+
+def seconds_text(seconds: float) -> str:
+    for unit, length in (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.3g} {unit}"
+    return f"{seconds:.3g} seconds"

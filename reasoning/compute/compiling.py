@@ -1,0 +1,52 @@
+"""How kernels are compiled, and the notice that they are."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+_SHARED = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that Python calls. It checks nothing, so its caller must."""
+    return cast(Function, numba.njit(cache=True, **_SHARED)(function))
+
+
+def kernel_part(function: Function) -> Function:
+    """A function for kernels to call. It cannot allocate, which spares it reference counting.
+
+    Keep it in its caller's file: Numba's cache does not notice a change in another.
+    """
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_SHARED)(function))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].__module__.startswith("priorly."):
+            self.given = True
+            logging.getLogger("priorly").warning(
+                "priorly is compiling for this machine. This takes some seconds, once."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
