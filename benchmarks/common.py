@@ -56,4 +56,6 @@ def times(ratio: float) -> str:
 
 
 def summary(ratios: list[float]) -> None:
-    print(f"\nGeometric mean {times(statistics.geometric_mean(ratios))}, least {times(min(ratios))}.")
+    print(
+        f"\nGeometric mean {times(statistics.geometric_mean(ratios))}, least {times(min(ratios))}."
+    )

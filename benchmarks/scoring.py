@@ -65,15 +65,27 @@ def main() -> None:
             sample = net.sample(ROWS.get(name, 100_000), seed=options.seed)
             rates = []
             for _ in range(DRAWS):
-                target, *observed = random.permutation(net.variables)[: len(net.variables) // 5 + 1].tolist()
-                hidden = np.random.default_rng(options.seed).random((len(sample), len(observed))) < blanks
+                target, *observed = random.permutation(net.variables)[
+                    : len(net.variables) // 5 + 1
+                ].tolist()
+                hidden = (
+                    np.random.default_rng(options.seed).random((len(sample), len(observed)))
+                    < blanks
+                )
                 frame = sample[observed].mask(hidden)
                 rate, answers = our_rate(net, frame, target)
                 rates.append((rate, peer_rate(peer_net, frame, target, answers)))
             ours, peer = map(statistics.geometric_mean, zip(*rates, strict=True))
             ratios.append(ours / peer)
             worst = min(a / b for a, b in rates)
-            row(name, f"{len(sample):,}", f"{ours:,.0f}", f"{peer:,.1f}", times(ours / peer), times(worst))
+            row(
+                name,
+                f"{len(sample):,}",
+                f"{ours:,.0f}",
+                f"{peer:,.1f}",
+                times(ours / peer),
+                times(worst),
+            )
         summary(ratios)
 
 

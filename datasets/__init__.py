@@ -3,7 +3,8 @@
 from .bundled import example_path, load_table
 from .errors import FileError, InputError, PriorlyWarning, TooLarge, UnknownLabel
 from .kinds import column_kinds, id_like_columns
-from .tables import read_table, write_table
+from .tables import read_table
+from .writing import write_table
 
 __all__ = [
     "FileError",

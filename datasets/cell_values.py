@@ -89,13 +89,11 @@ def _possible_marks(cells: Any, decimal: str | None) -> list[str]:
 
 def _numbers(cells: Any, mark: str) -> pd.Series:
     cells = pc.replace_substring(pc.utf8_ltrim(cells, "+"), "," if mark == "." else ".", "")
-    column: pd.Series
     if _first_match(cells, r"[^\d-]|\d{19}") >= 0:
-        column = pc.replace_substring(cells, ",", ".").cast(pa.float64()).to_pandas()
-        return column
+        return pd.Series(pc.replace_substring(cells, ",", ".").cast(pa.float64()).to_pandas())
     whole = cells.cast(pa.int64())
     too_long_for_floats = whole.null_count and pc.max(pc.abs(whole)).as_py() > 2**53
-    column = whole.to_pandas(
+    column: pd.Series = whole.to_pandas(
         types_mapper=lambda _: pd.Int64Dtype() if too_long_for_floats else None
     )
     return column
@@ -104,18 +102,15 @@ def _numbers(cells: Any, mark: str) -> pd.Series:
 def _text_or_booleans(
     path: PathLike, name: str, cells: Any, table: Cells, asked: bool
 ) -> pd.Series:
-    column: pd.Series
     if _first_match(cells, r"[^\x00-\x7f]") >= 0:
         cells = pc.utf8_normalize(cells, "NFC")
     distinct = pc.unique(cells).drop_null()
     if not asked and len(distinct):
         if pc.all(pc.is_in(pc.utf8_lower(distinct), pa.array(["true", "false"]))).as_py():
             truths = pc.equal(pc.utf8_lower(cells), "true")
-            column = truths.to_pandas().astype("boolean" if truths.null_count else bool)
-            return column
+            return pd.Series(truths.to_pandas(), dtype="boolean" if truths.null_count else bool)
         _warn_of_slips(path, name, cells, distinct, table)
-    column = cells.to_pandas()
-    return column
+    return pd.Series(cells.to_pandas())
 
 
 def _warn_of_slips(path: PathLike, name: str, cells: Any, distinct: Any, table: Cells) -> None:

@@ -1,5 +1,6 @@
 """The errors and the warning that priorly raises, and helpers to word them."""
 
+import sys
 import warnings
 from collections.abc import Collection
 from itertools import islice
@@ -31,8 +32,16 @@ class PriorlyWarning(UserWarning):
     """Something was assumed or left out, and the result may not be what was meant."""
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, PriorlyWarning, stacklevel=3)
+class UnseenCategory(PriorlyWarning):
+    """A fitted learner met a category that its training rows lacked."""
+
+
+def warn(message: str, category: type[PriorlyWarning] = PriorlyWarning) -> None:
+    """Warn at the user's line: Python shows a warning only once for each line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("priorly."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def shown(value: object) -> str:
@@ -63,3 +72,8 @@ def require_choice(name: str, value: object, choices: Collection[object]) -> Non
 def require_count(name: str, value: object, least: int) -> None:
     if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < least:
         raise InputError(f"{name} must be a whole number of {least} or more, not {shown(value)}.")
+
+
+def require_number(name: str, value: object, least: float) -> None:
+    if not isinstance(value, int | float | np.integer | np.floating) or not least <= value < np.inf:
+        raise InputError(f"{name} must be a number of {least} or more, not {shown(value)}.")

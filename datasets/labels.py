@@ -167,7 +167,7 @@ class Codebook:
 
     def index(self, name: Hashable = None) -> pd.Index:
         """The labels as a new pandas index."""
-        index = self._index.view()
+        index: pd.Index = self._index.view()
         index.name = name
         return index
 

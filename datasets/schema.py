@@ -4,11 +4,10 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .errors import InputError, listed, shown, warn
+from .errors import InputError, UnseenCategory, listed, shown, warn
 from .kinds import as_numbers, is_numeric, positions_of
 from .labels import BLANK, UNKNOWN, Codebook, column_names
 from .threads import map_columns
@@ -70,7 +69,9 @@ class Schema:
         if unseen:
             examples = "; ".join(unseen[position] for position in sorted(unseen)[:5])
             more = f"; and others in {len(unseen) - 5} more columns" if len(unseen) > 5 else ""
-            warn(f"Categories not seen in training count as blank: {examples}{more}.")
+            warn(
+                f"Categories not seen in training count as blank: {examples}{more}.", UnseenCategory
+            )
         return encoded
 
     def _select(self, frame: pd.DataFrame) -> list[pd.Series]:

@@ -1,4 +1,4 @@
-"""Reading and writing CSV, TSV and Parquet tables."""
+"""Reading CSV, TSV and Parquet tables."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 
 from .errors import FileError, counted, require_choice, warn
-from .files import PathLike, format_suffix, replacing
+from .files import PathLike, format_suffix
 from .labels import Codebook, one_or_many
 
-_PARQUET = (".parquet", ".pq")
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".arff", ".json", ".zip")
+PARQUET_SUFFIXES = (".parquet", ".pq")
+UNSUPPORTED_SUFFIXES = (".xlsx", ".xls", ".ods", ".arff", ".json", ".zip")
 
 
 def read_table(
@@ -38,9 +38,9 @@ def read_table(
     """
     require_choice("decimal", decimal, (None, ".", ","))
     suffix = format_suffix(path)
-    if suffix in _OTHER_FORMATS:
+    if suffix in UNSUPPORTED_SUFFIXES:
         raise FileError(f"{path}: {suffix} files cannot be read. Save it as CSV or Parquet.")
-    if suffix in _PARQUET:
+    if suffix in PARQUET_SUFFIXES:
         frame = _read_parquet(path)
         return frame.astype(dict.fromkeys(_own_names(categorical, frame.columns), "category"))
 
@@ -92,34 +92,3 @@ def _read_parquet(path: PathLike) -> pd.DataFrame:
             return pd.read_parquet(file)
     except pa.ArrowException:
         raise FileError(f"{path} is not a whole Parquet file. Export it again.") from None
-
-
-def write_table(frame: pd.DataFrame, path: PathLike) -> None:
-    """Write CSV, TSV or Parquet, by the suffix. An old file stays until the new one is whole."""
-    suffix = format_suffix(path)
-    if suffix in _OTHER_FORMATS:
-        raise FileError(f"{path}: {suffix} files cannot be written. Use .csv, .tsv or .parquet.")
-    with replacing(path) as draft:
-        if suffix in _PARQUET:
-            frame.to_parquet(draft, index=False)
-        else:
-            write_delimited(frame, draft, "\t" if suffix == ".tsv" else ",")
-
-
-def write_delimited(frame: pd.DataFrame, destination: Any, sep: str = ",") -> None:
-    """Write text that a spreadsheet will not run as formulas."""
-    safe = frame.rename(columns=_as_text)
-    for position, (_, column) in enumerate(frame.items()):
-        if column.dtype.kind == "O":
-            safe.isetitem(position, column.astype("category").map(_as_text, na_action="ignore"))
-    safe.to_csv(destination, sep=sep, index=False, lineterminator="\n")
-
-
-def _as_text(value: Any) -> Any:
-    if not isinstance(value, str) or len(value) < 2 or value[0] not in "=+-@\t\r":
-        return value
-    try:
-        float(value)
-    except ValueError:
-        return "'" + value
-    return value

@@ -1,0 +1,8 @@
+"""Cross-checks, figures and HTML reports.
+
+The names are in `__init__.pyi` and load on first use, so that the command line starts quickly.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

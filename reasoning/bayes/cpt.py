@@ -52,7 +52,7 @@ class CPT:
         if not states or any(map(is_blank, states)):
             raise InputError(f"{shown(name)} needs at least one state, and none may be blank.")
         if isinstance(table, pd.DataFrame):
-            table = {setting: row for setting, row in table.iterrows()}
+            table = dict(table.iterrows())
         if isinstance(table, Mapping | pd.Series):
             table = MappingProxyType(dict(table.items()))
         else:

@@ -116,5 +116,5 @@ def _warn_if_pandas_blanked_a_state(column: pd.Series, states: Codebook, codes: 
         if len(codes) > 20 and state not in listed_states and states.code(state) not in codes:
             warn(
                 f"Column {shown(column.name)} has blanks but never the state {state!r}, which "
-                "pandas reads as a blank. Read the file with read_table(path, states=net.all_states)."
+                "pandas reads as a blank. Read it with read_table(path, states=net.all_states)."
             )

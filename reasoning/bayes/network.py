@@ -130,9 +130,9 @@ class BayesNet:
         return sample_rows(self._model, rows, seed)
 
     def _index(self, variables: list[int]) -> pd.Index:
-        levels = [self._model.states[v].index(self._model.names.labels[v]) for v in variables]
-        if len(levels) == 1:
-            return levels[0]
+        if len(variables) == 1:
+            return self._model.states[variables[0]].index(self._model.names.labels[variables[0]])
+        levels: list[Any] = [self._index([v]) for v in variables]
         codes = np.indices([len(level) for level in levels], np.int32).reshape(len(levels), -1)
         return pd.MultiIndex(levels, list(codes), names=[level.name for level in levels])
 

@@ -10,7 +10,9 @@ from .model import Model
 
 def sample_rows(model: Model, rows: int, seed: int | np.random.Generator | None) -> pd.DataFrame:
     require_count("rows", rows, least=0)
-    require_memory(rows * (5.0 * len(model.names) + 40), f"A sample of {rows:,} rows", "Draw fewer.")
+    require_memory(
+        rows * (5.0 * len(model.names) + 40), f"A sample of {rows:,} rows", "Draw fewer."
+    )
     random = np.random.default_rng(seed)
     codes = np.zeros((len(model.names), rows), np.int32)
     for v, parents in enumerate(model.parents):

@@ -14,6 +14,11 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
+# Unsigned indexes spare Numba its check for negative ones, so that loops vectorise.
+u: Any = np.uint64
+# Numba compiles a callee anew for each constant passed to it, unless the constant is wrapped.
+whole: Any = np.int64
+
 _SHARED = {
     "nogil": True,
     "error_model": "numpy",

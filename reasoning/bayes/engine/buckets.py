@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...compute.compiling import Flags, Ints, kernel, kernel_part
+from ...compute.compiling import Flags, Ints, kernel, kernel_part, whole
 from .layout import ANSWER, FINDING, KEEP, OBSERVED, ONE, PRODUCT, SOMETIMES, TABLE, Steps, Tables
 
 # The cheapest pair is sought among this many of a bucket's factors, so a crowded one stays linear.
@@ -94,12 +94,12 @@ def eliminate(
     newest = np.zeros(variables + 1, np.int64)  # buckets are linked lists that end at step 0
     older = np.zeros(len(steps.kind), np.int64)
     bucket = np.zeros(len(steps.kind), np.int64)
-    one = np.int64(0)
-    _begin(steps, one, np.int64(ONE), one, one)
-    count = np.int64(1)
+    one = whole(0)
+    _begin(steps, one, whole(ONE), one, one)
+    count = whole(1)
     for v in range(variables):
         if tables[v]:
-            _begin(steps, count, np.int64(TABLE), v, one)
+            _begin(steps, count, whole(TABLE), v, one)
             for position in range(net.family_start[v], net.family_start[v + 1]):
                 member = net.family[position]
                 if roles[member] == OBSERVED:
@@ -109,7 +109,7 @@ def eliminate(
                     mentions[member] += 1
             count += 1
         if roles[v] == SOMETIMES and rank[v] >= 0:
-            _begin(steps, count, np.int64(FINDING), v, one)
+            _begin(steps, count, whole(FINDING), v, one)
             _add_axis(steps, count, v, net.cards, rank)
             steps.varies[count] = 1
             mentions[v] += 1
@@ -121,7 +121,7 @@ def eliminate(
             first = steps.axes[step, 0]
             home = rank[first] if steps.kept[step] and stages[first] < KEEP else last
             older[step], newest[home] = newest[home], step
-        size, step = np.int64(0), newest[current]
+        size, step = whole(0), newest[current]
         while step:
             bucket[size] = step
             size, step = size + 1, older[step]
@@ -134,11 +134,11 @@ def eliminate(
         while size > 1:
             if size > 2:
                 _move_cheapest_pair_last(steps, net.cards, bucket, size)
-            _begin(steps, count, np.int64(PRODUCT), bucket[size - 1], bucket[size - 2])
+            _begin(steps, count, whole(PRODUCT), bucket[size - 1], bucket[size - 2])
             _multiply(steps, count, net.cards, rank, stages, stage, mentions)
             size -= 1
             bucket[size - 1], filed = count, count
             count += 1
-    _begin(steps, count, np.int64(ANSWER), bucket[0], one)
+    _begin(steps, count, whole(ANSWER), bucket[0], one)
     steps.varies[count] = 1
-    return count + 1
+    return int(count + 1)

@@ -11,15 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...compute.compiling import Flags, Floats, Ints, kernel, kernel_part
+from ...compute.compiling import Flags, Floats, Ints, kernel, kernel_part, u, whole
 from .layout import ANSWER, FINDING, OBSERVED, ONE, PRODUCT, TABLE, Steps, Tables
 
 _MOST_REACH = 480.0
 _TILE = 256  # a step's fastest axes are unrolled into lists of about this many offsets
 _LOG_2 = math.log(2.0)
-
-# Unsigned indexes spare Numba its check for negative ones, so that loops vectorise.
-u: Any = np.uint64
 
 
 class _Scratch(NamedTuple):
@@ -253,7 +250,7 @@ def execute(
     reach = np.empty(len(offsets))
     where = np.empty(len(offsets), np.int64)
     # Lanes start on a cache line.
-    varying_start = fixed_entries + (-(np.int64(work.ctypes.data >> 3) + fixed_entries) & 7)
+    varying_start = fixed_entries + (-(whole(work.ctypes.data >> 3) + fixed_entries) & 7)
     for step in sequence:
         offset = int(offsets[step])
         where[step] = varying_start + offset * lanes if steps.varies[step] else offset
@@ -298,12 +295,12 @@ def execute(
                 for axis in range(steps.spanned[step]):
                     for row in range(3):
                         scratch.strides[row, steps.axes[step, axis]] = 0
-                _set_strides(steps, step, net.cards, lanes, scratch.strides, np.int64(0))
+                _set_strides(steps, step, net.cards, lanes, scratch.strides, whole(0))
                 if kind == PRODUCT:
                     if steps.varies[b] > steps.varies[a]:
                         a, b = b, a
-                    _set_strides(steps, a, net.cards, lanes, scratch.strides, np.int64(1))
-                    _set_strides(steps, b, net.cards, lanes, scratch.strides, np.int64(2))
+                    _set_strides(steps, a, net.cards, lanes, scratch.strides, whole(1))
+                    _set_strides(steps, b, net.cards, lanes, scratch.strides, whole(2))
                     for i in range(len(factor)):
                         factor[i] = zero
                     terms = 1.0

@@ -78,4 +78,4 @@ def append_tables(first: Tables, second: Tables) -> Tables:
         family_start=second.family_start[1:] + len(first.family),
         value_start=second.value_start[1:] + len(first.values),
     )
-    return Tables(*map(np.concatenate, zip(first, shifted, strict=True)))
+    return Tables._make(map(np.concatenate, zip(first, shifted, strict=True)))

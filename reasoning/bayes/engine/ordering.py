@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ...compute.compiling import Flags, Floats, Ints, kernel, kernel_part
+from ...compute.compiling import Flags, Floats, Ints, kernel, kernel_part, whole
 from .layout import KEEP, Tables
 
 # Past a factor of this many entries, finishing the order would only refine a refusal.
@@ -114,7 +114,7 @@ def order_variables(
         scores[_BIAS, i] = 1 + (attempt > 2) * noise / (8192 if attempt % 3 == 2 else 2048)
     for v in range(len(tables)):
         if tables[v]:
-            size = np.int64(0)
+            size = whole(0)
             for position in range(net.family_start[v], net.family_start[v + 1]):
                 if present[net.family[position]]:
                     members[size] = rank[net.family[position]]
@@ -123,7 +123,7 @@ def order_variables(
 
     done, entries, width = 0, 0.0, 1
     for stage in range(KEEP):
-        left, place = np.int64(0), np.int64(0)
+        left, place = whole(0), whole(0)
         for i in range(count):
             if stages[variable[i]] == stage:
                 waiting[left], place_of[i] = i, left

@@ -83,7 +83,7 @@ class Engine:
         pending = [(np.arange(blank.shape[1], dtype=np.int64), blank)]
         while pending:
             rows, blank = pending.pop()
-            blanks = np.count_nonzero(blank, axis=1) if blank.any() else np.zeros(len(blank))
+            blanks = blank.sum(axis=1) if blank.any() else np.zeros(len(blank), np.int64)
             roles = np.zeros(len(self.net.cards), np.int64)
             roles[variables] = np.where(
                 blanks == 0, OBSERVED, np.where(blanks == len(rows), HIDDEN, SOMETIMES)

@@ -1,0 +1,48 @@
+# Every target makes its own virtual environment first.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+FOLDERS := datasets reasoning learning reports
+# The pinned versions are those that CI tests on Python 3.11. `make test PINS=` takes the newest.
+PINS ?= -c constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet $(PINS)
+
+.PHONY: report test lint types wheel-check bench clean
+
+report: $(VENV)/.installed
+	$(BIN)/priorly report -o report.html
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+
+# mypy needs to see the folders under the name that they install as.
+types: $(VENV)/.installed-dev
+	mkdir -p build/types/priorly
+	for folder in $(FOLDERS); do ln -sfn ../../../$$folder build/types/priorly/$$folder; done
+	cd build/types && $(BIN)/mypy --config-file ../../pyproject.toml --strict -p priorly
+
+wheel-check: $(VENV)/.installed-dev
+	bash .ci/check-wheel $(BIN)/python $(PINS)
+
+bench: $(VENV)/.installed-bench
+	for script in scoring queries learners startup scaling; do \
+		$(BIN)/python benchmarks/$$script.py || exit; done
+
+clean:
+	rm -rf build dist report.html
+	find $(FOLDERS) -name __pycache__ -prune -exec rm -r {} +
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) -e .
+	touch $@
+
+$(VENV)/.installed-%: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) -e '.[$*]'
+	touch $@

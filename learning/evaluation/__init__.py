@@ -1,0 +1,1 @@
+"""Measuring how well learners predict rows that they have not seen."""

@@ -1,0 +1,112 @@
+"""A network's tables and answers beside pgmpy's."""
+
+import math
+from collections.abc import Hashable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import counted
+from ...datasets.labels import Codebook, row_name
+from ...reasoning import BayesNet, ImpossibleEvidence
+from .pgmpy_peer import Peer
+from .results import Comparison, CrossCheck
+
+# pgmpy needs a query for each finding to give their probability.
+_LIKELIHOOD_CASES, _LIKELIHOOD_FINDINGS = 3, 10
+
+
+def check_network(
+    net: BayesNet,
+    reference: Any,
+    frame: pd.DataFrame | None,
+    target: Hashable | None,
+    cases: int,
+    seed: int,
+) -> CrossCheck:
+    peer, random = Peer(net, reference), np.random.default_rng(seed)
+    notices = []
+    if frame is None:
+        frame = net.sample(cases, seed=random)
+        frame = frame.mask(random.random(frame.shape) > max(0.2, min(0.6, 3 / frame.shape[1])))
+        notices.append(f"The {counted(cases, 'case')} were drawn from the network.")
+    comparisons = [] if reference is None else list(_tables(net, peer))
+    if reference is None:
+        notices.append("pgmpy was given this network's tables, so only the inference is checked.")
+    names = Codebook(net.variables, "variable", "the network")
+    if target is None:
+        targets = [names.labels[v] for v in random.permutation(len(names))[:4]]
+    else:
+        targets = [names.labels[names.code(target)]]
+    for number, name in enumerate(targets):
+        rows = frame.iloc[number :: len(targets)]
+        comparisons += _posteriors(net, peer, rows, name, -(-cases // len(targets)), random)
+    if len(frame) > cases:
+        notices.append(f"At most {cases} distinct rows of {len(frame):,} were put to pgmpy.")
+    findings = _findings(net, frame.head(_LIKELIHOOD_CASES))
+    return CrossCheck.of([*comparisons, *_likelihoods(net, peer, findings)], notices)
+
+
+def describe_findings(findings: dict[Any, Any]) -> str:
+    text = ", ".join(f"{name}={state}" for name, state in islice(findings.items(), 4))
+    return text + (f" and {len(findings) - 4} more" if len(findings) > 4 else "")
+
+
+def _findings(net: BayesNet, frame: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Each row's observed states, under the network's own names."""
+    names = net.variables
+    rows: list[dict[Any, Any]] = [{} for _ in range(len(frame))]
+    for v, position in Codebook(names).locate(frame.columns).items():
+        states = Codebook(net.states(names[v]))
+        for row, code in zip(rows, states.encode(frame.iloc[:, position]), strict=True):
+            if code >= 0:
+                row[names[v]] = states.labels[code]
+    return rows
+
+
+def _tables(net: BayesNet, peer: Peer) -> Iterator[Comparison]:
+    for name in net.variables:
+        ours, theirs = net.cpt(name).table, peer.table(name)
+        if theirs is None:
+            yield Comparison("table", f"{name} has the same parents and states", "pgmpy", 1, 0)
+        else:
+            worst = abs(ours - theirs).argmax()
+            yield Comparison("table", str(name), "pgmpy", ours.flat[worst], theirs.flat[worst])
+
+
+def _posteriors(
+    net: BayesNet, peer: Peer, rows: pd.DataFrame, target: Any, cases: int, random: Any
+) -> Iterator[Comparison]:
+    batch = net.predict_proba(rows, target, on_impossible="nan").to_numpy()
+    positions = Codebook(net.variables).locate(rows.columns)
+    observed = [position for v, position in positions.items() if net.variables[v] != target]
+    distinct = (
+        np.flatnonzero(~rows.iloc[:, observed].duplicated()) if observed else [0][: len(rows)]
+    )
+    chosen = np.sort(random.permutation(distinct)[:cases]).astype(int)
+    for row, findings in zip(chosen, _findings(net, rows.iloc[chosen]), strict=True):
+        findings.pop(target, None)
+        if np.isnan(batch[row, 0]):
+            chance = math.exp(peer.log_probability(findings))
+            yield Comparison(
+                "impossible row", row_name(rows.index, row), "pgmpy", 0, chance, tolerance=0
+            )
+            continue
+        given = f" | {describe_findings(findings)}" if findings else ""
+        reference = peer.posterior(target, findings)
+        for check, ours in (("predict_proba", batch[row]), ("query", net.query(target, findings))):
+            for state, mine, theirs in zip(net.states(target), ours, reference, strict=True):
+                yield Comparison(check, f"P({target}={state}{given})", "pgmpy", mine, theirs)
+
+
+def _likelihoods(net: BayesNet, peer: Peer, cases: list[dict[Any, Any]]) -> Iterator[Comparison]:
+    shortened = {tuple(islice(findings.items(), _LIKELIHOOD_FINDINGS)): None for findings in cases}
+    for findings in map(dict, filter(None, shortened)):
+        try:
+            ours = net.log_likelihood(pd.DataFrame([findings])).iloc[0]
+        except ImpossibleEvidence:
+            continue
+        case = f"log P({describe_findings(findings)})"
+        yield Comparison("log_likelihood", case, "pgmpy", ours, peer.log_probability(findings))

@@ -1,0 +1,97 @@
+"""What a cross-check finds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import counted
+from ...datasets.results import Summarised
+
+EXACT_TOLERANCE = 1e-9
+
+
+class Comparison(NamedTuple):
+    check: str
+    case: str
+    peer: str
+    ours: float
+    reference: float  # NaN if the peer had no answer
+    kind: str = "exact"
+    tolerance: float = EXACT_TOLERANCE
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CrossCheck(Summarised):
+    """Our answers beside a peer's.
+
+    `comparisons` has a row for each number. Its `kind` is "exact" where the two must be equal
+    and "statistical" where they may differ by chance. Its `verdict` is "agrees", "DISAGREES",
+    or "unchecked" where the peer had no answer.
+    """
+
+    comparisons: pd.DataFrame
+    notices: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, comparisons: Iterable[Comparison], notices: Iterable[str] = ()) -> Self:
+        table = pd.DataFrame(comparisons, columns=list(Comparison._fields))
+        table["difference"] = abs(table["ours"] - table["reference"])
+        table["verdict"] = np.select(
+            [table["reference"].isna(), table["difference"] <= table["tolerance"]],
+            ["unchecked", "agrees"],
+            "DISAGREES",
+        )
+        return cls(table, tuple(notices))
+
+    @property
+    def disagreements(self) -> pd.DataFrame:
+        return self.comparisons[self.comparisons["verdict"] == "DISAGREES"]
+
+    @property
+    def ok(self) -> bool:
+        """Whether something was compared and nothing disagreed."""
+        return self.disagreements.empty and bool((self.comparisons["verdict"] == "agrees").any())
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """Each check's worst comparison, and how many it made."""
+        table = self.comparisons
+        severity = table["verdict"].map({"DISAGREES": 2, "agrees": 1, "unchecked": 0})
+        ranked = table.assign(severity=severity).sort_values(["severity", "difference"])
+        worst = ranked.groupby("check").tail(1).set_index("check").loc[table["check"].unique()]
+        worst["compared"] = table["check"].value_counts()
+        shown = [
+            "case",
+            "kind",
+            "peer",
+            "compared",
+            "ours",
+            "reference",
+            "difference",
+            "tolerance",
+            "verdict",
+        ]
+        return pd.DataFrame(worst[shown])
+
+    @property
+    def finding(self) -> str:
+        unchecked = int((self.comparisons["verdict"] == "unchecked").sum())
+        compared = counted(len(self.comparisons) - unchecked, "comparison")
+        if len(self.disagreements):
+            first = self.disagreements.iloc[0]
+            return (
+                f"DISAGREEMENT in {len(self.disagreements):,} of {compared}. "
+                f"First: {first['check']}, {first['case']}: {first['ours']:.12g} here, "
+                f"{first['reference']:.12g} from {first['peer']}."
+            )
+        text = f"Agreement in all {compared}." if self.ok else "Nothing could be compared."
+        return text + (f" The peer had no answer for {unchecked:,} more." if unchecked else "")
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        return [self.finding, *self.notices], self.summary.drop(columns="case")

@@ -1,0 +1,169 @@
+"""Commands that evaluate, cross-check and report.
+
+They import scikit-learn and the plotting libraries only when they run, to keep queries quick.
+"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from ...datasets import InputError
+from ...datasets.errors import shown
+from ...reasoning import read_network
+from ...reasoning.formats.files import is_network_file
+from . import options
+from .output import check_output, note, show, show_json
+from .reading import about, open_table
+
+_DISAGREEMENT = 1
+
+
+def report(
+    output: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")] = Path(
+        "report.html"
+    ),
+) -> None:
+    """Write a report on the bundled examples, cross-checked against scikit-learn and pgmpy."""
+    check_output(output)
+    from ..pages.showcase import main_report
+
+    _announce(output, main_report(output).ok)
+
+
+def evaluate(
+    table: options.TableFile,
+    target: Annotated[str, Option("--target", "-t", help="The column to predict.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Also write an HTML report.")
+    ] = None,
+    folds: Annotated[
+        str | None, Option(help="A number, or 'loo' to leave one out. Default: up to 10.")
+    ] = None,
+    repeats: Annotated[int, Option(min=1, help="Times to repeat with other folds.")] = 1,
+    seed: options.Seed = 0,
+    categorical: options.Categorical = None,
+    keep: options.Keep = None,
+    drop: options.Drop = None,
+    sep: options.Sep = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    skiprows: options.SkipRows = 0,
+    blanks: options.Blanks = None,
+    json: options.Json = False,
+) -> None:
+    """Cross-validate the learners on a table, beside a majority baseline."""
+    check_output(output, table)
+    if folds not in (None, "loo") and not (folds and folds.isdecimal() and int(folds) > 1):
+        raise InputError(f"--folds takes a number of 2 or more, or loo, not {shown(folds)}.")
+    with about(table):
+        frame = open_table(
+            table,
+            sep,
+            categorical=categorical or (),
+            decimal=decimal,
+            encoding=encoding,
+            skiprows=skiprows,
+            blanks=blanks,
+        )
+        from ... import learning
+
+        cv = int(folds) if folds and folds != "loo" else folds
+        result = learning.evaluate(
+            frame,
+            target,
+            keep=keep or (),
+            drop=drop or (),
+            cv=cv,
+            n_repeats=repeats,
+            random_state=seed,
+        )
+    if json:
+        show_json(
+            {
+                "target": result.task.y.name,
+                "rows": len(result.task.y),
+                "finding": result.finding,
+                "method": result.scores.method,
+                "notices": result.notices,
+                "columns": result.task.columns.reset_index(),
+                "summary": result.scores.summary.reset_index(),
+                "folds": result.scores.folds,
+                "confusion": result.scores.confusion,
+                "tree": result.tree.nodes().query("depth <= 2").reset_index(),
+            }
+        )
+    else:
+        top = result.tree.outline(max_depth=2)
+        show(f"{result}\n\n{result.task.columns.to_string()}\n\nThe top of the tree:\n{top}")
+    if output:
+        from ..pages.analyses import evaluation_report
+
+        _announce(output, evaluation_report(result, path=output).ok)
+
+
+def crosscheck(
+    file: Annotated[Path, Argument(help="A network, or a table to check the learners on.")],
+    rows: Annotated[
+        Path | None, Argument(help="For a network, rows of evidence. Default: drawn from it.")
+    ] = None,
+    target: Annotated[
+        str | None, Option("--target", "-t", help="The variable or column to predict.")
+    ] = None,
+    reference: Annotated[
+        Path | None, Option(help="A BIF file that the network should equal. Default: its own.")
+    ] = None,
+    cases: Annotated[int, Option(min=1, help="The most rows to put to pgmpy.")] = 20,
+    seed: options.Seed = 0,
+    categorical: options.Categorical = None,
+    keep: options.Keep = None,
+    drop: options.Drop = None,
+    sep: options.Sep = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    skiprows: options.SkipRows = 0,
+    blanks: options.Blanks = None,
+    json: options.Json = False,
+) -> None:
+    """Compare our answers with pgmpy's or scikit-learn's. Exits with 1 on a disagreement."""
+    from ...learning.evaluation.comparison import default_learners, prepare_task
+    from ..checks import dispatch
+
+    reading = {"decimal": decimal, "encoding": encoding, "skiprows": skiprows, "blanks": blanks}
+    if is_network_file(file):
+        net = read_network(file)
+        frame = open_table(rows, sep, states=net.all_states, **reading) if rows else None
+        with about(rows or file):
+            check = dispatch.crosscheck(
+                net, frame, target, reference=reference or file, cases=cases, seed=seed
+            )
+    elif target is None or rows or reference:
+        raise InputError(f"{file} is not a network. For a table, give only it and --target.")
+    else:
+        with about(file):
+            frame = open_table(file, sep, categorical=categorical or (), **reading)
+            task = prepare_task(frame, target, keep=keep or (), drop=drop or ())
+            check = dispatch.crosscheck(
+                list(default_learners().values()), task.X, task.y, seed=seed
+            )
+        for notice in task.notices:
+            note(notice)
+    if json:
+        show_json(
+            {
+                "ok": check.ok,
+                "finding": check.finding,
+                "notices": check.notices,
+                "comparisons": check.comparisons,
+            }
+        )
+    else:
+        show(check)
+    if not check.ok:
+        raise Exit(_DISAGREEMENT)
+
+
+def _announce(output: Path, ok: bool) -> None:
+    note(f"Wrote {output}." + ("" if ok else " A cross-check in it found a disagreement."))
+    if not ok:
+        raise Exit(_DISAGREEMENT)

@@ -1,0 +1,50 @@
+"""The `priorly` command, and how it reports what goes wrong."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+
+import typer
+
+from ...datasets import InputError
+from . import analyses, networks
+from .output import note
+
+_BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Probabilities and classifiers from your tables and networks.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    analyses.report,
+    networks.query,
+    networks.score,
+    analyses.evaluate,
+    analyses.crosscheck,
+):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
+        try:
+            return int(
+                app(arguments or ["--help"], prog_name="priorly", standalone_mode=False) or 0
+            )
+        except InputError as error:
+            note(f"Error: {error}")
+        except OSError as error:
+            note(f"Error: {error.filename or 'output'}: {error.strerror or error}. Check the path.")
+        except MemoryError:
+            note("Error: out of memory. Close other programs, or work on fewer rows.")
+        except typer.TyperException as error:
+            note(f"Error: {error.format_message()} See --help.")
+    return _BAD_INPUT

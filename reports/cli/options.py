@@ -1,0 +1,35 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+NetworkFile = Annotated[Path, Argument(help="A network: .bif or .bif.gz.")]
+TableFile = Annotated[Path, Argument(help="A CSV, TSV or Parquet table.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seed for random choices.")]
+
+Sep = Annotated[str | None, Option(help="The separator, if it is unclear; 'tab' for tabs.")]
+Decimal = Annotated[str | None, Option(help="The decimal mark, ',' or '.', if it is unclear.")]
+Encoding = Annotated[str | None, Option(help="The table's encoding, such as cp1252.")]
+SkipRows = Annotated[int, Option(min=0, help="The number of lines above the header.")]
+Blanks = Annotated[
+    list[str] | None,
+    Option("--blank", help="A token that means a blank, in place of NA, ? and so on. Repeatable."),
+]
+
+Categorical = Annotated[
+    list[str] | None, Option(help="A column to treat as categories. Repeatable.")
+]
+Keep = Annotated[
+    list[str] | None, Option(help="A column to use though it looks like an id. Repeatable.")
+]
+Drop = Annotated[list[str] | None, Option(help="A column to leave out. Repeatable.")]
+
+Memory = Annotated[
+    str | None, Option(help="Working memory, such as 2GB. Default: half of what is free.")
+]
+Seconds = Annotated[
+    float | None, Option(help="The longest estimated time to accept for one answer. Default: 600.")
+]

@@ -1,0 +1,43 @@
+"""Reports on the user's own table or network."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import pandas as pd
+
+from ...datasets.errors import InputError, counted
+from ...datasets.files import PathLike
+from ...learning import Evaluation, evaluate
+from ...reasoning import BayesNet
+from ..checks.dispatch import crosscheck
+from .blocks import check_blocks, evaluation_blocks, network_blocks
+from .rendering import Report, Section, render
+
+
+def evaluation_report(
+    table: pd.DataFrame | Evaluation, target: Hashable = None, *, path: PathLike | None = None
+) -> Report:
+    """A report on predicting a table's `target`, or on the result of `evaluate`."""
+    if isinstance(table, Evaluation) != (target is None):
+        raise InputError("Give either a frame and its target, or the result of evaluate.")
+    evaluation = table if isinstance(table, Evaluation) else evaluate(table, target)
+    check = crosscheck(evaluation)
+    blocks = [*evaluation_blocks(evaluation), *check_blocks("Beside scikit-learn", check)]
+    rows, columns = evaluation.task.X.shape
+    title = f"{counted(rows, 'row')}, {counted(columns, 'column')}"
+    section = Section(title, evaluation.finding, evaluation.notices, blocks)
+    return render(f"Predicting {evaluation.task.y.name}", [section], check.ok, path)
+
+
+def network_report(net: BayesNet, evidence: Any = None, *, path: PathLike | None = None) -> Report:
+    """A report on a network: its posteriors given `evidence`, its tables and a cross-check."""
+    blocks, check = network_blocks(net, evidence), crosscheck(net)
+    blocks += check_blocks("Beside pgmpy", check)
+    given = (
+        ", ".join(f"{name}={state}" for name, state in dict(evidence).items())
+        if evidence is not None
+        else ""
+    )
+    title = f"{counted(len(net.variables), 'variable')}, {counted(len(net.graph.edges), 'edge')}"
+    section = Section(title, f"Observed: {given or 'nothing'}.", [], blocks)
+    return render("Bayesian network", [section], check.ok, path)

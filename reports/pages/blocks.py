@@ -1,0 +1,106 @@
+"""Results turned into the blocks that reports are made of."""
+
+from typing import Any
+
+import pandas as pd
+
+from ...datasets.errors import counted
+from ...learning import Evaluation
+from ...reasoning import BayesNet
+from ..checks.results import CrossCheck
+from ..figures.drawing import draw
+from ..figures.plots import fold_scores
+from .rendering import Block
+
+_MOST_RULES = 200
+_MOST_CLASSES = 30
+_MOST_TABLES = 40
+_EXAMPLE_ROWS = 6
+
+
+def evaluation_blocks(evaluation: Evaluation) -> list[Block]:
+    scores, tree = evaluation.scores, evaluation.tree
+    summary = scores.summary.drop(columns="predict_time").round(4)
+    summary.columns = pd.Index(
+        ["accuracy", "spread between folds", "balanced accuracy", "log loss", "seconds to fit"]
+    )
+    rules = tree.rules().splitlines()
+    shortened = f"The first {_MOST_RULES} of {len(rules):,}." if len(rules) > _MOST_RULES else ""
+    return [
+        Block(
+            "Scores on held-out rows",
+            f"Cross-validation, {scores.method}. Balanced accuracy weighs each class alike. "
+            "Log loss punishes confident mistakes, and lower is better. Each dot is a fold.",
+            svg=fold_scores(scores),
+            table=summary,
+        ),
+        *(
+            Block(
+                f"Confusion matrix: {name}",
+                table=scores.confusion_matrix(name).add_prefix("predicted "),
+                folded=True,
+            )
+            for name in evaluation.models
+            if len(tree.classes_) <= _MOST_CLASSES
+        ),
+        Block("Columns read", table=evaluation.task.columns, folded=True),
+        Block(
+            "The learned tree",
+            f"ID3 on all {counted(len(evaluation.task.y), 'row')}, depth {tree.get_depth()}. "
+            "Gains are in bits, and a leaf shows how many of its rows it gets right.",
+            svg=draw(tree).svg,
+        ),
+        Block(
+            f"The tree as {counted(len(rules), 'rule')}",
+            shortened,
+            lines="\n".join(rules[:_MOST_RULES]),
+            folded=True,
+        ),
+        _naive_bayes_posteriors(evaluation),
+    ]
+
+
+def _naive_bayes_posteriors(evaluation: Evaluation) -> Block:
+    X, y, model = evaluation.task.X, evaluation.task.y, evaluation.models["Naive Bayes"]
+    distinct = X.reset_index(drop=True).drop_duplicates()
+    rows = distinct.iloc[:: -(-len(distinct) // _EXAMPLE_ROWS)]
+    names = [f"P({y.name}={label})" for label in model.classes_]
+    posteriors = pd.DataFrame(model.predict_proba(rows), rows.index, pd.Index(names))
+    text = "For a few of the table's rows" + (
+        ", with their first four columns." if X.shape[1] > 4 else "."
+    )
+    table = pd.concat([rows.iloc[:, :4], posteriors.iloc[:, :_MOST_CLASSES]], axis=1)
+    return Block("Naive Bayes posteriors", text, table=table.reset_index(drop=True))
+
+
+def network_blocks(net: BayesNet, evidence: Any) -> list[Block]:
+    text = (
+        "Exact posteriors. Observed variables are shaded."
+        if evidence is not None
+        else "With nothing observed."
+    )
+    return [
+        Block("The network", text, svg=draw(net, evidence).svg),
+        *(
+            Block(f"Table of {name}", table=net.table(name), folded=True)
+            for name in net.variables[:_MOST_TABLES]
+        ),
+    ]
+
+
+def check_blocks(heading: str, check: CrossCheck) -> list[Block]:
+    explanation = (
+        "Exact comparisons must be equal to 1e-9; statistical ones may differ by chance. "
+        "Each row shows its check's largest difference."
+    )
+    listing = check.comparisons[
+        ["check", "case", "ours", "reference", "difference", "tolerance", "verdict"]
+    ]
+    return [
+        Block(
+            heading,
+            " ".join([check.finding, explanation, *check.notices]),
+            table=check.summary.drop(columns=["peer", "tolerance"]),
+        ),
+        Block("Every comparison", table=listing, folded=True),
+    ]

@@ -1,0 +1,100 @@
+"""The main report: the bundled examples and one real table, each cross-checked."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+from sklearn.datasets import load_wine
+
+from ...datasets import example_path, load_table
+from ...datasets.files import PathLike
+from ...learning import evaluate
+from ...reasoning import read_network
+from ..checks.dispatch import crosscheck
+from ..checks.networks import describe_findings
+from ..checks.results import CrossCheck
+from .blocks import check_blocks, evaluation_blocks, network_blocks
+from .rendering import Block, Report, Section, render
+
+
+@dataclass(frozen=True)
+class _Example:
+    title: str
+    origin: str
+    table: pd.DataFrame  # with the class last
+    network: str = ""
+    asked: str = ""
+    evidence: dict[str, str] = field(default_factory=dict)
+
+
+def _examples() -> list[_Example]:
+    wine = load_wine(as_frame=True)
+    return [
+        _Example(
+            "Email reading",
+            "Eighteen messages from Poole and Mackworth, Artificial Intelligence: Foundations of "
+            "Computational Agents.",
+            load_table("email_reading"),
+        ),
+        _Example(
+            "HIV test",
+            "A constructed table: 100,000 people at exactly a prevalence of 0.001, and a "
+            "sensitivity and specificity of 0.99. Always answering no is nearly always right, so "
+            "accuracy alone misleads; see the log loss and the posterior.",
+            load_table("hiv_test"),
+            *("hiv_test.bif", "Infected", {"Test": "positive"}),
+        ),
+        _Example(
+            "Exam marks",
+            "A constructed table: 1,000 students at exactly the rates of the network below.",
+            load_table("exam_marks"),
+            *("exam_marks.bif", "Mood", {"Marks": "high"}),
+        ),
+        _Example(
+            "Wine",
+            "Chemical analyses of 178 Italian wines (Forina and others; UCI Machine Learning "
+            "Repository), as shipped with scikit-learn.",
+            wine.data.assign(cultivar=wine.target_names[wine.target]),
+        ),
+    ]
+
+
+def main_report(path: PathLike | None = None) -> Report:
+    """The report that `priorly report` writes."""
+    sections, checks = zip(*map(_section, _examples()), strict=True)
+    overall = CrossCheck(pd.concat([check.comparisons for check in checks]))
+    overview = pd.DataFrame(
+        {
+            "example": section.title,
+            "comparisons": len(check.comparisons),
+            "disagreements": len(check.disagreements),
+            "largest exact difference": check.comparisons.query("kind == 'exact'").difference.max(),
+        }
+        for section, check in zip(sections, checks, strict=True)
+    )
+    opening = Section(
+        "Summary",
+        overall.finding,
+        ["Each example is worked by priorly, and again by scikit-learn or pgmpy. Seeds are 0."],
+        [Block("Cross-checks", table=overview)],
+    )
+    return render("priorly report", [opening, *sections], overall.ok, path)
+
+
+def _section(example: _Example) -> tuple[Section, CrossCheck]:
+    evaluation = evaluate(example.table, example.table.columns[-1])
+    checks = [crosscheck(evaluation)]
+    finding = evaluation.finding
+    blocks = [*evaluation_blocks(evaluation), *check_blocks("Beside scikit-learn", checks[0])]
+    if example.network:
+        path = example_path(example.network)
+        net = read_network(path)
+        posterior = net.query(example.asked, example.evidence)
+        given = describe_findings(example.evidence)
+        finding += f" P({example.asked}={posterior.index[0]} | {given}) = {posterior.iloc[0]:.6f}."
+        cases = pd.concat(
+            [pd.DataFrame([example.evidence]), example.table.drop_duplicates()], ignore_index=True
+        )
+        checks.append(crosscheck(path, cases, example.asked))
+        blocks += [*network_blocks(net, example.evidence), *check_blocks("Beside pgmpy", checks[1])]
+    section = Section(example.title, finding, [example.origin, *evaluation.notices], blocks)
+    return section, CrossCheck(pd.concat([check.comparisons for check in checks]))
