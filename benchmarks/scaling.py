@@ -19,11 +19,21 @@ from priorly.reasoning import read_network
 
 def main() -> None:
     options = arguments(__doc__, ["alarm", "hepar2"])
-    header("Scaling", "Network", "Rows", "Categoricals s", "Strings s", "Working MB", "`priorly score` s")
+    header(
+        "Scaling",
+        "Network",
+        "Rows",
+        "Categoricals s",
+        "Strings s",
+        "Working MB",
+        "`priorly score` s",
+    )
     for name in options.networks:
         path = CORPUS / "networks" / f"{name}.bif.gz"
         net, random = read_network(path), np.random.default_rng(options.seed)
-        target, *observed = random.permutation(net.variables)[: len(net.variables) // 5 + 1].tolist()
+        target, *observed = random.permutation(net.variables)[
+            : len(net.variables) // 5 + 1
+        ].tolist()
         block = net.sample(100_000, seed=options.seed)[observed]
         block = block.mask(random.random(block.shape) < 0.1)
         for copies in (1, 10, 100):
@@ -37,9 +47,25 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 cases = str(Path(folder, "cases.csv"))
                 write_table(frame, cases)
-                command = [PRIORLY, "score", str(path), cases, "-t", target, "-o", f"{folder}/out.csv"]
+                command = [
+                    PRIORLY,
+                    "score",
+                    str(path),
+                    cases,
+                    "-t",
+                    target,
+                    "-o",
+                    f"{folder}/out.csv",
+                ]
                 process, _ = timed(partial(output_of, command), 1)
-            row(name, f"{len(frame):,}", f"{categoricals:.3f}", f"{strings:.3f}", f"{working / 1e6:.0f}", f"{process:.1f}")
+            row(
+                name,
+                f"{len(frame):,}",
+                f"{categoricals:.3f}",
+                f"{strings:.3f}",
+                f"{working / 1e6:.0f}",
+                f"{process:.1f}",
+            )
 
 
 if __name__ == "__main__":

@@ -25,7 +25,9 @@ print(engine.query([target], json.loads(evidence), show_progress=False).values.t
 
 
 def output_of(command: list[str], **environment: str) -> str:
-    return subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment).stdout
+    return subprocess.run(
+        command, capture_output=True, text=True, check=True, env=os.environ | environment
+    ).stdout
 
 
 def main() -> None:

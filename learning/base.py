@@ -58,13 +58,13 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _aligned(self, X: Any) -> pd.DataFrame:
         """Columns match by name. An array has none, so its columns are taken in training order."""
-        frame = as_frame(X)
+        frame: pd.DataFrame = as_frame(X)
         names = self.schema_.names
         fitted_on_array = names.labels == tuple(range(len(names)))
-        if frame is X and not (fitted_on_array and not names.locate(frame.columns)):
-            return frame
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return pd.DataFrame(frame.set_axis(names.index(), axis=1))
+        if frame is not X or (fitted_on_array and not names.locate(frame.columns)):
+            validate_data(self, X, reset=False, skip_check_array=True)
+            frame = frame.set_axis(names.index(), axis=1)
+        return frame
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

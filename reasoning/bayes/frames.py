@@ -25,6 +25,7 @@ from .model import Model
 OnUnknown = Literal["raise", "missing"]
 OnImpossible = Literal["raise", "nan"]
 
+_SLICE_ROWS = 1 << 18
 _BLANKED_BY_PANDAS = {"None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan"}
 
 
@@ -34,13 +35,13 @@ def score_frame(
     targets: Sequence[int],
     on_unknown: OnUnknown,
     on_impossible: OnImpossible,
-) -> tuple[Floats, Floats]:
+) -> Floats:
     """Each row's posterior over the targets or, with no targets, its log probability."""
     require_choice("on_impossible", on_impossible, ("raise", "nan"))
     variables, codes = encode_frame(model, frame, targets, on_unknown)
-    answers, log_totals = model.engine.solve_rows(targets, variables, codes, not targets)
-    impossible = np.flatnonzero(log_totals == -np.inf)
-    if len(impossible) and on_impossible == "raise":
+    answers = model.engine.solve_rows(targets, variables, codes)
+    if on_impossible == "raise" and np.isnan(answers.min(initial=0)):
+        impossible = np.flatnonzero(np.isnan(answers[:, 0]))
         row = int(impossible[0])
         cells = zip(variables.tolist(), codes[:, row].tolist(), strict=True)
         findings = Findings(model, {v: code for v, code in cells if code >= 0})
@@ -49,8 +50,7 @@ def score_frame(
             f"{findings.why_impossible()} To get NaN for such rows "
             f"({len(impossible):,} here), set on_impossible to 'nan'."
         )
-    log_totals[impossible] = np.nan
-    return answers, log_totals
+    return answers
 
 
 def encode_frame(
@@ -70,7 +70,12 @@ def encode_frame(
     codes = np.empty((len(variables), len(frame)), np.int32)
 
     def encode_column(i: int) -> int:
-        codes[i] = model.states[variables[i]].encode(columns[positions[variables[i]]])
+        column, states = columns[positions[variables[i]]], model.states[variables[i]]
+        for first in range(0, len(frame), _SLICE_ROWS):  # keeps the temporaries small
+            rows = slice(first, first + _SLICE_ROWS)
+            codes[i, rows] = states.encode(
+                column.iloc[rows] if len(frame) > _SLICE_ROWS else column
+            )
         return int(codes[i].min(initial=0))
 
     lowest = map_columns(encode_column, range(len(variables)), len(frame))

@@ -98,7 +98,7 @@ class BayesNet:
         columns that are not variables.
         """
         v = self._model.names.code(target)
-        posteriors, _ = score_frame(self._model, frame, [v], on_unknown, on_impossible)
+        posteriors = score_frame(self._model, frame, [v], on_unknown, on_impossible)
         return pd.DataFrame(posteriors, frame.index, self._index([v]), copy=False)
 
     def predict(
@@ -122,7 +122,7 @@ class BayesNet:
         on_impossible: OnImpossible = "raise",
     ) -> pd.Series:
         """The natural log of the probability of each row's observed cells."""
-        _, log_totals = score_frame(self._model, frame, [], on_unknown, on_impossible)
+        log_totals = score_frame(self._model, frame, [], on_unknown, on_impossible)[:, 0]
         return pd.Series(log_totals, frame.index, name="log_likelihood", copy=False)
 
     def sample(self, rows: int, *, seed: int | np.random.Generator | None = None) -> pd.DataFrame:

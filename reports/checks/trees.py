@@ -74,7 +74,7 @@ def _nodes(
     """Sends the rows down the tree as it describes itself, and works each figure out again."""
     described = model.nodes()
     nodes, children = described.to_dict("records"), described.groupby("parent").indices
-    reaching = {0: np.arange(len(X))}
+    reaching: dict[Any, Any] = {0: np.arange(len(X))}
     shares = np.zeros((len(X), len(model.classes_)))
     met_blank = np.zeros(len(X), bool)
     checked = 0
@@ -101,7 +101,7 @@ def _nodes(
         blank, largest = branches.isna().to_numpy(), np.argmax([mask.sum() for mask in taking])
         met_blank[rows[blank]] = True
         for place, (child, mask) in enumerate(zip(children[number], taking, strict=True)):
-            reaching[int(child)] = rows[mask | blank if place == largest else mask]
+            reaching[child] = rows[mask | blank if place == largest else mask]
     if not met_blank.all():
         ours = model.predict_proba(X)
         errors = np.where(met_blank[:, None], -1, abs(ours - shares))

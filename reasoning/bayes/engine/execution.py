@@ -231,9 +231,10 @@ def execute(
     answers: Floats,
     log_totals: Floats,
 ) -> None:
-    """Fills in `answers` and `log_totals` at `rows`. Variable v's codes are `codes[columns[v]]`.
+    """Fills in `answers` at `rows`, and a log total for each of `rows`.
 
-    `work` holds both stores and 16 entries more. `logs` needs a single lane.
+    Variable v's codes are `codes[columns[v]]`. `work` holds both stores and 16 entries more.
+    `logs` needs a single lane.
     """
     most_states = _TILE
     for card in net.cards:
@@ -290,7 +291,7 @@ def execute(
                     row = rows[first + lane]
                     start = where[a] + lane * steps.varies[a]
                     log_total = _normalise(work, start, stride, logs, answers[row])
-                    log_totals[row] = log_total + log_scales[0, 0] + log_scales[1, lane]
+                    log_totals[first + lane] = log_total + log_scales[0, 0] + log_scales[1, lane]
             else:
                 for axis in range(steps.spanned[step]):
                     for row in range(3):

@@ -72,15 +72,9 @@ class Plan:
         return None
 
     def run(
-        self,
-        columns: Ints,
-        codes: Codes,
-        rows: Ints,
-        lanes: int,
-        answers: Floats,
-        log_totals: Floats,
-        stop: Flags,
-    ) -> None:
+        self, columns: Ints, codes: Codes, rows: Ints, lanes: int, answers: Floats, stop: Flags
+    ) -> Floats:
+        """Fills in `answers` at `rows`, NaN where impossible, and returns the rows' log totals."""
         work = np.empty(int(self.memory(lanes)) // 8)
         plan = (
             self.net,
@@ -90,10 +84,14 @@ class Plan:
             int(self.fixed_entries),
             self.roles,
         )
+        log_totals = np.zeros(len(rows))
         execute(*plan, columns, codes, rows, lanes, False, work, stop, answers, log_totals)
-        lost = rows[np.isnan(log_totals[rows])]
+        lost = np.isnan(log_totals).nonzero()[0]
         if len(lost):
-            execute(*plan, columns, codes, lost, 1, True, work, stop, answers, log_totals)
+            again = np.zeros(len(lost))
+            execute(*plan, columns, codes, rows[lost], 1, True, work, stop, answers, again)
+            log_totals[lost] = again
+        return log_totals
 
 
 def refusal(need: str) -> TooLarge:

@@ -41,36 +41,43 @@ class Engine:
             if target in findings:
                 roles[target] = SOMETIMES
         plan = _feasible(self._plan(targets, roles, needs_likelihood, 1))
-        answers, log_totals = self._outputs(targets, 1)
-        run = partial(
-            plan.run, self._own_columns, codes[:, None], _ONLY_ROW, 1, answers, log_totals
-        )
+        answers, log_totals = self._answers(targets, 1), np.zeros(1)
+
+        def run(stop: Flags) -> None:
+            log_totals[:] = plan.run(self._own_columns, codes[:, None], _ONLY_ROW, 1, answers, stop)
+
         if (seconds := plan.seconds(1)) < 0.1:
             run(NEVER_STOP)
         else:
             run_jobs([Job(run, seconds, plan.memory(1), 1)], "Solving", 1)
         return answers[0], float(log_totals[0])
 
-    def solve_rows(
-        self, targets: Sequence[int], variables: Ints, codes: Codes, needs_likelihood: bool = False
-    ) -> tuple[Floats, Floats]:
-        """`solve` for many rows. `codes[i]` holds `variables[i]`, which is not a target."""
+    def solve_rows(self, targets: Sequence[int], variables: Ints, codes: Codes) -> Floats:
+        """Each row's posterior or, with no targets, its log probability. NaN if it is impossible.
+
+        `codes[i]` holds the states of `variables[i]`, which is not a target.
+        """
         count = codes.shape[1]
-        answers, log_totals = self._outputs(targets, count)
+        answers = self._answers(targets, count)
         columns = np.zeros(len(self.net.cards), np.int64)
         columns[variables] = np.arange(len(variables))
+
+        def run(plan: Plan, rows: Ints, lanes: int, stop: Flags) -> None:
+            log_totals = plan.run(columns, codes, rows, lanes, answers, stop)
+            if not targets:
+                answers[rows, 0] = np.where(log_totals > -np.inf, log_totals, np.nan)
 
         def jobs() -> Iterator[Job]:
             for first in range(0, count, _SLAB_ROWS):
                 blank = codes[:, first : first + _SLAB_ROWS] < 0
-                for plan, rows in self._groups(targets, variables, blank, needs_likelihood):
+                for plan, rows in self._groups(targets, variables, blank, not targets):
                     lanes = plan.lanes(len(rows))
                     for share in _shares(plan, rows + first, lanes):
-                        run = partial(plan.run, columns, codes, share, lanes, answers, log_totals)
-                        yield Job(run, plan.seconds(len(share)), plan.memory(lanes), len(share))
+                        work = partial(run, plan, share, lanes)
+                        yield Job(work, plan.seconds(len(share)), plan.memory(lanes), len(share))
 
         run_jobs(jobs(), "Scoring", count)
-        return answers, log_totals
+        return answers
 
     def _groups(
         self, targets: Sequence[int], variables: Ints, blank: Flags, needs_likelihood: bool
@@ -127,12 +134,12 @@ class Engine:
             self._plans[key] = plan
         return plan
 
-    def _outputs(self, targets: Sequence[int], rows: int) -> tuple[Floats, Floats]:
+    def _answers(self, targets: Sequence[int], rows: int) -> Floats:
         size = 1
         for target in targets:
             size *= int(self.net.cards[target])
         require_memory(8 * size * rows, "The answer", "Ask for fewer variables or rows at once.")
-        return np.empty((rows, size)), np.zeros(rows)
+        return np.empty((rows, size))
 
 
 def _feasible(plan: Plan | None) -> Plan:

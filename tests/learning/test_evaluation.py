@@ -1,0 +1,130 @@
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+import pytest
+from corpus import corpus_file
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import metrics, model_selection
+from sklearn.datasets import load_diabetes, load_wine
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
+
+from priorly.datasets import InputError, PriorlyWarning, load_table, read_table
+from priorly.learning import ID3Classifier, NaiveBayesClassifier, cross_validate, evaluate
+
+X, Y = load_wine(return_X_y=True, as_frame=True)
+
+
+def test_fold_scores_equal_scikit_learns():
+    folds = model_selection.RepeatedStratifiedKFold(n_splits=4, n_repeats=2, random_state=5)
+    scoring = ["accuracy", "balanced_accuracy", "neg_log_loss"]
+    expected = model_selection.cross_validate(GaussianNB(), X, Y, cv=folds, scoring=scoring)
+    for options in ({"cv": 4, "n_repeats": 2, "random_state": 5}, {"cv": folds, "n_jobs": 2}):
+        table = cross_validate(GaussianNB(), X, Y, **options).folds
+        assert table["repeat"].tolist() == [0] * 4 + [1] * 4
+        for name in scoring:
+            assert_allclose(table[name.removeprefix("neg_")], abs(expected[f"test_{name}"]))
+
+
+def test_leave_one_out_pools_its_rows():
+    rows, y = X[::4], Y[::4].map({0: "z", 1: "y", 2: "x"})
+    result = cross_validate({"nb": GaussianNB(), "ridge": RidgeClassifier()}, rows, y, cv="loo")
+    predicted = model_selection.cross_val_predict(
+        GaussianNB(), rows, y, cv=model_selection.LeaveOneOut()
+    )
+    assert result.summary.loc["nb", "balanced_accuracy"] == pytest.approx(
+        metrics.balanced_accuracy_score(y, predicted)
+    )
+    assert_array_equal(result.confusion_matrix("nb"), metrics.confusion_matrix(y, predicted))
+    assert result.predictions.query("model == 'nb'")["predicted"].to_dict() == dict(
+        zip(y.index, predicted, strict=True)
+    )
+    assert np.isnan(result.summary.loc["ridge", "log_loss"])
+
+
+def test_regressors():
+    rows, y = load_diabetes(return_X_y=True)
+    folds = model_selection.KFold(5, shuffle=True, random_state=0)
+    expected = model_selection.cross_val_score(Ridge(), rows, y, cv=folds)
+    assert_allclose(cross_validate(Ridge(), rows, y, cv=folds).folds["r2"], expected)
+
+
+class Spy:
+    """Not a scikit-learn class, but it has the methods."""
+
+    seen: ClassVar = []
+
+    def fit(self, rows, y):
+        self.trained, self.label = set(rows.index), y.iloc[0]
+
+    def predict(self, rows):
+        self.seen.append((self.trained, set(rows.index)))
+        return [self.label] * len(rows)
+
+
+def test_no_test_row_is_seen_in_training():
+    groups = np.arange(len(X)) // 10
+    cross_validate(Spy(), X, Y, cv=model_selection.GroupKFold(3), groups=groups)
+    assert sorted(row for _, tested in Spy.seen for row in tested) == list(X.index)
+    for trained, tested in Spy.seen:
+        assert not set(groups[list(trained)]) & set(groups[list(tested)])
+
+
+def test_default_folds_shrink_with_a_notice():
+    email = load_table("email_reading")
+    with pytest.warns(PriorlyWarning, match="Using 9 folds"):
+        result = cross_validate(ID3Classifier(), email.iloc[:, :-1], email["UserAction"])
+    assert result.folds["rows"].tolist() == [2] * 9
+    assert "Using 9 folds" in repr(result)
+
+
+def test_a_class_with_one_row_gets_no_probability():
+    y = Y.mask(Y.index == 0, -1)
+    with pytest.warns(PriorlyWarning, match="lack the classes.*-1"):
+        result = cross_validate(NaiveBayesClassifier(), X, y)
+    assert result.predictions.loc[0, "probability_of_actual"] == 0
+    assert result.summary["accuracy"].item() > 0.9
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"cv": 1},
+        {"cv": 500},
+        {"cv": "all"},
+        {"cv": "loo", "n_repeats": 2},
+        {"groups": Y},
+        {"cv": [([0, 1], [1])]},
+    ],
+)
+def test_bad_folds(options):
+    with pytest.raises(InputError):
+        cross_validate(GaussianNB(), X, Y, **options)
+
+
+def test_accuracy_alone_does_not_flatter_a_rare_class():
+    result = evaluate(load_table("hiv_test"), "Infected")
+    assert result.scores.summary.loc["Majority baseline", "accuracy"] == pytest.approx(0.999)
+    assert "only 50.0%" in result.finding
+
+
+def test_titanic_starts_at_sex():
+    frame = read_table(corpus_file("tables/titanic_train.csv"))
+    result = evaluate(frame, "Survived")
+    assert result.tree.nodes()["column"][0] == "Sex"
+    assert all(name in result.notices[0] for name in ("PassengerId", "Name", "Ticket"))
+    assert evaluate(frame, "Survived", keep="Name").tree.nodes()["column"][0] == "Name"
+
+
+def test_what_is_left_out_is_announced():
+    frame = X.assign(kind=Y.mask(Y.index < 3))
+    result = evaluate(frame, "KIND", drop=["ash"], categorical=["magnesium"], cv=3)
+    assert result.notices[0] == "Left out 3 rows with no kind."
+    assert result.task.X.shape == (175, 12)
+    assert result.task.columns.loc["magnesium", "kind"] == "category"
+    for target, message in (("ash", "continuous"), ("proline", "too many classes")):
+        with pytest.raises(InputError, match=message):
+            evaluate(frame, target)
+    with pytest.raises(InputError, match="two or more classes"):
+        evaluate(pd.DataFrame({"a": [1, 2], "b": "same"}), "b")

@@ -1,0 +1,79 @@
+import _thread
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from oracle import grid_cpts, net_n, star
+
+from priorly.reasoning import BayesNet, TooLarge, limits
+
+
+def peak_memory(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("side", [36, 70])
+def test_a_hopeless_query_is_refused_before_allocating(side):
+    net, corner = BayesNet(grid_cpts(side)), f"{side - 1},{side - 1}"
+    net.query("0,0")
+
+    def ask():
+        with pytest.raises(TooLarge, match=r"needs .*\d.* Observe more"):
+            net.query(corner)
+        with pytest.raises(TooLarge):
+            net.predict_proba(pd.DataFrame({"0,0": ["s0", None] * 500}), corner)
+
+    assert peak_memory(ask) < 50e6
+
+
+def test_an_answer_too_large_to_hold_is_refused():
+    with pytest.raises(TooLarge, match="of memory"):
+        star(45).query([f"c{i}" for i in range(45)])
+
+
+def test_limits_are_checked():
+    for bad in ({"memory": "lots"}, {"seconds": 0}, {"threads": -1}):
+        with pytest.raises(ValueError, match=next(iter(bad))), limits(**bad):
+            pass
+
+
+def test_working_memory_stays_flat():
+    net, extra = net_n(), []
+    net.predict_proba(pd.DataFrame({"B": [0]}), "A")
+    for rows in (1_000_000, 5_000_000):
+        frame = pd.DataFrame({"B": pd.Categorical.from_codes(np.arange(rows) % 3 - 1, [0, 1])})
+        peak = peak_memory(lambda frame=frame: net.predict_proba(frame, "A"))
+        extra.append(peak - rows * (4 + 2 * 8))
+    assert extra[1] < extra[0] + 8e6
+
+
+def test_threads_can_share_a_network():
+    net = BayesNet(grid_cpts(6))
+    questions = [(name, {net.variables[i // 2]: "s0"}) for i, name in enumerate(net.variables)] * 8
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda question: net.query(*question), questions))
+    assert_allclose(
+        answers, [BayesNet(grid_cpts(6)).query(*question) for question in questions[:36]] * 8
+    )
+
+
+def test_ctrl_c_ends_hours_of_scoring():
+    net = BayesNet(grid_cpts(16))
+    frame = pd.DataFrame({"15,15": ["s0", "s1"] * 1_000_000})
+    net.query("0,0")
+    threads = threading.active_count()
+    timer = threading.Timer(1, _thread.interrupt_main)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        net.predict_proba(frame, "0,0")
+    timer.join()
+    assert threading.active_count() == threads

@@ -1,0 +1,115 @@
+import io
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from corpus import corpus_file
+from numpy.testing import assert_allclose
+
+from priorly.datasets import example_path, read_table
+from priorly.reasoning import read_network
+from priorly.reports.cli.main import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder of example files: its exit code, output and messages."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("asia.bif", "email_reading.csv"):
+        shutil.copy(example_path(name), tmp_path)
+    (tmp_path / "cases.csv").write_text("id,XRAY,dysp\n007,yes,Yes\n008,NA,\n")
+    return lambda line: (main(shlex.split(line)), *capsys.readouterr())
+
+
+def test_query(run):
+    assert "0.621253" in run("query asia.bif -t lung -e xray=yes -e DYSP=yes")[1]
+    answer = json.loads(run("query asia.bif -t smoke -t lung -e 'xray=yes|no' --json")[1])
+    assert answer["posterior"][0] == {"states": ["yes", "yes"], "probability": pytest.approx(0.05)}
+
+
+def test_score(run):
+    code, out, messages = run("score asia.bif cases.csv --target lung")
+    scored = pd.read_csv(io.StringIO(out), dtype={"id": str})
+    assert (code, scored["id"].tolist()) == (0, ["007", "008"])
+    assert_allclose(scored["P(lung=yes)"], [0.621253, 0.055], atol=1e-6)
+    assert "Not used as evidence: 'id'" in messages
+    assert json.loads(run("score asia.bif cases.csv -t lung --json")[1])[1]["dysp"] is None
+    run("score asia.bif cases.csv -t lung -o out.parquet")
+    assert read_table("out.parquet")["predicted lung"].tolist() == ["yes", "no"]
+
+
+@pytest.mark.parametrize(("name", "target"), [("alarm", "HYPOVOLEMIA"), ("pathfinder", "Fault")])
+def test_a_scored_file_equals_the_frame_it_came_from(run, name, target):
+    path = corpus_file(f"networks/{name}.bif.gz")
+    net = read_network(path)
+    cases = net.sample(200, seed=0).iloc[:, ::2]
+    cases.to_csv("cases.csv", index=False)
+    assert run(f"score {path} cases.csv -t {target} -o out.csv")[0] == 0
+    assert_allclose(
+        pd.read_csv("out.csv").filter(like="P("), net.predict_proba(cases, target), atol=1e-12
+    )
+
+
+def test_evaluate(run, tmp_path):
+    code, out, _ = run("evaluate email_reading.csv -t UserAction -o page.html")
+    assert code == 0
+    assert all(text in out for text in ("Using 9 folds", "Majority baseline", "Length = long"))
+    assert "Predicting UserAction" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    result = json.loads(run("evaluate email_reading.csv -t UserAction --folds loo --json")[1])
+    assert (len(result["folds"]), result["tree"][0]["column"]) == (3 * 18, "Length")
+
+
+def test_crosscheck_exits_with_one_on_a_disagreement(run, write):
+    assert run("crosscheck asia.bif cases.csv -t lung")[0] == 0
+    assert json.loads(run("crosscheck email_reading.csv -t UserAction --json")[1])["ok"]
+    write(example_path("asia").read_text().replace("0.98, 0.02", "0.97, 0.03"), "wrong.bif")
+    code, out, _ = run("crosscheck wrong.bif --reference asia.bif")
+    assert code == 1
+    assert "table, xray" in out
+
+
+@pytest.mark.parametrize(
+    ("line", "parts"),
+    [
+        ("query absent.bif -t a", ["absent.bif", "No such file"]),
+        ("query cases.csv -t a", ["cases.csv", ".bif"]),
+        ("query asia.bif -t lungs", ["Did you mean 'lung'"]),
+        ("query asia.bif -t lung -e xray", ["NAME=STATE"]),
+        ("query asia.bif -t smoke -e lung=yes -e either=no", ["lung='yes'", "either='no'"]),
+        ("query asia.bif", ["--target"]),
+        ("score asia.bif typo.csv -t lung -o old.csv", ["typo.csv", "line 4", "'xray'", "'yes'"]),
+        ("score asia.bif clash.csv -t smoke -o old.csv", ["clash.csv", "Line 3", "zero"]),
+        ("score asia.bif cases.csv -t lung -o cases.csv", ["is an input"]),
+        ("score asia.bif cases.csv -t lung -o nowhere/out.csv", ["no folder nowhere"]),
+        ("evaluate email_reading.csv -t UserActoin", ["email_reading.csv", "'UserAction'"]),
+        ("evaluate email_reading.csv -t UserAction --folds 1", ["--folds"]),
+        ("evaluate old.csv -t a", ["old.csv", "no rows"]),
+        ("crosscheck cases.csv", ["--target"]),
+    ],
+)
+def test_bad_input_gets_one_line(run, write, line, parts):
+    write("xray,dysp\nyes,no\n\nyess,no\n", "typo.csv")
+    write("lung,either\nno,no\nyes,no\n", "clash.csv")
+    old = write("old", "old.csv")
+    code, out, messages = run(line)
+    assert (code, out, messages.count("\n"), old.read_text()) == (2, "", 1, "old")
+    assert all(part in messages for part in parts), messages
+
+
+def test_only_the_first_query_compiles_and_none_loads_heavy_libraries(tmp_path):
+    program = (
+        "import sys; from priorly.reports.cli.main import main; code = main();"
+        "assert not {'sklearn', 'pgmpy', 'networkx', 'matplotlib'} & set(sys.modules);"
+        "sys.exit(code)"
+    )
+    command = [sys.executable, "-c", program, "query", example_path("asia"), "-t", "dysp"]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    for compiles in (True, False):
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+        assert "0.435971" in done.stdout
+        assert ("is compiling" in done.stderr) == compiles
