@@ -25,7 +25,9 @@ class TooLarge(InputError):
 
 
 class ImpossibleEvidence(InputError):
-    """Findings that have probability zero together."""
+    """Findings that have probability zero together. `findings` lists them, where it can."""
+
+    findings: tuple[str, ...] = ()
 
 
 class PriorlyWarning(UserWarning):

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from .errors import FileError, TooLarge
 
@@ -68,3 +69,10 @@ def replacing(path: PathLike) -> Iterator[Path]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+@contextmanager
+def writing_bytes(path: PathLike) -> Iterator[Any]:
+    """A binary file that `replacing` guards, gzipped if its name says so."""
+    with replacing(path) as draft, (gzip.open if is_gzipped(path) else open)(draft, "wb") as file:
+        yield file

@@ -11,6 +11,11 @@ class Summarised:
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         raise NotImplementedError
 
+    @property
+    def sentences(self) -> list[str]:
+        """The result in words."""
+        return self._summary()[0]
+
     def __repr__(self) -> str:
         sentences, table = self._summary()
         text = table.to_string(float_format="{:.4g}".format, na_rep="", max_rows=60)

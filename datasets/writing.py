@@ -1,6 +1,5 @@
 """Writing CSV, TSV and Parquet tables."""
 
-import gzip
 import re
 from typing import Any
 
@@ -8,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from .errors import FileError
-from .files import PathLike, format_suffix, is_gzipped, replacing
+from .files import PathLike, format_suffix, writing_bytes
 from .labels import factorize
 from .tables import PARQUET_SUFFIXES, UNSUPPORTED_SUFFIXES
 
@@ -24,11 +23,10 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     suffix = format_suffix(path)
     if suffix in UNSUPPORTED_SUFFIXES:
         raise FileError(f"{path}: {suffix} files cannot be written. Use .csv, .tsv or .parquet.")
-    with replacing(path) as draft:
+    with writing_bytes(path) as file:
         if suffix in PARQUET_SUFFIXES:
-            frame.to_parquet(draft, index=False)
-            return
-        with gzip.open(draft, "wb") if is_gzipped(path) else open(draft, "wb") as file:
+            frame.to_parquet(file, index=False)
+        else:
             write_delimited(frame, file, "\t" if suffix == ".tsv" else ",")
 
 

@@ -2,8 +2,34 @@
 
 from ..datasets.errors import ImpossibleEvidence, TooLarge
 from .bayes.cpt import CPT
+from .bayes.explanation import Explanation
+from .bayes.hypotheses import Beliefs, bayes_rule
+from .bayes.joint import JointTable
+from .bayes.most_probable import MostProbable
 from .bayes.network import BayesNet
+from .bayes.noisy import NoisyMax, NoisyOr
+from .bayes.propositions import Proposition, Var
 from .compute.budget import limits
-from .formats.files import read_network
+from .formats.files import read_network, write_network
+from .formats.pgmpy_models import from_pgmpy, to_pgmpy
 
-__all__ = ["CPT", "BayesNet", "ImpossibleEvidence", "TooLarge", "limits", "read_network"]
+__all__ = [
+    "CPT",
+    "BayesNet",
+    "Beliefs",
+    "Explanation",
+    "ImpossibleEvidence",
+    "JointTable",
+    "MostProbable",
+    "NoisyMax",
+    "NoisyOr",
+    "Proposition",
+    "TooLarge",
+    "Var",
+    "bayes_rule",
+    "from_pgmpy",
+    "limits",
+    "read_network",
+    "to_pgmpy",
+    "write_network",
+]

@@ -1,7 +1,7 @@
 """Conditional probability tables, and the checks that they must pass."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from types import MappingProxyType
@@ -45,12 +45,6 @@ class CPT:
     def __init__(
         self, name: Hashable, states: Iterable[Any], table: Any, parents: Iterable[Hashable] = ()
     ) -> None:
-        states = [
-            x.item() if isinstance(x, np.number | np.bool_ | np.str_) else x
-            for x in one_or_many(states)
-        ]
-        if not states or any(map(is_blank, states)):
-            raise InputError(f"{shown(name)} needs at least one state, and none may be blank.")
         if isinstance(table, pd.DataFrame):
             table = dict(table.iterrows())
         if isinstance(table, Mapping | pd.Series):
@@ -63,7 +57,7 @@ class CPT:
             raise InputError(
                 f"{shown(name)} has {len(parents)} parents; the limit is {MOST_PARENTS}."
             )
-        vars(self).update(name=name, states=tuple(states), table=table, parents=parents)
+        vars(self).update(name=name, states=own_states(name, states), table=table, parents=parents)
 
     def __repr__(self) -> str:
         parents = f", parents={list(self.parents)}" if self.parents else ""
@@ -72,6 +66,17 @@ class CPT:
     def __reduce__(self) -> tuple[Any, ...]:
         table = dict(self.table) if isinstance(self.table, Mapping) else self.table
         return CPT, (self.name, self.states, table, self.parents)
+
+
+def own_states(name: Hashable, states: Iterable[Any]) -> tuple[Any, ...]:
+    """A node's states as plain Python values."""
+    if isinstance(states, set | frozenset):
+        raise InputError(f"The states of {shown(name)} need an order. Give a list, not a set.")
+    plain = np.number | np.bool_ | np.str_
+    labels = tuple(x.item() if isinstance(x, plain) else x for x in one_or_many(states))
+    if not labels or any(map(is_blank, labels)):
+        raise InputError(f"{shown(name)} needs at least one state, and none may be blank.")
+    return labels
 
 
 def checked_table(cpt: CPT, states: Codebook, parents: Sequence[Codebook]) -> Floats:
@@ -87,21 +92,35 @@ def checked_table(cpt: CPT, states: Codebook, parents: Sequence[Codebook]) -> Fl
             f"The table of {shown(cpt.name)} has shape {table.shape}, but needs {shape}: "
             "an axis for each parent, in order, and then one for its own states."
         )
-    totals = table.sum(axis=-1)
-    bad = ~((abs(totals - 1) <= ROW_TOLERANCE) & (table.min(axis=-1) >= 0))
+
+    def describe(place: int) -> str:
+        at = np.unravel_index(place, shape[:-1])
+        return _row(cpt, [parent.labels[code] for parent, code in zip(parents, at, strict=True)])
+
+    return _normalised(table, describe, cpt.name)
+
+
+def distribution(values: Any, states: Codebook, subject: str) -> Floats:
+    """A probability for each state, checked like a table's row."""
+    return _normalised(by_state(values, states, subject), lambda _: subject, None)
+
+
+def _normalised(table: Floats, describe: Callable[[int], str], variable: Hashable) -> Floats:
+    rows = table.reshape(-1, table.shape[-1])
+    totals, lowest = rows.sum(axis=1), rows.min(axis=1)
+    bad = ~((abs(totals - 1) <= ROW_TOLERANCE) & (lowest >= 0))
     if bad.any():
-        at = np.unravel_index(bad.argmax(), bad.shape)
-        setting = [parent.labels[code] for parent, code in zip(parents, at, strict=True)]
-        fault = f"sums to {totals[at]:.6g}" if table[at].min() >= 0 else f"holds {table[at].min()}"
+        place = int(bad.argmax())
+        fault = f"sums to {totals[place]:.6g}" if lowest[place] >= 0 else f"holds {lowest[place]}"
         error = BadRow(
-            f"{_row(cpt, setting)} {fault}. "
+            f"{describe(place)} {fault}. "
             f"Probabilities must not be negative, and must sum to 1 within {ROW_TOLERANCE}."
         )
-        error.variable, error.place = cpt.name, int(bad.argmax())
+        error.variable, error.place = variable, place
         raise error
     # Rows that are already right to rounding stay as given, so that saving loses nothing.
-    normalised: Floats = table / np.where(abs(totals - 1) > 1e-14, totals, 1.0)[..., None]
-    return normalised
+    normalised: Floats = rows / np.where(abs(totals - 1) > 1e-14, totals, 1.0)[:, None]
+    return normalised.reshape(table.shape)
 
 
 def by_state(values: Any, states: Codebook, subject: str) -> Floats:

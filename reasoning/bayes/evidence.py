@@ -1,89 +1,40 @@
-"""Evidence in the user's terms, turned into findings for the engine."""
+"""Evidence in the user's terms, turned into findings."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import ImpossibleEvidence, InputError, shown
-from ...datasets.labels import BLANK, UNKNOWN, Codebook
-from ..compute.compiling import Floats
-from .cpt import by_state
-from .engine.layout import append_tables, pack_tables
-from .engine.solver import Engine
+from ...datasets.errors import ImpossibleEvidence, InputError, listed, shown
+from ...datasets.labels import BLANK, UNKNOWN
+from ..compute.compiling import Flags, Floats
+from .cpt import by_state, distribution
+from .findings import Findings
 from .model import Model
+from .propositions import Proposition, Var
 
 _SETS_OF_STATES = (list, set, frozenset, tuple, range, np.ndarray, pd.Index)
+_MOST_SWEEPS = 20_000
 
 
-@dataclass
-class Findings:
-    """Observed states, and weights on states. Each weight becomes an observed child."""
-
-    model: Model
-    observed: dict[int, int] = field(default_factory=dict)
-    weights: list[tuple[int, Floats, str]] = field(default_factory=list)
-
-    def add(self, evidence: Any) -> None:
-        for v, value in _by_variable(self.model, evidence, "Evidence").items():
-            states = self.model.states[v]
-            code = states.find(value)
-            if code >= 0:
-                self.observed[v] = code
-            elif code == UNKNOWN and isinstance(value, _SETS_OF_STATES):
-                self._allow(v, states, value)
-            elif code != BLANK:
-                states.code(value)
-
-    def _allow(self, v: int, states: Codebook, values: Any) -> None:
-        allowed = np.zeros(len(states))
-        allowed[[states.code(value) for value in values]] = 1
-        labels = [states.labels[code] for code in np.flatnonzero(allowed)]
-        self.weights.append((v, allowed, f"{self.model.names.labels[v]} in {shown(labels)}"))
-
-    def add_likelihood(self, likelihood: Any) -> None:
-        for v, values in _by_variable(self.model, likelihood, "A likelihood").items():
-            subject = f"The likelihood of {shown(self.model.names.labels[v])}"
-            weights = by_state(values, self.model.states[v], subject)
-            if not (np.isfinite(weights).all() and weights.min() >= 0):
-                raise InputError(f"{subject} must be finite and not negative, not {shown(values)}.")
-            self.weights.append((v, weights / (weights.max() or 1), "t" + subject[1:]))
-
-    def solve(self, targets: Sequence[int], needs_likelihood: bool = False) -> tuple[Floats, float]:
-        engine, observed = self.model.engine, self.observed
-        if self.weights:
-            children = range(len(self.model.names), len(self.model.names) + len(self.weights))
-            families = [(v, child) for (v, _, _), child in zip(self.weights, children, strict=True)]
-            extra = pack_tables(families, [weights[:, None] for _, weights, _ in self.weights])
-            engine = Engine(append_tables(engine.net, extra))
-            observed = observed | dict.fromkeys(children, 0)
-        return engine.solve(targets, observed, needs_likelihood)
-
-    def posterior(self, targets: Sequence[int]) -> Floats:
-        posterior, log_total = self.solve(targets)
-        if log_total == -math.inf:
-            raise ImpossibleEvidence(self.why_impossible())
-        return posterior
-
-    def why_impossible(self) -> str:
-        """Names findings that conflict, none of which can be left out."""
-        conflict = Findings(self.model, dict(self.observed), list(self.weights))
-        for v in self.observed:
-            state = conflict.observed.pop(v)
-            if conflict.solve([])[1] > -math.inf:
-                conflict.observed[v] = state
-        names, states = self.model.names.labels, self.model.states
-        parts = [f"{names[v]}={shown(states[v].labels[x])}" for v, x in conflict.observed.items()]
-        parts += [text for _, _, text in conflict.weights]
-        return (
-            f"The evidence has probability zero: {', '.join(parts)}. Correct or remove a finding."
-        )
+def gather(
+    model: Model, evidence: Any, likelihood: Any = None, fixed_marginals: Any = None
+) -> Findings:
+    findings = Findings(model)
+    add_evidence(findings, evidence)
+    for v, values in by_variable(model, likelihood, "A likelihood").items():
+        subject = f"likelihood of {shown(model.names.labels[v])}"
+        weights = by_state(values, model.states[v], f"The {subject}")
+        if not (np.isfinite(weights).all() and weights.min() >= 0):
+            raise InputError(f"The {subject} must be finite and not negative, not {shown(values)}.")
+        findings.weigh(v, weights, f"the {subject}")
+    if fixed := by_variable(model, fixed_marginals, "A fixed marginal"):
+        _fix_marginals(findings, fixed)
+    return findings
 
 
-def _by_variable(model: Model, given: Any, subject: str) -> dict[int, Any]:
+def by_variable(model: Model, given: Any, subject: str) -> dict[int, Any]:
     if given is None:
         return {}
     if not isinstance(given, dict | Mapping | pd.Series):
@@ -94,3 +45,114 @@ def _by_variable(model: Model, given: Any, subject: str) -> dict[int, Any]:
         model.names.locate(given.keys())
         raise InputError(f"{subject} names a variable twice. Keep one.")
     return coded
+
+
+def add_evidence(findings: Findings, evidence: Any) -> None:
+    """Adds a proposition, or a mapping from variables to a state or a list of states."""
+    model = findings.model
+    if isinstance(evidence, Proposition):
+        _assume(findings, evidence)
+        return
+    for v, value in by_variable(model, evidence, "Evidence").items():
+        code = model.states[v].find(value)
+        if code >= 0:
+            findings.observe(v, code)
+        elif code == UNKNOWN and isinstance(value, _SETS_OF_STATES):
+            _assume(findings, Var(model.names.labels[v]).isin(value))
+        elif code != BLANK:
+            model.states[v].code(value)
+
+
+def _assume(findings: Findings, proposition: Proposition) -> None:
+    """Each side of a conjunction is a finding of its own."""
+    pending, seen = [proposition], set()
+    while pending:
+        part = pending.pop()
+        if part in seen:
+            continue
+        seen.add(part)
+        if part.operator == "&":
+            pending += reversed(part.operands)
+            continue
+        v, holds = _as_states(findings, part)
+        if v < len(findings.model.names) and holds.sum() == 1:
+            findings.observe(v, int(holds.argmax()))
+        else:
+            findings.weigh(v, holds.astype(np.float64), part.text)
+
+
+def _as_states(findings: Findings, proposition: Proposition) -> tuple[int, Flags]:
+    """A variable, added if need be, and those of its states in which the proposition holds."""
+    model = findings.model
+    done: dict[Proposition, tuple[int, Flags]] = {}
+
+    def gate(a: int, b: int, truth: Any, name: str) -> tuple[int, Flags]:
+        if a == b:
+            return a, np.diagonal(truth)
+        table = np.stack([~truth, truth], axis=-1).astype(np.float64)
+        return findings.add_node([a, b], table, name), np.array([False, True])
+
+    pending = [proposition]  # A stack, since a fold of thousands of terms is as deep as it is long.
+    while pending:
+        part = pending[-1]
+        inner = part.operands if part.operator in ("&", "|", "~") else ()
+        if waiting := [operand for operand in inner if operand not in done]:
+            pending += waiting
+            continue
+        if pending.pop() in done:
+            continue
+        if part.operator == "in":
+            v = model.names.code(part.operands[0])
+            codes = [model.states[v].code(state) for state in part.operands[1]]
+            done[part] = v, np.isin(np.arange(len(model.states[v])), codes)
+        elif part.operator == "same":
+            a, b = map(model.names.code, part.operands)
+            matches = [model.states[b].find(state) for state in model.states[a].labels]
+            done[part] = gate(a, b, np.equal.outer(matches, range(len(model.states[b]))), part.text)
+        elif part.operator == "~":
+            done[part] = done[inner[0]][0], ~done[inner[0]][1]
+        else:
+            (a, first), (b, second) = done[inner[0]], done[inner[1]]
+            join = np.logical_and if part.operator == "&" else np.logical_or
+            done[part] = gate(a, b, join.outer(first, second), part.text)
+    return done[proposition]
+
+
+def _fix_marginals(findings: Findings, fixed: dict[int, Any]) -> None:
+    """Jeffrey's rule: finds the weights under which each variable has its marginal.
+
+    With several variables that takes iterative proportional fitting, on their joint posterior.
+    """
+    model = findings.model
+    names = [model.names.labels[v] for v in fixed]
+    subjects = [f"fixed marginal of {shown(name)}" for name in names]
+    wanted = [
+        distribution(values, model.states[v], f"The {subject}")
+        for (v, values), subject in zip(fixed.items(), subjects, strict=True)
+    ]
+    joint = findings.posterior(list(fixed)).reshape([len(own) for own in wanted])
+    weights: list[Floats] = [np.ones(len(own)) for own in wanted]
+    for _ in range(min(_MOST_SWEEPS, max(200, 10**9 // joint.size))):
+        gap = 0.0
+        for axis, goal in enumerate(wanted):
+            along = np.moveaxis(joint, axis, -1)
+            marginal = along.sum(axis=tuple(range(joint.ndim - 1)))
+            if np.any((marginal == 0) & (goal > 0)):
+                raise ImpossibleEvidence(
+                    f"The {subjects[axis]} gives weight to a state that the other evidence rules "
+                    "out. Give that state 0, or remove the other evidence."
+                )
+            ratio = np.divide(goal, marginal, out=np.zeros(len(goal)), where=goal > 0)
+            along *= ratio
+            weights[axis] *= ratio / (weights[axis] * ratio).max()
+            gap = max(gap, abs(marginal - goal).max())
+        if gap < 1e-13:
+            for v, own, subject in zip(fixed, weights, subjects, strict=True):
+                findings.weigh(v, own, f"the {subject}")
+            return
+        if any(own[goal > 0].min() < 1e-300 for own, goal in zip(weights, wanted, strict=True)):
+            break
+    raise ImpossibleEvidence(
+        f"The fixed marginals of {listed(names)} could not be met together: they stay "
+        f"{gap:.2g} off. Change one of them."
+    )

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import (
-    ImpossibleEvidence,
     InputError,
     UnknownLabel,
     counted,
@@ -19,7 +18,8 @@ from ...datasets.errors import (
 from ...datasets.labels import BLANK, UNKNOWN, Codebook, Codes, row_name
 from ...datasets.threads import map_columns
 from ..compute.compiling import Floats, Ints
-from .evidence import Findings
+from .engine.questions import Asks, Question
+from .findings import Findings
 from .model import Model
 
 OnUnknown = Literal["raise", "missing"]
@@ -32,23 +32,51 @@ _BLANKED_BY_PANDAS = {"None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan"}
 def score_frame(
     model: Model,
     frame: pd.DataFrame,
-    targets: Sequence[int],
+    question: Question,
     on_unknown: OnUnknown,
     on_impossible: OnImpossible,
 ) -> Floats:
-    """Each row's posterior over the targets or, with no targets, its log probability."""
+    """Each row's answer to a JOINT question, whose variables' own columns are ignored."""
+    variables, codes = encode_frame(model, frame, question.variables, on_unknown)
+    return _solve(model, frame.index, question, variables, codes, on_impossible)
+
+
+def impute_frame(
+    model: Model, frame: pd.DataFrame, on_unknown: OnUnknown, on_impossible: OnImpossible
+) -> pd.DataFrame:
+    variables, codes = encode_frame(model, frame, (), on_unknown)
+    gappy = np.flatnonzero(codes.min(axis=1, initial=0) == BLANK)
+    question = Question(Asks.BEST, tuple(variables[gappy].tolist()))
+    answers = _solve(model, frame.index, question, variables, codes, on_impossible)
+    possible = ~np.isnan(answers[:, 0])
+    filled, positions = frame.copy(), model.names.locate(frame.columns)
+    for i, best in zip(gappy, answers.T[1:], strict=True):
+        v, fill = variables[i], possible & (codes[i] == BLANK)
+        states = model.states[v].decode(np.where(fill, best, codes[i]).astype(np.int32))
+        filled.isetitem(positions[v], states)
+    return filled
+
+
+def _solve(
+    model: Model,
+    index: pd.Index,
+    question: Question,
+    variables: Ints,
+    codes: Codes,
+    on_impossible: OnImpossible,
+) -> Floats:
     require_choice("on_impossible", on_impossible, ("raise", "nan"))
-    variables, codes = encode_frame(model, frame, targets, on_unknown)
-    answers = model.engine.solve_rows(targets, variables, codes)
+    answers = model.engine.solve_rows(question, variables, codes)
     if on_impossible == "raise" and np.isnan(answers.min(initial=0)):
         impossible = np.flatnonzero(np.isnan(answers[:, 0]))
-        row = int(impossible[0])
-        cells = zip(variables.tolist(), codes[:, row].tolist(), strict=True)
-        findings = Findings(model, {v: code for v, code in cells if code >= 0})
-        raise ImpossibleEvidence(
-            f"{row_name(frame.index, row).replace('row', 'Row', 1).replace('line', 'Line', 1)}: "
-            f"{findings.why_impossible()} To get NaN for such rows "
-            f"({len(impossible):,} here), set on_impossible to 'nan'."
+        row, findings = int(impossible[0]), Findings(model)
+        for v, code in zip(variables.tolist(), codes[:, row].tolist(), strict=True):
+            if code != BLANK:
+                findings.observe(v, code)
+        where = row_name(index, row)
+        raise findings.impossibility(
+            f"{where[0].upper()}{where[1:]}: ",
+            f" To get NaN for such rows ({len(impossible):,} here), set on_impossible to 'nan'.",
         )
     return answers
 

@@ -1,63 +1,120 @@
 """A network checked and numbered for the engine."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from ...datasets.errors import InputError, shown
 from ...datasets.labels import Codebook, one_or_many
+from ..compute.compiling import Floats
 from .cpt import CPT, checked_table
 from .engine.layout import pack_tables
 from .engine.solver import Engine
+from .noisy import NoisyMax, chain_links, full_table
+
+Node = CPT | NoisyMax
 
 
 class Model:
-    """Variables numbered parents first, with their labels, tables and engine."""
+    """Variables numbered in the order given, with their labels, tables and engine.
 
-    def __init__(self, cpts: Iterable[CPT]) -> None:
-        cpts = list(cpts)
-        if not cpts or not all(isinstance(cpt, CPT) for cpt in cpts):
+    The engine has more variables, numbered after these: the inner links of each noisy node.
+    """
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        nodes = list(nodes) if isinstance(nodes, Iterable) else []
+        if not nodes or not all(isinstance(node, Node) for node in nodes):
             raise InputError("A network is built from a list of one or more CPT objects.")
-        given = Codebook([cpt.name for cpt in cpts], "variable", "the network")
-        parents = [_parent_codes(cpt, given) for cpt in cpts]
-        order = _parents_first(parents, given)
-        self.names = Codebook([given.labels[code] for code in order], "variable", "the network")
-        self.given_order = [self.names.code(name) for name in given.labels]
-        self.parents = [[self.given_order[parent] for parent in parents[code]] for code in order]
-        self.states = [Codebook(cpts[c].states, "state", shown(cpts[c].name)) for c in order]
+        self.names = Codebook([node.name for node in nodes], "variable", "the network")
+        self.parents = [_parent_codes(node, self.names) for node in nodes]
+        self.states = [Codebook(node.states, "state", shown(node.name)) for node in nodes]
+        self.noisy = {v: node for v, node in enumerate(nodes) if isinstance(node, NoisyMax)}
+        self.chains: dict[int, range] = {}
+        order = _parents_first(self.parents, self.names)
+        families = [[*parents, v] for v, parents in enumerate(self.parents)]
         tables = [
-            checked_table(cpts[code], self.states[v], [self.states[p] for p in self.parents[v]])
-            for v, code in enumerate(order)
+            checked_table(node, self.states[v], self.parent_states(v))
+            if isinstance(node, CPT)
+            else np.empty(0)
+            for v, node in enumerate(nodes)
         ]
-        self.engine = Engine(pack_tables([[*own, v] for v, own in enumerate(self.parents)], tables))
+        for v, node in self.noisy.items():
+            chain = self.chains[v] = range(len(tables), len(tables) + len(node.causes))
+            *inner, families[v] = map(
+                list, zip(chain, self.parents[v], [*chain[1:], v], strict=True)
+            )
+            *links, tables[v] = chain_links(node, self.parent_states(v))
+            families += [[chain[0]], *inner]
+            tables += [np.array(node.leak), *links]
+        order = [member for v in order for member in (*self.chains.get(v, ()), v)]
+        self.engine = Engine(pack_tables(families, tables, order))
 
-    def cpt(self, v: int) -> CPT:
-        net = self.engine.net
-        values = net.values[net.value_start[v] : net.value_start[v + 1]]
-        table = values.reshape(net.cards[[*self.parents[v], v]])
+    def parent_states(self, v: int) -> list[Codebook]:
+        return [self.states[parent] for parent in self.parents[v]]
+
+    def table(self, v: int) -> Floats:
+        """Shaped (*parents, states), for a noisy node too."""
+        if v in self.noisy:
+            return full_table(self.noisy[v], self.parent_states(v))
+        return self.engine.net.table(v)
+
+    def node(self, v: int) -> Node:
+        if v in self.noisy:
+            return self.noisy[v]
         parents = [self.names.labels[parent] for parent in self.parents[v]]
-        return CPT(self.names.labels[v], self.states[v].labels, table, parents)
+        return CPT(self.names.labels[v], self.states[v].labels, self.table(v), parents)
 
-    def variables(self, names: Any) -> list[int]:
+    def variables(self, names: Any, least: int = 1) -> list[int]:
         """The numbers of one named variable or several, which must differ."""
         if not isinstance(names, list) and (v := self.names.find(names)) >= 0:
             return [v]
         numbers = [self.names.code(name) for name in one_or_many(names)]
-        if not numbers or len(set(numbers)) < len(numbers):
+        if len(numbers) < least or len(set(numbers)) < len(numbers):
             raise InputError(f"Name one or more variables, each once, not {shown(names)}.")
         return numbers
 
+    @cached_property
+    def state_index(self) -> Any:
+        """Every (variable, state), in order."""
+        pairs = [(v, label) for v, states in enumerate(self.states) for label in states.labels]
+        owners, labels = zip(*pairs, strict=True)
+        if any(isinstance(label, bool) for label in labels):
+            # An index holds True and 1 as one label, so one of them has to be text.
+            numbers = {label for label in labels if not isinstance(label, bool)}
+            labels = tuple(str(x) if isinstance(x, bool) and x in numbers else x for x in labels)
+        level = Codebook(dict.fromkeys(labels))
+        levels: list[Any] = [
+            self.names.index(),
+            pd.Index(level.labels, dtype=object, tupleize_cols=False),
+        ]
+        codes: list[Any] = [owners, list(map(level.code, labels))]
+        return pd.MultiIndex(levels, codes, names=["variable", "state"])
 
-def _parent_codes(cpt: CPT, names: Codebook) -> list[int]:
-    codes = [names.find(parent) for parent in cpt.parents]
-    for parent, code in zip(cpt.parents, codes, strict=True):
+    def index(self, variables: Sequence[int]) -> pd.Index:
+        """Every setting of some variables, with the last changing fastest."""
+        if len(variables) == 1:
+            return self.states[variables[0]].index(self.names.labels[variables[0]])
+        levels: list[Any] = [self.index([v]) for v in variables]
+        codes = np.indices([len(level) for level in levels], np.int32).reshape(len(levels), -1)
+        return pd.MultiIndex(levels, list(codes), names=[level.name for level in levels])
+
+
+def _parent_codes(node: Node, names: Codebook) -> list[int]:
+    codes: dict[int, None] = {}
+    for parent in node.parents:
+        code = names.find(parent)
         if code < 0:
             raise InputError(
-                f"A parent of {shown(cpt.name)} has no table. {names.why_unknown(parent)}"
+                f"A parent of {shown(node.name)} has no table. {names.why_unknown(parent)}"
             )
-        if codes.count(code) > 1:
-            raise InputError(f"{shown(cpt.name)} names its parent {shown(parent)} twice.")
-    return codes
+        if code in codes:
+            raise InputError(f"{shown(node.name)} names its parent {shown(parent)} twice.")
+        codes[code] = None
+    return list(codes)
 
 
 def _parents_first(parents: list[list[int]], names: Codebook) -> list[int]:

@@ -7,19 +7,24 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import counted, listed
-from .cpt import CPT
-from .evidence import Findings
-from .frames import OnImpossible, OnUnknown, score_frame
-from .model import Model
+from . import influence, structure
+from .distribution import Distribution
+from .engine.questions import LIKELIHOOD, Asks, Question
+from .evidence import gather
+from .explanation import Explanation, Method, explain
+from .frames import OnImpossible, OnUnknown, impute_frame, score_frame
+from .model import Model, Node
 from .sampling import sample_rows
+from .sensitivity import sensitivities
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-class BayesNet:
+class BayesNet(Distribution):
     """An immutable network of discrete variables, checked when it is built.
 
+    >>> from priorly.reasoning import CPT
     >>> net = BayesNet([
     ...     CPT("Ill", ["yes", "no"], [0.001, 0.999]),
     ...     CPT("Test", ["+", "-"], [[0.99, 0.01], [0.01, 0.99]], parents=["Ill"]),
@@ -28,37 +33,26 @@ class BayesNet:
     {'yes': 0.0902, 'no': 0.9098}
     """
 
-    __slots__ = ("_model",)
+    __slots__ = ()
 
-    def __init__(self, cpts: Iterable[CPT]) -> None:
-        self._model = Model(cpts)
-
-    @property
-    def variables(self) -> list[Any]:
-        """The variables' names, in the order given."""
-        return [self._model.names.labels[v] for v in self._model.given_order]
-
-    def states(self, variable: Hashable) -> list[Any]:
-        return list(self._model.states[self._model.names.code(variable)].labels)
-
-    @property
-    def all_states(self) -> dict[Any, list[Any]]:
-        return {name: self.states(name) for name in self.variables}
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self._model = Model(nodes)
 
     def parents(self, variable: Hashable) -> list[Any]:
         names = self._model.names
         return [names.labels[parent] for parent in self._model.parents[names.code(variable)]]
 
-    def cpt(self, variable: Hashable) -> CPT:
-        """A variable's CPT, with its normalised table as an array shaped (*parents, states)."""
-        return self._model.cpt(self._model.names.code(variable))
+    def cpt(self, variable: Hashable) -> Node:
+        """A variable's node: a noisy one as given, or a CPT with its normalised array."""
+        return self._model.node(self._model.names.code(variable))
 
     def table(self, variable: Hashable) -> pd.DataFrame:
         """A variable's table: a row for each setting of its parents, a column for each state."""
-        v = self._model.names.code(variable)
-        parents, states = self._model.parents[v], self._index([v])
-        rows = self._model.cpt(v).table.reshape(-1, len(states))
-        return pd.DataFrame(rows, self._index(parents) if parents else None, states, copy=True)
+        model = self._model
+        v = model.names.code(variable)
+        rows = model.table(v).reshape(-1, len(model.states[v]))
+        settings = model.index(model.parents[v]) if model.parents[v] else None
+        return pd.DataFrame(rows, settings, model.index([v]), copy=True)
 
     @property
     def graph(self) -> "nx.DiGraph[Any]":
@@ -70,19 +64,62 @@ class BayesNet:
         graph.add_edges_from((p, name) for name in self.variables for p in self.parents(name))
         return graph
 
-    def query(self, targets: Any, evidence: Any = None, *, likelihood: Any = None) -> pd.Series:
-        """The exact posterior of one variable, or the joint posterior of a list of them.
+    @property
+    def parameter_count(self) -> int:
+        """The number of free parameters."""
+        return structure.parameter_count(self._model)
 
-        Args:
-            evidence: for each observed variable, its state or a list of the states it may be in.
-            likelihood: for each variable seen through noise, a weight for each state.
+    def d_separated(self, first: Any, second: Any, given: Any = ()) -> bool:
+        """Whether the graph makes two variables, or lists of them, independent given others."""
+        return structure.d_separated(self._model, first, second, given)
+
+    def markov_blanket(self, variable: Hashable) -> list[Any]:
+        """Its parents, its children and their other parents."""
+        return structure.markov_blanket(self._model, variable)
+
+    def reorder(self, order: Iterable[Hashable]) -> "BayesNet":
+        """The same distribution, with each variable's parents among those before it in `order`."""
+        return BayesNet(structure.reordered(self._model, order))
+
+    def do(self, interventions: Any) -> "BayesNet":
+        """The network in which some variables are set to a state, and cut off from their causes."""
+        return BayesNet(structure.intervened(self._model, interventions))
+
+    def explain(
+        self,
+        targets: Any,
+        evidence: Any = None,
+        *,
+        likelihood: Any = None,
+        fixed_marginals: Any = None,
+        method: Method = "elimination",
+    ) -> Explanation:
+        """Answer a query and show the working: what was pruned, each step, and the operations."""
+        findings = gather(self._model, evidence, likelihood, fixed_marginals)
+        return explain(findings, self._model.variables(targets), method)
+
+    def influence(self, target: Hashable, evidence: Any, *, likelihood: Any = None) -> pd.DataFrame:
+        """For each finding, the posterior without it and how far that moves it, largest first."""
+        findings = gather(self._model, evidence, likelihood)
+        return influence.of_findings(findings, self._model.names.code(target))
+
+    def most_informative(
+        self, target: Hashable, evidence: Any = None, *, likelihood: Any = None
+    ) -> pd.Series:
+        """The bits that observing each other variable would tell about the target, most first."""
+        findings = gather(self._model, evidence, likelihood)
+        return influence.of_observations(findings, self._model.names.code(target))
+
+    def sensitivity(
+        self, target: Hashable, state: Any, evidence: Any = None, *, likelihood: Any = None
+    ) -> pd.DataFrame:
+        """The derivative of P(target = state | evidence) by each table entry, largest first.
+
+        As an entry grows, the rest of its row shrinks in proportion.
         """
-        numbers = self._model.variables(targets)
-        findings = Findings(self._model)
-        findings.add(evidence)
-        findings.add_likelihood(likelihood)
-        posterior = findings.posterior(numbers)
-        return pd.Series(posterior, self._index(numbers), name="probability", copy=False)
+        v = self._model.names.code(target)
+        findings = gather(self._model, evidence, likelihood)
+        return sensitivities(findings, v, self._model.states[v].code(state))
 
     def predict_proba(
         self,
@@ -98,8 +135,10 @@ class BayesNet:
         columns that are not variables.
         """
         v = self._model.names.code(target)
-        posteriors = score_frame(self._model, frame, [v], on_unknown, on_impossible)
-        return pd.DataFrame(posteriors, frame.index, self._index([v]), copy=False)
+        posteriors = score_frame(
+            self._model, frame, Question(Asks.JOINT, (v,)), on_unknown, on_impossible
+        )
+        return pd.DataFrame(posteriors, frame.index, self._model.index([v]), copy=False)
 
     def predict(
         self,
@@ -122,19 +161,25 @@ class BayesNet:
         on_impossible: OnImpossible = "raise",
     ) -> pd.Series:
         """The natural log of the probability of each row's observed cells."""
-        log_totals = score_frame(self._model, frame, [], on_unknown, on_impossible)[:, 0]
+        log_totals = score_frame(self._model, frame, LIKELIHOOD, on_unknown, on_impossible)[:, 0]
         return pd.Series(log_totals, frame.index, name="log_likelihood", copy=False)
+
+    def impute(
+        self,
+        frame: pd.DataFrame,
+        *,
+        on_unknown: OnUnknown = "raise",
+        on_impossible: OnImpossible = "raise",
+    ) -> pd.DataFrame:
+        """A copy with each row's blanks set to their most probable joint setting.
+
+        Variables without a column are summed out. Filled columns become categoricals.
+        """
+        return impute_frame(self._model, frame, on_unknown, on_impossible)
 
     def sample(self, rows: int, *, seed: int | np.random.Generator | None = None) -> pd.DataFrame:
         """Independent rows drawn from the network, as categoricals."""
         return sample_rows(self._model, rows, seed)
-
-    def _index(self, variables: list[int]) -> pd.Index:
-        if len(variables) == 1:
-            return self._model.states[variables[0]].index(self._model.names.labels[variables[0]])
-        levels: list[Any] = [self._index([v]) for v in variables]
-        codes = np.indices([len(level) for level in levels], np.int32).reshape(len(levels), -1)
-        return pd.MultiIndex(levels, list(codes), names=[level.name for level in levels])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BayesNet, ([self.cpt(name) for name in self.variables],)

@@ -10,18 +10,17 @@ from .model import Model
 
 def sample_rows(model: Model, rows: int, seed: int | np.random.Generator | None) -> pd.DataFrame:
     require_count("rows", rows, least=0)
-    require_memory(
-        rows * (5.0 * len(model.names) + 40), f"A sample of {rows:,} rows", "Draw fewer."
-    )
+    net = model.engine.net
+    require_memory(rows * (5.0 * len(net.cards) + 40), f"A sample of {rows:,} rows", "Draw fewer.")
     random = np.random.default_rng(seed)
-    codes = np.zeros((len(model.names), rows), np.int32)
-    for v, parents in enumerate(model.parents):
-        bounds = model.cpt(v).table.cumsum(axis=-1)
+    codes = np.zeros((len(net.cards), rows), np.int32)
+    for v in net.order:
+        parents, bounds = net.members(v)[:-1], net.table(v).cumsum(axis=-1)
         bounds /= bounds[..., -1:]
-        setting = np.ravel_multi_index(codes[parents], bounds.shape[:-1]) if parents else 0
+        setting = np.ravel_multi_index(codes[parents], bounds.shape[:-1]) if len(parents) else 0
         draws = random.random(rows)
         for bound in bounds.reshape(-1, bounds.shape[-1]).T[:-1]:
             codes[v] += draws >= bound[setting]
     return pd.DataFrame(
-        {model.names.labels[v]: model.states[v].decode(codes[v]) for v in model.given_order}
+        {name: model.states[v].decode(codes[v]) for v, name in enumerate(model.names.labels)}
     )

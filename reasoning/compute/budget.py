@@ -71,7 +71,8 @@ def limits(
 
 
 def require_memory(needed: float, subject: str, remedy: str) -> None:
-    if needed > (allowed := current_limits().memory_for(needed)):
+    """For what the caller gets to keep. That is held to what is free, not to `limits`."""
+    if needed > (allowed := Limits().memory_for(needed)):
         raise TooLarge(
             f"{subject} needs {bytes_text(needed)} of memory, "
             f"and the limit is {bytes_text(allowed)}. {remedy}"

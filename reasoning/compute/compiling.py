@@ -1,7 +1,10 @@
 """How kernels are compiled, and the notice that they are."""
 
 import logging
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -29,15 +32,20 @@ _SHARED = {
 
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls. It checks nothing, so its caller must."""
+    # Numba's cache watches only the function's own file. The name makes it watch the folder.
+    function.__qualname__ += "_" + _fingerprint(Path(function.__code__.co_filename).parent)
     return cast(Function, numba.njit(cache=True, **_SHARED)(function))
 
 
 def kernel_part(function: Function) -> Function:
-    """A function for kernels to call. It cannot allocate, which spares it reference counting.
-
-    Keep it in its caller's file: Numba's cache does not notice a change in another.
-    """
+    """A function for the kernels in its folder. It cannot allocate, so it counts no references."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_SHARED)(function))
+
+
+@cache
+def _fingerprint(folder: Path) -> str:
+    sources = b"".join(file.read_bytes() for file in sorted(folder.glob("*.py")))
+    return f"{zlib.crc32(sources):08x}"
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

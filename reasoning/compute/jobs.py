@@ -45,12 +45,12 @@ def run_jobs(jobs: Iterable[Job], description: str, total: float) -> None:
     with progress(description, total) as advance:
         try:
             for job in jobs:
+                while waiting and not has_room(job):
+                    finish_some()
                 if job.seconds < SECONDS_WORTH_A_THREAD:
                     job.run(stop)
                     advance(job.amount)
                     continue
-                while waiting and not has_room(job):
-                    finish_some()
                 pool = pool or ThreadPoolExecutor(limits.thread_count())
                 waiting[pool.submit(job.run, stop)] = job
             while waiting:

@@ -8,10 +8,11 @@ import pandas as pd
 from sklearn.base import clone
 
 from ...datasets.errors import InputError, listed, require_count
+from ...datasets.files import format_suffix
 from ...datasets.labels import column_named
 from ...learning import Evaluation, ID3Classifier, NaiveBayesClassifier
 from ...learning.inputs import as_frame, as_target
-from ...reasoning import BayesNet, read_network
+from ...reasoning import BayesNet, JointTable, read_network
 from .columns import class_positions
 from .naive_bayes import check_naive_bayes
 from .results import Comparison, CrossCheck
@@ -35,10 +36,10 @@ def crosscheck(
     """Compare a model's answers with those of pgmpy or scikit-learn.
 
     Args:
-        model: a network, the path of one, a learner, a list of learners, or an `Evaluation`.
+        model: a network or its path, a joint table, a learner, a list of them, or an `Evaluation`.
             A fitted learner is checked as it stands; another is copied and fitted first.
         data: for a learner, its training rows. For a network, rows of evidence; by default
-            they are drawn from it.
+            they are drawn from it. For a joint table, the frame or Series it was made from.
         target: for a learner, the class column or its name. For a network, the variable to ask
             about; by default a few at random.
         reference: the BIF file or pgmpy model that a network should equal. By default the file
@@ -47,7 +48,12 @@ def crosscheck(
     """
     require_count("cases", cases, least=1)
     if isinstance(model, str | os.PathLike):
-        model, reference = read_network(model), model if reference is None else reference
+        own_file = model if format_suffix(model) == ".bif" else None  # which pgmpy can read too
+        model, reference = read_network(model), own_file if reference is None else reference
+    if isinstance(model, JointTable):
+        from .joint_tables import check_joint_table
+
+        return check_joint_table(model, data, cases, seed)
     if isinstance(model, BayesNet):
         from .networks import check_network
 
@@ -70,7 +76,7 @@ def _check_learner(model: Any, X: pd.DataFrame, y: pd.Series, seed: int) -> Iter
         (check for kind, check in _LEARNER_CHECKS.items() if isinstance(model, kind)), None
     )
     if check is None:
-        known = listed([kind.__name__ for kind in (BayesNet, *_LEARNER_CHECKS)])
+        known = listed([kind.__name__ for kind in (BayesNet, JointTable, *_LEARNER_CHECKS)])
         raise InputError(f"There is no cross-check for a {type(model).__name__}, only for {known}.")
     if len(X) < 2:
         raise InputError("A cross-check needs at least two rows.")

@@ -10,12 +10,14 @@ import pandas as pd
 
 from ...datasets.errors import counted
 from ...datasets.labels import Codebook, row_name
-from ...reasoning import BayesNet, ImpossibleEvidence
+from ...reasoning import BayesNet, ImpossibleEvidence, TooLarge
 from .pgmpy_peer import Peer
 from .results import Comparison, CrossCheck
 
 # pgmpy needs a query for each finding to give their probability.
 _LIKELIHOOD_CASES, _LIKELIHOOD_FINDINGS = 3, 10
+_MARGINALS_CHECKED = 6
+_SETTINGS_SEARCHED = 64
 
 
 def check_network(
@@ -46,7 +48,14 @@ def check_network(
     if len(frame) > cases:
         notices.append(f"At most {cases} distinct rows of {len(frame):,} were put to pgmpy.")
     findings = _findings(net, frame.head(_LIKELIHOOD_CASES))
-    return CrossCheck.of([*comparisons, *_likelihoods(net, peer, findings)], notices)
+    comparisons += _likelihoods(net, peer, findings)
+    for case in findings[:1]:
+        try:
+            comparisons += _marginals(net, peer, case, random)
+            comparisons += _most_probable(net, peer, case, random)
+        except (ImpossibleEvidence, TooLarge) as error:
+            notices.append(f"Not every question could be put for the first row. {error}")
+    return CrossCheck.of(comparisons, notices)
 
 
 def describe_findings(findings: dict[Any, Any]) -> str:
@@ -68,11 +77,11 @@ def _findings(net: BayesNet, frame: pd.DataFrame) -> list[dict[Any, Any]]:
 
 def _tables(net: BayesNet, peer: Peer) -> Iterator[Comparison]:
     for name in net.variables:
-        ours, theirs = net.cpt(name).table, peer.table(name)
+        ours, theirs = net.table(name).to_numpy(), peer.table(name)
         if theirs is None:
             yield Comparison("table", f"{name} has the same parents and states", "pgmpy", 1, 0)
         else:
-            worst = abs(ours - theirs).argmax()
+            worst = abs(ours.ravel() - theirs.ravel()).argmax()
             yield Comparison("table", str(name), "pgmpy", ours.flat[worst], theirs.flat[worst])
 
 
@@ -94,8 +103,8 @@ def _posteriors(
                 "impossible row", row_name(rows.index, row), "pgmpy", 0, chance, tolerance=0
             )
             continue
-        given = f" | {describe_findings(findings)}" if findings else ""
-        reference = peer.posterior(target, findings)
+        given = _given(findings)
+        reference = peer.posterior([target], findings)
         for check, ours in (("predict_proba", batch[row]), ("query", net.query(target, findings))):
             for state, mine, theirs in zip(net.states(target), ours, reference, strict=True):
                 yield Comparison(check, f"P({target}={state}{given})", "pgmpy", mine, theirs)
@@ -110,3 +119,64 @@ def _likelihoods(net: BayesNet, peer: Peer, cases: list[dict[Any, Any]]) -> Iter
             continue
         case = f"log P({describe_findings(findings)})"
         yield Comparison("log_likelihood", case, "pgmpy", ours, peer.log_probability(findings))
+
+
+def _given(findings: dict[Any, Any]) -> str:
+    return f" | {describe_findings(findings)}" if findings else ""
+
+
+def _unobserved(net: BayesNet, findings: dict[Any, Any], random: Any) -> list[Any]:
+    names = [name for name in net.variables if name not in findings]
+    return [names[place] for place in random.permutation(len(names))]
+
+
+def _marginals(
+    net: BayesNet, peer: Peer, findings: dict[Any, Any], random: Any
+) -> Iterator[Comparison]:
+    sizes = [len(states) for states in net.all_states.values()]
+    parts = np.split(net.marginals(findings).to_numpy(), np.cumsum(sizes)[:-1])
+    marginals = dict(zip(net.variables, parts, strict=True))
+    for name in _unobserved(net, findings, random)[:_MARGINALS_CHECKED]:
+        answers = zip(
+            net.states(name), marginals[name], peer.posterior([name], findings), strict=True
+        )
+        for state, mine, theirs in answers:
+            yield Comparison(
+                "marginals", f"P({name}={state}{_given(findings)})", "pgmpy", mine, theirs
+            )
+
+
+def _most_probable(
+    net: BayesNet, peer: Peer, findings: dict[Any, Any], random: Any
+) -> Iterator[Comparison]:
+    """Settings may tie, so it is their probabilities that must be equal."""
+    names = _unobserved(net, findings, random)
+    settings = np.cumprod([float(len(net.states(name))) for name in names[:20]])
+    few = names[: max(1, int((settings <= _SETTINGS_SEARCHED).sum()))]
+    if not few:
+        return
+    best, joint = net.most_probable(findings, few), peer.posterior(few, findings)
+    at = tuple(net.states(name).index(best.assignment[name]) for name in few)
+    case = f"P({describe_findings(best.assignment)}{_given(findings)})"
+    yield Comparison("most_probable", case, "pgmpy", best.probability, joint[at])
+    yield Comparison(
+        "most_probable", f"{case}, beside the highest", "pgmpy", best.probability, joint.max()
+    )
+    if len(few) < len(names):
+        yield _no_better_neighbour(net, peer, findings)
+
+
+def _no_better_neighbour(net: BayesNet, peer: Peer, findings: dict[Any, Any]) -> Comparison:
+    """pgmpy cannot search a large network's settings, but its tables can score the neighbours."""
+    setting = findings | net.most_probable(findings).assignment
+    codes = {name: net.states(name).index(state) for name, state in setting.items()}
+    scores = {name: np.zeros(len(net.states(name))) for name in setting if name not in findings}
+    for name in net.variables:
+        family, table = [*net.parents(name), name], peer.table(name)
+        for free in scores.keys() & set(family):
+            at = tuple(slice(None) if member == free else codes[member] for member in family)
+            with np.errstate(divide="ignore"):
+                scores[free] += np.nan if table is None else np.log(table[at])
+    gain = np.max([own.max() - own[codes[name]] for name, own in scores.items()])
+    case = "the most that changing one variable adds to the best setting's log probability"
+    return Comparison("most_probable", case, "pgmpy", 0.0, gain)

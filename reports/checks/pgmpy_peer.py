@@ -9,16 +9,15 @@ from typing import Any
 import numpy as np
 
 from ...datasets.errors import FileError
-from ...datasets.files import PathLike, read_text
-from ...reasoning import BayesNet
+from ...datasets.files import PathLike, format_suffix, read_text
+from ...datasets.labels import Codebook
+from ...reasoning import BayesNet, read_network, to_pgmpy
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.formats.files import MOST_BYTES
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", FutureWarning)  # pgmpy imports its own deprecated names
-    from pgmpy.factors.discrete import TabularCPD
     from pgmpy.inference import VariableElimination
-    from pgmpy.models import DiscreteBayesianNetwork
     from pgmpy.readwrite import BIFReader
 
 
@@ -38,70 +37,67 @@ def _read_with_pgmpy(path: PathLike) -> Any:
     return model
 
 
-def _copy_to_pgmpy(net: BayesNet) -> Any:
-    """The same tables in pgmpy, with names and states as text."""
-    model = DiscreteBayesianNetwork()
-    model.add_nodes_from(map(str, net.variables))
-    model.add_edges_from((str(parent), str(child)) for parent, child in net.graph.edges)
-    for cpt in map(net.cpt, net.variables):
-        states = {str(name): list(map(str, net.states(name))) for name in (cpt.name, *cpt.parents)}
-        columns = cpt.table.reshape(-1, len(cpt.states)).T
-        parents = list(map(str, cpt.parents))
-        model.add_cpds(
-            TabularCPD(
-                str(cpt.name), len(cpt.states), columns, parents, cpt.table.shape[:-1], states
-            )
-        )
-    return model
-
-
 class Peer:
     """Answers in the order of our network's states, or NaN where pgmpy has none."""
 
     def __init__(self, net: BayesNet, reference: Any) -> None:
         if isinstance(reference, str | os.PathLike):
-            reference = _read_with_pgmpy(reference)
-        elif reference is None or isinstance(reference, BayesNet):
-            reference = _copy_to_pgmpy(reference or net)
+            is_bif = format_suffix(reference) == ".bif"
+            reference = _read_with_pgmpy(reference) if is_bif else read_network(reference)
+        if reference is None or isinstance(reference, BayesNet):
+            reference = to_pgmpy(reference or net)
         self._model, self._net = reference, net
         self._engine = VariableElimination(reference)
+        self._names = Codebook(reference.nodes, "variable", "the reference")
+        self._states = {
+            table.variable: Codebook(table.state_names[table.variable])
+            for table in reference.get_cpds()
+        }
 
     def table(self, name: Any) -> Floats | None:
         """A table with our axes, or None if pgmpy's has other parents or states."""
-        family = [*self._net.parents(name), name]
-        table = self._model.get_cpds(str(name)) if str(name) in self._model else None
-        if table is None or sorted(table.variables) != sorted(map(str, family)):
-            return None
-        return self._in_our_order(table, family)
-
-    def posterior(self, target: Any, findings: Mapping[Any, Any]) -> Floats:
-        evidence = {str(name): str(state) for name, state in findings.items()}
         try:
+            family = [*self._net.parents(name), name]
+            return self._in_our_order(self._model.get_cpds(self._name(name)), family)
+        except ValueError:
+            return None
+
+    def posterior(self, targets: list[Any], findings: Mapping[Any, Any]) -> Floats:
+        """With an axis for each target."""
+        try:
+            evidence = {self._name(name): self._state(name, x) for name, x in findings.items()}
             with np.errstate(all="ignore"):
-                answer = self._in_our_order(
-                    self._engine.query([str(target)], evidence, show_progress=False), [target]
+                asked = list(map(self._name, targets))
+                return self._in_our_order(
+                    self._engine.query(asked, evidence, show_progress=False), targets
                 )
-        except (MemoryError, ValueError, KeyError):
-            answer = None
-        return np.full(len(self._net.states(target)), np.nan) if answer is None else answer
+        except (MemoryError, ValueError, TypeError):
+            return np.full([len(self._net.states(name)) for name in targets], np.nan)
 
     def log_probability(self, findings: Mapping[Any, Any]) -> float:
         """By the chain rule, since pgmpy normalises each answer."""
         total = 0.0
         earlier: dict[Any, Any] = {}
         for name, state in findings.items():
-            chance = self.posterior(name, earlier)[self._net.states(name).index(state)]
+            chance = self.posterior([name], earlier)[self._net.states(name).index(state)]
             if chance == 0:
                 return -math.inf
             total, earlier[name] = total + math.log(chance), state
         return total
 
-    def _in_our_order(self, factor: Any, names: list[Any]) -> Floats | None:
-        values: Floats = factor.values.transpose([factor.variables.index(str(n)) for n in names])
+    def _name(self, name: Any) -> Any:
+        return self._names.labels[self._names.code(name)]
+
+    def _state(self, name: Any, state: Any) -> Any:
+        states = self._states[self._name(name)]
+        return states.labels[states.code(state)]
+
+    def _in_our_order(self, factor: Any, names: list[Any]) -> Floats:
+        axes = [factor.variables.index(self._name(name)) for name in names]
+        values: Floats = factor.values.transpose(axes)
         for axis, name in enumerate(names):
-            theirs = list(map(str, factor.state_names[str(name)]))
-            ours = list(map(str, self._net.states(name)))
-            if sorted(theirs) != sorted(ours):
-                return None
-            values = values.take([theirs.index(state) for state in ours], axis)
+            theirs, ours = list(factor.state_names[self._name(name)]), self._net.states(name)
+            if len(theirs) != len(ours):
+                raise ValueError(name)
+            values = values.take([theirs.index(self._state(name, x)) for x in ours], axis)
         return values

@@ -135,7 +135,7 @@ def crosscheck(
         frame = open_table(rows, sep, states=net.all_states, **reading) if rows else None
         with about(rows or file):
             check = dispatch.crosscheck(
-                net, frame, target, reference=reference or file, cases=cases, seed=seed
+                file, frame, target, reference=reference, cases=cases, seed=seed
             )
     elif target is None or rows or reference:
         raise InputError(f"{file} is not a network. For a table, give only it and --target.")

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import pandas as pd
 from typer import Option
@@ -11,7 +11,7 @@ from ...datasets import InputError, write_table
 from ...datasets.errors import counted, listed
 from ...datasets.labels import Codebook
 from ...datasets.writing import write_delimited
-from ...reasoning import limits, read_network
+from ...reasoning import BayesNet, limits, read_network
 from ...reasoning.bayes.network import likeliest_states
 from . import options
 from .output import check_output, note, show, show_json
@@ -21,34 +21,69 @@ from .reading import about, open_table, parse_findings
 def query(
     network: options.NetworkFile,
     target: Annotated[
-        list[str],
-        Option("--target", "-t", help="A variable to ask about. Repeat for a joint table."),
-    ],
+        list[str] | None,
+        Option(
+            "--target",
+            "-t",
+            help="A variable to ask about. Repeat for a joint table. Default: each one.",
+        ),
+    ] = None,
     evidence: Annotated[
         list[str] | None,
         Option("--evidence", "-e", help="NAME=STATE, or 'NAME=A|B' for either. Repeatable."),
     ] = None,
+    most_probable: Annotated[
+        bool, Option("--most-probable", help="Print the likeliest joint setting instead.")
+    ] = False,
+    explain: Annotated[bool, Option("--explain", help="Show the working.")] = False,
     memory: options.Memory = None,
     seconds: options.Seconds = None,
     json: options.Json = False,
 ) -> None:
-    """Print a variable's exact posterior."""
+    """Print exact posteriors, or the most probable setting."""
+    if explain and (most_probable or not target):
+        raise InputError("--explain needs a --target, and does not go with --most-probable.")
     net = read_network(network)
     with limits(memory=memory, seconds=seconds), about(network):
         findings = parse_findings(net, evidence or [])
-        posterior = net.query(target, findings)
+        text, fields = _answer(net, target, findings, most_probable, explain)
     if json:
-        rows = [
-            {"states": list(states), "probability": p}
-            for states, p in zip(posterior.index.to_frame().to_numpy(), posterior, strict=True)
-        ]
-        show_json({"targets": list(posterior.index.names), "evidence": findings, "posterior": rows})
+        show_json({"evidence": findings, **fields})
     else:
-        show(
-            posterior.reset_index(allow_duplicates=True).to_string(
-                index=False, float_format="{:.6g}".format
-            )
-        )
+        show(text)
+
+
+def _answer(
+    net: BayesNet,
+    targets: list[str] | None,
+    findings: dict[Any, Any],
+    most_probable: bool,
+    explain: bool,
+) -> tuple[object, dict[str, Any]]:
+    """The answer to print, and its fields for JSON."""
+    if most_probable:
+        best = net.most_probable(findings, targets or None)
+        return best, {
+            "assignment": best.assignment,
+            "probability": best.probability,
+            "log_probability": best.log_probability,
+        }
+    if not targets:
+        marginals = net.marginals(findings)
+        return _as_text(marginals), {"marginals": marginals.reset_index()}
+    working = net.explain(targets, findings) if explain else None
+    posterior = working.posterior if working else net.query(targets, findings)
+    settings = posterior.index.to_frame().astype(object).to_numpy().tolist()
+    rows = [{"states": x, "probability": p} for x, p in zip(settings, posterior, strict=True)]
+    fields: dict[str, Any] = {"targets": list(posterior.index.names), "posterior": rows}
+    if working:
+        fields |= {"pruned": working.pruned.reset_index(), "steps": working.steps.reset_index()}
+    return working or _as_text(posterior), fields
+
+
+def _as_text(probabilities: pd.Series) -> str:
+    table = probabilities.reset_index(allow_duplicates=True)
+    return table.to_string(index=False, float_format="{:.6g}".format)
 
 
 def score(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-NetworkFile = Annotated[Path, Argument(help="A network: .bif or .bif.gz.")]
+NetworkFile = Annotated[Path, Argument(help="A network: .bif or .json, plain or gzipped.")]
 TableFile = Annotated[Path, Argument(help="A CSV, TSV or Parquet table.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seed for random choices.")]

@@ -1,10 +1,12 @@
 """What commands print and write."""
 
 import json
+import math
 import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...datasets.errors import FileError
@@ -20,14 +22,22 @@ def show(result: object) -> None:
 
 
 def show_json(result: object) -> None:
-    show(json.dumps(result, indent=2, default=_plain, allow_nan=False))
+    show(json.dumps(_plain(result), indent=2))
 
 
 def _plain(value: Any) -> Any:
+    """In JSON's own types. It has no NaN or infinity, so they become null."""
     if isinstance(value, pd.DataFrame):
-        usable = value.notna() & ~value.isin([float("inf"), float("-inf")])
-        return value.astype(object).where(usable, None).to_dict("records")
-    return value.item() if hasattr(value, "item") else str(value)
+        value = value.to_dict("records")
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return list(map(_plain, value))
+    if isinstance(value, np.generic):
+        value = value.item()
+    if pd.isna(value) or value in (math.inf, -math.inf):
+        return None
+    return value if isinstance(value, str | int | float) else str(value)
 
 
 def check_output(output: Path | None, *inputs: Path) -> None:

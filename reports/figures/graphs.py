@@ -1,15 +1,15 @@
 """Trees and networks as Graphviz graphs."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...datasets.errors import TooLarge, counted
-from ...datasets.labels import Codebook, is_blank
+from ...datasets.labels import Codebook
 from ...learning import ID3Classifier
 from ...reasoning import BayesNet
+from ...reasoning.bayes.evidence import gather
 from .graphviz_labels import ACCENT, CLASS_FILLS, OBSERVED, new_graph, small, table, text
 
 MOST_VARIABLES = 1200
@@ -66,9 +66,12 @@ def network_graph(net: BayesNet, evidence: Any) -> Any:
     names = Codebook(net.variables)
     if len(names) > MOST_VARIABLES:
         raise TooLarge(f"A drawing holds at most {MOST_VARIABLES:,} variables, not {len(names):,}.")
-    posteriors = [net.query([name], evidence) for name in names.labels]
-    findings = evidence.items() if isinstance(evidence, Mapping | pd.Series) else ()
-    observed = {names.code(name) for name, state in findings if not is_blank(state)}
+    states = net.all_states.values()
+    parts = np.split(net.marginals(evidence).to_numpy(), np.cumsum(list(map(len, states)))[:-1])
+    posteriors = [
+        pd.Series(part, Codebook(own).index()) for part, own in zip(parts, states, strict=True)
+    ]
+    observed = gather(net._model, evidence).states()
     graph = new_graph()
     for v, (name, posterior) in enumerate(zip(names.labels, posteriors, strict=True)):
         likeliest = np.sort(np.argsort(-posterior.to_numpy(), kind="stable")[:_MOST_STATES])

@@ -9,6 +9,7 @@ from ...datasets.errors import InputError, counted
 from ...datasets.files import PathLike
 from ...learning import Evaluation, evaluate
 from ...reasoning import BayesNet
+from ...reasoning.bayes.evidence import gather
 from ..checks.dispatch import crosscheck
 from .blocks import check_blocks, evaluation_blocks, network_blocks
 from .rendering import Report, Section, render
@@ -29,15 +30,16 @@ def evaluation_report(
     return render(f"Predicting {evaluation.task.y.name}", [section], check.ok, path)
 
 
-def network_report(net: BayesNet, evidence: Any = None, *, path: PathLike | None = None) -> Report:
-    """A report on a network: its posteriors given `evidence`, its tables and a cross-check."""
-    blocks, check = network_blocks(net, evidence), crosscheck(net)
+def network_report(
+    net: BayesNet, evidence: Any = None, target: Hashable = None, *, path: PathLike | None = None
+) -> Report:
+    """A report on a network given `evidence`, with the working for a `target` if there is one."""
+    blocks, check = network_blocks(net, evidence, target), crosscheck(net)
     blocks += check_blocks("Beside pgmpy", check)
-    given = (
-        ", ".join(f"{name}={state}" for name, state in dict(evidence).items())
-        if evidence is not None
-        else ""
-    )
+    findings = gather(net._model, evidence)
+    finding = f"Observed: {', '.join(map(findings.describe, findings.items)) or 'nothing'}."
+    if target is not None:
+        posterior = net.query([target], evidence)
+        finding += f" P({target}={posterior.idxmax()}) is then {posterior.max():.6g}."
     title = f"{counted(len(net.variables), 'variable')}, {counted(len(net.graph.edges), 'edge')}"
-    section = Section(title, f"Observed: {given or 'nothing'}.", [], blocks)
-    return render("Bayesian network", [section], check.ok, path)
+    return render("Bayesian network", [Section(title, finding, [], blocks)], check.ok, path)

@@ -1,5 +1,6 @@
 """Results turned into the blocks that reports are made of."""
 
+import math
 from typing import Any
 
 import pandas as pd
@@ -73,19 +74,54 @@ def _naive_bayes_posteriors(evaluation: Evaluation) -> Block:
     return Block("Naive Bayes posteriors", text, table=table.reset_index(drop=True))
 
 
-def network_blocks(net: BayesNet, evidence: Any) -> list[Block]:
-    text = (
-        "Exact posteriors. Observed variables are shaded."
-        if evidence is not None
-        else "With nothing observed."
-    )
+def network_blocks(net: BayesNet, evidence: Any, target: Any) -> list[Block]:
+    best = net.most_probable(evidence)
+    setting = pd.DataFrame(best.assignment.items(), columns=["variable", "state"]).astype(str)
+    chance = f"Together these states have probability {best.probability:.6g}, given the evidence."
     return [
-        Block("The network", text, svg=draw(net, evidence).svg),
+        Block(
+            "The network",
+            "Each variable's exact posterior. Observed ones are shaded.",
+            svg=draw(net, evidence).svg,
+        ),
+        Block("Posteriors in full", table=net.marginals(evidence).to_frame(), folded=True),
         *(
             Block(f"Table of {name}", table=net.table(name), folded=True)
-            for name in net.variables[:_MOST_TABLES]
+            for name in _small_tables(net)
+        ),
+        *([Block("The most probable setting", chance, table=setting)] if len(setting) else []),
+        *([] if target is None else _working_blocks(net, evidence, target)),
+    ]
+
+
+def _small_tables(net: BayesNet) -> list[Any]:
+    def rows(name: Any) -> int:
+        return math.prod(len(net.states(parent)) for parent in net.parents(name))
+
+    return [name for name in net.variables[:_MOST_TABLES] if rows(name) <= 10_000]
+
+
+def _working_blocks(net: BayesNet, evidence: Any, target: Any) -> list[Block]:
+    working = net.explain([target], evidence)
+    moved, worth_seeing = net.influence(target, evidence), net.most_informative(target, evidence)
+    blocks = [
+        Block(
+            f"How {target} was worked out",
+            " ".join(working.sentences),
+            table=working.steps[["formula", "over", "entries"]],
+        ),
+        Block(
+            "What moved the answer",
+            "The posterior with each finding left out in turn.",
+            table=moved,
+        ),
+        Block(
+            "What to observe next",
+            f"The bits that each would tell about {target}.",
+            table=worth_seeing.head(10).to_frame(),
         ),
     ]
+    return [block for block in blocks if block.table is not None and len(block.table)]
 
 
 def check_blocks(heading: str, check: CrossCheck) -> list[Block]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import pandas as pd
 from sklearn.datasets import load_wine
 
-from ...datasets import example_path, load_table
+from ...datasets import example_path, load_table, read_table
 from ...datasets.files import PathLike
 from ...learning import evaluate
-from ...reasoning import read_network
+from ...reasoning import JointTable, Var, read_network
 from ..checks.dispatch import crosscheck
 from ..checks.networks import describe_findings
 from ..checks.results import CrossCheck
@@ -60,7 +60,7 @@ def _examples() -> list[_Example]:
 
 def main_report(path: PathLike | None = None) -> Report:
     """The report that `priorly report` writes."""
-    sections, checks = zip(*map(_section, _examples()), strict=True)
+    sections, checks = zip(*map(_section, _examples()), _joint_table_section(), strict=True)
     overall = CrossCheck(pd.concat([check.comparisons for check in checks]))
     overview = pd.DataFrame(
         {
@@ -95,6 +95,34 @@ def _section(example: _Example) -> tuple[Section, CrossCheck]:
             [pd.DataFrame([example.evidence]), example.table.drop_duplicates()], ignore_index=True
         )
         checks.append(crosscheck(path, cases, example.asked))
-        blocks += [*network_blocks(net, example.evidence), *check_blocks("Beside pgmpy", checks[1])]
+        blocks += [
+            *network_blocks(net, example.evidence, example.asked),
+            *check_blocks("Beside pgmpy", checks[1]),
+        ]
     section = Section(example.title, finding, [example.origin, *evaluation.notices], blocks)
     return section, CrossCheck(pd.concat([check.comparisons for check in checks]))
+
+
+def _joint_table_section() -> tuple[Section, CrossCheck]:
+    cells = read_table(example_path("dentist"))
+    table = JointTable(cells)
+    check = crosscheck(table, cells)
+    cavity, toothache = Var("Cavity") == "yes", Var("Toothache") == "yes"
+    questions = {
+        "P(cavity)": table.probability(cavity),
+        "P(cavity | toothache)": table.probability(cavity, toothache),
+        "P(cavity or toothache)": table.probability(cavity | toothache),
+    }
+    relation = "independent" if table.independent("Catch", "Toothache", "Cavity") else "dependent"
+    finding = (
+        f"A toothache takes the chance of a cavity from {table.probability(cavity):.0%} to "
+        f"{table.probability(cavity, toothache):.0%}. "
+        f"Given Cavity, Catch and Toothache are {relation}."
+    )
+    blocks = [
+        Block("The joint table", table=cells),
+        Block("Questions", table=pd.DataFrame(questions.items(), columns=["question", "answer"])),
+        *check_blocks("Beside pgmpy", check),
+    ]
+    origin = "Figures from Russell and Norvig, Artificial Intelligence: A Modern Approach."
+    return Section("Dentist", finding, [origin], blocks), check

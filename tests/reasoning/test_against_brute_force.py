@@ -81,7 +81,7 @@ def test_a_conflict_is_named_without_bystanders():
         conflicts += 1
         with pytest.raises(ImpossibleEvidence) as caught:
             net.query(cpts[-1].name, evidence)
-        named = {k: v for k, v in evidence.items() if f"{k}={v!r}" in str(caught.value)}
+        named = {k: v for k, v in evidence.items() if f"{k}={v!r}" in caught.value.findings}
         assert brute.posterior([], named)[1] == -np.inf
         for spared in named:
             assert brute.posterior([], {k: v for k, v in named.items() if k != spared})[1] > -np.inf

@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from corpus import corpus_file
 from numpy.testing import assert_allclose
 from oracle import grid_cpts, net_n, star
 
-from priorly.reasoning import BayesNet, TooLarge, limits
+from priorly.reasoning import BayesNet, TooLarge, limits, read_network
 
 
 def peak_memory(work):
@@ -36,7 +37,7 @@ def test_a_hopeless_query_is_refused_before_allocating(side):
 
 
 def test_an_answer_too_large_to_hold_is_refused():
-    with pytest.raises(TooLarge, match="of memory"):
+    with pytest.raises(TooLarge, match="of memory"), limits(seconds=1e9):
         star(45).query([f"c{i}" for i in range(45)])
 
 
@@ -77,3 +78,22 @@ def test_ctrl_c_ends_hours_of_scoring():
         net.predict_proba(frame, "0,0")
     timer.join()
     assert threading.active_count() == threads
+
+
+@pytest.mark.parametrize("name", ["link", "barley", "munin1"])
+def test_all_marginals_of_the_widest_networks_keep_to_a_budget(name):
+    net = read_network(corpus_file(f"networks/{name}.bif.gz"))
+    net.marginals(net.sample(1, seed=0).iloc[0])
+    answers = []
+    with limits(memory="40MB"):
+        assert peak_memory(lambda: answers.append(net.marginals())) < 60e6
+    for variable in net.variables[::10]:
+        assert_allclose(answers[0][variable], net.query(variable), atol=1e-12)
+
+
+def test_conditioning_that_would_take_too_long_is_refused():
+    with (
+        pytest.raises(TooLarge, match=r"about .* the limit is 5 seconds"),
+        limits(memory="60kB", seconds=5),
+    ):
+        BayesNet(grid_cpts(16)).marginals()

@@ -10,9 +10,10 @@ import pandas as pd
 import pytest
 from corpus import corpus_file
 from numpy.testing import assert_allclose
+from oracle import net_n
 
 from priorly.datasets import example_path, read_table
-from priorly.reasoning import read_network
+from priorly.reasoning import read_network, write_network
 from priorly.reports.cli.main import main
 
 
@@ -30,6 +31,25 @@ def test_query(run):
     assert "0.621253" in run("query asia.bif -t lung -e xray=yes -e DYSP=yes")[1]
     answer = json.loads(run("query asia.bif -t smoke -t lung -e 'xray=yes|no' --json")[1])
     assert answer["posterior"][0] == {"states": ["yes", "yes"], "probability": pytest.approx(0.05)}
+
+
+def test_other_questions(run):
+    marginals = json.loads(run("query asia.bif -e xray=yes -e dysp=yes --json")[1])["marginals"]
+    assert {
+        "variable": "lung",
+        "state": "yes",
+        "probability": pytest.approx(0.621253, abs=1e-6),
+    } in marginals
+    best = json.loads(run("query asia.bif --most-probable -t asia --json")[1])
+    assert (best["assignment"], best["probability"]) == ({"asia": "no"}, pytest.approx(0.99))
+    assert "P(lung | smoke='yes')" in run("query asia.bif -t lung -e smoke=yes --explain")[1]
+    assert json.loads(run("query asia.bif -t lung --explain --json")[1])["steps"]
+
+
+def test_commands_take_saved_networks_with_typed_labels(run):
+    write_network(net_n(), "n.json")
+    assert "0.774194" in run("query n.json -t A -e B=1")[1]
+    assert run("crosscheck n.json")[0] == 0
 
 
 def test_score(run):
@@ -81,7 +101,7 @@ def test_crosscheck_exits_with_one_on_a_disagreement(run, write):
         ("query asia.bif -t lungs", ["Did you mean 'lung'"]),
         ("query asia.bif -t lung -e xray", ["NAME=STATE"]),
         ("query asia.bif -t smoke -e lung=yes -e either=no", ["lung='yes'", "either='no'"]),
-        ("query asia.bif", ["--target"]),
+        ("score asia.bif cases.csv", ["--target"]),
         ("score asia.bif typo.csv -t lung -o old.csv", ["typo.csv", "line 4", "'xray'", "'yes'"]),
         ("score asia.bif clash.csv -t smoke -o old.csv", ["clash.csv", "Line 3", "zero"]),
         ("score asia.bif cases.csv -t lung -o cases.csv", ["is an input"]),

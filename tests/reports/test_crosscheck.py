@@ -6,7 +6,7 @@ from oracle import net_n, random_cpts
 
 from priorly.datasets import example_path, load_table, read_table
 from priorly.learning import ID3Classifier, NaiveBayesClassifier, evaluate
-from priorly.reasoning import CPT, BayesNet, read_network
+from priorly.reasoning import CPT, BayesNet, JointTable, MostProbable, read_network
 from priorly.reports import crosscheck
 
 EXAM = load_table("exam_marks")
@@ -36,7 +36,14 @@ def failed(check):
 def test_standard_networks_equal_pgmpys_reading(name):
     check = crosscheck(corpus_file(f"networks/{name}.bif.gz"), cases=4)
     assert set(check.comparisons["verdict"]) == {"agrees"}
-    assert {"table", "query", "predict_proba", "log_likelihood"} <= set(check.summary.index)
+    assert {
+        "table",
+        "query",
+        "predict_proba",
+        "log_likelihood",
+        "marginals",
+        "most_probable",
+    } <= set(check.summary.index)
 
 
 @pytest.mark.parametrize(
@@ -121,3 +128,27 @@ def test_wrong_learners_fail():
             return super().predict_proba(X)[:, ::-1]
 
     assert failed(crosscheck(Contrary(), EXAM, "Marks")) == {"tree probability", "tree accuracy"}
+
+
+def test_wrong_marginals_and_settings_fail():
+    class Careless(BayesNet):
+        def marginals(self, evidence):
+            return super().marginals(evidence) * 0.999
+
+        def most_probable(self, evidence, variables=None):
+            best = super().most_probable(evidence, variables)
+            return MostProbable(dict.fromkeys(best.assignment, "yes"), best.log_probability)
+
+    asia = read_network(example_path("asia"))
+    check = crosscheck(Careless(map(asia.cpt, asia.variables)), pd.DataFrame({"smoke": ["no"]}))
+    assert failed(check) == {"marginals", "most_probable"}
+    assert check.disagreements["case"].str.contains("changing one variable").any()
+
+
+def test_joint_tables():
+    cells = load_table("dentist")
+    assert crosscheck(JointTable(cells), cells).ok
+    assert crosscheck(JointTable(EXAM.value_counts()), EXAM.value_counts()).ok
+    assert crosscheck(JointTable.from_network(net_n())).ok
+    wrong = JointTable(cells.assign(probability=cells["probability"].to_numpy()[::-1]))
+    assert "joint table query" in failed(crosscheck(wrong, cells))

@@ -25,7 +25,17 @@ def test_the_main_report(tmp_path):
     report = main_report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert report.ok
-    for fact in ("Email reading", "Wine", "0.090164", "0.515723", "0.581977", "Majority baseline"):
+    for fact in (
+        "Email reading",
+        "Wine",
+        "Dentist",
+        "most_probable",
+        "marginals",
+        "0.090164",
+        "0.515723",
+        "0.581977",
+        "Majority baseline",
+    ):
         assert fact in page
     assert all(
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page)
@@ -36,7 +46,10 @@ def test_the_main_report(tmp_path):
 def test_labels_stay_text():
     frame = pd.DataFrame({AWKWARD[0]: AWKWARD * 10, AWKWARD[1]: AWKWARD[::-1] * 10})
     net = BayesNet([CPT(AWKWARD[0], AWKWARD, [0.2] * 5)])
-    for report in (evaluation_report(frame, AWKWARD[1]), network_report(net, {AWKWARD[0]: "値段"})):
+    for report in (
+        evaluation_report(frame, AWKWARD[1]),
+        network_report(net, {AWKWARD[0]: "値段"}, AWKWARD[0]),
+    ):
         assert "<script" not in report.html + report._repr_html_()
         assert all(label in html.unescape(report.html) for label in AWKWARD)
         assert set(AWKWARD) <= set().union(*map(texts_in, figures_in(report.html)))

@@ -1,13 +1,15 @@
 """Random networks, and slow, obvious answers for them."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 
-from priorly.reasoning import CPT, BayesNet
+from priorly.reasoning import CPT, BayesNet, NoisyMax, Var
 
 
 def random_cpts(random, most_variables=9, extreme=False):
-    """Tables with zeros and one-state variables, in shuffled order. States are s0, s1, ..."""
+    """With zeros, one-state variables and noisy nodes, shuffled. States are s0, s1, ..."""
     count = random.integers(1, most_variables + 1)
     cards = random.choice([1, 2, 2, 2, 3, 4], count)
     cpts = []
@@ -21,7 +23,19 @@ def random_cpts(random, most_variables=9, extreme=False):
         table[table.sum(axis=-1) == 0, random.integers(cards[v])] = 1
         table /= table.sum(axis=-1, keepdims=True)
         states = [f"s{state}" for state in range(cards[v])]
-        cpts.append(CPT(f"v{v}", states, table, [f"v{parent}" for parent in parents]))
+        if len(parents) and not extreme and random.random() < 0.3:
+            rows = table.reshape(-1, cards[v])
+            causes = {
+                f"v{p}": {
+                    f"s{x}": random.choice(rows) for x in range(cards[p]) if random.random() < 0.7
+                }
+                for p in parents
+            }
+            cpts.append(
+                NoisyMax(f"v{v}", states, causes, rows[0] if random.random() < 0.6 else None)
+            )
+        else:
+            cpts.append(CPT(f"v{v}", states, table, [f"v{parent}" for parent in parents]))
     return [cpts[v] for v in random.permutation(count)]
 
 
@@ -36,6 +50,19 @@ def random_rows(random, cpts, count):
     return pd.DataFrame(columns, index=random.permutation(count))
 
 
+def plain_table(node, states):
+    """A noisy node's table from its definition: every way in which its causes can turn out."""
+    if isinstance(node, CPT):
+        return node.table
+    table = np.zeros([len(states[name]) for name in (*node.parents, node.name)])
+    for at in np.ndindex(table.shape[:-1]):
+        effects = (node.causes[p].get(states[p][x]) for p, x in zip(node.parents, at, strict=True))
+        for outcome in itertools.product(*map(enumerate, [node.leak, *filter(None, effects)])):
+            levels, chances = zip(*outcome, strict=True)
+            table[*at, max(levels)] += np.prod(chances)
+    return table
+
+
 class BruteForce:
     """The whole joint table, in logarithms."""
 
@@ -46,7 +73,9 @@ class BruteForce:
         self.codes = dict(zip(self.names, grid, strict=True))
         with np.errstate(divide="ignore"):
             self.log_joint = sum(
-                np.log(cpt.table)[tuple(self.codes[name] for name in (*cpt.parents, cpt.name))]
+                np.log(plain_table(cpt, self.states))[
+                    tuple(self.codes[name] for name in (*cpt.parents, cpt.name))
+                ]
                 for cpt in cpts
             )
 
@@ -60,6 +89,26 @@ class BruteForce:
             with np.errstate(divide="ignore"):
                 log_joint = log_joint + np.log(weights)[self.codes[name]]
         return log_joint
+
+    def random_proposition(self, random, depth=3):
+        """A proposition, and the cells of the joint table in which it holds."""
+        kind = random.integers(8 if depth else 4)
+        a, b = random.choice(self.names, 2).tolist()
+        states, cells = (
+            random.choice(self.states[a], 2).tolist(),
+            np.array(self.states[a])[self.codes[a]],
+        )
+        if kind < 4:
+            return [
+                (Var(a) == states[0], cells == states[0]),
+                (Var(a) != states[0], cells != states[0]),
+                (Var(a).isin(states), np.isin(cells, states)),
+                (Var(a) == Var(b), self.codes[a] == self.codes[b]),
+            ][kind]
+        (p, p_holds), (q, q_holds) = (self.random_proposition(random, depth - 1) for _ in "pq")
+        if kind == 4:
+            return ~p, ~p_holds
+        return (p & q, p_holds & q_holds) if kind == 5 else (p | q, p_holds | q_holds)
 
     def log_marginal(self, log_joint, targets):
         axes = [self.names.index(name) for name in targets]

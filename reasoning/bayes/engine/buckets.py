@@ -3,44 +3,24 @@
 import numpy as np
 
 from ...compute.compiling import Flags, Ints, kernel, kernel_part, whole
-from .layout import ANSWER, FINDING, KEEP, OBSERVED, ONE, PRODUCT, SOMETIMES, TABLE, Steps, Tables
+from .layout import (
+    ANSWER,
+    FINDING,
+    KEEP,
+    MAX,
+    MAXIMUM,
+    OBSERVED,
+    ONE,
+    PRODUCT,
+    SOMETIMES,
+    TABLE,
+    Steps,
+    Tables,
+)
+from .steps import add_axis, add_summed_axis, begin, has_axis
 
 # The cheapest pair is sought among this many of a bucket's factors, so a crowded one stays linear.
 _WINDOW = 6
-
-
-def empty_steps(capacity: int, width: int) -> Steps:
-    kind, left, right, kept, spanned, varies = np.empty((6, capacity), np.int64)
-    axes = np.empty((capacity, width), np.int64)
-    return Steps(kind, left, right, kept, spanned, varies, np.empty(capacity), axes)
-
-
-@kernel_part
-def _begin(steps: Steps, step: int, kind: int, left: int, right: int) -> None:
-    steps.kind[step], steps.left[step], steps.right[step] = kind, left, right
-    steps.kept[step] = steps.spanned[step] = steps.varies[step] = 0
-    steps.size[step] = 1.0
-
-
-@kernel_part
-def _add_axis(steps: Steps, step: int, v: int, cards: Ints, rank: Ints) -> None:
-    """Factors keep their axes in elimination order, so the first names their bucket."""
-    place = steps.kept[step]
-    while place and rank[steps.axes[step, place - 1]] > rank[v]:
-        steps.axes[step, place] = steps.axes[step, place - 1]
-        place -= 1
-    steps.axes[step, place] = v
-    steps.kept[step] += 1
-    steps.spanned[step] += 1
-    steps.size[step] *= cards[v]
-
-
-@kernel_part
-def _has_axis(steps: Steps, step: int, v: int) -> bool:
-    found = False
-    for i in range(steps.kept[step]):
-        found |= steps.axes[step, i] == v
-    return found
 
 
 @kernel_part
@@ -52,7 +32,7 @@ def _move_cheapest_pair_last(steps: Steps, cards: Ints, bucket: Ints, count: int
             # What does not vary by row is worked out once.
             cost = steps.size[a] * (1.0 if steps.varies[a] or steps.varies[b] else 0.6)
             for k in range(steps.kept[b]):
-                if not _has_axis(steps, a, steps.axes[b, k]):
+                if not has_axis(steps, a, steps.axes[b, k]):
                     cost *= cards[steps.axes[b, k]]
             if cost < least:
                 best_i, best_j, least = i, j, cost
@@ -64,23 +44,22 @@ def _move_cheapest_pair_last(steps: Steps, cards: Ints, bucket: Ints, count: int
 def _multiply(
     steps: Steps, step: int, cards: Ints, rank: Ints, stages: Ints, stage: int, mentions: Ints
 ) -> None:
-    """Completes a step. It sums out the variables of this stage that no other factor mentions."""
+    """Completes a step. It eliminates the variables of this stage that no other factor mentions."""
     a, b = steps.left[step], steps.right[step]
     steps.varies[step] = steps.varies[a] | steps.varies[b]
     for i in range(steps.kept[b]):
-        mentions[steps.axes[b, i]] -= _has_axis(steps, a, steps.axes[b, i])
+        mentions[steps.axes[b, i]] -= has_axis(steps, a, steps.axes[b, i])
     for summing in (False, True):
         for i in range(steps.kept[a] + steps.kept[b]):
             from_b = i >= steps.kept[a]
             v = steps.axes[b, i - steps.kept[a]] if from_b else steps.axes[a, i]
             ends_here = mentions[v] == 1 and stages[v] == stage and stage < KEEP
-            if ends_here != summing or (from_b and _has_axis(steps, a, v)):
+            if ends_here != summing or (from_b and has_axis(steps, a, v)):
                 continue
             if summing:
-                steps.axes[step, steps.spanned[step]] = v
-                steps.spanned[step] += 1
+                add_summed_axis(steps, step, v)
             else:
-                _add_axis(steps, step, v, cards, rank)
+                add_axis(steps, step, v, cards, rank)
 
 
 @kernel
@@ -95,22 +74,22 @@ def eliminate(
     older = np.zeros(len(steps.kind), np.int64)
     bucket = np.zeros(len(steps.kind), np.int64)
     one = whole(0)
-    _begin(steps, one, whole(ONE), one, one)
+    begin(steps, one, whole(ONE), one, one)
     count = whole(1)
     for v in range(variables):
         if tables[v]:
-            _begin(steps, count, whole(TABLE), v, one)
+            begin(steps, count, whole(TABLE), v, one)
             for position in range(net.family_start[v], net.family_start[v + 1]):
                 member = net.family[position]
                 if roles[member] == OBSERVED:
                     steps.varies[count] = 1
                 else:
-                    _add_axis(steps, count, member, net.cards, rank)
+                    add_axis(steps, count, member, net.cards, rank)
                     mentions[member] += 1
             count += 1
         if roles[v] == SOMETIMES and rank[v] >= 0:
-            _begin(steps, count, whole(FINDING), v, one)
-            _add_axis(steps, count, v, net.cards, rank)
+            begin(steps, count, whole(FINDING), v, one)
+            add_axis(steps, count, v, net.cards, rank)
             steps.varies[count] = 1
             mentions[v] += 1
             count += 1
@@ -134,11 +113,12 @@ def eliminate(
         while size > 1:
             if size > 2:
                 _move_cheapest_pair_last(steps, net.cards, bucket, size)
-            _begin(steps, count, whole(PRODUCT), bucket[size - 1], bucket[size - 2])
+            kind = whole(MAXIMUM if stage == MAX else PRODUCT)
+            begin(steps, count, kind, bucket[size - 1], bucket[size - 2])
             _multiply(steps, count, net.cards, rank, stages, stage, mentions)
             size -= 1
             bucket[size - 1], filed = count, count
             count += 1
-    _begin(steps, count, whole(ANSWER), bucket[0], one)
+    begin(steps, count, whole(ANSWER), bucket[0], one)
     steps.varies[count] = 1
     return int(count + 1)

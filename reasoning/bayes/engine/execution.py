@@ -7,165 +7,16 @@ scale is marked with NaN, for the caller to run again in logarithms.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...compute.compiling import Flags, Floats, Ints, kernel, kernel_part, u, whole
-from .layout import ANSWER, FINDING, OBSERVED, ONE, PRODUCT, TABLE, Steps, Tables
+from .layout import ANSWER, DECODE, FINDING, OBSERVED, ONE, TABLE, Steps, Tables
+from .sweeping import TILE, Scratch, set_strides, slice_table, sweep
 
 _MOST_REACH = 480.0
-_TILE = 256  # a step's fastest axes are unrolled into lists of about this many offsets
 _LOG_2 = math.log(2.0)
-
-
-class _Scratch(NamedTuple):
-    strides: Ints  # by variable, in the output and the two inputs
-    loops: Ints  # a step's variables, fastest first, and their counters
-    tile: Ints  # offsets into the output and the two inputs
-    base: Ints  # by lane: where its slice of a table begins
-    extremes: Floats  # by lane: a factor's largest and smallest positive entries
-
-
-@kernel_part
-def _scalar_tile(work: Floats, tile: Ints, size: int, out: int, a: int, b: int) -> None:
-    for j in range(size):
-        work[u(out + tile[0, j])] += work[u(a + tile[1, j])] * work[u(b + tile[2, j])]
-
-
-@kernel_part
-def _log_tile(work: Floats, tile: Ints, size: int, out: int, a: int, b: int) -> None:
-    for j in range(size):
-        term, total = work[u(a + tile[1, j])] + work[u(b + tile[2, j])], work[u(out + tile[0, j])]
-        if total > -np.inf:
-            term = max(term, total) + math.log1p(math.exp(-abs(term - total)))
-        work[u(out + tile[0, j])] = term
-
-
-@kernel_part
-def _lanes_tile(
-    work: Floats, tile: Ints, size: int, out: int, a: int, b: int, lanes: int, b_varies: bool
-) -> None:
-    for j in range(size):
-        at_out, at_a, at_b = u(out + tile[0, j]), u(a + tile[1, j]), u(b + tile[2, j])
-        if b_varies:
-            for lane in range(u(lanes)):
-                work[at_out + lane] += work[at_a + lane] * work[at_b + lane]
-        elif work[at_b] != 0:
-            factor = work[at_b]
-            for lane in range(u(lanes)):
-                work[at_out + lane] += work[at_a + lane] * factor
-
-
-@kernel_part
-def _gather_tile(
-    work: Floats, tile: Ints, size: int, out: int, values: Floats, a: int, base: Ints, lanes: int
-) -> None:
-    for j in range(size):
-        at_out, at_a = u(out + tile[0, j]), a + tile[1, j]
-        for lane in range(u(lanes)):
-            work[at_out + lane] = values[u(at_a + base[lane])]
-
-
-@kernel_part
-def _set_strides(steps: Steps, step: int, cards: Ints, lanes: int, strides: Ints, row: int) -> None:
-    stride = lanes if steps.varies[step] else 1
-    for axis in range(steps.kept[step] - 1, -1, -1):
-        strides[row, steps.axes[step, axis]] = stride
-        stride *= cards[steps.axes[step, axis]]
-
-
-@kernel_part
-def _arrange_loops(steps: Steps, step: int, cards: Ints, lanes: int, scratch: _Scratch) -> Any:
-    """Orders the loops and unrolls the fastest. Returns their number and the tile's size.
-
-    Summed axes come early, so that an output is finished while it is in the cache, but after a
-    short run of outputs, so that each addition need not wait for the one before.
-    """
-    loops, tile, strides = scratch.loops, scratch.tile, scratch.strides
-    kept, spanned = steps.kept[step], steps.spanned[step]
-    early, run = 0, lanes
-    while early < kept and run < 8:
-        early += 1
-        run *= cards[steps.axes[step, kept - early]]
-    for i in range(spanned):
-        if i < early:
-            axis = kept - 1 - i
-        elif i < early + spanned - kept:
-            axis = spanned - 1 - (i - early)
-        else:
-            axis = spanned - 1 - i
-        loops[0, i], loops[1, i] = steps.axes[step, axis], 0
-    unrolled, size = 0, 1
-    tile[0, 0] = tile[1, 0] = tile[2, 0] = 0
-    while unrolled < spanned and (size == 1 or size * cards[loops[0, unrolled]] <= _TILE):
-        v = loops[0, unrolled]
-        for row in range(3):
-            for j in range(size, size * cards[v]):
-                tile[row, j] = tile[row, u(j - size)] + strides[row, v]
-        size *= cards[v]
-        unrolled += 1
-    return unrolled, size
-
-
-@kernel_part
-def _sweep(
-    net: Tables,
-    steps: Steps,
-    step: int,
-    work: Floats,
-    starts: tuple[int, int, int],
-    lanes: int,
-    b_varies: bool,
-    logs: bool,
-    scratch: _Scratch,
-    stop: Flags,
-) -> None:
-    """Visits every setting of a step's axes, with the strides already set."""
-    loops, tile, strides = scratch.loops, scratch.tile, scratch.strides
-    unrolled, size = _arrange_loops(steps, step, net.cards, lanes, scratch)
-    out, a, b = starts
-    while not stop[0]:
-        if steps.kind[step] == TABLE:
-            _gather_tile(work, tile, size, out, net.values, a, scratch.base, lanes)
-        elif logs:
-            _log_tile(work, tile, size, out, a, b)
-        elif lanes == 1:
-            _scalar_tile(work, tile, size, out, a, b)
-        else:
-            _lanes_tile(work, tile, size, out, a, b, lanes, b_varies)
-        for i in range(unrolled, steps.spanned[step]):
-            v = loops[0, i]
-            move = 1 if loops[1, i] + 1 < net.cards[v] else -loops[1, i]
-            loops[1, i] += move
-            out, a, b = (
-                out + move * strides[0, v],
-                a + move * strides[1, v],
-                b + move * strides[2, v],
-            )
-            if move == 1:
-                break
-        else:
-            return
-
-
-@kernel_part
-def _slice_table(
-    net: Tables, v: int, roles: Ints, columns: Ints, block: Any, lanes: int, scratch: _Scratch
-) -> None:
-    """Sets the strides of table v's free axes, and each lane's offset along the observed ones."""
-    base = scratch.base
-    for lane in range(lanes):
-        base[lane] = 0
-    stride = 1
-    for position in range(net.family_start[v + 1] - 1, net.family_start[v] - 1, -1):
-        member = net.family[position]
-        scratch.strides[1, member] = stride
-        if roles[member] == OBSERVED:
-            column = u(columns[member])
-            for lane in range(lanes):
-                base[lane] += stride * block[column, lane]
-        stride *= net.cards[member]
 
 
 @kernel_part
@@ -213,6 +64,44 @@ def _normalise(work: Floats, start: int, stride: int, logs: bool, answer: Floats
     return shift + math.log(total)
 
 
+@kernel_part
+def _decode(
+    steps: Steps,
+    step: int,
+    cards: Ints,
+    work: Floats,
+    a: int,
+    b: int,
+    logs: bool,
+    strides: Ints,
+    slots: Ints,
+    answer: Floats,
+) -> None:
+    """Writes the best states of a step's maximised axes, given those chosen for the kept ones."""
+    kept, settings = steps.kept[step], 1
+    for axis in range(steps.spanned[step]):
+        v = steps.axes[step, axis]
+        if axis < kept:
+            a, b = (
+                a + int(answer[slots[v]]) * strides[1, v],
+                b + int(answer[slots[v]]) * strides[2, v],
+            )
+        else:
+            settings *= cards[v]
+            answer[slots[v]] = 0
+    best = -np.inf
+    for setting in range(settings):
+        at_a, at_b, rest = a, b, setting
+        for v in steps.axes[step, kept : steps.spanned[step]]:
+            rest, state = divmod(rest, cards[v])
+            at_a, at_b = at_a + state * strides[1, v], at_b + state * strides[2, v]
+        term = work[at_a] + work[at_b] if logs else work[at_a] * work[at_b]
+        if term > best:
+            best, rest = term, setting
+            for v in steps.axes[step, kept : steps.spanned[step]]:
+                rest, answer[slots[v]] = divmod(rest, cards[v])
+
+
 @kernel
 def execute(
     net: Tables,
@@ -221,6 +110,7 @@ def execute(
     offsets: Floats,
     fixed_entries: int,
     roles: Ints,
+    slots: Ints,
     columns: Ints,
     codes: Any,
     rows: Ints,
@@ -236,10 +126,10 @@ def execute(
     Variable v's codes are `codes[columns[v]]`. `work` holds both stores and 16 entries more.
     `logs` needs a single lane.
     """
-    most_states = _TILE
+    most_states = TILE
     for card in net.cards:
         most_states = max(most_states, card)
-    scratch = _Scratch(
+    scratch = Scratch(
         np.empty((3, len(roles)), np.int64),
         np.empty((2, steps.axes.shape[1]), np.int64),
         np.empty((3, most_states), np.int64),
@@ -250,8 +140,9 @@ def execute(
     log_scales = np.zeros((2, lanes))  # of the fixed factors, and of each lane
     reach = np.empty(len(offsets))
     where = np.empty(len(offsets), np.int64)
-    # Lanes start on a cache line.
-    varying_start = fixed_entries + (-(whole(work.ctypes.data >> 3) + fixed_entries) & 7)
+    varying_start = fixed_entries
+    if lanes > 1:  # They start on a cache line.
+        varying_start += -(whole(work.ctypes.data >> 3) + fixed_entries) & 7
     for step in sequence:
         offset = int(offsets[step])
         where[step] = varying_start + offset * lanes if steps.varies[step] else offset
@@ -277,7 +168,8 @@ def execute(
             factor = work[where[step] : where[step] + int(steps.size[step]) * width]
             reach[step] = 0.0
             if kind == ONE:
-                factor[0] = unit
+                for lane in range(width):
+                    factor[lane] = unit
             elif kind == FINDING:
                 for state in range(net.cards[a]):
                     for lane in range(lanes):
@@ -286,22 +178,49 @@ def execute(
                             unit if (code < 0) | (code == state) else zero
                         )
             elif kind == ANSWER:
-                stride = lanes if steps.varies[a] else 1
+                stride, slot = lanes if steps.varies[a] else 1, steps.slot[step]
                 for lane in range(filled):
-                    row = rows[first + lane]
-                    start = where[a] + lane * steps.varies[a]
-                    log_total = _normalise(work, start, stride, logs, answers[row])
-                    log_totals[first + lane] = log_total + log_scales[0, 0] + log_scales[1, lane]
+                    answer = answers[rows[first + lane], slot : slot + int(steps.size[a])]
+                    total = _normalise(
+                        work, where[a] + lane * steps.varies[a], stride, logs, answer
+                    )
+                    total += log_scales[0, 0] + log_scales[1, lane]
+                    if slot == 0 or np.isnan(total):
+                        log_totals[first + lane] = total
             else:
                 for axis in range(steps.spanned[step]):
                     for row in range(3):
                         scratch.strides[row, steps.axes[step, axis]] = 0
-                _set_strides(steps, step, net.cards, lanes, scratch.strides, whole(0))
-                if kind == PRODUCT:
+                set_strides(steps, step, net.cards, lanes, scratch.strides, whole(0))
+                if kind == TABLE:
+                    slice_table(net, a, roles, columns, block, width, scratch)
+                    reach[step] = net.reach[a]
+                    starts = (where[step], net.value_start[a], where[step])
+                else:
                     if steps.varies[b] > steps.varies[a]:
                         a, b = b, a
-                    _set_strides(steps, a, net.cards, lanes, scratch.strides, whole(1))
-                    _set_strides(steps, b, net.cards, lanes, scratch.strides, whole(2))
+                    set_strides(steps, a, net.cards, lanes, scratch.strides, whole(1))
+                    set_strides(steps, b, net.cards, lanes, scratch.strides, whole(2))
+                    if kind == DECODE:
+                        for lane in range(filled):
+                            at_a, at_b = (
+                                where[a] + lane * steps.varies[a],
+                                where[b] + lane * steps.varies[b],
+                            )
+                            answer = answers[rows[first + lane]]
+                            _decode(
+                                steps,
+                                step,
+                                net.cards,
+                                work,
+                                at_a,
+                                at_b,
+                                logs,
+                                scratch.strides,
+                                slots,
+                                answer,
+                            )
+                        continue
                     for i in range(len(factor)):
                         factor[i] = zero
                     terms = 1.0
@@ -310,11 +229,7 @@ def execute(
                     # Sums can pass 1, but by no more than the number of their terms.
                     reach[step] = reach[a] + reach[b] + math.log2(terms)
                     starts = (where[step], where[a], where[b])
-                else:
-                    _slice_table(net, a, roles, columns, block, width, scratch)
-                    reach[step] = net.reach[a]
-                    starts = (where[step], net.value_start[a], where[step])
-                _sweep(
+                sweep(
                     net, steps, step, work, starts, width, steps.varies[b] == 1, logs, scratch, stop
                 )
                 if logs and kind == TABLE:
@@ -322,3 +237,21 @@ def execute(
                         factor[i] = math.log(factor[i])
                 elif not logs and reach[step] > _MOST_REACH:
                     reach[step] = _rescale(factor, width, scratch.extremes, log_scales[varies])
+
+
+@kernel
+def answer_observed(
+    roles: Ints,
+    slots: Ints,
+    columns: Ints,
+    codes: Any,
+    rows: Ints,
+    as_marginal: bool,
+    answers: Floats,
+) -> None:
+    """Fills the slots of observed variables, which no step mentions."""
+    for v in range(len(roles)):
+        if roles[v] == OBSERVED and slots[v]:
+            for row in rows:
+                state = codes[columns[v], row]
+                answers[row, slots[v] + state * as_marginal] = 1 if as_marginal else state

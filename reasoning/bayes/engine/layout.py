@@ -1,10 +1,6 @@
-"""The arrays that the engine's kernels share.
+"""The arrays that the engine's kernels share."""
 
-Numba bakes these names and numbers into its cache without watching this file: after a change
-here, run `make clean`.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +15,7 @@ SOMETIMES = 2  # blank in some rows, so it enters as a vector of zeros and ones
 
 # A variable's stage: when it is eliminated. Targets stay, numbered from KEEP in their order.
 SUM = 0
+MAX = 1
 KEEP = 2
 
 # A step's kind.
@@ -26,19 +23,29 @@ ONE = 0
 TABLE = 1
 FINDING = 2
 PRODUCT = 3
-ANSWER = 4
+MAXIMUM = 4  # a product that maximises where PRODUCT sums
+ANSWER = 5  # writes out a factor, normalised
+DECODE = 6  # writes out the states at which a MAXIMUM was reached
 
 
 class Tables(NamedTuple):
-    """A network in flat arrays. Table v belongs to variable v, and parents are numbered first."""
+    """A network in flat arrays. Table v belongs to variable v."""
 
     cards: Ints
+    order: Ints  # the variables, parents first
     family_start: Ints
     family: Ints  # each table's axes, slowest first: the parents, then the variable
     value_start: Ints
     values: Floats
     reach: Floats  # how many powers of two each table's smallest positive entry lies below 1
     has_zero: Flags
+
+    def members(self, v: int) -> Ints:
+        return self.family[self.family_start[v] : self.family_start[v + 1]]
+
+    def table(self, v: int) -> Floats:
+        values = self.values[self.value_start[v] : self.value_start[v + 1]]
+        return values.reshape(self.cards[self.members(v)])
 
 
 class Steps(NamedTuple):
@@ -54,16 +61,20 @@ class Steps(NamedTuple):
     kept: Ints
     spanned: Ints
     varies: Ints  # 1 if the factor differs from row to row
+    slot: Ints  # where in the answer an ANSWER writes
     size: Floats
     axes: NDArray[np.int64]
 
 
-def pack_tables(families: Sequence[Sequence[int]], tables: Sequence[Floats]) -> Tables:
+def pack_tables(
+    families: Sequence[Sequence[int]], tables: Sequence[Floats], order: Iterable[int]
+) -> Tables:
     values = np.concatenate([table.ravel() for table in tables])
     value_start = np.cumsum([0, *(table.size for table in tables)], dtype=np.int64)
     smallest = np.minimum.reduceat(np.where(values > 0, values, 1.0), value_start[:-1])
     return Tables(
         cards=np.array([table.shape[-1] for table in tables], np.int64),
+        order=np.fromiter(order, np.int64),
         family_start=np.cumsum([0, *map(len, families)], dtype=np.int64),
         family=np.array([v for family in families for v in family], np.int64),
         value_start=value_start,

@@ -48,7 +48,13 @@ def _release(holes: Floats, state: Floats, start: float, end: float) -> None:
 
 @kernel
 def place_steps(
-    steps: Steps, count: int, cards: Ints, sequence: Ints, offsets: Floats, burden: Floats
+    steps: Steps,
+    count: int,
+    cards: Ints,
+    reuse: bool,
+    sequence: Ints,
+    offsets: Floats,
+    burden: Floats,
 ) -> tuple[int, float, float, float, float]:
     """Fills in the `sequence` of steps, their `offsets`, and the work that each variable is in.
 
@@ -61,7 +67,7 @@ def place_steps(
     stack = np.empty(count, np.int64)
     length = 0
     for answer in range(count):
-        stack[0], depth = answer, int(steps.kind[answer] == ANSWER)
+        stack[0], depth = answer, int(steps.kind[answer] >= ANSWER)
         while depth:
             step = stack[depth - 1]
             later = max(steps.left[step], steps.right[step])
@@ -90,7 +96,7 @@ def place_steps(
         state[2] += work + _STEP_OVERHEAD
         for axis in range(steps.spanned[step]):
             burden[steps.axes[step, axis]] += work * varies
-        if steps.kind[step] >= PRODUCT:
+        if reuse and steps.kind[step] >= PRODUCT:
             for source in (steps.left[step], steps.right[step]):
                 # A fixed factor that a varying step reads is needed again for the next rows.
                 if steps.varies[source] == varies:

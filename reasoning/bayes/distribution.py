@@ -1,0 +1,83 @@
+"""The questions that a network and a joint table answer alike."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import pandas as pd
+
+from .engine.questions import LIKELIHOOD
+from .evidence import add_evidence, gather
+from .marginals import all_marginals
+from .model import Model
+from .most_probable import MostProbable, find_most_probable
+
+
+class Distribution:
+    """A joint distribution over discrete variables. Every answer is exact.
+
+    `evidence` is a proposition made with `Var`, or a mapping from variables to a state or a
+    list of possible states. `likelihood` gives a variable seen through noise a weight for each
+    state. `fixed_marginals` gives a variable the posterior that it must end up with.
+    """
+
+    __slots__ = ("_model",)
+    _model: Model
+
+    @property
+    def variables(self) -> list[Any]:
+        """The variables' names, in the order given."""
+        return list(self._model.names.labels)
+
+    def states(self, variable: Hashable) -> list[Any]:
+        return list(self._model.states[self._model.names.code(variable)].labels)
+
+    @property
+    def all_states(self) -> dict[Any, list[Any]]:
+        return {name: self.states(name) for name in self.variables}
+
+    def query(
+        self,
+        targets: Any,
+        evidence: Any = None,
+        *,
+        likelihood: Any = None,
+        fixed_marginals: Any = None,
+    ) -> pd.Series:
+        """The posterior of one variable, or the joint posterior of a list of them."""
+        numbers = self._model.variables(targets)
+        posterior = gather(self._model, evidence, likelihood, fixed_marginals).posterior(numbers)
+        return pd.Series(posterior, self._model.index(numbers), name="probability", copy=False)
+
+    def probability(
+        self, event: Any, given: Any = None, *, likelihood: Any = None, fixed_marginals: Any = None
+    ) -> float:
+        """P(event | given). Each is written like evidence."""
+        findings = gather(self._model, given, likelihood, fixed_marginals)
+        log_given = findings.answer(LIKELIHOOD)[1]
+        add_evidence(findings, event)
+        return math.exp(min(0.0, findings.solve(LIKELIHOOD)[1] - log_given))
+
+    def marginals(
+        self, evidence: Any = None, *, likelihood: Any = None, fixed_marginals: Any = None
+    ) -> pd.Series:
+        """Every variable's posterior, indexed by (variable, state)."""
+        posteriors = all_marginals(gather(self._model, evidence, likelihood, fixed_marginals))
+        return pd.Series(posteriors, self._model.state_index.view(), name="probability", copy=False)
+
+    def most_probable(
+        self,
+        evidence: Any = None,
+        variables: Any = None,
+        *,
+        likelihood: Any = None,
+        fixed_marginals: Any = None,
+    ) -> MostProbable:
+        """The likeliest joint setting of `variables`, with the others summed out.
+
+        By default it sets every variable that the evidence leaves open.
+        """
+        numbers = None if variables is None else self._model.variables(variables)
+        return find_most_probable(
+            gather(self._model, evidence, likelihood, fixed_marginals), numbers
+        )

@@ -1,0 +1,87 @@
+"""Steps that go back through an elimination: derivatives, all marginals, and the best states.
+
+Each factor is used once on the way to the total, so the total's derivative with respect to it
+is one more product (Darwiche, 2003). Derivatives that no answer needs are never run.
+"""
+
+import numpy as np
+
+from ...compute.compiling import Ints, kernel, kernel_part, whole
+from .layout import ANSWER, DECODE, MAXIMUM, ONE, PRODUCT, TABLE, Steps
+from .steps import add_axis, add_summed_axis, begin, has_axis
+
+
+@kernel_part
+def _sum_the_rest(steps: Steps, step: int) -> None:
+    a, b = steps.left[step], steps.right[step]
+    steps.varies[step] = 1
+    for source in (a, b):
+        for v in steps.axes[source, : steps.kept[source]]:
+            if not has_axis(steps, step, v) and (source == a or not has_axis(steps, a, v)):
+                add_summed_axis(steps, step, v)
+
+
+@kernel_part
+def _answer(steps: Steps, step: int, slot: int) -> None:
+    """Completes a step, and adds the one that writes it out."""
+    _sum_the_rest(steps, step)
+    begin(steps, step + 1, whole(ANSWER), step, whole(0))
+    steps.varies[step + 1], steps.slot[step + 1] = 1, slot
+
+
+@kernel
+def differentiate(
+    steps: Steps, forward: int, cards: Ints, rank: Ints, slots: Ints, of_tables: bool
+) -> int:
+    """Adds an answer for each variable with a slot: its marginal, or its table's derivative."""
+    smallest = np.zeros(len(cards), np.int64)  # by variable, among the factors that hold it
+    for step in range(forward):
+        for v in steps.axes[step, : steps.kept[step]]:
+            if smallest[v] == 0 or steps.size[step] <= steps.size[smallest[v]]:
+                smallest[v] = step
+    one = whole(0)
+    derivative = np.zeros(forward, np.int64)
+    begin(steps, forward, whole(ONE), one, one)
+    steps.varies[forward] = 1  # and so do all derivatives, whose scales then stay with their rows
+    derivative[steps.left[forward - 1]] = forward
+    count = forward + 1
+    for step in range(forward - 2, 0, -1):
+        own = derivative[step]
+        if of_tables and steps.kind[step] == TABLE:
+            begin(steps, count, whole(PRODUCT), own, one)
+            for v in steps.axes[step, : steps.kept[step]]:
+                add_axis(steps, count, v, cards, rank)
+            _answer(steps, count, slots[steps.left[step]])
+            count += 2
+        for v in steps.axes[step, : steps.kept[step]]:
+            if not of_tables and smallest[v] == step and slots[v]:
+                begin(steps, count, whole(PRODUCT), own, step)
+                add_axis(steps, count, v, cards, rank)
+                _answer(steps, count, slots[v])
+                count += 2
+        if steps.kind[step] == PRODUCT:
+            a, b = steps.left[step], steps.right[step]
+            for source, other in ((a, b), (b, a)):
+                begin(steps, count, whole(PRODUCT), own, other)
+                for v in steps.axes[source, : steps.kept[source]]:
+                    if has_axis(steps, own, v) or has_axis(steps, other, v):
+                        add_axis(steps, count, v, cards, rank)
+                _sum_the_rest(steps, count)
+                derivative[source] = count
+                count += 1
+    return count
+
+
+@kernel
+def trace_back(steps: Steps, forward: int) -> int:
+    """Adds a DECODE for each step that maximised, last first."""
+    count = forward
+    for step in range(forward - 1, 0, -1):
+        if steps.kind[step] == MAXIMUM and steps.spanned[step] > steps.kept[step]:
+            begin(steps, count, whole(DECODE), steps.left[step], steps.right[step])
+            steps.kept[count], steps.spanned[count] = steps.kept[step], steps.spanned[step]
+            steps.varies[count] = 1
+            for axis in range(steps.spanned[step]):
+                steps.axes[count, axis] = steps.axes[step, axis]
+            count += 1
+    return count

@@ -1,0 +1,97 @@
+"""Cutset conditioning (Pearl, 1986): exact answers in less memory, for more time.
+
+The cutset's variables count as observed, and each of their settings is run as a row.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from ....datasets.labels import Codes
+from ...compute.compiling import Flags, Floats, Ints
+from ...compute.jobs import Job, run_jobs
+from .layout import HIDDEN, OBSERVED
+from .planning import make_plan
+from .plans import Plan
+from .questions import Asks
+
+_MOST_JOBS = 32
+_BLOCK_ENTRIES = 1 << 15
+
+
+def choose_cutset(plan: Plan) -> tuple[Plan, list[int]]:
+    """A plan that fits in memory, and the variables that it takes as observed to do so."""
+    question, net = plan.question, plan.net
+    eligible = np.ones(len(net.cards), bool)
+    eligible[list(question.variables)] = question.asks is not Asks.JOINT
+    if question.asks is Asks.BEST:  # A sum cannot be moved outside a maximum.
+        eligible = plan.slots > 0
+    eligible &= plan.roles == HIDDEN
+    smaller: Plan | None = plan
+    if not question.needs_likelihood:  # The settings are weighed by theirs.
+        question = question._replace(needs_likelihood=True)
+        smaller = make_plan(net, question, plan.roles)
+    cutset: list[int] = []
+    while smaller:
+        smaller.require_time(math.prod(float(net.cards[v]) for v in cutset))
+        if smaller.fits():
+            return smaller, cutset
+        saved = _entries_along(smaller) * (1 - 1 / net.cards) * eligible
+        if not saved.any():
+            break
+        cutset.append(int((saved / np.log1p(net.cards)).argmax()))
+        roles = smaller.roles.copy()
+        roles[cutset] = OBSERVED
+        smaller = make_plan(net, question, roles, like=smaller)
+    raise plan.memory_refusal()
+
+
+def _entries_along(plan: Plan) -> Floats:
+    """By variable: the total size of the factors that have it as an axis."""
+    steps, used = plan.steps, plan.sequence
+    is_axis = np.arange(steps.axes.shape[1]) < steps.kept[used, None]
+    sizes = np.repeat(steps.size[used], steps.kept[used])
+    return np.bincount(steps.axes[used][is_axis], sizes, len(plan.roles)).astype(np.float64)
+
+
+def solve_by_cases(plan: Plan, cutset: list[int], states: Codes) -> tuple[Floats, float]:
+    """The answer and log total for one row, whose `states` are by variable."""
+    cards = plan.net.cards[cutset, None]
+    cases, strides = int(cards.prod()), cards.cumprod(axis=0) // cards
+    columns = np.arange(len(states), dtype=np.int64)
+    block = max(1, _BLOCK_ENTRIES // (plan.answer_size + len(states)))
+    jobs = min(cases, _MOST_JOBS, max(2, int(plan.seconds(1) * cases / 0.5)))
+    lanes = plan.lanes(min(block, cases // jobs))
+    results: list[tuple[Floats, float]] = [(np.zeros(plan.answer_size), -np.inf)] * jobs
+
+    def run(job: int, stop: Flags) -> None:
+        work, end = plan.workspace(lanes), cases * (job + 1) // jobs
+        for first in range(cases * job // jobs, end, block):
+            settings: Ints = np.arange(first, min(first + block, end), dtype=np.int64)
+            codes = np.repeat(states[:, None], len(settings), axis=1)
+            codes[cutset] = settings // strides % cards
+            answers = np.zeros((len(settings), plan.answer_size))
+            totals = plan.run(columns, codes, settings - first, lanes, answers, stop, work)
+            if stop[0]:
+                return
+            so_far, total = results[job]
+            results[job] = _merge(plan, np.vstack([so_far, answers]), np.append(total, totals))
+
+    seconds = plan.seconds(cases // jobs)
+    run_jobs(
+        (Job(partial(run, j), seconds, plan.memory(lanes), 1) for j in range(jobs)), "Solving", jobs
+    )
+    answers, totals = zip(*results, strict=True)
+    return _merge(plan, np.array(answers), np.array(totals))
+
+
+def _merge(plan: Plan, answers: Floats, log_totals: Floats) -> tuple[Floats, float]:
+    best = int(log_totals.argmax())
+    if log_totals[best] == -np.inf:
+        return np.full(plan.answer_size, np.nan), -np.inf
+    if plan.question.asks is Asks.BEST:
+        return answers[best], float(log_totals[best])
+    possible = log_totals > -np.inf
+    weights = np.exp(log_totals[possible] - log_totals[best])
+    return weights @ answers[possible] / weights.sum(), log_totals[best] + math.log(weights.sum())

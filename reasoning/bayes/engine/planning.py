@@ -1,0 +1,86 @@
+"""Making a plan from shapes alone: prune, order, write the steps, place them."""
+
+import numpy as np
+
+from ....datasets.errors import TooLarge
+from ...compute.compiling import Flags, Ints
+from .backward import differentiate, trace_back
+from .buckets import eliminate
+from .layout import KEEP, MAX, Tables
+from .ordering import HOPELESS_ENTRIES, order_variables
+from .placement import place_steps
+from .plans import SECONDS_PER_TERM, SECONDS_PER_TERM_IN_LANES, SECONDS_TO_PLAN_A_STEP, Plan
+from .pruning import select_factors
+from .questions import Asks, Question
+from .steps import empty_steps
+
+MOST_VARIABLES = 50_000  # in one plan: ordering them takes a bit for each pair
+_MOST_ATTEMPTS = 120
+_HEURISTICS = 3
+
+
+def make_plan(
+    net: Tables,
+    question: Question,
+    roles: Ints,
+    rows: int = 1,
+    *,
+    like: Plan | None = None,
+    reuse_memory: bool = True,
+) -> Plan | None:
+    """The plan for some number of rows, or None if it is hopelessly large.
+
+    It takes its order from `like`, a plan for the same question with fewer variables observed.
+    """
+    count, asked = len(roles), np.array(question.variables, np.int64)
+    wanted, tables, present = np.zeros(count, bool), np.empty(count, bool), np.empty(count, bool)
+    wanted[asked] = True
+    select_factors(net, roles, wanted, question.needs_likelihood, tables, present)
+    stages = np.zeros(count, np.int64)
+    if question.asks is Asks.JOINT:
+        stages[asked] = np.arange(KEEP, KEEP + len(asked))
+    elif question.asks is Asks.BEST:
+        stages[asked] = MAX
+    variables = int(np.count_nonzero(present))
+    goes_back = question.asks in (Asks.MARGINALS, Asks.DERIVATIVES)
+    if like:
+        rank, width = np.where(present, like.rank, -1), like.steps.axes.shape[1]
+    elif order := _find_order(net, tables, present, stages, variables, rows, 3 if goes_back else 1):
+        rank, width = order
+    else:
+        return None
+
+    forward = 2 * int(np.count_nonzero(tables)) + 3 * variables + 3
+    steps = empty_steps(forward * (1 if question.asks is Asks.JOINT else 4), width)
+    made = eliminate(net, tables, roles, stages, rank, steps)
+    slots, answer_size = question.layout(net)
+    if goes_back:
+        made = differentiate(steps, made, net.cards, rank, slots, question.asks is Asks.DERIVATIVES)
+    elif question.asks is Asks.BEST:
+        made = trace_back(steps, made)
+    sequence, offsets, burden = np.empty(made, np.int64), np.empty(made), np.zeros(count)
+    length, *costs = place_steps(steps, made, net.cards, reuse_memory, sequence, offsets, burden)
+    layout = slots, answer_size, rank, steps, sequence[:length], offsets, burden
+    return Plan(net, question, roles, *layout, *costs)
+
+
+def _find_order(
+    net: Tables, tables: Flags, present: Flags, stages: Ints, variables: int, rows: int, passes: int
+) -> tuple[Ints, int] | None:
+    if variables > MOST_VARIABLES:
+        raise TooLarge(
+            f"The question involves {variables:,} unobserved variables, "
+            f"and the limit is {MOST_VARIABLES:,}. Observe more of them."
+        )
+    per_entry = passes * max(SECONDS_PER_TERM, SECONDS_PER_TERM_IN_LANES * rows)
+    least, best = np.inf, None
+    for attempt in range(_MOST_ATTEMPTS):
+        # Searching stops once it has cost a fair share of the run that it might shorten.
+        spent = attempt * (variables * SECONDS_TO_PLAN_A_STEP + 1e-5)
+        if spent > min(least * per_entry / 4, 0.2) or (attempt >= _HEURISTICS and least > 1e14):
+            break
+        rank = np.empty(len(present), np.int64)
+        entries, width = order_variables(net, tables, present, stages, attempt, rank)
+        if entries < min(least, HOPELESS_ENTRIES):
+            least, best = entries, (rank, width)
+    return best

@@ -1,0 +1,47 @@
+"""What the engine can be asked, and how each answer is laid out."""
+
+import math
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from ...compute.compiling import Ints
+from .layout import Tables
+
+
+class Asks(Enum):
+    """An answer is a flat row. All but JOINT start with a 1, or NaN for impossible evidence."""
+
+    JOINT = "the variables' joint posterior"
+    MARGINALS = "each variable's posterior"
+    BEST = "each variable's state in their most probable setting"
+    DERIVATIVES = "for each table, a multiple of the evidence's derivative by its free entries"
+
+
+class Question(NamedTuple):
+    """Without `needs_likelihood`, the log total tells only whether the evidence is possible."""
+
+    asks: Asks
+    variables: tuple[int, ...] = ()
+    needs_likelihood: bool = False
+
+    def layout(self, net: Tables) -> tuple[Ints, int]:
+        """Where each variable's part of the answer starts (0 if it has none), and its length."""
+        slots = np.zeros(len(net.cards), np.int64)
+        if self.asks is Asks.JOINT:
+            return slots, math.prod(int(net.cards[v]) for v in self.variables)
+        if self.asks is Asks.DERIVATIVES:
+            return net.value_start[:-1] + 1, len(net.values) + 1
+        variables = np.array(self.variables, np.int64)
+        if self.asks is Asks.BEST:
+            slots[variables] = np.arange(1, len(variables) + 1)
+            return slots, len(variables) + 1
+        sizes = net.cards[variables]
+        ends = sizes.cumsum() + 1
+        slots[variables] = ends - sizes
+        return slots, int(ends[-1])
+
+
+LIKELIHOOD = Question(Asks.JOINT, (), True)
+POSSIBILITY = Question(Asks.JOINT)

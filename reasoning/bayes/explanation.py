@@ -1,0 +1,199 @@
+"""A query's working, read from the plan and the memory of the run that answered it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import InputError, TooLarge, listed, require_choice, shown
+from ...datasets.results import Summarised
+from ..compute.compiling import Floats
+from .engine.layout import FINDING, ONE, PRODUCT, TABLE
+from .engine.planning import make_plan
+from .engine.plans import Plan
+from .engine.questions import Asks, Question
+from .engine.solver import affordable
+from .findings import Findings
+
+Method = Literal["elimination", "enumeration"]
+
+MOST_ENUMERATED = 1_000_000
+_LOGS_ARE_SLOWER_BY = 20
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Explanation(Summarised):
+    """How a posterior was worked out.
+
+    Attributes:
+        pruned: each variable whose table was not needed, and why.
+        steps: a row for each factor, in the order made. `factor(name)` gives its values.
+        operations: the multiplications and additions of this run, and of plain enumeration.
+    """
+
+    posterior: pd.Series
+    pruned: pd.Series
+    steps: pd.DataFrame
+    operations: pd.DataFrame
+    _log_factors: dict[str, Callable[[], pd.Series]]
+
+    def factor(self, name: str, *, log: bool = False) -> pd.Series:
+        """The values of a factor named in `steps`, or their natural logs."""
+        if name not in self._log_factors:
+            raise InputError(f"There is no factor {shown(name)}, only {listed(self._log_factors)}.")
+        logs = self._log_factors[name]()
+        return logs if log else pd.Series(np.exp(logs.to_numpy()), logs.index, name=name)
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        answer = ", ".join(f"{state}: {p:.6g}" for state, p in self.posterior.head(8).items())
+        ours, plain = (_large(sum(row)) for row in self.operations.to_numpy())
+        return [
+            f"Posterior of {', '.join(map(str, self.posterior.index.names))}: {answer}"
+            + (", ..." if len(self.posterior) > 8 else "."),
+            *(
+                f"Pruned as {reason}: {listed(names.index, 20)}."
+                for reason, names in self.pruned.groupby(self.pruned)
+            ),
+            f"This took {ours} multiplications and additions; plain enumeration takes {plain}.",
+        ], self.steps[["formula", "over", "entries"]]
+
+
+def explain(findings: Findings, targets: list[int], method: Method) -> Explanation:
+    require_choice("method", method, ("elimination", "enumeration"))
+    model, engine, observed = findings.model, findings.engine, findings.states()
+    hidden = [v for v in range(len(model.names)) if v not in observed and v not in targets]
+    terms = math.prod(len(model.states[v]) for v in (*targets, *hidden))
+    size = math.prod(len(model.states[v]) for v in targets)
+    if method == "enumeration" and terms > MOST_ENUMERATED:
+        raise TooLarge(
+            f"Enumeration needs {_large(terms)} terms, and the limit is {MOST_ENUMERATED:,}. "
+            "Use elimination."
+        )
+    # Enumeration is the plan that sums out nothing until the whole joint is made.
+    kept = (*targets, *hidden) if method == "enumeration" else tuple(targets)
+    question = Question(Asks.JOINT, kept, method == "enumeration")
+    states, roles = engine.observe(question, observed)
+    plan = affordable(make_plan(engine.net, question, roles, reuse_memory=False))
+    plan.require_memory()
+    plan.require_time(_LOGS_ARE_SLOWER_BY)
+    work = plan.workspace(1)  # In logarithms no factor is rescaled, so each can be shown as it is.
+    answer, log_total = engine.run_once(plan, states, work, logs=True)
+    findings.require_possible(log_total)
+
+    reader = _PlanReader(findings, plan, work)
+    steps, log_factors = reader.steps()
+    counts = [int(steps[column].sum()) for column in ("multiplications", "additions")]
+    counts[1] += len(answer) - size
+    factors = len(model.names) + sum(item.variable >= len(model.names) for item in findings.items)
+    operations = pd.DataFrame(
+        [counts, [terms * (factors - 1), terms - size]],
+        pd.Index(["this run", "plain enumeration"]),
+        pd.Index(["multiplications", "additions"]),
+        object,
+    )
+    posterior = answer.reshape(size, -1).sum(axis=1)
+    return Explanation(
+        pd.Series(posterior, model.index(targets), name="probability"),
+        reader.pruned(),
+        steps,
+        operations,
+        log_factors,
+    )
+
+
+class _PlanReader:
+    """A plan in the user's names."""
+
+    def __init__(self, findings: Findings, plan: Plan, work: Floats) -> None:
+        self.findings, self.plan, self.work = findings, plan, work
+        model = findings.model
+        self.names: list[Any] = list(model.names.labels)
+        self.labels: list[Any] = [states.index() for states in model.states]
+        for v, chain in model.chains.items():
+            causes = ["the leak", *model.noisy[v].parents]
+            self.names += [f"{self.names[v]} after {cause}" for cause in causes[: len(chain)]]
+            self.labels += [self.labels[v]] * len(chain)
+        self.names += [f"[{name}]" for _, _, name in findings.added]
+        self.labels += [pd.Index([False, True])] * len(findings.added)
+        self.observed = {item.variable: findings.describe(item) for item in findings.items}
+
+    def steps(self) -> tuple[pd.DataFrame, dict[str, Callable[[], pd.Series]]]:
+        steps, cards = self.plan.steps, self.plan.net.cards
+        made = [s for s in self.plan.sequence.tolist() if ONE < steps.kind[s] <= PRODUCT]
+        number = {step: place for place, step in enumerate(made, 1)}
+        called = {step: f"f{place}" for step, place in number.items()}
+        rows = []
+        for step in made:
+            kept, summed = np.split(steps.axes[step, : steps.spanned[step]], [steps.kept[step]])
+            entries, terms = int(steps.size[step]), int(steps.size[step] * cards[summed].prod())
+            is_product = steps.kind[step] == PRODUCT
+            inputs = sorted(
+                number[s] for s in (steps.left[step], steps.right[step]) if is_product and s
+            )
+            formula = " * ".join(f"f{place}" for place in inputs) or self._source(step)
+            rows.append(
+                {
+                    "formula": f"sum over {self._list(summed)} of {formula}"
+                    if len(summed)
+                    else formula,
+                    "over": self._list(kept),
+                    "summed_out": [self.names[v] for v in summed],
+                    "entries": entries,
+                    "multiplications": terms if len(inputs) == 2 else 0,
+                    "additions": terms - entries,
+                }
+            )
+        readers: dict[str, Callable[[], pd.Series]] = {
+            name: partial(self._log_factor, step, name) for step, name in called.items()
+        }
+        return pd.DataFrame(rows, pd.Index(list(called.values()), name="factor")), readers
+
+    def pruned(self) -> pd.Series:
+        plan, count = self.plan, len(self.findings.model.names)
+        used = set(plan.steps.left[plan.sequence[plan.steps.kind[plan.sequence] == TABLE]].tolist())
+        ancestors = {*self.observed, *plan.question.variables}
+        for v in plan.net.order[::-1].tolist():
+            if v in ancestors:
+                ancestors.update(plan.net.members(v).tolist())
+        unused = [v for v in range(count) if v not in used]
+        reasons = ["cut off from the target" if v in ancestors else "barren" for v in unused]
+        index = self.findings.model.names.index("variable")[unused]
+        return pd.Series(reasons, index, dtype=object, name="reason")
+
+    def _source(self, step: int) -> str:
+        v = int(self.plan.steps.left[step])
+        if self.plan.steps.kind[step] == FINDING or (
+            v in self.observed and v >= len(self.findings.model.names)
+        ):
+            return f"[{self.observed[v]}]"
+        *parents, child = (
+            self.observed.get(m, str(self.names[m])) for m in self.plan.net.members(v)
+        )
+        return f"P({child} | {', '.join(parents)})" if parents else f"P({child})"
+
+    def _list(self, variables: Any) -> str:
+        return ", ".join(str(self.names[v]) for v in variables)
+
+    def _log_factor(self, step: int, name: str) -> pd.Series:
+        plan, steps = self.plan, self.plan.steps
+        start = int(plan.offsets[step] + steps.varies[step] * plan.fixed_entries)
+        levels = [
+            self.labels[v].rename(self.names[v]) for v in steps.axes[step, : steps.kept[step]]
+        ]
+        index = pd.MultiIndex.from_product(levels) if len(levels) > 1 else next(iter(levels), None)
+        return pd.Series(
+            self.work[start : start + int(steps.size[step])], index, name=name, copy=True
+        )
+
+
+def _large(count: int) -> str:
+    """
+    >>> _large(1234), _large(3 * 10**400)
+    ('1,234', '3.0e+400')
+    """
+    return f"{count:,}" if count < 10**12 else f"{Decimal(count):.1e}"

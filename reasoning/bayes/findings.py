@@ -1,0 +1,125 @@
+"""Evidence as the engine takes it: observed states, on a network with a few nodes added.
+
+A weight on a variable's states is an observed child of it, and a proposition is a tree of logic
+gates. A node that nothing observes is barren, so leaving a finding out removes it entirely.
+"""
+
+import copy
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...datasets.errors import ImpossibleEvidence, TooLarge, shown
+from ..compute.budget import current_limits, limits
+from ..compute.compiling import Floats
+from .engine.layout import append_tables, pack_tables
+from .engine.questions import POSSIBILITY, Asks, Question
+from .engine.solver import Engine
+from .model import Model
+
+_SECONDS_TO_BLAME = 2.0
+
+
+class Finding(NamedTuple):
+    variable: int
+    state: int
+    text: str = ""  # for an added node; a variable of the network speaks for itself
+
+
+class Findings:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.items: list[Finding] = []
+        self.added: list[tuple[list[int], Floats, str]] = []  # each node's family, table and name
+        self._engine = model.engine
+        self._observed: set[int] = set()
+
+    def copy(self) -> "Findings":
+        other = copy.copy(self)
+        other.items, other.added, other._observed = [*self.items], [*self.added], {*self._observed}
+        return other
+
+    def observe(self, v: int, state: int) -> None:
+        if v in self._observed:
+            weights = np.eye(len(self.model.states[v]))[state]
+            self.weigh(v, weights, self.describe(Finding(v, state)))
+        else:
+            self._observed.add(v)
+            self.items.append(Finding(v, state))
+
+    def weigh(self, v: int, weights: Floats, text: str) -> None:
+        scaled = weights / (weights.max() or 1)
+        self.items.append(Finding(self.add_node([v], scaled[:, None], text), 0, text))
+
+    def add_node(self, parents: list[int], table: Floats, name: str) -> int:
+        number = len(self.model.engine.net.cards) + len(self.added)
+        self.added.append(([*parents, number], table, name))
+        return number
+
+    def describe(self, finding: Finding) -> str:
+        v, state, text = finding
+        return text or f"{self.model.names.labels[v]}={shown(self.model.states[v].labels[state])}"
+
+    @property
+    def engine(self) -> Engine:
+        base = self.model.engine.net
+        numbers = range(len(base.cards), len(base.cards) + len(self.added))
+        if len(self._engine.net.cards) < numbers.stop:
+            families, tables, _ = zip(*self.added, strict=True)
+            self._engine = Engine(append_tables(base, pack_tables(families, tables, numbers)))
+        return self._engine
+
+    def states(self, items: Iterable[Finding] | None = None) -> dict[int, int]:
+        """The observed states, by variable."""
+        return {v: state for v, state, _ in (self.items if items is None else items)}
+
+    def solve(
+        self, question: Question, items: Iterable[Finding] | None = None
+    ) -> tuple[Floats, float]:
+        """The answer and log total under these findings, or under `items` instead."""
+        states = self.states(items)
+        for v, chain in self.model.chains.items():
+            if states.get(v) == 0:  # An absent effect is absent all along, which parts its causes.
+                states.update(dict.fromkeys(chain, 0))
+        return self.engine.solve(question, states)
+
+    def answer(self, question: Question) -> tuple[Floats, float]:
+        """As `solve`, but impossible evidence is an error."""
+        answer, log_total = self.solve(question)
+        self.require_possible(log_total)
+        return answer, log_total
+
+    def posterior(self, targets: Sequence[int]) -> Floats:
+        return self.answer(Question(Asks.JOINT, tuple(targets)))[0]
+
+    def require_possible(self, log_total: float) -> None:
+        if log_total == -math.inf:
+            raise self.impossibility()
+
+    def impossibility(self, before: str = "", after: str = "") -> ImpossibleEvidence:
+        """An error that names findings which conflict, none of which can be left out."""
+        conflict, size = self.items, len(self.items)
+        with limits(seconds=min(current_limits().seconds, _SECONDS_TO_BLAME)):
+            while size > 1:
+                size, start = (size + 1) // 2, 0
+                while start < len(conflict):
+                    rest = conflict[:start] + conflict[start + size :]
+                    if self._is_impossible(rest):
+                        conflict = rest
+                    else:
+                        start += size
+        texts = tuple(map(self.describe, conflict))
+        error = ImpossibleEvidence(
+            f"{before}The evidence has probability zero: {', '.join(texts)}. "
+            f"Correct or remove {'one of these findings' if len(texts) > 1 else 'it'}.{after}"
+        )
+        error.findings = texts
+        return error
+
+    def _is_impossible(self, items: list[Finding]) -> bool:
+        try:
+            return self.solve(POSSIBILITY, items)[1] == -math.inf
+        except TooLarge:  # Fewer findings can be a harder problem. These ones then stay.
+            return False

@@ -1,0 +1,122 @@
+"""Bayes' rule, and beliefs about hypotheses as observations arrive."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import ImpossibleEvidence, InputError, counted, require_choice, shown
+from ...datasets.labels import BLANK, UNKNOWN, Codebook, one_or_many
+from ...datasets.results import Summarised
+from ..compute.compiling import Floats
+from .cpt import CPT, checked_table, distribution
+from .network import BayesNet
+
+
+def bayes_rule(prior: Any, likelihood: Any) -> pd.Series:
+    """The posterior, from each hypothesis's prior and the probability it gives to what was seen.
+
+    >>> bayes_rule({"butler": 0.3, "cook": 0.7}, {"butler": 0.7, "cook": 0.1}).round(2).to_dict()
+    {'butler': 0.75, 'cook': 0.25}
+    """
+    net = BayesNet([CPT("hypothesis", _hypotheses_of(prior).labels, prior)])
+    return net.query("hypothesis", likelihood={"hypothesis": likelihood})
+
+
+class Beliefs(Summarised):
+    """Hypotheses about a source of independent observations. Updating returns new beliefs.
+
+    Args:
+        prior: each hypothesis's probability.
+        outcomes: for each hypothesis, each outcome's probability.
+
+    >>> bags = Beliefs({"a": 0.5, "b": 0.5}, {"a": {"lime": 0.2, "cherry": 0.8}, "b": {"lime": 1}})
+    >>> bags.update(["lime", "cherry"]).posterior.to_dict()
+    {'a': 1.0, 'b': 0.0}
+    """
+
+    def __init__(self, prior: Any, outcomes: Any) -> None:
+        self._hypotheses = _hypotheses_of(prior)
+        if isinstance(outcomes, pd.DataFrame):
+            outcomes = dict(outcomes.iterrows())
+        if not isinstance(outcomes, Mapping) or not all(
+            isinstance(x, Mapping | pd.Series) for x in outcomes.values()
+        ):
+            raise InputError("outcomes must map each hypothesis to a dict of probabilities.")
+        rows = {hypothesis: dict(row.items()) for hypothesis, row in outcomes.items()}
+        never = {outcome: 0.0 for row in rows.values() for outcome in row}
+        self._outcomes = Codebook(never, "possible outcome", "these hypotheses")
+        table = CPT("outcome", never, {h: never | row for h, row in rows.items()}, ["hypothesis"])
+        self._table = checked_table(table, self._outcomes, [self._hypotheses])
+        with np.errstate(divide="ignore"):
+            self._log_prior = np.log(distribution(prior, self._hypotheses, "The prior"))
+            self._log_table = np.log(self._table)
+        self._seen = np.empty(0, np.int32)
+        self._log_likelihood = np.zeros(len(self._hypotheses))
+
+    def update(self, observations: Iterable[Any] | Any) -> Self:
+        """The beliefs after one more observation, or a list of them. Blanks are skipped."""
+        is_one = self._outcomes.find(observations) >= 0
+        column = pd.Series([observations] if is_one else one_or_many(observations), dtype=object)
+        codes = self._outcomes.encode(column)
+        if codes.min(initial=0) == UNKNOWN:
+            self._outcomes.code(column[codes.argmin()])
+        counts = np.bincount(codes[codes != BLANK], minlength=len(self._outcomes))
+        later = copy.copy(self)
+        later._seen = np.concatenate([self._seen, codes[codes != BLANK]])
+        gained = (self._log_table[:, counts > 0] * counts[counts > 0]).sum(axis=1)
+        later._log_likelihood = self._log_likelihood + gained
+        if np.all(later._log_likelihood + self._log_prior == -np.inf):
+            last = int(np.isinf(later._log_history()).all(axis=1).argmax())
+            raise ImpossibleEvidence(
+                f"No hypothesis allows observation {last:,}, "
+                f"{shown(self._outcomes.labels[later._seen[last - 1]])}, after those before it."
+            )
+        return later
+
+    @property
+    def posterior(self) -> pd.Series:
+        chances = _normalised(self._log_prior + self._log_likelihood)
+        return pd.Series(chances, self._hypotheses.index("hypothesis"), name="probability")
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The posterior after each number of observations, from none."""
+        table = pd.DataFrame(
+            _normalised(self._log_history()), columns=self._hypotheses.index("hypothesis")
+        )
+        return table.rename_axis("observations")
+
+    def predict(self, method: Literal["bayes", "map", "ml"] = "bayes") -> pd.Series:
+        """The next outcome's probabilities.
+
+        "bayes" averages over the hypotheses. "map" follows the most probable one, and "ml" the
+        one that makes the observations likeliest. A tie goes to the earlier hypothesis.
+        """
+        require_choice("method", method, ("bayes", "map", "ml"))
+        scores = self._log_likelihood + (0 if method == "ml" else self._log_prior)
+        best = int(np.isclose(scores, scores.max(), rtol=1e-13, atol=0).argmax())
+        chances = _normalised(scores) @ self._table if method == "bayes" else self._table[best]
+        return pd.Series(chances, self._outcomes.index("outcome"), name="probability", copy=True)
+
+    def _log_history(self) -> Floats:
+        return np.vstack([self._log_prior, self._log_table.T[self._seen]]).cumsum(axis=0)
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        return [
+            f"Beliefs after {counted(len(self._seen), 'observation')}."
+        ], self.posterior.to_frame()
+
+
+def _hypotheses_of(prior: Any) -> Codebook:
+    if not isinstance(prior, Mapping | pd.Series):
+        raise InputError("The prior must be a dict or Series from hypotheses to probabilities.")
+    return Codebook(prior.keys(), "state", "the hypothesis")
+
+
+def _normalised(logs: Floats) -> Floats:
+    from scipy.special import softmax
+
+    return softmax(logs, axis=-1)

@@ -1,0 +1,176 @@
+"""A joint distribution given as a whole table."""
+
+import math
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import InputError, TooLarge, counted, listed, shown
+from ...datasets.kinds import as_numbers, is_numeric
+from ...datasets.labels import BLANK, Codebook, column_names, loose_text, row_name
+from ..compute.compiling import Floats
+from .cpt import CPT, MOST_PARENTS, ROW_TOLERANCE
+from .distribution import Distribution
+from .findings import Findings
+from .model import Model
+from .network import BayesNet
+from .structure import conditional_rows, separate_sets
+
+MOST_CELLS = 1 << 22
+_PROBABILITY_NAMES = {"p", "prob", "probability", "proportion"}
+_COUNT_NAMES = {"n", "count", "counts", "freq", "frequency", "weight", "weights"}
+
+
+class JointTable(Distribution):
+    """A probability for each setting of some variables.
+
+    Args:
+        table: a frame with a column for each variable and one of probabilities or counts, or a
+            Series indexed by the variables, such as `frame.value_counts()`. Settings that it
+            lacks have probability zero, and repeated ones add up.
+        weights: the column of numbers. By default the one with a name like "probability" or
+            "count", or else the only one that holds fractions.
+
+    >>> days = pd.DataFrame({"Rain": ["yes", "yes", "no"], "Wet": [1, 0, 0], "n": [3, 1, 4]})
+    >>> JointTable(days).query("Rain", {"Wet": 0}).round(2).to_dict()
+    {'yes': 0.2, 'no': 0.8}
+    """
+
+    __slots__ = ()
+
+    def __init__(self, table: pd.DataFrame | pd.Series, weights: Hashable = None) -> None:
+        settings, amounts = _settings_and_amounts(table, weights)
+        books, codes = zip(*(_states_of(column) for _, column in settings.items()), strict=True)
+        shape = [len(book) for book in books]
+        _require_small(shape)
+        joint = np.bincount(np.ravel_multi_index(codes, shape), amounts, math.prod(shape))
+        self._factorise(dict(zip(settings.columns, books, strict=True)), joint.reshape(shape))
+
+    @classmethod
+    def from_network(cls, net: BayesNet, variables: Any = None) -> Self:
+        """The joint distribution of a small network, or of some of its variables."""
+        model = net._model
+        numbers = model.variables(net.variables if variables is None else variables)
+        shape = [len(model.states[v]) for v in numbers]
+        _require_small(shape)
+        table = cls.__new__(cls)
+        states = {model.names.labels[v]: model.states[v] for v in numbers}
+        table._factorise(states, Findings(model).posterior(numbers).reshape(shape))
+        return table
+
+    def _factorise(self, states: dict[Any, Codebook], joint: Any) -> None:
+        """By the chain rule the table is a network, so the one engine answers for it too."""
+        names, cpts = list(states), []
+        while names:
+            name = names.pop()
+            cpts.append(CPT(name, states[name].labels, conditional_rows(joint), names))
+            joint = joint.sum(axis=-1)
+        self._model = Model(reversed(cpts))
+
+    def to_series(self) -> pd.Series:
+        """The whole table."""
+        return self.query(self.variables)
+
+    def conditional(self, targets: Any, given: Any) -> pd.DataFrame:
+        """P(targets | given), a row for each setting of `given`. One that cannot occur is NaN."""
+        columns, rows, _ = separate_sets(self._model, targets, given, ())
+        joint = self._joint(rows, columns)
+        with np.errstate(invalid="ignore"):
+            values = joint / joint.sum(axis=1, keepdims=True)
+        return pd.DataFrame(values, self._model.index(rows), self._model.index(columns))
+
+    def independent(
+        self, first: Any, second: Any, given: Any = (), *, tolerance: float = 1e-9
+    ) -> bool:
+        """Whether P(first, second | given) = P(first | given) P(second | given) throughout.
+
+        The two sides may differ by `tolerance` of the larger. It is not a statistical test.
+        """
+        a, b, known = separate_sets(self._model, first, second, given)
+        joint = self._joint(known, a, b)
+        totals = joint.sum(axis=(1, 2))
+        joint = joint[totals > 0] / totals[totals > 0, None, None]
+        apart = joint.sum(axis=2, keepdims=True) * joint.sum(axis=1, keepdims=True)
+        return bool(np.all(abs(joint - apart) <= tolerance * np.maximum(joint, apart)))
+
+    def _joint(self, *groups: list[int]) -> Floats:
+        """With an axis for each group of variables."""
+        shape = [math.prod(len(self._model.states[v]) for v in group) for group in groups]
+        return (
+            Findings(self._model).posterior([v for group in groups for v in group]).reshape(shape)
+        )
+
+    def __repr__(self) -> str:
+        cells = counted(math.prod(map(len, self._model.states)), "cell")
+        return f"<JointTable of {cells} over {listed(self.variables)}>"
+
+    def _repr_html_(self) -> str:
+        return self.to_series().to_frame().to_html(max_rows=64)
+
+
+def _require_small(shape: list[int]) -> None:
+    if math.prod(shape) > MOST_CELLS or len(shape) > MOST_PARENTS:
+        raise TooLarge(
+            f"A joint table holds at most {MOST_CELLS:,} cells and {MOST_PARENTS} variables. "
+            f"These {len(shape)} need {math.prod(map(float, shape)):.3g}. Use fewer, or a BayesNet."
+        )
+
+
+def _settings_and_amounts(table: Any, weights: Hashable) -> tuple[pd.DataFrame, Floats]:
+    if isinstance(table, pd.Series) and None not in table.index.names:
+        settings, column = table.index.to_frame(index=False), table.reset_index(drop=True)
+    elif isinstance(table, pd.DataFrame):
+        position = (
+            _weights_position(table) if weights is None else column_names(table).code(weights)
+        )
+        column = table.iloc[:, position]
+        settings = table.drop(columns=[column.name])
+    else:
+        raise InputError("A joint table is made from a DataFrame, or a Series with a named index.")
+    column_names(settings)
+    amounts, name = as_numbers(column), shown(column.name)
+    if not settings.shape[1] or not np.all(amounts >= 0) or not amounts.sum():
+        raise InputError(
+            f"A joint table needs variables, and numbers in {name} "
+            "that are not blank, negative or all zero."
+        )
+    text = loose_text(column.name)
+    are_counts = text in _COUNT_NAMES or not (text in _PROBABILITY_NAMES or np.any(amounts % 1))
+    if not are_counts and abs(amounts.sum() - 1) > ROW_TOLERANCE:
+        raise InputError(
+            f"The probabilities in {name} sum to {amounts.sum():.6g}, not 1. "
+            "Correct them, or name the column 'weight' to have it normalised."
+        )
+    return settings, amounts
+
+
+def _weights_position(table: pd.DataFrame) -> int:
+    numeric = [i for i, (_, column) in enumerate(table.items()) if is_numeric(column)]
+    named = [
+        i for i in numeric if loose_text(table.columns[i]) in _PROBABILITY_NAMES | _COUNT_NAMES
+    ]
+    # A column of whole numbers under another name could as well be a variable.
+    fractions = [i for i in numeric if np.any(as_numbers(table.iloc[:, i]) % 1 > 0)]
+    if len(candidates := named or fractions) != 1:
+        raise InputError(
+            "Name the column of probabilities or counts with weights=. "
+            "For rows of observations, pass frame.value_counts(dropna=False)."
+        )
+    return candidates[0]
+
+
+def _states_of(column: pd.Series) -> tuple[Codebook, Any]:
+    """A categorical's own states, or else the values in the order in which they first occur."""
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    book = Codebook(
+        (column.cat.categories if is_categorical else column.dropna().drop_duplicates()).tolist()
+    )
+    codes = book.encode(column)
+    if codes.min() == BLANK:
+        raise InputError(
+            f"Column {shown(column.name)} is blank in "
+            f"{row_name(column.index, int(codes.argmin()))}. Fill it in, or drop the row."
+        )
+    return book, codes

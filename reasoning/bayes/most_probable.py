@@ -1,0 +1,48 @@
+"""The most probable setting of some variables."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ...datasets.results import Summarised
+from .engine.questions import LIKELIHOOD, Asks, Question
+from .findings import Findings
+
+
+@dataclass(frozen=True, repr=False)
+class MostProbable(Summarised):
+    """A state for each variable, and the probability of them all given the evidence."""
+
+    assignment: dict[Any, Any]
+    log_probability: float
+
+    @property
+    def probability(self) -> float:
+        return math.exp(self.log_probability)
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        chance = (
+            f"{self.probability:.6g}" if self.probability else f"exp({self.log_probability:.6g})"
+        )
+        table = pd.DataFrame(self.assignment.items(), columns=["variable", "state"])
+        return [f"The most probable setting has probability {chance}."], table.set_index("variable")
+
+
+def find_most_probable(findings: Findings, variables: list[int] | None) -> MostProbable:
+    model, observed = findings.model, findings.states()
+    if variables is None:
+        variables = [v for v in range(len(model.names)) if v not in observed]
+    maximised = dict.fromkeys(variables)
+    for (*parents, gate), _, _ in findings.added:
+        # A gate that the maximised variables determine can join them, and need not tie them up.
+        if gate not in observed and all(p in maximised or p in observed for p in parents):
+            maximised[gate] = None
+    answer, log_best = findings.answer(Question(Asks.BEST, tuple(maximised), True))
+    codes = answer[1 : 1 + len(variables)].astype(int).tolist()
+    assignment = {
+        model.names.labels[v]: model.states[v].labels[code]
+        for v, code in zip(variables, codes, strict=True)
+    }
+    return MostProbable(assignment, min(0.0, log_best - findings.solve(LIKELIHOOD)[1]))

@@ -1,0 +1,112 @@
+"""How a posterior depends on each table entry."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..compute.compiling import Floats
+from .engine.layout import TABLE
+from .engine.questions import Asks, Question
+from .engine.solver import affordable
+from .findings import Findings
+from .model import Model
+from .noisy import effects_by_state, maximum_of_two
+
+_DERIVATIVES = Question(Asks.DERIVATIVES, (), True)
+
+
+def sensitivities(findings: Findings, target: int, state: int) -> pd.DataFrame:
+    """Tables that the query prunes as barren cannot move it, and are left out."""
+    model, chance = findings.model, findings.posterior([target])[state]
+    # Weighing the other states by `rest` scales the total by rest + chance * (1 - rest). Unlike
+    # observing the state, that leaves a total to differentiate when the chance is zero.
+    rest = min(chance, 0.5) or 0.5
+    is_state = np.arange(len(model.states[target])) == state
+    weighed, plain = (
+        _log_derivatives(findings, target, np.where(is_state, 1.0, w)) for w in (rest, 1.0)
+    )
+    scale = (rest + chance * (1 - rest)) / (1 - rest)
+    derivatives = {v: scale * (weighed[v] - plain[v]) for v in plain}
+    parts: dict[str, list[Any]] = {
+        "variable": [],
+        "given": [],
+        "state": [],
+        "value": [],
+        "derivative": [],
+    }
+    for v in sorted(derivatives.keys() & range(len(model.names))):
+        states = model.states[v].labels
+        settings, rows, slopes = _parameters(model, v, derivatives)
+        parts["variable"] += [model.names.labels[v]] * rows.size
+        parts["given"] += [setting for setting in settings for _ in states]
+        parts["state"] += states * len(rows)
+        parts["value"] += rows.ravel().tolist()
+        parts["derivative"] += _with_row_rebalanced(rows, slopes).ravel().tolist()
+    table = pd.DataFrame(parts | {"state": pd.Series(parts["state"], dtype=object)})
+    return table.sort_values("derivative", key=lambda d: -abs(d), kind="stable", ignore_index=True)
+
+
+def _log_derivatives(findings: Findings, target: int, weights: Floats) -> dict[int, Floats]:
+    """For each table in use, the derivative of the log total by its entries."""
+    case = findings.copy()
+    case.weigh(target, weights, "the target")
+    engine = case.engine
+    states, roles = engine.observe(_DERIVATIVES, case.states())
+    plan = affordable(engine.plan(_DERIVATIVES, roles))
+    plan.require_memory()
+    answer, steps = engine.run_once(plan, states)[0], plan.steps
+    derivatives = {}
+    for step in plan.sequence[steps.kind[plan.sequence] == TABLE]:
+        v, axes = int(steps.left[step]), steps.axes[step, : steps.kept[step]].tolist()
+        members, table = engine.net.members(v), engine.net.table(v)
+        values = answer[plan.slots[v] : plan.slots[v] + int(steps.size[step])]
+        free = [axes.index(member) for member in members if member in axes]
+        derivative = np.zeros(table.shape)
+        at = tuple(slice(None) if member in axes else states[member] for member in members)
+        derivative[at] = values.reshape(engine.net.cards[axes]).transpose(free)
+        # The total is linear in each table, which fixes the multiple that the engine leaves open.
+        derivatives[v] = derivative / (derivative * table).sum()
+    return derivatives
+
+
+def _parameters(
+    model: Model, v: int, derivatives: dict[int, Floats]
+) -> tuple[list[str], Floats, Floats]:
+    """A node's rows of parameters: what each is for, its values, and their derivatives."""
+    width = len(model.states[v])
+    if v not in model.noisy:
+        rows = model.table(v).reshape(-1, width)
+        choices = (_choices(model, parent) for parent in model.parents[v])
+        return list(map(", ".join, product(*choices))), rows, derivatives[v].reshape(-1, width)
+    settings, values, slopes = zip(*_noisy_parameters(model, v, derivatives), strict=True)
+    return list(settings), np.array(values), np.array(slopes)
+
+
+def _noisy_parameters(model: Model, v: int, derivatives: dict[int, Floats]) -> Iterator[Any]:
+    node, (leak, *inner) = model.noisy[v], model.chains[v]
+    yield "the leak", node.leak, derivatives[leak]
+    effects = effects_by_state(node, model.parent_states(v))
+    links = zip(model.parents[v], node.causes.values(), effects, [*inner, v], strict=True)
+    for parent, active, effect, link in links:
+        slopes = np.einsum("axc,abc->xb", derivatives[link], maximum_of_two(len(node.states)))
+        for code in map(model.states[parent].code, active):
+            yield f"{_choices(model, parent)[code]} alone", effect[code], slopes[code]
+
+
+def _choices(model: Model, v: int) -> list[str]:
+    return [f"{model.names.labels[v]}={state}" for state in model.states[v].labels]
+
+
+def _with_row_rebalanced(rows: Floats, slopes: Floats) -> Floats:
+    """The rest of a row gives way in proportion, or evenly if it is all zero."""
+    others = 1 - np.eye(rows.shape[1])
+    if len(others) == 1:
+        return np.zeros(rows.shape)
+    evenly, remainder = slopes @ others / (len(others) - 1), rows @ others
+    given_up: Floats = np.divide(
+        (rows * slopes) @ others, remainder, out=evenly, where=remainder > 0
+    )
+    return slopes - given_up

@@ -1,0 +1,101 @@
+"""What a network's graph implies, and networks derived from another."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ...datasets.errors import InputError, TooLarge, listed, shown
+from .cpt import CPT
+from .evidence import by_variable
+from .findings import Findings
+from .model import Model, Node
+
+MOST_REORDERED_VARIABLES = 100
+MOST_REORDERED_ENTRIES = 10_000_000
+
+
+def parameter_count(model: Model) -> int:
+    def rows(v: int) -> int:
+        if v in model.noisy:
+            return 1 + sum(map(len, model.noisy[v].causes.values()))
+        return math.prod(map(len, model.parent_states(v)))
+
+    return sum(rows(v) * (len(states) - 1) for v, states in enumerate(model.states))
+
+
+def separate_sets(model: Model, first: Any, second: Any, given: Any) -> list[list[int]]:
+    """The three sets of an independence statement."""
+    sets = [model.variables(first), model.variables(second), model.variables(given, least=0)]
+    if len(set().union(*sets)) < sum(map(len, sets)):
+        raise InputError("A variable may be in only one of the two sides and the given ones.")
+    return sets
+
+
+def d_separated(model: Model, first: Any, second: Any, given: Any) -> bool:
+    import networkx as nx
+
+    a, b, known = map(set, separate_sets(model, first, second, given))
+    return bool(nx.is_d_separator(_numbered_graph(model), a, b, known))
+
+
+def markov_blanket(model: Model, variable: Hashable) -> list[Any]:
+    v = model.names.code(variable)
+    families = ({*parents, child} for child, parents in enumerate(model.parents))
+    members = set().union(*(family for family in families if v in family)) - {v}
+    return [model.names.labels[member] for member in sorted(members)]
+
+
+def intervened(model: Model, interventions: Any) -> Iterator[Node]:
+    chosen = by_variable(model, interventions, "An intervention")
+    for v, states in enumerate(model.states):
+        if v in chosen:
+            certain = np.arange(len(states)) == states.code(chosen[v])
+            yield CPT(model.names.labels[v], states.labels, certain)
+        else:
+            yield model.node(v)
+
+
+def reordered(model: Model, names: Iterable[Hashable]) -> Iterator[CPT]:
+    """A variable's parents are the earlier ones that the others do not d-separate from it."""
+    import networkx as nx
+
+    order, labels = model.variables(list(names)), model.names.labels
+    if missing := [name for v, name in enumerate(labels) if v not in order]:
+        raise InputError(f"The order must name every variable. It lacks {listed(missing)}.")
+    if len(order) > MOST_REORDERED_VARIABLES:
+        raise TooLarge(
+            f"Reordering takes at most {MOST_REORDERED_VARIABLES} variables, not {len(order):,}."
+        )
+    graph, families, entries = _numbered_graph(model), [], 0
+    for place, v in enumerate(order):
+        earlier = order[:place]
+        parents = [p for p in earlier if not nx.is_d_separator(graph, {v}, {p}, set(earlier) - {p})]
+        families.append([*parents, v])
+        entries += math.prod(len(model.states[member]) for member in families[-1])
+        if entries > MOST_REORDERED_ENTRIES:
+            raise TooLarge(
+                f"In this order {shown(labels[v])} has {len(parents)} parents, and the tables pass "
+                f"{MOST_REORDERED_ENTRIES:,} entries. Put causes before their effects."
+            )
+    for *parents, v in families:
+        joint = Findings(model).posterior([*parents, v])
+        table = conditional_rows(joint.reshape([len(model.states[m]) for m in (*parents, v)]))
+        yield CPT(labels[v], model.states[v].labels, table, [labels[p] for p in parents])
+
+
+def conditional_rows(joint: Any) -> Any:
+    """The last axis given the others. A setting that cannot occur gets a uniform row."""
+    totals = joint.sum(axis=-1, keepdims=True)
+    return np.divide(joint, totals, out=np.full(joint.shape, 1 / joint.shape[-1]), where=totals > 0)
+
+
+def _numbered_graph(model: Model) -> Any:
+    import networkx as nx
+
+    graph: nx.DiGraph[int] = nx.empty_graph(len(model.parents), nx.DiGraph)
+    graph.add_edges_from(
+        (parent, v) for v, parents in enumerate(model.parents) for parent in parents
+    )
+    return graph
