@@ -4,6 +4,7 @@ The cutset's variables count as observed, and each of their settings is run as a
 """
 
 import math
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -16,12 +17,36 @@ from .planning import make_plan
 from .plans import Plan
 from .questions import Asks
 
+_CASES_TO_FILL_LANES = 128
 _MOST_JOBS = 32
 _BLOCK_ENTRIES = 1 << 15
 
 
 def choose_cutset(plan: Plan) -> tuple[Plan, list[int]]:
-    """A plan that fits in memory, and the variables that it takes as observed to do so."""
+    """The fastest plan that fits in memory, and the variables that it takes as observed.
+
+    A small cutset can beat none at all: its settings fill the lanes and the threads.
+    """
+    fitting: list[tuple[Plan, list[int], float]] = (
+        [(plan, [], plan.seconds(1))] if plan.fits() else []
+    )
+    for smaller, cutset in _growing_cutsets(plan):
+        cases = math.prod(float(plan.net.cards[v]) for v in cutset)
+        if not fitting:
+            smaller.require_time(cases)
+        if smaller.fits():
+            lanes = smaller.lanes(int(min(cases / 2, _CASES_TO_FILL_LANES)))
+            seconds = smaller.seconds(lanes) * cases / lanes
+            fitting.append((smaller, cutset, seconds))
+        if fitting and cases >= _CASES_TO_FILL_LANES:
+            break
+    if not fitting:
+        raise plan.memory_refusal()
+    return min(fitting, key=lambda choice: choice[2])[:2]
+
+
+def _growing_cutsets(plan: Plan) -> Iterator[tuple[Plan, list[int]]]:
+    """Each adds the variable that shrinks the factors most for the cases that it costs."""
     question, net = plan.question, plan.net
     eligible = np.ones(len(net.cards), bool)
     eligible[list(question.variables)] = question.asks is not Asks.JOINT
@@ -29,22 +54,16 @@ def choose_cutset(plan: Plan) -> tuple[Plan, list[int]]:
         eligible = plan.slots > 0
     eligible &= plan.roles == HIDDEN
     smaller: Plan | None = plan
-    if not question.needs_likelihood:  # The settings are weighed by theirs.
+    if not question.needs_likelihood:  # The cases are weighed by theirs.
         question = question._replace(needs_likelihood=True)
         smaller = make_plan(net, question, plan.roles)
     cutset: list[int] = []
-    while smaller:
-        smaller.require_time(math.prod(float(net.cards[v]) for v in cutset))
-        if smaller.fits():
-            return smaller, cutset
-        saved = _entries_along(smaller) * (1 - 1 / net.cards) * eligible
-        if not saved.any():
-            break
-        cutset.append(int((saved / np.log1p(net.cards)).argmax()))
+    while smaller and (saved := _entries_along(smaller) * (1 - 1 / net.cards) * eligible).any():
+        cutset = [*cutset, int((saved / np.log1p(net.cards)).argmax())]
         roles = smaller.roles.copy()
         roles[cutset] = OBSERVED
-        smaller = make_plan(net, question, roles, like=smaller)
-    raise plan.memory_refusal()
+        if smaller := make_plan(net, question, roles, like=smaller):
+            yield smaller, cutset
 
 
 def _entries_along(plan: Plan) -> Floats:

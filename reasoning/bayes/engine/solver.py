@@ -19,6 +19,7 @@ from .questions import LIKELIHOOD, Asks, Question
 
 _PLANS_KEPT = 64
 _SLAB_ROWS = 1 << 18  # rows are grouped a slab at a time, which keeps working memory flat
+_SECONDS_WORTH_A_CUTSET = 0.03
 _ONLY_ROW = np.zeros(1, np.int64)
 
 
@@ -35,9 +36,11 @@ class Engine:
         """The answer, and the log of the total that it was divided by."""
         states, roles = self.observe(question, findings)
         plan = affordable(self.plan(question, roles))
-        if plan.fits():
-            return self.run_once(plan, states)
-        return solve_by_cases(*choose_cutset(plan), states)
+        if plan.seconds(1) > _SECONDS_WORTH_A_CUTSET or not plan.fits():
+            plan, cutset = choose_cutset(plan)
+            if cutset:
+                return solve_by_cases(plan, cutset, states)
+        return self.run_once(plan, states)
 
     def observe(self, question: Question, findings: Mapping[int, int]) -> tuple[Codes, Ints]:
         """Each variable's state, or -1, and its role."""
