@@ -30,6 +30,10 @@ class ImpossibleEvidence(InputError):
     findings: tuple[str, ...] = ()
 
 
+class NoSamples(InputError):
+    """No sample agreed with evidence that is not known to be impossible."""
+
+
 class PriorlyWarning(UserWarning):
     """Something was assumed or left out, and the result may not be what was meant."""
 

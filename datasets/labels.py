@@ -176,7 +176,12 @@ class Codebook:
         return pd.Index(self.labels, tupleize_cols=False)
 
     def decode(self, codes: NDArray[np.integer]) -> pd.Categorical:
-        return pd.Categorical.from_codes(codes, categories=self.index())
+        """The labels of valid codes, or BLANK."""
+        return pd.Categorical.from_codes(codes, dtype=self._dtype, validate=False)
+
+    @cached_property
+    def _dtype(self) -> pd.CategoricalDtype:
+        return pd.CategoricalDtype(self.index())
 
 
 def column_names(frame: pd.DataFrame) -> Codebook:

@@ -1,6 +1,6 @@
 """Reasoning with probabilities."""
 
-from ..datasets.errors import ImpossibleEvidence, TooLarge
+from ..datasets.errors import ImpossibleEvidence, NoSamples, TooLarge
 from .bayes.cpt import CPT
 from .bayes.explanation import Explanation
 from .bayes.hypotheses import Beliefs, bayes_rule
@@ -9,6 +9,7 @@ from .bayes.most_probable import MostProbable
 from .bayes.network import BayesNet
 from .bayes.noisy import NoisyMax, NoisyOr
 from .bayes.propositions import Proposition, Var
+from .bayes.sampling.estimates import Estimate
 from .compute.budget import limits
 from .formats.files import read_network, write_network
 from .formats.pgmpy_models import from_pgmpy, to_pgmpy
@@ -17,10 +18,12 @@ __all__ = [
     "CPT",
     "BayesNet",
     "Beliefs",
+    "Estimate",
     "Explanation",
     "ImpossibleEvidence",
     "JointTable",
     "MostProbable",
+    "NoSamples",
     "NoisyMax",
     "NoisyOr",
     "Proposition",

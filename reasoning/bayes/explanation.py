@@ -78,7 +78,7 @@ def explain(findings: Findings, targets: list[int], method: Method) -> Explanati
     kept = (*targets, *hidden) if method == "enumeration" else tuple(targets)
     question = Question(Asks.JOINT, kept, method == "enumeration")
     states, roles = engine.observe(question, observed)
-    plan = affordable(make_plan(engine.net, question, roles, reuse_memory=False))
+    plan = affordable(make_plan(engine.net, question, roles, keep_factors=True))
     plan.require_memory()
     plan.require_time(_LOGS_ARE_SLOWER_BY)
     work = plan.workspace(1)  # In logarithms no factor is rescaled, so each can be shown as it is.
@@ -180,15 +180,12 @@ class _PlanReader:
         return ", ".join(str(self.names[v]) for v in variables)
 
     def _log_factor(self, step: int, name: str) -> pd.Series:
-        plan, steps = self.plan, self.plan.steps
-        start = int(plan.offsets[step] + steps.varies[step] * plan.fixed_entries)
+        steps = self.plan.steps
         levels = [
             self.labels[v].rename(self.names[v]) for v in steps.axes[step, : steps.kept[step]]
         ]
         index = pd.MultiIndex.from_product(levels) if len(levels) > 1 else next(iter(levels), None)
-        return pd.Series(
-            self.work[start : start + int(steps.size[step])], index, name=name, copy=True
-        )
+        return pd.Series(self.plan.factor(self.work, step).ravel(), index, name=name, copy=True)
 
 
 def _large(count: int) -> str:

@@ -7,19 +7,20 @@ gates. A node that nothing observes is barren, so leaving a finding out removes 
 import copy
 import math
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
 
-from ...datasets.errors import ImpossibleEvidence, TooLarge, shown
+from ...datasets.errors import ImpossibleEvidence, InputError, NoSamples, TooLarge, counted, shown
 from ..compute.budget import current_limits, limits
 from ..compute.compiling import Floats
 from .engine.layout import append_tables, pack_tables
-from .engine.questions import POSSIBILITY, Asks, Question
+from .engine.questions import LIKELIHOOD, POSSIBILITY, Asks, Question
 from .engine.solver import Engine
 from .model import Model
 
-_SECONDS_TO_BLAME = 2.0
+_SECONDS_FOR_A_CHECK = 1.0
 
 
 class Finding(NamedTuple):
@@ -75,15 +76,18 @@ class Findings:
         """The observed states, by variable."""
         return {v: state for v, state, _ in (self.items if items is None else items)}
 
-    def solve(
-        self, question: Question, items: Iterable[Finding] | None = None
-    ) -> tuple[Floats, float]:
-        """The answer and log total under these findings, or under `items` instead."""
+    def implied_states(self, items: Iterable[Finding] | None = None) -> dict[int, int]:
         states = self.states(items)
         for v, chain in self.model.chains.items():
             if states.get(v) == 0:  # An absent effect is absent all along, which parts its causes.
                 states.update(dict.fromkeys(chain, 0))
-        return self.engine.solve(question, states)
+        return states
+
+    def solve(
+        self, question: Question, items: Iterable[Finding] | None = None
+    ) -> tuple[Floats, float]:
+        """The answer and log total under these findings, or under `items` instead."""
+        return self.engine.solve(question, self.implied_states(items))
 
     def answer(self, question: Question) -> tuple[Floats, float]:
         """As `solve`, but impossible evidence is an error."""
@@ -101,15 +105,15 @@ class Findings:
     def impossibility(self, before: str = "", after: str = "") -> ImpossibleEvidence:
         """An error that names findings which conflict, none of which can be left out."""
         conflict, size = self.items, len(self.items)
-        with limits(seconds=min(current_limits().seconds, _SECONDS_TO_BLAME)):
-            while size > 1:
-                size, start = (size + 1) // 2, 0
-                while start < len(conflict):
-                    rest = conflict[:start] + conflict[start + size :]
-                    if self._is_impossible(rest):
-                        conflict = rest
-                    else:
-                        start += size
+        while size > 1:
+            size, start = (size + 1) // 2, 0
+            while start < len(conflict):
+                rest = conflict[:start] + conflict[start + size :]
+                # Fewer findings can be too hard a problem. These ones then stay.
+                if self._quick_log_total(POSSIBILITY, rest) == -math.inf:
+                    conflict = rest
+                else:
+                    start += size
         texts = tuple(map(self.describe, conflict))
         error = ImpossibleEvidence(
             f"{before}The evidence has probability zero: {', '.join(texts)}. "
@@ -118,8 +122,29 @@ class Findings:
         error.findings = texts
         return error
 
-    def _is_impossible(self, items: list[Finding]) -> bool:
+    def is_possible(self) -> bool:
+        """False if it would take long to tell. Impossible evidence is an error."""
+        log_total = self._quick_log_total(POSSIBILITY, self.items)
+        self.require_possible(log_total)
+        return not math.isnan(log_total)
+
+    def unsupported(self, samples: int) -> InputError:
+        """The error for a sampler that found nothing, telling rare from impossible if it can."""
+        log_total = self._quick_log_total(LIKELIHOOD, self.items)
+        if log_total == -math.inf:
+            return self.impossibility()
+        verdict = "It is very rare or impossible. Check it, or draw more samples with 'auto'."
+        if not math.isnan(log_total):
+            chance = Decimal(log_total).exp()
+            verdict = f"It is rare but possible, at {chance:.2g}. Use query, or the method 'auto'."
+        return NoSamples(
+            f"None of {counted(samples, 'sample')} agreed with the evidence. {verdict}"
+        )
+
+    def _quick_log_total(self, question: Question, items: list[Finding]) -> float:
+        """NaN if it would take long."""
         try:
-            return self.solve(POSSIBILITY, items)[1] == -math.inf
-        except TooLarge:  # Fewer findings can be a harder problem. These ones then stay.
-            return False
+            with limits(seconds=min(current_limits().seconds, _SECONDS_FOR_A_CHECK)):
+                return self.solve(question, items)[1]
+        except TooLarge:
+            return math.nan

@@ -1,12 +1,12 @@
 """The Bayesian network that users hold."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import counted, listed
+from ...datasets.errors import counted, listed, require_count
 from . import influence, structure
 from .distribution import Distribution
 from .engine.questions import LIKELIHOOD, Asks, Question
@@ -14,7 +14,9 @@ from .evidence import gather
 from .explanation import Explanation, Method, explain
 from .frames import OnImpossible, OnUnknown, impute_frame, score_frame
 from .model import Model, Node
-from .sampling import sample_rows
+from .sampling.estimates import Estimate, Stopping, estimate
+from .sampling.methods import Sampling
+from .sampling.rows import Seed, sample_chunks, weighted_sample
 from .sensitivity import sensitivities
 
 if TYPE_CHECKING:
@@ -177,9 +179,52 @@ class BayesNet(Distribution):
         """
         return impute_frame(self._model, frame, on_unknown, on_impossible)
 
-    def sample(self, rows: int, *, seed: int | np.random.Generator | None = None) -> pd.DataFrame:
-        """Independent rows drawn from the network, as categoricals."""
-        return sample_rows(self._model, rows, seed)
+    def sample(self, rows: int, *, seed: Seed = None, do: Any = None) -> pd.DataFrame:
+        """Independent rows drawn from the network, as categoricals, after any interventions."""
+        require_count("rows", rows, least=0)
+        return next(self.sample_chunks(rows, max(rows, 1), seed=seed, do=do))
+
+    def sample_chunks(
+        self, rows: int, chunk_rows: int = 100_000, *, seed: Seed = None, do: Any = None
+    ) -> Iterator[pd.DataFrame]:
+        """The rows that `sample` would give, a frame at a time."""
+        return sample_chunks((self if do is None else self.do(do))._model, rows, chunk_rows, seed)
+
+    def weighted_sample(
+        self, rows: int, evidence: Any, *, likelihood: Any = None, seed: Seed = None
+    ) -> pd.DataFrame:
+        """Rows as likelihood weighting draws them, with a last column `log_weight`."""
+        return weighted_sample(gather(self._model, evidence, likelihood), rows, seed)
+
+    def estimate(
+        self,
+        targets: Any = None,
+        evidence: Any = None,
+        *,
+        likelihood: Any = None,
+        fixed_marginals: Any = None,
+        method: Sampling = "auto",
+        samples: int | None = None,
+        tolerance: float | None = None,
+        time_limit: float | None = None,
+        chains: int = 64,
+        burn_in: int = 200,
+        seed: Seed = None,
+    ) -> Estimate:
+        """Estimate what `query` would answer, or with no targets every marginal, by sampling.
+
+        It stops at the first limit that it reaches; with none given, at 100,000 samples.
+
+        Args:
+            method: "auto", "gibbs", "likelihood_weighting" or "rejection".
+            tolerance: the largest standard error to accept, in a reliable estimate.
+            time_limit: in seconds.
+            chains, burn_in: for Gibbs, the number of chains and the sweeps that each discards.
+        """
+        numbers = None if targets is None else self._model.variables(targets)
+        findings = gather(self._model, evidence, likelihood, fixed_marginals)
+        stopping = Stopping(samples, tolerance, time_limit)
+        return estimate(findings, numbers, method, stopping, chains, burn_in, seed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BayesNet, ([self.cpt(name) for name in self.variables],)

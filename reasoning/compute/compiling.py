@@ -21,6 +21,7 @@ Flags = NDArray[np.bool_]
 u: Any = np.uint64
 # Numba compiles a callee anew for each constant passed to it, unless the constant is wrapped.
 whole: Any = np.int64
+flag: Any = np.bool_
 
 _SHARED = {
     "nogil": True,

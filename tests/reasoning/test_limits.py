@@ -28,7 +28,7 @@ def test_a_hopeless_query_is_refused_before_allocating(side):
     net.query("0,0")
 
     def ask():
-        with pytest.raises(TooLarge, match=r"needs .*\d.* Observe more"):
+        with pytest.raises(TooLarge, match=r"needs .*\d.*`estimate`"):
             net.query(corner)
         with pytest.raises(TooLarge):
             net.predict_proba(pd.DataFrame({"0,0": ["s0", None] * 500}), corner)

@@ -42,9 +42,19 @@ def _move_cheapest_pair_last(steps: Steps, cards: Ints, bucket: Ints, count: int
 
 @kernel_part
 def _multiply(
-    steps: Steps, step: int, cards: Ints, rank: Ints, stages: Ints, stage: int, mentions: Ints
+    steps: Steps,
+    step: int,
+    cards: Ints,
+    rank: Ints,
+    stages: Ints,
+    stage: int,
+    only: int,
+    mentions: Ints,
 ) -> None:
-    """Completes a step. It eliminates the variables of this stage that no other factor mentions."""
+    """Completes a step. It eliminates the variables of this stage that no other factor mentions.
+
+    If `only` is a variable, it eliminates no other.
+    """
     a, b = steps.left[step], steps.right[step]
     steps.varies[step] = steps.varies[a] | steps.varies[b]
     for i in range(steps.kept[b]):
@@ -54,6 +64,7 @@ def _multiply(
             from_b = i >= steps.kept[a]
             v = steps.axes[b, i - steps.kept[a]] if from_b else steps.axes[a, i]
             ends_here = mentions[v] == 1 and stages[v] == stage and stage < KEEP
+            ends_here &= only < 0 or v == only
             if ends_here != summing or (from_b and has_axis(steps, a, v)):
                 continue
             if summing:
@@ -64,9 +75,18 @@ def _multiply(
 
 @kernel
 def eliminate(
-    net: Tables, tables: Flags, roles: Ints, stages: Ints, rank: Ints, steps: Steps
+    net: Tables,
+    tables: Flags,
+    roles: Ints,
+    stages: Ints,
+    rank: Ints,
+    one_by_one: bool,
+    steps: Steps,
 ) -> int:
-    """Writes the steps and returns their number. The last is the ANSWER."""
+    """Writes the steps and returns their number. The last is the ANSWER.
+
+    Unless `one_by_one`, a variable may be summed out ahead of its bucket, which saves work.
+    """
     variables = len(rank)
     last = variables  # the bucket of factors with nothing left to eliminate
     mentions = np.zeros(variables, np.int64)
@@ -108,6 +128,7 @@ def eliminate(
         if size == 0:
             continue
         stage = KEEP if current == last else stages[steps.axes[bucket[0], 0]]
+        only = steps.axes[bucket[0], 0] if one_by_one and current != last else -1
         if size == 1 and current != last:
             bucket[1], size = one, size + 1
         while size > 1:
@@ -115,7 +136,7 @@ def eliminate(
                 _move_cheapest_pair_last(steps, net.cards, bucket, size)
             kind = whole(MAXIMUM if stage == MAX else PRODUCT)
             begin(steps, count, kind, bucket[size - 1], bucket[size - 2])
-            _multiply(steps, count, net.cards, rank, stages, stage, mentions)
+            _multiply(steps, count, net.cards, rank, stages, stage, only, mentions)
             size -= 1
             bucket[size - 1], filed = count, count
             count += 1

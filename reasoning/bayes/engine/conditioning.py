@@ -13,7 +13,7 @@ from ....datasets.labels import Codes
 from ...compute.compiling import Flags, Floats, Ints
 from ...compute.jobs import Job, run_jobs
 from .layout import HIDDEN, OBSERVED
-from .planning import make_plan
+from .planning import Order, make_plan
 from .plans import Plan
 from .questions import Asks
 
@@ -62,7 +62,8 @@ def _growing_cutsets(plan: Plan) -> Iterator[tuple[Plan, list[int]]]:
         cutset = [*cutset, int((saved / np.log1p(net.cards)).argmax())]
         roles = smaller.roles.copy()
         roles[cutset] = OBSERVED
-        if smaller := make_plan(net, question, roles, like=smaller):
+        order = Order(smaller.rank, smaller.steps.axes.shape[1])
+        if smaller := make_plan(net, question, roles, order=order):
             yield smaller, cutset
 
 

@@ -1,5 +1,7 @@
 """Making a plan from shapes alone: prune, order, write the steps, place them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ....datasets.errors import TooLarge
@@ -19,18 +21,24 @@ _MOST_ATTEMPTS = 120
 _HEURISTICS = 3
 
 
+class Order(NamedTuple):
+    rank: Ints  # by variable: its place in the elimination order, or -1
+    width: int  # the most axes that a step will have
+
+
 def make_plan(
     net: Tables,
     question: Question,
     roles: Ints,
     rows: int = 1,
     *,
-    like: Plan | None = None,
-    reuse_memory: bool = True,
+    order: Order | None = None,
+    keep_factors: bool = False,
 ) -> Plan | None:
     """The plan for some number of rows, or None if it is hopelessly large.
 
-    It takes its order from `like`, a plan for the same question with fewer variables observed.
+    With `keep_factors` each variable is summed out in a step of its own, and no factor is
+    overwritten, so that they can be read after the run.
     """
     count, asked = len(roles), np.array(question.variables, np.int64)
     wanted, tables, present = np.zeros(count, bool), np.empty(count, bool), np.empty(count, bool)
@@ -43,36 +51,36 @@ def make_plan(
         stages[asked] = MAX
     variables = int(np.count_nonzero(present))
     goes_back = question.asks in (Asks.MARGINALS, Asks.DERIVATIVES)
-    if like:
-        rank, width = np.where(present, like.rank, -1), like.steps.axes.shape[1]
-    elif order := _find_order(net, tables, present, stages, variables, rows, 3 if goes_back else 1):
-        rank, width = order
-    else:
+    order = order or find_order(net, tables, present, stages, rows * (3 if goes_back else 1))
+    if order is None:
         return None
+    rank, width = np.where(present, order.rank, -1), order.width
 
     forward = 2 * int(np.count_nonzero(tables)) + 3 * variables + 3
     steps = empty_steps(forward * (1 if question.asks is Asks.JOINT else 4), width)
-    made = eliminate(net, tables, roles, stages, rank, steps)
+    made = eliminate(net, tables, roles, stages, rank, keep_factors, steps)
     slots, answer_size = question.layout(net)
     if goes_back:
         made = differentiate(steps, made, net.cards, rank, slots, question.asks is Asks.DERIVATIVES)
     elif question.asks is Asks.BEST:
         made = trace_back(steps, made)
     sequence, offsets, burden = np.empty(made, np.int64), np.empty(made), np.zeros(count)
-    length, *costs = place_steps(steps, made, net.cards, reuse_memory, sequence, offsets, burden)
+    length, *costs = place_steps(
+        steps, made, net.cards, not keep_factors, sequence, offsets, burden
+    )
     layout = slots, answer_size, rank, steps, sequence[:length], offsets, burden
     return Plan(net, question, roles, *layout, *costs)
 
 
-def _find_order(
-    net: Tables, tables: Flags, present: Flags, stages: Ints, variables: int, rows: int, passes: int
-) -> tuple[Ints, int] | None:
+def find_order(net: Tables, tables: Flags, present: Flags, stages: Ints, runs: int) -> Order | None:
+    """The best order worth looking for, if it is to be run so many times."""
+    variables = int(np.count_nonzero(present))
     if variables > MOST_VARIABLES:
         raise TooLarge(
             f"The question involves {variables:,} unobserved variables, "
             f"and the limit is {MOST_VARIABLES:,}. Observe more of them."
         )
-    per_entry = passes * max(SECONDS_PER_TERM, SECONDS_PER_TERM_IN_LANES * rows)
+    per_entry = max(SECONDS_PER_TERM * min(runs, 3), SECONDS_PER_TERM_IN_LANES * runs)
     least, best = np.inf, None
     for attempt in range(_MOST_ATTEMPTS):
         # Searching stops once it has cost a fair share of the run that it might shorten.
@@ -82,5 +90,5 @@ def _find_order(
         rank = np.empty(len(present), np.int64)
         entries, width = order_variables(net, tables, present, stages, attempt, rank)
         if entries < min(least, HOPELESS_ENTRIES):
-            least, best = entries, (rank, width)
+            least, best = entries, Order(rank, width)
     return best

@@ -79,6 +79,13 @@ class Plan:
     def workspace(self, lanes: int) -> Floats:
         return np.empty(int(self.memory(lanes)) // 8)
 
+    def factor(self, work: Floats, step: int) -> Floats:
+        """A step's factor after a run on one row, if the plan keeps its factors."""
+        steps = self.steps
+        start = int(self.offsets[step] + steps.varies[step] * self.fixed_entries)
+        shape = self.net.cards[steps.axes[step, : steps.kept[step]]]
+        return work[start : start + int(steps.size[step])].reshape(shape)
+
     def run(
         self,
         columns: Ints,
@@ -106,6 +113,6 @@ class Plan:
 
 def refusal(need: str) -> TooLarge:
     return TooLarge(
-        f"An exact answer needs {need}. Observe more variables, ask for fewer at once, "
-        "or raise the limit with `limits` (--memory, --seconds)."
+        f"An exact answer needs {need}. Sample it with `estimate` (--method auto), observe more "
+        "variables, or raise the limit with `limits` (--memory, --seconds)."
     )

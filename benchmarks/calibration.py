@@ -1,0 +1,145 @@
+"""Whether the samplers' error bars hold, against exact answers.
+
+Each network gets 40 cases: a target, and from one variable to a fifth of them observed at states
+drawn from the network. Each case is run with 10 seeds at 100,000 samples. "auto, capped" has
+half the memory that exact elimination needs for the case.
+
+Coverage and errors are over the runs marked reliable, and coverage is over the states that are
+possible but not certain. The spread ratio is the reported standard error over the real spread
+across seeds, for states expected at least ten times among the effective samples.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from common import CORPUS, arguments, header, row
+
+from priorly.datasets import example_path
+from priorly.reasoning import BayesNet, NoSamples, limits, read_network
+from priorly.reasoning.bayes.engine.questions import Asks, Question
+from priorly.reasoning.bayes.evidence import gather
+
+NETWORKS = [
+    "asia",
+    "sprinkler",
+    "alarm",
+    "insurance",
+    "hepar2",
+    "win95pts",
+    "andes",
+    "pigs",
+    "pathfinder",
+]
+METHODS = ["rejection", "likelihood_weighting", "gibbs", "auto", "auto, capped"]
+CASES, SEEDS = 40, 10
+
+
+def draw_cases(net: BayesNet, seed: int) -> Iterator[tuple[str, dict[str, str]]]:
+    random = np.random.default_rng(seed)
+    for number, case in enumerate(net.sample(CASES, seed=seed).to_dict("records")):
+        most = max(3, len(case) // 5)
+        count = most if number % 2 else random.integers(1, most + 1)
+        target, *observed = random.permutation(net.variables)[: count + 1].tolist()
+        yield target, {name: case[name] for name in observed}
+
+
+def exact_memory(net: BayesNet, target: str, evidence: dict[str, str]) -> float:
+    findings, question = (
+        gather(net._model, evidence),
+        Question(Asks.JOINT, (net.variables.index(target),)),
+    )
+    return findings.engine.plan(
+        question, findings.engine.observe(question, findings.states())[1]
+    ).memory(1)
+
+
+def run_case(
+    net: BayesNet, target: str, evidence: dict[str, str], method: str, seed: int
+) -> dict[str, Any]:
+    truth = net.query(target, evidence).to_numpy()
+    memory = exact_memory(net, target, evidence) / 2 if "capped" in method else None
+    runs = []
+    for own_seed in range(seed, seed + SEEDS):
+        try:
+            with limits(memory=memory):
+                runs.append(
+                    net.estimate(target, evidence, method=method.split(",")[0], seed=own_seed)
+                )
+        except NoSamples:
+            continue
+    runs = [run for run in runs if run.reliable]
+    uncertain = (truth > 0) & (truth < 1)
+    ratios = []
+    if len(runs) == SEEDS:
+        common = np.minimum(truth, 1 - truth) * min(run.effective_samples for run in runs) >= 10
+        spread = np.sqrt(np.mean([(run.probabilities - truth) ** 2 for run in runs], axis=0))
+        ratios = np.mean([run.stderr for run in runs], axis=0)[common] / spread[common]
+    return {
+        "reliable": len(runs),
+        "covered": sum(
+            ((r.interval.low <= truth) & (truth <= r.interval.high))[uncertain].sum() for r in runs
+        ),
+        "intervals": uncertain.sum() * len(runs),
+        "far off": sum(
+            (abs(run.probabilities - truth) > 5 * run.stderr + 1e-12).any() for run in runs
+        ),
+        "ratios": list(ratios),
+        "likely": net.probability(evidence) > 0.01,
+    }
+
+
+def report(name: str, method: str, cases: pd.DataFrame) -> None:
+    reliable, ratios = cases["reliable"].sum(), np.array(cases["ratios"].sum())
+    coverage = (
+        f"{cases['covered'].sum() / cases['intervals'].sum():.1%}"
+        if cases["intervals"].sum()
+        else ""
+    )
+    spread = (
+        "{:.2f} ({:.2f} to {:.2f})".format(*np.quantile(ratios, [0.5, 0.025, 0.975]))
+        if len(ratios)
+        else ""
+    )
+    row(
+        name,
+        method,
+        f"{reliable / SEEDS / len(cases):.1%}",
+        coverage,
+        f"{cases['far off'].sum()} of {reliable:,}",
+        spread,
+    )
+
+
+def main() -> None:
+    options = arguments(__doc__, NETWORKS)
+    header(
+        "Calibration",
+        "Network",
+        "Method",
+        "Reliable",
+        "Coverage",
+        "Over 5 errors off",
+        "Spread ratio (95% range)",
+    )
+    results = []
+    for name in options.networks:
+        net = read_network(
+            example_path(name) if name == "sprinkler" else CORPUS / "networks" / f"{name}.bif.gz"
+        )
+        for method in METHODS:
+            cases = pd.DataFrame(
+                run_case(net, *case, method, (options.seed * CASES + number) * SEEDS)
+                for number, case in enumerate(draw_cases(net, options.seed))
+            )
+            report(name, method, cases)
+            results.append(cases.assign(network=name, method=method))
+    for method, cases in pd.concat(results).groupby("method", sort=False):
+        report("all", method, cases)
+        if len(likely := cases.query("network == 'alarm' and likely")):
+            report("alarm, P(e) > 0.01", method, likely)
+
+
+if __name__ == "__main__":
+    main()

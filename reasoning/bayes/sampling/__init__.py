@@ -1,0 +1,1 @@
+"""Drawing rows from a network, and estimating posteriors with error bars."""

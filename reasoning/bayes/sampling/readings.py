@@ -1,0 +1,63 @@
+"""What a sampler knows so far, and the error bars that follow."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ...compute.compiling import Floats
+
+LEAST_EFFECTIVE_SAMPLES = 200
+
+
+@dataclass(frozen=True)
+class Reading:
+    """By cell, the estimate and its variance as the samples show them."""
+
+    probabilities: Floats
+    variances: Floats
+    effective_samples: float
+    resolution: float  # A state rarer than one in this many may well have been missed.
+    problems: tuple[str, ...]
+    acceptance_rate: float | None = None
+    r_hat: float | None = None
+    z: float = 1.96
+
+    def _sizes(self) -> Floats:
+        """The independent samples that each cell's estimate is worth, at most the resolution."""
+        spread = self.probabilities * (1 - self.probabilities)
+        sizes: Floats = np.divide(
+            spread,
+            self.variances,
+            out=np.full(len(spread), np.inf),
+            where=self.variances * spread > 0,
+        )
+        return np.clip(sizes, 1, max(self.resolution, 1))
+
+    def stderr(self) -> Floats:
+        """With room for two samples that were not seen, so a rare state's is never too small."""
+        return np.minimum(np.sqrt(self.variances + (2 / self._sizes()) ** 2), 0.5)
+
+    def interval(self) -> tuple[Floats, Floats]:
+        """Wilson's 95% interval, which stays wide for a state that was never drawn."""
+        p, pull = self.probabilities, self.z**2 / self._sizes()
+        centre = (p + pull / 2) / (1 + pull)
+        half = np.sqrt(self.z**2 * self.variances + pull**2 / 4) / (1 + pull)
+        return np.clip(centre - half, 0, p), np.clip(centre + half, p, 1)
+
+
+class Sampler(Protocol):
+    samples: int
+    seconds_each: float
+
+    def advance(self, samples: int) -> None:
+        """Draws until there are at least this many."""
+
+    def read(self) -> Reading | None:
+        """None while no sample agrees with the evidence."""
+
+
+def too_few(effective_samples: float) -> tuple[str, ...]:
+    if effective_samples >= LEAST_EFFECTIVE_SAMPLES:
+        return ()
+    return (f"it has {effective_samples:.0f} effective samples, under {LEAST_EFFECTIVE_SAMPLES}",)

@@ -1,0 +1,64 @@
+"""Samples as DataFrames."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....datasets.errors import InputError, require_count
+from ...compute.budget import require_memory
+from ..findings import Findings
+from ..model import Model
+from .draws import Program
+from .programs import Case, draw, new_key
+
+Seed = int | np.random.Generator | None
+
+
+def generator(seed: Seed) -> np.random.Generator:
+    if seed is not None and not isinstance(seed, np.random.Generator):
+        require_count("seed", seed, least=0)
+    return np.random.default_rng(seed)
+
+
+def sample_chunks(model: Model, rows: int, chunk_rows: int, seed: Seed) -> Iterator[pd.DataFrame]:
+    """The same rows however they are cut. No rows give one empty chunk."""
+    require_count("rows", rows, least=0)
+    require_count("chunk_rows", chunk_rows, least=1)
+    program, key = _program(Findings(model)), new_key(generator(seed))
+    return (
+        _frame(model, program, key, first, min(chunk_rows, rows - first))[0]
+        for first in range(0, max(rows, 1), chunk_rows)
+    )
+
+
+def weighted_sample(findings: Findings, rows: int, seed: Seed) -> pd.DataFrame:
+    require_count("rows", rows, least=0)
+    if "log_weight" in findings.model.names.labels:
+        raise InputError("A variable is named 'log_weight', as the weights would be. Rename it.")
+    frame, log_weights = _frame(
+        findings.model, _program(findings), new_key(generator(seed)), 0, rows
+    )
+    if rows and log_weights.max() == -np.inf:
+        raise findings.unsupported(rows)
+    return frame.assign(log_weight=log_weights)
+
+
+def _program(findings: Findings) -> Program:
+    case = Case.of(findings.engine.net, findings.implied_states())
+    return case.likelihood_weighting(case.ancestors(range(len(findings.model.names))))
+
+
+def _frame(
+    model: Model, program: Program, key: int, first: int, rows: int
+) -> tuple[pd.DataFrame, Any]:
+    size = sum(1 if len(states) < 127 else 4 for states in model.states)
+    require_memory(
+        1.0 * rows * (size + 8), f"A sample of {rows:,} rows", "Draw it with sample_chunks."
+    )
+    codes, log_weights = draw(program, key, int(first), int(rows), len(model.names))
+    columns = {name: model.states[v].decode(codes[v]) for v, name in enumerate(model.names.labels)}
+    return pd.DataFrame(
+        columns, pd.RangeIndex(first, first + rows), model.names.index(), copy=False
+    ), log_weights
