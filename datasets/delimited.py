@@ -18,6 +18,7 @@ from .files import PathLike, format_suffix, read_text
 MOST_BYTES = 2000 << 20
 _SEPARATORS = ",;\t|"
 _QUOTED = r'"(?:[^"]++|"")*+"'
+NO_HEADER_HINT = "If the file has no header, say so with header=False (--no-header)."
 _TITLE_HINT = "If a title stands above the header, skip it with skiprows."
 
 
@@ -29,23 +30,32 @@ class Cells:
     lines: NDArray[np.int64]
 
 
-def read_cells(path: PathLike, sep: str | None, encoding: str | None, skiprows: int) -> Cells:
+def read_cells(
+    path: PathLike, sep: str | None, encoding: str | None, skiprows: int, header: bool
+) -> Cells:
     stream = io.StringIO(read_text(path, encoding, MOST_BYTES), newline=None)
     lines = ((number, line) for number, line in enumerate(stream, 1) if number > skiprows)
-    for header_line, header in lines:  # noqa: B007
-        if declared := re.fullmatch("sep=(.)\n", header):  # as Excel writes it
+    for header_line, first in lines:  # noqa: B007
+        if declared := re.fullmatch("sep=(.)\n", first):  # as Excel writes it
             sep = sep or declared[1]
-        elif header.strip(_SEPARATORS + " \n"):
+        elif first.strip(_SEPARATORS + " \n"):
             break
     else:
         raise FileError(f"{path} is empty. It needs a header line and rows.")
-    body = (header + stream.read()).rstrip("\n") + "\n"
+    body = (first + stream.read()).rstrip("\n") + "\n"
     stream.close()
     sep = sep or ("\t" if format_suffix(path) in (".tsv", ".tab") else _sniff(path, body))
     if len(sep) != 1 or not sep.isascii() or sep in '"\n\r':
         raise FileError(f"The separator must be one ASCII character, not {shown(sep)}.")
     columns, starts = _split(path, body, sep, header_line)
     trimmed = [pc.utf8_trim_whitespace(column) for column in columns]
+    if re.search("'[-=+@]", body):  # The apostrophe that keeps text from being a formula goes.
+        trimmed = [pc.replace_substring_regex(column, "^'([-=+@])", r"\1") for column in trimmed]
+    if not header:
+        names = (f"column {number}" for number in range(1, len(trimmed) + 1))
+        return Cells(
+            {name: c.combine_chunks() for name, c in zip(names, trimmed, strict=True)}, starts
+        )
     return Cells(_name_columns(path, trimmed, header_line), starts[1:])
 
 
@@ -139,6 +149,8 @@ def _name_columns(path: PathLike, columns: list[Any], header_line: int) -> dict[
         if not name and position:  # pandas and R leave their first column unnamed
             raise FileError(f"{where}: column {position + 1} has no name. Name it. {_TITLE_HINT}")
         if name in named:
-            raise FileError(f"{where}: two columns are named {shown(name)}. Rename one.")
+            raise FileError(
+                f"{where}: two columns are named {shown(name)}. Rename one. {NO_HEADER_HINT}"
+            )
         named[name or "Unnamed: 0"] = cells
     return named

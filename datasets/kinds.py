@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from .errors import InputError, shown
-from .labels import column_names, is_blank, one_or_many, row_name
+from .labels import column_names, factorize, is_blank, one_or_many, row_name
 
 _NUMBER_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
+# Far under 1, since it is worked out as if the columns were independent.
+_LEAST_CHANCE_PAIRS = 1e-4
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|no|number))$|[a-z](Id|ID)$")
 
 
@@ -77,7 +79,7 @@ def id_like_columns(frame: pd.DataFrame) -> dict[Hashable, str]:
 
 
 def _why_id_like(known: pd.Series) -> str:
-    distinct, rows = known.nunique(), len(known)
+    distinct, rows = len(np.unique(factorize(known)[0])), len(known)
     all_differ = distinct == rows >= 8
     if not is_numeric(known):
         mostly_differ = distinct > max(20, rows / 2)
@@ -90,3 +92,16 @@ def _why_id_like(known: pd.Series) -> str:
     if np.ptp(numbers) == rows - 1:
         return "it numbers the rows"
     return "a different whole number in each row" if _ID_NAME.search(str(known.name)) else ""
+
+
+def copied_rows(frame: pd.DataFrame) -> NDArray[np.intp] | None:
+    """A number for each distinct row, if some rows are equal where chance would not make them so.
+
+    Two people may well give the same few answers, but not the same dozen measurements.
+    """
+    rows, equal_pairs = np.zeros(len(frame), np.intp), len(frame) ** 2 / 2
+    for _, column in frame.items():
+        positions = factorize(column)[0].astype(np.intp) + 1
+        equal_pairs *= ((np.bincount(positions) / len(frame)) ** 2).sum()
+        rows = pd.factorize(rows * (positions.max() + 1) + positions)[0]
+    return rows if rows.max() + 1 < len(frame) and equal_pairs < _LEAST_CHANCE_PAIRS else None

@@ -17,6 +17,7 @@ Codes = NDArray[np.int32]
 
 BLANK = -1
 UNKNOWN = -2
+FILE_LINE = "line in the file"  # names the index of a table that was read for scoring
 
 _TRAILING_ZEROS = re.compile(r"([+-]?\d+)(?:\.0*|(\.\d*[1-9])0*)")
 
@@ -192,6 +193,17 @@ def column_named(frame: pd.DataFrame, name: Hashable) -> pd.Series:
     return frame.iloc[:, column_names(frame).code(name)]
 
 
+def with_index_as_columns(frame: pd.DataFrame, names: Codebook | None = None) -> pd.DataFrame:
+    """Named index levels hold data too: all of them, or those among `names`, become columns."""
+    levels = [
+        name
+        for name in frame.index.names
+        if name not in (None, FILE_LINE, *frame.columns)
+        and (names is None or names.find(name) >= 0)
+    ]
+    return frame.reset_index(levels).set_axis(frame.index) if levels else frame
+
+
 def one_or_many(names: Any) -> list[Any]:
     """Names as a list, where one name may be given bare."""
     return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
@@ -199,4 +211,4 @@ def one_or_many(names: Any) -> list[Any]:
 
 def row_name(index: pd.Index, position: int) -> str:
     """A row for a message. Tables read for scoring are indexed by their file's lines."""
-    return f"{'line' if index.name == 'line' else 'row'} {shown(index[position])}"
+    return f"{'line' if index.name == FILE_LINE else 'row'} {shown(index[position])}"

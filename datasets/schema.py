@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -25,10 +26,11 @@ class Schema:
 
     names: Codebook
     categories: tuple[Codebook | None, ...]
+    units: tuple[str, ...]  # of a numeric column: "numbers", "dates" or "durations"
 
     @classmethod
     def unfitted(cls, frame: pd.DataFrame) -> Self:
-        return cls(column_names(frame), (Codebook([]),) * frame.shape[1])
+        return cls(column_names(frame), (Codebook([]),) * frame.shape[1], ("",) * frame.shape[1])
 
     def learn(
         self, frame: pd.DataFrame, categorical: Iterable[Hashable] | None
@@ -42,12 +44,16 @@ class Schema:
             if book is None or (
                 not book and position not in named and is_numeric(column) and column.notna().any()
             ):
-                return None, as_numbers(column)
+                return None, self._numbers(position, column)
             return book.learn(column)
 
         learned = map_columns(learn_column, range(len(columns)), len(frame))
         books = tuple(book for book, _ in learned)
-        return type(self)(self.names, books), [column for _, column in learned]
+        units = tuple(
+            old or ("" if book is not None else _unit_of(column))
+            for old, book, column in zip(self.units, books, columns, strict=True)
+        )
+        return type(self)(self.names, books, units), [column for _, column in learned]
 
     def encode(self, frame: pd.DataFrame) -> list[Column]:
         """The frame's columns in training order. Unseen categories are blanked, with a warning."""
@@ -57,7 +63,7 @@ class Schema:
         def encode_column(position: int) -> Column:
             book, column = self.categories[position], columns[position]
             if book is None:
-                return as_numbers(column)
+                return self._numbers(position, column)
             codes = book.encode(column)
             if codes.min(initial=0) == UNKNOWN:
                 unknown = codes == UNKNOWN
@@ -74,6 +80,25 @@ class Schema:
             )
         return encoded
 
+    def quantity(self, position: int, number: float) -> str:
+        """A number from a numeric column, as the user would write it."""
+        if self.units[position] == "numbers":
+            return f"{number:.15g}"
+        ticks = round(number * 1e6)
+        is_date = self.units[position] == "dates"
+        return str(
+            pd.Timestamp(ticks, unit="us") if is_date else pd.Timedelta(np.timedelta64(ticks, "us"))
+        )
+
+    def _numbers(self, position: int, column: pd.Series) -> Column:
+        unit = self.units[position]
+        if unit and unit != _unit_of(column) and column.notna().any():
+            raise InputError(
+                f"Column {shown(column.name)} held {unit} in training, but is now of type "
+                f"{column.dtype}. Convert it."
+            )
+        return as_numbers(column)
+
     def _select(self, frame: pd.DataFrame) -> list[pd.Series]:
         positions = self.names.locate(frame.columns)
         missing = [name for code, name in enumerate(self.names.labels) if code not in positions]
@@ -84,3 +109,7 @@ class Schema:
             )
         columns = [column for _, column in frame.items()]
         return [columns[positions[code]] for code in range(len(self.names))]
+
+
+def _unit_of(column: pd.Series) -> str:
+    return {"M": "dates", "m": "durations"}.get(column.dtype.kind, "numbers")

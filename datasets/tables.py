@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from .errors import FileError, counted, require_choice, warn
 from .files import PathLike, format_suffix
-from .labels import Codebook, one_or_many
+from .labels import FILE_LINE, Codebook, one_or_many, with_index_as_columns
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 UNSUPPORTED_SUFFIXES = (".xlsx", ".xls", ".ods", ".arff", ".json", ".zip")
@@ -24,6 +24,7 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     skiprows: int = 0,
+    header: bool = True,
 ) -> pd.DataFrame:
     """Read a CSV, TSV (either may be gzipped) or Parquet file.
 
@@ -35,6 +36,7 @@ def read_table(
         blanks: the tokens that mean "not observed", besides an empty cell.
         sep, decimal, encoding: for when the file does not make them plain.
         skiprows: the number of lines above the header.
+        header: without one, the columns are named "column 1", "column 2" and so on.
     """
     require_choice("decimal", decimal, (None, ".", ","))
     suffix = format_suffix(path)
@@ -46,9 +48,9 @@ def read_table(
 
     # Arrow's compute functions are slow to import, and a query needs none of them.
     from .cell_values import BLANK_TOKENS, infer_values, labels_of
-    from .delimited import read_cells
+    from .delimited import NO_HEADER_HINT, read_cells
 
-    cells = read_cells(path, sep, encoding, skiprows)
+    cells = read_cells(path, sep, encoding, skiprows, header)
     blanks = BLANK_TOKENS if blanks is None else one_or_many(blanks)
     if states is not None:
         variables = Codebook(states)
@@ -59,10 +61,10 @@ def read_table(
             else column.to_pandas()
             for name, column in cells.columns.items()
         }
-        return pd.DataFrame(labelled, copy=False).set_axis(pd.Index(cells.lines, name="line"))
+        return pd.DataFrame(labelled, copy=False).set_axis(pd.Index(cells.lines, name=FILE_LINE))
     text = _own_names(categorical, cells.columns)
     frame = pd.DataFrame(infer_values(path, cells, text, blanks, decimal), copy=False)
-    _warn_of_missing_header(path, frame)
+    _warn_of_missing_header(path, frame, NO_HEADER_HINT)
     return frame.astype(dict.fromkeys(text, "category"))
 
 
@@ -71,7 +73,7 @@ def _own_names(wanted: Iterable[str], columns: Iterable[str]) -> list[str]:
     return [names.labels[names.code(name)] for name in one_or_many(wanted)]
 
 
-def _warn_of_missing_header(path: PathLike, frame: pd.DataFrame) -> None:
+def _warn_of_missing_header(path: PathLike, frame: pd.DataFrame, hint: str) -> None:
     """Without a header the first row would be lost in silence."""
     like_values = [
         name
@@ -81,14 +83,13 @@ def _warn_of_missing_header(path: PathLike, frame: pd.DataFrame) -> None:
     ]
     if len(like_values) > frame.shape[1] / 2:
         warn(
-            f"{path}: the names of {counted(len(like_values), 'column')} look like values. "
-            "The first line is read as the header; add one if the file has none."
+            f"{path}: the names of {counted(len(like_values), 'column')} look like values. " + hint
         )
 
 
 def _read_parquet(path: PathLike) -> pd.DataFrame:
     try:
         with open(path, "rb") as file:
-            return pd.read_parquet(file)
+            return with_index_as_columns(pd.read_parquet(file)).reset_index(drop=True)
     except pa.ArrowException:
         raise FileError(f"{path} is not a whole Parquet file. Export it again.") from None

@@ -32,6 +32,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         predictions: NDArray[Any] = self.classes_[best]
         return predictions
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        return float(super().score(X, as_target(as_frame(X), y), sample_weight))
+
     def _read_training(
         self, X: Any, y: Any, resume: bool = False, classes: Iterable[Any] = ()
     ) -> tuple[Schema, list[Column], NDArray[Any], Codes]:

@@ -14,19 +14,21 @@ from .inputs import check_pairing
 def entropy(values: Any = None, *, weights: Any = None) -> float:
     """The entropy of a column of labels, or of a distribution.
 
-    A distribution is given as `weights` (probabilities or counts), as a mapping to weights, or
-    as floats that sum to 1. Other fractions are refused as ambiguous. Blanks are left out.
+    A distribution is given as `weights` (probabilities or counts), as a mapping to weights, as
+    the result of `value_counts` or of a query, or as floats that sum to 1. Other fractions are
+    refused as ambiguous. Blanks are left out.
 
     >>> entropy(["reads", "skips"]), entropy([0.25] * 4), entropy(weights=[8, 8])
     (1.0, 2.0, 1.0)
     """
     if (values is None) == (weights is None):
         raise InputError("Give either a column of labels or weights.")
-    if isinstance(values, Mapping):
+    if isinstance(values, Mapping) or _is_tally(values):
         weights = values
     elif weights is None:
-        column = pd.Series(values)
-        if not _looks_like_probabilities(column):
+        column = _column(values)
+        is_certainty = column.dtype.kind == "f" and column is not values and column.sum() == 1
+        if not (is_certainty or _looks_like_probabilities(column)):
             codes = _codes(column)
             return _bits(np.bincount(codes[codes != BLANK]))
         if abs(column.sum() - 1) > 0.005:
@@ -56,6 +58,21 @@ def information_gain(column: Any, target: Any) -> float:
     return max(0.0, before - after) * share
 
 
+def _column(values: Any) -> pd.Series:
+    if isinstance(values, str | pd.DataFrame):
+        raise InputError("Give one column's values, as in frame['name'].")
+    return values if isinstance(values, pd.Series) else pd.Series(values)
+
+
+def _is_tally(values: Any) -> bool:
+    """What `value_counts` and `query` return: numbers under such a name, indexed by labels."""
+    return (
+        isinstance(values, pd.Series)
+        and values.name in ("count", "proportion", "probability")
+        and (values.index.dtype.kind == "O" or values.index.name is not None)
+    )
+
+
 def _looks_like_probabilities(column: pd.Series) -> bool:
     """Fractions from 0 to 1. Zeros and ones alone are labels."""
     return column.dtype.kind == "f" and bool(column.between(0, 1).all() and (column % 1).any())
@@ -74,8 +91,8 @@ def _bits(weights: Any) -> float:
 
 
 def _entropies(column: Any, target: Any) -> tuple[float, float, float]:
+    groups, classes = _codes(_column(column)), _codes(_column(target))
     check_pairing(column, target)
-    groups, classes = _codes(pd.Series(column)), _codes(pd.Series(target))
     labelled = classes != BLANK
     known = labelled & (groups != BLANK)
     if not known.any():

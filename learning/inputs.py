@@ -27,13 +27,16 @@ def check_pairing(X: Any, y: Any) -> None:
             f"There are {counted(len(X), 'row')} but {counted(len(y), 'target value')}."
         )
     if (
-        isinstance(X, pd.DataFrame | pd.Series)
-        and isinstance(y, pd.Series)
-        and not X.index.equals(y.index)
-        and X.index.isin(y.index).all()
+        not isinstance(X, pd.DataFrame | pd.Series)
+        or not isinstance(y, pd.Series)
+        or X.index.equals(y.index)
     ):
+        return
+    shared = X.index.isin(y.index) if X.index.nlevels == y.index.nlevels else np.zeros(1, bool)
+    # A target that is only numbered from 0 was most likely made to match by position.
+    if shared.all() or (shared.any() and not y.index.equals(pd.RangeIndex(len(y)))):
         warn(
-            "The rows and the target have the same index in different orders, and are paired by "
+            "The rows and the target have index labels in different orders, and are paired by "
             "position. Pass y.loc[X.index] to pair them by label, or y.to_numpy() if this is meant."
         )
 

@@ -4,11 +4,12 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyClassifier
 
 from ...datasets.errors import InputError, counted, listed, shown
-from ...datasets.kinds import column_kinds, id_like_columns, positions_of
+from ...datasets.kinds import column_kinds, copied_rows, id_like_columns, positions_of
 from ...datasets.labels import BLANK, Codebook, column_named
 from ...datasets.results import Summarised
 from ..inputs import encode_classes
@@ -29,6 +30,7 @@ class Task:
     y: pd.Series
     columns: pd.DataFrame
     notices: tuple[str, ...]
+    copies: Any = None  # if some rows are copies of others, a number for each distinct row
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -80,7 +82,8 @@ def evaluate(
 ) -> Evaluation:
     """Cross-validate every learner on a raw table, beside a majority baseline.
 
-    Id-like columns and rows without a target are left out, and the result says so.
+    Id-like columns and rows without a target are left out, and copied rows are kept in one
+    fold. The result says so.
 
     Args:
         categorical: numeric columns to treat as categories.
@@ -93,7 +96,7 @@ def evaluate(
     models = {name: model.fit(task.X, task.y) for name, model in default_learners().items()}
     contenders = models | {BASELINE: DummyClassifier()}
     scores = validate_quietly(
-        contenders, task.X, task.y, cv, n_repeats, True, None, random_state, None
+        contenders, task.X, task.y, cv, n_repeats, True, task.copies, random_state, None
     )
     return Evaluation(task, scores, models)
 
@@ -112,30 +115,40 @@ def prepare_task(
     def names(wanted: Iterable[Hashable]) -> list[Hashable]:
         return [frame.columns[position] for position in sorted(positions_of(frame, wanted))]
 
-    frame = frame.astype(dict.fromkeys(names(categorical), "category"))
     y = column_named(frame, target)
+    dropped = [name for name in names(drop) if name != y.name]
     labelled = Codebook([]).learn(y)[1] != BLANK
     notices = []
     if not labelled.all():
         notices.append(f"Left out {counted(int((~labelled).sum()), 'row')} with no {y.name}.")
-    X, y = frame.loc[labelled].drop(columns=[y.name]), y[labelled]
+    rows = (
+        frame.astype(dict.fromkeys(names(categorical), "category"))
+        .loc[labelled]
+        .drop(columns=dropped)
+    )
+    X, y = rows.drop(columns=[y.name]), rows[y.name]
     _check_classes(y)
-    unused = id_like_columns(X.drop(columns=names(keep), errors="ignore"))
-    unused = {name: reason for name, reason in unused.items() if name not in names(drop)}
+    copies = copied_rows(rows)
+    originals = X if copies is None else X.iloc[np.unique(copies, return_index=True)[1]]
+    unused = id_like_columns(originals.drop(columns=names(keep), errors="ignore"))
     if unused:
         reasons = ", ".join(f"{name} ({reason})" for name, reason in unused.items())
         notices.append(f"Left out as id-like: {reasons}. Name a column in keep to use it.")
+    if copies is not None:
+        notices.append(
+            f"Found copies of other rows in {counted(len(X) - len(originals), 'row')}. "
+            "Copies stay in the same fold, so that no model is tested on a row that it has seen."
+        )
+    uses = ["id-like" if name in unused else "used" for name in X.columns]
     columns = pd.DataFrame(
-        {"kind": column_kinds(X), "distinct": X.nunique(), "blanks": X.isna().sum(), "use": "used"}
+        {"kind": column_kinds(X), "distinct": X.nunique(), "blanks": X.isna().sum(), "use": uses}
     ).rename_axis("column")
-    columns.loc[columns.index.isin(list(unused)), "use"] = "id-like"
-    columns.loc[columns.index.isin(names(drop)), "use"] = "dropped"
-    X = X.loc[:, (columns["use"] == "used").to_numpy()]
+    X = X.drop(columns=list(unused))
     if X.shape[1] == 0:
         raise InputError(
             " ".join([f"No column is left to predict {shown(y.name)} from.", *notices])
         )
-    return Task(X, y, columns, tuple(notices))
+    return Task(X, y, columns, tuple(notices), copies)
 
 
 def _check_classes(y: pd.Series) -> None:

@@ -1,7 +1,7 @@
 """Choosing the folds of a cross-validation."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -98,3 +98,9 @@ def k_folds(
     return Folding(
         folds, method + (f", repeated {repeats} times" if repeats > 1 else ""), tuple(notices)
     )
+
+
+def keeping_together(groups: Codes, of_groups: Folding) -> Folding:
+    """Folds of groups, turned into folds of their rows."""
+    folds = [replace(f, test=np.flatnonzero(np.isin(groups, f.test))) for f in of_groups.folds]
+    return replace(of_groups, folds=folds)

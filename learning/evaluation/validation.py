@@ -15,8 +15,8 @@ from sklearn.utils import _safe_indexing
 from ...datasets.errors import InputError, UnseenCategory, require_count, shown, warn
 from ...datasets.labels import Codebook
 from ...reasoning.compute.progress import progress
-from ..inputs import as_target, encode_classes
-from .folds import Fold, Folding, folds_from_splitter, k_folds, leave_one_out
+from ..inputs import as_target, check_pairing, encode_classes
+from .folds import Fold, Folding, folds_from_splitter, k_folds, keeping_together, leave_one_out
 from .results import CrossValidation, tabulate
 from .scores import Outcome
 
@@ -41,7 +41,7 @@ def cross_validate(
         cv: a number of shuffled folds, "loo" to leave one out, a scikit-learn splitter, or pairs
             of training and test positions. By default ten folds, or fewer to fit a small class.
         stratify: keep each class's share the same in every fold.
-        groups: passed to a splitter that needs them, such as `GroupKFold`.
+        groups: a label for each row. Rows that share one stay in the same fold.
         n_jobs: the number of processes, as in joblib.
     """
     result = validate_quietly(
@@ -100,7 +100,13 @@ def _choose_folds(
     require_count("n_repeats", repeats, least=1)
     is_splitter = not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable))
     if groups is not None and not is_splitter:
-        raise InputError("To keep groups together, also give a splitter, as in cv=GroupKFold(5).")
+        check_pairing(y, groups)
+        codes = pd.factorize(pd.Series(groups), use_na_sentinel=False)[0].astype(np.int32)
+        firsts = np.unique(codes, return_index=True)[1]
+        by_first = strata and Codebook([]).learn(y.iloc[firsts])
+        return keeping_together(
+            codes, _choose_folds(X, y.iloc[firsts], cv, repeats, by_first, None, random_state)
+        )
     if not is_splitter and not isinstance(cv, str):
         return k_folds(len(y), cv, repeats, strata, random_state)
     if repeats > 1:

@@ -19,7 +19,8 @@ def describe_nodes(nodes: Nodes, schema: Schema, classes: NDArray[Any]) -> pd.Da
         book = schema.categories[nodes.column[parent]]
         categories.append(None if book is None else book.labels[branch])
         if book is None:
-            conditions.append(f"{'>' if branch else '<='} {nodes.threshold[parent]:.15g}")
+            threshold = schema.quantity(nodes.column[parent], nodes.threshold[parent])
+            conditions.append(f"{'>' if branch else '<='} {threshold}")
         else:
             conditions.append(f"= {book.labels[branch]}")
     return pd.DataFrame(

@@ -31,7 +31,8 @@ class CPT:
     """A variable's states, and their probabilities for each setting of its parents.
 
     `table` is an array shaped (*parents, states), or a mapping from the parents' states to a
-    row. A row is a list in the order of `states`, or a mapping or Series by state.
+    row. A row is a list in the order of `states`, or a mapping or Series by state. A DataFrame
+    like that of `net.table` works too.
 
     >>> CPT("Test", ["+", "-"], {"ill": [0.99, 0.01], "well": [0.01, 0.99]}, parents=["Health"])
     CPT('Test', ['+', '-'], parents=['Health'])
@@ -45,14 +46,15 @@ class CPT:
     def __init__(
         self, name: Hashable, states: Iterable[Any], table: Any, parents: Iterable[Hashable] = ()
     ) -> None:
+        book = Codebook(one_or_many(parents), "parent", f"the table of {shown(name)}")
         if isinstance(table, pd.DataFrame):
-            table = dict(table.iterrows())
+            table = _rows_of_frame(table, book)
         if isinstance(table, Mapping | pd.Series):
             table = MappingProxyType(dict(table.items()))
         else:
             table = _numbers(table, f"The table of {shown(name)}")
             table.flags.writeable = False
-        parents = Codebook(one_or_many(parents), "parent", f"the table of {shown(name)}").labels
+        parents = book.labels
         if len(parents) > MOST_PARENTS:
             raise InputError(
                 f"{shown(name)} has {len(parents)} parents; the limit is {MOST_PARENTS}."
@@ -66,6 +68,25 @@ class CPT:
     def __reduce__(self) -> tuple[Any, ...]:
         table = dict(self.table) if isinstance(self.table, Mapping) else self.table
         return CPT, (self.name, self.states, table, self.parents)
+
+
+def _rows_of_frame(table: pd.DataFrame, parents: Codebook) -> Any:
+    """Index levels that have names are matched to the parents by them."""
+    if not parents and len(table) == 1:
+        return table.iloc[0]
+    if parents.find(table.columns.name) >= 0:
+        raise InputError(
+            f"The columns are states of the parent {shown(table.columns.name)}. "
+            "Transpose the table."
+        )
+    if any(name is not None for name in table.index.names):
+        places = [parents.code(name) for name in table.index.names]
+        if len(places) > 1:
+            table = table.reorder_levels(np.argsort(places).tolist())
+    if table.index.has_duplicates:
+        twice = table.index[table.index.duplicated()][0]
+        raise InputError(f"The row {shown(twice)} is given twice. Keep one.")
+    return dict(table.iterrows())
 
 
 def own_states(name: Hashable, states: Iterable[Any]) -> tuple[Any, ...]:

@@ -15,7 +15,15 @@ from ...datasets.errors import (
     shown,
     warn,
 )
-from ...datasets.labels import BLANK, UNKNOWN, Codebook, Codes, row_name
+from ...datasets.labels import (
+    BLANK,
+    FILE_LINE,
+    UNKNOWN,
+    Codebook,
+    Codes,
+    row_name,
+    with_index_as_columns,
+)
 from ...datasets.threads import map_columns
 from ..compute.compiling import Floats, Ints
 from .engine.questions import Asks, Question
@@ -53,7 +61,8 @@ def impute_frame(
     for i, best in zip(gappy, answers.T[1:], strict=True):
         v, fill = variables[i], possible & (codes[i] == BLANK)
         states = model.states[v].decode(np.where(fill, best, codes[i]).astype(np.int32))
-        filled.isetitem(positions[v], states)
+        if v in positions:  # An index is left as it is.
+            filled.isetitem(positions[v], states)
     return filled
 
 
@@ -91,6 +100,7 @@ def encode_frame(
             f"Rows must be a DataFrame with columns named after the variables, not a "
             f"{type(frame).__name__}. For one case, use query."
         )
+    frame = with_index_as_columns(frame, model.names)
     positions = model.names.locate(frame.columns)
     _check_other_columns(model, frame, positions)
     variables = sorted(positions.keys() - set(ignored))
@@ -116,7 +126,7 @@ def encode_frame(
                 f"{states.why_unknown(column.iloc[row])} "
                 "To treat such cells as blank, set on_unknown to 'missing'."
             )
-        if least == BLANK and frame.index.name != "line":
+        if least == BLANK and frame.index.name != FILE_LINE:
             _warn_if_pandas_blanked_a_state(column, states, own)
         if least == UNKNOWN:
             own[own == UNKNOWN] = BLANK

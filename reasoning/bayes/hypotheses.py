@@ -58,6 +58,8 @@ class Beliefs(Summarised):
 
     def update(self, observations: Iterable[Any] | Any) -> Self:
         """The beliefs after one more observation, or a list of them. Blanks are skipped."""
+        if isinstance(observations, Mapping | set):
+            raise InputError("Give the observations as a list, with each as often as it was seen.")
         is_one = self._outcomes.find(observations) >= 0
         column = pd.Series([observations] if is_one else one_or_many(observations), dtype=object)
         codes = self._outcomes.encode(column)

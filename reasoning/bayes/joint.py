@@ -20,7 +20,9 @@ from .structure import conditional_rows, separate_sets
 
 MOST_CELLS = 1 << 22
 _PROBABILITY_NAMES = {"p", "prob", "probability", "proportion"}
-_COUNT_NAMES = {"n", "count", "counts", "freq", "frequency", "weight", "weights"}
+_COUNT_NAMES = {"n", "count", "counts", "freq", "frequency"}
+# These could as well be body weights, so they are never chosen unasked.
+_WEIGHT_NAMES = {"weight", "weights"}
 
 
 class JointTable(Distribution):
@@ -137,11 +139,13 @@ def _settings_and_amounts(table: Any, weights: Hashable) -> tuple[pd.DataFrame, 
             "that are not blank, negative or all zero."
         )
     text = loose_text(column.name)
-    are_counts = text in _COUNT_NAMES or not (text in _PROBABILITY_NAMES or np.any(amounts % 1))
+    are_counts = text in _COUNT_NAMES | _WEIGHT_NAMES or not (
+        text in _PROBABILITY_NAMES or np.any(amounts % 1)
+    )
     if not are_counts and abs(amounts.sum() - 1) > ROW_TOLERANCE:
         raise InputError(
             f"The probabilities in {name} sum to {amounts.sum():.6g}, not 1. "
-            "Correct them, or name the column 'weight' to have it normalised."
+            "Correct them, or name the column 'count' to have it normalised."
         )
     return settings, amounts
 
@@ -153,7 +157,8 @@ def _weights_position(table: pd.DataFrame) -> int:
     ]
     # A column of whole numbers under another name could as well be a variable.
     fractions = [i for i in numeric if np.any(as_numbers(table.iloc[:, i]) % 1 > 0)]
-    if len(candidates := named or fractions) != 1:
+    candidates = named or fractions
+    if len(candidates) != 1 or loose_text(table.columns[candidates[0]]) in _WEIGHT_NAMES:
         raise InputError(
             "Name the column of probabilities or counts with weights=. "
             "For rows of observations, pass frame.value_counts(dropna=False)."

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -68,7 +69,9 @@ def crosscheck(
         X = X.drop(columns=[target.name])
     y = as_target(X, target)
     learners = model if isinstance(model, list) else [model]
-    return CrossCheck.of(row for own in learners for row in _check_learner(own, X, y, seed))
+    check = CrossCheck.of(row for own in learners for row in _check_learner(own, X, y, seed))
+    hint = "A fitted learner agrees only on the rows that it was fitted on. Are these they?"
+    return check if check.ok else replace(check, notices=(hint,))
 
 
 def _check_learner(model: Any, X: pd.DataFrame, y: pd.Series, seed: int) -> Iterable[Comparison]:

@@ -9,8 +9,7 @@ import pandas as pd
 
 from ...datasets.errors import InputError
 from ...reasoning import JointTable
-from .networks import describe_findings
-from .results import Comparison, CrossCheck
+from .results import Comparison, CrossCheck, describe_findings, given_text
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", FutureWarning)  # pgmpy imports its own deprecated names
@@ -57,13 +56,13 @@ def _compare(
     kept = reduced.marginalize([v for v in reduced.variables if v != target], inplace=False)
     answers = zip(table.query([names[target]], evidence).items(), kept.values / total, strict=True)
     for (state, mine), theirs in answers:
-        case = f"P({names[target]}={state}{' | ' + given if given else ''})"
+        case = f"P({names[target]}={state}{given_text(evidence)})"
         yield Comparison("joint table query", case, "pgmpy", mine, theirs)
     yield Comparison(
         "joint table probability", f"P({given})", "pgmpy", table.probability(evidence), total
     )
     best = table.most_probable(evidence)
-    case = f"P({describe_findings(best.assignment)}{' | ' + given if given else ''})"
+    case = f"P({describe_findings(best.assignment)}{given_text(evidence)})"
     yield Comparison(
         "joint table most_probable", case, "pgmpy", best.probability, reduced.values.max() / total
     )

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import counted
-from ...datasets.labels import Codebook, row_name
+from ...datasets.labels import Codebook, row_name, with_index_as_columns
 from ...reasoning import BayesNet, ImpossibleEvidence, TooLarge
 from .pgmpy_peer import Peer
-from .results import Comparison, CrossCheck
+from .results import Comparison, CrossCheck, describe_findings, given_text
+from .samplers import check_samplers
 
 # pgmpy needs a query for each finding to give their probability.
 _LIKELIHOOD_CASES, _LIKELIHOOD_FINDINGS = 3, 10
@@ -34,6 +35,7 @@ def check_network(
         frame = net.sample(cases, seed=random)
         frame = frame.mask(random.random(frame.shape) > max(0.2, min(0.6, 3 / frame.shape[1])))
         notices.append(f"The {counted(cases, 'case')} were drawn from the network.")
+    frame = with_index_as_columns(frame, Codebook(net.variables))
     comparisons = [] if reference is None else list(_tables(net, peer))
     if reference is None:
         notices.append("pgmpy was given this network's tables, so only the inference is checked.")
@@ -53,14 +55,10 @@ def check_network(
         try:
             comparisons += _marginals(net, peer, case, random)
             comparisons += _most_probable(net, peer, case, random)
+            comparisons += check_samplers(net, peer, targets[0], case, seed, notices)
         except (ImpossibleEvidence, TooLarge) as error:
             notices.append(f"Not every question could be put for the first row. {error}")
     return CrossCheck.of(comparisons, notices)
-
-
-def describe_findings(findings: dict[Any, Any]) -> str:
-    text = ", ".join(f"{name}={state}" for name, state in islice(findings.items(), 4))
-    return text + (f" and {len(findings) - 4} more" if len(findings) > 4 else "")
 
 
 def _findings(net: BayesNet, frame: pd.DataFrame) -> list[dict[Any, Any]]:
@@ -103,7 +101,7 @@ def _posteriors(
                 "impossible row", row_name(rows.index, row), "pgmpy", 0, chance, tolerance=0
             )
             continue
-        given = _given(findings)
+        given = given_text(findings)
         reference = peer.posterior([target], findings)
         for check, ours in (("predict_proba", batch[row]), ("query", net.query(target, findings))):
             for state, mine, theirs in zip(net.states(target), ours, reference, strict=True):
@@ -119,10 +117,6 @@ def _likelihoods(net: BayesNet, peer: Peer, cases: list[dict[Any, Any]]) -> Iter
             continue
         case = f"log P({describe_findings(findings)})"
         yield Comparison("log_likelihood", case, "pgmpy", ours, peer.log_probability(findings))
-
-
-def _given(findings: dict[Any, Any]) -> str:
-    return f" | {describe_findings(findings)}" if findings else ""
 
 
 def _unobserved(net: BayesNet, findings: dict[Any, Any], random: Any) -> list[Any]:
@@ -142,7 +136,7 @@ def _marginals(
         )
         for state, mine, theirs in answers:
             yield Comparison(
-                "marginals", f"P({name}={state}{_given(findings)})", "pgmpy", mine, theirs
+                "marginals", f"P({name}={state}{given_text(findings)})", "pgmpy", mine, theirs
             )
 
 
@@ -157,7 +151,7 @@ def _most_probable(
         return
     best, joint = net.most_probable(findings, few), peer.posterior(few, findings)
     at = tuple(net.states(name).index(best.assignment[name]) for name in few)
-    case = f"P({describe_findings(best.assignment)}{_given(findings)})"
+    case = f"P({describe_findings(best.assignment)}{given_text(findings)})"
     yield Comparison("most_probable", case, "pgmpy", best.probability, joint[at])
     yield Comparison(
         "most_probable", f"{case}, beside the highest", "pgmpy", best.probability, joint.max()

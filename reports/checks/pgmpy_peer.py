@@ -19,6 +19,7 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore", FutureWarning)  # pgmpy imports its own deprecated names
     from pgmpy.inference import VariableElimination
     from pgmpy.readwrite import BIFReader
+    from pgmpy.sampling import BayesianModelSampling
 
 
 def _read_with_pgmpy(path: PathLike) -> Any:
@@ -84,6 +85,27 @@ class Peer:
                 return -math.inf
             total, earlier[name] = total + math.log(chance), state
         return total
+
+    def sampled(
+        self, target: Any, findings: Mapping[Any, Any], method: str, samples: int, seed: int
+    ) -> tuple[Floats, float]:
+        """The estimate of pgmpy's sampler of that name, and its effective samples."""
+        sampler = BayesianModelSampling(self._model)
+        draw = (
+            sampler.rejection_sample
+            if method == "rejection"
+            else sampler.likelihood_weighted_sample
+        )
+        evidence = [(self._name(name), self._state(name, x)) for name, x in findings.items()]
+        state_before = np.random.get_state()  # pgmpy seeds NumPy's shared generator
+        try:
+            rows = draw(evidence, samples, seed=seed, show_progress=False)
+        finally:
+            np.random.set_state(state_before)
+        weights = rows["_weight"].to_numpy(float) if "_weight" in rows else np.ones(len(rows))
+        states = Codebook(self._state(target, state) for state in self._net.states(target))
+        totals = np.bincount(states.encode(rows[self._name(target)]), weights, len(states))
+        return totals / totals.sum(), float(weights.sum() ** 2 / (weights @ weights))
 
     def _name(self, name: Any) -> Any:
         return self._names.labels[self._names.code(name)]

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from itertools import islice
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -95,3 +96,12 @@ class CrossCheck(Summarised):
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         return [self.finding, *self.notices], self.summary.drop(columns="case")
+
+
+def describe_findings(findings: dict[Any, Any]) -> str:
+    text = ", ".join(f"{name}={state}" for name, state in islice(findings.items(), 4))
+    return text + (f" and {len(findings) - 4} more" if len(findings) > 4 else "")
+
+
+def given_text(findings: dict[Any, Any]) -> str:
+    return f" | {describe_findings(findings)}" if findings else ""

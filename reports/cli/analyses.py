@@ -17,6 +17,7 @@ from .output import check_output, note, show, show_json
 from .reading import about, open_table
 
 _DISAGREEMENT = 1
+_HTML = (".html", ".htm")
 
 
 def report(
@@ -25,7 +26,7 @@ def report(
     ),
 ) -> None:
     """Write a report on the bundled examples, cross-checked against scikit-learn and pgmpy."""
-    check_output(output)
+    check_output(output, suffixes=_HTML)
     from ..pages.showcase import main_report
 
     _announce(output, main_report(output).ok)
@@ -49,11 +50,12 @@ def evaluate(
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
     skiprows: options.SkipRows = 0,
+    header: options.Header = True,
     blanks: options.Blanks = None,
     json: options.Json = False,
 ) -> None:
     """Cross-validate the learners on a table, beside a majority baseline."""
-    check_output(output, table)
+    check_output(output, table, suffixes=_HTML)
     if folds not in (None, "loo") and not (folds and folds.isdecimal() and int(folds) > 1):
         raise InputError(f"--folds takes a number of 2 or more, or loo, not {shown(folds)}.")
     with about(table):
@@ -64,6 +66,7 @@ def evaluate(
             decimal=decimal,
             encoding=encoding,
             skiprows=skiprows,
+            header=header,
             blanks=blanks,
         )
         from ... import learning
@@ -122,6 +125,7 @@ def crosscheck(
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
     skiprows: options.SkipRows = 0,
+    header: options.Header = True,
     blanks: options.Blanks = None,
     json: options.Json = False,
 ) -> None:
@@ -129,7 +133,13 @@ def crosscheck(
     from ...learning.evaluation.comparison import default_learners, prepare_task
     from ..checks import dispatch
 
-    reading = {"decimal": decimal, "encoding": encoding, "skiprows": skiprows, "blanks": blanks}
+    reading = {
+        "decimal": decimal,
+        "encoding": encoding,
+        "skiprows": skiprows,
+        "header": header,
+        "blanks": blanks,
+    }
     if is_network_file(file):
         net = read_network(file)
         frame = open_table(rows, sep, states=net.all_states, **reading) if rows else None

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from ...datasets import InputError
-from . import analyses, networks
+from . import analyses, queries, rows
 from .output import note
 
 _BAD_INPUT = 2
@@ -21,8 +21,9 @@ app = typer.Typer(
 )
 for command in (
     analyses.report,
-    networks.query,
-    networks.score,
+    queries.query,
+    rows.score,
+    rows.sample,
     analyses.evaluate,
     analyses.crosscheck,
 ):

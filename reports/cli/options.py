@@ -7,6 +7,12 @@ from typer import Argument, Option
 
 NetworkFile = Annotated[Path, Argument(help="A network: .bif or .json, plain or gzipped.")]
 TableFile = Annotated[Path, Argument(help="A CSV, TSV or Parquet table.")]
+TableOutput = Annotated[
+    Path | None,
+    Option(
+        "--output", "-o", help="A .csv, .tsv or .parquet file. Default: CSV on standard output."
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seed for random choices.")]
 
@@ -14,6 +20,7 @@ Sep = Annotated[str | None, Option(help="The separator, if it is unclear; 'tab' 
 Decimal = Annotated[str | None, Option(help="The decimal mark, ',' or '.', if it is unclear.")]
 Encoding = Annotated[str | None, Option(help="The table's encoding, such as cp1252.")]
 SkipRows = Annotated[int, Option(min=0, help="The number of lines above the header.")]
+Header = Annotated[bool, Option(help="Without one, columns are 'column 1' and so on.")]
 Blanks = Annotated[
     list[str] | None,
     Option("--blank", help="A token that means a blank, in place of NA, ? and so on. Repeatable."),

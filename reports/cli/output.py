@@ -40,7 +40,7 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else str(value)
 
 
-def check_output(output: Path | None, *inputs: Path) -> None:
+def check_output(output: Path | None, *inputs: Path, suffixes: tuple[str, ...] = ()) -> None:
     """Refuses, before any work is done, an output that cannot or must not be written."""
     if output is None:
         return
@@ -48,3 +48,5 @@ def check_output(output: Path | None, *inputs: Path) -> None:
         raise FileError(f"Cannot write {output}: there is no folder {output.parent}. Create it.")
     if output.exists() and any(map(output.samefile, inputs)):
         raise FileError(f"{output} is an input and would be lost. Choose another output file.")
+    if suffixes and output.suffix.lower() not in suffixes:
+        raise FileError(f"Cannot write {output}: its name must end in {suffixes[0]}.")

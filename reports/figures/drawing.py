@@ -1,24 +1,27 @@
 """Drawings of models, for notebooks, files and reports."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ...datasets.errors import FileError, InputError, require_count
 from ...datasets.files import PathLike, format_suffix, replacing
 from ...learning import ID3Classifier
-from ...reasoning import BayesNet
+from ...reasoning import BayesNet, Estimate
 from .graphs import network_graph, tree_graph
+from .plots import convergence
 
 
 @dataclass(frozen=True, repr=False)
 class Drawing:
     """A picture that shows itself in a notebook."""
 
-    _graph: Any
+    _render: Callable[[str], bytes]  # given "svg" or "png"
 
     @property
     def svg(self) -> str:
-        source: str = self._graph.draw(format="svg", prog="dot").decode()
+        source = self._render("svg").decode()
         return source[source.index("<svg") :]
 
     def save(self, path: PathLike) -> None:
@@ -26,7 +29,7 @@ class Drawing:
         suffix = format_suffix(path)
         if suffix not in (".svg", ".png"):
             raise FileError(f"Cannot write {path}: a drawing's name must end in .svg or .png.")
-        picture = self._graph.draw(format=suffix[1:], prog="dot")
+        picture = self._render(suffix[1:])
         with replacing(path) as draft:
             draft.write_bytes(picture)
 
@@ -34,14 +37,20 @@ class Drawing:
         return self.svg
 
     def __repr__(self) -> str:
-        return f"<Drawing of {len(self._graph)} nodes>"
+        return "<Drawing; save(path) writes it>"
 
 
-def draw(model: BayesNet | ID3Classifier, evidence: Any = None, *, max_leaves: int = 10) -> Drawing:
-    """Draw a network with its posteriors given `evidence`, or a tree up to `max_leaves` wide."""
-    if isinstance(model, BayesNet):
-        return Drawing(network_graph(model, evidence))
-    if not isinstance(model, ID3Classifier) or evidence is not None:
-        raise InputError("draw takes a BayesNet, with or without evidence, or a fitted tree.")
+def draw(
+    subject: BayesNet | ID3Classifier | Estimate, evidence: Any = None, *, max_leaves: int = 10
+) -> Drawing:
+    """Draw a network's posteriors given `evidence`, a tree, or how an estimate converged."""
     require_count("max_leaves", max_leaves, least=2)
-    return Drawing(tree_graph(model, max_leaves))
+    if isinstance(subject, BayesNet):
+        graph = network_graph(subject, evidence)
+    elif isinstance(subject, ID3Classifier) and evidence is None:
+        graph = tree_graph(subject, max_leaves)
+    elif isinstance(subject, Estimate) and evidence is None:
+        return Drawing(partial(convergence, subject))
+    else:
+        raise InputError("draw takes a BayesNet and any evidence, a fitted tree, or an estimate.")
+    return Drawing(lambda kind: graph.draw(format=kind, prog="dot"))

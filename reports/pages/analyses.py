@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from ...datasets.errors import InputError, counted
+from ...datasets.errors import InputError, TooLarge, counted
 from ...datasets.files import PathLike
 from ...learning import Evaluation, evaluate
 from ...reasoning import BayesNet
 from ...reasoning.bayes.evidence import gather
 from ..checks.dispatch import crosscheck
-from .blocks import check_blocks, evaluation_blocks, network_blocks
-from .rendering import Report, Section, render
+from .blocks import check_blocks, evaluation_blocks, network_blocks, table_blocks
+from .rendering import Block, Report, Section, render
 
 
 def evaluation_report(
@@ -34,12 +34,17 @@ def network_report(
     net: BayesNet, evidence: Any = None, target: Hashable = None, *, path: PathLike | None = None
 ) -> Report:
     """A report on a network given `evidence`, with the working for a `target` if there is one."""
-    blocks, check = network_blocks(net, evidence, target), crosscheck(net)
-    blocks += check_blocks("Beside pgmpy", check)
+    blocks, ok = network_blocks(net, evidence, target), True
+    try:
+        check = crosscheck(net)
+        blocks, ok = blocks + check_blocks("Beside pgmpy", check), check.ok
+    except TooLarge as error:
+        blocks.append(Block("Beside pgmpy", f"Not checked. {error}"))
+    blocks += table_blocks(net)
     findings = gather(net._model, evidence)
     finding = f"Observed: {', '.join(map(findings.describe, findings.items)) or 'nothing'}."
     if target is not None:
         posterior = net.query([target], evidence)
         finding += f" P({target}={posterior.idxmax()}) is then {posterior.max():.6g}."
     title = f"{counted(len(net.variables), 'variable')}, {counted(len(net.graph.edges), 'edge')}"
-    return render("Bayesian network", [Section(title, finding, [], blocks)], check.ok, path)
+    return render("Bayesian network", [Section(title, finding, [], blocks)], ok, path)

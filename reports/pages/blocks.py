@@ -1,18 +1,22 @@
 """Results turned into the blocks that reports are made of."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from ...datasets.errors import counted
 from ...learning import Evaluation
-from ...reasoning import BayesNet
+from ...reasoning import BayesNet, TooLarge, limits
+from ...reasoning.compute.budget import current_limits
 from ..checks.results import CrossCheck
 from ..figures.drawing import draw
 from ..figures.plots import fold_scores
 from .rendering import Block
 
+_MOST_SECONDS = 30
 _MOST_RULES = 200
 _MOST_CLASSES = 30
 _MOST_TABLES = 40
@@ -32,7 +36,7 @@ def evaluation_blocks(evaluation: Evaluation) -> list[Block]:
             "Scores on held-out rows",
             f"Cross-validation, {scores.method}. Balanced accuracy weighs each class alike. "
             "Log loss punishes confident mistakes, and lower is better. Each dot is a fold.",
-            svg=fold_scores(scores),
+            svg=fold_scores(scores).decode(),
             table=summary,
         ),
         *(
@@ -75,23 +79,46 @@ def _naive_bayes_posteriors(evaluation: Evaluation) -> Block:
 
 
 def network_blocks(net: BayesNet, evidence: Any, target: Any) -> list[Block]:
+    """A part that would take too long gives its reason, and does not sink the rest."""
+    parts: dict[str, Callable[[], list[Block]]] = {
+        "The network": partial(_posterior_blocks, net, evidence),
+        "The working": partial(_working_blocks, net, evidence, target)
+        if target is not None
+        else list,
+        "The most probable setting": partial(_setting_blocks, net, evidence),
+    }
+    blocks = []
+    for heading, part in parts.items():
+        try:
+            with limits(seconds=min(current_limits().seconds, _MOST_SECONDS)):
+                blocks += part()
+        except TooLarge as error:
+            blocks.append(Block(heading, f"Left out. {error}"))
+    return blocks
+
+
+def table_blocks(net: BayesNet) -> list[Block]:
+    tables = [Block(str(name), table=net.table(name), folded=True) for name in _small_tables(net)]
+    rest = len(net.variables) - len(tables)
+    return [
+        Block("The tables", f"{counted(rest, 'table')} left out for size." if rest else ""),
+        *tables,
+    ]
+
+
+def _posterior_blocks(net: BayesNet, evidence: Any) -> list[Block]:
+    text = "Each variable's exact posterior. Observed ones are shaded."
+    return [
+        Block("The network", text, svg=draw(net, evidence).svg),
+        Block("Posteriors in full", table=net.marginals(evidence).to_frame(), folded=True),
+    ]
+
+
+def _setting_blocks(net: BayesNet, evidence: Any) -> list[Block]:
     best = net.most_probable(evidence)
     setting = pd.DataFrame(best.assignment.items(), columns=["variable", "state"]).astype(str)
     chance = f"Together these states have probability {best.probability:.6g}, given the evidence."
-    return [
-        Block(
-            "The network",
-            "Each variable's exact posterior. Observed ones are shaded.",
-            svg=draw(net, evidence).svg,
-        ),
-        Block("Posteriors in full", table=net.marginals(evidence).to_frame(), folded=True),
-        *(
-            Block(f"Table of {name}", table=net.table(name), folded=True)
-            for name in _small_tables(net)
-        ),
-        *([Block("The most probable setting", chance, table=setting)] if len(setting) else []),
-        *([] if target is None else _working_blocks(net, evidence, target)),
-    ]
+    return [Block("The most probable setting", chance, table=setting, folded=len(setting) > 12)]
 
 
 def _small_tables(net: BayesNet) -> list[Any]:
@@ -109,6 +136,7 @@ def _working_blocks(net: BayesNet, evidence: Any, target: Any) -> list[Block]:
             f"How {target} was worked out",
             " ".join(working.sentences),
             table=working.steps[["formula", "over", "entries"]],
+            folded=len(working.steps) > 12,
         ),
         Block(
             "What moved the answer",
@@ -140,3 +168,10 @@ def check_blocks(heading: str, check: CrossCheck) -> list[Block]:
         ),
         Block("Every comparison", table=listing, folded=True),
     ]
+
+
+def sampler_block(check: CrossCheck) -> Block:
+    rows = check.comparisons[check.comparisons["check"].str.startswith("estimate")]
+    text = "Each sampler beside pgmpy's exact answer, and beside its own sampler where it has one."
+    table = rows[["check", "case", "peer", "ours", "reference", "tolerance", "verdict"]]
+    return Block("The samplers", text, table=table)

@@ -10,9 +10,8 @@ from ...datasets.files import PathLike
 from ...learning import evaluate
 from ...reasoning import JointTable, Var, read_network
 from ..checks.dispatch import crosscheck
-from ..checks.networks import describe_findings
-from ..checks.results import CrossCheck
-from .blocks import check_blocks, evaluation_blocks, network_blocks
+from ..checks.results import CrossCheck, describe_findings
+from .blocks import check_blocks, evaluation_blocks, network_blocks, sampler_block, table_blocks
 from .rendering import Block, Report, Section, render
 
 
@@ -97,7 +96,9 @@ def _section(example: _Example) -> tuple[Section, CrossCheck]:
         checks.append(crosscheck(path, cases, example.asked))
         blocks += [
             *network_blocks(net, example.evidence, example.asked),
+            *table_blocks(net),
             *check_blocks("Beside pgmpy", checks[1]),
+            sampler_block(checks[1]),
         ]
     section = Section(example.title, finding, [example.origin, *evaluation.notices], blocks)
     return section, CrossCheck(pd.concat([check.comparisons for check in checks]))

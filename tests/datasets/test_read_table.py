@@ -171,3 +171,20 @@ def test_bundled_tables():
     assert (load_table("exam_marks")["Marks"] == "high").sum() == 477
     with pytest.raises(ValueError, match="Did you mean 'hiv_test'"):
         load_table("hiv_tests")
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_named_indexes_and_guarded_text_come_back(name, tmp_path):
+    frame = pd.DataFrame({"patient": ["a", "b"], "test": ["+ve", "-ve"]})
+    write_table(frame.set_index("patient"), tmp_path / name)
+    assert_frame_equal(read_table(tmp_path / name), frame)
+    frame.set_index("patient").to_parquet(tmp_path / "other.parquet")
+    assert_frame_equal(read_table(tmp_path / "other.parquet"), frame)
+
+
+def test_a_file_without_a_header():
+    path = corpus_file("tables/agaricus-lepiota.data")
+    with pytest.raises(FileError, match="header=False"):
+        read_table(path)
+    frame = read_table(path, header=False)
+    assert (frame.shape, frame["column 12"].isna().sum()) == ((8124, 23), 2480)

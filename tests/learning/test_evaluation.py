@@ -63,9 +63,11 @@ class Spy:
         return [self.label] * len(rows)
 
 
-def test_no_test_row_is_seen_in_training():
+@pytest.mark.parametrize("cv", [model_selection.GroupKFold(3), 3, "loo"])
+def test_no_test_row_is_seen_in_training(cv):
     groups = np.arange(len(X)) // 10
-    cross_validate(Spy(), X, Y, cv=model_selection.GroupKFold(3), groups=groups)
+    Spy.seen.clear()
+    cross_validate(Spy(), X, Y, cv=cv, groups=groups)
     assert sorted(row for _, tested in Spy.seen for row in tested) == list(X.index)
     for trained, tested in Spy.seen:
         assert not set(groups[list(trained)]) & set(groups[list(tested)])
@@ -94,7 +96,7 @@ def test_a_class_with_one_row_gets_no_probability():
         {"cv": 500},
         {"cv": "all"},
         {"cv": "loo", "n_repeats": 2},
-        {"groups": Y},
+        {"groups": Y[:5]},
         {"cv": [([0, 1], [1])]},
     ],
 )
@@ -128,3 +130,22 @@ def test_what_is_left_out_is_announced():
             evaluate(frame, target)
     with pytest.raises(InputError, match="two or more classes"):
         evaluate(pd.DataFrame({"a": [1, 2], "b": "same"}), "b")
+
+
+def test_copied_rows_cannot_leak_between_folds():
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.normal(size=(200, 4))).assign(
+        row=range(200), y=random.integers(0, 2, 200)
+    )
+    result = evaluate(pd.concat([noise, noise]), "y")
+    assert result.scores.summary.loc["ID3", "accuracy"] < 0.6
+    assert result.task.columns.loc["row", "use"] == "id-like"
+    assert "copies of other rows in 200 rows" in result.notices[1]
+    assert evaluate(load_table("exam_marks"), "Marks").task.copies is None
+
+
+def test_a_column_of_lists_is_named_and_can_be_dropped():
+    frame = X.assign(tags=[[1]] * len(X), kind=Y)
+    with pytest.raises(InputError, match="'tags' holds lists"):
+        evaluate(frame, "kind")
+    assert "tags" not in evaluate(frame, "kind", drop="tags", cv=2).task.X

@@ -14,6 +14,8 @@ def test_entropies():
     )
     assert entropy(weights=[3, 1, 0]) == entropy({"a": 3, "b": 1}) == entropy([*"aaab", None])
     assert entropy([0.0, 1.0, 0.0, 1.0]) == 1
+    assert entropy([1.0, 0.0]) == 0
+    assert entropy(pd.Series(list("aaab")).value_counts()) == entropy([0.75, 0.25])
     with pytest.raises(ValueError, match=r"sum to 0\.9"):
         entropy([0.5, 0.4])
 

@@ -78,3 +78,17 @@ def test_a_target_in_another_order_is_pointed_out(model):
 def test_grid_search():
     search = GridSearchCV(ID3Classifier(), {"max_depth": [0, 1]}, cv=2).fit(X, Y)
     assert search.best_params_ == {"max_depth": 1}
+
+
+def test_scoring_against_a_misaligned_target_is_pointed_out(model):
+    with pytest.warns(PriorlyWarning, match="different orders"):
+        model.fit(X, Y).score(X[::-1], Y)
+    with pytest.warns(PriorlyWarning, match="different orders"):
+        model.fit(X[:6], Y[2:])
+
+
+def test_dates_are_not_mixed_up_with_numbers(model):
+    days = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=8)})
+    with pytest.raises(InputError, match="held dates"):
+        model.fit(days, Y).predict(pd.DataFrame({"day": [2020]}))
+    assert "day <= 2020-01-04 12:00:00" in ID3Classifier().fit(days, Y).rules()

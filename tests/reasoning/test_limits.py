@@ -1,25 +1,16 @@
 import _thread
 import threading
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from corpus import corpus_file
+from memory import peak_memory
 from numpy.testing import assert_allclose
 from oracle import grid_cpts, net_n, star
 
 from priorly.reasoning import BayesNet, TooLarge, limits, read_network
-
-
-def peak_memory(work):
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("side", [36, 70])

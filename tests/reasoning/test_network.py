@@ -180,3 +180,19 @@ def test_samples_follow_the_joint_distribution():
         np.add.at(counts, tuple(column.cat.codes for _, column in rows.items()), 1)
         assert np.all(abs(counts / 20_000 - joint) <= 5 * np.sqrt(joint / 20_000))
     assert net_n().sample(50, seed=1).equals(net_n().sample(50, seed=1))
+
+
+def test_a_frame_as_a_table_is_aligned_by_its_names():
+    asia = read_network(example_path("asia"))
+    others = [asia.cpt(name) for name in asia.variables[:-1]]
+    swapped = CPT("dysp", ["no", "yes"], asia.table("dysp"), parents=["either", "bronc"])
+    assert BayesNet([*others, swapped]).query("dysp")["yes"] == pytest.approx(0.43597, abs=1e-5)
+    assert BayesNet([CPT("A", [0, 1], net_n().table("A"))]).query("A")[1] == 0.3
+    with pytest.raises(InputError, match="Transpose"):
+        CPT("B", [0, 1], net_n().table("B").T, ["A"])
+
+
+def test_an_index_named_after_a_variable_is_evidence():
+    frame = pd.DataFrame({"B": [1, 0], "id": ["p", "q"]}).set_index(["id", "B"])
+    posteriors = net_n().predict_proba(frame, "A")
+    assert posteriors[1].to_dict() == pytest.approx({("p", 1): 0.7742, ("q", 0): 0.0870}, abs=1e-4)

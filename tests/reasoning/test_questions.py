@@ -51,6 +51,7 @@ def test_a_survey_of_counts():
         ({"a": ["x", "y"], "p": [0.5, 0.4]}, "sum to 0.9"),
         ({"a": ["x", "y"], "p": [1.5, -0.5]}, "negative"),
         ({"a": ["x", None], "n": [1, 2]}, "'a' is blank in row 1"),
+        ({"a": ["x", "y"], "weight": [80.5, 60]}, "weights="),
         ({"a": ["x", "y"], "age": [1, 2]}, "weights="),
         ({**{i: ["x", "y"] for i in range(30)}, "n": [1, 2]}, "at most 4,194,304 cells"),
     ],
@@ -78,6 +79,8 @@ def test_bayes_rule_and_sequential_beliefs():
     assert start.update(["lime"] * 5000).update(["cherry"] * 5000).posterior[0.5] == pytest.approx(
         1
     )
+    with pytest.raises(InputError, match="as a list"):
+        start.update({"lime": 7})
     with pytest.raises(ImpossibleEvidence, match="observation 2, 'y'"):
         Beliefs({"a": 1, "b": 0}, {"a": {"x": 1}, "b": {"y": 1}}).update(["x", "y", "x"])
 

@@ -207,7 +207,7 @@ def test_conditioning_keeps_answers_exact(seed, monkeypatch):
 
     def spy(plan, cutset, states):
         cutsets.append(cutset)
-        assert plan.memory(1) <= 60_000
+        assert plan.memory(1) <= 25_000
         return solve_by_cases(plan, cutset, states)
 
     monkeypatch.setattr(solver, "solve_by_cases", spy)
@@ -231,6 +231,6 @@ def test_conditioning_keeps_answers_exact(seed, monkeypatch):
     ]
     for question in questions:
         expected, before = question(), len(cutsets)
-        with limits(memory=60_000):
+        with limits(memory=25_000):
             assert_allclose(question(), expected, rtol=1e-9, atol=1e-14)
         assert any(cutsets[before:])

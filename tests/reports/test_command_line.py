@@ -52,6 +52,23 @@ def test_commands_take_saved_networks_with_typed_labels(run):
     assert run("crosscheck n.json")[0] == 0
 
 
+def test_sampled_queries_lead_with_their_reliability(run):
+    line = "query asia.bif -t lung -e xray=yes -e dysp=yes --method gibbs"
+    answer = json.loads(run(f"{line} --json")[1])
+    assert next(iter(answer.items())) == ("reliable", True)
+    assert answer["posterior"][0]["probability"] == pytest.approx(0.621253, abs=0.03)
+    assert run(f"{line} --samples 100")[1].startswith("NOT RELIABLE")
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.parquet"])
+def test_sample(run, name, monkeypatch):
+    monkeypatch.setattr("priorly.reports.cli.rows._CHUNK_CELLS", 800)
+    assert run(f"sample asia.bif -n 250 --do smoke=no --seed 4 -o {name}")[0] == 0
+    expected = read_network("asia.bif").sample(250, do={"smoke": "no"}, seed=4)
+    assert read_table(name).astype(str).equals(expected.astype(str))
+    assert len(run("sample asia.bif -n 3")[1].splitlines()) == 4
+
+
 def test_score(run):
     code, out, messages = run("score asia.bif cases.csv --target lung")
     scored = pd.read_csv(io.StringIO(out), dtype={"id": str})
@@ -109,6 +126,8 @@ def test_crosscheck_exits_with_one_on_a_disagreement(run, write):
         ("evaluate email_reading.csv -t UserActoin", ["email_reading.csv", "'UserAction'"]),
         ("evaluate email_reading.csv -t UserAction --folds 1", ["--folds"]),
         ("evaluate old.csv -t a", ["old.csv", "no rows"]),
+        ("evaluate email_reading.csv -t UserAction -o old.csv", [".html"]),
+        ("query asia.bif --samples 5", ["--method"]),
         ("crosscheck cases.csv", ["--target"]),
     ],
 )

@@ -152,3 +152,15 @@ def test_joint_tables():
     assert crosscheck(JointTable.from_network(net_n())).ok
     wrong = JointTable(cells.assign(probability=cells["probability"].to_numpy()[::-1]))
     assert "joint table query" in failed(crosscheck(wrong, cells))
+
+
+def test_a_biased_sampler_fails():
+    class Deaf(BayesNet):
+        def estimate(self, targets, evidence, method, seed):
+            return super().estimate(
+                targets, None if method == "rejection" else evidence, method=method, seed=seed
+            )
+
+    check = crosscheck(Deaf(map(net_n().cpt, "AB")), pd.DataFrame({"B": [1]}), "A")
+    assert failed(check) == {"estimate: rejection"}
+    assert set(check.disagreements["peer"]) == {"pgmpy, exact", "pgmpy, sampled"}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from priorly.learning import ID3Classifier
-from priorly.reasoning import CPT, BayesNet
+from priorly.reasoning import CPT, BayesNet, NoisyOr
 from priorly.reports import draw, evaluation_report, main_report, network_report
 
 AWKWARD = ["<script>alert(1)</script>", "$a$ & \"b\" 'c'", r"back\N\slash", "値段", "{{ 7 }}"]
@@ -30,6 +30,8 @@ def test_the_main_report(tmp_path):
         "Wine",
         "Dentist",
         "most_probable",
+        "estimate: gibbs",
+        "pgmpy, sampled",
         "marginals",
         "0.090164",
         "0.515723",
@@ -62,3 +64,17 @@ def test_a_large_tree_is_drawn_in_part(tmp_path):
     assert "splits further" in texts_in(drawing.svg)
     drawing.save(tmp_path / "tree.png")
     assert (tmp_path / "tree.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_part_that_is_too_large_does_not_sink_a_report():
+    causes = [CPT(i, [0, 1], [0.9, 0.1]) for i in range(50)]
+    net = BayesNet([*causes, NoisyOr("effect", {i: {1: 0.5} for i in range(50)})])
+    page = network_report(net, {"effect": True}, 0).html
+    assert all(text in page for text in ("What to observe next", "Left out.", "Not checked."))
+
+
+def test_an_estimates_convergence_is_drawn():
+    net = BayesNet([CPT("A", AWKWARD[:3], [0.2, 0.3, 0.5])])
+    svg = draw(net.estimate("A", samples=100, seed=0)).svg
+    assert "NOT RELIABLE" in svg
+    assert "<script" not in ElementTree.tostring(ElementTree.fromstring(svg), "unicode")

@@ -158,7 +158,7 @@ def _run(
             f"limit is {seconds_text(allowed)}. Draw fewer, or give a time_limit."
         )
     trace: dict[int, Floats] = {}
-    stopped, shown = "", 0.0
+    stopped, shown, suspected = "", 0.0, False
     with progress("Sampling", 1) as advance:
         while not stopped:
             sampler.advance(_next_count(sampler, most, min(_ROUND_SECONDS, allowed / 8)))
@@ -171,7 +171,11 @@ def _run(
             elif seconds >= allowed:
                 stopped = "time"
             if reading is None:
-                _require_hope(findings, sampler, bool(stopped), most)
+                if stopped or (most is None and sampler.samples >= _SAMPLES_BEFORE_GIVING_UP):
+                    raise findings.unsupported(sampler.samples)
+                if not suspected and sampler.samples >= DEFAULT_SAMPLES // 4:
+                    suspected = True
+                    findings.is_possible()  # Impossible evidence need not wait for the end.
             elif stopped or sampler.samples > _TRACE_GROWTH * next(reversed(trace), 0):
                 trace[sampler.samples] = reading.probabilities
             near = ((stopping.tolerance or 0) / error) ** 2
@@ -190,9 +194,3 @@ def _next_count(sampler: Sampler, most: int | None, seconds: float) -> int:
             (n for n in (-(-most >> k) for k in range(63)) if n >= 0.7 * count), default=most
         )
     return min(count, sampler.samples + max(_FIRST_ROUND, int(seconds / sampler.seconds_each)))
-
-
-def _require_hope(findings: Findings, sampler: Sampler, stopped: bool, most: int | None) -> None:
-    """With no sample yet that agrees with the evidence, raises unless more are worth drawing."""
-    if stopped or (most is None and sampler.samples >= _SAMPLES_BEFORE_GIVING_UP):
-        raise findings.unsupported(sampler.samples)

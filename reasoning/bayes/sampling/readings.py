@@ -39,11 +39,13 @@ class Reading:
         return np.minimum(np.sqrt(self.variances + (2 / self._sizes()) ** 2), 0.5)
 
     def interval(self) -> tuple[Floats, Floats]:
-        """Wilson's 95% interval, which stays wide for a state that was never drawn."""
+        """95%: the normal interval, widened to Wilson's, which is wide for a state never drawn."""
         p, pull = self.probabilities, self.z**2 / self._sizes()
-        centre = (p + pull / 2) / (1 + pull)
-        half = np.sqrt(self.z**2 * self.variances + pull**2 / 4) / (1 + pull)
-        return np.clip(centre - half, 0, p), np.clip(centre + half, p, 1)
+        normal = self.z * np.sqrt(self.variances)
+        centre, half = (p + pull / 2) / (1 + pull), np.hypot(normal, pull / 2) / (1 + pull)
+        return np.minimum(centre - half, p - normal).clip(0), np.maximum(
+            centre + half, p + normal
+        ).clip(0, 1)
 
 
 class Sampler(Protocol):

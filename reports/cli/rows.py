@@ -1,0 +1,107 @@
+"""Commands that write a row for each case: scoring and sampling."""
+
+import sys
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import pandas as pd
+from typer import Option
+
+from ...datasets import InputError, write_table
+from ...datasets.errors import counted, listed
+from ...datasets.labels import Codebook
+from ...datasets.writing import write_delimited
+from ...reasoning import limits, read_network
+from ...reasoning.bayes.network import likeliest_states
+from ...reasoning.compute.progress import progress
+from . import options
+from .output import check_output, note, show_json
+from .reading import about, open_table, parse_findings
+
+_CHUNK_CELLS = 5_000_000
+
+
+def score(
+    network: options.NetworkFile,
+    table: options.TableFile,
+    target: Annotated[str, Option("--target", "-t", help="The variable to predict.")],
+    output: options.TableOutput = None,
+    on_unknown: Annotated[
+        Literal["raise", "missing"], Option(help="For a cell that is not a state.")
+    ] = "raise",
+    on_impossible: Annotated[
+        Literal["raise", "nan"], Option(help="For a row of probability zero.")
+    ] = "raise",
+    sep: options.Sep = None,
+    encoding: options.Encoding = None,
+    skiprows: options.SkipRows = 0,
+    blanks: options.Blanks = None,
+    memory: options.Memory = None,
+    seconds: options.Seconds = None,
+    json: options.Json = False,
+) -> None:
+    """Add the target's posterior and likeliest state to each row of a table."""
+    check_output(output, network, table)
+    net = read_network(network)
+    names = Codebook(net.variables, "variable", str(network))
+    target = names.labels[names.code(target)]
+    frame = open_table(
+        table, sep, states=net.all_states, encoding=encoding, skiprows=skiprows, blanks=blanks
+    )
+    with limits(memory=memory, seconds=seconds), about(table):
+        posteriors = net.predict_proba(
+            frame, target, on_unknown=on_unknown, on_impossible=on_impossible
+        )
+    added = posteriors.rename(columns=lambda state: f"P({target}={state})")
+    added[f"predicted {target}"] = likeliest_states(posteriors)
+    if len(taken := frame.columns.intersection(added.columns)):
+        raise InputError(f"{table} already has the columns {listed(taken)}. Rename or remove them.")
+    scored = pd.concat([frame, added], axis=1)
+    if output:
+        write_table(scored, output)
+    if json:
+        show_json(scored)
+    elif not output:
+        write_delimited([scored], sys.stdout.buffer)
+
+    used = [
+        column for v, column in names.locate(frame.columns).items() if names.labels[v] != target
+    ]
+    ignored, impossible = frame.columns.delete(used), int(posteriors.iloc[:, 0].isna().sum())
+    note(
+        f"Scored {counted(len(frame), 'row')} on {counted(len(used), 'column')}."
+        + (f" Not used as evidence: {listed(ignored)}." if len(ignored) else "")
+        + (f" Left blank as impossible: {counted(impossible, 'row')}." if impossible else "")
+    )
+
+
+def sample(
+    network: options.NetworkFile,
+    rows: Annotated[int, Option("--rows", "-n", min=0, help="The number of rows.")] = 1000,
+    output: options.TableOutput = None,
+    do: Annotated[
+        list[str] | None, Option(help="NAME=STATE, to set by intervention. Repeatable.")
+    ] = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Draw rows from a network. Any number can be written in the same memory."""
+    check_output(output, network)
+    if json and output:
+        raise InputError("--json prints the rows, so it does not go with --output.")
+    net = read_network(network)
+    with about(network):
+        net = net.do(parse_findings(net, do or []))
+
+    def chunks() -> Iterator[pd.DataFrame]:
+        with progress("Sampling", rows) as advance:
+            for chunk in net.sample_chunks(rows, _CHUNK_CELLS // len(net.variables), seed=seed):
+                yield chunk
+                advance(len(chunk))
+
+    if json:
+        show_json(net.sample(rows, seed=seed))
+    elif output:
+        write_table(chunks(), output)
+    else:
+        write_delimited(chunks(), sys.stdout.buffer)
