@@ -1,7 +1,7 @@
 """marginals and most_probable beside pyAgrum's LazyPropagation, on all twelve networks.
 
-Each network gets five cases, each with its own random fifth observed, which we answer once after
-a warm-up on a sixth. pyAgrum gets the best of four runs, on one and two threads.
+Each network gets five cases, each with its own random fifth observed. Both sides get the best of
+four runs, and plan anew in each; pyAgrum's are on one and two threads.
 
 pyAgrum 3.3.1's mpe ends in the error "Empty tensor" on most cases. Its time up to the error is
 counted, so those ratios are lower bounds. Where it answers, the answers are compared.
@@ -28,8 +28,13 @@ def draw_cases(net: BayesNet, seed: int) -> list[dict[str, str]]:
             name: case[name]
             for name in random.permutation(net.variables)[: max(1, len(case) // 5)].tolist()
         }
-        for case in net.sample(CASES + 1, seed=seed).to_dict("records")
+        for case in net.sample(CASES, seed=seed).to_dict("records")
     ]
+
+
+def ask_afresh(net: BayesNet, question: str, evidence: dict[str, str]) -> Any:
+    net._model.engine._plans.clear()
+    return getattr(net, question)(evidence)
 
 
 def ask_peer(
@@ -71,9 +76,8 @@ def main() -> None:
         for name in options.networks:
             with plain_bif(name) as path:
                 net, peer = read_network(path), pyagrum.loadBN(path)
-            warm_up, *cases = draw_cases(net, options.seed)
-            getattr(net, question)(warm_up)
-            runs = [timed(partial(getattr(net, question), case), 1) for case in cases]
+            cases = draw_cases(net, options.seed)
+            runs = [timed(partial(ask_afresh, net, question, case), 4) for case in cases]
             peer_runs = [ask_peer(peer, question, net.variables, case) for case in cases]
             answered = 0
             for case, (_, answer), (_, expected) in zip(cases, runs, peer_runs, strict=True):

@@ -1,5 +1,6 @@
 """Columns of text turned into blanks, numbers, booleans and labels."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from typing import Any
@@ -103,7 +104,9 @@ def _text_or_booleans(
     path: PathLike, name: str, cells: Any, table: Cells, asked: bool
 ) -> pd.Series:
     if _first_match(cells, r"[^\x00-\x7f]") >= 0:
-        cells = pc.utf8_normalize(cells, "NFC")
+        coded = cells.dictionary_encode()  # One letter can be stored with its accent, or apart.
+        composed = [unicodedata.normalize("NFC", text) for text in coded.dictionary.to_pylist()]
+        cells = pa.array(composed).take(coded.indices)
     distinct = pc.unique(cells).drop_null()
     if not asked and len(distinct):
         if pc.all(pc.is_in(pc.utf8_lower(distinct), pa.array(["true", "false"]))).as_py():

@@ -24,7 +24,7 @@ _TAGGED: dict[str, tuple[type, Any, Any]] = {
     "interval": (pd.Interval, lambda x: [x.left, x.right, x.closed], pd.Interval),
     "timestamp": (
         datetime.datetime,
-        lambda x: [x.isoformat(), getattr(x.tzinfo, "key", "")],
+        lambda x: [x.isoformat(), getattr(x.tzinfo, "key", getattr(x.tzinfo, "zone", ""))],
         lambda text, zone: pd.to_datetime(text).tz_convert(zone) if zone else pd.Timestamp(text),
     ),
     "date": (datetime.date, lambda x: [x.isoformat()], datetime.date.fromisoformat),

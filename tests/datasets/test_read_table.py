@@ -153,7 +153,7 @@ def test_published_tables_read_as_in_pandas(name):
     path = corpus_file(f"tables/{name}.csv")
     expected = pd.read_csv(path, sep=None, engine="python")
     expected = expected.apply(
-        lambda column: column.str.strip() if column.dtype == "str" else column
+        lambda column: column.str.strip() if column.dtype.kind == "O" else column
     )
     assert_frame_equal(read_table(path), expected)
 

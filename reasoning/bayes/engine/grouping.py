@@ -37,7 +37,10 @@ def group_rows(
         if column is None:
             yield plan, rows
         else:
-            pending += [(rows[side], blank[:, side]) for side in (~blank[column], blank[column])]
+            pending += [
+                (rows[side], blank.compress(side, axis=1))
+                for side in (~blank[column], blank[column])
+            ]
 
 
 def _column_to_split_on(plan: Plan | None, variables: Ints, blanks: Ints, rows: int) -> int | None:

@@ -23,8 +23,8 @@ from .draws import Conditionals
 from .programs import Case, pack_factors
 
 _MOST_PASSES = 12
-# A copy's prior never rules a state out, so every possible sample can be proposed.
-_LEAST_PRIOR = 1e-3
+# Loops make beliefs too sure. This floor keeps every possible sample within the proposal's reach.
+_LEAST_PRIOR = 0.05
 
 
 @dataclass(frozen=True)
