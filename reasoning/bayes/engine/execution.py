@@ -13,7 +13,7 @@ import numpy as np
 
 from ...compute.compiling import Flags, Floats, Ints, kernel, kernel_part, u, whole
 from .layout import ANSWER, DECODE, FINDING, OBSERVED, ONE, TABLE, Steps, Tables
-from .sweeping import TILE, Scratch, set_strides, slice_table, sweep
+from .sweeping import TILE, Scratch, slice_table, sweep
 
 _MOST_REACH = 480.0
 _LOG_2 = math.log(2.0)
@@ -65,41 +65,69 @@ def _normalise(work: Floats, start: int, stride: int, logs: bool, answer: Floats
 
 
 @kernel_part
+def _load_finding(factor: Floats, codes: Any, zero: float, unit: float) -> None:
+    lanes = len(codes)
+    for state in range(len(factor) // lanes):
+        for lane in range(lanes):
+            is_allowed = (codes[lane] < 0) | (codes[lane] == state)
+            factor[u(state * lanes + lane)] = unit if is_allowed else zero
+
+
+@kernel_part
+def _aim(steps: Steps, step: int, cards: Ints, lanes: int, strides: Ints) -> tuple[int, int]:
+    """Sets the strides of a step's output and inputs. Returns the inputs, a varying one first."""
+    for v in steps.axes[step, : steps.spanned[step]]:
+        strides[0, v] = strides[1, v] = strides[2, v] = 0
+    a, b = steps.left[step], steps.right[step]
+    has_inputs = steps.kind[step] != TABLE
+    if has_inputs and steps.varies[b] > steps.varies[a]:
+        a, b = b, a
+    for row in range(3 if has_inputs else 1):
+        source = (step, a, b)[row]
+        stride = lanes if steps.varies[source] else 1
+        for axis in range(steps.kept[source] - 1, -1, -1):
+            strides[row, steps.axes[source, axis]] = stride
+            stride *= cards[steps.axes[source, axis]]
+    return a, b
+
+
+@kernel_part
+def _terms(steps: Steps, step: int, cards: Ints) -> int:
+    """The settings of the axes that a step eliminates."""
+    terms = 1
+    for v in steps.axes[step, steps.kept[step] : steps.spanned[step]]:
+        terms *= cards[v]
+    return terms
+
+
+@kernel_part
 def _decode(
     steps: Steps,
     step: int,
     cards: Ints,
     work: Floats,
-    a: int,
-    b: int,
+    starts: tuple[int, int],
     logs: bool,
     strides: Ints,
     slots: Ints,
     answer: Floats,
 ) -> None:
     """Writes the best states of a step's maximised axes, given those chosen for the kept ones."""
-    kept, settings = steps.kept[step], 1
-    for axis in range(steps.spanned[step]):
-        v = steps.axes[step, axis]
-        if axis < kept:
-            a, b = (
-                a + int(answer[slots[v]]) * strides[1, v],
-                b + int(answer[slots[v]]) * strides[2, v],
-            )
-        else:
-            settings *= cards[v]
-            answer[slots[v]] = 0
-    best = -np.inf
-    for setting in range(settings):
+    (a, b), maximised = starts, steps.axes[step, steps.kept[step] : steps.spanned[step]]
+    for v in steps.axes[step, : steps.kept[step]]:
+        state = int(answer[slots[v]])
+        a, b = a + state * strides[1, v], b + state * strides[2, v]
+    best, most = 0, -np.inf
+    for setting in range(_terms(steps, step, cards)):
         at_a, at_b, rest = a, b, setting
-        for v in steps.axes[step, kept : steps.spanned[step]]:
+        for v in maximised:
             rest, state = divmod(rest, cards[v])
             at_a, at_b = at_a + state * strides[1, v], at_b + state * strides[2, v]
         term = work[at_a] + work[at_b] if logs else work[at_a] * work[at_b]
-        if term > best:
-            best, rest = term, setting
-            for v in steps.axes[step, kept : steps.spanned[step]]:
-                rest, answer[slots[v]] = divmod(rest, cards[v])
+        if term > most:
+            best, most = setting, term
+    for v in maximised:
+        best, answer[slots[v]] = divmod(best, cards[v])
 
 
 @kernel
@@ -123,7 +151,7 @@ def execute(
 ) -> None:
     """Fills in `answers` at `rows`, and a log total for each of `rows`.
 
-    Variable v's codes are `codes[columns[v]]`. `work` holds both stores and 16 entries more.
+    Variable v's codes are `codes[columns[v]]`. `work` holds both stores and 8 entries more.
     `logs` needs a single lane.
     """
     most_states = TILE
@@ -146,6 +174,7 @@ def execute(
     for step in sequence:
         offset = int(offsets[step])
         where[step] = varying_start + offset * lanes if steps.varies[step] else offset
+    cards, strides = net.cards, scratch.strides
     zero, unit = (-np.inf, 0.0) if logs else (0.0, 1.0)
 
     for first in range(0, len(rows), lanes):
@@ -156,12 +185,7 @@ def execute(
         for lane in range(lanes):
             log_scales[1, lane] = 0.0
         for step in sequence:
-            kind, a, b, varies = (
-                steps.kind[step],
-                steps.left[step],
-                steps.right[step],
-                steps.varies[step],
-            )
+            kind, varies, a = steps.kind[step], steps.varies[step], steps.left[step]
             if stop[0] or (first and not varies):
                 continue
             width = lanes if varies else 1
@@ -171,71 +195,41 @@ def execute(
                 for lane in range(width):
                     factor[lane] = unit
             elif kind == FINDING:
-                for state in range(net.cards[a]):
-                    for lane in range(lanes):
-                        code = block[u(columns[a]), lane]
-                        factor[u(state * lanes + lane)] = (
-                            unit if (code < 0) | (code == state) else zero
-                        )
+                _load_finding(factor, block[columns[a]], zero, unit)
             elif kind == ANSWER:
                 stride, slot = lanes if steps.varies[a] else 1, steps.slot[step]
                 for lane in range(filled):
                     answer = answers[rows[first + lane], slot : slot + int(steps.size[a])]
-                    total = _normalise(
-                        work, where[a] + lane * steps.varies[a], stride, logs, answer
-                    )
+                    start = where[a] + lane * steps.varies[a]
+                    total = _normalise(work, start, stride, logs, answer)
                     total += log_scales[0, 0] + log_scales[1, lane]
                     if slot == 0 or np.isnan(total):
                         log_totals[first + lane] = total
+            elif kind == DECODE:
+                a, b = _aim(steps, step, cards, lanes, strides)
+                for lane in range(filled):
+                    pair = where[a] + lane * steps.varies[a], where[b] + lane * steps.varies[b]
+                    answer = answers[rows[first + lane]]
+                    _decode(steps, step, cards, work, pair, logs, strides, slots, answer)
             else:
-                for axis in range(steps.spanned[step]):
-                    for row in range(3):
-                        scratch.strides[row, steps.axes[step, axis]] = 0
-                set_strides(steps, step, net.cards, lanes, scratch.strides, whole(0))
+                a, b = _aim(steps, step, cards, lanes, strides)
                 if kind == TABLE:
                     slice_table(net, a, roles, columns, block, width, scratch)
-                    reach[step] = net.reach[a]
-                    starts = (where[step], net.value_start[a], where[step])
+                    reach[step], starts = (
+                        net.reach[a],
+                        (where[step], net.value_start[a], where[step]),
+                    )
                 else:
-                    if steps.varies[b] > steps.varies[a]:
-                        a, b = b, a
-                    set_strides(steps, a, net.cards, lanes, scratch.strides, whole(1))
-                    set_strides(steps, b, net.cards, lanes, scratch.strides, whole(2))
-                    if kind == DECODE:
-                        for lane in range(filled):
-                            at_a, at_b = (
-                                where[a] + lane * steps.varies[a],
-                                where[b] + lane * steps.varies[b],
-                            )
-                            answer = answers[rows[first + lane]]
-                            _decode(
-                                steps,
-                                step,
-                                net.cards,
-                                work,
-                                at_a,
-                                at_b,
-                                logs,
-                                scratch.strides,
-                                slots,
-                                answer,
-                            )
-                        continue
                     for i in range(len(factor)):
                         factor[i] = zero
-                    terms = 1.0
-                    for axis in range(steps.kept[step], steps.spanned[step]):
-                        terms *= net.cards[steps.axes[step, axis]]
                     # Sums can pass 1, but by no more than the number of their terms.
-                    reach[step] = reach[a] + reach[b] + math.log2(terms)
+                    reach[step] = reach[a] + reach[b] + math.log2(_terms(steps, step, cards))
                     starts = (where[step], where[a], where[b])
-                sweep(
-                    net, steps, step, work, starts, width, steps.varies[b] == 1, logs, scratch, stop
-                )
-                if logs and kind == TABLE:
-                    for i in range(len(factor)):
-                        factor[i] = math.log(factor[i])
-                elif not logs and reach[step] > _MOST_REACH:
+                b_varies = steps.varies[b] == 1
+                sweep(net, steps, step, work, starts, width, b_varies, logs, scratch, stop)
+                for i in range(len(factor) if logs and kind == TABLE else 0):
+                    factor[i] = math.log(factor[i])
+                if reach[step] > _MOST_REACH and not logs:
                     reach[step] = _rescale(factor, width, scratch.extremes, log_scales[varies])
 
 

@@ -71,14 +71,6 @@ def _gather_tile(
 
 
 @kernel_part
-def set_strides(steps: Steps, step: int, cards: Ints, lanes: int, strides: Ints, row: int) -> None:
-    stride = lanes if steps.varies[step] else 1
-    for axis in range(steps.kept[step] - 1, -1, -1):
-        strides[row, steps.axes[step, axis]] = stride
-        stride *= cards[steps.axes[step, axis]]
-
-
-@kernel_part
 def _arrange_loops(steps: Steps, step: int, cards: Ints, lanes: int, scratch: Scratch) -> Any:
     """Orders the loops and unrolls the fastest. Returns their number and the tile's size.
 
