@@ -124,7 +124,7 @@ def main() -> None:
         "Spread ratio (95% range)",
     )
     results = []
-    for name in options.networks:
+    for name in options.names:
         net = read_network(
             example_path(name) if name == "sprinkler" else CORPUS / "networks" / f"{name}.bif.gz"
         )

@@ -15,9 +15,9 @@ CORPUS = Path(os.environ.get("PRIORLY_CORPUS", Path(__file__).parents[2] / "shar
 NETWORKS = "alarm insurance hepar2 win95pts andes pigs pathfinder munin2 link".split()  # noqa: SIM905
 
 
-def arguments(description: str | None, networks: list[str] = NETWORKS) -> argparse.Namespace:
+def arguments(description: str | None, names: list[str] = NETWORKS) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("networks", nargs="*", default=networks)
+    parser.add_argument("names", nargs="*", default=names, help="what to measure")
     parser.add_argument("--seed", type=int, default=0, help="draws other inputs")
     return parser.parse_args()
 

@@ -1,21 +1,29 @@
-"""ID3 and naive Bayes on raw frames, beside scikit-learn with the encoder that it needs.
+"""The learners' speed beside scikit-learn, which gets the encoder and scaler that it needs.
 
-scikit-learn's tree gets whichever of ordinal and one-hot encoding fits faster. Held-out
-accuracies are printed, as the trees differ; naive Bayes probabilities must be equal.
+Both sides have every core and the same settings. Each line says how the answers compare.
 """
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from common import arguments, header, row, timed, times
+from sklearn import ensemble, linear_model, neural_network, svm
 from sklearn.datasets import make_classification
-from sklearn.naive_bayes import CategoricalNB, GaussianNB
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from tables import messages
 
-from priorly.learning import ID3Classifier, NaiveBayesClassifier
+from priorly import learning
 
 HELD_OUT = 5000
+TRAIN, TEST = slice(HELD_OUT, None), slice(HELD_OUT)
 
 
 def numbers(rows: int, columns: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
@@ -36,46 +44,165 @@ def strings(rows: int, columns: int, seed: int) -> tuple[pd.DataFrame, pd.Series
     return pd.DataFrame(cut), y
 
 
-def compare_trees(title: str, X: pd.DataFrame, y: pd.Series, encoders: list[object]) -> None:
-    train, test = slice(HELD_OUT, None), slice(HELD_OUT)
-    ours, model = timed(lambda: ID3Classifier().fit(X[train], y[train]))
-    peers = [make_pipeline(e, DecisionTreeClassifier(criterion="entropy")) for e in encoders]
-    runs = [timed(lambda peer=peer: peer.fit(X[train], y[train]), 2) for peer in peers]
-    theirs, peer = min(runs, key=lambda run: run[0])
-    accuracies = (
-        f"accuracy {model.score(X[test], y[test]):.3f} and {peer.score(X[test], y[test]):.3f}"
+def report(title: str, ours: float, theirs: float, answers: str) -> None:
+    row(title, f"{ours * 1e3:,.1f}", f"{theirs * 1e3:,.1f}", times(theirs / ours), answers)
+
+
+def fits(title: str, X: pd.DataFrame, y: pd.Series, model: Any, *peers: Any) -> None:
+    """Beside whichever peer fits fastest."""
+    ours, _ = timed(partial(model.fit, X[TRAIN], y[TRAIN]))
+    theirs, peer = min(
+        (timed(partial(peer.fit, X[TRAIN], y[TRAIN]), 2) for peer in peers), key=lambda run: run[0]
     )
-    row(title, f"{ours:.3g}", f"{theirs:.3g}", times(theirs / ours), accuracies)
+    scores = (own.score(X[TEST], y[TEST]) for own in (model, peer))
+    report(title, ours, theirs, "score {:.3f} and {:.3f}".format(*scores))
 
 
-def compare_bayes(title: str, X: pd.DataFrame, y: pd.Series, peer: object) -> None:
-    X, y = X[HELD_OUT:], y[HELD_OUT:]
-    ours, mine = timed(lambda: NaiveBayesClassifier().fit(X, y).predict_proba(X))
-    theirs, other = timed(lambda: peer.fit(X, y).predict_proba(X))
-    np.testing.assert_allclose(mine, other, atol=1e-9)
-    row(title, f"{ours:.3g}", f"{theirs:.3g}", times(theirs / ours), "equal to 1e-9")
+def equal(title: str, ours: Callable[[], Any], theirs: Callable[[], Any]) -> None:
+    (own_time, own), (peer_time, other) = timed(ours), timed(theirs)
+    np.testing.assert_allclose(own, other, atol=1e-9)
+    report(title, own_time, peer_time, "equal to 1e-9")
+
+
+def predicts(title: str, X: Any, y: Any, model: Any, peer: Any) -> None:
+    runs = [
+        timed(partial(own.fit(X[TRAIN], y[TRAIN]).predict, X[TRAIN]), 9) for own in (model, peer)
+    ]
+    report(title, runs[0][0], runs[1][0], f"{(runs[0][1] == runs[1][1]).mean():.1%} the same")
+
+
+def fitted_probabilities(model: Any, X: Any, y: Any) -> Callable[[], Any]:
+    return lambda: model.fit(X, y).predict_proba(X)
+
+
+def scaled(peer: Any) -> Any:
+    return make_pipeline(StandardScaler(), peer)
+
+
+def trees(large: bool, seed: int) -> None:
+    entropy = partial(DecisionTreeClassifier, criterion="entropy")
+    X, y = strings(200_000 if large else 1000, 36, seed)
+    peers = [
+        make_pipeline(e, entropy()) for e in (OrdinalEncoder(), OneHotEncoder(sparse_output=False))
+    ]
+    fits(f"ID3 fit, {len(X[TRAIN]):,} x 36 strings", X, y, learning.ID3Classifier(), *peers)
+    fits(f"C4.5 fit, {len(X[TRAIN]):,} x 36 strings", X, y, learning.C45Classifier(), *peers)
+    X, y = numbers(100_000 if large else 1000, 20, seed)
+    size = f"{len(X[TRAIN]):,} x 20"
+    fits(f"ID3 fit, {size}", X, y, learning.ID3Classifier(), entropy())
+    fits(f"C4.5 fit, {size}", X, y, learning.C45Classifier(), entropy())
+    amount = X["x0"] * X["x1"] + X["x2"] + (y == "yes")
+    fits(
+        f"Regression tree fit, {size}", X, amount, learning.TreeRegressor(), DecisionTreeRegressor()
+    )
+    predicts(f"Tree prediction, {size} frame", X, y, learning.ID3Classifier(), entropy())
+    array, codes = np.ascontiguousarray(X), (y == "yes").to_numpy(int)
+    predicts(f"Tree prediction, {size} array", array, codes, learning.ID3Classifier(), entropy())
+
+
+def bayes(large: bool, seed: int) -> None:
+    texts = [pd.concat([column] * (20 if large else 1), ignore_index=True) for column in messages()]
+    text, real = (
+        strings(200_000 if large else 1000, 36, seed),
+        numbers(100_000 if large else 1000, 20, seed),
+    )
+    for what, (X, y), model, peer in (
+        (
+            "x 36 strings",
+            [own[TRAIN] for own in text],
+            learning.NaiveBayesClassifier(),
+            make_pipeline(OrdinalEncoder(), CategoricalNB()),
+        ),
+        (
+            "x 20",
+            [own[TRAIN] for own in real],
+            learning.NaiveBayesClassifier(),
+            scaled(GaussianNB()),
+        ),
+        (
+            "messages",
+            texts,
+            learning.TextNaiveBayesClassifier(),
+            make_pipeline(CountVectorizer(), MultinomialNB()),
+        ),
+    ):
+        title = f"Naive Bayes fit and predict, {len(y):,} {what}"
+        equal(title, fitted_probabilities(model, X, y), fitted_probabilities(peer, X, y))
+
+
+def neurons(large: bool, seed: int) -> None:
+    X, y = numbers(100_000 if large else 1000, 20, seed)
+    size, epochs = f"{len(X[TRAIN]):,} x 20", 10 if large else 100
+    settings = {
+        "hidden_layer_sizes": (64,),
+        "max_iter": epochs,
+        "alpha": 1e-4,
+        "learning_rate_init": 1e-3,
+    }
+    for activation in ("relu", "tanh"):
+        model = learning.MLPClassifier(**settings, activation=activation, tol=None)
+        peer = neural_network.MLPClassifier(
+            **settings, activation=activation, n_iter_no_change=epochs, random_state=0
+        )
+        fits(f"MLP (64,) {activation}, {epochs} epochs, {size}", X, y, model, scaled(peer))
+    fixed = {"max_iter": epochs, "tol": None}
+    fits(
+        f"Perceptron, {epochs} epochs, {size}",
+        X,
+        y,
+        learning.Perceptron(**fixed),
+        scaled(linear_model.Perceptron(**fixed)),
+    )
+    amount = X["x0"] + X["x2"] + (y == "yes")
+    fits(
+        f"Delta rule, {epochs} epochs, {size}",
+        X,
+        amount,
+        learning.DeltaRuleRegressor(**fixed, learning_rate=1e-3),
+        scaled(
+            linear_model.SGDRegressor(**fixed, learning_rate="constant", eta0=1e-3, penalty=None)
+        ),
+    )
+
+
+def margins(large: bool, seed: int) -> None:
+    for kernel, rows in {"rbf": 20_000, "poly": 20_000, "linear": 10_000}.items():
+        X, y = numbers(rows if large else 1000, 20, seed)
+        title = f"SVM fit, {kernel}, {len(X[TRAIN]):,} x 20"
+        fits(
+            title,
+            X,
+            y,
+            learning.SVMClassifier(kernel=kernel),
+            scaled(svm.SVC(kernel=kernel, cache_size=1000)),
+        )
+
+
+def ensembles(large: bool, seed: int) -> None:
+    X, y = numbers(50_000 if large else 1000, 20, seed)
+    size = f"{len(X[TRAIN]):,} x 20"
+    peers = [
+        ensemble.BaggingClassifier(n_estimators=30, n_jobs=jobs)
+        for jobs in ([-1] if large else [-1, 1])
+    ]
+    fits(f"Bagging fit, 30 trees, {size}", X, y, learning.BaggingClassifier(), *peers)
+    fits(
+        f"AdaBoost fit, 50 stumps, {size}",
+        X,
+        y,
+        learning.AdaBoostClassifier(),
+        ensemble.AdaBoostClassifier(),
+    )
 
 
 def main() -> None:
-    seed = arguments(__doc__).seed
-    header("Learners", "Work", "priorly s", "scikit-learn s", "Ratio", "Answers")
-    for text_rows, number_rows in ((200_000, 100_000), (1000, 1000)):
-        text, size = strings(text_rows, 36, seed), f"{text_rows:,} x 36 strings"
-        compare_trees(
-            f"ID3 fit, {size}", *text, [OrdinalEncoder(), OneHotEncoder(sparse_output=False)]
-        )
-        compare_bayes(
-            f"Naive Bayes fit and predict, {size}",
-            *text,
-            make_pipeline(OrdinalEncoder(), CategoricalNB()),
-        )
-        real, size = numbers(number_rows, 20, seed), f"{number_rows:,} x 20 numbers"
-        compare_trees(f"ID3 fit, {size}", *real, ["passthrough"])
-        compare_bayes(
-            f"Naive Bayes fit and predict, {size}",
-            *real,
-            make_pipeline(StandardScaler(), GaussianNB()),
-        )
+    families = {family.__name__: family for family in (trees, bayes, neurons, margins, ensembles)}
+    options = arguments(__doc__, list(families))
+    warnings.filterwarnings("ignore", "Stochastic Optimizer")  # The epochs are fixed on purpose.
+    header("Learners", "Work", "priorly ms", "scikit-learn ms", "Ratio", "Answers")
+    for large in (True, False):
+        for name in options.names:
+            families[name](large, options.seed)
 
 
 if __name__ == "__main__":

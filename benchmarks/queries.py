@@ -40,7 +40,7 @@ def main() -> None:
     options = arguments(__doc__)
     header("One query", "Network", "priorly ms", "pyAgrum ms", "pgmpy ms", "Ratio to the faster")
     ratios = []
-    for name in options.networks:
+    for name in options.names:
         with plain_bif(name) as path:
             net, agrum, pgm = read_network(path), pyagrum.loadBN(path), BIFReader(path).get_model()
         random = np.random.default_rng(options.seed)

@@ -73,7 +73,7 @@ def main() -> None:
             question, "Network", "priorly ms", "pyAgrum ms", "Ratio", "Cases that pyAgrum answered"
         )
         ratios = []
-        for name in options.networks:
+        for name in options.names:
             with plain_bif(name) as path:
                 net, peer = read_network(path), pyagrum.loadBN(path)
             cases = draw_cases(net, options.seed)

@@ -96,7 +96,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     logging.getLogger("pgmpy").setLevel(logging.ERROR)
     loaded = {}
-    for name in options.networks:
+    for name in options.names:
         with plain_bif(name) as path:
             net, model = read_network(path), BIFReader(path).get_model()
             for table in model.get_cpds():

@@ -28,7 +28,7 @@ def main() -> None:
         "Working MB",
         "`priorly score` s",
     )
-    for name in options.networks:
+    for name in options.names:
         path = CORPUS / "networks" / f"{name}.bif.gz"
         net, random = read_network(path), np.random.default_rng(options.seed)
         target, *observed = random.permutation(net.variables)[

@@ -58,7 +58,7 @@ def main() -> None:
         title = f"predict_proba, {blanks:.0%} blanks"
         header(title, "Network", "Rows", "priorly rows/s", "pyAgrum rows/s", "Ratio", "Worst draw")
         ratios = []
-        for name in options.networks:
+        for name in options.names:
             with plain_bif(name) as path:
                 net, peer_net = read_network(path), pyagrum.loadBN(path)
             random = np.random.default_rng(options.seed)

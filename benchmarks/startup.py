@@ -33,7 +33,7 @@ def output_of(command: list[str], **environment: str) -> str:
 def main() -> None:
     options = arguments(__doc__, ["alarm", "hepar2", "pathfinder", "munin2"])
     header("priorly query, whole process", "Network", "priorly s", "pgmpy script s", "Ratio")
-    for name in options.networks:
+    for name in options.names:
         with plain_bif(name) as path, tempfile.TemporaryDirectory() as empty:
             case = read_network(path).sample(1, seed=options.seed).iloc[0]
             case = case.sample(len(case) // 5 + 1, random_state=options.seed)
@@ -46,7 +46,7 @@ def main() -> None:
             posterior = [entry["probability"] for entry in json.loads(answer)["posterior"]]
             np.testing.assert_allclose(posterior, json.loads(expected), atol=1e-6)
             row(name, f"{ours:.2f}", f"{theirs:.2f}", times(theirs / ours))
-            if name == options.networks[-1]:
+            if name == options.names[-1]:
                 first, _ = timed(partial(output_of, command, NUMBA_CACHE_DIR=empty), 1)
                 print(f"\nThe first query ever, on {name} with compilation: {first:.1f} s.")
 

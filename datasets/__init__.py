@@ -1,7 +1,7 @@
 """Tables in: reading, column kinds, labels and the bundled examples."""
 
 from .bundled import example_path, load_table
-from .errors import FileError, InputError, PriorlyWarning, TooLarge, UnknownLabel
+from .errors import FileError, InputError, NotConverged, PriorlyWarning, TooLarge, UnknownLabel
 from .kinds import column_kinds, id_like_columns
 from .tables import read_table
 from .writing import write_table
@@ -9,6 +9,7 @@ from .writing import write_table
 __all__ = [
     "FileError",
     "InputError",
+    "NotConverged",
     "PriorlyWarning",
     "TooLarge",
     "UnknownLabel",

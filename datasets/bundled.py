@@ -26,7 +26,7 @@ def example_path(name: str) -> Path:
 
 
 def load_table(name: str) -> pd.DataFrame:
-    """A bundled table: "email_reading", "hiv_test", "exam_marks" or "dentist"."""
+    """A bundled table: "email_reading", "hiv_test", "exam_marks", "dentist" or "messages"."""
     tables = sorted(_FOLDER.glob("*.csv"))
     return read_table(
         tables[Codebook([t.stem for t in tables], "table", "the examples").code(name)]

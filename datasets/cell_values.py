@@ -23,6 +23,7 @@ _NUMBER_WITH_MARK = {
     ".": _PLAIN_NUMBER + r"|^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$",
     ",": r"^[+-]?(\d+(,\d+)?([eE][+-]?\d+)?|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)$",
 }
+_ANY_NUMBER = "|".join(_NUMBER_WITH_MARK.values())
 # Postcodes and long serial numbers would not survive as numbers.
 _CODE_NOT_NUMBER = r"^(0\d+|\d{19,})$"
 
@@ -32,6 +33,27 @@ def labels_of(cells: Any, states: Codebook, blanks: Collection[str]) -> pd.Serie
     tokens = [token for token in blanks if states.find(token) < 0]
     column: pd.Series = _blank_out(cells, tokens).dictionary_encode().to_pandas()
     return column
+
+
+def read_numbers(
+    path: PathLike, cells: Cells, blanks: Collection[str], decimal: str | None
+) -> dict[str, pd.Series]:
+    """Columns that a model knows to be numeric."""
+    columns = {}
+    for name, column in cells.columns.items():
+        column = _blank_out(column, [*blanks, *_BLANK_AMONG_NUMBERS])
+        fits = pc.match_substring_regex(
+            column, _NUMBER_WITH_MARK[decimal] if decimal else _ANY_NUMBER
+        )
+        if (row := pc.index(fits, False).as_py()) >= 0:
+            raise FileError(
+                f"{path}, line {cells.lines[row]}, column {shown(name)}: "
+                f"{shown(column[row].as_py())} "
+                "is not a number, as it was in training. Correct it or leave it blank."
+            )
+        columns[name] = pc.replace_substring_regex(column, r"^0+(\d+)$", r"\1")  # not a code
+    values = infer_values(path, Cells(columns, cells.lines), (), (), decimal)
+    return {name: column.convert_dtypes(convert_floating=False) for name, column in values.items()}
 
 
 def infer_values(
@@ -118,7 +140,7 @@ def _text_or_booleans(
 
 def _warn_of_slips(path: PathLike, name: str, cells: Any, distinct: Any, table: Cells) -> None:
     """A stray word among numbers, or one label in two spellings, changes what is learned."""
-    is_number = pc.match_substring_regex(cells, "|".join(_NUMBER_WITH_MARK.values()))
+    is_number = pc.match_substring_regex(cells, _ANY_NUMBER)
     folded = pc.utf8_lower(distinct)
     if 0.9 <= pc.mean(is_number).as_py() < 1:
         row = pc.index(is_number, False).as_py()

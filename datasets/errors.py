@@ -2,10 +2,12 @@
 
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from itertools import islice
 
 import numpy as np
+
+_REAL = (int, float, np.integer, np.floating)
 
 
 class InputError(ValueError):
@@ -42,6 +44,10 @@ class UnseenCategory(PriorlyWarning):
     """A fitted learner met a category that its training rows lacked."""
 
 
+class NotConverged(PriorlyWarning):
+    """Training stopped at its limit while it was still improving."""
+
+
 def warn(message: str, category: type[PriorlyWarning] = PriorlyWarning) -> None:
     """Warn at the user's line: Python shows a warning only once for each line."""
     frame, level = sys._getframe(), 1
@@ -71,7 +77,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:
-    if value not in choices:
+    if not isinstance(value, Hashable) or value not in choices:
         raise InputError(f"{name} must be one of {listed(choices)}, not {shown(value)}.")
 
 
@@ -81,5 +87,11 @@ def require_count(name: str, value: object, least: int) -> None:
 
 
 def require_number(name: str, value: object, least: float) -> None:
-    if not isinstance(value, int | float | np.integer | np.floating) or not least <= value < np.inf:
+    if not isinstance(value, _REAL) or not least <= value < np.inf:
         raise InputError(f"{name} must be a number of {least} or more, not {shown(value)}.")
+
+
+def require_between(name: str, value: object, low: float, high: float = np.inf) -> None:
+    if not isinstance(value, _REAL) or not low < value < high:
+        bounds = f"above {low}" + (f" and below {high}" if high < np.inf else "")
+        raise InputError(f"{name} must be a number {bounds}, not {shown(value)}.")

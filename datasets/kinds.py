@@ -1,7 +1,7 @@
 """Which columns are categories, which are numbers, and which only identify rows."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -70,6 +70,30 @@ def _not_a_number(column: pd.Series, row: int) -> InputError:
         f"Column {shown(column.name)}, {row_name(column.index, row)}: {shown(column.iloc[row])} "
         "is not a finite number. Correct it or leave it blank."
     )
+
+
+def require_squarable(numbers: NDArray[np.float64], names: Sequence[Hashable]) -> None:
+    """Variances and distances need the squares of each row of `numbers` to fit a float."""
+    largest = np.fmax(np.fmax.reduce(numbers, 1, initial=0), -np.fmin.reduce(numbers, 1, initial=0))
+    for slot in np.flatnonzero((largest > 1e140) | ((largest > 0) & (largest < 1e-140))):
+        raise InputError(
+            f"Column {shown(names[int(slot)])} reaches {largest[slot]:.3g}, and its variance "
+            "would not "
+            "fit a float. Rescale it."
+        )
+
+
+def free_text_columns(frame: pd.DataFrame) -> list[Hashable]:
+    """The columns of sentences: five words to a cell on average, and a third of them distinct."""
+    found: list[Hashable] = []
+    for name, column in frame.items():
+        if column.dtype.kind == "O":
+            known = column.dropna()
+            cells = known.iloc[:: 1 + len(known) // 1000].tolist()
+            words = sum(len(cell.split()) for cell in cells if isinstance(cell, str))
+            if cells and words >= 5 * len(cells) and 3 * len(set(map(str, cells))) > len(cells):
+                found.append(name)
+    return found
 
 
 def id_like_columns(frame: pd.DataFrame) -> dict[Hashable, str]:

@@ -88,6 +88,10 @@ class Codebook:
             twice = next(x for code, x in enumerate(self.labels) if self._exact[x] != code)
             raise InputError(f"The {noun} {shown(twice)} occurs twice in {owner}. Rename one.")
 
+    @property
+    def wording(self) -> tuple[str, str]:
+        return self._noun, self._owner
+
     def __len__(self) -> int:
         return len(self.labels)
 
@@ -139,6 +143,8 @@ class Codebook:
     def locate(self, names: Iterable[Any]) -> dict[int, int]:
         """For each of our labels that is among `names`: its code and its position there."""
         names = list(names)
+        if list(map(self._exact.get, names)) == list(range(len(self))):
+            return dict(enumerate(range(len(self))))
         exact = {self._exact[name] for name in names if name in self._exact}
         positions: dict[int, int] = {}
         for position, name in enumerate(names):
@@ -186,7 +192,7 @@ class Codebook:
 
 
 def column_names(frame: pd.DataFrame) -> Codebook:
-    return Codebook(frame.columns, "column", "the table")
+    return Codebook(frame.columns.tolist(), "column", "the table")
 
 
 def column_named(frame: pd.DataFrame, name: Hashable) -> pd.Series:

@@ -18,7 +18,7 @@ def read_table(
     path: PathLike,
     *,
     categorical: Iterable[str] = (),
-    states: Mapping[Any, Iterable[Hashable]] | None = None,
+    states: Mapping[Any, Iterable[Hashable] | None] | None = None,
     blanks: Collection[str] | None = None,
     sep: str | None = None,
     decimal: str | None = None,
@@ -32,7 +32,7 @@ def read_table(
         categorical: columns to read as categories, whatever they hold.
         states: the states of a model's variables, such as `net.all_states`, to score the file
             with it. Cells then stay as they are written, a token that is a state is never a
-            blank, and the index holds each row's line in the file.
+            blank, and the index holds each row's line in the file. None marks a numeric column.
         blanks: the tokens that mean "not observed", besides an empty cell.
         sep, decimal, encoding: for when the file does not make them plain.
         skiprows: the number of lines above the header.
@@ -47,20 +47,22 @@ def read_table(
         return frame.astype(dict.fromkeys(_own_names(categorical, frame.columns), "category"))
 
     # Arrow's compute functions are slow to import, and a query needs none of them.
-    from .cell_values import BLANK_TOKENS, infer_values, labels_of
-    from .delimited import NO_HEADER_HINT, read_cells
+    from .cell_values import BLANK_TOKENS, infer_values, labels_of, read_numbers
+    from .delimited import NO_HEADER_HINT, Cells, read_cells
 
     cells = read_cells(path, sep, encoding, skiprows, header)
     blanks = BLANK_TOKENS if blanks is None else one_or_many(blanks)
     if states is not None:
         variables = Codebook(states)
-        books = {code: Codebook(labels) for code, labels in enumerate(states.values())}
-        labelled = {
-            name: labels_of(column, books[code], blanks)
-            if (code := variables.find(name)) >= 0
-            else column.to_pandas()
-            for name, column in cells.columns.items()
-        }
+        books = [None if labels is None else Codebook(labels) for labels in states.values()]
+        known = {name: books[code] for name in cells.columns if (code := variables.find(name)) >= 0}
+        numerals = {name: cells.columns[name] for name, book in known.items() if book is None}
+        labelled = dict.fromkeys(cells.columns) | read_numbers(
+            path, Cells(numerals, cells.lines), blanks, decimal
+        )
+        for name in cells.columns.keys() - numerals.keys():
+            book, column = known.get(name), cells.columns[name]
+            labelled[name] = column.to_pandas() if book is None else labels_of(column, book, blanks)
         return pd.DataFrame(labelled, copy=False).set_axis(pd.Index(cells.lines, name=FILE_LINE))
     text = _own_names(categorical, cells.columns)
     frame = pd.DataFrame(infer_values(path, cells, text, blanks, decimal), copy=False)

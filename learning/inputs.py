@@ -1,30 +1,39 @@
-"""What learners accept as X and y."""
+"""What learners accept as rows, targets, weights and seeds."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.utils.validation import check_array, column_or_1d
 
-from ..datasets.errors import InputError, counted, shown, warn
-from ..datasets.labels import BLANK, Codebook, Codes, row_name
+from ..datasets.errors import InputError, counted, require_between, require_count, shown, warn
+from ..reasoning.compute.compiling import Floats, Ints
+from .targets import Target
 
 
 def as_frame(X: Any) -> pd.DataFrame:
     """A frame as it is; an array or a list of rows with its columns numbered."""
     if isinstance(X, pd.DataFrame):
         return X
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "iuf":
+        return pd.DataFrame(X, copy=False)
     if isinstance(X, list | tuple):
         X = np.array(X, object)  # NumPy would turn the numbers among strings into text
     return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False)).infer_objects()
 
 
-def check_pairing(X: Any, y: Any) -> None:
+def row_count(X: Any) -> int:
+    return (
+        int(X.shape[0]) if hasattr(X, "shape") else len(X if hasattr(X, "__len__") else np.array(X))
+    )
+
+
+def check_pairing(X: Any, y: Any, noun: str = "target") -> None:
     """Rows pair with targets by position, as in scikit-learn."""
-    if len(X) != len(y):
+    if row_count(X) != len(y):
         raise InputError(
-            f"There are {counted(len(X), 'row')} but {counted(len(y), 'target value')}."
+            f"There are {counted(row_count(X), 'row')} but {counted(len(y), f'{noun} value')}."
         )
     if (
         not isinstance(X, pd.DataFrame | pd.Series)
@@ -36,8 +45,8 @@ def check_pairing(X: Any, y: Any) -> None:
     # A target that is only numbered from 0 was most likely made to match by position.
     if shared.all() or (shared.any() and not y.index.equals(pd.RangeIndex(len(y)))):
         warn(
-            "The rows and the target have index labels in different orders, and are paired by "
-            "position. Pass y.loc[X.index] to pair them by label, or y.to_numpy() if this is meant."
+            f"The rows and the {noun} have index labels in different orders, and are paired by "
+            "position. Use .loc[X.index] to pair them by label, or .to_numpy() if this is meant."
         )
 
 
@@ -47,28 +56,81 @@ def as_target(X: Any, y: Any) -> pd.Series:
         raise InputError("This learner requires y to be passed, but the target y is None.")
     if isinstance(y, str):
         raise InputError(f"y must hold the target's values, as in frame[{shown(y)}], not its name.")
-    if not isinstance(y, pd.Series | pd.Categorical):
+    is_flat = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c"
+    if not (is_flat or isinstance(y, pd.Series | pd.Categorical)):
         y = column_or_1d(np.array(y, object) if isinstance(y, list | tuple) else y, warn=True)
     check_pairing(X, y)
-    return pd.Series(y).infer_objects()
+    column = y if isinstance(y, pd.Series) else pd.Series(y)
+    return column.infer_objects() if column.dtype == object else column
 
 
-def encode_classes(target: pd.Series, known: Codebook | None = None) -> tuple[Codebook, Codes]:
-    """The classes, after any that are `known` already, and each row's code."""
-    classes, codes = (known or Codebook([])).learn(target)
-    if codes.min(initial=0) == BLANK:
+def as_weights(X: Any, weights: Any, rows: int, name: str) -> Floats | None:
+    if weights is None:
+        return None
+    try:
+        values = np.asarray(weights).astype(np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold a number for each row.") from None
+    if values.ndim != 1:
+        raise InputError(f"{name} must hold a number for each of the {counted(rows, 'row')}.")
+    check_pairing(X, weights if isinstance(weights, pd.Series) else values, name)
+    if not np.all((values >= 0) & (values < 1e100)):
+        raise InputError(f"{name} must be finite, and neither blank nor negative.")
+    if not values.any():
+        raise InputError(f"{name} is zero in every row. At least one weight must be non-zero.")
+    return values
+
+
+def as_generator(random_state: Any) -> np.random.Generator:
+    """From a seed, a Generator, a RandomState, or None for a fresh one."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    if not isinstance(random_state, np.random.Generator | None):
+        require_count("random_state", random_state, least=0)
+    return np.random.default_rng(random_state)
+
+
+def draw_key(random: np.random.Generator) -> int:
+    """A key for the random numbers inside kernels."""
+    return int(random.integers(2**62))
+
+
+def count_or_share(name: str, value: Any, total: int) -> int:
+    """How many of `total` a setting asks for: a count, a fraction, "sqrt", or None for all."""
+    if value is None:
+        return total
+    if value == "sqrt":
+        return int(np.sqrt(total))
+    if isinstance(value, float) and 0 < value <= 1:
+        return max(1, int(value * total))
+    if isinstance(value, int | np.integer) and 0 < value <= total:
+        return int(value)
+    raise InputError(
+        f"{name} must be a count from 1 to {total:,}, a fraction up to 1.0, or 'sqrt', "
+        f"not {shown(value)}."
+    )
+
+
+def one_row(row: Any) -> Any:
+    """A dict, a Series, a list of cells or a table of one row, as a table."""
+    if isinstance(row, Mapping | pd.Series):
+        return pd.DataFrame([dict(row)])
+    table = row if np.ndim(row) == 2 else [list(row)] if np.ndim(row) else [[row]]
+    if row_count(table) != 1:
+        raise InputError(f"Give one row, not {row_count(table):,}.")
+    return table
+
+
+def held_out(target: Target, fraction: float, random: np.random.Generator) -> tuple[Ints, Ints]:
+    """Rows to train on and rows to validate with, each with its share of every class."""
+    require_between("validation_fraction", fraction, 0, 1)
+    rows = random.permutation(len(target.values))
+    rows = rows if target.weights is None else rows[target.weights[rows] > 0]
+    if target.classes is not None:
+        rows = rows[np.argsort(target.values[rows], kind="stable")]
+    aside = np.diff(np.floor(np.arange(len(rows) + 1) * fraction)) > 0
+    if not aside.any():
         raise InputError(
-            f"The target is blank (NaN) in {counted(int((codes == BLANK).sum()), 'row')}, first in "
-            f"{row_name(target.index, int(codes.argmin()))}. Fill in or drop those rows."
+            f"A validation_fraction of {fraction} holds out none of {counted(len(rows), 'sample')}."
         )
-    if target.dtype.kind in "fc" and not all(float(abs(x)).is_integer() for x in classes.labels):
-        raise InputError(
-            "Unknown label type: the target is continuous, and a classifier needs classes. "
-            "Bin it, or make it a category if each value is a class."
-        )
-    return classes, codes
-
-
-def label_array(labels: Any) -> NDArray[Any]:
-    """Labels as an array that keeps their types."""
-    return np.array(pd.Index(list(labels), tupleize_cols=False))
+    return np.sort(rows[~aside]), np.sort(rows[aside])

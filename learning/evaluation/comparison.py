@@ -1,36 +1,25 @@
 """From a raw table to the learners' scores beside a baseline."""
 
+import warnings
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from ...datasets.errors import InputError, counted, listed, shown
-from ...datasets.kinds import column_kinds, copied_rows, id_like_columns, positions_of
-from ...datasets.labels import BLANK, Codebook, column_named
+from ...datasets.errors import InputError, NotConverged, counted
+from ...datasets.labels import Codebook, one_or_many
 from ...datasets.results import Summarised
-from ..inputs import encode_classes
-from ..naive_bayes import NaiveBayesClassifier
-from ..trees.id3 import ID3Classifier
+from ...reasoning.compute.budget import seconds_text
+from ...reasoning.compute.progress import progress
+from ..catalogue import CLASSIFIERS, REGRESSORS, Entry, Size
+from ..trees.estimators import DecisionTree
 from .results import CrossValidation
-from .validation import validate_quietly
+from .tasks import Task, prepare_task
+from .validation import Trial
 
-BASELINE = "Majority baseline"
-MOST_CLASSES = 1000
-
-
-@dataclass(frozen=True)
-class Task:
-    """A table made ready for learning, and what that left out."""
-
-    X: pd.DataFrame
-    y: pd.Series
-    columns: pd.DataFrame
-    notices: tuple[str, ...]
-    copies: Any = None  # if some rows are copies of others, a number for each distinct row
+_SECONDS_FOR_EACH = 120
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,28 +29,44 @@ class Evaluation(Summarised):
     task: Task
     scores: CrossValidation
     models: dict[str, Any]
+    skipped: dict[str, str]  # with the reasons
 
     @property
-    def tree(self) -> ID3Classifier:
-        tree: ID3Classifier = self.models["ID3"]
-        return tree
+    def tree(self) -> Any:
+        """The first of the models that is a tree, or None."""
+        return next((x for x in self.models.values() if isinstance(x, DecisionTree)), None)
 
     @property
     def notices(self) -> tuple[str, ...]:
-        return self.task.notices + self.scores.notices
+        skipped = (f"Skipped {name}: {reason}" for name, reason in self.skipped.items())
+        return (*self.task.notices, *self.scores.notices, *skipped)
+
+    @property
+    def best(self) -> str:
+        """The name of the model with the highest accuracy, then least log loss; or least RMSE."""
+        summary = self.scores.summary.loc[list(self.models)]
+        if self.task.regression:
+            return str(summary["rmse"].idxmin())
+        return str(summary.sort_values("log_loss", kind="stable")["accuracy"].idxmax())
 
     @property
     def finding(self) -> str:
         """The result in a sentence or two."""
-        summary = self.scores.summary
-        best = str(summary.drop(BASELINE).sort_values("log_loss")["accuracy"].idxmax())
-        accuracy, balanced = summary["accuracy"], summary["balanced_accuracy"]
+        own, baseline = self.scores.summary.loc[self.best], self.scores.summary.iloc[-1]
+        opening = f"{self.best} predicts {self.task.y.name}"
+        if self.task.regression:
+            return (
+                f"{opening} in held-out rows with a typical error (RMSE) of {own['rmse']:.4g}, "
+                f"against {baseline['rmse']:.4g} for always guessing the mean."
+            )
         text = (
-            f"{best} predicts {self.task.y.name} in {accuracy[best]:.1%} of held-out rows, against "
-            f"{accuracy[BASELINE]:.1%} for always guessing the commonest class."
+            f"{opening} in {own['accuracy']:.1%} of held-out rows, against "
+            f"{baseline['accuracy']:.1%} for always guessing the commonest class."
         )
-        if accuracy[best] - balanced[best] > 0.1:
-            text += f" Averaged over the classes it is right in only {balanced[best]:.1%}."
+        if own["accuracy"] - own["balanced_accuracy"] > 0.1:
+            text += (
+                f" Averaged over the classes it is right in only {own['balanced_accuracy']:.1%}."
+            )
         return text
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
@@ -73,6 +78,8 @@ def evaluate(
     frame: pd.DataFrame,
     target: Hashable,
     *,
+    models: Iterable[str] = (),
+    task: str | None = None,
     categorical: Iterable[Hashable] = (),
     keep: Iterable[Hashable] = (),
     drop: Iterable[Hashable] = (),
@@ -80,86 +87,93 @@ def evaluate(
     n_repeats: int = 1,
     random_state: int | None = 0,
 ) -> Evaluation:
-    """Cross-validate every learner on a raw table, beside a majority baseline.
+    """Cross-validate the learners on a raw table, beside a baseline.
 
     Id-like columns and rows without a target are left out, and copied rows are kept in one
-    fold. The result says so.
+    fold. A learner that fails, or would take too long, is skipped. The result says so.
 
     Args:
+        models: the learners to run however long they take, such as ["c45", "knn"].
+        task: "classification" or "regression", if the target's values might mislead.
         categorical: numeric columns to treat as categories.
-        keep: columns to use even if they look like ids.
+        keep: columns to use as they are, even if they look like ids or sentences.
         drop: columns to leave out.
         cv, n_repeats, random_state: as in `cross_validate`.
     """
-    task = prepare_task(frame, target, categorical, keep, drop)
-    # Fitting first keeps the loading of compiled code out of the folds' times.
-    models = {name: model.fit(task.X, task.y) for name, model in default_learners().items()}
-    contenders = models | {BASELINE: DummyClassifier()}
-    scores = validate_quietly(
-        contenders, task.X, task.y, cv, n_repeats, True, task.copies, random_state, None
+    prepared = prepare_task(frame, target, categorical, keep, drop, task)
+    trial = Trial.of(
+        prepared.X,
+        prepared.y,
+        prepared.regression,
+        cv,
+        n_repeats,
+        True,
+        prepared.copies,
+        random_state,
     )
-    return Evaluation(task, scores, models)
-
-
-def default_learners() -> dict[str, Any]:
-    return {"ID3": ID3Classifier(), "Naive Bayes": NaiveBayesClassifier()}
-
-
-def prepare_task(
-    frame: pd.DataFrame,
-    target: Hashable,
-    categorical: Iterable[Hashable] = (),
-    keep: Iterable[Hashable] = (),
-    drop: Iterable[Hashable] = (),
-) -> Task:
-    def names(wanted: Iterable[Hashable]) -> list[Hashable]:
-        return [frame.columns[position] for position in sorted(positions_of(frame, wanted))]
-
-    y = column_named(frame, target)
-    dropped = [name for name in names(drop) if name != y.name]
-    labelled = Codebook([]).learn(y)[1] != BLANK
-    notices = []
-    if not labelled.all():
-        notices.append(f"Left out {counted(int((~labelled).sum()), 'row')} with no {y.name}.")
-    rows = (
-        frame.astype(dict.fromkeys(names(categorical), "category"))
-        .loc[labelled]
-        .drop(columns=dropped)
+    folds = len(trial.folding.folds)
+    entries, skipped = choose_learners(prepared, models, folds + 1)
+    fitted, outcomes = {}, {}
+    with progress("Cross-validating", len(entries) * folds) as advance, warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotConverged)  # The folds give a notice.
+        for entry in entries:
+            X = prepared.inputs(entry.needs_text)
+            try:
+                # Fitting first keeps the loading of compiled code out of the folds' times.
+                model = make_learner(entry, prepared).fit(X, prepared.y)
+                model.predict(X.iloc[:1])
+                outcomes[entry.title], fitted[entry.title] = trial.run(model, X, advance), model
+            except InputError as error:
+                skipped[entry.title] = str(error)
+    if not fitted:
+        raise InputError(f"No learner could be run. {': '.join(next(iter(skipped.items())))}")
+    name, guess = (
+        ("Mean baseline", DummyRegressor())
+        if prepared.regression
+        else ("Majority baseline", DummyClassifier())
     )
-    X, y = rows.drop(columns=[y.name]), rows[y.name]
-    _check_classes(y)
-    copies = copied_rows(rows)
-    originals = X if copies is None else X.iloc[np.unique(copies, return_index=True)[1]]
-    unused = id_like_columns(originals.drop(columns=names(keep), errors="ignore"))
-    if unused:
-        reasons = ", ".join(f"{name} ({reason})" for name, reason in unused.items())
-        notices.append(f"Left out as id-like: {reasons}. Name a column in keep to use it.")
-    if copies is not None:
-        notices.append(
-            f"Found copies of other rows in {counted(len(X) - len(originals), 'row')}. "
-            "Copies stay in the same fold, so that no model is tested on a row that it has seen."
-        )
-    uses = ["id-like" if name in unused else "used" for name in X.columns]
-    columns = pd.DataFrame(
-        {"kind": column_kinds(X), "distinct": X.nunique(), "blanks": X.isna().sum(), "use": uses}
-    ).rename_axis("column")
-    X = X.drop(columns=list(unused))
-    if X.shape[1] == 0:
-        raise InputError(
-            " ".join([f"No column is left to predict {shown(y.name)} from.", *notices])
-        )
-    return Task(X, y, columns, tuple(notices), copies)
+    outcomes[name] = trial.run(guess, prepared.y.to_frame(), lambda _: None)
+    return Evaluation(prepared, trial.tabulate(outcomes), fitted, skipped)
 
 
-def _check_classes(y: pd.Series) -> None:
-    classes = encode_classes(y)[0].labels
-    if len(classes) < 2:
-        raise InputError(
-            f"The target {shown(y.name)} holds only {listed(classes) or 'blanks'}. "
-            "Learning needs rows of two or more classes."
-        )
-    if len(classes) > min(MOST_CLASSES, max(10, len(y) / 2)):
-        raise InputError(
-            f"The target {shown(y.name)} has {len(classes):,} values in {len(y):,} rows, which is "
-            "too many classes. Bin it, or choose another column."
-        )
+def make_learner(entry: Entry, task: Task) -> Any:
+    model = entry.make()
+    return (
+        model.set_params(text=list(task.texts))
+        if entry.needs_text and task.texts.shape[1]
+        else model
+    )
+
+
+def choose_learners(
+    task: Task, wanted: Iterable[str], fits: int
+) -> tuple[list[Entry], dict[str, str]]:
+    """Those named; or all that suit the task, with the reasons for any that are too slow."""
+    catalogue = REGRESSORS if task.regression else CLASSIFIERS
+    names = Codebook(catalogue, "model", "regression" if task.regression else "classification")
+    if named := dict.fromkeys(names.labels[names.code(name)] for name in one_or_many(wanted)):
+        if not task.X.shape[1] and not all(catalogue[name].needs_text for name in named):
+            raise InputError("Only text is left to learn from. Choose multinomial or bernoulli.")
+        return [catalogue[name] for name in named], {}
+    size, skipped = _size(task), {}
+    entries: list[Entry] = []
+    for name, entry in catalogue.items():
+        if not (task.texts if entry.needs_text else task.X).shape[1]:
+            continue
+        seconds = entry.seconds(size) * fits
+        if seconds > _SECONDS_FOR_EACH and entries:
+            skipped[entry.title] = (
+                f"it might take {seconds_text(seconds)}. Ask for the model {name} to run it."
+            )
+        else:
+            entries.append(entry)
+    return entries, skipped
+
+
+def _size(task: Task) -> Size:
+    used = task.columns[task.columns["use"] == "used"]
+    inputs = used["distinct"].clip(upper=1000).where(used["kind"] == "category", 1).sum()
+    distinct = len(task.X.drop_duplicates()) if len(used) else 0
+    return Size(
+        len(task.y), distinct, len(used), inputs, 1 if task.regression else task.y.nunique()
+    )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...datasets.labels import Codebook
 from ...datasets.results import Summarised
-from ..inputs import label_array
+from ..targets import label_array
 from .folds import Folding
 from .scores import Outcome, class_scores, confusion_counts, number_scores, pool
 
@@ -87,6 +87,8 @@ def tabulate(
         notices += (
             "Categories that a fold's training rows lacked counted as blank in its test rows.",
         )
+    if unfinished := [name for name, own in outcomes.items() if any(x.unfinished for x in own)]:
+        notices += (f"Did not converge in some folds: {', '.join(map(str, unfinished))}.",)
     columns = ["model", "actual", "predicted", "count"]
     return CrossValidation(
         summary=pd.DataFrame.from_dict(summary, orient="index").rename_axis("model"),

@@ -19,6 +19,7 @@ class Outcome(NamedTuple):
     fit_time: float = 0.0
     predict_time: float = 0.0
     met_unseen: bool = False
+    unfinished: bool = False
 
 
 def pool(outcomes: list[Outcome]) -> Outcome:

@@ -3,19 +3,23 @@
 import copy
 import time
 import warnings
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from numpy.typing import NDArray
 from sklearn.base import clone, is_regressor
 from sklearn.utils import _safe_indexing
 
-from ...datasets.errors import InputError, UnseenCategory, require_count, shown, warn
-from ...datasets.labels import Codebook
+from ...datasets.errors import InputError, NotConverged, UnseenCategory, require_count, shown, warn
+from ...datasets.labels import BLANK, Codebook, Codes
 from ...reasoning.compute.progress import progress
-from ..inputs import as_target, check_pairing, encode_classes
+from ..base import Learner
+from ..inputs import as_target, check_pairing
+from ..targets import encode_classes, number_target
 from .folds import Fold, Folding, folds_from_splitter, k_folds, keeping_together, leave_one_out
 from .results import CrossValidation, tabulate
 from .scores import Outcome
@@ -44,26 +48,6 @@ def cross_validate(
         groups: a label for each row. Rows that share one stay in the same fold.
         n_jobs: the number of processes, as in joblib.
     """
-    result = validate_quietly(
-        estimators, X, y, cv, n_repeats, stratify, groups, random_state, n_jobs
-    )
-    if result.notices:
-        warn(" ".join(result.notices))
-    return result
-
-
-def validate_quietly(
-    estimators: Any,
-    X: Any,
-    y: Any,
-    cv: Any,
-    n_repeats: int,
-    stratify: bool,
-    groups: Any,
-    random_state: int | None,
-    n_jobs: int | None,
-) -> CrossValidation:
-    """`cross_validate`, for a caller that passes the notices on itself."""
     models = (
         estimators if isinstance(estimators, Mapping) else {type(estimators).__name__: estimators}
     )
@@ -72,26 +56,64 @@ def validate_quietly(
     }
     if len(kinds) != 1 or not all(hasattr(model, "predict") for model in models.values()):
         raise InputError("Give an estimator, or a dict of classifiers or of regressors by name.")
-    target = as_target(X if hasattr(X, "iloc") else range(np.shape(X)[0]), y)
-    if len(target) < 2:
-        raise InputError("Cross-validation needs at least two rows.")
-    strata = None if kinds.pop() else encode_classes(target)
-    classes, actual = strata or (None, target.to_numpy(np.float64))
-    folding = _choose_folds(
-        X, target, cv, n_repeats, strata if stratify else None, groups, random_state
-    )
+    trial = Trial.of(X, y, kinds.pop(), cv, n_repeats, stratify, groups, random_state)
+    with progress("Cross-validating", len(models) * len(trial.folding.folds)) as advance:
+        outcomes = {name: trial.run(model, X, advance, n_jobs) for name, model in models.items()}
+    result = trial.tabulate(outcomes)
+    if result.notices:
+        warn(" ".join(result.notices))
+    return result
 
-    tasks = [(name, fold) for name in models for fold in folding.folds]
-    runs = Parallel(n_jobs, return_as="generator")(
-        delayed(_run_fold)(models[name], X, target, fold, classes, actual[fold.test])
-        for name, fold in tasks
-    )
-    outcomes: dict[str, list[Outcome]] = {name: [] for name in models}
-    with progress("Cross-validating", len(tasks)) as advance:
-        for (name, _), outcome in zip(tasks, runs, strict=True):
-            outcomes[name].append(outcome)
+
+@dataclass(frozen=True)
+class Trial:
+    """A target and its folds, on which any number of models can be run."""
+
+    target: pd.Series
+    classes: Codebook | None
+    actual: NDArray[Any]
+    folding: Folding
+    index: pd.Index
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        regression: bool,
+        cv: Any,
+        n_repeats: int,
+        stratify: bool,
+        groups: Any,
+        random_state: int | None,
+    ) -> Self:
+        target = as_target(X, y)
+        if len(target) < 2:
+            raise InputError("Cross-validation needs at least two rows.")
+        strata = None if regression else encode_classes(target)
+        classes, actual = strata or (None, number_target(target).values)
+        folding = _choose_folds(
+            X, target, cv, n_repeats, strata if stratify else None, groups, random_state
+        )
+        return cls(
+            target, classes, actual, folding, X.index if hasattr(X, "iloc") else target.index
+        )
+
+    def run(
+        self, model: Any, X: Any, advance: Callable[[float], None], n_jobs: int | None = None
+    ) -> list[Outcome]:
+        runs = Parallel(n_jobs, return_as="generator")(
+            delayed(_run_fold)(model, X, self.target, fold, self.classes, self.actual[fold.test])
+            for fold in self.folding.folds
+        )
+        outcomes = []
+        for outcome in runs:
+            outcomes.append(outcome)
             advance(1)
-    return tabulate(outcomes, folding, classes, X.index if hasattr(X, "iloc") else target.index)
+        return outcomes
+
+    def tabulate(self, outcomes: dict[str, list[Outcome]]) -> CrossValidation:
+        return tabulate(outcomes, self.folding, self.classes, self.index)
 
 
 def _choose_folds(
@@ -123,30 +145,44 @@ def _run_fold(
 ) -> Outcome:
     train = fold.training_rows(len(y))
     model = clone(estimator) if hasattr(estimator, "get_params") else copy.deepcopy(estimator)
-    X_train, X_test = _safe_indexing(X, train), _safe_indexing(X, fold.test)
-    started = time.perf_counter()
-    model.fit(X_train, y.iloc[train])
-    fitted = time.perf_counter()
+    X_train, X_test = (
+        X.take(rows) if hasattr(X, "iloc") else _safe_indexing(X, rows)
+        for rows in (train, fold.test)
+    )
+    has_chances = classes is not None and hasattr(model, "predict_proba")
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UnseenCategory)
-        predicted = np.asarray(model.predict(X_test)).reshape(len(actual))
+        for noticed in (UnseenCategory, NotConverged):
+            warnings.simplefilter("always", noticed)
+        started = time.perf_counter()
+        model.fit(X_train, y.take(train))
+        fitted = time.perf_counter()
+        # Our learners predict the likeliest class, so one call gives both.
+        is_ours = has_chances and isinstance(model, Learner)
+        answers = np.asarray((model.predict_proba if is_ours else model.predict)(X_test))
         finished = time.perf_counter()
-        has_chances = classes is not None and hasattr(model, "predict_proba")
-        chances = np.asarray(model.predict_proba(X_test)) if has_chances else None
-    others = [warning for warning in caught if warning.category is not UnseenCategory]
-    for warning in others:
-        warnings.warn(warning.message, stacklevel=1)
+        chances = (
+            answers if is_ours else np.asarray(model.predict_proba(X_test)) if has_chances else None
+        )
+    predicted = model.classes_[answers.argmax(axis=1)] if is_ours else answers.reshape(len(actual))
+    met = {warning.category for warning in caught}
+    for warning in caught:
+        if warning.category not in (UnseenCategory, NotConverged):
+            warnings.warn(warning.message, stacklevel=1)
     chance = np.full(len(actual), np.nan)
     if classes is not None:
-        predicted = classes.encode(pd.Series(predicted))
+        predicted = _codes(classes, predicted)
         if predicted.min() < 0:
             raise InputError(
                 f"{type(model).__name__} predicted values that are not among the classes."
             )
         if chances is not None:
-            known = getattr(model, "classes_", np.unique(y.iloc[train]))
+            known = model.classes_ if hasattr(model, "classes_") else np.unique(y.take(train))
             # A class that the training rows lacked keeps a probability of zero.
-            chance = (chances * (classes.encode(pd.Series(known)) == actual[:, None])).sum(axis=1)
-    return Outcome(
-        actual, predicted, chance, fitted - started, finished - fitted, len(others) < len(caught)
-    )
+            chance = (chances * (_codes(classes, np.asarray(known)) == actual[:, None])).sum(axis=1)
+    times = fitted - started, finished - fitted
+    return Outcome(actual, predicted, chance, *times, UnseenCategory in met, NotConverged in met)
+
+
+def _codes(classes: Codebook, labels: NDArray[Any]) -> Codes:
+    positions, distinct = pd.factorize(labels)
+    return np.array([*map(classes.find, distinct), BLANK], np.int32)[positions]

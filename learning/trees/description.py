@@ -7,36 +7,87 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...datasets.errors import InputError, require_count
 from ...datasets.schema import Schema
-from .growing import LEAF, Nodes
+from .structures import GAIN_RATIO, IS_BLANK, LEAF, SQUARES
+from .tree import Tree
 
 
-def describe_nodes(nodes: Nodes, schema: Schema, classes: NDArray[Any]) -> pd.DataFrame:
-    parents = np.concatenate([[-1], np.repeat(np.arange(len(nodes.column)), nodes.children)])
+def describe_nodes(tree: Tree, schema: Schema, classes: NDArray[Any] | None) -> pd.DataFrame:
+    nodes = tree.nodes
     names = [None if column == LEAF else schema.names.labels[column] for column in nodes.column]
-    conditions, categories = [""], [None]
-    for parent, branch in zip(parents[1:], nodes.branch[1:], strict=True):
-        book = schema.categories[nodes.column[parent]]
-        categories.append(None if book is None else book.labels[branch])
-        if book is None:
-            threshold = schema.quantity(nodes.column[parent], nodes.threshold[parent])
-            conditions.append(f"{'>' if branch else '<='} {threshold}")
-        else:
-            conditions.append(f"= {book.labels[branch]}")
+    tests = [("", None)] + [
+        _test(schema, nodes.column[parent], nodes.threshold[parent], branch)
+        for parent, branch in zip(tree.parents[1:], nodes.branch[1:], strict=True)
+    ]
+    if classes is None:
+        verdicts = {
+            "prediction": tree.values[:, 0],
+            "std": np.sqrt(nodes.totals[:, SQUARES] / nodes.weight),
+        }
+    else:
+        verdicts = {
+            "prediction": classes[tree.values.argmax(axis=1)],
+            "correct": _counts(nodes.totals.max(axis=1)),
+        }
     return pd.DataFrame(
         {
-            "parent": parents,
+            "parent": tree.parents,
             "depth": nodes.depth,
-            "condition": conditions,
-            "category": pd.Series(categories, dtype=object),
+            "condition": [condition for condition, _ in tests],
+            "category": pd.Series([category for _, category in tests], dtype=object),
             "column": pd.Series(names, dtype=object),
-            "threshold": nodes.threshold,
+            "threshold": np.where(
+                schema.numeric[nodes.column] & (nodes.threshold != IS_BLANK),
+                nodes.threshold,
+                np.nan,
+            ),
             "gain": nodes.gain,
-            "rows": nodes.rows,
-            "prediction": classes[nodes.counts.argmax(axis=1)],
-            "correct": nodes.counts.max(axis=1),
+            "rows": _counts(nodes.weight),
+            **verdicts,
         }
     ).rename_axis("node")
+
+
+def _counts(weights: Any) -> Any:
+    return weights if (weights % 1).any() or weights.max() > 2**53 else weights.astype(np.int64)
+
+
+def _test(schema: Schema, column: int, threshold: float, branch: int) -> tuple[str, Any]:
+    """The condition for a branch, and the category that it names."""
+    book = schema.categories[column]
+    if threshold == IS_BLANK:
+        return "is not blank" if branch else "is blank", None
+    if book is None:
+        return f"{'>' if branch else '<='} {schema.quantity(column, threshold)}", None
+    if np.isnan(threshold):
+        return f"= {book.labels[branch]}", book.labels[branch]
+    return f"{'!=' if branch else '='} {book.labels[int(threshold)]}", book.labels[int(threshold)]
+
+
+def gain_table(tree: Tree, schema: Schema, node: int, criterion: int) -> pd.DataFrame:
+    """The figures that the grower chose from, best first. Blank if a column had no split."""
+    require_count("node", node, least=0)
+    if node >= len(tree.parents):
+        raise InputError(f"There is no node {node:,}: the last is {len(tree.parents) - 1:,}.")
+    if tree.nodes.table[node] < 0:
+        raise InputError(
+            f"Node {node:,} has no gain table: it is pure or at a limit, so none was worked out."
+            if tree.nodes.column[node] == LEAF
+            else f"Node {node:,} has no gain table: a large tree keeps only its larger nodes'."
+        )
+    gains, thresholds, bits = tree.tables[tree.nodes.table[node]].T
+    splits = [
+        "" if np.isnan(gain) else "each value" if np.isnan(at) else _test(schema, column, at, 0)[0]
+        for column, (gain, at) in enumerate(zip(gains, thresholds, strict=True))
+    ]
+    table = pd.DataFrame({"split": splits, "gain": gains}, schema.names.index("column"))
+    if criterion == GAIN_RATIO:
+        table["split_information"] = np.where(np.isnan(gains), np.nan, bits)
+        table["gain_ratio"] = gains / table["split_information"]
+    merit = table.columns[-1]
+    table["chosen"] = np.arange(len(table)) == tree.nodes.column[node]
+    return table.sort_values(["chosen", merit], ascending=False)
 
 
 def write_rules(described: pd.DataFrame, target: object) -> str:
@@ -45,11 +96,11 @@ def write_rules(described: pd.DataFrame, target: object) -> str:
     lines = []
     for node, tested, is_leaf in _depth_first(described):
         # A tighter bound on a column replaces the looser one above it.
-        test = {(tested, node["condition"][:1]): f"{tested} {node['condition']}"}
+        test = {(tested, node["condition"][:1], node["category"]): f"{tested} {node['condition']}"}
         path = paths[node["depth"]] = paths[node["depth"] - 1] | (test if node["depth"] else {})
         if is_leaf:
             tests = " AND ".join(path.values()) or "anything"
-            lines.append(f"IF {tests} THEN {target} = {_verdict(node)}")
+            lines.append("IF {} THEN {} = {} ({})".format(tests, target, *verdict(node)))
     return "\n".join(lines)
 
 
@@ -58,14 +109,21 @@ def write_outline(described: pd.DataFrame, max_depth: int | None) -> str:
     return "\n".join(
         "  " * node["depth"]
         + (f"{tested} {node['condition']}" if node["depth"] else "all rows")
-        + f": {_verdict(node)}"
+        + ": {} ({})".format(*verdict(node))
         + (" ..." if is_last and node["column"] is not None else "")
         for node, tested, is_last in _depth_first(top)
     )
 
 
-def _verdict(node: dict[Any, Any]) -> str:
-    return f"{node['prediction']} ({node['correct']:,} of {node['rows']:,})"
+def verdict(node: dict[Any, Any]) -> tuple[str, str]:
+    """What a node predicts, and on what grounds."""
+    if "correct" in node:
+        return str(node["prediction"]), f"{rows_text(node['correct'])} of {rows_text(node['rows'])}"
+    return f"{node['prediction']:.6g}", f"mean of {rows_text(node['rows'])}"
+
+
+def rows_text(weight: float) -> str:
+    return f"{weight:,.1f}".removesuffix(".0")
 
 
 def _depth_first(described: pd.DataFrame) -> Iterator[tuple[dict[Any, Any], Any, bool]]:
@@ -74,5 +132,9 @@ def _depth_first(described: pd.DataFrame) -> Iterator[tuple[dict[Any, Any], Any,
     pending = [0]
     while pending:
         number = pending.pop()
-        yield nodes[number], nodes[nodes[number]["parent"]]["column"], number not in children
+        yield (
+            nodes[number],
+            nodes[max(0, nodes[number]["parent"])]["column"],
+            number not in children,
+        )
         pending.extend(reversed(children.get(number, ())))

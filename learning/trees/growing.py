@@ -1,8 +1,9 @@
 """The compiled tree grower.
 
 Each node owns a range of `orders`, whose first row lists its training rows and whose other rows
-list them again, sorted by each numeric column with blanks last. Splitting a node partitions
-every list stably, so nothing is sorted twice. Scores are n times an entropy: sums of x log2 x.
+list them again, sorted by each numeric column. Splitting a node partitions every list stably, so
+nothing is sorted twice. Under C4.5, rows with a blank are set aside, and each child in its turn is
+merged with them into free space. Growth is depth first, so that this space is a stack.
 """
 
 from typing import Any, NamedTuple
@@ -10,249 +11,223 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part, u
+from .routing import branch_taken
+from .splits import NEARLY, Scratch, best_column
+from .structures import (
+    GAIN,
+    LEAF,
+    MEAN,
+    SQUARED_ERROR,
+    SQUARES,
+    THRESHOLD,
+    Nodes,
+    Rows,
+    Rules,
+    Training,
+)
 
-LEAF = -1
-# Gains closer than this many bits are tied, and the earlier column or threshold wins.
-_TIE = 1e-11
-
-
-class Training(NamedTuple):
-    codes: Any  # int32, a row for each categorical column
-    numbers: Floats  # a row for each numeric column
-    y: Any  # int32
-    cards: Ints  # by column: its number of categories, or -1 if it is numeric
-    slots: Ints  # by column: its row in `codes` or `numbers`
-    x_log_x: Floats
-
-
-class Rules(NamedTuple):
-    max_depth: int
-    min_samples_split: int
-    min_samples_leaf: int
-    min_gain: float
-
-
-class Nodes(NamedTuple):
-    """A tree, breadth first. A node's children are adjacent, in the order of their `branch`."""
-
-    column: Ints
-    first_child: Ints
-    children: Ints
-    branch: Ints  # the category that leads here; under a threshold, 0 is at most and 1 above
-    depth: Ints
-    start: Ints
-    rows: Ints
-    threshold: Floats
-    gain: Floats
-    counts: Ints  # by node and class
+DONE, NEEDS_NODES, NEEDS_SPACE = range(3)
+WAITING, MADE, TABLES, STATUS = range(4)
+# What is known of a node that waits. Its range of blanks is shared with its siblings.
+NODE, START, END, BLANKS_START, BLANKS_END, FREE = range(6)
 
 
-class _Scratch(NamedTuple):
-    classes: Any  # the class of each of the node's rows
-    cells: Any  # rows by category and class; all zero between uses
-    sizes: Ints  # rows by category; all zero between uses
-    sides: Ints  # rows by class, on either side of a threshold
-    child_of: Any  # by training row
-    spare: Any
-    cursor: Ints  # by child
+class Growth(NamedTuple):
+    orders: Any  # int32
+    set_aside: Floats  # the weights of rows with a blank, by their place in the first list
+    waiting: Ints  # a stack
+    tables: Floats
+    state: Ints  # WAITING, MADE, TABLES, STATUS
 
 
 @kernel_part
-def _category_gain(
-    data: Training, slot: int, card: int, rows: Any, least: int, work: _Scratch
-) -> float:
-    """The gain times the node's rows, or -1 if the column cannot split them."""
-    codes, cells, x_log_x = data.codes[slot], work.cells, data.x_log_x
-    classes = work.sides.shape[1]
-    for i in range(len(rows)):
-        cells[u((codes[u(rows[i])] + 1) * classes + work.classes[i])] += 1
-    for k in range(classes):
-        cells[k] = work.sides[0, k] = 0
-    score, known, branches, large = 0.0, 0, 0, 0
-    # Walk the categories or the rows, whichever are fewer. Each count is cleared as it is read.
-    for i in range(min(card, len(rows))):
-        code = i if card <= len(rows) else codes[u(rows[i])]
-        size = 0
-        for k in range(classes):
-            count = cells[u((code + 1) * classes + k)]
-            cells[u((code + 1) * classes + k)] = 0
-            score += x_log_x[u(count)]
-            work.sides[0, k] += count
-            size += count
-        score -= x_log_x[u(size)]
-        known += size
-        branches += size > 0
-        large += size >= least
-    for k in range(classes):
-        score -= x_log_x[work.sides[0, k]]
-    return max(0.0, score + x_log_x[known]) if branches > 1 and large == branches else -1.0
+def _merge(table: Rows, orders: Any, lists: int, task: Ints, rows: int) -> None:
+    """Copies a node's own rows and those set aside into free space, keeping each list sorted."""
+    for listing in range(lists):
+        order, own, other = orders[listing], task[START], task[BLANKS_START]
+        numbers = table.numbers[max(0, listing - 1) * rows :]
+        for place in range(task[FREE], task[FREE] + task[END] - own + task[BLANKS_END] - other):
+            take_own = other == task[BLANKS_END]
+            if own < task[END] and not take_own:
+                rival = numbers[order[other]] if listing else np.nan
+                take_own = np.isnan(rival) or numbers[order[own]] <= rival
+            order[place] = order[own if take_own else other]
+            own, other = own + take_own, other + 1 - take_own
 
 
 @kernel_part
-def _threshold_gain(
-    data: Training, slot: int, order: Any, totals: Ints, least: int, work: _Scratch
-) -> Any:
-    """The best gain times the node's rows, or -1, and the threshold that gives it."""
-    numbers, x_log_x = data.numbers[slot], data.x_log_x
-    below, above = work.sides[0], work.sides[1]
-    known = len(order)
-    for k in range(len(totals)):
-        below[k], above[k] = 0, totals[k]
-    while known and np.isnan(numbers[order[known - 1]]):
-        known -= 1
-        above[data.y[order[known]]] -= 1
-    if known < 2 or numbers[order[0]] == numbers[order[known - 1]]:
-        return -1.0, 0.0
-    best, place, moved, tie = -1.0, 0, 0.0, _TIE * len(order)
-    for i in range(1, known - least + 1):
-        k = u(data.y[u(order[u(i - 1)])])
-        left, right = below[k], above[k]
-        moved += (x_log_x[u(left + 1)] - x_log_x[u(left)]) + (
-            x_log_x[u(right - 1)] - x_log_x[u(right)]
-        )
-        below[k], above[k] = left + 1, right - 1
-        score = moved + (x_log_x[u(known)] - x_log_x[u(i)] - x_log_x[u(known - i)])
-        if score > best + tie and i >= least and numbers[order[i - 1]] < numbers[order[i]]:
-            best, place = score, i
-    if place == 0:
-        return -1.0, 0.0
-    lower, upper = numbers[order[place - 1]], numbers[order[place]]
-    middle = lower / 2 + upper / 2
-    return max(best, 0.0), middle if lower <= middle < upper else lower
-
-
-@kernel_part
-def _branch(data: Training, column: int, threshold: float, row: int) -> int:
-    """The branch that a row takes, or -1 if its cell is blank."""
-    if data.cards[column] >= 0:
-        return int(data.codes[data.slots[column], row])
-    number = data.numbers[data.slots[column], row]
-    return -1 if np.isnan(number) else int(number > threshold)
+def _sum_up(data: Training, regression: bool, rows: Any, nodes: Nodes, node: int) -> bool:
+    """Records a node's weight and totals, and returns whether its rows all have one target."""
+    totals, weight, pure = nodes.totals[node], 0.0, True
+    if regression:
+        origin, offset = data.values[rows[0]], 0.0
+        for row in rows:
+            weight += data.weights[u(row)]
+            offset += data.weights[u(row)] * (data.values[u(row)] - origin)
+        totals[MEAN] = origin + offset / weight
+        for row in rows:
+            deviation = (data.values[u(row)] - origin) - offset / weight
+            data.amounts[u(row)] = data.weights[u(row)] * deviation
+            totals[SQUARES] += data.amounts[u(row)] * deviation
+        pure = totals[SQUARES] == 0
+    else:
+        for row in rows:
+            weight += data.weights[u(row)]
+            totals[u(data.classes[u(row)])] += data.weights[u(row)]
+            pure &= data.classes[u(row)] == data.classes[rows[0]]
+    nodes.weight[node] = weight
+    return pure
 
 
 @kernel_part
 def _add_children(
-    data: Training, nodes: Nodes, node: int, made: int, rows: Any, work: _Scratch
+    table: Rows,
+    data: Training,
+    c45: bool,
+    rows: Any,
+    nodes: Nodes,
+    node: int,
+    made: int,
+    child_of: Any,
+    ends: Ints,
+    work: Scratch,
 ) -> int:
-    """Adds a child for each branch that has rows, assigns the rows, and returns their number."""
-    column, children = nodes.column[node], 0
+    """Adds a child for each branch that has rows, and returns their number.
+
+    `child_of` gets each row's child, or that number if the row is set aside. `ends` gets where each
+    child's rows end, and each child's weight is for now its share of the known weight.
+    """
+    column, threshold, sizes = nodes.column[node], nodes.threshold[node], work.sizes
+    known, children, largest = 0.0, 0, made
     for row in rows:
-        branch = work.child_of[row] = _branch(data, column, nodes.threshold[node], row)
+        branch = child_of[u(row)] = branch_taken(table, column, threshold, row)
         if branch >= 0:
-            work.sizes[branch] += 1
-    largest = made
-    for branch in range(max(data.cards[column], 2)):
-        if work.sizes[branch]:
+            sizes[u(branch)] += data.weights[u(row)]
+            known += data.weights[u(row)]
+    for branch in range(table.cards[column] if np.isnan(threshold) else 2):
+        if sizes[branch]:
             child = made + children
-            nodes.branch[child], nodes.rows[child] = branch, work.sizes[branch]
-            nodes.depth[child] = nodes.depth[node] + 1
-            largest = child if nodes.rows[child] > nodes.rows[largest] else largest
-            work.sizes[branch] = children
+            nodes.branch[child], nodes.depth[child] = branch, nodes.depth[node] + 1
+            nodes.weight[child] = sizes[branch] / known
+            largest = child if nodes.weight[child] > nodes.weight[largest] else largest
+            sizes[branch], work.present[branch], ends[children] = 0, children, 0
             children += 1
+    ends[children], if_blank = 0, children if c45 else largest - made
     for row in rows:
-        branch = work.child_of[row]
-        nodes.rows[largest] += branch < 0
-        work.child_of[row] = work.sizes[branch] if branch >= 0 else largest - made
-        nodes.counts[made + work.child_of[row], data.y[row]] += 1
-    start = nodes.start[node]
-    for child in range(made, made + children):
-        nodes.start[child], work.sizes[nodes.branch[child]] = start, 0
-        start += nodes.rows[child]
+        branch = child_of[u(row)]
+        child = child_of[u(row)] = work.present[u(branch)] if branch >= 0 else if_blank
+        ends[u(child)] += 1
+    for child in range(children):
+        ends[child + 1] += ends[child]
     nodes.first_child[node], nodes.children[node] = made, children
     return children
 
 
 @kernel_part
-def _partition(nodes: Nodes, node: int, order: Any, work: _Scratch) -> None:
-    child_of, spare, first = work.child_of, work.spare, nodes.first_child[node]
-    if nodes.children[node] == 2:  # With its cursors in registers, the usual case runs faster.
-        left, right = 0, nodes.rows[first]
+def _partition(order: Any, child_of: Any, ends: Ints, cursors: Ints, spare: Any) -> None:
+    if ends[1] == len(order):  # With its cursors in registers, the usual case runs faster.
+        left, right = 0, ends[0]
         for row in order:
             side = child_of[u(row)]
             spare[u(left + side * (right - left))] = row
             left, right = left + 1 - side, right + side
     else:
-        for child in range(nodes.children[node]):
-            work.cursor[child] = nodes.start[first + child] - nodes.start[node]
+        for child in range(len(ends)):
+            cursors[child] = ends[child - 1] if child else 0
         for row in order:
-            spare[u(work.cursor[u(child_of[u(row)])])] = row
-            work.cursor[u(child_of[u(row)])] += 1
+            spare[u(cursors[u(child_of[u(row)])])] = row
+            cursors[u(child_of[u(row)])] += 1
     for i in range(len(order)):
         order[i] = spare[i]
 
 
 @kernel
-def grow(data: Training, rules: Rules, orders: Any, nodes: Nodes, state: Ints, stop: Flags) -> None:
-    """Splits nodes until none is left or `nodes` is full. `state`: the next node, the count."""
-    count, classes, most_children = len(data.y), nodes.counts.shape[1], 2
-    for card in data.cards:
-        most_children = max(most_children, card)
-    work = _Scratch(
+def grow(
+    table: Rows, data: Training, rules: Rules, nodes: Nodes, growth: Growth, stop: Flags
+) -> None:
+    """Splits nodes until none waits, or an array is full. It can then be called again."""
+    orders, set_aside, waiting, tables, state = growth
+    count, width, most = len(data.weights), nodes.totals.shape[1], 2
+    for card in table.cards:
+        most = max(most, card)
+    work = Scratch(
         np.zeros(count, np.int32),
-        np.zeros((most_children + 1) * classes, np.int32),
-        np.zeros(most_children, np.int64),
-        np.zeros((2, classes), np.int64),
-        np.zeros(count, np.int32),
-        np.zeros(count, np.int32),
-        np.zeros(most_children, np.int64),
+        np.zeros(count, np.float64),
+        np.zeros((most + 1) * width, np.float64),
+        np.zeros(most + 1, np.int64),
+        np.zeros(most, np.float64),
+        np.zeros((4, width), np.float64),
+        np.zeros(len(table.cards), np.int64),
+        np.zeros((len(table.cards), 3), np.float64),
     )
-    while state[0] < state[1] and state[1] + most_children <= len(nodes.column) and not stop[0]:
-        node = state[0]
-        state[0] += 1
-        start, end = nodes.start[node], nodes.start[node] + nodes.rows[node]
-        rows, totals = orders[0, start:end], nodes.counts[node]
-        nodes.column[node] = LEAF
-        is_pure = totals[data.y[rows[0]]] == len(rows)
-        if is_pure or len(rows) < rules.min_samples_split or nodes.depth[node] >= rules.max_depth:
+    child_of, spare = np.zeros(count, np.int32), np.zeros(count, np.int32)
+    ends, cursors = np.zeros(most + 1, np.int64), np.zeros(most + 1, np.int64)
+    while state[WAITING] and not stop[0]:
+        task = waiting[state[WAITING] - 1]
+        node, start, end, free = task[NODE], task[START], task[END], task[FREE]
+        blanks = task[BLANKS_END] - task[BLANKS_START]
+        short_of_space = blanks > 0 and free + end - start + blanks > orders.shape[1]
+        if short_of_space or state[MADE] + most > len(nodes.column):
+            state[STATUS] = NEEDS_SPACE if short_of_space else NEEDS_NODES
+            return
+        state[WAITING] -= 1
+        is_last = nodes.depth[node] >= rules.max_depth
+        if blanks:
+            for place in range(task[BLANKS_START], task[BLANKS_END]):
+                data.weights[orders[0, place]] = set_aside[place] * nodes.weight[node]
+            _merge(table, orders, 1 if is_last else len(orders), task, count)
+            start, end = free, free + end - start + blanks
+            free = end
+        rows = orders[0][start:end]
+        is_pure = _sum_up(data, rules.criterion == SQUARED_ERROR, rows, nodes, node)
+        nodes.column[node], nodes.table[node] = LEAF, -1
+        if is_pure or is_last or nodes.weight[node] < rules.least_to_split * NEARLY:
             continue
-        for i in range(len(rows)):
-            work.classes[i] = data.y[u(rows[i])]
-        best = rules.min_gain - 2 * _TIE
-        for column in range(len(data.cards)):
-            slot, card, least = data.slots[column], data.cards[column], rules.min_samples_leaf
-            if card >= 0:
-                score, threshold = _category_gain(data, slot, card, rows, least, work), np.nan
-            else:
-                order = orders[1 + slot, start:end]
-                score, threshold = _threshold_gain(data, slot, order, totals, least, work)
-            if score / len(rows) > best + _TIE and score >= 0:
-                best = nodes.gain[node] = score / len(rows)
-                nodes.column[node], nodes.threshold[node] = column, threshold
-        if nodes.column[node] != LEAF:
-            state[1] += _add_children(data, nodes, node, state[1], rows, work)
-            for listing in range(len(orders)):
-                _partition(nodes, node, orders[listing, start:end], work)
+        column = best_column(
+            table,
+            data,
+            rules,
+            orders,
+            start,
+            end,
+            node,
+            nodes.totals[node],
+            nodes.weight[node],
+            work,
+        )
+        if len(rows) >= rules.least_explained and state[TABLES] < len(tables):
+            nodes.table[node] = state[TABLES]
+            for c in range(len(table.cards)):
+                for figure in range(3):
+                    tables[state[TABLES], c, figure] = work.table[c, figure]
+            state[TABLES] += 1
+        if column == LEAF:
+            continue
+        nodes.column[node], nodes.gain[node] = column, work.table[column, GAIN]
+        nodes.threshold[node], made = work.table[column, THRESHOLD], state[MADE]
+        children = _add_children(
+            table, data, rules.c45, rows, nodes, node, made, child_of, ends, work
+        )
+        for listing in range(1 if nodes.depth[made] >= rules.max_depth else len(orders)):
+            _partition(orders[listing][start:end], child_of, ends[: children + 1], cursors, spare)
+        for place in range(start + ends[children - 1], end):
+            set_aside[place] = data.weights[orders[0, place]]
+        for child in range(children - 1, -1, -1):
+            task = waiting[state[WAITING]]
+            task[NODE], task[FREE] = made + child, free
+            task[START], task[END] = start + (ends[child - 1] if child else 0), start + ends[child]
+            task[BLANKS_START], task[BLANKS_END] = start + ends[children - 1], end
+            state[WAITING] += 1
+        state[MADE] += children
+    state[STATUS] = DONE
 
 
 @kernel
-def route(data: Training, nodes: Nodes, first: int, last: int, out: Floats, stop: Flags) -> None:
-    """Adds up the class shares where rows end. A blank sends a row down every branch in part."""
-    pending = np.empty(len(nodes.column), np.int64)
-    weights = np.empty(len(nodes.column))
-    for row in range(first, last):
-        pending[0], weights[0], waiting = 0, 1.0, 1
-        while waiting and not stop[0]:
-            waiting -= 1
-            node, weight = pending[waiting], weights[waiting]
-            while nodes.column[node] != LEAF:
-                branch = _branch(data, nodes.column[node], nodes.threshold[node], row)
-                low = nodes.first_child[node]
-                high = low + nodes.children[node]
-                if branch < 0:
-                    for child in range(low + 1, high):
-                        pending[waiting] = child
-                        weights[waiting] = weight * nodes.rows[child] / nodes.rows[node]
-                        waiting += 1
-                    node, weight = low, weight * nodes.rows[low] / nodes.rows[node]
-                    continue
-                if low + branch < high and nodes.branch[low + branch] == branch:
-                    node = low + branch
-                    continue
-                while high - low > 1:
-                    middle = (low + high) >> 1
-                    low, high = (middle, high) if nodes.branch[middle] <= branch else (low, middle)
-                if nodes.branch[low] != branch:
-                    break  # No training row here had this category, so this node answers.
-                node = low
-            for k in range(out.shape[1]):
-                out[row, k] += weight * nodes.counts[node, k] / nodes.rows[node]
+def keep_weighted(orders: Any, weights: Floats, kept: Any) -> None:
+    """Copies each list without the rows of weight zero."""
+    for listing in range(len(orders)):
+        count = 0
+        for row in orders[listing]:
+            if count < kept.shape[1]:
+                kept[listing, u(count)] = row
+            count += weights[u(row)] > 0

@@ -1,76 +1,174 @@
-"""Growing a tree from encoded columns, and sending rows down it."""
+"""A tree: growing it from an encoded table, cutting it back, and using it."""
 
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
-from ...datasets.labels import Codes
-from ...datasets.schema import Column, Schema
-from ...datasets.threads import map_columns
+from ...datasets.encoded import Encoded
+from ...datasets.schema import Schema
 from ...reasoning.compute.budget import require_memory
-from ...reasoning.compute.compiling import Floats
-from ...reasoning.compute.jobs import Job, run_jobs
-from .growing import Nodes, Rules, Training, grow, route
+from ...reasoning.compute.compiling import Floats, Ints, read_only, writable
+from ...reasoning.compute.jobs import NEVER_STOP, run_job, run_spans
+from ..soundness import has_form
+from ..targets import Target
+from . import growing
+from .routing import add_to_ancestors, breadth_first, route
+from .structures import GINI, LEAF, MEAN, Nodes, Rows, Rules, Training
 
-_ROWS_PER_JOB = 20_000
+_GAINS_KEPT = 100_000
+_REMEDY = "Limit max_depth, or check that the target is not an id."
 
 
-def grow_tree(schema: Schema, columns: list[Column], y: Codes, classes: int, rules: Rules) -> Nodes:
-    count = len(y)
-    sizes = np.arange(count + 1, dtype=np.float64)
-    data = _stack(schema, columns)._replace(y=y, x_log_x=sizes * np.log2(np.maximum(sizes, 1)))
-    orders = np.empty((1 + len(data.numbers), count), np.int32)
-    orders[0] = np.arange(count)
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Its nodes are breadth first."""
 
-    def sort_column(slot: int) -> None:
-        orders[1 + slot] = np.argsort(data.numbers[slot])
+    nodes: Nodes
+    tables: Floats  # the gain tables that were kept, by column and figure
+    regression: bool
 
-    map_columns(sort_column, range(len(data.numbers)), count)
-    most_children = max(2, int(data.cards.max()))
-    nodes = _empty_nodes(min(2 * count, 1 << 16) + most_children, classes)
-    nodes.rows[0], nodes.counts[0] = count, np.bincount(y, minlength=classes)
-    state = np.array([0, 1], np.int64)
-    while True:
-        job = Job(
-            partial(grow, data, rules, orders, nodes, state), 2e-9 * count * len(columns), 0, 1
+    @cached_property
+    def values(self) -> Floats:
+        """What each node predicts: class shares, or a mean."""
+        totals = self.nodes.totals
+        return totals[:, [MEAN]] if self.regression else totals / totals.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def parents(self) -> Ints:
+        return np.append(-1, np.arange(len(self.nodes.column)).repeat(self.nodes.children))
+
+    @cached_property
+    def _writable(self) -> Nodes:
+        return Nodes._make(map(writable, self.nodes))
+
+    @cached_property
+    def verdicts(self) -> Any:
+        """For each node, 1 for its likeliest class."""
+        return 1.0 * np.equal.outer(self.values.argmax(axis=1), np.arange(self.values.shape[1]))
+
+    def predict(self, table: Encoded, outright: bool = False) -> Floats:
+        """The mixture of the values, or of the `outright` verdicts, where each row ends."""
+        out = np.zeros((len(table), self.values.shape[1]))
+        values = writable(self.verdicts if outright else self.values)
+        run = partial(route, _rows(table), self._writable, values, out, False)
+        run_spans(run, len(table), 5e-9 * (2 + min(self.nodes.depth[-1], 15)), "Predicting")
+        return out
+
+    def gather(self, table: Encoded, by_row: Floats) -> Floats:
+        """For each node, the sum of `by_row` over the rows that pass it, or their parts that do."""
+        nodes, by_node = self._writable, np.zeros((len(self.parents), by_row.shape[1]))
+        route(_rows(table), nodes, by_node, by_row, True, 0, len(table), NEVER_STOP)
+        add_to_ancestors(nodes.first_child, nodes.children, by_node)
+        return by_node
+
+    def sum_of_children(self, by_node: Floats) -> Any:
+        return np.bincount(self.parents[1:], by_node[1:], len(by_node))
+
+    def pruned(self, savings: Floats) -> Self:
+        """Keeps a split if its saving and those of the splits kept below it add up to something."""
+        savings, kept = savings.astype(np.float64), np.empty(len(savings), np.int64)
+        kept = kept[: breadth_first(self.nodes.first_child, self.nodes.children, savings, kept)]
+        nodes, is_leaf = Nodes._make(array[kept] for array in self.nodes), savings[kept] == 0
+        nodes.column[is_leaf], nodes.children[is_leaf] = LEAF, 0
+        nodes.threshold[is_leaf] = nodes.gain[is_leaf] = np.nan
+        nodes.first_child[:] = 1 + nodes.children.cumsum() - nodes.children
+        explained = nodes.table >= 0
+        tables = self.tables[nodes.table[explained]]
+        nodes.table[explained] = np.arange(len(tables))
+        return type(self)(nodes, tables, self.regression)
+
+    def is_sound(self, schema: Schema, classes: int) -> bool:
+        nodes, count = self.nodes, len(self.nodes.column)
+        is_split = nodes.column != LEAF
+        return bool(
+            all(has_form(array, np.int64, count) for array in nodes[:6])
+            and all(has_form(array, np.float64, count) for array in nodes[6:9])
+            and has_form(nodes.totals, np.float64, count, classes or 2)
+            and self.regression == (not classes)
+            and np.all((nodes.column >= LEAF) & (nodes.column < len(schema.names)))
+            and np.all(
+                np.where(
+                    is_split, (nodes.children > 1) & (nodes.children < count), nodes.children == 0
+                )
+            )
+            and np.all(np.isnan(nodes.threshold) | (nodes.children == 2))
+            and nodes.children.sum() == count - 1
+            and np.array_equal(nodes.first_child, 1 + nodes.children.cumsum() - nodes.children)
+            and np.all(nodes.first_child > np.arange(count))
         )
-        run_jobs([job], "Growing a tree", 1)
-        if state[0] == state[1]:
-            return Nodes._make(array[: state[1]].copy() for array in nodes)
-        smaller, nodes = nodes, _empty_nodes(2 * len(nodes.column), classes)
-        for new, old in zip(nodes, smaller, strict=True):
-            new[: len(old)] = old
 
 
-def class_shares(nodes: Nodes, schema: Schema, columns: list[Column]) -> Floats:
-    data, count = _stack(schema, columns), len(columns[0])
-    shares = np.zeros((count, nodes.counts.shape[1]))
-    # Arrays loaded from a memory map are read-only, and Numba would compile again for them.
-    nodes = Nodes._make(np.require(array, requirements="W") for array in nodes)
-    spans = ((first, min(first + _ROWS_PER_JOB, count)) for first in range(0, count, _ROWS_PER_JOB))
-    jobs = (
-        Job(
-            partial(route, data, nodes, first, last, shares), 5e-8 * (last - first), 0, last - first
-        )
-        for first, last in spans
+def grow_tree(table: Encoded, target: Target, rules: Rules) -> Tree:
+    """Rows of weight zero take no part."""
+    count, columns = len(table), len(table.schema.names)
+    weights = np.ones(count) if target.weights is None else target.weights.copy()
+    rows = np.flatnonzero(weights)
+    orders = np.empty((1 + len(table.numbers), len(rows)), np.int32)
+    orders[0] = rows
+    if len(rows) == count:
+        orders[1:] = table.orders
+    else:
+        growing.keep_weighted(table.orders, weights, orders[1:])
+    sizes = np.arange(count + 1 if rules.criterion < GINI else 1, dtype=np.float64)
+    logs = sizes * np.log2(np.maximum(sizes, 1))
+    if target.classes is None:
+        data = Training(np.zeros(count, np.int32), target.values, weights, np.zeros(count), logs)
+    else:
+        data = Training(target.values, np.empty(0), weights, weights, logs)
+
+    width, most_children = target.class_count or 2, max(2, int(table.schema.cards.max()))
+    require_memory(8.0 * most_children * width, "Counting a column", "Leave out id-like columns.")
+    capacity = (
+        min(2 * count, 1 << 16, most_children ** min(rules.max_depth + 1, 16)) + most_children
     )
-    run_jobs(jobs, "Predicting", count)
-    return shares
+    tables = np.empty((min(capacity, 1 + _GAINS_KEPT // columns), columns, 3))
+    # A tree has about 4 n / m nodes of m rows or more. The root always has its table.
+    rules = rules._replace(
+        least_explained=min(len(rows), 8 * len(rows) // len(tables) * (len(tables) < capacity))
+    )
+    nodes = _empty_nodes(capacity, width)
+    growth = growing.Growth(
+        orders,
+        np.empty(len(rows)),
+        np.zeros((capacity, 6), np.int64),
+        tables,
+        np.array([1, 1, 0, 0], np.int64),
+    )
+    growth.waiting[0, [growing.END, growing.FREE]] = len(rows)
+    cells, seconds = _rows(table.contiguous()), 5e-9 * count * columns * min(rules.max_depth, 15)
+    while True:
+        run_job(partial(growing.grow, cells, data, rules, nodes, growth), seconds, "Growing a tree")
+        if growth.state[growing.STATUS] == growing.DONE:
+            break
+        if growth.state[growing.STATUS] == growing.NEEDS_NODES:
+            nodes = Nodes._make(_doubled(array, 0) for array in nodes)
+            growth = growth._replace(waiting=_doubled(growth.waiting, 0))
+        else:
+            growth = growth._replace(
+                orders=_doubled(growth.orders, 1), set_aside=_doubled(growth.set_aside, 0)
+            )
+    made = growth.state[growing.MADE]
+    return Tree(
+        Nodes._make(array[:made] for array in nodes), tables, target.classes is None
+    ).pruned(np.ones(made))
 
 
-def _stack(schema: Schema, columns: list[Column]) -> Training:
-    cards = np.array([-1 if book is None else len(book) for book in schema.categories], np.int64)
-    numeric = cards < 0
-    slots = np.where(numeric, np.cumsum(numeric), np.cumsum(~numeric)).astype(np.int64) - 1
-    codes = np.empty((np.count_nonzero(~numeric), len(columns[0])), np.int32)
-    numbers = np.empty((np.count_nonzero(numeric), len(columns[0])))
-    for column, slot, is_numeric in zip(columns, slots, numeric, strict=True):
-        (numbers if is_numeric else codes)[slot] = column
-    return Training(codes, numbers, np.empty(0, np.int32), cards, slots, np.empty(0))
+def _rows(table: Encoded) -> Rows:
+    schema, by_column = table.schema, table.numbers.flags.c_contiguous
+    starts = np.where(schema.numeric, schema.slots * (len(table) if by_column else 1), schema.slots)
+    step = 1 if by_column else len(table.numbers)
+    numbers = read_only(table.numbers.ravel("C" if by_column else "F"))
+    return Rows(read_only(table.codes), numbers, starts, read_only(schema.cards), step)
 
 
-def _empty_nodes(capacity: int, classes: int) -> Nodes:
-    remedy = "Limit max_depth, or check that the target is not an id."
-    require_memory(8.0 * capacity * (classes + 9), f"A tree of {classes:,} classes", remedy)
-    whole, real = np.zeros((7, capacity), np.int64), np.full((2, capacity), np.nan)
-    return Nodes._make([*whole, *real, np.zeros((capacity, classes), np.int64)])
+def _empty_nodes(capacity: int, width: int) -> Nodes:
+    require_memory(8.0 * capacity * (width + 15), f"A tree of {width:,} classes", _REMEDY)
+    whole, real = np.zeros((6, capacity), np.int64), np.zeros((3, capacity))
+    return Nodes._make([*whole, *real, np.zeros((capacity, width))])
+
+
+def _doubled(array: Any, axis: int) -> Any:
+    require_memory(3.0 * array.nbytes, "The tree", _REMEDY)
+    return np.concatenate([array, np.zeros_like(array)], axis)

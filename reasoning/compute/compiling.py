@@ -33,19 +33,43 @@ _SHARED = {
 
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls. It checks nothing, so its caller must."""
-    # Numba's cache watches only the function's own file. The name makes it watch the folder.
+    # Numba's cache watches only the function's own file. The name makes it watch two folders.
     function.__qualname__ += "_" + _fingerprint(Path(function.__code__.co_filename).parent)
     return cast(Function, numba.njit(cache=True, **_SHARED)(function))
 
 
-def kernel_part(function: Function) -> Function:
-    """A function for the kernels in its folder. It cannot allocate, so it counts no references."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_SHARED)(function))
+def kernel_part(function: Function, **options: Any) -> Function:
+    """For kernels in its folder, or in any if it is in this one. It cannot allocate."""
+    compile_part = numba.njit(no_cpython_wrapper=True, _nrt=False, **_SHARED | options)
+    return cast(Function, compile_part(function))
+
+
+def inlined_part(function: Function) -> Function:
+    """A `kernel_part` for hot loops, where passing its arrays would cost more than its work."""
+    return kernel_part(function, forceinline=True)
+
+
+def summing_part(function: Function) -> Function:
+    """A `kernel_part` whose sums may be added up in any order, and so in vector lanes."""
+    return kernel_part(function, fastmath={"contract", "reassoc"})
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """For an argument that may or may not be writable, which Numba would compile for twice."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def writable(array: Any) -> Any:
+    """For a model's own array, which is read-only if joblib loaded it from a memory map."""
+    return array if array.flags.carray else np.array(array, order="C")
 
 
 @cache
 def _fingerprint(folder: Path) -> str:
-    sources = b"".join(file.read_bytes() for file in sorted(folder.glob("*.py")))
+    files = sorted([*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")])
+    sources = b"".join(file.read_bytes() for file in files)
     return f"{zlib.crc32(sources):08x}"
 
 

@@ -1,8 +1,12 @@
 """Compiled work on a thread pool, within the memory limit, stoppable by Ctrl-C."""
 
+import math
+import os
+import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,7 +16,10 @@ from .progress import progress
 
 # Shorter work is over before another thread has woken.
 SECONDS_WORTH_A_THREAD = 3e-4
+_SECONDS_WORTH_STOPPING = 0.05
+_SECONDS_PER_SPAN = 0.03
 NEVER_STOP = np.zeros(1, np.bool_)
+_worker = threading.local()  # on a pool's threads, holds their job's stop flag
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,10 +34,15 @@ class Job:
 
 def run_jobs(jobs: Iterable[Job], description: str, total: float) -> None:
     """Run every job. Their `amount`s add up to `total`, for the progress bar."""
+    if hasattr(_worker, "stop"):  # The cores are taken already.
+        for job in jobs:
+            job.run(_worker.stop)
+            if _worker.stop[0]:
+                raise CancelledError
+        return
     limits = current_limits()
     stop = np.zeros(1, np.bool_)
-    waiting: dict[Future[object], Job] = {}
-    pool: ThreadPoolExecutor | None = None
+    waiting: dict[Future[None], Job] = {}
 
     def finish_some() -> None:
         done, _ = wait(waiting, timeout=0.25, return_when=FIRST_COMPLETED)
@@ -51,11 +63,52 @@ def run_jobs(jobs: Iterable[Job], description: str, total: float) -> None:
                     job.run(stop)
                     advance(job.amount)
                     continue
-                pool = pool or ThreadPoolExecutor(limits.thread_count())
-                waiting[pool.submit(job.run, stop)] = job
+                waiting[_pool(limits.thread_count()).submit(_work, job, stop)] = job
             while waiting:
                 finish_some()
         finally:
             stop[0] = True
-            if pool:
-                pool.shutdown(cancel_futures=True)
+            wait([future for future in waiting if not future.cancel()])
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """Kept, since starting threads costs as much as a small job."""
+    return ThreadPoolExecutor(threads)
+
+
+if hasattr(os, "register_at_fork"):  # A forked process has none of its parent's threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def _work(job: Job, stop: Flags) -> None:
+    _worker.stop = stop
+    job.run(stop)
+
+
+def run_job(run: Callable[[Flags], object], seconds: float, description: str) -> None:
+    """One piece of work that Ctrl-C can stop."""
+    if seconds < _SECONDS_WORTH_STOPPING:
+        run(NEVER_STOP)
+    else:
+        run_jobs([Job(run, seconds, 0, 1)], description, 1)
+
+
+def run_spans(
+    run: Callable[[int, int, Flags], object],
+    count: int,
+    seconds_each: float,
+    description: str,
+    least: int = 1,
+    most: int | None = None,
+) -> None:
+    """Calls `run(first, last, stop)` on spans that cover `count` independent items."""
+    if count * seconds_each < 2 * SECONDS_WORTH_A_THREAD and count <= (most or count):
+        run(0, count, NEVER_STOP)
+        return
+    threads = current_limits().thread_count()
+    spans = threads * math.ceil(count * seconds_each / threads / _SECONDS_PER_SPAN)
+    size = min(max(least, math.ceil(count / spans)), most or count)
+    bounds = ((first, min(first + size, count)) for first in range(0, count, size))
+    jobs = (Job(partial(run, a, b), (b - a) * seconds_each, 0, b - a) for a, b in bounds)
+    run_jobs(jobs, description, count)

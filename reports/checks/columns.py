@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...datasets.labels import column_named, is_blank
+from ...datasets.labels import column_named
 
 
 def plain_columns(model: Any, X: pd.DataFrame) -> pd.DataFrame:
@@ -14,8 +14,12 @@ def plain_columns(model: Any, X: pd.DataFrame) -> pd.DataFrame:
     for name, book in zip(model.schema_.names.labels, model.schema_.categories, strict=True):
         column = column_named(X, name).reset_index(drop=True)
         if book is not None:
-            column = column.astype(object).astype("category")
-            column = column.cat.remove_categories(list(filter(is_blank, column.cat.categories)))
+            labels = pd.Index(book.labels, dtype=object, tupleize_cols=False)
+            column = pd.Series(
+                pd.Categorical.from_codes(
+                    labels.get_indexer(pd.Index(column, dtype=object)), labels
+                )
+            )
         elif column.dtype.kind in "mM":
             zero: Any = (
                 pd.Timestamp(0, tz=column.dt.tz) if column.dtype.kind == "M" else pd.Timedelta(0)
@@ -27,6 +31,54 @@ def plain_columns(model: Any, X: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def class_positions(model: Any, y: pd.Series) -> Any:
-    """Each row's place in the model's `classes_`, or -1."""
+def plain_target(model: Any, y: pd.Series) -> Any:
+    """Each row's place in the model's `classes_` (or -1), or its number."""
+    if not hasattr(model, "classes_"):
+        return y.to_numpy(float)
     return pd.Index(model.classes_).get_indexer(pd.Index(y.tolist()))
+
+
+def as_floats(column: pd.Series) -> Any:
+    """Numbers, or categories' codes, with NaN for blanks."""
+    return (
+        column.cat.codes.where(column.notna()) if column.dtype == "category" else column
+    ).to_numpy(float)
+
+
+def scaled(column: pd.Series, scale: str | None, filled: bool = False) -> Any:
+    """With blanks `filled` by the mean, or not."""
+    shifted = column - column.min()  # which keeps the digits of timestamps
+    mean = column.min() + shifted.mean()
+    cells = (column.fillna(mean).fillna(0) if filled else column).to_numpy()
+    if scale is None or column.nunique() < 2:
+        return cells * (scale is None)
+    return (
+        (cells - mean) / shifted.std(ddof=0)
+        if scale == "standard"
+        else (cells - column.min()) / shifted.max()
+    )
+
+
+def plain_inputs(columns: pd.DataFrame, scale: str | None, plain: bool = False) -> Any:
+    """The matrix that the manual says neurons and margins see."""
+    blocks, flags = [], []
+    for _, column in sorted(columns.items(), key=lambda item: item[1].dtype == "category"):
+        blank = column.isna().to_numpy()
+        if column.dtype != "category":
+            blocks.append(scaled(column, scale, filled=True)[:, None])
+        else:
+            block = _one_hot(column, plain)
+            blocks.append(
+                np.where(blank[:, None], block[~blank].sum(axis=0) / max(1, (~blank).sum()), block)
+            )
+        flags += [blank[:, None]] if blank.any() and not blank.all() and not plain else []
+    return np.hstack(blocks + flags).astype(float)
+
+
+def _one_hot(column: pd.Series, plain: bool) -> Any:
+    counts = column.value_counts(sort=False).to_numpy()
+    kept = np.arange(len(counts))
+    if len(counts) > 64 and not plain:
+        kept = kept[(counts > 1) & (pd.Series(-counts).rank(method="first") <= 1000)]
+    block = column.cat.codes.to_numpy()[:, None] == kept
+    return block if len(kept) == len(counts) else np.column_stack([block, ~block.any(axis=1)])

@@ -12,33 +12,35 @@ from sklearn.preprocessing import StandardScaler
 
 from ...datasets.labels import row_name
 from ...learning import NaiveBayesClassifier
-from .columns import class_positions, plain_columns
+from .learners import Case
 from .results import Comparison
 
 _ROWS_LISTED = 12
 
 
-def check_naive_bayes(
-    model: NaiveBayesClassifier, X: pd.DataFrame, y: pd.Series, seed: int
-) -> Iterator[Comparison]:
+def reference_joint(case: Case) -> Any:
     """scikit-learn takes no blanks and no mixtures, so it fits each column on its known rows."""
-    columns, classes = plain_columns(model, X), class_positions(model, y)
-    count = len(model.classes_)
+    count, y = len(case.model.classes_), case.target
     with np.errstate(divide="ignore", invalid="ignore"):
-        joint = np.tile(np.log(np.bincount(classes, minlength=count)), (len(X), 1))
-        for _, column in columns.items():
+        joint = np.tile(np.log(np.bincount(y, minlength=count)), (len(y), 1))
+        for _, column in case.columns.items():
             known = column.notna().to_numpy()
             if column.nunique() > 1:
-                joint[known] += _log_likelihoods(model, column[known], classes[known], count)
-    ours, reference = model.predict_proba(X), softmax(joint, axis=1)
+                joint[known] += _log_likelihoods(case.model, column[known], y[known], count)
+    return joint
+
+
+def check_naive_bayes(case: Case) -> Iterator[Comparison]:
+    model, X, columns = case.model, case.X, case.columns
+    ours, reference = model.predict_proba(X), softmax(reference_joint(case), axis=1)
     errors = np.nan_to_num(abs(ours - reference), nan=np.inf)
     # Every row is compared; the worst and the first few distinct ones are listed.
     listed = [errors.max(axis=1).argmax(), *np.flatnonzero(~columns.duplicated())[:_ROWS_LISTED]]
     for row in dict.fromkeys(listed):
         k = errors[row].argmax() if errors[row].max() > 1e-12 else ours[row].argmax()
-        case = f"P({model.classes_[k]} | {row_name(X.index, row)})"
+        name = f"P({model.classes_[k]} | {row_name(X.index, row)})"
         yield Comparison(
-            "naive Bayes probability", case, "scikit-learn", ours[row, k], reference[row, k]
+            "naive Bayes probability", name, "scikit-learn", ours[row, k], reference[row, k]
         )
 
 

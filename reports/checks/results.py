@@ -28,9 +28,10 @@ class Comparison(NamedTuple):
 class CrossCheck(Summarised):
     """Our answers beside a peer's.
 
-    `comparisons` has a row for each number. Its `kind` is "exact" where the two must be equal
-    and "statistical" where they may differ by chance. Its `verdict` is "agrees", "DISAGREES",
-    or "unchecked" where the peer had no answer.
+    `comparisons` has a row for each number. Its `kind` is "exact" where the two must be equal,
+    "iterative" where both stop near one optimum, "statistical" where they may differ by chance, and
+    "at least" where ours may also be higher. Its `verdict` is "agrees", "DISAGREES", or "unchecked"
+    where the peer had no answer.
     """
 
     comparisons: pd.DataFrame
@@ -40,8 +41,9 @@ class CrossCheck(Summarised):
     def of(cls, comparisons: Iterable[Comparison], notices: Iterable[str] = ()) -> Self:
         table = pd.DataFrame(comparisons, columns=list(Comparison._fields))
         table["difference"] = abs(table["ours"] - table["reference"])
+        is_better = (table["kind"] == "at least") & (table["ours"] > table["reference"])
         table["verdict"] = np.select(
-            [table["reference"].isna(), table["difference"] <= table["tolerance"]],
+            [table["reference"].isna(), is_better | (table["difference"] <= table["tolerance"])],
             ["unchecked", "agrees"],
             "DISAGREES",
         )

@@ -1,4 +1,4 @@
-"""An ID3 tree's gains, leaves and accuracy beside scikit-learn's."""
+"""A tree's gains, leaves and accuracy beside scikit-learn's."""
 
 import math
 from collections.abc import Iterator
@@ -6,141 +6,180 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.compose import make_column_transformer
-from sklearn.impute import SimpleImputer
+from scipy.sparse import csc_array
+from scipy.stats import rankdata
+from sklearn.base import clone, is_regressor
 from sklearn.metrics import mutual_info_score
-from sklearn.model_selection import KFold, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from ...datasets.labels import row_name
-from ...learning import ID3Classifier, information_gain
-from .columns import class_positions, plain_columns
+from ...learning import C45Classifier, information_gain
+from .columns import as_floats
+from .learners import PEER, Case, answers, size_of
 from .results import Comparison
 
-_PEER = "scikit-learn"
 _NODES_CHECKED = 15
-_ROWS_FOR_ACCURACY = 20_000
 
 
-def check_tree(
-    model: ID3Classifier, X: pd.DataFrame, y: pd.Series, seed: int
-) -> Iterator[Comparison]:
-    columns, classes = plain_columns(model, X), class_positions(model, y)
-    for name, column in columns.select_dtypes("category").items():
-        yield Comparison(
-            "information gain",
-            str(name),
-            _PEER,
-            information_gain(column, classes),
-            _gain(column, classes),
+def check_tree(case: Case) -> Iterator[Comparison]:
+    model = case.model
+    if model.pruning == "reduced_error":  # It was grown on only some of the rows.
+        case = Case(
+            clone(model).set_params(pruning=None).fit(case.X, case.y), case.X, case.y, case.seed
         )
-    yield from _nodes(model, X, columns, classes)
-    yield _accuracy(model, columns, classes, seed)
-
-
-def _gain(branches: pd.Series, y: Any) -> float:
-    known = branches.notna().to_numpy()
-    if not known.any():
-        return 0.0
-    codes = pd.factorize(branches[known])[0]
-    return float(mutual_info_score(codes, y[known]) / math.log(2) * known.mean())
-
-
-def _branches(column: pd.Series, threshold: float) -> pd.Series:
-    return (
-        column if np.isnan(threshold) else (column > threshold).astype(float).where(column.notna())
-    )
-
-
-def _best_gain(column: pd.Series, y: Any, least: int) -> float:
-    known = column.notna().to_numpy()
-    if column.nunique() < 2:
-        return 0.0
-    if column.dtype == "category":
-        sizes = column.value_counts()
-        return _gain(column, y) if sizes[sizes > 0].min() >= least else 0.0
-    ranks = column.rank(method="dense")  # scikit-learn would round the values to single precision
-    stump = DecisionTreeClassifier(criterion="entropy", max_depth=1, min_samples_leaf=least)
-    stump.fit(ranks[known].to_numpy()[:, None], y[known])
-    return _gain(_branches(ranks, stump.tree_.threshold[0]), y)
-
-
-def _nodes(
-    model: ID3Classifier, X: pd.DataFrame, columns: pd.DataFrame, y: Any
-) -> Iterator[Comparison]:
-    """Sends the rows down the tree as it describes itself, and works each figure out again."""
-    described = model.nodes()
-    nodes, children = described.to_dict("records"), described.groupby("parent").indices
-    reaching: dict[Any, Any] = {0: np.arange(len(X))}
-    shares = np.zeros((len(X), len(model.classes_)))
-    met_blank = np.zeros(len(X), bool)
-    checked = 0
-    for number, node in enumerate(nodes):
-        rows = reaching.pop(number)
-        if number not in children:
-            shares[rows] = np.bincount(y[rows], minlength=shares.shape[1]) / max(len(rows), 1)
-            continue
-        branches = _branches(columns[node["column"]].iloc[rows], node["threshold"])
-        if checked < _NODES_CHECKED:
-            checked += 1
-            case = f"{node['column']} at node {number}"
-            best = max(
-                _best_gain(c, y[rows], model.min_samples_leaf)
-                for _, c in columns.iloc[rows].items()
+    if getattr(model, "criterion", None) == "entropy":
+        for name, column in case.columns.select_dtypes("category").items():
+            known = column.notna().to_numpy()
+            bits = (
+                mutual_info_score(column.cat.codes[known], case.target[known]) / math.log(2)
+                if known.any()
+                else 0
             )
-            yield Comparison("split gain", case, _PEER, node["gain"], _gain(branches, y[rows]))
-            yield Comparison("no better split", case, _PEER, node["gain"], best)
-        values = [nodes[child]["category"] for child in children[number]]
-        taking = [
-            branches.isin([x]).to_numpy()
-            for x in (values if np.isnan(node["threshold"]) else (0, 1))
-        ]
-        blank, largest = branches.isna().to_numpy(), np.argmax([mask.sum() for mask in taking])
-        met_blank[rows[blank]] = True
-        for place, (child, mask) in enumerate(zip(children[number], taking, strict=True)):
-            reaching[child] = rows[mask | blank if place == largest else mask]
-    if not met_blank.all():
-        ours = model.predict_proba(X)
-        errors = np.where(met_blank[:, None], -1, abs(ours - shares))
-        row, k = np.unravel_index(errors.argmax(), errors.shape)
-        case = f"P({model.classes_[k]} | {row_name(X.index, int(row))})"
-        yield Comparison("tree probability", case, "pandas", ours[row, k], shares[row, k])
+            yield Comparison(
+                "information gain",
+                str(name),
+                PEER,
+                information_gain(column, case.target),
+                bits * known.mean(),
+            )
+    yield from _Walk(case).comparisons()
+    if (
+        not isinstance(model, C45Classifier)
+        and getattr(model, "criterion", None) != "gain_ratio"
+        and model.max_depth != 0
+    ):
+        # Given the same matrix, the two differ only in how they break tied gains.
+        yield case.held_out_score("tree accuracy", min_gain=0.0, pruning=None, max_features=None)
 
 
-def _accuracy(model: ID3Classifier, columns: pd.DataFrame, y: Any, seed: int) -> Comparison:
-    """Given the same numeric matrix, the two trees differ only in how they break tied gains."""
-    rows = np.random.default_rng(seed).permutation(len(y))[:_ROWS_FOR_ACCURACY]
-    is_category = (columns.dtypes == "category").to_numpy()
-    ranks = [
-        c.cat.codes if c.dtype == "category" else c.rank(method="dense") for _, c in columns.items()
-    ]
-    matrix, y = np.column_stack(ranks)[rows], y[rows]
-    encoder = make_column_transformer(
-        (
-            OneHotEncoder(sparse_output=False, handle_unknown="ignore", max_categories=30),
-            is_category,
-        ),
-        remainder=SimpleImputer(strategy="median", keep_empty_features=True),
-    )
-    peer = DecisionTreeClassifier(
-        criterion="entropy",
-        max_depth=model.max_depth or None,
-        min_samples_split=model.min_samples_split if model.max_depth != 0 else len(y) + 1,
-        min_samples_leaf=model.min_samples_leaf,
-        random_state=seed,
-    )
-    own = clone(model).set_params(categorical=None, min_gain=0.0)
-    folds = KFold(min(5, len(y)))
-    ours, theirs = (
-        cross_val_predict(make_pipeline(encoder, tree), matrix, y, cv=folds) == y
-        for tree in (own, peer)
-    )
-    # Three standard errors of the paired difference, plus room for a consistent tie rule.
-    tolerance = 3 * math.sqrt((ours != theirs).sum()) / len(y) + 0.02
-    case = f"{folds.n_splits}-fold, both on one-hot columns"
-    return Comparison(
-        "tree accuracy", case, _PEER, ours.mean(), theirs.mean(), "statistical", tolerance
-    )
+class _Walk:
+    """Sends the rows down the tree as it describes itself, and works each figure out again."""
+
+    def __init__(self, case: Case) -> None:
+        self.case, self.model, self.regression = case, case.model, is_regressor(case.model)
+        self.cells = {name: as_floats(column) for name, column in case.columns.items()}
+        self.is_c45 = isinstance(self.model, C45Classifier)
+        self.unit = (case.target.var() or 1.0) if self.regression else 1.0
+        self.y = (
+            (case.target - case.target.mean()) / np.sqrt(self.unit)
+            if self.regression
+            else case.target
+        )
+
+    def comparisons(self) -> Iterator[Comparison]:
+        case, described = self.case, self.model.nodes()
+        nodes, children = described.to_dict("records"), described.groupby("parent").indices
+        reaching = {0: (np.arange(len(self.y)), np.ones(len(self.y)))}
+        ours = answers(self.model, case.X)
+        reference, met_blank, checked = np.zeros(ours.shape), np.zeros(len(self.y), bool), 0
+        for number, node in enumerate(nodes):
+            rows, weights = reaching.pop(number)
+            if not len(rows):
+                reaching |= dict.fromkeys(children.get(number, ()), (rows, weights))
+            elif number not in children:
+                sums = (
+                    weights @ case.target[rows]
+                    if self.regression
+                    else np.bincount(self.y[rows], weights, ours.shape[1])
+                )
+                reference[rows] = sums / weights.sum()
+            else:
+                branches = self._branches(node, [nodes[child] for child in children[number]], rows)
+                if (checked := checked + 1) <= _NODES_CHECKED:
+                    yield from self._gains(node, number, branches, rows, weights)
+                blank = np.isnan(branches)
+                sizes = np.bincount(
+                    branches[~blank].astype(int), weights[~blank], len(children[number])
+                )
+                met_blank[rows[blank]] = True
+                for place, child in enumerate(children[number]):
+                    share = (
+                        sizes[place] / (sizes.sum() or 1)
+                        if self.is_c45
+                        else place == sizes.argmax()
+                    )
+                    own = np.where(blank, share, branches == place) * weights
+                    reaching[child] = rows[own > 0], own[own > 0]
+        if len(whole := np.flatnonzero(~met_blank)):
+            check = "tree prediction" if self.regression else "tree probability"
+            yield case.worst(
+                check, ours[whole], reference[whole], whole, peer="NumPy", unit=size_of(reference)
+            )
+
+    def _branches(self, node: dict[str, Any], children: list[dict[str, Any]], rows: Any) -> Any:
+        """Each row's place among the children, or NaN."""
+        cells = self.cells[node["column"]][rows]
+        if children[0]["condition"] == "is blank":
+            return 1.0 - np.isnan(cells)
+        if not np.isnan(node["threshold"]):
+            return np.where(np.isnan(cells), np.nan, cells > node["threshold"])
+        labels = self.case.columns[node["column"]].cat.categories
+        codes = [labels.get_loc(child["category"]) for child in children]
+        places = (
+            cells != codes[0]
+            if codes[0] == codes[1]
+            else pd.Index(codes).get_indexer(pd.Index(cells))
+        )
+        return np.where(np.isnan(cells) | (places < 0), np.nan, places)
+
+    def _gains(
+        self, node: dict[str, Any], number: int, branches: Any, rows: Any, weights: Any
+    ) -> Iterator[Comparison]:
+        model, name = self.model, f"{node['column']} at node {number}"
+        gain = self._gain(branches, rows, weights)
+        if self.is_c45 and model.criterion != "gini" and not np.isnan(node["threshold"]):
+            gain -= (
+                np.log2(self._thresholds_tried(self.cells[node["column"]][rows], weights))
+                / weights.sum()
+            )
+        yield Comparison("split gain", name, PEER, node["gain"] / self.unit, gain)
+        if (
+            not self.is_c45
+            and getattr(model, "criterion", None) != "gain_ratio"
+            and model.max_features is None
+        ):
+            best = max(self._best_gain(column, rows, weights) for column in self.cells)
+            yield Comparison("no better split", name, PEER, node["gain"] / self.unit, best)
+
+    def _gain(
+        self, cells: Any, rows: Any, weights: Any, stump: bool = False, one_hot: bool = False
+    ) -> float:
+        """The fall in impurity when scikit-learn's tree is grown on one column's known cells."""
+        known = ~np.isnan(cells)
+        if not known.any():
+            return 0.0
+        limits = {"max_depth": 1, "min_samples_leaf": self.model.min_samples_leaf} if stump else {}
+        criterion = "gini" if getattr(self.model, "criterion", None) == "gini" else "entropy"
+        peer = (
+            DecisionTreeRegressor(**limits)
+            if self.regression
+            else DecisionTreeClassifier(criterion=criterion, **limits)
+        )
+        ranks = rankdata(cells[known], "dense")  # It would round the values to single precision.
+        each = np.arange(len(ranks), dtype=np.int32)
+        inputs = (
+            csc_array((np.ones(len(ranks)), (each, ranks.astype(np.int32))))
+            if one_hot
+            else ranks[:, None]
+        )
+        peer.fit(inputs, self.y[rows][known], weights[known])
+        return float(
+            peer.tree_.compute_feature_importances(normalize=False).sum()
+            * weights[known].sum()
+            / weights.sum()
+        )
+
+    def _best_gain(self, name: Any, rows: Any, weights: Any) -> float:
+        cells, is_category = self.cells[name][rows], self.case.columns[name].dtype == "category"
+        if self.model.binary_splits not in (False, "auto"):
+            by_blank = self._gain(1.0 * np.isnan(cells), rows, weights, stump=True)
+            return max(by_blank, self._gain(cells, rows, weights, stump=True, one_hot=is_category))
+        if is_category and pd.Series(cells).value_counts().min() < self.model.min_samples_leaf:
+            return 0.0
+        return self._gain(cells, rows, weights, stump=not is_category)
+
+    def _thresholds_tried(self, cells: Any, weights: Any) -> int:
+        below = pd.Series(weights).groupby(cells).sum().cumsum().to_numpy()
+        least = max(
+            self.model.min_samples_leaf, min(25, 0.1 * below[-1] / len(self.model.classes_))
+        )
+        return max(1, int((np.minimum(below, below[-1] - below) > least - 1e-9).sum()))

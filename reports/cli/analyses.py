@@ -34,10 +34,12 @@ def report(
 
 def evaluate(
     table: options.TableFile,
-    target: Annotated[str, Option("--target", "-t", help="The column to predict.")],
+    target: options.TargetColumn,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Also write an HTML report.")
     ] = None,
+    models: options.Models = None,
+    task: options.Task = None,
     folds: Annotated[
         str | None, Option(help="A number, or 'loo' to leave one out. Default: up to 10.")
     ] = None,
@@ -54,7 +56,7 @@ def evaluate(
     blanks: options.Blanks = None,
     json: options.Json = False,
 ) -> None:
-    """Cross-validate the learners on a table, beside a majority baseline."""
+    """Cross-validate the learners on a table, beside a baseline."""
     check_output(output, table, suffixes=_HTML)
     if folds not in (None, "loo") and not (folds and folds.isdecimal() and int(folds) > 1):
         raise InputError(f"--folds takes a number of 2 or more, or loo, not {shown(folds)}.")
@@ -75,6 +77,8 @@ def evaluate(
         result = learning.evaluate(
             frame,
             target,
+            models=models or (),
+            task=task,
             keep=keep or (),
             drop=drop or (),
             cv=cv,
@@ -93,12 +97,12 @@ def evaluate(
                 "summary": result.scores.summary.reset_index(),
                 "folds": result.scores.folds,
                 "confusion": result.scores.confusion,
-                "tree": result.tree.nodes().query("depth <= 2").reset_index(),
+                "tree": result.tree and result.tree.nodes().query("depth <= 2").reset_index(),
             }
         )
     else:
-        top = result.tree.outline(max_depth=2)
-        show(f"{result}\n\n{result.task.columns.to_string()}\n\nThe top of the tree:\n{top}")
+        top = f"\n\nThe top of the tree:\n{result.tree.outline(2)}" if result.tree else ""
+        show(f"{result}\n\n{result.task.columns.to_string()}{top}")
     if output:
         from ..pages.analyses import evaluation_report
 
@@ -117,6 +121,8 @@ def crosscheck(
         Path | None, Option(help="A BIF file that the network should equal. Default: its own.")
     ] = None,
     cases: Annotated[int, Option(min=1, help="The most rows to put to pgmpy.")] = 20,
+    models: options.Models = None,
+    task: options.Task = None,
     seed: options.Seed = 0,
     categorical: options.Categorical = None,
     keep: options.Keep = None,
@@ -130,7 +136,8 @@ def crosscheck(
     json: options.Json = False,
 ) -> None:
     """Compare our answers with pgmpy's or scikit-learn's. Exits with 1 on a disagreement."""
-    from ...learning.evaluation.comparison import default_learners, prepare_task
+    from ...learning.evaluation.comparison import choose_learners, make_learner
+    from ...learning.evaluation.tasks import prepare_task
     from ..checks import dispatch
 
     reading = {
@@ -152,11 +159,17 @@ def crosscheck(
     else:
         with about(file):
             frame = open_table(file, sep, categorical=categorical or (), **reading)
-            task = prepare_task(frame, target, keep=keep or (), drop=drop or ())
-            check = dispatch.crosscheck(
-                list(default_learners().values()), task.X, task.y, seed=seed
-            )
-        for notice in task.notices:
+            prepared = prepare_task(frame, target, (), keep or (), drop or (), task)
+            entries, skipped = choose_learners(prepared, models or (), 3)
+            learners = [
+                make_learner(entry, prepared).fit(prepared.inputs(entry.needs_text), prepared.y)
+                for entry in entries
+            ]
+            check = dispatch.crosscheck(learners, prepared.inputs(True), prepared.y, seed=seed)
+        for notice in (
+            *prepared.notices,
+            *(f"Skipped {name}: {why}" for name, why in skipped.items()),
+        ):
             note(notice)
     if json:
         show_json(

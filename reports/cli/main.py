@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import typer
 
 from ...datasets import InputError
-from . import analyses, queries, rows
+from . import analyses, models, queries, rows
 from .output import note
 
 _BAD_INPUT = 2
 
 app = typer.Typer(
-    help="Probabilities and classifiers from your tables and networks.",
+    help="Probabilities and predictions from your tables and networks.",
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -25,6 +25,8 @@ for command in (
     rows.score,
     rows.sample,
     analyses.evaluate,
+    models.fit,
+    models.predict,
     analyses.crosscheck,
 ):
     app.command()(command)

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -26,6 +26,19 @@ Blanks = Annotated[
     Option("--blank", help="A token that means a blank, in place of NA, ? and so on. Repeatable."),
 ]
 
+MODELS = (
+    "id3, c45, naive-bayes, knn, nearest-mean, perceptron, delta-rule, mlp, svm, bagging, "
+    "adaboost; "
+    "for text, multinomial or bernoulli; for a quantity, tree, knn, delta-rule or mlp."
+)
+Models = Annotated[
+    list[str] | None, Option("--model", "-m", help=f"{MODELS} Repeatable. Default: all that suit.")
+]
+TargetColumn = Annotated[str, Option("--target", "-t", help="The column to predict.")]
+Task = Annotated[
+    Literal["classification", "regression"] | None,
+    Option(help="If the target's values might mislead."),
+]
 Categorical = Annotated[
     list[str] | None, Option(help="A column to treat as categories. Repeatable.")
 ]

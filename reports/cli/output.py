@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import FileError
+from ...datasets.errors import FileError, InputError, listed
+from ...datasets.writing import write_delimited, write_table
 
 
 def note(message: object) -> None:
@@ -38,6 +39,22 @@ def _plain(value: Any) -> Any:
     if pd.isna(value) or value in (math.inf, -math.inf):
         return None
     return value if isinstance(value, str | int | float) else str(value)
+
+
+def write_with_added(
+    frame: pd.DataFrame, added: pd.DataFrame, source: Path, output: Path | None, as_json: bool
+) -> None:
+    if len(taken := frame.columns.intersection(added.columns)):
+        raise InputError(
+            f"{source} already has the columns {listed(taken)}. Rename or remove them."
+        )
+    both = pd.concat([frame, added], axis=1)
+    if output:
+        write_table(both, output)
+    if as_json:
+        show_json(both)
+    elif not output:
+        write_delimited([both], sys.stdout.buffer)
 
 
 def check_output(output: Path | None, *inputs: Path, suffixes: tuple[str, ...] = ()) -> None:

@@ -15,7 +15,7 @@ from ...reasoning import limits, read_network
 from ...reasoning.bayes.network import likeliest_states
 from ...reasoning.compute.progress import progress
 from . import options
-from .output import check_output, note, show_json
+from .output import check_output, note, show_json, write_with_added
 from .reading import about, open_table, parse_findings
 
 _CHUNK_CELLS = 5_000_000
@@ -54,15 +54,7 @@ def score(
         )
     added = posteriors.rename(columns=lambda state: f"P({target}={state})")
     added[f"predicted {target}"] = likeliest_states(posteriors)
-    if len(taken := frame.columns.intersection(added.columns)):
-        raise InputError(f"{table} already has the columns {listed(taken)}. Rename or remove them.")
-    scored = pd.concat([frame, added], axis=1)
-    if output:
-        write_table(scored, output)
-    if json:
-        show_json(scored)
-    elif not output:
-        write_delimited([scored], sys.stdout.buffer)
+    write_with_added(frame, added, table, output, json)
 
     used = [
         column for v, column in names.locate(frame.columns).items() if names.labels[v] != target

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...datasets.errors import FileError, InputError, require_count
 from ...datasets.files import PathLike, format_suffix, replacing
-from ...learning import ID3Classifier
+from ...learning.trees.estimators import DecisionTree
 from ...reasoning import BayesNet, Estimate
 from .graphs import network_graph, tree_graph
 from .plots import convergence
@@ -41,13 +41,13 @@ class Drawing:
 
 
 def draw(
-    subject: BayesNet | ID3Classifier | Estimate, evidence: Any = None, *, max_leaves: int = 10
+    subject: BayesNet | DecisionTree | Estimate, evidence: Any = None, *, max_leaves: int = 10
 ) -> Drawing:
     """Draw a network's posteriors given `evidence`, a tree, or how an estimate converged."""
     require_count("max_leaves", max_leaves, least=2)
     if isinstance(subject, BayesNet):
         graph = network_graph(subject, evidence)
-    elif isinstance(subject, ID3Classifier) and evidence is None:
+    elif isinstance(subject, DecisionTree) and evidence is None:
         graph = tree_graph(subject, max_leaves)
     elif isinstance(subject, Estimate) and evidence is None:
         return Drawing(partial(convergence, subject))

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import TooLarge, counted
+from ...datasets.errors import TooLarge
 from ...datasets.labels import Codebook
-from ...learning import ID3Classifier
+from ...learning.trees.description import rows_text, verdict
+from ...learning.trees.estimators import DecisionTree
 from ...reasoning import BayesNet
 from ...reasoning.bayes.evidence import gather
 from .graphviz_labels import ACCENT, CLASS_FILLS, OBSERVED, new_graph, small, table, text
@@ -17,7 +18,7 @@ _BAR_WIDTH = 50
 _MOST_STATES = 8
 
 
-def tree_graph(tree: ID3Classifier, most_leaves: int) -> Any:
+def tree_graph(tree: DecisionTree, most_leaves: int) -> Any:
     """The top of a tree: the largest nodes are opened until there are enough leaves."""
     described = tree.nodes()
     nodes, children = described.to_dict("records"), described.groupby("parent").indices
@@ -34,7 +35,7 @@ def tree_graph(tree: ID3Classifier, most_leaves: int) -> Any:
             : 2 * most_leaves
         ]
         frontier = frontier - {largest} | set(biggest)
-    graph, classes = new_graph(), Codebook(tree.classes_.tolist())
+    graph, classes = new_graph(), Codebook(getattr(tree, "classes_", ()))
     graph.graph_attr.update(ordering="out")
     for number in sorted(opened | frontier):
         node = nodes[number]
@@ -42,21 +43,30 @@ def tree_graph(tree: ID3Classifier, most_leaves: int) -> Any:
             hidden = sum(
                 child not in opened and child not in frontier for child in children[number]
             )
+            gain = format(node["gain"], ".3f" if classes else ".4g")
             lines = [
                 f"<b>{text(node['column'])}</b>",
-                small(f"gain {node['gain']:.3f}, {counted(node['rows'], 'row')}"),
+                small(f"gain {gain}, {rows_text(node['rows'])} rows"),
             ]
             lines += [small(f"{hidden:,} smaller branches not drawn")] if hidden else []
             style = {}
         else:
-            lines = [text(node["prediction"]), small(f"{node['correct']:,} of {node['rows']:,}")]
-            style = {"fillcolor": CLASS_FILLS[classes.code(node["prediction"]) % len(CLASS_FILLS)]}
+            answer, grounds = verdict(node)
+            lines, fill = (
+                [text(answer), small(grounds)],
+                classes.code(node["prediction"]) if classes else 0,
+            )
+            style = {"fillcolor": CLASS_FILLS[fill % len(CLASS_FILLS)]}
             if number in children:
                 lines.append(small("splits further"))
                 style["style"] = "rounded,filled,dashed"
         graph.add_node(number, label=table(*(f"<td>{line}</td>" for line in lines)), **style)
         if number:
-            condition = text(node["condition"].removeprefix("= "))
+            condition = text(
+                node["condition"]
+                .removeprefix("= ")
+                .replace("!= ", "not ", node["condition"][0] == "!")
+            )
             graph.add_edge(node["parent"], number, label=table(f"<td>{condition}</td>"))
     return graph
 

@@ -23,9 +23,14 @@ _MOST_LINES = 8
 
 def fold_scores(scores: CrossValidation) -> bytes:
     """A dot for each fold and a bar for the pooled score."""
-    with _styled(7, 0.7 + 0.35 * len(scores.summary)) as figure:
+    with _styled(7, 0.7 + 0.27 * len(scores.summary)) as figure:
+        are_shares = "accuracy" in scores.summary
         panels = figure.subplots(1, 2, sharex=True, sharey=True)
-        for axes, score in zip(panels, ("accuracy", "balanced_accuracy"), strict=True):
+        for axes, score in zip(
+            panels,
+            ("accuracy", "balanced_accuracy") if are_shares else ("rmse", "mae"),
+            strict=True,
+        ):
             sns.stripplot(
                 scores.folds, x=score, y="model", ax=axes, color=ACCENT, alpha=0.35, jitter=False
             )
@@ -39,8 +44,13 @@ def fold_scores(scores: CrossValidation) -> bytes:
                 markeredgewidth=2,
                 zorder=5,
             )
-            axes.set(xlabel=score.replace("_", " "), ylabel=None, ylim=(len(pooled) - 0.5, -0.5))
-            axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            axes.set(
+                xlabel=score.replace("_", " ") if are_shares else score.upper(),
+                ylabel=None,
+                ylim=(len(pooled) - 0.5, -0.5),
+            )
+            if are_shares:
+                axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         return _saved(figure, "svg")
 
 

@@ -24,7 +24,7 @@ def evaluation_report(
     evaluation = table if isinstance(table, Evaluation) else evaluate(table, target)
     check = crosscheck(evaluation)
     blocks = [*evaluation_blocks(evaluation), *check_blocks("Beside scikit-learn", check)]
-    rows, columns = evaluation.task.X.shape
+    rows, columns = evaluation.task.inputs(True).shape
     title = f"{counted(rows, 'row')}, {counted(columns, 'column')}"
     section = Section(title, evaluation.finding, evaluation.notices, blocks)
     return render(f"Predicting {evaluation.task.y.name}", [section], check.ok, path)

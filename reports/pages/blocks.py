@@ -23,37 +23,69 @@ _MOST_TABLES = 40
 _EXAMPLE_ROWS = 6
 
 
+_SCORE_NAMES = {
+    "accuracy_std": "spread between folds",
+    "rmse_std": "spread between folds",
+    "rmse": "RMSE",
+    "mae": "mean absolute error",
+    "r2": "R squared",
+    "fit_time": "seconds to fit",
+}
+
+
 def evaluation_blocks(evaluation: Evaluation) -> list[Block]:
-    scores, tree = evaluation.scores, evaluation.tree
+    scores, models = evaluation.scores, evaluation.models
     summary = scores.summary.drop(columns="predict_time").round(4)
-    summary.columns = pd.Index(
-        ["accuracy", "spread between folds", "balanced accuracy", "log loss", "seconds to fit"]
+    summary = summary.rename(columns=lambda name: _SCORE_NAMES.get(name, name.replace("_", " ")))
+    meaning = (
+        "RMSE is the root of the mean squared error, and lower is better."
+        if evaluation.task.regression
+        else "Balanced accuracy weighs each class alike. Log loss punishes confident mistakes; "
+        "lower is better, and it is blank for a learner without probabilities."
     )
-    rules = tree.rules().splitlines()
+    text = f"Cross-validation, {scores.method}. {meaning} Each dot is a fold."
+    blocks = [
+        Block("Scores on held-out rows", text, svg=fold_scores(scores).decode(), table=summary)
+    ]
+    if not evaluation.task.regression and evaluation.task.y.nunique() <= _MOST_CLASSES:
+        matrices = pd.concat(
+            {name: scores.confusion_matrix(name) for name in models}, names=["model"]
+        )
+        matrices = matrices.loc[sorted(models, key=lambda name: name != evaluation.best)]
+        blocks.append(
+            Block("Confusion matrices", table=matrices.add_prefix("predicted "), folded=True)
+        )
+    blocks.append(Block("Columns read", table=evaluation.task.columns, folded=True))
+    blocks += _tree_blocks(evaluation) if evaluation.tree else []
+    blocks += [_naive_bayes_posteriors(evaluation)] if "Naive Bayes" in models else []
+    return (
+        blocks
+        + [
+            _telling_words(name, own) for name, own in models.items() if hasattr(own, "vocabulary_")
+        ][:1]
+    )
+
+
+def _tree_blocks(evaluation: Evaluation) -> list[Block]:
+    tree = evaluation.tree
+    name, rules = (
+        next(name for name, own in evaluation.models.items() if own is tree),
+        tree.rules().splitlines(),
+    )
     shortened = f"The first {_MOST_RULES} of {len(rules):,}." if len(rules) > _MOST_RULES else ""
+    meaning = (
+        "A gain is the fall in variance, and a leaf shows its rows' mean."
+        if evaluation.task.regression
+        else "Gains are in bits, and a leaf shows how many of its rows it gets right."
+    )
+    rows = counted(len(evaluation.task.y), "row")
+    text = f"{name} on all {rows}, depth {tree.get_depth()}. {meaning}"
     return [
-        Block(
-            "Scores on held-out rows",
-            f"Cross-validation, {scores.method}. Balanced accuracy weighs each class alike. "
-            "Log loss punishes confident mistakes, and lower is better. Each dot is a fold.",
-            svg=fold_scores(scores).decode(),
-            table=summary,
-        ),
+        Block("The learned tree", text, svg=draw(tree).svg),
         *(
-            Block(
-                f"Confusion matrix: {name}",
-                table=scores.confusion_matrix(name).add_prefix("predicted "),
-                folded=True,
-            )
-            for name in evaluation.models
-            if len(tree.classes_) <= _MOST_CLASSES
-        ),
-        Block("Columns read", table=evaluation.task.columns, folded=True),
-        Block(
-            "The learned tree",
-            f"ID3 on all {counted(len(evaluation.task.y), 'row')}, depth {tree.get_depth()}. "
-            "Gains are in bits, and a leaf shows how many of its rows it gets right.",
-            svg=draw(tree).svg,
+            [Block("Why the first split", table=tree.explain(), folded=True)]
+            if tree.get_depth()
+            else []
         ),
         Block(
             f"The tree as {counted(len(rules), 'rule')}",
@@ -61,8 +93,15 @@ def evaluation_blocks(evaluation: Evaluation) -> list[Block]:
             lines="\n".join(rules[:_MOST_RULES]),
             folded=True,
         ),
-        _naive_bayes_posteriors(evaluation),
     ]
+
+
+def _telling_words(name: str, model: Any) -> Block:
+    logs = model.feature_log_prob_
+    lift = pd.DataFrame(logs - logs.mean(axis=0), model.classes_, model.vocabulary_)[:_MOST_CLASSES]
+    words = [", ".join(map(str, row.nlargest(10).index)) for _, row in lift.iterrows()]
+    text = f"The words that {name} finds likeliest in each class, compared with the others."
+    return Block("Telling words", text, table=pd.DataFrame({"class": lift.index, "words": words}))
 
 
 def _naive_bayes_posteriors(evaluation: Evaluation) -> Block:
@@ -154,7 +193,8 @@ def _working_blocks(net: BayesNet, evidence: Any, target: Any) -> list[Block]:
 
 def check_blocks(heading: str, check: CrossCheck) -> list[Block]:
     explanation = (
-        "Exact comparisons must be equal to 1e-9; statistical ones may differ by chance. "
+        "Exact comparisons must be equal to 1e-9; the others may differ by chance, or by where "
+        "a search stopped. "
         "Each row shows its check's largest difference."
     )
     listing = check.comparisons[

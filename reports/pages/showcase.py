@@ -1,9 +1,9 @@
-"""The main report: the bundled examples and one real table, each cross-checked."""
+"""The main report: the bundled examples and two real tables, each cross-checked."""
 
 from dataclasses import dataclass, field
 
 import pandas as pd
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_diabetes, load_wine
 
 from ...datasets import example_path, load_table, read_table
 from ...datasets.files import PathLike
@@ -19,7 +19,7 @@ from .rendering import Block, Report, Section, render
 class _Example:
     title: str
     origin: str
-    table: pd.DataFrame  # with the class last
+    table: pd.DataFrame  # with the target last
     network: str = ""
     asked: str = ""
     evidence: dict[str, str] = field(default_factory=dict)
@@ -53,6 +53,19 @@ def _examples() -> list[_Example]:
             "Chemical analyses of 178 Italian wines (Forina and others; UCI Machine Learning "
             "Repository), as shipped with scikit-learn.",
             wine.data.assign(cultivar=wine.target_names[wine.target]),
+        ),
+        _Example(
+            "Diabetes",
+            "The progress of the disease in 442 patients (Efron, Hastie, Johnstone and Tibshirani, "
+            "2004), as shipped with scikit-learn.",
+            load_diabetes(as_frame=True, scaled=False).frame.rename(
+                columns={"target": "progression"}
+            ),
+        ),
+        _Example(
+            "Messages",
+            "A constructed table: 26 short messages, written and labelled by a language model.",
+            load_table("messages"),
         ),
     ]
 

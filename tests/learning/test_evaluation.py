@@ -9,9 +9,11 @@ from sklearn import metrics, model_selection
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
+from tables import messy
 
 from priorly.datasets import InputError, PriorlyWarning, load_table, read_table
 from priorly.learning import ID3Classifier, NaiveBayesClassifier, cross_validate, evaluate
+from priorly.learning.evaluation import comparison
 
 X, Y = load_wine(return_X_y=True, as_frame=True)
 
@@ -125,9 +127,8 @@ def test_what_is_left_out_is_announced():
     assert result.notices[0] == "Left out 3 rows with no kind."
     assert result.task.X.shape == (175, 12)
     assert result.task.columns.loc["magnesium", "kind"] == "category"
-    for target, message in (("ash", "continuous"), ("proline", "too many classes")):
-        with pytest.raises(InputError, match=message):
-            evaluate(frame, target)
+    with pytest.raises(InputError, match="too many classes"):
+        evaluate(frame, "proline", task="classification")
     with pytest.raises(InputError, match="two or more classes"):
         evaluate(pd.DataFrame({"a": [1, 2], "b": "same"}), "b")
 
@@ -149,3 +150,37 @@ def test_a_column_of_lists_is_named_and_can_be_dropped():
     with pytest.raises(InputError, match="'tags' holds lists"):
         evaluate(frame, "kind")
     assert "tags" not in evaluate(frame, "kind", drop="tags", cv=2).task.X
+
+
+def test_a_quantity_gets_the_regressors():
+    rows, _, amount = messy()
+    result = evaluate(rows.join(amount), "amount", cv=3)
+    assert list(result.scores.summary.index) == [
+        "Regression tree",
+        "kNN",
+        "Delta rule",
+        "MLP",
+        "Mean baseline",
+    ]
+    assert result.scores.summary.loc[result.best, "r2"] > 0.7
+    assert "RMSE" in result.finding
+    grades = rows.assign(grade=amount // 10)
+    assert "as classes" in evaluate(grades, "grade", models="id3", cv=2).notices[0]
+    assert evaluate(grades, "grade", models="tree", task="regression", cv=2).task.regression
+
+
+def test_sentences_get_the_learners_of_text():
+    result = evaluate(load_table("messages"), "Kind")
+    assert (list(result.models), result.tree) == (
+        ["Multinomial naive Bayes", "Bernoulli naive Bayes"],
+        None,
+    )
+    assert result.scores.summary["accuracy"].iloc[0] > 0.9
+
+
+def test_slow_and_failing_learners_are_skipped_with_the_reason(monkeypatch):
+    few = pd.DataFrame({"x": [0.5, 1.5, 2.5, 4.5], "y": list("aabb")})
+    assert "n_neighbors is 5" in evaluate(few, "y").skipped["kNN"]
+    monkeypatch.setattr(comparison, "_SECONDS_FOR_EACH", 1e-5)
+    assert "might take" in evaluate(few, "y").skipped["MLP"]
+    assert list(evaluate(few, "y", models=["mlp"]).models) == ["MLP"]

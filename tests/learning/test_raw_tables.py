@@ -2,42 +2,72 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import is_regressor
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+from tables import messy
 
 from priorly.datasets import InputError, PriorlyWarning
-from priorly.learning import ID3Classifier, NaiveBayesClassifier
+from priorly.learning import ID3Classifier
+from priorly.learning.catalogue import CLASSIFIERS, REGRESSORS
 
 X = pd.DataFrame({"colour": ["blue"] * 4 + ["red"] * 4, "size": [1, 2, 3, 4] * 2})
 Y = pd.Series(["no"] * 4 + ["yes"] * 4)
 
 
-@pytest.fixture(params=[ID3Classifier, NaiveBayesClassifier])
+SYMMETRIC = ["id3", "c45", "naive-bayes", "knn", "nearest-mean", "svm", "adaboost"]
+
+
+@pytest.fixture(params=[name for name, entry in CLASSIFIERS.items() if not entry.needs_text])
 def model(request):
-    return request.param()
+    return CLASSIFIERS[request.param].make()
+
+
+def scores(model, rows):
+    return getattr(model, "predict_proba", getattr(model, "decision_function", None))(rows)
+
+
+@pytest.mark.parametrize(
+    "entry", [*CLASSIFIERS.values(), *REGRESSORS.values()], ids=lambda x: x.title
+)
+def test_every_kind_of_column_in_a_pipeline_and_a_grid_search(entry):
+    rows, kind, amount = messy(240)
+    model = entry.make()
+    y = amount if is_regressor(model) else kind
+    setting = next(iter(model.get_params()))
+    search = GridSearchCV(
+        Pipeline([("model", model)]), {f"model__{setting}": [getattr(model, setting)]}, cv=3
+    )
+    rows["note"] = "see the file on " + (kind * 2).sample(frac=1, random_state=0).to_numpy()
+    assert search.fit(rows, y).best_score_ > 0.7
+    assert len(search.predict(rows[:0])) == 0
+    assert len(search.predict(rows.mask(np.ones(rows.shape, bool)))) == 240
 
 
 def test_an_unseen_category_is_a_blank_with_one_warning(model):
     with pytest.warns(PriorlyWarning, match="'green'") as caught:
-        shares = model.fit(X, Y).predict_proba(X.assign(colour="green"))
-    assert_allclose(shares, 0.5)
+        shares = scores(model.fit(X, Y), X.assign(colour="green"))
+    assert_allclose(shares, scores(model, X.assign(colour=None)))
+    if type(model) in [CLASSIFIERS[name].make for name in SYMMETRIC]:
+        assert_allclose(shares, 0.5 * (shares.ndim - 1), atol=1e-3)
     assert [warning.filename for warning in caught] == [__file__]
 
 
 def test_columns_match_by_name_and_labels_by_text(model):
-    expected = model.fit(X, Y).predict_proba(X)
+    expected = scores(model.fit(X, Y), X)
     other = pd.DataFrame(
         {"extra": 0, "SIZE": X["size"].astype(str), "colour": X["colour"].str.upper()}
     )
-    assert_allclose(model.predict_proba(other), expected)
+    assert_allclose(scores(model, other), expected)
     with pytest.raises(InputError, match=r"lacks columns.*'size'"):
         model.predict(X[["colour"]])
 
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])
-def test_dtypes_and_row_order_do_not_matter(model, dtype):
-    expected = model.fit(X, Y).predict_proba(X)
+def test_dtypes_do_not_matter(model, dtype):
+    expected = scores(model.fit(X, Y), X)
     other = X.astype({"colour": dtype, "size": "Int64"})
-    assert_allclose(model.fit(other[::-1], Y[::-1].astype(dtype)).predict_proba(other), expected)
+    assert_allclose(scores(model.fit(other, Y.astype(dtype)), other), expected)
 
 
 @pytest.mark.parametrize("labels", [[False, True], [3, -1], ["b", "a"], [2.0, 1.0]])
@@ -92,3 +122,23 @@ def test_dates_are_not_mixed_up_with_numbers(model):
     with pytest.raises(InputError, match="held dates"):
         model.fit(days, Y).predict(pd.DataFrame({"day": [2020]}))
     assert "day <= 2020-01-04 12:00:00" in ID3Classifier().fit(days, Y).rules()
+
+
+@pytest.mark.parametrize("name", SYMMETRIC)
+def test_row_order_does_not_matter(name):
+    rows, kind, _ = messy()
+    fitted = [CLASSIFIERS[name].make().fit(rows[::step], kind[::step]) for step in (1, -1)]
+    assert_allclose(
+        scores(fitted[0], rows), scores(fitted[1], rows), atol=1e-3 if name == "svm" else 1e-9
+    )
+
+
+@pytest.mark.parametrize("entry", REGRESSORS.values(), ids=lambda entry: entry.title)
+def test_targets_that_are_not_quantities(entry):
+    for target, message in (
+        (Y, "'no' is not a finite number"),
+        (X["size"].mask(Y == "yes"), "blank.*row 4"),
+        (pd.date_range("2024", periods=8).to_series(X.index), "dates"),
+    ):
+        with pytest.raises(InputError, match=message):
+            entry.make().fit(X, target)

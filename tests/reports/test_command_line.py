@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,7 +14,9 @@ from numpy.testing import assert_allclose
 from oracle import net_n
 
 from priorly.datasets import example_path, read_table
+from priorly.learning.catalogue import CLASSIFIERS, REGRESSORS
 from priorly.reasoning import read_network, write_network
+from priorly.reports.cli import options
 from priorly.reports.cli.main import main
 
 
@@ -152,3 +155,55 @@ def test_only_the_first_query_compiles_and_none_loads_heavy_libraries(tmp_path):
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
         assert "0.435971" in done.stdout
         assert ("is compiling" in done.stderr) == compiles
+
+
+def test_fit_then_predict(run, tmp_path):
+    """The new file has other column order, decimal commas, and a category that looks blank."""
+    rows = [f"{i},{['NA', 'EU'][i % 2]},{1.5 + i % 3},{['west', 'east'][i % 2]}" for i in range(30)]
+    (tmp_path / "old.csv").write_text("\n".join(["id,region,size,side", *rows]))
+    (tmp_path / "new.csv").write_text("size;REGION;ref\n2,5;NA;007\n?;eu;008\n")
+    code, out, notes = run("fit old.csv -t side -m knn -s n-neighbors=3 -o m.priorly --blank ?")
+    assert (code, out) == (0, "Fitted kNN to 30 rows and 2 columns. Wrote m.priorly.\n")
+    assert "id-like: id" in notes
+    assert run("predict m.priorly new.csv")[1].splitlines() == [
+        "size,REGION,ref,P(side=east),P(side=west),predicted side",
+        "2.5,NA,007,0,1,west",
+        ",eu,008,1,0,east",
+    ]
+    (tmp_path / "new.csv").write_text("size,region\n2,NA\nbig,EU\n")
+    assert "line 3, column 'size': 'big' is not a number" in run("predict m.priorly new.csv")[2]
+
+
+@pytest.mark.parametrize(
+    ("table", "choices", "column"),
+    [
+        ("email_reading", "-t UserAction", "UserAction"),
+        ("email_reading", "-t UserAction -m svm", "UserAction"),
+        ("messages", "-t Kind", "Kind"),
+    ],
+)
+def test_the_saved_model_predicts_its_own_rows(run, table, choices, column):
+    assert (
+        json.loads(run(f"fit {example_path(table)} {choices} -o m --json")[1])["target"] == column
+    )
+    rows = json.loads(run(f"predict m {example_path(table)} --json")[1])
+    assert sum(row[column] != row[f"predicted {column}"] for row in rows) <= 2
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit email_reading.csv -t UserAction -m c4.5 -o m", "Did you mean 'c45'"),
+        ("fit email_reading.csv -t UserAction -m id3 -s depth=2 -o m", "'max_depth'"),
+        ("fit email_reading.csv -t UserAction -m id3 -s max_depth=deep -o m", "whole number"),
+        ("fit email_reading.csv -t UserAction -o email_reading.csv", "would be lost"),
+        ("predict asia.bif email_reading.csv", "not a whole model file"),
+    ],
+)
+def test_bad_fits_and_predictions(run, line, message):
+    code, _, error = run(line)
+    assert (code, message in error) == (2, True)
+
+
+def test_the_help_names_every_model():
+    assert set(re.findall(r"[\w-]+", options.MODELS)) >= {*CLASSIFIERS, *REGRESSORS}

@@ -1,11 +1,18 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from corpus import corpus_file
 from oracle import net_n, random_cpts
+from sklearn.base import is_regressor
+from tables import messy
 
+from priorly import learning
 from priorly.datasets import example_path, load_table, read_table
 from priorly.learning import ID3Classifier, NaiveBayesClassifier, evaluate
+from priorly.learning.catalogue import CLASSIFIERS, REGRESSORS
+from priorly.learning.neighbours.spaces import METRICS
 from priorly.reasoning import CPT, BayesNet, JointTable, MostProbable, read_network
 from priorly.reports import crosscheck
 
@@ -24,6 +31,10 @@ NETWORKS = [
     "pigs",
     "win95pts",
 ]
+
+
+def shifted(method, X):
+    return np.roll(method(X), 1, 0)
 
 
 def failed(check):
@@ -49,6 +60,7 @@ def test_standard_networks_equal_pgmpys_reading(name):
 @pytest.mark.parametrize(
     ("name", "target"),
     [
+        ("penguins", "body_mass_g"),
         ("titanic_train", "Survived"),
         ("penguins", "species"),
         ("bank-additional", "y"),
@@ -58,7 +70,7 @@ def test_standard_networks_equal_pgmpys_reading(name):
 def test_real_tables_equal_scikit_learn(name, target):
     check = crosscheck(evaluate(read_table(corpus_file(f"tables/{name}.csv")), target, cv=2))
     assert set(check.comparisons["verdict"]) == {"agrees"}
-    assert check.summary["kind"].to_dict()["tree accuracy"] == "statistical"
+    assert check.summary["kind"].to_dict()["tree accuracy"] == "at least"
 
 
 def test_networks_built_in_python_raise_no_false_alarm():
@@ -83,11 +95,38 @@ def test_awkward_tables_raise_no_false_alarm():
         }
     )
     models = [
-        ID3Classifier(),
+        *(entry.make() for entry in CLASSIFIERS.values() if not entry.needs_text),
         ID3Classifier(min_samples_leaf=4, categorical=["code"]),
+        ID3Classifier(criterion="gini", binary_splits=True, pruning="reduced_error"),
         NaiveBayesClassifier(alpha=0.5),
+        *(learning.KNNClassifier(metric=name, p=3, weights="distance") for name in METRICS),
+        learning.KNNClassifier(metric=lambda a, b: np.nansum(abs(a - b)), scale="minmax"),
+        learning.MLPClassifier((5, 4), activation="tanh"),
+        learning.DeltaRuleClassifier(activation="relu", scale="minmax"),
+        *(learning.SVMClassifier(kernel=kernel) for kernel in ("linear", "poly")),
+        learning.AdaBoostClassifier(NaiveBayesClassifier()),
+        learning.BaggingClassifier(learning.SVMClassifier(), 3, max_features=3),
     ]
-    assert set(crosscheck(models, X, y).comparisons["verdict"]) == {"agrees"}
+    regressors = [entry.make() for entry in REGRESSORS.values()]
+    for check in (
+        crosscheck(models, X, y),
+        crosscheck(regressors, X, 1e6 + random.normal(size=80)),
+    ):
+        assert set(check.comparisons["verdict"]) == {"agrees"}, check.disagreements.to_string()
+
+
+@pytest.mark.parametrize(
+    "entry", [*CLASSIFIERS.values(), *REGRESSORS.values()], ids=lambda x: x.title
+)
+def test_each_learners_check_can_fail(entry):
+    X, kind, amount = messy()
+    X["note"], model = "see the file on " + kind * 2, entry.make()
+    y = amount if is_regressor(model) else kind
+    assert crosscheck(model.fit(X, y), X, y).ok
+    for method in ("predict", "predict_proba", "decision_function", "pairwise_margins"):
+        if hasattr(model, method):
+            setattr(model, method, partial(shifted, getattr(model, method)))
+    assert failed(crosscheck(model, X, y))
 
 
 def test_an_impossible_row_is_confirmed():
@@ -126,6 +165,9 @@ def test_wrong_learners_fail():
     class Contrary(ID3Classifier):
         def predict_proba(self, X):
             return super().predict_proba(X)[:, ::-1]
+
+        def predict(self, X):
+            return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     assert failed(crosscheck(Contrary(), EXAM, "Marks")) == {"tree probability", "tree accuracy"}
 

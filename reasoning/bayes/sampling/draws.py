@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...compute.arithmetic import scrambled
 from ...compute.compiling import Floats, Ints, kernel_part, u, whole
 from ..engine.layout import Tables
 
@@ -52,10 +53,7 @@ def new_scratch(net: Tables, lanes: int) -> Scratch:
 def fill_uniform(out: Floats, key: int, stream: int, first: int) -> None:
     """SplitMix64 (Steele, Lea and Flood, 2014), read at a counter."""
     for lane in range(len(out)):
-        z = u(key) + u((stream << 44) + first + lane) * u(0x9E3779B97F4A7C15)
-        z = (z ^ (z >> u(30))) * u(0xBF58476D1CE4E5B9)
-        z = (z ^ (z >> u(27))) * u(0x94D049BB133111EB)
-        out[lane] = whole((z ^ (z >> u(31))) >> u(12)) * _UNIT
+        out[lane] = whole(scrambled(key, (stream << 44) + first + lane) >> u(12)) * _UNIT
 
 
 @kernel_part

@@ -1,0 +1,62 @@
+"""Exact nearest neighbours, fitting included, beside scikit-learn and faiss on every core.
+
+priorly and scikit-learn answer in double precision and must find the same rows. faiss works in
+single precision, and does not vote.
+"""
+
+from typing import Any
+
+import faiss
+import numpy as np
+from common import arguments, header, row, timed, times
+from sklearn.neighbors import KNeighborsClassifier
+
+from priorly.learning import KNNClassifier
+
+K = 5
+
+
+def by_faiss(X: Any, queries: Any, metric: str) -> Any:
+    index = faiss.IndexFlat(
+        X.shape[1], faiss.METRIC_L1 if metric == "manhattan" else faiss.METRIC_L2
+    )
+    index.add(X)
+    return index.search(queries, K)
+
+
+def compare(title: str, X: Any, queries: Any, metric: str, random: np.random.Generator) -> None:
+    y = random.integers(0, 2, len(X))
+    model = KNNClassifier(K, metric=metric, scale=None)
+    ours, mine = timed(lambda: model.fit(X, y).predict_proba(queries))
+    runs = []
+    # A tree is hopeless on many columns, and on small tables threads cost more than they save.
+    for algorithm in ["brute"] + ["kd_tree"] * (X.shape[1] < 10):
+        for jobs in [-1] + [1] * (len(X) < 10_000):
+            peer = KNeighborsClassifier(K, metric=metric, algorithm=algorithm, n_jobs=jobs)
+            runs.append(timed(lambda peer=peer: peer.fit(X, y).predict_proba(queries), 2))
+    theirs, other = min(runs, key=lambda run: run[0])
+    single, single_queries = X.astype(np.float32), queries.astype(np.float32)
+    fast, _ = timed(lambda: by_faiss(single, single_queries, metric), 2)
+    np.testing.assert_allclose(mine, other, atol=1e-12)
+    cells = (f"{seconds * 1e3:,.1f}" for seconds in (ours, theirs, fast))
+    row(title, *cells, times(min(theirs, fast) / ours))
+
+
+def main() -> None:
+    random = np.random.default_rng(arguments(__doc__).seed)
+    header("kNN, k = 5", "Work", "priorly ms", "scikit-learn ms", "faiss ms", "Ratio to the faster")
+    for rows, count in ((50_000, 10_000), (2000, 500)):
+        for columns, metric in (
+            (20, "euclidean"),
+            (20, "manhattan"),
+            (3, "euclidean"),
+            (200, "euclidean"),
+        ):
+            X, queries = random.normal(size=(rows, columns)), random.normal(size=(count, columns))
+            compare(
+                f"{count:,} queries on {rows:,} x {columns}, {metric}", X, queries, metric, random
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""Default learners on real tables, beside scikit-learn's defaults given the preparation they need.
+
+Both sides share stratified 10-fold splits. The second table times the whole cross-validation on
+small tables, with scikit-learn's learner set like ours.
+"""
+
+import statistics
+import warnings
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from common import arguments, header, row, timed, times
+from sklearn import model_selection
+from sklearn.base import is_regressor
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import BernoulliNB, GaussianNB, MultinomialNB
+from sklearn.pipeline import make_pipeline
+from tables import CLASSES, NUMBERS, messages, tables
+
+from priorly.learning import NaiveBayesClassifier, TextNaiveBayesClassifier, cross_validate
+from priorly.learning.catalogue import CLASSIFIERS, REGRESSORS
+from priorly.reports.checks.counterparts import counterpart, preparation
+
+UNSCALED = ("id3", "c45", "tree", "bagging", "adaboost")
+
+
+def pipeline(name: str, model: Any, X: pd.DataFrame, alike: bool) -> Any:
+    peer = (
+        GaussianNB() if isinstance(model, NaiveBayesClassifier) else counterpart(model, alike=alike)
+    )
+    return make_pipeline(preparation(X, scaled=name not in UNSCALED), peer)
+
+
+def scores(catalogue: dict[str, Any], targets: dict[str, str], score: str, seed: int) -> None:
+    every = list(tables(targets))
+    header(
+        f"{score}, in percent: priorly / scikit-learn",
+        "Learner",
+        *(name for name, *_ in every),
+        "Mean",
+    )
+    for name, entry in catalogue.items():
+        if not entry.needs_text:
+            pairs = []
+            for _, X, y in every:
+                models = {
+                    "ours": entry.make(),
+                    "peer": pipeline(name, entry.make(), X, alike=False),
+                }
+                pairs.append(
+                    cross_validate(models, X, y, cv=10, random_state=seed, n_jobs=-1).summary[score]
+                    * 100
+                )
+            pairs.append(sum(pairs) / len(pairs))
+            row(entry.title, *("{:.1f} / {:.1f}".format(*pair) for pair in pairs))
+
+
+def text_scores(seed: int) -> None:
+    header("SMS messages", "Event model", "priorly", "scikit-learn")
+    for kind, peer in {"multinomial": MultinomialNB(), "bernoulli": BernoulliNB()}.items():
+        models = {
+            "ours": TextNaiveBayesClassifier(kind),
+            "peer": make_pipeline(CountVectorizer(), peer),
+        }
+        summary = cross_validate(models, *messages(), random_state=seed).summary
+        row(kind, *(f"{accuracy:.2%}" for accuracy in summary["accuracy"]))
+
+
+def small_table_times(catalogue: dict[str, Any], targets: dict[str, str], seed: int) -> None:
+    small = [(name, X[:1000], y[:1000]) for name, X, y in tables(targets) if 200 <= len(y) <= 2000]
+    header(
+        "10-fold cross-validation: times as fast", "Learner", *(name for name, *_ in small), "Mean"
+    )
+    for name, entry in catalogue.items():
+        if entry.needs_text:
+            continue
+        ratios, model = [], entry.make()
+        splitter = model_selection.KFold if is_regressor(model) else model_selection.StratifiedKFold
+        folds, repeats = splitter(10, shuffle=True, random_state=seed), 1 if name == "mlp" else 3
+        for _, X, y in small:
+            peer = pipeline(name, model, X, alike=True)
+            ours, _ = timed(partial(cross_validate, model, X, y, cv=folds), repeats)
+            theirs, _ = timed(
+                partial(model_selection.cross_validate, peer, X, y, cv=folds), repeats
+            )
+            ratios.append(theirs / ours)
+        row(entry.title, *map(times, [*ratios, statistics.geometric_mean(ratios)]))
+
+
+def main() -> None:
+    options = arguments(__doc__, ["scores", "times"])
+    warnings.simplefilter("ignore")
+    if "scores" in options.names:
+        scores(CLASSIFIERS, CLASSES, "accuracy", options.seed)
+        scores(REGRESSORS, NUMBERS, "r2", options.seed)
+        text_scores(options.seed)
+    if "times" in options.names:
+        small_table_times(CLASSIFIERS, CLASSES, options.seed)
+        small_table_times(REGRESSORS, NUMBERS, options.seed)
+
+
+if __name__ == "__main__":
+    main()

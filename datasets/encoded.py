@@ -1,0 +1,194 @@
+"""A frame as the two arrays that learners work on."""
+
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .errors import InputError, UnseenCategory, listed, shown, warn
+from .kinds import as_numbers, is_numeric
+from .labels import BLANK, UNKNOWN, Codebook, Codes, one_or_many
+from .schema import Schema
+from .threads import map_columns
+
+# int32 codes with BLANK for a category; float64 with NaN for a numeric column.
+Column = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Each array has a row for each column of its kind. `numbers` may be the caller's memory."""
+
+    schema: Schema
+    numbers: NDArray[np.float64]
+    codes: Codes
+
+    def __len__(self) -> int:
+        return int(self.numbers.shape[1])
+
+    def take(self, rows: NDArray[np.integer]) -> Self:
+        return type(self)(self.schema, self.numbers.take(rows, 1), self.codes.take(rows, 1))
+
+    def select(self, positions: NDArray[np.integer]) -> Self:
+        if len(positions) == len(self.schema.names):
+            return self
+        numeric, slots = self.schema.numeric[positions], self.schema.slots[positions]
+        numbers, codes = self.numbers[slots[numeric]], self.codes[slots[~numeric]]
+        part = type(self)(self.schema.select(positions), numbers, codes)
+        if "orders" in vars(self):
+            vars(part)["orders"] = self.orders[slots[numeric]]
+        return part
+
+    def contiguous(self) -> Self:
+        """With each column in one run of memory."""
+        if self.numbers.flags.c_contiguous:
+            return self
+        return type(self)(self.schema, np.ascontiguousarray(self.numbers), self.codes)
+
+    @cached_property
+    def orders(self) -> Codes:
+        """For each numeric column, the rows in its order, with blanks last."""
+        orders = np.empty(self.numbers.shape, np.int32)
+
+        def sort_column(slot: int) -> None:
+            orders[slot] = np.argsort(self.numbers[slot])
+
+        map_columns(sort_column, range(len(orders)), len(self))
+        return orders
+
+
+def learn_table(
+    schema: Schema, frame: pd.DataFrame, categorical: Iterable[Hashable] | None
+) -> Encoded:
+    """The frame under `schema`, which is extended by its new categories."""
+    named = set() if categorical is None else set(map(schema.names.code, one_or_many(categorical)))
+    undecided = [not book and p not in named for p, book in enumerate(schema.categories)]
+    cells = _Cells(schema, frame, undecided)
+
+    def learn_column(position: int) -> tuple[Codebook | None, Column]:
+        book, column = schema.categories[position], cells.others[position]
+        if book is None or (undecided[position] and is_numeric(column) and column.notna().any()):
+            return None, cells.numbers(position)
+        return book.learn(column)
+
+    books: list[Codebook | None] = [None] * len(schema.names)
+    units = [unit or "numbers" for unit in schema.units]
+    learned = map_columns(learn_column, list(cells.others), len(frame))
+    for (position, column), (book, _) in zip(cells.others.items(), learned, strict=True):
+        books[position] = book
+        units[position] = schema.units[position] or (_unit_of(column) if book is None else "")
+    return cells.stack(Schema(schema.names, tuple(books), tuple(units)), [x for _, x in learned])
+
+
+def encode_table(schema: Schema, frame: pd.DataFrame) -> Encoded:
+    """The frame's columns in training order. Unseen categories are blanked, with a warning."""
+    cells = _Cells(schema, frame, [book is None for book in schema.categories])
+    unseen: dict[int, str] = {}
+
+    def encode_column(position: int) -> Column:
+        book, column = schema.categories[position], cells.others[position]
+        if book is None:
+            return cells.numbers(position)
+        codes = book.encode(column)
+        if codes.min(initial=0) == UNKNOWN:
+            unknown = codes == UNKNOWN
+            unseen[position] = f"{listed(column[unknown].unique(), 3)} in {shown(column.name)}"
+            codes[unknown] = BLANK
+        return codes
+
+    encoded = map_columns(encode_column, list(cells.others), len(frame))
+    if unseen:
+        examples = "; ".join(unseen[position] for position in sorted(unseen)[:5])
+        more = f"; and others in {len(unseen) - 5} more columns" if len(unseen) > 5 else ""
+        warn(f"Categories not seen in training count as blank: {examples}{more}.", UnseenCategory)
+    return cells.stack(schema, encoded)
+
+
+def encode_array(schema: Schema, array: Any) -> Encoded | None:
+    """Finite floats for a schema of plain numbers, without the cost of a frame. Otherwise None."""
+    if not (type(array) is np.ndarray and array.dtype == np.float64 and array.flags.forc):
+        return None
+    if (
+        array.shape[1:] != (len(schema.names),)
+        or set(schema.units) != {"numbers"}
+        or not _all_finite(array)
+    ):
+        return None
+    return Encoded(schema, array.T, np.empty((0, len(array)), np.int32))
+
+
+def _all_finite(numbers: NDArray[np.float64]) -> bool:
+    """It may say no for huge numbers."""
+    return math.isfinite(np.einsum("ij->", numbers))
+
+
+def locate_columns(names: Codebook, frame: pd.DataFrame) -> list[int]:
+    """Where the frame has each of a model's columns."""
+    positions = names.locate(frame.columns.tolist())
+    if len(positions) < len(names):
+        missing = [name for code, name in enumerate(names.labels) if code not in positions]
+        raise InputError(
+            f"The table lacks columns that the model was fitted on: {listed(missing)}. "
+            "Add them, blank if they are unknown."
+        )
+    return [positions[code] for code in range(len(names))]
+
+
+class _Cells:
+    """A frame's plain numeric columns as one block, which is quick, and the others one by one."""
+
+    def __init__(self, schema: Schema, frame: pd.DataFrame, may_be_numeric: list[bool]) -> None:
+        self._units = schema.units
+        places, types = locate_columns(schema.names, frame), frame.dtypes.tolist()
+        plain = [
+            position
+            for position, place in enumerate(places)
+            if may_be_numeric[position]
+            and schema.units[position] in ("", "numbers")
+            and isinstance(types[place], np.dtype)
+            and types[place].kind in "iuf"
+        ]
+        block = _block(frame, [places[position] for position in plain])
+        if not _all_finite(block):  # An infinite or empty column needs a closer look.
+            usual = np.isfinite(np.fmax.reduce(abs(block), axis=1))
+            plain, block = np.compress(usual, plain).tolist(), block[usual]
+        self._plain, self._block = plain, block
+        rest = sorted(set(range(len(places))).difference(plain))
+        columns = [column for _, column in frame.items()] if rest else []
+        self.others = {position: columns[places[position]] for position in rest}
+
+    def numbers(self, position: int) -> Column:
+        unit, column = self._units[position], self.others[position]
+        if unit and unit != _unit_of(column) and column.notna().any():
+            raise InputError(
+                f"Column {shown(column.name)} held {unit} in training, but is now of type "
+                f"{column.dtype}. Convert it."
+            )
+        return as_numbers(column)
+
+    def stack(self, schema: Schema, others: list[Column]) -> Encoded:
+        numeric, rows = int(schema.numeric.sum()), self._block.shape[1]
+        numbers, codes = self._block, np.empty((len(schema.names) - numeric, rows), np.int32)
+        if numeric > len(numbers):
+            numbers = np.empty((numeric, rows))
+            numbers[schema.slots[self._plain]] = self._block
+        for position, column in zip(self.others, others, strict=True):
+            (numbers if schema.numeric[position] else codes)[schema.slots[position]] = column
+        return Encoded(schema, numbers, codes)
+
+
+def _block(frame: pd.DataFrame, places: list[int]) -> NDArray[np.float64]:
+    if not places:
+        return np.empty((0, len(frame)))
+    chosen = frame if places == list(range(frame.shape[1])) else frame.take(places, axis=1)
+    block = chosen.to_numpy(np.float64).T
+    return block if block.flags.forc else np.ascontiguousarray(block)
+
+
+def _unit_of(column: pd.Series) -> str:
+    return {"M": "dates", "m": "durations"}.get(column.dtype.kind, "numbers")

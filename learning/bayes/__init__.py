@@ -1,0 +1,1 @@
+"""Naive Bayes, for tables and for text."""

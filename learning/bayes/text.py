@@ -1,0 +1,245 @@
+"""Naive Bayes over words, in the two event models of McCallum and Nigam (1998)."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_non_negative, validate_data
+
+from ...datasets.encoded import locate_columns
+from ...datasets.errors import InputError, require_between, require_choice
+from ...datasets.kinds import free_text_columns, is_numeric, positions_of
+from ...datasets.labels import Codebook, column_names
+from ...reasoning.compute.compiling import Flags, Floats
+from ..base import Learner, normalised_exp
+from ..inputs import as_target, one_row, row_count
+from ..soundness import has_form
+from ..targets import class_target
+from .naive import NaiveBayesClassifier, contributions, log_posteriors
+from .words import WordCounter
+
+_BARE = "text"  # the column that a plain list of texts is taken to be
+
+
+class _Documents(NamedTuple):
+    counts: Any
+    known: Flags
+    frame: pd.DataFrame | None
+
+
+class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
+    """Naive Bayes for texts, a frame with text columns, or a matrix of counts, sparse or not.
+
+    A frame's text columns are read as one text. Its other columns join in as they would in
+    `NaiveBayesClassifier`. A blank text, and a word that training lacked, say nothing.
+
+    Args:
+        event_model: "multinomial" counts each word; "bernoulli" notes which are present or absent.
+        alpha: added to each word's count in each class.
+        stop_words: "english", or a list of words to ignore.
+        stemmer: the language of a Snowball stemmer, such as "english".
+        text: a frame's text columns. By default those that hold sentences, or else all of text.
+
+    >>> model = TextNaiveBayesClassifier().fit(["win a prize", "see you at lunch"], ["spam", "ham"])
+    >>> model.predict(["Prize inside!"]).tolist()
+    ['spam']
+    """
+
+    event_model: str
+    alpha: float
+    stop_words: str | Collection[str] | None
+    stemmer: str | None
+    text: Iterable[Hashable] | None
+
+    classes_: NDArray[Any]
+    _texts: Codebook | None  # the text columns; None for counts
+    _others: NaiveBayesClassifier | None
+
+    def __init__(
+        self,
+        event_model: str = "multinomial",
+        *,
+        alpha: float = 1.0,
+        stop_words: str | Collection[str] | None = None,
+        stemmer: str | None = None,
+        text: Iterable[Hashable] | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(self, X: Any, y: Any) -> Self:
+        require_choice("event_model", self.event_model, ("multinomial", "bernoulli"))
+        require_between("alpha", self.alpha, 0)
+        with self._all_or_nothing():
+            self._is_bernoulli, self._counter = (
+                self.event_model == "bernoulli",
+                WordCounter.of(self.stop_words, self.stemmer),
+            )
+            self._texts, self._others = self._text_columns(X), None
+            counts, known, frame = self._read(X, fitting=True)
+            target = class_target(as_target(X, y), Codebook([]))
+            assert target.classes is not None
+            self.classes_, self._target = target.classes, target.name
+            self.class_count_ = np.bincount(target.values).astype(np.float64)
+            members = csr_array(
+                (known.astype(np.float64), target.values, np.arange(len(known) + 1))
+            )
+            self.feature_count_ = (members.T @ counts).toarray()
+            self._estimate(np.bincount(target.values, known))
+            if frame is not None and self._texts and frame.shape[1] > len(self._texts):
+                others = frame.drop(columns=list(self._texts.labels))
+                self._others = NaiveBayesClassifier().fit(others, as_target(X, y).to_numpy())
+        return self
+
+    def _text_columns(self, X: Any) -> Codebook | None:
+        frame = as_text_frame(X, _BARE)
+        if frame is None:
+            return None
+        if self.text is not None and frame is X:
+            names = [frame.columns[position] for position in sorted(positions_of(frame, self.text))]
+        else:
+            column_names(frame)
+            worded = [
+                name
+                for name, column in frame.items()
+                if column.dtype.kind == "O" and not is_numeric(column)
+            ]
+            names = (len(worded) > 1 and free_text_columns(frame)) or worded
+        return Codebook(names, "column", "the table") if names else None
+
+    def _read(self, X: Any, fitting: bool = False) -> _Documents:
+        if self._texts is None:
+            counts, frame = self._read_counts(X, fitting), None
+            known = np.ones(counts.shape[0], bool)
+        else:
+            frame = as_text_frame(X, self._texts.labels[0])
+            if frame is None:
+                raise InputError("The model was fitted on text. Give it texts, or a frame of them.")
+            columns = [
+                frame.iloc[:, place].astype("string[pyarrow]").fillna("")
+                for place in locate_columns(self._texts, frame)
+            ]
+            counter, counts, known = self._counter.count(
+                sum((" " + own for own in columns[1:]), columns[0])
+            )
+            if not counter.vocabulary:
+                raise InputError("The texts hold no words of two or more letters or digits.")
+            if fitting:
+                self._counter = counter
+        return _Documents(
+            (counts > 0).astype(np.float64) if self._is_bernoulli else counts, known, frame
+        )
+
+    def _read_counts(self, X: Any, fitting: bool) -> Any:
+        if not fitting and isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
+            places = locate_columns(Codebook(self.feature_names_in_), X)
+            X = X.iloc[:, places].set_axis(self.feature_names_in_, axis=1)
+        counts = validate_data(self, X, reset=fitting, accept_sparse="csr", dtype=np.float64)
+        check_non_negative(counts, f"{type(self).__name__} (word counts)")
+        return csr_array(counts)
+
+    def _estimate(self, texts: Any) -> None:
+        """A text's log likelihood is `_baseline` plus its counts times `_per_count`."""
+        smoothed = self.feature_count_ + self.alpha
+        totals = (
+            texts[:, None] + 2 * self.alpha
+            if self._is_bernoulli
+            else smoothed.sum(axis=1, keepdims=True)
+        )
+        self.feature_log_prob_ = np.log(smoothed) - np.log(totals)
+        absent = (
+            np.log(texts[:, None] - self.feature_count_ + self.alpha) - np.log(totals)
+            if self._is_bernoulli
+            else 0 * smoothed
+        )
+        self._per_count, self._baseline = (
+            np.ascontiguousarray((self.feature_log_prob_ - absent).T),
+            absent.sum(axis=1),
+        )
+
+    @property
+    def _log_prior(self) -> Any:
+        return np.log(self.class_count_ / self.class_count_.sum())
+
+    def predict_joint_log_proba(self, X: Any) -> Floats:
+        """log P(row, class) for each row and class, but for a term that is the same in each."""
+        self._require_fitted()
+        counts, known, frame = self._read(X)
+        rest = self._others.predict_joint_log_proba(frame) if self._others else self._log_prior
+        joint: Floats = counts @ self._per_count + known[:, None] * self._baseline + rest
+        return joint
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        return log_posteriors(self.predict_joint_log_proba(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        return normalised_exp(self.predict_joint_log_proba(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        choices: NDArray[np.intp] = self.predict_proba(X).argmax(axis=1)
+        return self.classes_.take(choices)
+
+    @property
+    def vocabulary_(self) -> list[Any]:
+        """What each column of `feature_count_` counts."""
+        self._require_fitted()
+        names = getattr(self, "feature_names_in_", range(len(self._per_count)))
+        return list(self._counter.vocabulary or names)
+
+    def explain(self, row: Any) -> pd.DataFrame:
+        """What each word of one text or row adds to each class's log probability.
+
+        `support` is how far it favours the winning class over the runner-up.
+        """
+        self._require_fitted()
+        is_texts = self._texts and not isinstance(row, Mapping | pd.Series)
+        row = [row] if isinstance(row, str) else row if is_texts or issparse(row) else one_row(row)
+        if row_count(row) != 1:
+            raise InputError(f"Give one row, not {row_count(row):,}.")
+        counts, known, frame = self._read(row)
+        vocabulary, present = (
+            self.vocabulary_,
+            self.feature_log_prob_.T[counts.indices] * counts.data[:, None],
+        )
+        terms = dict(zip((vocabulary[word] for word in counts.indices), present, strict=True))
+        if self._is_bernoulli and known[0]:
+            terms["(absent words)"] = self._baseline + (
+                self._per_count[counts.indices] - present
+            ).sum(axis=0)
+        if self._others:
+            terms |= {f"({name})": term for name, term in self._others._terms_of(frame).items()}
+        return contributions(self._log_prior, terms, self.classes_)
+
+    def _is_sound(self) -> bool:
+        return has_form(self._per_count, np.float64, len(self.vocabulary_), len(self.classes_))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        tags.classifier_tags.poor_score = True  # on blobs of real numbers, which are not counts
+        return tags
+
+
+def as_text_frame(X: Any, name: Hashable) -> pd.DataFrame | None:
+    """A frame as it is, and texts as a frame of one column. None for a matrix."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if isinstance(X, str):
+        raise InputError("Give a list of texts, not one bare text.")
+    if not isinstance(X, list | tuple | np.ndarray | pd.Series | pd.api.extensions.ExtensionArray):
+        return None
+    cells = (
+        X
+        if isinstance(X, pd.Series)
+        else np.asarray(X, object if isinstance(X, list | tuple) else None)
+    )
+    if cells.dtype.kind not in "OU" and not (isinstance(X, pd.Series) and X.isna().all()):
+        return None
+    if cells.ndim != 1 and (
+        cells.shape[1:] != (1,) or not any(isinstance(x, str) for x in np.ravel(cells))
+    ):
+        return None
+    return pd.Series(cells if cells.ndim == 1 else np.ravel(cells)).to_frame(name)

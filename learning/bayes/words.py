@@ -1,0 +1,91 @@
+"""Texts as counts of their words."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import snowballstemmer
+from scipy.sparse import csr_array
+from sklearn.feature_extraction.text import CountVectorizer
+
+from ...datasets.errors import InputError, listed, shown
+from ...reasoning.compute.compiling import Flags
+
+_WORD_OR_BREAK = re.compile(CountVectorizer().token_pattern + r"|\n")
+
+
+@dataclass(frozen=True)
+class WordCounter:
+    """A word is two or more letters or digits, in lower case, as in scikit-learn."""
+
+    stop_words: tuple[str, ...]
+    stemmer: str | None
+    vocabulary: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, stop_words: str | Collection[str] | None, stemmer: str | None) -> Self:
+        if stemmer is not None and stemmer not in snowballstemmer.algorithms():
+            raise InputError(
+                f"stemmer must be one of {listed(snowballstemmer.algorithms(), 50)}, not "
+                f"{shown(stemmer)}."
+            )
+        if isinstance(stop_words, str) and stop_words != "english":
+            raise InputError(
+                f"stop_words must be 'english' or a list of words, not {shown(stop_words)}."
+            )
+        words = (
+            CountVectorizer(stop_words=stop_words).get_stop_words()
+            if isinstance(stop_words, str)
+            else stop_words
+        )
+        return cls(
+            tuple(sorted(_folded(str(word)) for word in (() if words is None else words))), stemmer
+        )
+
+    def count(self, texts: pd.Series) -> tuple[Self, Any, Flags]:
+        """This counter with a vocabulary, the sparse counts, and which texts are not blank.
+
+        Texts are cut at spaces, which is quick, and only the distinct pieces are read closely.
+        """
+        cells = pa.chunked_array(
+            pa.array(texts.astype("string[pyarrow]").fillna("")), pa.large_string()
+        ).combine_chunks()
+        cut = pc.utf8_split_whitespace(cells)
+        pieces = cut.flatten().dictionary_encode()
+        joined = _folded("\n".join(pieces.dictionary.to_pylist()))
+        tokens = pa.array(_WORD_OR_BREAK.findall("\n" + joined), pa.string()).dictionary_encode()
+        terms = self._terms(tokens.dictionary.to_pylist())
+        vocabulary = (
+            tuple(sorted(set(terms) - {""})) if self.vocabulary is None else self.vocabulary
+        )
+        places = {word: place for place, word in enumerate(vocabulary)}
+        codes = tokens.indices.to_numpy()
+        words = np.array([places.get(term, -1) for term in terms])[codes]
+        piece_of, is_word = (codes == 0).cumsum() - 1, words >= 0  # The first token is a break.
+        distinct = max(1, len(pieces.dictionary))
+        by_piece = csr_array(
+            (np.ones(is_word.sum()), (piece_of[is_word], words[is_word])),
+            (distinct, len(vocabulary)),
+        )
+        by_text = csr_array(
+            (np.ones(len(pieces)), pieces.indices.to_numpy(), cut.offsets.to_numpy()),
+            (len(texts), distinct),
+        )
+        known = pc.not_equal(pc.utf8_trim_whitespace(cells), "").to_numpy(zero_copy_only=False)
+        return type(self)(self.stop_words, self.stemmer, vocabulary), by_text @ by_piece, known
+
+    def _terms(self, tokens: list[str]) -> list[str]:
+        """What each token counts as, or "" if it does not."""
+        ignored = {"\n", *self.stop_words}
+        kept = ["" if token in ignored else token for token in tokens]
+        return snowballstemmer.stemmer(self.stemmer).stemWords(kept) if self.stemmer else kept
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).lower()

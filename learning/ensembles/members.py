@@ -1,0 +1,107 @@
+"""The learners inside an ensemble."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from ...datasets.encoded import Encoded
+from ...datasets.errors import InputError, shown
+from ...reasoning.compute.compiling import Floats, Ints
+from ..base import ProbabilityClassifier, TableClassifier
+from ..targets import Target
+from ..trees.estimators import DecisionTree
+from ..vectors.vectoriser import Vectoriser
+
+
+class Guest(ProbabilityClassifier):
+    """Another library's classifier, fed with scaled, one-hot inputs."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def _learn(self, table: Encoded, target: Target) -> None:
+        self._vectoriser, self.estimator_ = (
+            Vectoriser.learn(table, "standard"),
+            clone(self.estimator),
+        )
+        if "random_state" in self.estimator_.get_params():
+            self.estimator_.set_params(random_state=self.random_state)
+        self.estimator_.fit(self._vectoriser(table), target.values)
+
+    def _scores(self, table: Encoded) -> Floats:
+        inputs, shares = self._vectoriser(table), np.zeros((len(table), len(self.classes_)))
+        if hasattr(self.estimator_, "predict_proba"):
+            shares[:, self.estimator_.classes_] = self.estimator_.predict_proba(inputs)
+        else:
+            shares[np.arange(len(table)), self.estimator_.predict(inputs)] = 1
+        return shares
+
+
+def template_of(estimator: Any) -> TableClassifier:
+    if isinstance(estimator, TableClassifier):
+        template: TableClassifier = clone(estimator)
+        return template
+    if (
+        not hasattr(estimator, "__sklearn_tags__")
+        or isinstance(estimator, type)
+        or not is_classifier(estimator)
+    ):
+        raise InputError(
+            f"estimator must be a classifier, such as ID3Classifier(), not {shown(estimator)}."
+        )
+    return Guest(estimator)
+
+
+def takes_weights(template: TableClassifier) -> bool:
+    return isinstance(template, DecisionTree)
+
+
+def fit_member(
+    template: TableClassifier, table: Encoded, target: Target, seed: int
+) -> TableClassifier:
+    """A copy fitted with the target's weights, which must be whole unless it `takes_weights`."""
+    member = copy.copy(template)
+    if hasattr(member, "random_state") or isinstance(member, Guest):
+        member.random_state = seed
+    if not takes_weights(member) and target.weights is not None:
+        rows = np.arange(len(table)).repeat(target.weights.astype(np.int64))
+        table, target = table.take(rows), target._replace(weights=None).take(rows)
+    return member._fit_encoded(table, target)
+
+
+def draw_counts(
+    random: np.random.Generator,
+    rows: int,
+    size: int,
+    replace: bool = True,
+    chances: Floats | None = None,
+) -> Floats:
+    return np.bincount(random.choice(rows, size, replace, chances), minlength=rows).astype(
+        np.float64
+    )
+
+
+def member_vote(member: TableClassifier, table: Encoded) -> Any:
+    """By row and class: all for its choice. A tree divides its vote at a blank."""
+    if isinstance(member, DecisionTree):
+        return member._tree.predict(table, outright=True)
+    return 1.0 * np.equal.outer(member._choices(table), np.arange(len(member.classes_)))
+
+
+def member_shares(member: TableClassifier, table: Encoded) -> Any:
+    """Its probabilities, or else its vote."""
+    return (
+        member._scores(table)
+        if isinstance(member, ProbabilityClassifier)
+        else member_vote(member, table)
+    )
+
+
+def member_fits(member: Any, ensemble: TableClassifier, columns: Ints) -> bool:
+    return (
+        isinstance(member, TableClassifier)
+        and np.array_equal(member.schema_.cards, ensemble.schema_.cards[columns])
+        and len(member.classes_) == len(ensemble.classes_)
+    )

@@ -1,0 +1,365 @@
+"""k nearest neighbours (Fix and Hodges, 1951), found exactly."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from ...datasets.encoded import Encoded
+from ...datasets.errors import InputError, counted, require_between, require_choice, require_count
+from ...reasoning.compute.budget import require_memory
+from ...reasoning.compute.compiling import Floats, Ints
+from ..base import ProbabilityClassifier, TableLearner, TableRegressor
+from ..soundness import all_within, has_form
+from ..targets import Target
+from ..vectors.distinct import distinct_rows
+from .candidates import TIED, Found
+from .index import Index
+from .spaces import Space
+from .voting import WEIGHTS, Poll, seat_weights, weighted_medians
+
+_ENTRIES_AT_ONCE = 1 << 21
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """The training rows that vote. Equal rows are one point."""
+
+    space: Space
+    points: Floats
+    rows: Ints  # their positions in the training table
+    point_of: Ints
+    importance: Floats
+    choices: Ints  # what each votes for: a class, or a place in `values`
+    values: Floats
+    by_mean: bool
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(
+            self.points, self.space.metric if callable(self.space.metric) else self.space.measure
+        )
+
+    @cached_property
+    def copies(self) -> Ints:
+        return np.bincount(self.point_of, minlength=len(self.points))
+
+    def ballots_of(self, rows: Any, voters: Ints, count: int) -> Any:
+        """Sparse: what some rows vote for, added up by voter. A mean needs only two sums."""
+        weights, choices = self.importance[rows], self.choices[rows]
+        if not self.by_mean:
+            return csr_array((weights, (voters, choices)), (count, len(self.values)))
+        amounts = weights * (self.values[choices] - self.middle)
+        return csr_array(
+            np.column_stack([np.bincount(voters, x, count) for x in (weights, amounts)])
+        )
+
+    @cached_property
+    def ballots(self) -> Any:
+        return self.ballots_of(slice(None), self.point_of, len(self.points))
+
+    @property
+    def middle(self) -> float:
+        return float(self.values[len(self.values) // 2])
+
+
+class Neighbours(TableLearner):
+    """What the classifier and the regressor share."""
+
+    n_neighbors: int | str
+    metric: str | Callable[..., float]
+    p: float
+    weights: str | Callable[[Floats], Any]
+    bandwidth: float | None
+    scale: str | None
+    max_neighbors: int
+
+    n_neighbors_: int
+    _memory: Memory
+
+    def fit(self, X: Any, y: Any, importance: Any = None) -> Self:
+        """`importance` multiplies each row's vote. A row of importance 0 is nobody's neighbour."""
+        return self._fit(X, y, importance, "importance")
+
+    def _read_choices(self, target: Target) -> tuple[Ints, Floats, bool]:
+        raise NotImplementedError
+
+    def _decide(self, poll: Poll) -> Floats:
+        raise NotImplementedError
+
+    def _merit(self, answers: Floats, choices: Ints) -> float:
+        """Summed over the rows."""
+        raise NotImplementedError
+
+    def _learn(self, table: Encoded, target: Target) -> None:
+        if not callable(self.weights):
+            require_choice("weights", self.weights, WEIGHTS)
+        if self.bandwidth is not None:
+            require_between("bandwidth", self.bandwidth, 0)
+        if self.n_neighbors != "auto":
+            require_count("n_neighbors, unless it is 'auto',", self.n_neighbors, least=1)
+        importance = np.ones(len(table)) if target.weights is None else target.weights
+        rows = np.flatnonzero(importance)
+        if len(rows) < len(table):
+            table, target = table.take(rows), target.take(rows)
+        space = Space.learn(table, self.metric, self.p, self.scale)
+        placed = space.place(table, as_queries=False)
+        firsts, point_of = distinct_rows(placed)
+        points = placed if len(firsts) == len(placed) else placed[firsts]
+        self._memory = Memory(
+            space, points, rows, point_of, importance[rows], *self._read_choices(target)
+        )
+        self._loo_scores = self._leave_one_out() if self.n_neighbors == "auto" else None
+        self.n_neighbors_ = int(
+            self.n_neighbors if self._loo_scores is None else self._loo_scores.argmax() + 1
+        )
+
+    @property
+    def metric_(self) -> str | Callable[..., float]:
+        """The metric in use."""
+        self._require_fitted()
+        return self._memory.space.metric
+
+    @property
+    def loo_scores_(self) -> pd.Series:
+        """With n_neighbors="auto": each k's accuracy, or minus its mean squared error."""
+        self._require_fitted()
+        if self._loo_scores is None:
+            raise AttributeError("loo_scores_ needs n_neighbors='auto'.")
+        return pd.Series(
+            self._loo_scores, pd.RangeIndex(1, len(self._loo_scores) + 1, name="k"), name="score"
+        )
+
+    def _leave_one_out(self) -> Floats:
+        require_count("max_neighbors", self.max_neighbors, least=1)
+        memory = self._memory
+        self._require_rows(1, spare=1)
+        merits = np.zeros(min(self.max_neighbors, len(memory.rows) - 1))
+        for rows, found in _by_row(
+            memory.index.search(memory.points, len(merits) + 1), memory.point_of
+        ):
+            own = memory.point_of[rows], memory.ballots_of(rows, np.arange(len(rows)), len(rows))
+            for k in range(1, len(merits) + 1):
+                answers = self._decide(Poll(found, memory.copies, memory.ballots, k, *own))
+                merits[k - 1] += self._merit(answers, memory.choices[rows])
+        return merits / len(memory.rows)
+
+    def _require_rows(self, k: int, spare: int = 0) -> None:
+        if k + spare > len(self._memory.rows):
+            raise InputError(
+                f"n_neighbors is {k:,}, but training had only "
+                f"{counted(len(self._memory.rows), 'sample')}{', and one is left out' * spare}. "
+                "Lower it, or add rows."
+            )
+
+    def _search(self, table: Encoded, k: int) -> tuple[Iterator[tuple[Ints, Found]], Ints]:
+        """What is found for each distinct row, and which of those each row is."""
+        self._require_rows(k)
+        placed = self._memory.space.place(table, as_queries=True)
+        firsts, query_of = distinct_rows(placed)
+        return self._memory.index.search(
+            placed if len(firsts) == len(placed) else placed[firsts], k
+        ), query_of
+
+    def _answers(self, table: Encoded, width: int) -> Floats:
+        searches, query_of = self._search(table, self.n_neighbors_)
+        memory, answers = self._memory, np.empty((query_of.max(initial=-1) + 1, width))
+        for queries, found in searches:
+            answers[queries] = self._decide(
+                Poll(found, memory.copies, memory.ballots, self.n_neighbors_)
+            )
+        return answers[query_of]
+
+    def _votes(self, poll: Poll) -> Any:
+        if self.weights == "uniform":
+            return poll.votes(np.ones((len(poll.found.counts), poll.k)))
+        return poll.votes(
+            seat_weights(self.weights, self._memory.space.reported(poll.seats()), self.bandwidth)
+        )
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """Each row's distances to its nearest training rows, and their positions, nearest first.
+
+        Equal distances go by position. Without `X`, each training row's own neighbours.
+        """
+        self._require_fitted()
+        memory, k = self._memory, self.n_neighbors_ if n_neighbors is None else n_neighbors
+        require_count("n_neighbors", k, least=1)
+        self._require_rows(k, spare=X is None)
+        wanted = k + (X is None)
+        if X is None:
+            searches, query_of = memory.index.search(memory.points, wanted), memory.point_of
+        else:
+            searches, query_of = self._search(self._read_rows(X), k)
+        require_memory(48.0 * wanted * len(query_of), "Listing the neighbours", "Ask for fewer.")
+        shape = (query_of.max(initial=-1) + 1, wanted)
+        distances, rows = np.empty(shape), np.empty(shape, np.int64)
+        for queries, found in searches:
+            distances[queries], rows[queries] = _nearest_rows(memory, found, wanted)
+        distances, rows = memory.space.reported(distances[query_of]), memory.rows[rows[query_of]]
+        if X is None:
+            others = rows != memory.rows[:, None]
+            others[others.all(axis=1), -1] = False
+            distances, rows = distances[others].reshape(-1, k), rows[others].reshape(-1, k)
+        return (distances, rows) if return_distance else rows
+
+    def _is_sound(self) -> bool:
+        memory, rows = self._memory, len(self._memory.rows)
+        return (
+            memory.space.is_sound(self.schema_, memory.points)
+            and all(has_form(x, np.int64, rows) for x in (memory.point_of, memory.choices))
+            and all_within(memory.point_of, 0, len(memory.points))
+            and all_within(memory.choices, 0, len(memory.values))
+            and bool(memory.copies.all())
+            and self.n_neighbors_ >= 1
+        )
+
+
+def _by_row(searches: Iterable[tuple[Ints, Found]], point_of: Ints) -> Iterator[tuple[Ints, Found]]:
+    """What was found for some points, repeated for the rows at them."""
+    for points, found in searches:
+        rows, size = (
+            np.flatnonzero(np.isin(point_of, points)),
+            1 + _ENTRIES_AT_ONCE // found.points.shape[1],
+        )
+        for some in np.split(rows, range(size, len(rows), size)):
+            yield some, found.take(np.searchsorted(points, point_of[some]))
+
+
+def _nearest_rows(memory: Memory, found: Found, k: int) -> tuple[Floats, Ints]:
+    """From points to the first k rows at them."""
+    listed = np.arange(found.points.shape[1]) < found.counts[:, None]
+    points, queries = found.points[listed], np.nonzero(listed)[0]
+    sizes = np.minimum(memory.copies[points], k)
+    entry = np.arange(len(points)).repeat(sizes)
+    within = np.arange(len(entry)) - (sizes.cumsum() - sizes)[entry]
+    starts = memory.copies.cumsum() - memory.copies
+    rows = np.argsort(memory.point_of, kind="stable")[starts[points[entry]] + within]
+    queries, distances = queries[entry], found.distances[listed][entry]
+    order = np.lexsort((rows, distances, queries))
+    chosen = order[np.searchsorted(queries, np.arange(len(found.counts)))[:, None] + np.arange(k)]
+    return distances[chosen], rows[chosen]
+
+
+class KNNClassifier(ProbabilityClassifier, Neighbours):
+    """The nearest training rows vote.
+
+    Rows tied at the k-th distance share the remaining votes. A tied vote goes to the class of the
+    nearer neighbour.
+
+    Args:
+        n_neighbors: k, or "auto" to choose it by leave-one-out, up to `max_neighbors`.
+        metric: "euclidean", "manhattan", "chebyshev", "minkowski" (with `p`), "cosine", "hamming",
+            "gower", or a function of two arrays. "auto" is Gower if any column is categorical,
+            and otherwise Euclidean.
+        weights: "uniform", "distance" (its inverse), "kernel" (Gaussian), or a function from an
+            array of distances to their weights.
+        bandwidth: of the kernel. By default each query's k-th distance.
+        scale: "standard", "minmax" or None. "auto" standardises for Euclidean and its relatives,
+            and leaves the rest alone. Gower always divides by the range.
+        categorical: numeric columns to treat as categories.
+
+    >>> X = pd.DataFrame({"size": [10, 30], "colour": ["red", "blue"]})
+    >>> model = KNNClassifier(n_neighbors=2).fit(X, ["small", "large"])
+    >>> model.kneighbors(pd.DataFrame({"size": [15], "colour": ["red"]}))[0].tolist()
+    [[0.125, 0.875]]
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | str = 5,
+        *,
+        metric: str | Callable[..., float] = "auto",
+        p: float = 2,
+        weights: str | Callable[[Floats], Any] = "uniform",
+        bandwidth: float | None = None,
+        scale: str | None = "auto",
+        max_neighbors: int = 30,
+        categorical: Iterable[Hashable] | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def _read_choices(self, target: Target) -> tuple[Ints, Floats, bool]:
+        return target.values.astype(np.int64), np.arange(float(target.class_count)), False
+
+    def _scores(self, table: Encoded) -> Floats:
+        return self._answers(table, len(self.classes_))
+
+    def _decide(self, poll: Poll) -> Floats:
+        shares: Floats = np.maximum(self._votes(poll).toarray(), 0)
+        shares /= shares.sum(axis=1, keepdims=True)
+        top = shares.max(axis=1, keepdims=True)
+        leading = shares * TIED >= top
+        tied = np.flatnonzero(np.count_nonzero(leading, axis=1) > 1)
+        if len(tied):
+            # Each seat now outweighs all the later ones together.
+            nearness = (
+                poll.part(tied).votes(np.tile(0.5 ** np.arange(poll.k), (len(tied), 1))).toarray()
+            )
+            nearness[~leading[tied]] = -1
+            best = nearness * TIED >= nearness.max(axis=1, keepdims=True)
+            lowered = np.where(leading[tied], np.nextafter(top[tied], 0), shares[tied])
+            shares[tied] = np.where(best, top[tied], lowered)
+        return shares
+
+    def _merit(self, answers: Floats, choices: Ints) -> float:
+        return float(np.count_nonzero(answers.argmax(axis=1) == choices))
+
+
+class KNNRegressor(TableRegressor, Neighbours):
+    """The weighted "mean" or "median" (`average`) of the nearest training rows' targets.
+
+    The other arguments are those of `KNNClassifier`.
+    """
+
+    average: str
+
+    def __init__(
+        self,
+        n_neighbors: int | str = 5,
+        *,
+        average: str = "mean",
+        metric: str | Callable[..., float] = "auto",
+        p: float = 2,
+        weights: str | Callable[[Floats], Any] = "uniform",
+        bandwidth: float | None = None,
+        scale: str | None = "auto",
+        max_neighbors: int = 30,
+        categorical: Iterable[Hashable] | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def _read_choices(self, target: Target) -> tuple[Ints, Floats, bool]:
+        require_choice("average", self.average, ("mean", "median"))
+        values, choices = np.unique(target.values, return_inverse=True)
+        return choices.astype(np.int64), values, self.average == "mean"
+
+    def _values(self, table: Encoded) -> Floats:
+        return self._answers(table, 1)[:, 0]
+
+    def _decide(self, poll: Poll) -> Floats:
+        memory = self._memory
+        if memory.by_mean:
+            sums: Floats = self._votes(poll).toarray()
+            return memory.middle + sums[:, 1:] / sums[:, :1]
+        medians = np.full(len(poll.found.counts), np.nan)
+        size = 1 + _ENTRIES_AT_ONCE // int(poll.found.counts.max() * memory.copies.max())
+        for first in range(0, len(medians), size):
+            votes = self._votes(poll.part(slice(first, first + size)))
+            votes.sort_indices()
+            weighted_medians(
+                votes.indptr.astype(np.int64),
+                memory.values[votes.indices],
+                votes.data,
+                medians[first : first + size],
+            )
+        return medians[:, None]
+
+    def _merit(self, answers: Floats, choices: Ints) -> float:
+        return -float(((answers[:, 0] - self._memory.values[choices]) ** 2).sum())

@@ -1,0 +1,66 @@
+"""Scanning with the user's own distance function, plain or compiled."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.errors import NumbaError
+from numba.extending import is_jitted
+
+from ...datasets.errors import InputError, shown
+from ...reasoning.compute.compiling import Flags, Floats
+from ...reasoning.compute.jobs import run_spans
+from .candidates import Found, offer_measured
+
+
+def _measure_all(
+    function: Callable[..., float], query: Floats, points: Floats, out: Floats
+) -> None:
+    for point in range(len(points)):
+        out[point] = function(query, points[point])
+
+
+@cache
+def _compiled() -> Any:
+    """With a stated signature, one cached compilation serves every compiled function."""
+    row = numba.float64[::1]
+    signature = numba.void(
+        numba.types.FunctionType(numba.float64(row, row)), row, numba.float64[:, ::1], row
+    )
+    return numba.njit(signature, cache=True, nogil=True)(_measure_all)
+
+
+def scan_with_function(
+    function: Callable[..., float], queries: Floats, points: Floats, k: int, found: Found
+) -> None:
+    """A compiled function runs on every core if it can be given that signature."""
+    measure: Any = _measure_all
+    if is_jitted(function):
+        queries, points = queries.copy(), points.copy()
+        try:
+            _compiled()(function, queries[0], points[:1], np.empty(1))
+            measure = _compiled()
+        except (NumbaError, TypeError, RuntimeError):
+            pass  # Calling it from Python gives the same answers, or the user's own error.
+
+    def run(first: int, last: int, stop: Flags) -> None:
+        distances = np.empty(len(points))
+        for query in range(first, last):
+            if stop[0]:
+                return
+            measure(function, queries[query], points, distances)
+            if not distances.min() >= 0:
+                raise InputError(
+                    f"The metric gave {shown(distances.min())}, and a distance must be 0 or more. "
+                    "A blank cell reaches it as NaN."
+                )
+            offer_measured(distances, query, k, found)
+
+    run_spans(
+        run,
+        len(queries),
+        0 if measure is _measure_all else 2e-8 * len(points),
+        "Finding neighbours",
+    )

@@ -1,0 +1,14 @@
+"""Checks on what a loaded model holds. Kernels do not check bounds, so its arrays must fit."""
+
+from typing import Any
+
+import numpy as np
+
+
+def has_form(array: Any, dtype: type, *shape: int) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape
+
+
+def all_within(array: Any, low: int, high: int) -> bool:
+    """Whether every value is at least `low` and below `high`."""
+    return bool(np.all((array >= low) & (array < high)))

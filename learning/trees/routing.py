@@ -1,0 +1,147 @@
+"""Sending rows down a tree."""
+
+from typing import Any
+
+import numpy as np
+
+from ...reasoning.compute.compiling import (
+    Flags,
+    Floats,
+    Ints,
+    inlined_part,
+    kernel,
+    kernel_part,
+    u,
+    whole,
+)
+from .structures import IS_BLANK, LEAF, Nodes, Rows
+
+# Rows descend together, a step each in turn, so that their waits for memory overlap.
+_TOGETHER = 128
+
+
+@inlined_part
+def branch_taken(table: Rows, column: int, threshold: float, row: int) -> Any:
+    """Or -1 if the row's cell is blank."""
+    branch: Any
+    if table.cards[u(column)] < 0:
+        number = table.numbers[u(table.starts[u(column)] + row * table.step)]
+        branch = whole(number > threshold) - whole(np.isnan(number))
+    else:
+        code = table.codes[u(table.starts[u(column)]), u(row)]
+        branch = whole(code if code < 0 or np.isnan(threshold) else code != threshold)
+    return whole(branch >= 0) if threshold == IS_BLANK else branch
+
+
+@inlined_part
+def _child(nodes: Nodes, node: int, branch: int) -> int:
+    """Or the node itself, if no training row took that branch from it."""
+    low: int = nodes.first_child[u(node)]
+    high = low + nodes.children[u(node)]
+    if low + branch < high and nodes.branch[u(low + branch)] == branch:
+        return low + branch
+    while high - low > 1:
+        middle = (low + high) >> 1
+        low, high = (middle, high) if nodes.branch[u(middle)] <= branch else (low, middle)
+    return low if nodes.branch[u(low)] == branch else node
+
+
+@kernel_part
+def _descend(table: Rows, nodes: Nodes, first: int, reached: Ints, moving: Ints) -> None:
+    """Takes each row as far as it goes whole."""
+    count = 0 if nodes.column[0] == LEAF else len(reached)
+    for i in range(len(reached)):
+        reached[i], moving[i] = 0, i
+    columns, thresholds, first_child = nodes.column, nodes.threshold, nodes.first_child
+    while count:
+        kept = 0
+        for place in range(count):
+            i = moving[u(place)]
+            node = reached[u(i)]
+            column, threshold = columns[u(node)], thresholds[u(node)]
+            branch = branch_taken(table, column, threshold, first + i)
+            child = first_child[u(node)] + branch
+            if branch < 0 or np.isnan(threshold):
+                child = node if branch < 0 else _child(nodes, node, branch)
+            reached[u(i)], moving[u(kept)] = child, i
+            kept += (child != node) & (columns[u(child)] != LEAF)
+        count = kept
+
+
+@kernel
+def route(
+    table: Rows,
+    nodes: Nodes,
+    by_node: Floats,
+    by_row: Floats,
+    to_nodes: bool,
+    first: int,
+    last: int,
+    stop: Flags,
+) -> None:
+    """Adds to each row the values of the nodes where it ends, or with `to_nodes` the reverse.
+
+    A blank sends a row down every branch in part.
+    """
+    reached, moving = np.empty(_TOGETHER, np.int64), np.empty(_TOGETHER, np.int64)
+    pending, shares = np.empty(len(nodes.column), np.int64), np.empty(len(nodes.column), np.float64)
+    for start in range(first, last, _TOGETHER):
+        if stop[0]:
+            return
+        size = min(_TOGETHER, last - start)
+        _descend(table, nodes, start, reached[:size], moving)
+        for row in range(start, start + size):
+            node, share, waiting = reached[row - start], 1.0, 0
+            while True:
+                column, child = nodes.column[u(node)], node
+                if column != LEAF:
+                    branch = branch_taken(table, column, nodes.threshold[node], row)
+                    child = -1 if branch < 0 else _child(nodes, node, branch)
+                if child == node:
+                    for k in range(by_row.shape[1]):
+                        if to_nodes:
+                            by_node[u(node), k] += share * by_row[u(row), k]
+                        else:
+                            by_row[u(row), k] += share * by_node[u(node), k]
+                elif child >= 0:
+                    node = child
+                    continue
+                else:
+                    for part in range(nodes.children[node]):
+                        pending[waiting] = child = nodes.first_child[node] + part
+                        shares[waiting] = share * nodes.weight[child] / nodes.weight[node]
+                        waiting += 1
+                if not waiting:
+                    break
+                waiting -= 1
+                node, share = pending[waiting], shares[waiting]
+
+
+@kernel
+def add_to_ancestors(first_child: Ints, children: Ints, by_node: Floats) -> None:
+    for node in range(len(children) - 1, -1, -1):
+        for child in range(first_child[node], first_child[node] + children[node]):
+            for k in range(by_node.shape[1]):
+                by_node[node, k] += by_node[child, k]
+
+
+@kernel
+def breadth_first(first_child: Ints, children: Ints, savings: Floats, kept: Ints) -> int:
+    """Lists the nodes that stay, and returns their number.
+
+    A split stays if its saving and those of the splits that stay below it add up to something.
+    `savings` becomes that sum.
+    """
+    for node in range(len(children) - 1, -1, -1):
+        for child in range(first_child[node], first_child[node] + children[node]):
+            savings[node] += savings[child]
+        if savings[node] <= 0 or not children[node]:
+            savings[node] = 0
+    kept[0], place, count = 0, 0, 1
+    while place < count:
+        node = kept[place]
+        place += 1
+        for child in range(children[node] if savings[node] else 0):
+            kept[count] = first_child[node] + child
+            count += 1
+    return count

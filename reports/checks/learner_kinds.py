@@ -1,0 +1,78 @@
+"""Choosing the cross-check for a learner."""
+
+import warnings
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+from ... import learning
+from ...datasets.errors import InputError
+from ...datasets.labels import column_named
+from ...learning.inputs import as_frame, as_target
+from ...learning.neighbours.estimators import Neighbours
+from ...learning.neurons.mlp import MLP
+from ...learning.neurons.single import Neurons
+from ...learning.trees.estimators import DecisionTree
+from .ensembles import check_bagging, check_boosting
+from .learners import Case
+from .margins import check_svm
+from .naive_bayes import check_naive_bayes
+from .neighbours import check_nearest_mean, check_neighbours
+from .neurons import check_mlp, check_neuron
+from .results import Comparison, CrossCheck
+from .text import check_text
+from .trees import check_tree
+
+_CHECKS: dict[type, Callable[[Case], Iterable[Comparison]]] = {
+    DecisionTree: check_tree,
+    learning.NaiveBayesClassifier: check_naive_bayes,
+    learning.TextNaiveBayesClassifier: check_text,
+    Neighbours: check_neighbours,
+    learning.NearestMeanClassifier: check_nearest_mean,
+    Neurons: check_neuron,
+    MLP: check_mlp,
+    learning.SVMClassifier: check_svm,
+    learning.BaggingClassifier: check_bagging,
+    learning.AdaBoostClassifier: check_boosting,
+}
+_HINT = (
+    "A fitted learner agrees only on the rows that it was fitted on, at once and without weights. "
+    "Are these they?"
+)
+
+
+def check_learners(models: list[Any], X: Any, y: Any, seed: int) -> CrossCheck:
+    if isinstance(y, Hashable) and not isinstance(y, tuple):
+        y = column_named(as_frame(X), y)
+        X = as_frame(X).drop(columns=[y.name])
+    y = as_target(X, y)
+    if len(y) < 2:
+        raise InputError("A cross-check needs at least two rows.")
+    comparisons: list[Comparison] = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The copies and peers here are trained only briefly.
+        for model in models:
+            own = list(_check(model, X, y, seed))
+            if isinstance(model, learning.C45Classifier):
+                own = [row._replace(check=f"C4.5 {row.check}") for row in own]
+            comparisons += own
+    check = CrossCheck.of(comparisons)
+    return check if check.disagreements.empty else replace(check, notices=(_HINT,))
+
+
+def _check(model: Any, X: Any, y: pd.Series, seed: int) -> Iterable[Comparison]:
+    check = next((check for kind, check in _CHECKS.items() if isinstance(model, kind)), None)
+    if check is None:
+        raise InputError(
+            f"There is no cross-check for a {type(model).__name__}, only for priorly's networks, "
+            "joint tables and learners."
+        )
+    if not model.__sklearn_is_fitted__():
+        model = clone(model).fit(X, y)
+    case = Case(model, X if check is check_text else as_frame(X), y, seed)
+    if hasattr(model, "classes_") and case.target.min() < 0:
+        raise InputError("The target has classes that the model lacks. Give its training rows.")
+    return check(case)

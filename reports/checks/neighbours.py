@@ -1,0 +1,108 @@
+"""Nearest neighbours and nearest means beside scikit-learn's."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.base import is_regressor
+from sklearn.metrics.pairwise import cosine_distances
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestCentroid
+
+from .columns import as_floats, plain_inputs, scaled
+from .learners import Case, answers, size_of
+from .results import Comparison
+
+_MOST_DISTANCES = 3_000_000
+_APART = 1e-7
+
+
+def check_neighbours(case: Case) -> Iterator[Comparison]:
+    """The queries are training rows, so each finds itself among the others."""
+    model, k, memory = case.model, case.model.n_neighbors_, case.model._memory
+    rows = case.sample(
+        min(200, 5 + _MOST_DISTANCES // (len(case.y) * (100 if callable(model.metric) else 1)))
+    )
+    queries, distances = case.X.iloc[rows], _distances(case, rows)
+    order = np.argsort(distances, axis=1)[:, : k + 1]
+    nearest = np.take_along_axis(distances, order, 1)
+    unit = size_of(nearest)
+    yield case.worst(
+        "kNN distance", model.kneighbors(queries)[0], nearest[:, :k], rows, peer="SciPy", unit=unit
+    )
+    if np.ptp(memory.importance) or getattr(model, "average", "mean") != "mean":
+        return
+    ours, regression = answers(model, queries), is_regressor(model)
+    check, scale = (
+        ("kNN prediction", size_of(case.target)) if regression else ("kNN probability", 1.0)
+    )
+    untied = (
+        nearest[:, -1] - nearest[:, k - 1] > _APART * unit
+        if len(case.y) > k
+        else np.ones(len(rows), bool)
+    )
+    untied &= np.isfinite(nearest).all(axis=1)
+    if untied.any() and model.weights != "kernel":
+        # scikit-learn votes on these distances. It needs only the rows that are anyone's neighbour.
+        used = np.unique(
+            [
+                *order[untied].ravel(),
+                *np.unique(case.target, return_index=True)[1][: 0 if regression else None],
+            ]
+        )
+        peer = (KNeighborsRegressor if regression else KNeighborsClassifier)(
+            k, metric="precomputed", weights=model.weights
+        )
+        peer.fit(np.zeros((len(used), len(used))), case.target[used])
+        reference = answers(peer, distances[untied][:, used])
+        yield case.worst(check, ours[untied], reference, rows[untied], unit=scale)
+    if model.weights == "uniform":
+        last = nearest[:, [k - 1]]
+        tied = np.isclose(distances, last, rtol=1e-11, atol=1e-14 * unit)
+        nearer = (distances < last) & ~tied
+        shares = (nearer + tied * ((k - nearer.sum(axis=1)) / tied.sum(axis=1))[:, None]) / k
+        votes = shares @ (
+            case.target if regression else case.target[:, None] == np.arange(ours.shape[1])
+        )
+        yield case.worst(f"{check}, ties shared", ours, votes, rows, peer="NumPy", unit=scale)
+
+
+def _distances(case: Case, rows: Any) -> Any:
+    """From the definitions: over the columns known in both rows, scaled up to all of them."""
+    space, columns = case.model._memory.space, case.columns
+    if space.metric == "cosine":
+        inputs = plain_inputs(columns, space.scale, plain=True)
+        distances = cosine_distances(inputs[rows], inputs)
+        return np.where(distances < 1e-14, 0, distances)
+    is_label = (columns.dtypes == "category").to_numpy() | (space.metric == "hamming")
+    cells = [
+        as_floats(c) if label else scaled(c, space.scale)
+        for label, (_, c) in zip(is_label, columns.items(), strict=True)
+    ]
+    if callable(space.metric):
+        return cdist(
+            np.column_stack(cells)[rows], np.column_stack(cells), lambda a, b: space.metric(a, b)
+        )
+    power = {"euclidean": 2, "chebyshev": np.inf, "minkowski": case.model.p}.get(space.metric, 1)
+    total, known = np.zeros((2, len(rows), len(columns)))
+    for label, column in zip(is_label, cells, strict=True):
+        gaps = cdist(column[rows, None], column[:, None], "cityblock")
+        known += ~np.isnan(gaps)
+        gaps = np.nan_to_num(np.sign(gaps) if label else gaps)
+        total = np.maximum(total, gaps) if power == np.inf else total + gaps**power
+    mean = total / np.maximum(known, 1)
+    if space.metric in ("gower", "hamming"):
+        return np.where(known, mean, 1.0)
+    return np.where(known, total if power == np.inf else (mean * len(cells)) ** (1 / power), np.inf)
+
+
+def check_nearest_mean(case: Case) -> Iterator[Comparison]:
+    inputs = plain_inputs(case.columns, case.model.scale)
+    if len(case.model.classes_) < 2 or not np.ptp(inputs, axis=0).any():
+        return
+    means = NearestCentroid().fit(inputs, case.target).centroids_
+    distances = cdist(inputs, means)
+    chosen = distances[np.arange(len(inputs)), case.model.predict_proba(case.X).argmax(axis=1)]
+    yield case.worst(
+        "distance to the chosen mean", chosen, distances.min(axis=1), unit=size_of(distances)
+    )

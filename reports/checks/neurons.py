@@ -1,0 +1,115 @@
+"""Single neurons and multi-layer perceptrons beside scikit-learn's."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.base import clone, is_regressor
+from sklearn.linear_model import Perceptron, SGDClassifier, SGDRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+from ... import learning
+from .columns import plain_inputs
+from .learners import PEER, Case, answers, size_of
+from .results import Comparison
+
+_ROWS = 2000
+_EPOCHS = 3
+
+
+def check_neuron(case: Case) -> Iterator[Comparison]:
+    model, regression = case.model, is_regressor(case.model)
+    is_perceptron = isinstance(model, learning.Perceptron)
+    name = "perceptron" if is_perceptron else "delta rule"
+    if not regression and len(model.classes_) < 2:
+        return
+    if not regression or model.activation == "identity":
+        raw = plain_inputs(case.columns, None)
+        nets = (
+            raw @ model.coef_.T
+            + model.intercept_
+            - 0.5 * (getattr(model, "activation", "") == "relu")
+        )
+        ours = model.predict(case.X) if regression else model.decision_function(case.X)
+        yield case.worst(
+            f"{name} output", ours, nets, peer="NumPy", unit=size_of(abs(raw) @ abs(model.coef_.T))
+        )
+
+    # The rule itself, on rows in one order. A little noise keeps any sum from being exactly zero.
+    rows = np.union1d(
+        case.sample(_ROWS),
+        np.unique(case.target, return_index=True)[1][: 0 if regression else None],
+    )
+    inputs, y = plain_inputs(case.columns, "standard")[rows], case.target[rows]
+    inputs = np.column_stack([inputs, np.zeros(len(y))])
+    inputs += np.random.default_rng(case.seed).normal(0, 1e-3, inputs.shape)
+    y = (y - y.mean()) / (y.std() or 1) if regression else y
+    fixed, rate = (
+        {"max_iter": _EPOCHS, "tol": None, "shuffle": False},
+        0.5 / (1 + (inputs**2).sum(axis=1).max()),
+    )
+    own = clone(model).set_params(**fixed, scale=None, categorical=None, learning_rate=rate)
+    if is_perceptron:
+        own, peer = own.set_params(average=False), Perceptron(**fixed, eta0=rate)
+    else:
+        own.set_params(activation="identity", mode="online")
+        peer = (SGDRegressor if regression else SGDClassifier)(
+            loss="squared_error", penalty=None, learning_rate="constant", eta0=rate, **fixed
+        )
+    outputs = [
+        (x.fit(inputs, y).predict if regression else x.fit(inputs, y).decision_function)(inputs)
+        for x in (own, peer)
+    ]
+    yield case.worst(f"{name} after {_EPOCHS} epochs", outputs[0], outputs[1], rows)
+    if model.get_params() | {"categorical": None} == type(model)().get_params():
+        yield case.held_out_score(f"{name} accuracy")
+
+
+def check_mlp(case: Case) -> Iterator[Comparison]:
+    """scikit-learn's network is given our weights."""
+    model, regression, rows = case.model, is_regressor(case.model), case.sample(_ROWS)
+    activation = {"sigmoid": "logistic"}.get(model.activation, model.activation)
+    if activation == "piecewise_linear" or not (regression or len(model.classes_) > 1):
+        return
+    inputs, y = plain_inputs(case.columns, model.scale)[rows], case.target[rows]
+    origin, unit = (case.target.mean(), case.target.std() or 1) if regression else (0, 1)
+    y = (y - origin) / unit if regression else y
+    peer = (MLPRegressor if regression else MLPClassifier)(
+        hidden_layer_sizes=[len(biases) for biases in model.intercepts_[:-1]],
+        activation=activation,
+        solver="sgd",
+        alpha=model.alpha,
+        batch_size=len(rows),
+        learning_rate_init=1.0,
+        momentum=0.0,
+        random_state=case.seed,
+    )
+    peer.partial_fit(
+        inputs, y, **({} if regression else {"classes": np.arange(len(model.classes_))})
+    )
+    for theirs, own in zip(
+        peer.coefs_ + peer.intercepts_, model.coefs_ + model.intercepts_, strict=True
+    ):
+        theirs[:] = own
+    some = case.X.iloc[rows]
+    yield case.worst(
+        "MLP output", (answers(model, some) - origin) / unit, answers(peer, inputs), rows
+    )
+    if getattr(model, "loss", "cross_entropy") == "cross_entropy":
+        peer.partial_fit(inputs, y)  # One step at a rate of 1 moves the weights by the gradient.
+        moved = np.concatenate(
+            [np.append(*layer) for layer in zip(peer.coefs_, peer.intercepts_, strict=True)]
+        )
+        ours, reference = (
+            model.loss_and_gradient(some, case.y.iloc[rows])[1],
+            model.parameters_ - moved,
+        )
+        worst = abs(ours - reference).argmax()
+        yield Comparison(
+            "MLP gradient",
+            f"weight {worst:,}, the worst of {len(ours):,}",
+            PEER,
+            ours[worst],
+            reference[worst],
+        )
+        if activation == "relu" and not model.early_stopping:
+            yield case.held_out_score("MLP accuracy")

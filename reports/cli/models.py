@@ -1,0 +1,164 @@
+"""Commands that fit a learner to a table and use it on another."""
+
+import ast
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from typer import Argument, Option
+
+from ...datasets import InputError
+from ...datasets.errors import counted, shown
+from ...datasets.labels import Codebook
+from . import options
+from .output import check_output, note, show, show_json, write_with_added
+from .reading import about, open_table
+
+
+def fit(
+    table: options.TableFile,
+    target: options.TargetColumn,
+    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    model: Annotated[
+        str | None,
+        Option("--model", "-m", help=f"{options.MODELS} Default: the best in cross-validation."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", "-s", help="NAME=VALUE, an argument of the model. Repeatable."),
+    ] = None,
+    task: options.Task = None,
+    seed: options.Seed = 0,
+    categorical: options.Categorical = None,
+    keep: options.Keep = None,
+    drop: options.Drop = None,
+    sep: options.Sep = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    skiprows: options.SkipRows = 0,
+    header: options.Header = True,
+    blanks: options.Blanks = None,
+    json: options.Json = False,
+) -> None:
+    """Fit a learner to a table, and save it for `predict`."""
+    check_output(output, table)
+    if settings and not model:
+        raise InputError("--set needs --model, to say whose arguments they are.")
+    from ...learning import evaluate, save_model
+    from ...learning.evaluation.comparison import choose_learners, make_learner
+    from ...learning.evaluation.tasks import prepare_task
+
+    with about(table):
+        frame = open_table(
+            table,
+            sep,
+            categorical=categorical or (),
+            decimal=decimal,
+            encoding=encoding,
+            skiprows=skiprows,
+            header=header,
+            blanks=blanks,
+        )
+        if model:
+            prepared = prepare_task(frame, target, (), keep or (), drop or (), task)
+            (entry,), _ = choose_learners(prepared, [model], 1)
+            learner = _set_up(make_learner(entry, prepared), settings or [], seed)
+            name, notices = entry.title, list(prepared.notices)
+            learner.fit(prepared.inputs(entry.needs_text), prepared.y)
+        else:
+            result = evaluate(
+                frame, target, task=task, keep=keep or (), drop=drop or (), random_state=seed
+            )
+            prepared, name, notices = result.task, result.best, [*result.notices, result.finding]
+            learner = result.models[name]
+    save_model(learner, output)
+    for notice in notices:
+        note(notice)
+    columns, rows = list(_column_states(learner)), len(prepared.y)
+    if json:
+        show_json(
+            {
+                "model": name,
+                "settings": learner.get_params(),
+                "target": prepared.y.name,
+                "rows": rows,
+                "columns": columns,
+                "notices": notices,
+            }
+        )
+    else:
+        show(
+            f"Fitted {name} to {counted(rows, 'row')} and {counted(len(columns), 'column')}. "
+            f"Wrote {output}."
+        )
+
+
+def _set_up(learner: Any, settings: list[str], seed: int) -> Any:
+    names = Codebook(learner.get_params(), "setting", type(learner).__name__)
+    values: dict[str, Any] = {"random_state": seed} if "random_state" in names.labels else {}
+    for setting in settings:
+        name, has_value, text = setting.partition("=")
+        if not has_value:
+            raise InputError(f"A setting is written NAME=VALUE, not {shown(setting)}.")
+        try:
+            value = ast.literal_eval(
+                text.capitalize() if text.lower() in ("true", "false", "none") else text
+            )
+        except (ValueError, SyntaxError):
+            value = text
+        values[names.labels[names.code(name.replace("-", "_"))]] = value
+    return learner.set_params(**values)
+
+
+def _column_states(learner: Any) -> dict[Any, Any]:
+    """For each column that a learner reads: its categories, or None if it is numeric."""
+    if hasattr(learner, "schema_"):
+        pairs = zip(learner.schema_.names.labels, learner.schema_.categories, strict=True)
+        return {name: None if book is None else book.labels for name, book in pairs}
+    if learner._texts is None:
+        return dict.fromkeys(learner.vocabulary_)
+    return dict.fromkeys(learner._texts.labels, ()) | (
+        _column_states(learner._others) if learner._others else {}
+    )
+
+
+def predict(
+    model: Annotated[Path, Argument(help="A model file from `fit` or save_model.")],
+    table: options.TableFile,
+    output: options.TableOutput = None,
+    sep: options.Sep = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    skiprows: options.SkipRows = 0,
+    header: options.Header = True,
+    blanks: options.Blanks = None,
+    json: options.Json = False,
+) -> None:
+    """Add a saved learner's prediction, and any probabilities, to each row of a table."""
+    check_output(output, model, table)
+    from ...learning import load_model
+
+    learner = load_model(model)
+    target = "target" if learner._target is None else learner._target
+    frame = open_table(
+        table,
+        sep,
+        states=_column_states(learner),
+        decimal=decimal,
+        encoding=encoding,
+        skiprows=skiprows,
+        header=header,
+        blanks=blanks,
+    )
+    with about(table):
+        if hasattr(learner, "predict_proba"):
+            shares = learner.predict_proba(frame)
+            added = pd.DataFrame(
+                shares, frame.index, pd.Index(f"P({target}={label})" for label in learner.classes_)
+            )
+            predicted = learner.classes_[shares.argmax(axis=1)]
+        else:
+            added, predicted = pd.DataFrame(index=frame.index), learner.predict(frame)
+    added[f"predicted {target}"] = predicted
+    write_with_added(frame, added, table, output, json)
+    note(f"Predicted {target} for {counted(len(frame), 'row')} with {type(learner).__name__}.")

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_classification
+from sklearn.svm import SVC
+
+from priorly.datasets import NotConverged, TooLarge
+from priorly.learning import SVMClassifier
+from priorly.learning.svm import solver
+from priorly.reasoning import limits
+
+
+def test_the_widest_margin():
+    model = SVMClassifier(kernel="linear", C=1e6, scale=None).fit(
+        [[0, 0], [-3, 1], [2, 2], [5, 4]], list("aabb")
+    )
+    assert_allclose(
+        model.decision_function([[0, 0], [2, 2], [1, 1], [4, 0]]), [-1, 1, 0, 1], atol=1e-6
+    )
+    assert model.support_.tolist() == [0, 2]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"kernel": "linear"},
+        {"kernel": "poly", "degree": 2, "coef0": 1},
+        {"C": 30, "gamma": 0.5},
+    ],
+)
+@pytest.mark.parametrize(("classes", "rows"), [(2, 1500), (4, 400)])
+def test_margins_as_in_libsvm(settings, classes, rows):
+    X, y = make_classification(
+        rows, 7, n_informative=4, n_classes=classes, flip_y=0.1, random_state=0
+    )
+    X, y = np.vstack([X, X[:50]]), np.append(y, y[:50])
+    ours = SVMClassifier(**settings, tol=1e-5, scale=None).fit(X, y)
+    peer = SVC(**settings, tol=1e-5, decision_function_shape="ovo").fit(X, y)
+    expected = peer.decision_function(X).reshape(len(y), -1) * (1 if classes == 2 else -1)
+    assert_allclose(ours.pairwise_margins(X), expected, atol=2e-3)
+    assert (ours.predict(X) == peer.predict(X)).mean() > 0.97
+
+
+def test_the_cache_and_the_threads_do_not_matter(monkeypatch):
+    X, y = make_classification(1200, 6, n_informative=4, n_classes=3, random_state=0)
+    expected = SVMClassifier().fit(X, y).decision_function(X)
+    monkeypatch.setattr(solver, "_CACHED_VALUES", 1)
+    with limits(threads=1):
+        assert_array_equal(SVMClassifier().fit(X, y).decision_function(X), expected)
+
+
+def test_limits():
+    X, y = make_classification(3000, random_state=0)
+    with pytest.warns(NotConverged, match="max_iter=5"):
+        SVMClassifier(max_iter=5).fit(X, y)
+    with limits(seconds=1e-3), pytest.raises(TooLarge, match="3,000 distinct rows"):
+        SVMClassifier().fit(X, y)
