@@ -101,7 +101,7 @@ def test_evaluate(run, tmp_path):
     assert all(text in out for text in ("Using 9 folds", "Majority baseline", "Length = long"))
     assert "Predicting UserAction" in (tmp_path / "page.html").read_text(encoding="utf-8")
     result = json.loads(run("evaluate email_reading.csv -t UserAction --folds loo --json")[1])
-    assert (len(result["folds"]), result["tree"][0]["column"]) == (3 * 18, "Length")
+    assert (len(result["folds"]), result["tree"][0]["column"]) == (12 * 18, "Length")
 
 
 def test_crosscheck_exits_with_one_on_a_disagreement(run, write):
