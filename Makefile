@@ -30,7 +30,8 @@ wheel-check: $(VENV)/.installed-dev
 	bash .ci/check-wheel $(BIN)/python $(PINS)
 
 bench: $(VENV)/.installed-bench
-	for script in scoring queries reasoning budget sampling calibration learners startup scaling; do \
+	for script in scoring queries reasoning budget sampling calibration learners neighbours quality \
+		networks sequences startup scaling; do \
 		$(BIN)/python benchmarks/$$script.py || exit; done
 
 clean:

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .errors import InputError, UnseenCategory, listed, shown, warn
-from .kinds import as_numbers, is_numeric
+from .kinds import as_numbers, is_numeric, unit_of
 from .labels import BLANK, UNKNOWN, Codebook, Codes, one_or_many
 from .schema import Schema
 from .threads import map_columns
@@ -81,7 +81,7 @@ def learn_table(
     learned = map_columns(learn_column, list(cells.others), len(frame))
     for (position, column), (book, _) in zip(cells.others.items(), learned, strict=True):
         books[position] = book
-        units[position] = schema.units[position] or (_unit_of(column) if book is None else "")
+        units[position] = schema.units[position] or (unit_of(column) if book is None else "")
     return cells.stack(Schema(schema.names, tuple(books), tuple(units)), [x for _, x in learned])
 
 
@@ -164,7 +164,7 @@ class _Cells:
 
     def numbers(self, position: int) -> Column:
         unit, column = self._units[position], self.others[position]
-        if unit and unit != _unit_of(column) and column.notna().any():
+        if unit and unit != unit_of(column) and column.notna().any():
             raise InputError(
                 f"Column {shown(column.name)} held {unit} in training, but is now of type "
                 f"{column.dtype}. Convert it."
@@ -188,7 +188,3 @@ def _block(frame: pd.DataFrame, places: list[int]) -> NDArray[np.float64]:
     chosen = frame if places == list(range(frame.shape[1])) else frame.take(places, axis=1)
     block = chosen.to_numpy(np.float64).T
     return block if block.flags.forc else np.ascontiguousarray(block)
-
-
-def _unit_of(column: pd.Series) -> str:
-    return {"M": "dates", "m": "durations"}.get(column.dtype.kind, "numbers")

@@ -44,6 +44,10 @@ def positions_of(frame: pd.DataFrame, names: Iterable[Hashable] | None) -> set[i
     return set() if names is None else set(map(column_names(frame).code, one_or_many(names)))
 
 
+def unit_of(column: pd.Series) -> str:
+    return {"M": "dates", "m": "durations"}.get(column.dtype.kind, "numbers")
+
+
 def as_numbers(column: pd.Series) -> NDArray[np.float64]:
     """The column as finite floats, with NaN for blanks. Dates and durations are in seconds."""
     values: Any = column
@@ -102,13 +106,16 @@ def id_like_columns(frame: pd.DataFrame) -> dict[Hashable, str]:
     return {name: reason for name, reason in reasons.items() if reason}
 
 
+def why_id_like_labels(distinct: int, cells: int) -> str:
+    is_id = distinct == cells >= 8 or distinct > max(20, cells / 2)
+    return f"{distinct:,} values in {cells:,} cells" if is_id else ""
+
+
 def _why_id_like(known: pd.Series) -> str:
     distinct, rows = len(np.unique(factorize(known)[0])), len(known)
-    all_differ = distinct == rows >= 8
     if not is_numeric(known):
-        mostly_differ = distinct > max(20, rows / 2)
-        return f"{distinct:,} values in {rows:,} cells" if all_differ or mostly_differ else ""
-    if not all_differ or known.dtype.kind in "mM":
+        return why_id_like_labels(distinct, rows)
+    if not distinct == rows >= 8 or known.dtype.kind in "mM":
         return ""
     numbers = as_numbers(known)
     if np.any(numbers % 1):

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -64,6 +64,12 @@ def in_order(labels: Iterable[Any]) -> list[Any]:
         return sorted(labels)
     except TypeError:
         return sorted(labels, key=lambda label: (type(label).__name__, str(label)))
+
+
+def whole_if_possible(labels: Sequence[Any]) -> Sequence[Any]:
+    """Blanks turn a column's whole numbers into floats. This turns them back."""
+    is_whole = all(isinstance(label, float) and label.is_integer() for label in labels)
+    return list(map(int, labels)) if is_whole else labels
 
 
 class Codebook:

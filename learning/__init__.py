@@ -10,6 +10,10 @@ from .evaluation.validation import cross_validate
 from .information import conditional_entropy, entropy, information_gain
 from .neighbours.estimators import KNNClassifier, KNNRegressor
 from .neighbours.nearest_mean import NearestMeanClassifier
+from .networks.classifier import BayesNetClassifier
+from .networks.fitting import FittedNetwork, fit_network, update_network
+from .networks.graphs import equivalence_class, structure_distance
+from .networks.structure import edge_confidence, learn_structure, structure_score
 from .neurons.mlp import MLPClassifier, MLPRegressor
 from .neurons.single import DeltaRuleClassifier, DeltaRuleRegressor, Perceptron
 from .saving import load_model, save_model
@@ -19,11 +23,13 @@ from .trees.estimators import C45Classifier, ID3Classifier, TreeRegressor
 __all__ = [
     "AdaBoostClassifier",
     "BaggingClassifier",
+    "BayesNetClassifier",
     "C45Classifier",
     "CrossValidation",
     "DeltaRuleClassifier",
     "DeltaRuleRegressor",
     "Evaluation",
+    "FittedNetwork",
     "ID3Classifier",
     "KNNClassifier",
     "KNNRegressor",
@@ -37,9 +43,16 @@ __all__ = [
     "TreeRegressor",
     "conditional_entropy",
     "cross_validate",
+    "edge_confidence",
     "entropy",
+    "equivalence_class",
     "evaluate",
+    "fit_network",
     "information_gain",
+    "learn_structure",
     "load_model",
     "save_model",
+    "structure_distance",
+    "structure_score",
+    "update_network",
 ]

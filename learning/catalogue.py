@@ -10,6 +10,7 @@ from .ensembles.bagging import BaggingClassifier
 from .ensembles.boosting import AdaBoostClassifier
 from .neighbours.estimators import KNNClassifier, KNNRegressor
 from .neighbours.nearest_mean import NearestMeanClassifier
+from .networks.classifier import BayesNetClassifier
 from .neurons.mlp import MLPClassifier, MLPRegressor
 from .neurons.single import DeltaRuleClassifier, DeltaRuleRegressor, Perceptron
 from .svm.estimator import SVMClassifier
@@ -55,6 +56,11 @@ CLASSIFIERS = {
     "id3": Entry("ID3", ID3Classifier, _tree),
     "c45": Entry("C4.5", C45Classifier, _tree),
     "naive-bayes": Entry("Naive Bayes", NaiveBayesClassifier, _tree),
+    "bayes-net": Entry(
+        "Bayesian network",
+        BayesNetClassifier,
+        lambda size: (2e-6 + 1e-9 * size.columns) * size.rows * size.columns + 1e-3 * size.columns,
+    ),
     "knn": Entry("kNN", KNNClassifier, _neighbours),
     "nearest-mean": Entry("Nearest mean", NearestMeanClassifier, _one_pass),
     "perceptron": Entry("Perceptron", Perceptron, _neurons),

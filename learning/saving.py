@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -15,7 +16,9 @@ from ..datasets.files import PathLike, replacing
 from ..datasets.label_json import label_from_json, label_to_json
 from ..datasets.labels import Codebook
 from ..datasets.schema import Schema
+from ..reasoning import BayesNet
 from ..reasoning.compute.budget import require_memory
+from ..reasoning.formats.json_format import parse_json, to_json
 from .base import Learner
 from .bayes.summaries import Counts, Moments
 from .bayes.words import WordCounter
@@ -124,6 +127,12 @@ class _Writer:
                 self.parts.append(self._part(value))
                 self._places[id(value)] = len(self.parts) - 1, value
             return {"part": self._places[id(value)][0]}
+        if isinstance(value, BayesNet):
+            return {"network": json.loads(to_json(value))}
+        if isinstance(value, nx.DiGraph):
+            return {"nodes": self.value(list(value)), "edges": self.value(list(value.edges))}
+        if isinstance(value, Mapping):
+            return {"pairs": self.value(list(value.items()))}
         if isinstance(value, tuple):
             return {"items": list(map(self.value, value))}
         if isinstance(
@@ -192,6 +201,14 @@ class _Reader:
             return self._parts[written["part"]]
         if isinstance(written, dict) and "items" in written:
             return tuple(map(self._value, written["items"]))
+        if isinstance(written, dict) and "network" in written:
+            return parse_json(json.dumps(written["network"]), "The model's network")
+        if isinstance(written, dict) and "edges" in written:
+            graph: nx.DiGraph[Any] = nx.DiGraph()
+            graph.update(self._value(written["edges"]), self._value(written["nodes"]))
+            return graph
+        if isinstance(written, dict) and "pairs" in written:
+            return dict(self._value(written["pairs"]))
         return label_from_json(written)
 
     def _part(self, part: dict[str, Any]) -> Any:

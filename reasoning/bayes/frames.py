@@ -15,6 +15,7 @@ from ...datasets.errors import (
     shown,
     warn,
 )
+from ...datasets.intervals import Intervals
 from ...datasets.labels import (
     BLANK,
     FILE_LINE,
@@ -62,7 +63,11 @@ def impute_frame(
         v, fill = variables[i], possible & (codes[i] == BLANK)
         states = model.states[v].decode(np.where(fill, best, codes[i]).astype(np.int32))
         if v in positions:  # An index is left as it is.
-            filled.isetitem(positions[v], states)
+            column = frame.iloc[:, positions[v]]
+            is_raw = isinstance(model.states[v], Intervals) and column.dtype != "category"
+            filled.isetitem(
+                positions[v], np.where(fill, states, column.astype(object)) if is_raw else states
+            )
     return filled
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, shown
+from ...datasets.intervals import states_book
 from ...datasets.labels import Codebook, one_or_many
 from ..compute.compiling import Floats
 from .cpt import CPT, checked_table
@@ -31,7 +32,7 @@ class Model:
             raise InputError("A network is built from a list of one or more CPT objects.")
         self.names = Codebook([node.name for node in nodes], "variable", "the network")
         self.parents = [_parent_codes(node, self.names) for node in nodes]
-        self.states = [Codebook(node.states, "state", shown(node.name)) for node in nodes]
+        self.states = [states_book(node.states, shown(node.name)) for node in nodes]
         self.noisy = {v: node for v, node in enumerate(nodes) if isinstance(node, NoisyMax)}
         self.chains: dict[int, range] = {}
         order = _parents_first(self.parents, self.names)

@@ -175,7 +175,8 @@ class BayesNet(Distribution):
     ) -> pd.DataFrame:
         """A copy with each row's blanks set to their most probable joint setting.
 
-        Variables without a column are summed out. Filled columns become categoricals.
+        Variables without a column are summed out. Filled columns become categoricals, but a binned
+        one keeps its numbers and gets intervals in its blanks.
         """
         return impute_frame(self._model, frame, on_unknown, on_impossible)
 

@@ -107,6 +107,11 @@ def prefetch(row: Floats) -> None:
         _prefetch_cell(row, place)
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def bit_count(typing: Any, bits: Any) -> Any:
+    return numba.int64(numba.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
 @kernel_part
 def scrambled(key: int, counter: int) -> Any:
     """64 random bits that depend on nothing else (SplitMix64)."""

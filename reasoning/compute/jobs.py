@@ -40,6 +40,10 @@ def run_jobs(jobs: Iterable[Job], description: str, total: float) -> None:
             if _worker.stop[0]:
                 raise CancelledError
         return
+    if isinstance(jobs, list) and sum(job.seconds for job in jobs) < SECONDS_WORTH_A_THREAD:
+        for job in jobs:
+            job.run(NEVER_STOP)
+        return
     limits = current_limits()
     stop = np.zeros(1, np.bool_)
     waiting: dict[Future[None], Job] = {}

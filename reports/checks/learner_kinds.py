@@ -17,6 +17,7 @@ from ...learning.neurons.mlp import MLP
 from ...learning.neurons.single import Neurons
 from ...learning.trees.estimators import DecisionTree
 from .ensembles import check_bagging, check_boosting
+from .learned_networks import check_network_classifier
 from .learners import Case
 from .margins import check_svm
 from .naive_bayes import check_naive_bayes
@@ -30,6 +31,7 @@ _CHECKS: dict[type, Callable[[Case], Iterable[Comparison]]] = {
     DecisionTree: check_tree,
     learning.NaiveBayesClassifier: check_naive_bayes,
     learning.TextNaiveBayesClassifier: check_text,
+    learning.BayesNetClassifier: check_network_classifier,
     Neighbours: check_neighbours,
     learning.NearestMeanClassifier: check_nearest_mean,
     Neurons: check_neuron,

@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import counted
+from ...datasets.intervals import states_book
 from ...datasets.labels import Codebook, row_name, with_index_as_columns
+from ...learning import FittedNetwork
 from ...reasoning import BayesNet, ImpossibleEvidence, TooLarge
+from .learned_networks import check_fitting, coded_rows
 from .pgmpy_peer import Peer
 from .results import Comparison, CrossCheck, describe_findings, given_text
 from .samplers import check_samplers
@@ -49,6 +52,8 @@ def check_network(
         comparisons += _posteriors(net, peer, rows, name, -(-cases // len(targets)), random)
     if len(frame) > cases:
         notices.append(f"At most {cases} distinct rows of {len(frame):,} were put to pgmpy.")
+    if isinstance(net, FittedNetwork):
+        comparisons += check_fitting(net, coded_rows(net, frame))
     findings = _findings(net, frame.head(_LIKELIHOOD_CASES))
     comparisons += _likelihoods(net, peer, findings)
     for case in findings[:1]:
@@ -66,7 +71,7 @@ def _findings(net: BayesNet, frame: pd.DataFrame) -> list[dict[Any, Any]]:
     names = net.variables
     rows: list[dict[Any, Any]] = [{} for _ in range(len(frame))]
     for v, position in Codebook(names).locate(frame.columns).items():
-        states = Codebook(net.states(names[v]))
+        states = states_book(net.states(names[v]), "")
         for row, code in zip(rows, states.encode(frame.iloc[:, position]), strict=True):
             if code >= 0:
                 row[names[v]] = states.labels[code]

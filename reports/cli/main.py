@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from ...datasets import InputError
-from . import analyses, models, queries, rows
+from . import analyses, learning_networks, models, queries, rows
 from .output import note
 
 _BAD_INPUT = 2
@@ -27,6 +27,7 @@ for command in (
     analyses.evaluate,
     models.fit,
     models.predict,
+    learning_networks.learn,
     analyses.crosscheck,
 ):
     app.command()(command)

@@ -27,7 +27,8 @@ Blanks = Annotated[
 ]
 
 MODELS = (
-    "id3, c45, naive-bayes, knn, nearest-mean, perceptron, delta-rule, mlp, svm, bagging, "
+    "id3, c45, naive-bayes, bayes-net, knn, nearest-mean, perceptron, delta-rule, mlp, svm, "
+    "bagging, "
     "adaboost; "
     "for text, multinomial or bernoulli; for a quantity, tree, knn, delta-rule or mlp."
 )

@@ -57,6 +57,7 @@ def evaluation_blocks(evaluation: Evaluation) -> list[Block]:
         )
     blocks.append(Block("Columns read", table=evaluation.task.columns, folded=True))
     blocks += _tree_blocks(evaluation) if evaluation.tree else []
+    blocks += _learned_network(models["Bayesian network"]) if "Bayesian network" in models else []
     blocks += [_naive_bayes_posteriors(evaluation)] if "Naive Bayes" in models else []
     return (
         blocks
@@ -94,6 +95,13 @@ def _tree_blocks(evaluation: Evaluation) -> list[Block]:
             folded=True,
         ),
     ]
+
+
+def _learned_network(model: Any) -> list[Block]:
+    if len(model.network_.variables) > _MOST_TABLES:
+        return []
+    text = "Tree-augmented naive Bayes on all the rows, with each variable's share of each state."
+    return [Block("The learned network", text, svg=draw(model.network_).svg, folded=True)]
 
 
 def _telling_words(name: str, model: Any) -> Block:

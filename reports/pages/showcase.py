@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 from sklearn.datasets import load_diabetes, load_wine
+from sklearn.dummy import DummyClassifier
 
 from ...datasets import example_path, load_table, read_table
 from ...datasets.files import PathLike
-from ...learning import evaluate
-from ...reasoning import JointTable, Var, read_network
+from ...learning import BayesNetClassifier, cross_validate, evaluate, fit_network
+from ...reasoning import BayesNet, JointTable, Var, read_network
 from ..checks.dispatch import crosscheck
-from ..checks.results import CrossCheck, describe_findings
+from ..checks.results import CrossCheck, describe_findings, given_text
 from .blocks import check_blocks, evaluation_blocks, network_blocks, sampler_block, table_blocks
 from .rendering import Block, Report, Section, render
 
@@ -110,11 +112,46 @@ def _section(example: _Example) -> tuple[Section, CrossCheck]:
         blocks += [
             *network_blocks(net, example.evidence, example.asked),
             *table_blocks(net),
+            *_recovery_blocks(net, example),
             *check_blocks("Beside pgmpy", checks[1]),
             sampler_block(checks[1]),
         ]
+        checks.append(crosscheck(fit_network(example.table, net), example.table, example.asked))
+        blocks += check_blocks("The fitted network beside pgmpy", checks[2])
     section = Section(example.title, finding, [example.origin, *evaluation.notices], blocks)
     return section, CrossCheck(pd.concat([check.comparisons for check in checks]))
+
+
+def _recovery_blocks(net: BayesNet, example: _Example) -> list[Block]:
+    fitted, rows = fit_network(example.table, net, pseudocount=0), []
+    for name in net.variables:
+        for (setting, stated), found in zip(
+            net.table(name).iterrows(), fitted.table(name).to_numpy(), strict=True
+        ):
+            given = dict(zip(net.parents(name), np.atleast_1d(setting), strict=False))  # type: ignore[call-overload]
+            rows.append(
+                (f"P({name}={stated.index[0]}{given_text(given)})", stated.iloc[0], found[0])
+            )
+    models = {
+        "Given structure": BayesNetClassifier(net),
+        "Learned structure": BayesNetClassifier("hill_climbing"),
+        "Majority baseline": DummyClassifier(),
+    }
+    scores = cross_validate(
+        models, example.table.drop(columns=example.asked), example.table[example.asked]
+    )
+    return [
+        Block(
+            "The tables, recovered from the rows",
+            "By maximum likelihood, on the network's graph.",
+            table=pd.DataFrame(rows, columns=["entry", "stated", "recovered"]),
+        ),
+        Block(
+            f"The network as a classifier of {example.asked}",
+            f"Cross-validation, {scores.method}.",
+            table=scores.summary[["accuracy", "balanced_accuracy", "log_loss"]].round(4),
+        ),
+    ]
 
 
 def _joint_table_section() -> tuple[Section, CrossCheck]:

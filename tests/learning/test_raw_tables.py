@@ -15,7 +15,7 @@ X = pd.DataFrame({"colour": ["blue"] * 4 + ["red"] * 4, "size": [1, 2, 3, 4] * 2
 Y = pd.Series(["no"] * 4 + ["yes"] * 4)
 
 
-SYMMETRIC = ["id3", "c45", "naive-bayes", "knn", "nearest-mean", "svm", "adaboost"]
+SYMMETRIC = ["id3", "c45", "naive-bayes", "bayes-net", "knn", "nearest-mean", "svm", "adaboost"]
 
 
 @pytest.fixture(params=[name for name, entry in CLASSIFIERS.items() if not entry.needs_text])

@@ -101,7 +101,7 @@ def test_evaluate(run, tmp_path):
     assert all(text in out for text in ("Using 9 folds", "Majority baseline", "Length = long"))
     assert "Predicting UserAction" in (tmp_path / "page.html").read_text(encoding="utf-8")
     result = json.loads(run("evaluate email_reading.csv -t UserAction --folds loo --json")[1])
-    assert (len(result["folds"]), result["tree"][0]["column"]) == (12 * 18, "Length")
+    assert (len(result["folds"]), result["tree"][0]["column"]) == (13 * 18, "Length")
 
 
 def test_crosscheck_exits_with_one_on_a_disagreement(run, write):
@@ -207,3 +207,21 @@ def test_bad_fits_and_predictions(run, line, message):
 
 def test_the_help_names_every_model():
     assert set(re.findall(r"[\w-]+", options.MODELS)) >= {*CLASSIFIERS, *REGRESSORS}
+
+
+def test_learn_then_query_and_score_with_raw_numbers(run, tmp_path):
+    rows = [f"{i},{i / 4 if i % 9 else ''},{'old' if i >= 100 else 'young'}" for i in range(200)]
+    (tmp_path / "t.csv").write_text("\n".join(["id,age,group", *rows]))
+    code, out, notes = run("learn t.csv -o net.json --require 'age->group' --draw net.svg")
+    assert (code, "group <- age" in out, "id (it numbers" in notes) == (0, True, True)
+    assert "<svg" in (tmp_path / "net.svg").read_text()
+    assert (
+        json.loads(run("query net.json -t group -e age=41.5 --json")[1])["posterior"][0][
+            "probability"
+        ]
+        > 0.9
+    )
+    scored = json.loads(run("score net.json t.csv -t group --json")[1])
+    assert sum(row["group"] == row["predicted group"] for row in scored if row["age"]) > 170
+    assert run("crosscheck net.json t.csv")[0] == 0
+    assert "PARENT->CHILD" in run("learn t.csv -o net.json --forbid age")[2]

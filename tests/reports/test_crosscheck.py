@@ -206,3 +206,17 @@ def test_a_biased_sampler_fails():
     check = crosscheck(Deaf(map(net_n().cpt, "AB")), pd.DataFrame({"B": [1]}), "A")
     assert failed(check) == {"estimate: rejection"}
     assert set(check.disagreements["peer"]) == {"pgmpy, exact", "pgmpy, sampled"}
+
+
+def test_fitted_tables_and_scores_equal_pgmpys():
+    X, kind, _ = messy(200)
+    frame = X.join(kind)
+    net = learning.fit_network(
+        frame, [("size", "kind"), ("colour", "kind"), ("day", "kind"), ("kind", "flag")]
+    )
+    check = crosscheck(net, frame)
+    assert set(check.comparisons["verdict"]) == {"agrees"}, check.disagreements.to_string()
+    assert {"structure score", "fitted table, BDeu"} < set(check.summary.index)
+    X, y = EXAM.iloc[:, :-1], EXAM["Marks"]
+    wrong = learning.BayesNetClassifier().fit(X[:900], y[:900])
+    assert failed(crosscheck(wrong, X, y)) == {"network classifier table"}

@@ -7,7 +7,7 @@ is one more product (Darwiche, 2003). Derivatives that no answer needs are never
 import numpy as np
 
 from ...compute.compiling import Ints, kernel, kernel_part, whole
-from .layout import ANSWER, DECODE, MAXIMUM, ONE, PRODUCT, TABLE, Steps
+from .layout import ANSWER, DECODE, MAXIMUM, ONE, PRODUCT, TABLE, TALLY, Steps
 from .steps import add_axis, add_summed_axis, begin, has_axis
 
 
@@ -31,9 +31,18 @@ def _answer(steps: Steps, step: int, slot: int) -> None:
 
 @kernel
 def differentiate(
-    steps: Steps, forward: int, cards: Ints, rank: Ints, slots: Ints, of_tables: bool
+    steps: Steps,
+    forward: int,
+    cards: Ints,
+    rank: Ints,
+    slots: Ints,
+    of_tables: bool,
+    to_counts: bool,
 ) -> int:
-    """Adds an answer for each variable with a slot: its marginal, or its table's derivative."""
+    """Adds an answer for each variable with a slot: its marginal, or its table's derivative.
+
+    With `to_counts`, each table times its derivative is tallied instead.
+    """
     smallest = np.zeros(len(cards), np.int64)  # by variable, among the factors that hold it
     for step in range(forward):
         for v in steps.axes[step, : steps.kept[step]]:
@@ -48,10 +57,11 @@ def differentiate(
     for step in range(forward - 2, 0, -1):
         own = derivative[step]
         if of_tables and steps.kind[step] == TABLE:
-            begin(steps, count, whole(PRODUCT), own, one)
+            begin(steps, count, whole(PRODUCT), own, step if to_counts else one)
             for v in steps.axes[step, : steps.kept[step]]:
                 add_axis(steps, count, v, cards, rank)
-            _answer(steps, count, slots[steps.left[step]])
+            _answer(steps, count, steps.left[step] if to_counts else slots[steps.left[step]])
+            steps.kind[count + 1] = TALLY if to_counts else ANSWER
             count += 2
         for v in steps.axes[step, : steps.kept[step]]:
             if not of_tables and smallest[v] == step and slots[v]:

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from ...compute.compiling import Flags, Floats, Ints, kernel, kernel_part, u, whole
-from .layout import ANSWER, DECODE, FINDING, OBSERVED, ONE, TABLE, Steps, Tables
+from .layout import ANSWER, DECODE, FINDING, OBSERVED, ONE, TABLE, TALLY, Steps, Tables
 from .sweeping import TILE, Scratch, slice_table, sweep
+from .tallying import tally
 
 _MOST_REACH = 480.0
 _LOG_2 = math.log(2.0)
@@ -148,11 +149,13 @@ def execute(
     stop: Flags,
     answers: Floats,
     log_totals: Floats,
+    weights: Floats,
+    counts: Floats,
 ) -> None:
     """Fills in `answers` at `rows`, and a log total for each of `rows`.
 
     Variable v's codes are `codes[columns[v]]`. `work` holds both stores and 8 entries more.
-    `logs` needs a single lane.
+    `logs` needs a single lane. A TALLY adds to `counts`, with a weight for each of `rows`.
     """
     most_states = TILE
     for card in net.cards:
@@ -205,6 +208,23 @@ def execute(
                     total += log_scales[0, 0] + log_scales[1, lane]
                     if slot == 0 or np.isnan(total):
                         log_totals[first + lane] = total
+            elif kind == TALLY:
+                v, own = steps.slot[step], work[where[a] : where[a] + int(steps.size[a]) * lanes]
+                slice_table(net, v, roles, columns, block, lanes, scratch)
+                tally(
+                    steps,
+                    a,
+                    cards,
+                    own,
+                    lanes,
+                    logs,
+                    weights[first : first + filled],
+                    counts[net.value_start[v] :],
+                    scratch,
+                )
+                for lane in range(filled):
+                    if np.isnan(log_scales[1, lane]):
+                        log_totals[first + lane] = np.nan
             elif kind == DECODE:
                 a, b = _aim(steps, step, cards, lanes, strides)
                 for lane in range(filled):

@@ -26,6 +26,7 @@ PRODUCT = 3
 MAXIMUM = 4  # a product that maximises where PRODUCT sums
 ANSWER = 5  # writes out a factor, normalised
 DECODE = 6  # writes out the states at which a MAXIMUM was reached
+TALLY = 7  # adds a factor, normalised, to the counts of the table that `slot` names
 
 
 class Tables(NamedTuple):
@@ -46,6 +47,12 @@ class Tables(NamedTuple):
     def table(self, v: int) -> Floats:
         values = self.values[self.value_start[v] : self.value_start[v + 1]]
         return values.reshape(self.cards[self.members(v)])
+
+    def with_values(self, values: Floats) -> "Tables":
+        starts = self.value_start[:-1]
+        smallest = np.minimum.reduceat(np.where(values > 0, values, 1.0), starts)
+        has_zero = np.logical_or.reduceat(values == 0, starts)
+        return self._replace(values=values, reach=-np.log2(smallest), has_zero=has_zero)
 
 
 class Steps(NamedTuple):
@@ -70,18 +77,16 @@ def pack_tables(
     families: Sequence[Sequence[int]], tables: Sequence[Floats], order: Iterable[int]
 ) -> Tables:
     values = np.concatenate([table.ravel() for table in tables])
-    value_start = np.cumsum([0, *(table.size for table in tables)], dtype=np.int64)
-    smallest = np.minimum.reduceat(np.where(values > 0, values, 1.0), value_start[:-1])
     return Tables(
         cards=np.array([table.shape[-1] for table in tables], np.int64),
         order=np.fromiter(order, np.int64),
         family_start=np.cumsum([0, *map(len, families)], dtype=np.int64),
         family=np.array([v for family in families for v in family], np.int64),
-        value_start=value_start,
+        value_start=np.cumsum([0, *(table.size for table in tables)], dtype=np.int64),
         values=values,
-        reach=-np.log2(smallest),
-        has_zero=np.logical_or.reduceat(values == 0, value_start[:-1]),
-    )
+        reach=np.empty(0),
+        has_zero=np.empty(0, bool),
+    ).with_values(values)
 
 
 def append_tables(first: Tables, second: Tables) -> Tables:

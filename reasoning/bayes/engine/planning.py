@@ -50,7 +50,7 @@ def make_plan(
     elif question.asks is Asks.BEST:
         stages[asked] = MAX
     variables = int(np.count_nonzero(present))
-    goes_back = question.asks in (Asks.MARGINALS, Asks.DERIVATIVES)
+    goes_back = question.asks in (Asks.MARGINALS, Asks.DERIVATIVES, Asks.COUNTS)
     order = order or find_order(net, tables, present, stages, rows * (3 if goes_back else 1))
     if order is None:
         return None
@@ -61,7 +61,8 @@ def make_plan(
     made = eliminate(net, tables, roles, stages, rank, keep_factors, steps)
     slots, answer_size = question.layout(net)
     if goes_back:
-        made = differentiate(steps, made, net.cards, rank, slots, question.asks is Asks.DERIVATIVES)
+        of_tables, to_counts = question.asks is not Asks.MARGINALS, question.asks is Asks.COUNTS
+        made = differentiate(steps, made, net.cards, rank, slots, of_tables, to_counts)
     elif question.asks is Asks.BEST:
         made = trace_back(steps, made)
     sequence, offsets, burden = np.empty(made, np.int64), np.empty(made), np.zeros(count)

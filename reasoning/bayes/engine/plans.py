@@ -17,6 +17,7 @@ SECONDS_PER_TERM = 1e-9
 SECONDS_PER_TERM_IN_LANES = 1.5e-10
 SECONDS_TO_PLAN_A_STEP = 5e-7
 _CACHE_ENTRIES = 1 << 17
+_NO_TALLIES = np.empty(0), np.empty(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,16 +97,26 @@ class Plan:
         stop: Flags,
         work: Floats | None = None,
         logs: bool = False,
+        tallies: tuple[Floats, Floats] = _NO_TALLIES,
     ) -> Floats:
-        """Fills in `answers`, which are zero at `rows`, and returns those rows' log totals."""
+        """Fills in `answers`, which are zero at `rows`, and returns those rows' log totals.
+
+        For COUNTS, `tallies` has a weight for each of `rows`, and the counts to add to.
+        """
         work = self.workspace(lanes) if work is None else work
         plan = self.net, self.steps, self.sequence, self.offsets, int(self.fixed_entries)
         evidence = self.roles, self.slots, columns, codes
         log_totals = np.zeros(len(rows))
-        execute(*plan, *evidence, rows, lanes, logs, work, stop, answers, log_totals)
+        counts = tallies[1]
+        before = counts.copy() if len(counts) else counts
+        execute(*plan, *evidence, rows, lanes, logs, work, stop, answers, log_totals, *tallies)
         lost = np.isnan(log_totals).nonzero()[0]
         if len(lost) and not logs:
-            log_totals[lost] = self.run(columns, codes, rows[lost], 1, answers, stop, work, True)
+            if len(counts):  # Lost rows may have been counted in part.
+                counts[:], lost = before, np.arange(len(rows))
+            log_totals[lost] = self.run(
+                columns, codes, rows[lost], 1, answers, stop, work, True, tallies
+            )
         if self.question.asks in (Asks.MARGINALS, Asks.BEST):
             answer_observed(*evidence, rows, self.question.asks is Asks.MARGINALS, answers)
         return log_totals

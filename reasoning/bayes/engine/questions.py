@@ -17,6 +17,7 @@ class Asks(Enum):
     MARGINALS = "each variable's posterior"
     BEST = "each variable's state in their most probable setting"
     DERIVATIVES = "for each table, a multiple of the evidence's derivative by its free entries"
+    COUNTS = "nothing more, but each table's posterior is added to some counts"
 
 
 class Question(NamedTuple):
@@ -31,6 +32,8 @@ class Question(NamedTuple):
         slots = np.zeros(len(net.cards), np.int64)
         if self.asks is Asks.JOINT:
             return slots, math.prod(int(net.cards[v]) for v in self.variables)
+        if self.asks is Asks.COUNTS:
+            return slots, 1
         if self.asks is Asks.DERIVATIVES:
             return net.value_start[:-1] + 1, len(net.values) + 1
         variables = np.array(self.variables, np.int64)

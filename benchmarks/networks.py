@@ -1,0 +1,184 @@
+"""Learning networks from sampled rows, beside pyAgrum and pgmpy.
+
+Every graph is scored by priorly's BIC, which the tests hold to pgmpy's. The peers' times leave out
+reading the frame where their interfaces allow it.
+"""
+
+import tracemalloc
+import warnings
+from functools import partial
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import psutil
+import pyagrum as gum
+from common import arguments, header, plain_bif, row, timed, times
+from pgmpy.causal_discovery import HillClimbSearch
+from pgmpy.models import DiscreteBayesianNetwork
+from pgmpy.parameter_estimator import DiscreteMLE
+
+from priorly.learning import fit_network, learn_structure, structure_distance, structure_score
+from priorly.reasoning import BayesNet, read_network
+
+ROWS, EM_ROWS, EM_STEPS = 20_000, 2000, 2
+
+
+def graph_of(edges: Any, names: Any) -> nx.DiGraph:
+    graph = nx.DiGraph()
+    graph.update(edges, names)
+    return graph
+
+
+def climb_with_pyagrum(rows: pd.DataFrame) -> tuple[float, nx.DiGraph]:
+    def prepared() -> Any:
+        learner = gum.BNLearner(rows)
+        learner.useScoreBIC()
+        learner.useNoPrior()
+        learner.useGreedyHillClimbing()
+        learner.setNumberOfThreads(psutil.cpu_count())
+        return learner
+
+    seconds, dag = min((timed(prepared().learnDAG, 1) for _ in range(3)), key=lambda run: run[0])
+    return seconds, graph_of(
+        [(rows.columns[a], rows.columns[b]) for a, b in dag.arcs()], rows.columns
+    )
+
+
+def climb_with_pgmpy(rows: pd.DataFrame) -> tuple[float, nx.DiGraph]:
+    search = HillClimbSearch(scoring_method="bic-d", return_type="dag", show_progress=False)
+    seconds, fitted = timed(partial(search.fit, rows), 1)
+    return seconds, graph_of(list(fitted.causal_graph_.edges), rows.columns)
+
+
+def searches(name: str, net: BayesNet, rows: pd.DataFrame, gappy: pd.DataFrame) -> None:
+    runs = {
+        "priorly, plain": timed(partial(learn_structure, rows, tabu=0, n_restarts=0)),
+        "priorly, default": timed(partial(learn_structure, rows), 1),
+        "priorly, default, 10% blanks": timed(partial(learn_structure, gappy), 1),
+        "pyAgrum": climb_with_pyagrum(rows),
+        "pgmpy": climb_with_pgmpy(rows),
+    }
+    plain, truth = runs["priorly, plain"][0], structure_score(rows, net)
+    for title, (seconds, graph) in runs.items():
+        gain = structure_score(rows, graph) - truth
+        ratio = "" if "priorly" in title else times(seconds / plain)
+        row(name, title, f"{seconds:.3g}", ratio, f"{gain:+,.0f}", structure_distance(graph, net))
+
+
+def counting(net: BayesNet, rows: pd.DataFrame) -> tuple[float, float]:
+    model, graph = DiscreteBayesianNetwork(list(net.graph.edges)), net.graph
+    model.add_nodes_from(net.variables)
+    ours, fitted = timed(partial(fit_network, rows, graph, 0), 5)
+    theirs, peer = timed(partial(DiscreteMLE(net.all_states).fit, model, rows))
+    for table in peer.parameters_:
+        axes = [table.variables.index(v) for v in (*fitted.parents(table.variable), table.variable)]
+        np.testing.assert_allclose(
+            fitted.cpt(table.variable).table, table.values.transpose(axes), atol=1e-12
+        )
+    return ours, theirs
+
+
+def em_step(name: str, gappy: pd.DataFrame) -> tuple[float, float, float]:
+    """Seconds for a step on each side, from the same smoothed start, and the largest difference."""
+    with plain_bif(name) as path:
+        template, net = gum.loadBN(path), read_network(path)
+    start = fit_network(net.sample(200, seed=1), net)
+    for variable in net.variables:
+        axes = [*start.parents(variable), variable]
+        order = [axes.index(own) for own in reversed(template.cpt(variable).names)]
+        template.cpt(variable)[:] = start.cpt(variable).table.transpose(order)
+    learner = gum.BNLearner(gappy.astype(object).fillna("?"), template, ["?"])
+    learner.useSmoothingPrior(1)
+    learner.useEMWithDiffCriterion(1e-12, 0.0)
+    learner.EMsetMaxIter(EM_STEPS)
+    learner.setNumberOfThreads(psutil.cpu_count())
+    theirs, peer = timed(partial(learner.learnParameters, template, False), 1)
+    steps = learner.EMnbrIterations()
+    ours, fitted = timed(partial(fit_network, gappy, start=start, max_iter=steps, tol=None))
+    difference = 0.0
+    for variable in net.variables:
+        axes = [*fitted.parents(variable), variable]
+        own = fitted.cpt(variable).table.transpose(
+            [axes.index(x) for x in reversed(peer.cpt(variable).names)]
+        )
+        difference = max(difference, abs(own - peer.cpt(variable).toarray()).max())
+    longer, _ = timed(partial(fit_network, gappy, start=start, max_iter=steps + 20, tol=None))
+    return (longer - ours) / 20, theirs / steps, difference
+
+
+def a_million_rows(seed: int) -> None:
+    with plain_bif("andes") as path:
+        rows = read_network(path).sample(1_000_000, seed=seed).iloc[:, :100].copy()
+    header(
+        "1,000,000 rows by 100 columns",
+        "Blanks",
+        "Structure s",
+        "Tables s",
+        "Peak MB, beyond the frame",
+    )
+    for share in (0, 0.01):
+        random = np.random.default_rng(seed)
+        frame = rows.apply(lambda column: column.mask(random.random(len(column)) < share))  # noqa: B023
+        tracemalloc.start()
+        searching, graph = timed(partial(learn_structure, frame), 1)
+        fitting, _ = timed(partial(fit_network, frame, graph), 1)
+        row(
+            f"{share:.0%}",
+            f"{searching:.1f}",
+            f"{fitting:.1f}",
+            f"{tracemalloc.get_traced_memory()[1] / 1e6:,.0f}",
+        )
+        tracemalloc.stop()
+
+
+def main() -> None:
+    options = arguments(__doc__, ["alarm", "insurance", "hepar2"])
+    warnings.simplefilter("ignore")
+    cases = {}
+    for name in options.names:
+        with plain_bif(name) as path:
+            net = read_network(path)
+        rows = net.sample(ROWS, seed=options.seed)
+        cases[name] = (
+            net,
+            rows,
+            rows.mask(np.random.default_rng(options.seed).random(rows.shape) < 0.1),
+        )
+    header(
+        "Hill climbing on BIC",
+        "Network",
+        "Search",
+        "Seconds",
+        "Ratio to plain",
+        "BIC above the true graph's",
+        "Distance",
+    )
+    for name, case in cases.items():
+        searches(name, *case)
+    header(
+        "Tables",
+        "Network",
+        "Counting ms",
+        "Ratio to pgmpy",
+        "EM step ms",
+        "Ratio to pyAgrum",
+        "Largest difference",
+    )
+    for name, (net, rows, gappy) in cases.items():
+        ours, theirs = counting(net, rows)
+        own_step, peer_step, difference = em_step(name, gappy[:EM_ROWS])
+        row(
+            name,
+            f"{ours * 1e3:.1f}",
+            times(theirs / ours),
+            f"{own_step * 1e3:.1f}",
+            times(peer_step / own_step),
+            f"{difference:.0e}",
+        )
+    a_million_rows(options.seed)
+
+
+if __name__ == "__main__":
+    main()

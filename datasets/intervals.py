@@ -1,0 +1,106 @@
+"""States that are intervals, which raw numbers and dates find."""
+
+import datetime
+import math
+from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .kinds import as_numbers, unit_of
+from .labels import BLANK, UNKNOWN, Codebook, Codes
+
+# Dates and durations have no infinity, so their outer intervals end far away.
+_OUTER_SECONDS = {"dates": (-62135596800, 253402214400), "durations": (-864e8, 864e8)}
+
+
+def states_book(labels: Iterable[Any], owner: str) -> Codebook:
+    """A variable's states: `Intervals` if they are intervals of one kind that do not overlap."""
+    labels = tuple(labels)
+    if labels and all(isinstance(label, pd.Interval) for label in labels):
+        try:
+            if not pd.IntervalIndex(labels).is_overlapping:
+                return Intervals(labels, "state", owner)
+        except (TypeError, ValueError):
+            pass  # They are of several kinds, and so are only labels.
+    return Codebook(labels, "state", owner)
+
+
+def intervals_between(cuts: NDArray[np.float64], unit: str) -> list[Any]:
+    """Intervals, closed on the right, that cover everything. Dates and durations are in seconds."""
+    if unit == "numbers":
+        ends: Any = [-math.inf, *map(float, cuts), math.inf]
+    else:
+        low, high = _OUTER_SECONDS[unit]
+        ticks = np.unique(np.rint(np.array([low, *cuts, high]) * 1e6).astype(np.int64))
+        ends = pd.Index(ticks.view("datetime64[us]" if unit == "dates" else "timedelta64[us]"))
+    return [pd.Interval(left, right) for left, right in zip(ends[:-1], ends[1:], strict=True)]  # noqa: RUF007
+
+
+class Intervals(Codebook):
+    """
+    >>> ages = Intervals(intervals_between(np.array([18, 65]), "numbers"))
+    >>> ages.find(18), ages.find("70.5"), ages.find("(18.0, 65.0]"), ages.find("old")
+    (0, 2, 1, -2)
+    """
+
+    def __init__(self, labels: Iterable[Any], noun: str = "label", owner: str = "the list") -> None:
+        super().__init__(labels, noun, owner)
+        lefts, rights = (
+            pd.Series([getattr(x, end) for x in self.labels]) for end in ("left", "right")
+        )
+        self.unit = unit_of(lefts)
+        left, right = (
+            x.to_numpy(np.float64) if self.unit == "numbers" else as_numbers(x)
+            for x in (lefts, rights)
+        )
+        self._order = np.argsort(right)
+        first = self.labels[0]
+        self._lowest = (left if first.closed_left else np.nextafter(left, np.inf))[self._order]
+        self._highest = (right if first.closed_right else np.nextafter(right, -np.inf))[self._order]
+
+    def locate_numbers(self, numbers: NDArray[np.float64]) -> Codes:
+        place = np.minimum(np.searchsorted(self._highest, numbers), len(self) - 1)
+        inside = (numbers >= self._lowest[place]) & (numbers <= self._highest[place])
+        return np.where(
+            inside, self._order[place], np.where(np.isnan(numbers), BLANK, UNKNOWN)
+        ).astype(np.int32)
+
+    def find(self, label: Any) -> int:
+        code = super().find(label)
+        if code != UNKNOWN:
+            return code
+        try:
+            number = self._as_number(label)
+        except (ValueError, OverflowError):
+            return UNKNOWN
+        return int(self.locate_numbers(np.array([number]))[0]) if math.isfinite(number) else UNKNOWN
+
+    def _as_number(self, label: Any) -> float:
+        """NaN if it is another kind of thing. Dates as text must be in ISO order."""
+        if self.unit == "numbers":
+            return (
+                float(label)
+                if isinstance(label, str | Real | Decimal) and not isinstance(label, bool)
+                else math.nan
+            )
+        if self.unit == "dates" and isinstance(label, str | datetime.date | np.datetime64):
+            moment = (
+                pd.to_datetime(label.strip(), format="ISO8601")
+                if isinstance(label, str)
+                else pd.Timestamp(label)
+            )
+            return moment.timestamp()
+        is_duration = self.unit == "durations" and isinstance(
+            label, datetime.timedelta | np.timedelta64
+        )
+        return pd.Timedelta(label).total_seconds() if is_duration else math.nan
+
+    def encode(self, column: pd.Series) -> Codes:
+        if column.dtype.kind in "iufmM" and unit_of(column) == self.unit:
+            return self.locate_numbers(as_numbers(column))
+        return super().encode(column)

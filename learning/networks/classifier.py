@@ -1,0 +1,164 @@
+"""A Bayesian network as a classifier."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ...datasets.encoded import Encoded
+from ...datasets.errors import ImpossibleEvidence, InputError, listed, warn
+from ...datasets.intervals import Intervals
+from ...datasets.kinds import why_id_like_labels
+from ...datasets.labels import BLANK, Codebook
+from ...reasoning import BayesNet
+from ...reasoning.bayes.engine.questions import Asks, Question
+from ...reasoning.compute.compiling import Floats
+from ..base import ProbabilityClassifier
+from ..inputs import as_generator
+from ..targets import Target
+from .discrete import DEFAULT_BINS, Discrete, binned
+from .estimation import Estimation
+from .fitting import Prior, fit_tables
+from .graphs import as_graph
+from .structure import Search
+from .variables import with_states
+
+
+class BayesNetClassifier(ProbabilityClassifier):
+    """The class's exact posterior, in a network over it and the columns.
+
+    Numbers are binned, and the bins are kept in the network. Blanks are summed out, and count in
+    training by EM. Id-like columns of labels are left out, with a warning.
+
+    Args:
+        structure: a method of `learn_structure`, by default tree-augmented naive Bayes. Or a
+            DiGraph, pairs or a network, whose one node that is not a column is the class.
+        pseudocount: added to each count.
+        binning: "mdl" cuts where the classes change; "quantile" and "uniform" make `bins` bins.
+        bins: a number, or by column a number or the cuts.
+        max_parents: for a structure that is searched for.
+        categorical: numeric columns to treat as categories.
+
+    Attributes:
+        network_: the fitted `BayesNet`, whose last variable is the class.
+    """
+
+    structure: Any
+    pseudocount: float
+    binning: str
+    bins: Any
+    max_parents: int | None
+    random_state: Any
+
+    network_: BayesNet
+
+    def __init__(
+        self,
+        structure: Any = "tan",
+        *,
+        pseudocount: float = 1.0,
+        binning: str = "mdl",
+        bins: Any = None,
+        max_parents: int | None = None,
+        random_state: Any = 0,
+        categorical: Iterable[Hashable] | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def _learn(self, table: Encoded, target: Target) -> None:
+        random, is_given = as_generator(self.random_state), not isinstance(self.structure, str)
+        graph, name = self._given_graph(table) if is_given else (None, self._free_name(table))
+        columns = self._variables(table, target, graph)
+        columns[name] = Codebook(pd.Index(self.classes_, tupleize_cols=False)), target.values
+        variables = Discrete.of(columns, len(table))
+        if graph is None:
+            ordered = variables.by_name()
+            search = Search(
+                self.structure, target=name, max_parents=self.max_parents, n_restarts=10
+            )
+            graph = with_states(ordered, search.run(ordered, random), columns)
+        self.network_ = fit_tables(
+            variables, graph, Prior(self.pseudocount, None), Estimation(1000, 1e-6, 0, random)
+        )
+
+    def _free_name(self, table: Encoded) -> Hashable:
+        name = "class" if self._target is None else self._target
+        while table.schema.names.find(name) >= 0:
+            name = f"{name}_"
+        return name
+
+    def _given_graph(self, table: Encoded) -> tuple[Any, Hashable]:
+        """In the columns' own spelling, and the class's node."""
+        graph, names = as_graph(self.structure), table.schema.names
+        others = [node for node in graph if names.find(node) < 0]
+        if len(others) != 1:
+            found = f"has {listed(others)}" if others else "has none"
+            raise InputError(
+                "The structure needs exactly one node that is not a column, for the class, but "
+                f"{found}."
+            )
+        return nx.relabel_nodes(
+            graph, {x: names.labels[names.code(x)] for x in graph if x != others[0]}
+        ), others[0]
+
+    def _variables(self, table: Encoded, target: Target, graph: Any) -> dict[Any, Any]:
+        schema, columns, unused = table.schema, {}, []
+        asked = (
+            {schema.names.code(name): x for name, x in self.bins.items()}
+            if isinstance(self.bins, Mapping)
+            else {}
+        )
+        default = DEFAULT_BINS if self.bins is None or isinstance(self.bins, Mapping) else self.bins
+        for position, (name, book, slot) in enumerate(
+            zip(schema.names.labels, schema.categories, schema.slots, strict=True)
+        ):
+            if graph is not None and name not in graph:
+                continue
+            if book is None:
+                columns[name] = binned(
+                    table.numbers[slot],
+                    schema.units[position],
+                    asked.get(position, default),
+                    self.binning,
+                    target.values,
+                )
+            elif graph is None and (
+                reason := why_id_like_labels(len(book), int((table.codes[slot] != BLANK).sum()))
+            ):
+                unused.append(f"{name} ({reason})")
+            else:
+                columns[name] = book or Codebook(["unknown"]), table.codes[slot]
+        if unused:
+            warn(
+                f"Left out of the network as id-like: {', '.join(unused)}. Give a structure to "
+                "use them."
+            )
+        return columns
+
+    def _scores(self, table: Encoded) -> Floats:
+        model, schema = self.network_._model, table.schema
+        codes = np.empty((len(model.names) - 1, len(table)), np.int32)
+        for own, name, states in zip(codes, model.names.labels, model.states, strict=False):
+            position = schema.names.code(name)
+            slot = schema.slots[position]
+            is_binned = schema.numeric[position] and isinstance(states, Intervals)
+            own[:] = states.locate_numbers(table.numbers[slot]) if is_binned else table.codes[slot]  # type: ignore[attr-defined]
+        question = Question(Asks.JOINT, (len(codes),))
+        shares = model.engine.solve_rows(question, np.arange(len(codes)), np.maximum(codes, BLANK))
+        if np.isnan(shares).any():
+            raise ImpossibleEvidence(
+                f"The row at position {np.isnan(shares[:, 0]).argmax()} has probability zero in "
+                "every class. "
+                "Use a pseudocount above 0."
+            )
+        return shares
+
+    def _is_sound(self) -> bool:
+        model, schema = self.network_._model, self.schema_
+        cards = schema.cards[[schema.names.code(name) for name in model.names.labels[:-1]]]
+        return len(model.states[-1]) == len(self.classes_) and all(
+            isinstance(states, Intervals) if card < 0 else card <= len(states)
+            for card, states in zip(cards, model.states, strict=False)
+        )

@@ -1,0 +1,204 @@
+"""A table in which every column is a variable with a few states."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...datasets.errors import InputError, TooLarge, listed, shown, warn
+from ...datasets.intervals import Intervals, intervals_between
+from ...datasets.kinds import as_numbers, id_like_columns, is_numeric, positions_of, unit_of
+from ...datasets.labels import (
+    BLANK,
+    UNKNOWN,
+    Codebook,
+    Codes,
+    column_names,
+    in_order,
+    row_name,
+    whole_if_possible,
+)
+from ...datasets.threads import map_columns
+from ...reasoning.compute.compiling import Floats, Ints
+from .binning import choose_cuts
+
+MOST_STATES = 32_000
+DEFAULT_BINS = 4
+_MOST_WHOLE_STATES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Discrete:
+    names: Codebook
+    states: tuple[Codebook, ...]
+    codes: NDArray[np.int16]  # a row for each variable, with BLANK
+
+    @classmethod
+    def of(cls, columns: Mapping[Any, tuple[Codebook, Any]], rows: int) -> Self:
+        codes = np.empty((len(columns), rows), np.int16)
+        for own, (name, (states, cells)) in zip(codes, columns.items(), strict=True):
+            _require_few(name, states)
+            own[:] = cells
+        return cls(
+            Codebook(columns, "column", "the table"), tuple(x for x, _ in columns.values()), codes
+        )
+
+    @cached_property
+    def cards(self) -> Ints:
+        return np.array([len(states) for states in self.states], np.int64)
+
+    @property
+    def rows(self) -> int:
+        return int(self.codes.shape[1])
+
+    def select(self, variables: list[int]) -> Self:
+        names = Codebook((self.names.labels[v] for v in variables), *self.names.wording)
+        return type(self)(names, tuple(self.states[v] for v in variables), self.codes[variables])
+
+    def take(self, rows: NDArray[np.integer]) -> Self:
+        return type(self)(self.names, self.states, self.codes.take(rows, 1))
+
+    def by_name(self) -> Self:
+        """With the variables in an order that does not depend on the table's."""
+        return self.select([self.names.code(name) for name in in_order(self.names.labels)])
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a frame's columns become variables."""
+
+    bins: Any = None  # a number, or by column a number or cuts
+    binning: str = "quantile"
+    target: Hashable = None
+    categorical: Iterable[Hashable] = ()
+
+    def read(
+        self, frame: pd.DataFrame, kept: Collection[Hashable], known: Mapping[Any, Codebook]
+    ) -> Discrete:
+        """Id-like columns are left out, unless they are `kept`. `known` gives some their states."""
+        if not isinstance(frame, pd.DataFrame) or 0 in frame.shape:
+            raise InputError("Give a DataFrame with at least one row and one column.")
+        names, cells = column_names(frame), [column for _, column in frame.items()]
+        asked = (
+            {names.code(name): own for name, own in self.bins.items()}
+            if isinstance(self.bins, Mapping)
+            else {}
+        )
+        plain, fixed = (
+            positions_of(frame, self.categorical),
+            {names.find(name): own for name, own in known.items()},
+        )
+        wanted = {*positions_of(frame, kept), *asked, *plain, *fixed}
+        classes = None
+        if self.target is not None:
+            wanted.add(target := names.code(self.target))
+            plain |= {target} if self.binning == "mdl" else set()
+            classes = Codebook([]).learn(cells[target])[1]
+        default = DEFAULT_BINS if self.bins is None or asked or self.bins == {} else self.bins
+
+        def read_column(position: int) -> tuple[Codebook, Any, str]:
+            column = cells[position]
+            if position in fixed and position not in asked and position not in plain:
+                states, codes = under_known_states(column, fixed[position])
+            elif (
+                position in plain
+                or not is_numeric(column)
+                or (position not in asked and _is_coded(column))
+            ):
+                states, codes = _as_labels(column)
+            else:
+                states, codes = binned(
+                    as_numbers(column),
+                    unit_of(column),
+                    asked.get(position, default),
+                    self.binning,
+                    classes,
+                )
+            is_suspect = position not in wanted and (
+                isinstance(states, Intervals) or len(states) >= 8
+            )
+            reason = (
+                "it is blank throughout"
+                if not len(states) or (position not in fixed and codes.max() == BLANK)
+                else ""
+            )
+            reason = reason or (
+                id_like_columns(column.to_frame()).get(column.name, "") if is_suspect else ""
+            )
+            return states, codes.astype(np.int16) if len(states) <= MOST_STATES else codes, reason
+
+        read = dict(
+            zip(names.labels, map_columns(read_column, range(len(cells)), len(frame)), strict=True)
+        )
+        if unused := [f"{name} ({reason})" for name, (*_, reason) in read.items() if reason]:
+            if len(unused) == len(read):
+                raise InputError(
+                    f"No column is left to learn from: {', '.join(unused)}. Name some in keep."
+                )
+            warn(
+                f"Left out of the network: {', '.join(unused)}. Name an id-like column in keep to "
+                "use it."
+            )
+        return Discrete.of(
+            {name: (states, codes) for name, (states, codes, reason) in read.items() if not reason},
+            len(frame),
+        )
+
+
+def binned(
+    numbers: Floats, unit: str, bins: Any, binning: str, classes: Codes | None
+) -> tuple[Codebook, Codes]:
+    if np.ndim(bins) and unit != "numbers":
+        bins = as_numbers(
+            pd.Series((pd.to_datetime if unit == "dates" else pd.to_timedelta)(list(bins)))
+        )
+    states = Intervals(intervals_between(choose_cuts(numbers, bins, binning, classes), unit))
+    return states, states.locate_numbers(numbers)
+
+
+def under_known_states(column: pd.Series, states: Codebook) -> tuple[Codebook, Codes]:
+    """New labels are added to the states. A value that no interval holds is an error."""
+    codes = states.encode(column)
+    if codes.min(initial=0) != UNKNOWN:
+        return states, codes
+    if isinstance(states, Intervals):
+        row = int(codes.argmin())
+        raise InputError(
+            f"Column {shown(column.name)}, {row_name(column.index, row)}: "
+            f"{shown(column.iloc[row])} "
+            f"is in none of its bins, {listed(states.labels, 3)}."
+        )
+    unknown = codes == UNKNOWN
+    states, codes[unknown] = states.learn(column[unknown])
+    return states, codes
+
+
+def _is_coded(column: pd.Series) -> bool:
+    """A few whole numbers are states as they stand."""
+    if column.dtype.kind in "mM":
+        return False
+    distinct = column.iloc[:1000].dropna().unique()
+    distinct = column.dropna().unique() if len(distinct) <= _MOST_WHOLE_STATES else distinct
+    return len(distinct) <= _MOST_WHOLE_STATES and not (np.asarray(distinct, np.float64) % 1).any()
+
+
+def _as_labels(column: pd.Series) -> tuple[Codebook, Codes]:
+    """A categorical keeps its order, and its unused categories."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        labels = column.cat.categories.tolist()
+        states = Codebook(label for label in labels if not isinstance(label, str) or label.strip())
+        return states, states.encode(column)
+    states, codes = Codebook([]).learn(column)
+    return Codebook(whole_if_possible(states.labels)), codes
+
+
+def _require_few(name: Hashable, states: Codebook) -> None:
+    if len(states) > MOST_STATES:
+        raise TooLarge(
+            f"Column {shown(name)} has {len(states):,} values, and a variable may have "
+            f"{MOST_STATES:,}. Leave it out."
+        )

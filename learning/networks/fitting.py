@@ -1,0 +1,350 @@
+"""A network's tables from a raw table."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import (
+    InputError,
+    counted,
+    listed,
+    require_between,
+    require_count,
+    require_number,
+    shown,
+)
+from ...datasets.labels import BLANK, Codebook, column_names, one_or_many
+from ...reasoning import CPT, BayesNet
+from ...reasoning.bayes.engine.layout import Tables
+from ...reasoning.compute.compiling import Floats
+from ..inputs import as_generator, as_weights
+from .discrete import Discrete, Reading
+from .estimation import Estimation, blank_tables
+from .graphs import as_graph
+from .structure import learn_structure
+from .variables import known_states
+
+_RESTARTS_IF_HIDDEN = 4
+
+
+@dataclass(frozen=True)
+class Prior:
+    """What is added to each count."""
+
+    pseudocount: Any
+    equivalent_sample_size: float | None
+
+    def laid_out(self, net: Tables, names: Codebook) -> Floats:
+        sizes = np.diff(net.value_start)
+        if self.equivalent_sample_size is not None:
+            require_between("equivalent_sample_size", self.equivalent_sample_size, 0)
+            return np.repeat(self.equivalent_sample_size / sizes, sizes).astype(np.float64)
+        if not isinstance(self.pseudocount, Mapping):
+            require_number("pseudocount", self.pseudocount, least=0)
+            return np.full(len(net.values), float(self.pseudocount))
+        prior = net._replace(values=np.ones(len(net.values)))
+        for name, counts in self.pseudocount.items():
+            table = prior.table(names.code(name))
+            try:
+                table[:] = np.asarray(counts, np.float64)
+            except (TypeError, ValueError):
+                raise InputError(
+                    f"The pseudocounts of {shown(name)} must be a number, or fit the shape "
+                    f"{table.shape}."
+                ) from None
+            if not np.all((table >= 0) & (table < np.inf)):
+                raise InputError(
+                    f"The pseudocounts of {shown(name)} must be finite and not negative."
+                )
+        return prior.values
+
+
+class FittedNetwork(BayesNet):
+    """A network that remembers how it was fitted.
+
+    Attributes:
+        trace: the log likelihood of the rows, plus each pseudocount times the log of its entry.
+            Under EM it has the start's and each step's, and never falls.
+        converged: false if EM stopped at `max_iter`.
+    """
+
+    __slots__ = ("_counts", "_prior", "converged", "trace")
+
+    def __init__(
+        self,
+        nodes: Iterable[Any],
+        counts: list[Floats],
+        prior: Prior,
+        trace: Iterable[float],
+        converged: bool,
+    ) -> None:
+        super().__init__(nodes)
+        self._counts, self._prior, self.trace, self.converged = (
+            counts,
+            prior,
+            tuple(trace),
+            converged,
+        )
+
+    def counts(self, variable: Hashable) -> pd.DataFrame:
+        """The rows behind each entry of a table, without the prior. Under EM they are expected."""
+        table = self.table(variable)
+        return pd.DataFrame(
+            self._counts[self._model.names.code(variable)].reshape(table.shape),
+            table.index,
+            table.columns,
+            copy=True,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FittedNetwork, (
+            *super().__reduce__()[1],
+            self._counts,
+            self._prior,
+            self.trace,
+            self.converged,
+        )
+
+    def __repr__(self) -> str:
+        steps = f", by {counted(len(self.trace) - 1, 'EM step')}" if len(self.trace) > 1 else ""
+        state = "" if self.converged else " that did not converge"
+        return (
+            f"{super().__repr__()[:-1]}; fitted to {self._counts[0].sum():,.6g} rows{steps}{state}>"
+        )
+
+
+def fit_network(
+    frame: pd.DataFrame,
+    graph: Any = None,
+    pseudocount: Any = 1.0,
+    *,
+    equivalent_sample_size: float | None = None,
+    sample_weight: Any = None,
+    hidden: Mapping[Hashable, Any] | None = None,
+    start: BayesNet | None = None,
+    max_iter: int = 1000,
+    tol: float | None = 1e-7,
+    n_restarts: int | None = None,
+    bins: Any = None,
+    binning: str = "quantile",
+    target: Hashable = None,
+    categorical: Iterable[Hashable] = (),
+    keep: Iterable[Hashable] = (),
+    random_state: Any = 0,
+) -> FittedNetwork:
+    """Fit a network's tables to a raw table. Rows with blanks count too, by EM.
+
+    A column that the graph lacks becomes an unconnected variable, unless it is id-like.
+
+    Args:
+        graph: a DiGraph, (parent, child) pairs, or a network whose graph and states to use. By
+            default, that of `learn_structure`.
+        pseudocount: added to each count: 0 is maximum likelihood and 1 is Laplace. A dict gives
+            some variables their own, as a number or an array shaped (*parents, states).
+        equivalent_sample_size: use BDeu's prior instead.
+        hidden: for each variable of the graph that has no column, its states or their number.
+        start: a network with the tables for EM to start from.
+        tol: EM stops when a step gains less than this for each row. None runs it for `max_iter`.
+        n_restarts: further runs of EM from random tables; by default 4 if any variable is hidden.
+        bins, binning, target, categorical, keep: as in `learn_structure`.
+
+    >>> rows = pd.DataFrame({"Y": [0, 0, 1, 1], "M": [0, 1, 0, None]})
+    >>> fit_network(rows, [("Y", "M")], pseudocount=0).query("Y").tolist()
+    [0.5, 0.5]
+    """
+    if graph is None and start is None:
+        graph = learn_structure(
+            frame,
+            bins=bins,
+            binning=binning,
+            target=target,
+            categorical=categorical,
+            keep=keep,
+            random_state=random_state,
+        )
+        frame = frame[list(graph)]
+    structure = start if graph is None else graph
+    dag, known = as_graph(structure), known_states(structure) | known_states(start)
+    for name, states in (hidden or {}).items():
+        if not isinstance(states, Iterable):
+            require_count(f"The number of states of {shown(name)}", states, least=1)
+        known[name] = Codebook(states if isinstance(states, Iterable) else range(states))
+    table = _read(
+        frame, dag, known, Reading(bins, binning, target, categorical), keep, hidden or {}
+    )
+    weights = as_weights(frame, sample_weight, table.rows, "sample_weight")
+    restarts = (
+        _RESTARTS_IF_HIDDEN * (start is None and bool((table.codes.max(axis=1) == BLANK).any()))
+        if n_restarts is None
+        else n_restarts
+    )
+    estimation = Estimation(max_iter, tol, restarts, as_generator(random_state))
+    return fit_tables(
+        table, dag, Prior(pseudocount, equivalent_sample_size), estimation, weights, start
+    )
+
+
+def _read(
+    frame: pd.DataFrame,
+    dag: Any,
+    known: dict[Any, Codebook],
+    reading: Reading,
+    keep: Iterable[Hashable],
+    hidden: Mapping[Hashable, Any],
+) -> Discrete:
+    """Variables take the graph's spelling. One without a column is hidden if that was asked."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"The rows must be a DataFrame, not a {type(frame).__name__}.")
+    nodes, columns = Codebook(dag, "variable", "the graph"), column_names(frame)
+    found = nodes.locate(columns.labels)
+    unseen = {nodes.labels[nodes.code(name)]: known[name] for name in hidden}
+    for v, name in enumerate(nodes.labels):
+        if v not in found and name not in unseen:
+            raise InputError(
+                f"{columns.why_unknown(name)} If it is a hidden variable, give its states in "
+                "hidden."
+            )
+    spelling = {columns.labels[position]: nodes.labels[v] for v, position in found.items()}
+    if any(own != name for own, name in spelling.items()):
+        frame = frame.rename(columns=spelling)
+    table = reading.read(
+        frame,
+        [*one_or_many(keep), *spelling.values()],
+        {name: known[name] for name in spelling.values() if name in known},
+    )
+    if lost := [name for name in spelling.values() if table.names.find(name) < 0]:
+        raise InputError(
+            f"The columns {listed(lost)} are blank throughout. Give their states in hidden."
+        )
+    if not (
+        extra := {name: states for name, states in unseen.items() if name not in spelling.values()}
+    ):
+        return table
+    codes = np.vstack([table.codes, np.full((len(extra), table.rows), BLANK, np.int16)])
+    return Discrete(
+        Codebook([*table.names.labels, *extra]), (*table.states, *extra.values()), codes
+    )
+
+
+def fit_tables(
+    table: Discrete,
+    dag: Any,
+    prior: Prior,
+    estimation: Estimation,
+    weights: Floats | None = None,
+    start: BayesNet | None = None,
+    earlier: Mapping[Any, Floats] | None = None,
+) -> FittedNetwork:
+    """`earlier` has counts from other rows, for states that the table's extend."""
+    names = table.names
+    parents = [
+        [names.code(p) for p in dag.predecessors(name)] if name in dag else []
+        for name in names.labels
+    ]
+    order = [
+        names.code(name)
+        for name in (*nx.topological_sort(dag), *(x for x in names.labels if x not in dag))
+    ]
+    net = blank_tables(table.cards, parents, order)
+    before = net._replace(values=np.zeros(len(net.values)))
+    for name, own in (earlier or {}).items():
+        before.table(names.code(name))[tuple(map(slice, own.shape))] = own
+    first = None if start is None else _values_of(start, table, net)
+    fit = estimation.run(
+        net,
+        table.codes,
+        np.ones(table.rows) if weights is None else weights,
+        prior.laid_out(net, names) + before.values,
+        first,
+    )
+    tables, counts = (
+        net._replace(values=fit.values),
+        net._replace(values=fit.counts + before.values),
+    )
+    nodes = [
+        CPT(name, table.states[v].labels, tables.table(v), [names.labels[p] for p in parents[v]])
+        for v, name in enumerate(names.labels)
+    ]
+    return FittedNetwork(
+        nodes, list(map(counts.table, range(len(names)))), prior, fit.trace, fit.converged
+    )
+
+
+def _values_of(start: BayesNet, table: Discrete, net: Tables) -> Floats:
+    values, own = [], start._model
+    for v, name in enumerate(table.names.labels):
+        family = [table.names.labels[member] for member in net.members(v)]
+        theirs = [*start.parents(name), name] if own.names.find(name) >= 0 else None
+        if theirs is None and len(family) == 1:
+            values.append(np.full(net.cards[v], 1 / net.cards[v]))
+        elif (
+            theirs is None or set(theirs) != set(family) or len(start.states(name)) != net.cards[v]
+        ):
+            raise InputError(
+                f"start must give {shown(name)} the same parents and states as the graph and the "
+                "rows do."
+            )
+        else:
+            values.append(
+                own.table(own.names.code(name)).transpose([theirs.index(x) for x in family]).ravel()
+            )
+    return np.concatenate(values)
+
+
+def update_network(
+    net: BayesNet,
+    frame: pd.DataFrame,
+    *,
+    prior_rows: float | None = None,
+    sample_weight: Any = None,
+    max_iter: int = 1000,
+    tol: float | None = 1e-7,
+) -> FittedNetwork:
+    """The network after more rows, which may bring new states. Its graph and bins stay.
+
+    Args:
+        prior_rows: the number of rows that the present tables are worth. A network from
+            `fit_network` knows its counts and needs none.
+    """
+    if prior_rows is not None:
+        require_between("prior_rows", prior_rows, 0)
+        earlier = {name: prior_rows * _family_joint(net, name) for name in net.variables}
+        prior = Prior(0.0, None)
+    elif isinstance(net, FittedNetwork):
+        earlier, prior = dict(zip(net.variables, net._counts, strict=True)), net._prior
+    else:
+        raise InputError(
+            "This network has no counts. Give prior_rows, the rows that its tables are worth."
+        )
+    nodes = Codebook(net.variables)
+    found = nodes.locate(frame.columns)
+    if not found:
+        raise InputError(
+            f"No column is a variable of the network. The variables are {listed(net.variables)}."
+        )
+    absent = {name: None for v, name in enumerate(nodes.labels) if v not in found}
+    table = _read(
+        frame.iloc[:, list(found.values())], net.graph, known_states(net), Reading(), (), absent
+    )
+    table = table.select([table.names.code(name) for name in net.variables])
+    weights = as_weights(frame, sample_weight, table.rows, "sample_weight")
+    return fit_tables(
+        table,
+        net.graph,
+        prior,
+        Estimation(max_iter, tol, 0, as_generator(0)),
+        weights,
+        earlier=earlier,
+    )
+
+
+def _family_joint(net: BayesNet, name: Hashable) -> Floats:
+    family = [*net.parents(name), name]
+    joint: Floats = (
+        net.query(family).to_numpy().reshape([len(net.states(member)) for member in family])
+    )
+    return joint

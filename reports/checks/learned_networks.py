@@ -1,0 +1,154 @@
+"""Fitted tables, structure scores and a network classifier beside pgmpy's."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ...datasets.intervals import states_book
+from ...datasets.labels import Codebook
+from ...learning import fit_network, structure_score
+from ...reasoning import BayesNet
+from .learners import Case
+from .pgmpy_peer import Peer
+from .results import Comparison
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore", FutureWarning)  # pgmpy imports its own deprecated names
+    from pgmpy import structure_score as scores
+    from pgmpy.models import DiscreteBayesianNetwork
+    from pgmpy.parameter_estimator import DiscreteBayesianEstimator, DiscreteMLE
+
+_PEER = "pgmpy"
+_MOST_ROWS = 20_000
+_CASES = 10
+
+
+def coded_rows(net: BayesNet, frame: pd.DataFrame) -> pd.DataFrame:
+    """A column of states' places for each variable, named by its own place. Blanks are -1."""
+    columns = {f"v{v}": np.full(len(frame), -1) for v in range(len(net.variables))}
+    for v, position in Codebook(net.variables).locate(frame.columns).items():
+        columns[f"v{v}"] = states_book(net.states(net.variables[v]), "").encode(
+            frame.iloc[:, position]
+        )
+    return pd.DataFrame(columns)
+
+
+def check_fitting(net: BayesNet, coded: pd.DataFrame) -> Iterator[Comparison]:
+    """Fits and scores the network's graph anew, on the complete rows."""
+    coded = coded[(coded >= 0).all(axis=1)][:_MOST_ROWS]
+    if coded.empty:
+        return
+    graph, states = _numbered(net)
+    rows = coded.astype({name: pd.CategoricalDtype(own) for name, own in states.items()})
+    for title, prior in {
+        "maximum likelihood": {"pseudocount": 0},
+        "Laplace": {"pseudocount": 1},
+        "BDeu": {"equivalent_sample_size": 10},
+    }.items():
+        ours = fit_network(rows, graph, **prior)  # type: ignore[arg-type]
+        yield from _tables(
+            f"fitted table, {title}", ours, net, _fit_with_pgmpy(graph, states, coded, **prior)
+        )
+    for title, peer in {"bic": scores.BIC, "bdeu": scores.BDeu, "k2": scores.K2}.items():
+        scorer = peer(coded, state_names=states)
+        reference = sum(scorer.local_score(v, tuple(graph.predecessors(v))) for v in graph)
+        if title == "k2":  # pgmpy counts a constant for parent settings that never occur.
+            reference -= sum(
+                _unseen(coded, states, list(graph.predecessors(v))) * math.lgamma(len(states[v]))
+                for v in graph
+            )
+        yield Comparison(
+            "structure score",
+            f"{title}, for each row",
+            _PEER,
+            structure_score(rows, graph, title) / len(rows),
+            reference / len(rows),
+        )
+
+
+def _unseen(coded: pd.DataFrame, states: dict[str, Any], parents: list[str]) -> int:
+    return (
+        math.prod(len(states[p]) for p in parents) - len(coded[parents].drop_duplicates())
+        if parents
+        else 0
+    )
+
+
+def _numbered(net: BayesNet) -> tuple[Any, dict[str, Any]]:
+    names = {name: f"v{v}" for v, name in enumerate(net.variables)}
+    graph: nx.DiGraph[Any] = nx.DiGraph()
+    graph.add_nodes_from(names.values())
+    graph.add_edges_from(
+        (names[parent], names[child]) for child in names for parent in net.parents(child)
+    )
+    return graph, {own: list(range(len(net.states(name)))) for name, own in names.items()}
+
+
+def _fit_with_pgmpy(
+    graph: Any,
+    states: dict[str, Any],
+    coded: pd.DataFrame,
+    pseudocount: float = 0,
+    equivalent_sample_size: float = 0,
+) -> Any:
+    model = DiscreteBayesianNetwork()
+    model.add_nodes_from(graph)
+    model.add_edges_from(list(graph.edges))
+    if equivalent_sample_size:
+        estimator = DiscreteBayesianEstimator(states, "BDeu", equivalent_sample_size)
+    else:
+        estimator = (
+            DiscreteBayesianEstimator(states, "dirichlet", pseudo_counts=pseudocount)
+            if pseudocount
+            else DiscreteMLE(states)
+        )
+    return {table.variable: table for table in estimator.fit(model, coded).parameters_}
+
+
+def _tables(check: str, ours: BayesNet, named: BayesNet, theirs: Any) -> Iterator[Comparison]:
+    """`ours` has the variables of `named` in the same order, under either's names."""
+    for v, name in enumerate(ours.variables):
+        family = [f"v{ours.variables.index(member)}" for member in (*ours.parents(name), name)]
+        table = theirs[f"v{v}"]
+        reference = table.values.transpose(
+            [table.variables.index(member) for member in family]
+        ).ravel()
+        values = ours.table(name).to_numpy().ravel()
+        worst = abs(values - reference).argmax()
+        yield Comparison(check, str(named.variables[v]), _PEER, values[worst], reference[worst])
+
+
+def check_network_classifier(case: Case) -> Iterator[Comparison]:
+    model, net = case.model, case.model.network_
+    target = net.variables[-1]
+    coded = coded_rows(net, case.X).assign(**{f"v{len(net.variables) - 1}": case.target})
+    if (coded >= 0).all(axis=None) and np.isscalar(model.pseudocount):
+        yield from _tables(
+            "network classifier table",
+            net,
+            net,
+            _fit_with_pgmpy(*_numbered(net), coded, model.pseudocount),
+        )
+    rows, peer = case.sample(_CASES), Peer(net, None)
+    findings = (
+        {
+            name: net.states(name)[code]
+            for name, code in zip(net.variables[:-1], codes, strict=False)
+            if code >= 0
+        }
+        for codes in coded.to_numpy()[rows]
+    )
+    reference = np.array([peer.posterior([target], own) for own in findings])
+    if len(answered := np.flatnonzero(np.isfinite(reference).all(axis=1))):
+        yield case.worst(
+            "network classifier posterior",
+            model.predict_proba(case.X.iloc[rows])[answered],
+            reference[answered],
+            rows[answered],
+            peer=_PEER,
+        )

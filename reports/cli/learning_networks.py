@@ -1,0 +1,115 @@
+"""The command that learns a network from a table."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from ...datasets import InputError
+from ...datasets.errors import counted, shown
+from ...reasoning import write_network
+from . import options
+from .output import check_output, show, show_json
+from .reading import about, open_table
+
+Edges = Annotated[list[str] | None, Option(help="An edge, as 'PARENT->CHILD'. Repeatable.")]
+
+
+def learn(
+    table: options.TableFile,
+    output: Annotated[Path, Option("--output", "-o", help="The .json network file to write.")],
+    method: Annotated[
+        Literal["hill_climbing", "pc", "chow_liu", "tan", "naive"],
+        Option(help="How to find the graph."),
+    ] = "hill_climbing",
+    score: Annotated[Literal["bic", "bdeu", "k2"], Option(help="For hill climbing.")] = "bic",
+    target: Annotated[
+        str | None, Option("--target", "-t", help="The class, for tan, naive and mdl.")
+    ] = None,
+    require: Edges = None,
+    forbid: Edges = None,
+    tier: Annotated[
+        list[str] | None, Option(help="Columns, as A,B. Repeat it, earliest first.")
+    ] = None,
+    max_parents: Annotated[int | None, Option(min=0, help="For each variable.")] = None,
+    bins: Annotated[int | None, Option(min=1, help="For each numeric column. Default: 4.")] = None,
+    binning: Annotated[
+        Literal["quantile", "uniform", "mdl"], Option(help="Where to cut.")
+    ] = "quantile",
+    pseudocount: Annotated[float, Option(min=0, help="Added to each count.")] = 1.0,
+    picture: Annotated[Path | None, Option("--draw", help="Also write an .svg or .png.")] = None,
+    seed: options.Seed = 0,
+    categorical: options.Categorical = None,
+    keep: options.Keep = None,
+    drop: options.Drop = None,
+    sep: options.Sep = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    skiprows: options.SkipRows = 0,
+    header: options.Header = True,
+    blanks: options.Blanks = None,
+    json: options.Json = False,
+) -> None:
+    """Learn a network's graph and tables from a table, for `query` and `score`."""
+    check_output(output.with_suffix("") if output.suffix == ".gz" else output, suffixes=(".json",))
+    check_output(output, table)
+    check_output(picture, table, suffixes=(".svg", ".png"))
+    required, forbidden = (list(map(_edge, edges or [])) for edges in (require, forbid))
+    from ...datasets.kinds import positions_of
+    from ...learning import fit_network, learn_structure
+
+    with about(table):
+        frame = open_table(
+            table,
+            sep,
+            categorical=categorical or (),
+            decimal=decimal,
+            encoding=encoding,
+            skiprows=skiprows,
+            header=header,
+            blanks=blanks,
+        )
+        frame = frame.drop(columns=frame.columns[sorted(positions_of(frame, drop))])
+        graph = learn_structure(
+            frame,
+            method,
+            score=score,
+            target=target,
+            required=required,
+            forbidden=forbidden,
+            tiers=[own.split(",") for own in tier or []],
+            max_parents=max_parents,
+            bins=bins,
+            binning=binning,
+            keep=keep or (),
+            random_state=seed,
+        )
+        net = fit_network(frame[list(graph)], graph, pseudocount)
+    write_network(net, output)
+    if picture:
+        from ..figures.drawing import draw
+
+        draw(net).save(picture)
+    if json:
+        show_json(
+            {
+                "rows": len(frame),
+                "states": net.all_states,
+                "edges": list(graph.edges),
+                "converged": net.converged,
+            }
+        )
+        return
+    size = f"{counted(len(graph), 'variable')} and {counted(len(graph.edges), 'edge')}"
+    lines = [
+        f"  {name} <- {', '.join(map(str, net.parents(name))) or 'nothing'}"
+        for name in net.variables
+    ]
+    show("\n".join([f"Learned {size} from {counted(len(frame), 'row')}. Wrote {output}.", *lines]))
+
+
+def _edge(text: str) -> tuple[str, str]:
+    parent, arrow, child = text.partition("->")
+    if not arrow:
+        raise InputError(f"An edge is written 'PARENT->CHILD', in quotes, not {shown(text)}.")
+    return parent, child
