@@ -1,4 +1,4 @@
-"""Columns of text turned into blanks, numbers, booleans and labels."""
+"""Columns of text turned into blanks, numbers, booleans, dates and labels."""
 
 import unicodedata
 from collections import Counter
@@ -24,6 +24,7 @@ _NUMBER_WITH_MARK = {
     ",": r"^[+-]?(\d+(,\d+)?([eE][+-]?\d+)?|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)$",
 }
 _ANY_NUMBER = "|".join(_NUMBER_WITH_MARK.values())
+_ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?$"
 # Postcodes and long serial numbers would not survive as numbers.
 _CODE_NOT_NUMBER = r"^(0\d+|\d{19,})$"
 
@@ -52,8 +53,7 @@ def read_numbers(
                 "is not a number, as it was in training. Correct it or leave it blank."
             )
         columns[name] = pc.replace_substring_regex(column, r"^0+(\d+)$", r"\1")  # not a code
-    values = infer_values(path, Cells(columns, cells.lines), (), (), decimal)
-    return {name: column.convert_dtypes(convert_floating=False) for name, column in values.items()}
+    return infer_values(path, Cells(columns, cells.lines), (), (), decimal)
 
 
 def infer_values(
@@ -134,6 +134,13 @@ def _text_or_booleans(
         if pc.all(pc.is_in(pc.utf8_lower(distinct), pa.array(["true", "false"]))).as_py():
             truths = pc.equal(pc.utf8_lower(cells), "true")
             return pd.Series(truths.to_pandas(), dtype="boolean" if truths.null_count else bool)
+        if pc.all(pc.match_substring_regex(distinct, _ISO_DATE)).as_py():
+            has_zones = _first_match(distinct, r":\d\d(\.\d+)?[Z+-]") >= 0
+            dates = pd.to_datetime(
+                cells.to_pandas(), errors="coerce", utc=has_zones, format="ISO8601"
+            )
+            if dates.isna().sum() == cells.null_count:
+                return pd.Series(dates)
         _warn_of_slips(path, name, cells, distinct, table)
     return pd.Series(cells.to_pandas())
 

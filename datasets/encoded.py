@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .errors import InputError, UnseenCategory, listed, shown, warn
-from .kinds import as_numbers, is_numeric, unit_of
+from .kinds import as_dates, as_numbers, is_numeric, unit_of
 from .labels import BLANK, UNKNOWN, Codebook, Codes, one_or_many
 from .schema import Schema
 from .threads import map_columns
@@ -164,6 +164,8 @@ class _Cells:
 
     def numbers(self, position: int) -> Column:
         unit, column = self._units[position], self.others[position]
+        if unit == "dates" and not is_numeric(column):
+            column = as_dates(column)
         if unit and unit != unit_of(column) and column.notna().any():
             raise InputError(
                 f"Column {shown(column.name)} held {unit} in training, but is now of type "

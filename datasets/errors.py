@@ -44,6 +44,10 @@ class UnseenCategory(PriorlyWarning):
     """A fitted learner met a category that its training rows lacked."""
 
 
+class ColumnsLeftOut(PriorlyWarning):
+    """A network was learned without some id-like or empty columns."""
+
+
 class NotConverged(PriorlyWarning):
     """Training stopped at its limit while it was still improving."""
 

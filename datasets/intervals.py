@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .kinds import as_numbers, unit_of
+from .kinds import as_numbers, is_numeric, unit_of
 from .labels import BLANK, UNKNOWN, Codebook, Codes
 
 # Dates and durations have no infinity, so their outer intervals end far away.
@@ -101,6 +101,6 @@ class Intervals(Codebook):
         return pd.Timedelta(label).total_seconds() if is_duration else math.nan
 
     def encode(self, column: pd.Series) -> Codes:
-        if column.dtype.kind in "iufmM" and unit_of(column) == self.unit:
+        if is_numeric(column) and unit_of(column) == self.unit:
             return self.locate_numbers(as_numbers(column))
         return super().encode(column)

@@ -13,6 +13,7 @@ from .errors import InputError, shown
 from .labels import column_names, factorize, is_blank, one_or_many, row_name
 
 _NUMBER_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
+_TIME_CONTENTS = {"date": "dates", "datetime": "dates", "timedelta": "durations"}
 # Far under 1, since it is worked out as if the columns were independent.
 _LEAST_CHANCE_PAIRS = 1e-4
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|no|number))$|[a-z](Id|ID)$")
@@ -21,8 +22,8 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|no|number))$|[a-z](Id|ID)$")
 def is_numeric(column: pd.Series) -> bool:
     """Numbers, dates and durations are numeric; text, booleans and categoricals are not."""
     if types.is_object_dtype(column.dtype):
-        return types.infer_dtype(column, skipna=True) in _NUMBER_CONTENTS
-    return column.dtype.kind in "iufcmM"
+        return types.infer_dtype(column, skipna=True) in _NUMBER_CONTENTS | _TIME_CONTENTS.keys()
+    return column.dtype.kind in "iufcmM" or isinstance(column.dtype, pd.PeriodDtype)
 
 
 def column_kinds(frame: pd.DataFrame, categorical: Iterable[Hashable] | None = None) -> pd.Series:
@@ -45,7 +46,24 @@ def positions_of(frame: pd.DataFrame, names: Iterable[Hashable] | None) -> set[i
 
 
 def unit_of(column: pd.Series) -> str:
-    return {"M": "dates", "m": "durations"}.get(column.dtype.kind, "numbers")
+    """What a numeric column holds: "numbers", "dates" or "durations"."""
+    if types.is_object_dtype(column.dtype):
+        return _TIME_CONTENTS.get(types.infer_dtype(column, skipna=True), "numbers")
+    kind = "M" if isinstance(column.dtype, pd.PeriodDtype) else column.dtype.kind
+    return {"M": "dates", "m": "durations"}.get(kind, "numbers")
+
+
+def as_dates(column: pd.Series) -> pd.Series:
+    """Text that is in ISO order."""
+    dates = pd.to_datetime(column.astype(object), errors="coerce", utc=True, format="ISO8601")
+    for row in np.flatnonzero(dates.isna() & column.notna()):
+        if not is_blank(column.iloc[row]):
+            raise InputError(
+                f"Column {shown(column.name)}, {row_name(column.index, int(row))}: "
+                f"{shown(column.iloc[row])} is not a date like 2024-12-31. Correct it or leave it "
+                "blank."
+            )
+    return dates
 
 
 def as_numbers(column: pd.Series) -> NDArray[np.float64]:
@@ -53,8 +71,11 @@ def as_numbers(column: pd.Series) -> NDArray[np.float64]:
     values: Any = column
     if column.dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {shown(column.name)}.")
-    if column.dtype.kind == "M":
-        values = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    if (unit := unit_of(column)) == "dates":
+        values = column.dt.start_time if isinstance(column.dtype, pd.PeriodDtype) else column
+        values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    elif unit == "durations":
+        values = pd.to_timedelta(column)
     if values.dtype.kind == "m":
         values = values.dt.total_seconds()
     elif values.dtype.kind not in "iuf":
@@ -115,24 +136,29 @@ def _why_id_like(known: pd.Series) -> str:
     distinct, rows = len(np.unique(factorize(known)[0])), len(known)
     if not is_numeric(known):
         return why_id_like_labels(distinct, rows)
-    if not distinct == rows >= 8 or known.dtype.kind in "mM":
+    if not distinct == rows >= 8 or unit_of(known) != "numbers":
         return ""
     numbers = as_numbers(known)
     if np.any(numbers % 1):
         return ""
-    if np.ptp(numbers) == rows - 1:
+    are_years = numbers.min() >= 1500 and numbers.max() <= 2200
+    if np.ptp(numbers) == rows - 1 and not are_years:
         return "it numbers the rows"
     return "a different whole number in each row" if _ID_NAME.search(str(known.name)) else ""
 
 
-def copied_rows(frame: pd.DataFrame) -> NDArray[np.intp] | None:
+def copied_rows(frame: pd.DataFrame, has_text: Any = None) -> NDArray[np.intp] | None:
     """A number for each distinct row, if some rows are equal where chance would not make them so.
 
-    Two people may well give the same few answers, but not the same dozen measurements.
+    Two people may well give the same few answers, but not the same dozen measurements, nor
+    the same sentence: rows marked in `has_text` are copies whenever they are equal.
     """
     rows, equal_pairs = np.zeros(len(frame), np.intp), len(frame) ** 2 / 2
     for _, column in frame.items():
         positions = factorize(column)[0].astype(np.intp) + 1
         equal_pairs *= ((np.bincount(positions) / len(frame)) ** 2).sum()
         rows = pd.factorize(rows * (positions.max() + 1) + positions)[0]
-    return rows if rows.max() + 1 < len(frame) and equal_pairs < _LEAST_CHANCE_PAIRS else None
+    if equal_pairs >= _LEAST_CHANCE_PAIRS:
+        alone = len(frame) + np.arange(len(frame))
+        rows = pd.factorize(np.where(False if has_text is None else has_text, rows, alone))[0]
+    return rows if rows.max() + 1 < len(frame) else None

@@ -3,6 +3,8 @@
 import copy
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from ..datasets.encoded import Encoded, encode_array, encode_table, learn_table
-from ..datasets.errors import InputError
+from ..datasets.errors import InputError, require_choice
 from ..datasets.labels import Codebook
 from ..datasets.schema import Schema
 from ..reasoning.compute.compiling import Floats
@@ -99,6 +101,9 @@ class TableLearner(Learner):
     def _read_training(
         self, X: Any, y: Any, resume: bool = False, classes: Iterable[Any] = ()
     ) -> tuple[Encoded, Target]:
+        kind: type = type(self)
+        for name in _switches(kind):
+            require_choice(name, getattr(self, name), (False, True))
         frame = self._aligned(X) if resume else as_frame(X)
         if 0 in frame.shape:
             raise InputError(f"Learning needs at least one row and one column, not {frame.shape}.")
@@ -187,6 +192,12 @@ class TableRegressor(RegressorMixin, TableLearner):  # type: ignore[misc]
 
     def _read_target(self, y: pd.Series, known: Iterable[Any]) -> Target:
         return number_target(y)
+
+
+@cache
+def _switches(kind: type) -> list[str]:
+    """The arguments that are on or off, where any text would otherwise mean on."""
+    return [name for name, x in signature(kind).parameters.items() if x.annotation is bool]
 
 
 def decision_values(scores: Floats) -> Floats:

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..datasets.errors import InputError, counted
-from ..datasets.kinds import as_numbers, require_squarable
+from ..datasets.kinds import as_numbers, require_squarable, unit_of
 from ..datasets.labels import BLANK, Codebook, Codes, in_order, row_name
 from ..reasoning.compute.compiling import Flags, Floats
 
@@ -38,7 +38,7 @@ def class_target(y: pd.Series, known: Codebook) -> Target:
 
 
 def number_target(y: pd.Series) -> Target:
-    if y.dtype.kind in "mM":
+    if unit_of(y) != "numbers":
         raise InputError("The target holds dates or durations. Convert it to a number of days.")
     named = y if y.name is not None else y.rename("target")
     values = np.array(as_numbers(named))

@@ -17,12 +17,22 @@ from sklearn.feature_extraction.text import CountVectorizer
 from ...datasets.errors import InputError, listed, shown
 from ...reasoning.compute.compiling import Flags
 
-_WORD_OR_BREAK = re.compile(CountVectorizer().token_pattern + r"|\n")
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han
+
+
+def word_pattern(text: str) -> str:
+    """scikit-learn's words, but with their combining marks. An unspaced character is a word."""
+    others = "" if text.isascii() else "".join(set(text))
+    marks = "".join(x for x in others if unicodedata.category(x).startswith("M"))
+    if not marks and not re.search(f"[{_UNSPACED}]", others):
+        return str(CountVectorizer().token_pattern)
+    letter = f"[^\\W{_UNSPACED}]"
+    return f"(?=\\w)[{_UNSPACED}]|{letter}(?:{letter}" + (f"|[{marks}])+" if marks else ")+")
 
 
 @dataclass(frozen=True)
 class WordCounter:
-    """A word is two or more letters or digits, in lower case, as in scikit-learn."""
+    """A word is two or more letters or digits, in lower case."""
 
     stop_words: tuple[str, ...]
     stemmer: str | None
@@ -59,7 +69,9 @@ class WordCounter:
         cut = pc.utf8_split_whitespace(cells)
         pieces = cut.flatten().dictionary_encode()
         joined = _folded("\n".join(pieces.dictionary.to_pylist()))
-        tokens = pa.array(_WORD_OR_BREAK.findall("\n" + joined), pa.string()).dictionary_encode()
+        tokens = pa.array(
+            re.findall(word_pattern(joined) + "|\n", "\n" + joined), pa.string()
+        ).dictionary_encode()
         terms = self._terms(tokens.dictionary.to_pylist())
         vocabulary = (
             tuple(sorted(set(terms) - {""})) if self.vocabulary is None else self.vocabulary

@@ -14,7 +14,15 @@ from ..base import ProbabilityClassifier
 from ..inputs import as_generator, count_or_share
 from ..targets import Target
 from ..trees.estimators import ID3Classifier
-from .members import draw_counts, fit_member, member_fits, member_shares, takes_weights, template_of
+from .members import (
+    draw_counts,
+    fit_member,
+    mean_importances,
+    member_fits,
+    member_shares,
+    takes_weights,
+    template_of,
+)
 
 
 class BaggingClassifier(ProbabilityClassifier):
@@ -123,6 +131,17 @@ class BaggingClassifier(ProbabilityClassifier):
         for member, columns in zip(self.estimators_, self.estimators_features_, strict=True):
             shares += member_shares(member, table.select(columns))
         return shares / len(self.estimators_)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The mean of the members', if they are trees."""
+        self._require_fitted()
+        return mean_importances(
+            self.estimators_,
+            self.estimators_features_,
+            np.ones(len(self.estimators_)),
+            self.n_features_in_,
+        )
 
     def _is_sound(self) -> bool:
         pairs = zip(self.estimators_, self.estimators_features_, strict=True)

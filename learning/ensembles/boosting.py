@@ -16,6 +16,7 @@ from ..trees.estimators import ID3Classifier
 from .members import (
     draw_counts,
     fit_member,
+    mean_importances,
     member_fits,
     member_shares,
     member_vote,
@@ -120,6 +121,15 @@ class AdaBoostClassifier(ProbabilityClassifier):
     def decision_function(self, X: Any) -> Floats:
         """Each class's votes. For two classes, the log odds of the second."""
         return decision_values(self._votes(self._read_rows(X)))
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The members', weighed by their votes, if they are trees."""
+        self._require_fitted()
+        every = [np.arange(self.n_features_in_)] * len(self.estimators_)
+        return mean_importances(
+            self.estimators_, every, self.estimator_weights_, self.n_features_in_
+        )
 
     def _is_sound(self) -> bool:
         return all(

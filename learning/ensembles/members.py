@@ -105,3 +105,10 @@ def member_fits(member: Any, ensemble: TableClassifier, columns: Ints) -> bool:
         and np.array_equal(member.schema_.cards, ensemble.schema_.cards[columns])
         and len(member.classes_) == len(ensemble.classes_)
     )
+
+
+def mean_importances(members: list[Any], columns: list[Ints], weights: Any, width: int) -> Floats:
+    total = np.zeros(width)
+    for member, own, weight in zip(members, columns, weights, strict=True):
+        total[own] += weight * member.feature_importances_
+    return total / (total.sum() or 1.0)

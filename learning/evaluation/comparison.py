@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from ...datasets.errors import InputError, NotConverged, counted
+from ...datasets.errors import ColumnsLeftOut, InputError, NotConverged, counted
 from ...datasets.labels import Codebook, one_or_many
 from ...datasets.results import Summarised
 from ...reasoning.compute.budget import seconds_text
@@ -115,7 +115,8 @@ def evaluate(
     entries, skipped = choose_learners(prepared, models, folds + 1)
     fitted, outcomes = {}, {}
     with progress("Cross-validating", len(entries) * folds) as advance, warnings.catch_warnings():
-        warnings.simplefilter("ignore", NotConverged)  # The folds give a notice.
+        for noticed in (NotConverged, ColumnsLeftOut):  # The folds give a notice.
+            warnings.simplefilter("ignore", noticed)
         for entry in entries:
             X = prepared.inputs(entry.needs_text)
             try:

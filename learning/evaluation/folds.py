@@ -69,7 +69,9 @@ def k_folds(
     sizes = np.bincount(strata[1]) if strata else np.array([rows])
     notices = []
     if count is None:
-        count = int(sizes[sizes > 1].min(initial=DEFAULT_FOLDS))
+        # A stray class must not cost a large table half of its training rows.
+        is_stray = (sizes == 1) | ((sizes < 5) & (sizes < rows / 100))
+        count = int(sizes[~is_stray].min(initial=DEFAULT_FOLDS))
         if count < DEFAULT_FOLDS:
             small = (
                 f"class {shown(strata[0].labels[np.argmax(sizes == count)])}"

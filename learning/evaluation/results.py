@@ -5,11 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ...datasets.errors import ColumnsLeftOut, NotConverged, UnseenCategory
 from ...datasets.labels import Codebook
 from ...datasets.results import Summarised
 from ..targets import label_array
 from .folds import Folding
 from .scores import Outcome, class_scores, confusion_counts, number_scores, pool
+
+_NOTICES = {
+    UnseenCategory: (
+        "Categories that a fold's training rows lacked counted as blank in its test rows."
+    ),
+    NotConverged: "Did not converge in some folds: {}.",
+    ColumnsLeftOut: "Left id-like columns out: {}.",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -83,12 +92,11 @@ def tabulate(
         in_order = np.lexsort((tested, rows["repeat"]))
         predictions.append(pd.DataFrame({"model": name, **rows}, index[tested]).iloc[in_order])
     notices = folding.notices
-    if any(outcome.met_unseen for own in outcomes.values() for outcome in own):
-        notices += (
-            "Categories that a fold's training rows lacked counted as blank in its test rows.",
-        )
-    if unfinished := [name for name, own in outcomes.items() if any(x.unfinished for x in own)]:
-        notices += (f"Did not converge in some folds: {', '.join(map(str, unfinished))}.",)
+    for kind, notice in _NOTICES.items():
+        if names := [
+            name for name, own in outcomes.items() if any(kind in x.warnings for x in own)
+        ]:
+            notices += (notice.format(", ".join(map(str, names))),)
     columns = ["model", "actual", "predicted", "count"]
     return CrossValidation(
         summary=pd.DataFrame.from_dict(summary, orient="index").rename_axis("model"),

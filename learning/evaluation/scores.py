@@ -18,8 +18,7 @@ class Outcome(NamedTuple):
     chance: NDArray[np.float64]  # given to the actual class; NaN without predict_proba
     fit_time: float = 0.0
     predict_time: float = 0.0
-    met_unseen: bool = False
-    unfinished: bool = False
+    warnings: frozenset[type] = frozenset()
 
 
 def pool(outcomes: list[Outcome]) -> Outcome:

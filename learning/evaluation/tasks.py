@@ -79,6 +79,10 @@ def prepare_task(
     optional = originals.drop(columns=names(keep), errors="ignore")
     texts = [] if regression else free_text_columns(optional)
     unused = id_like_columns(optional.drop(columns=texts))
+    if unused or texts:  # Copies may differ in their ids.
+        copies = copied_rows(
+            rows.drop(columns=list(unused)), X[texts].notna().any(axis=1).to_numpy()
+        )
     if unused:
         reasons = ", ".join(f"{name} ({reason})" for name, reason in unused.items())
         notices.append(f"Left out as id-like: {reasons}. Name a column in keep to use it.")
@@ -88,7 +92,7 @@ def prepare_task(
         )
     if copies is not None:
         notices.append(
-            f"Found copies of other rows in {counted(len(X) - len(originals), 'row')}. "
+            f"Found copies of other rows in {counted(len(X) - copies.max() - 1, 'row')}. "
             "Copies stay in the same fold, so that no model is tested on a row that it has seen."
         )
     uses = [

@@ -14,7 +14,15 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_regressor
 from sklearn.utils import _safe_indexing
 
-from ...datasets.errors import InputError, NotConverged, UnseenCategory, require_count, shown, warn
+from ...datasets.errors import (
+    ColumnsLeftOut,
+    InputError,
+    NotConverged,
+    UnseenCategory,
+    require_count,
+    shown,
+    warn,
+)
 from ...datasets.labels import BLANK, Codebook, Codes
 from ...reasoning.compute.progress import progress
 from ..base import Learner
@@ -23,6 +31,8 @@ from ..targets import encode_classes, number_target
 from .folds import Fold, Folding, folds_from_splitter, k_folds, keeping_together, leave_one_out
 from .results import CrossValidation, tabulate
 from .scores import Outcome
+
+_NOTICED = (UnseenCategory, NotConverged, ColumnsLeftOut)  # once, instead of in every fold
 
 
 def cross_validate(
@@ -151,7 +161,7 @@ def _run_fold(
     )
     has_chances = classes is not None and hasattr(model, "predict_proba")
     with warnings.catch_warnings(record=True) as caught:
-        for noticed in (UnseenCategory, NotConverged):
+        for noticed in _NOTICED:
             warnings.simplefilter("always", noticed)
         started = time.perf_counter()
         model.fit(X_train, y.take(train))
@@ -166,7 +176,7 @@ def _run_fold(
     predicted = model.classes_[answers.argmax(axis=1)] if is_ours else answers.reshape(len(actual))
     met = {warning.category for warning in caught}
     for warning in caught:
-        if warning.category not in (UnseenCategory, NotConverged):
+        if warning.category not in _NOTICED:
             warnings.warn(warning.message, stacklevel=1)
     chance = np.full(len(actual), np.nan)
     if classes is not None:
@@ -180,7 +190,7 @@ def _run_fold(
             # A class that the training rows lacked keeps a probability of zero.
             chance = (chances * (_codes(classes, np.asarray(known)) == actual[:, None])).sum(axis=1)
     times = fitted - started, finished - fitted
-    return Outcome(actual, predicted, chance, *times, UnseenCategory in met, NotConverged in met)
+    return Outcome(actual, predicted, chance, *times, frozenset(met))
 
 
 def _codes(classes: Codebook, labels: NDArray[Any]) -> Codes:

@@ -20,12 +20,18 @@ TIED = 1 + 1e-11
 
 
 class Measure(NamedTuple):
-    """A Minkowski distance over the columns known in both rows, scaled up to all of them."""
+    """A Minkowski distance over the columns that the query has, scaled up to all of them.
+
+    Where a point is blank, it differs as the known points do on average. If such a column were
+    skipped, a nearly blank point would be near to everything.
+    """
 
     power: float
     is_mean: bool  # divided by the number of columns
     factors: Floats  # by column
     is_label: Flags  # by column: it differs by 0 or 1
+    means: Floats
+    spreads: Floats  # the scaled standard deviation; for labels, the chance that two differ
 
 
 class Found(NamedTuple):
@@ -56,14 +62,26 @@ def _gap(left: float, right: float, factor: float, is_label: bool) -> float:
     return (1.0 if is_label else gap * factor) if gap > 0 else 0.0
 
 
+@inlined_part
+def _any_gap(query: Floats, point: Floats, measure: Measure, c: int) -> Any:
+    if np.isnan(query[c]) or not np.isnan(point[c]):
+        return _gap(query[c], point[c], measure.factors[c], measure.is_label[c])
+    offset = 0.0 if measure.is_label[c] else (query[c] - measure.means[c]) * measure.factors[c]
+    return np.sqrt(offset * offset + measure.spreads[c] ** 2)
+
+
 @summing_part
 def distance(query: Floats, point: Floats, measure: Measure) -> Any:
     power, factors, is_label = measure.power, measure.factors, measure.is_label
-    known, total, squares = 0, 0.0, 0.0
+    known, lacking, total, squares = 0, 0, 0.0, 0.0
     for c in range(len(query)):
         gap = _gap(query[c], point[c], factors[c], is_label[c])
-        known += (query[c] == query[c]) & (point[c] == point[c])
+        known, lacking = known + (query[c] == query[c]), lacking + (point[c] != point[c])
         total, squares = total + gap, squares + gap * gap
+    for c in range(len(query) if lacking else 0):
+        if np.isnan(point[c]):
+            gap = _any_gap(query, point, measure, c)
+            total, squares = total + gap, squares + gap * gap
     if not known:
         return 1.0 if measure.is_mean else np.inf
     if measure.is_mean:
@@ -74,11 +92,11 @@ def distance(query: Floats, point: Floats, measure: Measure) -> Any:
         return np.sqrt(squares * (len(query) / known))
     largest, total = 0.0, 0.0
     for c in range(len(query)):
-        largest = max(largest, _gap(query[c], point[c], factors[c], is_label[c]))
+        largest = max(largest, _any_gap(query, point, measure, c))
     if power == np.inf:
         return largest
     for c in range(len(query)):
-        total += (_gap(query[c], point[c], factors[c], is_label[c]) / largest) ** power
+        total += (_any_gap(query, point, measure, c) / largest) ** power
     return largest * (total * (len(query) / known)) ** (1 / power)
 
 

@@ -40,9 +40,7 @@ class Index:
         self._points = read_only(points)
         self._function = None if isinstance(measure, Measure) else measure
         if isinstance(measure, Measure):
-            self._measure = measure._replace(
-                factors=read_only(measure.factors), is_label=read_only(measure.is_label)
-            )
+            self._measure = Measure(*measure[:2], *map(read_only, measure[2:]))
 
     def search(self, queries: Floats, k: int) -> Iterator[tuple[Ints, Found]]:
         """Yields some of the queries at a time. Those with many ties need a second go."""

@@ -45,29 +45,37 @@ class Space:
             scale = "standard" if metric in (*_POWERS, "minkowski") else None
         if metric == "cosine":
             vectoriser = Vectoriser.learn(table, scale, plain=True)
-            width = vectoriser.width + 2
+            zeros = np.zeros(vectoriser.width + 2)
             return cls(
                 metric,
                 scale,
-                Measure(2.0, False, np.ones(width), np.zeros(width, bool)),
-                np.zeros(width),
+                Measure(2.0, False, zeros + 1, zeros > 0, zeros, zeros),
+                zeros,
                 vectoriser,
             )
-        scaling, origin, factors = (
+        scaling, (origin, factors, means, spreads) = (
             table_scaling(table, scale),
-            np.zeros(len(numeric)),
-            np.ones(len(numeric)),
+            np.zeros((4, len(numeric))),
         )
-        origin[numeric], factors[numeric] = scaling.origin, scaling.factor
+        origin[numeric], factors[numeric], factors[~numeric], means[numeric] = (
+            scaling.origin,
+            scaling.factor,
+            1,
+            scaling.mean,
+        )
+        spreads[numeric] = np.sqrt(scaling.squares / np.maximum(scaling.known, 1)) * scaling.factor
+        spreads[~numeric] = [_chance_of_differing(codes[codes != BLANK]) for codes in table.codes]
+        if metric == "hamming":
+            factors[:], spreads[numeric] = (
+                1,
+                [_chance_of_differing(x[x == x]) for x in table.numbers],
+            )
         power = (
             1.0 if is_mean else float(_POWERS.get(metric, p)) if isinstance(metric, str) else 2.0
         )
+        is_label = ~numeric | (metric == "hamming")
         return cls(
-            metric,
-            scale,
-            Measure(power, is_mean, factors, ~numeric | (metric == "hamming")),
-            origin,
-            None,
+            metric, scale, Measure(power, is_mean, factors, is_label, means, spreads), origin, None
         )
 
     def place(self, table: Encoded, as_queries: bool) -> Floats:
@@ -93,12 +101,22 @@ class Space:
         return (
             (not self.vectoriser or self.vectoriser.is_sound(schema))
             and has_form(points, np.float64, len(points), width)
-            and has_form(self.measure.factors, np.float64, width)
+            and all(
+                has_form(x, np.float64, width) for x in (self.measure.factors, *self.measure[4:])
+            )
+            and bool(np.isfinite(self.measure[4:]).all())
             and has_form(self.measure.is_label, np.bool_, width)
             and self.measure.power >= 1
             and bool(np.all((self.measure.factors >= 0) & (self.measure.factors < np.inf)))
             and not np.isinf(points).any()
         )
+
+
+def _chance_of_differing(cells: Any) -> float:
+    counts = (
+        np.bincount(cells) if cells.dtype.kind == "i" else np.unique(cells, return_counts=True)[1]
+    )
+    return 1 - float((counts**2).sum()) / max(len(cells), 1) ** 2
 
 
 def _directions(vectors: Floats, as_queries: bool) -> Floats:

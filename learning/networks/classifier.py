@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.encoded import Encoded
-from ...datasets.errors import ImpossibleEvidence, InputError, listed, warn
+from ...datasets.errors import ColumnsLeftOut, ImpossibleEvidence, InputError, listed, warn
 from ...datasets.intervals import Intervals
 from ...datasets.kinds import why_id_like_labels
 from ...datasets.labels import BLANK, Codebook
@@ -131,10 +131,8 @@ class BayesNetClassifier(ProbabilityClassifier):
             else:
                 columns[name] = book or Codebook(["unknown"]), table.codes[slot]
         if unused:
-            warn(
-                f"Left out of the network as id-like: {', '.join(unused)}. Give a structure to "
-                "use them."
-            )
+            message = f"Left out of the network as id-like: {', '.join(unused)}."
+            warn(f"{message} Give a structure to use them.", ColumnsLeftOut)
         return columns
 
     def _scores(self, table: Encoded) -> Floats:

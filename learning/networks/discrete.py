@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...datasets.errors import InputError, TooLarge, listed, shown, warn
+from ...datasets.errors import ColumnsLeftOut, InputError, TooLarge, listed, shown, warn
 from ...datasets.intervals import Intervals, intervals_between
 from ...datasets.kinds import as_numbers, id_like_columns, is_numeric, positions_of, unit_of
 from ...datasets.labels import (
@@ -139,10 +139,8 @@ class Reading:
                 raise InputError(
                     f"No column is left to learn from: {', '.join(unused)}. Name some in keep."
                 )
-            warn(
-                f"Left out of the network: {', '.join(unused)}. Name an id-like column in keep to "
-                "use it."
-            )
+            message = f"Left out of the network: {', '.join(unused)}."
+            warn(f"{message} Name an id-like column in keep to use it.", ColumnsLeftOut)
         return Discrete.of(
             {name: (states, codes) for name, (states, codes, reason) in read.items() if not reason},
             len(frame),
@@ -179,7 +177,7 @@ def under_known_states(column: pd.Series, states: Codebook) -> tuple[Codebook, C
 
 def _is_coded(column: pd.Series) -> bool:
     """A few whole numbers are states as they stand."""
-    if column.dtype.kind in "mM":
+    if unit_of(column) != "numbers":
         return False
     distinct = column.iloc[:1000].dropna().unique()
     distinct = column.dropna().unique() if len(distinct) <= _MOST_WHOLE_STATES else distinct

@@ -78,7 +78,7 @@ def train_neuron(
         for i in range(width + 1 if plan.in_batch else 0):
             weights[i], changes[i] = weights[i] + rate * changes[i] / count, 0
         losses[epoch] = loss = loss / count
-        if not np.isfinite(loss + dot(weights, weights)) or loss > 1e6 * (losses[0] + plan.floor):
+        if not np.isfinite(loss + dot(weights, weights)) or loss > 1e6 * (losses[0] + 1e-3):
             return epoch + 1, DIVERGED
         if loss < 1e-24 or stop[0]:
             return epoch + 1, FLAWLESS

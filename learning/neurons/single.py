@@ -81,8 +81,10 @@ class Neurons(WeightLearner):
             plan = schedule._replace(
                 key=key, epochs_before=self.n_iter_, rows_before=self._rows_seen[neuron]
             )
+            goals = self._goals(target, neuron)
+            plan = plan._replace(floor=plan.floor * float(goals.var())) if plan.floor else plan
             runs[neuron] = train_neuron(
-                inputs, self._goals(target, neuron), plan, self._state[neuron], losses[neuron], stop
+                inputs, goals, plan, self._state[neuron], losses[neuron], stop
             )
 
         seconds = 5e-10 * inputs.size * min(losses.shape[1], 20)
@@ -276,7 +278,7 @@ class DeltaRule(Neurons):
         adapts = is_automatic and not in_batch
         patience = self._patience(min(10, 1 + 3000 // len(inputs)) if adapts else 10)
         # Between separable classes the loss falls for ever, by less and less.
-        floor = 0.0 if target.classes is None else 1.0
+        floor = 0.0 if target.classes is None else 2.0  # times the variance of a neuron's goals
         return Schedule(
             False,
             float(rate),

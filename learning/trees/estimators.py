@@ -119,8 +119,8 @@ class DecisionTree(TableLearner):
         self._require_fitted()
         if row is None:
             return gain_table(self._tree, self.schema_, node or 0, self._criterion())
-        if node is not None:
-            raise InputError("Give a row for its path, or a node for its gain table, not both.")
+        if node is not None or isinstance(row, int):
+            raise InputError("Give a row's cells for its path, or node=N for a gain table.")
         shares = self._tree.gather(self._read_rows(one_row(row)), np.ones((1, 1)))[:, 0]
         described = self.nodes()
         tested = described["column"].to_numpy()[self._tree.parents]

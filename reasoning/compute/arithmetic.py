@@ -32,13 +32,13 @@ def sum_of_known(numbers: Floats, origin: float) -> tuple[int, float, float]:
     count, total, squares = 0, 0.0, 0.0
     for i in range(len(numbers)):
         known = numbers[i] == numbers[i]
-        offset = _minus(numbers[i], origin) if known else 0.0
+        offset = minus(numbers[i], origin) if known else 0.0
         count, total, squares = count + known, total + offset, squares + offset * offset
     return count, total, squares
 
 
 @kernel_part
-def _minus(left: float, right: float) -> float:
+def minus(left: float, right: float) -> float:
     """A subtraction that a reordered sum may not take apart."""
     return left - right
 

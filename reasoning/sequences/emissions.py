@@ -12,8 +12,8 @@ from ...datasets.encoded import locate_columns
 from ...datasets.errors import InputError, counted, shown
 from ...datasets.kinds import as_numbers, require_squarable
 from ...datasets.labels import Codebook, Codes
-from ..compute.arithmetic import decay
-from ..compute.compiling import Flags, Floats, Ints, kernel, read_only, u
+from ..compute.arithmetic import decay, minus
+from ..compute.compiling import Flags, Floats, Ints, kernel, read_only, summing_part, u
 from ..compute.jobs import run_spans
 from .chain import shares
 from .inputs import (
@@ -167,11 +167,8 @@ class Normals:
             weight = np.where(used, weight, 1)
             means[used, column] += (total / weight)[used]
             variances = np.maximum(squares / weight - (total / weight) ** 2, 0)
-            overall = np.average(
-                variances
-                + (means[:, column] - np.average(means[:, column], weights=sums[0] + 1e-300)) ** 2,
-                weights=sums[0] + 1e-300,
-            )
+            parts = shares(sums[0])
+            overall = parts @ (variances + (means[:, column] - parts @ means[:, column]) ** 2)
             floor = np.minimum(_LEAST_VARIANCE_SHARE * overall or np.inf, stds[:, column] ** 2)
             stds[used, column] = np.sqrt(np.maximum(variances, floor))[used]
         return replace(self, means=means, stds=stds)
@@ -244,7 +241,7 @@ def read_numbers(sequences: list[Any], names: Codebook | None) -> Steps:
         for x in sequences
     ):
         column, starts = joined_columns(sequences)
-        frame = column.to_frame()
+        columns = [column]
     else:
         frames = [
             x if isinstance(x, pd.DataFrame) else pd.DataFrame(x, copy=False) for x in sequences
@@ -255,9 +252,14 @@ def read_numbers(sequences: list[Any], names: Codebook | None) -> Steps:
                 for x, given in zip(frames, sequences, strict=True)
             ]
         frame, starts = joined([x.set_axis(range(x.shape[1]), axis=1) for x in frames])
-    numbers = np.array([as_numbers(column) for _, column in frame.items()])
-    require_squarable(numbers, list(frame.columns))
-    return Steps(numbers, starts, frame.index)
+        columns = [column for _, column in frame.items()]
+    numbers = (
+        as_numbers(columns[0])[None]
+        if len(columns) == 1
+        else np.array(list(map(as_numbers, columns)))
+    )
+    require_squarable(numbers, [column.name for column in columns])
+    return Steps(numbers, starts, columns[0].index)
 
 
 @kernel
@@ -309,12 +311,27 @@ def _densities(
             least[i] = -least[i]
 
 
+@summing_part
+def _moments(numbers: Floats, weights: Floats, mean: float) -> tuple[float, float, float]:
+    weight, total, squares = 0.0, 0.0, 0.0
+    for i in range(len(numbers)):
+        known = numbers[i] == numbers[i]
+        share, deviation = (weights[i], minus(numbers[i], mean)) if known else (0.0, 0.0)
+        weight, total, squares = (
+            weight + share,
+            total + share * deviation,
+            squares + share * deviation * deviation,
+        )
+    return weight, total, squares
+
+
 @kernel
 def _add_moments(numbers: Floats, posteriors: Floats, means: Floats, sums: Floats) -> None:
-    for step in range(len(numbers)):
-        if not np.isnan(numbers[step]):
-            for state in range(len(means)):
-                weight, deviation = posteriors[step, state], numbers[step] - means[state]
-                sums[0, state] += weight
-                sums[1, state] += weight * deviation
-                sums[2, state] += weight * deviation * deviation
+    weights = np.empty(512, np.float64)
+    for first in range(0, len(numbers), len(weights)):
+        cells = numbers[first : first + len(weights)]
+        for state in range(len(means)):
+            for i in range(len(cells)):
+                weights[i] = posteriors[u(first + i), state]
+            for figure, value in enumerate(_moments(cells, weights, means[state])):
+                sums[figure, state] += value

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...datasets.kinds import unit_of
 from ...datasets.labels import column_named
 
 
@@ -20,10 +21,12 @@ def plain_columns(model: Any, X: pd.DataFrame) -> pd.DataFrame:
                     labels.get_indexer(pd.Index(column, dtype=object)), labels
                 )
             )
-        elif column.dtype.kind in "mM":
-            zero: Any = (
-                pd.Timestamp(0, tz=column.dt.tz) if column.dtype.kind == "M" else pd.Timedelta(0)
+        elif (unit := unit_of(column)) != "numbers":
+            column = column.dt.start_time if isinstance(column.dtype, pd.PeriodDtype) else column
+            column = (
+                pd.to_datetime(column, utc=True) if unit == "dates" else pd.to_timedelta(column)
             )
+            zero: Any = pd.Timestamp(0, tz="UTC") if unit == "dates" else pd.Timedelta(0)
             column = (column - zero) / pd.Timedelta(seconds=1)
         else:
             column = pd.Series(column.to_numpy(float, na_value=np.nan))

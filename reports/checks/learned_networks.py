@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import networkx as nx
@@ -127,7 +127,7 @@ def check_network_classifier(case: Case) -> Iterator[Comparison]:
     model, net = case.model, case.model.network_
     target = net.variables[-1]
     coded = coded_rows(net, case.X).assign(**{f"v{len(net.variables) - 1}": case.target})
-    if (coded >= 0).all(axis=None) and np.isscalar(model.pseudocount):
+    if (coded >= 0).all(axis=None) and not isinstance(model.pseudocount, Mapping):
         yield from _tables(
             "network classifier table",
             net,

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 from sklearn.base import clone
+from sklearn.utils import _safe_indexing
 
 from ... import learning
 from ...datasets.errors import InputError
@@ -77,4 +78,16 @@ def _check(model: Any, X: Any, y: pd.Series, seed: int) -> Iterable[Comparison]:
     case = Case(model, X if check is check_text else as_frame(X), y, seed)
     if hasattr(model, "classes_") and case.target.min() < 0:
         raise InputError("The target has classes that the model lacks. Give its training rows.")
-    return check(case)
+    return [*check(case), *(_predictions(case) if hasattr(model, "classes_") else ())]
+
+
+def _predictions(case: Case) -> Iterable[Comparison]:
+    """The other checks look at scores, and the classes predicted must follow from those."""
+    model, rows = case.model, case.sample(2000)
+    X = _safe_indexing(case.X, rows)
+    scores = (model.predict_proba if hasattr(model, "predict_proba") else model.decision_function)(
+        X
+    )
+    best = scores.argmax(axis=1) if scores.ndim > 1 else (scores > 0).astype(int)
+    share = float((model.predict(X) == model.classes_[best]).mean())
+    yield Comparison("predict follows the scores", type(model).__name__, "NumPy", share, 1.0)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.spatial.distance import cdist
 from sklearn.base import is_regressor
 from sklearn.metrics.pairwise import cosine_distances
@@ -68,7 +69,7 @@ def check_neighbours(case: Case) -> Iterator[Comparison]:
 
 
 def _distances(case: Case, rows: Any) -> Any:
-    """From the definitions: over the columns known in both rows, scaled up to all of them."""
+    """From the definitions: over the columns that the query has, scaled up to all of them."""
     space, columns = case.model._memory.space, case.columns
     if space.metric == "cosine":
         inputs = plain_inputs(columns, space.scale, plain=True)
@@ -85,10 +86,20 @@ def _distances(case: Case, rows: Any) -> Any:
         )
     power = {"euclidean": 2, "chebyshev": np.inf, "minkowski": case.model.p}.get(space.metric, 1)
     total, known = np.zeros((2, len(rows), len(columns)))
-    for label, column in zip(is_label, cells, strict=True):
-        gaps = cdist(column[rows, None], column[:, None], "cityblock")
-        known += ~np.isnan(gaps)
-        gaps = np.nan_to_num(np.sign(gaps) if label else gaps)
+    for label, column, (_, given) in zip(is_label, cells, columns.items(), strict=True):
+        gaps, values = (
+            cdist(column[rows, None], column[:, None], "cityblock"),
+            pd.Series(column).dropna(),
+        )
+        if len(values) < len(column):
+            mean = 0 if label else scaled(given, space.scale, filled=True)[np.isnan(column)][0]
+            to_known = np.sqrt((column[rows, None] - mean) ** 2 + ((values - mean) ** 2).mean())
+            typical = 1 - (values.value_counts(normalize=True) ** 2).sum() if label else to_known
+            gaps = np.where(np.isnan(column), typical, np.sign(gaps) if label else gaps)
+        elif label:
+            gaps = np.sign(gaps)
+        known += ~np.isnan(column[rows, None])
+        gaps[np.isnan(column[rows])] = 0
         total = np.maximum(total, gaps) if power == np.inf else total + gaps**power
     mean = total / np.maximum(known, 1)
     if space.metric in ("gower", "hamming"):

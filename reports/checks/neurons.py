@@ -31,7 +31,11 @@ def check_neuron(case: Case) -> Iterator[Comparison]:
         )
         ours = model.predict(case.X) if regression else model.decision_function(case.X)
         yield case.worst(
-            f"{name} output", ours, nets, peer="NumPy", unit=size_of(abs(raw) @ abs(model.coef_.T))
+            f"{name} output",
+            ours,
+            nets,
+            peer="NumPy",
+            unit=size_of(abs(raw) @ abs(model.coef_.T) + abs(model.intercept_)),
         )
 
     # The rule itself, on rows in one order. A little noise keeps any sum from being exactly zero.
@@ -71,8 +75,9 @@ def check_mlp(case: Case) -> Iterator[Comparison]:
     if activation == "piecewise_linear" or not (regression or len(model.classes_) > 1):
         return
     inputs, y = plain_inputs(case.columns, model.scale)[rows], case.target[rows]
-    origin, unit = (case.target.mean(), case.target.std() or 1) if regression else (0, 1)
-    y = (y - origin) / unit if regression else y
+    shifted = case.target - case.target.min()
+    origin, unit = (case.target.min() + shifted.mean(), shifted.std()) if regression else (0, 1)
+    y = (y - origin) / (unit or 1) if regression else y
     peer = (MLPRegressor if regression else MLPClassifier)(
         hidden_layer_sizes=[len(biases) for biases in model.intercepts_[:-1]],
         activation=activation,
@@ -92,7 +97,11 @@ def check_mlp(case: Case) -> Iterator[Comparison]:
         theirs[:] = own
     some = case.X.iloc[rows]
     yield case.worst(
-        "MLP output", (answers(model, some) - origin) / unit, answers(peer, inputs), rows
+        "MLP output",
+        answers(model, some),
+        answers(peer, inputs) * unit + origin,
+        rows,
+        unit=size_of([origin, unit]),
     )
     if getattr(model, "loss", "cross_entropy") == "cross_entropy":
         peer.partial_fit(inputs, y)  # One step at a rate of 1 moves the weights by the gradient.

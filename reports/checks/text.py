@@ -12,6 +12,7 @@ from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
 from ...datasets.labels import column_named
 from ...learning.bayes.text import as_text_frame
+from ...learning.bayes.words import word_pattern
 from .learners import Case
 from .naive_bayes import reference_joint
 from .results import Comparison
@@ -34,7 +35,9 @@ def check_text(case: Case) -> Iterator[Comparison]:
         )
         known, counts = (
             texts != "",
-            CountVectorizer(analyzer=_analyzer(model)).fit_transform(texts[texts != ""]),
+            CountVectorizer(
+                analyzer=_analyzer(model, word_pattern(" ".join(texts).lower()))
+            ).fit_transform(texts[texts != ""]),
         )
     classes, y = range(len(model.classes_)), case.target
     peer = (BernoulliNB if model.event_model == "bernoulli" else MultinomialNB)(
@@ -50,13 +53,13 @@ def check_text(case: Case) -> Iterator[Comparison]:
     )
 
 
-def _analyzer(model: Any) -> Any:
+def _analyzer(model: Any, pattern: str) -> Any:
     stop_words = (
         model.stop_words
         if isinstance(model.stop_words, str | None)
         else [str(word).lower() for word in model.stop_words]
     )
-    words = CountVectorizer(stop_words=stop_words).build_analyzer()
+    words = CountVectorizer(stop_words=stop_words, token_pattern=pattern).build_analyzer()
     if not model.stemmer:
         return words
     stemmer = snowballstemmer.stemmer(model.stemmer)

@@ -1,6 +1,7 @@
 """Commands that fit a learner to a table and use it on another."""
 
 import ast
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,8 @@ from ...datasets.labels import Codebook
 from . import options
 from .output import check_output, note, show, show_json, write_with_added
 from .reading import about, open_table
+
+_SPELLINGS = {"true": "True", "yes": "True", "false": "False", "no": "False", "none": "None"}
 
 
 def fit(
@@ -101,9 +104,7 @@ def _set_up(learner: Any, settings: list[str], seed: int) -> Any:
         if not has_value:
             raise InputError(f"A setting is written NAME=VALUE, not {shown(setting)}.")
         try:
-            value = ast.literal_eval(
-                text.capitalize() if text.lower() in ("true", "false", "none") else text
-            )
+            value = ast.literal_eval(_SPELLINGS.get(text.lower(), text))
         except (ValueError, SyntaxError):
             value = text
         values[names.labels[names.code(name.replace("-", "_"))]] = value
@@ -113,8 +114,13 @@ def _set_up(learner: Any, settings: list[str], seed: int) -> Any:
 def _column_states(learner: Any) -> dict[Any, Any]:
     """For each column that a learner reads: its categories, or None if it is numeric."""
     if hasattr(learner, "schema_"):
-        pairs = zip(learner.schema_.names.labels, learner.schema_.categories, strict=True)
-        return {name: None if book is None else book.labels for name, book in pairs}
+        schema = learner.schema_
+        return {
+            name: book.labels if book is not None else None if unit == "numbers" else ()
+            for name, book, unit in zip(
+                schema.names.labels, schema.categories, schema.units, strict=True
+            )
+        }
     if learner._texts is None:
         return dict.fromkeys(learner.vocabulary_)
     return dict.fromkeys(learner._texts.labels, ()) | (
@@ -140,16 +146,17 @@ def predict(
 
     learner = load_model(model)
     target = "target" if learner._target is None else learner._target
-    frame = open_table(
+    read = partial(
+        open_table,
         table,
         sep,
-        states=_column_states(learner),
         decimal=decimal,
         encoding=encoding,
         skiprows=skiprows,
         header=header,
         blanks=blanks,
     )
+    frame = read(states=_column_states(learner))
     with about(table):
         if hasattr(learner, "predict_proba"):
             shares = learner.predict_proba(frame)
@@ -160,5 +167,6 @@ def predict(
         else:
             added, predicted = pd.DataFrame(index=frame.index), learner.predict(frame)
     added[f"predicted {target}"] = predicted
-    write_with_added(frame, added, table, output, json)
+    as_written = read(states={}) if table.is_file() else frame  # A pipe can be read only once.
+    write_with_added(as_written, added, table, output, json)
     note(f"Predicted {target} for {counted(len(frame), 'row')} with {type(learner).__name__}.")

@@ -19,6 +19,7 @@ def test_boosting_as_in_scikit_learn(y, rate):
     ours = AdaBoostClassifier(learning_rate=rate).fit(X[:800], y[:800])
     peer = ensemble.AdaBoostClassifier(learning_rate=rate, random_state=0).fit(X[:800], y[:800])
     assert_allclose(ours.estimator_errors_, peer.estimator_errors_)
+    assert_allclose(ours.feature_importances_, peer.feature_importances_)
     assert_allclose(ours.estimator_weights_, peer.estimator_weights_)
     assert_array_equal(ours.predict(X[:800]), peer.predict(X[:800]))
 

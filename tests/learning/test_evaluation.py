@@ -184,3 +184,27 @@ def test_slow_and_failing_learners_are_skipped_with_the_reason(monkeypatch):
     monkeypatch.setattr(comparison, "_SECONDS_FOR_EACH", 1e-5)
     assert "might take" in evaluate(few, "y").skipped["MLP"]
     assert list(evaluate(few, "y", models=["mlp"]).models) == ["MLP"]
+
+
+def test_copies_are_found_behind_ids_and_among_texts():
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.normal(size=(200, 3)), columns=list("abc")).assign(
+        y=random.choice(list("pq"), 200)
+    )
+    texts = noise[["y"]].assign(text=[f"this is message number n{i}x" for i in range(200)])
+    for frame in (noise, texts):
+        result = evaluate(
+            pd.concat([frame, frame]).assign(id=range(400)),
+            "y",
+            models="id3" if frame is noise else "multinomial",
+        )
+        assert result.scores.summary["accuracy"].iloc[0] < 0.65
+        assert "copies of other rows in 200 rows" in " ".join(result.notices)
+
+
+def test_years_are_not_ids_and_a_stray_class_keeps_the_folds():
+    assert evaluate(
+        pd.DataFrame({"year": range(1950, 2020), "y": np.arange(70) / 3}), "y", models="tree"
+    ).task.X.shape == (70, 1)
+    frame = pd.DataFrame({"x": np.arange(600) % 7, "y": ["rare"] * 2 + list("ab") * 299})
+    assert "10-fold" in evaluate(frame, "y", models="id3").scores.method

@@ -182,7 +182,7 @@ def test_a_hidden_class_is_found():
     assert_allclose(
         sorted(fit_network(frame, edges, hidden={"Z": 2}).query("Z")), [0.3, 0.7], atol=0.03
     )
-    with pytest.raises(InputError, match="'Z' is not a column.*hidden"):
+    with pytest.raises(InputError, match=r"'Z' is not a column.*hidden"):
         fit_network(frame, edges)
 
 
@@ -261,7 +261,7 @@ def test_raw_numbers_and_dates_are_evidence_after_saving(tmp_path):
 
 def test_the_raw_titanic_table():
     frame = read_table(corpus_file("tables/titanic_train.csv"))
-    with pytest.warns(PriorlyWarning, match="PassengerId.*Name.*Ticket.*Cabin"):
+    with pytest.warns(PriorlyWarning, match=r"PassengerId.*Name.*Ticket.*Cabin"):
         net = fit_network(frame)
     assert {"Sex", "Pclass"} <= set(net.markov_blanket("Survived"))
     assert (net.predict(frame, "Survived") == frame["Survived"]).mean() > 0.78
@@ -290,7 +290,7 @@ def test_the_classifiers_bins_come_from_its_own_rows():
     model = BayesNetClassifier().fit(X[::2], X["x"][::2] > 20)
     assert [state.right for state in model.network_.states("x")] == [pytest.approx(141 / 7), np.inf]
     assert model.predict(pd.DataFrame({"x": [-5, 1e6]})).tolist() == [False, True]
-    with pytest.raises(InputError, match="exactly one node.*'y', 'z'"):
+    with pytest.raises(InputError, match=r"exactly one node.*'y', 'z'"):
         BayesNetClassifier([("y", "x"), ("z", "x")]).fit(X, X["x"] > 20)
 
 

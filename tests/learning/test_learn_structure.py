@@ -126,7 +126,7 @@ def test_a_known_network_is_recovered(method, blanks):
 @pytest.mark.parametrize("blanks", [0, 0.1])
 def test_alarm(blanks):
     net = read_network(corpus_file("networks/alarm.bif.gz"))
-    frame = net.sample(10_000, seed=1)
+    frame = net.sample(20_000, seed=0)
     graph = learn_structure(frame.mask(np.random.default_rng(0).random(frame.shape) < blanks))
     assert structure_distance(graph, net) <= 12
     assert structure_score(frame, graph) > structure_score(

@@ -30,7 +30,13 @@ def slow_distances(queries, points, is_label, metric, p):
     gaps = abs(queries[:, None] - points)
     if metric == "gower":
         gaps = gaps / (np.nanmax(points, axis=0) - np.nanmin(points, axis=0))
-    gaps = np.where(is_label | (metric == "hamming"), np.sign(gaps), gaps)
+    is_label = is_label | (metric == "hamming")
+    differing = [1 - (pd.Series(x).value_counts(normalize=True) ** 2).sum() for x in points.T]
+    typical = np.where(
+        is_label, differing, np.sqrt(np.nansum(gaps**2, 1) / np.isfinite(points).sum(0))
+    )
+    gaps = np.where(np.isnan(points), typical[:, None], np.where(is_label, np.sign(gaps), gaps))
+    gaps = np.where(np.isnan(queries[:, None]), np.nan, gaps)
     known, is_mean = np.isfinite(gaps).sum(axis=2), metric in ("gower", "hamming")
     gaps = np.nan_to_num(gaps)
     mean = (gaps**p).sum(axis=2) / np.maximum(known, 1)
@@ -55,10 +61,10 @@ def test_random_tables_against_brute_force(metric, p):
         cells = random.integers(0, 4, (rows + 37, width)).astype(float)
         is_label = random.random(width) < random.choice([0, 0.5])
         cells[:, ~is_label] += random.choice([0, 1]) * random.normal(size=cells[:, ~is_label].shape)
-        cells[:, ~is_label] = cells[:, ~is_label] * random.choice([1, 2.0**-30, 2.0**20]) ** (
-            not is_label.any()
-        ) + random.choice([0, 2.0**10])
-        cells[8:][random.random(cells[8:].shape) < random.choice([0, 0.2])] = np.nan
+        cells *= 1 if is_label.any() else random.choice([1, 2.0**-30, 2.0**20])
+        blanks = random.choice([0, 0.2])
+        cells += 0 if blanks else random.choice([0, 2.0**10])
+        cells[8:][random.random(cells[8:].shape) < blanks] = np.nan
         cells[:4] = np.where(is_label, np.arange(4)[:, None], cells[:4])
         X, queries, y = cells[:rows], cells[rows:], np.r_[0:3, random.integers(0, 3, rows - 3)]
         model = KNNClassifier(
@@ -228,3 +234,13 @@ def test_nearest_mean():
     model, scaled = NearestMeanClassifier().fit(X, y), StandardScaler().fit_transform(X)
     assert_array_equal(model.predict(X), NearestCentroid().fit(scaled, y).predict(scaled))
     assert_allclose(model.means(), pd.DataFrame(X).groupby(y).mean())
+
+
+def test_a_nearly_blank_row_is_not_near_to_everything():
+    X = pd.DataFrame({"a": [1, 2, 8, 9, np.nan], "c": list("uuuuu")})
+    model = KNNClassifier(1).fit(X, list("LLHHH"))
+    assert model.kneighbors(pd.DataFrame({"a": [1.1, 5, 30], "c": "u"}))[1].ravel().tolist() == [
+        0,
+        1,
+        3,
+    ]

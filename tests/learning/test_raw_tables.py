@@ -142,3 +142,19 @@ def test_targets_that_are_not_quantities(entry):
     ):
         with pytest.raises(InputError, match=message):
             entry.make().fit(X, target)
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [lambda x: x.dt.date, lambda x: x.dt.to_period("D"), lambda x: x.astype("date32[pyarrow]")],
+)
+def test_every_kind_of_date_is_a_quantity(spell):
+    days = pd.Series(pd.date_range("2020-01-01", periods=8))
+    model = ID3Classifier().fit(spell(days).to_frame("day"), Y)
+    assert "day <= 2020-01-04 12:00:00" in model.rules()
+    assert model.predict(days.astype(str).to_frame("day")).tolist() == Y.tolist()
+
+
+def test_a_switch_takes_no_text():
+    with pytest.raises(InputError, match="early_stopping must be one of False, True, not 'no'"):
+        CLASSIFIERS["mlp"].make().set_params(early_stopping="no").fit(X, Y)

@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,9 +25,7 @@ def test_random_texts_as_in_scikit_learn(kind, stop_words):
         "Cat",
         "x",
         "ΟΔΟΣ",
-        "İz",
         "é",
-        "語",
         "_",
         "42",
         "it's",
@@ -92,3 +92,15 @@ def test_bad_input():
         model.predict(np.ones((1, 2)))
     with pytest.raises(InputError, match="stemmer must be one of"):
         TextNaiveBayesClassifier(stemmer="klingon").fit(["ab"], [0])
+
+
+def test_scripts_with_marks_or_without_spaces():
+    model = TextNaiveBayesClassifier().fit(["बढ़िया फिल्म!", "很好ok"], ["hindi", "chinese"])
+    assert set(model.vocabulary_) == {
+        unicodedata.normalize("NFC", "बढ़िया"),
+        "फिल्म",
+        "很",
+        "好",
+        "ok",
+    }
+    assert model.predict(["फिल्म", "好吗"]).tolist() == ["hindi", "chinese"]

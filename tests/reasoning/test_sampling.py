@@ -250,3 +250,8 @@ def test_memory_does_not_grow_with_the_samples(method):
 def test_bad_options(options):
     with pytest.raises(InputError, match=next(iter(options))):
         ASIA.estimate("lung", **options)
+
+
+def test_a_hopeless_tolerance_is_refused():
+    with pytest.raises(InputError, match="That tolerance needs about"):
+        read_network(example_path("asia")).estimate("lung", tolerance=1e-9, seed=0)

@@ -179,7 +179,9 @@ def test_as_in_hmmlearn(size, is_normal):
     peer.startprob_, peer.transmat_ = start, transition
     seen = model.simulate(3000, seed=0).drop(columns="state").to_numpy(float if is_normal else int)
     assert_allclose(model.smooth(seen), peer.predict_proba(seen), atol=1e-9)
-    assert_array_equal(model.viterbi(seen).states, peer.decode(seen)[1])
+    best, (log_probability, path) = model.viterbi(seen), peer.decode(seen)
+    assert best.log_probability == pytest.approx(log_probability, rel=1e-12)
+    assert (best.states == path).mean() > (0.9999 if is_normal else 0.98)  # Repeated symbols tie.
     fitted = model.baum_welch(np.split(seen, [1, 700]), max_iter=4, tol=None)
     peer.fit(seen, [1, 699, 2300])
     assert_allclose(fitted.trace[:-1], peer.monitor_.history)

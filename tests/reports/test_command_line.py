@@ -165,10 +165,10 @@ def test_fit_then_predict(run, tmp_path):
     code, out, notes = run("fit old.csv -t side -m knn -s n-neighbors=3 -o m.priorly --blank ?")
     assert (code, out) == (0, "Fitted kNN to 30 rows and 2 columns. Wrote m.priorly.\n")
     assert "id-like: id" in notes
-    assert run("predict m.priorly new.csv")[1].splitlines() == [
+    assert run("predict m.priorly new.csv")[1].replace('"', "").splitlines() == [
         "size,REGION,ref,P(side=east),P(side=west),predicted side",
-        "2.5,NA,007,0,1,west",
-        ",eu,008,1,0,east",
+        "2,5,NA,007,0,1,west",
+        "?,eu,008,1,0,east",
     ]
     (tmp_path / "new.csv").write_text("size,region\n2,NA\nbig,EU\n")
     assert "line 3, column 'size': 'big' is not a number" in run("predict m.priorly new.csv")[2]
@@ -209,6 +209,7 @@ def test_the_help_names_every_model():
     assert set(re.findall(r"[\w-]+", options.MODELS)) >= {*CLASSIFIERS, *REGRESSORS}
 
 
+@pytest.mark.filterwarnings("always::priorly.datasets.PriorlyWarning")
 def test_learn_then_query_and_score_with_raw_numbers(run, tmp_path):
     rows = [f"{i},{i / 4 if i % 9 else ''},{'old' if i >= 100 else 'young'}" for i in range(200)]
     (tmp_path / "t.csv").write_text("\n".join(["id,age,group", *rows]))
@@ -225,3 +226,16 @@ def test_learn_then_query_and_score_with_raw_numbers(run, tmp_path):
     assert sum(row["group"] == row["predicted group"] for row in scored if row["age"]) > 170
     assert run("crosscheck net.json t.csv")[0] == 0
     assert "PARENT->CHILD" in run("learn t.csv -o net.json --forbid age")[2]
+
+
+def test_dates_in_a_file_are_quantities(run, tmp_path):
+    rows = [f"2024-01-{day:02},{'late' if day > 14 else 'early'}" for day in range(1, 29)]
+    (tmp_path / "t.csv").write_text("\n".join(["day,when", *rows]))
+    (tmp_path / "new.csv").write_text("day\n2023-05-05\n2025-01-01 10:30\n")
+    assert run("fit t.csv -t when -m c45 -s binary_splits=no -o m")[0] == 0
+    assert [row["predicted when"] for row in json.loads(run("predict m new.csv --json")[1])] == [
+        "early",
+        "late",
+    ]
+    (tmp_path / "new.csv").write_text("day\n05/06/2024\n")
+    assert "line 2: '05/06/2024' is not a date" in run("predict m new.csv")[2]

@@ -220,3 +220,16 @@ def test_fitted_tables_and_scores_equal_pgmpys():
     X, y = EXAM.iloc[:, :-1], EXAM["Marks"]
     wrong = learning.BayesNetClassifier().fit(X[:900], y[:900])
     assert failed(crosscheck(wrong, X, y)) == {"network classifier table"}
+
+
+@pytest.mark.parametrize("y", [np.full(300, 0.1), 1e9 + np.arange(300) % 7 / 1000])
+def test_awkward_quantities_raise_no_false_alarm(y):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    check = crosscheck([entry.make() for entry in REGRESSORS.values()], X, y)
+    assert check.ok, check.disagreements.to_string()
+
+
+def test_a_wrong_predict_fails():
+    model = NaiveBayesClassifier().fit(EXAM.iloc[:, :-1], EXAM["Marks"])
+    model.predict = lambda X: np.full(len(X), "high")
+    assert failed(crosscheck(model, EXAM, "Marks")) == {"predict follows the scores"}

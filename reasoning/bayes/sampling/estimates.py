@@ -179,11 +179,22 @@ def _run(
             elif stopped or sampler.samples > _TRACE_GROWTH * next(reversed(trace), 0):
                 trace[sampler.samples] = reading.probabilities
             near = ((stopping.tolerance or 0) / error) ** 2
+            is_open = not (stopped or most or stopping.seconds)
+            if is_open and near and sampler.samples >= DEFAULT_SAMPLES:
+                _require_reachable(sampler.samples * sampler.seconds_each / near, allowed)
             done = max(sampler.samples / (most or math.inf), seconds / allowed, near, shown)
             advance(done - shown)
             shown = done
     assert reading
     return reading, stopped, trace
+
+
+def _require_reachable(seconds: float, allowed: float) -> None:
+    if seconds > 10 * allowed:  # The projection is rough.
+        raise TooLarge(
+            f"That tolerance needs about {seconds_text(seconds)}, and the limit is "
+            f"{seconds_text(allowed)}. Raise the tolerance, or give a time_limit."
+        )
 
 
 def _next_count(sampler: Sampler, most: int | None, seconds: float) -> int:
