@@ -88,7 +88,7 @@ def em_step(name: str, gappy: pd.DataFrame) -> tuple[float, float, float]:
     for variable in net.variables:
         axes = [*start.parents(variable), variable]
         order = [axes.index(own) for own in reversed(template.cpt(variable).names)]
-        template.cpt(variable)[:] = start.cpt(variable).table.transpose(order)
+        template.cpt(variable)[:] = start.cpt(variable).table.transpose(order).copy()
     learner = gum.BNLearner(gappy.astype(object).fillna("?"), template, ["?"])
     learner.useSmoothingPrior(1)
     learner.useEMWithDiffCriterion(1e-12, 0.0)
