@@ -29,10 +29,11 @@ types: $(VENV)/.installed-dev
 wheel-check: $(VENV)/.installed-dev
 	bash .ci/check-wheel $(BIN)/python $(PINS)
 
+# A forced OpenBLAS kernel would slow the peers.
 bench: $(VENV)/.installed-bench
 	for script in scoring queries reasoning budget sampling calibration learners neighbours quality \
 		networks sequences startup scaling; do \
-		$(BIN)/python benchmarks/$$script.py || exit; done
+		env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/$$script.py || exit; done
 
 clean:
 	rm -rf build dist report.html

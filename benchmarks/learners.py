@@ -101,7 +101,12 @@ def trees(large: bool, seed: int) -> None:
 
 
 def bayes(large: bool, seed: int) -> None:
-    texts = [pd.concat([column] * (20 if large else 1), ignore_index=True) for column in messages()]
+    # priorly takes a Han character as a word, so the few stray ones go.
+    words, kinds = messages()
+    words = words.str.replace("[\u3400-\u9fff]", " ", regex=True)
+    texts = [
+        pd.concat([column] * (20 if large else 1), ignore_index=True) for column in (words, kinds)
+    ]
     text, real = (
         strings(200_000 if large else 1000, 36, seed),
         numbers(100_000 if large else 1000, 20, seed),

@@ -4,16 +4,24 @@ priorly and scikit-learn answer in double precision and must find the same rows.
 single precision, and does not vote.
 """
 
+import importlib
+import os
 from typing import Any
 
-import faiss
 import numpy as np
 from common import arguments, header, row, timed, times
 from sklearn.neighbors import KNeighborsClassifier
+from threadpoolctl import threadpool_info
 
 from priorly.learning import KNNClassifier
 
 K = 5
+
+# The old OpenBLAS inside faiss can mistake a new processor, so it is told what NumPy's found.
+for library in threadpool_info():
+    if library["internal_api"] == "openblas":
+        os.environ["OPENBLAS_CORETYPE"] = library["architecture"]
+faiss = importlib.import_module("faiss")
 
 
 def by_faiss(X: Any, queries: Any, metric: str) -> Any:
@@ -36,8 +44,9 @@ def compare(title: str, X: Any, queries: Any, metric: str, random: np.random.Gen
             runs.append(timed(lambda peer=peer: peer.fit(X, y).predict_proba(queries), 2))
     theirs, other = min(runs, key=lambda run: run[0])
     single, single_queries = X.astype(np.float32), queries.astype(np.float32)
-    fast, _ = timed(lambda: by_faiss(single, single_queries, metric), 2)
+    fast, (_, found) = timed(lambda: by_faiss(single, single_queries, metric), 2)
     np.testing.assert_allclose(mine, other, atol=1e-12)
+    assert (found[:100] == model.kneighbors(queries[:100])[1]).mean() > 0.99
     cells = (f"{seconds * 1e3:,.1f}" for seconds in (ours, theirs, fast))
     row(title, *cells, times(min(theirs, fast) / ours))
 

@@ -18,7 +18,7 @@ from sklearn.naive_bayes import BernoulliNB, GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from tables import CLASSES, NUMBERS, messages, tables
 
-from priorly.learning import NaiveBayesClassifier, TextNaiveBayesClassifier, cross_validate
+from priorly.learning import TextNaiveBayesClassifier, cross_validate
 from priorly.learning.catalogue import CLASSIFIERS, REGRESSORS
 from priorly.reports.checks.counterparts import counterpart, preparation
 
@@ -26,9 +26,8 @@ UNSCALED = ("id3", "c45", "tree", "bagging", "adaboost")
 
 
 def pipeline(name: str, model: Any, X: pd.DataFrame, alike: bool) -> Any:
-    peer = (
-        GaussianNB() if isinstance(model, NaiveBayesClassifier) else counterpart(model, alike=alike)
-    )
+    # scikit-learn has no Bayesian network, so that is set beside its naive Bayes.
+    peer = GaussianNB() if "bayes" in name else counterpart(model, alike=alike)
     return make_pipeline(preparation(X, scaled=name not in UNSCALED), peer)
 
 
@@ -73,7 +72,7 @@ def small_table_times(catalogue: dict[str, Any], targets: dict[str, str], seed: 
         "10-fold cross-validation: times as fast", "Learner", *(name for name, *_ in small), "Mean"
     )
     for name, entry in catalogue.items():
-        if entry.needs_text:
+        if entry.needs_text or name == "bayes-net":
             continue
         ratios, model = [], entry.make()
         splitter = model_selection.KFold if is_regressor(model) else model_selection.StratifiedKFold

@@ -20,7 +20,7 @@ class Schedule(NamedTuple):
     rate: float
     tolerance: float  # the share of (loss + floor) that counts as an improvement
     patience: int  # the epochs without one that make a stall
-    allowance: float = 0.0  # and the mistakes
+    allowance: float = 0.0  # and the mistakes, of which 40 rows count as one more
     floor: float = 0.0
     activation: int = IDENTITY
     adapts: bool = False  # whether the rate falls after a stall
@@ -82,7 +82,7 @@ def train_neuron(
             return epoch + 1, DIVERGED
         if loss < 1e-24 or stop[0]:
             return epoch + 1, FLAWLESS
-        stalled, wasted = stalled + 1, wasted + loss * count
+        stalled, wasted = stalled + 1, wasted + (loss + 0.025) * count
         if loss < mark - plan.tolerance * (loss + plan.floor):
             mark, stalled, wasted = loss, 0, 0.0
         if stalled >= plan.patience and wasted >= plan.allowance:

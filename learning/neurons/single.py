@@ -178,7 +178,7 @@ class Perceptron(NeuronClassifier):
 
     Args:
         tol, n_iter_no_change: it gives up once mistakes have not fallen by the share `tol` in that
-            many epochs: by default 5, and 1,000 mistakes. With `tol=None` it never does.
+            many epochs: by default 5, or more while mistakes are few. With `tol=None`, never.
         average: if mistakes remain, use the mean of all the weights that it went through.
         scale: "standard", "minmax" or None.
         categorical: numeric columns to treat as categories.

@@ -8,6 +8,7 @@ from ...reasoning.compute.compiling import (
     Flags,
     Floats,
     Ints,
+    flag,
     inlined_part,
     kernel,
     kernel_part,
@@ -46,26 +47,42 @@ def _child(nodes: Nodes, node: int, branch: int) -> int:
     return low if nodes.branch[u(low)] == branch else node
 
 
-@kernel_part
-def _descend(table: Rows, nodes: Nodes, first: int, reached: Ints, moving: Ints) -> None:
-    """Takes each row as far as it goes whole."""
-    count = 0 if nodes.column[0] == LEAF else len(reached)
-    for i in range(len(reached)):
+@inlined_part
+def _descend(
+    table: Rows, nodes: Nodes, first: int, reached: Ints, moving: Ints, only_numbers: bool
+) -> None:
+    """Takes each row down until it meets a leaf, a blank, or a missing branch."""
+    count, numbers = len(reached), table.numbers[first * table.step * only_numbers :]
+    for i in range(count):
         reached[i], moving[i] = 0, i
-    columns, thresholds, first_child = nodes.column, nodes.threshold, nodes.first_child
     while count:
         kept = 0
         for place in range(count):
             i = moving[u(place)]
             node = reached[u(i)]
-            column, threshold = columns[u(node)], thresholds[u(node)]
-            branch = branch_taken(table, column, threshold, first + i)
-            child = first_child[u(node)] + branch
-            if branch < 0 or np.isnan(threshold):
-                child = node if branch < 0 else _child(nodes, node, branch)
-            reached[u(i)], moving[u(kept)] = child, i
-            kept += (child != node) & (columns[u(child)] != LEAF)
+            # A leaf takes an idle step. Looking at the child instead would stall the next row.
+            column, threshold = nodes.column[u(node)], nodes.threshold[u(node)]
+            child, goes_on = nodes.first_child[u(node)], column != LEAF
+            if only_numbers:
+                number = numbers[u(table.starts[u(column + (column == LEAF))] + i * table.step)]
+                child, goes_on = child + (number > threshold), abs(number - threshold) < np.inf
+            else:
+                branch = branch_taken(table, max(column, 0), threshold, first + i)
+                child += branch
+                if ((branch < 0) | np.isnan(threshold)) & goes_on:
+                    child = node if branch < 0 else _child(nodes, node, branch)
+                    goes_on = child != node
+            reached[u(i)], moving[u(kept)] = node + (child - node) * goes_on, i
+            kept += goes_on
         count = kept
+
+
+@kernel_part
+def _descend_any(table: Rows, nodes: Nodes, first: int, reached: Ints, moving: Ints) -> None:
+    if len(table.codes):
+        _descend(table, nodes, first, reached, moving, flag(False))
+    else:
+        _descend(table, nodes, first, reached, moving, flag(True))
 
 
 @kernel
@@ -89,7 +106,7 @@ def route(
         if stop[0]:
             return
         size = min(_TOGETHER, last - start)
-        _descend(table, nodes, start, reached[:size], moving)
+        _descend_any(table, nodes, start, reached[:size], moving)
         for row in range(start, start + size):
             node, share, waiting = reached[row - start], 1.0, 0
             while True:
