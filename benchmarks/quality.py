@@ -48,8 +48,7 @@ def scores(catalogue: dict[str, Any], targets: dict[str, str], score: str, seed:
                     "peer": pipeline(name, entry.make(), X, alike=False),
                 }
                 pairs.append(
-                    cross_validate(models, X, y, cv=10, random_state=seed, n_jobs=-1).summary[score]
-                    * 100
+                    cross_validate(models, X, y, cv=10, random_state=seed).summary[score] * 100
                 )
             pairs.append(sum(pairs) / len(pairs))
             row(entry.title, *("{:.1f} / {:.1f}".format(*pair) for pair in pairs))

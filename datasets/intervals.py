@@ -15,7 +15,7 @@ from .kinds import as_numbers, is_numeric, unit_of
 from .labels import BLANK, UNKNOWN, Codebook, Codes
 
 # Dates and durations have no infinity, so their outer intervals end far away.
-_OUTER_SECONDS = {"dates": (-62135596800, 253402214400), "durations": (-864e8, 864e8)}
+_OUTER_SECONDS = {"dates": (-30610224000, 221845392000), "durations": (-864e7, 864e7)}
 
 
 def states_book(labels: Iterable[Any], owner: str) -> Codebook:
@@ -30,7 +30,7 @@ def states_book(labels: Iterable[Any], owner: str) -> Codebook:
     return Codebook(labels, "state", owner)
 
 
-def intervals_between(cuts: NDArray[np.float64], unit: str) -> list[Any]:
+def intervals_between(cuts: NDArray[np.float64], unit: str, zone: Any = None) -> list[Any]:
     """Intervals, closed on the right, that cover everything. Dates and durations are in seconds."""
     if unit == "numbers":
         ends: Any = [-math.inf, *map(float, cuts), math.inf]
@@ -38,7 +38,24 @@ def intervals_between(cuts: NDArray[np.float64], unit: str) -> list[Any]:
         low, high = _OUTER_SECONDS[unit]
         ticks = np.unique(np.rint(np.array([low, *cuts, high]) * 1e6).astype(np.int64))
         ends = pd.Index(ticks.view("datetime64[us]" if unit == "dates" else "timedelta64[us]"))
+        ends = ends.tz_localize("UTC").tz_convert(zone) if zone else ends
     return [pd.Interval(left, right) for left, right in zip(ends[:-1], ends[1:], strict=True)]  # noqa: RUF007
+
+
+def in_zone(column: pd.Series, zone: Any) -> pd.Series:
+    """Times without a zone are taken to be in this one."""
+    if zone is None or getattr(column.dtype, "tz", None) is not None:
+        return column
+    local = (
+        column
+        if column.dtype.kind == "M"
+        else pd.to_datetime(column.astype(str).where(column.notna()), format="ISO8601")
+    )
+    if local.dt.tz is not None:
+        return local
+    return local.dt.tz_localize(
+        zone, ambiguous=np.ones(len(local), bool), nonexistent="shift_forward"
+    )
 
 
 class Intervals(Codebook):
@@ -53,7 +70,7 @@ class Intervals(Codebook):
         lefts, rights = (
             pd.Series([getattr(x, end) for x in self.labels]) for end in ("left", "right")
         )
-        self.unit = unit_of(lefts)
+        self.unit, self._zone = unit_of(lefts), getattr(lefts.dtype, "tz", None)
         left, right = (
             x.to_numpy(np.float64) if self.unit == "numbers" else as_numbers(x)
             for x in (lefts, rights)
@@ -94,7 +111,7 @@ class Intervals(Codebook):
                 if isinstance(label, str)
                 else pd.Timestamp(label)
             )
-            return moment.timestamp()
+            return float(as_numbers(in_zone(pd.Series([moment]), self._zone))[0])
         is_duration = self.unit == "durations" and isinstance(
             label, datetime.timedelta | np.timedelta64
         )
@@ -102,5 +119,9 @@ class Intervals(Codebook):
 
     def encode(self, column: pd.Series) -> Codes:
         if is_numeric(column) and unit_of(column) == self.unit:
-            return self.locate_numbers(as_numbers(column))
+            return self.locate_numbers(as_numbers(in_zone(column, self._zone)))
         return super().encode(column)
+
+    def why_unknown(self, label: object) -> str:
+        kind = {"numbers": "number", "dates": "date like 2024-12-31"}.get(self.unit, "duration")
+        return f"{super().why_unknown(label)} A {kind} within one of them will do."

@@ -10,6 +10,12 @@ import pandas as pd
 
 from .errors import InputError, shown
 
+
+def _moment_and_zone(moment: datetime.datetime) -> list[str]:
+    zone = getattr(moment.tzinfo, "key", getattr(moment.tzinfo, "zone", ""))
+    return [(moment.astimezone(datetime.UTC) if zone else moment).isoformat(), zone]
+
+
 # Labels that JSON has no type for are written {tag: fields}. A subclass comes before its base.
 _TAGGED: dict[str, tuple[type, Any, Any]] = {
     "float": (float, lambda x: [str(x)], float),
@@ -17,7 +23,7 @@ _TAGGED: dict[str, tuple[type, Any, Any]] = {
     "interval": (pd.Interval, lambda x: [x.left, x.right, x.closed], pd.Interval),
     "timestamp": (
         datetime.datetime,
-        lambda x: [x.isoformat(), getattr(x.tzinfo, "key", getattr(x.tzinfo, "zone", ""))],
+        _moment_and_zone,
         lambda text, zone: pd.to_datetime(text).tz_convert(zone) if zone else pd.Timestamp(text),
     ),
     "date": (datetime.date, lambda x: [x.isoformat()], datetime.date.fromisoformat),

@@ -11,11 +11,13 @@ from .information import conditional_entropy, entropy, information_gain
 from .neighbours.estimators import KNNClassifier, KNNRegressor
 from .neighbours.nearest_mean import NearestMeanClassifier
 from .networks.classifier import BayesNetClassifier
-from .networks.fitting import FittedNetwork, fit_network, update_network
+from .networks.fitted import FittedNetwork
+from .networks.fitting import fit_network, update_network
 from .networks.graphs import equivalence_class, structure_distance
 from .networks.structure import edge_confidence, learn_structure, structure_score
+from .neurons.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
 from .neurons.mlp import MLPClassifier, MLPRegressor
-from .neurons.single import DeltaRuleClassifier, DeltaRuleRegressor, Perceptron
+from .neurons.perceptron import Perceptron
 from .saving import load_model, save_model
 from .svm.estimator import SVMClassifier
 from .trees.estimators import C45Classifier, ID3Classifier, TreeRegressor

@@ -11,8 +11,9 @@ from .ensembles.boosting import AdaBoostClassifier
 from .neighbours.estimators import KNNClassifier, KNNRegressor
 from .neighbours.nearest_mean import NearestMeanClassifier
 from .networks.classifier import BayesNetClassifier
+from .neurons.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
 from .neurons.mlp import MLPClassifier, MLPRegressor
-from .neurons.single import DeltaRuleClassifier, DeltaRuleRegressor, Perceptron
+from .neurons.perceptron import Perceptron
 from .svm.estimator import SVMClassifier
 from .trees.estimators import C45Classifier, ID3Classifier, TreeRegressor
 

@@ -24,7 +24,7 @@ from .bayes.summaries import Counts, Moments
 from .bayes.words import WordCounter
 from .catalogue import LEARNERS
 from .neighbours.candidates import Measure
-from .neighbours.estimators import Memory
+from .neighbours.memory import Memory
 from .neighbours.spaces import Space
 from .neurons.backpropagation import Network, Optimiser
 from .svm.similarity import Similarity

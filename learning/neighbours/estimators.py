@@ -1,13 +1,10 @@
 """k nearest neighbours (Fix and Hodges, 1951), found exactly."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from ...datasets.encoded import Encoded
 from ...datasets.errors import InputError, counted, require_between, require_choice, require_count
@@ -18,53 +15,11 @@ from ..soundness import all_within, has_form
 from ..targets import Target
 from ..vectors.distinct import distinct_rows
 from .candidates import TIED, Found
-from .index import Index
+from .memory import Memory, nearest_rows
 from .spaces import Space
 from .voting import WEIGHTS, Poll, seat_weights, weighted_medians
 
 _ENTRIES_AT_ONCE = 1 << 21
-
-
-@dataclass(frozen=True, eq=False)
-class Memory:
-    """The training rows that vote. Equal rows are one point."""
-
-    space: Space
-    points: Floats
-    rows: Ints  # their positions in the training table
-    point_of: Ints
-    importance: Floats
-    choices: Ints  # what each votes for: a class, or a place in `values`
-    values: Floats
-    by_mean: bool
-
-    @cached_property
-    def index(self) -> Index:
-        return Index(
-            self.points, self.space.metric if callable(self.space.metric) else self.space.measure
-        )
-
-    @cached_property
-    def copies(self) -> Ints:
-        return np.bincount(self.point_of, minlength=len(self.points))
-
-    def ballots_of(self, rows: Any, voters: Ints, count: int) -> Any:
-        """Sparse: what some rows vote for, added up by voter. A mean needs only two sums."""
-        weights, choices = self.importance[rows], self.choices[rows]
-        if not self.by_mean:
-            return csr_array((weights, (voters, choices)), (count, len(self.values)))
-        amounts = weights * (self.values[choices] - self.middle)
-        return csr_array(
-            np.column_stack([np.bincount(voters, x, count) for x in (weights, amounts)])
-        )
-
-    @cached_property
-    def ballots(self) -> Any:
-        return self.ballots_of(slice(None), self.point_of, len(self.points))
-
-    @property
-    def middle(self) -> float:
-        return float(self.values[len(self.values) // 2])
 
 
 class Neighbours(TableLearner):
@@ -201,7 +156,7 @@ class Neighbours(TableLearner):
         shape = (query_of.max(initial=-1) + 1, wanted)
         distances, rows = np.empty(shape), np.empty(shape, np.int64)
         for queries, found in searches:
-            distances[queries], rows[queries] = _nearest_rows(memory, found, wanted)
+            distances[queries], rows[queries] = nearest_rows(memory, found, wanted)
         distances, rows = memory.space.reported(distances[query_of]), memory.rows[rows[query_of]]
         if X is None:
             others = rows != memory.rows[:, None]
@@ -230,21 +185,6 @@ def _by_row(searches: Iterable[tuple[Ints, Found]], point_of: Ints) -> Iterator[
         )
         for some in np.split(rows, range(size, len(rows), size)):
             yield some, found.take(np.searchsorted(points, point_of[some]))
-
-
-def _nearest_rows(memory: Memory, found: Found, k: int) -> tuple[Floats, Ints]:
-    """From points to the first k rows at them."""
-    listed = np.arange(found.points.shape[1]) < found.counts[:, None]
-    points, queries = found.points[listed], np.nonzero(listed)[0]
-    sizes = np.minimum(memory.copies[points], k)
-    entry = np.arange(len(points)).repeat(sizes)
-    within = np.arange(len(entry)) - (sizes.cumsum() - sizes)[entry]
-    starts = memory.copies.cumsum() - memory.copies
-    rows = np.argsort(memory.point_of, kind="stable")[starts[points[entry]] + within]
-    queries, distances = queries[entry], found.distances[listed][entry]
-    order = np.lexsort((rows, distances, queries))
-    chosen = order[np.searchsorted(queries, np.arange(len(found.counts)))[:, None] + np.arange(k)]
-    return distances[chosen], rows[chosen]
 
 
 class KNNClassifier(ProbabilityClassifier, Neighbours):

@@ -1,55 +1,77 @@
 """Where to cut a numeric column."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import xlogy
 
 from ...datasets.errors import InputError, require_choice, require_count, shown
-from ...datasets.labels import BLANK, Codes
+from ...datasets.intervals import Intervals, in_zone, intervals_between
+from ...datasets.kinds import as_numbers
+from ...datasets.labels import BLANK, Codebook, Codes
 from ...reasoning.compute.budget import require_memory
 from ...reasoning.compute.compiling import Floats
 
 BINNINGS = ("quantile", "uniform", "mdl")
 
 
-def choose_cuts(numbers: Floats, bins: Any, binning: str, classes: Codes | None) -> Floats:
+@dataclass(frozen=True)
+class Binning:
     """`bins` is their number, or else the cuts themselves. Each bin includes its upper end."""
-    require_choice("binning", binning, BINNINGS)
-    if np.ndim(bins):
-        return _given(bins)
-    require_count("bins", bins, least=1)
-    if binning == "mdl" and classes is None:
-        raise InputError("binning='mdl' cuts where the classes change, so it needs a target.")
-    known = (
-        ~np.isnan(numbers)
-        if classes is None or binning != "mdl"
-        else ~np.isnan(numbers) & (classes != BLANK)
-    )
-    values, places, counts = (
-        np.unique(numbers[known], return_inverse=True, return_counts=True)
-        if binning == "mdl"
-        else _tallied(numbers[known])
-    )
-    if len(values) < 2:
-        return np.empty(0)
-    if binning == "uniform":
-        shares = np.arange(1, bins) / bins
-        return np.unique(values[0] * (1 - shares) + values[-1] * shares)
-    if classes is not None and binning == "mdl":
-        after = _by_description_length(places, classes[known], len(values))
-    else:
-        after = _by_quantile(counts, bins)
-    return np.array([_between(values[i], values[i + 1]) for i in after], np.float64)
+
+    bins: Any
+    method: str
+    classes: Codes | None = None
+    weights: Floats | None = None
+
+    def apply(self, numbers: Floats, unit: str, zone: Any = None) -> tuple[Codebook, Codes]:
+        require_choice("binning", self.method, BINNINGS)
+        if not np.ndim(self.bins):
+            cuts = self.cuts(numbers, rounded=unit == "numbers")
+        elif unit == "numbers":
+            cuts = _given(self.bins)
+        else:
+            given = pd.Series(
+                (pd.to_datetime if unit == "dates" else pd.to_timedelta)(list(self.bins))
+            )
+            cuts = _given(as_numbers(in_zone(given, zone)))
+        states = Intervals(intervals_between(cuts, unit, zone))
+        return states, states.locate_numbers(numbers)
+
+    def cuts(self, numbers: Floats, rounded: bool = True) -> Floats:
+        require_count("bins", self.bins, least=1)
+        known = (
+            ~np.isnan(numbers) if self.weights is None else ~np.isnan(numbers) & (self.weights > 0)
+        )
+        if self.weights is None and self.method != "mdl":  # which is quicker without the places
+            values, counts = np.unique(numbers[known], return_counts=True)
+        else:
+            values, places = np.unique(numbers[known], return_inverse=True)
+            weights = np.ones(len(places)) if self.weights is None else self.weights[known]
+            counts = np.bincount(places, weights)
+        if len(values) < 2:
+            return np.empty(0)
+        if self.method == "uniform":
+            shares = np.arange(1, self.bins) / self.bins
+            return np.unique(values[0] * (1 - shares) + values[-1] * shares)
+        after = []
+        if self.method == "mdl":
+            if self.classes is None:
+                raise InputError(
+                    "binning='mdl' cuts where the classes change, so it needs a target."
+                )
+            classes = self.classes[known]
+            after = _by_description_length(
+                places, np.maximum(classes, 0), weights * (classes != BLANK)
+            )
+        # A column that tells nothing alone may do so together with others.
+        after = after or _by_quantile(counts, self.bins)
+        return np.array([_between(values[i], values[i + 1], rounded) for i in after], np.float64)
 
 
-def _tallied(numbers: Floats) -> tuple[Any, None, Any]:
-    values, counts = np.unique(numbers, return_counts=True)
-    return values, None, counts
-
-
-def _given(cuts: Sequence[float]) -> Floats:
+def _given(cuts: Any) -> Floats:
     try:
         given = np.array(cuts, np.float64)
     except (TypeError, ValueError):
@@ -59,10 +81,11 @@ def _given(cuts: Sequence[float]) -> Floats:
     return given[np.isfinite(given)]
 
 
-def _between(lower: float, upper: float) -> float:
-    """The middle, without the stray digits of binary fractions."""
+def _between(lower: float, upper: float, rounded: bool) -> float:
+    """Near the middle, with few digits."""
     middle = lower / 2 + upper / 2
-    return next((x for x in (float(f"{middle:.12g}"), middle) if lower <= x < upper), lower)
+    near = (float(f"{middle:.{digits}g}") for digits in range(1 if rounded else 17, 18))
+    return next((x for x in near if abs(x - middle) <= upper / 8 - lower / 8 and x < upper), lower)
 
 
 def _by_quantile(counts: Any, bins: int) -> list[int]:
@@ -79,13 +102,13 @@ def _by_quantile(counts: Any, bins: int) -> list[int]:
     return cuts[1:]
 
 
-def _by_description_length(places: Any, classes: Codes, distinct: int) -> list[int]:
+def _by_description_length(places: Any, classes: Codes, weights: Floats) -> list[int]:
     """Fayyad and Irani's rule (1993): cut where entropy falls most, while that pays for itself."""
-    width = int(classes.max()) + 1
+    width, distinct = int(classes.max()) + 1, int(places.max()) + 1
     require_memory(48.0 * distinct * width, "Binning a column by class", "Use binning='quantile'.")
     below = np.zeros((width, distinct + 1))
     below[:, 1:] = (
-        np.bincount(classes.astype(np.intp) * distinct + places, minlength=width * distinct)
+        np.bincount(classes.astype(np.intp) * distinct + places, weights, width * distinct)
         .reshape(width, -1)
         .cumsum(axis=1)
     )
@@ -93,10 +116,10 @@ def _by_description_length(places: Any, classes: Codes, distinct: int) -> list[i
     while pending:
         first, last = pending.pop()
         whole = below[:, last] - below[:, first]
-        if last - first < 2 or np.count_nonzero(whole) < 2:
+        if last - first < 2 or np.count_nonzero(whole) < 2 or whole.sum() < 2:
             continue
         lefts = below[:, first + 1 : last] - below[:, [first]]
-        after = _bits(lefts) + _bits(whole[:, None] - lefts)
+        after = _bits(lefts) + _bits(np.maximum(whole[:, None] - lefts, 0))
         best = int(np.argmax(after < after.min() + 1e-9))
         parts = np.column_stack([whole, lefts[:, best], whole - lefts[:, best]])
         present = np.count_nonzero(parts, axis=0)
@@ -105,7 +128,7 @@ def _by_description_length(places: Any, classes: Codes, distinct: int) -> list[i
             + np.log2(float(3 ** min(int(present[0]), 600) - 2))
             + max(0, present[0] - 600) * np.log2(3)
         )
-        price -= (present * _bits(parts) / parts.sum(axis=0)) @ [1, -1, -1]
+        price -= (present * _bits(parts) / np.maximum(parts.sum(axis=0), 1e-300)) @ [1, -1, -1]
         if _bits(whole) - after[best] > price:
             cuts.append(first + best)
             pending += [(first, first + best + 1), (first + best + 1, last)]

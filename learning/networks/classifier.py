@@ -18,9 +18,10 @@ from ...reasoning.compute.compiling import Floats
 from ..base import ProbabilityClassifier
 from ..inputs import as_generator
 from ..targets import Target
-from .discrete import DEFAULT_BINS, Discrete, binned
+from .binning import Binning
+from .discrete import DEFAULT_BINS, Discrete
 from .estimation import Estimation
-from .fitting import Prior, fit_tables
+from .fitted import Prior, fit_tables
 from .graphs import as_graph
 from .structure import Search
 from .variables import with_states
@@ -36,7 +37,8 @@ class BayesNetClassifier(ProbabilityClassifier):
         structure: a method of `learn_structure`, by default tree-augmented naive Bayes. Or a
             DiGraph, pairs or a network, whose one node that is not a column is the class.
         pseudocount: added to each count.
-        binning: "mdl" cuts where the classes change; "quantile" and "uniform" make `bins` bins.
+        binning: "quantile" and "uniform" make `bins` bins. "mdl" cuts where the classes change, and
+            where they do not, by quantile.
         bins: a number, or by column a number or the cuts.
         max_parents: for a structure that is searched for.
         categorical: numeric columns to treat as categories.
@@ -117,13 +119,8 @@ class BayesNetClassifier(ProbabilityClassifier):
             if graph is not None and name not in graph:
                 continue
             if book is None:
-                columns[name] = binned(
-                    table.numbers[slot],
-                    schema.units[position],
-                    asked.get(position, default),
-                    self.binning,
-                    target.values,
-                )
+                binning = Binning(asked.get(position, default), self.binning, target.values)
+                columns[name] = binning.apply(table.numbers[slot], schema.units[position])
             elif graph is None and (
                 reason := why_id_like_labels(len(book), int((table.codes[slot] != BLANK).sum()))
             ):

@@ -21,7 +21,7 @@ from .estimation import Estimation, blank_tables
 from .scores import Scorer
 
 _ROUNDS = 4
-_EM_STEPS = 10
+_EM_STEPS = 3  # It starts from the known cells, which are close.
 _ROWS_FOR_EM = 50_000
 _SECONDS_FOR_A_ROW = 0.01
 
@@ -97,6 +97,10 @@ def _supported(
                 scorer.changes(len(parents), parents, np.zeros(len(family), bool)),
                 -np.inf,
             )
+            # Fewer rows put a lower price on an edge. It must pay the whole table's.
+            cards = table.cards[family].astype(np.float64)
+            freedom = cards[:-1].prod() * (cards[-1] - 1) * (1 - 1 / cards)
+            gains += freedom / 2 * np.log(table.rows / whole.sum())
             if gains.max() <= 0:
                 break
             edges[family[gains.argmax()], child] = False

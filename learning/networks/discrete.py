@@ -1,7 +1,7 @@
 """A table in which every column is a variable with a few states."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...datasets.errors import ColumnsLeftOut, InputError, TooLarge, listed, shown, warn
-from ...datasets.intervals import Intervals, intervals_between
+from ...datasets.intervals import Intervals
 from ...datasets.kinds import as_numbers, id_like_columns, is_numeric, positions_of, unit_of
 from ...datasets.labels import (
     BLANK,
@@ -24,7 +24,7 @@ from ...datasets.labels import (
 )
 from ...datasets.threads import map_columns
 from ...reasoning.compute.compiling import Floats, Ints
-from .binning import choose_cuts
+from .binning import Binning
 
 MOST_STATES = 32_000
 DEFAULT_BINS = 4
@@ -75,6 +75,7 @@ class Reading:
     binning: str = "quantile"
     target: Hashable = None
     categorical: Iterable[Hashable] = ()
+    weights: Floats | None = None
 
     def read(
         self, frame: pd.DataFrame, kept: Collection[Hashable], known: Mapping[Any, Codebook]
@@ -98,37 +99,36 @@ class Reading:
             wanted.add(target := names.code(self.target))
             plain |= {target} if self.binning == "mdl" else set()
             classes = Codebook([]).learn(cells[target])[1]
-        default = DEFAULT_BINS if self.bins is None or asked or self.bins == {} else self.bins
+        has_number = not isinstance(self.bins, Mapping | None)
+        binning = Binning(
+            self.bins if has_number else DEFAULT_BINS, self.binning, classes, self.weights
+        )
+        bins_anew = has_number or self.binning != "quantile"
 
-        def read_column(position: int) -> tuple[Codebook, Any, str]:
-            column = cells[position]
+        def variable(position: int, column: pd.Series) -> tuple[Codebook, Codes]:
             if position in fixed and position not in asked and position not in plain:
-                states, codes = under_known_states(column, fixed[position])
-            elif (
+                is_replaced = (
+                    bins_anew and isinstance(fixed[position], Intervals) and is_numeric(column)
+                )
+                if not is_replaced:
+                    return under_known_states(column, fixed[position])
+            if (
                 position in plain
                 or not is_numeric(column)
                 or (position not in asked and _is_coded(column))
             ):
-                states, codes = _as_labels(column)
-            else:
-                states, codes = binned(
-                    as_numbers(column),
-                    unit_of(column),
-                    asked.get(position, default),
-                    self.binning,
-                    classes,
-                )
-            is_suspect = position not in wanted and (
-                isinstance(states, Intervals) or len(states) >= 8
-            )
-            reason = (
-                "it is blank throughout"
-                if not len(states) or (position not in fixed and codes.max() == BLANK)
-                else ""
-            )
-            reason = reason or (
-                id_like_columns(column.to_frame()).get(column.name, "") if is_suspect else ""
-            )
+                return _as_labels(column)
+            own = replace(binning, bins=asked.get(position, binning.bins))
+            return own.apply(as_numbers(column), unit_of(column), getattr(column.dtype, "tz", None))
+
+        def read_column(position: int) -> tuple[Codebook, Any, str]:
+            """With any reason to leave it out."""
+            column, reason = cells[position], ""
+            states, codes = variable(position, column)
+            if not len(states) or (position not in fixed and codes.max() == BLANK):
+                reason = "it is blank throughout"
+            elif position not in wanted and (isinstance(states, Intervals) or len(states) >= 8):
+                reason = id_like_columns(column.to_frame()).get(column.name, "")
             return states, codes.astype(np.int16) if len(states) <= MOST_STATES else codes, reason
 
         read = dict(
@@ -145,17 +145,6 @@ class Reading:
             {name: (states, codes) for name, (states, codes, reason) in read.items() if not reason},
             len(frame),
         )
-
-
-def binned(
-    numbers: Floats, unit: str, bins: Any, binning: str, classes: Codes | None
-) -> tuple[Codebook, Codes]:
-    if np.ndim(bins) and unit != "numbers":
-        bins = as_numbers(
-            pd.Series((pd.to_datetime if unit == "dates" else pd.to_timedelta)(list(bins)))
-        )
-    states = Intervals(intervals_between(choose_cuts(numbers, bins, binning, classes), unit))
-    return states, states.locate_numbers(numbers)
 
 
 def under_known_states(column: pd.Series, states: Codebook) -> tuple[Codebook, Codes]:

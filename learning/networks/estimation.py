@@ -16,6 +16,8 @@ from ...reasoning.compute.progress import progress
 from ..vectors.distinct import distinct_rows
 from .counting import count_known
 
+_NEGLIGIBLE = 1e-18
+
 
 class Estimate(NamedTuple):
     """Laid out like `Tables.values`."""
@@ -122,7 +124,8 @@ class Estimation:
                 )
                 if converged or step == self.max_iter:
                     break
-                counts = complete + expected
+                # Entries on their way to zero would soon force the engine into logarithms.
+                counts = complete + expected * (expected > _NEGLIGIBLE * weights.min())
                 values = normalised(net, counts + prior)
                 advance(1)
         return earlier

@@ -15,6 +15,7 @@ from .graphs import Constraints, forced_arrow
 from .scores import MOST_CELLS
 
 _MOST_GIVEN = 5
+_ROWS_PER_FREEDOM = 5
 
 
 def independence(columns: Columns, x: int, y: int, given: tuple[int, ...], test: str) -> float:
@@ -108,7 +109,7 @@ def _statistic(columns: Columns, members: Ints, by_likelihood: bool) -> tuple[fl
     across = len(counts) // columns.levels[members[0]]
     settings = across // columns.levels[members[1]]
     rows, tops = np.zeros(height, np.float64), np.zeros(width, np.float64)
-    statistic, freedom = 0.0, 0
+    statistic, freedom, used = 0.0, 0, 0.0
     for setting in range(settings):
         rest, is_known, total = setting, True, 0.0
         for v in members[:1:-1]:
@@ -121,6 +122,7 @@ def _statistic(columns: Columns, members: Ints, by_likelihood: bool) -> tuple[fl
                 rows[i], tops[j], total = rows[i] + seen, tops[j] + seen, total + seen
         if not total:
             continue
+        used += total
         freedom += int((np.count_nonzero(rows) - 1) * (np.count_nonzero(tops) - 1))
         for i in range(height):
             for j in range(width):
@@ -132,4 +134,6 @@ def _statistic(columns: Columns, members: Ints, by_likelihood: bool) -> tuple[fl
                     statistic += 2 * seen * math.log(seen / expected)
                 elif expected and not by_likelihood:
                     statistic += (seen - expected) ** 2 / expected
-    return max(statistic, 0.0), freedom
+    # Too few rows for so many settings would look like independence, whatever the truth.
+    needed = _ROWS_PER_FREEDOM * (height - 1) * (width - 1) * cell_count(columns.cards, members[2:])
+    return (np.inf, 1) if len(members) > 2 and used < needed else (max(statistic, 0.0), freedom)

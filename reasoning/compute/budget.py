@@ -2,10 +2,12 @@
 
 import math
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from ...datasets.errors import InputError, TooLarge, shown
@@ -26,7 +28,11 @@ class Limits:
         """The bytes allowed to work that would like `wanted`."""
         if self.memory is not None:
             return self.memory
-        return _ALWAYS_AVAILABLE if wanted <= _ALWAYS_AVAILABLE else _free_memory() / 2
+        return (
+            _ALWAYS_AVAILABLE
+            if wanted <= _ALWAYS_AVAILABLE
+            else _free_memory(time.monotonic() // 0.05) / 2
+        )
 
     def thread_count(self) -> int:
         return self.threads or core_count()
@@ -79,8 +85,9 @@ def require_memory(needed: float, subject: str, remedy: str) -> None:
         )
 
 
-def _free_memory() -> float:
-    """The least that the machine, a container and an address-space limit leave."""
+@lru_cache(maxsize=1)
+def _free_memory(moment: float) -> float:
+    """The least that the machine, a container and an address-space limit leave. Asking is slow."""
     import psutil
 
     process = psutil.Process()

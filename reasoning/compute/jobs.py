@@ -104,15 +104,14 @@ def run_spans(
     seconds_each: float,
     description: str,
     least: int = 1,
-    most: int | None = None,
 ) -> None:
     """Calls `run(first, last, stop)` on spans that cover `count` independent items."""
-    if count * seconds_each < 2 * SECONDS_WORTH_A_THREAD and count <= (most or count):
+    if count * seconds_each < 2 * SECONDS_WORTH_A_THREAD:
         run(0, count, NEVER_STOP)
         return
     threads = current_limits().thread_count()
     spans = threads * math.ceil(count * seconds_each / threads / _SECONDS_PER_SPAN)
-    size = min(max(least, math.ceil(count / spans)), most or count)
+    size = max(least, math.ceil(count / spans))
     bounds = ((first, min(first + size, count)) for first in range(0, count, size))
     jobs = (Job(partial(run, a, b), (b - a) * seconds_each, 0, b - a) for a, b in bounds)
     run_jobs(jobs, description, count)

@@ -1,7 +1,7 @@
 """Markov chains and hidden Markov models."""
 
 from .chain import Absorption, MarkovChain
-from .emissions import Gaussian
 from .hmm import HMM, BestPath
+from .normals import Gaussian
 
 __all__ = ["HMM", "Absorption", "BestPath", "Gaussian", "MarkovChain"]

@@ -10,8 +10,9 @@ from ...datasets.kinds import is_numeric
 from ...datasets.labels import Codebook, whole_if_possible
 from ..compute.progress import progress
 from .chain import shares
-from .emissions import Normals, Steps, Symbols, read_numbers
+from .emissions import Steps, Symbols
 from .inputs import joined_columns
+from .normals import Normals, read_numbers
 from .passes import Parameters
 
 _MOST_WHOLE_SYMBOLS = 50
@@ -92,7 +93,7 @@ def guess(
     emission: Symbols | Normals
     if is_normal:
         means, stds = np.nanmean(steps.values, axis=1), np.nanstd(steps.values, axis=1)
-        stds[stds == 0] = 1
+        stds[np.nanmax(steps.values, axis=1) == np.nanmin(steps.values, axis=1)] = 1
         some = np.nan_to_num(
             (steps.values[:, random.integers(len(steps.labels), size=1000)].T - means) / stds
         )

@@ -42,6 +42,7 @@ class Absorption(Summarised):
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         sentence = "Where each transient state ends, and in how many steps on average."
+        sentence = sentence if len(self.steps) else "Every state is in a closed class."
         return [sentence], pd.concat([self.probabilities, self.steps], axis=1)
 
 

@@ -12,8 +12,9 @@ from ...datasets.results import Summarised
 from ..bayes.sampling.rows import Seed, generator
 from .baum_welch import Run, guess, improve, read_any
 from .chain import MarkovChain
-from .emissions import Gaussian, Normals, Symbols
+from .emissions import Symbols
 from .inputs import as_sequences
+from .normals import Gaussian, Normals
 from .passes import Parameters
 
 _STEPS_TO_JUDGE_A_START = 30

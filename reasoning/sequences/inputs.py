@@ -1,13 +1,13 @@
 """Labelled matrices and sequences, as users give them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, UnknownLabel, shown
-from ...datasets.labels import UNKNOWN, Codebook, Codes, row_name
+from ...datasets.labels import UNKNOWN, Codebook, Codes, one_or_many, row_name
 from ..bayes.cpt import distribution
 from ..compute.compiling import Floats
 
@@ -72,13 +72,31 @@ def checked_matrix(rows: Any, states: Codebook, columns: Codebook, subject: str)
 def as_sequences(given: Any) -> list[Any]:
     """One sequence, a list of them, or the groups of a groupby."""
     if isinstance(given, pd.api.typing.SeriesGroupBy | pd.api.typing.DataFrameGroupBy):
-        return [group for _, group in given]
-    is_many = (
+        named = one_or_many(given.keys) if isinstance(given.keys, list | Hashable) else []
+        keys = [
+            key
+            for key in named
+            if isinstance(key, Hashable) and isinstance(given, pd.api.typing.DataFrameGroupBy)
+        ]
+        return [group.drop(columns=keys, errors="ignore") if keys else group for _, group in given]
+    if (
+        isinstance(given, pd.Series)
+        and given.dtype == object
+        and given.map(type).isin([list, np.ndarray]).all()
+    ):
+        return given.tolist()
+    if not (
         isinstance(given, list | tuple)
         and len(given)
         and all(isinstance(x, _SEQUENCES) for x in given)
-    )
-    return list(given) if is_many else [given]
+    ):
+        return [given]
+    if all(isinstance(x, tuple) for x in given):
+        raise InputError(
+            "Tuples could be states or sequences. Give several sequences as lists, or one as a "
+            "Series."
+        )
+    return list(given)
 
 
 def as_column(sequence: Any) -> pd.Series:

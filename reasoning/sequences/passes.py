@@ -13,7 +13,8 @@ from ..compute.budget import require_memory
 from ..compute.compiling import Flags, Floats
 from ..compute.jobs import SECONDS_WORTH_A_THREAD, Job, run_job, run_jobs
 from . import recursions
-from .emissions import Normals, Steps, Symbols
+from .emissions import Steps, Symbols
+from .normals import Normals
 from .recursions import ALWAYS_REFILLED, FINE, IMPOSSIBLE, LEAST_TRANSITION, Pass, Trellis
 
 _PARTS = 4  # fixed, so that sums are made in the same order on any number of threads

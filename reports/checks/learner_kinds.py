@@ -58,10 +58,7 @@ def check_learners(models: list[Any], X: Any, y: Any, seed: int) -> CrossCheck:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The copies and peers here are trained only briefly.
         for model in models:
-            own = list(_check(model, X, y, seed))
-            if isinstance(model, learning.C45Classifier):
-                own = [row._replace(check=f"C4.5 {row.check}") for row in own]
-            comparisons += own
+            comparisons += _check(model, X, y, seed)
     check = CrossCheck.of(comparisons)
     return check if check.disagreements.empty else replace(check, notices=(_HINT,))
 
@@ -78,7 +75,9 @@ def _check(model: Any, X: Any, y: pd.Series, seed: int) -> Iterable[Comparison]:
     case = Case(model, X if check is check_text else as_frame(X), y, seed)
     if hasattr(model, "classes_") and case.target.min() < 0:
         raise InputError("The target has classes that the model lacks. Give its training rows.")
-    return [*check(case), *(_predictions(case) if hasattr(model, "classes_") else ())]
+    prefix = "C4.5 " * isinstance(model, learning.C45Classifier)  # to tell it from ID3
+    own = (row._replace(check=prefix + row.check) for row in check(case))
+    return [*own, *(_predictions(case) if hasattr(model, "classes_") else ())]
 
 
 def _predictions(case: Case) -> Iterable[Comparison]:

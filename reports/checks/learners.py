@@ -56,7 +56,9 @@ class Case:
             errors = np.where(
                 ours == reference, 0, np.nan_to_num(abs(ours - reference), nan=np.inf)
             )
-        row, column = np.unravel_index(errors.argmax(), errors.shape)
+        row, column = np.unravel_index(
+            (errors if errors.any() else abs(ours)).argmax(), errors.shape
+        )
         name = row_name(self.y.index, int(row if rows is None else rows[row]))
         case = f"{name}, the worst of {errors.size:,}"
         own, other = (float(np.clip(x[row, column], -1e300, 1e300)) for x in (ours, reference))

@@ -23,7 +23,7 @@ from priorly.learning import (
     learn_structure,
     update_network,
 )
-from priorly.learning.networks.binning import choose_cuts
+from priorly.learning.networks.binning import Binning
 from priorly.reasoning import CPT, BayesNet, limits, read_network, write_network
 
 ASIA = read_network(example_path("asia"))
@@ -208,6 +208,10 @@ def test_updating_a_network_without_counts():
         update_network(ASIA, smokers)
 
 
+def choose_cuts(numbers, bins, method, classes):
+    return Binning(bins, method, classes).cuts(numbers)
+
+
 def test_cuts():
     numbers = np.arange(1.0, 101)
     assert choose_cuts(numbers, 4, "quantile", None).tolist() == [25.5, 50.5, 75.5]
@@ -216,7 +220,12 @@ def test_cuts():
     assert choose_cuts(
         numbers, 4, "mdl", ((numbers > 30) & (numbers <= 80)).astype(np.int32)
     ).tolist() == [30.5, 80.5]
-    assert not len(choose_cuts(numbers, 4, "mdl", np.random.default_rng(0).integers(0, 2, 100)))
+    assert choose_cuts(
+        numbers, 2, "mdl", np.random.default_rng(0).integers(0, 2, 100)
+    ).tolist() == [50.5]
+    weights = np.arange(100) % 7 * (numbers < 30)
+    repeated = choose_cuts(numbers.repeat(weights), 4, "quantile", None)
+    assert_array_equal(Binning(4, "quantile", None, weights * 1.0).cuts(numbers), repeated)
 
 
 def test_fayyad_and_iranis_cuts_of_iris():
@@ -226,7 +235,7 @@ def test_fayyad_and_iranis_cuts_of_iris():
     assert [choose_cuts(column, 4, "mdl", y).tolist() for column in X.T] == [
         [5.55, 6.15],
         [2.95, 3.35],
-        [2.45, 4.75],
+        [2.5, 4.75],  # No petal is between 1.9 and 3.
         [0.8, 1.75],
     ]
 
@@ -288,7 +297,10 @@ def test_the_classifier_gives_the_true_posterior():
 def test_the_classifiers_bins_come_from_its_own_rows():
     X = pd.DataFrame({"x": np.arange(248) / 7})
     model = BayesNetClassifier().fit(X[::2], X["x"][::2] > 20)
-    assert [state.right for state in model.network_.states("x")] == [pytest.approx(141 / 7), np.inf]
+    assert [state.right for state in model.network_.states("x")] == [
+        pytest.approx(141 / 7, abs=0.03),
+        np.inf,
+    ]
     assert model.predict(pd.DataFrame({"x": [-5, 1e6]})).tolist() == [False, True]
     with pytest.raises(InputError, match=r"exactly one node.*'y', 'z'"):
         BayesNetClassifier([("y", "x"), ("z", "x")]).fit(X, X["x"] > 20)
@@ -297,4 +309,40 @@ def test_the_classifiers_bins_come_from_its_own_rows():
 def test_a_graph_keeps_the_bins_that_it_was_learned_with():
     frame = pd.DataFrame({"x": np.arange(99) / 4, "y": np.arange(99) > 40})
     net = fit_network(frame, learn_structure(frame, binning="mdl", target="y"))
-    assert net.states("x")[0] == pd.Interval(-np.inf, 10.125)
+    assert net.states("x")[0] == pd.Interval(-np.inf, 10.1)
+    assert len(fit_network(frame, net, bins=7).states("x")) == 7
+
+
+def test_columns_that_matter_only_together():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 2)), columns=["p", "q"])
+    for rows in (X, (X > 0) * 1):
+        assert (
+            BayesNetClassifier().fit(rows, X["p"] * X["q"] > 0).score(rows, X["p"] * X["q"] > 0)
+            > 0.9
+        )
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York"])
+def test_zones_and_durations_survive_saving(zone, tmp_path):
+    moments = pd.Series(pd.date_range("2020-01-01", periods=48, freq="h", tz=zone))
+    frame = pd.DataFrame({"at": moments, "after": moments - moments[0], "day": moments.dt.day})
+    write_network(
+        fit_network(frame, [("at", "day"), ("day", "after")], 0, bins=2), tmp_path / "n.json"
+    )
+    net = read_network(tmp_path / "n.json")
+    for evidence in (
+        {"at": "2020-01-01 23:00"},
+        {"at": moments[23].tz_convert("UTC")},
+        {"after": pd.Timedelta(hours=23)},
+    ):
+        assert net.query("day", evidence)[1] == 1
+    assert_array_equal(
+        net.predict(moments.dt.tz_localize(None).to_frame("at"), "day"), frame["day"]
+    )
+
+
+def test_a_misspelt_column_in_an_update_is_pointed_out():
+    with pytest.warns(PriorlyWarning, match=r"'smoke'.*'smokes'"):
+        update_network(
+            ASIA, ASIA.sample(9, seed=0).rename(columns={"smoke": "smokes"}), prior_rows=9
+        )

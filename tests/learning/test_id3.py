@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from slow_trees import slow_shares
 
 from priorly.datasets import load_table
 from priorly.learning import ID3Classifier, conditional_entropy, entropy, information_gain
@@ -79,17 +80,6 @@ def slow_tree(X, y, depth, least):
         for key, side in sides.items()
     }
     return counts, (name, threshold, subtrees)
-
-
-def slow_shares(tree, row):
-    counts, split = tree
-    if split:
-        name, threshold, subtrees = split
-        if pd.isna(row[name]):
-            return sum(t[0].sum() * slow_shares(t, row) for t in subtrees.values()) / counts.sum()
-        if (key := row[name] if threshold is None else row[name] > threshold) in subtrees:
-            return slow_shares(subtrees[key], row)
-    return counts / counts.sum()
 
 
 def test_random_tables_give_the_textbook_tree():

@@ -244,3 +244,16 @@ def test_bootstrap_confidence():
 def test_bad_settings(options, message):
     with pytest.raises(InputError, match=message):
         learn_structure(ROWS, **options)
+
+
+@pytest.mark.parametrize("score", ["bdeu", "k2"])
+def test_sparse_noise_gets_no_more_edges_than_full_noise(score):
+    random, edges = np.random.default_rng(0), 0
+    for _ in range(3):
+        noise = pd.DataFrame(random.integers(0, 3, (2000, 8)))
+        edges += len(
+            learn_structure(
+                noise.mask(random.random(noise.shape) < np.linspace(0, 0.95, 8)), score=score
+            ).edges
+        )
+    assert edges <= 1

@@ -239,6 +239,7 @@ def test_nearest_mean():
 def test_a_nearly_blank_row_is_not_near_to_everything():
     X = pd.DataFrame({"a": [1, 2, 8, 9, np.nan], "c": list("uuuuu")})
     model = KNNClassifier(1).fit(X, list("LLHHH"))
+    assert model.metric_ == "gower"
     assert model.kneighbors(pd.DataFrame({"a": [1.1, 5, 30], "c": "u"}))[1].ravel().tolist() == [
         0,
         1,

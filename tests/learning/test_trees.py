@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.datasets import load_wine, make_friedman1
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from slow_trees import slow_shares
 from tables import messy
 
 from priorly.datasets import InputError, load_table, read_table
@@ -91,17 +92,6 @@ def slow_c45(X, y, weights, depth):
             {n: cells[rows] for n, cells in X.items()}, y[rows], own[rows], depth - 1
         )
     return counts, (name, threshold, subtrees)
-
-
-def slow_shares(tree, row):
-    counts, split = tree
-    if split:
-        name, threshold, subtrees = split
-        if pd.isna(row[name]):
-            return sum(t[0].sum() * slow_shares(t, row) for t in subtrees.values()) / counts.sum()
-        if (key := row[name] if threshold is None else row[name] > threshold) in subtrees:
-            return slow_shares(subtrees[key], row)
-    return counts / counts.sum()
 
 
 def test_random_tables_with_blanks_give_the_textbook_tree():

@@ -244,3 +244,19 @@ def test_bad_input():
     ):
         with pytest.raises(InputError, match=message):
             attempt()
+
+
+def test_constant_columns_outliers_and_group_keys():
+    truth = HMM([0.5, 0.5], [[0.95, 0.05], [0.05, 0.95]], Gaussian([0, 5], 1))
+    frame = pd.DataFrame(
+        {"x": truth.simulate(2000, seed=0)["observation"], "k": 0.1, "id": np.arange(2000) // 500}
+    )
+    model = HMM.fit(frame.groupby("id"), 2)
+    assert list(model.emission.means) == ["x", "k"]
+    assert_allclose(model.smooth(frame[:9].assign(k=0.1001)), model.smooth(frame[:9]), atol=1e-9)
+    frame.loc[5, "x"] = 99_999
+    start = HMM([0.4, 0.4, 0.2], np.full((3, 3), 1 / 3), Gaussian([0, 4, 9e4], [2, 2, 1e4]))
+    assert_allclose(start.baum_welch(frame["x"]).emission.stds[:2], 1, atol=0.1)
+    assert MarkovChain.fit(pd.Series([["a", "b"], ["b", "b"]])).states == ["a", "b"]
+    with pytest.raises(InputError, match="states or sequences"):
+        MarkovChain.fit([("a", 1), ("b", 2)])

@@ -113,7 +113,19 @@ class Plan:
         lost = np.isnan(log_totals).nonzero()[0]
         if len(lost) and not logs:
             if len(counts):  # Lost rows may have been counted in part.
-                counts[:], lost = before, np.arange(len(rows))
+                counts[:], kept = before, ~np.isnan(log_totals)
+                self.run(
+                    columns,
+                    codes,
+                    rows[kept],
+                    lanes,
+                    answers,
+                    stop,
+                    work,
+                    False,
+                    (tallies[0][kept], counts),
+                )
+                tallies = tallies[0][lost], counts
             log_totals[lost] = self.run(
                 columns, codes, rows[lost], 1, answers, stop, work, True, tallies
             )

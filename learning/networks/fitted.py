@@ -1,0 +1,174 @@
+"""A network made from a table of states, which remembers its counts and its prior."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import (
+    InputError,
+    counted,
+    require_between,
+    require_number,
+    shown,
+)
+from ...datasets.labels import Codebook
+from ...reasoning import CPT, BayesNet
+from ...reasoning.bayes.engine.layout import Tables
+from ...reasoning.compute.compiling import Floats
+from .discrete import Discrete
+from .estimation import Estimation, blank_tables
+
+
+@dataclass(frozen=True)
+class Prior:
+    """What is added to each count."""
+
+    pseudocount: Any
+    equivalent_sample_size: float | None
+
+    def laid_out(self, net: Tables, names: Codebook) -> Floats:
+        sizes = np.diff(net.value_start)
+        if self.equivalent_sample_size is not None:
+            require_between("equivalent_sample_size", self.equivalent_sample_size, 0)
+            return np.repeat(self.equivalent_sample_size / sizes, sizes).astype(np.float64)
+        if not isinstance(self.pseudocount, Mapping):
+            require_number("pseudocount", self.pseudocount, least=0)
+            return np.full(len(net.values), float(self.pseudocount))
+        prior = net._replace(values=np.ones(len(net.values)))
+        for name, counts in self.pseudocount.items():
+            table = prior.table(names.code(name))
+            try:
+                table[:] = np.asarray(counts, np.float64)
+            except (TypeError, ValueError):
+                raise InputError(
+                    f"The pseudocounts of {shown(name)} must be a number, or fit the shape "
+                    f"{table.shape}."
+                ) from None
+            if not np.all((table >= 0) & (table < np.inf)):
+                raise InputError(
+                    f"The pseudocounts of {shown(name)} must be finite and not negative."
+                )
+        return prior.values
+
+
+class FittedNetwork(BayesNet):
+    """A network that remembers how it was fitted.
+
+    Attributes:
+        trace: the log likelihood of the rows, plus each pseudocount times the log of its entry.
+            Under EM it has the start's and each step's, and never falls.
+        converged: false if EM stopped at `max_iter`.
+    """
+
+    __slots__ = ("_counts", "_prior", "converged", "trace")
+
+    def __init__(
+        self,
+        nodes: Iterable[Any],
+        counts: list[Floats],
+        prior: Prior,
+        trace: Iterable[float],
+        converged: bool,
+    ) -> None:
+        super().__init__(nodes)
+        self._counts, self._prior, self.trace, self.converged = (
+            counts,
+            prior,
+            tuple(trace),
+            converged,
+        )
+
+    def counts(self, variable: Hashable) -> pd.DataFrame:
+        """The rows behind each entry of a table, without the prior. Under EM they are expected."""
+        table = self.table(variable)
+        return pd.DataFrame(
+            self._counts[self._model.names.code(variable)].reshape(table.shape),
+            table.index,
+            table.columns,
+            copy=True,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FittedNetwork, (
+            *super().__reduce__()[1],
+            self._counts,
+            self._prior,
+            self.trace,
+            self.converged,
+        )
+
+    def __repr__(self) -> str:
+        steps = f", by {counted(len(self.trace) - 1, 'EM step')}" if len(self.trace) > 1 else ""
+        state = "" if self.converged else " that did not converge"
+        return (
+            f"{super().__repr__()[:-1]}; fitted to {self._counts[0].sum():,.6g} rows{steps}{state}>"
+        )
+
+
+def fit_tables(
+    table: Discrete,
+    dag: Any,
+    prior: Prior,
+    estimation: Estimation,
+    weights: Floats | None = None,
+    start: BayesNet | None = None,
+    earlier: Mapping[Any, Floats] | None = None,
+) -> FittedNetwork:
+    """`earlier` has counts from other rows, for states that the table's extend."""
+    names = table.names
+    parents = [
+        [names.code(p) for p in dag.predecessors(name)] if name in dag else []
+        for name in names.labels
+    ]
+    order = [
+        names.code(name)
+        for name in (*nx.topological_sort(dag), *(x for x in names.labels if x not in dag))
+    ]
+    net = blank_tables(table.cards, parents, order)
+    before = net._replace(values=np.zeros(len(net.values)))
+    for name, own in (earlier or {}).items():
+        before.table(names.code(name))[tuple(map(slice, own.shape))] = own
+    first = None if start is None else _values_of(start, table, net)
+    fit = estimation.run(
+        net,
+        table.codes,
+        np.ones(table.rows) if weights is None else weights,
+        prior.laid_out(net, names) + before.values,
+        first,
+    )
+    tables, counts = (
+        net._replace(values=fit.values),
+        net._replace(values=fit.counts + before.values),
+    )
+    nodes = [
+        CPT(name, table.states[v].labels, tables.table(v), [names.labels[p] for p in parents[v]])
+        for v, name in enumerate(names.labels)
+    ]
+    return FittedNetwork(
+        nodes, list(map(counts.table, range(len(names)))), prior, fit.trace, fit.converged
+    )
+
+
+def _values_of(start: BayesNet, table: Discrete, net: Tables) -> Floats:
+    values, own = [], start._model
+    for v, name in enumerate(table.names.labels):
+        family = [table.names.labels[member] for member in net.members(v)]
+        theirs = [*start.parents(name), name] if own.names.find(name) >= 0 else None
+        if theirs is None and len(family) == 1:
+            values.append(np.full(net.cards[v], 1 / net.cards[v]))
+        elif (
+            theirs is None or set(theirs) != set(family) or len(start.states(name)) != net.cards[v]
+        ):
+            raise InputError(
+                f"start must give {shown(name)} the same parents and states as the graph and the "
+                "rows do."
+            )
+        else:
+            values.append(
+                own.table(own.names.code(name)).transpose([theirs.index(x) for x in family]).ravel()
+            )
+    return np.concatenate(values)
