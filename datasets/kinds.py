@@ -153,11 +153,14 @@ def copied_rows(frame: pd.DataFrame, has_text: Any = None) -> NDArray[np.intp] |
     Two people may well give the same few answers, but not the same dozen measurements, nor
     the same sentence: rows marked in `has_text` are copies whenever they are equal.
     """
+    columns = [factorize(column)[0].astype(np.intp) + 1 for _, column in frame.items()]
     rows, equal_pairs = np.zeros(len(frame), np.intp), len(frame) ** 2 / 2
-    for _, column in frame.items():
-        positions = factorize(column)[0].astype(np.intp) + 1
-        equal_pairs *= ((np.bincount(positions) / len(frame)) ** 2).sum()
+    for positions in columns:
         rows = pd.factorize(rows * (positions.max() + 1) + positions)[0]
+    firsts = np.unique(rows, return_index=True)[1]
+    for positions in columns:  # among the distinct rows, since copies would inflate the chances
+        counts = np.bincount(positions[firsts])
+        equal_pairs *= ((counts * (counts - 1.0)).sum() + 1) / (len(firsts) * (len(firsts) - 1) + 1)
     if equal_pairs >= _LEAST_CHANCE_PAIRS:
         alone = len(frame) + np.arange(len(frame))
         rows = pd.factorize(np.where(False if has_text is None else has_text, rows, alone))[0]
