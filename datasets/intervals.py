@@ -15,7 +15,8 @@ from .kinds import as_numbers, is_numeric, unit_of
 from .labels import BLANK, UNKNOWN, Codebook, Codes
 
 # Dates and durations have no infinity, so their outer intervals end far away.
-_OUTER_SECONDS = {"dates": (-30610224000, 221845392000), "durations": (-864e7, 864e7)}
+_OUTER_SECONDS = {"dates": (-62135596800, 253402300799), "durations": (-864e7, 864e7)}
+_OUTER_SECONDS_IN_A_ZONE = -8520336000, 9214646400  # 1700 to 2262; pandas 2 crashes on earlier ones
 
 
 def states_book(labels: Iterable[Any], owner: str) -> Codebook:
@@ -35,7 +36,7 @@ def intervals_between(cuts: NDArray[np.float64], unit: str, zone: Any = None) ->
     if unit == "numbers":
         ends: Any = [-math.inf, *map(float, cuts), math.inf]
     else:
-        low, high = _OUTER_SECONDS[unit]
+        low, high = _OUTER_SECONDS[unit] if zone is None else _OUTER_SECONDS_IN_A_ZONE
         ticks = np.unique(np.rint(np.array([low, *cuts, high]) * 1e6).astype(np.int64))
         ends = pd.Index(ticks.view("datetime64[us]" if unit == "dates" else "timedelta64[us]"))
         ends = ends.tz_localize("UTC").tz_convert(zone) if zone else ends
