@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from .kinds import as_numbers, is_numeric, unit_of
 from .labels import BLANK, UNKNOWN, Codebook, Codes
 
-# Dates and durations have no infinity, so their outer intervals end far away.
-_OUTER_SECONDS = {"dates": (-62135596800, 253402300799), "durations": (-864e7, 864e7)}
-_OUTER_SECONDS_IN_A_ZONE = -8520336000, 9214646400  # 1700 to 2262; pandas 2 crashes on earlier ones
+# Dates and durations have no infinity. Their outer intervals end as far away as pandas 2 can hold
+# (from 1700 to 2262, or 100,000 days either way), or else just beyond the data.
+_OUTER_SECONDS = {"dates": (-8520336000, 9214646400), "durations": (-864e7, 864e7)}
 
 
 def states_book(labels: Iterable[Any], owner: str) -> Codebook:
@@ -31,12 +31,16 @@ def states_book(labels: Iterable[Any], owner: str) -> Codebook:
     return Codebook(labels, "state", owner)
 
 
-def intervals_between(cuts: NDArray[np.float64], unit: str, zone: Any = None) -> list[Any]:
+def intervals_between(
+    cuts: NDArray[np.float64], unit: str, zone: Any = None, data: Any = ()
+) -> list[Any]:
     """Intervals, closed on the right, that cover everything. Dates and durations are in seconds."""
     if unit == "numbers":
         ends: Any = [-math.inf, *map(float, cuts), math.inf]
     else:
-        low, high = _OUTER_SECONDS[unit] if zone is None else _OUTER_SECONDS_IN_A_ZONE
+        low, high = _OUTER_SECONDS[unit]
+        low = min(low, np.fmin.reduce(data, initial=0.0) - 1)
+        high = max(high, np.ceil(np.fmax.reduce(data, initial=0.0)))
         ticks = np.unique(np.rint(np.array([low, *cuts, high]) * 1e6).astype(np.int64))
         ends = pd.Index(ticks.view("datetime64[us]" if unit == "dates" else "timedelta64[us]"))
         ends = ends.tz_localize("UTC").tz_convert(zone) if zone else ends

@@ -10,7 +10,7 @@ from scipy.special import xlogy
 from ...datasets.errors import InputError, require_choice, require_count, shown
 from ...datasets.intervals import Intervals, in_zone, intervals_between
 from ...datasets.kinds import as_numbers
-from ...datasets.labels import BLANK, UNKNOWN, Codebook, Codes
+from ...datasets.labels import BLANK, Codebook, Codes
 from ...reasoning.compute.budget import require_memory
 from ...reasoning.compute.compiling import Floats
 
@@ -37,14 +37,8 @@ class Binning:
                 (pd.to_datetime if unit == "dates" else pd.to_timedelta)(list(self.bins))
             )
             cuts = _given(as_numbers(in_zone(given, zone)))
-        states = Intervals(intervals_between(cuts, unit, zone))
-        codes = states.locate_numbers(numbers)
-        if codes.min(initial=0) == UNKNOWN:
-            raise InputError(
-                f"Some {unit} lie outside {states.labels[0].left} to {states.labels[-1].right}, "
-                "and cannot be binned. Correct them or leave them blank."
-            )
-        return states, codes
+        states = Intervals(intervals_between(cuts, unit, zone, numbers))
+        return states, states.locate_numbers(numbers)
 
     def cuts(self, numbers: Floats, rounded: bool = True) -> Floats:
         require_count("bins", self.bins, least=1)
