@@ -76,7 +76,7 @@ class TableLearner(Learner):
         self, X: Any, y: Any, weights: Any = None, weights_name: str = "sample_weight"
     ) -> Self:
         table, target = self._read_training(X, y)
-        target = target._replace(weights=as_weights(X, weights, len(table), weights_name))
+        target = target._replace(weights=as_weights(X, weights, weights_name))
         with self._all_or_nothing():
             return self._fit_encoded(table, target)
 

@@ -64,7 +64,7 @@ def as_target(X: Any, y: Any) -> pd.Series:
     return column.infer_objects() if column.dtype == object else column
 
 
-def as_weights(X: Any, weights: Any, rows: int, name: str) -> Floats | None:
+def as_weights(X: Any, weights: Any, name: str) -> Floats | None:
     if weights is None:
         return None
     try:
@@ -72,7 +72,9 @@ def as_weights(X: Any, weights: Any, rows: int, name: str) -> Floats | None:
     except (TypeError, ValueError):
         raise InputError(f"{name} must hold a number for each row.") from None
     if values.ndim != 1:
-        raise InputError(f"{name} must hold a number for each of the {counted(rows, 'row')}.")
+        raise InputError(
+            f"{name} must hold a number for each of the {counted(row_count(X), 'row')}."
+        )
     check_pairing(X, weights if isinstance(weights, pd.Series) else values, name)
     if not np.all((values >= 0) & (values < 1e100)):
         raise InputError(f"{name} must be finite, and neither blank nor negative.")

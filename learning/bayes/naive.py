@@ -93,11 +93,6 @@ class NaiveBayesClassifier(ProbabilityClassifier):
             and all(has_form(own.table, np.float64, card, classes) for own, card in counts)
         )
 
-    @property
-    def _log_prior(self) -> Any:
-        with np.errstate(divide="ignore"):
-            return np.log(self.class_count_ / self.class_count_.sum())
-
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(row, class) for each row and class. Every prediction derives from this."""
         return self._joint(self._read_rows(X))
@@ -106,7 +101,7 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         joint = np.ascontiguousarray(
             self._moments.log_densities(table.numbers, self.var_smoothing).T
         )
-        joint += self._log_prior
+        joint += log_prior(self.class_count_)
         logs, size = (
             [own.logs(self.alpha) for own in self._counts],
             1 + _BLOCK_CELLS // joint.shape[1],
@@ -129,7 +124,7 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         `support` is how far it favours the winning class over the runner-up.
         """
         terms = self._terms_of(one_row(row))
-        return contributions(self._log_prior, terms, self.classes_)
+        return contributions(log_prior(self.class_count_), terms, self.classes_)
 
     def _terms_of(self, row: Any) -> dict[Any, Floats]:
         table = self._read_rows(row)
@@ -158,6 +153,11 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         return pd.DataFrame(
             {"mean": mean + self._moments.origin[slot], "std": np.sqrt(variance)}, classes
         )
+
+
+def log_prior(class_count: Floats) -> Any:
+    with np.errstate(divide="ignore"):
+        return np.log(class_count / class_count.sum())
 
 
 def require_possible(joint: Floats) -> Floats:

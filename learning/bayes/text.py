@@ -19,7 +19,7 @@ from ..base import Learner, normalised_exp
 from ..inputs import as_target, one_row, row_count
 from ..soundness import has_form
 from ..targets import class_target
-from .naive import NaiveBayesClassifier, contributions, log_posteriors
+from .naive import NaiveBayesClassifier, contributions, log_posteriors, log_prior
 from .words import WordCounter
 
 _BARE = "text"  # the column that a plain list of texts is taken to be
@@ -160,15 +160,15 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
             absent.sum(axis=1),
         )
 
-    @property
-    def _log_prior(self) -> Any:
-        return np.log(self.class_count_ / self.class_count_.sum())
-
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(row, class) for each row and class, but for a term that is the same in each."""
         self._require_fitted()
         counts, known, frame = self._read(X)
-        rest = self._others.predict_joint_log_proba(frame) if self._others else self._log_prior
+        rest = (
+            self._others.predict_joint_log_proba(frame)
+            if self._others
+            else log_prior(self.class_count_)
+        )
         joint: Floats = counts @ self._per_count + known[:, None] * self._baseline + rest
         return joint
 
@@ -211,7 +211,7 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
             ).sum(axis=0)
         if self._others:
             terms |= {f"({name})": term for name, term in self._others._terms_of(frame).items()}
-        return contributions(self._log_prior, terms, self.classes_)
+        return contributions(log_prior(self.class_count_), terms, self.classes_)
 
     def _is_sound(self) -> bool:
         return has_form(self._per_count, np.float64, len(self.vocabulary_), len(self.classes_))

@@ -1,5 +1,6 @@
 """Where to cut a numeric column."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,14 @@ from ...reasoning.compute.budget import require_memory
 from ...reasoning.compute.compiling import Floats
 
 BINNINGS = ("quantile", "uniform", "mdl")
+_DEFAULT_BINS = 4
+
+
+def bins_by_column(bins: Any, names: Codebook) -> tuple[dict[int, Any], Any]:
+    """What `bins` asks for some columns, by their positions, and what it asks for the rest."""
+    if isinstance(bins, Mapping):
+        return {names.code(name): own for name, own in bins.items()}, _DEFAULT_BINS
+    return {}, _DEFAULT_BINS if bins is None else bins
 
 
 @dataclass(frozen=True)

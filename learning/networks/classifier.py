@@ -1,6 +1,6 @@
 """A Bayesian network as a classifier."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import networkx as nx
@@ -18,8 +18,8 @@ from ...reasoning.compute.compiling import Floats
 from ..base import ProbabilityClassifier
 from ..inputs import as_generator
 from ..targets import Target
-from .binning import Binning
-from .discrete import DEFAULT_BINS, Discrete
+from .binning import Binning, bins_by_column
+from .discrete import Discrete
 from .estimation import Estimation
 from .fitted import Prior, fit_tables
 from .graphs import as_graph
@@ -107,12 +107,7 @@ class BayesNetClassifier(ProbabilityClassifier):
 
     def _variables(self, table: Encoded, target: Target, graph: Any) -> dict[Any, Any]:
         schema, columns, unused = table.schema, {}, []
-        asked = (
-            {schema.names.code(name): x for name, x in self.bins.items()}
-            if isinstance(self.bins, Mapping)
-            else {}
-        )
-        default = DEFAULT_BINS if self.bins is None or isinstance(self.bins, Mapping) else self.bins
+        asked, default = bins_by_column(self.bins, schema.names)
         for position, (name, book, slot) in enumerate(
             zip(schema.names.labels, schema.categories, schema.slots, strict=True)
         ):

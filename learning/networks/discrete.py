@@ -24,10 +24,9 @@ from ...datasets.labels import (
 )
 from ...datasets.threads import map_columns
 from ...reasoning.compute.compiling import Floats, Ints
-from .binning import Binning
+from .binning import Binning, bins_by_column
 
 MOST_STATES = 32_000
-DEFAULT_BINS = 4
 _MOST_WHOLE_STATES = 20
 
 
@@ -84,11 +83,7 @@ class Reading:
         if not isinstance(frame, pd.DataFrame) or 0 in frame.shape:
             raise InputError("Give a DataFrame with at least one row and one column.")
         names, cells = column_names(frame), [column for _, column in frame.items()]
-        asked = (
-            {names.code(name): own for name, own in self.bins.items()}
-            if isinstance(self.bins, Mapping)
-            else {}
-        )
+        asked, default = bins_by_column(self.bins, names)
         plain, fixed = (
             positions_of(frame, self.categorical),
             {names.find(name): own for name, own in known.items()},
@@ -99,11 +94,8 @@ class Reading:
             wanted.add(target := names.code(self.target))
             plain |= {target} if self.binning == "mdl" else set()
             classes = Codebook([]).learn(cells[target])[1]
-        has_number = not isinstance(self.bins, Mapping | None)
-        binning = Binning(
-            self.bins if has_number else DEFAULT_BINS, self.binning, classes, self.weights
-        )
-        bins_anew = has_number or self.binning != "quantile"
+        binning = Binning(default, self.binning, classes, self.weights)
+        bins_anew = not isinstance(self.bins, Mapping | None) or self.binning != "quantile"
 
         def variable(position: int, column: pd.Series) -> tuple[Codebook, Codes]:
             if position in fixed and position not in asked and position not in plain:

@@ -89,7 +89,7 @@ def fit_network(
         if not isinstance(states, Iterable):
             require_count(f"The number of states of {shown(name)}", states, least=1)
         known[name] = Codebook(states if isinstance(states, Iterable) else range(states))
-    weights = as_weights(frame, sample_weight, len(frame), "sample_weight")
+    weights = as_weights(frame, sample_weight, "sample_weight")
     reading = Reading(bins, binning, target, categorical, weights)
     table = _read(frame, dag, known, reading, keep, hidden or {})
     restarts = (
@@ -186,7 +186,7 @@ def update_network(
         frame.iloc[:, list(found.values())], net.graph, known_states(net), Reading(), (), absent
     )
     table = table.select([table.names.code(name) for name in net.variables])
-    weights = as_weights(frame, sample_weight, table.rows, "sample_weight")
+    weights = as_weights(frame, sample_weight, "sample_weight")
     return fit_tables(
         table,
         net.graph,
