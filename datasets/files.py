@@ -25,8 +25,8 @@ def is_gzipped(path: PathLike) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
 
-def read_text(path: PathLike, encoding: str | None, most_bytes: int) -> str:
-    """A plain or gzipped file's text: UTF-8, or as its byte-order mark or `encoding` says."""
+def read_bytes(path: PathLike, most_bytes: int) -> bytearray:
+    """A plain or gzipped file's contents."""
     data = bytearray()
     try:
         with gzip.open(path) if is_gzipped(path) else open(path, "rb") as file:
@@ -36,6 +36,12 @@ def read_text(path: PathLike, encoding: str | None, most_bytes: int) -> str:
         raise FileError(f"{path} is not a whole gzip file ({error}). Fetch it again.") from None
     if len(data) > most_bytes:
         raise TooLarge(f"{path} holds more than the limit of {most_bytes >> 20:,} MB of text.")
+    return data
+
+
+def read_text(path: PathLike, encoding: str | None, most_bytes: int) -> str:
+    """A plain or gzipped file's text: UTF-8, or as its byte-order mark or `encoding` says."""
+    data = read_bytes(path, most_bytes)
     try:
         return data.decode(encoding or json.detect_encoding(data))
     except LookupError:

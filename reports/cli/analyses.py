@@ -13,8 +13,9 @@ from ...datasets.errors import shown
 from ...reasoning import read_network
 from ...reasoning.formats.files import is_network_file
 from . import options
+from .cluster import cluster
 from .output import check_output, note, show, show_json
-from .reading import about, open_table
+from .reading import PLAIN, Reading, about, reads_tables
 
 _DISAGREEMENT = 1
 _HTML = (".html", ".htm")
@@ -32,6 +33,7 @@ def report(
     _announce(output, main_report(output).ok)
 
 
+@reads_tables
 def evaluate(
     table: options.TableFile,
     target: options.TargetColumn,
@@ -48,29 +50,16 @@ def evaluate(
     categorical: options.Categorical = None,
     keep: options.Keep = None,
     drop: options.Drop = None,
-    sep: options.Sep = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    skiprows: options.SkipRows = 0,
-    header: options.Header = True,
-    blanks: options.Blanks = None,
+    reading: Reading = PLAIN,
+    scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Cross-validate the learners on a table, beside a baseline."""
     check_output(output, table, suffixes=_HTML)
     if folds not in (None, "loo") and not (folds and folds.isdecimal() and int(folds) > 1):
         raise InputError(f"--folds takes a number of 2 or more, or loo, not {shown(folds)}.")
-    with about(table):
-        frame = open_table(
-            table,
-            sep,
-            categorical=categorical or (),
-            decimal=decimal,
-            encoding=encoding,
-            skiprows=skiprows,
-            header=header,
-            blanks=blanks,
-        )
+    with about(table), cluster(scheduler):
+        frame = reading.table(table, categorical=categorical or ())
         from ... import learning
 
         cv = int(folds) if folds and folds != "loo" else folds
@@ -109,6 +98,7 @@ def evaluate(
         _announce(output, evaluation_report(result, path=output).ok)
 
 
+@reads_tables
 def crosscheck(
     file: Annotated[Path, Argument(help="A network, or a table to check the learners on.")],
     rows: Annotated[
@@ -127,12 +117,7 @@ def crosscheck(
     categorical: options.Categorical = None,
     keep: options.Keep = None,
     drop: options.Drop = None,
-    sep: options.Sep = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    skiprows: options.SkipRows = 0,
-    header: options.Header = True,
-    blanks: options.Blanks = None,
+    reading: Reading = PLAIN,
     json: options.Json = False,
 ) -> None:
     """Compare our answers with pgmpy's or scikit-learn's. Exits with 1 on a disagreement."""
@@ -140,16 +125,9 @@ def crosscheck(
     from ...learning.evaluation.tasks import prepare_task
     from ..checks import dispatch
 
-    reading = {
-        "decimal": decimal,
-        "encoding": encoding,
-        "skiprows": skiprows,
-        "header": header,
-        "blanks": blanks,
-    }
     if is_network_file(file):
         net = read_network(file)
-        frame = open_table(rows, sep, states=net.all_states, **reading) if rows else None
+        frame = reading.table(rows, states=net.all_states) if rows else None
         with about(rows or file):
             check = dispatch.crosscheck(
                 file, frame, target, reference=reference, cases=cases, seed=seed
@@ -158,7 +136,7 @@ def crosscheck(
         raise InputError(f"{file} is not a network. For a table, give only it and --target.")
     else:
         with about(file):
-            frame = open_table(file, sep, categorical=categorical or (), **reading)
+            frame = reading.table(file, categorical=categorical or ())
             prepared = prepare_task(frame, target, (), keep or (), drop or (), task)
             entries, skipped = choose_learners(prepared, models or (), 3)
             learners = [

@@ -10,11 +10,12 @@ from ...datasets.errors import counted, shown
 from ...reasoning import write_network
 from . import options
 from .output import check_output, show, show_json
-from .reading import about, open_table
+from .reading import PLAIN, Reading, about, reads_tables
 
 Edges = Annotated[list[str] | None, Option(help="An edge, as 'PARENT->CHILD'. Repeatable.")]
 
 
+@reads_tables
 def learn(
     table: options.TableFile,
     output: Annotated[Path, Option("--output", "-o", help="The .json network file to write.")],
@@ -42,12 +43,7 @@ def learn(
     categorical: options.Categorical = None,
     keep: options.Keep = None,
     drop: options.Drop = None,
-    sep: options.Sep = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    skiprows: options.SkipRows = 0,
-    header: options.Header = True,
-    blanks: options.Blanks = None,
+    reading: Reading = PLAIN,
     json: options.Json = False,
 ) -> None:
     """Learn a network's graph and tables from a table, for `query` and `score`."""
@@ -59,16 +55,7 @@ def learn(
     from ...learning import fit_network, learn_structure
 
     with about(table):
-        frame = open_table(
-            table,
-            sep,
-            categorical=categorical or (),
-            decimal=decimal,
-            encoding=encoding,
-            skiprows=skiprows,
-            header=header,
-            blanks=blanks,
-        )
+        frame = reading.table(table, categorical=categorical or ())
         frame = frame.drop(columns=frame.columns[sorted(positions_of(frame, drop))])
         graph = learn_structure(
             frame,

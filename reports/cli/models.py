@@ -13,11 +13,12 @@ from ...datasets.errors import counted, shown
 from ...datasets.labels import Codebook
 from . import options
 from .output import check_output, note, show, show_json, write_with_added
-from .reading import about, open_table
+from .reading import PLAIN, Reading, about, reads_tables
 
 _SPELLINGS = {"true": "True", "yes": "True", "false": "False", "no": "False", "none": "None"}
 
 
+@reads_tables
 def fit(
     table: options.TableFile,
     target: options.TargetColumn,
@@ -35,12 +36,7 @@ def fit(
     categorical: options.Categorical = None,
     keep: options.Keep = None,
     drop: options.Drop = None,
-    sep: options.Sep = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    skiprows: options.SkipRows = 0,
-    header: options.Header = True,
-    blanks: options.Blanks = None,
+    reading: Reading = PLAIN,
     json: options.Json = False,
 ) -> None:
     """Fit a learner to a table, and save it for `predict`."""
@@ -52,16 +48,7 @@ def fit(
     from ...learning.evaluation.tasks import prepare_task
 
     with about(table):
-        frame = open_table(
-            table,
-            sep,
-            categorical=categorical or (),
-            decimal=decimal,
-            encoding=encoding,
-            skiprows=skiprows,
-            header=header,
-            blanks=blanks,
-        )
+        frame = reading.table(table, categorical=categorical or ())
         if model:
             prepared = prepare_task(frame, target, (), keep or (), drop or (), task)
             (entry,), _ = choose_learners(prepared, [model], 1)
@@ -128,16 +115,12 @@ def _column_states(learner: Any) -> dict[Any, Any]:
     )
 
 
+@reads_tables
 def predict(
     model: Annotated[Path, Argument(help="A model file from `fit` or save_model.")],
     table: options.TableFile,
     output: options.TableOutput = None,
-    sep: options.Sep = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    skiprows: options.SkipRows = 0,
-    header: options.Header = True,
-    blanks: options.Blanks = None,
+    reading: Reading = PLAIN,
     json: options.Json = False,
 ) -> None:
     """Add a saved learner's prediction, and any probabilities, to each row of a table."""
@@ -146,16 +129,7 @@ def predict(
 
     learner = load_model(model)
     target = "target" if learner._target is None else learner._target
-    read = partial(
-        open_table,
-        table,
-        sep,
-        decimal=decimal,
-        encoding=encoding,
-        skiprows=skiprows,
-        header=header,
-        blanks=blanks,
-    )
+    read = partial(reading.table, table)
     frame = read(states=_column_states(learner))
     with about(table):
         if hasattr(learner, "predict_proba"):

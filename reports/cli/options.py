@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-NetworkFile = Annotated[Path, Argument(help="A network: .bif or .json, plain or gzipped.")]
-TableFile = Annotated[Path, Argument(help="A CSV, TSV or Parquet table.")]
+NetworkFile = Annotated[Path, Argument(help="A network: BIF, XMLBIF, NET, XDSL, UAI, DNE or JSON.")]
+TableFile = Annotated[Path, Argument(help="A CSV, TSV, Excel, ARFF or Parquet table.")]
 TableOutput = Annotated[
     Path | None,
     Option(
@@ -16,14 +16,9 @@ TableOutput = Annotated[
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seed for random choices.")]
 
-Sep = Annotated[str | None, Option(help="The separator, if it is unclear; 'tab' for tabs.")]
-Decimal = Annotated[str | None, Option(help="The decimal mark, ',' or '.', if it is unclear.")]
-Encoding = Annotated[str | None, Option(help="The table's encoding, such as cp1252.")]
-SkipRows = Annotated[int, Option(min=0, help="The number of lines above the header.")]
-Header = Annotated[bool, Option(help="Without one, columns are 'column 1' and so on.")]
-Blanks = Annotated[
-    list[str] | None,
-    Option("--blank", help="A token that means a blank, in place of NA, ? and so on. Repeatable."),
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://host:8786."),
 ]
 
 MODELS = (

@@ -1,11 +1,15 @@
 """The user's files and findings, as commands receive them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import wraps
+from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import pandas as pd
+from typer import Option
 
 from ...datasets import FileError, InputError, read_table
 from ...datasets.errors import shown
@@ -13,11 +17,51 @@ from ...datasets.labels import Codebook
 from ...reasoning import BayesNet
 
 
-def open_table(path: Path, sep: str | None, **options: Any) -> pd.DataFrame:
-    frame = read_table(path, sep="\t" if sep in ("tab", r"\t") else sep, **options)
-    if not len(frame):
-        raise FileError(f"{path} has a header but no rows.")
-    return frame
+@dataclass(frozen=True)
+class Reading:
+    """The options of every command that reads a table. They are `read_table`'s."""
+
+    sep: Annotated[str | None, Option(help="The separator, if unclear; 'tab' for tabs.")] = None
+    decimal: Annotated[str | None, Option(help="The decimal mark, ',' or '.', if unclear.")] = None
+    encoding: Annotated[str | None, Option(help="The table's encoding, such as cp1252.")] = None
+    skiprows: Annotated[int, Option(min=0, help="The number of lines above the header.")] = 0
+    header: Annotated[bool, Option(help="Without one, columns are 'column 1' and so on.")] = True
+    blanks: Annotated[
+        list[str] | None,
+        Option("--blank", help="A token for a blank, in place of NA, ? and so on. Repeatable."),
+    ] = None
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return asdict(self) | {"sep": "\t" if self.sep in ("tab", r"\t") else self.sep}
+
+    def table(self, path: Path, **more: Any) -> pd.DataFrame:
+        frame = read_table(path, **self.arguments, **more)
+        if not len(frame):
+            raise FileError(f"{path} has a header but no rows.")
+        return frame
+
+
+PLAIN = Reading()
+
+
+def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer an option for each field of `Reading`, in place of the command's `reading`."""
+    shared, own = signature(Reading).parameters, signature(command)
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        reading = Reading(**{name: given.pop(name) for name in shared})
+        command(**given, reading=reading)
+
+    expanded = [
+        parameter
+        for name, original in own.parameters.items()
+        for parameter in (shared.values() if name == "reading" else [original])
+    ]
+    run.__signature__ = own.replace(parameters=expanded)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in expanded}
+    return run
 
 
 @contextmanager

@@ -16,11 +16,12 @@ from ...reasoning.bayes.network import likeliest_states
 from ...reasoning.compute.progress import progress
 from . import options
 from .output import check_output, note, show_json, write_with_added
-from .reading import about, open_table, parse_findings
+from .reading import PLAIN, Reading, about, parse_findings, reads_tables
 
 _CHUNK_CELLS = 5_000_000
 
 
+@reads_tables
 def score(
     network: options.NetworkFile,
     table: options.TableFile,
@@ -32,10 +33,7 @@ def score(
     on_impossible: Annotated[
         Literal["raise", "nan"], Option(help="For a row of probability zero.")
     ] = "raise",
-    sep: options.Sep = None,
-    encoding: options.Encoding = None,
-    skiprows: options.SkipRows = 0,
-    blanks: options.Blanks = None,
+    reading: Reading = PLAIN,
     memory: options.Memory = None,
     seconds: options.Seconds = None,
     json: options.Json = False,
@@ -45,9 +43,7 @@ def score(
     net = read_network(network)
     names = Codebook(net.variables, "variable", str(network))
     target = names.labels[names.code(target)]
-    frame = open_table(
-        table, sep, states=net.all_states, encoding=encoding, skiprows=skiprows, blanks=blanks
-    )
+    frame = reading.table(table, states=net.all_states)
     with limits(memory=memory, seconds=seconds), about(table):
         posteriors = net.predict_proba(
             frame, target, on_unknown=on_unknown, on_impossible=on_impossible
