@@ -11,7 +11,7 @@ from .bayes.noisy import NoisyMax, NoisyOr
 from .bayes.propositions import Proposition, Var
 from .bayes.sampling.estimates import Estimate
 from .compute.budget import limits
-from .formats.files import read_network, write_network
+from .formats.files import read_evidence, read_factors, read_network, write_network
 from .formats.pgmpy_models import from_pgmpy, to_pgmpy
 
 __all__ = [
@@ -32,6 +32,8 @@ __all__ = [
     "bayes_rule",
     "from_pgmpy",
     "limits",
+    "read_evidence",
+    "read_factors",
     "read_network",
     "to_pgmpy",
     "write_network",

@@ -1,6 +1,6 @@
 """A network checked and numbered for the engine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -18,6 +18,12 @@ from .engine.solver import Engine
 from .noisy import NoisyMax, chain_links, full_table
 
 Node = CPT | NoisyMax
+
+
+class Cycle(InputError):
+    """Edges that lead in a circle. File readers use a variable on it to find a line."""
+
+    variable: Hashable
 
 
 class Model:
@@ -122,5 +128,8 @@ def _parents_first(parents: list[list[int]], names: Codebook) -> list[int]:
     try:
         return list(TopologicalSorter(dict(enumerate(parents))).static_order())
     except CycleError as error:
-        cycle = " -> ".join(str(names.labels[code]) for code in error.args[1])
-        raise InputError(f"The network has a cycle: {cycle}. Remove one of these edges.") from None
+        members = [str(names.labels[code]) for code in error.args[1]]
+        path = " -> ".join(members if len(members) <= 30 else [*members[:20], "...", members[0]])
+        cycle = Cycle(f"The network has a cycle: {path}. Remove one of these edges.")
+        cycle.variable = names.labels[error.args[1][0]]
+        raise cycle from None

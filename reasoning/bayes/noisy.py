@@ -13,6 +13,8 @@ from ..compute.budget import require_memory
 from ..compute.compiling import Floats
 from .cpt import distribution, own_states
 
+_ENTRIES_WORTH_A_CHECK = 100_000
+
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class NoisyMax:
@@ -49,7 +51,7 @@ class NoisyMax:
             )
             for parent, effects in _checked_causes(name, causes).items()
         }
-        leak = row(np.eye(len(book))[0] if leak is None else leak, "the leak")
+        leak = row(np.eye(1, len(book))[0] if leak is None else leak, "the leak")
         vars(self).update(name=name, states=book.labels, causes=MappingProxyType(rows), leak=leak)
 
     @property
@@ -134,7 +136,10 @@ def chain_links(node: NoisyMax, parents: Sequence[Codebook]) -> list[Floats]:
 
     A link's axes are the level so far, the parent, and the new level.
     """
-    higher = maximum_of_two(len(node.states))
+    levels = len(node.states)
+    if (entries := levels**2 * (levels + sum(map(len, parents)))) > _ENTRIES_WORTH_A_CHECK:
+        require_memory(32 * entries, f"The noisy node {shown(node.name)}", "Give it fewer states.")
+    higher = maximum_of_two(levels)
     return [np.einsum("xb,abc->axc", own, higher) for own in effects_by_state(node, parents)]
 
 

@@ -1,36 +1,226 @@
-"""Network files, by their suffix."""
+"""Network files: choosing the format, and turning bytes into text and back."""
 
-from ...datasets.errors import FileError, TooLarge
-from ...datasets.files import PathLike, format_suffix, read_text, writing_bytes
+import json
+import re
+from collections.abc import Iterable
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...datasets.errors import FileError, InputError, TooLarge, listed, require_choice, shown, warn
+from ...datasets.files import PathLike, format_suffix, read_bytes, writing_bytes
+from ..bayes.cpt import CPT
 from ..bayes.network import BayesNet
-from .bif import parse_bif
-from .json_format import parse_json, to_json
+from .draft import Draft
+from .limits import MOST_BYTES, past_limit, require_few_marks
+from .notes import read_notes
+from .outline import Outline
+from .scanner import about
 
-MOST_BYTES = 200 << 20
-_PARSERS = {".bif": parse_bif, ".json": parse_json}
+__all__ = [
+    "MOST_BYTES",
+    "format_to_write",
+    "is_network_file",
+    "read_evidence",
+    "read_factors",
+    "read_network",
+    "write_network",
+]
+
+# Each format's module is imported when it is first needed, which keeps commands quick to start.
+_MODULES = {
+    "bif": "bif",
+    "xmlbif": "xmlbif",
+    "net": "hugin",
+    "xdsl": "xdsl",
+    "uai": "uai",
+    "json": "json_format",
+    "dne": "netica",
+    "markov": "uai",
+}
+_READ_ONLY = ("dne", "markov")
+_OTHER_SUFFIXES = {".xml": "xmlbif", ".bifxml": "xmlbif", ".dnet": "dne", ".oobn": "net"}
+_SUFFIXES = {f".{name}": name for name in _MODULES if name != "markov"} | _OTHER_SUFFIXES
+_DECLARED_ENCODING = re.compile(
+    rb"""\s*+<\?xml\s[^>]*?\bencoding\s*+=\s*+["'](?!utf-?(?:16|32))([\w.:-]++)""", re.IGNORECASE
+)
+_XML = re.compile(r"\s*+<")
+_SMILE = re.compile(r"<smile[\s>]")
 
 
 def is_network_file(path: PathLike) -> bool:
-    return format_suffix(path) in _PARSERS
+    return format_suffix(path) in (*_SUFFIXES, ".neta")
 
 
-def read_network(path: PathLike, *, encoding: str | None = None) -> BayesNet:
-    """Read a BIF file or priorly's own JSON, plain or gzipped. BIF's names and states are text."""
-    if not is_network_file(path):
-        raise FileError(
-            f"{path} is not a network file: its name must end in .bif or .json, or either and .gz."
+def read_network(
+    path: PathLike,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    reversed_parents: bool | None = None,
+) -> BayesNet:
+    """Read a network file, plain or gzipped.
+
+    Args:
+        format: "bif", "xmlbif", "net", "xdsl", "uai", "dne" or "json", if the suffix does not say.
+            "markov" reads any UAI file as a product of factors.
+        encoding: by default, that of a byte-order mark or an XML declaration, or else UTF-8.
+        reversed_parents: whether XDSL or UAI tables have the first parent changing fastest, as
+            aGrUM writes them. By default, only if the file shows that aGrUM wrote it.
+    """
+    name = _format_of(path, format)
+    data = read_bytes(path, MOST_BYTES)
+    with about(path):
+        text = _decoded(data, encoding, strict=name == "json")
+        del data
+        # Weka saves XMLBIF as .bif, and either kind of XML may be named .xml.
+        if format is None and _XML.match(text):
+            name = "xdsl" if _SMILE.search(text) else "xmlbif"
+        if reversed_parents and name not in ("xdsl", "uai"):
+            raise InputError("reversed_parents is only for XDSL and UAI. Leave it out.")
+        module = _module(name)
+        require_few_marks(text, module.MARKS)
+        if name == "json":
+            return module.network_of(text)  # type: ignore[no-any-return]
+        draft = Draft(reversed_parents)
+        draft.notes = read_notes(text)
+        (module.parse_product if name == "markov" else module.parse)(text, draft)
+        net = draft.network()
+    for message, names in draft.remarks.items():
+        warn(f"{path}: {message.format(listed(names))}")
+    return net
+
+
+def read_evidence(path: PathLike, net: BayesNet) -> dict[Any, Any]:
+    """The findings in a UAI `.evid` file, which numbers the network's variables and states."""
+    from .uai import read_findings
+
+    data, model = read_bytes(path, MOST_BYTES >> 4), net._model
+    with about(path):
+        findings = read_findings(_decoded(data, None), list(map(len, model.states)))
+    return {model.names.labels[v]: model.states[v].labels[x] for v, x in findings.items()}
+
+
+def read_factors(path: PathLike) -> tuple[BayesNet, dict[Any, Any]]:
+    """A UAI file as a network, and the evidence under which that is the product of the factors.
+
+    It is for products too wide for `read_network`. The variables are uniform, and each factor is
+    a child of its scope, named "factor 0" and so on. Every query must be given the evidence.
+    """
+    from ..bayes.factors import as_observed_child
+    from .uai import MARKS, read_listing
+
+    data, draft = read_bytes(path, MOST_BYTES), Draft()
+    with about(path):
+        text = _decoded(data, None)
+        require_few_marks(text, MARKS)
+        factors = read_listing(text, draft).factors
+        roots = [
+            CPT(name, states, np.full(len(states), 1 / len(states)))
+            for name, (states, *_) in draft.variables.items()
+        ]
+        children = [
+            CPT(f"factor {i}", ["on", "off"], as_observed_child(own), map(str, own.scope))
+            for i, own in enumerate(factors)
+        ]
+        return BayesNet(roots + children), {child.name: "on" for child in children}
+
+
+def write_network(net: BayesNet, path: PathLike, *, format: str | None = None) -> None:
+    """Save a network, gzipped if the name ends in .gz. An old file stays until the new is whole.
+
+    Args:
+        format: "bif", "xmlbif", "net", "xdsl", "uai" or "json", if the suffix does not say.
+    """
+    if not isinstance(net, BayesNet):
+        raise InputError(f"Expected a BayesNet and then a path, not a {type(net).__name__}.")
+    name, remarks = format_to_write(path, format), []
+    module = _module(name)
+    with about(f"Cannot write {path}"):
+        if name == "json":
+            text = _joined([module.to_json(net)])
+        else:
+            outline = Outline(net, module.SPELLING)
+            text, remarks = _joined(module.write(outline)), outline.remarks
+        require_few_marks(text, module.MARKS)
+        data = text.encode(errors="backslashreplace")
+        _require_readable(len(data))
+    if hasattr(net, "counts") and name != "json":
+        remarks.append(
+            "it holds the tables and bins, but not the counts that they were fitted from. "
+            "To add rows later, keep the rows."
         )
-    return _PARSERS[format_suffix(path)](read_text(path, encoding, MOST_BYTES), str(path))
-
-
-def write_network(net: BayesNet, path: PathLike) -> None:
-    """Save a network as .json or .json.gz. An old file stays until the new one is whole."""
-    if format_suffix(path) != ".json":
-        raise FileError(
-            f"Cannot write {path}: a saved network's name must end in .json or .json.gz."
-        )
-    data = to_json(net).encode(errors="backslashreplace")
-    if len(data) > MOST_BYTES:
-        raise TooLarge(f"{path} would pass the {MOST_BYTES >> 20} MB that can be read back.")
+    for remark in remarks:
+        warn(f"{path}: {remark}")
     with writing_bytes(path) as file:
         file.write(data)
+
+
+def format_to_write(path: PathLike, format: str | None = None) -> str:
+    """The format's name. Commands ask first, so as to refuse a path before any work is done."""
+    name = format or _SUFFIXES.get(format_suffix(path))
+    writable = [own for own in _MODULES if own not in _READ_ONLY]
+    if format is not None and format not in _READ_ONLY:
+        require_choice("format", format, writable)
+    if name not in writable or (format is None and format_suffix(path) == ".oobn"):
+        raise FileError(
+            f"Cannot write {path}: its name must end in .bif, .xml, .net, .xdsl, .uai or .json, "
+            "with or without .gz." + (" Netica opens .net files." if name == "dne" else "")
+        )
+    return str(name)
+
+
+def _format_of(path: PathLike, format: str | None) -> str:
+    if format is not None:
+        require_choice("format", format, _MODULES)
+        return format
+    if format_suffix(path) == ".neta":
+        raise FileError(f"{path} is in Netica's binary format. In Netica, save it as a .dne file.")
+    if format_suffix(path) not in _SUFFIXES:
+        raise FileError(
+            f"{path} is not a network file: its name must end in .bif, .xml, .net, .xdsl, .uai, "
+            f".dne or .json, not {shown(Path(path).suffix)}. Rename it, or give its format."
+        )
+    return _SUFFIXES[format_suffix(path)]
+
+
+def _module(name: str) -> Any:
+    return import_module(f".{_MODULES[name]}", __package__)
+
+
+def _decoded(data: bytearray, encoding: str | None, strict: bool = False) -> str:
+    """Bytes that cannot be decoded do no harm in a comment. `Draft` refuses them in a name."""
+    if encoding is None:
+        declared = _DECLARED_ENCODING.match(data[:200])
+        encoding = declared[1].decode() if declared else json.detect_encoding(data)
+    try:
+        text = data.decode(encoding, "strict" if strict else "replace")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FileError(f"line {line}: the text is not {encoding}. Give its encoding.") from None
+    except (LookupError, ValueError):
+        raise FileError(f"{shown(encoding)} is not an encoding. Try 'utf-8' or 'cp1252'.") from None
+    if "\0" in text:
+        raise FileError(
+            "this is not text, but a binary or compressed file. Save the network in a text "
+            "format, or if it is gzipped, end its name in .gz."
+        )
+    text = text.removeprefix("\N{BOM}")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _joined(parts: Iterable[str]) -> str:
+    """Stops as soon as the text is too long."""
+    parts, pieces, length = iter(parts), [], 0
+    while some := list(islice(parts, 1000)):
+        pieces.append("".join(some))
+        _require_readable(length := length + len(pieces[-1]))
+    return "".join(pieces)
+
+
+def _require_readable(length: int) -> None:
+    if length > MOST_BYTES:
+        raise TooLarge(past_limit(MOST_BYTES >> 20, "MB that can be read back"))

@@ -9,8 +9,11 @@ from ..bayes.cpt import CPT
 from ..bayes.model import Node
 from ..bayes.network import BayesNet
 from ..bayes.noisy import NoisyMax
+from . import limits
+from .scanner import about
 
 FORMAT, VERSION = "priorly network", 1
+MARKS = "{"
 
 
 def to_json(net: BayesNet) -> str:
@@ -21,6 +24,12 @@ def to_json(net: BayesNet) -> str:
 
 
 def parse_json(text: str, source: str) -> BayesNet:
+    with about(source):
+        return network_of(text)
+
+
+def network_of(text: str) -> BayesNet:
+    limits.require_room_for(text.count(",") + 2 * text.count("["))
     try:
         document = json.loads(text)
         if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -32,13 +41,13 @@ def parse_json(text: str, source: str) -> BayesNet:
             )
         return BayesNet(list(map(_node, document["nodes"])))
     except json.JSONDecodeError as error:
-        raise FileError(f"{source}, line {error.lineno}: not valid JSON ({error.msg}).") from None
-    except InputError as error:
-        raise FileError(f"{source}: {error}") from None
+        raise FileError(f"line {error.lineno}: not valid JSON ({error.msg}).") from None
+    except InputError:
+        raise
     except KeyError as error:
-        raise FileError(f"{source}: the field or type {error} is missing or unknown.") from None
+        raise FileError(f"the field or type {error} is missing or unknown.") from None
     except (TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
-        raise FileError(f"{source}: a node is malformed ({error}). Save it again.") from None
+        raise FileError(f"a node is malformed ({error}). Save it again.") from None
 
 
 def _node_fields(node: Node) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from ...datasets import InputError
-from . import analyses, learning_networks, models, queries, rows
+from . import analyses, convert, learning_networks, models, queries, rows
 from .output import note
 
 _BAD_INPUT = 2
@@ -28,6 +28,7 @@ for command in (
     models.fit,
     models.predict,
     learning_networks.learn,
+    convert.convert,
     analyses.crosscheck,
 ):
     app.command()(command)

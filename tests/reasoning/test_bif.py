@@ -5,7 +5,7 @@ import pytest
 from corpus import corpus_file
 from numpy.testing import assert_allclose
 
-from priorly.datasets import FileError
+from priorly.datasets import FileError, TooLarge
 from priorly.reasoning import read_network
 
 BIF = """network demo { }
@@ -50,14 +50,14 @@ def test_gzip_and_names_with_spaces(write):
     [
         ("0.5, 0.5, 0;", "0.5, 0.4, 0;", "line 7: The row of 'B' for A='a/b' sums to 0.9"),
         ("0.5, 0.5, 0;", "0.5, 0.5;", "line 7: 'B' needs 3 numbers"),
-        ("0.5, 0.5, 0;", "0.5, half, 0;", "line 7.*not a list of numbers"),
+        ("0.5, 0.5, 0;", "0.5, half, 0;", "line 7: expected a number, but found 'half'"),
         ("0.7;", "0.7", "line 6: expected a row"),
         ("(a/b) 0.5, 0.5, 0;", "", r"line 5: the row \(a/b\) of 'B' is missing"),
         ("(a/b)", "(<5)", "line 7.*given twice"),
         ("(a/b)", "(a/c)", "line 7: 'a/c' is not a state of 'A'"),
-        ("B | A", "B | Q", "line 5: 'Q' has no variable block"),
+        ("B | A", "B | Q", "line 5: 'Q' is not declared"),
         ("[ 3 ]", "[ 4 ]", "line 3: 'B' declares 4 states"),
-        ("probability ( A ) { table 0.25, 0.75; }", "", "line 2: 'A' has no probability block"),
+        ("probability ( A ) { table 0.25, 0.75; }", "", "line 2: 'A' has no table"),
         ("( A ) { table", "( A | B ) { default", "cycle"),
         ("0;\n}", "0;", "found the end of the file"),
         (BIF, "", "expected a variable"),
@@ -71,7 +71,7 @@ def test_errors_give_the_line(old, new, message, write):
 def test_a_small_file_cannot_ask_for_a_huge_table(write):
     text = "".join(f"variable v{i} {{ type discrete [2] {{ a, b }}; }}\n" for i in range(40))
     text += f"probability ( {' '.join(f'v{i}' for i in range(40))} ) {{ default 0.5 0.5; }}"
-    with pytest.raises(FileError, match="past the limit"):
+    with pytest.raises(TooLarge, match="past the limit"):
         read_network(write(text, "n.bif"))
 
 

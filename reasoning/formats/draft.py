@@ -1,0 +1,233 @@
+"""A network as a file describes it, and its assembly. Every format's reader fills one in."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ...datasets.errors import FileError, InputError, TooLarge, listed, shown
+from ...datasets.labels import Codebook
+from ..bayes.cpt import CPT, MOST_PARENTS, BadRow
+from ..bayes.model import Cycle, Node
+from ..bayes.network import BayesNet
+from ..bayes.noisy import NoisyMax, full_table
+from ..compute.compiling import Floats
+from . import limits
+from .notes import Note
+from .scanner import Span
+from .tables import Family, Table
+
+Kind = Literal["chance", "decision", "utility"]
+
+_MOST_EXPANDED = 20_000  # entries of a noisy node that is read as a table
+
+
+class Variable(NamedTuple):
+    states: tuple[Any, ...]
+    span: Span
+    kind: Kind
+
+
+class Definition(NamedTuple):
+    parents: Sequence[str]
+    span: Span
+    table: Table | None  # A decision has none, and a utility has a number for each setting.
+
+
+@dataclass
+class Effects(Table):
+    """A noisy-MAX node: `fill` gives a row for each state of each parent, and then the leak's.
+
+    The node's own states run from the highest to the absent one.
+    """
+
+    def entries(self, family: Family) -> int:
+        expanded = min(math.prod(family.shape), _MOST_EXPANDED)
+        return expanded + limits.noisy_entries(len(family.states), sum(family.shape[:-1]))
+
+
+class Draft:
+    """Variables and their tables, in any order, under the names that the file uses."""
+
+    def __init__(self, reversed_parents: bool | None = None) -> None:
+        self.variables: dict[str, Variable] = {}
+        self.definitions: dict[str, Definition] = {}
+        self.notes: dict[str, Note] = {}
+        self.remarks: dict[str, list[Any]] = {}
+        self.reversed_parents = reversed_parents
+        self._states = 0
+
+    def declare(self, name: str, states: Sequence[Any], span: Span, kind: Kind = "chance") -> None:
+        if name in self.variables:
+            raise span.error(f"the variable {shown(name)} is declared twice. Keep one.")
+        self.reserve(name, len(states), span)
+        texts = [name, *map(str, states)]
+        if max(map(len, texts)) > limits.MOST_NAME_LENGTH:
+            limit = limits.past_limit(limits.MOST_NAME_LENGTH, "characters in a name")
+            raise span.error(f"with {shown(name)}, {limit}", TooLarge)
+        if "\N{REPLACEMENT CHARACTER}" in "".join(texts):
+            raise span.error(
+                f"a name or state of {shown(name)} is not in the encoding that was assumed. "
+                "Save the file as UTF-8, or give its encoding, such as cp1252, to read_network "
+                "or `priorly convert`."
+            )
+        if not all(map(str.strip, texts)) or not (states or kind == "utility"):
+            raise span.error(f"{shown(name)} needs a name and states, and none may be blank.")
+        if len(set(states)) < len(states):
+            raise span.error(f"{shown(name)} has two states of the same name. Rename one.")
+        self._states += len(states)
+        self.variables[name] = Variable(tuple(states), span, kind)
+
+    def reserve(self, name: str, states: int, span: Span) -> None:
+        """Refuses a variable with so many states, before they are made."""
+        for count, most, things in (
+            (len(self.variables) + 1, limits.MOST_VARIABLES, "variables"),
+            (states, limits.MOST_STATES, "states of a variable"),
+            (self._states + states, limits.MOST_STATES_IN_ALL, "states in all"),
+        ):
+            if count > most:
+                raise span.error(f"with {shown(name)}, {limits.past_limit(most, things)}", TooLarge)
+
+    def define(self, name: str, parents: Sequence[str], span: Span, table: Table | None) -> None:
+        if name in self.definitions:
+            raise span.error(f"{shown(name)} has two tables. Keep one.")
+        if len(self.definitions) == limits.MOST_VARIABLES:
+            raise span.error(limits.past_limit(limits.MOST_VARIABLES, "variables"), TooLarge)
+        self.definitions[name] = Definition(parents, span, table)
+
+    def remark(self, message: str, *names: Any) -> None:
+        """Something that the user must be told. The names that it concerns replace its `{}`."""
+        self.remarks.setdefault(message, []).extend(names)
+
+    def has_finding(self, name: str) -> None:
+        self.remark(
+            "the findings saved on {} are not applied. Give them as evidence in a query.", name
+        )
+
+    def written_by_agrum(self) -> None:
+        """aGrUM writes XDSL and UAI tables with the first parent changing fastest."""
+        if self.reversed_parents is not None:
+            return
+        self.reversed_parents = True
+        for name, definition in self.definitions.items():
+            if len(definition.parents) > 1:
+                self.remark(
+                    "aGrUM wrote it, so the tables of {} are read in aGrUM's order of parents, "
+                    "which is the reverse of the format's. Other programs will misread them. "
+                    "To choose the order, set reversed_parents.",
+                    name,
+                )
+
+    def network(self) -> BayesNet:
+        self._require_chance_nodes()
+        families = self._families()
+        if self.notes.keys() == families.keys():
+            families = {name: families[name] for name in self.notes}
+        flipped = self._flipped(families)
+        nodes = [self._node(family, flipped) for family in families.values()]
+        try:
+            return BayesNet(nodes)
+        except (BadRow, Cycle) as error:
+            family = list(families.values())[[node.name for node in nodes].index(error.variable)]
+            _, span, table = self.definitions[family.name]
+            if isinstance(error, BadRow) and table and flipped.isdisjoint(family.parents):
+                span = table.row_span(family, error.place)
+            raise span.error(str(error)) from None
+
+    def _require_chance_nodes(self) -> None:
+        if not self.variables:
+            raise FileError("line 1: there are no variables. Check the file's format.")
+        if others := [name for name, own in self.variables.items() if own.kind != "chance"]:
+            raise self.variables[others[0]].span.error(
+                f"this is an influence diagram, with the decision or utility nodes "
+                f"{listed(others, 20)}. Only chance nodes can be read: remove these, or make "
+                "them chance nodes."
+            )
+
+    def _families(self) -> dict[str, Family]:
+        """Each variable's family, if all their tables together are within the limits."""
+        names = Codebook(self.variables, "variable", "the file")
+
+        def declared(name: str, span: Span) -> str:
+            if name in self.variables:
+                return name
+            if (code := names.find(name)) < 0:
+                raise span.error(f"{shown(name)} is not declared as a variable. Declare it.")
+            return str(names.labels[code])
+
+        for name in [name for name in self.definitions if name not in self.variables]:
+            definition = self.definitions.pop(name)
+            self.define(declared(name, definition.span), *definition)
+        families, entries = {}, 0
+        for name, (states, span, _) in self.variables.items():
+            parents, span, table = self.definitions.get(name, ((), span, None))
+            if table is None:
+                raise span.error(f"{shown(name)} has no table. Add one.")
+            if len(parents) > MOST_PARENTS and not isinstance(table, Effects):
+                limit = limits.past_limit(MOST_PARENTS, "parents of a table")
+                raise span.error(f"with {shown(name)}, {limit}", TooLarge)
+            parents = [declared(p, span) for p in parents[:: -1 if self.reversed_parents else 1]]
+            if len(set(parents)) < len(parents):
+                raise span.error(f"{shown(name)} names a parent twice. Keep one.")
+            theirs = [self.variables[parent].states for parent in parents]
+            shape = (*map(len, theirs), len(states))
+            family = families[name] = Family(name, states, parents, theirs, shape)
+            if (entries := entries + table.entries(family)) > limits.MOST_ENTRIES:
+                limit = limits.past_limit(limits.MOST_ENTRIES, "table entries")
+                raise span.error(f"with {shown(name)}, {limit}", TooLarge)
+        limits.require_few_entries(entries)
+        return families
+
+    def _flipped(self, families: dict[str, Family]) -> set[str]:
+        """The variables whose states the network lists in the reverse of the file's order."""
+        flipped = {name for name, note in self.notes.items() if note.is_reversed}
+        for name, family in families.items():
+            is_noisy = isinstance(self.definitions[name].table, Effects)
+            if is_noisy and name not in flipped and math.prod(family.shape) > _MOST_EXPANDED:
+                flipped.add(name)
+                self.remark(
+                    "the states of the noisy nodes {} run from absent to highest, which is the "
+                    "reverse of their order in the file.",
+                    name,
+                )
+        return flipped
+
+    def _name(self, name: str) -> Any:
+        return self.notes[name].name if name in self.notes else name
+
+    def _labels(self, name: str) -> Sequence[Any]:
+        """In the file's order."""
+        states = self.variables[name].states
+        return [self.notes[name].states.get(x, x) for x in states] if name in self.notes else states
+
+    def _node(self, family: Family, flipped: set[str]) -> Node:
+        _, span, table = self.definitions[family.name]
+        assert table is not None
+        numbers = table.fill(family)
+        try:
+            if isinstance(table, Effects):
+                noisy = self._noisy(family, numbers)
+                if family.name in flipped:
+                    return noisy
+                # Only as a table can its states keep the file's order.
+                books = [Codebook(self._labels(parent)) for parent in family.parents]
+                numbers = full_table(noisy, books)[..., ::-1]
+            numbers, states = numbers.reshape(family.shape), self._labels(family.name)
+            if flipped:
+                members = [*family.parents, family.name]
+                numbers = np.flip(numbers, tuple(i for i, x in enumerate(members) if x in flipped))
+                states = states[::-1] if family.name in flipped else states
+            return CPT(self._name(family.name), states, numbers, map(self._name, family.parents))
+        except InputError as error:
+            raise (table.span if isinstance(table, Effects) else span).error(str(error)) from None
+
+    def _noisy(self, family: Family, numbers: Floats) -> NoisyMax:
+        rows, causes = iter(numbers[:, ::-1].tolist()), {}
+        idle = [1.0] + [0.0] * (len(family.states) - 1)
+        for parent in family.parents:
+            effects = zip(self._labels(parent), rows, strict=False)
+            causes[self._name(parent)] = {state: row for state, row in effects if row != idle}
+        states = self._labels(family.name)[::-1]
+        return NoisyMax(self._name(family.name), states, causes, next(rows))

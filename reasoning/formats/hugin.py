@@ -1,0 +1,194 @@
+"""Hugin's NET language, as Hugin, SamIam, GeNIe, bnlearn, pgmpy and aGrUM write it."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...datasets.errors import FileError, shown
+from ..bayes.cpt import ROW_TOLERANCE
+from ..compute.compiling import Floats
+from .blocks import STRING, Block, parse_blocks
+from .draft import Draft, Kind
+from .levels import numeric_states
+from .limits import MOST_VARIABLES
+from .outline import Outline, Spelling
+from .scanner import Comments
+from .tables import Family, Listed
+
+MARKS = ';="%{'
+
+_COMMENTS = Comments(STRING, line="%")
+_PAJEK = re.compile(r"\s*+\*(?:vertices|network)\b", re.IGNORECASE)
+_HEADING = re.compile(r"((?:(?:discrete|continuous)\s++)?\w*+)\s*+(.*)", re.DOTALL)
+_POTENTIAL = re.compile(r"\(([^|()]*+)(?:\|([^|()]*+))?\)")
+_INNERMOST = re.compile(r"\(([^()]*+)\)")
+_KINDS: dict[str, Kind] = {
+    "node": "chance",
+    "discrete node": "chance",
+    "decision": "decision",
+    "discrete decision": "decision",
+    "utility": "utility",
+}
+_FIXES = {
+    "continuous node": "Replace it with a discrete node of intervals.",
+    "function": "Remove it, or make it a chance node.",
+    "discrete function": "Make it a chance node.",
+    "instance": "Have Hugin save the flat network, or runtime domain, of the class.",
+}
+
+_KEYWORDS = (
+    "net|node|potential|data|experience|fading|discrete|continuous|decision|utility|function|"
+    "class|instance|temporal"
+)
+_TEXT = re.compile(r"(?!.*/[/*])(?=.*\S)[ !#-\[\]-~]++").fullmatch  # ASCII, but for " and \
+SPELLING = Spelling(re.compile(rf"(?!(?:{_KEYWORDS})\Z)[A-Za-z_]\w*+", re.ASCII).fullmatch, _TEXT)
+
+
+def parse(text: str, draft: Draft) -> None:
+    text = _COMMENTS.removed_from(text)
+    if _PAJEK.match(text):
+        raise FileError(
+            "this is a Pajek graph, which has no probabilities, and not a Hugin network. "
+            "networkx.read_pajek opens it."
+        )
+    blocks = parse_blocks(text).blocks
+    classes = [block for block in blocks if _kind_and_name(block)[0] == "class"]
+    if len(classes) > 1:
+        raise classes[1].span.error(
+            f"{shown(classes[1].heading)} is a second class. {_FIXES['instance']}"
+        )
+    for block in [*blocks, *(classes[0].blocks if classes else ())]:
+        kind, name = _kind_and_name(block)
+        if kind in _KINDS and len(name.split(None, 1)) == 1:
+            states = [] if kind == "utility" else _states(block, name)
+            draft.declare(name, states, block.span, _KINDS[kind])
+        elif kind == "potential":
+            _potential(block, name, draft)
+        elif kind not in ("net", "class") or (kind == "class" and block is not classes[0]):
+            fix = _FIXES.get(kind, "Only discrete nodes and their potentials can be.")
+            raise block.span.error(f"{shown(block.heading)} cannot be read. {fix}")
+
+
+def _kind_and_name(block: Block) -> tuple[str, str]:
+    match = _HEADING.match(block.heading)
+    assert match
+    return " ".join(match[1].split()), match[2]
+
+
+def _states(block: Block, name: str) -> list[Any]:
+    """Hugin lets labels be blank. The states then go by their values, or their places."""
+    labels, subtype = block.items("states"), block.word("subtype")
+    values = block.get("state_values")
+    if labels and all(map(str.strip, labels)):
+        return labels
+    if values and subtype in ("number", "interval"):
+        states = numeric_states(values, name, are_bounds=subtype == "interval")
+        if labels and len(labels) != len(states):
+            raise values.error(
+                f"the states and state_values of {shown(name)} must agree in number."
+            )
+        return states
+    if subtype == "boolean":
+        return ["false", "true"]
+    return [label if label.strip() else str(place) for place, label in enumerate(labels)]
+
+
+def _potential(block: Block, family: str, draft: Draft) -> None:
+    match = _POTENTIAL.fullmatch(family)
+    if not match or len(match[1].split(None, 1)) != 1:
+        raise block.span.error(
+            f"{shown(block.heading)} must name one node, as in 'potential (node | parents)'."
+        )
+    name, data = match[1].strip(), block.get("data")
+    has_expression = block.get("model_data") is not None
+    if has_expression and not data:
+        raise block.span.error(_only_expression(name))
+    parents = (match[2] or "").replace(",", " ").split(None, MOST_VARIABLES)
+    draft.define(name, parents, block.span, data and _Weights(data, draft, has_expression))
+
+
+def _only_expression(name: str) -> str:
+    return (
+        f"{shown(name)} has an expression (model_data) in place of a table. "
+        "In Hugin, compile the network and switch the node to a manual table."
+    )
+
+
+@dataclass
+class _Weights(Listed):
+    """Hugin scales each row to sum to one, so rows may be counts."""
+
+    draft: Draft
+    has_expression: bool
+
+    def fill(self, family: Family) -> Floats:
+        rows = super().fill(family).reshape(-1, len(family.states))
+        if self.has_expression:
+            if rows.min() == rows.max():  # as it is until Hugin has generated it
+                raise self.span.error(_only_expression(family.name))
+            self.draft.remark(
+                "the expressions of {} are not evaluated, and the tables saved with them are "
+                "used. If these may be out of date, compile the network in Hugin and save it.",
+                family.name,
+            )
+        with np.errstate(all="ignore"):
+            totals = rows.sum(axis=1)
+        if abs(totals - 1).max() <= ROW_TOLERANCE:
+            return rows
+        self._require_whole_rows(family)
+        # A row that no scale can mend stays as it is, to be refused like any other.
+        off = (abs(totals - 1) > 1e-14) & (totals > 0) & (totals < np.inf) & (rows.min(axis=1) >= 0)
+        if (rows[off & (abs(totals - 1) > ROW_TOLERANCE)] % 1).any():
+            self.draft.remark(
+                "some rows of {} neither sum to 1 nor are whole counts. They are scaled to sum "
+                "to 1, as Hugin does. Check them for slips.",
+                family.name,
+            )
+        rows[off] /= totals[off, None]
+        return rows
+
+    def _require_whole_rows(self, family: Family) -> None:
+        """With counts, only the parentheses can show that the numbers are out of step."""
+        width = len(family.states)
+        for group in _INNERMOST.finditer(self.span.whole, self.span.start, self.span.end):
+            if len(group[1].replace(",", " ").split()) % width:
+                raise self.span._replace(start=group.start()).error(
+                    f"each row of {shown(family.name)} needs {width} numbers. Mend this one."
+                )
+
+
+def write(outline: Outline) -> Iterator[str]:
+    outline.keep_noisy()
+    yield from outline.notes("%")
+    yield "net\n{\n  node_size = (80 40);\n}\n"
+    bottom = max(y for _, y in outline.positions)  # Hugin's y axis points up.
+    for v, name in enumerate(outline.names):
+        label = str(outline.labels[v])
+        states = " ".join(f'"{state}"' for state in outline.states[v])
+        shows = label if _TEXT(label) and "node " not in label else name  # pgmpy sees a node there
+        yield f'\nnode {name}\n{{\n  label = "{shows}";\n'
+        x, y = outline.positions[v]
+        yield f"  position = ({x} {bottom - y});\n"
+        yield f"  states = ({states});\n}}\n"
+    for v, name in enumerate(outline.names):
+        parents = " | " + " ".join(outline.parent_names(v)) if outline.parents[v] else ""
+        yield f"\npotential ({name}{parents})\n{{\n  data ="
+        sizes = [len(outline.states[parent]) for parent in outline.parents[v]]
+        yield from _nested(outline.rows(v), sizes)
+        yield ";\n}\n"
+
+
+def _nested(rows: Iterator[str], sizes: list[int]) -> Iterator[str]:
+    """With a level of parentheses for each parent."""
+    ends = np.ones(math.prod(sizes), np.int8)  # how many levels end at each row
+    for axis in range(len(sizes)):
+        span = math.prod(sizes[axis:])
+        ends[span - 1 :: span] += 1
+    opened = len(sizes) + 1
+    for row, closed in zip(rows, ends.tolist(), strict=True):
+        yield f"\n    {'(' * opened}{row}{')' * closed}"
+        opened = closed

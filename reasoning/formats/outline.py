@@ -1,0 +1,175 @@
+"""A network under names that a format can hold. Every format's writer starts from one."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...datasets.errors import TooLarge, listed, shown
+from ..bayes.cpt import MOST_PARENTS
+from ..bayes.network import BayesNet
+from ..compute.compiling import Floats
+from . import limits
+from .notes import Note, note_text
+
+_IN_WORDS = str.maketrans({"<": "lt_", ">": "gt_", "=": "eq_", "+": "_plus", "%": "_pct"})
+_MINUS = re.compile(r"(?<![A-Za-z0-9])-(?=[0-9]|inf)")
+_LONGEST_STAND_IN = 40
+_NUMBERS_AT_A_TIME = 1 << 15
+
+
+class Spelling(NamedTuple):
+    """What a format, and the other programs that read it, accept as a name and as a state."""
+
+    name: Callable[[str], object]
+    state: Callable[[str], object]
+    ignores_case: bool = False  # of names
+
+
+class Outline:
+    """Variables go by their numbers. `spelling` is None for a format that has only numbers."""
+
+    def __init__(self, net: BayesNet, spelling: Spelling | None) -> None:
+        self.model = model = net._model
+        self.parents, self.labels = model.parents, model.names.labels
+        self.variables = range(len(self.labels))
+        self.remarks: list[str] = []
+        self.reversed: set[int] = set()
+        self._require_readable()
+        if spelling is None:
+            self.names = list(map(str, self.variables))
+            self.states = [list(map(str, range(len(states)))) for states in model.states]
+        else:
+            fold = str.casefold if spelling.ignores_case else str
+            self.names = _spelt(self.labels, spelling.name, "v", fold)
+            self.states = [_spelt(own.labels, spelling.state, "s", str) for own in model.states]
+        self._note_states = [
+            {text: x for text, x in zip(texts, own.labels, strict=True) if not _is_same(text, x)}
+            for texts, own in zip(self.states, model.states, strict=True)
+        ]
+
+    def _require_readable(self) -> None:
+        sizes = list(map(len, self.model.states))
+        for count, most, things in (
+            (len(sizes), limits.MOST_VARIABLES, "variables"),
+            (max(sizes), limits.MOST_STATES, "states of a variable"),
+            (sum(sizes), limits.MOST_STATES_IN_ALL, "states in all"),
+        ):
+            if count > most:
+                raise TooLarge(limits.past_limit(most, things))
+
+    def keep_noisy(self, kept: Collection[int] = ()) -> None:
+        """Checks that the other noisy nodes can be full tables. Those kept run highest first."""
+        self.reversed = set(kept)
+        for v in kept:
+            self.states[v].reverse()
+        expanded = [v for v in self.model.noisy if v not in self.reversed]
+        entries = sum(map(self._entries, self.variables))
+        if expanded:
+            largest = max(expanded, key=self._entries)
+            if entries > limits.MOST_ENTRIES or any(
+                len(self.parents[v]) > MOST_PARENTS for v in expanded
+            ):
+                raise TooLarge(
+                    f"as a full table, the noisy node {shown(self.labels[largest])} takes the "
+                    f"network past the limit of {limits.MOST_ENTRIES:,} entries or {MOST_PARENTS} "
+                    "parents. Write .json or .xdsl, which keep such nodes."
+                )
+            self.remarks.append(
+                f"the noisy nodes {listed([self.labels[v] for v in expanded])} are written as "
+                "full tables, which give the same answers. A .json file keeps them as they are."
+            )
+        limits.require_few_entries(entries)
+
+    def _entries(self, v: int) -> int:
+        sizes = [len(self.states[parent]) for parent in self.parents[v]]
+        if v in self.reversed:
+            return limits.noisy_entries(len(self.states[v]), sum(sizes))
+        return math.prod(sizes) * len(self.states[v])
+
+    @cached_property
+    def parents_first(self) -> list[int]:
+        return [v for v in self.model.engine.net.order.tolist() if v < len(self.names)]
+
+    @cached_property
+    def positions(self) -> list[tuple[int, int]]:
+        """A row for each generation, so that an editor does not pile the nodes on one spot."""
+        depths, taken = [0] * len(self.names), Counter[int]()
+        positions = [(0, 0)] * len(self.names)
+        for v in self.parents_first:
+            depth = depths[v] = max((depths[parent] + 1 for parent in self.parents[v]), default=0)
+            positions[v] = 40 + 120 * taken[depth], 40 + 90 * depth
+            taken[depth] += 1
+        return positions
+
+    def parent_names(self, v: int) -> list[str]:
+        return [self.names[parent] for parent in self.parents[v]]
+
+    def rows(self, v: int, separator: str = " ") -> Iterator[str]:
+        """The table's rows as text, with the last parent changing fastest."""
+        table = self.model.table(v)
+        if axes := [i for i, parent in enumerate(self.parents[v]) if parent in self.reversed]:
+            table = np.flip(table, tuple(axes))
+        return rows_text(table.reshape(-1, table.shape[-1]), separator)
+
+    def notes(self, opening: str, closing: str = "", *, keep_order: bool = False) -> Iterator[str]:
+        """Comment lines for the labels that differ. With one for each, they keep the order too."""
+        for v, name in enumerate(self.names):
+            note = Note(self.labels[v], self._note_states[v], v in self.reversed)
+            if keep_order or note.states or note.is_reversed or not _is_same(name, note.name):
+                yield f"{opening} {note_text(name, note)}{closing}\n"
+
+
+def rows_text(rows: Floats, separator: str = " ") -> Iterator[str]:
+    """Each number has the fewest digits that give it back exactly."""
+    width = rows.shape[1]
+    step = _NUMBERS_AT_A_TIME // width + 1
+    for start in range(0, len(rows), step):
+        texts = map(repr, (rows[start : start + step].ravel() + 0.0).tolist())  # not -0.0
+        yield from map(separator.join, zip(*[texts] * width, strict=True))
+
+
+def _is_same(text: str, label: Any) -> bool:
+    return isinstance(label, str) and label == text
+
+
+def _spelt(
+    labels: Sequence[Any],
+    is_valid: Callable[[str], object],
+    prefix: str,
+    fold: Callable[[str], str],
+) -> list[str]:
+    """A distinct, valid text for each label: its own if possible, or else one that recalls it."""
+    texts, taken, awkward = list(map(str, labels)), set(), []
+    for place, text in enumerate(texts):
+        if len(text) <= limits.MOST_NAME_LENGTH and is_valid(text) and fold(text) not in taken:
+            taken.add(fold(text))
+        else:
+            awkward.append(place)
+    number = 0
+    for place in awkward:
+        stem = _stand_in(texts[place])
+        choices = (stem, f"{prefix}_{stem}") if stem else ()
+        text = next((x for x in choices if x[0].isalpha() and is_valid(x)), "")
+        stem = text or prefix
+        while not text or fold(text) in taken:
+            number += 1
+            text = f"{stem}_{number}"
+        taken.add(fold(text))
+        texts[place] = text
+    return texts
+
+
+def _stand_in(text: str) -> str:
+    """
+    >>> _stand_in("Größe >= -1.5"), _stand_in("(1.5, 2.0]")
+    ('Grosse_gt_eq_minus_1_5', '1_5_2_0')
+    """
+    text = _MINUS.sub("minus_", text[:200]).translate(_IN_WORDS).replace("ß", "ss")
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return "_".join(re.findall("[A-Za-z0-9]+", plain))[:_LONGEST_STAND_IN]

@@ -1,0 +1,190 @@
+"""The ways in which files give a table, each turned into an array shaped (*parents, states)."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...datasets.errors import InputError, counted, shown
+from ...datasets.labels import Codebook
+from ..compute.compiling import Floats
+from .scanner import Span, numbers_or_none
+
+_NUMBERS_AT_A_TIME = 1 << 15
+
+
+class Family(NamedTuple):
+    """A variable and its parents, once the states of them all are known."""
+
+    name: str
+    states: tuple[str, ...]
+    parents: Sequence[str]
+    parent_states: Sequence[tuple[str, ...]]
+    shape: tuple[int, ...]
+
+    @property
+    def rows(self) -> int:
+        return math.prod(self.shape[:-1])
+
+
+@dataclass
+class Table:
+    """A table as a file gives it. Nothing is built until every table's size has been checked."""
+
+    span: Span
+
+    def entries(self, family: Family) -> int:
+        return math.prod(family.shape)
+
+    def fill(self, family: Family) -> Floats:
+        """With the entries in the order of `family.shape`, though not always in that shape."""
+        raise NotImplementedError
+
+    def row_span(self, family: Family, row: int) -> Span:
+        return self.span
+
+
+class Listed(Table):
+    """Row after row, with the last parent changing fastest."""
+
+    def fill(self, family: Family) -> Floats:
+        return self.span.numbers(family.name, math.prod(family.shape))
+
+    def row_span(self, family: Family, row: int) -> Span:
+        return self.span.word(row * len(family.states))
+
+
+@dataclass
+class Given(Listed):
+    """Numbers that are already parsed."""
+
+    numbers: Floats
+
+    def fill(self, family: Family) -> Floats:
+        return self.numbers
+
+
+@dataclass
+class Outcomes(Table):
+    """A certain state for each setting of the parents."""
+
+    code: Callable[[str], int] | None = None
+
+    def fill(self, family: Family) -> Floats:
+        words = self.span.words(family.rows)
+        if len(words) != family.rows:
+            raise self.span.error(
+                f"{shown(family.name)} needs {counted(family.rows, 'resulting state')}, "
+                "one for each setting of its parents."
+            )
+        code, codes = self.code or Codebook(family.states, "state", shown(family.name)).code, {}
+        for word in dict.fromkeys(words):
+            try:
+                codes[word] = code(word)
+            except InputError as error:
+                raise self.span.word(words.index(word)).error(str(error)) from None
+        table = np.zeros((family.rows, len(family.states)))
+        table[np.arange(family.rows), [codes[word] for word in words]] = 1
+        return table
+
+
+@dataclass
+class Labelled(Table):
+    """BIF's table: `whole` applies first, then `default`, then rows that name their setting.
+
+    `whole` has the variable's own state changing slowest. `keys` and `texts` hold each row's
+    setting and numbers, `labels` parts a key into so many labels, and `locate` finds a row again.
+    """
+
+    labels: Callable[[Any, int], Sequence[str]]
+    locate: Callable[[int], Span]
+    keys: list[Any] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    whole: Span | None = None
+    default: Span | None = None
+
+    def fill(self, family: Family) -> Floats:
+        rows, width = family.rows, len(family.states)
+        table = np.empty((rows, width))
+        if self.whole:
+            table[:] = self.whole.numbers(family.name, table.size).reshape(width, -1).T
+        if self.default:
+            table[:] = self.default.numbers(family.name, width)
+        places = self._places(family)
+        step = _NUMBERS_AT_A_TIME // width + 1
+        for start in range(0, len(places), step):
+            table[places[start : start + step]] = self._rows(family, start, step)
+        if len(places) < rows and not (self.whole or self.default):
+            given = set(places)
+            at = np.unravel_index(next(i for i in range(rows) if i not in given), family.shape[:-1])
+            setting = ", ".join(own[i] for own, i in zip(family.parent_states, at, strict=True))
+            raise self.span.error(
+                f"the row ({setting}) of {shown(family.name)} is missing. Add it."
+            )
+        return table
+
+    def row_span(self, family: Family, row: int) -> Span:
+        places = self._places(family)
+        if row in places:
+            return self.locate(places.index(row))
+        return self.default or (self.whole or self.span).word(row if self.whole else 0)
+
+    def _rows(self, family: Family, start: int, count: int) -> Floats:
+        """Rows are parsed together. A NaN after each shows whether all have the right length."""
+        texts, width = self.texts[start : start + count], len(family.states)
+        numbers = numbers_or_none(" nan ".join(texts) + " nan")
+        if numbers is not None and len(numbers) == len(texts) * (width + 1):
+            rows = numbers.reshape(-1, width + 1)
+            if np.isnan(rows[:, width]).all():
+                return rows[:, :width]
+        return np.array([self._row(family, start + i) for i in range(len(texts))])
+
+    def _row(self, family: Family, row: int) -> Floats:
+        numbers = numbers_or_none(self.texts[row])
+        if numbers is not None and len(numbers) == len(family.states):
+            return numbers
+        return self.locate(row).numbers(family.name, len(family.states))
+
+    def _places(self, family: Family) -> list[int]:
+        """Where each row goes in the table."""
+        if not self.keys:
+            return []
+        places: list[Any] = [None] * len(self.keys)
+        if len(self.keys) == family.rows and self._usual_keys_are_small(family):
+            usual = map(", ".join, product(*family.parent_states))
+            places = list(map(dict(zip(usual, range(family.rows), strict=True)).get, self.keys))
+        if None in places:
+            members = zip(family.parents, family.parent_states, strict=True)
+            books = [Codebook(states, "state", shown(name)) for name, states in members]
+            places = [self._place(family, books, row) for row in range(len(places))]
+        if len(set(places)) < len(places):
+            first: dict[int, int] = {}
+            row = next(i for i, place in enumerate(places) if first.setdefault(place, i) != i)
+            setting = ", ".join(self.labels(self.keys[row], len(family.parents)))
+            message = f"the row ({setting}) of {shown(family.name)} is given twice. Keep one."
+            raise self.locate(row).error(message)
+        return places
+
+    def _usual_keys_are_small(self, family: Family) -> bool:
+        """The usual spelling of every key is worth making only if the file holds as much text."""
+        if family.rows < 100:
+            return True
+        mean = sum(sum(map(len, states)) / len(states) for states in family.parent_states)
+        return mean * family.rows <= sum(map(len, self.keys))
+
+    def _place(self, family: Family, books: list[Codebook], row: int) -> int:
+        labels, place = self.labels(self.keys[row], len(books)), 0
+        if len(labels) != len(books):
+            raise self.locate(row).error(
+                f"a row of {shown(family.name)} must name one state for each of "
+                f"{shown(list(family.parents))}."
+            )
+        try:
+            for book, label in zip(books, labels, strict=True):
+                place = place * len(book.labels) + book.code(label)
+        except InputError as error:
+            raise self.locate(row).error(str(error)) from None
+        return place

@@ -1,0 +1,161 @@
+"""GeNIe's XDSL."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
+
+import numpy as np
+
+from ...datasets.errors import shown
+from ..bayes.noisy import effects_by_state
+from ..compute.compiling import Floats
+from .draft import Draft, Effects, Kind
+from .limits import MOST_VARIABLES
+from .markup import MARKS, TEXT, Element, parse_markup
+from .outline import Outline, Spelling, rows_text
+from .scanner import Span
+from .tables import Family, Listed, Outcomes, Table
+
+__all__ = ["MARKS", "SPELLING", "parse", "write"]
+
+_KINDS: dict[str, Kind] = {
+    "cpt": "chance",
+    "deterministic": "chance",
+    "noisymax": "chance",
+    "decision": "decision",
+    "utility": "utility",
+    "mau": "utility",
+}
+_IDENTIFIER = re.compile(r"[A-Za-z]\w*+", re.ASCII).fullmatch
+SPELLING = Spelling(_IDENTIFIER, _IDENTIFIER, ignores_case=True)
+
+
+def parse(text: str, draft: Draft) -> None:
+    root = parse_markup(text)
+    if root.tag != "smile":
+        raise root.span.error(f"XDSL starts with 'smile', not {shown(root.tag)}. Check the format.")
+    for node in root.one("nodes").children:
+        _node(node, draft)
+    for section in root.all("dynamic"):
+        if section.children:
+            raise _dynamic(section.children[0])
+    programs = [x.attribute("app") for own in root.all("extensions") for x in own.all("genie")]
+    if any("agrum" in program.lower() for program in programs):
+        draft.written_by_agrum()
+
+
+def _dynamic(node: Element) -> Exception:
+    name = shown(node.attribute("id"))
+    return node.span.error(f"{name} is part of a dynamic network. Unroll it in GeNIe first.")
+
+
+def _node(node: Element, draft: Draft) -> None:
+    name = node.attribute("id")
+    if node.tag not in _KINDS:
+        raise node.span.error(
+            f"{shown(name)} is of the type {shown(node.tag)}, which cannot be read. "
+            "In GeNIe, change it to a general chance node."
+        )
+    if node.attribute("dynamic"):
+        raise _dynamic(node)
+    states = [state.attribute("id") or state.attribute("label") for state in node.all("state")]
+    draft.declare(name, states, node.span, _KINDS[node.tag])
+    listing = node.optional("parents")
+    parents = listing.text.split(None, MOST_VARIABLES) if listing else []
+    draft.define(name, parents, node.span, _table(node, bool(parents)))
+
+
+def _table(node: Element, has_parents: bool) -> Table | None:
+    if node.tag == "cpt":
+        return Listed(node.one("probabilities").content)
+    if node.tag == "deterministic":
+        return Outcomes(node.one("resultingstates").content)
+    if node.tag == "noisymax":
+        parameters = node.one("parameters").content
+        if has_parents:
+            return _Noisy(parameters, node.one("strengths").content)
+        return Listed(parameters)  # only the leak
+    utilities = node.optional("utilities")
+    return Listed(utilities.content) if utilities else None
+
+
+@dataclass
+class _Noisy(Effects):
+    """`strengths` gives the order in which the rows for each parent's states are listed."""
+
+    strengths: Span
+
+    def fill(self, family: Family) -> Floats:
+        sizes, width = family.shape[:-1], len(family.states)
+        strengths = self.strengths.numbers(family.name, sum(sizes))
+        rows = self.span.numbers(family.name, (sum(sizes) + 1) * width).reshape(-1, width)
+        start = 0
+        for parent, size in zip(family.parents, sizes, strict=True):
+            own = slice(start, start := start + size)
+            order = np.argsort(strengths[own])
+            if (strengths[own][order] != np.arange(size)).any():
+                raise self.strengths.error(
+                    f"the strengths of {shown(family.name)} must list each state of "
+                    f"{shown(parent)} once, by its place from 0."
+                )
+            rows[own] = rows[own][order]
+        return rows
+
+
+def write(outline: Outline) -> Iterator[str]:
+    model = outline.model
+    effects = {v: effects_by_state(x, model.parent_states(v)) for v, x in model.noisy.items()}
+    # GeNIe needs each parent to have a state without effect.
+    effects = {v: own for v, own in effects.items() if all(map(_has_idle_state, own))}
+    outline.keep_noisy(effects)
+    order = list(outline.variables)
+    is_ordered = all(parent < v for v in order for parent in outline.parents[v])
+    if not is_ordered:  # GeNIe needs parents first.
+        order = outline.parents_first
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n'
+    yield from outline.notes("<!--", " -->", keep_order=not is_ordered)
+    yield '<smile version="1.0" id="Network" numsamples="10000">\n  <nodes>\n'
+    for v in order:
+        tag = "noisymax" if v in effects else "cpt"
+        yield f'    <{tag} id="{outline.names[v]}">\n'
+        yield from map('      <state id="{}" />\n'.format, outline.states[v])
+        if outline.parents[v]:
+            yield f"      <parents>{' '.join(outline.parent_names(v))}</parents>\n"
+        if v in effects:
+            yield _noisy_text(outline, v, effects[v])
+        else:
+            rows = outline.rows(v)
+            yield f"      <probabilities>{next(rows)}"
+            yield from map(" ".__add__, rows)
+            yield "</probabilities>\n"
+        yield f"    </{tag}>\n"
+    yield '  </nodes>\n  <extensions>\n    <genie version="1.0" app="priorly" name="Network">\n'
+    for v in order:
+        label, (x, y) = str(outline.labels[v]), outline.positions[v]
+        yield (
+            f'      <node id="{outline.names[v]}">\n'
+            f"        <name>{escape(label) if TEXT.fullmatch(label) else outline.names[v]}</name>\n"
+            '        <interior color="e5f6f7" />\n        <outline color="000080" />\n'
+            '        <font color="000000" name="Arial" size="8" />\n'
+            f"        <position>{x} {y} {x + 80} {y + 40}</position>\n      </node>\n"
+        )
+    yield "    </genie>\n  </extensions>\n</smile>\n"
+
+
+def _has_idle_state(effects: Floats) -> bool:
+    return not effects[:, 1:].any(axis=1).all()
+
+
+def _noisy_text(outline: Outline, v: int, effects: list[Floats]) -> str:
+    strengths, rows = [], []
+    for parent, own in zip(outline.parents[v], effects, strict=True):
+        own = own[::-1] if parent in outline.reversed else own
+        order = np.argsort(~own[:, 1:].any(axis=1), kind="stable")  # those without effect last
+        strengths += order.tolist()
+        rows.append(own[order])
+    parameters = np.vstack([*rows, outline.model.noisy[v].leak])[:, ::-1]
+    return (
+        f"      <strengths>{' '.join(map(str, strengths))}</strengths>\n"
+        f"      <parameters>{' '.join(rows_text(parameters))}</parameters>\n"
+    )
