@@ -30,7 +30,15 @@ class Entry(NamedTuple):
     title: str
     make: Callable[[], Any]
     seconds: Callable[[Size], float]  # to fit on a table and predict a tenth of it, very roughly
+    dial: tuple[str, tuple[Any, ...]]  # the setting that matters most, and values to try
     needs_text: bool = False
+
+
+_DEPTH = "max_depth", (1, 2, 3, 5, 8, None)
+_ALPHA = "alpha", (0.01, 0.1, 1.0, 10.0, 100.0)
+_NEIGHBOURS = "n_neighbors", (1, 3, 5, 10, 20, 50)
+_EPOCHS = "max_iter", (1, 3, 10, 100, 10_000)
+_PENALTY = "alpha", (0.001, 0.01, 0.1, 1.0, 10.0)
 
 
 def _tree(size: Size) -> float:
@@ -54,36 +62,50 @@ def _one_pass(size: Size) -> float:
 
 
 CLASSIFIERS = {
-    "id3": Entry("ID3", ID3Classifier, _tree),
-    "c45": Entry("C4.5", C45Classifier, _tree),
-    "naive-bayes": Entry("Naive Bayes", NaiveBayesClassifier, _tree),
+    "id3": Entry("ID3", ID3Classifier, _tree, _DEPTH),
+    "c45": Entry("C4.5", C45Classifier, _tree, _DEPTH),
+    "naive-bayes": Entry("Naive Bayes", NaiveBayesClassifier, _tree, _ALPHA),
     "bayes-net": Entry(
         "Bayesian network",
         BayesNetClassifier,
         lambda size: (2e-6 + 1e-9 * size.columns) * size.rows * size.columns + 1e-3 * size.columns,
+        ("pseudocount", _ALPHA[1]),
     ),
-    "knn": Entry("kNN", KNNClassifier, _neighbours),
-    "nearest-mean": Entry("Nearest mean", NearestMeanClassifier, _one_pass),
-    "perceptron": Entry("Perceptron", Perceptron, _neurons),
-    "delta-rule": Entry("Delta rule", DeltaRuleClassifier, _neurons),
-    "mlp": Entry("MLP", MLPClassifier, _network),
+    "knn": Entry("kNN", KNNClassifier, _neighbours, _NEIGHBOURS),
+    "nearest-mean": Entry(
+        "Nearest mean", NearestMeanClassifier, _one_pass, ("scale", (None, "minmax", "standard"))
+    ),
+    "perceptron": Entry("Perceptron", Perceptron, _neurons, ("max_iter", (1, 3, 10, 100, 1000))),
+    "delta-rule": Entry("Delta rule", DeltaRuleClassifier, _neurons, _EPOCHS),
+    "mlp": Entry("MLP", MLPClassifier, _network, _PENALTY),
     "svm": Entry(
         "SVM",
         SVMClassifier,
         lambda size: 1e-10 * size.distinct**2 * (size.inputs + 20) + 2e-4 * size.classes**2,
+        ("C", _ALPHA[1]),
     ),
-    "bagging": Entry("Bagging", BaggingClassifier, lambda size: 10 * _tree(size)),
-    "adaboost": Entry("AdaBoost", AdaBoostClassifier, lambda size: 3 * _tree(size)),
-    "multinomial": Entry("Multinomial naive Bayes", TextNaiveBayesClassifier, _tree, True),
+    "bagging": Entry(
+        "Bagging",
+        BaggingClassifier,
+        lambda size: 10 * _tree(size),
+        ("n_estimators", (1, 3, 10, 30, 60)),
+    ),
+    "adaboost": Entry(
+        "AdaBoost",
+        AdaBoostClassifier,
+        lambda size: 3 * _tree(size),
+        ("n_estimators", (1, 5, 15, 50, 150)),
+    ),
+    "multinomial": Entry("Multinomial naive Bayes", TextNaiveBayesClassifier, _tree, _ALPHA, True),
     "bernoulli": Entry(
-        "Bernoulli naive Bayes", partial(TextNaiveBayesClassifier, "bernoulli"), _tree, True
+        "Bernoulli naive Bayes", partial(TextNaiveBayesClassifier, "bernoulli"), _tree, _ALPHA, True
     ),
 }
 REGRESSORS = {
-    "tree": Entry("Regression tree", TreeRegressor, _tree),
-    "knn": Entry("kNN", KNNRegressor, _neighbours),
-    "delta-rule": Entry("Delta rule", DeltaRuleRegressor, _neurons),
-    "mlp": Entry("MLP", MLPRegressor, _network),
+    "tree": Entry("Regression tree", TreeRegressor, _tree, _DEPTH),
+    "knn": Entry("kNN", KNNRegressor, _neighbours, _NEIGHBOURS),
+    "delta-rule": Entry("Delta rule", DeltaRuleRegressor, _neurons, _EPOCHS),
+    "mlp": Entry("MLP", MLPRegressor, _network, _PENALTY),
 }
 LEARNERS = tuple(
     dict.fromkeys(type(entry.make()) for entry in (*CLASSIFIERS.values(), *REGRESSORS.values()))

@@ -1,7 +1,9 @@
 from .checks.dispatch import crosscheck
 from .checks.results import CrossCheck
-from .figures.drawing import Drawing, draw
-from .pages.analyses import evaluation_report, network_report
+from .figures.canvas import Drawing
+from .figures.drawing import draw
+from .pages.evaluations import evaluation_report
+from .pages.networks import network_report
 from .pages.rendering import Report
 from .pages.showcase import main_report
 

@@ -1,28 +1,33 @@
 """Choosing the folds of a cross-validation."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 from ...datasets.errors import InputError, counted, listed, require_count, shown
 from ...datasets.labels import Codebook, Codes
+from .ordering import group_codes, time_codes
 
 DEFAULT_FOLDS = 10
 MOST_LEFT_OUT = 10_000
+Rows = NDArray[np.intp]
+Strata = tuple[Codebook, Codes] | None
 
 
 @dataclass(frozen=True)
 class Fold:
     repeat: int
     number: int
-    test: NDArray[np.intp]
-    train: NDArray[np.intp] | None = None  # None is every other row, which needs no storing
+    test: Rows
+    train: Rows | None = None  # None is every other row, which needs no storing
 
-    def training_rows(self, rows: int) -> NDArray[np.intp]:
+    def training_rows(self, rows: int) -> Rows:
         return np.delete(np.arange(rows), self.test) if self.train is None else self.train
 
 
@@ -31,9 +36,78 @@ class Folding:
     folds: list[Fold]
     method: str
     notices: tuple[str, ...] = ()
+    groups: Codes | None = None  # by row
+    times: Codes | None = None  # by row: the place of its time among the distinct times
 
 
-def folds_from_splitter(cv: Any, X: Any, y: Any, groups: Any) -> Folding:
+class Cutting(NamedTuple):
+    """How the rows are to be cut. All but the last are arguments of `cross_validate`."""
+
+    cv: Any
+    repeats: int
+    stratify: bool
+    groups: Any
+    time: Any
+    random_state: int | None
+    copies: Codes | None = None  # a number for each distinct row
+
+
+def choose_folds(X: Any, y: pd.Series, strata: Strata, cutting: Cutting) -> Folding:
+    cv, repeats, copies = cutting.cv, cutting.repeats, cutting.copies
+    require_count("n_repeats", repeats, least=1)
+    if isinstance(cv, str) and cv != "loo":
+        raise InputError(f"cv must be a number of folds, 'loo' or a splitter, not {shown(cv)}.")
+    groups = None if cutting.groups is None else group_codes(cutting.groups, y)
+    is_count = not hasattr(cv, "split") and not isinstance(cv, Iterable)
+    if cutting.time is not None:
+        if not is_count or repeats > 1:
+            raise InputError("Folds in time order are fixed. Give only their number, or no time.")
+        folding = _in_time_order(time_codes(cutting.time, y), groups, cv)
+    elif repeats > 1 and not is_count:
+        raise InputError("n_repeats needs cv to be a number of folds.")
+    elif not is_count and not isinstance(cv, str):
+        folding = replace(_from_splitter(cv, X, y, cutting.groups), groups=groups)
+    elif groups is not None:
+        folding = _of_groups(groups, "group", strata, cutting)
+    elif copies is not None:
+        return _of_groups(copies, "row", strata, cutting)
+    else:
+        return _of_units(len(y), "row", strata, cutting)
+    return folding if copies is None else _without_copies(folding, copies)
+
+
+def _of_units(size: int, unit: str, strata: Strata, cutting: Cutting) -> Folding:
+    if isinstance(cutting.cv, str):
+        return _leave_one_out(size, unit)
+    strata = strata if strata and np.bincount(strata[1]).max() > 1 else None
+    return _k_folds(size, unit, cutting.cv, cutting.repeats, strata, cutting.random_state)
+
+
+def _of_groups(groups: Codes, unit: str, strata: Strata, cutting: Cutting) -> Folding:
+    """Folds of groups, turned into folds of their rows. Stratified if no group mixes classes."""
+    firsts = np.unique(groups, return_index=True)[1]
+    if len(firsts) < 2:
+        raise InputError("All the rows are in one group, so none can be held out.")
+    is_pure = strata and np.array_equal(strata[1], strata[1][firsts][groups])
+    strata = (strata[0], strata[1][firsts]) if strata and is_pure else None
+    folding = _of_units(len(firsts), unit, strata, cutting)
+    folds = [replace(f, test=np.flatnonzero(np.isin(groups, f.test))) for f in folding.folds]
+    return replace(folding, folds=folds, groups=groups)
+
+
+def _without_copies(folding: Folding, copies: Codes) -> Folding:
+    """Where copies cannot share a fold, those of its test rows are not trained on."""
+    folds = []
+    for fold in folding.folds:
+        train = fold.training_rows(len(copies))
+        is_copy = np.isin(copies[train], copies[fold.test])
+        if is_copy.all():
+            raise InputError("A fold's training rows are all copies of its own. Remove the copies.")
+        folds.append(replace(fold, train=train[~is_copy]) if is_copy.any() else fold)
+    return replace(folding, folds=folds)
+
+
+def _from_splitter(cv: Any, X: Any, y: Any, groups: Any) -> Folding:
     """Folds from a scikit-learn splitter, or from pairs of training and test positions."""
     pairs = cv.split(X, y, groups) if hasattr(cv, "split") else cv
     folds: list[Fold] = []
@@ -53,24 +127,30 @@ def folds_from_splitter(cv: Any, X: Any, y: Any, groups: Any) -> Folding:
     return Folding(folds, f"{counted(len(folds), 'fold')} as given")
 
 
-def leave_one_out(rows: int) -> Folding:
-    if rows > MOST_LEFT_OUT:
+def _leave_one_out(size: int, unit: str) -> Folding:
+    if size > MOST_LEFT_OUT:
         raise InputError(
-            f"Leave-one-out would fit each model {rows:,} times, and the limit is "
+            f"Leave-one-out would fit each model {size:,} times, and the limit is "
             f"{MOST_LEFT_OUT:,}. Give a number of folds."
         )
-    return Folding([Fold(0, row, np.array([row])) for row in range(rows)], "leave-one-out")
+    folds = [Fold(0, place, np.array([place])) for place in range(size)]
+    return Folding(folds, "leave-one-out" if unit == "row" else "leave-one-group-out")
 
 
-def k_folds(
-    rows: int, count: Any, repeats: int, strata: tuple[Codebook, Codes] | None, random_state: Any
+def _k_folds(
+    size: int,
+    unit: str,
+    count: Any,
+    repeats: int,
+    strata: Strata,
+    random_state: Any,
 ) -> Folding:
     """Shuffled folds. By default there are ten, or fewer if a class could not fill them."""
-    sizes = np.bincount(strata[1]) if strata else np.array([rows])
+    sizes = np.bincount(strata[1]) if strata else np.array([size])
     notices = []
     if count is None:
         # A stray class must not cost a large table half of its training rows.
-        is_stray = (sizes == 1) | ((sizes < 5) & (sizes < rows / 100))
+        is_stray = (sizes == 1) | ((sizes < 5) & (sizes < size / 100))
         count = int(sizes[~is_stray].min(initial=DEFAULT_FOLDS))
         if count < DEFAULT_FOLDS:
             small = (
@@ -79,30 +159,58 @@ def k_folds(
                 else "the table"
             )
             notices.append(
-                f"Using {count} folds, not {DEFAULT_FOLDS}: {small} has only {count} rows."
+                f"Using {count} folds, not {DEFAULT_FOLDS}: {small} has only {count} {unit}s."
             )
     require_count("cv", count, least=2)
     if count > sizes.max():
         raise InputError(
-            f"{count} folds need a {'class' if strata else 'table'} with that many rows, and the "
-            f"largest has {sizes.max()}. Use fewer folds, or 'loo' to leave one out."
+            f"{count} folds need a {'class' if strata else 'table'} with that many {unit}s, and "
+            f"the largest has {sizes.max()}. Use fewer folds, or 'loo' to leave one out."
         )
     if strata and (rare := [strata[0].labels[code] for code in np.flatnonzero(sizes < count)]):
-        notices.append(f"Some folds lack the classes with fewer than {count} rows: {listed(rare)}.")
+        notices.append(
+            f"Some folds lack the classes with fewer than {count} {unit}s: {listed(rare)}."
+        )
     splitter = RepeatedStratifiedKFold if strata else RepeatedKFold
     splits = splitter(n_splits=count, n_repeats=repeats, random_state=random_state).split(
-        np.empty(rows), strata[1] if strata else None
+        np.empty(size), strata[1] if strata else None
     )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")  # It has its notice.
         folds = [Fold(i // count, i % count, test) for i, (_, test) in enumerate(splits)]
     method = f"{'stratified ' if strata else ''}{count}-fold"
+    method += f" over {size:,} groups" if unit == "group" else ""
     return Folding(
         folds, method + (f", repeated {repeats} times" if repeats > 1 else ""), tuple(notices)
     )
 
 
-def keeping_together(groups: Codes, of_groups: Folding) -> Folding:
-    """Folds of groups, turned into folds of their rows."""
-    folds = [replace(f, test=np.flatnonzero(np.isin(groups, f.test))) for f in of_groups.folds]
-    return replace(of_groups, folds=folds)
+def _in_time_order(times: Codes, groups: Codes | None, count: Any) -> Folding:
+    """As scikit-learn's TimeSeriesSplit, but a cut never falls between rows of equal time."""
+    asked = DEFAULT_FOLDS if count is None else count
+    require_count("cv", asked, least=2)
+    distinct = int(times.max()) + 1
+    if distinct < 2:
+        raise InputError("All the rows have the same time, so none is later than another.")
+    if distinct <= asked + 1:
+        starts = np.arange(1, distinct)
+    else:
+        cuts = len(times) - len(times) // (asked + 1) * np.arange(1, asked + 1)
+        starts = np.unique(np.maximum(np.sort(times)[cuts], 1))
+    folds = []
+    for number, (start, end) in enumerate(zip(starts, [*starts[1:], distinct], strict=True)):
+        is_tested, is_earlier = (times >= start) & (times < end), times < start
+        if groups is not None:
+            is_earlier &= ~np.isin(groups, groups[is_tested])
+        if not is_earlier.any():
+            raise InputError(
+                f"Fold {number + 1} has nothing to train on: every earlier group comes again in "
+                "it. Give only the time, or only the groups."
+            )
+        folds.append(Fold(0, number, np.flatnonzero(is_tested), np.flatnonzero(is_earlier)))
+    made = counted(len(folds), "fold")
+    notices = [f"The first {counted(int((times < starts[0]).sum()), 'row')} in time only train."]
+    if len(folds) < asked:
+        notices.append(f"Using {made}, not {asked}: rows of equal time stay together.")
+    method = f"{made} in time order" + ("" if groups is None else ", with groups kept apart")
+    return Folding(folds, method, tuple(notices), groups, times)

@@ -1,54 +1,157 @@
 """The outcomes of every fold, gathered into tidy frames."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from ...datasets.errors import ColumnsLeftOut, NotConverged, UnseenCategory
+from ...datasets.errors import InputError, require_choice
 from ...datasets.labels import Codebook
 from ...datasets.results import Summarised
+from ...reasoning.compute.compiling import Floats
 from ..targets import label_array
+from . import curves
 from .folds import Folding
-from .scores import Outcome, class_scores, confusion_counts, number_scores, pool
-
-_NOTICES = {
-    UnseenCategory: (
-        "Categories that a fold's training rows lacked counted as blank in its test rows."
-    ),
-    NotConverged: "Did not converge in some folds: {}.",
-    ColumnsLeftOut: "Left id-like columns out: {}.",
-}
+from .noticing import NOTICES
+from .scores import CLASS_SCORES, NUMBER_SCORES, Outcome, Score, all_scores, confusion_counts, pool
+from .uncertainty import Sampling, holm
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class CrossValidation(Summarised):
     """How each model predicted the rows that it was not fitted on.
 
+    Where a method takes a model's name, the first model is the default. Curves are of the first
+    repeat's rows: for the rarer of two classes, or for each of more against the rest.
+
     Attributes:
         summary: a row for each model. Scores pool the held-out rows of a repeat and are averaged
-            over repeats; the `_std` column is the spread between folds.
+            over repeats; the `_std` column is the spread between folds. ROC AUC sets rows against
+            those of their own fold, if every fold has the classes for that.
         folds: a row for each model and fold, with its scores and times in seconds.
-        confusion: a row for each model, actual class and predicted class, summed over repeats.
-        predictions: a row for each model, repeat and table row, with that row's index.
     """
 
     summary: pd.DataFrame
     folds: pd.DataFrame
-    confusion: pd.DataFrame
-    predictions: pd.DataFrame
-    method: str
     notices: tuple[str, ...]
+    _repeats: dict[str, list[Outcome]]  # by model, each repeat's folds pooled
+    _folding: Folding
+    _labels: NDArray[Any] | None
+    _index: pd.Index
+
+    @property
+    def method(self) -> str:
+        return self._folding.method
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """A row for each model, repeat and table row, with that row's index."""
+        folds, labels = self._folding.folds, self._labels
+        tested, sizes = np.concatenate([f.test for f in folds]), [len(f.test) for f in folds]
+        places = {
+            "repeat": np.repeat([fold.repeat for fold in folds], sizes),
+            "fold": np.repeat([fold.number for fold in folds], sizes),
+        }
+        in_order, tables = np.lexsort((tested, places["repeat"])), []
+        for name, whole in zip(self._repeats, map(pool, self._repeats.values()), strict=True):
+            rows = {"actual": whole.actual, "predicted": whole.predicted}
+            if labels is not None:
+                rows = {key: labels[codes] for key, codes in rows.items()}
+                rows["probability_of_actual"] = whole.chance
+            table = pd.DataFrame({"model": name, **places, **rows}, self._index[tested])
+            tables.append(table.iloc[in_order])
+        return pd.concat(tables)
+
+    def leaderboard(self, scoring: str | None = None, baseline: str | None = None) -> pd.DataFrame:
+        """The models by one score, best first, with 95% intervals and paired tests.
+
+        `p_best` is for differing from the leader, and `p_baseline` for beating the model so named.
+        Both allow for the overlap of the folds, and by Holm's method for the number of models.
+        Ties go to the lower log loss, then to the earlier model.
+        """
+        scoring = scoring or str(self.summary.columns[0])
+        choices = NUMBER_SCORES if self._labels is None else CLASS_SCORES
+        require_choice("scoring", scoring, choices)
+        score, sampling = choices[scoring], Sampling(self._folding, len(self._index))
+        order = self.summary.assign(merit=(-score.sign * self.summary[scoring]).round(14))
+        keys = ["merit", "log_loss"] if "log_loss" in order else ["merit"]
+        board = order.sort_values(keys, kind="stable")[[scoring]]
+        parts = {name: self._parts(name, score) for name in board.index}
+        deciding = 1.0 if scoring == "accuracy" or not score.is_share else self._deciding_share()
+        board[["low", "high"]] = [sampling.interval(x, score, deciding) for x in parts.values()]
+        baseline = None if baseline is None else self._name(baseline)
+        best = next((name for name in parts if name != baseline), baseline)
+
+        def chances(other: Any, skipped: Any = None) -> Floats:
+            leads = ((name, score.sign * (own - parts[other])) for name, own in parts.items())
+            return np.array(
+                [np.nan if n in (other, skipped) else sampling.chance_of_lead(x) for n, x in leads]
+            )
+
+        if baseline is not None:
+            board["p_baseline"] = holm(chances(baseline))
+        ahead = chances(best, baseline)
+        board["p_best"] = holm(2 * np.minimum(ahead, 1 - ahead))
+        return board
+
+    def _parts(self, model: str, score: Score) -> Floats:
+        return np.concatenate(list(map(score.parts, self._repeats[model])))
+
+    def _deciding_share(self) -> float:
+        """A score that weighs the classes alike is only as sure as its rarest class allows."""
+        sizes = np.bincount(self._first(None).actual)
+        return float(sizes[sizes > 0].min() * np.count_nonzero(sizes) / sizes.sum())
 
     def confusion_matrix(self, model: str | None = None) -> pd.DataFrame:
-        """A model's counts, actual classes down and predicted across. By default the first's."""
-        names = Codebook(self.summary.index, "model", "this cross-validation")
-        own = self.confusion[
-            self.confusion["model"] == names.labels[names.code(model) if model else 0]
-        ]
-        classes = pd.Index(own["actual"].unique())
-        counts = own["count"].to_numpy().reshape(len(classes), len(classes))
-        return pd.DataFrame(counts, classes.rename("actual"), classes.rename("predicted"))
+        """Counts summed over repeats, with actual classes down and predicted across."""
+        return confusion_counts(pool(self._repeats[self._name(model)]), self._classes())
+
+    def class_scores(self, model: str | None = None) -> pd.DataFrame:
+        """For each class: its held-out rows, precision, recall, and the areas under its curves."""
+        counts, outcome = self.confusion_matrix(model), self._first(model)
+        right, actual = np.diag(counts), counts.sum(axis=1)
+        table = pd.DataFrame(
+            {
+                "rows": np.bincount(outcome.actual, minlength=len(counts)),
+                "precision": right / counts.sum(axis=0).where(lambda n: n > 0).to_numpy(),
+                "recall": right / actual.where(actual > 0).to_numpy(),
+            },
+            counts.index.rename("class"),
+        )
+        if np.isnan(self.summary["roc_auc"][self._name(model)]):
+            return table
+        measure = partial(curves.areas, outcome.fold_ends)
+        areas = curves.by_class(measure, outcome, np.arange(len(counts))).set_index("class")
+        return table.join(areas.reindex(range(len(counts))).set_axis(table.index))
+
+    def roc_curve(self, model: str | None = None) -> pd.DataFrame:
+        return curves.by_class(curves.roc, self._first(model), self._classes())
+
+    def precision_recall_curve(self, model: str | None = None) -> pd.DataFrame:
+        return curves.by_class(curves.precision_recall, self._first(model), self._classes())
+
+    def calibration_curve(self, model: str | None = None) -> pd.DataFrame:
+        """How often the class occurred, by the probability that it was given."""
+        labels, outcome = self._classes(), self._first(model)
+        if np.isnan(outcome.chance).any():
+            raise InputError(f"{self._name(model)} gives no probabilities to calibrate.")
+        return curves.by_class(curves.calibration, outcome, labels)
+
+    def _name(self, model: str | None) -> Any:
+        names = Codebook(self._repeats, "model", "this cross-validation")
+        return names.labels[0 if model is None else names.code(model)]
+
+    def _first(self, model: str | None) -> Outcome:
+        return self._repeats[self._name(model)][0]
+
+    def _classes(self) -> NDArray[Any]:
+        if self._labels is None:
+            raise InputError("That is for classes, and these models predict a quantity.")
+        return self._labels
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         return [f"Cross-validation, {self.method}.", *self.notices], self.summary
@@ -57,54 +160,40 @@ class CrossValidation(Summarised):
 def tabulate(
     outcomes: dict[str, list[Outcome]], folding: Folding, classes: Codebook | None, index: pd.Index
 ) -> CrossValidation:
-    score = number_scores if classes is None else class_scores
-    labels = None if classes is None else label_array(classes.labels)
-    folds = folding.folds
-    sizes = [len(fold.test) for fold in folds]
-    per_fold, summary, confusion, predictions = [], {}, [], []
+    regression, per_fold, summary, repeats = classes is None, [], {}, {}
     for name, own in outcomes.items():
-        scores = pd.DataFrame(map(score, own))
-        repeats: dict[int, list[Outcome]] = {}
-        for fold, outcome in zip(folds, own, strict=True):
-            repeats.setdefault(fold.repeat, []).append(outcome)
+        pairs = list(zip(folding.folds, own, strict=True))
         table = pd.DataFrame(
             {"model": name, "repeat": fold.repeat, "fold": fold.number, "rows": len(fold.test)}
-            for fold in folds
-        ).join(scores)
-        table["fit_time"] = [outcome.fit_time for outcome in own]
-        table["predict_time"] = [outcome.predict_time for outcome in own]
+            | all_scores(outcome, regression, ranked=False)
+            | {"fit_time": outcome.fit_time, "predict_time": outcome.predict_time}
+            for fold, outcome in pairs
+        )
         per_fold.append(table)
-        headline = scores.columns[0]
+        repeats[name] = [
+            pool([outcome for _, outcome in same])
+            for _, same in groupby(pairs, lambda pair: pair[0].repeat)
+        ]
+        pooled = pd.DataFrame(all_scores(x, regression, ranked=True) for x in repeats[name]).mean()
+        headline = pooled.index[0]
         summary[name] = {
             headline: np.nan,
-            f"{headline}_std": scores[headline].std(),
-            **pd.DataFrame(score(pool(repeat)) for repeat in repeats.values()).mean(),
+            f"{headline}_std": table[headline].std(),
+            **pooled,
             **table[["fit_time", "predict_time"]].mean(),
         }
-        whole = pool(own)
-        rows = {key: table[key].to_numpy().repeat(sizes) for key in ("repeat", "fold")}
-        rows["actual"], rows["predicted"] = whole.actual, whole.predicted
-        if labels is not None:
-            rows |= {"actual": labels[whole.actual], "predicted": labels[whole.predicted]}
-            rows["probability_of_actual"] = whole.chance
-            confusion.append(confusion_counts(whole, labels).assign(model=name))
-        tested = np.concatenate([fold.test for fold in folds])
-        in_order = np.lexsort((tested, rows["repeat"]))
-        predictions.append(pd.DataFrame({"model": name, **rows}, index[tested]).iloc[in_order])
     notices = folding.notices
-    for kind, notice in _NOTICES.items():
+    for kind, notice in NOTICES.items():
         if names := [
             name for name, own in outcomes.items() if any(kind in x.warnings for x in own)
         ]:
             notices += (notice.format(", ".join(map(str, names))),)
-    columns = ["model", "actual", "predicted", "count"]
     return CrossValidation(
-        summary=pd.DataFrame.from_dict(summary, orient="index").rename_axis("model"),
-        folds=pd.concat(per_fold, ignore_index=True),
-        confusion=pd.concat(confusion or [pd.DataFrame(columns=columns)], ignore_index=True)[
-            columns
-        ],
-        predictions=pd.concat(predictions),
-        method=folding.method,
-        notices=notices,
+        pd.DataFrame.from_dict(summary, orient="index").rename_axis("model"),
+        pd.concat(per_fold, ignore_index=True),
+        notices,
+        repeats,
+        folding,
+        None if classes is None else label_array(classes.labels),
+        index,
     )

@@ -1,54 +1,146 @@
 """Scores of held-out predictions. A fold of one row, or one that lacks a class, has them too."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...reasoning.compute.compiling import Flags, Floats
+
 # A wrong prediction made with certainty costs 36, not infinity, as in scikit-learn.
 _LEAST_CHANCE = np.finfo(np.float64).eps
+MOST_RANKED_CLASSES = 30
 
 
 class Outcome(NamedTuple):
-    """One model on one fold. Classes are codes."""
+    """One model on some rows. Classes are codes."""
 
     actual: NDArray[Any]
     predicted: NDArray[Any]
-    chance: NDArray[np.float64]  # given to the actual class; NaN without predict_proba
+    chance: Floats  # given to the actual class; NaN without predict_proba
+    # By row and judged class: its probability, or else its decision value. It may have no columns.
+    support: Floats
+    judged: tuple[int, ...] = ()
+    fold_ends: tuple[int, ...] = ()  # if several folds are pooled, where each but the last ends
     fit_time: float = 0.0
     predict_time: float = 0.0
     warnings: frozenset[type] = frozenset()
 
 
-def pool(outcomes: list[Outcome]) -> Outcome:
-    actual, predicted, chance, *_ = zip(*outcomes, strict=True)
-    return Outcome(np.concatenate(actual), np.concatenate(predicted), np.concatenate(chance))
+def pool(outcomes: Sequence[Outcome]) -> Outcome:
+    actual, predicted, chance, support, *_ = zip(*outcomes, strict=True)
+    parts = map(np.concatenate, (actual, predicted, chance, support))
+    ends = np.cumsum(list(map(len, actual)))[:-1]
+    return Outcome._make([*parts, *outcomes[0][4:]])._replace(fold_ends=tuple(ends))
 
 
-def class_scores(outcome: Outcome) -> dict[str, float]:
-    right = outcome.actual == outcome.predicted
-    sizes = np.bincount(outcome.actual)
-    recalls = np.bincount(outcome.actual, right)[sizes > 0] / sizes[sizes > 0]
-    return {
-        "accuracy": right.mean(),
-        "balanced_accuracy": recalls.mean(),
-        "log_loss": abs(np.log(np.maximum(outcome.chance, _LEAST_CHANCE)).mean()),
-    }
+def judged_classes(actual: NDArray[Any]) -> tuple[int, ...]:
+    """The classes to set against the rest. Of two it is the rarer, or in a tie the later."""
+    sizes = np.bincount(actual)
+    if len(sizes) == 2:
+        return (int(sizes[1] <= sizes[0]),)
+    return tuple(range(len(sizes))) if len(sizes) <= MOST_RANKED_CLASSES else ()
 
 
-def number_scores(outcome: Outcome) -> dict[str, float]:
-    errors, variance = outcome.predicted - outcome.actual, outcome.actual.var()
-    squared = (errors**2).mean()
-    r2 = 1 - squared / variance if variance else np.nan
-    return {"rmse": np.sqrt(squared), "mae": abs(errors).mean(), "r2": r2}
+def _right(outcome: Outcome) -> Floats:
+    return np.equal(outcome.actual, outcome.predicted).astype(np.float64)  # type: ignore[no-any-return]
+
+
+def _mean_of_means(values: Floats, kinds: NDArray[Any]) -> Floats:
+    """Each row's part in the mean of the kinds' means, to first order."""
+    sizes = np.bincount(kinds)
+    means = np.bincount(kinds, values) / np.maximum(sizes, 1)
+    weights = len(kinds) / np.count_nonzero(sizes) / sizes[kinds]
+    parts: Floats = means[sizes > 0].mean() + (values - means[kinds]) * weights
+    return parts
+
+
+def _ranked_rightly(outcome: Outcome) -> Floats:
+    ranked = zip(outcome.judged, outcome.support.T, strict=True)
+    sides = ((outcome.actual == code, support) for code, support in ranked)
+    parts = [area_parts(*side, outcome.fold_ends) for side in sides if 0 < side[0].mean() < 1]
+    return np.mean(parts, axis=0) if parts else np.full(len(outcome.actual), np.nan)
+
+
+def area_parts(is_own: Flags, support: Floats, fold_ends: tuple[int, ...] = ()) -> Floats:
+    """From each row's share of the other side that it is rightly ranked against (DeLong).
+
+    Each fold's model has its own scale, so rows meet within folds, if every fold has both sides.
+    """
+    folds = np.split(is_own, fold_ends)
+    if fold_ends and all(0 < fold.mean() < 1 for fold in folds):
+        return np.concatenate(list(map(area_parts, folds, np.split(support, fold_ends))))
+    levels = np.unique(support, return_inverse=True)[1]
+    own, rest = (np.bincount(levels, side) / side.sum() for side in (is_own, ~is_own))
+    below, above = rest.cumsum() - rest / 2, own[::-1].cumsum()[::-1] - own / 2
+    shares = np.where(is_own, below[levels], above[levels])
+    # The area is the mean of either side alone, so both sides' errors count in full.
+    return 2 * _mean_of_means(shares, is_own.astype(np.intp)) - float(shares[is_own].mean())
+
+
+class Score(NamedTuple):
+    """A score is the mean of its rows' parts, which is what gives it an error and a paired test."""
+
+    title: str
+    parts: Callable[[Outcome], Floats]
+    is_share: bool = False  # from 0 to 1, and higher is better; the others are losses
+    power: float = 1.0  # to which the mean is raised
+
+    def of(self, outcome: Outcome) -> float:
+        mean = self.parts(outcome).mean()
+        return float(np.clip(mean, 0, 1) if self.is_share else mean**self.power)
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.is_share else -1
+
+    def text(self, value: float) -> str:
+        if not self.is_share:
+            return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:#.3g}".rstrip(".")
+        return f"{value:.3f}" if self.parts is _ranked_rightly else percent(value)
+
+
+CLASS_SCORES = {
+    "accuracy": Score("accuracy", _right, True),
+    "balanced_accuracy": Score(
+        "balanced accuracy", lambda x: _mean_of_means(_right(x), x.actual), True
+    ),
+    "log_loss": Score("log loss", lambda x: abs(np.log(np.maximum(x.chance, _LEAST_CHANCE)))),
+    "roc_auc": Score("ROC AUC", _ranked_rightly, True),
+}
+NUMBER_SCORES = {
+    "rmse": Score("RMSE", lambda x: (x.predicted - x.actual) ** 2, power=0.5),
+    "mae": Score("mean absolute error", lambda x: abs(x.predicted - x.actual)),
+}
+SCORES = CLASS_SCORES | NUMBER_SCORES
+
+
+def all_scores(outcome: Outcome, regression: bool, ranked: bool) -> dict[str, float]:
+    if not regression:
+        wanted = (name for name in CLASS_SCORES if ranked or name != "roc_auc")
+        return {name: SCORES[name].of(outcome) for name in wanted}
+    scores, variance = {n: x.of(outcome) for n, x in NUMBER_SCORES.items()}, outcome.actual.var()
+    return scores | {"r2": 1 - scores["rmse"] ** 2 / variance if variance else np.nan}
+
+
+def percent(share: float) -> str:
+    """Rounding must not make anything look certain.
+
+    >>> percent(0.5), percent(0.99999), percent(1)
+    ('50.0%', '>99.9%', '100.0%')
+    """
+    text = f"{share:.1%}"
+    return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text) if 0 < share < 1 else text
 
 
 def confusion_counts(outcome: Outcome, labels: NDArray[Any]) -> pd.DataFrame:
-    size = len(labels)
+    """Actual classes down, and predicted across."""
+    size, classes = len(labels), pd.Index(labels)
     counts = np.bincount(
         outcome.actual.astype(np.intp) * size + outcome.predicted, minlength=size**2
     )
     return pd.DataFrame(
-        {"actual": labels.repeat(size), "predicted": np.tile(labels, size), "count": counts}
+        counts.reshape(size, size), classes.rename("actual"), classes.rename("predicted")
     )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, counted, listed, require_choice, shown
+from ...datasets.frames import as_pandas
 from ...datasets.kinds import (
     column_kinds,
     copied_rows,
@@ -16,11 +17,14 @@ from ...datasets.kinds import (
     is_numeric,
     positions_of,
 )
-from ...datasets.labels import BLANK, Codebook, column_named
+from ...datasets.labels import column_named
 from ..targets import encode_classes, number_target
+from .leaks import Leak, find_leaks
+from .ordering import is_filled
 
 MOST_CLASSES = 1000
 _MOST_NUMBERED_CLASSES = 20
+_MOST_WARNINGS = 5
 
 
 @dataclass(frozen=True)
@@ -32,37 +36,132 @@ class Task:
     regression: bool
     texts: pd.DataFrame  # the columns of sentences, which only some learners read
     columns: pd.DataFrame
-    notices: tuple[str, ...]
+    leaks: dict[Hashable, Leak]
+    remarks: tuple[str, ...]
     copies: Any = None  # if some rows are copies of others, a number for each distinct row
+    groups: pd.Series | None = None
+    time: pd.Series | None = None
 
     def inputs(self, with_texts: bool) -> pd.DataFrame:
         return pd.concat([self.texts, self.X], axis=1) if with_texts else self.X
 
+    @property
+    def leaks_left_out(self) -> list[Hashable]:
+        return self.columns.index[self.columns["use"] == "leak"].tolist()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """A sentence or two on each column that leaks the target or may, the sure ones first."""
+        leaks = sorted(self.leaks.items(), key=lambda item: not item[1].is_sure)
+        said = [self._warning(name, leak) for name, leak in leaks[:_MOST_WARNINGS]]
+        if rest := [name for name, _ in leaks[_MOST_WARNINGS:]]:
+            said.append(f"Also flagged in the table of columns: {listed(rest)}.")
+        return tuple(said)
+
+    def _warning(self, name: Hashable, leak: Leak) -> str:
+        if name in self.leaks_left_out:
+            return (
+                f"Left out {name} as a leak: {leak.reason}. If it is known before {self.y.name} "
+                "is, name it in keep."
+            )
+        return (
+            f"Check {name}, which is used: {leak.reason}. If it is only known after "
+            f"{self.y.name} is, name it in drop."
+        )
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return (*self.warnings, *self.remarks)
+
 
 def prepare_task(
-    frame: pd.DataFrame,
+    frame: Any,
     target: Hashable,
     categorical: Iterable[Hashable] = (),
     keep: Iterable[Hashable] = (),
     drop: Iterable[Hashable] = (),
     task: str | None = None,
+    groups: Hashable = None,
+    time: Hashable = None,
 ) -> Task:
     def names(wanted: Iterable[Hashable]) -> list[Hashable]:
         return [frame.columns[position] for position in sorted(positions_of(frame, wanted))]
 
     require_choice("task", task, (None, "classification", "regression"))
-    y = column_named(frame, target)
-    dropped = [name for name in names(drop) if name != y.name]
-    labelled = Codebook([]).learn(y)[1] != BLANK
-    notices = []
-    if not labelled.all():
-        notices.append(f"Left out {counted(int((~labelled).sum()), 'row')} with no {y.name}.")
-    rows = (
-        frame.astype(dict.fromkeys(names(categorical), "category"))
-        .loc[labelled]
-        .drop(columns=dropped)
+    frame = pd.DataFrame(as_pandas(frame))
+    target, kept = column_named(frame, target).name, names(keep)
+    roles = _roles(frame, target, {"group": groups, "time": time})
+    remarks: list[str] = []
+    for name in (target, *roles.values()):
+        if not (filled := is_filled(frame[name])).all():
+            remarks.append(f"Left out {counted(int((~filled).sum()), 'row')} with no {name}.")
+            frame = frame.loc[filled]
+    rows = frame.astype(dict.fromkeys(names(categorical), "category"))
+    unused = {name: "dropped" for name in names(drop) if name != target}
+    read = rows.drop(columns=[target, *unused])
+    y, regression = _read_target(rows[target], task, remarks)
+    for role, name in roles.items():
+        if name not in kept:
+            unused[name] = role
+            remarks.append(f"The {role} {name} cuts the folds, and is not learned from.")
+    X = read.drop(columns=list(unused), errors="ignore")
+
+    copies = copied_rows(pd.concat([X, y], axis=1))
+    originals = X if copies is None else X.iloc[np.unique(copies, return_index=True)[1]]
+    optional = originals.drop(columns=kept, errors="ignore")
+    texts = [] if regression else free_text_columns(optional)
+    ids = id_like_columns(optional.drop(columns=texts))
+    X = X.drop(columns=list(ids))
+    if ids or texts:  # Copies may differ in their ids.
+        copies = copied_rows(pd.concat([X, y], axis=1), X[texts].notna().any(axis=1).to_numpy())
+    if ids:
+        reasons = [f"{name} ({reason})" for name, reason in ids.items()]
+        remarks.append(f"Left out as id-like: {_some(reasons)}. Name a column in keep to use it.")
+    if not X.shape[1]:
+        raise InputError(
+            " ".join([f"No column is left to predict {shown(target)} from.", *remarks])
+        )
+
+    classes, values = (None, number_target(y).values) if regression else encode_classes(y)
+    leaks = find_leaks(X, texts, target, values, classes)
+    leaking = [name for name, leak in leaks.items() if leak.is_sure and name not in kept]
+    leaking = leaking if len(leaking) < X.shape[1] else []  # There must be something to learn from.
+    texts = [name for name in texts if name not in leaking]
+    if texts:
+        remarks.append(f"Read as words, by naive Bayes for text alone: {_some(texts)}.")
+    if copies is not None:
+        remarks.append(
+            f"Found copies of other rows in {counted(len(X) - copies.max() - 1, 'row')}. "
+            "No model is tested on a copy of a row that it has seen."
+        )
+    uses = unused | dict.fromkeys(ids, "id-like") | dict.fromkeys(leaking, "leak")
+    return Task(
+        X.drop(columns=[*leaking, *texts]),
+        y,
+        regression,
+        X[texts],
+        _described(read, uses | dict.fromkeys(texts, "words"), ids, leaks),
+        leaks,
+        tuple(remarks),
+        copies,
+        *(frame[roles[role]] if role in roles else None for role in ("group", "time")),
     )
-    X, y = rows.drop(columns=[y.name]), rows[y.name]
+
+
+def _roles(frame: pd.DataFrame, target: Hashable, asked: dict[str, Any]) -> dict[str, Hashable]:
+    """The columns that cut the folds, under the table's own names."""
+    roles = {}
+    for role, name in asked.items():
+        if not isinstance(name, Hashable):
+            raise InputError(f"Give the name of the {role} column, not its values.")
+        if name is not None:
+            roles[role] = column_named(frame, name).name
+            if roles[role] == target:
+                raise InputError(f"The target {shown(target)} cannot also be the {role}.")
+    return roles
+
+
+def _read_target(y: pd.Series, task: str | None, remarks: list[str]) -> tuple[pd.Series, bool]:
     regression = task == "regression" if task else _is_quantity(y)
     if not regression:
         y = y.astype("category") if task and y.dtype.kind == "f" and (y % 1).any() else y
@@ -71,43 +170,33 @@ def prepare_task(
         raise InputError(f"The target {shown(y.name)} never varies, so there is nothing to learn.")
     if not task and is_numeric(y) and y.nunique() > 2:
         read, other = ("a quantity", "classification") if regression else ("classes", "regression")
-        notices.append(
+        remarks.append(
             f"Read the numbers in {y.name} as {read}. Set task to {other} to change that."
         )
-    copies = copied_rows(rows)
-    originals = X if copies is None else X.iloc[np.unique(copies, return_index=True)[1]]
-    optional = originals.drop(columns=names(keep), errors="ignore")
-    texts = [] if regression else free_text_columns(optional)
-    unused = id_like_columns(optional.drop(columns=texts))
-    if unused or texts:  # Copies may differ in their ids.
-        copies = copied_rows(
-            rows.drop(columns=list(unused)), X[texts].notna().any(axis=1).to_numpy()
-        )
-    if unused:
-        reasons = ", ".join(f"{name} ({reason})" for name, reason in unused.items())
-        notices.append(f"Left out as id-like: {reasons}. Name a column in keep to use it.")
-    if texts:
-        notices.append(
-            f"Read as words, by naive Bayes for text alone: {', '.join(map(str, texts))}."
-        )
-    if copies is not None:
-        notices.append(
-            f"Found copies of other rows in {counted(len(X) - copies.max() - 1, 'row')}. "
-            "Copies stay in the same fold, so that no model is tested on a row that it has seen."
-        )
-    uses = [
-        "id-like" if name in unused else "words" if name in texts else "used" for name in X.columns
-    ]
-    columns = pd.DataFrame(
-        {"kind": column_kinds(X), "distinct": X.nunique(), "blanks": X.isna().sum(), "use": uses}
+    return y, regression
+
+
+def _described(
+    read: pd.DataFrame,
+    uses: dict[Hashable, str],
+    ids: dict[Hashable, str],
+    leaks: dict[Hashable, Leak],
+) -> pd.DataFrame:
+    flags = ids | {name: leak.reason for name, leak in leaks.items()}
+    return pd.DataFrame(
+        {
+            "kind": column_kinds(read),
+            "distinct": read.nunique(),
+            "blanks": read.isna().sum(),
+            "use": [uses.get(name, "used") for name in read.columns],
+            "flag": [flags.get(name, "") for name in read.columns],
+        }
     ).rename_axis("column")
-    if len(unused) == X.shape[1]:
-        raise InputError(
-            " ".join([f"No column is left to predict {shown(y.name)} from.", *notices])
-        )
-    return Task(
-        X.drop(columns=[*unused, *texts]), y, regression, X[texts], columns, tuple(notices), copies
-    )
+
+
+def _some(items: list[Any], most: int = 12) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more
 
 
 def _is_quantity(y: pd.Series) -> bool:

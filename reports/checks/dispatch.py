@@ -5,6 +5,7 @@ from typing import Any
 
 from ...datasets.errors import InputError, require_count
 from ...datasets.files import format_suffix
+from ...datasets.frames import as_pandas, converted
 from ...learning import Evaluation
 from ...reasoning import BayesNet, JointTable, read_network
 from .results import CrossCheck
@@ -33,6 +34,7 @@ def crosscheck(
         cases: the most rows to put to pgmpy.
     """
     require_count("cases", cases, least=1)
+    data, target = converted(data), converted(target)
     if isinstance(model, str | os.PathLike):
         own_file = model if format_suffix(model) == ".bif" else None  # which pgmpy can read too
         model, reference = read_network(model), own_file if reference is None else reference
@@ -43,7 +45,9 @@ def crosscheck(
     if isinstance(model, BayesNet):
         from .networks import check_network
 
-        return check_network(model, reference, data, target, cases, seed)
+        return check_network(
+            model, reference, None if data is None else as_pandas(data), target, cases, seed
+        )
     from .learner_kinds import check_learners
 
     if isinstance(model, Evaluation):

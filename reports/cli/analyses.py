@@ -3,10 +3,11 @@
 They import scikit-learn and the plotting libraries only when they run, to keep queries quick.
 """
 
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from ...datasets import InputError
 from ...datasets.errors import shown
@@ -15,87 +16,114 @@ from ...reasoning.formats.files import is_network_file
 from . import options
 from .cluster import cluster
 from .output import check_output, note, show, show_json
-from .reading import PLAIN, Reading, about, reads_tables
+from .reading import PLAIN, Reading, about, parse_findings, reads_tables
 
 _DISAGREEMENT = 1
-_HTML = (".html", ".htm")
+_REPORTS = (".html", ".htm", ".json")
+_MOST_COLUMNS_PRINTED = 60
+# These say where the work is done and where it goes, and change no figure.
+_NOT_REPEATED = ("output", "json", "jobs", "scheduler")
+
+ReportFile = Annotated[
+    Path | None, Option("--output", "-o", help="The report: an .html page, or its data as .json.")
+]
 
 
 def report(
-    output: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")] = Path(
-        "report.html"
-    ),
+    context: Context,
+    network: Annotated[
+        Path | None, Argument(help="A network. Default: the bundled examples.")
+    ] = None,
+    target: Annotated[str | None, Option("--target", "-t", help="The variable to explain.")] = None,
+    evidence: Annotated[
+        list[str] | None, Option("--evidence", "-e", help="NAME=STATE. Repeatable.")
+    ] = None,
+    output: ReportFile = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
 ) -> None:
-    """Write a report on the bundled examples, cross-checked against scikit-learn and pgmpy."""
-    check_output(output, suffixes=_HTML)
-    from ..pages.showcase import main_report
+    """Write report.html on a network, or else on the bundled examples, with cross-checks."""
+    output = output or (None if json else Path("report.html"))
+    check_output(output, *([network] if network else []), suffixes=_REPORTS)
+    if network:
+        net = read_network(network)
+        findings = parse_findings(net, evidence or [])
+        from ..pages.networks import network_report
 
-    _announce(output, main_report(output).ok)
+        page = network_report(net, findings, target, seed=seed, command=_command(context))
+    elif target or evidence or seed:
+        raise InputError("--target, --evidence and --seed need a network: priorly report NET.")
+    else:
+        from ..pages.showcase import main_report
+
+        page = main_report()
+    _deliver(page, output, json)
 
 
 @reads_tables
 def evaluate(
+    context: Context,
     table: options.TableFile,
     target: options.TargetColumn,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="Also write an HTML report.")
-    ] = None,
+    output: ReportFile = None,
     models: options.Models = None,
     task: options.Task = None,
+    scoring: Annotated[
+        Literal["accuracy", "balanced_accuracy", "roc_auc", "log_loss", "rmse", "mae"] | None,
+        Option(help="What to rank by. Default: rmse or accuracy, or roc_auc for a rare class."),
+    ] = None,
     folds: Annotated[
         str | None, Option(help="A number, or 'loo' to leave one out. Default: up to 10.")
     ] = None,
     repeats: Annotated[int, Option(min=1, help="Times to repeat with other folds.")] = 1,
+    group: Annotated[
+        str | None, Option(help="A column whose rows stay in one fold if they share a value.")
+    ] = None,
+    time: Annotated[
+        str | None, Option(help="A column of dates or numbers. Only earlier rows are trained on.")
+    ] = None,
     seed: options.Seed = 0,
     categorical: options.Categorical = None,
     keep: options.Keep = None,
     drop: options.Drop = None,
     reading: Reading = PLAIN,
+    jobs: Annotated[int | None, Option(help="Processes to fit in; -1 for every core.")] = None,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Cross-validate the learners on a table, beside a baseline."""
-    check_output(output, table, suffixes=_HTML)
+    check_output(output, table, suffixes=_REPORTS)
     if folds not in (None, "loo") and not (folds and folds.isdecimal() and int(folds) > 1):
         raise InputError(f"--folds takes a number of 2 or more, or loo, not {shown(folds)}.")
     with about(table), cluster(scheduler):
         frame = reading.table(table, categorical=categorical or ())
         from ... import learning
 
-        cv = int(folds) if folds and folds != "loo" else folds
         result = learning.evaluate(
             frame,
             target,
             models=models or (),
             task=task,
+            scoring=scoring,
             keep=keep or (),
             drop=drop or (),
-            cv=cv,
+            groups=group,
+            time=time,
+            cv=int(folds) if folds and folds != "loo" else folds,
             n_repeats=repeats,
             random_state=seed,
+            n_jobs=jobs,
         )
-    if json:
-        show_json(
-            {
-                "target": result.task.y.name,
-                "rows": len(result.task.y),
-                "finding": result.finding,
-                "method": result.scores.method,
-                "notices": result.notices,
-                "columns": result.task.columns.reset_index(),
-                "summary": result.scores.summary.reset_index(),
-                "folds": result.scores.folds,
-                "confusion": result.scores.confusion,
-                "tree": result.tree and result.tree.nodes().query("depth <= 2").reset_index(),
-            }
-        )
-    else:
-        top = f"\n\nThe top of the tree:\n{result.tree.outline(2)}" if result.tree else ""
-        show(f"{result}\n\n{result.task.columns.to_string()}{top}")
-    if output:
-        from ..pages.analyses import evaluation_report
+        if not json:
+            columns = result.task.columns.drop(columns="flag")
+            top = f"\n\nThe top of the tree:\n{result.tree.outline(2)}" if result.tree else ""
+            show(f"{result}\n\n{columns.to_string(max_rows=_MOST_COLUMNS_PRINTED)}{top}")
+        if not output and not json:
+            return
+        from ..pages.evaluations import evaluation_report
 
-        _announce(output, evaluation_report(result, path=output).ok)
+        page = evaluation_report(result, command=_command(context))
+    _deliver(page, output, json)
 
 
 @reads_tables
@@ -164,7 +192,30 @@ def crosscheck(
         raise Exit(_DISAGREEMENT)
 
 
-def _announce(output: Path, ok: bool) -> None:
-    note(f"Wrote {output}." + ("" if ok else " A cross-check in it found a disagreement."))
-    if not ok:
+def _command(context: Context) -> str:
+    """The command as it was given, with its seed, quoted for a POSIX shell."""
+    words, arguments = ["priorly", str(context.info_name)], []
+    for parameter in context.command.params:
+        value, flag = context.params[str(parameter.name)], parameter.opts[0]
+        is_default = value in (None, (), [], parameter.default) and parameter.name != "seed"
+        if is_default or parameter.name in _NOT_REPEATED:
+            continue
+        if parameter.param_type_name == "argument":
+            arguments.append(f"./{value}" if str(value).startswith("-") else str(value))
+        elif isinstance(value, bool):
+            words.append(flag if value else parameter.secondary_opts[0])
+        else:
+            for item in value if isinstance(value, list | tuple) else [value]:
+                words += [flag, str(item)]
+    return shlex.join([*words[:2], *arguments, *words[2:]])
+
+
+def _deliver(page: Any, output: Path | None, as_json: bool) -> None:
+    if output:
+        page.save(output)
+        note(f"Wrote {output}.")
+    if as_json:
+        show_json(page.data)
+    if not page.ok:
+        note("A cross-check in the report found a disagreement.")
         raise Exit(_DISAGREEMENT)

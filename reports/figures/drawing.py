@@ -1,56 +1,95 @@
 """Drawings of models, for notebooks, files and reports."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Hashable
+from functools import singledispatch
 from typing import Any
 
-from ...datasets.errors import FileError, InputError, require_count
-from ...datasets.files import PathLike, format_suffix, replacing
+import networkx as nx
+
+from ...datasets.errors import InputError, require_count
+from ...learning import BayesNetClassifier
 from ...learning.trees.estimators import DecisionTree
 from ...reasoning import BayesNet, Estimate
-from .graphs import network_graph, tree_graph
+from ...reasoning.sequences import HMM, MarkovChain
+from .canvas import Drawing
+from .chains import chain_graph
+from .networks import network_graph, plain_graph
 from .plots import convergence
+from .regions import regions
+from .trees import tree_graph
 
 
-@dataclass(frozen=True, repr=False)
-class Drawing:
-    """A picture that shows itself in a notebook."""
+@singledispatch
+def draw(subject: Any, X: Any = None, y: Any = None, *, columns: Any = None) -> Drawing:
+    """A picture of a model, which shows itself in a notebook and saves as SVG or PNG.
 
-    _render: Callable[[str], bytes]  # given "svg" or "png"
+    Calls:
+        draw(net, evidence, target=None, max_nodes=40): posteriors as bars on the graph.
+        draw(graph, target=None, max_nodes=100): a networkx graph.
+        draw(tree, max_leaves=10): its largest nodes.
+        draw(chain, max_nodes=20): a Markov chain or an HMM.
+        draw(estimate): how a sampler converged.
+        draw(model, X, y, columns=None): what a fitted model predicts across two columns.
 
-    @property
-    def svg(self) -> str:
-        source = self._render("svg").decode()
-        return source[source.index("<svg") :]
-
-    def save(self, path: PathLike) -> None:
-        """Write an .svg or .png file."""
-        suffix = format_suffix(path)
-        if suffix not in (".svg", ".png"):
-            raise FileError(f"Cannot write {path}: a drawing's name must end in .svg or .png.")
-        picture = self._render(suffix[1:])
-        with replacing(path) as draft:
-            draft.write_bytes(picture)
-
-    def _repr_svg_(self) -> str:
-        return self.svg
-
-    def __repr__(self) -> str:
-        return "<Drawing; save(path) writes it>"
+    `draw.register(SomeClass)` adds a function that draws another kind of subject.
+    """
+    if not hasattr(subject, "predict"):
+        raise InputError(
+            "draw takes a network, a graph, a Markov chain, an estimate or a fitted model, not "
+            f"a {type(subject).__name__}."
+        )
+    if X is None:
+        raise InputError(
+            f"A {type(subject).__name__} is drawn as its decision regions: draw(model, X, y)."
+        )
+    return regions(subject, X, y, columns)
 
 
-def draw(
-    subject: BayesNet | DecisionTree | Estimate, evidence: Any = None, *, max_leaves: int = 10
+@draw.register
+def _network(
+    net: BayesNet, evidence: Any = None, target: Hashable = None, *, max_nodes: int = 40
 ) -> Drawing:
-    """Draw a network's posteriors given `evidence`, a tree, or how an estimate converged."""
+    return Drawing.of_graph(network_graph(net, evidence, target, max_nodes))
+
+
+@draw.register(nx.Graph)
+def _graph(graph: Any, target: Hashable = None, *, max_nodes: int = 100) -> Drawing:
+    return Drawing.of_graph(plain_graph(graph, target, max_nodes))
+
+
+@draw.register
+def _tree(
+    tree: DecisionTree, X: Any = None, y: Any = None, *, columns: Any = None, max_leaves: int = 10
+) -> Drawing:
     require_count("max_leaves", max_leaves, least=2)
-    if isinstance(subject, BayesNet):
-        graph = network_graph(subject, evidence)
-    elif isinstance(subject, DecisionTree) and evidence is None:
-        graph = tree_graph(subject, max_leaves)
-    elif isinstance(subject, Estimate) and evidence is None:
-        return Drawing(partial(convergence, subject))
-    else:
-        raise InputError("draw takes a BayesNet and any evidence, a fitted tree, or an estimate.")
-    return Drawing(lambda kind: graph.draw(format=kind, prog="dot"))
+    if X is not None:
+        return regions(tree, X, y, columns)
+    return Drawing.of_graph(tree_graph(tree, max_leaves))
+
+
+@draw.register
+def _network_classifier(
+    model: BayesNetClassifier,
+    X: Any = None,
+    y: Any = None,
+    *,
+    columns: Any = None,
+    max_nodes: int = 40,
+) -> Drawing:
+    if X is not None:
+        return regions(model, X, y, columns)
+    model._require_fitted()
+    return _network(model.network_, None, model.network_.variables[-1], max_nodes=max_nodes)
+
+
+@draw.register
+def _chain(chain: MarkovChain, *, max_nodes: int = 20) -> Drawing:
+    return Drawing.of_graph(chain_graph(chain, None, max_nodes))
+
+
+@draw.register
+def _hidden_chain(model: HMM, *, max_nodes: int = 20) -> Drawing:
+    return Drawing.of_graph(chain_graph(model.chain, model.emission, max_nodes))
+
+
+draw.register(Estimate, convergence)

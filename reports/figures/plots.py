@@ -1,87 +1,78 @@
-"""Statistical plots."""
+"""What plots share, and how a sampler converged."""
 
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import seaborn as sns
-from matplotlib import rc_context
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
-from ...learning import CrossValidation
 from ...reasoning import Estimate
-from .graphviz_labels import ACCENT, INK
-
-_STYLE: Any = {"svg.hashsalt": "priorly", "text.parse_math": False, "font.size": 9}
-
-
-_MOST_LINES = 8
+from .canvas import Drawing
+from .style import INK, LINES, label
 
 
-def fold_scores(scores: CrossValidation) -> bytes:
-    """A dot for each fold and a bar for the pooled score."""
-    with _styled(7, 0.7 + 0.27 * len(scores.summary)) as figure:
-        are_shares = "accuracy" in scores.summary
-        panels = figure.subplots(1, 2, sharex=True, sharey=True)
-        for axes, score in zip(
-            panels,
-            ("accuracy", "balanced_accuracy") if are_shares else ("rmse", "mae"),
-            strict=True,
-        ):
-            sns.stripplot(
-                scores.folds, x=score, y="model", ax=axes, color=ACCENT, alpha=0.35, jitter=False
-            )
-            pooled = scores.summary[score]
-            axes.plot(
-                pooled,
-                range(len(pooled)),
-                "|",
-                color=INK,
-                markersize=16,
-                markeredgewidth=2,
-                zorder=5,
-            )
-            axes.set(
-                xlabel=score.replace("_", " ") if are_shares else score.upper(),
-                ylabel=None,
-                ylim=(len(pooled) - 0.5, -0.5),
-            )
-            if are_shares:
-                axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        return _saved(figure, "svg")
+def legend(axes: Any, marks: list[Any], names: Iterable[Any], beside: bool, **more: Any) -> None:
+    """With the names given outright, since Matplotlib hides a mark whose own begins with _."""
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
+    texts = [label(name, 28) for name in names]
+    axes.legend(marks, texts, ncols=1 + len(texts) // 17, handlelength=1.4, **place, **more)
 
 
-def convergence(estimate: Estimate, kind: str) -> bytes:
+def count_axis(axes: Any, name: str) -> None:
+    """A log scale across, in plain digits."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    axes.set(xscale="log", xlabel=name)
+    low, high = axes.get_xlim()
+    axes.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5)))
+    axes.xaxis.set_major_formatter(lambda x, _: f"{x / 1000:,g}k" if x >= 1000 else f"{x:g}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def convergence(estimate: Estimate) -> Drawing:
     """The likeliest states' estimates as the samples grew, each with its final interval."""
-    with _styled(7, 3) as figure:
-        axes = figure.subplots()
-        places = np.argsort(-estimate.probabilities.to_numpy(), kind="stable")[:_MOST_LINES]
+
+    def paint(axes: Any) -> None:
+        places = np.argsort(-estimate.probabilities.to_numpy(), kind="stable")[: len(LINES)]
         lines = [axes.plot(estimate.trace.iloc[:, place], marker=".")[0] for place in places]
         for line, place in zip(lines, places, strict=True):
             axes.axhspan(
                 *estimate.interval.iloc[place], color=line.get_color(), alpha=0.2, linewidth=0
             )
-        axes.legend(
-            lines,
-            map(str, estimate.trace.columns[places]),
-            loc="center left",
-            bbox_to_anchor=(1, 0.5),
-        )
-        title = estimate.method + ("" if estimate.reliable else ": NOT RELIABLE")
-        axes.set(xscale="log", xlabel="samples", ylabel="probability", title=title)
-        return _saved(figure, kind)
+        legend(axes, lines, estimate.trace.columns[places], beside=True)
+        count_axis(axes, "samples")
+        axes.set(ylabel="probability", title=_title(estimate))
+
+    return Drawing.of_plot(paint, (6, 3))
 
 
-@contextmanager
-def _styled(width: float, height: float) -> Iterator[Figure]:
-    with rc_context(dict(sns.axes_style("whitegrid")) | _STYLE):
-        yield Figure(figsize=(width, height), layout="constrained")
+def samplers(estimates: list[Estimate], place: int, name: str, exact: float | None) -> Drawing:
+    """Several samplers' estimates of one probability, beside the exact answer."""
+
+    def paint(axes: Any) -> None:
+        lines = [axes.plot(own.trace.iloc[:, place], marker=".")[0] for own in estimates]
+        names = list(map(_title, estimates))
+        if exact is not None:
+            lines.append(axes.axhline(exact, color=INK, linestyle="--", linewidth=1))
+        axes.legend(lines, [*names, "exact"][: len(lines)])
+        count_axis(axes, "samples")
+        axes.set(title=label(name, 44), ylabel="estimate")
+
+    return Drawing.of_plot(paint, (4.6, 3.2))
 
 
-def _saved(figure: Figure, kind: str) -> bytes:
-    picture = io.BytesIO()
-    figure.savefig(picture, format=kind, metadata={"Date": None} if kind == "svg" else None)
-    return picture.getvalue()
+def _title(estimate: Estimate) -> str:
+    return estimate.method.replace("_", " ") + ("" if estimate.reliable else ": NOT RELIABLE")
+
+
+def bars(values: Any, errors: Any, measure: str) -> Drawing:
+    """A bar for each label of a Series, from the top down."""
+
+    def paint(axes: Any) -> None:
+        places = np.arange(len(values))
+        axes.barh(places, values, 0.65, xerr=errors, ecolor=INK, error_kw={"linewidth": 0.9})
+        axes.set_yticks(places, [label(name, 26) for name in values.index])
+        axes.set(ylim=(len(values) - 0.4, -0.6), xlabel=label(measure))
+        axes.locator_params("x", nbins=5)
+        axes.grid(False, axis="y")
+
+    return Drawing.of_plot(paint, (4.6, 0.65 + 0.24 * len(values)))

@@ -1,54 +1,79 @@
-"""Sections of text, tables and figures, rendered as one HTML file."""
+"""Sections of text, tables and figures, as one HTML file or as JSON."""
 
 import base64
 import html
+import json
+import platform
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ...datasets.files import PathLike, replacing
+from ...datasets.files import PathLike, format_suffix, writing_bytes
+from ...learning.evaluation.fitting import or_reason
+from ..figures.canvas import Drawing, size_of
+from .cells import cells
+from .parts import Block, Section
+from .plain_values import plain
 
-_MOST_ROWS = 200
-
-
-@dataclass(frozen=True)
-class Block:
-    """A heading and any of: a sentence, a figure, a table, plain lines."""
-
-    heading: str
-    text: str = ""
-    svg: str = ""
-    table: pd.DataFrame | None = None
-    lines: str = ""
-    folded: bool = False
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    finding: str
-    notes: Sequence[str]
-    blocks: Sequence[Block]
+_LIBRARIES = ("priorly", "numpy", "pandas", "scipy", "numba", "scikit-learn", "pgmpy")
+_LEAST_SCALE = 0.68  # A figure that must be smaller than this to fit scrolls instead.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """An HTML page that needs no other file and no network.
+    """An HTML page that needs no other file and no network, and the same figures as data.
 
     `ok` is false if a cross-check in it found a disagreement.
     """
 
-    html: str
+    title: str
     ok: bool
+    _sections: Sequence[Section]
+    _head: dict[str, Any]
+    _by_section: bool = False  # if the sections have the same keys
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """In JSON's own types."""
+        if self._by_section:
+            body = {x.title: {"finding": x.finding} | _gathered(x.blocks) for x in self._sections}
+        else:
+            body = _gathered([block for section in self._sections for block in section.blocks])
+        return dict(plain({"title": self.title, "ok": self.ok} | self._head | body))
+
+    @cached_property
+    def html(self) -> str:
+        environment = Environment(
+            loader=FileSystemLoader(Path(__file__).parent / "templates"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.filters.update(image=lambda drawing: or_reason(_image, drawing), cells=cells)
+        page = environment.get_template("report.html")
+        return _CONTROLS.sub(
+            " ", page.render(title=self.title, sections=self._sections, ok=self.ok)
+        )
 
     def save(self, path: PathLike) -> None:
-        with replacing(path) as draft:
-            draft.write_text(self.html, encoding="utf-8")
+        """Write the page, or the data if the name ends in .json."""
+        is_data = format_suffix(path) == ".json"
+        text = json.dumps(self.data, indent=1, allow_nan=False) if is_data else self.html
+        with writing_bytes(path) as file:
+            file.write(text.encode())
+
+    def _saved(self, path: PathLike | None) -> Self:
+        if path is not None:
+            self.save(path)
+        return self
 
     def _repr_html_(self) -> str:
         return (
@@ -56,59 +81,24 @@ class Report:
         )
 
     def __repr__(self) -> str:
-        return f"<Report of {len(self.html) / 1000:,.0f} kB; save(path) writes it>"
+        return f"<Report: {self.title}; save(path) writes it>"
 
 
-def render(title: str, sections: Sequence[Section], ok: bool, path: PathLike | None) -> Report:
-    loader = FileSystemLoader(Path(__file__).parent / "templates")
-    environment = Environment(
-        loader=loader,
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(image_address=_image_address, cells=_cells)
-    versions = {
-        name: version(name) for name in ("priorly", "scikit-learn", "pgmpy", "pandas", "numba")
-    }
-    page = environment.get_template("report.html")
-    report = Report(page.render(title=title, sections=sections, ok=ok, versions=versions), ok)
-    if path is not None:
-        report.save(path)
-    return report
+def repeat_block(command: str, seed: int) -> Block:
+    versions = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+    text = f"Seed {seed}. {', '.join(f'{name} {number}' for name, number in versions.items())}."
+    data = {"command": command, "seed": seed, "versions": versions}
+    return Block("To repeat this", text, lines=command, data=data)
 
 
-def _image_address(svg: str) -> str:
+def _gathered(blocks: Sequence[Block]) -> dict[str, Any]:
+    data = {key: value for block in blocks for key, value in block.data.items()}
+    return data | {"left_out": {block.heading: block.text for block in blocks if block.left_out}}
+
+
+def _image(drawing: Drawing) -> dict[str, Any]:
     """As an image, a figure can run no script and its ids cannot clash with another's."""
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-
-
-def _cells(table: pd.DataFrame) -> dict[str, Any]:
-    """A table's text. Levels of the index are shown if they have names."""
-    top = table.head(_MOST_ROWS)
-    levels = [
-        top.index.get_level_values(i) for i, name in enumerate(top.index.names) if name is not None
-    ]
-    columns: list[Any] = [*levels, *(column for _, column in top.items())]
-    numeric = [i >= len(levels) and column.dtype.kind in "iuf" for i, column in enumerate(columns)]
-    texts = [
-        _numbers(c) if is_number else map(str, c)
-        for c, is_number in zip(columns, numeric, strict=True)
-    ]
     return {
-        "names": [column.name for column in columns],
-        "numeric": numeric,
-        "rows": list(zip(*texts, strict=True)),
-        "more": len(table) - len(top),
+        "address": "data:image/svg+xml;base64," + base64.b64encode(drawing.svg.encode()).decode(),
+        "least": round(size_of(drawing.svg)[0] * 4 / 3 * _LEAST_SCALE),
     }
-
-
-def _numbers(column: pd.Series) -> list[str]:
-    """With the same decimals down the column: as many as it needs, up to six."""
-    plain = column[(abs(column) >= 1e-4) | (column == 0)]
-    decimals = next((d for d in range(6) if (plain.round(d) == plain).all()), 6)
-    return [
-        "" if pd.isna(x) else f"{x:.1e}" if 0 < abs(x) < 1e-4 else f"{x:,.{decimals}f}"
-        for x in column
-    ]

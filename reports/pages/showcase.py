@@ -9,12 +9,18 @@ from sklearn.dummy import DummyClassifier
 
 from ...datasets import example_path, load_table, read_table
 from ...datasets.files import PathLike
-from ...learning import BayesNetClassifier, cross_validate, evaluate, fit_network
+from ...learning import BayesNetClassifier, Evaluation, cross_validate, evaluate, fit_network
 from ...reasoning import BayesNet, JointTable, Var, read_network
 from ..checks.dispatch import crosscheck
 from ..checks.results import CrossCheck, describe_findings, given_text
-from .blocks import check_blocks, evaluation_blocks, network_blocks, sampler_block, table_blocks
-from .rendering import Block, Report, Section, render
+from .check_blocks import check_blocks
+from .evaluations import evaluation_sections
+from .network_blocks import Case
+from .networks import network_sections
+from .parts import Block, Section
+from .rendering import Report, repeat_block
+
+_EXAMPLE_ROWS = 6
 
 
 @dataclass(frozen=True)
@@ -87,18 +93,23 @@ def main_report(path: PathLike | None = None) -> Report:
     )
     opening = Section(
         "Summary",
+        [
+            Block("Cross-checks", table=overview, data={"crosschecks": overview}),
+            repeat_block("priorly report", 0),
+        ],
         overall.finding,
-        ["Each example is worked by priorly, and again by scikit-learn or pgmpy. Seeds are 0."],
-        [Block("Cross-checks", table=overview)],
+        notes=["Each example is worked by priorly, and again by scikit-learn or pgmpy."],
     )
-    return render("priorly report", [opening, *sections], overall.ok, path)
+    return Report("priorly report", overall.ok, [opening, *sections], {}, True)._saved(path)
 
 
 def _section(example: _Example) -> tuple[Section, CrossCheck]:
     evaluation = evaluate(example.table, example.table.columns[-1])
     checks = [crosscheck(evaluation)]
     finding = evaluation.finding
-    blocks = [*evaluation_blocks(evaluation), *check_blocks("Beside scikit-learn", checks[0])]
+    blocks = [block for section in evaluation_sections(evaluation) for block in section.blocks]
+    blocks += [_naive_bayes_posteriors(evaluation)] if "Naive Bayes" in evaluation.models else []
+    blocks += check_blocks("Beside scikit-learn", checks[0])
     if example.network:
         path = example_path(example.network)
         net = read_network(path)
@@ -109,17 +120,38 @@ def _section(example: _Example) -> tuple[Section, CrossCheck]:
             [pd.DataFrame([example.evidence]), example.table.drop_duplicates()], ignore_index=True
         )
         checks.append(crosscheck(path, cases, example.asked))
-        blocks += [
-            *network_blocks(net, example.evidence, example.asked),
-            *table_blocks(net),
-            *_recovery_blocks(net, example),
-            *check_blocks("Beside pgmpy", checks[1]),
-            sampler_block(checks[1]),
-        ]
         checks.append(crosscheck(fit_network(example.table, net), example.table, example.asked))
-        blocks += check_blocks("The fitted network beside pgmpy", checks[2])
-    section = Section(example.title, finding, [example.origin, *evaluation.notices], blocks)
+        sections = network_sections(Case(net, example.evidence, example.asked, 0))
+        blocks += [
+            *(block for section in sections for block in section.blocks),
+            *_recovery_blocks(net, example),
+            *check_blocks("Beside pgmpy", checks[1], "network_crosscheck"),
+            _sampler_block(checks[1]),
+            *check_blocks("The fitted network beside pgmpy", checks[2], "fitting_crosscheck"),
+        ]
+    section = Section(example.title, blocks, finding, notes=[example.origin, *evaluation.notices])
     return section, CrossCheck(pd.concat([check.comparisons for check in checks]))
+
+
+def _naive_bayes_posteriors(evaluation: Evaluation) -> Block:
+    """This quotes rows, so it is no part of a report on the user's own table."""
+    X, y, model = evaluation.task.X, evaluation.task.y, evaluation.models["Naive Bayes"]
+    distinct = X.drop_duplicates()
+    rows = distinct.iloc[:: -(-len(distinct) // _EXAMPLE_ROWS)]
+    names = [f"P({y.name}={label})" for label in model.classes_]
+    posteriors = pd.DataFrame(model.predict_proba(rows), rows.index, pd.Index(names))
+    text = "For a few of the table's rows" + (
+        ", with their first four columns." if X.shape[1] > 4 else "."
+    )
+    table = pd.concat([rows.iloc[:, :4], posteriors], axis=1).reset_index(drop=True)
+    return Block("Naive Bayes posteriors", text, table=table, data={"naive_bayes": table})
+
+
+def _sampler_block(check: CrossCheck) -> Block:
+    rows = check.comparisons[check.comparisons["check"].str.startswith("estimate")]
+    text = "Each sampler beside pgmpy's exact answer, and beside its own sampler where it has one."
+    table = rows[["check", "case", "peer", "ours", "reference", "tolerance", "verdict"]]
+    return Block("The samplers beside pgmpy", text, table=table, data={"sampler_checks": table})
 
 
 def _recovery_blocks(net: BayesNet, example: _Example) -> list[Block]:
@@ -140,16 +172,20 @@ def _recovery_blocks(net: BayesNet, example: _Example) -> list[Block]:
     scores = cross_validate(
         models, example.table.drop(columns=example.asked), example.table[example.asked]
     )
+    recovered = pd.DataFrame(rows, columns=["entry", "stated", "recovered"])
+    summary = scores.summary[["accuracy", "balanced_accuracy", "log_loss"]]
     return [
         Block(
             "The tables, recovered from the rows",
             "By maximum likelihood, on the network's graph.",
-            table=pd.DataFrame(rows, columns=["entry", "stated", "recovered"]),
+            table=recovered,
+            data={"recovered": recovered},
         ),
         Block(
             f"The network as a classifier of {example.asked}",
             f"Cross-validation, {scores.method}.",
-            table=scores.summary[["accuracy", "balanced_accuracy", "log_loss"]].round(4),
+            table=summary.round(4).rename(columns=lambda name: name.replace("_", " ")),
+            data={"as_classifier": summary.reset_index()},
         ),
     ]
 
@@ -170,10 +206,11 @@ def _joint_table_section() -> tuple[Section, CrossCheck]:
         f"{table.probability(cavity, toothache):.0%}. "
         f"Given Cavity, Catch and Toothache are {relation}."
     )
+    answers = pd.DataFrame(questions.items(), columns=["question", "answer"])
     blocks = [
-        Block("The joint table", table=cells),
-        Block("Questions", table=pd.DataFrame(questions.items(), columns=["question", "answer"])),
+        Block("The joint table", table=cells, data={"table": cells}),
+        Block("Questions", table=answers, data={"questions": answers}),
         *check_blocks("Beside pgmpy", check),
     ]
     origin = "Figures from Russell and Norvig, Artificial Intelligence: A Modern Approach."
-    return Section("Dentist", finding, [origin], blocks), check
+    return Section("Dentist", blocks, finding, notes=[origin]), check

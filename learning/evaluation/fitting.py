@@ -1,0 +1,120 @@
+"""Fitting a copy of a model to some rows and trying it on others, in any process."""
+
+import copy
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+
+from ...datasets.errors import InputError
+from ...datasets.labels import BLANK, Codebook, Codes
+from ...reasoning.compute.progress import progress
+from ..base import Learner
+from .folds import Fold, Rows
+from .noticing import noticing
+from .scores import Outcome
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What is to be predicted."""
+
+    y: pd.Series
+    classes: Codebook | None
+    actual: NDArray[Any]  # codes, or numbers
+    judged: tuple[int, ...]
+
+
+def run_all(
+    calls: Iterable[tuple[Any, ...]], count: int, description: str, n_jobs: int | None
+) -> Iterator[Any]:
+    """The results of (function, *arguments), in order. A joblib context may say where they run."""
+    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or not n_jobs):
+        raise InputError("n_jobs must be a number of processes, or -1 for one on each core.")
+    with progress(description, count) as advance:
+        for result in Parallel(n_jobs, return_as="generator")(
+            delayed(work)(*arguments) for work, *arguments in calls
+        ):
+            advance(1)
+            yield result
+
+
+def or_reason(work: Callable[..., Any], *arguments: Any) -> Any:
+    """The result, or else as text the reason why there is none."""
+    try:
+        return work(*arguments)
+    except Exception as error:
+        return reason_for(error)
+
+
+def reason_for(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    return f"It failed with {type(error).__name__}: {error}".rstrip(": .") + "."
+
+
+def take(X: Any, rows: Rows) -> Any:
+    return X.take(rows) if hasattr(X, "iloc") else _safe_indexing(X, rows)
+
+
+def fitted_copy(estimator: Any, X: Any, y: pd.Series) -> Any:
+    model = clone(estimator) if hasattr(estimator, "get_params") else copy.deepcopy(estimator)
+    model.fit(X, y)
+    return model
+
+
+def run_fold(estimator: Any, X: Any, answers: Answers, fold: Fold) -> Outcome:
+    train = fold.training_rows(len(answers.y))
+    X_train, y_train, X_test = take(X, train), answers.y.take(train), take(X, fold.test)
+    with noticing() as met:
+        started = time.perf_counter()
+        model = fitted_copy(estimator, X_train, y_train)
+        fit_time = time.perf_counter() - started
+        outcome = try_on(model, X_test, answers, fold.test, y_train)
+    return outcome._replace(fit_time=fit_time, warnings=frozenset(met))
+
+
+def try_on(model: Any, X: Any, answers: Answers, rows: Rows, y_train: Any = None) -> Outcome:
+    """A fitted model's outcome on X, whose right answers are those of `rows`."""
+    actual, classes = answers.actual[rows], answers.classes
+    method = next((m for m in ("predict_proba", "decision_function") if hasattr(model, m)), "")
+    # Our learners predict the class that scores highest, so one call gives both.
+    is_ours = classes is not None and isinstance(model, Learner)
+    started = time.perf_counter()
+    given = np.asarray(getattr(model, method if is_ours else "predict")(X))
+    seconds = time.perf_counter() - started
+    chance = np.full(len(actual), np.nan)
+    if classes is None:
+        predicted = given.reshape(len(actual))
+        if not np.isfinite(predicted).all():
+            raise InputError(f"{type(model).__name__} predicted values that are not finite.")
+        return Outcome(actual, predicted, chance, np.empty((len(actual), 0)), predict_time=seconds)
+    scores = given if is_ours else np.asarray(getattr(model, method)(X)) if method else None
+    known = _codes(classes, model.classes_ if hasattr(model, "classes_") else np.unique(y_train))
+    if scores is not None and scores.ndim == 1:
+        scores = np.column_stack([-scores, scores])[:, : len(known)]
+    if scores is not None and is_ours:
+        predicted = known[scores.argmax(axis=1)]
+    elif (predicted := _codes(classes, given.reshape(len(actual)))).min() < 0:
+        raise InputError(f"{type(model).__name__} predicted values that are not among the classes.")
+    if scores is None or scores.shape[1] != len(known):
+        return Outcome(actual, predicted, chance, np.empty((len(actual), 0)), predict_time=seconds)
+    # A class that the training rows lacked gets no probability, or the lowest decision value.
+    has_chances = method == "predict_proba"
+    full = np.full((len(actual), len(classes)), 0.0 if has_chances else -1e30)
+    full[:, known] = scores
+    chance = full[np.arange(len(actual)), actual] if has_chances else chance
+    support = full[:, list(answers.judged)]
+    return Outcome(actual, predicted, chance, support, answers.judged, predict_time=seconds)
+
+
+def _codes(classes: Codebook, labels: Any) -> Codes:
+    positions, distinct = pd.factorize(np.asarray(labels))
+    return np.array([*map(classes.find, distinct), BLANK], np.int32)[positions]

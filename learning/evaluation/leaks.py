@@ -1,0 +1,125 @@
+"""Columns that give the target away.
+
+Each column is judged alone, by the share of a blind guess's errors that it removes when each row
+is predicted from the other rows.
+"""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...datasets.kinds import as_numbers, is_numeric
+from ...datasets.labels import Codebook, factorize
+from ...reasoning.compute.compiling import Flags
+from .folds import Rows
+from .scores import percent
+
+# Honest columns come close: a mushroom's odour removes 97% of the errors.
+_LEAKS = {"classes": 0.99, "quantity": 0.999}
+_IS_STRONG = {"classes": 0.9, "quantity": 0.95}
+# That a cell was filled in at all is seldom honest news of the target.
+_BLANKS_LEAK = 0.9
+# With fewer errors to remove than these, a perfect column may be luck, or a textbook's example.
+_ERRORS_TO_SUSPECT, _ERRORS_TO_BE_SURE = 5, 20
+_LEAST_CHANCE = 1e-9
+
+
+class Leak(NamedTuple):
+    reason: str  # to follow the column's name
+    is_sure: bool
+
+
+def find_leaks(
+    X: pd.DataFrame, texts: list[Hashable], target: Hashable, y: Any, classes: Codebook | None
+) -> dict[Hashable, Leak]:
+    """`y` holds codes or numbers. Of the columns of `texts`, only the blanks are judged."""
+    judge = _Judge(
+        pd.Series(y).rank().to_numpy() if classes is None else y, target, classes, X.shape[1]
+    )
+    leaks = {}
+    for name, column in X.items():
+        filled = column.notna().to_numpy()
+        found = [] if filled.all() or not filled.any() else [judge.blanks(filled)]
+        if name not in texts and filled.any():
+            found.append(judge.values(column if filled.all() else column[filled], filled))
+        if leak := max(filter(None, found), key=lambda leak: leak.is_sure, default=None):
+            leaks[name] = leak
+    return leaks
+
+
+class _Judge(NamedTuple):
+    y: NDArray[Any]  # codes, or ranks, so that any rescaling of a quantity counts as a copy
+    target: Hashable
+    classes: Codebook | None
+    columns: int
+
+    def values(self, known: pd.Series, filled: Flags) -> Leak | None:
+        is_ordered = is_numeric(known)
+        keys = as_numbers(known) if is_ordered else factorize(known)[0]
+        cells = np.unique(keys, return_inverse=True)[1]
+        removed, errors, feat = self._power(cells, self.y[filled], is_ordered)
+        kind = "quantity" if self.classes is None else "classes"
+        if removed < _IS_STRONG[kind] or errors < _ERRORS_TO_SUSPECT + np.log2(self.columns):
+            return None
+        where = "" if filled.all() else "where it is filled in, "
+        return Leak(
+            f"{where}it alone {feat}", removed >= _LEAKS[kind] and errors >= _ERRORS_TO_BE_SURE
+        )
+
+    def blanks(self, filled: Flags) -> Leak | None:
+        removed, errors, feat = self._power(filled.astype(np.intp), self.y, False)
+        if removed >= _BLANKS_LEAK and errors >= _ERRORS_TO_SUSPECT + np.log2(self.columns):
+            return Leak(f"whether it is blank {feat}", errors >= _ERRORS_TO_BE_SURE)
+        if self.classes is None:
+            return None
+        # A column that is blank in one class alone may yet be honest in the others.
+        for side, state, is_sure in ((filled, "filled in", True), (~filled, "blank", False)):
+            own = self.y[side]
+            if (own == own[0]).all() and len(own) >= _ERRORS_TO_BE_SURE:
+                chance = float((self.y == own[0]).mean()) ** len(own)
+                if chance * self.columns < _LEAST_CHANCE:
+                    label = self.classes.labels[own[0]]
+                    return Leak(f"it is {state} only where {self.target} is {label}", is_sure)
+        return None
+
+    def _power(self, cells: Rows, y: NDArray[Any], is_ordered: bool) -> tuple[float, int, str]:
+        """The share of errors removed, the number that there were, and the feat in words."""
+        if self.classes is None:
+            share = _variance_explained(cells, y, is_ordered)
+            errors = len(y) - np.unique(y, return_counts=True)[1].max() if share > 0.5 else 0
+            return share, errors, f"explains {percent(share)} of the order of {self.target}"
+        errors, left = len(y) - np.bincount(y).max(), _errors_left(cells, y, is_ordered)
+        feat = f"predicts {self.target} in {percent(1 - left / len(y))} of rows"
+        return 1 - left / errors if errors else 0, errors, feat
+
+
+def _errors_left(cells: Rows, y: NDArray[Any], is_ordered: bool) -> int:
+    """Of a vote among the other rows with the same value, or if none, the next lower value."""
+    width = int(y.max()) + 1
+    pairs, counts = np.unique(cells * width + y, return_counts=True)
+    order = np.lexsort((counts, pairs // width))
+    tops = order[np.flatnonzero(np.diff(pairs // width, append=-1))]
+    winners, votes = pairs[tops] % width, counts[tops]
+    sizes = np.bincount(cells)
+    right = votes[votes > 1].sum()
+    if not is_ordered:
+        return int(len(y) - right - (winners[sizes == 1] == np.bincount(y).argmax()).sum())
+    changes = int((np.diff(winners, prepend=winners[0]) != 0)[sizes == 1].sum())
+    # Each class but the first has to begin somewhere.
+    return int(len(y) - right - (sizes == 1).sum() + max(0, changes - (width - 1)))
+
+
+def _variance_explained(cells: Rows, y: NDArray[Any], is_ordered: bool) -> float:
+    """By the mean of the other rows with the same value, or by the values' order."""
+    sizes, centred = np.bincount(cells), y - y.mean()
+    if len(sizes) < 2 or not (total := float(centred @ centred)):
+        return 0.0
+    others = (np.bincount(cells, centred)[cells] - centred) / np.maximum(sizes[cells] - 1, 1)
+    share = 1 - float(((centred - others) ** 2).sum()) / total
+    if is_ordered:
+        ranks = (sizes.cumsum() - sizes / 2)[cells]
+        share = max(share, float(np.corrcoef(ranks, centred)[0, 1] ** 2))
+    return round(share, 12)

@@ -1,0 +1,144 @@
+"""A picture that is rendered when it is wanted, by Graphviz or by Matplotlib."""
+
+import io
+import os
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from typing import Any, Self
+
+from ...datasets.errors import FileError
+from ...datasets.files import PathLike, format_suffix, replacing
+from .style import INK, LINES, MUTED
+
+_DOTS_PER_INCH, _MOST_DOTS = 150, 12_000
+_PAGE_POINTS = 720
+_FONTS = ["Arial", "Liberation Sans", "DejaVu Sans"]
+# For the scripts that those lack. Only a PNG needs them: an SVG's text is set by its viewer.
+_WIDER_FONTS = ("Noto Sans CJK", "WenQuanYi", "PingFang", "Hiragino Sans", "Microsoft YaHei",
+                "Yu Gothic", "Malgun Gothic", "Nirmala UI", "Arial Unicode")  # fmt: skip
+
+
+@dataclass(frozen=True, repr=False)
+class Drawing:
+    """A picture that shows itself in a notebook."""
+
+    _render: Callable[[str], bytes]  # given "svg" or "png"
+
+    @classmethod
+    def of_graph(cls, graph: Any) -> Self:
+        """From a pygraphviz graph. It runs from left to right if it would be too wide otherwise."""
+        return cls(partial(_render_graph, graph))
+
+    @classmethod
+    def of_plot(cls, paint: Callable[[Any], object], size: tuple[float, float] = (4.3, 3)) -> Self:
+        """From a function that paints on Matplotlib axes, with the figure's size in inches."""
+        return cls(partial(_render_plot, paint, size))
+
+    @cached_property
+    def svg(self) -> str:
+        source = self._render("svg").decode()
+        return source[source.index("<svg") :]
+
+    def save(self, path: PathLike) -> None:
+        """Write an .svg or .png file."""
+        suffix = format_suffix(path)
+        if suffix not in (".svg", ".png"):
+            raise FileError(f"Cannot write {path}: a drawing's name must end in .svg or .png.")
+        picture = self._render(suffix[1:])
+        with replacing(path) as draft:
+            draft.write_bytes(picture)
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def __repr__(self) -> str:
+        return "<Drawing; save(path) writes it>"
+
+
+def _render_graph(graph: Any, kind: str) -> bytes:
+    _load_graphviz_fonts()
+    settings, layouts = graph.graph_attr, {}
+    first = settings.get("rankdir") or "TB"
+    settings["dpi"] = 72
+    for direction in dict.fromkeys((first, "LR")):
+        settings["rankdir"] = direction
+        svg: bytes = graph.draw(format="svg", prog="dot")
+        width, height = size_of(svg.decode())
+        layouts[width, height] = direction, svg
+        if width <= _PAGE_POINTS:
+            break
+    size, (direction, picture) = min(layouts.items())
+    if kind == "png":
+        settings.update(rankdir=direction, dpi=min(_DOTS_PER_INCH, 72 * _MOST_DOTS / max(*size, 1)))
+        picture = graph.draw(format="png", prog="dot")
+    settings["rankdir"] = first
+    return picture
+
+
+def size_of(svg: str) -> tuple[float, float]:
+    """In points."""
+    found = re.search(r'width="([\d.]+)pt" height="([\d.]+)pt"', svg)
+    return (float(found[1]), float(found[2])) if found else (0, 0)
+
+
+@cache
+def _load_graphviz_fonts() -> None:
+    """pygraphviz's own Fontconfig, once, complains from C of newer systems' harmless settings."""
+    import pygraphviz
+
+    with open(os.devnull, "w") as nowhere:
+        standard_error = os.dup(2)
+        try:
+            os.dup2(nowhere.fileno(), 2)
+            pygraphviz.AGraph(label="a").layout("dot")
+        finally:
+            os.dup2(standard_error, 2)
+            os.close(standard_error)
+
+
+def _render_plot(paint: Callable[[Any], object], size: tuple[float, float], kind: str) -> bytes:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    picture = io.BytesIO()
+    with rc_context(_plot_style(kind)), warnings.catch_warnings():
+        if kind == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+        figure = Figure(figsize=size, dpi=_DOTS_PER_INCH, layout="constrained")
+        paint(figure.subplots())
+        figure.savefig(picture, format=kind, metadata={"Date": None} if kind == "svg" else None)
+    return picture.getvalue()
+
+
+@cache
+def _plot_style(kind: str) -> Any:
+    import seaborn as sns
+    from matplotlib import cycler, font_manager
+
+    installed = sorted({font.name for font in font_manager.fontManager.ttflist})
+    wider = [name for name in installed if name.startswith(_WIDER_FONTS)] if kind == "png" else []
+    return dict(sns.axes_style("whitegrid")) | {
+        "font.family": ["sans-serif", "DejaVu Sans", *wider],
+        "font.sans-serif": _FONTS,
+        "font.size": 10,
+        "text.parse_math": False,
+        "text.usetex": False,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "priorly",
+        "axes.prop_cycle": cycler(color=LINES),
+        "axes.titlesize": 10.5,
+        "axes.titleweight": "bold",
+        "axes.titlelocation": "left",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.formatter.use_mathtext": False,
+        "axes.formatter.useoffset": False,
+        "grid.color": "#e9edf1",
+        "legend.fontsize": 9,
+        "legend.edgecolor": "none",
+        "text.color": INK,
+        "axes.labelcolor": MUTED,
+    }

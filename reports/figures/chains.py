@@ -1,0 +1,64 @@
+"""Markov chains and hidden Markov models as Graphviz graphs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import TooLarge, counted, require_count
+from ...learning.evaluation.scores import percent
+from ...reasoning.sequences import MarkovChain
+from .graphviz_labels import card, new_graph, table, text
+from .style import MUTED
+
+_MOST_STATES, _MOST_SYMBOLS = 200, 5
+_MOVES_FOR_EACH, _ALWAYS_DRAWN = 2, 25
+
+
+def chain_graph(chain: MarkovChain, emission: Any, most: int) -> Any:
+    """Of a large chain, the states visited most and the likeliest moves between them."""
+    require_count("max_nodes", most, least=1)
+    states, matrix = chain.states, chain.transition.to_numpy()
+    if min(most, len(states)) > _MOST_STATES:
+        raise TooLarge(f"A drawing holds at most {_MOST_STATES} states. Lower max_nodes.")
+    each = chain.stationary_distributions().to_numpy()
+    shown = np.sort(np.argsort(-each.mean(axis=0).round(12), kind="stable")[:most])
+    moves = matrix[np.ix_(shown, shown)]
+    # Every state's likeliest move comes before any state's second.
+    ranks = np.argsort(np.argsort(-moves, axis=1, kind="stable"), axis=1)
+    order = np.lexsort((-moves.ravel(), ranks.ravel()))
+    drawn = order[moves.ravel()[order] > 0][: max(_ALWAYS_DRAWN, _MOVES_FOR_EACH * len(shown))]
+    graph = new_graph(
+        f"The {most:,} most visited of {counted(len(states), 'state')}."
+        if len(states) > most
+        else "",
+        f"The likeliest {len(drawn):,} of {counted(int(np.count_nonzero(matrix)), 'move')}."
+        if len(drawn) < np.count_nonzero(matrix)
+        else "",
+    )
+    graph.graph_attr.update(rankdir="LR" if len(shown) <= 5 else "TB", nodesep=0.3)
+    for place, v in enumerate(shown):
+        chances, notes = _emitted(emission, v)
+        if len(each) == 1:
+            notes.append(f"{percent(each[0, v])} of the long run")
+        graph.add_node(place, label=card(states[v], chances, _MOST_SYMBOLS, *notes))
+    for a, b in (divmod(int(move), len(shown)) for move in np.sort(drawn)):
+        chance = float(moves[a, b])
+        written = f"{chance:.3g}" if chance <= 0.999 or chance == 1 else ">0.999"
+        graph.add_edge(
+            a,
+            b,
+            label=table(f"<td>{text(written)}</td>"),
+            penwidth=0.6 + 1.8 * chance,
+            color=MUTED,
+        )
+    return graph
+
+
+def _emitted(emission: Any, v: int) -> tuple[pd.Series | None, list[str]]:
+    """A hidden state's chance of each symbol, or the mean and spread of each number."""
+    if emission is None or isinstance(emission, pd.DataFrame):
+        return None if emission is None else emission.iloc[v], []
+    means, stds = (pd.DataFrame(x).iloc[v, :_MOST_SYMBOLS] for x in (emission.means, emission.stds))
+    names = [""] if isinstance(emission.means, pd.Series) else [f"{x}: " for x in means.index]
+    return None, [f"{n}{m:.4g} ± {s:.3g}" for n, m, s in zip(names, means, stds, strict=True)]

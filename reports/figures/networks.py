@@ -1,0 +1,104 @@
+"""Bayesian networks and plain graphs as Graphviz graphs. Of a large one, a neighbourhood."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import TooLarge, counted, require_count
+from ...datasets.labels import Codebook
+from ...reasoning import BayesNet
+from ...reasoning.bayes.evidence import gather
+from .graphviz_labels import card, new_graph
+from .style import ACCENT, ASKED, OBSERVED, label
+
+MOST_NODES, _MOST_EDGES = 1000, 2000
+_MOST_STATES = 8
+_MOST_WITH_ALL_BARS = 60
+
+
+def posteriors(net: BayesNet, evidence: Any, names: list[Any]) -> dict[Any, pd.Series]:
+    """Of a few variables among many, each is asked for alone, which prunes most of the rest."""
+    if 4 * len(names) < len(net.variables):
+        return {name: net.query([name], evidence) for name in names}
+    states = net.all_states
+    ends = np.cumsum(list(map(len, states.values())))[:-1]
+    parts = dict(zip(states, np.split(net.marginals(evidence).to_numpy(), ends), strict=True))
+    return {name: pd.Series(parts[name], Codebook(states[name]).index()) for name in names}
+
+
+def network_graph(net: BayesNet, evidence: Any, target: Hashable, most: int) -> Any:
+    """Each variable with its posterior as bars. Observed ones are shaded."""
+    names = Codebook(net.variables, "variable", "the network")
+    observed = [names.labels[v] for v in gather(net._model, evidence).states()]
+    target = None if target is None else names.labels[names.code(target)]
+    structure = net.graph
+    shown, caption = _neighbourhood(structure, target, observed, most, "variable")
+    is_compact = len(shown) > _MOST_WITH_ALL_BARS
+    graph = new_graph(caption, "Each shows its likeliest state." if is_compact else "")
+    cards = {
+        name: (chances, 1 if is_compact else _MOST_STATES)
+        for name, chances in posteriors(net, evidence, shown).items()
+    }
+    return _filled(graph, structure, cards, target, observed)
+
+
+def plain_graph(structure: Any, target: Hashable, most: int) -> Any:
+    """An edge that goes both ways is drawn once, without arrows."""
+    names = Codebook(structure, "node", "the graph")
+    target = None if target is None else names.labels[names.code(target)]
+    shown, caption = _neighbourhood(structure, target, [], most, "node")
+    return _filled(new_graph(caption), structure, dict.fromkeys(shown, (None, 0)), target, [])
+
+
+def _filled(graph: Any, structure: Any, cards: dict[Any, Any], target: Any, observed: Any) -> Any:
+    places = {name: place for place, name in enumerate(cards)}
+    for name, (chances, most) in cards.items():
+        hidden = len(set(nx.all_neighbors(structure, name)) - places.keys())
+        note = f"{counted(hidden, 'link')} not drawn" if hidden else ""
+        look: dict[str, Any] = {"style": "rounded,filled,dashed"} if hidden else {}
+        if name == target:
+            look |= {"fillcolor": ASKED, "color": ACCENT, "penwidth": 2}
+        if name in observed:
+            look["fillcolor"] = OBSERVED
+        graph.add_node(places[name], label=card(name, chances, most, note), **look)
+    edges = {(places[a], places[b]): None for a, b in structure.edges(cards) if b in places}
+    if len(edges) > _MOST_EDGES:
+        raise TooLarge(
+            f"A drawing holds at most {_MOST_EDGES:,} edges, not {len(edges):,}. Lower max_nodes."
+        )
+    for a, b in edges:
+        both_ways = not structure.is_directed() or (a != b and (b, a) in edges)
+        if not (both_ways and a > b and (b, a) in edges):
+            graph.add_edge(a, b, dir="none" if both_ways else "forward")
+    if len(edges) > 200:  # Polishing a large layout takes minutes.
+        graph.graph_attr.update(nslimit=2, mclimit=0.3, splines="line")
+    return graph
+
+
+def _neighbourhood(
+    structure: Any, target: Any, observed: list[Any], most: int, noun: str
+) -> tuple[list[Any], str]:
+    """The nodes to draw, in the graph's order, and a caption if they are not all of them."""
+    require_count("max_nodes", most, least=1)
+    if min(most, len(structure)) > MOST_NODES:
+        raise TooLarge(f"A drawing holds at most {MOST_NODES:,} {noun}s. Lower max_nodes.")
+    if len(structure) <= most:
+        return list(structure), ""
+    links = structure.to_undirected(as_view=True)
+    centre = target if target is not None else max(observed or structure, key=links.degree)
+    paths = nx.single_source_shortest_path(links, centre)
+    chosen = {centre}
+    # Findings come first, with the paths by which they reach the centre, in up to half the room.
+    for name in sorted(filter(paths.__contains__, observed), key=lambda name: len(paths[name])):
+        if len(wider := chosen | set(paths[name])) <= most / 2:
+            chosen = wider
+    for name in sorted(structure, key=lambda name: len(paths.get(name, structure))):
+        if len(chosen) < most:
+            chosen.add(name)
+    caption = f"{most:,} of {counted(len(structure), noun)}, around {label(centre)}."
+    if unseen := len(set(observed) - chosen):
+        caption += f" {counted(unseen, 'finding')} not drawn."
+    return [name for name in structure if name in chosen], caption

@@ -1,0 +1,162 @@
+"""Plots of how well a model predicts."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...learning.evaluation.scores import Score
+from .canvas import Drawing
+from .plots import count_axis, legend
+from .style import ACCENT, INK, LINES, MUTED, label
+
+_UNIT = (-0.02, 1.02)
+_GUIDE: Any = {"color": MUTED, "linestyle": "--", "linewidth": 1}
+
+
+def leaderboard(board: pd.DataFrame, score: Score, baseline: str) -> Drawing:
+    def paint(axes: Any) -> None:
+        values = board.iloc[:, 0]
+        for place, (name, value) in enumerate(values.items()):
+            colour = MUTED if name == baseline else ACCENT
+            axes.plot(board[["low", "high"]].iloc[place], [place] * 2, color=colour, linewidth=2)
+            axes.plot(value, place, "o", color=colour)
+        axes.axvline(values[baseline], **_GUIDE)
+        axes.set_yticks(range(len(board)), list(board.index))
+        axes.set(ylim=(len(board) - 0.5, -0.5), xlabel=f"{score.title}, with 95% interval")
+        _in_units(axes.xaxis, score)
+
+    return Drawing.of_plot(paint, (4.8, 0.7 + 0.25 * len(board)))
+
+
+def confusion(counts: pd.DataFrame) -> Drawing:
+    """Each row is shaded by its own total, so that a rare class shows as clearly as any."""
+    names, is_small = [label(name, 16) for name in counts.index], len(counts) <= 8
+
+    def paint(axes: Any) -> None:
+        import seaborn as sns
+
+        sns.heatmap(
+            counts.div(counts.sum(axis=1).clip(lower=1), axis=0).to_numpy(),
+            annot=counts.map(lambda n: f"{n:,}" if n or is_small else "").to_numpy(),
+            annot_kws={"size": 10 if is_small else 7},
+            fmt="",
+            cmap="Blues",
+            vmin=0,
+            vmax=1,
+            cbar=False,
+            linewidths=1,
+            xticklabels=names,
+            yticklabels=names,
+            ax=axes,
+        )
+        is_crowded = max(map(len, names)) * len(names) > 32 and max(map(len, names)) > 2
+        axes.tick_params("x", labelrotation=90 if is_crowded else 0)
+        axes.tick_params("y", labelrotation=0)
+        axes.set(xlabel="predicted", ylabel="actual")
+
+    side = 1.3 + len(counts) * (0.45 if is_small else 0.25)
+    return Drawing.of_plot(paint, (max(side, 3.6) + 0.4, side))
+
+
+def roc(curves: pd.DataFrame) -> Drawing:
+    def paint(axes: Any) -> None:
+        axes.plot([0, 1], [0, 1], **_GUIDE)
+        _by_class(axes, curves, "false_positive_rate", "true_positive_rate")
+        axes.set(title="ROC", xlabel="false positive rate", ylabel="true positive rate")
+
+    return Drawing.of_plot(paint)
+
+
+def precision_recall(curves: pd.DataFrame, shares: pd.Series) -> Drawing:
+    def paint(axes: Any) -> None:
+        if len(shares) == 1:
+            axes.axhline(shares.iloc[0], **_GUIDE)
+        # Each precision holds from the recall before it, and the first from zero.
+        starts = curves.groupby("class", sort=False).head(1).assign(recall=0.0)
+        _by_class(axes, pd.concat([starts, curves]), "recall", "precision", drawstyle="steps-pre")
+        axes.set(title="Precision and recall", xlabel="recall", ylabel="precision")
+
+    return Drawing.of_plot(paint)
+
+
+def calibration(curves: pd.DataFrame) -> Drawing:
+    def paint(axes: Any) -> None:
+        axes.plot([0, 1], [0, 1], **_GUIDE)
+        if curves["class"].nunique() == 1:
+            axes.vlines(curves["predicted"], curves["low"], curves["high"], ACCENT, alpha=0.45)
+        _by_class(axes, curves, "predicted", "observed", marker="o", markersize=4)
+        axes.set(xlabel="predicted probability", ylabel="share that occurred")
+
+    return Drawing.of_plot(paint)
+
+
+def _by_class(axes: Any, curves: pd.DataFrame, x: str, y: str, **look: Any) -> None:
+    groups = dict(list(curves.groupby("class", sort=False)))
+    if len(groups) > len(LINES):  # too many to tell apart by colour
+        look |= {"color": ACCENT, "alpha": 0.35, "linewidth": 1, "marker": ""}
+    lines = [axes.plot(own[x], own[y], **look)[0] for own in groups.values()]
+    if 1 < len(groups) <= len(LINES):
+        legend(axes, lines, groups, beside=len(groups) > 4)
+    axes.set(xlim=_UNIT, ylim=_UNIT)
+
+
+def predicted_against_actual(points: pd.DataFrame) -> Drawing:
+    def paint(axes: Any) -> None:
+        axes.axline((points["actual"].mean(),) * 2, slope=1, **_GUIDE)
+        axes.scatter(points["predicted"], points["actual"], s=12, alpha=0.4, linewidths=0)
+        axes.set(title="Actual against predicted", xlabel="predicted", ylabel="actual")
+        axes.locator_params(nbins=6)
+
+    return Drawing.of_plot(paint)
+
+
+def residuals(points: pd.DataFrame) -> Drawing:
+    def paint(axes: Any) -> None:
+        axes.axhline(0, **_GUIDE)
+        errors = points["actual"] - points["predicted"]
+        axes.scatter(points["predicted"], errors, s=12, alpha=0.4, linewidths=0)
+        axes.set(title="Residuals", xlabel="predicted", ylabel="actual less predicted")
+        axes.locator_params(nbins=6)
+
+    return Drawing.of_plot(paint)
+
+
+def learning_curve(table: pd.DataFrame, score: Score) -> Drawing:
+    def paint(axes: Any) -> None:
+        _both_scores(axes, table["rows"], table, score)
+        count_axis(axes, "training rows")
+
+    return Drawing.of_plot(paint)
+
+
+def validation_curve(table: pd.DataFrame, score: Score, used: Any) -> Drawing:
+    def paint(axes: Any) -> None:
+        values = table.iloc[:, 0].tolist()
+        if used in values:
+            axes.axvline(values.index(used), color=INK, linestyle=":", linewidth=1)
+        _both_scores(axes, np.arange(len(table)), table, score)
+        axes.set_xticks(range(len(table)), list(map(label, values)))
+        axes.set(xlabel=table.columns[0])
+
+    return Drawing.of_plot(paint)
+
+
+def _both_scores(axes: Any, x: Any, table: pd.DataFrame, score: Score) -> None:
+    held_out, spread = table["held_out"], table["held_out_std"]
+    top = 1 if score.is_share else None
+    band = ((held_out + sign * spread).clip(0, top) for sign in (-1, 1))
+    axes.fill_between(x, *band, alpha=0.15, linewidth=0)
+    axes.plot(x, held_out, marker="o", markersize=4, label="held-out rows")
+    axes.plot(x, table["training"], marker="s", markersize=4, ls="--", label="training rows")
+    axes.legend()
+    axes.set(ylabel=score.title)
+    _in_units(axes.yaxis, score)
+
+
+def _in_units(axis: Any, score: Score) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    if score.text(0.5).endswith("%"):
+        axis.set_major_formatter(lambda x, _: f"{100 * x:g}%" if x < 1 + 1e-9 else "")

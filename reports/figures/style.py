@@ -1,0 +1,18 @@
+"""The colours of every figure, and users' labels as they appear in one."""
+
+INK, MUTED, ACCENT, FAINT = "#1d2733", "#5c6875", "#2b6cb0", "#e3e8ee"
+OBSERVED, ASKED = "#fdf0cf", "#e6f0fb"
+# Each line colour has the fill of the same hue.
+LINES = ("#2b6cb0", "#d9730d", "#2f8f5b", "#c2384d", "#7a55b3", "#8f8412", "#1b8f94", "#666666")
+FILLS = ("#d6e6f7", "#fde3c8", "#d5efdc", "#f6d7dc", "#e5dcf3", "#f3efc6", "#d2eeee", "#e6e6e6")
+_JOINERS = "\u200c\u200d"  # They shape Persian and Indic words.
+
+
+def label(value: object, most: int = 40) -> str:
+    r"""On one line and short, without the control characters that XML cannot hold.
+
+    >>> label("a\x00b"), label("abcdef", 4)
+    ('a b', 'abc…')
+    """
+    plain = "".join(c if c.isprintable() or c in _JOINERS else " " for c in str(value))
+    return plain if len(plain) <= most else plain[: most - 1] + "…"

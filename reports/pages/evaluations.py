@@ -1,0 +1,114 @@
+"""The report on predicting a column of the user's table."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from ...datasets.errors import InputError
+from ...datasets.files import PathLike
+from ...learning import Evaluation, evaluate
+from ..checks.evaluations import check_briefly
+from . import model_blocks, score_blocks
+from .check_blocks import agree, check_blocks
+from .parts import Block, Section, attempt
+from .rendering import Report, repeat_block
+
+
+def evaluation_report(
+    table: Any,
+    target: Hashable = None,
+    *,
+    path: PathLike | None = None,
+    command: str | None = None,
+    **options: Any,
+) -> Report:
+    """A report on predicting a table's `target`, or on the result of `evaluate`.
+
+    Args:
+        path: a file to write: the page, or its data if the name ends in .json.
+        command: what the report gives as the way to repeat it. By default, this call.
+        options: for `evaluate`.
+    """
+    is_done = isinstance(table, Evaluation)
+    if is_done != (target is None) or (is_done and options):
+        raise InputError("Give either a frame, its target and options, or the result of evaluate.")
+    evaluation = table if is_done else evaluate(table, target, **options)
+    task, arguments = evaluation.task, evaluation.arguments
+    checks = attempt("Beside scikit-learn", _check, evaluation)
+    repeat = repeat_block(command or _call(task.y.name, arguments), arguments["random_state"])
+    sections = [
+        Section(
+            "", [], evaluation.finding, task.warnings, evaluation.notices[len(task.warnings) :]
+        ),
+        *evaluation_sections(evaluation),
+        Section("Checks", [*checks, repeat]),
+    ]
+    head = {
+        "finding": evaluation.finding,
+        "target": task.y.name,
+        "task": "regression" if task.regression else "classification",
+        "rows": len(task.y),
+        "method": evaluation.scores.method,
+        "scoring": evaluation.scoring,
+        "best": evaluation.best,
+        "baseline": evaluation.baseline,
+        "leaks": [
+            {"column": name, "reason": leak.reason, "left_out": name in task.leaks_left_out}
+            for name, leak in task.leaks.items()
+        ],
+        "notices": evaluation.notices,
+        "skipped": evaluation.skipped,
+    }
+    return Report(f"Predicting {task.y.name}", agree(checks), sections, head)._saved(path)
+
+
+def evaluation_sections(evaluation: Evaluation) -> list[Section]:
+    held_out = (
+        {"Errors": score_blocks.errors}
+        if evaluation.task.regression
+        else {
+            "Confusion": score_blocks.confusion,
+            "Ranking the rows": score_blocks.ranking,
+            "Calibration": score_blocks.calibration,
+        }
+    )
+    outline = {
+        "Leaderboard": {"Leaderboard": score_blocks.leaderboard},
+        "What was read": {"The columns": model_blocks.columns},
+        "The best model": held_out
+        | {
+            "Learning curve": score_blocks.learning_curve,
+            "Validation curve": score_blocks.validation_curve,
+        },
+        "What was learned": {
+            "Which columns matter": model_blocks.importances,
+            "Telling words": model_blocks.telling_words,
+            "The learned tree": model_blocks.tree,
+            "The learned network": model_blocks.network,
+        },
+    }
+    sections = (
+        Section(title, [b for name, make in parts.items() for b in attempt(name, make, evaluation)])
+        for title, parts in outline.items()
+    )
+    return [section for section in sections if section.blocks]
+
+
+def _check(heading: str, evaluation: Evaluation) -> list[Block]:
+    return check_blocks(heading, check_briefly(evaluation))
+
+
+def _call(target: Hashable, arguments: dict[str, Any]) -> str:
+    def written(value: Any) -> str:
+        if isinstance(value, list):
+            return f"[{', '.join(map(written, value))}]"
+        return repr(value.item() if isinstance(value, np.generic) else value)
+
+    cv = arguments.get("cv", 0)
+    is_pairs = not hasattr(cv, "split") and not isinstance(cv, int | np.integer)
+    named = (
+        f"{name}={'folds' if name == 'cv' and is_pairs else written(value)}"
+        for name, value in arguments.items()
+    )
+    return f"evaluation_report(frame, {written(target)}, {', '.join(named)})"

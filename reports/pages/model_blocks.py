@@ -1,0 +1,111 @@
+"""What the learners found in a table, as blocks of a report."""
+
+import pandas as pd
+
+from ...datasets.errors import counted
+from ...learning import Evaluation
+from ...learning.evaluation.scores import SCORES
+from ..figures.drawing import draw
+from ..figures.plots import bars
+from .parts import Block
+
+_MOST_BARS, _MOST_SPLITS, _MOST_RULES, _MOST_CLASSES, _MOST_VARIABLES = 15, 10, 20, 30, 12
+
+
+def columns(heading: str, evaluation: Evaluation) -> list[Block]:
+    task = evaluation.task
+    table = task.columns
+    kind = "a quantity" if task.regression else f"{task.y.nunique():,} classes"
+    text = (
+        f"{counted(len(task.y), 'row')}. The target {task.y.name} holds {kind}. Of the "
+        f"{counted(len(table), 'other column')}, {task.X.shape[1] + task.texts.shape[1]:,} can "
+        "be learned from."
+    )
+    is_plain = (table["use"] == "used") & (table["flag"] == "")
+    shown = table.iloc[is_plain.argsort(kind="stable")] if len(table) > 30 else table
+    shown = shown if (table["flag"] != "").any() else shown.drop(columns="flag")
+    return [
+        Block(
+            heading,
+            text,
+            table=shown,
+            data={"columns": table.reset_index()},
+            folded=len(table) > 30,
+        )
+    ]
+
+
+def importances(heading: str, evaluation: Evaluation) -> list[Block]:
+    if evaluation.task.inputs(True).shape[1] < 2:
+        return []
+    table, score = evaluation.importances(), SCORES[evaluation.scoring]
+    text = (
+        f"How much worse {evaluation.best} does on held-out rows when one column is shuffled, with "
+        "the spread between folds. Columns that stand in for each other all look weak."
+    )
+    if len(table) < (width := evaluation.task.X.shape[1]):
+        text += f" Of {width:,} columns, the {len(table)} that tell most alone were tried."
+    if len(table) > _MOST_BARS:
+        text += f" The top {_MOST_BARS} are shown."
+    top = table.head(_MOST_BARS)
+    measure = f"{'fall' if score.is_share else 'rise'} in {score.title}"
+    figure = bars(top["importance"], top["std"].fillna(0), measure)
+    return [Block(heading, text, [figure], data={"importances": table.reset_index()})]
+
+
+def tree(heading: str, evaluation: Evaluation) -> list[Block]:
+    if (model := evaluation.tree) is None:
+        return []
+    name = next(name for name, own in evaluation.models.items() if own is model)
+    meaning = (
+        "A gain is the fall in variance, and a leaf shows its rows' mean."
+        if evaluation.task.regression
+        else "Gains are in bits, and a leaf shows how many of its rows it gets right."
+    )
+    nodes = model.nodes()
+    leaves = int(nodes["column"].isna().sum())
+    text = (
+        f"{name} on all {counted(len(evaluation.task.y), 'row')}: depth {model.get_depth()}, with "
+        f"{leaves:,} {'leaf' if leaves == 1 else 'leaves'}. {meaning}"
+    )
+    top = nodes[nodes["depth"] <= 2].reset_index()
+    blocks = [Block(heading, text, [draw(model)], data={"tree": top})]
+    if model.get_depth():
+        splits = model.explain().head(_MOST_SPLITS)
+        data = {"first_split": splits.reset_index()}
+        table = splits.drop(columns="chosen")
+        blocks.append(Block("Why the first split", table=table, folded=True, data=data))
+    if leaves <= _MOST_RULES:  # A large tree's rules spell out single rows.
+        rules = model.rules()
+        data = {"rules": rules.splitlines()}
+        blocks.append(Block("The tree as rules", lines=rules, folded=True, data=data))
+    return blocks
+
+
+def network(heading: str, evaluation: Evaluation) -> list[Block]:
+    if (model := evaluation.models.get("Bayesian network")) is None:
+        return []
+    net = model.network_
+    text = "Tree-augmented naive Bayes on all the rows."
+    if len(net.variables) <= _MOST_VARIABLES:
+        text += " Bars show each state's share."
+        figure = draw(model)
+    else:  # The class's edges would hide the tree.
+        text += f" {net.variables[-1]} is a parent of every column, and is not drawn."
+        figure = draw(net.graph.subgraph(net.variables[:-1]).copy(), max_nodes=40)
+    return [Block(heading, text, [figure], data={"network_edges": list(net.graph.edges)})]
+
+
+def telling_words(heading: str, evaluation: Evaluation) -> list[Block]:
+    ranked = evaluation.leaderboard.index
+    names = [name for name in ranked if hasattr(evaluation.models.get(name), "vocabulary_")]
+    if not names:
+        return []
+    model = evaluation.models[names[0]]
+    logs = model.feature_log_prob_
+    lift = pd.DataFrame(logs - logs.mean(axis=0), model.classes_, model.vocabulary_)[:_MOST_CLASSES]
+    words = [list(row.nlargest(10).index) for _, row in lift.iterrows()]
+    table = pd.DataFrame({"class": lift.index, "words": words})
+    text = f"The words that {names[0]} finds likeliest in each class, compared with the others."
+    shown = table.assign(words=table["words"].map(", ".join))
+    return [Block(heading, text, table=shown, data={"telling_words": table})]

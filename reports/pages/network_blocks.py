@@ -1,0 +1,203 @@
+"""A network's answers and working, as blocks of a report."""
+
+import math
+from collections.abc import Hashable
+from contextlib import suppress
+from typing import Any, NamedTuple, get_args
+
+import networkx as nx
+import pandas as pd
+
+from ...datasets.errors import InputError, TooLarge, counted
+from ...learning.evaluation.fitting import or_reason
+from ...reasoning import BayesNet
+from ...reasoning.bayes.evidence import gather
+from ...reasoning.bayes.sampling.methods import Sampling
+from ..figures.drawing import draw
+from ..figures.networks import posteriors
+from ..figures.plots import bars, samplers
+from .parts import Block
+
+_MOST_TABLES, _MOST_ENTRIES, _MOST_BARS, _MOST_STEPS = 40, 2000, 10, 40
+_SAMPLES = 50_000
+
+
+class Case(NamedTuple):
+    net: BayesNet
+    evidence: Any
+    target: Hashable
+    seed: int
+
+
+def graph(heading: str, case: Case) -> list[Block]:
+    net, data = case.net, {"edges": list(case.net.graph.edges)}
+    try:
+        figure = draw(net, case.evidence, case.target)
+    except TooLarge as error:
+        return [
+            Block(
+                heading, f"Without posteriors. {error}", [draw(net.graph, case.target)], data=data
+            )
+        ]
+    text = "Each variable's exact posterior. Observed ones are yellow"
+    text += "." if case.target is None else f", and {case.target} is blue."
+    return [Block(heading, text, [figure], data=data)]
+
+
+def marginals(heading: str, case: Case) -> list[Block]:
+    each = posteriors(case.net, case.evidence, list(case.net.variables))
+    table = pd.DataFrame(
+        {"variable": name, "posterior": ", ".join(f"{s}: {p:.4g}" for s, p in own.items())}
+        for name, own in each.items()
+    )
+    records = [
+        {"variable": name, "state": state, "probability": chance}
+        for name, own in each.items()
+        for state, chance in own.items()
+    ]
+    return [Block(heading, table=table, folded=True, data={"marginals": records})]
+
+
+def answer(heading: str, case: Case) -> list[Block]:
+    net, target = case.net, case.target
+    table = pd.DataFrame(
+        {"prior": net.query([target]), "posterior": net.query([target], case.evidence)}
+    )
+    data = {"posterior": table.rename_axis("state").reset_index()}
+    return [Block(heading, table=table, data=data)]
+
+
+def influence(heading: str, case: Case) -> list[Block]:
+    table = case.net.influence(case.target, case.evidence)
+    if table.empty:
+        return []
+    text = (
+        f"The posterior with each finding left out in turn. The shift is the most that this moves "
+        f"any probability of {case.target}."
+    )
+    return [Block(heading, text, table=table.round(6), data={"influence": table.reset_index()})]
+
+
+def next_observations(heading: str, case: Case) -> list[Block]:
+    bits = case.net.most_informative(case.target, case.evidence)
+    data, useful = {"observe_next": bits.reset_index()}, bits[bits > 0].head(_MOST_BARS)
+    if useful.empty:
+        return [Block(heading, f"No other variable can tell more about {case.target}.", data=data)]
+    text = (
+        f"Observing {useful.index[0]} would tell most about {case.target}: "
+        f"{useful.iloc[0]:.3g} bits, on average."
+    )
+    return [Block(heading, text, [bars(useful, None, "bits")], data=data)]
+
+
+def working(heading: str, case: Case) -> list[Block]:
+    explanation = case.net.explain([case.target], case.evidence)
+    steps = explanation.steps[["formula", "over", "entries"]]
+    text = " ".join(explanation.sentences)
+    if len(steps) > _MOST_STEPS:
+        text += f" The last {_MOST_STEPS} of {len(steps):,} steps are shown."
+    data = {"working": steps.reset_index()}
+    return [Block(heading, text, table=steps.tail(_MOST_STEPS), folded=len(steps) > 12, data=data)]
+
+
+def convergence(heading: str, case: Case) -> list[Block]:
+    net, target = case.net, case.target
+    if target is None:  # Any unobserved variable will show how the samplers fare.
+        observed = gather(net._model, case.evidence).states()
+        free = [name for v, name in enumerate(net.variables) if v not in observed]
+        target = max(free or net.variables, key=net.graph.degree)
+
+    def estimate(method: Sampling) -> Any:
+        return net.estimate(
+            [target], case.evidence, method=method, samples=_SAMPLES, seed=case.seed
+        )
+
+    runs = {method: or_reason(estimate, method) for method in get_args(Sampling)}
+    notes = [f"{method}: {run}" for method, run in runs.items() if isinstance(run, str)]
+    estimates = [run for run in runs.values() if not isinstance(run, str)]
+    if not estimates:
+        raise InputError(" ".join(notes))
+    notes += [f"{x.method}: {'; '.join(x.problems)}." for x in estimates if x.problems]
+    place, exact = int(estimates[0].probabilities.argmax()), None
+    with suppress(TooLarge):
+        posterior = net.query([target], case.evidence)
+        place, exact = int(posterior.argmax()), float(posterior.max())
+    name = f"P({target}={net.states(target)[place]})"
+    table = pd.DataFrame(
+        {
+            "sampler": own.method,
+            "estimate": own.probabilities.iloc[place],
+            **own.interval.iloc[place],
+            "effective_samples": round(own.effective_samples),
+            "reliable": own.reliable,
+        }
+        for own in estimates
+    )
+    traces = {
+        own.method: own.trace.iloc[:, place].rename("estimate").reset_index() for own in estimates
+    }
+    text = f"Each sampler's estimate of {name} from {_SAMPLES:,} samples, with its 95% interval."
+    text += "" if exact is None else f" The exact answer is {exact:.6g}."
+    shown = table.round(4).assign(reliable=table["reliable"].map({True: "yes", False: "NO"}))
+    data = {
+        "probability": name,
+        "exact": exact,
+        "estimates": table,
+        "traces": traces,
+        "notices": notes,
+    }
+    return [
+        Block(
+            heading,
+            " ".join([text, *(note[0].upper() + note[1:] for note in notes)]),
+            [samplers(estimates, place, name, exact)],
+            shown.rename(columns={"effective_samples": "effective samples"}),
+            data={"samplers": data},
+        )
+    ]
+
+
+def setting(heading: str, case: Case) -> list[Block]:
+    best = case.net.most_probable(case.evidence)
+    states = pd.DataFrame(best.assignment.items(), columns=["variable", "state"], dtype=object)
+    text = f"Together these states have probability {best.probability:.6g}, given the evidence."
+    data = {"most_probable": {"probability": best.probability, "states": states}}
+    return [Block(heading, text, table=states, folded=len(states) > 12, data=data)]
+
+
+def tables(heading: str, case: Case) -> list[Block]:
+    """Of a large network, those nearest the target."""
+    net = case.net
+
+    def entries(name: Any) -> int:
+        return math.prod(len(net.states(member)) for member in [*net.parents(name), name])
+
+    small = [name for name in net.variables if entries(name) <= _MOST_ENTRIES]
+    if len(small) > _MOST_TABLES and case.target is not None:
+        steps = nx.shortest_path_length(net.graph.to_undirected(), case.target)
+        small.sort(key=lambda name: steps.get(name, math.inf))
+    shown = {name: net.table(name) for name in small[:_MOST_TABLES]}
+    text = "A row for each setting of the parents, and a column for each state."
+    if rest := len(net.variables) - len(shown):
+        text += f" {counted(rest, 'table')} more would make this too long."
+    records = [
+        {
+            "variable": name,
+            "states": net.states(name),
+            "parents": net.parents(name),
+            "settings": list(table.index.to_frame().itertuples(index=False))
+            if net.parents(name)
+            else [[]],
+            "probabilities": table.to_numpy(),
+        }
+        for name, table in shown.items()
+    ]
+    return [
+        Block(heading, text, data={"tables": records}),
+        *(Block(_formula(net, name), table=table, folded=True) for name, table in shown.items()),
+    ]
+
+
+def _formula(net: BayesNet, name: Any) -> str:
+    parents = ", ".join(map(str, net.parents(name)))
+    return f"P({name} | {parents})" if parents else f"P({name})"

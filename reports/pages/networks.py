@@ -1,0 +1,125 @@
+"""The report on the user's network."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from ...datasets.errors import InputError, TooLarge, counted, require_count
+from ...datasets.files import PathLike
+from ...datasets.labels import Codebook
+from ...learning.evaluation.scores import percent
+from ...reasoning import BayesNet, limits
+from ...reasoning.bayes.evidence import gather
+from ...reasoning.compute.budget import current_limits
+from ..checks.dispatch import crosscheck
+from . import network_blocks
+from .check_blocks import agree, check_blocks
+from .network_blocks import Case
+from .parts import Block, Section, attempt
+from .rendering import Report, repeat_block
+
+_MOST_SECONDS = 10
+_MOST_NAMED = 6
+
+
+def network_report(
+    net: BayesNet,
+    evidence: Any = None,
+    target: Hashable = None,
+    *,
+    path: PathLike | None = None,
+    seed: int = 0,
+    command: str | None = None,
+) -> Report:
+    """A report on a network given `evidence`, with the working for a `target` if there is one.
+
+    Args:
+        path: a file to write: the page, or its data if the name ends in .json.
+        seed: for the samplers and the cross-check.
+        command: what the report gives as the way to repeat it. By default, this call.
+    """
+    if not isinstance(net, BayesNet):
+        raise InputError(f"Give a BayesNet, as from read_network, not a {type(net).__name__}.")
+    require_count("seed", seed, least=0)
+    names, findings = (
+        Codebook(net.variables, "variable", "the network"),
+        gather(net._model, evidence),
+    )
+    target = None if target is None else names.labels[names.code(target)]
+    case, observed = Case(net, evidence, target, seed), list(map(findings.describe, findings.items))
+    with limits(seconds=min(current_limits().seconds, _MOST_SECONDS)):
+        finding = _finding(case, observed)
+        sections = network_sections(case)
+        checks = attempt("Beside pgmpy", _check, case)
+    command = command or f"network_report(net, {evidence!r}, {target!r}, seed={seed})"
+    size = f"{counted(len(names), 'variable')}, {counted(len(net.graph.edges), 'edge')}"
+    notes = [
+        f"The network has {size} and {counted(net.parameter_count, 'free parameter')}.",
+        *([f"Observed: {', '.join(observed)}."] if len(observed) > _MOST_NAMED else []),
+    ]
+    sections = [
+        Section("", [], finding, notes=notes),
+        *sections,
+        Section("Checks", [*checks, repeat_block(command, seed)]),
+    ]
+    title = "Bayesian network" if target is None else f"Reasoning about {target}"
+    head = {"finding": finding, "target": target, "evidence": observed}
+    return Report(title, agree(checks), sections, head)._saved(path)
+
+
+def network_sections(case: Case) -> list[Section]:
+    outline = {
+        "Posteriors": {
+            "The network": network_blocks.graph,
+            "Every posterior": network_blocks.marginals,
+        },
+        "The answer": {
+            "The posterior": network_blocks.answer,
+            "What moved the answer": network_blocks.influence,
+            "What to observe next": network_blocks.next_observations,
+            "How it was worked out": network_blocks.working,
+        }
+        if case.target is not None
+        else {},
+        "Other methods": {
+            "Sampler convergence": network_blocks.convergence,
+            "The most probable setting": network_blocks.setting,
+        },
+        "The tables": {"The tables": network_blocks.tables},
+    }
+    return [
+        Section(title, [b for name, make in parts.items() for b in attempt(name, make, case)])
+        for title, parts in outline.items()
+        if parts
+    ]
+
+
+def _finding(case: Case, observed: list[str]) -> str:
+    """Impossible evidence raises here, before any part is tried."""
+    net, target = case.net, case.target
+    given = ", ".join(observed) if len(observed) <= _MOST_NAMED else f"{len(observed)} findings"
+    try:
+        if target is None:
+            if not observed:
+                return "Nothing is observed, so each variable shows its prior."
+            net.query([net.variables[0]], case.evidence)
+            return f"Each variable shows its posterior, given {given}."
+        posterior, prior = net.query([target], case.evidence), net.query([target])
+    except TooLarge:
+        return "An exact answer would take too long. The samplers below estimate one."
+    top = int(posterior.argmax())
+    lead = f"Given {given}," if observed else "With nothing observed,"
+    text = f"{lead} {target} is most likely {posterior.index[top]}, at {percent(posterior.max())}"
+    if not observed:
+        return f"{text}."
+    text += f" (before: {percent(prior.iloc[top])})."
+    risen = int((posterior - prior).argmax())
+    if risen != top and posterior.iloc[risen] > prior.iloc[risen] * (1 + 1e-9):
+        text += (
+            f" The chance of {posterior.index[risen]} rose from {percent(prior.iloc[risen])} to "
+            f"{percent(posterior.iloc[risen])}."
+        )
+    return text
+
+
+def _check(heading: str, case: Case) -> list[Block]:
+    return check_blocks(heading, crosscheck(case.net, target=case.target, cases=8, seed=case.seed))

@@ -1,0 +1,23 @@
+"""Results in JSON's own types."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def plain(value: Any) -> Any:
+    """A frame becomes its records. JSON has no NaN or infinity, so they become null."""
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("records")
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return list(map(plain, value))
+    if isinstance(value, np.generic):
+        value = value.item()
+    if pd.isna(value) or value in (math.inf, -math.inf):
+        return None
+    return value if isinstance(value, str | int | float) else str(value)

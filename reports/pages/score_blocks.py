@@ -1,0 +1,173 @@
+"""How well the learners predicted held-out rows, as blocks of a report."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import InputError, counted
+from ...learning import Evaluation
+from ...learning.evaluation.scores import MOST_RANKED_CLASSES, SCORES, percent
+from ..figures import performance
+from .cells import as_written
+from .parts import Block
+
+_CURVE_STEPS = 200
+_MOST_POINTS = 1000
+_MEANINGS = {
+    "balanced_accuracy": "Balanced accuracy weighs each class alike.",
+    "log_loss": "Log loss punishes confident mistakes; lower is better.",
+    "roc_auc": "ROC AUC is the chance that a class's row is ranked above another's.",
+    "rmse": "RMSE is the root of the mean squared error; lower is better.",
+}
+
+
+def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
+    board, scores = evaluation.leaderboard, evaluation.scores
+    score = SCORES[evaluation.scoring]
+
+    def written(name: str, text: Any) -> pd.Series:
+        return board[name].map(lambda x: "" if np.isnan(x) else text(x))
+
+    interval = written("low", score.text) + " to " + written("high", score.text)
+    table = {
+        score.title: written(evaluation.scoring, score.text),
+        "95% interval": interval.where(board["low"] < board["high"], ""),
+        "p, beats the baseline": written("p_baseline", _p_value),
+        "p, differs from the best": written("p_best", _p_value),
+    }
+    for name in board.columns[len(table) + 1 :]:
+        title, text = (SCORES[name].title, SCORES[name].text) if name in SCORES else ("R²", _fixed)
+        table[title] = written(name, text)
+    key = (
+        "A p under 0.05 is a clear difference. The tests are paired by fold, and allow for the "
+        "folds' overlap (Nadeau and Bengio) and for the number of models (Holm)."
+    )
+    data = {
+        "leaderboard": board.reset_index(),
+        "summary": scores.summary.reset_index(),
+        "folds": scores.folds,
+    }
+    return [
+        Block(
+            heading,
+            f"Every model met the same held-out rows: {scores.method}.",
+            [performance.leaderboard(board, score, evaluation.baseline)],
+            data=data,
+        ),
+        Block(
+            "All the scores",
+            " ".join([key, *(text for name, text in _MEANINGS.items() if name in board)]),
+            table=as_written(pd.DataFrame(table)),
+        ),
+    ]
+
+
+def _p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{np.floor(p * 1000) / 1000:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def _fixed(value: float) -> str:
+    return f"{value:z.3f}"
+
+
+def confusion(heading: str, evaluation: Evaluation) -> list[Block]:
+    best = evaluation.best
+    counts, classes = evaluation.scores.confusion_matrix(best), evaluation.scores.class_scores(best)
+    table = pd.DataFrame({"rows": classes["rows"].map("{:,}".format)})
+    for name, title, text in (
+        ("precision", "precision", percent),
+        ("recall", "recall", percent),
+        ("roc_auc", "ROC AUC", _fixed),
+        ("average_precision", "average precision", _fixed),
+    ):
+        if name in classes:
+            table[title] = classes[name].map(text, na_action="ignore").fillna("")
+    meaning = (
+        "Precision is the share of a class's predictions that were right, and recall the share "
+        "of its rows that were found."
+    )
+    data = {"classes": classes.reset_index()}
+    by_class = Block("Each class", meaning, table=as_written(table), data=data, half=len(table) < 9)
+    if len(counts) > MOST_RANKED_CLASSES:
+        return [by_class]
+    text = f"{best} on held-out rows" + (
+        ", summed over the repeats." if evaluation.scores.folds["repeat"].any() else "."
+    )
+    matrix = {"model": best, "classes": list(counts.index), "counts": counts.to_numpy()}
+    figure = performance.confusion(counts)
+    return [
+        Block(heading, text, [figure], data={"confusion": matrix}, half=by_class.half),
+        by_class,
+    ]
+
+
+def ranking(heading: str, evaluation: Evaluation) -> list[Block]:
+    best, scores = evaluation.best, evaluation.scores
+    roc = _thinned(scores.roc_curve(best), "false_positive_rate", "true_positive_rate")
+    precision = _thinned(scores.precision_recall_curve(best), "recall", "precision")
+    shares = precision.groupby("class", sort=False)["precision"].last()
+    text = (
+        f"{best} on held-out rows, as its threshold moves, for {_sides(roc)}. A dashed line is "
+        "a blind guess."
+    )
+    figures = [performance.roc(roc), performance.precision_recall(precision, shares)]
+    return [Block(heading, text, figures, data={"roc": roc, "precision_recall": precision})]
+
+
+def _thinned(curves: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
+    """Only the points on either side of a visible step."""
+    cells = (curves[[x, y]] * _CURVE_STEPS).round().assign(own=pd.factorize(curves["class"])[0])
+    is_new = cells.diff().ne(0).any(axis=1)
+    return curves[is_new | is_new.shift(-1, fill_value=True)]
+
+
+def _sides(curves: pd.DataFrame) -> str:
+    first, *others = curves["class"].unique()
+    return "each class against the rest" if others else f"the rarer class, {first}"
+
+
+def calibration(heading: str, evaluation: Evaluation) -> list[Block]:
+    losses = evaluation.leaderboard["log_loss"].drop(evaluation.baseline)
+    name = losses.first_valid_index() or evaluation.best
+    curves = evaluation.scores.calibration_curve(str(name))
+    text = "" if name == evaluation.best else f"{evaluation.best} gives no probabilities. "
+    text += f"Those of {name}, for {_sides(curves)}, can be trusted where they follow the diagonal."
+    data = {"calibration": {"model": name, "bins": curves}}
+    return [Block(heading, text, [performance.calibration(curves)], data=data, half=True)]
+
+
+def errors(heading: str, evaluation: Evaluation) -> list[Block]:
+    outcome = evaluation.scores._first(evaluation.best)
+    points = pd.DataFrame({"predicted": outcome.predicted, "actual": outcome.actual})
+    rows = counted(len(points), "held-out row")
+    if len(points) > _MOST_POINTS:
+        points, rows = points.sample(_MOST_POINTS, random_state=0), f"{_MOST_POINTS:,} of {rows}"
+    points = points.sort_values("predicted")  # so that no point can be traced to its row
+    figures = [performance.predicted_against_actual(points), performance.residuals(points)]
+    text = f"{evaluation.best} on {rows}. A perfect model would stay on the dashed line."
+    return [Block(heading, text, figures, data={"predictions": points})]
+
+
+def learning_curve(heading: str, evaluation: Evaluation) -> list[Block]:
+    curve = evaluation.learning_curve()
+    text = (
+        f"{evaluation.best} on fewer rows. If the held-out score is still improving, more rows "
+        "would help. The band is the spread between folds."
+    )
+    if len(curve) < 2:
+        raise InputError("There are too few rows to train on fewer.")
+    figure = performance.learning_curve(curve, SCORES[evaluation.scoring])
+    return [Block(heading, text, [figure], data={"learning_curve": curve}, half=True)]
+
+
+def validation_curve(heading: str, evaluation: Evaluation) -> list[Block]:
+    curve = evaluation.validation_curve()
+    setting, rows = curve.columns[0], counted(int(curve["rows"].iloc[0]), "row")
+    text = (
+        f"{evaluation.best} on {rows}, by its {setting}; the dotted line is the value used. A "
+        "wide gap between the curves is overfitting."
+    )
+    used = evaluation.models[evaluation.best].get_params()[setting]
+    figure = performance.validation_curve(curve, SCORES[evaluation.scoring], used)
+    return [Block(heading, text, [figure], data={"validation_curve": curve}, half=True)]
