@@ -12,11 +12,12 @@ import pandas as pd
 
 from ...datasets.errors import InputError, counted, shown
 from ...datasets.labels import Codebook, is_blank, one_or_many
-from ..compute.compiling import Floats
+from ..compute.compiling import Floats, Ints
 
 # Published tables are rounded: three times 0.333 is meant as a distribution.
 ROW_TOLERANCE = 0.005
 MOST_PARENTS = 60
+_ROUNDING = 1e-14
 
 
 class BadRow(InputError):
@@ -61,6 +62,15 @@ class CPT:
             )
         vars(self).update(name=name, states=own_states(name, states), table=table, parents=parents)
 
+    @classmethod
+    def _of_checked(
+        cls, name: Hashable, states: tuple[Any, ...], table: Floats, parents: tuple[Hashable, ...]
+    ) -> "CPT":
+        """For a file's reader, which has checked these parts and owns the array."""
+        cpt = object.__new__(cls)
+        vars(cpt).update(name=name, states=states, table=table, parents=parents)
+        return cpt
+
     def __repr__(self) -> str:
         parents = f", parents={list(self.parents)}" if self.parents else ""
         return f"CPT({self.name!r}, {list(self.states)}{parents})"
@@ -102,6 +112,16 @@ def own_states(name: Hashable, states: Iterable[Any]) -> tuple[Any, ...]:
 
 def checked_table(cpt: CPT, states: Codebook, parents: Sequence[Codebook]) -> Floats:
     """The table as an array shaped (*parents, states), with rows that sum to one."""
+    table = shaped_table(cpt, states, parents)
+    widths = np.full(table.size // len(states), len(states))
+    values = normalised(
+        table.flatten(), widths, lambda row: (describe_row(cpt, parents, row), cpt.name, row)
+    )
+    return values.reshape(table.shape)
+
+
+def shaped_table(cpt: CPT, states: Codebook, parents: Sequence[Codebook]) -> Floats:
+    """The table as an array shaped (*parents, states). Its rows are not yet checked."""
     table = cpt.table
     if isinstance(table, Mapping):
         table = (
@@ -113,35 +133,46 @@ def checked_table(cpt: CPT, states: Codebook, parents: Sequence[Codebook]) -> Fl
             f"The table of {shown(cpt.name)} has shape {table.shape}, but needs {shape}: "
             "an axis for each parent, in order, and then one for its own states."
         )
+    return table  # type: ignore[no-any-return]
 
-    def describe(place: int) -> str:
-        at = np.unravel_index(place, shape[:-1])
-        return _row(cpt, [parent.labels[code] for parent, code in zip(parents, at, strict=True)])
 
-    return _normalised(table, describe, cpt.name)
+def describe_row(cpt: CPT, parents: Sequence[Codebook], place: int) -> str:
+    at = np.unravel_index(place, tuple(map(len, parents)))
+    return _row(cpt, [parent.labels[code] for parent, code in zip(parents, at, strict=True)])
 
 
 def distribution(values: Any, states: Codebook, subject: str) -> Floats:
     """A probability for each state, checked like a table's row."""
-    return _normalised(by_state(values, states, subject), lambda _: subject, None)
+    numbers = by_state(values, states, subject)
+    return normalised(numbers, np.array([len(numbers)]), lambda _: (subject, None, 0))
 
 
-def _normalised(table: Floats, describe: Callable[[int], str], variable: Hashable) -> Floats:
-    rows = table.reshape(-1, table.shape[-1])
-    totals, lowest = rows.sum(axis=1), rows.min(axis=1)
-    bad = ~((abs(totals - 1) <= ROW_TOLERANCE) & (lowest >= 0))
-    if bad.any():
-        place = int(bad.argmax())
-        fault = f"sums to {totals[place]:.6g}" if lowest[place] >= 0 else f"holds {lowest[place]}"
+def normalised(
+    values: Floats, widths: Ints, describe: Callable[[int], tuple[str, Hashable, int]]
+) -> Floats:
+    """Rows laid end to end, each made to sum to one. If they all do, it is the same array.
+
+    `describe` gives a bad row's name, its variable, and its place in that variable's table.
+    """
+    starts = widths.cumsum() - widths
+    with np.errstate(all="ignore"):
+        totals = np.add.reduceat(values, starts)
+    errors = abs(totals - 1)
+    if not ((worst := errors.max()) <= ROW_TOLERANCE and values.min() >= 0):
+        lowest = np.minimum.reduceat(values, starts)
+        row = int(np.argmin((errors <= ROW_TOLERANCE) & (lowest >= 0)))
+        fault = f"sums to {totals[row]:.6g}" if lowest[row] >= 0 else f"holds {lowest[row]}"
+        subject, variable, place = describe(row)
         error = BadRow(
-            f"{describe(place)} {fault}. "
+            f"{subject} {fault}. "
             f"Probabilities must not be negative, and must sum to 1 within {ROW_TOLERANCE}."
         )
         error.variable, error.place = variable, place
         raise error
     # Rows that are already right to rounding stay as given, so that saving loses nothing.
-    normalised: Floats = rows / np.where(abs(totals - 1) > 1e-14, totals, 1.0)[:, None]
-    return normalised.reshape(table.shape)
+    if worst <= _ROUNDING:
+        return values
+    return values / np.where(errors > _ROUNDING, totals, 1.0).repeat(widths)
 
 
 def by_state(values: Any, states: Codebook, subject: str) -> Floats:

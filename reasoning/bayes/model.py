@@ -12,8 +12,8 @@ from ...datasets.errors import InputError, shown
 from ...datasets.intervals import states_book
 from ...datasets.labels import Codebook, one_or_many
 from ..compute.compiling import Floats
-from .cpt import CPT, checked_table
-from .engine.layout import pack_tables
+from .cpt import CPT, describe_row, normalised, shaped_table
+from .engine.layout import Tables, pack_tables
 from .engine.solver import Engine
 from .noisy import NoisyMax, chain_links, full_table
 
@@ -44,7 +44,7 @@ class Model:
         order = _parents_first(self.parents, self.names)
         families = [[*parents, v] for v, parents in enumerate(self.parents)]
         tables = [
-            checked_table(node, self.states[v], self.parent_states(v))
+            shaped_table(node, self.states[v], self.parent_states(v))
             if isinstance(node, CPT)
             else np.empty(0)
             for v, node in enumerate(nodes)
@@ -58,7 +58,19 @@ class Model:
             families += [[chain[0]], *inner]
             tables += [np.array(node.leak), *links]
         order = [member for v in order for member in (*self.chains.get(v, ()), v)]
-        self.engine = Engine(pack_tables(families, tables, order))
+        self.engine = Engine(self._normalised(pack_tables(families, tables, order), nodes))
+
+    def _normalised(self, net: Tables, nodes: list[Any]) -> Tables:
+        """All rows are checked at once, since most tables are too small to repay a call."""
+        rows = (net.value_start[1:] - net.value_start[:-1]) // net.cards
+
+        def describe(row: int) -> tuple[str, Hashable, int]:
+            v = int(np.searchsorted(rows.cumsum(), row, "right"))
+            place = row - int(rows[:v].sum())
+            return describe_row(nodes[v], self.parent_states(v), place), nodes[v].name, place
+
+        values = normalised(net.values, net.cards.repeat(rows), describe)
+        return net if values is net.values else net.with_values(values)
 
     def parent_states(self, v: int) -> list[Codebook]:
         return [self.states[parent] for parent in self.parents[v]]
@@ -125,6 +137,8 @@ def _parent_codes(node: Node, names: Codebook) -> list[int]:
 
 
 def _parents_first(parents: list[list[int]], names: Codebook) -> list[int]:
+    if all(parent < v for v, own in enumerate(parents) for parent in own):
+        return list(range(len(parents)))
     try:
         return list(TopologicalSorter(dict(enumerate(parents))).static_order())
     except CycleError as error:

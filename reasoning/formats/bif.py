@@ -17,13 +17,14 @@ MARKS = (";", '"', "//", "/*", "property")
 _COMMENTS = Comments(r'"[^"\n]*+"', line="//", has_blocks=True)
 _WORD = re.compile(r'"([^"]*+)"|([^\s,|"]++)')
 _NETWORK = re.compile(r'\s*+network\b(?:"[^"]*+"|[^{}"]++)*+\{')
-_VARIABLE = re.compile(r'\s*+variable\b\s*+(?:"([^"]*+)"\s*+|([^{}"\n]++)\s*+)\{')
 _TYPE = re.compile(
     r'\s*+type\s++discrete\s*+\[\s*+(\d{1,9})\s*+\]\s*+\{((?:"[^"]*+"|[^}"]++)*+)\}\s*+;?'
 )
-_LABELS = r'[^)"]*+(?:"[^"]*+"[^)"]*+)*+'
+# A ')' is part of a bare label, such as [0_1), if a comma or another ')' comes next.
+_LABELS = r'[^)"]*+(?:(?:"[^"]*+"|\)(?=,|[^;(){}\n]*+\)))[^)"]*+)*+'
 _NUMBERS = r"[^;(){}]*+"
-_PROBABILITY = re.compile(rf"\s*+probability\s*+\(({_LABELS})\)\s*+\{{")
+_NAME = r'"([^"]*+)"|([^{}"\n]++)'
+_HEADER = re.compile(rf"\s*+(?:variable\b\s*+(?:{_NAME})|probability\s*+\(({_LABELS})\))\s*+\{{")
 _ROW = re.compile(rf"\s*+\(\s*+({_LABELS})\)({_NUMBERS});")
 _ROWS = re.compile(rf"(?:\s*+\({_LABELS}\){_NUMBERS};)++")
 _WHOLE = re.compile(rf"\s*+(table|default)\b({_NUMBERS});")
@@ -50,15 +51,13 @@ def parse(text: str, draft: Draft) -> None:
         while scanner.accept(_PROPERTY):
             pass
         scanner.expect(_CLOSE, "'}'")
-    while True:
-        if header := scanner.accept(_VARIABLE):
+    while header := scanner.accept(_HEADER):
+        if header[3] is None:
             _variable(scanner, header, draft)
-        elif header := scanner.accept(_PROBABILITY):
-            _probability(scanner, header, draft)
-        elif draft.variables and scanner.accept(_END):
-            return
         else:
-            raise scanner.unexpected("a variable or probability block")
+            _probability(scanner, header, draft)
+    if not (draft.variables and scanner.accept(_END)):
+        raise scanner.unexpected("a variable or probability block")
 
 
 def _words(text: str, count: int) -> list[str]:
@@ -71,9 +70,9 @@ def _words(text: str, count: int) -> list[str]:
 
 def _variable(scanner: Scanner, header: re.Match[str], draft: Draft) -> None:
     name = header[1] if header[2] is None else header[2].strip()
-    _skip_properties(scanner, name, draft)
-    kind = scanner.expect(_TYPE, f"'type discrete [ n ] {{ states }}' for {shown(name)}")
-    count, span = int(kind[1]), span_of(kind)
+    while not (kind := scanner.accept(_TYPE)):
+        _property(scanner, name, draft, "'type discrete [ n ] { states }'")
+    count, span = int(kind[1]), span_of(kind, 2)
     if count > MOST_STATES:
         draft.reserve(name, count, span)
     states = _words(kind[2], count)
@@ -82,15 +81,14 @@ def _variable(scanner: Scanner, header: re.Match[str], draft: Draft) -> None:
             f"{shown(name)} declares {counted(count, 'state')} but lists "
             f"{shown(kind[2][:100].strip())}. Make them agree."
         )
-    draft.declare(name, states, span_of(header))
-    _skip_properties(scanner, name, draft)
-    scanner.expect(_CLOSE, "'}'")
+    draft.declare(name, states, span)
+    while not scanner.accept(_CLOSE):
+        _property(scanner, name, draft, "'}'")
 
 
-def _skip_properties(scanner: Scanner, name: str, draft: Draft) -> None:
-    while match := scanner.accept(_PROPERTY):
-        if _FINDING.match(match[1]):
-            draft.has_finding(name)
+def _property(scanner: Scanner, name: str, draft: Draft, otherwise: str) -> None:
+    if _FINDING.match(scanner.expect(_PROPERTY, f"{otherwise} in {shown(name)}")[1]):
+        draft.has_finding(name)
 
 
 def _family(header: str, draft: Draft) -> list[str]:
@@ -103,12 +101,12 @@ def _family(header: str, draft: Draft) -> list[str]:
 
 
 def _probability(scanner: Scanner, header: re.Match[str], draft: Draft) -> None:
-    name, *parents = _family(header[1], draft)
-    runs: list[Span] = []
+    name, *parents = _family(header[3], draft)
+    runs: list[re.Match[str]] = []
     table = Labelled(span_of(header), _words, partial(_locate, runs))
     while not scanner.accept(_CLOSE):
         if match := scanner.accept(_ROWS):
-            runs.append(span_of(match))
+            runs.append(match)
             parts = _ROW.split(match[0])
             table.keys += map(str.rstrip, parts[1::3])
             table.texts += parts[2::3]
@@ -127,8 +125,8 @@ def _probability(scanner: Scanner, header: re.Match[str], draft: Draft) -> None:
     draft.define(name, parents, table.span, table)
 
 
-def _locate(runs: list[Span], row: int) -> Span:
-    rows = chain.from_iterable(_ROW.finditer(run.whole, run.start, run.end) for run in runs)
+def _locate(runs: list[re.Match[str]], row: int) -> Span:
+    rows = chain.from_iterable(_ROW.finditer(run.string, *run.span()) for run in runs)
     return span_of(next(islice(rows, row, None)), 2)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -64,10 +65,14 @@ class Draft:
             raise span.error(f"the variable {shown(name)} is declared twice. Keep one.")
         self.reserve(name, len(states), span)
         texts = [name, *map(str, states)]
-        if max(map(len, texts)) > limits.MOST_NAME_LENGTH:
+        together = "".join(texts)
+        if (
+            len(together) > limits.MOST_NAME_LENGTH
+            and max(map(len, texts)) > limits.MOST_NAME_LENGTH
+        ):
             limit = limits.past_limit(limits.MOST_NAME_LENGTH, "characters in a name")
             raise span.error(f"with {shown(name)}, {limit}", TooLarge)
-        if "\N{REPLACEMENT CHARACTER}" in "".join(texts):
+        if "\N{REPLACEMENT CHARACTER}" in together:
             raise span.error(
                 f"a name or state of {shown(name)} is not in the encoding that was assumed. "
                 "Save the file as UTF-8, or give its encoding, such as cp1252, to read_network "
@@ -82,13 +87,8 @@ class Draft:
 
     def reserve(self, name: str, states: int, span: Span) -> None:
         """Refuses a variable with so many states, before they are made."""
-        for count, most, things in (
-            (len(self.variables) + 1, limits.MOST_VARIABLES, "variables"),
-            (states, limits.MOST_STATES, "states of a variable"),
-            (self._states + states, limits.MOST_STATES_IN_ALL, "states in all"),
-        ):
-            if count > most:
-                raise span.error(f"with {shown(name)}, {limits.past_limit(most, things)}", TooLarge)
+        if limit := limits.excess(len(self.variables) + 1, states, self._states + states):
+            raise span.error(f"with {shown(name)}, {limit}", TooLarge)
 
     def define(self, name: str, parents: Sequence[str], span: Span, table: Table | None) -> None:
         if name in self.definitions:
@@ -148,18 +148,9 @@ class Draft:
 
     def _families(self) -> dict[str, Family]:
         """Each variable's family, if all their tables together are within the limits."""
-        names = Codebook(self.variables, "variable", "the file")
-
-        def declared(name: str, span: Span) -> str:
-            if name in self.variables:
-                return name
-            if (code := names.find(name)) < 0:
-                raise span.error(f"{shown(name)} is not declared as a variable. Declare it.")
-            return str(names.labels[code])
-
         for name in [name for name in self.definitions if name not in self.variables]:
             definition = self.definitions.pop(name)
-            self.define(declared(name, definition.span), *definition)
+            self.define(self._declared(name, definition.span), *definition)
         families, entries = {}, 0
         for name, (states, span, _) in self.variables.items():
             parents, span, table = self.definitions.get(name, ((), span, None))
@@ -168,17 +159,32 @@ class Draft:
             if len(parents) > MOST_PARENTS and not isinstance(table, Effects):
                 limit = limits.past_limit(MOST_PARENTS, "parents of a table")
                 raise span.error(f"with {shown(name)}, {limit}", TooLarge)
-            parents = [declared(p, span) for p in parents[:: -1 if self.reversed_parents else 1]]
+            if not all(map(self.variables.__contains__, parents)):
+                parents = [self._declared(parent, span) for parent in parents]
+            if self.reversed_parents:
+                parents = parents[::-1]
             if len(set(parents)) < len(parents):
                 raise span.error(f"{shown(name)} names a parent twice. Keep one.")
             theirs = [self.variables[parent].states for parent in parents]
             shape = (*map(len, theirs), len(states))
-            family = families[name] = Family(name, states, parents, theirs, shape)
+            family = families[name] = Family(
+                name, states, parents, theirs, shape, math.prod(shape[:-1])
+            )
             if (entries := entries + table.entries(family)) > limits.MOST_ENTRIES:
                 limit = limits.past_limit(limits.MOST_ENTRIES, "table entries")
                 raise span.error(f"with {shown(name)}, {limit}", TooLarge)
         limits.require_few_entries(entries)
         return families
+
+    @cached_property
+    def _names(self) -> Codebook:
+        return Codebook(self.variables)
+
+    def _declared(self, name: str, span: Span) -> str:
+        """Some writers spell a name in another case where they refer to it."""
+        if (code := self._names.find(name)) < 0:
+            raise span.error(f"{shown(name)} is not declared as a variable. Declare it.")
+        return str(self._names.labels[code])
 
     def _flipped(self, families: dict[str, Family]) -> set[str]:
         """The variables whose states the network lists in the reverse of the file's order."""
@@ -215,6 +221,8 @@ class Draft:
                 books = [Codebook(self._labels(parent)) for parent in family.parents]
                 numbers = full_table(noisy, books)[..., ::-1]
             numbers, states = numbers.reshape(family.shape), self._labels(family.name)
+            if not (self.notes or flipped):
+                return CPT._of_checked(family.name, family.states, numbers, tuple(family.parents))
             if flipped:
                 members = [*family.parents, family.name]
                 numbers = np.flip(numbers, tuple(i for i, x in enumerate(members) if x in flipped))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from functools import cache
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -45,7 +46,8 @@ _READ_ONLY = ("dne", "markov")
 _OTHER_SUFFIXES = {".xml": "xmlbif", ".bifxml": "xmlbif", ".dnet": "dne", ".oobn": "net"}
 _SUFFIXES = {f".{name}": name for name in _MODULES if name != "markov"} | _OTHER_SUFFIXES
 _DECLARED_ENCODING = re.compile(
-    rb"""\s*+<\?xml\s[^>]*?\bencoding\s*+=\s*+["'](?!utf-?(?:16|32))([\w.:-]++)""", re.IGNORECASE
+    rb"""\s*+<\?xml\s[^>]*?\bencoding\s*+=\s*+["'](?!utf-?(?:16|32))([\w.:-]++)["']""",
+    re.IGNORECASE,
 )
 _XML = re.compile(r"\s*+<")
 _SMILE = re.compile(r"<smile[\s>]")
@@ -177,16 +179,18 @@ def _format_of(path: PathLike, format: str | None) -> str:
     if format is not None:
         require_choice("format", format, _MODULES)
         return format
-    if format_suffix(path) == ".neta":
+    suffix = format_suffix(path)
+    if suffix == ".neta":
         raise FileError(f"{path} is in Netica's binary format. In Netica, save it as a .dne file.")
-    if format_suffix(path) not in _SUFFIXES:
+    if suffix not in _SUFFIXES:
         raise FileError(
             f"{path} is not a network file: its name must end in .bif, .xml, .net, .xdsl, .uai, "
             f".dne or .json, not {shown(Path(path).suffix)}. Rename it, or give its format."
         )
-    return _SUFFIXES[format_suffix(path)]
+    return _SUFFIXES[suffix]
 
 
+@cache
 def _module(name: str) -> Any:
     return import_module(f".{_MODULES[name]}", __package__)
 
@@ -203,12 +207,12 @@ def _decoded(data: bytearray, encoding: str | None, strict: bool = False) -> str
         raise FileError(f"line {line}: the text is not {encoding}. Give its encoding.") from None
     except (LookupError, ValueError):
         raise FileError(f"{shown(encoding)} is not an encoding. Try 'utf-8' or 'cp1252'.") from None
+    text = text.removeprefix("\N{BOM}").rstrip("\0\x1a")  # DOS ended a file with Ctrl-Z.
     if "\0" in text:
         raise FileError(
             "this is not text, but a binary or compressed file. Save the network in a text "
             "format, or if it is gzipped, end its name in .gz."
         )
-    text = text.removeprefix("\N{BOM}")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

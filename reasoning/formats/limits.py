@@ -23,6 +23,17 @@ def past_limit(most: int, things: str) -> str:
     return f"the network is past the limit of {most:,} {things}. Split it, or build it in Python."
 
 
+def excess(variables: int, states: int, states_in_all: int) -> str | None:
+    """The limit that a network would pass with a variable of so many states, if any."""
+    if variables > MOST_VARIABLES:
+        return past_limit(MOST_VARIABLES, "variables")
+    if states > MOST_STATES:
+        return past_limit(MOST_STATES, "states of a variable")
+    if states_in_all > MOST_STATES_IN_ALL:
+        return past_limit(MOST_STATES_IN_ALL, "states in all")
+    return None
+
+
 def require_few_marks(text: str, marks: Sequence[str]) -> None:
     """Counting a format's punctuation is far quicker than parsing, and bounds what that builds."""
     if len(text) * _BYTES_PER_MARK < _SMALL:

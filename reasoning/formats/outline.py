@@ -40,7 +40,9 @@ class Outline:
         self.variables = range(len(self.labels))
         self.remarks: list[str] = []
         self.reversed: set[int] = set()
-        self._require_readable()
+        sizes = list(map(len, model.states))
+        if limit := limits.excess(len(sizes), max(sizes), sum(sizes)):
+            raise TooLarge(limit)
         if spelling is None:
             self.names = list(map(str, self.variables))
             self.states = [list(map(str, range(len(states)))) for states in model.states]
@@ -52,16 +54,6 @@ class Outline:
             {text: x for text, x in zip(texts, own.labels, strict=True) if not _is_same(text, x)}
             for texts, own in zip(self.states, model.states, strict=True)
         ]
-
-    def _require_readable(self) -> None:
-        sizes = list(map(len, self.model.states))
-        for count, most, things in (
-            (len(sizes), limits.MOST_VARIABLES, "variables"),
-            (max(sizes), limits.MOST_STATES, "states of a variable"),
-            (sum(sizes), limits.MOST_STATES_IN_ALL, "states in all"),
-        ):
-            if count > most:
-                raise TooLarge(limits.past_limit(most, things))
 
     def keep_noisy(self, kept: Collection[int] = ()) -> None:
         """Checks that the other noisy nodes can be full tables. Those kept run highest first."""

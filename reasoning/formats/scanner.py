@@ -62,6 +62,9 @@ class Span(NamedTuple):
 
     def numbers(self, name: str, count: int, *other_counts: int) -> Floats:
         """The numbers that belong to a variable, of which there must be so many."""
+        numbers = numbers_or_none(self.text) if self.end - self.start < _PIECE else None
+        if numbers is not None and len(numbers) == count:
+            return numbers
         pieces, found = [], 0
         for piece in self.pieces():
             pieces.append(piece)
@@ -73,7 +76,7 @@ class Span(NamedTuple):
                 f"{shown(name)} needs {counted(count, 'number')} here, not {instead}. "
                 "Check its states and parents."
             )
-        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        return np.concatenate(pieces)
 
 
 @contextmanager
@@ -87,7 +90,8 @@ def about(source: object) -> Iterator[None]:
 
 
 def span_of(match: re.Match[str], group: int = 0) -> Span:
-    return Span(match.string, *match.span(group))
+    start, end = match.span(group)
+    return tuple.__new__(Span, (match.string, start, end, 1, 0))  # twice as quick as Span()
 
 
 def numbers_or_none(text: str) -> Floats | None:
@@ -138,7 +142,7 @@ class Comments:
 
     def removed_from(self, text: str) -> str:
         """Every line keeps its number."""
-        has_any = any(opener in text for opener in self._openers)
+        has_any = any(map(text.__contains__, self._openers))
         return self._pattern.sub(_blank_unless_string, text) if has_any else text
 
 

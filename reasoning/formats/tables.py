@@ -24,10 +24,7 @@ class Family(NamedTuple):
     parents: Sequence[str]
     parent_states: Sequence[tuple[str, ...]]
     shape: tuple[int, ...]
-
-    @property
-    def rows(self) -> int:
-        return math.prod(self.shape[:-1])
+    rows: int
 
 
 @dataclass
@@ -108,15 +105,19 @@ class Labelled(Table):
 
     def fill(self, family: Family) -> Floats:
         rows, width = family.rows, len(family.states)
+        if self.whole and not (self.keys or self.default):
+            return self.whole.numbers(family.name, rows * width).reshape(width, -1).T
+        places = self._places(family)
+        step = _NUMBERS_AT_A_TIME // width + 1
+        if not (self.whole or self.default) and len(places) == rows <= step:
+            return self._rows(family, 0, rows).take(np.array(places).argsort(), 0)
         table = np.empty((rows, width))
         if self.whole:
             table[:] = self.whole.numbers(family.name, table.size).reshape(width, -1).T
         if self.default:
             table[:] = self.default.numbers(family.name, width)
-        places = self._places(family)
-        step = _NUMBERS_AT_A_TIME // width + 1
         for start in range(0, len(places), step):
-            table[places[start : start + step]] = self._rows(family, start, step)
+            table[np.array(places[start : start + step])] = self._rows(family, start, step)
         if len(places) < rows and not (self.whole or self.default):
             given = set(places)
             at = np.unravel_index(next(i for i in range(rows) if i not in given), family.shape[:-1])
@@ -138,7 +139,7 @@ class Labelled(Table):
         numbers = numbers_or_none(" nan ".join(texts) + " nan")
         if numbers is not None and len(numbers) == len(texts) * (width + 1):
             rows = numbers.reshape(-1, width + 1)
-            if np.isnan(rows[:, width]).all():
+            if all(map(math.isnan, rows[:, width].tolist())):
                 return rows[:, :width]
         return np.array([self._row(family, start + i) for i in range(len(texts))])
 

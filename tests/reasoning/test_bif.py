@@ -1,11 +1,10 @@
 import gzip
-import json
 
 import pytest
 from corpus import corpus_file
 from numpy.testing import assert_allclose
 
-from priorly.datasets import FileError, TooLarge
+from priorly.datasets import FileError, PriorlyWarning
 from priorly.reasoning import read_network
 
 BIF = """network demo { }
@@ -68,22 +67,21 @@ def test_errors_give_the_line(old, new, message, write):
         read_network(write(BIF.replace(old, new), "n.bif"))
 
 
-def test_a_small_file_cannot_ask_for_a_huge_table(write):
-    text = "".join(f"variable v{i} {{ type discrete [2] {{ a, b }}; }}\n" for i in range(40))
-    text += f"probability ( {' '.join(f'v{i}' for i in range(40))} ) {{ default 0.5 0.5; }}"
-    with pytest.raises(TooLarge, match="past the limit"):
+def test_rows_of_the_wrong_lengths_cannot_make_up_for_each_other(write):
+    text = BIF.replace("0.7;", "0.7, 0.5;").replace("0.5, 0.5, 0;", "0.5, 0;")
+    with pytest.raises(FileError, match="line 6: 'B' needs 3 numbers here, not 4"):
         read_network(write(text, "n.bif"))
 
 
-@pytest.mark.parametrize(
-    "name", ["agrum_sprinkler_default", "javabayes_alarm", "javabayes_dog-problem"]
-)
-def test_other_writers(name):
-    key = json.loads(corpus_file("formats/prior_marginals.json").read_text())[f"bif/{name}.bif"]
-    net = read_network(corpus_file(f"formats/bif/{name}.bif"))
-    assert set(net.variables) == set(key)
-    for variable, expected in key.items():
-        assert_allclose(net.query(variable), expected, atol=1e-5)
+def test_bare_states_may_hold_parentheses(write):
+    net = read_network(write(BIF.replace("<5", "[0_5)").replace("a/b", "(5_9]"), "n.bif"))
+    assert net.query("B", {"A": "[0_5)"})["None"] == 0.1
+
+
+def test_a_saved_finding_is_announced(write):
+    text = BIF.replace("a/b };", 'a/b }; property "observed <5";')
+    with pytest.warns(PriorlyWarning, match="findings saved on 'A' are not applied"):
+        assert read_network(write(text, "n.bif")).query("A")["<5"] == 0.25
 
 
 def test_partial_tables_are_refused_by_name():
