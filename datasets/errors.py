@@ -2,12 +2,15 @@
 
 import sys
 import warnings
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 
 import numpy as np
 
 _REAL = (int, float, np.integer, np.floating)
+_collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
 
 class InputError(ValueError):
@@ -54,10 +57,24 @@ class NotConverged(PriorlyWarning):
 
 def warn(message: str, category: type[PriorlyWarning] = PriorlyWarning) -> None:
     """Warn at the user's line: Python shows a warning only once for each line."""
+    if (collected := _collected.get()) is not None:
+        collected.append(category(message))
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("priorly."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[Warning]]:
+    """Holds back this thread's own warnings, as Python's filters cannot."""
+    collected: list[Warning] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
 
 
 def shown(value: object) -> str:

@@ -1,6 +1,8 @@
 """Reading text, and writing files that are either complete or untouched."""
 
+import codecs
 import gzip
+import io
 import json
 import os
 import secrets
@@ -8,12 +10,18 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
 from .errors import FileError, TooLarge
 
 PathLike = str | os.PathLike[str]
+
+MOST_TABLE_BYTES = 2000 << 20
+MOST_LINE_BYTES = 64 << 20
+
+_GZIP_LEVEL = 4  # several times as quick as the default, for a tenth more bytes
 
 
 def format_suffix(path: PathLike) -> str:
@@ -28,29 +36,64 @@ def is_gzipped(path: PathLike) -> bool:
 def read_bytes(path: PathLike, most_bytes: int) -> bytearray:
     """A plain or gzipped file's contents."""
     data = bytearray()
-    try:
-        with gzip.open(path) if is_gzipped(path) else open(path, "rb") as file:
-            while len(data) <= most_bytes and (chunk := file.read(1 << 24)):
-                data += chunk
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise FileError(f"{path} is not a whole gzip file ({error}). Fetch it again.") from None
-    if len(data) > most_bytes:
-        raise TooLarge(f"{path} holds more than the limit of {most_bytes >> 20:,} MB of text.")
+    for block, _ in _byte_blocks(path, 1 << 24):
+        data += block
+        if len(data) > most_bytes:
+            raise TooLarge(f"{path} holds more than the limit of {most_bytes >> 20:,} MB of text.")
     return data
 
 
 def read_text(path: PathLike, encoding: str | None, most_bytes: int) -> str:
     """A plain or gzipped file's text: UTF-8, or as its byte-order mark or `encoding` says."""
     data = read_bytes(path, most_bytes)
-    try:
+    with _decoding(path, encoding, 1):
         return data.decode(encoding or json.detect_encoding(data))
+
+
+def text_blocks(
+    path: PathLike, encoding: str | None, size: int
+) -> Iterator[tuple[str, float, bool]]:
+    """A file's text in whole lines that end in \\n, the share read, and whether that is all."""
+    decoder, rest, line = None, "", 1
+    for (data, share_read), following in pairwise(chain(_byte_blocks(path, size), [None])):  # type: ignore[misc]
+        with _decoding(path, encoding, line):
+            decoder = decoder or io.IncrementalNewlineDecoder(
+                codecs.getincrementaldecoder(encoding or json.detect_encoding(data))(), True
+            )
+            text = rest + decoder.decode(data, final=following is None)
+        text = text.removeprefix("\ufeff") if line == 1 else text
+        end = len(text) if following is None else text.rfind("\n") + 1
+        text, rest = text[:end], text[end:]
+        line += text.count("\n")
+        if len(rest) > MOST_LINE_BYTES:
+            raise TooLarge(f"{path}, line {line} is over the limit of {MOST_LINE_BYTES >> 20} MB.")
+        yield text, share_read, following is None
+
+
+def _byte_blocks(path: PathLike, size: int) -> Iterator[tuple[bytes, float]]:
+    """With the share of the file that has been read, which a pipe cannot tell."""
+    with open(path, "rb") as raw:
+        file = gzip.GzipFile(fileobj=raw) if is_gzipped(path) else raw
+        total = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
+        try:
+            while block := file.read(size):
+                yield block, raw.tell() / total if total else 0.0
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise FileError(f"{path} is not a whole gzip file ({error}). Fetch it again.") from None
+
+
+@contextmanager
+def _decoding(path: PathLike, encoding: str | None, first_line: int) -> Iterator[None]:
+    try:
+        yield
     except LookupError:
         raise FileError(f"{encoding!r} is not an encoding. Try 'utf-8' or 'cp1252'.") from None
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = first_line + error.object.count(b"\n", 0, error.start)
         raise FileError(
-            f"{path}, line {line}: the text is not {error.encoding.upper()}. "
-            "Save the file as UTF-8, or give its encoding, such as cp1252."
+            f"{path}, line {line}: the text is not {(encoding or error.encoding).upper()}. "
+            "Give its encoding, such as cp1252 for Western Windows (--encoding cp1252), or save "
+            "it as UTF-8."
         ) from None
 
 
@@ -80,5 +123,9 @@ def replacing(path: PathLike) -> Iterator[Path]:
 @contextmanager
 def writing_bytes(path: PathLike) -> Iterator[Any]:
     """A binary file that `replacing` guards, gzipped if its name says so."""
-    with replacing(path) as draft, (gzip.open if is_gzipped(path) else open)(draft, "wb") as file:
-        yield file
+    with replacing(path) as draft, open(draft, "wb") as file:
+        if not is_gzipped(path):
+            yield file
+            return
+        with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as zipped:
+            yield zipped

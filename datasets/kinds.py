@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from .errors import InputError, shown
+from .frames import as_pandas
 from .labels import column_names, factorize, is_blank, one_or_many, row_name
 
 _NUMBER_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
@@ -33,7 +34,7 @@ def column_kinds(frame: pd.DataFrame, categorical: Iterable[Hashable] | None = N
     >>> column_kinds(frame, categorical=["class"]).tolist()
     ['numeric', 'category', 'category']
     """
-    named = positions_of(frame, categorical)
+    named = positions_of(frame := as_pandas(frame), categorical)
     kinds = [
         "numeric" if position not in named and is_numeric(column) else "category"
         for position, (_, column) in enumerate(frame.items())
@@ -123,7 +124,7 @@ def free_text_columns(frame: pd.DataFrame) -> list[Hashable]:
 
 def id_like_columns(frame: pd.DataFrame) -> dict[Hashable, str]:
     """The columns that name rows instead of describing them, each with the reason."""
-    reasons = {name: _why_id_like(column.dropna()) for name, column in frame.items()}
+    reasons = {name: _why_id_like(column.dropna()) for name, column in as_pandas(frame).items()}
     return {name: reason for name, reason in reasons.items() if reason}
 
 

@@ -1,97 +1,71 @@
-"""Reading CSV, TSV and Parquet tables."""
+"""Reading a whole table from a file."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from typing import Any, Literal
 
 import pandas as pd
-import pyarrow as pa
 
-from .errors import FileError, counted, require_choice, warn
 from .files import PathLike, format_suffix
-from .labels import FILE_LINE, Codebook, one_or_many, with_index_as_columns
-
-PARQUET_SUFFIXES = (".parquet", ".pq")
-UNSUPPORTED_SUFFIXES = (".xlsx", ".xls", ".ods", ".arff", ".json", ".zip")
+from .labels import Codebook, one_or_many
+from .layout import PARQUET_SUFFIXES, Layout
 
 
 def read_table(
     path: PathLike,
     *,
     categorical: Iterable[str] = (),
-    states: Mapping[Any, Iterable[Hashable] | None] | None = None,
+    states: Mapping[Any, Iterable[Hashable]] | None = None,
     blanks: Collection[str] | None = None,
     sep: str | None = None,
+    quotes: bool | None = None,
     decimal: str | None = None,
+    dayfirst: bool | None = None,
     encoding: str | None = None,
     skiprows: int = 0,
-    header: bool = True,
+    header: bool | Literal["infer"] | None = "infer",
+    names: Sequence[str] | None = None,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV (either may be gzipped) or Parquet file.
+    """Read a CSV, TSV or ARFF file (any may be gzipped), a workbook's sheet, or Parquet.
 
     Args:
         categorical: columns to read as categories, whatever they hold.
         states: the states of a model's variables, such as `net.all_states`, to score the file
             with it. Cells then stay as they are written, a token that is a state is never a
-            blank, and the index holds each row's line in the file. None marks a numeric column.
+            blank, and the index holds each row's line in the file. "numbers" or "dates" may
+            stand in place of a column's states.
         blanks: the tokens that mean "not observed", besides an empty cell.
-        sep, decimal, encoding: for when the file does not make them plain.
-        skiprows: the number of lines above the header.
-        header: without one, the columns are named "column 1", "column 2" and so on.
+        sep, quotes, decimal, dayfirst, encoding: for when the file does not make them plain.
+            A `sep` of " " is any run of spaces and tabs.
+        skiprows: the number of lines to skip at the top.
+        header: whether the first row names the columns. By default its cells are compared with
+            the rest. Without it, the columns are "column 1" and so on, or `names`.
+        sheet: by default, a workbook's first that holds a table.
     """
-    require_choice("decimal", decimal, (None, ".", ","))
-    suffix = format_suffix(path)
-    if suffix in UNSUPPORTED_SUFFIXES:
-        raise FileError(f"{path}: {suffix} files cannot be read. Save it as CSV or Parquet.")
-    if suffix in PARQUET_SUFFIXES:
-        frame = _read_parquet(path)
+    layout = Layout(
+        *(None if blanks is None else one_or_many(blanks), sep, quotes, decimal, dayfirst),
+        *(encoding, skiprows, False if header is None else header, names, sheet),
+    )
+    # Arrow's readers are slow to import, and a query needs none of them.
+    if format_suffix(path) in PARQUET_SUFFIXES:
+        from .reading.parquet import read_parquet
+
+        frame = read_parquet(path)
         return frame.astype(dict.fromkeys(_own_names(categorical, frame.columns), "category"))
+    from .reading.columns import Spelling
+    from .reading.scoring import ModelColumns
+    from .reading.sources import all_cells
 
-    # Arrow's compute functions are slow to import, and a query needs none of them.
-    from .cell_values import BLANK_TOKENS, infer_values, labels_of, read_numbers
-    from .delimited import NO_HEADER_HINT, Cells, read_cells
-
-    cells = read_cells(path, sep, encoding, skiprows, header)
-    blanks = BLANK_TOKENS if blanks is None else one_or_many(blanks)
     if states is not None:
-        variables = Codebook(states)
-        books = [None if labels is None else Codebook(labels) for labels in states.values()]
-        known = {name: books[code] for name in cells.columns if (code := variables.find(name)) >= 0}
-        numerals = {name: cells.columns[name] for name, book in known.items() if book is None}
-        labelled = dict.fromkeys(cells.columns) | read_numbers(
-            path, Cells(numerals, cells.lines), blanks, decimal
-        )
-        for name in cells.columns.keys() - numerals.keys():
-            book, column = known.get(name), cells.columns[name]
-            labelled[name] = column.to_pandas() if book is None else labels_of(column, book, blanks)
-        return pd.DataFrame(labelled, copy=False).set_axis(pd.Index(cells.lines, name=FILE_LINE))
+        model = ModelColumns(states, layout)
+        cells = all_cells(path, layout, model.names)
+        return model.frame(cells, with_others=True)
+    cells = all_cells(path, layout, None)
     text = _own_names(categorical, cells.columns)
-    frame = pd.DataFrame(infer_values(path, cells, text, blanks, decimal), copy=False)
-    _warn_of_missing_header(path, frame, NO_HEADER_HINT)
-    return frame.astype(dict.fromkeys(text, "category"))
+    frame = pd.DataFrame(Spelling(layout).inferred(cells, text), copy=False)
+    return frame.astype(dict.fromkeys(text, "category")) if text else frame
 
 
 def _own_names(wanted: Iterable[str], columns: Iterable[str]) -> list[str]:
     names = Codebook(columns, "column", "the table")
     return [names.labels[names.code(name)] for name in one_or_many(wanted)]
-
-
-def _warn_of_missing_header(path: PathLike, frame: pd.DataFrame, hint: str) -> None:
-    """Without a header the first row would be lost in silence."""
-    like_values = [
-        name
-        for name, column in frame.items()
-        if (column.dtype.kind == "f" and str(name).lstrip("-").replace(".", "", 1).isdigit())
-        or (column.head(200).astype(str) == name).any()
-    ]
-    if len(like_values) > frame.shape[1] / 2:
-        warn(
-            f"{path}: the names of {counted(len(like_values), 'column')} look like values. " + hint
-        )
-
-
-def _read_parquet(path: PathLike) -> pd.DataFrame:
-    try:
-        with open(path, "rb") as file:
-            return with_index_as_columns(pd.read_parquet(file)).reset_index(drop=True)
-    except pa.ArrowException:
-        raise FileError(f"{path} is not a whole Parquet file. Export it again.") from None

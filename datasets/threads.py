@@ -1,9 +1,11 @@
-"""Column-by-column work spread over the cores."""
+"""Work on columns, or on blocks of rows, spread over the cores."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,3 +27,18 @@ def map_columns(work: Callable[[Item], Result], items: Sequence[Item], rows: int
         return [work(item) for item in items]
     with ThreadPoolExecutor(core_count()) as pool:
         return list(pool.map(work, items))
+
+
+def in_turn(
+    work: Callable[[Item], Result], items: Iterable[Item], pool: Any = None, ahead: int = 2
+) -> Iterator[Result]:
+    """Each item's result in order, with a few being worked on meanwhile, on threads or a `pool`."""
+    with ExitStack() as stack:
+        pool = pool or stack.enter_context(ThreadPoolExecutor(ahead))
+        waiting: deque[Any] = deque()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > ahead:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()

@@ -16,9 +16,11 @@ from sklearn.utils.validation import validate_data
 
 from ..datasets.encoded import Encoded, encode_array, encode_table, learn_table
 from ..datasets.errors import InputError, require_choice
+from ..datasets.frames import converted
 from ..datasets.labels import Codebook
 from ..datasets.schema import Schema
 from ..reasoning.compute.compiling import Floats
+from ..reasoning.partitions import by_partition
 from .inputs import as_frame, as_target, as_weights
 from .targets import Target, class_target, number_target
 
@@ -75,7 +77,7 @@ class TableLearner(Learner):
     def _fit(
         self, X: Any, y: Any, weights: Any = None, weights_name: str = "sample_weight"
     ) -> Self:
-        table, target = self._read_training(X, y)
+        table, target = self._read_training(X := converted(X), y)
         target = target._replace(weights=as_weights(X, weights, weights_name))
         with self._all_or_nothing():
             return self._fit_encoded(table, target)
@@ -102,6 +104,7 @@ class TableLearner(Learner):
         self, X: Any, y: Any, resume: bool = False, classes: Iterable[Any] = ()
     ) -> tuple[Encoded, Target]:
         kind: type = type(self)
+        X = converted(X)
         for name in _switches(kind):
             require_choice(name, getattr(self, name), (False, True))
         frame = self._aligned(X) if resume else as_frame(X)
@@ -125,6 +128,7 @@ class TableLearner(Learner):
 
     def _read_rows(self, X: Any) -> Encoded:
         self._require_fitted()
+        X = converted(X)
         if not hasattr(self, "feature_names_in_") and (table := encode_array(self.schema_, X)):
             return table
         return encode_table(self.schema_, self._aligned(X))
@@ -158,6 +162,7 @@ class TableClassifier(ClassifierMixin, TableLearner):  # type: ignore[misc]
             return (scores[:, 1] > scores[:, 0]).view(np.int8)
         return scores.argmax(axis=1)
 
+    @by_partition
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class. A tie goes to the earlier of `classes_`."""
         choices: NDArray[np.integer] = self._choices(self._read_rows(X))
@@ -174,6 +179,7 @@ class TableClassifier(ClassifierMixin, TableLearner):  # type: ignore[misc]
 class ProbabilityClassifier(TableClassifier):
     """A classifier whose scores are probabilities."""
 
+    @by_partition
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability for each class, in the order of `classes_`."""
         return self._scores(self._read_rows(X))
@@ -183,6 +189,7 @@ class TableRegressor(RegressorMixin, TableLearner):  # type: ignore[misc]
     def _values(self, table: Encoded) -> Floats:
         raise NotImplementedError
 
+    @by_partition
     def predict(self, X: Any) -> Floats:
         return self._values(self._read_rows(X))
 

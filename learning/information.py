@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..datasets.errors import InputError
+from ..datasets.frames import converted
 from ..datasets.labels import BLANK, Codebook, Codes
 from .inputs import check_pairing
 
@@ -59,7 +60,7 @@ def information_gain(column: Any, target: Any) -> float:
 
 
 def _column(values: Any) -> pd.Series:
-    if isinstance(values, str | pd.DataFrame):
+    if isinstance(values := converted(values), str | pd.DataFrame):
         raise InputError("Give one column's values, as in frame['name'].")
     return values if isinstance(values, pd.Series) else pd.Series(values)
 

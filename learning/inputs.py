@@ -8,13 +8,14 @@ import pandas as pd
 from sklearn.utils.validation import check_array, column_or_1d
 
 from ..datasets.errors import InputError, counted, require_between, require_count, shown, warn
+from ..datasets.frames import converted
 from ..reasoning.compute.compiling import Floats, Ints
 from .targets import Target
 
 
 def as_frame(X: Any) -> pd.DataFrame:
     """A frame as it is; an array or a list of rows with its columns numbered."""
-    if isinstance(X, pd.DataFrame):
+    if isinstance(X := converted(X), pd.DataFrame):
         return X
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "iuf":
         return pd.DataFrame(X, copy=False)
@@ -24,6 +25,7 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 
 def row_count(X: Any) -> int:
+    X = X if hasattr(X, "shape") else converted(X)
     return (
         int(X.shape[0]) if hasattr(X, "shape") else len(X if hasattr(X, "__len__") else np.array(X))
     )
@@ -56,6 +58,7 @@ def as_target(X: Any, y: Any) -> pd.Series:
         raise InputError("This learner requires y to be passed, but the target y is None.")
     if isinstance(y, str):
         raise InputError(f"y must hold the target's values, as in frame[{shown(y)}], not its name.")
+    y = converted(y)
     is_flat = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c"
     if not (is_flat or isinstance(y, pd.Series | pd.Categorical)):
         y = column_or_1d(np.array(y, object) if isinstance(y, list | tuple) else y, warn=True)
@@ -67,19 +70,22 @@ def as_target(X: Any, y: Any) -> pd.Series:
 def as_weights(X: Any, weights: Any, name: str) -> Floats | None:
     if weights is None:
         return None
+    values = checked_weights(weights := converted(weights), name)
+    check_pairing(X, weights if isinstance(weights, pd.Series) else values, name)
+    if not values.any():
+        raise InputError(f"{name} is zero in every row. At least one weight must be non-zero.")
+    return values
+
+
+def checked_weights(weights: Any, name: str) -> Floats:
     try:
         values = np.asarray(weights).astype(np.float64)
     except (TypeError, ValueError):
-        raise InputError(f"{name} must hold a number for each row.") from None
+        values = np.zeros(())
     if values.ndim != 1:
-        raise InputError(
-            f"{name} must hold a number for each of the {counted(row_count(X), 'row')}."
-        )
-    check_pairing(X, weights if isinstance(weights, pd.Series) else values, name)
+        raise InputError(f"{name} must hold a number for each row.")
     if not np.all((values >= 0) & (values < 1e100)):
         raise InputError(f"{name} must be finite, and neither blank nor negative.")
-    if not values.any():
-        raise InputError(f"{name} is zero in every row. At least one weight must be non-zero.")
     return values
 
 
@@ -115,7 +121,7 @@ def count_or_share(name: str, value: Any, total: int) -> int:
 
 def one_row(row: Any) -> Any:
     """A dict, a Series, a list of cells or a table of one row, as a table."""
-    if isinstance(row, Mapping | pd.Series):
+    if isinstance(row := converted(row), Mapping | pd.Series):
         return pd.DataFrame([dict(row)])
     table = row if np.ndim(row) == 2 else [list(row)] if np.ndim(row) else [[row]]
     if row_count(table) != 1:

@@ -1,6 +1,7 @@
 """Naive Bayes over categories and numbers in one model."""
 
 from collections.abc import Hashable, Iterable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,13 +9,16 @@ import pandas as pd
 from scipy.special import log_softmax
 
 from ...datasets.encoded import Encoded
-from ...datasets.errors import ImpossibleEvidence, require_number
+from ...datasets.errors import ImpossibleEvidence, InputError, require_number
+from ...datasets.frames import is_dask
 from ...datasets.kinds import require_squarable
 from ...reasoning.compute.compiling import Floats
+from ...reasoning.partitions import by_partition, paired, reduced
 from ..base import ProbabilityClassifier, normalised_exp
 from ..inputs import one_row
 from ..soundness import has_form
 from ..targets import Target
+from .pooling import pooled
 from .summaries import Counts, Moments
 
 _BLOCK_CELLS = 1 << 16  # rows are scored in blocks that stay in the cache
@@ -51,6 +55,16 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
         self._keep(locals())
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """With a Dask DataFrame and Series, each partition is counted where it is."""
+        if not is_dask(X):
+            return self._fit(X, y)
+        whole = reduced(partial(fit_part, self.get_params()), paired(X, y, "y"), pooled)
+        if whole is None:
+            raise InputError("Learning needs at least one row.")
+        self.__dict__ = vars(whole) | self.get_params()
+        return self
 
     def partial_fit(self, X: Any, y: Any, classes: Iterable[Any] | None = None) -> Self:
         """Learn from more rows, which may bring new categories and classes."""
@@ -112,6 +126,7 @@ class NaiveBayesClassifier(ProbabilityClassifier):
                 block += own.take(codes[first : first + size], axis=0)
         return joint
 
+    @by_partition
     def predict_log_proba(self, X: Any) -> Floats:
         return log_posteriors(self.predict_joint_log_proba(X))
 
@@ -153,6 +168,10 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         return pd.DataFrame(
             {"mean": mean + self._moments.origin[slot], "std": np.sqrt(variance)}, classes
         )
+
+
+def fit_part(settings: dict[str, Any], part: tuple[Any, Any]) -> NaiveBayesClassifier | None:
+    return NaiveBayesClassifier(**settings).fit(*part) if len(part[0]) else None
 
 
 def log_prior(class_count: Floats) -> Any:

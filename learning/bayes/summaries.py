@@ -67,7 +67,8 @@ class Moments:
     def plus(self, earlier: Self, slots: Ints, places: Ints) -> Self:
         """Chan, Golub and LeVeque's rule for pooling two samples."""
         count, mean, squares = before = np.zeros((3, *self.count.shape))
-        before[:, slots[:, None], places] = earlier.count, earlier.mean, earlier.squares
+        moved = earlier.mean + (earlier.origin - self.origin[slots])[:, None] * (earlier.count > 0)
+        before[:, slots[:, None], places] = earlier.count, moved, earlier.squares
         shift, share = self.mean - mean, self.count / np.maximum(count + self.count, 1)
         squares += self.squares + shift**2 * count * share
         return type(self)(self.origin, count + self.count, mean + shift * share, squares)

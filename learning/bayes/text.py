@@ -1,6 +1,9 @@
 """Naive Bayes over words, in the two event models of McCallum and Nigam (1998)."""
 
+import copy
 from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,14 +15,17 @@ from sklearn.utils.validation import check_non_negative, validate_data
 
 from ...datasets.encoded import locate_columns
 from ...datasets.errors import InputError, require_between, require_choice
+from ...datasets.frames import converted, is_dask
 from ...datasets.kinds import free_text_columns, is_numeric, positions_of
 from ...datasets.labels import Codebook, column_names
 from ...reasoning.compute.compiling import Flags, Floats
+from ...reasoning.partitions import by_partition, first_rows, paired, reduced
 from ..base import Learner, normalised_exp
 from ..inputs import as_target, one_row, row_count
 from ..soundness import has_form
 from ..targets import class_target
 from .naive import NaiveBayesClassifier, contributions, log_posteriors, log_prior
+from .pooling import WordCounts
 from .words import WordCounter
 
 _BARE = "text"  # the column that a plain list of texts is taken to be
@@ -29,6 +35,7 @@ class _Documents(NamedTuple):
     counts: Any
     known: Flags
     frame: pd.DataFrame | None
+    vocabulary: tuple[str, ...] | None
 
 
 class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
@@ -78,21 +85,38 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
                 self.event_model == "bernoulli",
                 WordCounter.of(self.stop_words, self.stemmer),
             )
-            self._texts, self._others = self._text_columns(X), None
-            counts, known, frame = self._read(X, fitting=True)
-            target = class_target(as_target(X, y), Codebook([]))
-            assert target.classes is not None
-            self.classes_, self._target = target.classes, target.name
-            self.class_count_ = np.bincount(target.values).astype(np.float64)
-            members = csr_array(
-                (known.astype(np.float64), target.values, np.arange(len(known) + 1))
+            if is_dask(X):
+                self._texts = self._text_columns(first_rows(X))
+                work = partial(_count_part, copy.copy(self))
+                counted = reduced(work, paired(X, y, "y"), WordCounts.pooled)
+            else:
+                self._texts = self._text_columns(X := converted(X))
+                counted = self._count(X, y)
+            if counted is None or not counted.words.shape[1]:
+                raise InputError("The texts hold no words of two or more letters or digits.")
+            self.classes_, self._target, self._others = (
+                counted.classes,
+                counted.target,
+                counted.others,
             )
-            self.feature_count_ = (members.T @ counts).toarray()
-            self._estimate(np.bincount(target.values, known))
-            if frame is not None and self._texts and frame.shape[1] > len(self._texts):
-                others = frame.drop(columns=list(self._texts.labels))
-                self._others = NaiveBayesClassifier().fit(others, as_target(X, y).to_numpy())
+            self.class_count_, self.feature_count_ = counted.rows, counted.words
+            self._counter = replace(self._counter, vocabulary=counted.vocabulary)
+            self._estimate(counted.texts)
         return self
+
+    def _count(self, X: Any, y: Any) -> WordCounts:
+        counts, known, frame, vocabulary = self._read(X, fitting=True)
+        target, others = class_target(as_target(X, y), Codebook([])), None
+        members = csr_array((known.astype(np.float64), target.values, np.arange(len(known) + 1)))
+        if frame is not None and self._texts and frame.shape[1] > len(self._texts):
+            rest = frame.drop(columns=list(self._texts.labels))
+            others = NaiveBayesClassifier().fit(rest, as_target(X, y).to_numpy())
+        return WordCounts(
+            *(target.classes, target.name, vocabulary, (members.T @ counts).toarray()),
+            rows=np.bincount(target.values).astype(np.float64),
+            texts=np.bincount(target.values, known).astype(np.float64),
+            others=others,
+        )
 
     def _text_columns(self, X: Any) -> Codebook | None:
         frame = as_text_frame(X, _BARE)
@@ -111,6 +135,7 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         return Codebook(names, "column", "the table") if names else None
 
     def _read(self, X: Any, fitting: bool = False) -> _Documents:
+        X, counter = converted(X), self._counter
         if self._texts is None:
             counts, frame = self._read_counts(X, fitting), None
             known = np.ones(counts.shape[0], bool)
@@ -125,13 +150,8 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
             counter, counts, known = self._counter.count(
                 sum((" " + own for own in columns[1:]), columns[0])
             )
-            if not counter.vocabulary:
-                raise InputError("The texts hold no words of two or more letters or digits.")
-            if fitting:
-                self._counter = counter
-        return _Documents(
-            (counts > 0).astype(np.float64) if self._is_bernoulli else counts, known, frame
-        )
+        counts = (counts > 0).astype(np.float64) if self._is_bernoulli else counts
+        return _Documents(counts, known, frame, counter.vocabulary)
 
     def _read_counts(self, X: Any, fitting: bool) -> Any:
         if not fitting and isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
@@ -163,7 +183,7 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(row, class) for each row and class, but for a term that is the same in each."""
         self._require_fitted()
-        counts, known, frame = self._read(X)
+        counts, known, frame, _ = self._read(X)
         rest = (
             self._others.predict_joint_log_proba(frame)
             if self._others
@@ -172,12 +192,15 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         joint: Floats = counts @ self._per_count + known[:, None] * self._baseline + rest
         return joint
 
+    @by_partition
     def predict_log_proba(self, X: Any) -> Floats:
         return log_posteriors(self.predict_joint_log_proba(X))
 
+    @by_partition
     def predict_proba(self, X: Any) -> Floats:
         return normalised_exp(self.predict_joint_log_proba(X))
 
+    @by_partition
     def predict(self, X: Any) -> NDArray[Any]:
         choices: NDArray[np.intp] = self.predict_proba(X).argmax(axis=1)
         return self.classes_.take(choices)
@@ -195,11 +218,12 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         `support` is how far it favours the winning class over the runner-up.
         """
         self._require_fitted()
+        row = converted(row)
         is_texts = self._texts and not isinstance(row, Mapping | pd.Series)
         row = [row] if isinstance(row, str) else row if is_texts or issparse(row) else one_row(row)
         if row_count(row) != 1:
             raise InputError(f"Give one row, not {row_count(row):,}.")
-        counts, known, frame = self._read(row)
+        counts, known, frame, _ = self._read(row)
         vocabulary, present = (
             self.vocabulary_,
             self.feature_log_prob_.T[counts.indices] * counts.data[:, None],
@@ -221,6 +245,12 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         tags.input_tags.sparse = tags.input_tags.positive_only = True
         tags.classifier_tags.poor_score = True  # on blobs of real numbers, which are not counts
         return tags
+
+
+def _count_part(model: TextNaiveBayesClassifier, part: tuple[Any, Any]) -> WordCounts | None:
+    if model._texts is None:
+        raise InputError("With Dask's rows, give columns of text rather than of counts.")
+    return model._count(*part) if len(part[0]) else None
 
 
 def as_text_frame(X: Any, name: Hashable) -> pd.DataFrame | None:

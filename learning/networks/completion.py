@@ -18,6 +18,7 @@ from ...reasoning.compute.compiling import Flags
 from ...reasoning.compute.progress import progress
 from .discrete import Discrete
 from .estimation import Estimation, blank_tables
+from .rows import HeldRows
 from .scores import Scorer
 
 _ROUNDS = 4
@@ -62,7 +63,7 @@ def _completed(table: Discrete, edges: Flags, random: np.random.Generator) -> Di
     )
     sizes = np.diff(net.value_start)
     fit = Estimation(_EM_STEPS, None, 0, random).run(
-        net, some, np.ones(some.shape[1]), np.repeat(1 / sizes, sizes), None
+        net, HeldRows(net, some), np.repeat(1 / sizes, sizes), None
     )
     engine, codes = Engine(net.with_values(fit.values)), table.codes.copy()
     for v in order:

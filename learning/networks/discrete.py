@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...datasets.errors import ColumnsLeftOut, InputError, TooLarge, listed, shown, warn
+from ...datasets.frames import as_pandas
 from ...datasets.intervals import Intervals
 from ...datasets.kinds import as_numbers, id_like_columns, is_numeric, positions_of, unit_of
 from ...datasets.labels import (
@@ -19,6 +20,7 @@ from ...datasets.labels import (
     Codes,
     column_names,
     in_order,
+    one_or_many,
     row_name,
     whole_if_possible,
 )
@@ -40,7 +42,7 @@ class Discrete:
     def of(cls, columns: Mapping[Any, tuple[Codebook, Any]], rows: int) -> Self:
         codes = np.empty((len(columns), rows), np.int16)
         for own, (name, (states, cells)) in zip(codes, columns.items(), strict=True):
-            _require_few(name, states)
+            require_few(name, len(states))
             own[:] = cells
         return cls(
             Codebook(columns, "column", "the table"), tuple(x for x, _ in columns.values()), codes
@@ -76,11 +78,21 @@ class Reading:
     categorical: Iterable[Hashable] = ()
     weights: Floats | None = None
 
+    def named(self) -> list[Hashable]:
+        """The columns that the settings name, which are used even if they look like ids."""
+        binned = self.bins if isinstance(self.bins, Mapping) else ()
+        target = [] if self.target is None else [self.target]
+        return [
+            *binned,
+            *target,
+            *one_or_many(() if self.categorical is None else self.categorical),
+        ]
+
     def read(
         self, frame: pd.DataFrame, kept: Collection[Hashable], known: Mapping[Any, Codebook]
     ) -> Discrete:
         """Id-like columns are left out, unless they are `kept`. `known` gives some their states."""
-        if not isinstance(frame, pd.DataFrame) or 0 in frame.shape:
+        if not isinstance(frame := as_pandas(frame), pd.DataFrame) or 0 in frame.shape:
             raise InputError("Give a DataFrame with at least one row and one column.")
         names, cells = column_names(frame), [column for _, column in frame.items()]
         asked, default = bins_by_column(self.bins, names)
@@ -88,10 +100,10 @@ class Reading:
             positions_of(frame, self.categorical),
             {names.find(name): own for name, own in known.items()},
         )
-        wanted = {*positions_of(frame, kept), *asked, *plain, *fixed}
+        wanted = {*positions_of(frame, [*kept, *self.named()]), *fixed}
         classes = None
         if self.target is not None:
-            wanted.add(target := names.code(self.target))
+            target = names.code(self.target)
             plain |= {target} if self.binning == "mdl" else set()
             classes = Codebook([]).learn(cells[target])[1]
         binning = Binning(default, self.binning, classes, self.weights)
@@ -126,13 +138,7 @@ class Reading:
         read = dict(
             zip(names.labels, map_columns(read_column, range(len(cells)), len(frame)), strict=True)
         )
-        if unused := [f"{name} ({reason})" for name, (*_, reason) in read.items() if reason]:
-            if len(unused) == len(read):
-                raise InputError(
-                    f"No column is left to learn from: {', '.join(unused)}. Name some in keep."
-                )
-            message = f"Left out of the network: {', '.join(unused)}."
-            warn(f"{message} Name an id-like column in keep to use it.", ColumnsLeftOut)
+        warn_of_unused({name: reason for name, (*_, reason) in read.items() if reason}, len(read))
         return Discrete.of(
             {name: (states, codes) for name, (states, codes, reason) in read.items() if not reason},
             len(frame),
@@ -175,9 +181,18 @@ def _as_labels(column: pd.Series) -> tuple[Codebook, Codes]:
     return Codebook(whole_if_possible(states.labels)), codes
 
 
-def _require_few(name: Hashable, states: Codebook) -> None:
-    if len(states) > MOST_STATES:
+def warn_of_unused(reasons: Mapping[Any, str], columns: int) -> None:
+    unused = ", ".join(f"{name} ({reason})" for name, reason in reasons.items())
+    if len(reasons) == columns:
+        raise InputError(f"No column is left to learn from: {unused}. Name some in keep.")
+    if reasons:
+        message = f"Left out of the network: {unused}."
+        warn(f"{message} Name an id-like column in keep to use it.", ColumnsLeftOut)
+
+
+def require_few(name: Hashable, states: int) -> None:
+    if states > MOST_STATES:
         raise TooLarge(
-            f"Column {shown(name)} has {len(states):,} values, and a variable may have "
+            f"Column {shown(name)} has {states:,} values, and a variable may have "
             f"{MOST_STATES:,}. Leave it out."
         )

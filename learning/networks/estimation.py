@@ -8,15 +8,14 @@ import numpy as np
 from scipy.special import xlogy
 
 from ...datasets.errors import ImpossibleEvidence, NotConverged, require_count, require_number, warn
-from ...reasoning.bayes.engine.expectation import Expectation
 from ...reasoning.bayes.engine.layout import Tables, pack_tables
 from ...reasoning.compute.budget import require_memory
-from ...reasoning.compute.compiling import Floats, read_only
+from ...reasoning.compute.compiling import Floats
 from ...reasoning.compute.progress import progress
-from ..vectors.distinct import distinct_rows
-from .counting import count_known
+from .rows import Rows, Tally
 
 _NEGLIGIBLE = 1e-18
+_RESTARTS_IF_HIDDEN = 4
 
 
 class Estimate(NamedTuple):
@@ -52,39 +51,37 @@ def normalised(net: Tables, counts: Floats) -> Floats:
 class Estimation:
     max_iter: int
     tol: float | None
-    n_restarts: int
+    n_restarts: int | None
     random: np.random.Generator
 
-    def run(
-        self, net: Tables, codes: Any, weights: Floats, prior: Floats, start: Floats | None
-    ) -> Estimate:
-        """`codes` is int16, a row for each variable. `prior` is added to the counts."""
+    def run(self, net: Tables, rows: Rows, prior: Floats, start: Floats | None) -> Estimate:
+        """`prior` is added to the counts."""
         require_count("max_iter", self.max_iter, least=1)
-        require_count("n_restarts", self.n_restarts, least=0)
+        require_count("n_restarts", self.n_restarts or 0, least=0)
         require_number("tol", self.tol or 0, least=0)
-        is_gappy = (codes.min(axis=0) < 0) & (weights > 0)
-        counts = _count(net, codes, weights * ~is_gappy)
-        if not is_gappy.any():
+        tally = rows.tally()
+        if not tally.has_gaps:
+            counts = tally.complete
             values = normalised(net, counts + prior)
             return Estimate(values, counts, [float(xlogy(counts + prior, values).sum())], True)
-        expect, copies = _expectation(net, codes.compress(is_gappy, 1), weights[is_gappy])
-        unseen = codes.max(axis=1) < 0
+        unseen = ~tally.seen
         touched = np.logical_or.reduceat(unseen[net.family], net.family_start[:-1]).repeat(
             np.diff(net.value_start)
         )
+        restarts = self.n_restarts
+        if restarts is None:
+            restarts = _RESTARTS_IF_HIDDEN if start is None and unseen.any() else 0
         # A zero could never grow, so the first tables have none.
-        known = _count(net, codes, weights) + prior + 0.5 * weights.mean()
+        known = tally.known + prior + 0.5 * tally.weight / tally.rows
         runs = []
-        for attempt in range(1 + self.n_restarts):
+        for attempt in range(1 + restarts):
             guess = np.where(
                 touched | (attempt > 0 and not unseen.any()),
                 self.random.exponential(size=len(known)),
                 known,
             )
             first = start if start is not None and not attempt else normalised(net, guess)
-            runs.append(
-                self._climb(net, expect, copies, counts, prior, first, float(weights.sum()))
-            )
+            runs.append(self._climb(net, rows, tally, prior, first))
         best = max(runs, key=lambda run: run.trace[-1])
         if not best.converged and self.tol is not None:
             warn(
@@ -94,28 +91,24 @@ class Estimation:
         return best
 
     def _climb(
-        self,
-        net: Tables,
-        expect: Expectation,
-        weights: Floats,
-        complete: Floats,
-        prior: Floats,
-        values: Floats,
-        rows: float,
+        self, net: Tables, rows: Rows, tally: Tally, prior: Floats, values: Floats
     ) -> Estimate:
         """The trace has the objective at the start, and after each step."""
         trace: list[float] = []
+        complete = tally.complete
         counts, earlier = complete, Estimate(values, complete, trace, False)
         with progress("EM", self.max_iter) as advance:
             for step in range(self.max_iter + 1):
-                expected, logs = expect(net.with_values(values))
-                if not np.isfinite(logs).all():
+                expected, log_likelihood = rows.expect(values)
+                if not np.isfinite(log_likelihood):
                     raise ImpossibleEvidence(
                         "A row has probability zero under the start. Give a start without zeros."
                     )
-                trace.append(float((logs * weights).sum() + xlogy(complete + prior, values).sum()))
+                trace.append(log_likelihood + float(xlogy(complete + prior, values).sum()))
                 converged = (
-                    step > 0 and self.tol is not None and trace[-1] - trace[-2] <= self.tol * rows
+                    step > 0
+                    and self.tol is not None
+                    and trace[-1] - trace[-2] <= self.tol * tally.weight
                 )
                 if converged and trace[-1] < trace[-2]:  # by rounding, at the very top
                     return earlier._replace(trace=trace[:-1], converged=True)
@@ -125,29 +118,7 @@ class Estimation:
                 if converged or step == self.max_iter:
                     break
                 # Entries on their way to zero would soon force the engine into logarithms.
-                counts = complete + expected * (expected > _NEGLIGIBLE * weights.min())
+                counts = complete + expected * (expected > _NEGLIGIBLE * tally.least_weight)
                 values = normalised(net, counts + prior)
                 advance(1)
         return earlier
-
-
-def _count(net: Tables, codes: Any, weights: Floats) -> Floats:
-    counts = np.zeros(len(net.values))
-    count_known(
-        read_only(codes), net.cards, net.family_start, net.family, net.value_start, weights, counts
-    )
-    return counts
-
-
-def _expectation(net: Tables, codes: Any, weights: Floats) -> tuple[Expectation, Floats]:
-    """Equal rows are worked on once."""
-    packed = np.zeros((codes.shape[1], -(-len(codes) // 4) * 4), np.int16)
-    packed[:, : len(codes)] = codes.T
-    firsts, kinds = distinct_rows(packed.view(np.float64))
-    del packed
-    copies = np.bincount(kinds, weights).astype(np.float64)
-    return Expectation(
-        net,
-        (codes if len(firsts) == len(kinds) else codes.take(firsts, 1)).astype(np.int32),
-        copies,
-    ), copies

@@ -1,6 +1,6 @@
 """A network made from a table of states, which remembers its counts and its prior."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,9 @@ from ...reasoning.bayes.engine.layout import Tables
 from ...reasoning.compute.compiling import Floats
 from .discrete import Discrete
 from .estimation import Estimation, blank_tables
+from .rows import HeldRows, Rows
+
+RowsUnder = Callable[[Discrete, Tables], Rows]
 
 
 @dataclass(frozen=True)
@@ -109,12 +112,16 @@ class FittedNetwork(BayesNet):
         )
 
 
+def held_rows(table: Discrete, net: Tables, weights: Floats | None = None) -> Rows:
+    return HeldRows(net, table.codes, weights)
+
+
 def fit_tables(
     table: Discrete,
     dag: Any,
     prior: Prior,
     estimation: Estimation,
-    weights: Floats | None = None,
+    rows_under: RowsUnder = held_rows,
     start: BayesNet | None = None,
     earlier: Mapping[Any, Floats] | None = None,
 ) -> FittedNetwork:
@@ -134,11 +141,7 @@ def fit_tables(
         before.table(names.code(name))[tuple(map(slice, own.shape))] = own
     first = None if start is None else _values_of(start, table, net)
     fit = estimation.run(
-        net,
-        table.codes,
-        np.ones(table.rows) if weights is None else weights,
-        prior.laid_out(net, names) + before.values,
-        first,
+        net, rows_under(table, net), prior.laid_out(net, names) + before.values, first
     )
     tables, counts = (
         net._replace(values=fit.values),

@@ -1,6 +1,8 @@
 """Fitting a network to a raw table, and updating it with more rows."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,22 +16,22 @@ from ...datasets.errors import (
     shown,
     warn,
 )
+from ...datasets.frames import as_pandas, is_dask
 from ...datasets.labels import BLANK, Codebook, column_names, one_or_many
 from ...reasoning import BayesNet
 from ...reasoning.compute.compiling import Floats
 from ..inputs import as_generator, as_weights
 from .discrete import Discrete, Reading
 from .estimation import Estimation
-from .fitted import FittedNetwork, Prior, fit_tables
+from .fitted import FittedNetwork, Prior, RowsUnder, fit_tables, held_rows
 from .graphs import as_graph
+from .spread import SpreadTable
 from .structure import learn_structure
 from .variables import known_states
 
-_RESTARTS_IF_HIDDEN = 4
-
 
 def fit_network(
-    frame: pd.DataFrame,
+    frame: Any,
     graph: Any = None,
     pseudocount: Any = 1.0,
     *,
@@ -49,7 +51,8 @@ def fit_network(
 ) -> FittedNetwork:
     """Fit a network's tables to a raw table. Rows with blanks count too, by EM.
 
-    A column that the graph lacks becomes an unconnected variable, unless it is id-like.
+    A column that the graph lacks becomes an unconnected variable, unless it is id-like. The rows of
+    a Dask DataFrame stay on its workers.
 
     Args:
         graph: a DiGraph, (parent, child) pairs, or a network whose graph and states to use. By
@@ -68,6 +71,7 @@ def fit_network(
     >>> fit_network(rows, [("Y", "M")], pseudocount=0).query("Y").tolist()
     [0.5, 0.5]
     """
+    frame = _rows(frame)
     if graph is None and start is None:
         if sample_weight is not None or hidden:
             raise InputError(
@@ -89,31 +93,30 @@ def fit_network(
         if not isinstance(states, Iterable):
             require_count(f"The number of states of {shown(name)}", states, least=1)
         known[name] = Codebook(states if isinstance(states, Iterable) else range(states))
-    weights = as_weights(frame, sample_weight, "sample_weight")
-    reading = Reading(bins, binning, target, categorical, weights)
-    table = _read(frame, dag, known, reading, keep, hidden or {})
-    restarts = (
-        _RESTARTS_IF_HIDDEN * (start is None and bool((table.codes.max(axis=1) == BLANK).any()))
-        if n_restarts is None
-        else n_restarts
-    )
-    estimation = Estimation(max_iter, tol, restarts, as_generator(random_state))
-    return fit_tables(
-        table, dag, Prior(pseudocount, equivalent_sample_size), estimation, weights, start
-    )
+    reading = Reading(bins, binning, target, categorical)
+    table, rows_under = _read(frame, sample_weight, dag, known, reading, keep, hidden or {})
+    estimation = Estimation(max_iter, tol, n_restarts, as_generator(random_state))
+    prior = Prior(pseudocount, equivalent_sample_size)
+    return fit_tables(table, dag, prior, estimation, rows_under, start)
+
+
+def _rows(frame: Any) -> Any:
+    frame = frame if is_dask(frame) else as_pandas(frame)
+    if frame.ndim != 2:
+        raise InputError(f"The rows must be a DataFrame, not a {type(frame).__name__}.")
+    return frame
 
 
 def _read(
-    frame: pd.DataFrame,
+    frame: Any,
+    sample_weight: Any,
     dag: Any,
     known: dict[Any, Codebook],
     reading: Reading,
     keep: Iterable[Hashable],
     hidden: Mapping[Hashable, Any],
-) -> Discrete:
+) -> tuple[Discrete, RowsUnder]:
     """Variables take the graph's spelling. One without a column is hidden if that was asked."""
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"The rows must be a DataFrame, not a {type(frame).__name__}.")
     nodes, columns = Codebook(dag, "variable", "the graph"), column_names(frame)
     found = nodes.locate(columns.labels)
     unseen = {nodes.labels[nodes.code(name)]: known[name] for name in hidden}
@@ -126,28 +129,32 @@ def _read(
     spelling = {columns.labels[position]: nodes.labels[v] for v, position in found.items()}
     if any(own != name for own, name in spelling.items()):
         frame = frame.rename(columns=spelling)
-    table = reading.read(
-        frame,
-        [*one_or_many(keep), *spelling.values()],
-        {name: known[name] for name in spelling.values() if name in known},
-    )
+    kept = [*one_or_many(keep), *spelling.values()]
+    fixed = {name: known[name] for name in spelling.values() if name in known}
+    rows_under: RowsUnder
+    if is_dask(frame):
+        spread = SpreadTable(frame, sample_weight)
+        used, states = spread.states(reading, kept, fixed)
+        table = Reading().read(pd.DataFrame({name: [None] for name in used}), used, states)
+        rows_under = spread.rows_under
+    else:
+        weights = as_weights(frame, sample_weight, "sample_weight")
+        table = replace(reading, weights=weights).read(frame, kept, fixed)
+        rows_under = partial(held_rows, weights=weights)
     if lost := [name for name in spelling.values() if table.names.find(name) < 0]:
         raise InputError(
             f"The columns {listed(lost)} are blank throughout. Give their states in hidden."
         )
-    if not (
-        extra := {name: states for name, states in unseen.items() if name not in spelling.values()}
-    ):
-        return table
-    codes = np.vstack([table.codes, np.full((len(extra), table.rows), BLANK, np.int16)])
-    return Discrete(
-        Codebook([*table.names.labels, *extra]), (*table.states, *extra.values()), codes
-    )
+    if extra := {name: states for name, states in unseen.items() if name not in spelling.values()}:
+        codes = np.vstack([table.codes, np.full((len(extra), table.rows), BLANK, np.int16)])
+        names = Codebook([*table.names.labels, *extra])
+        table = Discrete(names, (*table.states, *extra.values()), codes)
+    return table, rows_under
 
 
 def update_network(
     net: BayesNet,
-    frame: pd.DataFrame,
+    frame: Any,
     *,
     prior_rows: float | None = None,
     sample_weight: Any = None,
@@ -170,7 +177,7 @@ def update_network(
         raise InputError(
             "This network has no counts. Give prior_rows, the rows that its tables are worth."
         )
-    nodes = Codebook(net.variables)
+    nodes, frame = Codebook(net.variables), _rows(frame)
     found = nodes.locate(frame.columns)
     if not found:
         raise InputError(
@@ -182,19 +189,13 @@ def update_network(
             f"No column is named {listed(absent)}, and {listed(others)} went unused. Check the "
             "names."
         )
-    table = _read(
-        frame.iloc[:, list(found.values())], net.graph, known_states(net), Reading(), (), absent
+    used = frame.iloc[:, list(found.values())]
+    table, rows_under = _read(
+        used, sample_weight, net.graph, known_states(net), Reading(), (), absent
     )
     table = table.select([table.names.code(name) for name in net.variables])
-    weights = as_weights(frame, sample_weight, "sample_weight")
-    return fit_tables(
-        table,
-        net.graph,
-        prior,
-        Estimation(max_iter, tol, 0, as_generator(0)),
-        weights,
-        earlier=earlier,
-    )
+    estimation = Estimation(max_iter, tol, 0, as_generator(0))
+    return fit_tables(table, net.graph, prior, estimation, rows_under, earlier=earlier)
 
 
 def _family_joint(net: BayesNet, name: Hashable) -> Floats:

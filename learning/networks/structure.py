@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, TooLarge, require_choice, require_count, shown
+from ...datasets.frames import is_dask
 from ...datasets.labels import one_or_many
 from ...reasoning.compute.compiling import Flags
 from ...reasoning.compute.progress import progress
@@ -21,6 +22,7 @@ from .graphs import Constraints, as_graph, as_matrix, class_matrix
 from .pc import pc_stable
 from .scores import MOST_CELLS, Scorer
 from .spanning import best_tree, naive
+from .spread import gathered
 from .variables import known_states, with_states
 
 METHODS = ("hill_climbing", "pc", "chow_liu", "tan", "naive")
@@ -153,9 +155,11 @@ def _prepare(
         raise InputError(f"learn_structure has no argument {shown(name)}.")
     settings = {name: list(x) if hasattr(x, "__next__") else x for name, x in settings.items()}
     search = Search(**settings)
-    table = Reading(bins, binning, search.target, categorical).read(
-        frame, [*one_or_many(keep), *search.named()], {}
-    )
+    reading = Reading(bins, binning, search.target, categorical)
+    kept = [*one_or_many(keep), *search.named()]
+    if is_dask(frame):
+        frame = gathered(frame, [*kept, *reading.named()], random_state)
+    table = reading.read(frame, kept, {})
     return search, table.by_name(), table.names.labels
 
 
@@ -191,7 +195,7 @@ def edge_confidence(
     """
     require_count("n_resamples", n_resamples, least=1)
     options.setdefault("n_restarts", 10)
-    search, table, _ = _prepare(frame, **options)
+    search, table, _ = _prepare(frame, random_state=random_state, **options)
     random, votes = as_generator(random_state), np.zeros((len(table.names),) * 2)
     rules = Constraints.of(
         table.names, search.required, search.forbidden, search.tiers, search.max_parents

@@ -14,6 +14,7 @@ from ...datasets.errors import (
     require_choice,
 )
 from ...reasoning.compute.compiling import Floats
+from ...reasoning.partitions import by_partition
 from ..base import TableRegressor, normalised_exp
 from ..targets import Target
 from . import activations
@@ -102,6 +103,7 @@ class DeltaRuleClassifier(NeuronClassifier, DeltaRule):
         return 0.5 * (activation_code(self.activation) == RELU)
 
     @available_if(lambda self: self.activation in ("sigmoid", "logistic"))  # type: ignore[untyped-decorator]
+    @by_partition
     def predict_proba(self, X: Any) -> Floats:
         """The neurons' outputs, scaled to add up to 1."""
         scores = self._scores(self._read_rows(X))

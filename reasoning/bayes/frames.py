@@ -1,7 +1,7 @@
 """DataFrames as rows of evidence."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from ...datasets.errors import (
     shown,
     warn,
 )
+from ...datasets.frames import converted
 from ...datasets.intervals import Intervals
 from ...datasets.labels import (
     BLANK,
@@ -36,6 +37,26 @@ OnImpossible = Literal["raise", "nan"]
 
 _SLICE_ROWS = 1 << 18
 _BLANKED_BY_PANDAS = {"None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan"}
+
+
+def named_rows(model: Model, rows: Any, target: int | None = None) -> pd.DataFrame:
+    """An array's columns are the variables in order, with or without the target."""
+    rows, names = converted(rows), list(model.names.labels)
+    if isinstance(rows, np.ndarray) and rows.ndim == 2:
+        if rows.shape[1] == len(names) - 1 and target is not None:
+            del names[target]
+        if rows.shape[1] != len(names):
+            raise InputError(
+                f"An array needs a column for each of {listed(names)}, in that order, and this "
+                f"has {rows.shape[1]:,}. Give a DataFrame to name its columns."
+            )
+        return pd.DataFrame(rows, columns=pd.Index(names, tupleize_cols=False), copy=False)
+    if not isinstance(rows, pd.DataFrame):
+        raise InputError(
+            f"Rows must be a DataFrame with columns named after the variables, not a "
+            f"{type(rows).__name__}. For one case, use query."
+        )
+    return rows
 
 
 def score_frame(
@@ -100,11 +121,6 @@ def encode_frame(
 ) -> tuple[Ints, Codes]:
     """The variables that the frame has columns for, and a row of codes for each."""
     require_choice("on_unknown", on_unknown, ("raise", "missing"))
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(
-            f"Rows must be a DataFrame with columns named after the variables, not a "
-            f"{type(frame).__name__}. For one case, use query."
-        )
     frame = with_index_as_columns(frame, model.names)
     positions = model.names.locate(frame.columns)
     _check_other_columns(model, frame, positions)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, TooLarge, counted, listed, shown
+from ...datasets.frames import converted
 from ...datasets.kinds import as_numbers, is_numeric
 from ...datasets.labels import BLANK, Codebook, column_names, loose_text, row_name
 from ..compute.compiling import Floats
@@ -121,7 +122,7 @@ def _require_small(shape: list[int]) -> None:
 
 
 def _settings_and_amounts(table: Any, weights: Hashable) -> tuple[pd.DataFrame, Floats]:
-    if isinstance(table, pd.Series) and None not in table.index.names:
+    if isinstance(table := converted(table), pd.Series) and None not in table.index.names:
         settings, column = table.index.to_frame(index=False), table.reset_index(drop=True)
     elif isinstance(table, pd.DataFrame):
         position = (

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import counted, listed, require_count
+from ..partitions import by_partition
 from . import influence, structure
 from .distribution import Distribution
 from .engine.questions import LIKELIHOOD, Asks, Question
 from .evidence import gather
 from .explanation import Explanation, Method, explain
-from .frames import OnImpossible, OnUnknown, impute_frame, score_frame
+from .frames import OnImpossible, OnUnknown, impute_frame, named_rows, score_frame
 from .model import Model, Node
 from .sampling.estimates import Estimate, Stopping, estimate
 from .sampling.methods import Sampling
@@ -123,9 +124,10 @@ class BayesNet(Distribution):
         findings = gather(self._model, evidence, likelihood)
         return sensitivities(findings, v, self._model.states[v].code(state))
 
+    @by_partition
     def predict_proba(
         self,
-        frame: pd.DataFrame,
+        frame: Any,
         target: Hashable,
         *,
         on_unknown: OnUnknown = "raise",
@@ -137,14 +139,16 @@ class BayesNet(Distribution):
         columns that are not variables.
         """
         v = self._model.names.code(target)
+        frame = named_rows(self._model, frame, v)
         posteriors = score_frame(
             self._model, frame, Question(Asks.JOINT, (v,)), on_unknown, on_impossible
         )
         return pd.DataFrame(posteriors, frame.index, self._model.index([v]), copy=False)
 
+    @by_partition
     def predict(
         self,
-        frame: pd.DataFrame,
+        frame: Any,
         target: Hashable,
         *,
         on_unknown: OnUnknown = "raise",
@@ -155,20 +159,22 @@ class BayesNet(Distribution):
             self.predict_proba(frame, target, on_unknown=on_unknown, on_impossible=on_impossible)
         )
 
+    @by_partition
     def log_likelihood(
         self,
-        frame: pd.DataFrame,
+        frame: Any,
         *,
         on_unknown: OnUnknown = "raise",
         on_impossible: OnImpossible = "raise",
     ) -> pd.Series:
         """The natural log of the probability of each row's observed cells."""
+        frame = named_rows(self._model, frame)
         log_totals = score_frame(self._model, frame, LIKELIHOOD, on_unknown, on_impossible)[:, 0]
         return pd.Series(log_totals, frame.index, name="log_likelihood", copy=False)
 
     def impute(
         self,
-        frame: pd.DataFrame,
+        frame: Any,
         *,
         on_unknown: OnUnknown = "raise",
         on_impossible: OnImpossible = "raise",
@@ -178,7 +184,7 @@ class BayesNet(Distribution):
         Variables without a column are summed out. Filled columns become categoricals, but a binned
         one keeps its numbers and gets intervals in its blanks.
         """
-        return impute_frame(self._model, frame, on_unknown, on_impossible)
+        return impute_frame(self._model, named_rows(self._model, frame), on_unknown, on_impossible)
 
     def sample(self, rows: int, *, seed: Seed = None, do: Any = None) -> pd.DataFrame:
         """Independent rows drawn from the network, as categoricals, after any interventions."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, UnknownLabel, shown
+from ...datasets.frames import converted
 from ...datasets.labels import UNKNOWN, Codebook, Codes, one_or_many, row_name
 from ..bayes.cpt import distribution
 from ..compute.compiling import Floats
@@ -71,6 +72,9 @@ def checked_matrix(rows: Any, states: Codebook, columns: Codebook, subject: str)
 
 def as_sequences(given: Any) -> list[Any]:
     """One sequence, a list of them, or the groups of a groupby."""
+    if isinstance(given, list) and given and hasattr(given[0], "shape"):
+        given = list(map(converted, given))
+    given = converted(given)
     if isinstance(given, pd.api.typing.SeriesGroupBy | pd.api.typing.DataFrameGroupBy):
         named = one_or_many(given.keys) if isinstance(given.keys, list | Hashable) else []
         keys = [
@@ -100,6 +104,7 @@ def as_sequences(given: Any) -> list[Any]:
 
 
 def as_column(sequence: Any) -> pd.Series:
+    sequence = converted(sequence)
     if isinstance(sequence, pd.DataFrame) and sequence.shape[1] == 1:
         return sequence.iloc[:, 0]
     if isinstance(sequence, np.ndarray) and sequence.shape[1:] == (1,):

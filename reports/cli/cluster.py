@@ -1,10 +1,19 @@
 """Working on the user's Dask cluster."""
 
-from collections.abc import Iterator
+import os
+import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from ...datasets.errors import InputError
+from pyarrow import ArrowException
+
+from ...datasets.errors import FileError, InputError
+from ...datasets.files import format_suffix
+from ...datasets.kinds import positions_of
+from ...datasets.layout import PARQUET_SUFFIXES
+from .reading import Reading
 
 _SECONDS_TO_CONNECT = 10
 
@@ -30,5 +39,23 @@ def cluster(address: str | None) -> Iterator[Any]:
             client.wait_for_workers(1, timeout=_SECONDS_TO_CONNECT)
         except TimeoutError:
             raise InputError(f"The scheduler at {address} has no workers. Start some.") from None
-        with parallel_config(backend="dask", n_jobs=-1):
+        with parallel_config(backend="dask", n_jobs=-1), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # Scattered rows can be lost.
             yield client
+
+
+def spread_table(path: Path, reading: Reading, categorical: Iterable[str], client: Any) -> Any:
+    """A Dask DataFrame. The workers read Parquet themselves; other files are read here and sent."""
+    import dask.dataframe as dd
+
+    if format_suffix(path) not in PARQUET_SUFFIXES:
+        frame = reading.table(path, categorical=categorical)
+        return dd.from_pandas(frame, 2 * sum(client.nthreads().values()), sort=False)
+    if not all(client.run(os.path.exists, str(path.resolve(strict=True))).values()):
+        raise FileError(f"The workers must read {path} themselves. Put it where they all can.")
+    try:
+        rows = dd.read_parquet(path.resolve(), index=False)
+    except (ArrowException, ValueError):
+        raise FileError(f"{path} is not a whole Parquet file. Export it again.") from None
+    named = rows.columns[sorted(positions_of(rows._meta, categorical))]
+    return rows.astype(dict.fromkeys(named, "category"))

@@ -9,6 +9,7 @@ from ...datasets import InputError
 from ...datasets.errors import counted, shown
 from ...reasoning import write_network
 from . import options
+from .cluster import cluster, spread_table
 from .output import check_output, show, show_json
 from .reading import PLAIN, Reading, about, reads_tables
 
@@ -44,6 +45,7 @@ def learn(
     keep: options.Keep = None,
     drop: options.Drop = None,
     reading: Reading = PLAIN,
+    scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Learn a network's graph and tables from a table, for `query` and `score`."""
@@ -54,9 +56,12 @@ def learn(
     from ...datasets.kinds import positions_of
     from ...learning import fit_network, learn_structure
 
-    with about(table):
-        frame = reading.table(table, categorical=categorical or ())
-        frame = frame.drop(columns=frame.columns[sorted(positions_of(frame, drop))])
+    with about(table), cluster(scheduler) as client:
+        if client:
+            frame = spread_table(table, reading, categorical or (), client)
+        else:
+            frame = reading.table(table, categorical=categorical or ())
+        frame = frame.drop(columns=list(frame.columns[sorted(positions_of(frame, drop))]))
         graph = learn_structure(
             frame,
             method,
@@ -72,6 +77,7 @@ def learn(
             random_state=seed,
         )
         net = fit_network(frame[list(graph)], graph, pseudocount)
+        rows = len(frame)
     write_network(net, output)
     if picture:
         from ..figures.drawing import draw
@@ -80,7 +86,7 @@ def learn(
     if json:
         show_json(
             {
-                "rows": len(frame),
+                "rows": rows,
                 "states": net.all_states,
                 "edges": list(graph.edges),
                 "converged": net.converged,
@@ -92,7 +98,7 @@ def learn(
         f"  {name} <- {', '.join(map(str, net.parents(name))) or 'nothing'}"
         for name in net.variables
     ]
-    show("\n".join([f"Learned {size} from {counted(len(frame), 'row')}. Wrote {output}.", *lines]))
+    show("\n".join([f"Learned {size} from {counted(rows, 'row')}. Wrote {output}.", *lines]))
 
 
 def _edge(text: str) -> tuple[str, str]:

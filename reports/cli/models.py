@@ -1,6 +1,7 @@
 """Commands that fit a learner to a table and use it on another."""
 
 import ast
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,11 +11,13 @@ from typer import Argument, Option
 
 from ...datasets import InputError
 from ...datasets.errors import counted, shown
-from ...datasets.labels import Codebook
+from ...datasets.labels import Codebook, loose_text
 from . import options
-from .output import check_output, note, show, show_json, write_with_added
+from .cluster import cluster, spread_table
+from .output import check_output, note, show, show_json
 from .reading import PLAIN, Reading, about, reads_tables
 
+_COUNTED = ("naive-bayes", "multinomial", "bernoulli")
 _SPELLINGS = {"true": "True", "yes": "True", "false": "False", "no": "False", "none": "None"}
 
 
@@ -37,6 +40,7 @@ def fit(
     keep: options.Keep = None,
     drop: options.Drop = None,
     reading: Reading = PLAIN,
+    scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Fit a learner to a table, and save it for `predict`."""
@@ -46,25 +50,39 @@ def fit(
     from ...learning import evaluate, save_model
     from ...learning.evaluation.comparison import choose_learners, make_learner
     from ...learning.evaluation.tasks import prepare_task
+    from ...learning.networks.spread import gathered
 
-    with about(table):
-        frame = reading.table(table, categorical=categorical or ())
+    with about(table), cluster(scheduler) as client:
+        if client and model:
+            if loose_text(model) not in _COUNTED:
+                raise InputError(
+                    f"--scheduler fits {', '.join(_COUNTED)}, or finds the best model."
+                )
+            spread = spread_table(table, reading, categorical or (), client)
+            frame = gathered(spread, [target, *(keep or ()), *(drop or ())], seed)
+        else:
+            frame = reading.table(table, categorical=categorical or ())
         if model:
             prepared = prepare_task(frame, target, (), keep or (), drop or (), task)
             (entry,), _ = choose_learners(prepared, [model], 1)
             learner = _set_up(make_learner(entry, prepared), settings or [], seed)
             name, notices = entry.title, list(prepared.notices)
-            learner.fit(prepared.inputs(entry.needs_text), prepared.y)
+            X, y = prepared.inputs(entry.needs_text), prepared.y
+            if client:
+                labelled = spread.dropna(subset=[y.name])
+                X, y = labelled[list(X.columns)], labelled[y.name]
+            rows = len(y)
+            learner.fit(X, y)
         else:
             result = evaluate(
                 frame, target, task=task, keep=keep or (), drop=drop or (), random_state=seed
             )
             prepared, name, notices = result.task, result.best, [*result.notices, result.finding]
-            learner = result.models[name]
+            learner, rows = result.models[name], len(prepared.y)
     save_model(learner, output)
     for notice in notices:
         note(notice)
-    columns, rows = list(_column_states(learner)), len(prepared.y)
+    columns = list(_column_states(learner))
     if json:
         show_json(
             {
@@ -99,17 +117,17 @@ def _set_up(learner: Any, settings: list[str], seed: int) -> Any:
 
 
 def _column_states(learner: Any) -> dict[Any, Any]:
-    """For each column that a learner reads: its categories, or None if it is numeric."""
+    """For each column that a learner reads: its categories, or "numbers" or "dates"."""
     if hasattr(learner, "schema_"):
         schema = learner.schema_
         return {
-            name: book.labels if book is not None else None if unit == "numbers" else ()
+            name: book.labels if book is not None else () if unit == "durations" else unit
             for name, book, unit in zip(
                 schema.names.labels, schema.categories, schema.units, strict=True
             )
         }
     if learner._texts is None:
-        return dict.fromkeys(learner.vocabulary_)
+        return dict.fromkeys(learner.vocabulary_, "numbers")
     return dict.fromkeys(learner._texts.labels, ()) | (
         _column_states(learner._others) if learner._others else {}
     )
@@ -121,26 +139,40 @@ def predict(
     table: options.TableFile,
     output: options.TableOutput = None,
     reading: Reading = PLAIN,
+    scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Add a saved learner's prediction, and any probabilities, to each row of a table."""
     check_output(output, model, table)
     from ...learning import load_model
+    from .streaming import answered, write_answered
 
-    learner = load_model(model)
+    learner, rows = load_model(model), 0
     target = "target" if learner._target is None else learner._target
-    read = partial(reading.table, table)
-    frame = read(states=_column_states(learner))
-    with about(table):
-        if hasattr(learner, "predict_proba"):
-            shares = learner.predict_proba(frame)
-            added = pd.DataFrame(
-                shares, frame.index, pd.Index(f"P({target}={label})" for label in learner.classes_)
-            )
-            predicted = learner.classes_[shares.argmax(axis=1)]
-        else:
-            added, predicted = pd.DataFrame(index=frame.index), learner.predict(frame)
+
+    def tallied(blocks: Iterator[Any]) -> Iterator[Any]:
+        nonlocal rows
+        for block in blocks:
+            rows += len(block[1])
+            yield block
+
+    with cluster(scheduler) as client:
+        answer, width = (
+            partial(_predictions, learner, target),
+            len(getattr(learner, "classes_", "1")),
+        )
+        blocks = answered(table, reading, _column_states(learner), answer, width, client)
+        write_answered(tallied(blocks), table, output, json)
+    note(f"Predicted {target} for {counted(rows, 'row')} with {type(learner).__name__}.")
+
+
+def _predictions(learner: Any, target: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    if hasattr(learner, "predict_proba"):
+        shares = learner.predict_proba(frame)
+        names = pd.Index(f"P({target}={label})" for label in learner.classes_)
+        added = pd.DataFrame(shares, columns=names, copy=False)
+        predicted = pd.Index(learner.classes_).take(shares.argmax(axis=1))
+    else:
+        added, predicted = pd.DataFrame(), learner.predict(frame)
     added[f"predicted {target}"] = predicted
-    as_written = read(states={}) if table.is_file() else frame  # A pipe can be read only once.
-    write_with_added(as_written, added, table, output, json)
-    note(f"Predicted {target} for {counted(len(frame), 'row')} with {type(learner).__name__}.")
+    return added

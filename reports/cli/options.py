@@ -9,9 +9,7 @@ NetworkFile = Annotated[Path, Argument(help="A network: BIF, XMLBIF, NET, XDSL, 
 TableFile = Annotated[Path, Argument(help="A CSV, TSV, Excel, ARFF or Parquet table.")]
 TableOutput = Annotated[
     Path | None,
-    Option(
-        "--output", "-o", help="A .csv, .tsv or .parquet file. Default: CSV on standard output."
-    ),
+    Option("--output", "-o", help="A .csv, .tsv, .xlsx or .parquet file. Default: print CSV."),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seed for random choices.")]

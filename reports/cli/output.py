@@ -3,14 +3,16 @@
 import json
 import math
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import FileError, InputError, listed
-from ...datasets.writing import write_delimited, write_table
+from ...datasets.errors import FileError
+
+_JSON_ROWS = 1000
 
 
 def note(message: object) -> None:
@@ -41,20 +43,16 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else str(value)
 
 
-def write_with_added(
-    frame: pd.DataFrame, added: pd.DataFrame, source: Path, output: Path | None, as_json: bool
-) -> None:
-    if len(taken := frame.columns.intersection(added.columns)):
-        raise InputError(
-            f"{source} already has the columns {listed(taken)}. Rename or remove them."
-        )
-    both = pd.concat([frame, added], axis=1)
-    if output:
-        write_table(both, output)
-    if as_json:
-        show_json(both)
-    elif not output:
-        write_delimited([both], sys.stdout.buffer)
+def show_json_rows(tables: Iterable[Any]) -> Iterator[Any]:
+    """Prints Arrow tables as one list of rows, and passes them on."""
+    opening = "[\n"
+    for table in tables:
+        for batch in table.to_batches(_JSON_ROWS):
+            for row in batch.to_pylist():
+                sys.stdout.write(opening + json.dumps(_plain(row)))
+                opening = ",\n"
+        yield table
+    show("\n]" if opening == ",\n" else "[]")
 
 
 def check_output(output: Path | None, *inputs: Path, suffixes: tuple[str, ...] = ()) -> None:

@@ -21,11 +21,23 @@ from ...reasoning import BayesNet
 class Reading:
     """The options of every command that reads a table. They are `read_table`'s."""
 
-    sep: Annotated[str | None, Option(help="The separator, if unclear; 'tab' for tabs.")] = None
+    sep: Annotated[str | None, Option(help="The separator, if unclear; also 'tab' or 'space'.")] = (
+        None
+    )
+    quotes: Annotated[bool | None, Option(help="Whether quotes enclose fields.")] = None
     decimal: Annotated[str | None, Option(help="The decimal mark, ',' or '.', if unclear.")] = None
+    dayfirst: Annotated[
+        bool | None, Option("--dayfirst/--monthfirst", help="For dates like 01/02/2024.")
+    ] = None
     encoding: Annotated[str | None, Option(help="The table's encoding, such as cp1252.")] = None
-    skiprows: Annotated[int, Option(min=0, help="The number of lines above the header.")] = 0
-    header: Annotated[bool, Option(help="Without one, columns are 'column 1' and so on.")] = True
+    skiprows: Annotated[int, Option(min=0, help="The number of lines to skip at the top.")] = 0
+    header: Annotated[
+        bool | None, Option(help="Whether the first row names the columns, if unclear.")
+    ] = None
+    names: Annotated[str | None, Option(help="The columns' names, as A,B,C.")] = None
+    sheet: Annotated[str | None, Option(help="A workbook's sheet. Default: its first table.")] = (
+        None
+    )
     blanks: Annotated[
         list[str] | None,
         Option("--blank", help="A token for a blank, in place of NA, ? and so on. Repeatable."),
@@ -33,7 +45,11 @@ class Reading:
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return asdict(self) | {"sep": "\t" if self.sep in ("tab", r"\t") else self.sep}
+        return asdict(self) | {
+            "sep": {"tab": "\t", r"\t": "\t", "space": " "}.get(self.sep or "", self.sep),
+            "header": "infer" if self.header is None else self.header,
+            "names": self.names and [name.strip() for name in self.names.split(",")],
+        }
 
     def table(self, path: Path, **more: Any) -> pd.DataFrame:
         frame = read_table(path, **self.arguments, **more)

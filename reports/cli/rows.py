@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from functools import partial
+from typing import Annotated, Any, Literal
 
 import pandas as pd
 from typer import Option
@@ -10,12 +11,13 @@ from typer import Option
 from ...datasets import InputError, write_table
 from ...datasets.errors import counted, listed
 from ...datasets.labels import Codebook
-from ...datasets.writing import write_delimited
-from ...reasoning import limits, read_network
+from ...datasets.writing import in_arrow, write_delimited
+from ...reasoning import BayesNet, limits, read_network
 from ...reasoning.bayes.network import likeliest_states
 from ...reasoning.compute.progress import progress
 from . import options
-from .output import check_output, note, show_json, write_with_added
+from .cluster import cluster
+from .output import check_output, note, show_json
 from .reading import PLAIN, Reading, about, parse_findings, reads_tables
 
 _CHUNK_CELLS = 5_000_000
@@ -36,31 +38,54 @@ def score(
     reading: Reading = PLAIN,
     memory: options.Memory = None,
     seconds: options.Seconds = None,
+    scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
-    """Add the target's posterior and likeliest state to each row of a table."""
+    """Add the target's posterior and likeliest state to each row of a table of any length."""
+    from .streaming import answered, write_answered
+
     check_output(output, network, table)
     net = read_network(network)
     names = Codebook(net.variables, "variable", str(network))
     target = names.labels[names.code(target)]
-    frame = reading.table(table, states=net.all_states)
-    with limits(memory=memory, seconds=seconds), about(table):
-        posteriors = net.predict_proba(
-            frame, target, on_unknown=on_unknown, on_impossible=on_impossible
-        )
-    added = posteriors.rename(columns=lambda state: f"P({target}={state})")
-    added[f"predicted {target}"] = likeliest_states(posteriors)
-    write_with_added(frame, added, table, output, json)
+    states = {name: own for name, own in net.all_states.items() if name != target}
+    answer = partial(
+        _posteriors,
+        net,
+        target,
+        {"memory": memory, "seconds": seconds},
+        on_unknown=on_unknown,
+        on_impossible=on_impossible,
+    )
+    rows, impossible, columns = 0, 0, []
 
-    used = [
-        column for v, column in names.locate(frame.columns).items() if names.labels[v] != target
-    ]
-    ignored, impossible = frame.columns.delete(used), int(posteriors.iloc[:, 0].isna().sum())
+    def tallied(blocks: Iterator[Any]) -> Iterator[Any]:
+        nonlocal rows, impossible, columns
+        for written, added in blocks:
+            rows, columns = rows + len(added), written.column_names
+            impossible += int(added.iloc[:, 0].isna().sum())
+            yield written, added
+
+    with cluster(scheduler) as client:
+        blocks = answered(table, reading, states, answer, len(net.states(target)), client)
+        write_answered(tallied(blocks), table, output, json)
+    used = {column for v, column in names.locate(columns).items() if names.labels[v] != target}
+    ignored = [name for column, name in enumerate(columns) if column not in used]
     note(
-        f"Scored {counted(len(frame), 'row')} on {counted(len(used), 'column')}."
-        + (f" Not used as evidence: {listed(ignored)}." if len(ignored) else "")
+        f"Scored {counted(rows, 'row')} on {counted(len(used), 'column')}."
+        + (f" Not used as evidence: {listed(ignored)}." if ignored else "")
         + (f" Left blank as impossible: {counted(impossible, 'row')}." if impossible else "")
     )
+
+
+def _posteriors(
+    net: BayesNet, target: Any, limited: dict[str, Any], frame: pd.DataFrame, **rules: Any
+) -> pd.DataFrame:
+    with limits(**limited):
+        posteriors = net.predict_proba(frame, target, **rules)
+    added = posteriors.rename(columns=lambda state: f"P({target}={state})")
+    added[f"predicted {target}"] = likeliest_states(posteriors)
+    return added
 
 
 def sample(
@@ -92,4 +117,4 @@ def sample(
     elif output:
         write_table(chunks(), output)
     else:
-        write_delimited(chunks(), sys.stdout.buffer)
+        write_delimited(map(in_arrow, chunks()), sys.stdout.buffer)

@@ -1,4 +1,5 @@
 import gzip
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,6 @@ from priorly.datasets import (
     FileError,
     PriorlyWarning,
     TooLarge,
-    delimited,
     load_table,
     read_table,
     write_table,
@@ -35,14 +35,128 @@ SAVED_FORMS = {
     "empty lines": "\n" + CLEAN.replace("\nBo", "\n\n  \nBo") + "\n\n",
     "empty last column": CLEAN.replace("\n", ",\n"),
     "declared separator": "sep=|\n" + CLEAN.replace(",", "|"),
+    "spaced thousands": CLEAN.replace("1200", "1\u00a0200"),
+    "one currency": CLEAN.replace("1200", '"$1,200"').replace(",3", ",$3").replace(",4", ",$4"),
+    "typeset minus": CLEAN.replace("-", "\u2212"),
+    "accountants' minus": CLEAN.replace("-2.25", "(2.25)"),
+    "wide digits": CLEAN.replace("4", "\uff14"),
+    "empty first column": "".join("," + line for line in CLEAN.splitlines(True)),
     "separate accents": CLEAN.replace("ë", "e\u0308"),
-    **{f"blank as {token}": CLEAN.replace(",,", f",{token},") for token in ("NA", "?", "None")},
+    **{
+        f"blank as {token}": CLEAN.replace(",,", f",{token},")
+        for token in ("NA", "?", "None", "#DIV/0!")
+    },
 }
 
 
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_files_as_people_save_them(form, write):
     assert_frame_equal(read_table(write(SAVED_FORMS[form])), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("content", "notice"),
+    [
+        ("Sales\n\n" + CLEAN, "skipped the title above line 3, 'Sales'"),
+        ("Sales,,\n,,\n" + CLEAN, "skipped the title above line 3"),
+        ("# From: the shop\n# On: Monday\n" + CLEAN.replace(",", ";"), "above line 3"),
+        (CLEAN.replace("\nBo", "\n,,\nBo") + ",,\n,,\n", "left out 3 empty rows"),
+        (CLEAN + "Total,-0.75,1207\n", "left out the totals on line 5"),
+    ],
+)
+def test_what_is_not_data_goes_with_a_notice(content, notice, write):
+    with pytest.warns(PriorlyWarning, match=notice):
+        assert_frame_equal(read_table(write(content)), EXPECTED)
+
+
+def test_a_firm_named_total_is_a_row(write):
+    assert read_table(write(CLEAN + "Total,7.5,9\n"))["name"].tolist()[-1] == "Total"
+
+
+def test_one_word_in_several_spellings(write):
+    path = write("sex,n\n" + "male,1\nfemale,1\n" * 5 + "MALE,1\nFemale.,1\n")
+    with pytest.warns(PriorlyWarning, match="is read as"):
+        assert read_table(path)["sex"].tolist() == ["male", "female"] * 6
+    assert read_table(path, categorical="sex")["sex"].nunique() == 4
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d %b %Y"),
+        *("%d-%b-%Y", "%B %d, %Y", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M:%S %p", "%d %B %Y, %I:%M%p"),
+        *("%Y-%m-%dT%H:%M:%S.%f", "%Y-%m-%d %H:%M:%S", "%Y/%m/%dT%H:%M", "%b %d %Y %H:%M"),
+    ],
+)
+@pytest.mark.parametrize("padded", [True, False])
+def test_dates_as_people_spell_them(spelling, padded, write):
+    moments = pd.Timestamp("1960-01-01") + pd.to_timedelta(np.arange(200) * 181_003, "min")
+    texts = moments.strftime(spelling)
+    expected = pd.to_datetime(texts, format=spelling).tolist()
+    texts = texts if padded else texts.str.replace(r"(^|[-/ T])0(\d)", r"\1\2", regex=True)
+    read = read_table(write("n;day\n" + "".join(f"1;{text}\n" for text in texts) + "1;\n"))
+    assert read["day"].tolist() == [*expected, pd.NaT]
+
+
+def test_the_order_of_day_and_month(write):
+    path, third = write("a,b\n01/03/2024,x\n"), pd.Timestamp("2024-03-01")
+    assert read_table(path, dayfirst=True)["a"][0] == third
+    assert read_table(path, dayfirst=False)["a"][0] == pd.Timestamp("2024-01-03")
+    assert read_table(path, categorical="a")["a"][0] == "01/03/2024"
+    assert read_table(write("a,b\n01/03/2024,13/03/2024\n"))["a"][0] == third
+    with pytest.warns(PriorlyWarning, match="1969 to 2068"):
+        assert read_table(write("a,b\n1-Mar-24,3/13/99\n")).iloc[0].dt.year.tolist() == [2024, 1999]
+    zoned = read_table(write("a,b\n2024-03-01T05:30+05:30,1 Mar 2024 1:00 AM +0100\n"))
+    assert zoned.iloc[0].tolist() == [third.tz_localize("UTC")] * 2
+    assert read_table(write("a,b\n1.2.10,10-10-20\n")).iloc[0].tolist() == ["1.2.10", "10-10-20"]
+
+
+@pytest.mark.parametrize(
+    ("content", "has_header"),
+    [
+        ("5.1,3.5,setosa\n4.9,3.0,setosa\n", False),
+        ("Al,34\nBo,27\nCy,40\n", False),
+        ("1,2,3\n4,5,6\n", False),
+        ("2024-01-01,a\n2024-01-02,b\n", False),
+        ("0,1,2\n4,5,6\n", True),
+        ("land,2019,2020\nPeru,3,4\nChad,5,6\n", True),
+        ("401.5,407,kind\n" + "0.5,0.25,oil\n" * 9, True),
+        ("first,last\nAl,Bo\n", True),
+        ("age,male\n3,male\n4,female\n", True),
+    ],
+)
+def test_a_header_is_told_from_values(content, has_header, write):
+    path = write(content)
+    with nullcontext() if has_header else pytest.warns(PriorlyWarning, match="holds values"):
+        assert_frame_equal(read_table(path), read_table(path, header=has_header))
+
+
+def test_names_for_the_columns(write):
+    rows, names = CLEAN.partition("\n")[2], list(EXPECTED)
+    assert_frame_equal(read_table(write(rows), names=names), EXPECTED)
+    assert_frame_equal(read_table(write("a,b,c\n" + rows), names=names), EXPECTED)
+    assert_frame_equal(read_table(write(rows), header=None).set_axis(names, axis=1), EXPECTED)
+    spaced = write(' name  size\tcount\n"Zoë"   1.5 1200 \nBo ? 3\nCy -2.25\t\t4\n')
+    assert_frame_equal(read_table(spaced, sep=" "), EXPECTED)
+    with pytest.raises(FileError, match="3 columns, but names has 2"):
+        read_table(write(rows), names=["a", "b"])
+    with pytest.raises(ValueError, match="header must be True or False, not 0"):
+        read_table(write(rows), header=0)
+
+
+@pytest.mark.parametrize("sep", [",", "\t"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_blocks_may_end_anywhere(sep, encoding, write, monkeypatch):
+    random = np.random.default_rng(0)
+    texts = ["plain", "a,b", 'say "hi"', "two\nlines", "x\n\n\ny", "tab\there", "値😀", None]
+    frame = pd.DataFrame({"t": pd.array(random.choice(texts, 60), "str"), "n": range(60)})
+    content = frame.to_csv(sep=sep, index=False).replace("\n", "\r\n")
+    for size in (5, 16, 61, 200):
+        monkeypatch.setattr("priorly.datasets.reading.cells.BLOCK_BYTES", size)
+        monkeypatch.setattr("priorly.datasets.reading.outline.SAMPLE_ROWS", 9)
+        assert_frame_equal(read_table(write(content.encode(encoding))), frame)
+        with pytest.raises(FileError, match=f"line {content.count(chr(10)) + 1}: 1 field"):
+            read_table(write((content + "short\n").encode(encoding)))
 
 
 def test_options_and_other_containers(write, tmp_path):
@@ -59,11 +173,15 @@ def test_options_and_other_containers(write, tmp_path):
     ("content", "message"),
     [
         ("", "is empty"),
-        ("a,b\n1,2\n3\n", "line 3: 1 field, but the header on line 1 has 2"),
+        ("a,b\n1,2\n3\n", "line 3: 1 field, but the table that starts on line 1 has 2"),
         ('a,b\n"two\nlines",2\n\n3,4,5\n', "line 5: 3 fields"),
         ('a,b\n1,2\n3,"open\n5,6\n7,"x"\n', "line 3: a field opens with a quote"),
-        ("Sales\n\na,b\n1,2\n", "line 3.*title"),
-        ("Sales,,\na,b,c\n1,2,3\n", "column 2 has no name.*title"),
+        ("Sales,in,all\na,b,c,d\n1,2,3,4\n", "line 2: 4 fields.*title"),
+        ("a,,c\nx,y,z\nu,v,w\n", "column 2 has values but no name.*title"),
+        ("a,b\n1,2,3,4\n5,6,7,8\n", "column 3 has values but no name"),
+        ("a;b\n1.200;x\n850;y\n", "line 2, column 'a'.*decimals or thousands"),
+        ("a,b\n1/1/2024,x\n1/2/2024,y\n", "line 3.*'1/2/2024' could start with the day"),
+        ("text,spam\n" + "win a prize this week,spam\n" * 9, "line 1 could hold names or values"),
         ("a,a\n1,2\n", "two columns are named 'a'"),
         ("a;b\n1;x\n1,234;y\n", "line 3, column 'a'.*decimals or thousands"),
         (CLEAN.encode("cp1252"), "line 2.*not UTF-8"),
@@ -81,17 +199,20 @@ def test_files_that_are_not_what_they_say(name, write):
 
 
 def test_the_size_limit_applies_after_unzipping(write, monkeypatch):
-    monkeypatch.setattr(delimited, "MOST_BYTES", 1000)
+    monkeypatch.setattr("priorly.datasets.reading.sources.MOST_TABLE_BYTES", 1000)
     with pytest.raises(TooLarge):
-        read_table(write(gzip.compress(b"a\n" * 1000), "t.csv.gz"))
+        read_table(write(gzip.compress(b"a\n" + b"1\n" * 1000), "t.csv.gz"))
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("a,b\n" + "1,x\n" * 20 + "12 kg,x\n", "line 22, column 'a': '12 kg' is not a number"),
-        ("a,b\n" + "1,male\n" * 5 + "1,Male\n", "line 7.*'Male' and 'male'"),
-        ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "look like values"),
+        ("a,b\n" + "1,male\n" * 5 + "1,Male\n", "line 7.*'Male' is read as 'male'"),
+        ("a,b\n" + "1,Aa\n" * 5 + "1,aa\n", "line 7.*'aa' and 'Aa' are read as different"),
+        ("a,b\n" + "2024-01-31,x\n" * 5 + "soon,x\n", "line 7.*'soon' is not a date"),
+        ("a,b\n31/01/2024,x\n31/02/2024,x\n", "line 3.*in no calendar"),
+        ("a,b\n" + "".join(f"{n}%,x\n" for n in range(20)), "line 2.*'0%' is not a number"),
     ],
 )
 def test_likely_slips_are_pointed_out(content, message, write):
@@ -158,11 +279,13 @@ def test_published_tables_read_as_in_pandas(name):
     assert_frame_equal(read_table(path), expected)
 
 
-def test_stray_quotes_in_tsv_swallow_no_rows(write):
-    messages = corpus_file("tables/SMSSpamCollection.tsv").read_bytes()
-    assert (
-        len(read_table(write(b"label\ttext\n" + messages, "sms.tsv"), categorical="text")) == 5574
-    )
+def test_stray_quotes_in_tsv_swallow_no_rows():
+    with pytest.warns(PriorlyWarning, match="holds values"):
+        assert read_table(corpus_file("tables/SMSSpamCollection.tsv")).shape == (5574, 2)
+
+
+def test_quotes_may_be_only_text(write):
+    assert read_table(write('a,b\n"x,1\ny",2\n'), quotes=False)["a"].tolist() == ['"x', 'y"']
 
 
 def test_bundled_tables():
@@ -184,7 +307,6 @@ def test_named_indexes_and_guarded_text_come_back(name, tmp_path):
 
 def test_a_file_without_a_header():
     path = corpus_file("tables/agaricus-lepiota.data")
-    with pytest.raises(FileError, match="header=False"):
-        read_table(path)
-    frame = read_table(path, header=False)
+    with pytest.warns(PriorlyWarning, match="holds values"):
+        frame = read_table(path)
     assert (frame.shape, frame["column 12"].isna().sum()) == ((8124, 23), 2480)

@@ -238,4 +238,4 @@ def test_dates_in_a_file_are_quantities(run, tmp_path):
         "late",
     ]
     (tmp_path / "new.csv").write_text("day\n05/06/2024\n")
-    assert "line 2: '05/06/2024' is not a date" in run("predict m new.csv")[2]
+    assert "'05/06/2024' could start with the day" in run("predict m new.csv")[2]

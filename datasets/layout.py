@@ -1,0 +1,38 @@
+"""What a user can say of a table file that the file does not make plain."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from .errors import InputError, require_choice, require_count, shown
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+UNREAD_SUFFIXES = (".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst", ".7z", ".feather", ".pkl")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The options of `read_table`."""
+
+    blanks: Collection[str] | None = None
+    sep: str | None = None
+    quotes: bool | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    encoding: str | None = None
+    skiprows: int = 0
+    header: bool | Literal["infer"] = "infer"
+    names: Sequence[str] | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("decimal", self.decimal, (None, ".", ","))
+        require_choice("dayfirst", self.dayfirst, (None, True, False))
+        require_choice("quotes", self.quotes, (None, True, False))
+        require_count("skiprows", self.skiprows, least=0)
+        if not isinstance(self.header, bool) and self.header != "infer":  # 0 is True in pandas
+            raise InputError(
+                f"header must be True or False, not {shown(self.header)}. For lines above it, "
+                "use skiprows."
+            )

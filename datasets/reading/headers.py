@@ -1,0 +1,70 @@
+"""Whether a table's first row holds names or values."""
+
+from collections import Counter
+from itertools import pairwise
+
+from ..labels import Codebook
+from .cells import Cells
+from .dates import looks_like_date
+from .numerals import looks_like_number
+from .words import BLANK_AMONG_NUMBERS, BLANK_TOKENS
+
+SAMPLE_ROWS = 1000
+HEADER_HINT = "Say which it is with header=True or False (--header or --no-header)."
+
+_SAMPLE_CELLS = 20_000
+_LEAST_ROWS = 5
+_SENTENCE_WORDS = 5
+_BLANKS = frozenset(("", *BLANK_TOKENS, *BLANK_AMONG_NUMBERS))
+
+
+def is_header(top: Cells, known: Codebook | None, default: bool = True) -> bool | None:
+    """None if the signs conflict, and `default` if there are none."""
+    first = top.row(0)
+    if known is not None and any(known.find(text) >= 0 for text in first):
+        return True
+    rows = max(20, _SAMPLE_CELLS // len(first))
+    signs = [
+        _sign(text, [cell for cell in cells[1:rows].to_pylist() if cell not in _BLANKS])
+        for text, cells in zip(first, top.columns.values(), strict=True)
+    ]
+    count = Counter(signs)
+    names, values = count["name"] + count["rare"], count["value"]
+    if count["name"] and values <= names:
+        return True
+    if names or values:
+        return None if names == values or count["name"] else names > values
+    numbers = [text for text, sign in zip(first, signs, strict=True) if sign == "number"]
+    return _are_steps(numbers) if numbers else default
+
+
+def _sign(first: str, others: list[str]) -> str:
+    """What one column suggests of its first cell: "name", "rare", "value", "number" or nothing."""
+    if first in _BLANKS or not others:
+        return ""
+    counts = Counter(others)
+    figures = sum(n for text, n in counts.items() if _is_figure(text))
+    if figures > len(others) / 2:
+        return "number" if _is_figure(first) else "value" if first in counts else "name"
+    if first in counts:
+        return "value"
+    if sum(len(text.split()) for text in others) >= _SENTENCE_WORDS * len(others):
+        return "value" if len(first.split()) >= _SENTENCE_WORDS else "rare"
+    # Few of the column's labels occur only once, so a new one would be a surprise.
+    singles = sum(n == 1 for n in counts.values())
+    return "rare" if len(others) >= _LEAST_ROWS and singles <= len(others) / 50 else ""
+
+
+def _is_figure(text: str) -> bool:
+    return looks_like_number(text) or looks_like_date(text)
+
+
+def _are_steps(texts: list[str]) -> bool:
+    """Years, or a long or zero-based count, as columns are often named."""
+    if not all(text.isdecimal() and len(text) < 10 for text in texts):
+        return len(texts) > 2 and all(map(looks_like_date, texts))
+    numbers = list(map(int, texts))
+    steps = {after - before for before, after in pairwise(numbers)}
+    if len(steps) != 1 or min(steps) < 1:
+        return False
+    return len(numbers) > 4 or 1900 <= numbers[0] <= 2100 or (numbers[0], min(steps)) == (0, 1)

@@ -1,0 +1,170 @@
+"""Where the table stands among a sheet's rows: its title, header, padding and totals."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..errors import FileError, counted, shown, warn
+from ..labels import Codebook
+from ..layout import Layout
+from .cells import Cells, blanked, joined
+from .headers import HEADER_HINT, SAMPLE_ROWS, is_header
+from .numerals import Numerals
+
+MOST_TITLE_ROWS = 20
+TITLE_HINT = "If a title stands above the header, skip it with skiprows."
+
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+def outlined(blocks: Iterator[Cells], layout: Layout, wanted: Codebook | None) -> Iterator[Cells]:
+    """The rows of data, under their columns' names. There is always a block, if only an empty one.
+
+    Args:
+        wanted: the names of a model's columns, if the rows are to be scored.
+    """
+    top = next(blocks)
+    while len(top) < SAMPLE_ROWS and (more := next(blocks, None)) is not None:
+        top = joined([top, more])
+    has_header, start = _find_header(top[:SAMPLE_ROWS], layout, wanted)
+    header, top = top[start : start + 1], top[start + has_header :]
+    if layout.names is not None:
+        names = _given_names(top, layout.names)
+    else:
+        names = _header_names(header, top) if has_header else {own: own for own in top.columns}
+    named = (_named(block, names) for block in chain([top], blocks))
+    return _without_padding(named, keep_inner=wanted is not None)
+
+
+def _find_header(top: Cells, layout: Layout, wanted: Codebook | None) -> tuple[bool, int]:
+    """Whether there is a header, and the row at which the table starts."""
+    if layout.header is False:
+        return False, 0
+    start = _title_rows(top)
+    if start and is_header(top[start:], wanted):
+        title = next(text for text in top.row(0) if text)
+        warn(f"{top.path}: skipped the title above line {top.lines[start]}, {shown(title)}.")
+        return True, start
+    if layout.header is True:
+        return True, 0
+    known = wanted if layout.names is None else Codebook(layout.names)
+    found = is_header(top, known, default=layout.names is None)
+    if found is None:
+        raise FileError(
+            f"{top.path}, line {top.lines[0]} could hold names or values. {HEADER_HINT}"
+        )
+    if not found and layout.names is None:
+        warn(
+            f"{top.path}: line {top.lines[0]} holds values, so the columns are named 'column 1' "
+            f"and so on. {HEADER_HINT}"
+        )
+    return found, 0
+
+
+def _title_rows(top: Cells) -> int:
+    """Rows that fill few columns, above one that fills them all."""
+    filled = np.array([_is_filled(cells) for cells in top[: 5 * MOST_TITLE_ROWS].columns.values()])
+    filled = filled[filled.any(axis=1)]
+    if len(filled) < 2:
+        return 0
+    is_full = filled[1:].all(axis=0)  # pandas and R leave their first column unnamed
+    start = int(is_full.argmax())
+    is_title = filled[:, :start].sum(axis=0) <= len(filled) / 2
+    return start if start <= MOST_TITLE_ROWS and is_title.all() and start + 1 < len(top) else 0
+
+
+def _is_filled(cells: Any) -> Any:
+    return pc.binary_length(cells).to_numpy() > 0
+
+
+def _given_names(top: Cells, names: Iterable[str]) -> dict[str, str]:
+    given = Codebook(map(str, names), "column", "names").labels
+    if len(given) != len(top.columns):
+        raise FileError(
+            f"{top.path} has {counted(len(top.columns), 'column')}, but names has {len(given)}."
+        )
+    return dict(zip(top.columns, given, strict=True))
+
+
+def _header_names(header: Cells, rows: Cells) -> dict[str, str]:
+    names: dict[str, str] = {}
+    where = f"{header.path}, line {header.lines[0]}"
+    for own, name in zip(header.columns, header.row(0), strict=True):
+        if not name and not _is_filled(rows.columns[own]).any():
+            continue  # a spreadsheet's padding
+        if not name and names:
+            raise FileError(f"{where}: {own} has values but no name. Name it. {TITLE_HINT}")
+        if (name := name or "Unnamed: 0") in names:
+            raise FileError(
+                f"{where}: two columns are named {shown(name)}. Rename one. {HEADER_HINT}"
+            )
+        names[name] = own
+    return {own: name for name, own in names.items()}
+
+
+def _named(block: Cells, names: dict[str, str]) -> Cells:
+    for own in block.columns.keys() - names.keys():
+        if (filled := _is_filled(block.columns[own])).any():
+            raise FileError(f"{block.cell(own, int(filled.argmax()))} is under no name. Add one.")
+    return block.renamed(names)
+
+
+def _without_padding(blocks: Iterator[Cells], keep_inner: bool) -> Iterator[Cells]:
+    """Rows of bare separators go, except among rows to be scored, whose answers must line up.
+
+    Each block waits for the next, since only the last can end in padding or a total.
+    """
+    held, empty, is_whole = next(blocks), 0, True
+    for block in chain(blocks, [None]):
+        is_data = _is_data(held)
+        if keep_inner:
+            is_data = np.logical_or.accumulate(is_data[::-1])[::-1]
+        rows = held if is_data.all() else held[is_data]
+        if block is not None and keep_inner and not is_data.all():
+            block = joined([held[~is_data], block])
+        else:
+            empty += len(held) - len(rows)
+        if block is None:
+            break
+        if len(rows):
+            yield rows
+            is_whole = False
+        held = block
+    if empty:
+        warn(f"{held.path}: left out {counted(empty, 'empty row')}.")
+    if _ends_in_total(rows, is_whole):
+        warn(f"{rows.path}: left out the totals on line {rows.lines[-1]}.")
+        rows = rows[:-1]
+    if is_whole or len(rows):
+        yield rows
+
+
+def _is_data(block: Cells) -> NDArray[np.bool_]:
+    is_data = np.full(len(block), len(block.columns) == 1)
+    for cells in block.columns.values():
+        if is_data.all():
+            break
+        is_data |= _is_filled(cells)
+    return is_data
+
+
+def _ends_in_total(rows: Cells, is_whole: bool) -> bool:
+    """A last row that is called a total and, if all the rows are at hand, is their sum."""
+    if len(rows) < 3:
+        return False
+    filled = [(name, text) for name, text in zip(rows.columns, rows.row(-1), strict=True) if text]
+    if len(filled) < 2 or not _TOTAL.fullmatch(filled[0][1]):
+        return False
+    for name, _ in filled[1:]:
+        cells = blanked(rows.columns[name], ("NA", "?"))
+        if (numerals := Numerals.of(cells)) is None:
+            return False
+        numbers = numerals.values(numerals.marks[0]).astype(float)
+        if is_whole and not np.isclose(numbers.iloc[:-1].sum(), numbers.iloc[-1], rtol=1e-3):
+            return False
+    return True

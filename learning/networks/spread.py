@@ -1,0 +1,91 @@
+"""Fitting to rows that stay on Dask's workers. Only counts and tables travel."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import InputError, warn
+from ...datasets.kinds import id_like_columns, positions_of
+from ...datasets.labels import BLANK, Codebook
+from ...reasoning.bayes.engine.layout import Tables
+from ...reasoning.compute.compiling import Floats
+from ...reasoning.partitions import first_rows, mapped, paired, reduced
+from ..inputs import as_generator
+from .census import column_states, part_weights
+from .discrete import Discrete, Reading, under_known_states, warn_of_unused
+from .rows import HeldRows, Tally
+
+_MOST_GATHERED = 1_000_000
+
+
+def gathered(rows: Any, kept: Iterable[Hashable], random_state: Any) -> pd.DataFrame:
+    """The rows in memory, or a sample if they are too many. A sample would hide row numbers."""
+    if (count := len(rows)) > _MOST_GATHERED:
+        warn(f"The columns and any graph are chosen on about {_MOST_GATHERED:,} of {count:,} rows.")
+        seed = int(as_generator(random_state).integers(2**31))
+        rows = _without_ids(rows, kept).sample(frac=_MOST_GATHERED / count, random_state=seed)
+    frame: pd.DataFrame = rows.compute()
+    return frame
+
+
+def _without_ids(rows: Any, kept: Iterable[Hashable]) -> Any:
+    """They are told from the first rows."""
+    others = list(rows.columns.delete(sorted(positions_of(rows._meta, kept))))
+    unused = id_like_columns(first_rows(rows[others])) if others else {}
+    warn_of_unused(unused, len(rows.columns))
+    return rows.drop(columns=list(unused))
+
+
+class SpreadTable:
+    def __init__(self, rows: Any, sample_weight: Any) -> None:
+        self._rows, self._parts = rows, paired(rows, sample_weight, "sample_weight")
+
+    def states(
+        self, reading: Reading, kept: Iterable[Hashable], known: Mapping[Any, Codebook]
+    ) -> tuple[list[Any], dict[Any, Codebook]]:
+        """The columns to use, and their states."""
+        meta = _without_ids(self._rows, [*kept, *reading.named()])._meta
+        return list(meta.columns), column_states(meta, self._parts, reading, known)
+
+    def rows_under(self, table: Discrete, net: Tables) -> "SpreadRows":
+        from dask import persist
+
+        variables = replace(table, codes=table.codes[:, :0])
+        return SpreadRows(persist(*mapped(partial(_held, variables, net), self._parts)))
+
+
+def _held(variables: Discrete, net: Tables, part: tuple[pd.DataFrame, Any]) -> HeldRows:
+    rows = part[0]
+    codes = np.full((len(variables.names), len(rows)), BLANK, np.int16)
+    for own, name, states in zip(codes, variables.names.labels, variables.states, strict=True):
+        if name in rows.columns:
+            found, own[:] = under_known_states(rows[name], states)
+            if len(found) > len(states):  # The kernels would write out of bounds.
+                raise InputError(
+                    f"Column {name} changed while it was being read. Persist the rows."
+                )
+    return HeldRows(net, codes, part_weights(part))
+
+
+class SpreadRows:
+    def __init__(self, parts: Sequence[Any]) -> None:
+        self._parts = parts
+
+    def tally(self) -> Tally:
+        tally: Tally = reduced(methodcaller("tally"), self._parts, Tally.pooled)
+        if not tally.weight:
+            raise InputError("There are no rows, or none with a weight above zero.")
+        return tally
+
+    def expect(self, values: Floats) -> tuple[Floats, float]:
+        expected, log_likelihood = reduced(methodcaller("expect", values), self._parts, _summed)
+        return expected, log_likelihood
+
+
+def _summed(parts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
+    return tuple(map(sum, zip(*parts, strict=True)))

@@ -1,0 +1,139 @@
+"""Work on the partitions of a Dask DataFrame, under whatever scheduler the user has set.
+
+Nothing is scattered. All that a worker holds is the result of a task, which Dask can run again.
+"""
+
+import copy
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import asdict
+from functools import partial, wraps
+from sys import modules
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+from ..datasets.errors import InputError, collected_warnings
+from ..datasets.frames import is_dask
+from .compute.budget import current_limits, limits
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+_FAN_IN = 8
+_BESIDE = "<beside the rows>"
+
+
+class _Work:
+    """A function that keeps the caller's limits on a worker, and sends its warnings back."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self._limits = function, asdict(current_limits())
+
+    def __call__(self, *arguments: Any) -> Any:
+        with limits(**self._limits), collected_warnings() as noted:
+            result = self._function(*arguments)
+        for message in noted:
+            getattr(modules.get("distributed"), "warn", warnings.warn)(str(message), type(message))
+        return result
+
+
+def _once(function: Callable[..., Any]) -> Any:
+    """As a task of its own, so that the model in it travels once to each worker."""
+    from dask import delayed
+
+    return delayed([_Work(function)], traverse=False)
+
+
+def _call(*arguments: Any) -> Any:
+    *given, (work,) = arguments
+    return work(*given)
+
+
+def by_partition(method: Method) -> Method:
+    """Lets a method that answers for each row take a Dask DataFrame, and answer lazily."""
+
+    @wraps(method)
+    def answer(self: Any, *arguments: Any, **named: Any) -> Any:
+        if not arguments or not is_dask(arguments[0]):
+            return method(self, *arguments, **named)
+        rows, *others = arguments
+        work = partial(_labelled, copy.copy(self), method.__name__, others, named)
+        return rows.map_partitions(_call, _once(work), meta=work(rows._meta))
+
+    return cast(Method, answer)
+
+
+def _labelled(model: Any, method: str, others: list[Any], named: Any, rows: Any) -> Any:
+    """A learner's arrays get the rows' index, and its classes as columns."""
+    answers = getattr(model, method)(rows, *others, **named)
+    if not isinstance(answers, np.ndarray):
+        return answers
+    if answers.ndim == 2:
+        return pd.DataFrame(answers, rows.index, model.classes_)
+    kind = (
+        pd.Index(model.classes_).dtype if method == "predict" and answers.dtype == object else None
+    )
+    return pd.Series(answers, rows.index, kind, model._target)
+
+
+def paired(rows: Any, column: Any, name: str) -> list[Any]:
+    """Each partition with its part of a column, or with None.
+
+    They are joined first, since Dask may cut two collections of one table in different places.
+    """
+    from dask import delayed
+
+    if column is not None and not (is_dask(column) and column.ndim == 1):
+        raise InputError(
+            f"With Dask's rows, {name} must be one of their columns, as a Dask Series."
+        )
+    table = rows.to_frame() if rows.ndim == 1 else rows
+    table = table if column is None else table.assign(**{_BESIDE: column})
+    return [delayed(_apart)(part, getattr(column, "name", None)) for part in table.to_delayed()]
+
+
+def _apart(part: pd.DataFrame, name: Any) -> tuple[pd.DataFrame, pd.Series | None]:
+    if _BESIDE not in part:
+        return part, None
+    return part.drop(columns=_BESIDE), part[_BESIDE].rename(name)
+
+
+def first_rows(rows: Any, count: int = 100_000) -> Any:
+    """From as few partitions as will do. Their sizes are unknown, and some may be empty."""
+    heads: list[Any] = []
+    for part in rows.to_delayed():
+        heads.append(part.head(count - sum(map(len, heads))).compute())
+        if sum(map(len, heads)) == count:
+            break
+    return pd.concat([head for head in heads if len(head)] or heads[:1])
+
+
+def mapped(work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
+    from dask import delayed
+
+    shared = _once(work)
+    return [delayed(_call)(part, shared) for part in parts]
+
+
+def reduced(work: Callable[[Any], Any], parts: Sequence[Any], pool: Callable[[Any], Any]) -> Any:
+    """`pool` makes one result of several. Its order is fixed, whichever worker finishes first."""
+    from dask import delayed
+
+    results = mapped(work, parts)
+    while True:
+        starts = range(0, len(results), _FAN_IN)
+        results = [delayed(pool)(results[start : start + _FAN_IN]) for start in starts]
+        if len(results) == 1:
+            return results[0].compute()
+
+
+class Pool:
+    """A Dask client as an executor for one function, which is sent only once."""
+
+    def __init__(self, client: Any, work: Callable[..., Any]) -> None:
+        self._client, self._work = client, client.submit(list, [_Work(work)], pure=False)
+
+    def submit(self, _: object, item: Any) -> Future[Any]:
+        return cast(Future[Any], self._client.submit(_call, item, self._work, pure=False))

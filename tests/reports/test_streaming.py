@@ -1,0 +1,162 @@
+"""`score` and `predict` give, a block at a time, what the whole table in memory gives."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+from memory import peak_memory
+from numpy.testing import assert_allclose
+from pyarrow import parquet
+from tables import messy
+
+from priorly.datasets import example_path, write_table
+from priorly.learning import NaiveBayesClassifier, fit_network, save_model
+from priorly.reasoning import read_network, write_network
+from priorly.reports.cli.main import main
+
+ASIA = str(example_path("asia"))
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("priorly.datasets.reading.cells.BLOCK_BYTES", 900)
+    monkeypatch.setattr("priorly.datasets.reading.outline.SAMPLE_ROWS", 5)
+    monkeypatch.setattr("priorly.datasets.reading.parquet._BLOCK_CELLS", 400)
+    monkeypatch.setattr("priorly.datasets.reading.workbooks._BLOCK_CELLS", 400)
+    monkeypatch.setattr("priorly.reports.cli.streaming._MOST_ROWS", 37)
+
+
+@pytest.fixture
+def model():
+    X, y, _ = messy(300)
+    model = NaiveBayesClassifier().fit(X, y)
+    save_model(model, "m")
+    return model
+
+
+READERS = {"csv": pd.read_csv, "parquet": pd.read_parquet, "xlsx": pd.read_excel}
+
+
+@pytest.mark.parametrize("output", READERS)
+@pytest.mark.parametrize("source", ["csv", "tsv.gz", "parquet", "xlsx"])
+def test_predictions_in_blocks(model, source, output):
+    X = messy(300, seed=1)[0].assign(ref=range(300))
+    write_table(X, f"in.{source}")
+    assert main(["predict", "m", f"in.{source}", "-o", f"out.{output}"]) == 0
+    out = READERS[output](f"out.{output}")
+    assert out["ref"].astype(int).tolist() == list(range(300))
+    assert_allclose(out.filter(like="P("), model.predict_proba(X), atol=1e-12)
+    assert out["predicted kind"].tolist() == model.predict(X).tolist()
+
+
+def test_a_network_reads_numbers_and_dates_as_they_are_spelt(capsys):
+    X, y, _ = messy(300)
+    net = fit_network(X.assign(kind=y), [("kind", name) for name in X])
+    write_network(net, "net.json")
+    X.to_csv("in.csv", sep=";", decimal=",", date_format="%d/%m/%Y", index=False)
+    assert main(["score", "net.json", "in.csv", "-t", "kind", "--json"]) == 0
+    out = pd.DataFrame(json.loads(capsys.readouterr().out))
+    assert_allclose(out.filter(like="P("), net.predict_proba(X, "kind"), atol=1e-12)
+    assert out["day"].dropna().tolist() == X["day"].dropna().dt.strftime("%d/%m/%Y").tolist()
+
+
+def test_blank_rows_among_the_cases_keep_their_places():
+    Path("in.csv").write_text("xray,dysp\nyes,no\n" + ",\n" * 1500 + "no,no\n")
+    assert main(["score", ASIA, "in.csv", "-t", "lung", "-o", "out.csv"]) == 0
+    assert_allclose(pd.read_csv("out.csv")["P(lung=yes)"][1:-1], [0.055] * 1500)
+
+
+def test_parquet_columns_pass_through_unchanged():
+    table = pa.table(
+        {
+            "id": pa.array([2**60 + row if row != 250 else None for row in range(300)]),
+            "tags": [["a", "b"]] * 300,
+            "at": pa.array(range(300), pa.timestamp("ns", "Asia/Tokyo")),
+            "who": pa.array(map(str, range(300))).dictionary_encode(),
+            "xray": ["yes", "no", None] * 100,
+        }
+    )
+    parquet.write_table(table, "in.parquet", row_group_size=100)
+    for output in ("out.parquet", "out.csv"):
+        assert main(["score", ASIA, "in.parquet", "-t", "lung", "-o", output]) == 0
+    assert parquet.read_table("out.parquet").select(range(5)).to_pydict() == table.to_pydict()
+    assert pd.read_csv("out.csv", dtype=str)["id"][1] == str(2**60 + 1)
+
+
+def test_formulas_stay_text():
+    Path("in.csv").write_text("note,xray\n=1+1,yes\n@A1,no\n")
+    for output in ("out.xlsx", "out.csv"):
+        assert main(["score", ASIA, "in.csv", "-t", "lung", "-o", output]) == 0
+    assert openpyxl.load_workbook("out.xlsx").active["A2"].data_type == "s"
+    assert pd.read_csv("out.csv")["note"].tolist() == ["'=1+1", "'@A1"]
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "message"),
+    [
+        ("1.234\t2024-01-01", "1,5\t2024-01-01", "column 'size': '1,5' has another decimal mark"),
+        ("1\t13/01/2024", "1\t01/14/2024", "column 'day': '01/14/2024' is not a date"),
+        ("1\t2024-01-01", "big\t2024-01-01", "column 'size': 'big' is not a number"),
+        ('"1"\t2024-01-01', '"1\t2024-01-01', "a field opens with a quote"),
+    ],
+)
+def test_a_late_fault_names_its_line_and_spares_the_old_file(early, late, message, capsys):
+    X, y, _ = messy()
+    save_model(NaiveBayesClassifier().fit(X[["size", "day"]], y), "m")
+    Path("in.tsv").write_text("size\tday\n" + f"{early}\n" * 400 + f"{late}\n")
+    Path("out.csv").write_text("old")
+    assert main(["predict", "m", "in.tsv", "-o", "out.csv"]) == 2
+    assert message in (errors := capsys.readouterr().err)
+    assert "line 402" in errors
+    assert (Path("out.csv").read_text(), len(os.listdir())) == ("old", 3)
+
+
+@pytest.mark.filterwarnings("default::priorly.datasets.PriorlyWarning")
+def test_unseen_categories_are_mentioned_once(model, capsys):
+    write_table(messy(300)[0].assign(colour=[f"shade {n}" for n in range(300)]), "in.csv")
+    assert main(["predict", "m", "in.csv", "-o", "out.csv"]) == 0
+    assert capsys.readouterr().err.count("not seen in training") == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals and named pipes")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM"])
+def test_an_interrupted_run_leaves_nothing(stop):
+    os.mkfifo("in.csv")
+    command = [Path(sys.executable).with_name("priorly"), "score", ASIA, "in.csv", "-t", "lung"]
+    with (
+        subprocess.Popen(
+            [*command, "-o", "out.csv"],
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process,
+        open("in.csv", "wb", buffering=0) as pipe,
+    ):
+        pipe.write(b"xray,dysp\n")
+        deadline = time.monotonic() + 120
+        while not any(draft.stat().st_size for draft in Path().glob(".*")):
+            assert time.monotonic() < deadline
+            pipe.write(b"yes,no\n" * 100_000)
+        process.send_signal(getattr(signal, stop))
+        pipe.close()
+        assert process.wait(60) == 128 + getattr(signal, stop)
+    assert os.listdir() == ["in.csv"]
+
+
+def test_memory_does_not_grow_with_the_rows(monkeypatch):
+    monkeypatch.setattr("priorly.datasets.reading.cells.BLOCK_BYTES", 100_000)
+    monkeypatch.setattr("priorly.reports.cli.streaming._MOST_ROWS", 10_000)
+    net, peaks = read_network(ASIA), []
+    for rows in (50_000, 50_000, 500_000):
+        write_table(net.sample(rows, seed=0), "in.csv")
+        line = ["score", ASIA, "in.csv", "-t", "lung", "-o", "out.csv"]
+        peaks.append(peak_memory(lambda line=line: main(line)))
+    assert len(pd.read_csv("out.csv")) == 500_000
+    assert peaks[2] < 2 * peaks[1]
