@@ -25,10 +25,12 @@ _TRAILING_ZEROS = re.compile(r"([+-]?\d+)(?:\.0*|(\.\d*[1-9])0*)")
 def loose_text(label: object) -> str:
     """The text on which labels match when they are not equal.
 
-    >>> loose_text(" TRUE "), loose_text(1.0), loose_text("0.50")
-    ('true', '1', '0.5')
+    >>> loose_text(" TRUE "), loose_text(1.0), loose_text("0.50"), loose_text("Very_high.")
+    ('true', '1', '0.5', 'very high')
     """
-    text = unicodedata.normalize("NFC", str(label)).strip().casefold()
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).replace("_", " ").split()).casefold()
+    if text.endswith(".") and text[-2:-1].isalpha():
+        return text[:-1]
     number = _TRAILING_ZEROS.fullmatch(text)
     return number[1] + (number[2] or "") if number else text
 

@@ -19,7 +19,7 @@ from .numerals import Numerals, first_misfit
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|[{{}}]|%.*|[^\s,{{}}%'"][^\s,{{}}%]*+|['"]""")
-_NOT_PLAIN = re.compile(r"""[\s{}%'"]|,,""")
+_NOT_PLAIN = re.compile(r"""[\s{}%'"]""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _JAVA_FIELDS = {
     **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"},
@@ -116,15 +116,21 @@ def _attribute(name: str, kind: str, rest: list[str]) -> _Attribute:
 
 def _row(record: str, zeros: list[str]) -> list[str]:
     """Nothing for a line without data. Only a bare ? is a blank."""
-    tokens = _tokens(record) if _NOT_PLAIN.search(record) else record.removesuffix(",").split(",")
-    if not any(tokens):
+    if (
+        not _NOT_PLAIN.search(record)
+        and len(tokens := record.split(",")) == len(zeros)
+        and all(tokens)
+    ):
+        return ["" if token == "?" else token for token in tokens] if "?" in record else tokens
+    tokens = _tokens(record)
+    if not tokens:
         return []
     if "{" in tokens[1:]:
         raise ValueError("the row has a weight in braces. Make the weights an attribute.")
     if tokens[0] != "{":
-        if len(tokens) != len(zeros) or not tokens[0]:
+        if len(tokens) != len(zeros):
             raise ValueError(
-                f"{counted(sum(map(bool, tokens)), 'value')} for {len(zeros):,} attributes. "
+                f"{counted(len(tokens), 'value')} for {len(zeros):,} attributes. "
                 "Write a blank as ?, and put quotes around a value that holds a space."
             )
         return ["" if token == "?" else _text(token) for token in tokens]

@@ -71,8 +71,15 @@ def joined(blocks: Sequence[Cells]) -> Cells:
 
 def blanked(cells: Any, tokens: Sequence[str]) -> Any:
     """With nulls for empty cells and for the tokens."""
-    is_blank = pc.is_in(cells, pa.array(["", *tokens])) if tokens else pc.equal(cells, "")
-    return pc.if_else(is_blank, None, cells) if is_blank.true_count else cells
+    offsets, data = _arrays(cells)
+    is_blank = offsets[1:] == offsets[:-1]
+    if tokens and len(data):  # Few cells even start like a token.
+        is_opening = np.zeros(256, bool)
+        is_opening[[token.encode()[0] for token in tokens if token]] = True
+        if (may_be := is_opening.take(data.take(offsets[:-1], mode="clip"))).any():
+            found = pc.is_in(cells.filter(may_be), pa.array(tokens, pa.string()))
+            is_blank[may_be] |= found.to_numpy(zero_copy_only=False)
+    return pc.if_else(is_blank, None, cells) if is_blank.any() else cells
 
 
 def first_match(cells: Any, pattern: str) -> int:
@@ -86,6 +93,12 @@ def first_mismatch(cells: Any, pattern: str) -> int:
 
 def all_text(cells: Any) -> bytes:
     """The cells' bytes end to end, which are much quicker to search than each in turn."""
+    offsets, data = _arrays(cells)
+    return data[offsets[0] : offsets[-1]].tobytes()
+
+
+def _arrays(cells: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Where each cell starts and the last ends, and the bytes."""
     _, offsets, data = cells.buffers()
-    ends = np.frombuffer(offsets, np.int32)[[cells.offset, cells.offset + len(cells)]]
-    return bytes(data[ends[0] : ends[1]].to_pybytes()) if data else b""
+    starts = np.frombuffer(offsets or bytes(4), np.int32, len(cells) + 1, 4 * cells.offset)
+    return starts, np.frombuffer(data or b"", np.uint8)

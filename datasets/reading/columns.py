@@ -14,7 +14,7 @@ from ..layout import Layout
 from ..threads import map_columns
 from .cells import Cells, blanked, first_match
 from .dates import Dates, first_non_date
-from .numerals import Numerals, first_misfit
+from .numerals import Numerals, first_misfit, has_digit
 from .words import BLANK_AMONG_NUMBERS, BLANK_TOKENS, composed, read_words
 
 
@@ -33,6 +33,8 @@ class Spelling:
         def examine(name: str) -> Any:
             declared = table.declared.get(name)
             if name in text or declared == "text" or isinstance(declared, tuple):
+                return None
+            if declared is None and self._opens_with_words(table.columns[name]):
                 return None
             cells = self._figures(table, name)
             if cells.null_count == len(cells) and declared is None:
@@ -78,9 +80,15 @@ class Spelling:
                 )
         for name, column in self._dates(table, dates).items():
             if (row := _first_lost(column, dates[name])) >= 0:
-                _refuse(table, name, row, "a date")
+                _refuse(table, name, row, "a date in the order of the other rows")
             values[name] = column
         return values | self._numbers(table, numerals)
+
+    def _opens_with_words(self, cells: Any) -> bool:
+        others = (*self._blanks, *BLANK_AMONG_NUMBERS)
+        return any(
+            text and text not in others and not has_digit(text) for text in cells[:5].to_pylist()
+        )
 
     def _figures(self, table: Cells, name: str) -> Any:
         return blanked(table.columns[name], (*self._blanks, *BLANK_AMONG_NUMBERS))
@@ -110,7 +118,9 @@ class Spelling:
         is_label = labels.is_valid().to_numpy(zero_copy_only=False)
         codes = np.where(is_label, is_label.cumsum() - 1, -1).astype(np.int32)
         kind = pd.CategoricalDtype(pd.Index(labels.drop_null().to_pandas()))
-        column = pd.Categorical.from_codes(codes.take(coded.indices), dtype=kind, validate=False)
+        column = pd.Categorical.from_codes(
+            codes.take(coded.indices.to_numpy()), dtype=kind, validate=False
+        )
         return pd.Series(column, copy=False)
 
     def _numbers(self, table: Cells, columns: Mapping[str, Numerals]) -> dict[str, pd.Series]:
@@ -170,6 +180,6 @@ def _first_lost(column: pd.Series, dates: Dates) -> int:
 
 def _refuse(table: Cells, name: str, row: int, kind: str) -> Any:
     raise FileError(
-        f"{table.cell(name, max(row, 0))} is not {kind} like the others that the model knows. "
+        f"{table.cell(name, max(row, 0))} is not {kind}, as the model needs. "
         "Correct it or leave it blank."
     )

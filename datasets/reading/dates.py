@@ -21,16 +21,16 @@ _ISO = r"\d{4}-\d\d?-\d\d?"
 # With two digits for the year, only slashes: 1.2.10 is a version and 10-10-20 a code.
 _IN_FIGURES = r"(?:\d\d?[-./]\d\d?[-./]\d{4}|\d\d?/\d\d?/\d\d)"
 _NAMED = rf"{_DAY}[ -]{_MONTH},?[ -](?:\d\d){{1,2}}|{_MONTH} {_DAY},? \d{{4}}"
-_DATE = rf"(?i)^(?:\d{{4}}[-./]\d\d?[-./]\d\d?|{_IN_FIGURES}|{_NAMED}){_TIME}"
+ANY_DATE = rf"(?i)^(?:\d{{4}}[-./]\d\d?[-./]\d\d?|{_IN_FIGURES}|{_NAMED}){_TIME}"
 _GLANCE_ROWS = 50
 
 
 def looks_like_date(text: str) -> bool:
-    return bool(re.match(_DATE, text))
+    return bool(re.match(ANY_DATE, text))
 
 
 def first_non_date(cells: Any) -> int:
-    return first_mismatch(cells, _DATE)
+    return first_mismatch(cells, ANY_DATE)
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from .dates import looks_like_date
 from .numerals import looks_like_number
 from .words import BLANK_AMONG_NUMBERS, BLANK_TOKENS
 
-SAMPLE_ROWS = 1000
+SAMPLE_ROWS = 300
 HEADER_HINT = "Say which it is with header=True or False (--header or --no-header)."
 
 _SAMPLE_CELLS = 20_000
-_LEAST_ROWS = 5
+_LEAST_ROWS, _GLANCE_ROWS = 5, 15
 _SENTENCE_WORDS = 5
 _BLANKS = frozenset(("", *BLANK_TOKENS, *BLANK_AMONG_NUMBERS))
 
@@ -23,7 +23,7 @@ def is_header(top: Cells, known: Codebook | None, default: bool = True) -> bool 
     first = top.row(0)
     if known is not None and any(known.find(text) >= 0 for text in first):
         return True
-    rows = max(20, _SAMPLE_CELLS // len(first))
+    rows = min(SAMPLE_ROWS, max(_GLANCE_ROWS, _SAMPLE_CELLS // len(first)))
     signs = [
         _sign(text, [cell for cell in cells[1:rows].to_pylist() if cell not in _BLANKS])
         for text, cells in zip(first, top.columns.values(), strict=True)
@@ -42,13 +42,12 @@ def _sign(first: str, others: list[str]) -> str:
     """What one column suggests of its first cell: "name", "rare", "value", "number" or nothing."""
     if first in _BLANKS or not others:
         return ""
-    counts = Counter(others)
-    figures = sum(n for text, n in counts.items() if _is_figure(text))
-    if figures > len(others) / 2:
+    counts, some = Counter(others), others[:_GLANCE_ROWS]
+    if sum(map(_is_figure, some)) > len(some) / 2:
         return "number" if _is_figure(first) else "value" if first in counts else "name"
     if first in counts:
         return "value"
-    if sum(len(text.split()) for text in others) >= _SENTENCE_WORDS * len(others):
+    if sum(len(text.split()) for text in some) >= _SENTENCE_WORDS * len(some):
         return "value" if len(first.split()) >= _SENTENCE_WORDS else "rare"
     # Few of the column's labels occur only once, so a new one would be a surprise.
     singles = sum(n == 1 for n in counts.values())

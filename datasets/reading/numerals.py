@@ -35,23 +35,29 @@ class Numerals:
     cells: Any
     marks: str
     has_mark: bool  # a point or a comma, so that the choice matters
+    floats: Any = None  # under a point, if they came with the test
 
     @classmethod
     def of(cls, cells: Any, marks: str = ".,") -> Self | None:
         """None if some cell is not a number. Blanks are null."""
-        if not all(map(_has_digit, cells[:_GLANCE_ROWS].drop_null().to_pylist())):
+        if not all(map(has_digit, cells[:10].drop_null().to_pylist())):
             return None
         text = all_text(cells)
         if not text.translate(None, b"0123456789"):
             return cls(cells, marks, False)
-        if text.translate(None, b"0123456789+-.,eE"):
-            cells = tidied(cells)
         has_mark = b"." in text or b"," in text
-        fitting = "".join(mark for mark in marks if _all_fit(cells, mark, b"," in text))
-        return cls(cells, fitting, has_mark) if fitting else None
+        if "." in marks and b"." in text and (floats := _plain_floats(cells)) is not None:
+            return cls(cells, marks if _all_fit(cells, ",") else ".", True, floats)
+        for tidy in (False, True):
+            cells = tidied(cells) if tidy else cells
+            if fitting := "".join(mark for mark in marks if _all_fit(cells, mark)):
+                return cls(cells, fitting, has_mark)
+        return None
 
     @property
     def are_codes(self) -> bool:
+        if self.floats is not None:
+            return False
         is_odd = pc.or_(
             pc.starts_with(self.cells, "0"), pc.greater(pc.binary_length(self.cells), 18)
         )
@@ -61,6 +67,8 @@ class Numerals:
         )
 
     def values(self, mark: str) -> pd.Series:
+        if mark == "." and self.floats is not None:
+            return pd.Series(self.floats.to_numpy(zero_copy_only=False, writable=True), copy=False)
         cells, text = self.cells, all_text(self.cells)
         for old, new in (("," if mark == "." else ".", ""), (",", "."), ("+", "")):
             if old.encode() in text:
@@ -83,19 +91,22 @@ class Numerals:
         return column
 
 
-def _has_digit(text: str) -> bool:
+def has_digit(text: str) -> bool:
     return bool(re.search(r"\d|(?i:^[+-]?inf)", text))
 
 
-def _all_fit(cells: Any, mark: str, has_commas: bool) -> bool:
-    if first_mismatch(cells[:_GLANCE_ROWS], _WITH_MARK[mark]) >= 0:
-        return False
-    if mark == "." and not has_commas:
-        try:  # which is several times as quick as the pattern
-            return not pc.is_nan(cells.cast(pa.float64())).true_count
-        except pa.ArrowInvalid:
-            pass
-    return first_mismatch(cells, _WITH_MARK[mark]) < 0
+def _plain_floats(cells: Any) -> Any:
+    """Several times as quick as a pattern, for the usual column."""
+    try:
+        cells[:_GLANCE_ROWS].cast(pa.float64())
+        floats = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return None if pc.is_nan(floats).true_count else floats
+
+
+def _all_fit(cells: Any, mark: str) -> bool:
+    return all(first_mismatch(own, _WITH_MARK[mark]) < 0 for own in (cells[:_GLANCE_ROWS], cells))
 
 
 def first_misfit(cells: Any, marks: str) -> int:
@@ -105,7 +116,7 @@ def first_misfit(cells: Any, marks: str) -> int:
 
 
 def tidied(cells: Any) -> Any:
-    """Without wide digits, spaced thousands, one currency's sign, or accountants' brackets."""
+    """Without wide digits, spaced thousands, one currency's sign, or accountants' minuses."""
     coded = cells.dictionary_encode()
     texts = pc.replace_substring(pc.utf8_normalize(coded.dictionary, "NFKC"), "\u2212", "-")
     texts = pc.if_else(
@@ -115,6 +126,8 @@ def tidied(cells: Any) -> Any:
         texts = pc.replace_substring_regex(texts, f"^([-(]?){_CURRENCY} ?| ?{_CURRENCY}$", r"\1")
     if first_mismatch(texts, r"^\(") >= 0:
         texts = pc.replace_substring_regex(texts, r"^\((\d.*)\)$", r"-\1")
+    if first_match(texts, r"\d[.,]\d") >= 0:  # 2- alone may be a grade
+        texts = pc.replace_substring_regex(texts, r"^(\d.*\d|\d)-$", r"-\1")
     is_spaced = pc.match_substring_regex(
         texts, r"^[+-]?[1-9]\d{0,2}([ '\x{2019}]\d{3})+([.,]\d+)?$"
     )

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..errors import shown, warn
+from ..errors import FileError, shown, warn
 from ..labels import loose_text
 from .cells import Cells, all_text
-from .dates import first_non_date, looks_like_date
-from .numerals import ANY_NUMBER
+from .dates import ANY_DATE
+from .numerals import ANY_NUMBER, Numerals, first_misfit
 
 BLANK_TOKENS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "#N/A", "<NA>")
 # These can be real categories, but not among numbers or dates.
@@ -24,6 +24,7 @@ BLANK_AMONG_NUMBERS = (
 
 _SAMPLE_ROWS = 10_000
 _MOST_LABELS = 10_000
+_MOST_CODES, _MOST_STRAYS = 12, 3
 _WITH_UNIT = r"^[+-]?\d[\d.,]*\s?[^\d\s]{1,4}$"
 _FIX = "Correct it, or name the column in categorical if that is meant."
 
@@ -41,7 +42,7 @@ def read_words(table: Cells, name: str, cells: Any) -> pd.Series:
     """Booleans, or text in which a word has one spelling. Blanks are null."""
     cells = composed(cells)
     sample = cells[:_SAMPLE_ROWS].drop_null()
-    _warn_of_strays(table, name, cells, sample)
+    _check_for_strays(table, name, cells, sample)
     if len(pc.unique(sample)) > _MOST_LABELS * 0.9:
         return pd.Series(cells.to_pandas())
     counts = pc.value_counts(cells.drop_null())
@@ -58,7 +59,7 @@ def read_words(table: Cells, name: str, cells: Any) -> pd.Series:
 def _respelt(table: Cells, name: str, cells: Any, labels: list[str]) -> Any:
     groups = defaultdict(list)
     for label in labels:
-        groups[loose_text(label).removesuffix(".")].append(label)
+        groups[loose_text(label)].append(label)
     slips = [spellings for spellings in groups.values() if len(spellings) > 1]
     if not slips:
         return cells
@@ -79,22 +80,31 @@ def _is_word(label: str) -> bool:
     return label in usual_forms and (len(set(letters)) > 2 or letters in ("no", "on", "off", "ok"))
 
 
-def _warn_of_strays(table: Cells, name: str, cells: Any, sample: Any) -> None:
-    """A stray word among numbers or dates changes what is learned from the whole column."""
-    if len(sample) < 4:
+def _check_for_strays(table: Cells, name: str, cells: Any, sample: Any) -> None:
+    """A stray word among numbers or dates would turn the whole column into categories."""
+    some = sample[:20].to_pylist()
+    if len(some) < 4 or sum(bool(re.search(r"\d", text)) for text in some) < len(some) / 2:
         return
     most = min(len(sample) - 1, 0.9 * len(sample))
     numbers = pc.match_substring_regex(sample, ANY_NUMBER).true_count
-    with_units = pc.unique(sample.filter(pc.match_substring_regex(sample, _WITH_UNIT)))
-    if numbers >= most or (
-        len(with_units) > 12 and numbers + pc.is_in(sample, with_units).true_count >= most
-    ):
-        row, kind = pc.index(pc.match_substring_regex(cells, ANY_NUMBER), False).as_py(), "number"
-    elif sum(map(looks_like_date, sample[:20].to_pylist())) >= min(len(sample) - 1, 18):
-        row, kind = first_non_date(cells), "date"
+    with_units = sample.filter(pc.match_substring_regex(sample, _WITH_UNIT))
+    numbers += len(with_units) * (len(pc.unique(with_units)) > _MOST_CODES)
+    if numbers >= most:
+        kind, pattern = "number", ANY_NUMBER
+    elif pc.match_substring_regex(sample, ANY_DATE).true_count >= most:
+        kind, pattern = "date", ANY_DATE
     else:
         return
-    if row >= 0:
-        warn(
-            f"{table.cell(name, row)} is not a {kind}, so the column is read as categories. {_FIX}"
+    fits = pc.match_substring_regex(cells, pattern)
+    if (row := pc.index(fits, False).as_py()) < 0:
+        if kind == "number" and not Numerals.of(cells):
+            stray = table.cell(name, max(0, first_misfit(cells, ".,")))
+            warn(f"{stray} has another decimal mark, so the column is read as categories. {_FIX}")
+        return
+    strays = len(pc.unique(cells.filter(pc.invert(fits))))
+    problem = f"{table.cell(name, row)} is not a {kind}"
+    if strays <= _MOST_STRAYS and len(pc.unique(sample)) - strays > _MOST_CODES:
+        raise FileError(
+            f"{problem}, unlike the rest. {_FIX} If it means a blank, list it in blanks."
         )
+    warn(f"{problem}, so the column is read as categories. {_FIX}")

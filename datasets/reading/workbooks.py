@@ -101,7 +101,7 @@ def _filled_rows(sheet: Any, merged: list[Any], skipped: int) -> Iterator[tuple[
                 repeats.setdefault(row, []).append(left - sheet.start[1])
     above = [""] * sheet.width
     for row, values in enumerate(sheet.iter_rows()):
-        if any(value != "" for value in values):
+        if values.count("") < len(values):
             for column in repeats.get(row, ()):
                 values[column] = above[column]
             above = values
@@ -116,7 +116,9 @@ def _holds_fractions(values: tuple[Any, ...]) -> bool:
 def _text(value: Any) -> str:
     if type(value) is float:
         return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
+    if type(value) is str:
+        return value.strip()
     if isinstance(value, datetime.timedelta):
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(value).strip()
+    return str(value)
