@@ -1,8 +1,10 @@
 """Network files: choosing the format, and turning bytes into text and back."""
 
+import gc
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from itertools import islice
@@ -75,7 +77,7 @@ def read_network(
     """
     name = _format_of(path, format)
     data = read_bytes(path, MOST_BYTES)
-    with about(path):
+    with about(path), _collector_paused():
         text = _decoded(data, encoding, strict=name == "json")
         del data
         # Weka saves XMLBIF as .bif, and either kind of XML may be named .xml.
@@ -195,6 +197,18 @@ def _module(name: str) -> Any:
     return import_module(f".{_MODULES[name]}", __package__)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching a large file's new objects for garbage would double the time, and find none."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _decoded(data: bytearray, encoding: str | None, strict: bool = False) -> str:
     """Bytes that cannot be decoded do no harm in a comment. `Draft` refuses them in a name."""
     if encoding is None:
@@ -206,7 +220,9 @@ def _decoded(data: bytearray, encoding: str | None, strict: bool = False) -> str
         line = data.count(b"\n", 0, error.start) + 1
         raise FileError(f"line {line}: the text is not {encoding}. Give its encoding.") from None
     except (LookupError, ValueError):
-        raise FileError(f"{shown(encoding)} is not an encoding. Try 'utf-8' or 'cp1252'.") from None
+        raise FileError(
+            f"{shown(encoding)} is not an encoding. Give one such as 'utf-8' or 'cp1252'."
+        ) from None
     text = text.removeprefix("\N{BOM}").rstrip("\0\x1a")  # DOS ended a file with Ctrl-Z.
     if "\0" in text:
         raise FileError(

@@ -13,6 +13,7 @@ MOST_STATES = 100_000  # of one variable
 MOST_STATES_IN_ALL = 2_000_000
 MOST_NAME_LENGTH = 1_000
 MOST_ENTRIES = 50_000_000
+MOST_TAG_BYTES = 4_000_000  # expat reads an unfinished tag or comment again with each piece
 
 _BYTES_PER_MARK = 250
 _BYTES_PER_ENTRY = 48  # a table is copied a few times on its way into the engine

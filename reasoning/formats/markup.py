@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 from xml.parsers import expat
 
 from ...datasets.errors import FileError, TooLarge, shown
-from .limits import MOST_DEPTH, past_limit
+from .limits import MOST_DEPTH, MOST_TAG_BYTES, past_limit
 from .scanner import Span
 
 MARKS = "<="
@@ -16,31 +16,26 @@ TEXT = re.compile("[ -~\xa0-\ud7ff\ue000-\ufffc\U00010000-\U0010ffff]++")
 _DECLARATION = re.compile(r"\s*+<\?xml\s[^>]*+>", re.IGNORECASE)
 _BROKEN_COMMENT = re.compile(r"<!- [^<>\n]*+(?<=-)>")  # from some versions of aGrUM
 _PIECE = 1 << 20
-_LONGEST_TAG = 4_000_000  # expat reads an unfinished one again with each piece
 _MOST_ATTRIBUTE_RULES = 100
 
 
 class Element:
-    __slots__ = ("attributes", "children", "line", "pieces", "tag")
+    """`content` is the text of an element that has no children."""
+
+    __slots__ = ("attributes", "children", "content", "line", "tag")
 
     def __init__(self, tag: str, attributes: dict[str, str], line: int) -> None:
         self.tag, self.attributes, self.line = tag, attributes, line
         self.children: list[Element] = []
-        self.pieces: list[str] = []
+        self.content = ""
 
     @property
     def text(self) -> str:
-        return "".join(self.pieces).strip()
+        return self.content.strip()
 
     @property
     def span(self) -> Span:
-        """Where it starts."""
-        return Span("", 0, 0, self.line)
-
-    @property
-    def content(self) -> Span:
-        text = "".join(self.pieces)
-        return Span(text, 0, len(text), self.line)
+        return Span(self.content, 0, len(self.content), self.line)
 
     def attribute(self, name: str, default: str = "") -> str:
         return self.attributes.get(name) or self.attributes.get(name.upper(), default)
@@ -72,11 +67,12 @@ class _Builder:
     def __init__(self) -> None:
         self.open = [Element("", {}, 1)]
         self.tags: dict[str, str] = {}
+        self.pieces: list[str] = []  # of text, since the last element started
         self.attribute_rules = 0
         self.parser = parser = expat.ParserCreate("utf-8")
         parser.buffer_text = parser.specified_attributes = True
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler = self._text
+        parser.CharacterDataHandler = self.pieces.append
         parser.CommentHandler = self._comment
         parser.EntityDeclHandler = parser.SkippedEntityHandler = self._entity
         parser.AttlistDeclHandler = self._attribute_rule
@@ -85,8 +81,8 @@ class _Builder:
         try:
             for start in range(0, len(data), _PIECE):
                 self.parser.Parse(data[start : start + _PIECE], False)
-                if start - self.parser.CurrentByteIndex > _LONGEST_TAG:
-                    self._refuse(past_limit(_LONGEST_TAG, "bytes in a tag or comment"))
+                if start - self.parser.CurrentByteIndex > MOST_TAG_BYTES:
+                    self._refuse(past_limit(MOST_TAG_BYTES, "bytes in a tag or comment"))
             self.parser.Parse(b"", True)
         except expat.ExpatError as error:
             raise FileError(
@@ -102,17 +98,17 @@ class _Builder:
         element = Element(plain, attributes, self.parser.CurrentLineNumber)
         self.open[-1].children.append(element)
         self.open.append(element)
+        self.pieces.clear()
         if len(self.open) > MOST_DEPTH:
             self._refuse(past_limit(MOST_DEPTH, "nested elements"))
 
     def _end(self, _: str) -> None:
-        self.open.pop()
-
-    def _text(self, text: str) -> None:
-        self.open[-1].pieces.append(text)
+        element = self.open.pop()
+        if not element.children:
+            element.content = "".join(self.pieces)
 
     def _comment(self, text: str) -> None:
-        self._text("\n" * text.count("\n"))  # so that the numbers after it keep their lines
+        self.pieces.append("\n" * text.count("\n"))  # so that the numbers after it keep their lines
 
     def _entity(self, name: str, *_: Any) -> NoReturn:
         raise FileError(

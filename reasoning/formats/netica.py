@@ -47,7 +47,7 @@ def parse(text: str, draft: Draft) -> None:
                 classes[match[2]] = node
             else:
                 _node(node, match[2], draft)
-        elif _NODE_LIKE.match(block.heading):
+        elif _NODE_LIKE.match(block.heading) or block.fields.keys() & {"states", "parents"}:
             raise block.span.error(f"{shown(block.heading)} must be 'node NAME'. Mend it.")
 
 

@@ -43,7 +43,8 @@ def read_notes(text: str) -> dict[str, Note]:
             fields = json.JSONDecoder().raw_decode(match[1])[0]
             states = {key: label_from_json(x) for key, x in fields.get("states", {}).items()}
             note = Note(label_from_json(fields["name"]), states, bool(fields.get("reversed")))
-            hash((note.name, *states.values()))
+            for label in (note.name, *states.values()):
+                label_to_json(label)  # refuses what is no label
             notes[fields["id"]] = note
         except (
             ValueError,

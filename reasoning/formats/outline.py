@@ -114,7 +114,11 @@ class Outline:
         for v, name in enumerate(self.names):
             note = Note(self.labels[v], self._note_states[v], v in self.reversed)
             if keep_order or note.states or note.is_reversed or not _is_same(name, note.name):
-                yield f"{opening} {note_text(name, note)}{closing}\n"
+                line = f"{opening} {note_text(name, note)}{closing}\n"
+                if closing and len(line) > limits.MOST_TAG_BYTES:
+                    limit = limits.past_limit(limits.MOST_TAG_BYTES, "bytes in a tag or comment")
+                    raise TooLarge(f"with the labels of {shown(note.name)}, {limit}")
+                yield line
 
 
 def rows_text(rows: Floats, separator: str = " ") -> Iterator[str]:

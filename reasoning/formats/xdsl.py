@@ -68,16 +68,16 @@ def _node(node: Element, draft: Draft) -> None:
 
 def _table(node: Element, has_parents: bool) -> Table | None:
     if node.tag == "cpt":
-        return Listed(node.one("probabilities").content)
+        return Listed(node.one("probabilities").span)
     if node.tag == "deterministic":
-        return Outcomes(node.one("resultingstates").content)
+        return Outcomes(node.one("resultingstates").span)
     if node.tag == "noisymax":
-        parameters = node.one("parameters").content
+        parameters = node.one("parameters").span
         if has_parents:
-            return _Noisy(parameters, node.one("strengths").content)
+            return _Noisy(parameters, node.one("strengths").span)
         return Listed(parameters)  # only the leak
     utilities = node.optional("utilities")
-    return Listed(utilities.content) if utilities else None
+    return Listed(utilities.span) if utilities else None
 
 
 @dataclass

@@ -62,16 +62,16 @@ def _table(element: Element) -> Table | None:
     if element.tag == "definition":
         if default or entries:
             raise element.span.error("a <definition> must give its numbers in one <table>.")
-        return Listed(whole.content) if whole else None
-    rows = [entry.one("table").content for entry in entries]
+        return Listed(whole.span) if whole else None
+    rows = [entry.one("table").span for entry in entries]
     return Labelled(
         element.span,
         labels=lambda key, _: key,
         locate=rows.__getitem__,
         keys=[tuple(value.text for value in entry.all("value")) for entry in entries],
         texts=[row.text for row in rows],
-        whole=whole.content if whole else None,
-        default=default.one("table").content if default else None,
+        whole=whole.span if whole else None,
+        default=default.one("table").span if default else None,
     )
 
 

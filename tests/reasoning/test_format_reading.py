@@ -219,6 +219,7 @@ def test_a_bad_row_is_found(suffix, line, row, message, write):
         ("dne", "states = (a0, a1)", "discrete = FALSE", "line 4: 'A' has no states"),
         ("dne", "parents = ()", "levels = (1, 2, 3)", "line 4: .* of 'A' must agree"),
         ("dne", "parents = ()", "delays = ((1))", "line 4: 'A' has time-delayed"),
+        ("dne", "node C", "nod C", "line 6: 'nod C' must be 'node NAME'"),
         ("dne", "(A, B)", "(, B)", "line 6: '' is not declared"),
         ("dne", "= NATURE", "= DECISION", "line 4: .*influence diagram.*'A'"),
         ("dne", "node A { kind = NATURE", "param A { kind = DISCONNECTED", "line 4: 'A' is of"),
