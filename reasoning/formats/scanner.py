@@ -84,6 +84,8 @@ def about(source: object) -> Iterator[None]:
     """Puts a file's name on the errors that concern it."""
     try:
         yield
+    except MemoryError:
+        raise TooLarge(f"{source}: there is too little memory. Close other programs.") from None
     except InputError as error:
         kind = TooLarge if isinstance(error, TooLarge) else FileError
         raise kind(f"{source}{',' if str(error).startswith('line ') else ':'} {error}") from None
