@@ -42,7 +42,7 @@ _PENALTY = "alpha", (0.001, 0.01, 0.1, 1.0, 10.0)
 
 
 def _tree(size: Size) -> float:
-    return 1e-7 * size.rows * size.columns
+    return 2e-7 * size.rows * size.columns
 
 
 def _neighbours(size: Size) -> float:
@@ -64,7 +64,7 @@ def _one_pass(size: Size) -> float:
 CLASSIFIERS = {
     "id3": Entry("ID3", ID3Classifier, _tree, _DEPTH),
     "c45": Entry("C4.5", C45Classifier, _tree, _DEPTH),
-    "naive-bayes": Entry("Naive Bayes", NaiveBayesClassifier, _tree, _ALPHA),
+    "naive-bayes": Entry("Naive Bayes", NaiveBayesClassifier, _one_pass, _ALPHA),
     "bayes-net": Entry(
         "Bayesian network",
         BayesNetClassifier,

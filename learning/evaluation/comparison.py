@@ -16,7 +16,7 @@ from ...reasoning.compute.budget import seconds_text
 from ..catalogue import CLASSIFIERS, REGRESSORS, Entry, Size
 from ..trees.estimators import DecisionTree
 from .findings import LOPSIDED, describe
-from .fitting import fitted_copy, or_reason, run_all, run_fold, try_on
+from .fitting import fitted_copy, one_blas_thread, or_reason, run_all, run_fold, try_on
 from .folds import Cutting
 from .noticing import noticing
 from .probes import Probe
@@ -27,6 +27,7 @@ from .validation import Trial
 
 _SECONDS_FOR_EACH = 120
 _SECONDS_FOR_A_COLUMN = 1e-4  # to encode it, however few its rows
+_ROWS_FOR_TEN_FOLDS = 100_000  # Above this, five folds are as sure and take half as long.
 _COMMONEST_SHARE = 0.8  # above which accuracy says little
 
 
@@ -113,8 +114,10 @@ class Evaluation(Summarised):
             return entry.seconds(part) + _SECONDS_FOR_A_COLUMN * X.shape[1]
 
         learner, seed = make_learner(entry, self.task), self.arguments["random_state"]
+        is_lazy = hasattr(learner, "n_neighbors")
+        predicting = 1.0 if is_lazy else max(0.05, seconds(0) / seconds(size.rows))
         score = SCORES[self.scoring]
-        return entry, Probe(learner, X, self._trial, score, seconds, seed, self._n_jobs)
+        return entry, Probe(learner, X, self._trial, score, seconds, predicting, seed, self._n_jobs)
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         method = f"Cross-validation on {counted(len(self.task.y), 'row')}, {self.scores.method}."
@@ -172,10 +175,13 @@ def evaluate(
     require_choice(
         "scoring", scoring, [None, *(NUMBER_SCORES if prepared.regression else CLASS_SCORES)]
     )
+    if cv is None and len(prepared.y) > _ROWS_FOR_TEN_FOLDS:
+        cv = 5
     cutting = Cutting(cv, n_repeats, True, prepared.groups, prepared.time, seed, prepared.copies)
     trial = Trial.of(prepared.X, prepared.y, prepared.regression, cutting)
     entries, skipped = choose_learners(prepared, models, len(trial.folding.folds) + 1)
-    fitted, outcomes = _run(entries, prepared, trial, skipped, n_jobs)
+    with one_blas_thread():
+        fitted, outcomes = _run(entries, prepared, trial, skipped, n_jobs)
     if not fitted:
         raise InputError(f"No learner could be run. {': '.join(next(iter(skipped.items())))}")
     name = "Mean baseline" if prepared.regression else "Majority baseline"

@@ -4,6 +4,7 @@ import copy
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from ...datasets.errors import InputError
 from ...datasets.labels import BLANK, Codebook, Codes
@@ -44,6 +46,14 @@ def run_all(
         ):
             advance(1)
             yield result
+
+
+def one_blas_thread() -> Any:
+    """Our products are small, and on a busy machine BLAS's threads slow an MLP many times over."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def or_reason(work: Callable[..., Any], *arguments: Any) -> Any:

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from ...datasets.kinds import as_numbers, is_numeric
 from ...datasets.labels import Codebook, factorize
-from ...reasoning.compute.compiling import Flags
+from ...reasoning.compute.compiling import Flags, Floats
+from ..targets import encode_classes, number_target
 from .folds import Rows
 from .scores import percent
 
@@ -33,12 +34,12 @@ class Leak(NamedTuple):
 
 
 def find_leaks(
-    X: pd.DataFrame, texts: list[Hashable], target: Hashable, y: Any, classes: Codebook | None
+    X: pd.DataFrame, texts: list[Hashable], y: pd.Series, regression: bool, groups: Rows | None
 ) -> dict[Hashable, Leak]:
-    """`y` holds codes or numbers. Of the columns of `texts`, only the blanks are judged."""
-    judge = _Judge(
-        pd.Series(y).rank().to_numpy() if classes is None else y, target, classes, X.shape[1]
-    )
+    """Of the columns of `texts`, only the blanks are judged."""
+    classes, values = (None, number_target(y).values) if regression else encode_classes(y)
+    units = np.arange(len(y)) if groups is None else groups
+    judge = _Judge(values, units, y.name, classes, X.shape[1])
     leaks = {}
     for name, column in X.items():
         filled = column.notna().to_numpy()
@@ -51,7 +52,8 @@ def find_leaks(
 
 
 class _Judge(NamedTuple):
-    y: NDArray[Any]  # codes, or ranks, so that any rescaling of a quantity counts as a copy
+    y: NDArray[Any]  # codes or numbers
+    units: Rows  # A row is predicted only from those of other groups.
     target: Hashable
     classes: Codebook | None
     columns: int
@@ -60,7 +62,7 @@ class _Judge(NamedTuple):
         is_ordered = is_numeric(known)
         keys = as_numbers(known) if is_ordered else factorize(known)[0]
         cells = np.unique(keys, return_inverse=True)[1]
-        removed, errors, feat = self._power(cells, self.y[filled], is_ordered)
+        removed, errors, feat = self._power(cells, filled, is_ordered)
         kind = "quantity" if self.classes is None else "classes"
         if removed < _IS_STRONG[kind] or errors < _ERRORS_TO_SUSPECT + np.log2(self.columns):
             return None
@@ -70,7 +72,7 @@ class _Judge(NamedTuple):
         )
 
     def blanks(self, filled: Flags) -> Leak | None:
-        removed, errors, feat = self._power(filled.astype(np.intp), self.y, False)
+        removed, errors, feat = self._power(filled.astype(np.intp), slice(None), False)
         if removed >= _BLANKS_LEAK and errors >= _ERRORS_TO_SUSPECT + np.log2(self.columns):
             return Leak(f"whether it is blank {feat}", errors >= _ERRORS_TO_BE_SURE)
         if self.classes is None:
@@ -79,47 +81,56 @@ class _Judge(NamedTuple):
         for side, state, is_sure in ((filled, "filled in", True), (~filled, "blank", False)):
             own = self.y[side]
             if (own == own[0]).all() and len(own) >= _ERRORS_TO_BE_SURE:
-                chance = float((self.y == own[0]).mean()) ** len(own)
+                chance = float((self.y == own[0]).mean()) ** len(np.unique(self.units[side]))
                 if chance * self.columns < _LEAST_CHANCE:
                     label = self.classes.labels[own[0]]
                     return Leak(f"it is {state} only where {self.target} is {label}", is_sure)
         return None
 
-    def _power(self, cells: Rows, y: NDArray[Any], is_ordered: bool) -> tuple[float, int, str]:
+    def _power(self, cells: Rows, rows: Any, is_ordered: bool) -> tuple[float, int, str]:
         """The share of errors removed, the number that there were, and the feat in words."""
-        if self.classes is None:
-            share = _variance_explained(cells, y, is_ordered)
+        y, units = self.y[rows], self.units[rows]
+        one_unit = np.empty(cells.max() + 1, np.intp)
+        one_unit[cells] = units
+        is_shared = np.bincount(cells, units != one_unit[cells]) > 0
+        if self.classes is None:  # By rank, so that any rescaling counts as a copy.
+            ranks = _ranks(np.unique(y, return_inverse=True)[1])
+            share = _variance_explained(cells, is_shared, ranks, is_ordered)
             errors = len(y) - np.unique(y, return_counts=True)[1].max() if share > 0.5 else 0
             return share, errors, f"explains {percent(share)} of the order of {self.target}"
-        errors, left = len(y) - np.bincount(y).max(), _errors_left(cells, y, is_ordered)
+        errors, left = len(y) - np.bincount(y).max(), _errors_left(cells, is_shared, y, is_ordered)
         feat = f"predicts {self.target} in {percent(1 - left / len(y))} of rows"
         return 1 - left / errors if errors else 0, errors, feat
 
 
-def _errors_left(cells: Rows, y: NDArray[Any], is_ordered: bool) -> int:
+def _errors_left(cells: Rows, is_shared: Flags, y: NDArray[Any], is_ordered: bool) -> int:
     """Of a vote among the other rows with the same value, or if none, the next lower value."""
     width = int(y.max()) + 1
     pairs, counts = np.unique(cells * width + y, return_counts=True)
     order = np.lexsort((counts, pairs // width))
     tops = order[np.flatnonzero(np.diff(pairs // width, append=-1))]
     winners, votes = pairs[tops] % width, counts[tops]
-    sizes = np.bincount(cells)
-    right = votes[votes > 1].sum()
+    right = votes[is_shared & (votes > 1)].sum()
     if not is_ordered:
-        return int(len(y) - right - (winners[sizes == 1] == np.bincount(y).argmax()).sum())
-    changes = int((np.diff(winners, prepend=winners[0]) != 0)[sizes == 1].sum())
+        return int(len(y) - right - votes[~is_shared & (winners == np.bincount(y).argmax())].sum())
+    changes = np.sort(votes[~is_shared & (np.diff(winners, prepend=winners[0]) != 0)])
     # Each class but the first has to begin somewhere.
-    return int(len(y) - right - (sizes == 1).sum() + max(0, changes - (width - 1)))
+    return int(len(y) - right - votes[~is_shared].sum() + changes[width - 1 :].sum())
 
 
-def _variance_explained(cells: Rows, y: NDArray[Any], is_ordered: bool) -> float:
+def _ranks(cells: Rows) -> Floats:
+    sizes = np.bincount(cells)
+    ranks: Floats = (sizes.cumsum() - sizes / 2)[cells]
+    return ranks
+
+
+def _variance_explained(cells: Rows, is_shared: Flags, y: NDArray[Any], is_ordered: bool) -> float:
     """By the mean of the other rows with the same value, or by the values' order."""
     sizes, centred = np.bincount(cells), y - y.mean()
     if len(sizes) < 2 or not (total := float(centred @ centred)):
         return 0.0
     others = (np.bincount(cells, centred)[cells] - centred) / np.maximum(sizes[cells] - 1, 1)
-    share = 1 - float(((centred - others) ** 2).sum()) / total
+    share = 1 - float(((centred - others * is_shared[cells]) ** 2).sum()) / total
     if is_ordered:
-        ranks = (sizes.cumsum() - sizes / 2)[cells]
-        share = max(share, float(np.corrcoef(ranks, centred)[0, 1] ** 2))
+        share = max(share, float(np.corrcoef(_ranks(cells), centred)[0, 1] ** 2))
     return round(share, 12)

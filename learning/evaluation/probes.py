@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ...datasets.errors import InputError
+from ...datasets.errors import InputError, TooLarge
+from ...reasoning.compute.budget import current_limits, seconds_text
 from ..trees.estimators import ID3Classifier, TreeRegressor
-from .fitting import Answers, fitted_copy, or_reason, run_all, try_on
+from .fitting import Answers, fitted_copy, one_blas_thread, or_reason, run_all, try_on
 from .folds import DEFAULT_FOLDS, Fold, Rows
 from .noticing import noticing
 from .scores import Outcome, Score, pool
@@ -34,11 +35,12 @@ class Probe:
     trial: Trial
     score: Score
     seconds: Callable[[float], float]  # for one fold with so many training rows
+    predicting: float  # the share of those seconds that goes on its predictions
     seed: int
     n_jobs: int | None
 
     def learning_curve(self) -> pd.DataFrame:
-        folds = self._folds(sum(_SHARES) * 2)
+        folds = self._folds(sum(_SHARES) * (1 + self.predicting))
         points: list[tuple[Any, list[Fold]]] = []
         for share in _SHARES:
             cut = [self._cut(fold, round(share * len(self._training(fold)))) for fold in folds]
@@ -47,14 +49,14 @@ class Probe:
         return self._sweep(points).reset_index(drop=True)
 
     def validation_curve(self, setting: str, values: list[Any]) -> pd.DataFrame:
-        folds = self._folds(len(values) * 2)
+        folds = self._folds(len(values) * (1 + self.predicting))
         table = self._sweep([(clone(self.model).set_params(**{setting: v}), folds) for v in values])
         table.insert(0, setting, pd.Series(values, dtype=object))
         return table.reset_index(drop=True)
 
     def importances(self) -> pd.DataFrame:
         places = self._promising_columns()
-        folds = self._folds(1 + len(places) / 4)
+        folds = self._folds(1 + len(places) * self.predicting)
         tested = np.concatenate([fold.test for fold in folds])
         random = np.random.default_rng(self.seed)
         times = int(np.clip(_ROWS_SHUFFLED // len(tested), 1, 10))
@@ -67,7 +69,7 @@ class Probe:
             (_with_columns_shuffled, self.model, self.X, self.trial.answers, fold, places, own)
             for fold, own in zip(folds, donors, strict=True)
         ]
-        runs = list(run_all(calls, len(calls), "Shuffling columns", self.n_jobs))
+        runs = self._run(calls, "Shuffling columns")
         whole, *shuffled = map(self._scored, zip(*runs, strict=True))
         table = pd.DataFrame(
             {
@@ -94,7 +96,7 @@ class Probe:
             for model, folds in points
             for fold in folds
         ]
-        runs = list(run_all(calls, len(calls), "Refitting", self.n_jobs))
+        runs = self._run(calls, "Refitting")
         rows, width = {}, len(points[0][1])
         for number, (_, folds) in enumerate(points):
             own = runs[number * width : (number + 1) * width]
@@ -109,6 +111,10 @@ class Probe:
         if not rows:
             raise InputError(next(run for run in runs if isinstance(run, str)))
         return pd.DataFrame.from_dict(rows, orient="index")
+
+    def _run(self, calls: list[Any], description: str) -> list[Any]:
+        with one_blas_thread():
+            return list(run_all(calls, len(calls), description, self.n_jobs))
 
     def _scored(self, outcomes: tuple[Outcome, ...]) -> tuple[float, Any]:
         """The pooled score, and each fold's."""
@@ -129,10 +135,13 @@ class Probe:
             folds = [
                 Fold(0, i, np.concatenate(tests[i::DEFAULT_FOLDS])) for i in range(DEFAULT_FOLDS)
             ]
-        rows = len(self.X)
+        rows, most_seconds = len(self.X), current_limits().seconds
         count = int(np.clip(_SECONDS / (fits * self.seconds(rows)), _LEAST_FOLDS, DEFAULT_FOLDS))
         while rows > 2 * _LEAST_ROWS and count * fits * self.seconds(rows) > _SECONDS:
             rows = int(rows * 0.8)
+        if (seconds := count * fits * self.seconds(rows)) > most_seconds:
+            needed, allowed = map(seconds_text, (seconds, most_seconds))
+            raise TooLarge(f"It might take {needed}, and the limit is {allowed}.")
         most = min(rows, _MOST_TEST_ROWS)
         return [
             self._cut(Fold(0, f.number, _some(f.test, most, random), self._training(f)), rows)

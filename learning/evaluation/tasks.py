@@ -122,8 +122,10 @@ def prepare_task(
             " ".join([f"No column is left to predict {shown(target)} from.", *remarks])
         )
 
-    classes, values = (None, number_target(y).values) if regression else encode_classes(y)
-    leaks = find_leaks(X, texts, target, values, classes)
+    distinct = slice(None) if copies is None else np.unique(copies, return_index=True)[1]
+    cuts = {role: frame[name] for role, name in roles.items()}
+    units = pd.factorize(cuts["group"])[0][distinct] if "group" in cuts else None
+    leaks = find_leaks(X.iloc[distinct], texts, y.iloc[distinct], regression, units)
     leaking = [name for name, leak in leaks.items() if leak.is_sure and name not in kept]
     leaking = leaking if len(leaking) < X.shape[1] else []  # There must be something to learn from.
     texts = [name for name in texts if name not in leaking]
@@ -144,7 +146,8 @@ def prepare_task(
         leaks,
         tuple(remarks),
         copies,
-        *(frame[roles[role]] if role in roles else None for role in ("group", "time")),
+        cuts.get("group"),
+        cuts.get("time"),
     )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ...datasets.errors import InputError
+from ...datasets.errors import InputError, counted
 from ...learning import Evaluation
 from ...learning.evaluation.fitting import or_reason
 from .learner_kinds import check_learners
@@ -18,16 +18,14 @@ def check_briefly(evaluation: Evaluation) -> CrossCheck:
     task, seed = evaluation.task, evaluation.arguments["random_state"]
     rows = np.random.default_rng(seed).permutation(len(task.y))
     if not task.regression:  # Each class's first few rows come first, so that none is missed.
-        y = task.y.iloc[rows]
-        rows = rows[np.argsort(y.groupby(y.array, observed=True).cumcount() >= 10, kind="stable")]
+        codes = pd.Series(pd.factorize(task.y)[0][rows])
+        rows = rows[np.argsort(codes.groupby(codes).cumcount().to_numpy() >= 10, kind="stable")]
     rows = np.sort(rows[:_MOST_ROWS])
     X, y = task.X.iloc[rows, :_MOST_COLUMNS], task.y.iloc[rows]
     notices, checks = [], []
     if is_part := X.shape != task.X.shape:
-        width = X.shape[1] + task.texts.shape[1]
-        notices.append(
-            f"Copies of the learners were checked on {len(X):,} rows of {width} of the columns."
-        )
+        size = f"{counted(len(X), 'row')} and {counted(X.shape[1] + task.texts.shape[1], 'column')}"
+        notices.append(f"Copies of the learners were checked on {size}.")
     with_texts = pd.concat([task.texts.iloc[rows], X], axis=1)
     for name, model in evaluation.models.items():
         own = with_texts if hasattr(model, "vocabulary_") else X

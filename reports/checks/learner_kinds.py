@@ -12,6 +12,7 @@ from sklearn.utils import _safe_indexing
 from ... import learning
 from ...datasets.errors import InputError
 from ...datasets.labels import column_named
+from ...learning.evaluation.fitting import one_blas_thread
 from ...learning.inputs import as_frame, as_target
 from ...learning.neighbours.estimators import Neighbours
 from ...learning.neurons.mlp import MLP
@@ -55,7 +56,7 @@ def check_learners(models: list[Any], X: Any, y: Any, seed: int) -> CrossCheck:
     if len(y) < 2:
         raise InputError("A cross-check needs at least two rows.")
     comparisons: list[Comparison] = []
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), one_blas_thread():
         warnings.simplefilter("ignore")  # The copies and peers here are trained only briefly.
         for model in models:
             comparisons += _check(model, X, y, seed)

@@ -116,7 +116,8 @@ def _render_plot(paint: Callable[[Any], object], size: tuple[float, float], kind
 @cache
 def _plot_style(kind: str) -> Any:
     import seaborn as sns
-    from matplotlib import cycler, font_manager
+    from matplotlib import font_manager
+    from matplotlib.rcsetup import cycler  # type: ignore[attr-defined]
 
     installed = sorted({font.name for font in font_manager.fontManager.ttflist})
     wider = [name for name in installed if name.startswith(_WIDER_FONTS)] if kind == "png" else []

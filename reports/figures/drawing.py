@@ -20,7 +20,7 @@ from .trees import tree_graph
 
 
 @singledispatch
-def draw(subject: Any, X: Any = None, y: Any = None, *, columns: Any = None) -> Drawing:
+def draw(subject: Any, *arguments: Any, **options: Any) -> Drawing:
     """A picture of a model, which shows itself in a notebook and saves as SVG or PNG.
 
     Calls:
@@ -38,11 +38,11 @@ def draw(subject: Any, X: Any = None, y: Any = None, *, columns: Any = None) -> 
             "draw takes a network, a graph, a Markov chain, an estimate or a fitted model, not "
             f"a {type(subject).__name__}."
         )
-    if X is None:
+    if not arguments and "X" not in options:
         raise InputError(
             f"A {type(subject).__name__} is drawn as its decision regions: draw(model, X, y)."
         )
-    return regions(subject, X, y, columns)
+    return regions(subject, *arguments, **options)
 
 
 @draw.register
@@ -63,7 +63,7 @@ def _tree(
 ) -> Drawing:
     require_count("max_leaves", max_leaves, least=2)
     if X is not None:
-        return regions(tree, X, y, columns)
+        return regions(tree, X, y, columns=columns)
     return Drawing.of_graph(tree_graph(tree, max_leaves))
 
 
@@ -77,7 +77,7 @@ def _network_classifier(
     max_nodes: int = 40,
 ) -> Drawing:
     if X is not None:
-        return regions(model, X, y, columns)
+        return regions(model, X, y, columns=columns)
     model._require_fitted()
     return _network(model.network_, None, model.network_.variables[-1], max_nodes=max_nodes)
 

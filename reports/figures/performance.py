@@ -5,16 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...learning.evaluation.scores import Score
+from ...learning.evaluation.scores import SCORES, Score
 from .canvas import Drawing
 from .plots import count_axis, legend
 from .style import ACCENT, INK, LINES, MUTED, label
 
 _UNIT = (-0.02, 1.02)
+_ROWS_IN_A_BIN = 5
 _GUIDE: Any = {"color": MUTED, "linestyle": "--", "linewidth": 1}
 
 
-def leaderboard(board: pd.DataFrame, score: Score, baseline: str) -> Drawing:
+def leaderboard(board: pd.DataFrame, baseline: str) -> Drawing:
+    score = SCORES[board.columns[0]]
+
     def paint(axes: Any) -> None:
         values = board.iloc[:, 0]
         for place, (name, value) in enumerate(values.items()):
@@ -26,7 +29,7 @@ def leaderboard(board: pd.DataFrame, score: Score, baseline: str) -> Drawing:
         axes.set(ylim=(len(board) - 0.5, -0.5), xlabel=f"{score.title}, with 95% interval")
         _in_units(axes.xaxis, score)
 
-    return Drawing.of_plot(paint, (4.8, 0.7 + 0.25 * len(board)))
+    return Drawing.of_plot(paint, (4.6, 0.7 + 0.25 * len(board)))
 
 
 def confusion(counts: pd.DataFrame) -> Drawing:
@@ -56,7 +59,7 @@ def confusion(counts: pd.DataFrame) -> Drawing:
         axes.set(xlabel="predicted", ylabel="actual")
 
     side = 1.3 + len(counts) * (0.45 if is_small else 0.25)
-    return Drawing.of_plot(paint, (max(side, 3.6) + 0.4, side))
+    return Drawing.of_plot(paint, (max(side + 0.4, 4), max(side, 3)))
 
 
 def roc(curves: pd.DataFrame) -> Drawing:
@@ -85,7 +88,9 @@ def calibration(curves: pd.DataFrame) -> Drawing:
         axes.plot([0, 1], [0, 1], **_GUIDE)
         if curves["class"].nunique() == 1:
             axes.vlines(curves["predicted"], curves["low"], curves["high"], ACCENT, alpha=0.45)
-        _by_class(axes, curves, "predicted", "observed", marker="o", markersize=4)
+        is_thin = (curves["rows"] < _ROWS_IN_A_BIN) & (curves["rows"].max() >= _ROWS_IN_A_BIN)
+        axes.plot(curves["predicted"][is_thin], curves["observed"][is_thin], ".", color="#b9c1ca")
+        _by_class(axes, curves[~is_thin], "predicted", "observed", marker="o", markersize=4)
         axes.set(xlabel="predicted probability", ylabel="share that occurred")
 
     return Drawing.of_plot(paint)

@@ -33,7 +33,7 @@ class _Axis:
     are_dates: bool = False
 
 
-def regions(model: Any, X: Any, y: Any, columns: Any) -> Drawing:
+def regions(model: Any, X: Any, y: Any = None, *, columns: Any = None) -> Drawing:
     frame, random = pd.DataFrame(as_pandas(X)), np.random.default_rng(0)
     if isinstance(y, str):
         y = column_named(frame, y)
@@ -106,7 +106,7 @@ def _axis(column: pd.Series, steps: int, random: np.random.Generator) -> _Axis:
             )
         firsts = np.unique(codes, return_index=True)[1][-len(book) :]
         places = np.where(codes < 0, np.nan, codes + random.uniform(-0.3, 0.3, len(codes)))
-        edges = np.arange(len(book) + 1) - 0.5
+        edges: Any = np.arange(len(book) + 1) - 0.5
         return _Axis(column.name, column.array.take(firsts), edges, places, book.labels)
     numbers, unit = as_numbers(column), unit_of(column)
     low, high = np.nanmin(numbers), np.nanmax(numbers)

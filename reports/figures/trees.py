@@ -58,5 +58,7 @@ def tree_graph(tree: DecisionTree, most_leaves: int) -> Any:
                 .removeprefix("= ")
                 .replace("!= ", "not ", node["condition"][0] == "!")
             )
-            graph.add_edge(node["parent"], number, label=table(f"<td>{condition}</td>"))
+            graph.add_edge(
+                node["parent"], number, label=table(f'<td cellpadding="4">{condition}</td>')
+            )
     return graph

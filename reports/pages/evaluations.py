@@ -1,6 +1,6 @@
 """The report on predicting a column of the user's table."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
@@ -63,14 +63,14 @@ def evaluation_report(
     return Report(f"Predicting {task.y.name}", agree(checks), sections, head)._saved(path)
 
 
-def evaluation_sections(evaluation: Evaluation) -> list[Section]:
+def evaluation_sections(evaluation: Evaluation, without: Collection[str] = ()) -> list[Section]:
     held_out = (
         {"Errors": score_blocks.errors}
         if evaluation.task.regression
         else {
             "Confusion": score_blocks.confusion,
-            "Ranking the rows": score_blocks.ranking,
             "Calibration": score_blocks.calibration,
+            "Ranking the rows": score_blocks.ranking,
         }
     )
     outline = {
@@ -89,7 +89,15 @@ def evaluation_sections(evaluation: Evaluation) -> list[Section]:
         },
     }
     sections = (
-        Section(title, [b for name, make in parts.items() for b in attempt(name, make, evaluation)])
+        Section(
+            title,
+            [
+                b
+                for name, make in parts.items()
+                if name not in without
+                for b in attempt(name, make, evaluation)
+            ],
+        )
         for title, parts in outline.items()
     )
     return [section for section in sections if section.blocks]

@@ -16,10 +16,10 @@ def columns(heading: str, evaluation: Evaluation) -> list[Block]:
     task = evaluation.task
     table = task.columns
     kind = "a quantity" if task.regression else f"{task.y.nunique():,} classes"
+    used = task.X.shape[1] + task.texts.shape[1]
     text = (
-        f"{counted(len(task.y), 'row')}. The target {task.y.name} holds {kind}. Of the "
-        f"{counted(len(table), 'other column')}, {task.X.shape[1] + task.texts.shape[1]:,} can "
-        "be learned from."
+        f"{counted(len(task.y), 'row')}. The target, {task.y.name}, holds {kind}, and is predicted "
+        f"from {used:,} of {counted(len(table), 'other column')}."
     )
     is_plain = (table["use"] == "used") & (table["flag"] == "")
     shown = table.iloc[is_plain.argsort(kind="stable")] if len(table) > 30 else table

@@ -75,7 +75,7 @@ def influence(heading: str, case: Case) -> list[Block]:
         f"The posterior with each finding left out in turn. The shift is the most that this moves "
         f"any probability of {case.target}."
     )
-    return [Block(heading, text, table=table.round(6), data={"influence": table.reset_index()})]
+    return [Block(heading, text, table=table, data={"influence": table.reset_index()})]
 
 
 def next_observations(heading: str, case: Case) -> list[Block]:
@@ -113,11 +113,11 @@ def convergence(heading: str, case: Case) -> list[Block]:
         )
 
     runs = {method: or_reason(estimate, method) for method in get_args(Sampling)}
-    notes = [f"{method}: {run}" for method, run in runs.items() if isinstance(run, str)]
+    notes = [f"With {method}: {run}" for method, run in runs.items() if isinstance(run, str)]
     estimates = [run for run in runs.values() if not isinstance(run, str)]
     if not estimates:
         raise InputError(" ".join(notes))
-    notes += [f"{x.method}: {'; '.join(x.problems)}." for x in estimates if x.problems]
+    notes += [f"Do not trust {x.method}: {'; '.join(x.problems)}." for x in estimates if x.problems]
     place, exact = int(estimates[0].probabilities.argmax()), None
     with suppress(TooLarge):
         posterior = net.query([target], case.evidence)
@@ -149,7 +149,7 @@ def convergence(heading: str, case: Case) -> list[Block]:
     return [
         Block(
             heading,
-            " ".join([text, *(note[0].upper() + note[1:] for note in notes)]),
+            " ".join([text, *notes]),
             [samplers(estimates, place, name, exact)],
             shown.rename(columns={"effective_samples": "effective samples"}),
             data={"samplers": data},
@@ -179,7 +179,7 @@ def tables(heading: str, case: Case) -> list[Block]:
     shown = {name: net.table(name) for name in small[:_MOST_TABLES]}
     text = "A row for each setting of the parents, and a column for each state."
     if rest := len(net.variables) - len(shown):
-        text += f" {counted(rest, 'table')} more would make this too long."
+        text += f" For length, this omits {counted(rest, 'table')}."
     records = [
         {
             "variable": name,

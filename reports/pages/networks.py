@@ -3,21 +3,21 @@
 from collections.abc import Hashable
 from typing import Any
 
+import pandas as pd
+
 from ...datasets.errors import InputError, TooLarge, counted, require_count
 from ...datasets.files import PathLike
 from ...datasets.labels import Codebook
 from ...learning.evaluation.scores import percent
-from ...reasoning import BayesNet, limits
+from ...reasoning import BayesNet
 from ...reasoning.bayes.evidence import gather
-from ...reasoning.compute.budget import current_limits
 from ..checks.dispatch import crosscheck
 from . import network_blocks
 from .check_blocks import agree, check_blocks
 from .network_blocks import Case
-from .parts import Block, Section, attempt
+from .parts import Block, Section, attempt, within_time
 from .rendering import Report, repeat_block
 
-_MOST_SECONDS = 10
 _MOST_NAMED = 6
 
 
@@ -46,10 +46,9 @@ def network_report(
     )
     target = None if target is None else names.labels[names.code(target)]
     case, observed = Case(net, evidence, target, seed), list(map(findings.describe, findings.items))
-    with limits(seconds=min(current_limits().seconds, _MOST_SECONDS)):
+    with within_time():
         finding = _finding(case, observed)
-        sections = network_sections(case)
-        checks = attempt("Beside pgmpy", _check, case)
+    sections, checks = network_sections(case), attempt("Beside pgmpy", _check, case)
     command = command or f"network_report(net, {evidence!r}, {target!r}, seed={seed})"
     size = f"{counted(len(names), 'variable')}, {counted(len(net.graph.edges), 'edge')}"
     notes = [
@@ -107,11 +106,10 @@ def _finding(case: Case, observed: list[str]) -> str:
     except TooLarge:
         return "An exact answer would take too long. The samplers below estimate one."
     top = int(posterior.argmax())
-    lead = f"Given {given}," if observed else "With nothing observed,"
-    text = f"{lead} {target} is most likely {posterior.index[top]}, at {percent(posterior.max())}"
+    text = f"{target} is most likely {posterior.index[top]}, at {percent(posterior.max())}"
     if not observed:
-        return f"{text}."
-    text += f" (before: {percent(prior.iloc[top])})."
+        return f"{text}, with nothing observed."
+    text += f", given {given}. With nothing observed, that was {percent(prior.iloc[top])}."
     risen = int((posterior - prior).argmax())
     if risen != top and posterior.iloc[risen] > prior.iloc[risen] * (1 + 1e-9):
         text += (
@@ -122,4 +120,11 @@ def _finding(case: Case, observed: list[str]) -> str:
 
 
 def _check(heading: str, case: Case) -> list[Block]:
-    return check_blocks(heading, crosscheck(case.net, target=case.target, cases=8, seed=case.seed))
+    """On the states that were observed, if any were."""
+    net = case.net
+    observed = {
+        net.variables[v]: [net.states(net.variables[v])[state]]
+        for v, state in gather(net._model, case.evidence).states().items()
+    }
+    rows = pd.DataFrame(observed) if observed else None
+    return check_blocks(heading, crosscheck(net, rows, case.target, cases=8, seed=case.seed))

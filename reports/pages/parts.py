@@ -1,13 +1,17 @@
 """What reports are made of."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from ...learning.evaluation.fitting import reason_for
+from ...reasoning.compute.budget import current_limits, limits
 from ..figures.canvas import Drawing
+
+_MOST_SECONDS = 20  # as estimated, for one part
 
 
 @dataclass(frozen=True)
@@ -37,9 +41,14 @@ class Section:
     notes: Sequence[str] = ()
 
 
+def within_time() -> AbstractContextManager[None]:
+    return limits(seconds=min(current_limits().seconds, _MOST_SECONDS))
+
+
 def attempt(heading: str, make: Callable[..., list[Block]], *arguments: Any) -> list[Block]:
     """A part that fails, or would take too long, gives its reason and does not sink the rest."""
     try:
-        return make(heading, *arguments)
+        with within_time():
+            return make(heading, *arguments)
     except Exception as error:
         return [Block(heading, reason_for(error), left_out=True)]

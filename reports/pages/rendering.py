@@ -22,7 +22,7 @@ from .parts import Block, Section
 from .plain_values import plain
 
 _LIBRARIES = ("priorly", "numpy", "pandas", "scipy", "numba", "scikit-learn", "pgmpy")
-_LEAST_SCALE = 0.68  # A figure that must be smaller than this to fit scrolls instead.
+_LEAST_SCALE = 0.6  # A figure that must be smaller than this to fit scrolls instead.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 

@@ -43,8 +43,13 @@ def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
         "A p under 0.05 is a clear difference. The tests are paired by fold, and allow for the "
         "folds' overlap (Nadeau and Bengio) and for the number of models (Holm)."
     )
+    other = next(
+        x for x in ("balanced_accuracy", "accuracy", "mae", "rmse") if x in board.columns[1:]
+    )
+    second = scores.leaderboard(other).loc[board.index, [other, "low", "high"]]
     data = {
         "leaderboard": board.reset_index(),
+        "second_score": second.reset_index(),
         "summary": scores.summary.reset_index(),
         "folds": scores.folds,
     }
@@ -52,7 +57,7 @@ def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
         Block(
             heading,
             f"Every model met the same held-out rows: {scores.method}.",
-            [performance.leaderboard(board, score, evaluation.baseline)],
+            [performance.leaderboard(x, evaluation.baseline) for x in (board, second)],
             data=data,
         ),
         Block(
@@ -75,20 +80,20 @@ def confusion(heading: str, evaluation: Evaluation) -> list[Block]:
     best = evaluation.best
     counts, classes = evaluation.scores.confusion_matrix(best), evaluation.scores.class_scores(best)
     table = pd.DataFrame({"rows": classes["rows"].map("{:,}".format)})
-    for name, title, text in (
+    for name, title, write in (
         ("precision", "precision", percent),
         ("recall", "recall", percent),
         ("roc_auc", "ROC AUC", _fixed),
         ("average_precision", "average precision", _fixed),
     ):
         if name in classes:
-            table[title] = classes[name].map(text, na_action="ignore").fillna("")
+            table[title] = classes[name].map(write, na_action="ignore").fillna("")
     meaning = (
         "Precision is the share of a class's predictions that were right, and recall the share "
         "of its rows that were found."
     )
     data = {"classes": classes.reset_index()}
-    by_class = Block("Each class", meaning, table=as_written(table), data=data, half=len(table) < 9)
+    by_class = Block("Each class", meaning, table=as_written(table), data=data)
     if len(counts) > MOST_RANKED_CLASSES:
         return [by_class]
     text = f"{best} on held-out rows" + (
@@ -96,10 +101,8 @@ def confusion(heading: str, evaluation: Evaluation) -> list[Block]:
     )
     matrix = {"model": best, "classes": list(counts.index), "counts": counts.to_numpy()}
     figure = performance.confusion(counts)
-    return [
-        Block(heading, text, [figure], data={"confusion": matrix}, half=by_class.half),
-        by_class,
-    ]
+    is_small = len(counts) <= 8
+    return [by_class, Block(heading, text, [figure], data={"confusion": matrix}, half=is_small)]
 
 
 def ranking(heading: str, evaluation: Evaluation) -> list[Block]:
@@ -124,7 +127,7 @@ def _thinned(curves: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
 
 def _sides(curves: pd.DataFrame) -> str:
     first, *others = curves["class"].unique()
-    return "each class against the rest" if others else f"the rarer class, {first}"
+    return "each class against the rest" if others else f"the rarer class, {first!s}"
 
 
 def calibration(heading: str, evaluation: Evaluation) -> list[Block]:
@@ -133,6 +136,11 @@ def calibration(heading: str, evaluation: Evaluation) -> list[Block]:
     curves = evaluation.scores.calibration_curve(str(name))
     text = "" if name == evaluation.best else f"{evaluation.best} gives no probabilities. "
     text += f"Those of {name}, for {_sides(curves)}, can be trusted where they follow the diagonal."
+    text += (
+        " Grey dots rest on very few rows."
+        if curves["rows"].min() < 5 <= curves["rows"].max()
+        else ""
+    )
     data = {"calibration": {"model": name, "bins": curves}}
     return [Block(heading, text, [performance.calibration(curves)], data=data, half=True)]
 

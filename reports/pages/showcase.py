@@ -1,6 +1,6 @@
 """The main report: the bundled examples and two real tables, each cross-checked."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,27 @@ from .parts import Block, Section
 from .rendering import Report, repeat_block
 
 _EXAMPLE_ROWS = 6
+# A table of a few distinct rows makes curves of a few points.
+_FOR_REAL_TABLES = (
+    "Calibration",
+    "Ranking the rows",
+    "Learning curve",
+    "Validation curve",
+    "Which columns matter",
+    "The learned network",
+)
+_UNFOLDED = (
+    "Leaderboard",
+    "All the scores",
+    "The learned tree",
+    "Telling words",
+    "The network",
+    "The posterior",
+    "What moved the answer",
+    "Naive Bayes posteriors",
+    "Beside scikit-learn",
+    "Beside pgmpy",
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +52,7 @@ class _Example:
     network: str = ""
     asked: str = ""
     evidence: dict[str, str] = field(default_factory=dict)
+    is_real: bool = False
 
 
 def _examples() -> list[_Example]:
@@ -61,6 +83,7 @@ def _examples() -> list[_Example]:
             "Chemical analyses of 178 Italian wines (Forina and others; UCI Machine Learning "
             "Repository), as shipped with scikit-learn.",
             wine.data.assign(cultivar=wine.target_names[wine.target]),
+            is_real=True,
         ),
         _Example(
             "Diabetes",
@@ -69,6 +92,7 @@ def _examples() -> list[_Example]:
             load_diabetes(as_frame=True, scaled=False).frame.rename(
                 columns={"target": "progression"}
             ),
+            is_real=True,
         ),
         _Example(
             "Messages",
@@ -107,7 +131,8 @@ def _section(example: _Example) -> tuple[Section, CrossCheck]:
     evaluation = evaluate(example.table, example.table.columns[-1])
     checks = [crosscheck(evaluation)]
     finding = evaluation.finding
-    blocks = [block for section in evaluation_sections(evaluation) for block in section.blocks]
+    sections = evaluation_sections(evaluation, () if example.is_real else _FOR_REAL_TABLES)
+    blocks = [block for section in sections for block in section.blocks]
     blocks += [_naive_bayes_posteriors(evaluation)] if "Naive Bayes" in evaluation.models else []
     blocks += check_blocks("Beside scikit-learn", checks[0])
     if example.network:
@@ -129,6 +154,8 @@ def _section(example: _Example) -> tuple[Section, CrossCheck]:
             _sampler_block(checks[1]),
             *check_blocks("The fitted network beside pgmpy", checks[2], "fitting_crosscheck"),
         ]
+    if not example.is_real:
+        blocks = [replace(x, folded=x.heading not in _UNFOLDED) for x in blocks]
     section = Section(example.title, blocks, finding, notes=[example.origin, *evaluation.notices])
     return section, CrossCheck(pd.concat([check.comparisons for check in checks]))
 

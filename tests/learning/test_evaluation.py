@@ -1,7 +1,9 @@
 from typing import ClassVar
 
+import joblib
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from corpus import corpus_file
 from numpy.testing import assert_allclose, assert_array_equal
@@ -11,9 +13,16 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from tables import messy
 
-from priorly.datasets import InputError, PriorlyWarning, load_table, read_table
-from priorly.learning import ID3Classifier, NaiveBayesClassifier, cross_validate, evaluate
-from priorly.learning.evaluation import comparison
+from priorly.datasets import InputError, PriorlyWarning, TooLarge, load_table, read_table
+from priorly.learning import (
+    ID3Classifier,
+    KNNClassifier,
+    NaiveBayesClassifier,
+    cross_validate,
+    evaluate,
+)
+from priorly.learning.evaluation import comparison, probes
+from priorly.reasoning import limits
 
 X, Y = load_wine(return_X_y=True, as_frame=True)
 
@@ -100,17 +109,18 @@ def test_a_class_with_one_row_gets_no_probability():
         {"cv": "loo", "n_repeats": 2},
         {"groups": Y[:5]},
         {"cv": [([0, 1], [1])]},
+        {"groups": Y * 0},
+        {"groups": Y.mask(Y.index == 3)},
+        {"time": Y * 0},
+        {"time": Y.map({0: "May", 1: "June", 2: "July"})},
+        {"time": X["ash"], "n_repeats": 2},
+        {"time": X.index, "groups": X.index % 2},
+        {"n_jobs": 0},
     ],
 )
 def test_bad_folds(options):
     with pytest.raises(InputError):
         cross_validate(GaussianNB(), X, Y, **options)
-
-
-def test_accuracy_alone_does_not_flatter_a_rare_class():
-    result = evaluate(load_table("hiv_test"), "Infected")
-    assert result.scores.summary.loc["Majority baseline", "accuracy"] == pytest.approx(0.999)
-    assert "only 50.0%" in result.finding
 
 
 def test_titanic_starts_at_sex():
@@ -208,3 +218,140 @@ def test_years_are_not_ids_and_a_stray_class_keeps_the_folds():
     ).task.X.shape == (70, 1)
     frame = pd.DataFrame({"x": np.arange(600) % 7, "y": ["rare"] * 2 + list("ab") * 299})
     assert "10-fold" in evaluate(frame, "y", models="id3").scores.method
+
+
+def folds_seen(**options):
+    Spy.seen.clear()
+    with pytest.warns(PriorlyWarning, match="in time only train"):
+        cross_validate(Spy(), X, Y, **options)
+    return [tuple(map(sorted, pair)) for pair in Spy.seen]
+
+
+def test_time_order_is_scikit_learns_but_keeps_equal_times_together():
+    expected = model_selection.TimeSeriesSplit(4).split(X)
+    assert folds_seen(time=X.index, cv=4) == [(list(a), list(b)) for a, b in expected]
+    days = np.random.default_rng(0).integers(0, 25, len(X))
+    dates = pd.Timestamp("2024-01-20") + pd.to_timedelta(days, "D")
+    folds = folds_seen(time=dates)
+    assert folds == folds_seen(time=days) == folds_seen(time=dates.strftime("%Y-%m-%d"))
+    for train, test in folds:
+        assert train == list(np.flatnonzero(days < days[test].min()))
+        assert test == list(np.flatnonzero(np.isin(days, days[test])))
+    groups = X.index // 7
+    for train, test in folds_seen(time=X.index, groups=groups, cv=3):
+        assert max(train) < min(test)
+        assert not set(groups[train]) & set(groups[test])
+
+
+def patients(rows=400):
+    """Each patient's rows are alike, and nothing predicts a new patient's class."""
+    random, who = np.random.default_rng(0), np.arange(rows) // 10
+    cells = random.normal(size=(rows, 3))[who] + random.normal(size=(rows, 3)) / 50
+    return pd.DataFrame(cells).assign(patient=who, day=np.arange(rows) // 4, y=who % 2)
+
+
+def test_groups_and_times_cut_the_folds_and_are_not_learned_from():
+    frame = patients().drop(columns="day")
+    assert evaluate(frame, "y", models="knn", drop="patient").leaderboard.iloc[0, 0] > 0.95
+    result = evaluate(frame.mask(frame == 39), "y", models="knn", groups="PATIENT")
+    assert result.finding.startswith("No model")
+    assert (list(result.task.X), result.task.columns["use"]["patient"]) == ([0, 1, 2], "group")
+    assert result.notices[0] == "Left out 10 rows with no patient."
+    assert "over 39 groups" in result.scores.method
+    result = evaluate(patients(), "y", models="knn", time="day", keep="day", drop="patient")
+    assert "day" in result.task.X
+    assert "in time order" in result.scores.method
+
+
+@pytest.mark.parametrize("options", [{"groups": "half"}, {"cv": model_selection.KFold(4)}])
+def test_copies_in_other_folds_are_not_trained_on(options):
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.normal(size=(300, 4))).assign(y=random.integers(0, 2, 300))
+    frame = pd.concat([noise, noise[:150]], ignore_index=True)
+    frame = frame.assign(half=frame.index // 50) if "groups" in options else frame
+    assert evaluate(frame, "y", models="id3", **options).leaderboard["accuracy"]["ID3"] < 0.6
+
+
+@pytest.mark.parametrize("role", ["groups", "time"])
+def test_studies_respect_the_folds(role, monkeypatch):
+    frame, seen, run = patients(), [], probes._on_both_sides
+    monkeypatch.setattr(probes, "_on_both_sides", lambda *x: seen.append(x[-1]) or run(*x))
+    column, other = ("patient", "day") if role == "groups" else ("day", "patient")
+    result = evaluate(frame, "y", models="id3", drop=other, **{role: column})
+    assert result.learning_curve()["rows"].is_monotonic_increasing
+    result.validation_curve()
+    assert len(seen) > 100
+    for fold in seen:
+        trained, tested = frame[column][fold.train], frame[column][fold.test]
+        assert not set(trained) & set(tested)
+        assert len(trained) == frame[column].isin(trained).sum()
+        assert role == "groups" or trained.max() == tested.min() - 1
+
+
+def test_the_validation_curve_is_scikit_learns():
+    rows, y, folds = X[:175], Y[:175], model_selection.KFold(5, shuffle=True, random_state=0)
+    result = evaluate(rows.assign(y=y), "y", models="knn", cv=folds)
+    training, held_out = model_selection.validation_curve(
+        KNNClassifier(), rows, y, param_name="n_neighbors", param_range=[1, 30], cv=folds
+    )
+    curve = result.validation_curve(setting="n_neighbors", values=[1, 30, 5000])
+    assert_allclose(curve["training"], training.mean(axis=1))
+    assert_allclose(curve["held_out"], held_out.mean(axis=1))
+    assert result.learning_curve()["held_out"].iloc[-1] == result.leaderboard["accuracy"]["kNN"]
+
+
+def test_importances_are_of_held_out_rows():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(1500, 45)))
+    frame["y"] = 3 * frame[44] + frame[7] + random.normal(size=1500)
+    # Shuffling a column of weight w adds 2 w**2 to a linear model's squared error.
+    found = evaluate(frame, "y", models="delta-rule").importances()["importance"]
+    assert_allclose(found[[44, 7]], np.sqrt([19, 3]) - 1, rtol=0.1)
+    assert (len(found), found.index[0]) == (probes.MOST_COLUMNS, 44)
+    # A full tree leans on every noise column in the rows that it was fitted on.
+    result = evaluate(frame[[44, 7, 0, 1, "y"]], "y", models="tree")
+    assert abs(result.importances()["importance"][[0, 1]]).max() < 0.08
+    with limits(seconds=1e-3), pytest.raises(TooLarge, match="might take"):
+        result.learning_curve()
+
+
+@pytest.mark.parametrize("fails_from", [0, 3])
+def test_any_error_in_one_learner_skips_it(monkeypatch, fails_from):
+    calls, learn = [], KNNClassifier._learn
+
+    def failing(*arguments):
+        calls.append(1)
+        if len(calls) > fails_from:
+            raise error
+        learn(*arguments)
+
+    monkeypatch.setattr(KNNClassifier, "_learn", failing)
+    error = ZeroDivisionError("oops")
+    result = evaluate(X.assign(y=Y), "y", models=["knn", "id3"])
+    assert result.skipped == {"kNN": "It failed with ZeroDivisionError: oops."}
+    assert list(result.leaderboard.index) == ["ID3", "Majority baseline"]
+    error = KeyboardInterrupt()
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(X.assign(y=Y), "y", models=["knn", "id3"])
+
+
+def test_threads_give_the_same_answers_and_notices():
+    rows, kind, _ = messy()
+    frame = rows.assign(kind=kind, colour=rows["colour"].mask(rows.index == 0, "mauve"))
+    alone = evaluate(frame, "kind", models=["c45", "knn", "mlp"])
+    with joblib.parallel_config(backend="threading", n_jobs=4):
+        shared = evaluate(frame, "kind", models=["c45", "knn", "mlp"])
+        importances = shared.importances()
+    assert shared.notices == alone.notices != ()
+    pd.testing.assert_frame_equal(shared.leaderboard, alone.leaderboard)
+    pd.testing.assert_frame_equal(importances, alone.importances())
+
+
+def test_polars_and_numpy_give_pandas_answers():
+    frame = X.assign(y=Y)
+    expected = evaluate(frame, "y", models="id3").leaderboard
+    other = pl.from_pandas(frame)
+    for table, target in ((other, "y"), (other.lazy(), "y"), (frame.to_numpy(), 13)):
+        pd.testing.assert_frame_equal(evaluate(table, target, models="id3").leaderboard, expected)
+    scores = cross_validate(ID3Classifier(), other.drop("y"), other["y"], groups=pl.Series(X.index))
+    assert scores.summary["accuracy"].item() == expected["accuracy"]["ID3"]

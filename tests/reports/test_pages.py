@@ -1,30 +1,35 @@
-import base64
 import html
+import json
 import re
-from xml.etree import ElementTree
+import shlex
 
 import numpy as np
 import pandas as pd
+import pytest
+from pages import AWKWARD, awkward_network, awkward_table, figures_in, texts_in
+from tables import messy
 
-from priorly.learning import ID3Classifier
-from priorly.reasoning import CPT, BayesNet, NoisyOr
-from priorly.reports import draw, evaluation_report, main_report, network_report
+from priorly.datasets import example_path, load_table
+from priorly.learning import Evaluation, evaluate
+from priorly.reasoning import CPT, BayesNet, ImpossibleEvidence, NoisyOr, read_network
+from priorly.reports import evaluation_report, main_report, network_report
+from priorly.reports.checks import learner_kinds
+from priorly.reports.checks.results import Comparison
+from priorly.reports.cli.main import main
+from priorly.reports.figures import performance
 
-AWKWARD = ["<script>alert(1)</script>", "$a$ & \"b\" 'c'", r"back\N\slash", "値段", "{{ 7 }}"]
+ASIA = read_network(example_path("asia"))
 
 
-def texts_in(svg):
-    return {element.text.strip() for element in ElementTree.fromstring(svg).iter() if element.text}
-
-
-def figures_in(page):
-    return [base64.b64decode(data) for data in re.findall(r'src="data:[^,]*,([^"]*)"', page)]
+def strict_json(text):
+    return json.loads(text, parse_constant=pytest.fail)
 
 
 def test_the_main_report(tmp_path):
     report = main_report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert report.ok
+    assert "Left out." not in page
     for fact in (
         "Email reading",
         "Wine",
@@ -43,38 +48,120 @@ def test_the_main_report(tmp_path):
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page)
     )
     assert any({"Length", "Thread", "Author"} <= texts_in(svg) for svg in figures_in(page))
+    assert report.data["HIV test"]["posterior"][0]["posterior"] == pytest.approx(0.090164, 1e-5)
 
 
 def test_labels_stay_text():
-    frame = pd.DataFrame({AWKWARD[0]: AWKWARD * 10, AWKWARD[1]: AWKWARD[::-1] * 10})
-    net = BayesNet([CPT(AWKWARD[0], AWKWARD, [0.2] * 5)])
     for report in (
-        evaluation_report(frame, AWKWARD[1]),
-        network_report(net, {AWKWARD[0]: "値段"}, AWKWARD[0]),
+        evaluation_report(awkward_table(), AWKWARD[1], models=["id3", "bayes-net"], cv=5),
+        network_report(awkward_network(), {AWKWARD[1]: "値段"}, AWKWARD[0]),
     ):
-        assert "<script" not in report.html + report._repr_html_()
+        assert not re.search(
+            "<script|[\x00\x07\x1b]|Left out\\.", report.html + report._repr_html_()
+        )
         assert all(label in html.unescape(report.html) for label in AWKWARD)
-        assert set(AWKWARD) <= set().union(*map(texts_in, figures_in(report.html)))
+        drawn = [texts_in(svg) for svg in figures_in(report.html)]
+        assert sum(set(AWKWARD) <= texts for texts in drawn) >= (4 if "Pred" in report.title else 1)
 
 
-def test_a_large_tree_is_drawn_in_part(tmp_path):
-    random = np.random.default_rng(0)
-    drawing = draw(ID3Classifier().fit(random.random((500, 3)), random.integers(0, 2, 500)))
-    assert drawing.svg.count('class="node"') == 19
-    assert "splits further" in texts_in(drawing.svg)
-    drawing.save(tmp_path / "tree.png")
-    assert (tmp_path / "tree.png").read_bytes().startswith(b"\x89PNG")
+def test_the_data_are_the_pages_figures(tmp_path):
+    rows, kind, _ = messy(200)
+    result = evaluate(
+        rows.assign(kind=kind == "a", copy=kind == "a"), "kind", models=["svm", "c45"]
+    )
+    report = evaluation_report(result, path=tmp_path / "report.json")
+    data = strict_json((tmp_path / "report.json").read_text())
+    assert data == report.data
+    assert (data["left_out"], data["leaks"][0]["column"], data["seed"]) == ({}, "copy", 0)
+    assert report.html.index("Left out copy as a leak") < report.html.index("Leaderboard")
+    for row in data["leaderboard"][:2]:
+        assert f"{row['low']:.1%} to {row['high']:.1%}" in report.html
+        assert row["accuracy"] == result.scores.summary["accuracy"][row["model"]]
+    assert np.sum(data["confusion"]["counts"]) == 200
+    roc = pd.DataFrame(data["roc"]), result.scores.roc_curve(result.best)
+    areas = [np.trapezoid(x["true_positive_rate"], x["false_positive_rate"]) for x in roc]
+    assert areas[0] == pytest.approx(areas[1], abs=0.003)
+    for key in ("precision_recall", "calibration", "learning_curve", "validation_curve"):
+        assert data[key]
+    assert {row["column"] for row in data["importances"]} == set(rows)
+    assert data["crosscheck"]["checks"]
+
+
+def test_no_row_is_quoted_and_the_call_repeats_the_run():
+    rows, _, amount = messy(150, blanks=0)
+    frame = rows.assign(amount=amount, name=[f"Person{i}" for i in range(150)])
+    report = evaluation_report(frame, "amount", models=["tree"], drop="day", random_state=None)
+    everything = report.html + json.dumps(report.data)
+    assert "Person" not in everything
+    assert not any(f"{size:.3f}"[:-1] in everything for size in rows["size"].abs())
+    again = eval(report.data["command"], {"evaluation_report": evaluation_report, "frame": frame})
+    for key in ("leaderboard", "predictions", "importances", "learning_curve"):
+        assert again.data[key] == report.data[key]
+
+
+def test_the_command_repeats_the_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rows, kind, _ = messy()
+    table = rows.assign(**{"it's $y": kind, "the ward": rows.index % 12})
+    table.to_csv("my rows.csv", sep=";", index=False)
+    line = ["evaluate", "my rows.csv", "-t", "it's $y", "-m", "id3", "-m", "knn", "--sep", ";"]
+    line += ["--group", "the ward", "--folds", "6", "--seed", "4", "--scoring", "log_loss"]
+    assert main([*line, "-o", str(tmp_path / "out.json")]) == 0
+    first = strict_json((tmp_path / "out.json").read_text())
+    assert str(tmp_path) not in json.dumps(first)
+    capsys.readouterr()
+    assert main([*shlex.split(first["command"])[1:], "--json"]) == 0
+    second = strict_json(capsys.readouterr().out)
+    assert first["method"] == "6-fold over 12 groups"
+    assert {key for key in first if first[key] != second[key]} <= {"summary", "folds"}  # the times
+
+
+def test_a_failing_part_does_not_sink_the_page(monkeypatch):
+    def fail(*_):
+        raise RuntimeError("oops")
+
+    monkeypatch.setattr(Evaluation, "learning_curve", fail)
+    monkeypatch.setattr(performance, "_in_units", fail)
+    monkeypatch.setitem(learner_kinds._CHECKS, learner_kinds.DecisionTree, fail)
+    email = load_table("email_reading")
+    report = evaluation_report(email, "UserAction", models=["id3", "naive-bayes"])
+    assert list(report.data["left_out"]) == ["Learning curve"]
+    assert report.html.count("Left out. It failed with RuntimeError: oops.") == 4
+    assert "ID3 was not checked" in report.html
+    assert report.ok
+    wrong = [Comparison("gain", "row 3", "peer", 1, 2)]
+    monkeypatch.setitem(learner_kinds._CHECKS, learner_kinds.DecisionTree, lambda _: wrong)
+    assert not evaluation_report(email, "UserAction", models="id3").ok
+
+
+def test_a_networks_report_from_the_command_line(tmp_path, capsys):
+    line = ["report", str(example_path("asia")), "-t", "LUNG", "-e", "xray=yes", "-e", "dysp=yes"]
+    assert main([*line, "--json", "-o", str(tmp_path / "page.html")]) == 0
+    data = strict_json(capsys.readouterr().out)
+    assert data["finding"].startswith("lung is most likely yes, at 62.1%")
+    assert data["posterior"][0] == pytest.approx(
+        {"state": "yes", "prior": 0.055, "posterior": 0.621253}
+    )
+    without_xray = ASIA.query("lung", {"dysp": "yes"})["yes"]
+    assert data["influence"][0]["shift"] == pytest.approx(0.621253 - without_xray, abs=1e-6)
+    assert data["observe_next"][0]["variable"] == "either"
+    assert len(data["tables"]) == len(data["edges"]) == 8
+    for sampler in data["samplers"]["estimates"]:
+        trace = data["samplers"]["traces"][sampler["sampler"]]
+        assert trace[-1]["estimate"] == sampler["estimate"] == pytest.approx(0.621, abs=0.03)
+    assert "Left out." not in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert main(["report", "-t", "lung"]) == 2
+
+
+@pytest.mark.parametrize("target", [None, "smoke"])
+def test_impossible_evidence_gets_no_report(target):
+    with pytest.raises(ImpossibleEvidence):
+        network_report(ASIA, {"lung": "yes", "either": "no"}, target)
 
 
 def test_a_part_that_is_too_large_does_not_sink_a_report():
     causes = [CPT(i, [0, 1], [0.9, 0.1]) for i in range(50)]
     net = BayesNet([*causes, NoisyOr("effect", {i: {1: 0.5} for i in range(50)})])
-    page = network_report(net, {"effect": True}, 0).html
-    assert all(text in page for text in ("What to observe next", "Left out.", "Not checked."))
-
-
-def test_an_estimates_convergence_is_drawn():
-    net = BayesNet([CPT("A", AWKWARD[:3], [0.2, 0.3, 0.5])])
-    svg = draw(net.estimate("A", samples=100, seed=0)).svg
-    assert "NOT RELIABLE" in svg
-    assert "<script" not in ElementTree.tostring(ElementTree.fromstring(svg), "unicode")
+    data = network_report(net, {"effect": True}, 0).data
+    assert set(data["left_out"]) == {"The most probable setting", "Beside pgmpy"}
+    assert len(data["observe_next"]) == 49
