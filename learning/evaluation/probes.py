@@ -25,6 +25,7 @@ _SECONDS = 3.0
 _LEAST_FOLDS, _LEAST_ROWS, _MOST_TEST_ROWS = 3, 500, 10_000
 _SHARES = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0)
 MOST_COLUMNS = 40
+_VERY_WIDE, _MOST_IF_VERY_WIDE = 1000, 12  # Each shuffle has every column encoded anew.
 _ROWS_SHUFFLED = 5000  # A small table's rows are shuffled several times, to steady the figures.
 
 
@@ -86,7 +87,8 @@ class Probe:
             return list(range(self.X.shape[1]))
         kind = TreeRegressor if self.trial.answers.classes is None else ID3Classifier
         gains = kind(max_depth=1).fit(self.X, self.trial.answers.y).explain()["gain"]
-        best = gains.sort_values(ascending=False, kind="stable").index[:MOST_COLUMNS]
+        most = MOST_COLUMNS if self.X.shape[1] <= _VERY_WIDE else _MOST_IF_VERY_WIDE
+        best = gains.sort_values(ascending=False, kind="stable").index[:most]
         return sorted(self.X.columns.get_indexer(best).tolist())
 
     def _sweep(self, points: list[tuple[Any, list[Fold]]]) -> pd.DataFrame:
@@ -139,6 +141,7 @@ class Probe:
         count = int(np.clip(_SECONDS / (fits * self.seconds(rows)), _LEAST_FOLDS, DEFAULT_FOLDS))
         while rows > 2 * _LEAST_ROWS and count * fits * self.seconds(rows) > _SECONDS:
             rows = int(rows * 0.8)
+        count = count if count * fits * self.seconds(rows) <= most_seconds else 2
         if (seconds := count * fits * self.seconds(rows)) > most_seconds:
             needed, allowed = map(seconds_text, (seconds, most_seconds))
             raise TooLarge(f"It might take {needed}, and the limit is {allowed}.")

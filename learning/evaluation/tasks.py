@@ -89,6 +89,7 @@ def prepare_task(
 
     require_choice("task", task, (None, "classification", "regression"))
     frame = pd.DataFrame(as_pandas(frame))
+    frame = frame.set_axis(frame.columns.to_flat_index(), axis=1)
     target, kept = column_named(frame, target).name, names(keep)
     roles = _roles(frame, target, {"group": groups, "time": time})
     remarks: list[str] = []
@@ -188,13 +189,17 @@ def _described(
     flags = ids | {name: leak.reason for name, leak in leaks.items()}
     return pd.DataFrame(
         {
-            "kind": column_kinds(read),
-            "distinct": read.nunique(),
-            "blanks": read.isna().sum(),
+            "kind": [
+                "text" if uses.get(name) == "words" else kind
+                for name, kind in column_kinds(read).items()
+            ],
+            "distinct": read.nunique().to_numpy(),
+            "blanks": read.isna().sum().to_numpy(),
             "use": [uses.get(name, "used") for name in read.columns],
             "flag": [flags.get(name, "") for name in read.columns],
-        }
-    ).rename_axis("column")
+        },
+        read.columns.rename("column"),
+    )
 
 
 def _some(items: list[Any], most: int = 12) -> str:

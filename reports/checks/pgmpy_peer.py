@@ -93,7 +93,7 @@ class Peer:
         sampler = BayesianModelSampling(self._model)
         draw = (
             sampler.rejection_sample
-            if method == "rejection"
+            if method == "rejection" and findings  # With none, it prints a progress bar.
             else sampler.likelihood_weighted_sample
         )
         evidence = [(self._name(name), self._state(name, x)) for name, x in findings.items()]

@@ -5,6 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import Any, Self
@@ -119,8 +120,13 @@ def _plot_style(kind: str) -> Any:
     from matplotlib import font_manager
     from matplotlib.rcsetup import cycler  # type: ignore[attr-defined]
 
-    installed = sorted({font.name for font in font_manager.fontManager.ttflist})
-    wider = [name for name in installed if name.startswith(_WIDER_FONTS)] if kind == "png" else []
+    fonts, wider = font_manager.fontManager, []
+    if kind == "png":
+        # Matplotlib lists the fonts only once, and misses any that were installed since.
+        for file in set(font_manager.findSystemFonts()) - {font.fname for font in fonts.ttflist}:
+            with suppress(OSError, RuntimeError):
+                fonts.addfont(file)
+        wider = sorted({x.name for x in fonts.ttflist if x.name.startswith(_WIDER_FONTS)})
     return dict(sns.axes_style("whitegrid")) | {
         "font.family": ["sans-serif", "DejaVu Sans", *wider],
         "font.sans-serif": _FONTS,

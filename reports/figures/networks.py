@@ -19,6 +19,12 @@ _MOST_STATES = 8
 _MOST_WITH_ALL_BARS = 60
 
 
+def observed_states(net: BayesNet, evidence: Any) -> dict[Any, Any]:
+    """Without the extra variables that a proposition brings."""
+    names, codes = net.variables, gather(net._model, evidence).states()
+    return {names[v]: net.states(names[v])[code] for v, code in codes.items() if v < len(names)}
+
+
 def posteriors(net: BayesNet, evidence: Any, names: list[Any]) -> dict[Any, pd.Series]:
     """Of a few variables among many, each is asked for alone, which prunes most of the rest."""
     if 4 * len(names) < len(net.variables):
@@ -32,7 +38,7 @@ def posteriors(net: BayesNet, evidence: Any, names: list[Any]) -> dict[Any, pd.S
 def network_graph(net: BayesNet, evidence: Any, target: Hashable, most: int) -> Any:
     """Each variable with its posterior as bars. Observed ones are shaded."""
     names = Codebook(net.variables, "variable", "the network")
-    observed = [names.labels[v] for v in gather(net._model, evidence).states()]
+    observed = list(observed_states(net, evidence))
     target = None if target is None else names.labels[names.code(target)]
     structure = net.graph
     shown, caption = _neighbourhood(structure, target, observed, most, "variable")

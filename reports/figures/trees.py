@@ -1,5 +1,6 @@
 """A tree as a Graphviz graph."""
 
+import re
 from typing import Any
 
 from ...datasets.labels import Codebook
@@ -53,12 +54,18 @@ def tree_graph(tree: DecisionTree, most_leaves: int) -> Any:
                 style["style"] = "rounded,filled,dashed"
         graph.add_node(number, label=table(*(f"<td>{line}</td>" for line in lines)), **style)
         if number:
-            condition = text(
-                node["condition"]
-                .removeprefix("= ")
-                .replace("!= ", "not ", node["condition"][0] == "!")
-            )
+            condition = text(_short(node["condition"]))
             graph.add_edge(
                 node["parent"], number, label=table(f'<td cellpadding="4">{condition}</td>')
             )
     return graph
+
+
+def _short(condition: str) -> str:
+    """
+    >>> _short("<= 3.44358467274468"), _short("> 1700000002.5"), _short("!= red")
+    ('<= 3.443585', '> 1700000002.5', 'not red')
+    """
+    if bound := re.fullmatch(r"(<=|>) (-?(\d+)\.\d+(e.\d+)?)", condition):
+        return f"{bound[1]} {float(bound[2]):.{max(7, len(bound[3]) + 3)}g}"
+    return re.sub("^!= ", "not ", condition.removeprefix("= "))

@@ -12,6 +12,7 @@ from ..checks.evaluations import check_briefly
 from . import model_blocks, score_blocks
 from .check_blocks import agree, check_blocks
 from .parts import Block, Section, attempt
+from .plain_values import as_code
 from .rendering import Report, repeat_block
 
 
@@ -108,15 +109,10 @@ def _check(heading: str, evaluation: Evaluation) -> list[Block]:
 
 
 def _call(target: Hashable, arguments: dict[str, Any]) -> str:
-    def written(value: Any) -> str:
-        if isinstance(value, list):
-            return f"[{', '.join(map(written, value))}]"
-        return repr(value.item() if isinstance(value, np.generic) else value)
-
     cv = arguments.get("cv", 0)
     is_pairs = not hasattr(cv, "split") and not isinstance(cv, int | np.integer)
     named = (
-        f"{name}={'folds' if name == 'cv' and is_pairs else written(value)}"
+        f"{name}={'folds' if name == 'cv' and is_pairs else as_code(value)}"
         for name, value in arguments.items()
     )
-    return f"evaluation_report(frame, {written(target)}, {', '.join(named)})"
+    return f"evaluation_report(frame, {as_code(target)}, {', '.join(named)})"

@@ -11,10 +11,9 @@ import pandas as pd
 from ...datasets.errors import InputError, TooLarge, counted
 from ...learning.evaluation.fitting import or_reason
 from ...reasoning import BayesNet
-from ...reasoning.bayes.evidence import gather
 from ...reasoning.bayes.sampling.methods import Sampling
 from ..figures.drawing import draw
-from ..figures.networks import posteriors
+from ..figures.networks import observed_states, posteriors
 from ..figures.plots import bars, samplers
 from .parts import Block
 
@@ -103,8 +102,8 @@ def working(heading: str, case: Case) -> list[Block]:
 def convergence(heading: str, case: Case) -> list[Block]:
     net, target = case.net, case.target
     if target is None:  # Any unobserved variable will show how the samplers fare.
-        observed = gather(net._model, case.evidence).states()
-        free = [name for v, name in enumerate(net.variables) if v not in observed]
+        observed = observed_states(net, case.evidence)
+        free = [name for name in net.variables if name not in observed]
         target = max(free or net.variables, key=net.graph.degree)
 
     def estimate(method: Sampling) -> Any:

@@ -1,6 +1,6 @@
 """The report on the user's network."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -12,10 +12,12 @@ from ...learning.evaluation.scores import percent
 from ...reasoning import BayesNet
 from ...reasoning.bayes.evidence import gather
 from ..checks.dispatch import crosscheck
+from ..figures.networks import observed_states
 from . import network_blocks
 from .check_blocks import agree, check_blocks
 from .network_blocks import Case
 from .parts import Block, Section, attempt, within_time
+from .plain_values import as_code
 from .rendering import Report, repeat_block
 
 _MOST_NAMED = 6
@@ -46,10 +48,13 @@ def network_report(
     )
     target = None if target is None else names.labels[names.code(target)]
     case, observed = Case(net, evidence, target, seed), list(map(findings.describe, findings.items))
+    for state in observed_states(net, evidence).values():
+        if isinstance(state, pd.Interval):
+            observed = [text.replace(repr(state), str(state)) for text in observed]
     with within_time():
         finding = _finding(case, observed)
     sections, checks = network_sections(case), attempt("Beside pgmpy", _check, case)
-    command = command or f"network_report(net, {evidence!r}, {target!r}, seed={seed})"
+    command = command or f"network_report(net, {_source(evidence)}, {as_code(target)}, seed={seed})"
     size = f"{counted(len(names), 'variable')}, {counted(len(net.graph.edges), 'edge')}"
     notes = [
         f"The network has {size} and {counted(net.parameter_count, 'free parameter')}.",
@@ -92,6 +97,12 @@ def network_sections(case: Case) -> list[Section]:
     ]
 
 
+def _source(evidence: Any) -> str:
+    if evidence is None or isinstance(evidence, Mapping | pd.Series):
+        return as_code(None if evidence is None else dict(evidence.items()))
+    return "evidence"
+
+
 def _finding(case: Case, observed: list[str]) -> str:
     """Impossible evidence raises here, before any part is tried."""
     net, target = case.net, case.target
@@ -121,10 +132,6 @@ def _finding(case: Case, observed: list[str]) -> str:
 
 def _check(heading: str, case: Case) -> list[Block]:
     """On the states that were observed, if any were."""
-    net = case.net
-    observed = {
-        net.variables[v]: [net.states(net.variables[v])[state]]
-        for v, state in gather(net._model, case.evidence).states().items()
-    }
-    rows = pd.DataFrame(observed) if observed else None
-    return check_blocks(heading, crosscheck(net, rows, case.target, cases=8, seed=case.seed))
+    observed = observed_states(case.net, case.evidence)
+    rows = pd.DataFrame({name: [state] for name, state in observed.items()}) if observed else None
+    return check_blocks(heading, crosscheck(case.net, rows, case.target, cases=8, seed=case.seed))

@@ -11,7 +11,7 @@ from ...learning.evaluation.fitting import reason_for
 from ...reasoning.compute.budget import current_limits, limits
 from ..figures.canvas import Drawing
 
-_MOST_SECONDS = 20  # as estimated, for one part
+_MOST_SECONDS = 30  # as estimated, for one part
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Results in JSON's own types."""
+"""Values in JSON's own types, and as Python source."""
 
 import math
 from collections.abc import Mapping
@@ -21,3 +21,15 @@ def plain(value: Any) -> Any:
     if pd.isna(value) or value in (math.inf, -math.inf):
         return None
     return value if isinstance(value, str | int | float) else str(value)
+
+
+def as_code(value: Any) -> str:
+    """
+    >>> as_code({"age": [np.int64(3)]})
+    "{'age': [3]}"
+    """
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{as_code(k)}: {as_code(x)}" for k, x in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_code, value))}]"
+    return repr(value.item() if isinstance(value, np.generic) else value)

@@ -135,7 +135,7 @@ def calibration(heading: str, evaluation: Evaluation) -> list[Block]:
     name = losses.first_valid_index() or evaluation.best
     curves = evaluation.scores.calibration_curve(str(name))
     text = "" if name == evaluation.best else f"{evaluation.best} gives no probabilities. "
-    text += f"Those of {name}, for {_sides(curves)}, can be trusted where they follow the diagonal."
+    text += f"{name} for {_sides(curves)}. Probabilities on the diagonal can be trusted."
     text += (
         " Grey dots rest on very few rows."
         if curves["rows"].min() < 5 <= curves["rows"].max()

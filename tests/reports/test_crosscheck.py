@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from corpus import corpus_file
 from oracle import net_n, random_cpts
@@ -233,3 +234,11 @@ def test_a_wrong_predict_fails():
     model = NaiveBayesClassifier().fit(EXAM.iloc[:, :-1], EXAM["Marks"])
     model.predict = lambda X: np.full(len(X), "high")
     assert failed(crosscheck(model, EXAM, "Marks")) == {"predict follows the scores"}
+
+
+def test_polars_and_numpy_rows():
+    email = pl.from_pandas(load_table("email_reading"))
+    assert crosscheck(NaiveBayesClassifier(), email, "UserAction").ok
+    assert crosscheck(ID3Classifier(), email.drop("UserAction"), email["UserAction"]).ok
+    assert crosscheck(ID3Classifier(), email.to_numpy(), 4).ok
+    assert crosscheck(example_path("asia"), pl.DataFrame({"xray": ["yes"]}), "lung").ok

@@ -11,7 +11,7 @@ from tables import messy
 
 from priorly.datasets import example_path, load_table
 from priorly.learning import Evaluation, evaluate
-from priorly.reasoning import CPT, BayesNet, ImpossibleEvidence, NoisyOr, read_network
+from priorly.reasoning import CPT, BayesNet, ImpossibleEvidence, NoisyOr, Var, read_network
 from priorly.reports import evaluation_report, main_report, network_report
 from priorly.reports.checks import learner_kinds
 from priorly.reports.checks.results import Comparison
@@ -153,6 +153,15 @@ def test_a_networks_report_from_the_command_line(tmp_path, capsys):
     assert main(["report", "-t", "lung"]) == 2
 
 
+def test_a_proposition_as_evidence(capfd):
+    evidence = (Var("xray") == "yes") | (Var("dysp") == "yes")
+    data = network_report(ASIA, evidence, "lung").data
+    assert data["left_out"] == {}
+    assert data["posterior"][0]["posterior"] == ASIA.query("lung", evidence)["yes"]
+    assert network_report(ASIA, {"lung": "yes"}, "lung").ok
+    assert capfd.readouterr() == ("", "")
+
+
 @pytest.mark.parametrize("target", [None, "smoke"])
 def test_impossible_evidence_gets_no_report(target):
     with pytest.raises(ImpossibleEvidence):
@@ -165,3 +174,17 @@ def test_a_part_that_is_too_large_does_not_sink_a_report():
     data = network_report(net, {"effect": True}, 0).data
     assert set(data["left_out"]) == {"The most probable setting", "Beside pgmpy"}
     assert len(data["observe_next"]) == 49
+
+
+def test_a_network_too_dense_for_exact_answers_is_sampled():
+    def cell(i, j):
+        parents = [f"{a} {b}" for a, b in ((i - 1, j), (i, j - 1)) if min(a, b) >= 0]
+        table = random.dirichlet([3, 3], [2] * len(parents) or None)
+        return CPT(f"{i} {j}", [0, 1], table, parents=parents)
+
+    random = np.random.default_rng(0)
+    net = BayesNet([cell(i, j) for i in range(36) for j in range(36)])
+    report = network_report(net, {"35 35": 1}, "34 34")
+    assert report.data["finding"].startswith("An exact answer would take too long")
+    assert report.data["samplers"]["exact"] is None
+    assert "Without posteriors" in report.html
