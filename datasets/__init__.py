@@ -1,7 +1,15 @@
 """Tables in: reading, column kinds, labels and the bundled examples."""
 
 from .bundled import example_path, load_table
-from .errors import FileError, InputError, NotConverged, PriorlyWarning, TooLarge, UnknownLabel
+from .errors import (
+    FileError,
+    InputError,
+    NotConverged,
+    PriorlyWarning,
+    Stopped,
+    TooLarge,
+    UnknownLabel,
+)
 from .kinds import column_kinds, id_like_columns
 from .tables import read_table
 from .writing import write_table
@@ -11,6 +19,7 @@ __all__ = [
     "InputError",
     "NotConverged",
     "PriorlyWarning",
+    "Stopped",
     "TooLarge",
     "UnknownLabel",
     "column_kinds",

@@ -39,6 +39,10 @@ class NoSamples(InputError):
     """No sample agreed with evidence that is not known to be impossible."""
 
 
+class Stopped(RuntimeError):
+    """An answer was asked of a run that reached a limit before it had one."""
+
+
 class PriorlyWarning(UserWarning):
     """Something was assumed or left out, and the result may not be what was meant."""
 
