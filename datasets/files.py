@@ -93,7 +93,7 @@ def _decoding(path: PathLike, encoding: str | None, first_line: int) -> Iterator
         raise FileError(
             f"{path}, line {line}: the text is not {(encoding or error.encoding).upper()}. "
             "Give its encoding, such as cp1252 for Western Windows (--encoding cp1252), or save "
-            "it as UTF-8."
+            "it as UTF-8. A file that is not text needs its suffix, such as .gz or .parquet."
         ) from None
 
 

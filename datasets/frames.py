@@ -17,12 +17,34 @@ def is_dask(table: object) -> bool:
     return library_of(table) in ("dask", "dask_expr")
 
 
+def from_arrow(table: Any) -> Any:
+    """A table or column in pandas, without rounding long whole numbers that have blanks."""
+    result = table.to_pandas()
+    if isinstance(result, pd.Series):
+        return _unrounded(result, table)
+    for name, dtype in result.dtypes.items():
+        if dtype == np.float64 and isinstance(column := result[name], pd.Series):
+            exact = _unrounded(column, table[str(name)])
+            if exact is not column:
+                result[name] = exact.array
+    return result
+
+
+def _unrounded(column: pd.Series, source: Any) -> pd.Series:
+    if column.dtype != np.float64 or not np.fmax.reduce(abs(column.to_numpy()), initial=0) >= 2**53:
+        return column
+    exact = pd.array(source.to_list() if library_of(source) == "polars" else source.to_pylist())
+    return pd.Series(exact, name=column.name) if exact.dtype.kind in "iu" else column
+
+
 def converted(table: Any) -> Any:
-    """A Polars or Arrow table or column, or a structured array, in pandas. All else as it is."""
-    if library_of(table) == "polars":
-        return (table.collect() if hasattr(table, "collect") else table).to_pandas()
-    if library_of(table) == "pyarrow":
-        return table.to_pandas()
+    """Polars, Arrow and structured arrays in pandas, and masked cells blank. All else as it is."""
+    if library_of(table) in ("polars", "pyarrow"):
+        return from_arrow(table.collect() if hasattr(table, "collect") else table)
+    if isinstance(table, np.ma.MaskedArray) and table.ndim and not table.dtype.names:
+        if not np.ma.is_masked(table):
+            return table.data
+        return np.ma.filled(table.astype(float if table.dtype.kind in "iuf" else object), np.nan)
     if isinstance(table, np.ndarray) and table.dtype.names:
         return pd.DataFrame(table)
     if is_dask(table):

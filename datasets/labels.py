@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -216,6 +216,11 @@ def with_index_as_columns(frame: pd.DataFrame, names: Codebook | None = None) ->
         and (names is None or names.find(name) >= 0)
     ]
     return frame.reset_index(levels).set_axis(frame.index) if levels else frame
+
+
+def index_name(taken: Collection[Hashable]) -> str:
+    """For an index of labels that has none of its own."""
+    return next(name for n in range(len(taken) + 1) if (name := "index" + "_" * n) not in taken)
 
 
 def one_or_many(names: Any) -> list[Any]:

@@ -1,21 +1,36 @@
 """What a user can say of a table file that the file does not make plain."""
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from .errors import InputError, require_choice, require_count, shown
+from .files import PathLike, format_suffix
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 UNREAD_SUFFIXES = (".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst", ".7z", ".feather", ".pkl")
 
 
+def is_parquet(path: PathLike) -> bool:
+    """Spark and Dask write a table as a folder of files."""
+    return format_suffix(path) in PARQUET_SUFFIXES or os.path.isdir(path)
+
+
+class Dialect(NamedTuple):
+    """How the first `columns` of a table were spelt in the file that they pass through from."""
+
+    separator: str
+    decimal: str | None
+    columns: int
+
+
 @dataclass(frozen=True)
 class Layout:
     """The options of `read_table`."""
 
-    blanks: Collection[str] | None = None
+    blanks: Collection[str | float] | None = None
     sep: str | None = None
     quotes: bool | None = None
     decimal: str | None = None

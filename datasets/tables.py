@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from .files import PathLike, format_suffix
+from .files import PathLike
 from .labels import Codebook, one_or_many
-from .layout import PARQUET_SUFFIXES, Layout
+from .layout import Layout, is_parquet
 
 
 def read_table(
@@ -15,7 +15,7 @@ def read_table(
     *,
     categorical: Iterable[str] = (),
     states: Mapping[Any, Iterable[Hashable]] | None = None,
-    blanks: Collection[str] | None = None,
+    blanks: Collection[str | float] | None = None,
     sep: str | None = None,
     quotes: bool | None = None,
     decimal: str | None = None,
@@ -47,10 +47,10 @@ def read_table(
         *(encoding, skiprows, False if header is None else header, names, sheet),
     )
     # Arrow's readers are slow to import, and a query needs none of them.
-    if format_suffix(path) in PARQUET_SUFFIXES:
+    if is_parquet(path):
         from .reading.parquet import read_parquet
 
-        frame = read_parquet(path)
+        frame = read_parquet(path, layout)
         return frame.astype(dict.fromkeys(_own_names(categorical, frame.columns), "category"))
     from .reading.columns import Spelling
     from .reading.scoring import ModelColumns

@@ -1,8 +1,6 @@
 """Writing CSV, TSV, Excel and Parquet tables."""
 
-import datetime
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -10,58 +8,70 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from .errors import FileError, TooLarge, shown
+from .errors import FileError, shown
 from .files import PathLike, format_suffix, writing_bytes
 from .frames import as_pandas
-from .labels import factorize, with_index_as_columns
-from .layout import PARQUET_SUFFIXES, SHEET_SUFFIXES, UNREAD_SUFFIXES
-
-Writer = Callable[[Iterable[Any], Any], None]  # of Arrow tables, to an open binary file
-
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
-# A spreadsheet keeps 15 digits, and no leading zeros.
-_SHEET_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
-_SHEET_DATE = re.compile(r"(19[1-9]|[2-9]\d\d)\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?", re.ASCII)
+from .labels import factorize, index_name, with_index_as_columns
+from .layout import PARQUET_SUFFIXES, SHEET_SUFFIXES, UNREAD_SUFFIXES, Dialect
+from .sheets import write_sheet
 
 
 def write_table(table: Any, path: PathLike) -> None:
     """Write a frame, or its chunks, as CSV, TSV, Excel or Parquet, by the suffix.
 
-    A named index is written too. An old file stays until the new one is whole. Text is never a
-    formula: in CSV and TSV, what a spreadsheet would run gets a leading apostrophe.
+    The index is written too, unless it is whole numbers with no name. An old file stays until the
+    new one is whole. Text is never a formula: in CSV and TSV, what a spreadsheet would run gets a
+    leading apostrophe.
     """
-    is_one = hasattr(table, "shape") or not isinstance(table, Iterable)
-    is_parquet = format_suffix(path) in PARQUET_SUFFIXES
-    write_arrow((in_arrow(chunk, is_parquet) for chunk in ([table] if is_one else table)), path)
+    chunks = [table] if hasattr(table, "shape") or not isinstance(table, Iterable) else table
+    write_arrow((in_arrow(chunk, format_suffix(path)) for chunk in chunks), path)
 
 
-def write_arrow(tables: Iterable[Any], path: PathLike) -> None:
-    write = writer_for(path)
-    with writing_bytes(path) as file:
-        write(tables, file)
-
-
-def writer_for(path: PathLike) -> Writer:
+def write_arrow(tables: Iterable[Any], path: PathLike, dialect: Dialect | None = None) -> None:
     suffix = format_suffix(path)
-    if suffix in PARQUET_SUFFIXES:
-        return _write_parquet
-    if suffix == ".xlsx":
-        return _write_sheet
-    if suffix in (*SHEET_SUFFIXES, *UNREAD_SUFFIXES, ".arff"):
+    if suffix != ".xlsx" and suffix in (*SHEET_SUFFIXES, *UNREAD_SUFFIXES, ".arff"):
         raise FileError(f"{path}: {suffix} cannot be written. Use .csv, .tsv, .xlsx or .parquet.")
-    return partial(write_delimited, sep="\t" if suffix in (".tsv", ".tab") else ",")
+    with writing_bytes(path) as file:
+        if suffix in PARQUET_SUFFIXES:
+            _write_parquet(tables, file)
+        elif suffix == ".xlsx":
+            write_sheet(tables, file, dialect)
+        else:
+            write_delimited(tables, file, dialect, "\t" if suffix in (".tsv", ".tab") else None)
 
 
-def in_arrow(table: Any, keep_types: bool = False) -> Any:
-    """Unless types are kept, all but numbers become the text that Python gives them."""
-    frame = with_index_as_columns(pd.DataFrame(as_pandas(table)))
-    if not keep_types:
-        columns = [pa.array(c) if c.dtype.kind in "iuf" else _as_text(c) for _, c in frame.items()]
-        return pa.table(columns, names=list(map(str, frame.columns)))
+def in_arrow(table: Any, suffix: str = ".csv") -> Any:
+    """What the format has no type for becomes the text that Python gives it."""
+    frame = _with_labels(pd.DataFrame(as_pandas(table)))
+    names = pd.Index(map(str, frame.columns))
+    if names.empty:
+        raise FileError("A table to be written needs at least one column.")
+    if names.has_duplicates:
+        raise FileError(f"Two columns are named {shown(names[names.duplicated()][0])}. Rename one.")
+    if suffix not in PARQUET_SUFFIXES:
+        kept = "iufbM" if suffix == ".xlsx" else "iuf"
+        columns = [pa.array(c) if c.dtype.kind in kept else _as_text(c) for _, c in frame.items()]
+        return pa.table(columns, names=list(names))
+    frame = frame.set_axis(names, axis=1)
+    for name, dtype in zip(names, frame.dtypes, strict=True):
+        if isinstance(getattr(dtype, "categories", None), pd.IntervalIndex):
+            frame[name] = frame[name].cat.rename_categories(str)
     try:
-        return pa.Table.from_pandas(frame.rename(columns=str), preserve_index=False)
+        return pa.Table.from_pandas(frame, preserve_index=False)
     except pa.ArrowException as error:
         raise FileError(f"Parquet cannot hold a column ({error}). Use .csv.") from None
+
+
+def _with_labels(frame: pd.DataFrame) -> pd.DataFrame:
+    names = list(frame.index.names)
+    for place, name in enumerate(names):
+        if (
+            name is None
+            and len(frame)
+            and frame.index.get_level_values(place).dtype.kind not in "iu"
+        ):
+            names[place] = index_name([*frame.columns, *names])
+    return with_index_as_columns(frame.rename_axis(names))
 
 
 def _as_text(column: pd.Series) -> Any:
@@ -97,8 +107,14 @@ def _roomy(field: Any) -> Any:
     return field.with_type(pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered))
 
 
-def write_delimited(tables: Iterable[Any], file: Any, sep: str = ",") -> None:
+def write_delimited(
+    tables: Iterable[Any], file: Any, dialect: Dialect | None = None, sep: str | None = None
+) -> None:
+    """New numbers are spelt like those that pass through, so that the file has one meaning."""
     from .threads import in_turn
+
+    has_commas = dialect is not None and dialect.decimal == ","
+    sep = sep or (";" if has_commas or (dialect and dialect.separator == ";") else ",")
 
     def with_header() -> Iterator[Any]:
         for number, table in enumerate(tables):
@@ -106,20 +122,24 @@ def write_delimited(tables: Iterable[Any], file: Any, sep: str = ",") -> None:
                 yield pa.table([[name] for name in table.column_names], names=table.column_names)
             yield table
 
-    for lines in in_turn(partial(_lines, sep=sep), with_header()):
+    for lines in in_turn(partial(_lines, sep=sep, has_commas=has_commas), with_header()):
         file.write(lines)
 
 
-def _lines(table: Any, sep: str) -> Any:
+def _lines(table: Any, sep: str, has_commas: bool) -> Any:
     import pyarrow.compute as pc
 
     from .reading.cells import all_text
+
+    # Every separator, since a spreadsheet in another land splits on another.
+    specials = ',;\t"\n\r'
 
     def field(cells: Any) -> Any:
         if pa.types.is_dictionary(cells.type):
             return field(cells.dictionary).take(cells.indices)
         if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-            return cells.cast(pa.string())
+            cells = cells.cast(pa.string())
+            return pc.replace_substring(cells, ".", ",") if has_commas else cells
         if cells.type not in (pa.string(), pa.large_string(), pa.string_view()):
             return field(_as_text(pd.Series(map(_nested_as_text, cells.to_pylist()), dtype=object)))
         cells = cells.cast(pa.string())
@@ -130,12 +150,11 @@ def _lines(table: Any, sep: str) -> Any:
                 is_number = pc.match_substring_regex(cells, r"^[+-]?[\d.,]*([eE][+-]?\d+)?$")
                 guarded = pc.binary_join_element_wise("'", cells, "")
                 cells = pc.if_else(pc.and_not(is_formula, is_number), guarded, cells)
-        # Semicolons and tabs too, since a spreadsheet in another land splits on those.
-        if any(special in text for special in b',;\t"\n\r'):
+        if any(special in text for special in specials.encode()):
             quoted = pc.binary_join_element_wise(
                 '"', pc.replace_substring(cells, '"', '""'), '"', ""
             )
-            cells = pc.if_else(pc.match_substring_regex(cells, '[,;\t"\n\r]'), quoted, cells)
+            cells = pc.if_else(pc.match_substring_regex(cells, f"[{specials}]"), quoted, cells)
         return cells
 
     blanks_as_empty = pc.JoinOptions("replace", "")
@@ -148,49 +167,3 @@ def _lines(table: Any, sep: str) -> Any:
 
 def _nested_as_text(value: Any) -> Any:
     return str(value) if isinstance(value, list | dict) else value
-
-
-def _write_sheet(tables: Iterable[Any], file: Any) -> None:
-    from xlsxwriter import Workbook
-
-    with Workbook(file, {"constant_memory": True}) as book:
-        sheet, row = book.add_worksheet(), 0
-        day, moment = (book.add_format({"num_format": "yyyy-mm-dd" + x}) for x in ("", " hh:mm:ss"))
-        for table in tables:
-            if max(row, 1) + len(table) > _SHEET_ROWS or table.num_columns > _SHEET_COLUMNS:
-                raise TooLarge(
-                    f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns. "
-                    "Use .csv or .parquet."
-                )
-            if not row:
-                for column, name in enumerate(table.column_names):
-                    sheet.write_string(0, column, name)
-                sheet.set_column(0, table.num_columns - 1, 18)
-                sheet.freeze_panes(row := 1, 0)
-            for values in zip(*(map(_sheet_value, c.to_pylist()) for c in table), strict=True):
-                for column, value in enumerate(values):
-                    if isinstance(value, str):
-                        sheet.write_string(row, column, value)
-                    elif isinstance(value, datetime.datetime):
-                        is_day = value.time() == datetime.time()
-                        sheet.write_datetime(row, column, value, day if is_day else moment)
-                    elif value is not None:
-                        sheet.write_number(row, column, value)
-                row += 1
-
-
-def _sheet_value(value: Any) -> Any:
-    """Text that spells a number or a date becomes one, where nothing is lost by that."""
-    if value is None or value == "" or value != value:
-        return None
-    if isinstance(value, float) and abs(value) < float("inf"):
-        return value
-    text = str(value)
-    if len(text) > _CELL_CHARACTERS:
-        raise TooLarge(f"{shown(text)} is longer than a sheet's cell can be. Use .csv.")
-    if _SHEET_NUMBER.fullmatch(text):
-        return float(text)
-    try:
-        return datetime.datetime.fromisoformat(text) if _SHEET_DATE.fullmatch(text) else text
-    except ValueError:
-        return text

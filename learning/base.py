@@ -111,7 +111,9 @@ class TableLearner(Learner):
         if 0 in frame.shape:
             raise InputError(f"Learning needs at least one row and one column, not {frame.shape}.")
         known = self.classes_.tolist() if resume and hasattr(self, "classes_") else []
-        target = self._read_target(as_target(frame, y), [*known, *classes])
+        target = self._read_target(
+            as_target(X if hasattr(X, "shape") else frame, y), [*known, *classes]
+        )
         schema = self.schema_ if resume else Schema.unfitted(frame)
         all_numeric = frame is not X and not resume and self.categorical is None
         if all_numeric and (table := encode_array(Schema.of_numbers(schema.names), X)):

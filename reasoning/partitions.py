@@ -5,7 +5,7 @@ Nothing is scattered. All that a worker holds is the result of a task, which Das
 
 import copy
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import asdict
 from functools import partial, wraps
@@ -23,6 +23,10 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 _FAN_IN = 8
 _BESIDE = "<beside the rows>"
+_UNPAIRED = (
+    "With Dask's rows, {} must be one of their columns, as a Dask Series with the same "
+    "partitions and index. Filter, sort or merge them as one table first."
+)
 
 
 class _Work:
@@ -85,13 +89,20 @@ def paired(rows: Any, column: Any, name: str) -> list[Any]:
     """
     from dask import delayed
 
-    if column is not None and not (is_dask(column) and column.ndim == 1):
-        raise InputError(
-            f"With Dask's rows, {name} must be one of their columns, as a Dask Series."
-        )
     table = rows.to_frame() if rows.ndim == 1 else rows
-    table = table if column is None else table.assign(**{_BESIDE: column})
+    if column is not None:
+        if not (is_dask(column) and column.ndim == 1 and column.npartitions == rows.npartitions):
+            raise InputError(_UNPAIRED.format(name))
+        meta = table._meta.assign(**{_BESIDE: column._meta})
+        table = table.map_partitions(_beside, column, name, meta=meta, align_dataframes=False)
     return [delayed(_apart)(part, getattr(column, "name", None)) for part in table.to_delayed()]
+
+
+def _beside(part: pd.DataFrame, column: pd.Series, name: str) -> pd.DataFrame:
+    """Dask's own join goes by labels, which start again in each file that it reads."""
+    if not part.index.equals(column.index):
+        raise InputError(_UNPAIRED.format(name))
+    return part.assign(**{_BESIDE: column.array})
 
 
 def _apart(part: pd.DataFrame, name: Any) -> tuple[pd.DataFrame, pd.Series | None]:
@@ -137,3 +148,16 @@ class Pool:
 
     def submit(self, _: object, item: Any) -> Future[Any]:
         return cast(Future[Any], self._client.submit(_call, item, self._work, pure=False))
+
+
+def recoverable(client: Any, calls: Iterable[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """Calls for joblib, with each argument as a task. What it scatters itself can be lost."""
+    calls = list(calls)
+    arguments = {id(argument): argument for _, *own in calls for argument in own}
+    sent = {key: client.submit(partial(list, [own]), pure=False) for key, own in arguments.items()}
+    return [(_unpacked, work, *(sent[id(x)] for x in own)) for work, *own in calls]
+
+
+def _unpacked(work: Callable[..., Any], *arguments: Any) -> Any:
+    """With only one worker, joblib stays in this process, and the arguments are still futures."""
+    return work(*(own[0] if isinstance(own, list) else own.result()[0] for own in arguments))

@@ -213,6 +213,17 @@ def test_partitions_that_lack_classes_categories_and_numbers(here):
         NaiveBayesClassifier().fit(rows, y)
 
 
+def test_targets_pair_with_their_own_rows(here):
+    X, y, _ = messy(300)
+    parts = [X.assign(kind=y)[n : n + 100].reset_index(drop=True) for n in (0, 100, 200)]
+    rows, again = (dd.from_map(lambda n, p=p: p[n], range(3)) for p in (parts, parts[:]))
+    ours = NaiveBayesClassifier().fit(rows[list(X)], again["kind"].persist())
+    assert_allclose(ours.predict_proba(X), NaiveBayesClassifier().fit(X, y).predict_proba(X))
+    for other in (again["kind"].repartition(npartitions=2), again["kind"].sample(frac=1)):
+        with pytest.raises(ValueError, match="same partitions and index"):
+            NaiveBayesClassifier().fit(rows[list(X)], other)
+
+
 @pytest.mark.parametrize("event_model", ["multinomial", "bernoulli"])
 def test_words_are_counted_in_partitions(event_model, here):
     frame = pd.concat([load_table("messages")] * 4, ignore_index=True).assign(n=range(104))

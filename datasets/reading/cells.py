@@ -66,7 +66,9 @@ def joined(blocks: Sequence[Cells]) -> Cells:
         name: pa.concat_arrays([block.columns[name] for block in blocks])
         for name in blocks[0].columns
     }
-    return replace(blocks[-1], columns=columns, lines=np.concatenate([b.lines for b in blocks]))
+    lines = np.concatenate([block.lines for block in blocks])
+    declared = {name: kind for block in blocks for name, kind in block.declared.items()}
+    return replace(blocks[-1], columns=columns, lines=lines, declared=declared)
 
 
 def blanked(cells: Any, tokens: Sequence[str]) -> Any:

@@ -1,5 +1,6 @@
 """Columns of text turned into the values that they spell, or that a model expects."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -23,7 +24,10 @@ class Spelling:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._blanks = BLANK_TOKENS if layout.blanks is None else tuple(layout.blanks)
+        self._blanks = BLANK_TOKENS if layout.blanks is None else tuple(map(str, layout.blanks))
+        self._blank_numbers = [
+            float(text) for text in self._blanks if re.fullmatch(r"-?\d+(\.\d+)?", text)
+        ]
         self._marks: dict[str, str] = {}  # by column, once a cell has depended on it
         self._orders: dict[str, bool] = {}  # likewise, whether the day comes first
 
@@ -84,6 +88,16 @@ class Spelling:
             values[name] = column
         return values | self._numbers(table, numerals)
 
+    def decimal_mark(self, table: Cells) -> str | None:
+        """That of the whole file, if it is given, shown by its numbers, or safe to assume."""
+        if self._layout.decimal:
+            return self._layout.decimal
+        columns = (Numerals.of(self._figures(table, name)) for name in table.columns)
+        shown = {own.marks for own in columns if own and own.has_mark} - {".,"}
+        if len(shown) == 1:
+            return min(shown)
+        return None if shown or table.separator == ";" else "."
+
     def _opens_with_words(self, cells: Any) -> bool:
         others = (*self._blanks, *BLANK_AMONG_NUMBERS)
         return any(
@@ -129,7 +143,7 @@ class Spelling:
         shown = (shown | set(self._marks.values())) - {".,"}
         for name, own in marked.items():
             mark = own.marks if len(own.marks) == 1 else self._marks.get(name)
-            mark = mark or (min(shown) if len(shown) == 1 else _likelier_mark(table, name, own))
+            mark = mark or _likelier_mark(table, name, own, shown)
             if self._marks.setdefault(name, mark) != mark:
                 raise FileError(
                     f"{table.cell(name, first_misfit(own.cells, self._marks[name]))} has another "
@@ -139,6 +153,8 @@ class Spelling:
         values = map_columns(
             lambda name: columns[name].values(self._marks.get(name, ".")), names, len(table)
         )
+        if self._blank_numbers:  # -999 is also written -999.0
+            values = [column.mask(column.isin(self._blank_numbers)) for column in values]
         return dict(zip(names, values, strict=True))
 
     def _dates(self, table: Cells, columns: Mapping[str, Dates]) -> dict[str, pd.Series]:
@@ -163,9 +179,12 @@ class Spelling:
         return values
 
 
-def _likelier_mark(table: Cells, name: str, column: Numerals) -> str:
+def _likelier_mark(table: Cells, name: str, column: Numerals, shown: set[str]) -> str:
     """For numbers like 1.234. Files with semicolons mostly come from lands of decimal commas."""
-    row = first_match(column.cells, "[.,]" if table.separator == ";" else ",")
+    has_semicolons = table.separator == ";"
+    if shown == {","} or (shown == {"."} and not has_semicolons):
+        return min(shown)
+    row = first_match(column.cells, "[.,]" if has_semicolons and shown != {"."} else ",")
     if row >= 0:
         raise FileError(
             f"{table.cell(name, row)} could have decimals or thousands. Give the decimal mark "

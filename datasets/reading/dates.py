@@ -15,8 +15,9 @@ _MONTHS = (
     *("aug(?:ust)?", "sep(?:t|tember)?", "oct(?:ober)?", "nov(?:ember)?", "dec(?:ember)?"),
 )
 _MONTH, _DAY = rf"(?:{'|'.join(_MONTHS)})\.?", r"(\d\d?)(?:st|nd|rd|th|\.)?"
+_SPACE = "[ \u00a0\u202f]"
 _ZONE = r"(?: ?(?:z|utc|[+-]\d\d(?::?\d\d)?))?"
-_TIME = rf"(?:(?:t|,? +)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?{_ZONE})?$"
+_TIME = rf"(?:(?:t|,? +)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:{_SPACE}?[ap]m)?{_ZONE})?$"
 _ISO = r"\d{4}-\d\d?-\d\d?"
 # With two digits for the year, only slashes: 1.2.10 is a version and 10-10-20 a code.
 _IN_FIGURES = r"(?:\d\d?[-./]\d\d?[-./]\d{4}|\d\d?/\d\d?/\d\d)"
@@ -80,6 +81,7 @@ class Dates:
         coded = self.cells.dictionary_encode()
         texts, hours = pc.ascii_lower(coded.dictionary), None
         if first_mismatch(texts, rf"^{_ISO}($|[t ]\d\d:[\d:.]+(z|[+-][\d:]+)?$)") >= 0:
+            texts = pc.replace_substring_regex(texts, _SPACE, " ")
             texts, hours = _in_iso_order(texts, day_first), _hours_to_add(texts)
         has_zones = first_match(texts, r":\d\d(\.\d+)?[z+-]") >= 0
         iso = pc.ascii_upper(texts).to_pandas()

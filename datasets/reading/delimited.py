@@ -12,14 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..errors import FileError, TooLarge, counted, shown
+from ..errors import FileError, TooLarge, counted, listed, shown
 from ..files import MOST_LINE_BYTES, PathLike, format_suffix, text_blocks
 from ..layout import Layout
 from . import cells
 from .cells import Cells, numbered
-from .outline import MOST_TITLE_ROWS, TITLE_HINT
+from .outline import LONE_HINT, MOST_TITLE_ROWS, TITLE_HINT
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;,|"  # As steady a comma as a semicolon is a decimal mark.
+_SNIFFED_LINES = 200
 _QUOTED = r'"(?:[^"]++|"")*+"'
 MOST_COLUMNS = 100_000
 
@@ -46,13 +47,28 @@ def delimited_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
 
 
 def _sniff(path: PathLike, text: str) -> str:
-    if format_suffix(path) in (".tsv", ".tab") and "\t" in text:
+    """From the separators alone, outside quotes, on the first lines that have any."""
+    top = "\n".join(text.split("\n", _SNIFFED_LINES)[:_SNIFFED_LINES])
+    top = re.sub(f"(?<![^{_SEPARATORS}\n ]){_QUOTED}", "", top)
+    marks = re.sub(f"[^{_SEPARATORS}\n]+", "", top)
+    if format_suffix(path) in (".tsv", ".tab") and ("\t" in text or marks.startswith("\n")):
         return "\t"
-    line = re.search(f"^.*[{_SEPARATORS}].*", text[:100_000], re.MULTILINE)
+    if len(found := set(marks) - {"\n"}) < 2:
+        return min(found, default=",")
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
     try:
-        return csv.Sniffer().sniff(line[0][:2000], _SEPARATORS).delimiter if line else ","
+        return sniffer.sniff(marks, _SEPARATORS).delimiter
     except csv.Error:
-        raise FileError(f"{path}: the separator is unclear. Give it with sep.") from None
+        raise FileError(
+            f"{path}: the separator is unclear, since its lines differ in their numbers of "
+            f"{listed(sorted(found))}. Give it with sep. {TITLE_HINT}"
+        ) from None
+
+
+def _numbers_its_rows(records: list[re.Match[str]], sep: str) -> bool:
+    """As R's write.table does, in a first column that has no place in the header."""
+    return all(re.match(f'"\\d+"{re.escape(sep)}', record[0]) for record in records[1:])
 
 
 class _Splitter:
@@ -119,6 +135,9 @@ class _Splitter:
         widths = [(re.sub(_QUOTED, "", x[0]) if quoted else x[0]).count(self._sep) + 1 for x in top]
         usual = statistics.mode(reversed(widths))
         titles = widths.index(usual)
+        if titles == 1 and widths[0] == usual - 1 and _numbers_its_rows(top, self._sep):
+            self._width = usual
+            return self._sep + text
         if not self._may_have_title or max(widths[:titles], default=0) > max(1, usual / 2):
             titles = 0
         self._width = widths[titles]
@@ -166,7 +185,7 @@ class _Splitter:
                 f"{self._path}, line {self._line + starts[record.number - 1]}: "
                 f"{counted(record.actual_columns, 'field')}, but the table that starts on line "
                 f"{self._first_line} has {self._width}. Mend the line, or put quotes around a "
-                f"value that holds {shown(sep)}. {TITLE_HINT}"
+                f"value that holds {shown(sep)}. {LONE_HINT if self._width == 1 else TITLE_HINT}"
             )
         starts = starts[kept]
         # In a lone column, an empty line is a blank cell.

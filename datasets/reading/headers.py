@@ -24,9 +24,12 @@ def is_header(top: Cells, known: Codebook | None, default: bool = True) -> bool 
     if known is not None and any(known.find(text) >= 0 for text in first):
         return True
     rows = min(SAMPLE_ROWS, max(_GLANCE_ROWS, _SAMPLE_CELLS // len(first)))
+    below = list(zip(*(cells[1:rows].to_pylist() for cells in top.columns.values()), strict=True))
+    if heads_figures(first, top[1:]):
+        below = [row for row in below if list(row) != first]
     signs = [
-        _sign(text, [cell for cell in cells[1:rows].to_pylist() if cell not in _BLANKS])
-        for text, cells in zip(first, top.columns.values(), strict=True)
+        _sign(text, [row[place] for row in below if row[place] not in _BLANKS])
+        for place, text in enumerate(first)
     ]
     count = Counter(signs)
     names, values = count["name"] + count["rare"], count["value"]
@@ -36,6 +39,16 @@ def is_header(top: Cells, known: Codebook | None, default: bool = True) -> bool 
         return None if names == values or count["name"] else names > values
     numbers = [text for text, sign in zip(first, signs, strict=True) if sign == "number"]
     return _are_steps(numbers) if numbers else default
+
+
+def heads_figures(first: list[str], below: Cells) -> bool:
+    """Whether a row of only words stands above numbers, so that its copies are not data either."""
+    if len(first) < 2 or any(map(_is_figure, first)) or _BLANKS & set(first[1:]):
+        return False
+    return any(
+        sum(map(_is_figure, texts := cells[:_GLANCE_ROWS].to_pylist())) > len(texts) / 2
+        for cells in below.columns.values()
+    )
 
 
 def _sign(first: str, others: list[str]) -> str:

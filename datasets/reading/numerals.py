@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..frames import from_arrow
 from .cells import all_text, first_match, first_mismatch
 
 _EXPONENT = r"([eE][+-]?\d+)?"
@@ -20,7 +21,10 @@ ANY_NUMBER = "|".join(_WITH_MARK.values())
 # Postcodes and long serial numbers would not survive as numbers.
 _CODE = r"^(0\d+|\d{19,})$"
 _CURRENCY = "[$€£¥₹]"
-_FIGURE = re.compile(rf"[-+(−]?{_CURRENCY}? ?[.,]?\d[\d.,'\s]*{_EXPONENT}\s?({_CURRENCY}|[%)])?")  # noqa: RUF001
+_FIGURE = re.compile(
+    rf"[-+(\u2212]?({_CURRENCY} *\(?)? ?[.,]?\d[\d.,'\s]*{_EXPONENT}\s?({_CURRENCY}|[%)])?"
+)
+_ACCOUNTANTS_ZERO = f"^({_CURRENCY} *-|- *{_CURRENCY})$"
 _GLANCE_ROWS = 50
 
 
@@ -84,15 +88,12 @@ class Numerals:
             whole = cells.cast(pa.int64())
         except pa.ArrowInvalid:
             return pd.Series(cells.cast(pa.float64()).to_pandas())
-        too_long_for_floats = whole.null_count and (pc.max(pc.abs(whole)).as_py() or 0) > 2**53
-        column: pd.Series = whole.to_pandas(
-            types_mapper=lambda _: pd.Int64Dtype() if too_long_for_floats else None
-        )
+        column: pd.Series = from_arrow(whole)
         return column
 
 
 def has_digit(text: str) -> bool:
-    return bool(re.search(r"\d|(?i:^[+-]?inf)", text))
+    return bool(re.search(rf"\d|(?i:^[+-]?inf)|{_ACCOUNTANTS_ZERO}", text))
 
 
 def _plain_floats(cells: Any) -> Any:
@@ -123,7 +124,8 @@ def tidied(cells: Any) -> Any:
         pc.match_substring_regex(coded.dictionary, r"\p{No}"), coded.dictionary, texts
     )
     if len(set(re.findall(_CURRENCY, all_text(texts).decode()))) == 1:
-        texts = pc.replace_substring_regex(texts, f"^([-(]?){_CURRENCY} ?| ?{_CURRENCY}$", r"\1")
+        texts = pc.replace_substring_regex(texts, _ACCOUNTANTS_ZERO, "0")
+        texts = pc.replace_substring_regex(texts, f"^([-(]?){_CURRENCY} *| *{_CURRENCY}$", r"\1")
     if first_mismatch(texts, r"^\(") >= 0:
         texts = pc.replace_substring_regex(texts, r"^\((\d.*)\)$", r"-\1")
     if first_match(texts, r"\d[.,]\d") >= 0:  # 2- alone may be a grade

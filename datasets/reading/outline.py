@@ -1,25 +1,24 @@
 """Where the table stands among a sheet's rows: its title, header, padding and totals."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..errors import FileError, counted, shown, warn
+from ..errors import FileError, counted, listed, shown, warn
 from ..labels import Codebook
 from ..layout import Layout
-from .cells import Cells, blanked, joined
-from .headers import HEADER_HINT, SAMPLE_ROWS, is_header
-from .numerals import Numerals
+from .cells import Cells, joined
+from .headers import HEADER_HINT, SAMPLE_ROWS, heads_figures, is_header
+from .totals import MOST_FOOTER_ROWS, without_totals
 
 MOST_TITLE_ROWS = 20
 TITLE_HINT = "If a title stands above the header, skip it with skiprows."
-
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+LONE_HINT = "If the file has one column, give a sep that it does not hold, such as '|'."
 
 
 def outlined(blocks: Iterator[Cells], layout: Layout, wanted: Codebook | None) -> Iterator[Cells]:
@@ -37,7 +36,10 @@ def outlined(blocks: Iterator[Cells], layout: Layout, wanted: Codebook | None) -
         names = _given_names(top, layout.names)
     else:
         names = _header_names(header, top) if has_header else {own: own for own in top.columns}
-    named = (_named(block, names) for block in chain([top], blocks))
+    named: Iterator[Cells] = (_named(block, names) for block in chain([top], blocks))
+    written = header.renamed(names).row(0) if has_header else []
+    if len(written) > 2 or heads_figures(written, top):
+        named = _without_repeats(named, written)
     return _without_padding(named, keep_inner=wanted is not None)
 
 
@@ -46,7 +48,9 @@ def _find_header(top: Cells, layout: Layout, wanted: Codebook | None) -> tuple[b
     if layout.header is False:
         return False, 0
     start = _title_rows(top)
-    if start and is_header(top[start:], wanted):
+    # One line directly above two columns may as well be the name of one that holds commas.
+    may_be_lone = top.separator == "," and len(top.columns) == 2 and top.lines[start] == 2
+    if start and is_header(top[start:], wanted, default=not may_be_lone):
         title = next(text for text in top.row(0) if text)
         warn(f"{top.path}: skipped the title above line {top.lines[start]}, {shown(title)}.")
         return True, start
@@ -98,7 +102,8 @@ def _header_names(header: Cells, rows: Cells) -> dict[str, str]:
         if not name and not _is_filled(rows.columns[own]).any():
             continue  # a spreadsheet's padding
         if not name and names:
-            raise FileError(f"{where}: {own} has values but no name. Name it. {TITLE_HINT}")
+            hints = f"{TITLE_HINT} {LONE_HINT}" if len(names) == 1 else TITLE_HINT
+            raise FileError(f"{where}: {own} has values but no name. Name it. {hints}")
         if (name := name or "Unnamed: 0") in names:
             raise FileError(
                 f"{where}: two columns are named {shown(name)}. Rename one. {HEADER_HINT}"
@@ -114,6 +119,21 @@ def _named(block: Cells, names: dict[str, str]) -> Cells:
     return block.renamed(names)
 
 
+def _without_repeats(blocks: Iterator[Cells], header: list[str]) -> Iterator[Cells]:
+    """Files that were joined end to end each bring their header."""
+    lines: list[int] = []
+    for block in blocks:
+        is_repeat = np.ones(len(block), bool)
+        for cells, name in zip(block.columns.values(), header, strict=True):
+            if is_repeat.any():
+                is_same = pc.is_in(cells, pa.array([name, f"\ufeff{name}"]))
+                is_repeat &= is_same.to_numpy(zero_copy_only=False)
+        lines += block.lines[is_repeat].tolist()
+        yield block[~is_repeat] if is_repeat.any() else block
+    if lines:
+        warn(f"{block.path}: left out the header where it is repeated, on line {listed(lines)}.")
+
+
 def _without_padding(blocks: Iterator[Cells], keep_inner: bool) -> Iterator[Cells]:
     """Rows of bare separators go, except among rows to be scored, whose answers must line up.
 
@@ -121,6 +141,9 @@ def _without_padding(blocks: Iterator[Cells], keep_inner: bool) -> Iterator[Cell
     """
     held, empty, is_whole = next(blocks), 0, True
     for block in chain(blocks, [None]):
+        if block is not None and block.share_read == 1 and len(block) <= 2 * MOST_FOOTER_ROWS:
+            held = joined([held, block])
+            continue
         is_data = _is_data(held)
         if keep_inner:
             is_data = np.logical_or.accumulate(is_data[::-1])[::-1]
@@ -135,11 +158,11 @@ def _without_padding(blocks: Iterator[Cells], keep_inner: bool) -> Iterator[Cell
             yield rows
             is_whole = False
         held = block
+    if len(kept := without_totals(rows, is_whole)) < len(rows):
+        rows = kept[np.logical_or.accumulate(_is_data(kept)[::-1])[::-1]]
+        empty += len(kept) - len(rows)
     if empty:
         warn(f"{held.path}: left out {counted(empty, 'empty row')}.")
-    if _ends_in_total(rows, is_whole):
-        warn(f"{rows.path}: left out the totals on line {rows.lines[-1]}.")
-        rows = rows[:-1]
     if is_whole or len(rows):
         yield rows
 
@@ -151,20 +174,3 @@ def _is_data(block: Cells) -> NDArray[np.bool_]:
             break
         is_data |= _is_filled(cells)
     return is_data
-
-
-def _ends_in_total(rows: Cells, is_whole: bool) -> bool:
-    """A last row that is called a total and, if all the rows are at hand, is their sum."""
-    if len(rows) < 3:
-        return False
-    filled = [(name, text) for name, text in zip(rows.columns, rows.row(-1), strict=True) if text]
-    if len(filled) < 2 or not _TOTAL.fullmatch(filled[0][1]):
-        return False
-    for name, _ in filled[1:]:
-        cells = blanked(rows.columns[name], ("NA", "?"))
-        if (numerals := Numerals.of(cells)) is None:
-            return False
-        numbers = numerals.values(numerals.marks[0]).astype(float)
-        if is_whole and not np.isclose(numbers.iloc[:-1].sum(), numbers.iloc[-1], rtol=1e-3):
-            return False
-    return True

@@ -7,10 +7,11 @@ import pandas as pd
 import pyarrow as pa
 
 from ..errors import require_choice, shown
-from ..files import PathLike, format_suffix
+from ..files import PathLike
+from ..frames import from_arrow
 from ..intervals import states_book
 from ..labels import FILE_LINE, Codebook
-from ..layout import PARQUET_SUFFIXES, Layout
+from ..layout import Dialect, Layout, is_parquet
 from .cells import Cells, blanked
 from .columns import Spelling
 from .parquet import parquet_blocks
@@ -21,6 +22,7 @@ class Batch(NamedTuple):
     written: Any  # an Arrow table of the cells as the file has them
     frame: pd.DataFrame
     share_read: float
+    dialect: Dialect | None = None  # of cells that are text
 
 
 class ModelColumns:
@@ -43,15 +45,19 @@ class ModelColumns:
         return frame.set_axis(pd.Index(cells.lines, name=FILE_LINE))
 
     def batches(self, path: PathLike) -> Iterator[Batch]:
-        if format_suffix(path) not in PARQUET_SUFFIXES:
+        if not is_parquet(path):
+            dialect = None
             for cells in cell_blocks(path, self._layout, self.names):
                 written = pa.table({name: blanked(own, ()) for name, own in cells.columns.items()})
-                yield Batch(written, self.frame(cells, False), cells.share_read)
+                dialect = dialect or Dialect(
+                    cells.separator, self._spelling.decimal_mark(cells), len(cells.columns)
+                )
+                yield Batch(written, self.frame(cells, False), cells.share_read, dialect)
             return
         done = 0
-        for table, share_read in parquet_blocks(path):
+        for table, share_read in parquet_blocks(path, self._layout):
             columns = {
-                name: _in_pandas(own) if self.names.find(name) >= 0 else False
+                name: from_arrow(own) if self.names.find(name) >= 0 else False
                 for name, own in zip(table.column_names, table.columns, strict=True)
             }
             frame = pd.DataFrame(columns, pd.RangeIndex(len(table)), copy=False)
@@ -64,7 +70,3 @@ def _kind(name: Any, states: Any) -> Any:
         require_choice(f"The kind of {shown(name)}", states, ("numbers", "dates"))
         return states
     return states_book(states, shown(name))
-
-
-def _in_pandas(column: Any) -> pd.Series:
-    return pd.Series(column.to_pandas(), copy=False)

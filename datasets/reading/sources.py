@@ -35,7 +35,4 @@ def all_cells(path: PathLike, layout: Layout, wanted: Codebook | None) -> Cells:
                 f"{path} holds more than the limit of {MOST_TABLE_BYTES >> 20:,} MB of text. "
                 "Save it as Parquet. The commands score and predict take files of any size."
             )
-    declared = {name: kind for block in blocks for name, kind in block.declared.items()}
-    whole = joined(blocks)
-    whole.declared.update(declared)
-    return whole
+    return joined(blocks)

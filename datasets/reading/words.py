@@ -103,8 +103,9 @@ def _check_for_strays(table: Cells, name: str, cells: Any, sample: Any) -> None:
         return
     strays = len(pc.unique(cells.filter(pc.invert(fits))))
     problem = f"{table.cell(name, row)} is not a {kind}"
+    advice = _FIX if row else f"{_FIX} If that line is the header, use skiprows."
     if strays <= _MOST_STRAYS and len(pc.unique(sample)) - strays > _MOST_CODES:
         raise FileError(
-            f"{problem}, unlike the rest. {_FIX} If it means a blank, list it in blanks."
+            f"{problem}, unlike the rest. {advice} If it means a blank, list it in blanks."
         )
-    warn(f"{problem}, so the column is read as categories. {_FIX}")
+    warn(f"{problem}, so the column is read as categories. {advice}")

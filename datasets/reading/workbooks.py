@@ -24,7 +24,7 @@ _UNSAVED_FORMULA = re.compile(rb"</f>(?:<v ?/>|<v></v>|</c>)")
 
 
 def sheet_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
-    """Every row that holds anything, headers and titles too, in numbered columns."""
+    """Every row from the first that holds anything, headers and titles too, in numbered columns."""
     with open(path, "rb") as file:
         try:
             if zipfile.is_zipfile(file):
@@ -38,7 +38,7 @@ def sheet_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
                 f"{path} cannot be read as a workbook ({error}). Save it again, without a "
                 "password or stray cells far from the table."
             ) from None
-    rows = _filled_rows(sheet, sheet.merged_cell_ranges if merges else [], layout.skiprows)
+    rows = _rows(sheet, sheet.merged_cell_ranges if merges else [], layout.skiprows)
     is_empty = True
     while block := list(islice(rows, 1 + _BLOCK_CELLS // max(1, sheet.width))):
         lines, values = zip(*block, strict=True)
@@ -90,7 +90,7 @@ def _choose(path: PathLike, book: Any, asked: str | None, merges: bool) -> Any:
     return chosen
 
 
-def _filled_rows(sheet: Any, merged: list[Any], skipped: int) -> Iterator[tuple[int, list[Any]]]:
+def _rows(sheet: Any, merged: list[Any], skipped: int) -> Iterator[tuple[int, list[Any]]]:
     """With their numbers. A cell that is merged down its column stands in each of its rows."""
     if sheet.start is None:
         return
@@ -99,14 +99,14 @@ def _filled_rows(sheet: Any, merged: list[Any], skipped: int) -> Iterator[tuple[
         if left == right and 0 <= left - sheet.start[1] < sheet.width:
             for row in range(first + 1, min(last, sheet.end[0]) + 1):
                 repeats.setdefault(row, []).append(left - sheet.start[1])
-    above = [""] * sheet.width
+    above, has_begun = [""] * sheet.width, False
     for row, values in enumerate(sheet.iter_rows()):
         if values.count("") < len(values):
             for column in repeats.get(row, ()):
                 values[column] = above[column]
-            above = values
-            if row >= skipped:
-                yield row + 1, values
+            above, has_begun = values, has_begun or row >= skipped
+        if has_begun:
+            yield row + 1, values
 
 
 def _holds_fractions(values: tuple[Any, ...]) -> bool:

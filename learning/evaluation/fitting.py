@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
@@ -18,6 +19,7 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 from ...datasets.errors import InputError
 from ...datasets.labels import BLANK, Codebook, Codes
 from ...reasoning.compute.progress import progress
+from ...reasoning.partitions import recoverable
 from ..base import Learner
 from .folds import Fold, Rows
 from .noticing import noticing
@@ -40,6 +42,8 @@ def run_all(
     """The results of (function, *arguments), in order. A joblib context may say where they run."""
     if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or not n_jobs):
         raise InputError("n_jobs must be a number of processes, or -1 for one on each core.")
+    if (client := getattr(get_active_backend()[0], "client", None)) and n_jobs != 1:
+        calls = recoverable(client, calls)
     with progress(description, count) as advance:
         for result in Parallel(n_jobs, return_as="generator")(
             delayed(work)(*arguments) for work, *arguments in calls

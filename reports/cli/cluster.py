@@ -10,9 +10,8 @@ from typing import Any
 from pyarrow import ArrowException
 
 from ...datasets.errors import FileError, InputError
-from ...datasets.files import format_suffix
 from ...datasets.kinds import positions_of
-from ...datasets.layout import PARQUET_SUFFIXES
+from ...datasets.layout import is_parquet
 from .reading import Reading
 
 _SECONDS_TO_CONNECT = 10
@@ -48,7 +47,7 @@ def spread_table(path: Path, reading: Reading, categorical: Iterable[str], clien
     """A Dask DataFrame. The workers read Parquet themselves; other files are read here and sent."""
     import dask.dataframe as dd
 
-    if format_suffix(path) not in PARQUET_SUFFIXES:
+    if not is_parquet(path):
         frame = reading.table(path, categorical=categorical)
         return dd.from_pandas(frame, 2 * sum(client.nthreads().values()), sort=False)
     if not all(client.run(os.path.exists, str(path.resolve(strict=True))).values()):

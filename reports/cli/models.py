@@ -161,7 +161,7 @@ def predict(
             partial(_predictions, learner, target),
             len(getattr(learner, "classes_", "1")),
         )
-        blocks = answered(table, reading, _column_states(learner), answer, width, client)
+        blocks = answered(table, reading, _column_states(learner), answer, width, client, output)
         write_answered(tallied(blocks), table, output, json)
     note(f"Predicted {target} for {counted(rows, 'row')} with {type(learner).__name__}.")
 

@@ -61,13 +61,13 @@ def score(
 
     def tallied(blocks: Iterator[Any]) -> Iterator[Any]:
         nonlocal rows, impossible, columns
-        for written, added in blocks:
-            rows, columns = rows + len(added), written.column_names
+        for batch, added in blocks:
+            rows, columns = rows + len(added), batch.written.column_names
             impossible += int(added.iloc[:, 0].isna().sum())
-            yield written, added
+            yield batch, added
 
     with cluster(scheduler) as client:
-        blocks = answered(table, reading, states, answer, len(net.states(target)), client)
+        blocks = answered(table, reading, states, answer, len(net.states(target)), client, output)
         write_answered(tallied(blocks), table, output, json)
     used = {column for v, column in names.locate(columns).items() if names.labels[v] != target}
     ignored = [name for column, name in enumerate(columns) if column not in used]

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from ...datasets.errors import FileError, InputError, collected_warnings, listed
 from ...datasets.files import format_suffix
-from ...datasets.layout import PARQUET_SUFFIXES, Layout
+from ...datasets.layout import Layout
 from ...datasets.reading.scoring import Batch, ModelColumns
 from ...datasets.threads import in_turn
 from ...datasets.writing import in_arrow, write_arrow, write_delimited
@@ -26,18 +26,26 @@ from .reading import Reading, about
 Answer = Callable[[pd.DataFrame], pd.DataFrame]
 
 _MOST_ROWS = 1 << 17
+_MOST_SHEET_ROWS = 1 << 13  # Sheets are slow to write, and progress should show.
 _MOST_ANSWERS = 1 << 21
 
 
 def answered(
-    path: Path, reading: Reading, states: Mapping[Any, Any], answer: Answer, width: int, client: Any
-) -> Iterator[tuple[Any, pd.DataFrame]]:
-    """Each block's cells as written, and its `width` columns of answers.
+    path: Path,
+    reading: Reading,
+    states: Mapping[Any, Any],
+    answer: Answer,
+    width: int,
+    client: Any,
+    output: Path | None,
+) -> Iterator[tuple[Batch, pd.DataFrame]]:
+    """Each block, and its `width` columns of answers.
 
     With a Dask client, this process reads and writes and the workers answer.
     """
     model = ModelColumns(states, Layout(**reading.arguments))
-    batches = _sliced(model.batches(path), max(1, min(_MOST_ROWS, _MOST_ANSWERS // width)))
+    most = _MOST_SHEET_ROWS if format_suffix(output or "") == ".xlsx" else _MOST_ROWS
+    batches = _sliced(model.batches(path), max(1, min(most, _MOST_ANSWERS // width)))
     if (first := next(batches, None)) is None:
         raise FileError(f"{path} has a header but no rows.")
     sent: deque[Batch] = deque()
@@ -60,7 +68,7 @@ def answered(
                 if type(message) not in met:
                     warnings.warn(message, stacklevel=1)
             met.update(map(type, noted))
-            yield batch.written, added
+            yield batch, added
             advance(batch.share_read - done)
             done = batch.share_read
 
@@ -83,34 +91,38 @@ def _on(client: Any, work: _Noting, frames: Iterable[pd.DataFrame]) -> Iterator[
 
 def _sliced(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
     before = 0.0
-    for written, frame, share_read in batches:
+    for written, frame, share_read, dialect in batches:
         for start in range(0, len(frame), rows):
             left = max(0, len(frame) - start - rows) / len(frame)
             share = share_read - left * (share_read - before)
-            yield Batch(written.slice(start, rows), frame.iloc[start : start + rows], share)
+            yield Batch(
+                written.slice(start, rows), frame.iloc[start : start + rows], share, dialect
+            )
         before = share_read
 
 
 def write_answered(
-    blocks: Iterable[tuple[Any, pd.DataFrame]], source: Path, output: Path | None, as_json: bool
+    blocks: Iterator[tuple[Batch, pd.DataFrame]], source: Path, output: Path | None, as_json: bool
 ) -> None:
-    keep_types = as_json or (output is not None and format_suffix(output) in PARQUET_SUFFIXES)
+    suffix = ".parquet" if as_json else format_suffix(output or "")
+    first = next(blocks)
+    dialect = first[0].dialect
 
     def tables() -> Iterator[Any]:
-        for written, added in blocks:
+        for (written, *_), added in chain([first], blocks):
             if taken := [name for name in added.columns if name in written.column_names]:
                 raise InputError(
                     f"{source} already has the columns {listed(taken)}. Rename or remove them."
                 )
-            own = in_arrow(added, keep_types)
+            own = in_arrow(added, suffix)
             names = [*written.column_names, *own.column_names]
             yield pa.table([*written.columns, *own.columns], names)
 
     rows = show_json_rows(tables()) if as_json else tables()
     if output:
-        write_arrow(rows, output)
+        write_arrow(rows, output, dialect)
     elif as_json:
         for _ in rows:
             pass
     else:
-        write_delimited(rows, sys.stdout.buffer)
+        write_delimited(rows, sys.stdout.buffer, dialect)

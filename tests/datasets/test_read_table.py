@@ -3,9 +3,11 @@ from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from corpus import corpus_file
 from pandas.testing import assert_frame_equal
+from pyarrow import parquet
 
 from priorly.datasets import (
     FileError,
@@ -63,6 +65,10 @@ def test_files_as_people_save_them(form, write):
         ("# From: the shop\n# On: Monday\n" + CLEAN.replace(",", ";"), "above line 3"),
         (CLEAN.replace("\nBo", "\n,,\nBo") + ",,\n,,\n", "left out 3 empty rows"),
         (CLEAN + "Total,-0.75,1207\n", "left out the totals on line 5"),
+        (CLEAN + "Total,n/a,1207\nSource: the shop,,\n", "line 5 and the notes below"),
+        (CLEAN + "Total:,-0.375,1207\n", "left out the totals on line 5"),
+        ("Sales, 2024;;\n" + SAVED_FORMS["decimal commas"], "skipped the title"),
+        (CLEAN.replace("\nCy", "\nname,size,count\nCy"), "repeated, on line 4"),
     ],
 )
 def test_what_is_not_data_goes_with_a_notice(content, notice, write):
@@ -71,7 +77,39 @@ def test_what_is_not_data_goes_with_a_notice(content, notice, write):
 
 
 def test_a_firm_named_total_is_a_row(write):
-    assert read_table(write(CLEAN + "Total,7.5,9\n"))["name"].tolist()[-1] == "Total"
+    with pytest.warns(PriorlyWarning, match="'Total' is kept as a row"):
+        assert read_table(write(CLEAN + "Total,7.5,9\n"))["name"].tolist()[-1] == "Total"
+
+
+@pytest.mark.parametrize("size", [150, 197, 400])
+def test_totals_of_a_long_file(size, write, monkeypatch):
+    monkeypatch.setattr("priorly.datasets.reading.cells.BLOCK_BYTES", size)
+    monkeypatch.setattr("priorly.datasets.reading.outline.SAMPLE_ROWS", 9)
+    rows = "firm,n\n" + "".join(f"f{n},{n}\n" for n in range(200))
+    for last, count in ((19_900, 200), (150, 201)):
+        with pytest.warns(PriorlyWarning, match="Total|totals"):
+            assert len(read_table(write(f"{rows}Total,{last}\n"))) == count
+
+
+def test_commas_that_do_not_separate(write):
+    assert read_table(write("Name;Preis, EUR\nA;1,5\nB;2,5\n"))["Preis, EUR"].sum() == 4
+    assert read_table(write("5,1;3,5\n4,9;3,0\n"), header=False).sum().tolist() == [10, 6.5]
+    assert read_table(write("id,tags\n1,a;b\n2,c;d\n"))["tags"].tolist() == ["a;b", "c;d"]
+    assert read_table(write("note\nyes, sir\nno\n", "t.tsv"))["note"].tolist() == ["yes, sir", "no"]
+    for lone in ("price\n1,5\n2,5\n", "name\nSmith, J\nDoe, A\n", "price\n1\n2\n2,5\n3\n"):
+        with pytest.raises(FileError, match="has one column, give a sep"):
+            read_table(write(lone))
+        assert read_table(write(lone), sep="|").shape == (lone.count("\n") - 1, 1)
+
+
+def test_other_programs_habits(write):
+    assert list(read_table(write('"a","b"\n"1",5,6\n"2",7,8\n'))) == ["Unnamed: 0", "a", "b"]
+    accounts = read_table(write("n,sum\n1, $ -   \n2, $   5.00 \n3, $ (3.50)\n"))
+    assert accounts["sum"].tolist() == [0, 5, -3.5]
+    assert read_table(write("n,at\n1,1/31/2024 1:05\u202fPM\n"))["at"][0].hour == 13
+    for blank in (-999, "-999"):
+        frame = read_table(write("a,b\n-999.0,-999\n1.5,2\n"), blanks=[blank])
+        assert frame.isna().to_numpy().tolist() == [[True, True], [False, False]]
 
 
 def test_one_word_in_several_spellings(write):
@@ -184,6 +222,7 @@ def test_options_and_other_containers(write, tmp_path):
         ("a,b\n1/1/2024,x\n1/2/2024,y\n", "line 3.*'1/2/2024' could start with the day"),
         ("text,spam\n" + "win a prize this week,spam\n" * 9, "line 1 could hold names or values"),
         ("a,b\nkg,\n" + "".join(f"{n},x\n" for n in range(20)), "line 2.*'kg' is not a number"),
+        ("a;b\n1,500;0.25\n2;0.5\n", "line 2, column 'a'.*decimals or thousands"),
         ("a,a\n1,2\n", "two columns are named 'a'"),
         ("a;b\n1;x\n1,234;y\n", "line 3, column 'a'.*decimals or thousands"),
         (CLEAN.encode("cp1252"), "line 2.*not UTF-8"),
@@ -306,6 +345,46 @@ def test_named_indexes_and_guarded_text_come_back(name, tmp_path):
     assert_frame_equal(read_table(tmp_path / name), frame)
     frame.set_index("patient").to_parquet(tmp_path / "other.parquet")
     assert_frame_equal(read_table(tmp_path / "other.parquet"), frame)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet", "t.xlsx"])
+def test_labels_without_a_name_are_kept(name, tmp_path):
+    summary = EXPECTED.describe().assign(band=pd.cut(range(8), 2))
+    write_table(summary, tmp_path / name)
+    read = read_table(tmp_path / name)
+    assert read["index"].tolist() == list(summary.index)
+    assert read["band"].tolist() == summary["band"].astype(str).tolist()
+    for frame, cause in ((EXPECTED[["size", "size"]], "named 'size'"), (pd.DataFrame(), "one col")):
+        with pytest.raises(FileError, match=cause):
+            write_table(frame, tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("index", "kept"),
+    [
+        (pd.Index(["x", "y", "z"]), ["index"]),
+        (pd.RangeIndex(10, 16, 2, name="id"), ["id"]),
+        (pd.Index([7, 3, 5]), []),
+        (pd.MultiIndex.from_arrays([list("aab"), [1, 2, 1]], names=["g", "n"]), ["g", "n"]),
+    ],
+)
+def test_indexes_that_pandas_saved(index, kept, tmp_path):
+    frame = EXPECTED.astype({"count": "Int64"}).set_axis(index)
+    frame.to_parquet(tmp_path / "t.parquet")
+    assert_frame_equal(read_table(tmp_path / "t.parquet"), frame.reset_index()[[*kept, *EXPECTED]])
+
+
+def test_a_folder_of_parquet_files(tmp_path):
+    (tmp_path / "t/year=2024").mkdir(parents=True)
+    (tmp_path / "t/_SUCCESS").touch()
+    with pytest.raises(FileError, match="no Parquet files"):
+        read_table(tmp_path / "t")
+    for part in range(12):
+        columns = {"id": [2**60 + part, None]} | ({"late": ["x", "y"]} if part == 11 else {})
+        parquet.write_table(pa.table(columns), tmp_path / f"t/year=2024/part.{part}.parquet")
+    frame = read_table(tmp_path / "t")
+    assert frame["id"].dropna().tolist() == [2**60 + part for part in range(12)]
+    assert (frame["late"].count(), frame["year"].sum()) == (2, 24 * 2024)
 
 
 def test_a_file_without_a_header():

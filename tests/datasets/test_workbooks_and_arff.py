@@ -50,11 +50,14 @@ def workbook(tmp_path):
 def test_a_sheet_wherever_its_table_stands(workbook):
     assert_frame_equal(read_table(workbook(data=ROWS)), EXPECTED)
     moved = [[], *([None, *row] for row in ROWS[:2]), [], *([None, *row] for row in ROWS[2:])]
-    assert_frame_equal(read_table(workbook(notes=[["Read"], ["me"]], data=moved)), EXPECTED)
+    with pytest.warns(PriorlyWarning, match="left out 1 empty row"):
+        assert_frame_equal(read_table(workbook(notes=[["Read"], ["me"]], data=moved)), EXPECTED)
     with pytest.warns(PriorlyWarning, match="title above line 3"):
         assert_frame_equal(read_table(workbook(data=[["Sales"], [], *ROWS])), EXPECTED)
     lines = read_table(workbook(data=moved), states={"name": ["Bo"]}).index
-    assert lines.tolist() == [3, 5, 6]
+    assert lines.tolist() == [3, 4, 5, 6]
+    lone = read_table(workbook(data=[["size"], [1.5], [], [2], ["#N/A"]]))
+    assert lone["size"].fillna(0).tolist() == [1.5, 0, 2, 0]
 
 
 def test_choosing_among_sheets(workbook):
@@ -87,7 +90,15 @@ def test_merged_cells_formulas_and_strays(workbook):
 
 def test_written_sheets_have_types_and_no_formulas(tmp_path, monkeypatch):
     path = tmp_path / "t.xlsx"
-    odd = ["=1+1", "{=A1}", "http://a.example", "<r>&", "1234567890123456789"]
+    odd = [
+        "=1+1",
+        "{=A1}",
+        "http://a.example",
+        "<r>&",
+        "<r><t>x</t></r>",
+        "1.10",
+        "1234567890123456789",
+    ]
     write_table(pd.DataFrame({"=h": odd}), path)
     cells = [row[0] for row in openpyxl.load_workbook(path).active]
     assert [(c.value, c.data_type, c.hyperlink) for c in cells] == [
@@ -95,8 +106,8 @@ def test_written_sheets_have_types_and_no_formulas(tmp_path, monkeypatch):
     ]
     write_table(EXPECTED, path)
     assert_frame_equal(read_table(path), EXPECTED)
-    assert [c.data_type for c in openpyxl.load_workbook(path).active[2]][:4] == list("snsd")
-    monkeypatch.setattr("priorly.datasets.writing._SHEET_ROWS", 3)
+    assert [c.data_type for c in openpyxl.load_workbook(path).active[2]] == list("snsdb")
+    monkeypatch.setattr("priorly.datasets.sheets._MOST_ROWS", 3)
     with pytest.raises(TooLarge, match="A sheet holds 3 rows"):
         write_table(EXPECTED, path)
     assert list(tmp_path.iterdir()) == [path]

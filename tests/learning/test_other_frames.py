@@ -88,3 +88,15 @@ def test_joint_tables_chains_and_files(tmp_path):
     assert repr(MarkovChain.fit(pl.Series(steps))) == repr(MarkovChain.fit(steps))
     write_table(pl.from_pandas(cells), tmp_path / "t.csv")
     assert_frame_equal(read_table(tmp_path / "t.csv"), cells)
+
+
+def test_masks_long_numbers_and_arrays_beside_labelled_targets(tmp_path):
+    X, y, _ = messy()
+    numbers = X[["size", "count"]].to_numpy(float)
+    masked = np.ma.masked_equal(np.nan_to_num(numbers, nan=-999), -999)
+    model = NaiveBayesClassifier().fit(masked, y.set_axis(range(1, len(y) + 1)))
+    assert_allclose(
+        model.predict_proba(masked), NaiveBayesClassifier().fit(numbers, y).predict_proba(numbers)
+    )
+    write_table(pl.DataFrame({"id": [2**55 + 1, None], "n": [1, 2]}), tmp_path / "t.csv")
+    assert read_table(tmp_path / "t.csv")["id"][0] == 2**55 + 1

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import openpyxl
@@ -43,7 +44,8 @@ def model():
     return model
 
 
-READERS = {"csv": pd.read_csv, "parquet": pd.read_parquet, "xlsx": pd.read_excel}
+read_sheet = partial(pd.read_excel, engine="openpyxl")
+READERS = {"csv": pd.read_csv, "parquet": pd.read_parquet, "xlsx": read_sheet}
 
 
 @pytest.mark.parametrize("output", READERS)
@@ -90,6 +92,37 @@ def test_parquet_columns_pass_through_unchanged():
         assert main(["score", ASIA, "in.parquet", "-t", "lung", "-o", output]) == 0
     assert parquet.read_table("out.parquet").select(range(5)).to_pydict() == table.to_pydict()
     assert pd.read_csv("out.csv", dtype=str)["id"][1] == str(2**60 + 1)
+
+
+def test_a_folder_of_parquet_files_is_scored_in_order():
+    rows = read_network(ASIA).sample(300, seed=0)[["xray", "dysp"]].astype(str)
+    rows.index = [f"case {n}" for n in range(300)]
+    for part in range(12):
+        Path(f"in/site={part}").mkdir(parents=True)
+        rows[25 * part : 25 * part + 25].to_parquet(f"in/site={part}/rows.parquet")
+    assert main(["score", ASIA, "in", "-t", "lung", "-o", "out.csv"]) == 0
+    out = pd.read_csv("out.csv", index_col="index")
+    assert out.index.tolist() == rows.index.tolist()
+    assert out["site"].tolist() == [n // 25 for n in range(300)]
+    assert_allclose(out.filter(like="P("), read_network(ASIA).predict_proba(rows, "lung"))
+
+
+def test_numbers_that_pass_through_keep_their_meaning():
+    Path("in.csv").write_text("xray;sold;price;paid\nyes;1.250;0,5;TRUE\nno;850;2;FALSE\n")
+    chances = read_network(ASIA).predict_proba(pd.DataFrame({"xray": ["yes", "no"]}), "lung")
+    for output in ("out.csv", "out.tsv", "out.xlsx"):
+        assert main(["score", ASIA, "in.csv", "-t", "lung", "-o", output]) == 0
+        sep = ";" if output == "out.csv" else "\t"
+        out = (
+            read_sheet(output)
+            if output == "out.xlsx"
+            else pd.read_csv(output, sep=sep, decimal=",", thousands=".")
+        )
+        assert out.iloc[:, 1:4].to_numpy().tolist() == [[1250, 0.5, True], [850, 2, False]]
+        assert_allclose(out.filter(like="P("), chances)
+    Path("in.csv").write_text("xray;sold\nyes;1.250\n")
+    assert main(["score", ASIA, "in.csv", "-t", "lung", "-o", "out.xlsx"]) == 0
+    assert openpyxl.load_workbook("out.xlsx").active["B2"].value == "1.250"
 
 
 def test_formulas_stay_text():
