@@ -1,0 +1,83 @@
+"""Why a problem has no solution."""
+
+from collections.abc import Callable
+
+from ..bayes.sampling.rows import Seed
+from .constraints import Constraint
+from .effort import Effort, LimitReached
+from .encoding import Encoding
+from .engine import Engine, Strategy
+from .kernels.layout import FOUND
+from .problem import CSP, require_problem
+from .reals import solve_linear, split_reals
+from .results import Conflict, Status
+from .values import Real
+
+# Given some constraints: those of them that a proof of failure used, or None if they can all hold.
+Refuter = Callable[[list[Constraint]], list[Constraint] | None]
+
+
+def minimal_conflict(
+    problem: CSP, *, max_nodes: int | None = None, time_limit: float | None = None, seed: Seed = 0
+) -> Conflict:
+    """Hard constraints that cannot all hold within the domains, though any fewer of them can."""
+    require_problem(problem)
+    effort = Effort(max_nodes, time_limit)
+    empty = tuple(
+        variable
+        for variable, domain in problem._domains.items()
+        if (domain.low > domain.high if isinstance(domain, Real) else not domain.size)
+    )
+    if empty:
+        return Conflict("unsolvable", (), empty, 0, effort.seconds)
+    finite, linear = split_reals(problem._hard())
+    core: list[Constraint] | None = None
+    try:
+        with effort.shown("Finding a conflict"):
+            refute = _by_search(finite, effort, seed)
+            core = refute(finite.constraints)
+            if core is None and linear is not None:
+                refute = _by_lp(linear, effort)
+                core = refute(linear.constraints)
+            if core is not None:
+                _reduce(core, refute, effort)
+        status: Status = "solved" if core is None else "unsolvable"
+    except LimitReached:
+        status = "stopped"
+    return Conflict(status, None if core is None else tuple(core), (), effort.nodes, effort.seconds)
+
+
+def _reduce(core: list[Constraint], refute: Refuter, effort: Effort) -> None:
+    """Drops runs of constraints while the rest still clash. One that is needed stays needed."""
+    needed, run = 0, max(len(core) // 2, 1)
+    while needed < len(core):
+        effort.check_time()
+        if (smaller := refute(core[:needed] + core[needed + run :])) is not None:
+            core[:], run = smaller, min(2 * run, len(core))
+        elif run > 1:
+            run //= 2
+        else:
+            needed += 1
+
+
+def _by_search(problem: CSP, effort: Effort, seed: Seed) -> Refuter:
+    engine = Engine(Encoding(problem, effort), Strategy(seed=seed), effort)
+    records, sources = engine.store.constraints, engine.encoding.sources
+
+    def refute(constraints: list[Constraint]) -> list[Constraint] | None:
+        chosen = set(constraints)
+        records["off"], records["used"] = [source not in chosen for source in sources], False
+        if engine.first_solution() == FOUND:
+            return None
+        used = {sources[c] for c in records["used"].nonzero()[0].tolist()}
+        return [constraint for constraint in constraints if constraint in used]
+
+    return refute
+
+
+def _by_lp(problem: CSP, effort: Effort) -> Refuter:
+    def refute(constraints: list[Constraint]) -> list[Constraint] | None:
+        part = problem._part(problem.variables, constraints)
+        return constraints if solve_linear(part, effort) is None else None
+
+    return refute

@@ -1,0 +1,54 @@
+"""Inference on its own, with no search."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from ...datasets.errors import UnknownLabel, shown
+from .effort import Effort
+from .encoding import Encoding
+from .engine import Engine, Strategy
+from .kernels.layout import NOTHING
+from .problem import CSP, require_problem
+from .results import Pruned
+from .tabulating import distinct
+from .tracing import failed_constraint, values_left
+
+_MOST_COMBINATIONS = 1_000_000
+
+
+def arc_consistency(problem: CSP, given: Mapping[Any, Any] | None = None) -> Pruned:
+    """The domains after AC-3, once the `given` variables have their values."""
+    return _pruned(problem, given, "arc")
+
+
+def forward_check(problem: CSP, given: Mapping[Any, Any] | None = None) -> Pruned:
+    """The domains without the values that clash directly with those `given`."""
+    return _pruned(problem, given, "forward")
+
+
+def _pruned(problem: CSP, given: Mapping[Any, Any] | None, inference: str) -> Pruned:
+    require_problem(problem)
+    effort = Effort(None, None)
+    encoding = Encoding(problem._hard(), effort)
+    places = {}
+    for variable, value in () if given is None else given.items():
+        x = encoding.index[problem._scope([variable])[0]]
+        if (place := encoding.domains[x].place(value)) is None:
+            raise UnknownLabel(f"{shown(value)} is not in the domain of {shown(variable)}.")
+        places[x] = place
+    engine = Engine(encoding, Strategy("static", inference), effort, call_limit=_MOST_COMBINATIONS)
+    with effort.shown("Pruning"):
+        is_alive = engine.start(places)
+    store = engine.store
+    if not is_alive:
+        failed = None if store.state["failed"] == NOTHING else failed_constraint(encoding, store)
+        return Pruned({name: [] for name in encoding.names}, False, failed, ())
+    domains = {name: values_left(encoding, store, x) for x, name in enumerate(encoding.names)}
+    unchecked = []
+    for _, constraint in encoding.calls:
+        left = [domains[x] for x in distinct(constraint) if len(domains[x]) > 1]
+        is_large = math.prod(map(len, left)) > store.state["call_limit"]
+        if is_large and (isinstance(left[0], range) if len(left) == 1 else inference == "arc"):
+            unchecked.append(constraint)
+    return Pruned(domains, True, None, tuple(unchecked))

@@ -1,0 +1,136 @@
+"""The kinds of constraint: what each means, and how it reads."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...datasets.errors import listed, shown
+from .values import Exact, exact, plain
+
+RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_MOST_NAMED = 9
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Constraint:
+    """A condition on the variables in `scope`. With a `penalty`, it may be broken at that cost."""
+
+    scope: tuple[Any, ...]
+    given_name: str | None
+    penalty: Exact | None
+
+    @property
+    def name(self) -> str:
+        return self._text() if self.given_name is None else self.given_name
+
+    @property
+    def test(self) -> Callable[..., Any]:
+        """Takes a value for each variable in the scope."""
+        return self._test
+
+    def holds(self, assignment: Mapping[Any, Any]) -> bool:
+        values = [assignment[variable] for variable in self.scope]
+        try:
+            return bool(self.test(*values))
+        except Exception as error:
+            self.blame(error, self.scope, values)
+            raise
+
+    def blame(self, error: Exception, variables: Sequence[Any], values: Sequence[Any]) -> None:
+        pairs = zip(variables[:_MOST_NAMED], values, strict=False)
+        settings = ", ".join(f"{variable}={shown(value)}" for variable, value in pairs)
+        error.add_note(f"Raised by the constraint {self.name}, given {settings}.")
+
+    def _test(self, *values: Any) -> bool:
+        raise NotImplementedError
+
+    def _text(self) -> str:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Predicate(Constraint):
+    function: Callable[..., Any]
+
+    @property
+    def test(self) -> Callable[..., Any]:
+        return self.function
+
+    def _text(self) -> str:
+        name = getattr(self.function, "__name__", "<lambda>").replace("<lambda>", "predicate")
+        return f"{name}({_joined(self.scope)})"
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Table(Constraint):
+    rows: frozenset[tuple[Any, ...]]
+    allows: bool
+
+    def _test(self, *values: Any) -> bool:
+        return (values in self.rows) == self.allows
+
+    def _text(self) -> str:
+        rows = sorted(self.rows, key=repr)
+        rows = [row[0] for row in rows] if len(self.scope) == 1 else rows
+        subject = _joined(self.scope) if len(self.scope) == 1 else f"({_joined(self.scope)})"
+        return f"{subject} {'in' if self.allows else 'not in'} [{listed(rows, 4)}]"
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class AllDifferent(Constraint):
+    offsets: Sequence[Exact] | None
+
+    def _test(self, *values: Any) -> bool:
+        if self.offsets is not None:
+            values = tuple(map(operator.add, map(exact, values), self.offsets))
+        return len(set(values)) == len(values)
+
+    def _text(self) -> str:
+        terms = list(map(str, self.scope[: _MOST_NAMED + 1]))
+        for k, offset in enumerate((self.offsets or ())[: len(terms)]):
+            terms[k] += f" {'-' if offset < 0 else '+'} {abs(plain(offset))}" if offset else ""
+        return " != ".join(terms) if len(terms) == 2 else f"all_different({_joined(terms)})"
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Linear(Constraint):
+    weights: tuple[Exact, ...]
+    relation: str
+    bound: Exact
+
+    def _test(self, *values: Any) -> bool:
+        return bool(RELATIONS[self.relation](weighted_sum(self.weights, values), self.bound))
+
+    def _text(self) -> str:
+        if self.weights == (1, -1) and not self.bound:
+            return f"{self.scope[0]} {self.relation} {self.scope[1]}"
+        text = "".join(
+            f" {'-' if weight < 0 else '+'} "
+            + (f"{abs(plain(weight))}*" if abs(weight) != 1 else "")
+            + str(variable)
+            for variable, weight in zip(self.scope[:_MOST_NAMED], self.weights, strict=False)
+        )
+        text += " + ..." if len(self.scope) > _MOST_NAMED else ""
+        text = "-" + text[3:] if text.startswith(" -") else text[3:] or "0"
+        return f"{text} {self.relation} {plain(self.bound)}"
+
+
+def weighted_sum(weights: Any, values: Any) -> Exact:
+    total: Exact = sum(map(operator.mul, weights, map(exact, values)))
+    return total
+
+
+def _joined(variables: Sequence[Any]) -> str:
+    more = ", ..." if len(variables) > _MOST_NAMED else ""
+    return ", ".join(map(str, variables[:_MOST_NAMED])) + more

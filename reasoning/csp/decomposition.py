@@ -1,0 +1,217 @@
+"""Dynamic programming over a tree decomposition, which on a tree takes linear time.
+
+Variables are eliminated fewest neighbours first (Dechter's bucket elimination). On a tree that
+goes from the leaves inwards, and is directional arc consistency.
+"""
+
+import heapq
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...datasets.errors import InputError, TooLarge, listed, shown
+from ..compute.budget import require_memory
+from .constraints import AllDifferent, Constraint
+from .effort import Effort, LimitReached
+from .problem import CSP, require_problem
+from .results import Solution, solution
+from .tabulating import distinct, table_key, tabulate
+from .values import Real, common_unit, exact
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Bag = tuple[Any, ...]  # a variable, then its neighbours when it is eliminated, in their own order
+
+_MOST_CELLS, _MOST_CELLS_UNASKED = 50_000_000, 5_000_000
+_MOST_AXES = 32
+
+
+@dataclass(frozen=True)
+class _Algebra:
+    """How tables are joined, and how a variable is taken out of one."""
+
+    join: Any
+    eliminate: Any
+    kept: Any  # the entry for a combination that is allowed,
+    barred: Any  # and for one that is not
+    dtype: Any
+
+
+_COUNTING = _Algebra(np.multiply, np.add, 1, 0, object)
+
+
+def tree_decomposition(problem: CSP) -> "nx.Graph[Any]":
+    """A forest whose nodes are frozensets of variables. Its `graph["width"]` is its width."""
+    import networkx as nx
+
+    require_problem(problem)
+    bags = {bag[0]: bag for bag in _bags(problem, Effort(None, None), math.inf)}
+    forest: nx.Graph[Any] = nx.Graph(width=max(map(len, bags.values()), default=1) - 1)
+    forest.add_nodes_from(map(frozenset, bags.values()))
+    forest.add_edges_from(
+        (frozenset(bag), frozenset(bags[bag[1]])) for bag in bags.values() if len(bag) > 1
+    )
+    return forest
+
+
+def solve_tree(problem: CSP, *, time_limit: float | None = None) -> Solution:
+    """For a problem whose constraint graph has no cycle, in time linear in its variables."""
+    import networkx as nx
+
+    require_problem(problem)
+    graph = problem.graph
+    if len(graph) and not nx.is_forest(graph):
+        raise InputError(
+            f"The constraint graph has a cycle, through {listed(nx.cycle_basis(graph)[0])}. "
+            "Use solve_by_decomposition or solve."
+        )
+    return solve_by_decomposition(problem, time_limit=time_limit)
+
+
+def solve_by_decomposition(problem: CSP, *, time_limit: float | None = None) -> Solution:
+    """The best solution, with no search. The work is exponential in the width alone."""
+    require_problem(problem)
+    effort = Effort(None, time_limit)
+    for variable, domain in problem._domains.items():
+        if isinstance(domain, Real):
+            raise InputError(
+                f"This needs finite domains, but {shown(variable)} is real. Use solve."
+            )
+    try:
+        with effort.shown("Eliminating"):
+            assignment = _best_assignment(problem, effort)
+    except LimitReached:
+        return solution(problem, effort, None, finished=False)
+    return solution(problem, effort, assignment, finished=True)
+
+
+def count_by_decomposition(problem: CSP, effort: Effort) -> int | None:
+    """None if the tables would be large."""
+    try:
+        bags = _bags(problem, effort, _MOST_CELLS_UNASKED)
+    except TooLarge:
+        return None
+    return int(_eliminate(problem, bags, _COUNTING, {}, {}, effort)[0])
+
+
+def _best_assignment(problem: CSP, effort: Effort) -> dict[Any, Any] | None:
+    domains = problem._domains
+    if not all(domain.size for domain in domains.values()):
+        return None
+    bags = _bags(problem, effort, _MOST_CELLS)
+    soft = [constraint for constraint in problem._constraints if constraint.penalty is not None]
+    costs = [constraint.penalty or 0 for constraint in soft]
+    for x, weight in problem._objective.items():
+        costs += [weight * (exact(label) or 0) for label in domains[x].labels]
+    wholes = common_unit(costs)[1]
+    size, rest = sum(map(abs, wholes)), iter(wholes)
+    penalties = dict(zip(soft, rest, strict=False))
+    prices = {x: [next(rest) for _ in domains[x].labels] for x in problem._objective}
+    # Floats add whole numbers exactly up to 2**53.
+    least = _Algebra(np.add, np.minimum, 0, 2 * size + 1, float if size < 2**50 else object)
+    total, choices = _eliminate(problem, bags, least, penalties, prices, effort)
+    if total > size:
+        return None
+    places: dict[Any, int] = {}
+    for bag, best in zip(reversed(bags), reversed(choices), strict=True):
+        places[bag[0]] = int(best[tuple(places[x] for x in bag[1:])])
+    effort.nodes = len(bags)
+    return {x: domain.labels[places[x]] for x, domain in domains.items()}
+
+
+def _bags(problem: CSP, effort: Effort, most_cells: float) -> list[Bag]:
+    """In the order of elimination. Too many cells in all are refused."""
+    names, domains = problem.variables, problem._domains
+    index = {variable: x for x, variable in enumerate(names)}
+    neighbours: list[set[int]] = [set() for _ in names]
+    for constraint in problem._constraints:
+        scope = {index[variable] for variable in constraint.scope}
+        if most_cells < math.inf and len(scope) > _MOST_AXES:
+            raise _too_wide(len(scope), most_cells)
+        require_memory(64.0 * len(scope) ** 2, "The constraint graph", "Use solve.")
+        for x in scope:
+            neighbours[x] |= scope - {x}
+    heap = sorted((len(own), x) for x, own in enumerate(neighbours))
+    turns: dict[int, int] = {}
+    cells = 0
+    while heap:
+        degree, x = heapq.heappop(heap)
+        if x in turns or degree != len(neighbours[x]):
+            continue
+        effort.check_time()
+        turns[x] = len(turns)
+        if most_cells < math.inf:
+            cells += math.prod(domains[names[y]].size for y in (x, *neighbours[x]))
+            if cells > most_cells or degree >= _MOST_AXES:
+                raise _too_wide(degree + 1, most_cells)
+        for y in neighbours[x]:
+            neighbours[y] |= neighbours[x]
+            neighbours[y] -= {x, y}
+            heapq.heappush(heap, (len(neighbours[y]), y))
+    return [
+        tuple(names[y] for y in (x, *sorted(neighbours[x], key=turns.__getitem__))) for x in turns
+    ]
+
+
+def _too_wide(size: int, most_cells: float) -> TooLarge:
+    return TooLarge(
+        f"The tree decomposition joins {size:,} variables or more in one table, and would pass "
+        f"its limit of {most_cells:,} cells or {_MOST_AXES} axes. Use solve."
+    )
+
+
+def _pieces(problem: CSP) -> Iterator[Constraint]:
+    """A hard all-different is its pairs, whose tables are far quicker to fill."""
+    for whole in problem._constraints:
+        if not isinstance(whole, AllDifferent) or whole.penalty is not None:
+            yield whole
+            continue
+        for a, b in combinations(range(len(whole.scope)), 2):
+            offsets = whole.offsets and (whole.offsets[a], whole.offsets[b])
+            yield AllDifferent((whole.scope[a], whole.scope[b]), whole.given_name, None, offsets)
+
+
+def _eliminate(
+    problem: CSP,
+    bags: list[Bag],
+    algebra: _Algebra,
+    penalties: dict[Constraint, int],
+    prices: dict[Any, list[int]],
+    effort: Effort,
+) -> tuple[Any, list[Any]]:
+    """The total; and if it is a least cost, each variable's best place given its bag's others."""
+    domains, turns = problem._domains, {bag[0]: turn for turn, bag in enumerate(bags)}
+    buckets: list[list[tuple[Bag, Any]]] = [[] for _ in range(len(bags) + 1)]
+    for x, own in prices.items():
+        buckets[turns[x]].append(((x,), np.array(own, algebra.dtype)))
+    tables: dict[Hashable, Any] = {}
+    for constraint in _pieces(problem):
+        scope = distinct(constraint)
+        barred = penalties.get(constraint, algebra.barred)
+        key = table_key(constraint, [domains[x] for x in scope]), barred
+        if key not in tables:
+            allowed = tabulate(constraint, [domains[x].labels for x in scope], effort)
+            entries = np.array([barred, algebra.kept], algebra.dtype)[allowed.view(np.uint8)]
+            tables[key] = entries.reshape([domains[x].size for x in scope])
+        axes = sorted(range(len(scope)), key=[turns[x] for x in scope].__getitem__)
+        turn = turns[scope[axes[0]]] if scope else -1
+        buckets[turn].append((scope, tables[key].transpose(axes)))
+    choices = []
+    for turn, bag in enumerate([*bags, ()]):
+        effort.check_time()
+        joined = np.full([domains[x].size for x in bag], algebra.kept, algebra.dtype)
+        for scope, table in buckets[turn]:
+            shape = [domains[x].size if x in scope else 1 for x in bag]
+            algebra.join(joined, table.reshape(shape), out=joined)
+        buckets[turn].clear()
+        if bag:
+            if algebra is not _COUNTING:
+                choices.append(joined.argmin(axis=0))
+            message = algebra.eliminate.reduce(joined, axis=0, keepdims=True)
+            buckets[turns[bag[1]] if bag[1:] else -1].append((bag[1:], message))
+    return joined.item(), choices

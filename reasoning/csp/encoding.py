@@ -1,0 +1,264 @@
+"""A problem as the arrays that the kernels read."""
+
+import math
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...datasets.errors import InputError, shown
+from ..compute.compiling import Ints
+from .constraints import AllDifferent, Constraint, Linear, Table
+from .effort import Effort
+from .kernels import layout
+from .kernels.layout import CALL, DIFFERENT, LARGEST, MATRIX, NOT_SUM, NOTHING, ROWS, SUM
+from .problem import CSP
+from .sums import WholeSum, whole_sum
+from .tabulating import allowed_rows, distinct, listed_rows, table_key, tabulate
+from .values import Domain, Exact, Real, exact
+
+# Calls to predicates that are made before the search: for one table, and for all.
+_CALLS_EACH, _CALLS_IN_ALL = 20_000, 300_000
+_LARGEST_MATRIX = 2**22
+_GUARD = Domain(range(2))
+_FIELDS = "kind", "first", "last", "low", "high", "table", "rows", "guard"
+
+
+class Encoding:
+    """A soft constraint gets a 0/1 variable, after the user's, that says whether it is broken."""
+
+    def __init__(self, problem: CSP, effort: Effort) -> None:
+        if problem._has_reals:
+            real = next(x for x, domain in problem._domains.items() if isinstance(domain, Real))
+            raise InputError(
+                f"This needs finite domains, but {shown(real)} is real. "
+                "Only solve and minimal_conflict take real variables."
+            )
+        self.names = list(problem._domains)
+        self.domains: list[Domain] = list(problem._domains.values())
+        self.index = dict(zip(self.names, range(len(self.names)), strict=True))
+        self.sources: list[Constraint | None] = []  # of each record; the cost bound has none
+        self.guards: dict[Constraint, int] = {}
+        self.cost: WholeSum | None = None
+        self._problem, self._effort = problem, effort
+        self._is_uniform = len(set(self.domains)) == 1
+        self._records: list[tuple[int, ...]] = []
+        self._variables: list[int] = []
+        self._bases: list[Any] = []
+        self._steps: list[Any] = []
+        self._tables: list[int] = []
+        self._numbers: list[Ints] = []
+        self._length, self._calls_left = 0, _CALLS_IN_ALL
+        self._stored: dict[Hashable, Any] = {}
+        self._encode()
+
+    def _encode(self) -> None:
+        for count, constraint in enumerate(self._problem._constraints):
+            if count % 1024 == 1023:
+                self._effort.check_time()
+            if constraint.penalty == 0:
+                continue
+            if constraint.penalty is not None:
+                self.guards[constraint] = len(self.domains)
+                self.domains.append(_GUARD)
+            scope = list(map(self.index.__getitem__, constraint.scope))
+            if isinstance(constraint, AllDifferent):
+                self._all_different(constraint, scope)
+            elif isinstance(constraint, Linear):
+                self._linear(constraint, scope)
+            else:
+                self._table(constraint)
+        costs = {self.index[x]: weight for x, weight in self._problem._objective.items()}
+        costs |= {guard: constraint.penalty or 0 for constraint, guard in self.guards.items()}
+        if costs:
+            self.cost = whole_sum(list(costs.values()), [self.domains[x] for x in costs])
+            self._sum(None, SUM, list(costs), self.cost, self.cost.least - 1, self.cost.most)
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        """Whether swapping any two values, everywhere, turns each solution into another."""
+        return (
+            self._is_uniform
+            and not self.domains[0].is_wide
+            and all(isinstance(c, AllDifferent) and c.offsets is None for c in self.sources)
+        )
+
+    @property
+    def calls(self) -> list[tuple[int, Any]]:
+        """The predicates left in Python, each with the index of its record."""
+        return [(c, self.sources[c]) for c, row in enumerate(self._records) if row[0] == CALL]
+
+    def store(self, spare_numbers: int = 0) -> layout.Store:
+        """Without the words, trail and blocks that only backtracking needs."""
+        variables = np.zeros(len(self.domains), layout.VARIABLE)
+        variables["count"] = [domain.size for domain in self.domains]
+        constraints = np.zeros(len(self._records), layout.CONSTRAINT)
+        columns = np.array(self._records, np.int64).reshape(-1, len(_FIELDS)).T
+        for field, column in zip(_FIELDS, columns, strict=True):
+            constraints[field] = column
+        terms = np.zeros(len(self._variables), layout.TERM)
+        terms["variable"], terms["base"] = self._variables, self._bases
+        terms["step"], terms["table"] = self._steps, self._tables
+        return layout.Store(
+            np.zeros(1, layout.STATE)[0],
+            variables,
+            constraints,
+            terms,
+            np.empty(len(terms), np.int64),
+            np.concatenate([*self._numbers, np.zeros(spare_numbers, np.int64)]),
+            np.empty(0, layout.WORD),
+            np.empty(0, layout.CHANGE),
+            np.empty(0, layout.BLOCK),
+        )
+
+    def decode(self, places: Sequence[int]) -> dict[Any, Any]:
+        rows = zip(self.names, self.domains, places, strict=False)
+        return {name: domain.labels[place] for name, domain, place in rows}
+
+    def _add(
+        self,
+        source: Constraint | None,
+        kind: int,
+        scope: list[int],
+        worth: tuple[Sequence[Any], Sequence[Any], Sequence[int]] | None = None,
+        details: tuple[int, int, int, int] = (0, 0, 0, 0),
+    ) -> None:
+        """`worth` has the terms' bases, steps and tables; `details` is low, high, table, rows."""
+        first, size = len(self._variables), len(scope)
+        guard = NOTHING if source is None or source.penalty is None else self.guards[source]
+        self._records.append((kind, first, first + size, *details, guard))
+        self.sources.append(source)
+        bases, steps, tables = worth or ([0] * size, [1] * size, [NOTHING] * size)
+        self._variables += scope
+        self._bases += bases
+        self._steps += steps
+        self._tables += tables
+        if guard != NOTHING:
+            self._variables.append(guard)
+            self._bases.append(0)
+            self._steps.append(1)
+            self._tables.append(NOTHING)
+
+    def _keep(self, numbers: Any) -> int:
+        self._numbers.append(np.asarray(numbers, np.int64).ravel())
+        self._length += len(self._numbers[-1])
+        return self._length - len(self._numbers[-1])
+
+    def _keep_once(self, table: list[int] | None) -> int:
+        if table is not None and id(table) not in self._stored:
+            self._stored[id(table)] = (
+                self._keep(table),
+                table,
+            )  # Held, so that its id stays its own.
+        return NOTHING if table is None else int(self._stored[id(table)][0])
+
+    def _all_different(self, constraint: AllDifferent, scope: list[int]) -> None:
+        offsets = constraint.offsets
+        if len(set(scope)) < len(scope) and (
+            offsets is None or len(set(zip(scope, offsets, strict=True))) < len(scope)
+        ):
+            return self._add(constraint, ROWS, [])  # It has no row, so it never holds.
+        if len(scope) < 2:
+            return None
+        if offsets is None and self._is_uniform:
+            return self._add(constraint, DIFFERENT, scope)
+        domains = [self.domains[x] for x in scope]
+        if _are_machine_sized(domains, offsets):
+            bases = [domain.start for domain in domains]
+            bases = (
+                bases if offsets is None else [a + b for a, b in zip(bases, offsets, strict=True)]
+            )
+            tables = [self._keep_once(d.table) if d.table else NOTHING for d in domains]
+            worth = bases, [domain.step for domain in domains], tables
+            return self._add(constraint, DIFFERENT, scope, worth)
+        if any(domain.is_wide for domain in domains):
+            return self._table(constraint)
+        ranks = [self._ranks[pair] for pair in _shifted(domains, offsets)]
+        tables = [self._keep_once(own.table) for own in ranks]
+        worth = [own.start for own in ranks], [own.step for own in ranks], tables
+        return self._add(constraint, DIFFERENT, scope, worth)
+
+    @cached_property
+    def _ranks(self) -> dict[tuple[Domain, Exact], Domain]:
+        """Whole numbers that stand for labels and fractions in an all-different."""
+        pairs: dict[tuple[Domain, Exact], None] = {}
+        for constraint in self._problem._constraints:
+            if isinstance(constraint, AllDifferent):
+                domains = [self._problem._domains[variable] for variable in constraint.scope]
+                if not _are_machine_sized(domains, constraint.offsets):
+                    pairs |= dict.fromkeys(_shifted(domains, constraint.offsets))
+        rank = self._problem._maker.rank
+        keys = {
+            (domain, offset): [
+                rank((exact(x) or 0) + offset if offset else x) for x in domain.labels
+            ]
+            for domain, offset in pairs
+            if not domain.is_wide
+        }
+        places = {key: k for k, key in enumerate(sorted(set().union(*keys.values())))}
+        return {pair: Domain(tuple(places[key] for key in own)) for pair, own in keys.items()}
+
+    def _linear(self, constraint: Linear, scope: list[int]) -> None:
+        total = whole_sum(constraint.weights, [self.domains[x] for x in scope])
+        kind = NOT_SUM if constraint.relation == "!=" else SUM
+        if not total.error or (kind == SUM and constraint.penalty is None):
+            self._sum(
+                constraint, kind, scope, total, *total.bounds(constraint.relation, constraint.bound)
+            )
+        if total.error:  # The rounded sum prunes, and exact arithmetic has the last word.
+            self._table(constraint)
+
+    def _sum(
+        self, source: Linear | None, kind: int, scope: list[int], total: WholeSum, *bounds: int
+    ) -> None:
+        worth = [0] * len(scope), total.steps, list(map(self._keep_once, total.tables))
+        self._add(source, kind, scope, worth, (bounds[0], bounds[1], 0, 0))
+
+    def _table(self, constraint: Constraint) -> None:
+        scope = [self.index[variable] for variable in distinct(constraint)]
+        domains = [self.domains[x] for x in scope]
+        key = table_key(constraint, domains)
+        if key not in self._stored:
+            self._stored[key] = self._tabulated(constraint, domains)
+        kind, table, rows = self._stored[key]
+        self._add(constraint, kind, scope, details=(0, 0, table, rows))
+
+    def _tabulated(self, constraint: Constraint, domains: list[Domain]) -> tuple[int, int, int]:
+        """The kind of record, where its table starts, and its rows."""
+        sizes = [domain.size for domain in domains]
+        cells, is_narrow = math.prod(sizes), not any(domain.is_wide for domain in domains)
+        is_matrix = len(sizes) == 2 and is_narrow and cells <= _LARGEST_MATRIX
+        if isinstance(constraint, Table) and (constraint.allows or is_matrix):
+            rows = listed_rows(constraint, domains)
+            if not is_matrix or (constraint.allows and cells > 64 * len(rows) + 4096):
+                return ROWS, self._keep(rows), len(rows)
+            allowed = np.full(sizes, not constraint.allows)
+            allowed[rows[:, 0], rows[:, 1]] = constraint.allows
+        elif cells <= 1 or (is_narrow and cells <= min(_CALLS_EACH, self._calls_left)):
+            self._calls_left -= cells
+            values = [domain.labels if cells else () for domain in domains]
+            allowed = tabulate(constraint, values, self._effort)
+        else:
+            return CALL, 0, 0
+        if is_matrix:
+            allowed = allowed.reshape(sizes)
+            return MATRIX, self._keep(np.append(_packed(allowed), _packed(allowed.T))), 0
+        rows = allowed_rows(allowed, sizes)
+        return ROWS, self._keep(rows), len(rows)
+
+
+def _are_machine_sized(domains: list[Domain], offsets: Sequence[Any] | None) -> bool:
+    return all(domain.is_machine_sized for domain in set(domains)) and (
+        not offsets or (set(map(type, offsets)) == {int} and max(map(abs, offsets)) <= LARGEST // 2)
+    )
+
+
+def _shifted(domains: list[Domain], offsets: Sequence[Exact] | None) -> list[tuple[Domain, Exact]]:
+    return list(zip(domains, offsets or [0] * len(domains), strict=True))
+
+
+def _packed(allowed: Any) -> Any:
+    padded = np.zeros((len(allowed), -(-allowed.shape[1] // 64) * 64), np.bool_)
+    padded[:, : allowed.shape[1]] = allowed
+    return np.packbits(padded.ravel(), bitorder="little").view("<i8")

@@ -1,0 +1,130 @@
+"""Every solution: one at a time, or as a count."""
+
+import math
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..bayes.sampling.rows import Seed
+from .decomposition import count_by_decomposition
+from .effort import Effort, LimitReached
+from .encoding import Encoding
+from .engine import Engine, Strategy
+from .kernels.layout import AT_LIMIT, EXHAUSTED, FOUND, LARGEST, SUM
+from .kernels.searching import rewind
+from .problem import CSP, require_problem
+from .results import Count, Status, stopped
+
+_BATCH_CELLS = 2**14
+# A component that outlasts this many nodes may be quicker to count by its tree decomposition.
+_NODES_BEFORE_DECOMPOSING = 20_000
+
+
+def solutions(
+    problem: CSP,
+    *,
+    order: str = "weighted",
+    inference: str = "strong",
+    lcv: bool = False,
+    max_nodes: int | None = None,
+    time_limit: float | None = None,
+    seed: Seed = 0,
+) -> Iterator[dict[Any, Any]]:
+    """Each assignment that meets the hard constraints, found as it is asked for.
+
+    At a limit it raises `Stopped`, so a list that was cut short cannot pass for the whole.
+    """
+    require_problem(problem)
+    strategy, effort = Strategy(order, inference, lcv, seed), Effort(max_nodes, time_limit)
+    try:
+        engine = Engine(Encoding(problem._hard(), effort), strategy, effort, symmetric=False)
+    except LimitReached:
+        raise stopped("before the first solution") from None
+    return _each_solution(engine, effort, effort.seconds_left)
+
+
+def _each_solution(engine: Engine, effort: Effort, seconds: float) -> Iterator[dict[Any, Any]]:
+    encoding, state, size = engine.encoding, engine.state, len(engine.members)
+    batch, count, outcome = 1, 0, FOUND
+    effort.deadline = time.perf_counter() + seconds
+    try:
+        if not engine.start():
+            return
+        engine.focus(0, size)
+        engine.found = np.empty((_BATCH_CELLS // (size + 1) + 1, size), np.int64)
+        while outcome != EXHAUSTED:
+            effort.check_time()
+            outcome = engine.run(count + batch)
+            rows, state["stored"] = engine.found[: state["stored"]].tolist(), 0
+            count, batch = count + len(rows), min(2 * batch, len(engine.found))
+            seconds = effort.seconds_left  # The caller's own time does not count.
+            yield from map(encoding.decode, rows)
+            effort.deadline = time.perf_counter() + seconds
+    except LimitReached:
+        raise stopped(f"after {count:,} solutions, and there may be more") from None
+
+
+def count_solutions(
+    problem: CSP,
+    *,
+    order: str = "weighted",
+    inference: str = "strong",
+    lcv: bool = False,
+    max_nodes: int | None = None,
+    time_limit: float | None = None,
+    seed: Seed = 0,
+    trace: bool = False,
+) -> Count:
+    """How many assignments meet the hard constraints: the product of each component's count."""
+    require_problem(problem)
+    strategy, effort = Strategy(order, inference, lcv, seed), Effort(max_nodes, time_limit, trace)
+    status: Status = "solved"
+    counts = [0]
+    try:
+        with effort.shown("Counting"):
+            _count_components(problem._hard(), strategy, effort, counts)
+    except LimitReached:
+        status = "stopped"
+    total = math.prod(counts)
+    status = "unsolvable" if status == "solved" and not total else status
+    return Count(status, total, effort.nodes, effort.seconds, effort.trace())
+
+
+def _count_components(problem: CSP, strategy: Strategy, effort: Effort, counts: list[int]) -> None:
+    """The product of `counts` is a lower bound at every moment."""
+    engine = Engine(Encoding(problem, effort), strategy, effort)
+    spans = engine.components()
+    # One component without a solution makes it idle to count the others.
+    if (len(spans) > 1 and engine.first_solution() != FOUND) or not engine.start():
+        return
+    counts[0], root = 1, int(engine.state["top"])
+    parts: list[CSP] = []
+    for index, (first, last) in enumerate(spans):
+        effort.check_time()
+        if last - first == 1 and (size := _interval_size(engine, int(engine.members[first]))):
+            counts.append(size)
+            continue
+        engine.focus(first, last)
+        patience = _NODES_BEFORE_DECOMPOSING if engine.is_strong else LARGEST
+        try:
+            count = None
+            if engine.run(LARGEST, int(engine.state["nodes"]) + patience) == AT_LIMIT:
+                parts = parts or problem.components()
+                if (count := count_by_decomposition(parts[index], effort)) is None:
+                    engine.run(LARGEST)
+        except LimitReached:
+            counts.append(max(engine.count(), len(spans) > 1))
+            raise
+        counts.append(engine.count() if count is None else count)
+        rewind(engine.store, root, False)
+
+
+def _interval_size(engine: Engine, x: int) -> int | None:
+    """The values left to a lone variable, if bounds are all that constrains it."""
+    store = engine.store
+    variable = store.variables[x]
+    own = store.terms["constraint"][store.watchers[variable["watch"] : variable["watch_end"]]]
+    is_settled = engine.is_strong and (store.constraints["kind"][own] == SUM).all()
+    return int(variable["size"]) if is_settled or not len(own) else None

@@ -1,0 +1,153 @@
+"""Which variable to try next, and which of its values."""
+
+from typing import Any
+
+from ...compute.arithmetic import scrambled
+from ...compute.compiling import Ints, inlined_part, kernel_part, u, whole
+from .domains import has, narrow, next_place, open_level, undo, wake
+from .layout import (
+    CONSISTENT,
+    DEGREE,
+    DIFFERENT,
+    FORWARD,
+    MRV,
+    MRV_DEGREE,
+    NONE,
+    NOTHING,
+    STATIC,
+    STRONG,
+    WEIGHTED,
+    Store,
+)
+from .propagation import clear_queues, propagate
+
+_WORST = 1e300
+# Least-constraining value weighs this many, so that one choice cannot take long.
+_MOST_WEIGHED = 1024
+
+
+@inlined_part
+def _degree(store: Store, x: int) -> int:
+    """Its constraints with other unassigned variables. An all-different counts as its pairs."""
+    degree, variable = 0, store.variables[x]
+    for watcher in range(variable.watch, variable.watch_end):
+        constraint = store.constraints[store.terms[store.watchers[watcher]].constraint]
+        others = 0
+        for t in range(constraint.first, constraint.last):
+            y = store.terms[t].variable
+            others += y != x and not store.variables[y].assigned
+        degree += others if constraint.kind == DIFFERENT else min(others, 1)
+        store.state.work += constraint.last - constraint.first
+    return degree
+
+
+@inlined_part
+def _score(store: Store, x: int) -> Any:
+    variable, order = store.variables[u(x)], store.state.order
+    if variable.assigned or (variable.size == 1 and store.state.inference == STRONG):
+        return _WORST
+    if order == WEIGHTED:  # Boussemart, Hemery, Lecoutre and Sais's dom/wdeg
+        return variable.size / variable.weight
+    size = float(variable.size) if order in (MRV, MRV_DEGREE) else 0.0
+    return size + 1 / (2 + _degree(store, x)) if order in (DEGREE, MRV_DEGREE) else size
+
+
+@inlined_part
+def _best_variable(store: Store, members: Ints) -> int:
+    """The first of the lowest score. Each block remembers its best until a member changes."""
+    state = store.state
+    best, least = NOTHING, _WORST
+    first = state.first
+    while first < state.last:
+        block = store.blocks[u(first >> state.shift)]
+        last = min(state.last, ((first >> state.shift) + 1) << state.shift)
+        if block.stale or state.order in (DEGREE, MRV_DEGREE):
+            own, lowest = NOTHING, _WORST
+            for member in range(first, last):
+                score = _score(store, members[u(member)])
+                if score < lowest:
+                    own, lowest = members[u(member)], score
+            block.stale, block.best, block.score = False, own, lowest
+            state.work += last - first
+        if block.score < least:
+            best, least = block.best, block.score
+        first, state.work = last, state.work + 1
+    return best
+
+
+@kernel_part
+def _forward_check(store: Store) -> bool:
+    """From the variables in the queue, for a look at what would be left."""
+    state = store.state
+    inference, waking = state.inference, state.waking
+    state.inference, state.waking, state.probing = FORWARD, False, True
+    outcome = propagate(store)
+    clear_queues(store)
+    state.inference, state.waking, state.probing = inference, waking, False
+    return outcome == CONSISTENT
+
+
+@inlined_part
+def _least_constraining(store: Store, x: int) -> Any:
+    state, variable = store.state, store.variables[x]
+    best, least, place = variable.low, _WORST, variable.low
+    variable.assigned = True
+    for _ in range(min(variable.size, _MOST_WEIGHED)):
+        mark, floor = state.top, open_level(store)
+        narrow(store, x, place, place)
+        wake(store, x)
+        removed = state.removed
+        if _forward_check(store) and state.removed - removed < least:
+            best, least = place, state.removed - removed
+        undo(store, mark, floor)
+        place = next_place(store, variable, place + 1)
+    variable.assigned = False
+    return best
+
+
+@inlined_part
+def _best_place(store: Store, x: int) -> Any:
+    state, variable = store.state, store.variables[u(x)]
+    if state.lcv:
+        return _least_constraining(store, x)
+    if has(store, variable, variable.hint):
+        return variable.hint
+    if not state.restarts or state.solutions:
+        return variable.low
+    place = variable.low
+    for _ in range(whole(scrambled(state.seed, state.nodes) % u(variable.size))):
+        place = next_place(store, variable, place + 1)
+    state.work += variable.size
+    return place
+
+
+@inlined_part
+def choose(store: Store, members: Ints, decisions: Any) -> tuple[int, int]:
+    """A variable and a place, or NOTHING if every variable has its value."""
+    state = store.state
+    x, mark, floor = state.retry, state.top, state.floor
+    counts_values = state.order not in (STATIC, DEGREE)
+    # Without inference, domains still hold values that clash. The heuristics must not count those.
+    looks_ahead = state.inference == NONE and (counts_values or state.lcv)
+    is_alive = True
+    if looks_ahead:
+        open_level(store)
+        for depth in range(state.depth):
+            wake(store, decisions[depth].variable)
+        state.emptied = NOTHING
+        is_alive = _forward_check(store)
+        if not is_alive:
+            undo(store, mark, floor)
+            is_open = state.emptied != NOTHING and not store.variables[state.emptied].assigned
+            if x == NOTHING and counts_values and is_open:
+                x = state.emptied
+    if x == NOTHING:
+        x = _best_variable(store, members)
+    is_wide = x != NOTHING and store.variables[u(x)].word < 0
+    place = NOTHING if x == NOTHING or is_wide else _best_place(store, x)
+    if looks_ahead and is_alive:
+        undo(store, mark, floor)
+    if is_wide:  # Only an end can be ruled out afterwards.
+        variable = store.variables[u(x)]
+        place = variable.high if variable.hint >= variable.high else variable.low
+    return x, place

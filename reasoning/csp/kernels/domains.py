@@ -1,0 +1,189 @@
+"""Reading and narrowing domains, and taking the changes back."""
+
+from typing import Any
+
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+
+from ...compute.arithmetic import bit_count
+from ...compute.compiling import inlined_part, kernel_part, u, whole
+from .layout import NOT_QUEUED, NOTHING, Store
+
+
+@inlined_part
+def has(store: Store, variable: Any, place: int) -> bool:
+    if place < variable.low or place > variable.high:
+        return False
+    if variable.word < 0:
+        return True
+    return bool(store.words[u(variable.word + (place >> 6))].bits >> (place & 63) & 1)
+
+
+@inlined_part
+def next_place(store: Store, variable: Any, place: int) -> Any:
+    """The first that is left from `place` on, or one past the last."""
+    if variable.word < 0 or place > variable.high:
+        return place
+    index = place >> 6
+    bits = store.words[u(variable.word + index)].bits & (-1 << (place & 63))
+    while not bits:
+        index += 1
+        bits = store.words[u(variable.word + index)].bits
+    return (index << 6) + trailing_zeros(bits)
+
+
+@inlined_part
+def worth(store: Store, term: Any, place: int) -> Any:
+    number = place if term.table < 0 else store.numbers[u(term.table + place)]
+    return term.base + term.step * number
+
+
+@inlined_part
+def places_below(store: Store, term: Any, number: int) -> int:
+    """How many places have a number under this one, before the term's base and step."""
+    if term.table < 0:
+        return number
+    low, high = 0, store.variables[term.variable].count
+    while low < high:
+        middle = (low + high) >> 1
+        if store.numbers[term.table + middle] < number:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inlined_part
+def place_worth(store: Store, term: Any, value: int) -> int:
+    """The inverse of `worth`. Where there is none, some place outside the domain."""
+    number: int = value - term.base
+    if term.step != 1:
+        if number % term.step:
+            return NOTHING
+        number //= term.step
+    if term.table < 0:
+        return number
+    place = places_below(store, term, number)
+    inside = place < store.variables[term.variable].count
+    return place if inside and store.numbers[term.table + place] == number else NOTHING
+
+
+@inlined_part
+def wake(store: Store, x: int) -> None:
+    variable = store.variables[u(x)]
+    if variable.next == NOT_QUEUED:
+        variable.next, store.state.changed = store.state.changed, x
+
+
+@inlined_part
+def _save(store: Store, x: int) -> None:
+    """Once in each level, so a level takes no more entries than there are variables and words."""
+    state, variable = store.state, store.variables[u(x)]
+    if variable.saved < state.floor:
+        change = store.trail[u(state.top)]
+        change.index, change.saved = x, variable.saved
+        change.low, change.high, change.size = variable.low, variable.high, variable.size
+        variable.saved = state.top
+        state.top += 1
+
+
+@inlined_part
+def mask_word(store: Store, x: int, index: int, mask: int) -> None:
+    """Keeps these bits of one word. `settle` must follow."""
+    state, variable = store.state, store.variables[u(x)]
+    word = store.words[u(variable.word + index)]
+    gone = bit_count(u(word.bits & ~mask))
+    if gone:
+        _save(store, x)
+        if word.saved < state.floor:
+            change = store.trail[u(state.top)]
+            change.index, change.saved, change.low = ~(variable.word + index), word.saved, word.bits
+            word.saved = state.top
+            state.top += 1
+        word.bits &= mask
+        variable.size -= gone
+        state.removed += gone
+
+
+@inlined_part
+def settle(store: Store, x: int) -> bool:
+    """After a change: brings the bounds up to date, and says whether any value is left."""
+    variable = store.variables[u(x)]
+    if variable.size <= 0:
+        store.state.emptied = x
+        return False
+    if variable.word >= 0:
+        low, high = variable.low >> 6, variable.high >> 6
+        while not store.words[u(variable.word + low)].bits:
+            low += 1
+        while not store.words[u(variable.word + high)].bits:
+            high -= 1
+        variable.low = (low << 6) + trailing_zeros(store.words[u(variable.word + low)].bits)
+        variable.high = (high << 6) + 63 - leading_zeros(store.words[u(variable.word + high)].bits)
+    store.blocks[u(variable.block)].stale = True
+    if store.state.waking and (variable.size == 1 or variable.watch < variable.watch_fixed):
+        wake(store, x)
+    return True
+
+
+@kernel_part
+def narrow(store: Store, x: int, low: int, high: int) -> bool:
+    """Keeps the places from `low` to `high`."""
+    variable = store.variables[u(x)]
+    if low <= variable.low and high >= variable.high:
+        return True
+    low, high = max(low, variable.low), min(high, variable.high)
+    if low > high:
+        store.state.emptied = x
+        return False
+    if variable.word < 0:
+        _save(store, x)
+        store.state.removed += min(variable.size - (high - low + 1), 1 << 30)
+        variable.low, variable.high, variable.size = low, high, high - low + 1
+    else:
+        index, last = variable.low >> 6, variable.high >> 6
+        while index <= last:
+            mask = -1 if low >> 6 <= index <= high >> 6 else 0
+            if index == low >> 6:
+                mask &= -1 << (low & 63)
+            if index == high >> 6:
+                mask &= ~(-2 << (high & 63))
+            mask_word(store, x, index, mask)
+            index = max(index + 1, high >> 6) if index >= low >> 6 else index + 1
+            store.state.work += 1
+    return settle(store, x)
+
+
+@inlined_part
+def remove(store: Store, x: int, place: int) -> bool:
+    """A wide domain loses only its ends. Its constraints run again once it has one value."""
+    variable = store.variables[u(x)]
+    if not has(store, variable, place):
+        return True
+    if variable.word < 0:
+        low, high = variable.low, variable.high
+        return narrow(store, x, low + (place == low), high - (place == high))
+    mask_word(store, x, place >> 6, ~(1 << (place & 63)))
+    return settle(store, x)
+
+
+@inlined_part
+def open_level(store: Store) -> int:
+    """Changes from here on can be undone. Returns the floor to go back to."""
+    floor, store.state.floor = store.state.floor, store.state.top
+    return whole(floor)  # type: ignore[no-any-return]
+
+
+@inlined_part
+def undo(store: Store, mark: int, floor: int) -> None:
+    state = store.state
+    for entry in range(state.top - 1, mark - 1, -1):
+        change = store.trail[u(entry)]
+        if change.index < 0:
+            word = store.words[u(~change.index)]
+            word.bits, word.saved = change.low, change.saved
+        else:
+            variable = store.variables[u(change.index)]
+            variable.low, variable.high, variable.size = change.low, change.high, change.size
+            variable.saved = change.saved
+            store.blocks[u(variable.block)].stale = True
+    state.top, state.floor = mark, floor

@@ -1,0 +1,139 @@
+"""Local search for a solution."""
+
+from typing import Any
+
+import numpy as np
+
+from ...datasets.errors import InputError, require_count, require_number
+from ..bayes.sampling.rows import Seed
+from .effort import Effort, LimitReached
+from .encoding import Encoding
+from .engine import WORK_PER_SLICE, random_key
+from .kernels.layout import ASKING, AT_LIMIT, CALL, DIFFERENT, FOUND, NOTHING, STEPPED, Store
+from .kernels.linking import link
+from .kernels.repairing import PROGRESS, TALLY, Board, repair
+from .problem import CSP, require_problem
+from .results import Solution, solution
+from .tabulating import distinct, tabulate
+
+
+def min_conflicts(
+    problem: CSP,
+    *,
+    max_steps: int | None = None,
+    time_limit: float | None = None,
+    samples: int = 128,
+    noise: float = 0.02,
+    seed: Seed = 0,
+    trace: bool = False,
+) -> Solution:
+    """Starts greedily, then moves a variable in conflict to its best value, until none is left.
+
+    It meets the hard constraints only, and cannot search its way to a proof that none can.
+
+    Args:
+        max_steps: repairs to make. Without a `time_limit`, 100,000 and 10 for each variable.
+        samples: values to weigh at each step, where a domain has more.
+        noise: the chance of a random value, when none is better than the present one.
+    """
+    require_problem(problem)
+    require_count("samples", samples, least=1)
+    require_number("noise", noise, least=0)
+    if noise > 1:
+        raise InputError(f"noise is a chance, so it must be from 0 to 1, not {noise}.")
+    if max_steps is None and time_limit is None:
+        max_steps = 100_000 + 10 * len(problem._domains)
+    effort, key = Effort(max_steps, time_limit, trace, "steps"), random_key(seed)
+    board = None
+    try:
+        with effort.shown("Repairing"):
+            encoding = Encoding(problem._hard(), effort)
+            store = encoding.store()
+            if _is_plainly_unsolvable(encoding, store):
+                return solution(problem, effort, None, finished=True)
+            link(store, False)
+            board = _new_board(store, min(samples, int(store.variables["count"].max(initial=1))))
+            board.progress["noise"], board.progress["max_steps"] = noise * 2**32, effort.most
+            store.state["seed"] = key
+            _run(encoding, store, board, effort)
+    except LimitReached:
+        attempt = None
+        if board is not None and board.progress["placed"] == len(board.places):
+            attempt = encoding.decode(board.places.tolist())
+        return solution(problem, effort, None, finished=False, attempt=attempt)
+    assignment = encoding.decode(board.places.tolist())
+    return solution(problem, effort, assignment, finished=True, optimised=False)
+
+
+def _is_plainly_unsolvable(encoding: Encoding, store: Store) -> bool:
+    """An empty domain, or a false constraint that no variable's move would notice."""
+    constants = np.flatnonzero(store.constraints["first"] == store.constraints["last"]).tolist()
+    sources: list[Any] = [encoding.sources[c] for c in constants]
+    return not store.variables["count"].all() or not all(
+        source.holds({x: encoding.domains[encoding.index[x]].labels[0] for x in source.scope})
+        for source in sources
+    )
+
+
+def _new_board(store: Store, samples: int) -> Board:
+    constraints, count = store.constraints, len(store.variables)
+    sizes = constraints["last"] - constraints["first"]
+    is_different = constraints["kind"] == DIFFERENT
+    spans = np.where(is_different, constraints["high"] - constraints["low"] + 1, 0)
+    is_dense = spans <= 4 * sizes
+    tallies = np.zeros(len(constraints), TALLY)
+    tallies["unplaced"], tallies["pooled"] = sizes, is_different & is_dense & (spans > samples)
+    tallies["buckets"] = tallies["free"] = buckets = np.where(is_dense, spans, 4 * sizes + 1)
+    tallies["bucket"] = np.cumsum(buckets) - buckets
+    progress = np.zeros(1, PROGRESS)[0]
+    progress["lifted"], progress["samples"] = NOTHING, samples
+    # Half-width entries keep more of a large board in the processor's cache.
+    return Board(
+        progress,
+        tallies,
+        places=np.zeros(count, np.int64),
+        suspects=np.zeros(count, np.int64),
+        is_suspect=np.zeros(count, np.bool_),
+        heads=np.full(buckets.sum(), NOTHING, np.int32),
+        links=np.zeros(len(store.terms), np.int32),
+        pool=np.arange(buckets.sum(), dtype=np.int32),
+        pool_places=np.arange(buckets.sum(), dtype=np.int32),
+        candidates=np.zeros(samples + 1, np.int64),
+        answers=np.zeros(samples + 1, np.int64),
+    )
+
+
+def _run(encoding: Encoding, store: Store, board: Board, effort: Effort) -> None:
+    progress = board.progress
+    while True:
+        store.state["work"], store.state["tracing"] = -WORK_PER_SLICE // 8, effort.is_tracing
+        outcome = repair(store, board)
+        effort.nodes = int(progress["steps"])
+        if outcome == FOUND:
+            return
+        if outcome == AT_LIMIT:
+            raise LimitReached
+        if outcome == ASKING:
+            _answer(encoding, store, board, effort)
+        elif outcome == STEPPED:
+            x = int(progress["moved"])
+            labels = encoding.domains[x].labels
+            was, now = labels[progress["was"]], labels[board.places[x]]
+            effort.record(variable=encoding.names[x], was=was, value=now)
+        effort.check_time()
+
+
+def _answer(encoding: Encoding, store: Store, board: Board, effort: Effort) -> None:
+    """Counts the predicates left in Python that each candidate would break."""
+    x = int(board.progress["lifted"])
+    variable, domains = store.variables[x], encoding.domains
+    options = min(variable["count"], board.progress["samples"]) + 1
+    candidates = [domains[x].labels[place] for place in board.candidates[:options].tolist()]
+    own = store.terms["constraint"][store.watchers[variable["watch"] : variable["watch_end"]]]
+    is_due = (store.constraints["kind"][own] == CALL) & (board.tallies["unplaced"][own] == 1)
+    board.answers[:] = 0
+    for c in own[is_due].tolist():
+        constraint: Any = encoding.sources[c]
+        scope = map(encoding.index.__getitem__, distinct(constraint))
+        values = [candidates if y == x else [domains[y].labels[board.places[y]]] for y in scope]
+        board.answers[:options] += ~tabulate(constraint, values, effort)

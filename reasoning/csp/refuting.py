@@ -1,0 +1,59 @@
+"""Shows that linear constraints clash, by a combination of them that no values can meet."""
+
+from collections import defaultdict
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from .kernels.layout import NOTHING, SUM, Store
+
+
+def sums_clash(store: Store, seconds: float) -> bool:
+    """An LP proposes the combination (Farkas's lemma). Exact arithmetic then checks it."""
+    from scipy.optimize import linprog
+    from scipy.sparse import coo_array
+
+    lows, highs = store.variables["low"].tolist(), store.variables["high"].tolist()
+    rows: list[tuple[int, dict[int, int], int]] = []  # a constraint, its weights and upper bound
+    for c in np.flatnonzero(store.constraints["kind"] == SUM).tolist():
+        record = store.constraints[c]
+        binds = record["guard"] == NOTHING or highs[record["guard"]] == 0
+        if record["off"] or not binds:
+            continue
+        weights, low, high = {}, int(record["low"]), int(record["high"])
+        for x, _, _, step, table in store.terms[record["first"] : record["last"]].tolist():
+            if table == NOTHING:
+                weights[x] = step
+            else:
+                ends = [step * int(store.numbers[table + place]) for place in (lows[x], highs[x])]
+                low, high = low - max(ends), high - min(ends)
+        rows += [(c, weights, high), (c, {x: -step for x, step in weights.items()}, -low)]
+    if not rows or seconds <= 0:
+        return False
+    # The last unknown is how far every bound must give way.
+    cells = [(r, x, w) for r, row in enumerate(rows) for x, w in [*row[1].items(), (len(lows), -1)]]
+    r, x, w = zip(*cells, strict=True)
+    matrix: Any = coo_array((np.array(w, float), (r, x)), (len(rows), len(lows) + 1))
+    solved = linprog(
+        np.eye(1, len(lows) + 1, len(lows))[0],
+        matrix,
+        np.array([row[2] for row in rows], float),
+        bounds=[*zip(lows, highs, strict=True), (0, None)],
+        options={"time_limit": seconds},
+    )
+    if not solved.success or not solved.fun:
+        return False
+    duals = np.abs(solved.ineqlin.marginals)
+    combined: dict[int, Fraction] = defaultdict(Fraction)
+    limit, used = Fraction(0), np.flatnonzero(duals).tolist()
+    for k in used:
+        share = Fraction(duals[k] / duals.max()).limit_denominator(10**6)
+        limit += share * rows[k][2]
+        for variable, weight in rows[k][1].items():
+            combined[variable] += share * weight
+    if sum(min(w * lows[x], w * highs[x]) for x, w in combined.items()) <= limit:
+        return False
+    store.constraints["used"][[rows[k][0] for k in used]] = True
+    store.state["failed"] = rows[used[0]][0]
+    return True

@@ -1,0 +1,203 @@
+"""What the solvers return. A run that stopped never passes for one that finished."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import islice
+from typing import Any, Literal
+
+import pandas as pd
+
+from ...datasets.errors import Stopped, counted, listed, shown
+from ...datasets.results import Summarised
+from .constraints import Constraint
+from .effort import Effort
+from .problem import CSP
+
+Status = Literal["solved", "unsolvable", "stopped"]
+
+_MOST_SHOWN = 30
+
+
+def stopped(what: str) -> Stopped:
+    return Stopped(
+        f"The solver reached its limit {what}. Raise the limit, or check `status` first."
+    )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Solution(Summarised):
+    """`cost` is the objective with its penalties, and `optimal` says if none is proved better.
+
+    `broken` lists the soft constraints that the assignment breaks. `nodes` counts the values
+    tried, or the repairs made by min-conflicts, whose last state is `attempt` if it stopped.
+    """
+
+    status: Status
+    _assignment: dict[Any, Any] | None
+    cost: float | None
+    optimal: bool
+    broken: tuple[Constraint, ...]
+    nodes: int
+    dead_ends: int
+    restarts: int
+    seconds: float
+    trace: pd.DataFrame | None
+    attempt: dict[Any, Any] | None = None
+
+    @property
+    def assignment(self) -> dict[Any, Any] | None:
+        """None only if there is proved to be no solution."""
+        if self._assignment is None and self.status == "stopped":
+            raise stopped("before it found a solution or showed that there is none")
+        return self._assignment
+
+    def __bool__(self) -> bool:
+        return self.assignment is not None
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        work = counted(self.nodes, "step")
+        if self._assignment is None:
+            if self.status == "stopped":
+                return [f"Stopped after {work}. There may still be a solution."], pd.DataFrame()
+            return [f"There is no solution: shown in {work}."], pd.DataFrame()
+        sentences = [f"{'Solved in' if self.status == 'solved' else 'Stopped after'} {work}."]
+        if self.cost is not None:
+            proof = "the best possible" if self.optimal else "not proved to be the best"
+            sentences.append(f"The objective is {self.cost:,.12g}, which is {proof}.")
+        if self.broken:
+            sentences.append(f"It breaks {listed([c.name for c in self.broken])}.")
+        return _with_table(sentences, self._assignment, "value")
+
+
+def solution(
+    problem: CSP,
+    effort: Effort,
+    assignment: dict[Any, Any] | None,
+    finished: bool,
+    *,
+    optimised: bool = True,
+    attempt: dict[Any, Any] | None = None,
+) -> Solution:
+    status: Status = "stopped" if not finished else "unsolvable" if assignment is None else "solved"
+    cost, broken = (None, []) if assignment is None else problem._cost(assignment)
+    return Solution(
+        status,
+        assignment,
+        cost,
+        status == "solved" and (optimised or cost is None),
+        tuple(broken),
+        effort.nodes,
+        effort.dead_ends,
+        effort.restarts,
+        effort.seconds,
+        effort.trace(),
+        attempt,
+    )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Count(Summarised):
+    """`at_least` is the count, or as much as was reached before a limit."""
+
+    status: Status
+    at_least: int
+    nodes: int
+    seconds: float
+    trace: pd.DataFrame | None
+
+    @property
+    def count(self) -> int:
+        if self.status == "stopped":
+            raise stopped(f"after counting {_big(self.at_least)} solutions (see `at_least`)")
+        return self.at_least
+
+    def __int__(self) -> int:
+        return self.count
+
+    def __bool__(self) -> bool:
+        return bool(self.at_least or self.count)
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        text = f"{_big(self.at_least)} solution{'' if self.at_least == 1 else 's'}."
+        return [f"Stopped early: at least {text}" if self.status == "stopped" else text], (
+            pd.DataFrame()
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Conflict(Summarised):
+    """Constraints that cannot all hold, though they can without any one of them.
+
+    The status is the problem's, so it is "unsolvable" when a conflict was found. If a limit was
+    reached after that, `unreduced` is a conflict that may not be minimal.
+    """
+
+    status: Status
+    unreduced: tuple[Constraint, ...] | None
+    empty_domains: tuple[Any, ...]
+    nodes: int
+    seconds: float
+
+    @property
+    def constraints(self) -> tuple[Constraint, ...] | None:
+        """None if the problem has a solution."""
+        if self.status == "stopped":
+            raise stopped("before it found a minimal conflict")
+        return self.unreduced
+
+    @property
+    def names(self) -> list[str] | None:
+        return None if self.constraints is None else [c.name for c in self.constraints]
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        names = [constraint.name for constraint in self.unreduced or ()]
+        if self.empty_domains:
+            sentence = f"There are no values to choose from for {listed(self.empty_domains)}."
+        elif self.status == "solved":
+            sentence = "There is no conflict: the problem has a solution."
+        elif self.status == "unsolvable":
+            sentence = "These cannot all hold, but without any one of them the rest can."
+        else:
+            sentence = "Stopped early. " + (
+                "These cannot all hold, but fewer may not either." if names else "Nothing is known."
+            )
+        return [sentence], pd.DataFrame({"constraint": names}, range(1, len(names) + 1))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Pruned(Summarised):
+    """The values that inference leaves. If it met a dead end, `failed` names the constraint.
+
+    `unchecked` lists the predicates that still had too many combinations to try.
+    """
+
+    domains: dict[Any, Any]
+    consistent: bool
+    failed: str | None
+    unchecked: tuple[Constraint, ...]
+
+    def __bool__(self) -> bool:
+        return self.consistent
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        if not self.consistent:
+            cause = f"{self.failed} cannot hold" if self.failed else "a domain is empty"
+            return [f"There is no solution: {cause}."], pd.DataFrame()
+        sentences = ["Every variable has a value left."]
+        if self.unchecked:
+            sentences.append(f"Too large to check: {listed([c.name for c in self.unchecked])}.")
+        first = {x: shown(own) for x, own in islice(self.domains.items(), _MOST_SHOWN)}
+        return _with_table(sentences, first, "values", len(self.domains))
+
+
+def _with_table(
+    sentences: list[str], cells: dict[Any, Any], column: str, count: int = 0
+) -> tuple[list[str], pd.DataFrame]:
+    first, count = list(islice(cells.items(), _MOST_SHOWN)), count or len(cells)
+    if count > len(first):
+        sentences.append(f"The first {len(first)} of {count:,} variables:")
+    return sentences, pd.DataFrame({column: [str(v) for _, v in first]}, [str(x) for x, _ in first])
+
+
+def _big(count: int) -> str:
+    return f"{count:,}" if count < 10**30 else f"about {Decimal(count):.3e}"

@@ -1,0 +1,97 @@
+"""One solution by backtracking, and the best one by branch and bound."""
+
+from typing import Any
+
+import numpy as np
+
+from ..bayes.sampling.rows import Seed
+from .effort import Effort, LimitReached
+from .encoding import Encoding
+from .engine import Engine, Strategy
+from .kernels.layout import EXHAUSTED, FOUND, LARGEST
+from .problem import CSP, require_problem
+from .reals import solve_linear, split_reals
+from .results import Solution, solution
+
+
+def solve(
+    problem: CSP,
+    *,
+    order: str = "weighted",
+    inference: str = "strong",
+    lcv: bool = False,
+    max_nodes: int | None = None,
+    time_limit: float | None = None,
+    seed: Seed = 0,
+    trace: bool = False,
+) -> Solution:
+    """A solution; or the best one, if there is an objective or a soft constraint.
+
+    Args:
+        order: of the variables. "static", "mrv" (fewest values left), "degree", "mrv+degree", or
+            "weighted" (fewest values for the dead ends that it has caused, with restarts).
+        inference: after each choice. "none", "forward" (checking), "arc" (maintained AC-3), or
+            "strong", which adds counting in all-different, components and value symmetry.
+        lcv: try the least constraining value first.
+        trace: keep a row for each step, in the result's `trace`.
+    """
+    require_problem(problem)
+    strategy, effort = Strategy(order, inference, lcv, seed), Effort(max_nodes, time_limit, trace)
+    finite, linear = split_reals(problem)
+    best: dict[Any, Any] | None = None
+    try:
+        with effort.shown("Solving"):
+            found = satisfy(finite._hard(), strategy, effort)
+            if found is not None and linear is not None:
+                reals = solve_linear(linear, effort)
+                both = found | (reals or {})
+                found = None if reals is None else {x: both[x] for x in problem._domains}
+            best = found
+            if best is not None and finite._has_costs():
+                for part in sorted(finite.components(), key=lambda part: len(part._domains)):
+                    _improve(part, best, strategy, effort)
+    except LimitReached:
+        return solution(problem, effort, best, finished=False)
+    return solution(problem, effort, best, finished=True)
+
+
+def satisfy(problem: CSP, strategy: Strategy, effort: Effort) -> dict[Any, Any] | None:
+    engine = Engine(Encoding(problem, effort), strategy, effort)
+    is_found = engine.first_solution() == FOUND
+    return engine.encoding.decode(engine.places.tolist()) if is_found else None
+
+
+def _improve(problem: CSP, best: dict[Any, Any], strategy: Strategy, effort: Effort) -> None:
+    """Lowers the bound on cost until nothing meets it, and keeps `best` up to date.
+
+    The bound falls in growing strides, since by ones it would take an age to cross a long range.
+    """
+    effort.check_time()
+    if not problem._has_costs() or (encoding := Encoding(problem, effort)).cost is None:
+        return
+    engine = Engine(encoding, strategy, effort)
+    bound, hints = engine.store.constraints[-1], engine.store.variables["hint"]
+    terms = engine.store.terms[bound["first"] : bound["last"]]
+    priced, counts = terms["variable"], engine.store.variables["count"]
+
+    def cost_of_best() -> int:
+        places = [problem._domains[x].place(best[x]) for x in encoding.names]
+        hints[:] = places + [not constraint.holds(best) for constraint in encoding.guards]
+        numbers, listed = hints[priced], terms["table"] >= 0
+        numbers[listed] = engine.store.numbers[terms["table"][listed] + numbers[listed]]
+        hints[priced] = np.where(terms["step"] > 0, 0, counts[priced] - 1)
+        return int(numbers @ terms["step"])
+
+    least, cost, stride = encoding.cost.least, cost_of_best(), 1
+    while least < cost:
+        effort.check_time()
+        bound["high"] = target = max(cost - stride, (least + cost - 1) // 2)
+        is_bold = target < cost - 1
+        outcome = engine.first_solution(len(hints) + 1000 if is_bold else LARGEST)
+        if outcome == FOUND:
+            best |= encoding.decode(engine.places.tolist())
+            cost, stride = cost_of_best(), 4 * stride
+        elif outcome == EXHAUSTED:
+            least = target + 1
+        else:
+            stride = 1

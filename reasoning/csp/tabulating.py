@@ -1,0 +1,81 @@
+"""Which combinations of values a constraint allows, found by asking it."""
+
+import math
+import time
+from collections.abc import Callable, Hashable, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ..compute.compiling import Flags, Ints
+from .constraints import AllDifferent, Constraint, Linear, Predicate, Table
+from .effort import Effort, LimitReached
+from .values import Domain
+
+
+def distinct(constraint: Constraint) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys(constraint.scope))
+
+
+def tabulate(constraint: Constraint, values: Sequence[Sequence[Any]], effort: Effort) -> Flags:
+    """With an axis for each distinct variable, over the values given for it."""
+    variables, test = distinct(constraint), _test_of_distinct(constraint)
+    deadline, is_timed = effort.deadline, effort.deadline < math.inf
+    allowed = []
+    for row in product(*values):
+        try:
+            allowed.append(bool(test(*row)))
+        except Exception as error:
+            constraint.blame(error, variables, row)
+            raise
+        if is_timed and time.perf_counter() > deadline:
+            raise LimitReached
+    return np.array(allowed, np.bool_)
+
+
+def _test_of_distinct(constraint: Constraint) -> Callable[..., Any]:
+    variables, test = distinct(constraint), constraint.test
+    if len(variables) == len(constraint.scope):
+        return test
+    positions = [variables.index(variable) for variable in constraint.scope]
+    return lambda *row: test(*(row[position] for position in positions))
+
+
+def allowed_rows(allowed: Flags, sizes: Sequence[int]) -> Ints:
+    """The places of each allowed combination, in order. There may be more axes than NumPy takes."""
+    left = np.flatnonzero(allowed)
+    rows = np.zeros((len(left), len(sizes)), np.int64)
+    for axis in range(len(sizes) - 1, -1, -1):
+        if sizes[axis] > 1:
+            left, rows[:, axis] = np.divmod(left, sizes[axis])
+    return rows
+
+
+def listed_rows(table: Table, domains: Sequence[Domain]) -> Ints:
+    """The places of a table's rows, in order, without those that no assignment could match."""
+    variables, rows = distinct(table), list(table.rows)
+    if len(variables) < len(table.scope):
+        firsts = [table.scope.index(variable) for variable in table.scope]
+        rows = [row for row in rows if row == tuple(row[first] for first in firsts)]
+        rows = [tuple(row[first] for first in dict.fromkeys(firsts)) for row in rows]
+    places: list[Any] = [tuple(map(Domain.place, domains, row)) for row in rows]
+    places = sorted(row for row in places if None not in row)
+    return np.array(places, np.int64).reshape(len(places), len(variables))
+
+
+def table_key(constraint: Constraint, domains: Sequence[Domain]) -> Hashable:
+    """Equal for constraints that have the same table."""
+    rule: Hashable = constraint
+    if isinstance(constraint, Predicate):
+        rule = id(constraint.function)
+    elif isinstance(constraint, Table):
+        rule = constraint.rows, constraint.allows
+    elif isinstance(constraint, AllDifferent):
+        rule = tuple(constraint.offsets or ())
+    elif isinstance(constraint, Linear):
+        rule = constraint.weights, constraint.relation, constraint.bound
+    repeats = len(domains) < len(constraint.scope) and tuple(
+        map(constraint.scope.index, constraint.scope)
+    )
+    return type(constraint).__name__, rule, repeats, *domains

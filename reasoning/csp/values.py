@@ -1,0 +1,169 @@
+"""Domains, and exact arithmetic on their numbers."""
+
+import math
+import numbers
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from ...datasets.errors import InputError, TooLarge, shown
+from ...datasets.labels import in_order
+from .kernels.layout import LARGEST
+
+Exact = int | Fraction
+
+_MOST_BITS = 2**14
+
+
+def exact(value: Any) -> Exact | None:
+    """A finite number without rounding error, else None. A float is read as it was written.
+
+    >>> exact(0.1), exact(1 / 3), exact(2.0), exact("2")
+    (Fraction(1, 10), Fraction(1, 3), 2, None)
+    """
+    if type(value) is int:
+        return value
+    if isinstance(value, np.timedelta64):
+        return None
+    if isinstance(value, numbers.Integral | np.bool_):
+        return int(value)
+    if not isinstance(value, numbers.Real | Decimal) or not math.isfinite(value):
+        return None
+    ratio = Fraction(value) if isinstance(value, Fraction | Decimal) else _as_written(str(value))
+    return ratio.numerator if ratio.denominator == 1 else ratio
+
+
+@lru_cache(maxsize=4096)
+def _as_written(digits: str) -> Fraction:
+    """Digits that fill a float may be a simple fraction's. A large one could match by chance."""
+    decimal = Fraction(digits)
+    if len(digits) < 17 or abs(decimal) > 10_000:
+        return decimal
+    simple = decimal.limit_denominator(10_000)
+    return simple if float(simple) == float(digits) else decimal
+
+
+def number(value: Any, role: str) -> Exact:
+    if (found := exact(value)) is None:
+        raise InputError(f"{role} must be a finite number, not {shown(value)}.")
+    return found
+
+
+def plain(value: Exact) -> int | float:
+    return value.numerator if value.denominator == 1 else float(value)
+
+
+@dataclass(frozen=True)
+class Real:
+    """The domain of a variable that takes any real number from `low` to `high`."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    def __post_init__(self) -> None:
+        for end, unbounded in ((self.low, -math.inf), (self.high, math.inf)):
+            if end != unbounded:
+                number(end, "A bound of a Real")
+
+
+class Domain:
+    """Distinct labels in the order that they are tried, which for numbers is ascending.
+
+    If they are all numbers, each is `start + step * n`, where n is its place or that entry of
+    `table`, and runs from 0 to `reach`.
+    """
+
+    def __init__(self, labels: range | tuple[Any, ...]) -> None:
+        self.labels = labels
+        self.table: list[int] | None = None
+        self.start: Exact = 0
+        self.step: Exact = 1
+        if isinstance(labels, range):
+            if labels and (labels[-1] - labels[0]) // labels.step >= LARGEST:
+                raise TooLarge(f"{labels} has more than {LARGEST:.2g} values. Narrow it.")
+            self.start, self.step, self.is_numeric = labels.start, labels.step, True
+        else:
+            values = [value for value in map(exact, labels) if value is not None]
+            self.is_numeric = len(values) == len(labels)
+            if self.is_numeric and values:
+                if len(set(values)) < len(values):
+                    raise InputError(f"The domain {shown(labels)} has one number in two forms.")
+                self.start = values[0]
+                self.step, table = common_unit([value - values[0] for value in values])
+                self.table = None if table[-1] == len(table) - 1 else table
+        self.size = len(labels)
+        self.reach = self.table[-1] if self.table else max(self.size - 1, 0)
+        self.is_wide = isinstance(labels, range) and self.size > _MOST_BITS
+        self.is_machine_sized = (
+            self.is_numeric
+            and self.start.denominator == self.step.denominator == 1
+            and max(self.start, -self.start) + self.step * max(self.reach, 1) <= LARGEST // 2
+        )
+
+    @cached_property
+    def _places(self) -> dict[Any, int]:
+        return {label: place for place, label in enumerate(self.labels)}
+
+    def place(self, label: Any) -> int | None:
+        if not isinstance(self.labels, range):
+            return self._places.get(label)
+        value = exact(label)
+        return self.labels.index(value) if type(value) is int and value in self.labels else None
+
+
+def common_unit(values: Sequence[Exact]) -> tuple[Exact, list[int]]:
+    """The largest number of which they are all whole multiples, and those multiples."""
+    scale = math.lcm(*(value.denominator for value in values))
+    wholes = [int(value * scale) for value in values]
+    divisor = math.gcd(*wholes) or 1
+    return divisor if scale == 1 else Fraction(divisor, scale), [w // divisor for w in wholes]
+
+
+class Domains:
+    """Makes a problem's domains. Equal ones are one object, and labels have one order in all."""
+
+    def __init__(self) -> None:
+        self._made: dict[Any, Domain] = {}
+        self._seen: dict[Any, int] = {}
+
+    def rank(self, label: Any) -> tuple[int, Exact]:
+        """Numbers ascend. Other labels follow, in the order that they first appeared."""
+        value = exact(label)
+        return (1, self._seen.setdefault(label, len(self._seen))) if value is None else (0, value)
+
+    def make(self, values: Any) -> Domain | Real:
+        if isinstance(values, Real):
+            return values
+        if isinstance(values, range):
+            ascending = values if values.step > 0 else values[::-1]
+            if ascending not in self._made:
+                self._made[ascending] = Domain(ascending)
+            return self._made[ascending]
+        if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+            raise InputError(
+                f"A domain must be a list of values, a range or a Real, not {shown(values)}."
+            )
+        labels = ordered(values)
+        key = labels, tuple(map(type, labels))  # 1, 1.0 and True are equal, but are not the same
+        try:
+            if key not in self._made:
+                self._made[key] = Domain(tuple(sorted(dict.fromkeys(labels), key=self.rank)))
+        except TypeError:
+            raise InputError(
+                f"The values of a domain must be hashable, unlike some in {shown(labels)}. "
+                "Write lists as tuples."
+            ) from None
+        return self._made[key]
+
+
+def ordered(values: Iterable[Any]) -> tuple[Any, ...]:
+    """As plain Python values, and never in the order of their hashes."""
+    if isinstance(values, set | frozenset):
+        return tuple(in_order(values))
+    is_plain_array = isinstance(values, np.ndarray) and values.dtype.kind not in "mM"
+    return tuple(values.tolist() if is_plain_array else values)  # type: ignore[attr-defined]

@@ -1,0 +1,231 @@
+"""Every solver, under every switch, beside trying each assignment in turn."""
+
+import itertools
+import operator
+import random
+from fractions import Fraction
+
+import pytest
+
+from priorly.reasoning.csp import (
+    CSP,
+    arc_consistency,
+    count_solutions,
+    encoding,
+    enumerating,
+    min_conflicts,
+    minimal_conflict,
+    solutions,
+    solve,
+    solve_by_decomposition,
+    values,
+)
+
+RELATIONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+SWITCHES = [
+    {"order": order, "inference": inference, "lcv": lcv}
+    for order in ("static", "mrv", "degree", "mrv+degree", "weighted")
+    for inference in ("none", "forward", "arc", "strong")
+    for lcv in (False, True)
+]
+SEEDS = 40
+
+
+@pytest.fixture(params=["tabulated", "called back", "bounds only"])
+def _representation(request, monkeypatch):
+    """Small problems, held in the ways that large ones are."""
+    if request.param == "called back":
+        monkeypatch.setattr(encoding, "_CALLS_EACH", 0)
+        monkeypatch.setattr(encoding, "_LARGEST_MATRIX", 0)
+        monkeypatch.setattr(enumerating, "_NODES_BEFORE_DECOMPOSING", 1)
+    if request.param == "bounds only":
+        monkeypatch.setattr(values, "_MOST_BITS", 1)
+
+
+def random_domain(rng):
+    size, start = rng.randint(1, 5), rng.randint(-2, 2)
+    return rng.choice(
+        [
+            range(start, start + size),
+            range(3),
+            range(start + 2 * size, start, -2),
+            rng.sample(range(-4, 7), size),
+            rng.sample([-1.5, 0, 0.5, 1, 2.25, 3], size),
+            rng.sample(["a", "b", None, (1, 2), 1, 2], size),
+        ]
+    )
+
+
+class Case:
+    """A problem, and the same rules as plain functions of an assignment."""
+
+    def __init__(self, seed, soft=False, most_constraints=5):
+        rng = self.rng = random.Random(seed)
+        shared = random_domain(rng) if rng.random() < 0.25 else None
+        self.domains = {f"v{k}": shared or random_domain(rng) for k in range(rng.randint(2, 5))}
+        self.numeric = [
+            x for x, own in self.domains.items() if all(isinstance(v, int | float) for v in own)
+        ]
+        self.problem, self.rules, self.objective = CSP(self.domains), {}, {}
+        for k in range(rng.randint(1, most_constraints)):
+            penalty = rng.choice([None, 0, 1, 2, 0.5, 7]) if soft else None
+            self.rules[f"c{k}"] = (*self.add({"name": f"c{k}", "penalty": penalty}), penalty)
+        if soft and rng.random() < 0.5:
+            self.objective = {x: rng.choice([-2, -0.25, 1, 3]) for x in self.numeric}
+            self.problem.minimize(self.objective)
+        rows = itertools.product(*self.domains.values())
+        self.assignments = [dict(zip(self.domains, row, strict=True)) for row in rows]
+        self.solutions = self.meeting([k for k, rule in self.rules.items() if rule[2] is None])
+
+    def add(self, options):
+        rng, problem = self.rng, self.problem
+        kind = rng.choice(["different", "predicate", "table", *["sum", "offsets", "compare"]])
+        kind = kind if self.numeric else rng.choice(["different", "predicate", "table"])
+        names = self.numeric if kind in ("sum", "offsets", "compare") else list(self.domains)
+        scope = rng.sample(names, rng.randint(1, min(4, len(names))))
+        scope += scope[:1] * (rng.random() < 0.1)
+        relation = rng.choice(list(RELATIONS))
+        if kind == "different":
+            problem.all_different(scope, **options)
+            return scope, lambda *row: len(set(row)) == len(row)
+        if kind == "offsets":
+            offsets = [rng.choice([0, 0, 1, -1, 2, 0.5]) for _ in scope]
+            problem.all_different(scope, offsets, **options)
+            return scope, lambda *row: len(set(map(operator.add, row, offsets))) == len(row)
+        if kind == "compare":
+            problem.compare(scope[0], relation, scope[-1], **options)
+            return [scope[0], scope[-1]], RELATIONS[relation]
+        if kind == "sum":
+            weights = {x: rng.choice([1, 1, -1, 2, -3, 0, 0.5]) for x in scope}
+            bound = rng.choice([-2, 0, 1, 2, 3, 1.5])
+            problem.linear(weights, relation, bound, **options)
+            return list(weights), lambda *row: RELATIONS[relation](
+                sum(map(operator.mul, row, weights.values())), bound
+            )
+        rows = itertools.product(*(self.domains[x] for x in scope))
+        kept = {row: rng.random() < 0.7 for row in rows}
+        if kind == "predicate":
+            problem.require(scope, lambda *row: kept[row], **options)
+        elif rng.random() < 0.5:
+            problem.allow(scope, [row for row in kept if kept[row]], **options)
+        else:
+            problem.forbid(scope, [row for row in kept if not kept[row]], **options)
+        return scope, lambda *row: kept[row]
+
+    def holds(self, name, assignment):
+        scope, rule, _ = self.rules[name]
+        return rule(*(assignment[x] for x in scope))
+
+    def meeting(self, names):
+        return [a for a in self.assignments if all(self.holds(name, a) for name in names)]
+
+    def cost(self, assignment):
+        broken = [rule[2] for k, rule in self.rules.items() if not self.holds(k, assignment)]
+        return sum(broken) + sum(w * assignment[x] for x, w in self.objective.items())
+
+
+@pytest.mark.usefixtures("_representation")
+def test_every_switch_counts_lists_and_solves():
+    counts = set()
+    for seed in range(SEEDS):
+        case = Case(seed)
+        counts.add(len(case.solutions))
+        for switches in SWITCHES:
+            assert count_solutions(case.problem, **switches).count == len(case.solutions)
+        for switches in [{}, *case.rng.sample(SWITCHES, 3)]:
+            found = list(solutions(case.problem, **switches))
+            assert sorted(map(repr, found)) == sorted(map(repr, case.solutions))
+            assert solve(case.problem, **switches).assignment in (case.solutions or [None])
+        assert solve_by_decomposition(case.problem).assignment in (case.solutions or [None])
+    assert 0 in counts
+    assert len(counts) > 10
+
+
+@pytest.mark.usefixtures("_representation")
+def test_soft_constraints_and_objectives_reach_the_optimum():
+    for seed in range(2 * SEEDS):
+        case = Case(seed, soft=True, most_constraints=8)
+        best = min(map(case.cost, case.solutions), default=None)
+        results = [solve(case.problem, **s) for s in [{}, *case.rng.sample(SWITCHES, 3)]]
+        for result in [*results, solve_by_decomposition(case.problem)]:
+            assert (result.cost, result.optimal) == (best, best is not None)
+            assert best is None or case.cost(result.assignment) == best
+            assert result.assignment in (case.solutions or [None])
+
+
+@pytest.mark.usefixtures("_representation")
+def test_conflicts_are_minimal():
+    sizes = set()
+    for seed in range(3 * SEEDS):
+        case = Case(seed, most_constraints=10)
+        names = minimal_conflict(case.problem).names
+        assert (names is None) == bool(case.solutions)
+        if names is not None:
+            sizes.add(len(names))
+            assert not case.meeting(names)
+            assert all(case.meeting(set(names) - {name}) for name in names)
+    assert max(sizes) >= 3
+
+
+@pytest.mark.usefixtures("_representation")
+@pytest.mark.parametrize("samples", [2, 128])
+def test_min_conflicts_finds_only_solutions(samples):
+    for seed in range(2 * SEEDS):
+        case = Case(seed)
+        steps = 20_000 if case.solutions else 50
+        result = min_conflicts(case.problem, max_steps=steps, samples=samples, noise=0.2)
+        if case.solutions:
+            assert result.assignment in case.solutions
+        else:
+            assert result.status != "solved"
+
+
+@pytest.mark.parametrize("calls", [0, 10_000])
+def test_arc_consistency_is_the_largest_fixed_point(calls, monkeypatch):
+    monkeypatch.setattr(encoding, "_CALLS_EACH", calls)
+    for seed in range(SEEDS):
+        rng = random.Random(seed)
+        domains = {x: sorted(rng.sample(range(150), rng.choice([3, 6, 70]))) for x in "abcde"}
+        problem, arcs = CSP(domains), []
+        for k in range(5):
+            x, y = rng.sample("abcde", 2)
+            n = rng.randint(2, 12)
+            rule = [lambda a, b, n=n: a * b % n == 1, lambda a, b, n=n: a - 2 * b == n][k == 0]
+            if k:
+                problem.require([x, y], rule)
+            else:
+                problem.linear({x: 1, y: -2}, "==", n)
+            arcs += [(x, y, rule), (y, x, lambda b, a, rule=rule: rule(a, b))]
+        before = None
+        while before != domains:
+            before = dict(domains)
+            for x, y, rule in arcs:
+                domains[x] = [a for a in domains[x] if any(rule(a, b) for b in domains[y])]
+        pruned = arc_consistency(problem)
+        assert pruned.consistent == all(domains.values())
+        assert not pruned.consistent or pruned.domains == domains
+
+
+def test_weights_too_fine_for_64_bits():
+    for seed in range(10):
+        rng = random.Random(seed)
+        weights = {k: rng.random() * 10 ** rng.randint(-9, 9) for k in range(8)}
+        prices = {k: rng.random() * 10 ** rng.randint(-3, 3) for k in range(8)}
+        exact = {k: Fraction(repr(weight)) for k, weight in weights.items()}
+        limit = sum(exact[k] for k in rng.sample(range(8), 4))
+        problem = CSP(dict.fromkeys(weights, (0, 1)))
+        problem.linear(weights, "<", limit)
+        problem.maximize(prices)
+        packs = [pack for n in range(9) for pack in itertools.combinations(weights, n)]
+        packs = [pack for pack in packs if sum(map(exact.get, pack)) < limit]
+        assert count_solutions(problem).count == len(packs)
+        best = max(sum(map(prices.get, pack)) for pack in packs)
+        assert solve(problem).cost == pytest.approx(best, rel=1e-12)
+        assert solve_by_decomposition(problem).cost == pytest.approx(best, rel=1e-12)
