@@ -1,0 +1,1 @@
+"""Local search, which keeps a state or a few and no path."""

@@ -1,0 +1,183 @@
+"""Descent over real vectors."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....datasets.errors import InputError, require_between, shown
+from ...compute.compiling import Floats
+from ..running import Allowance
+from .protocol import LocalResult
+
+Function = Callable[[Any], Any]
+
+_SUFFICIENT = 1e-4  # Armijo's share of the decrease that the slope promises
+_EPSILON = float(np.finfo(np.float64).eps)
+
+
+class _Surface:
+    """The user's functions, over flat arrays. They receive points in the form of the start."""
+
+    def __init__(self, cost: Function, start: Any, gradient: Function | None) -> None:
+        self._cost, self._gradient, self._start = cost, gradient, start
+        self._names = list(start.keys()) if isinstance(start, Mapping | pd.Series) else None
+        self.first = self._flat(start, "start")
+        if not (self.first.size and np.isfinite([*self.first, self.cost(self.first)]).all()):
+            raise InputError(f"The start and its cost must be finite. It is {shown(start)}.")
+
+    def _flat(self, values: Any, subject: str) -> Floats:
+        if self._names and isinstance(values, Mapping | pd.Series):
+            values = [values[name] for name in self._names]
+        try:
+            return np.array(values, np.float64).ravel()
+        except (TypeError, ValueError):
+            raise InputError(f"The {subject} must hold numbers, not {shown(values)}.") from None
+
+    def shaped(self, point: Floats) -> Any:
+        if isinstance(self._start, pd.Series):
+            return pd.Series(point, self._start.index)
+        if self._names:
+            return dict(zip(self._names, point.tolist(), strict=True))
+        return (
+            point.reshape(np.shape(self._start)).copy() if np.ndim(self._start) else float(point[0])
+        )
+
+    def cost(self, point: Floats) -> float:
+        return float(self._cost(self.shaped(point)))
+
+    def trial(self, point: Floats) -> float:
+        """A step may overshoot to where the function is not defined."""
+        try:
+            with np.errstate(all="ignore"):
+                return self.cost(point)
+        except (ArithmeticError, ValueError):
+            return np.inf
+
+    def slope(self, point: Floats) -> Floats:
+        if self._gradient is None:
+            return _differences(self.cost, point)
+        slope = self._flat(self._gradient(self.shaped(point)), "gradient")
+        if slope.shape != point.shape:
+            raise InputError(f"The gradient has {slope.size} numbers for {point.size} variables.")
+        return slope
+
+
+def _differences(function: Function, point: Floats) -> Floats:
+    rates = []
+    for axis, step in enumerate(np.cbrt(_EPSILON) * np.maximum(abs(point), 1e-2)):
+        above, below = point.copy(), point.copy()
+        above[axis], below[axis] = point[axis] + step, point[axis] - step
+        rates.append((function(above) - function(below)) / (above[axis] - below[axis]))
+    return np.array(rates, np.float64)
+
+
+def gradient_descent(
+    cost: Function,
+    start: Any,
+    *,
+    gradient: Function | None = None,
+    rate: float | None = None,
+    tol: float = 1e-6,
+    max_steps: int | None = 10_000,
+    time_limit: float | None = None,
+) -> LocalResult:
+    """Steps against the gradient until no slope is over `tol`.
+
+    Args:
+        start: a number, an array, a Series or a dict. The functions receive the same kind.
+        gradient: by default, central differences.
+        rate: a fixed multiple of the gradient to step by. By default each step is guessed from the
+            last (Barzilai and Borwein, 1988), and halved until the cost falls.
+    """
+    if rate is not None:
+        require_between("rate", rate, 0)
+    last: list[Floats] = []
+
+    def direction(point: Floats, slope: Floats) -> Floats:
+        size = rate or 1 / np.linalg.norm(slope)
+        if last and not rate:
+            moved, turned = point - last[0], slope - last[1]
+            bend = moved @ turned
+            size = bend / (turned @ turned) if bend > 0 else 2 * size * np.linalg.norm(moved)
+        last[:] = point, slope
+        return -size * slope
+
+    surface, allowance = (
+        _Surface(cost, start, gradient),
+        Allowance(max_steps, time_limit, "max_steps"),
+    )
+    return _descend("Gradient descent", surface, direction, rate is None, tol, allowance)
+
+
+def newton(
+    cost: Function,
+    start: Any,
+    *,
+    gradient: Function | None = None,
+    hessian: Function | None = None,
+    tol: float = 1e-6,
+    max_steps: int | None = 500,
+    time_limit: float | None = None,
+) -> LocalResult:
+    """Newton's steps. Curvature counts by its size, so they lead down even from near a peak."""
+    surface, allowance = (
+        _Surface(cost, start, gradient),
+        Allowance(max_steps, time_limit, "max_steps"),
+    )
+
+    def direction(point: Floats, slope: Floats) -> Floats:
+        given = hessian(surface.shaped(point)) if hessian else _differences(surface.slope, point)
+        matrix = np.array(given, np.float64)
+        if matrix.size != point.size**2 or not np.isfinite(matrix).all():
+            raise InputError(f"The Hessian must be finite, with {point.size} rows and columns.")
+        matrix = matrix.reshape(point.size, -1)
+        bends, axes = np.linalg.eigh((matrix + matrix.T) / 2)
+        bends = np.maximum(abs(bends), 1e-12 * abs(bends).max() or 1)
+        step: Floats = -axes @ (slope @ axes / bends)
+        return step
+
+    return _descend("Newton's method", surface, direction, True, tol, allowance)
+
+
+def _descend(
+    method: str,
+    surface: _Surface,
+    direction: Callable[[Floats, Floats], Floats],
+    backtracks: bool,
+    tol: float,
+    allowance: Allowance,
+) -> LocalResult:
+    require_between("tol", tol, 0)
+    point = best = surface.first
+    costs = [least := surface.cost(point)]
+    while True:
+        with np.errstate(all="ignore"):
+            slope = surface.slope(point)
+            if not np.isfinite(slope).all() or abs(slope).max() <= tol:
+                # A fixed rate may settle on a flat point that is worse than one it has passed.
+                status = "converged" if np.isfinite(slope).all() and costs[-1] <= least else "stuck"
+                break
+            if allowance.reached(len(costs) - 1):
+                status = "stopped"
+                break
+            step = direction(point, slope)
+            cost = surface.trial(point + step)
+            while (
+                backtracks
+                and np.isfinite(step).all()
+                and (point + step != point).any()
+                and not (-np.inf < cost <= costs[-1] + _SUFFICIENT * (slope @ step))
+            ):
+                step = step / 2
+                cost = surface.trial(point + step)
+        if not np.isfinite(cost) or (point + step == point).all():
+            status = "stuck"
+            break
+        point = point + step
+        costs.append(cost)
+        best, least = (point, cost) if cost <= least else (best, least)
+    return LocalResult(
+        method, status, surface.shaped(best), least, len(costs) - 1, allowance.seconds, costs
+    )

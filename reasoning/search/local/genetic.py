@@ -1,0 +1,112 @@
+"""Genetic algorithms (Holland, 1975), and the operators that plug into them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any, Unpack
+
+from ....datasets.errors import InputError, require_count, require_number, shown
+from .protocol import LocalResult, Options, Walk
+
+Selection = Callable[[Sequence[Any], int, Random], Sequence[int]]
+Crossover = Callable[[Any, Any, Random], Any]
+Mutation = Callable[[Any, Random], Any]
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """Each parent is the best of a few who are drawn at random."""
+
+    size: int = 3
+
+    def __call__(self, costs: Sequence[Any], count: int, random: Random) -> list[int]:
+        require_count("size", self.size, least=1)
+        drawn = iter(random.choices(range(len(costs)), k=count * self.size))
+        return [min(own, key=costs.__getitem__) for own in zip(*[drawn] * self.size, strict=True)]
+
+
+@dataclass(frozen=True)
+class Roulette:
+    """Parents are drawn in proportion to their `fitness`, a function of their cost.
+
+    >>> [round(x, 2) for x in Roulette(lambda attacks: 28 - attacks).chances([4, 5, 8, 17])]
+    [0.31, 0.29, 0.26, 0.14]
+    """
+
+    fitness: Callable[[Any], float]
+
+    def chances(self, costs: Sequence[Any]) -> list[float]:
+        weights = list(map(self.fitness, costs))
+        for weight in weights:
+            require_number("Fitness", weight, least=0)
+        total = sum(weights)
+        return [weight / total if total else 1 / len(weights) for weight in weights]
+
+    def __call__(self, costs: Sequence[Any], count: int, random: Random) -> list[int]:
+        return random.choices(range(len(costs)), self.chances(costs), k=count)
+
+
+def one_point_crossover(first: Any, second: Any, random: Random) -> Any:
+    cut = random.randrange(1, max(2, len(first)))
+    return first[:cut] + second[cut:]
+
+
+def uniform_crossover(first: Any, second: Any, random: Random) -> Any:
+    genes = [a if random.random() < 0.5 else b for a, b in zip(first, second, strict=True)]
+    return "".join(genes) if isinstance(first, str) else tuple(genes)
+
+
+def order_crossover(first: Any, second: Any, random: Random) -> Any:
+    """For permutations: a stretch of the first stays in place, and the rest follow the second."""
+    low, high = sorted(random.sample(range(len(first) + 1), 2))
+    kept = set(first[low:high])
+    rest = [gene for gene in second if gene not in kept]
+    return (*rest[:low], *first[low:high], *rest[low:])
+
+
+def genetic_algorithm(
+    problem: Any,
+    *,
+    population: int = 100,
+    selection: Selection = Tournament(),
+    crossover: Crossover | None = None,
+    mutation: Mutation | None = None,
+    mutation_rate: float = 0.8,
+    elite: int = 2,
+    **options: Unpack[Options],
+) -> LocalResult:
+    """Breeds a population of sequences. A step is a generation.
+
+    Args:
+        selection: (costs, count, random) gives the places of that many parents.
+        crossover: (first, second, random) gives a child. By default the problem's `crossover`, or
+            else `one_point_crossover`.
+        mutation: (state, random) gives a changed state. By default a random move.
+        mutation_rate: each child's chance of it.
+        elite: the best, who live on unchanged.
+    """
+    require_count("elite", elite, least=0)
+    require_count("population", population, least=max(2, elite + 1))
+    if not 0 <= mutation_rate <= 1:
+        raise InputError(f"mutation_rate must be from 0 to 1, not {shown(mutation_rate)}.")
+    walk = Walk(problem, 500, **options)
+    cross: Any = crossover or getattr(problem, "crossover", one_point_crossover)
+    people, random = [walk.begin() for _ in range(population)], walk.random
+    if cross is one_point_crossover and not isinstance(people[0][0], tuple | list | str):
+        raise InputError(f"States like {shown(people[0][0])} are not sequences. Give a crossover.")
+
+    def child(first: int, second: int) -> tuple[Any, Any]:
+        state = cross(people[first][0], people[second][0], random)
+        if random.random() < mutation_rate:
+            if mutation:
+                state = mutation(state, random)
+            elif (move := problem.random_move(state, random)) is not None:
+                state = problem.apply(state, move)
+        return state, problem.cost(state)
+
+    while True:
+        people.sort(key=lambda own: (own[1] == own[1], own[1]))  # NaN comes first, to be refused.
+        if not walk.goes_on(*people[0]):
+            return walk.result("The genetic algorithm")
+        parents = selection([cost for _, cost in people], 2 * (population - elite), random)
+        people = [*people[:elite], *map(child, parents[::2], parents[1::2])]

@@ -1,0 +1,175 @@
+"""What a local search problem is, and the record of a run on one."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
+
+from ....datasets.errors import InputError, counted, require_count, shown
+from ....datasets.results import Summarised
+from ..running import Allowance
+
+_ROUNDING = 1e-12
+
+
+class LocalProblem:
+    """Write `random_state`, `cost` and `neighbours`. Lower cost is better, and states never change.
+
+    For speed, write `moves` and `apply` in place of `neighbours`, and any of the other methods
+    that can be worked out from the move alone.
+    """
+
+    goal_cost: Any = -math.inf  # a state that costs no more ends the search
+
+    def random_state(self, random: Random) -> Any:
+        raise InputError(f"Give a start, or give {type(self).__name__} random_state(random).")
+
+    def cost(self, state: Any) -> Any:
+        raise InputError(f"{type(self).__name__} needs a method cost(state).")
+
+    def neighbours(self, state: Any) -> Iterable[Any]:
+        if type(self).moves is LocalProblem.moves:
+            raise InputError(f"{type(self).__name__} needs a method neighbours(state).")
+        return (self.apply(state, move) for move in self.moves(state))
+
+    def moves(self, state: Any) -> Sequence[Any]:
+        return list(self.neighbours(state))
+
+    def apply(self, state: Any, move: Any) -> Any:
+        return move
+
+    def random_move(self, state: Any, random: Random) -> Any:
+        """None if there is no move."""
+        moves = self.moves(state)
+        return moves[int(random.random() * len(moves))] if len(moves) else None
+
+    def cost_after(self, state: Any, cost: Any, move: Any) -> Any:
+        return self.cost(self.apply(state, move))
+
+    def costs_after(self, state: Any, cost: Any, moves: Sequence[Any]) -> Any:
+        """For all of a state's moves, in their order."""
+        return [self.cost_after(state, cost, move) for move in moves]
+
+
+class Options(TypedDict, total=False):
+    """What every local search takes."""
+
+    max_steps: int | None
+    time_limit: float | None
+    seed: Any
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LocalResult(Summarised):
+    """The best state seen.
+
+    Attributes:
+        status: "solved" at the problem's `goal_cost`, "stuck" with no move to make, "converged"
+            at a flat point, or "stopped" at a limit.
+        history: for each step from 0, the `cost` that it stood at and the `best` so far.
+    """
+
+    method: str
+    status: str
+    state: Any
+    cost: Any
+    steps: int
+    seconds: float
+    _costs: Sequence[Any]
+
+    @property
+    def solved(self) -> bool:
+        return self.status == "solved"
+
+    @property
+    def history(self) -> pd.DataFrame:
+        costs = pd.Series(np.array(self._costs, np.float64)).rename_axis("step")
+        return pd.DataFrame({"cost": costs, "best": costs.cummin()})
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        ending = {
+            "solved": "reached the goal",
+            "stuck": "was stuck",
+            "stopped": "reached its limit",
+        }
+        return [
+            f"{self.method} {ending.get(self.status, self.status)} after "
+            f"{counted(self.steps, 'step')}. The cost went from {float(self._costs[0]):.6g} to at "
+            f"best {float(self.cost):.6g}, in the state {shown(self.state)}."
+        ], pd.DataFrame()
+
+
+class Walk:
+    """One run's random numbers, limits, history and best state."""
+
+    def __init__(
+        self,
+        problem: Any,
+        usual_steps: int | None,
+        max_steps: int | None = None,
+        time_limit: float | None = None,
+        seed: Any = 0,
+    ) -> None:
+        if not isinstance(problem, LocalProblem):
+            raise InputError(f"Give a LocalProblem, not a {type(problem).__name__}.")
+        if not isinstance(seed, np.random.Generator | None):
+            require_count("seed", seed, least=0)
+        # Python's generator is many times as quick as NumPy's for one number at a time.
+        self.random = Random(int(np.random.default_rng(seed).integers(2**63)))
+        steps = usual_steps if max_steps is None and time_limit is None else max_steps
+        self.problem, self.allowance = problem, Allowance(steps, time_limit, "max_steps")
+        self._costs: list[Any] = []
+        self._best: tuple[Any, Any] = None, math.inf
+
+    def begin(self, start: Any = None) -> tuple[Any, Any]:
+        state = self.problem.random_state(self.random) if start is None else start
+        return state, self.problem.cost(state)
+
+    @property
+    def steps(self) -> int:
+        return len(self._costs) - 1
+
+    def goes_on(self, state: Any, cost: Any) -> bool:
+        """Records a step, and tells whether another may follow."""
+        if not cost >= self._best[1] or not self._costs:
+            if cost != cost:
+                raise InputError(f"The cost of {shown(state)} is NaN.")
+            self._best = state, cost
+        self._costs.append(cost)
+        return not self.is_over
+
+    @property
+    def is_over(self) -> bool:
+        return self._best[1] <= self.problem.goal_cost or bool(self.allowance.reached(self.steps))
+
+    def ranked_moves(self, state: Any, cost: Any) -> tuple[Sequence[Any], Any]:
+        """A state's moves, and the cost after each."""
+        moves = self.problem.moves(state)
+        costs = np.asarray(self.problem.costs_after(state, cost, moves), np.float64)
+        if np.isnan(costs).any():
+            broken = self.problem.apply(state, moves[int(np.isnan(costs).argmax())])
+            raise InputError(f"The cost of {shown(broken)} is NaN.")
+        return moves, costs
+
+    def least(self, costs: Any) -> int:
+        """Ties are broken at random."""
+        tied = np.flatnonzero(costs == costs.min())
+        return int(tied[self.random.randrange(len(tied))])
+
+    def result(self, method: str) -> LocalResult:
+        state = self._best[0]
+        cost = self.problem.cost(state)  # afresh, since sums of changes drift
+        ending = "stopped" if self.is_over else "stuck"
+        status = "solved" if self._best[1] <= self.problem.goal_cost else ending
+        return LocalResult(
+            method, status, state, cost, self.steps, self.allowance.seconds, self._costs
+        )
+
+
+def margin(cost: Any) -> Any:
+    """A smaller change than this may be only rounding."""
+    return _ROUNDING * abs(cost) if isinstance(cost, float) and math.isfinite(cost) else 0

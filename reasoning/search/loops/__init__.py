@@ -1,0 +1,1 @@
+"""Search loops that are written once, and run as Python or compiled."""

@@ -1,0 +1,106 @@
+"""The loop of breadth-first, depth-first, uniform-cost, greedy and A* search."""
+
+from heapq import heappop, heappush
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from ...compute.compiling import kernel
+from .index import enter, find, has_room, new_index, widened
+from .shared import (
+    BAD_COST,
+    BAD_ESTIMATE,
+    CLOSED,
+    HALTED,
+    MEMORY,
+    NODES,
+    OPEN,
+    REPLACED,
+    ROUNDING,
+    SOLVED,
+    UNSOLVABLE,
+    lineage,
+    moves,
+)
+
+
+@kernel
+def best_first(
+    successors: Any,
+    heuristic: Any,
+    is_goal: Any,
+    data: Any,
+    goal: Any,
+    start: Any,
+    zero: Any,
+    size: int,
+    branching: int,
+    most_expanded: int,
+    most_stored: int,
+    stop: Any,
+    keep: bool,
+    by_cost: Any,
+    by_estimate: Any,
+    by_depth: Any,
+) -> Any:
+    """Expands the node with the least weighted sum; then the least heuristic; then the oldest."""
+    room = np.empty(branching, np.int64), np.empty(branching)
+    estimate = heuristic(start, data, goal) if by_estimate else zero
+    nodes, marks, index = [(start, -1, -1, zero, estimate, 0)], [OPEN], new_index()
+    enter(index, start, 0)
+    frontier, steps = [(estimate, estimate, 0)], [(0, 0, zero)][:0]
+    expanded, waiting, peak, last = 0, 1, 1, 0
+    status = UNSOLVABLE if estimate >= 0 else BAD_ESTIMATE
+    while frontier and status == UNSOLVABLE:
+        priority, _, number = heappop(frontier)
+        if marks[number] == REPLACED:
+            continue
+        state, _, _, so_far, _, depth = nodes[number]
+        waiting, last = waiting - 1, number
+        if is_goal(state, data, goal):
+            status = SOLVED
+        elif expanded >= most_expanded or len(nodes) > most_stored or stop[0]:
+            status = NODES if expanded >= most_expanded else HALTED if stop[0] else MEMORY
+        else:
+            expanded += 1
+            marks[number] = CLOSED
+            if not has_room(index, len(nodes) + branching):
+                index = widened(index, len(nodes) + branching, size)
+            for action, child, step in moves(successors, data, state, room):
+                cost, rival = so_far + step, find(index, child)
+                if not step >= 0:
+                    status, estimate = BAD_COST, zero
+                elif step == inf:
+                    continue
+                elif rival < 0:
+                    estimate = heuristic(child, data, goal) if by_estimate else zero
+                    if estimate == inf:
+                        continue
+                    status = status if estimate >= 0 else BAD_ESTIMATE
+                else:
+                    _, _, _, earlier, estimate, _ = nodes[rival]
+                    if marks[rival] == CLOSED:  # An inconsistent heuristic needs it reopened.
+                        if not (by_cost and cost < earlier and earlier - cost > earlier * ROUNDING):
+                            continue
+                    elif by_depth > 0 or (by_depth == 0 and cost >= earlier):
+                        continue
+                    else:
+                        marks[rival] = REPLACED
+                        waiting -= 1
+                enter(index, child, len(nodes))
+                weighed = by_cost * cost + by_estimate * estimate + by_depth * (depth + 1)
+                heappush(frontier, (weighed, estimate, len(nodes)))
+                nodes.append((child, number, action, cost, estimate, depth + 1))
+                marks.append(OPEN)
+                waiting += 1
+                # Breadth-first search need not wait for the goal's turn.
+                if status == UNSOLVABLE and by_depth > 0 and is_goal(child, data, goal):
+                    status = SOLVED
+                if status != UNSOLVABLE:
+                    last = len(nodes) - 1
+                    break
+            peak = max(peak, waiting)
+            if keep:
+                steps.append((number, waiting, priority))
+    return status, lineage(nodes, last), expanded, peak, nodes if keep else nodes[:0], steps

@@ -1,0 +1,143 @@
+"""Maps of square cells, and the files of the MovingAI benchmarks (Sturtevant, 2012)."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....datasets.errors import FileError, InputError, shown
+from ....datasets.files import PathLike, read_text
+from ...compute.compiling import Floats, Ints, u
+from ..protocol import ReversibleProblem, callback
+
+_FREE, _WALLS = ".GS ", "#@OTW"
+_MOST_BYTES = 100 << 20
+_HEAD = 2  # the width with its border of walls, and whether moves may be diagonal
+_ROOT_TWO = math.sqrt(2)
+
+
+class GridMap:
+    """Cells are (row, column) from the top left. A diagonal move costs √2 and cuts no corner.
+
+    Args:
+        walls: an array that is true at walls; or lines of text, with any of `#@OTW` for a wall and
+            of `.GS` or a space for a free cell.
+    """
+
+    def __init__(self, walls: Any, *, diagonal: bool = True) -> None:
+        walls = walls.strip("\n").splitlines() if isinstance(walls, str) else walls
+        is_text = isinstance(walls, list | tuple) and all(isinstance(x, str) for x in walls)
+        cells = _from_text(walls) if is_text else np.asarray(walls)
+        if cells.ndim != 2 or not cells.size or not np.isin(cells, (0, 1)).all():
+            raise InputError("A map is lines of text, or rows of 1 for a wall and 0 for none.")
+        self.walls, self.diagonal = cells.astype(bool), diagonal
+        self.walls.flags.writeable = False
+        bordered = np.pad(~self.walls, 1)
+        self._data = np.concatenate([[bordered.shape[1], bool(diagonal)], bordered.ravel()])
+
+    def __repr__(self) -> str:
+        return f"<GridMap of {self.walls.shape[0]:,} rows and {self.walls.shape[1]:,} columns>"
+
+
+def _from_text(lines: Any) -> Any:
+    for row, line in enumerate(lines):
+        if odd := re.search(f"[^{_FREE}{_WALLS}]", line):
+            raise InputError(
+                f"Row {row} has {shown(odd[0])}. Use . for a free cell and # for a wall."
+            )
+        if len(line) != len(lines[0]):
+            raise InputError(f"Row {row} has {len(line):,} cells, and row 0 has {len(lines[0]):,}.")
+    cells = np.frombuffer("".join(lines).encode(), np.uint8).reshape(len(lines) or 1, -1)
+    return np.isin(cells, list(_WALLS.encode()))
+
+
+def read_map(path: PathLike) -> GridMap:
+    """A MovingAI `.map` file. Water counts as wall."""
+    lines = read_text(path, None, _MOST_BYTES).rstrip().splitlines()
+    head = re.fullmatch(
+        r"type octile height (\d+) width (\d+) map", " ".join(" ".join(lines[:4]).split())
+    )
+    if not head:
+        raise FileError(f"{path} does not open with lines for type octile, height, width and map.")
+    try:
+        grid = GridMap([line.rstrip() for line in lines[4:]])
+    except InputError as error:
+        raise FileError(f"{path}: {error}") from None
+    if grid.walls.shape != (int(head[1]), int(head[2])):
+        raise FileError(f"{path} has {grid.walls.shape} rows and columns, not as its header says.")
+    return grid
+
+
+def read_scenarios(path: PathLike) -> pd.DataFrame:
+    """A MovingAI `.scen` file: each `start` and `goal` as (row, column), and the least `cost`."""
+    rows = []
+    for number, line in enumerate(read_text(path, None, _MOST_BYTES).splitlines(), 1):
+        if line.strip() and not line.startswith("version"):
+            try:
+                *_, x, y, goal_x, goal_y, cost = line.split()
+                rows.append(((int(y), int(x)), (int(goal_y), int(goal_x)), float(cost)))
+            except ValueError:
+                raise FileError(
+                    f"{path}, line {number} does not end in two cells and a cost."
+                ) from None
+    return pd.DataFrame(rows, columns=["start", "goal", "cost"])
+
+
+class GridProblem(ReversibleProblem):
+    """A path on a `GridMap`. Actions are compass points, such as "N" and "SE"."""
+
+    def __init__(self, grid: Any, start: tuple[int, int], goal: tuple[int, int]) -> None:
+        self.grid = grid if isinstance(grid, GridMap) else GridMap(grid)
+        data = self.grid._data
+        self._size, self._width = len(data), int(data[0])
+        start, self.goal = (self._state(self._code(cell)) for cell in (start, goal))
+        callbacks = _successors, _is_goal, _heuristic
+        super().__init__(
+            start, *callbacks, data=data, goal=[self._code(goal), *self.goal], branching=8
+        )
+
+    def _code(self, state: Any) -> int:
+        walls = self.grid.walls
+        is_pair = np.ndim(state) == 1 and len(state) == 2
+        if not is_pair or not all(x in range(n) for x, n in zip(state, walls.shape, strict=True)):
+            raise InputError(f"{shown(state)} is not a (row, column) of a map of {walls.shape}.")
+        row, column = map(int, state)
+        if walls[row, column]:
+            raise InputError(f"Row {row}, column {column} is a wall.")
+        return _HEAD + (row + 1) * self._width + column + 1
+
+    def _state(self, code: int) -> tuple[int, int]:
+        return divmod(code - _HEAD - self._width - 1, self._width)
+
+    def _action(self, state: Any, child: Any) -> str:
+        return ("", "S", "N")[child[0] - state[0]] + ("", "E", "W")[child[1] - state[1]]
+
+
+@callback
+def _successors(state: int, data: Ints, states: Ints, costs: Floats) -> int:
+    width, count = data[0], 0
+    for step in (-width, 1, width, -1):
+        if data[u(state + step)]:
+            states[count], costs[count] = state + step, 1.0
+            count += 1
+    for down in (-width, width):
+        if data[1] and data[u(state + down)]:
+            for across in (1, -1):
+                if data[u(state + across)] and data[u(state + down + across)]:
+                    states[count], costs[count] = state + down + across, _ROOT_TWO
+                    count += 1
+    return count
+
+
+@callback
+def _is_goal(state: int, data: Ints, goal: Ints) -> Any:
+    return state == goal[0]
+
+
+@callback
+def _heuristic(state: int, data: Ints, goal: Ints) -> Any:
+    row, column = divmod(state - _HEAD - data[0] - 1, data[0])
+    down, across = abs(row - goal[1]), abs(column - goal[2])
+    return down + across + (_ROOT_TWO - 2) * min(down, across) * data[1]

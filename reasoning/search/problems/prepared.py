@@ -1,0 +1,188 @@
+"""A networkx graph as arrays, checked once for any number of searches."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import chain
+from numbers import Real
+from operator import itemgetter, methodcaller
+from typing import Any
+
+import numpy as np
+
+from ....datasets.errors import InputError, UnknownLabel, counted, listed, shown
+from ....datasets.labels import Codebook
+from ...compute.compiling import Floats, Ints
+
+METRICS = {"manhattan": 1, "euclidean": 2, "chebyshev": np.inf}
+_SUGGESTIONS = 2000
+
+
+class PreparedGraph:
+    """A snapshot of a graph. Later changes to the graph do not reach it.
+
+    Args:
+        weight: the edges' attribute; None to count steps; or, as in networkx, a function of
+            (source, target, attributes) that may hide an edge by returning None.
+    """
+
+    def __init__(self, graph: Any, weight: Any = "weight") -> None:
+        if not hasattr(graph, "adjacency"):
+            raise InputError(f"Give a networkx graph, not a {type(graph).__name__}.")
+        self.graph, self.weight, self._is_directed = graph, weight, graph.is_directed()
+        self.nodes = list(map(itemgetter(0), graph.adjacency()))
+        rows = list(map(itemgetter(1), graph.adjacency()))
+        self._numbers = dict(zip(self.nodes, range(len(rows)), strict=True))
+        self.starts = np.cumsum([0, *map(len, rows)], dtype=np.int64)
+        ends = map(self._numbers.__getitem__, chain.from_iterable(rows))
+        self.targets = np.fromiter(ends, np.int64, self.starts[-1])
+        edges = list(chain.from_iterable(map(methodcaller("values"), rows)))
+        self._keys: list[Any] | None = None
+        if graph.is_multigraph() and edges:
+            self.costs = self._cheapest(edges)
+        else:
+            self.costs = self._costs(edges, np.arange(len(edges)))
+        self.are_whole = bool(np.all(self.costs == np.floor(self.costs)))
+        self.branching = int(np.diff(self.starts).max(initial=1))
+        self._placed: dict[str, tuple[Ints, float]] = {}
+
+    @cached_property
+    def sources(self) -> Ints:
+        return np.arange(len(self.nodes)).repeat(np.diff(self.starts))
+
+    def _ends(self, edge: int) -> tuple[Any, Any]:
+        return self.nodes[self.sources[edge]], self.nodes[self.targets[edge]]
+
+    def _cheapest(self, bundles: list[Any]) -> Floats:
+        """Of parallel edges, the first of the cheapest."""
+        sizes = np.fromiter(map(len, bundles), np.int64, len(bundles))
+        owners = np.arange(len(bundles)).repeat(sizes)
+        costs = self._costs([edge for bundle in bundles for edge in bundle.values()], owners)
+        best, keys = np.lexsort((costs, owners))[sizes.cumsum() - sizes], [*chain(*bundles)]
+        self._keys = [keys[edge] for edge in best.tolist()]
+        return costs.take(best)
+
+    def _costs(self, edges: list[Any], owners: Any) -> Floats:
+        weight = self.weight
+        if weight is None or (weight == "weight" and not _any_number(edges)):
+            return np.ones(len(edges))
+        if callable(weight):
+            given = [
+                weight(*self._ends(own), edge) for own, edge in zip(owners, edges, strict=True)
+            ]
+            given = [np.inf if cost is None else cost for cost in given]
+        else:
+            try:
+                given = list(map(itemgetter(weight), edges))
+            except KeyError:
+                raise self._lacking(edges, owners) from None
+        try:
+            costs = np.array(given, np.float64)
+        except (TypeError, ValueError):
+            costs = np.array([own if isinstance(own, Real) else np.nan for own in given], float)
+        if costs.ndim != 1 or not np.all(costs >= 0):
+            edge = int(np.argmin(costs >= 0)) if costs.ndim == 1 else 0
+            raise InputError(
+                f"The edge {shown(self._ends(owners[edge]))} has the weight {shown(given[edge])}. "
+                "Search needs numbers that are not negative."
+            )
+        return costs
+
+    def _lacking(self, edges: list[Any], owners: Any) -> InputError:
+        names, name = dict.fromkeys(chain.from_iterable(edges)), shown(self.weight)
+        if self.weight not in names:
+            return UnknownLabel(
+                f"No edge has the attribute {name}. They have {listed(names) or 'none'}. Name one "
+                "as weight, or give weight=None to count steps."
+            )
+        edge = next(i for i, own in enumerate(edges) if self.weight not in own)
+        return InputError(
+            f"The edge {shown(self._ends(owners[edge]))} has no {name}, though others do. Set it, "
+            f"or give weight=lambda u, v, edge: edge.get({name}, 1)."
+        )
+
+    def has(self, node: Any) -> bool:
+        try:
+            return node in self._numbers
+        except TypeError:
+            return False
+
+    def number(self, node: Any) -> int:
+        if self.has(node):
+            return self._numbers[node]
+        nearest = Codebook(self.nodes[:_SUGGESTIONS]).nearest(node)
+        hint = f" Did you mean {shown(nearest[0])}?" if nearest else ""
+        raise UnknownLabel(f"{shown(node)} is not a node of the graph.{hint}")
+
+    def action(self, source: Any, target: Any) -> Any:
+        """The node that is moved to; in a multigraph, with the edge's key."""
+        if self._keys is None:
+            return target
+        first, last = self.starts[self._numbers[source] :][:2]
+        edge = first + np.argmax(self.targets[first:last] == self._numbers[target])
+        return target, self._keys[edge]
+
+    @cached_property
+    def data(self) -> Ints:
+        return _packed(self.starts, self.targets, self.costs)
+
+    @cached_property
+    def reverse(self) -> Ints:
+        if not self._is_directed and not callable(self.weight):
+            return self.data
+        order = np.argsort(self.targets, kind="stable")
+        starts = np.searchsorted(self.targets[order], np.arange(len(self.nodes) + 1))
+        return _packed(starts, self.sources[order], self.costs[order])
+
+    @cached_property
+    def most_neighbours(self) -> int:
+        return max(self.branching, int(np.bincount(self.targets).max(initial=1)))
+
+    def placed(self, metric: str) -> tuple[Ints, float]:
+        """`data` followed by the nodes' places, and the least cost of a unit of distance.
+
+        At that rate the distance is a consistent heuristic, whatever units the weights are in.
+        """
+        if metric not in self._placed:
+            places = self._places()
+            moves = places[self.sources] - places[self.targets]
+            lengths = np.linalg.norm(moves, METRICS[metric], axis=1)
+            rates = self.costs[lengths > 0] / lengths[lengths > 0]
+            rate = float(rates.min()) if np.isfinite(rates).any() else 0.0
+            self._placed[metric] = np.concatenate([self.data, places.ravel().view(np.int64)]), rate
+        return self._placed[metric]
+
+    def _places(self) -> Floats:
+        def place(node: Any) -> Any:
+            own = self.graph.nodes[node]
+            return own["pos"] if "pos" in own else (own["x"], own["y"]) if "x" in own else node
+
+        try:
+            places = np.array(list(map(place, self.nodes)), np.float64)
+        except (TypeError, ValueError, KeyError):
+            places = np.empty(0)
+        if places.ndim != 2 or not places.size or not np.isfinite(places).all():
+            raise InputError(
+                "A heuristic by distance needs every node's place: an attribute pos, attributes x "
+                "and y, or nodes that are tuples of numbers."
+            )
+        return places
+
+    def __repr__(self) -> str:
+        return f"<PreparedGraph of {counted(len(self.nodes), 'node')}>"
+
+
+def _any_number(edges: Iterable[Any]) -> bool:
+    """Whether any edge has what might be meant as its weight."""
+    return any(
+        name == "weight" or isinstance(value, Real)
+        for edge in filter(None, edges)
+        for name, value in edge.items()
+    )
+
+
+def _packed(starts: Ints, targets: Ints, costs: Floats) -> Ints:
+    """Where each node's edges start and the last end; then a target and a cost for each edge."""
+    data = np.empty(len(starts) + 2 * len(targets), np.int64)
+    data[: len(starts)] = len(starts) + 2 * starts
+    data[len(starts) :: 2], data[len(starts) + 1 :: 2] = targets, costs.view(np.int64)
+    return data

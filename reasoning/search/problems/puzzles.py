@@ -1,0 +1,219 @@
+"""Sliding-tile puzzles.
+
+A state packs each cell's tile into one integer, with tiles renamed after their goal cells.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from ....datasets.errors import InputError, TooLarge, require_choice, shown
+from ...compute.compiling import Floats, Ints
+from ..protocol import ReversibleProblem, callback
+from .patterns import MOST_TILES, partition, pattern_table
+
+HEURISTICS = ("misplaced", "manhattan", "linear_conflict", "patterns")
+_MISPLACED, _MANHATTAN, _CONFLICT, _PATTERNS = range(4)
+_MOST_COMPILED_CELLS, _MOST_CELLS = 16, 400
+# The data are these figures; each cell's row, then its column; then what the patterns need.
+_ROWS, _COLUMNS, _BITS, _BLANK, _KIND, _VIEWS, _HEAD = range(7)
+_GROUP_BITS = 4 * MOST_TILES
+
+
+class SlidingPuzzle(ReversibleProblem):
+    """States are tuples of tiles, row by row, with 0 for the blank. Actions move the blank.
+
+    Args:
+        tiles: flat for a square board, or in rows.
+        goal: by default 0, 1, 2 and so on.
+        heuristic: "misplaced", "manhattan", "linear_conflict" or "patterns". By default patterns
+            from 10 to 16 cells, and otherwise linear conflict.
+
+    >>> SlidingPuzzle([1, 0, 2, 3]).solvable, SlidingPuzzle([0, 2, 1, 3]).solvable
+    (True, False)
+    """
+
+    def __init__(self, tiles: Any, goal: Any = None, *, heuristic: str | None = None) -> None:
+        start, self.shape = _board(tiles)
+        self.goal = tuple(range(len(start))) if goal is None else _board(goal, self.shape)[0]
+        cells = len(start)
+        self._is_small = cells <= _MOST_COMPILED_CELLS
+        heuristic = (
+            heuristic or HEURISTICS[_PATTERNS if self._is_small and cells > 9 else _CONFLICT]
+        )
+        require_choice("heuristic", heuristic, HEURISTICS)
+        if heuristic == "patterns" and not self._is_small:
+            raise TooLarge("Patterns are for boards of up to 16 cells. Use 'linear_conflict'.")
+        self._homes = {tile: cell for cell, tile in enumerate(self.goal)}
+        self._bits = max(4, (cells - 1).bit_length())
+        self.solvable = self._has_the_parity(start)
+        data = _data(*self.shape, self._bits, self._homes[0], HEURISTICS.index(heuristic))
+        super().__init__(start, _successors, _is_goal, _heuristic, data=data, branching=4)
+        self._goal = np.array([self._code(self.goal)], np.int64 if self._is_small else object)
+        if not self._is_small:  # The same functions, on Python's unbounded integers.
+            self._callbacks = tuple(own.py_func for own in self._callbacks)
+            self._data = data.tolist()
+
+    def _has_the_parity(self, tiles: tuple[int, ...]) -> bool:
+        """Each move swaps two cells, and takes the blank one step nearer or further."""
+        homes = np.array([self._homes[tile] for tile in tiles])
+        blank, home = (divmod(cell, self.shape[1]) for cell in (tiles.index(0), self._homes[0]))
+        return bool((np.triu(homes[:, None] > homes).sum() + sum(blank) - sum(home)) % 2 == 0)
+
+    def _code(self, state: Any) -> int:
+        if len(state) != len(self._homes) or set(state) != self._homes.keys():
+            raise InputError(f"{shown(state)} is not a state of this puzzle.")
+        code = sum(self._homes[tile] << self._bits * cell for cell, tile in enumerate(state))
+        return code - (code >> 63 << 64) if self._is_small else code
+
+    def _state(self, code: int) -> tuple[int, ...]:
+        bits, goal = self._bits, self.goal
+        return tuple(
+            [goal[code >> at & (1 << bits) - 1] for at in range(0, bits * len(goal), bits)]
+        )
+
+    def _action(self, state: Any, child: Any) -> str:
+        step = child.index(0) - state.index(0)
+        return {-1: "left", 1: "right"}.get(step, "up" if step < 0 else "down")
+
+    def _cost(self, cost: float) -> int:
+        return int(cost)
+
+    def _moves(self, state: Any, data: Any) -> Iterator[tuple[Any, Any]]:
+        if self._is_small:
+            return super()._moves(state, data)
+        count = self._callbacks[0](self._code(state), data, codes := [0] * 4, [0] * 4)
+        return ((self._state(code), 1) for code in codes[:count])
+
+    def _runs_compiled(self) -> bool:
+        return self._is_small and super()._runs_compiled()
+
+
+def _board(tiles: Any, shape: Any = None) -> tuple[tuple[int, ...], tuple[int, int]]:
+    try:
+        board = np.array(tiles)
+    except ValueError:
+        board = np.empty(0)
+    if board.size > _MOST_CELLS:
+        raise TooLarge(f"A board has at most {_MOST_CELLS} cells, not {board.size:,}.")
+    own = board.shape if board.ndim == 2 else shape or (math.isqrt(board.size),) * 2
+    if (
+        board.dtype.kind not in "iu"
+        or own != (shape or own)
+        or min(own) < 2
+        or sorted(board.ravel().tolist()) != list(range(own[0] * own[1]))
+    ):
+        raise InputError(
+            "A board holds 0, 1, 2 and so on, once each, in two or more rows and columns. Give it "
+            f"in rows unless it is square, and the goal in the same shape. This is {shown(tiles)}."
+        )
+    return tuple(board.ravel().tolist()), own
+
+
+@lru_cache(maxsize=16)
+def _data(rows: int, columns: int, bits: int, blank: int, kind: int) -> Ints:
+    """For patterns: by view, cell and tile, what it adds to the indexes; then the tables."""
+    row, column = np.divmod(np.arange(rows * columns), columns)
+    mirror = column * columns + row
+    # A board that is mirrored in its diagonal is as far from the goal, and often looks further.
+    views = 1 + (rows == columns and mirror[blank] == blank)
+    parts: list[Any] = [[rows, columns, bits, blank, kind, views], row, column]
+    if kind == _PATTERNS:
+        shares, tables = (
+            np.zeros((views, 16, 16), np.int64),
+            np.zeros((3, 1 << _GROUP_BITS), np.uint8),
+        )
+        for group, cells in enumerate(partition(rows, columns, blank)):
+            table = pattern_table(rows, columns, tuple(cells), blank)
+            tables[group, : len(table)] = table
+            for i, tile in enumerate(cells):
+                shares[0, :, tile] = np.arange(16) << (group * _GROUP_BITS + 4 * i)
+        if views == 2:
+            shares[1, : len(row), : len(row)] = shares[0][np.ix_(mirror, mirror)]
+        parts += [shares.ravel(), tables.ravel().view("<i8")]
+    return np.concatenate(parts).astype(np.int64)
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def _tile(state: int, cell: int, bits: int) -> int:
+    return state >> cell * bits & (1 << bits) - 1
+
+
+@callback
+def _successors(state: int, data: Ints, states: Ints, costs: Floats) -> int:
+    rows, columns, bits, blank = data[_ROWS], data[_COLUMNS], data[_BITS], data[_BLANK]
+    cell = count = 0
+    while _tile(state, cell, bits) != blank:
+        cell += 1
+    row, column = data[_HEAD + cell], data[_HEAD + rows * columns + cell]
+    for step, fits in (
+        *((-columns, row > 0), (columns, row < rows - 1)),
+        *((-1, column > 0), (1, column < columns - 1)),
+    ):
+        if fits:
+            swap = _tile(state, cell + step, bits) ^ blank
+            states[count], costs[count] = (
+                state ^ swap << cell * bits ^ swap << (cell + step) * bits,
+                1,
+            )
+            count += 1
+    return count
+
+
+@callback
+def _is_goal(state: int, data: Ints, goal: Ints) -> Any:
+    return state == goal[0]
+
+
+@callback
+def _heuristic(state: int, data: Ints, goal: Ints) -> Any:
+    cells, bits, kind, total = data[_ROWS] * data[_COLUMNS], data[_BITS], data[_KIND], 0
+    if kind == _PATTERNS:
+        return float(_by_patterns(state, data, cells))
+    for cell in range(cells):
+        tile = _tile(state, cell, bits)
+        if tile != data[_BLANK] and tile != cell:
+            down = abs(data[_HEAD + cell] - data[_HEAD + tile])
+            across = abs(data[_HEAD + cells + cell] - data[_HEAD + cells + tile])
+            total += 1 if kind == _MISPLACED else down + across
+    if kind == _CONFLICT:
+        for row in range(data[_ROWS]):
+            total += _detours(state, data, row * data[_COLUMNS], 1, data[_COLUMNS], _HEAD)
+        for column in range(data[_COLUMNS]):
+            total += _detours(state, data, column, data[_COLUMNS], data[_ROWS], _HEAD + cells)
+    return float(total)
+
+
+@register_jitable(_nrt=False)  # type: ignore[untyped-decorator]
+def _detours(state: int, data: Ints, first: int, step: int, length: int, lines: int) -> int:
+    """Of the tiles that belong in a line, all but a longest rising run must leave it and return.
+
+    The run is found by patience sorting, with the piles' tops as the bits of an integer.
+    """
+    tops = extra = 0
+    for cell in range(first, first + step * length, step):
+        tile = _tile(state, cell, data[_BITS])
+        if tile != data[_BLANK] and data[lines + tile] == data[lines + cell]:
+            above = tops >> tile << tile
+            tops ^= above & -above | 1 << tile
+            extra += 2 if above else 0
+    return extra
+
+
+@register_jitable(_nrt=False)  # type: ignore[untyped-decorator]
+def _by_patterns(state: int, data: Ints, cells: int) -> int:
+    shares, best = _HEAD + 2 * cells, 0
+    tables = shares + 256 * data[_VIEWS]
+    for view in range(shares, tables, 256):
+        places = total = 0
+        for cell in range(cells):
+            places += data[np.uint64(view + 16 * cell + (state >> 4 * cell & 15))]
+        for group in range(3):
+            byte = group << _GROUP_BITS | places >> group * _GROUP_BITS & (1 << _GROUP_BITS) - 1
+            total += data[np.uint64(tables + (byte >> 3))] >> 8 * (byte & 7) & 255
+        best = max(best, total)
+    return best

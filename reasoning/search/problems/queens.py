@@ -1,0 +1,68 @@
+"""The n-queens puzzle for local search."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from ....datasets.errors import InputError, require_count, shown
+from ..local.protocol import LocalProblem
+
+State = tuple[int, ...]
+
+
+class Queens(LocalProblem):
+    """A state is the row of each column's queen, and costs its attacking pairs. One queen moves."""
+
+    goal_cost = 0
+
+    def __init__(self, size: int = 8) -> None:
+        require_count("size", size, least=1)
+        self.size = size
+
+    def random_state(self, random: Random) -> State:
+        return tuple(random.choices(range(self.size), k=self.size))
+
+    def cost(self, state: State) -> int:
+        size, pairs = self.size, 0
+        if len(state) != size or min(state) < 0 or max(state) >= size:
+            raise InputError(
+                f"A state has a row from 0 to {size - 1} for each column, not {shown(state)}."
+            )
+        rows, rising, falling = [0] * size, [0] * 2 * size, [0] * 2 * size
+        for column, row in enumerate(state):
+            pairs += rows[row] + rising[row + column] + falling[row - column]
+            rows[row] += 1
+            rising[row + column] += 1
+            falling[row - column] += 1
+        return pairs
+
+    def moves(self, state: State) -> range:
+        """Each stands for a column and one of its other rows."""
+        return range(self.size * (self.size - 1))
+
+    def apply(self, state: State, move: int) -> State:
+        column, row = divmod(move, self.size - 1)
+        return (*state[:column], row + (row >= state[column]), *state[column + 1 :])
+
+    def cost_after(self, state: State, cost: int, move: int) -> int:
+        column, new = divmod(move, self.size - 1)
+        old = state[column]
+        new += new >= old
+        for gap, row in enumerate(state, -column):
+            if gap:
+                cost += (row - new in (0, gap, -gap)) - (row - old in (0, gap, -gap))
+        return cost
+
+    def costs_after(self, state: State, cost: int, moves: Sequence[int]) -> Any:
+        size, rows, places = self.size, np.array(state), np.arange(self.size)
+        attacks = np.zeros((size, size), np.int64)  # by column and row
+        for lines in (
+            places + 0 * places[:, None],
+            places + places[:, None],
+            places - places[:, None] + size,
+        ):
+            attacks += np.bincount(lines[places, rows], minlength=2 * size)[lines]
+        after = cost + attacks - (attacks[places, rows] - 3)[:, None]
+        return after[places != rows[:, None]]

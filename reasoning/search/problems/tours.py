@@ -1,0 +1,117 @@
+"""The travelling salesman on a graph."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from random import Random
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from ....datasets.errors import InputError, shown
+from ...compute.budget import require_memory
+from ..local.genetic import order_crossover
+from ..local.protocol import LocalProblem
+from ..paths import uniform_cost
+from .graphs import GraphProblem
+from .prepared import PreparedGraph
+
+Tour = tuple[Any, ...]
+
+
+class TravellingSalesman(LocalProblem):
+    """A state is the stops in order, and costs the round trip. A move reverses a stretch (2-opt).
+
+    Where every two stops have an edge, a leg is that edge. Otherwise legs are cheapest paths, which
+    may pass through other nodes.
+
+    Args:
+        stops: the nodes to visit, by default all. Tours start at the first.
+    """
+
+    def __init__(self, graph: Any, stops: Any = None, weight: Any = "weight") -> None:
+        own = self._graph = (
+            graph if isinstance(graph, PreparedGraph) else PreparedGraph(graph, weight)
+        )
+        self.graph, self.stops = (
+            own.graph,
+            tuple(dict.fromkeys(own.nodes if stops is None else stops)),
+        )
+        numbers, count = list(map(own.number, self.stops)), len(self.stops)
+        if not count:
+            raise InputError("A tour needs at least one stop.")
+        require_memory(
+            count * (90.0 * count + 8 * len(own.nodes)), f"A tour of {count:,} stops", "Give fewer."
+        )
+        edges: Any = csr_array((own.costs, own.targets, own.starts), (len(own.nodes),) * 2)
+        among = edges[numbers][:, numbers].tocoo()
+        legs = np.full((count, count), np.inf)
+        legs[among.row, among.col] = among.data
+        np.fill_diagonal(legs, 0)
+        self._are_edges = bool(np.isfinite(legs).all())
+        legs = legs if self._are_edges else dijkstra(edges, indices=numbers)[:, numbers]
+        for a, b in np.argwhere(np.isinf(legs))[:1]:
+            raise InputError(
+                f"No path leads from {shown(self.stops[a])} to {shown(self.stops[b])}."
+            )
+        self._legs, self._is_symmetric = legs, np.allclose(legs, legs.T, rtol=1e-14, atol=0)
+        self._places = {stop: place for place, stop in enumerate(self.stops)}
+        self._rows = dict(zip(self.stops, legs.tolist(), strict=True))
+        self._firsts, self._lasts = (ends + 1 for ends in np.triu_indices(count - 1, 1))
+
+    def random_state(self, random: Random) -> Tour:
+        return (self.stops[0], *random.sample(self.stops[1:], len(self.stops) - 1))
+
+    def cost(self, state: Tour) -> float:
+        if len(state) != len(self.stops) or set(state) != self._places.keys():
+            raise InputError(f"A tour has each stop once, unlike {shown(state)}.")
+        return self._length([*state, state[0]])
+
+    def _length(self, stops: Sequence[Any]) -> float:
+        return float(sum([self._rows[a][self._places[b]] for a, b in pairwise(stops)]))
+
+    def moves(self, state: Tour) -> range:
+        return range(len(self._firsts))
+
+    @cached_property
+    def _stretches(self) -> tuple[list[int], list[int]]:
+        return self._firsts.tolist(), self._lasts.tolist()
+
+    def apply(self, state: Tour, move: int) -> Tour:
+        first, last = self._stretches[0][move], self._stretches[1][move]
+        return (*state[:first], *state[last : first - 1 : -1], *state[last + 1 :])
+
+    def cost_after(self, state: Tour, cost: float, move: int) -> float:
+        first, last, places = self._stretches[0][move], self._stretches[1][move], self._places
+        head, tail, after = state[first], state[last], places[state[last + 1 - len(state)]]
+        before = self._rows[state[first - 1]]
+        change = before[places[tail]] - before[places[head]]
+        change += self._rows[head][after] - self._rows[tail][after]
+        if not self._is_symmetric:
+            stretch = state[first : last + 1]
+            change += self._length(stretch[::-1]) - self._length(stretch)
+        return float(cost + change)
+
+    def costs_after(self, state: Tour, cost: float, moves: Sequence[int]) -> Any:
+        order = np.array([self._places[stop] for stop in (*state, state[0])])
+        legs, firsts, lasts = self._legs.take(order, 0).take(order, 1), self._firsts, self._lasts
+        onward = legs.diagonal(1)
+        turning = np.append(0, (legs.diagonal(-1) - onward).cumsum())  # the cost of going back
+        change = legs[:-1, :-1] + legs[1:, 1:]
+        change += (turning[:-1] - onward) - (turning[1:] + onward)[:, None]
+        return cost + change.take((firsts - 1) * len(change) + lasts)
+
+    def crossover(self, first: Tour, second: Tour, random: Random) -> Tour:
+        rest = order_crossover(first[1:], second[1:], random) if len(first) > 1 else ()
+        return (first[0], *rest)
+
+    def route(self, state: Tour) -> list[Any]:
+        """Every node on the way round, back to the start."""
+        if self._are_edges:
+            return [*state, state[0]]
+        legs = (
+            uniform_cost(GraphProblem(self._graph, *ends)) for ends in pairwise([*state, state[0]])
+        )
+        return [state[0], *(node for leg in legs for node in leg.path[1:])]

@@ -1,0 +1,147 @@
+"""What a search found, and how."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ...datasets.errors import InputError, Stopped, counted
+from ...datasets.results import Summarised
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Node = tuple[Any, int, Any, Any, Any, int]  # state, parent's number, action, cost, heuristic, depth
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Run(Summarised):
+    """
+    Attributes:
+        status: "solved", "unsolvable", or "stopped" at a limit.
+        limit: the one that stopped it, such as "max_nodes", "time_limit", "memory" or "depth".
+    """
+
+    method: str
+    status: str
+    limit: str | None
+    expanded: int
+    seconds: float
+
+    @property
+    def solved(self) -> bool:
+        return self.status == "solved"
+
+    def __bool__(self) -> bool:
+        return self.solved
+
+    def _answer(self, value: Any) -> Any:
+        """None stands for a proof that there is no answer, so a stopped run must not give it."""
+        if self.status == "stopped":
+            raise Stopped(f"{self._failure()} Check status, or raise the limit.")
+        return value if self.solved else None
+
+    def _failure(self) -> str:
+        work = f"after expanding {counted(self.expanded, 'node')}"
+        if self.status == "stopped":
+            return f"{self.method} stopped at its limit ({self.limit}) {work}, without an answer."
+        return f"{self.method} showed that there is no solution, {work}."
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SearchResult(Run):
+    """`path`, `actions` and `cost` are None if there is no solution, and raise if it stopped.
+
+    Attributes:
+        optimal: whether no path is cheaper, provided that any heuristic is admissible.
+    """
+
+    peak_frontier: int
+    optimal: bool
+    _path: list[Node]
+    _nodes: list[Node] | None = None
+    _steps: list[tuple[int, int, Any]] | None = None
+    _ranked_by: str = "priority"
+
+    @property
+    def path(self) -> Any:
+        """The states, from the start to a goal."""
+        return self._answer([node[0] for node in self._path])
+
+    @property
+    def actions(self) -> Any:
+        return self._answer([node[2] for node in self._path[1:]])
+
+    @property
+    def cost(self) -> Any:
+        return self._answer(self._path[-1][3] if self._path else None)
+
+    def _kept(self) -> tuple[list[Node], list[tuple[int, int, Any]]]:
+        if self._nodes is None or self._steps is None:
+            raise InputError("The steps were not kept. Search with trace=True.")
+        return self._nodes, self._steps
+
+    @property
+    def trace(self) -> pd.DataFrame:
+        """A row for each expansion, with the states that it added and the frontier's size after."""
+        nodes, steps = self._kept()
+        added: dict[int, list[Any]] = {}
+        for state, parent, *_ in nodes:
+            added.setdefault(parent, []).append(state)
+        return pd.DataFrame(
+            [
+                (nodes[number][0], *nodes[number][3:], rank, added.get(number, []), waiting)
+                for number, waiting, rank in steps
+            ],
+            pd.RangeIndex(1, len(steps) + 1, name="step"),
+            ["state", "cost", "heuristic", "depth", self._ranked_by, "added", "frontier"],
+        )
+
+    @property
+    def tree(self) -> "nx.DiGraph[int]":
+        """The nodes that were made, by number; after rounds of deepening, the last round's.
+
+        Each has its `state`, `cost`, `heuristic`, `depth`, `on_path`, and the `step` that expanded
+        it or None. Each edge has its `action`.
+        """
+        import networkx as nx
+
+        nodes, steps = self._kept()
+        expanded_at = {number: step for step, (number, *_) in enumerate(steps, 1)}
+        roots = [number for number, node in enumerate(nodes) if node[1] < 0]
+        first = roots[-1] if roots and self._ranked_by == "bound" else 0
+        tree: nx.DiGraph[int] = nx.DiGraph(method=self.method)
+        for number, (state, parent, action, cost, guess, depth) in enumerate(nodes[first:], first):
+            figures = {"cost": cost, "heuristic": guess, "depth": depth, "on_path": False}
+            tree.add_node(number, state=state, step=expanded_at.get(number), **figures)
+            if parent >= 0:
+                tree.add_edge(parent, number, action=action)
+        states = self.path if self.solved else []
+        for root in (number for number in roots if number >= first):
+            _mark(tree, root, states if states[:1] == [nodes[root][0]] else states[::-1])
+        return tree
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        if not self.solved:
+            return [self._failure()], pd.DataFrame()
+        sentence = (
+            f"{self.method} found a path of {counted(len(self._path) - 1, 'step')} and cost "
+            f"{float(self.cost):.10g}, expanding {counted(self.expanded, 'node')}. The frontier "
+            f"peaked at {self.peak_frontier:,}."
+        )
+        rows = [
+            ("" if not step else str(action), str(state), cost)
+            for step, (state, _, action, cost, *_) in enumerate(self._path)
+        ]
+        return [sentence], pd.DataFrame(rows, columns=["action", "state", "cost"])
+
+
+def _mark(tree: Any, root: int, states: list[Any]) -> None:
+    """Follows the states down from a root, by the cheapest node for each."""
+    choices = [root]
+    for state in states:
+        if not (matching := [n for n in choices if tree.nodes[n]["state"] == state]):
+            return
+        chosen = min(matching, key=lambda n: (tree.nodes[n]["cost"], -n))
+        tree.nodes[chosen]["on_path"] = True
+        choices = list(tree[chosen])
