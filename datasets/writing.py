@@ -1,8 +1,8 @@
 """Writing CSV, TSV, Excel and Parquet tables."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -14,6 +14,7 @@ from .frames import as_pandas
 from .labels import factorize, index_name, with_index_as_columns
 from .layout import PARQUET_SUFFIXES, SHEET_SUFFIXES, UNREAD_SUFFIXES, Dialect
 from .sheets import write_sheet
+from .threads import in_turn
 
 
 def write_table(table: Any, path: PathLike) -> None:
@@ -85,19 +86,19 @@ def _as_text(column: pd.Series) -> Any:
 def _write_parquet(tables: Iterable[Any], file: Any) -> None:
     from pyarrow import parquet
 
-    with ExitStack() as stack:
-        writer = None
-        for table in tables:
-            if writer is None:
-                schema = pa.schema(map(_roomy, table.schema), table.schema.metadata)
-                coded = [own.name for own in schema if not pa.types.is_floating(own.type)]
-                writer = stack.enter_context(
-                    parquet.ParquetWriter(file, schema, use_dictionary=coded)
-                )
-            try:
-                writer.write_table(table.cast(schema))
-            except (pa.ArrowException, ValueError) as error:
-                raise FileError(f"The chunks of a Parquet file must be alike ({error}).") from None
+    if (first := next(tables := iter(tables), None)) is None:
+        raise FileError("A Parquet file needs at least one chunk, to know its columns.")
+    schema = pa.schema(map(_roomy, first.schema), first.schema.metadata)
+    coded = [own.name for own in schema if not pa.types.is_floating(own.type)]
+
+    def write(table: Any) -> None:
+        try:
+            writer.write_table(table.cast(schema))
+        except (pa.ArrowException, ValueError) as error:
+            raise FileError(f"The chunks of a Parquet file must be alike ({error}).") from None
+
+    with parquet.ParquetWriter(file, schema, use_dictionary=coded) as writer:
+        list(in_turn(write, chain([first], tables), ahead=1))
 
 
 def _roomy(field: Any) -> Any:
@@ -111,8 +112,6 @@ def write_delimited(
     tables: Iterable[Any], file: Any, dialect: Dialect | None = None, sep: str | None = None
 ) -> None:
     """New numbers are spelt like those that pass through, so that the file has one meaning."""
-    from .threads import in_turn
-
     has_commas = dialect is not None and dialect.decimal == ","
     sep = sep or (";" if has_commas or (dialect and dialect.separator == ";") else ",")
 

@@ -1,9 +1,11 @@
 """CSV and TSV files split into columns of text, a block at a time."""
 
 import csv
+import operator
 import re
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -15,6 +17,7 @@ import pyarrow.csv
 from ..errors import FileError, TooLarge, counted, listed, shown
 from ..files import MOST_LINE_BYTES, PathLike, format_suffix, text_blocks
 from ..layout import Layout
+from ..threads import in_turn
 from . import cells
 from .cells import Cells, numbered
 from .outline import LONE_HINT, MOST_TITLE_ROWS, TITLE_HINT
@@ -27,6 +30,12 @@ MOST_COLUMNS = 100_000
 
 def delimited_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
     """Every row, headers and titles too, in numbered columns."""
+    jobs = _jobs(path, layout)
+    yield next(jobs)()  # Most files are one block, and need no threads.
+    yield from in_turn(operator.call, jobs)
+
+
+def _jobs(path: PathLike, layout: Layout) -> Iterator[Callable[[], Cells]]:
     splitter, text, line, sep = None, "", 1, layout.sep
     for block, share_read, is_last in text_blocks(path, layout.encoding, cells.BLOCK_BYTES):
         text += block
@@ -41,7 +50,7 @@ def delimited_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
         text = text.rstrip("\n") + "\n" if is_last else text
         whole, text = splitter.cut(text, is_last)
         if whole:
-            yield splitter.split(whole, share_read)
+            yield splitter.job(whole, share_read)
     if splitter is None:
         raise FileError(f"{path} is empty. It needs a header line and rows.")
 
@@ -115,13 +124,23 @@ class _Splitter:
             "say so with quotes=False (--no-quotes)."
         )
 
-    def split(self, text: str, share_read: float) -> Cells:
+    def job(self, text: str, share_read: float) -> Callable[[], Cells]:
+        """The work that is left once the blocks before this one no longer matter."""
         sep, quoted = self._sep, bool(self._quotes) and '"' in text
         if quoted and ' "' in text and sep != " ":
             text = re.sub(f"(?<![^{re.escape(sep)}\n]) *+({_QUOTED})", r"\1", text)
         if not self._width:
             text = self._measure(text, quoted)
-        columns, lines = self._parse(text, quoted)
+        data = text.encode()
+        line_ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 10)
+        line, self._line = self._line, self._line + len(line_ends)
+        parse = partial(self._parse, data, quoted, line, np.diff(line_ends, prepend=-1))
+        return lambda: self._cells(text, quoted, *parse(), share_read)
+
+    def _cells(
+        self, text: str, quoted: bool, columns: list[Any], lines: Any, share_read: float
+    ) -> Cells:
+        sep = self._sep
         if " " in text or not text.isascii() or (sep != "\t" and "\t" in text) or quoted:
             columns = list(map(pc.utf8_trim_whitespace, columns))
         if "'" in text and re.search("'[-=+@]", text):  # It kept text from being a formula.
@@ -147,9 +166,11 @@ class _Splitter:
             text = text[: title.end()] + self._sep * (usual - width) + text[title.end() :]
         return text
 
-    def _parse(self, text: str, quoted: bool) -> tuple[list[Any], Any]:
+    def _parse(
+        self, data: bytes, quoted: bool, line: int, line_lengths: Any
+    ) -> tuple[list[Any], Any]:
         """The columns, and the line on which each record starts."""
-        sep, names, data = self._sep, list(map(str, range(self._width))), text.encode()
+        sep, names = self._sep, list(map(str, range(self._width)))
         misfits: list[Any] = []
 
         def set_aside(record: Any) -> str:
@@ -173,7 +194,6 @@ class _Splitter:
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
             ),
         )
-        line_lengths = np.diff(np.flatnonzero(np.frombuffer(data, np.uint8) == 10), prepend=-1)
         kept = np.ones(len(table) + len(misfits), bool)
         kept[[record.number - 1 for record in misfits]] = False
         heights = np.ones(len(kept), np.int64)
@@ -182,7 +202,7 @@ class _Splitter:
         starts = np.cumsum(heights) - heights
         if misfits and (record := misfits[-1]).text.strip(sep + " \t"):
             raise FileError(
-                f"{self._path}, line {self._line + starts[record.number - 1]}: "
+                f"{self._path}, line {line + starts[record.number - 1]}: "
                 f"{counted(record.actual_columns, 'field')}, but the table that starts on line "
                 f"{self._first_line} has {self._width}. Mend the line, or put quotes around a "
                 f"value that holds {shown(sep)}. {LONE_HINT if self._width == 1 else TITLE_HINT}"
@@ -191,8 +211,7 @@ class _Splitter:
         # In a lone column, an empty line is a blank cell.
         if self._width > 1 and not (is_record := line_lengths[starts] > 1).all():
             table, starts = table.filter(is_record), starts[is_record]
-        starts += self._line
-        self._line += len(line_lengths)
+        starts += line
         return [
             own.chunk(0) if own.num_chunks == 1 else own.combine_chunks() for own in table
         ], starts
