@@ -184,8 +184,7 @@ def evaluate(
         fitted, outcomes = _run(entries, prepared, trial, skipped, n_jobs)
     if not fitted:
         raise InputError(f"No learner could be run. {': '.join(next(iter(skipped.items())))}")
-    name = "Mean baseline" if prepared.regression else "Majority baseline"
-    scores = trial.tabulate(outcomes | {name: _baseline(trial)})
+    scores = trial.tabulate(outcomes | _baseline(trial, scoring))
     scoring = _ranking_score(scoring, prepared, scores)
     return Evaluation(prepared, scores, scoring, fitted, skipped, arguments, trial, n_jobs)
 
@@ -220,14 +219,16 @@ def _fit_to_all(estimator: Any, X: pd.DataFrame, y: pd.Series) -> Any:
     return model
 
 
-def _baseline(trial: Trial) -> list[Outcome]:
+def _baseline(trial: Trial, scoring: str | None) -> dict[str, list[Outcome]]:
     """The best constant guess for the whole table; in time order, for the earlier rows.
 
     One refitted in each fold leans away from that fold's rows: leaving one out of two equal
     classes, it is always wrong, and noise would beat it.
     """
     answers, folds = trial.answers, trial.folding.folds
-    guess = DummyRegressor() if answers.classes is None else DummyClassifier()
+    usual = "median" if scoring == "mae" else "mean"
+    guess = DummyRegressor(strategy=usual) if answers.classes is None else DummyClassifier()
+    name = f"{usual.title() if answers.classes is None else 'Majority'} baseline"
     y = answers.actual
     coded = replace(
         answers,
@@ -235,9 +236,9 @@ def _baseline(trial: Trial) -> list[Outcome]:
         classes=answers.classes and Codebook(range(len(answers.classes))),
     )
     if trial.folding.times is not None:
-        return [run_fold(guess, y[:, None], coded, fold) for fold in folds]
+        return {name: [run_fold(guess, y[:, None], coded, fold) for fold in folds]}
     guess.fit(y[:, None], y)
-    return [try_on(guess, y[fold.test, None], coded, fold.test) for fold in folds]
+    return {name: [try_on(guess, y[fold.test, None], coded, fold.test) for fold in folds]}
 
 
 def _ranking_score(scoring: str | None, task: Task, scores: CrossValidation) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...datasets.errors import counted
 from .results import CrossValidation
 from .scores import SCORES, percent
 from .tasks import Task
@@ -21,7 +22,8 @@ def describe(
     scoring = str(board.columns[0])
     score, target = SCORES[scoring], task.y.name
     own, low, high = (score.text(board[key][best]) for key in (scoring, "low", "high"))
-    guess = f"always guessing the {'mean' if task.regression else 'commonest class'}"
+    usual = "median" if scoring == "mae" else "mean"
+    guess = f"always guessing the {usual if task.regression else 'commonest class'}"
     against = (
         f"(95% interval {low} to {high}), against {score.text(board[scoring][baseline])} for "
         f"{'guessing blindly' if scoring in ('roc_auc', 'log_loss') else guess}"
@@ -34,12 +36,17 @@ def describe(
         )
         sentences = [f"{best} predicts {target} {feat} {against}.", _rivals(board)]
     else:
+        folds = len(scores.folds) // len(board)
+        is_ahead = score.sign * (board[scoring][best] - board[scoring][baseline]) > 0
+        verdict = (
+            f"{counted(folds, 'fold')} cannot show whether a model"
+            if is_ahead and folds < _FOLDS_FOR_POWER
+            else "No model clearly"
+        )
         sentences = [
-            f"No model clearly beats the baseline at predicting {target}: the best, {best}, has "
+            f"{verdict} beats the baseline at predicting {target}: the best, {best}, has "
             f"{_with_article(score.title)} of {own} {against}."
         ]
-        if len(scores.folds) < _FOLDS_FOR_POWER * len(board):
-            sentences.append("So few folds can show only a very large lead.")
     if not task.regression:
         sentences.append(_imbalance(scores, scoring, best, baseline))
     return " ".join(filter(None, [*sentences, *_leaks(task)]))
@@ -51,9 +58,15 @@ def _with_article(title: str) -> str:
 
 def _rivals(board: pd.DataFrame) -> str:
     tied = board.index[board["p_best"] >= LEVEL].tolist()
+    others = board.index[board["p_best"].notna()].tolist()
+    if not others:
+        return ""
     if not tied:
-        return "It is clearly ahead of the other models." if board["p_best"].notna().any() else ""
-    rivals = _named(tied) if len(tied) <= _MOST_NAMED else f"{len(tied)} other models"
+        return f"It is clearly ahead of {others[0] if len(others) == 1 else 'the other models'}."
+    share = "any" if tied == others else len(tied)
+    rivals = (
+        _named(tied) if len(tied) <= _MOST_NAMED else f"{share} of the {len(others)} other models"
+    )
     return f"The folds cannot tell it apart from {rivals}."
 
 

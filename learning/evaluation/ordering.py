@@ -28,6 +28,8 @@ def time_codes(values: Any, target: pd.Series) -> Codes:
     times = _column(values, target, "time")
     if isinstance(times.dtype, pd.CategoricalDtype):
         times = times.cat.codes if times.cat.ordered else times.astype(object)
+    if not is_numeric(times) and (numbers := pd.to_numeric(times, errors="coerce")).notna().all():
+        times = numbers  # such as years that a file declares as categories
     if not is_numeric(times):
         try:
             times = as_dates(times)

@@ -48,6 +48,10 @@ def _right(outcome: Outcome) -> Floats:
     return np.equal(outcome.actual, outcome.predicted).astype(np.float64)  # type: ignore[no-any-return]
 
 
+def _surprise(outcome: Outcome) -> Floats:
+    return np.abs(np.log(np.maximum(outcome.chance, _LEAST_CHANCE)))
+
+
 def _mean_of_means(values: Floats, kinds: NDArray[Any]) -> Floats:
     """Each row's part in the mean of the kinds' means, to first order."""
     sizes = np.bincount(kinds)
@@ -96,10 +100,16 @@ class Score(NamedTuple):
     def sign(self) -> int:
         return 1 if self.is_share else -1
 
+    @property
+    def is_percent(self) -> bool:
+        return self.is_share and self.parts is not _ranked_rightly
+
     def text(self, value: float) -> str:
-        if not self.is_share:
-            return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:#.3g}".rstrip(".")
-        return f"{value:.3f}" if self.parts is _ranked_rightly else percent(value)
+        if self.is_percent:
+            return percent(value)
+        if self.is_share or self.parts is _surprise:
+            return three_places(value)
+        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:#.3g}".rstrip(".")
 
 
 CLASS_SCORES = {
@@ -107,7 +117,7 @@ CLASS_SCORES = {
     "balanced_accuracy": Score(
         "balanced accuracy", lambda x: _mean_of_means(_right(x), x.actual), True
     ),
-    "log_loss": Score("log loss", lambda x: abs(np.log(np.maximum(x.chance, _LEAST_CHANCE)))),
+    "log_loss": Score("log loss", _surprise),
     "roc_auc": Score("ROC AUC", _ranked_rightly, True),
 }
 NUMBER_SCORES = {
@@ -133,6 +143,16 @@ def percent(share: float) -> str:
     """
     text = f"{share:.1%}"
     return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text) if 0 < share < 1 else text
+
+
+def three_places(value: float) -> str:
+    """
+    >>> three_places(0.9996), three_places(1), three_places(4e-6)
+    ('>0.999', '1.000', '<0.001')
+    """
+    text = f"{value:z.3f}"
+    is_inside = 1e-12 < value < 1 - 1e-12
+    return {"0.000": "<0.001", "1.000": ">0.999"}.get(text, text) if is_inside else text
 
 
 def confusion_counts(outcome: Outcome, labels: NDArray[Any]) -> pd.DataFrame:

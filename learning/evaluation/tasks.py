@@ -110,7 +110,7 @@ def prepare_task(
     copies = copied_rows(pd.concat([X, y], axis=1))
     originals = X if copies is None else X.iloc[np.unique(copies, return_index=True)[1]]
     optional = originals.drop(columns=kept, errors="ignore")
-    texts = [] if regression else free_text_columns(optional)
+    texts = free_text_columns(optional)
     ids = id_like_columns(optional.drop(columns=texts))
     X = X.drop(columns=list(ids))
     if ids or texts:  # Copies may differ in their ids.
@@ -118,6 +118,12 @@ def prepare_task(
     if ids:
         reasons = [f"{name} ({reason})" for name, reason in ids.items()]
         remarks.append(f"Left out as id-like: {_some(reasons)}. Name a column in keep to use it.")
+    if regression and texts:
+        remarks.append(
+            f"Left out as sentences, which can only predict classes: {_some(texts)}. Name a column "
+            "in keep to use it as categories."
+        )
+        X, unused, texts = X.drop(columns=texts), unused | dict.fromkeys(texts, "sentences"), []
     if not X.shape[1]:
         raise InputError(
             " ".join([f"No column is left to predict {shown(target)} from.", *remarks])
@@ -172,7 +178,7 @@ def _read_target(y: pd.Series, task: str | None, remarks: list[str]) -> tuple[pd
         _check_classes(y)
     elif not np.ptp(number_target(y).values if len(y) else [0]):
         raise InputError(f"The target {shown(y.name)} never varies, so there is nothing to learn.")
-    if not task and is_numeric(y) and y.nunique() > 2:
+    if not task and is_numeric(y) and y.nunique() > 2 and not (number_target(y).values % 1).any():
         read, other = ("a quantity", "classification") if regression else ("classes", "regression")
         remarks.append(
             f"Read the numbers in {y.name} as {read}. Set task to {other} to change that."
@@ -190,7 +196,7 @@ def _described(
     return pd.DataFrame(
         {
             "kind": [
-                "text" if uses.get(name) == "words" else kind
+                "text" if uses.get(name) in ("words", "sentences") else kind
                 for name, kind in column_kinds(read).items()
             ],
             "distinct": read.nunique().to_numpy(),

@@ -4,13 +4,17 @@ They import scikit-learn and the plotting libraries only when they run, to keep 
 """
 
 import shlex
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Context, Exit, Option
 
 from ...datasets import InputError
-from ...datasets.errors import shown
+from ...datasets.errors import PriorlyWarning, shown
 from ...reasoning import read_network
 from ...reasoning.formats.files import is_network_file
 from . import options
@@ -96,7 +100,8 @@ def evaluate(
     if folds not in (None, "loo") and not (folds and folds.isdecimal() and int(folds) > 1):
         raise InputError(f"--folds takes a number of 2 or more, or loo, not {shown(folds)}.")
     with about(table), cluster(scheduler):
-        frame = reading.table(table, categorical=categorical or ())
+        with _overhearing() as assumed:
+            frame = reading.table(table, categorical=categorical or ())
         from ... import learning
 
         result = learning.evaluate(
@@ -122,6 +127,11 @@ def evaluate(
             return
         from ..pages.evaluations import evaluation_report
 
+        remarks = (
+            *(text.replace(str(table), table.name) for text in assumed),
+            *result.task.remarks,
+        )
+        result = replace(result, task=replace(result.task, remarks=remarks))
         page = evaluation_report(result, command=_command(context))
     _deliver(page, output, json)
 
@@ -190,6 +200,22 @@ def crosscheck(
         show(check)
     if not check.ok:
         raise Exit(_DISAGREEMENT)
+
+
+@contextmanager
+def _overhearing() -> Iterator[list[str]]:
+    """What reading had to assume, which a report's reader needs as much as the terminal's."""
+    said: list[str] = []
+    show_warning = warnings.showwarning
+
+    def overhear(message: Any, category: type[Warning], *where: Any) -> None:
+        if issubclass(category, PriorlyWarning):
+            said.append(str(message))
+        show_warning(message, category, *where)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = overhear  # type: ignore[assignment]
+        yield said
 
 
 def _command(context: Context) -> str:

@@ -59,7 +59,9 @@ def _bar(state: object, chance: float) -> str:
         for width, colour in ((filled, ACCENT), (_BAR_WIDTH - filled, FAINT))
         if width
     )
-    bar = f'<table border="0" cellspacing="0" cellpadding="0"><tr>{cells}</tr></table>'
+    # Without a fixed size, a long name would stretch the bar and part its two cells.
+    size = f'width="{_BAR_WIDTH}" height="8" fixedsize="true"'
+    bar = f'<table border="0" cellspacing="0" cellpadding="0" {size}><tr>{cells}</tr></table>'
     return (
         f'<td align="left">{text(state, 28)} </td><td>{bar}</td>'
         f'<td align="right"> {text(percent(chance))}</td>'

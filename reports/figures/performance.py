@@ -163,5 +163,5 @@ def _in_units(axis: Any, score: Score) -> None:
     from matplotlib.ticker import MaxNLocator
 
     axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    if score.text(0.5).endswith("%"):
+    if score.is_percent:
         axis.set_major_formatter(lambda x, _: f"{100 * x:g}%" if x < 1 + 1e-9 else "")

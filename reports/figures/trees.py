@@ -3,17 +3,19 @@
 import re
 from typing import Any
 
+import pandas as pd
+
 from ...datasets.labels import Codebook
 from ...learning.trees.description import rows_text, verdict
 from ...learning.trees.estimators import DecisionTree
 from .graphviz_labels import new_graph, small, table, text
-from .style import FILLS
+from .style import FILLS, MUTED
 
 
-def tree_graph(tree: DecisionTree, most_leaves: int) -> Any:
-    """The top of a tree: the largest nodes are opened until there are enough leaves."""
-    described = tree.nodes()
-    nodes, children = described.to_dict("records"), described.groupby("parent").indices
+def drawn_nodes(described: pd.DataFrame, most_leaves: int) -> list[int]:
+    """The splits that gain most over all their rows are opened, until there are enough leaves."""
+    children, rows = described.groupby("parent").indices, described["rows"].to_numpy()
+    worth = described["gain"].to_numpy() * rows
     opened: set[int] = set()
     frontier = {0}
     while fitting := [
@@ -21,43 +23,45 @@ def tree_graph(tree: DecisionTree, most_leaves: int) -> Any:
         for n in frontier
         if n in children and (not opened or len(frontier) + len(children[n]) - 1 <= most_leaves)
     ]:
-        largest = max(fitting, key=lambda n: (nodes[n]["rows"], -n))
-        opened.add(largest)
-        biggest = sorted(map(int, children[largest]), key=lambda n: -nodes[n]["rows"])[
-            : 2 * most_leaves
-        ]
-        frontier = frontier - {largest} | set(biggest)
+        best = max(fitting, key=lambda n: (worth[n], -n))
+        opened.add(best)
+        biggest = sorted(map(int, children[best]), key=lambda n: -rows[n])[: 2 * most_leaves]
+        frontier = frontier - {best} | set(biggest)
+    return sorted(opened | frontier)
+
+
+def tree_graph(tree: DecisionTree, most_leaves: int) -> Any:
+    """Each node is headed by the answer that leads to it, which on a crowded edge would stray."""
+    described = tree.nodes()
+    shown = described.iloc[drawn_nodes(described, most_leaves)]
+    branches, drawn = described["parent"].value_counts(), shown["parent"].value_counts()
     graph, classes = new_graph(), Codebook(getattr(tree, "classes_", ()))
     graph.graph_attr.update(ordering="out")
-    for number in sorted(opened | frontier):
-        node = nodes[number]
-        if number in opened:
-            hidden = sum(
-                child not in opened and child not in frontier for child in children[number]
-            )
+    for number, node in zip(shown.index, shown.to_dict("records"), strict=True):
+        if number in drawn:
             gain = format(node["gain"], ".3f" if classes else ".4g")
             lines = [
                 f"<b>{text(node['column'])}</b>",
                 small(f"gain {gain}, {rows_text(node['rows'])} rows"),
             ]
-            lines += [small(f"{hidden:,} smaller branches not drawn")] if hidden else []
+            if hidden := branches[number] - drawn[number]:
+                lines.append(small(f"{hidden:,} smaller branches not drawn"))
             style = {}
         else:
             answer, grounds = verdict(node)
-            lines, fill = (
-                [text(answer), small(grounds)],
-                classes.code(node["prediction"]) if classes else 0,
-            )
+            lines = [f"<b>{text(answer)}</b>", small(grounds)]
+            fill = classes.code(node["prediction"]) if classes else 0
             style = {"fillcolor": FILLS[fill % len(FILLS)]}
-            if number in children:
+            if number in branches:
                 lines.append(small("splits further"))
                 style["style"] = "rounded,filled,dashed"
-        graph.add_node(number, label=table(*(f"<td>{line}</td>" for line in lines)), **style)
+        rows = [f"<td>{line}</td>" for line in lines]
         if number:
-            condition = text(_short(node["condition"]))
-            graph.add_edge(
-                node["parent"], number, label=table(f'<td cellpadding="4">{condition}</td>')
-            )
+            rule = f'border="1" sides="b" color="{MUTED}" cellpadding="2"'
+            rows.insert(0, f"<td {rule}>{text(_short(node['condition']))}</td>")
+        graph.add_node(number, label=table(*rows), **style)
+        if number:
+            graph.add_edge(node["parent"], number)
     return graph
 
 

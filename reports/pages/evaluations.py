@@ -38,11 +38,12 @@ def evaluation_report(
     task, arguments = evaluation.task, evaluation.arguments
     checks = attempt("Beside scikit-learn", _check, evaluation)
     repeat = repeat_block(command or _call(task.y.name, arguments), arguments["random_state"])
+    body = evaluation_sections(evaluation)
+    headlines = [block.headline for section in body for block in section.blocks if block.headline]
+    notes = [*headlines, *evaluation.notices[len(task.warnings) :]]
     sections = [
-        Section(
-            "", [], evaluation.finding, task.warnings, evaluation.notices[len(task.warnings) :]
-        ),
-        *evaluation_sections(evaluation),
+        Section("", [], evaluation.finding, task.warnings, notes),
+        *body,
         Section("Checks", [*checks, repeat]),
     ]
     head = {
@@ -58,7 +59,7 @@ def evaluation_report(
             {"column": name, "reason": leak.reason, "left_out": name in task.leaks_left_out}
             for name, leak in task.leaks.items()
         ],
-        "notices": evaluation.notices,
+        "notices": [*task.warnings, *notes],
         "skipped": evaluation.skipped,
     }
     return Report(f"Predicting {task.y.name}", agree(checks), sections, head)._saved(path)

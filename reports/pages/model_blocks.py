@@ -1,15 +1,20 @@
 """What the learners found in a table, as blocks of a report."""
 
+from typing import Any
+
 import pandas as pd
 
 from ...datasets.errors import counted
 from ...learning import Evaluation
 from ...learning.evaluation.scores import SCORES
+from ...learning.evaluation.uncertainty import LEVEL
 from ..figures.drawing import draw
 from ..figures.plots import bars
+from ..figures.trees import drawn_nodes
 from .parts import Block
 
 _MOST_BARS, _MOST_SPLITS, _MOST_RULES, _MOST_CLASSES, _MOST_VARIABLES = 15, 10, 20, 30, 12
+_MOST_LEAVES = 8
 
 
 def columns(heading: str, evaluation: Evaluation) -> list[Block]:
@@ -17,9 +22,10 @@ def columns(heading: str, evaluation: Evaluation) -> list[Block]:
     table = task.columns
     kind = "a quantity" if task.regression else f"{task.y.nunique():,} classes"
     used = task.X.shape[1] + task.texts.shape[1]
+    share = "the" if used == len(table) else f"{used:,} of the"
     text = (
         f"{counted(len(task.y), 'row')}. The target, {task.y.name}, holds {kind}, and is predicted "
-        f"from {used:,} of {counted(len(table), 'other column')}."
+        f"from {share} {counted(len(table), 'other column')}."
     )
     is_plain = (table["use"] == "used") & (table["flag"] == "")
     shown = table.iloc[is_plain.argsort(kind="stable")] if len(table) > 30 else table
@@ -45,12 +51,29 @@ def importances(heading: str, evaluation: Evaluation) -> list[Block]:
     )
     if len(table) < (width := evaluation.task.X.shape[1]):
         text += f" Of {width:,} columns, the {len(table)} that tell most alone were tried."
-    if len(table) > _MOST_BARS:
+    moving = table[(table["importance"].abs() > 1e-12) | (table["std"] > 1e-12)]
+    if len(moving) < len(table):
+        text += f" {counted(len(table) - len(moving), 'column')} made no difference."
+    if len(moving) > _MOST_BARS:
         text += f" The top {_MOST_BARS} are shown."
-    top = table.head(_MOST_BARS)
+    top, data = moving.head(_MOST_BARS), {"importances": table.reset_index()}
     measure = f"{'fall' if score.is_share else 'rise'} in {score.title}"
-    figure = bars(top["importance"], top["std"].fillna(0), measure)
-    return [Block(heading, text, [figure], data={"importances": table.reset_index()})]
+    if score.is_percent:
+        top, measure = 100 * top, f"{measure}, in percentage points"
+    figures = [bars(top["importance"], top["std"].fillna(0), measure)] if len(top) else []
+    return [Block(heading, text, figures, data=data, headline=_reliance(evaluation, table))]
+
+
+def _reliance(evaluation: Evaluation, table: pd.DataFrame) -> str:
+    """A leak too weak to be found by itself still shows as the column that matters most."""
+    score, (loss, spread) = SCORES[evaluation.scoring], table.iloc[0]
+    if not (loss > spread and evaluation.leaderboard["p_baseline"][evaluation.best] < LEVEL):
+        return ""
+    name, amount = table.index[0], score.text(loss).replace("%", " points")
+    return (
+        f"{evaluation.best} relies most on {name}: shuffling it worsens the {score.title} by "
+        f"{amount}. The scores hold only if {name} is known before {evaluation.task.y.name} is."
+    )
 
 
 def tree(heading: str, evaluation: Evaluation) -> list[Block]:
@@ -68,8 +91,11 @@ def tree(heading: str, evaluation: Evaluation) -> list[Block]:
         f"{name} on all {counted(len(evaluation.task.y), 'row')}: depth {model.get_depth()}, with "
         f"{leaves:,} {'leaf' if leaves == 1 else 'leaves'}. {meaning}"
     )
-    top = nodes[nodes["depth"] <= 2].reset_index()
-    blocks = [Block(heading, text, [draw(model)], data={"tree": top})]
+    # A first split with many branches must leave room to open them.
+    most = min(_MOST_LEAVES + int((nodes["depth"] == 1).sum()), 2 * _MOST_LEAVES)
+    top = nodes.iloc[drawn_nodes(nodes, most)].reset_index()
+    text += " Its most telling splits are drawn." if len(top) < len(nodes) else ""
+    blocks = [Block(heading, text, [draw(model, max_leaves=most)], data={"tree": top})]
     if model.get_depth():
         splits = model.explain().head(_MOST_SPLITS)
         data = {"first_split": splits.reset_index()}
@@ -87,13 +113,15 @@ def network(heading: str, evaluation: Evaluation) -> list[Block]:
         return []
     net = model.network_
     text = "Tree-augmented naive Bayes on all the rows."
+    data: dict[str, Any] = {"network_edges": list(net.graph.edges)}
     if len(net.variables) <= _MOST_VARIABLES:
         text += " Bars show each state's share."
         figure = draw(model)
+        data["network_marginals"] = net.marginals().rename("probability").reset_index()
     else:  # The class's edges would hide the tree.
         text += f" {net.variables[-1]} is a parent of every column, and is not drawn."
         figure = draw(net.graph.subgraph(net.variables[:-1]).copy(), max_nodes=40)
-    return [Block(heading, text, [figure], data={"network_edges": list(net.graph.edges)})]
+    return [Block(heading, text, [figure], data=data)]
 
 
 def telling_words(heading: str, evaluation: Evaluation) -> list[Block]:

@@ -18,6 +18,7 @@ from ..figures.plots import bars, samplers
 from .parts import Block
 
 _MOST_TABLES, _MOST_ENTRIES, _MOST_BARS, _MOST_STEPS = 40, 2000, 10, 40
+_MOST_DRAWN_WHOLE, _DRAWN_IN_PART = 40, 14  # A part is mostly one tall rank, and must fit a page.
 _SAMPLES = 50_000
 
 
@@ -30,16 +31,15 @@ class Case(NamedTuple):
 
 def graph(heading: str, case: Case) -> list[Block]:
     net, data = case.net, {"edges": list(case.net.graph.edges)}
+    most = _MOST_DRAWN_WHOLE if len(net.variables) <= _MOST_DRAWN_WHOLE else _DRAWN_IN_PART
     try:
-        figure = draw(net, case.evidence, case.target)
+        figure = draw(net, case.evidence, case.target, max_nodes=most)
     except TooLarge as error:
-        return [
-            Block(
-                heading, f"Without posteriors. {error}", [draw(net.graph, case.target)], data=data
-            )
-        ]
-    text = "Each variable's exact posterior. Observed ones are yellow"
-    text += "." if case.target is None else f", and {case.target} is blue."
+        figure = draw(net.graph, case.target, max_nodes=_MOST_DRAWN_WHOLE)
+        return [Block(heading, f"Without posteriors. {error}", [figure], data=data)]
+    text = "The bars are exact probabilities."
+    text += " Observed variables are yellow." if observed_states(net, case.evidence) else ""
+    text += "" if case.target is None else f" The target, {case.target}, is blue."
     return [Block(heading, text, [figure], data=data)]
 
 
@@ -95,7 +95,7 @@ def working(heading: str, case: Case) -> list[Block]:
     text = " ".join(explanation.sentences)
     if len(steps) > _MOST_STEPS:
         text += f" The last {_MOST_STEPS} of {len(steps):,} steps are shown."
-    data = {"working": steps.reset_index()}
+    data = {"working": steps.reset_index(), "working_summary": explanation.sentences}
     return [Block(heading, text, table=steps.tail(_MOST_STEPS), folded=len(steps) > 12, data=data)]
 
 

@@ -66,7 +66,8 @@ def network_report(
         Section("Checks", [*checks, repeat_block(command, seed)]),
     ]
     title = "Bayesian network" if target is None else f"Reasoning about {target}"
-    head = {"finding": finding, "target": target, "evidence": observed}
+    head: dict[str, Any] = {"finding": finding, "target": target, "evidence": observed}
+    head |= {"variables": len(names), "free_parameters": net.parameter_count}
     return Report(title, agree(checks), sections, head)._saved(path)
 
 

@@ -29,6 +29,7 @@ class Block:
     folded: bool = False
     half: bool = False  # It may stand beside another.
     left_out: bool = False
+    headline: str = ""  # for the top of the report
     data: dict[str, Any] = field(default_factory=dict)
 
 

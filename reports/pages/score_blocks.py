@@ -7,7 +7,8 @@ import pandas as pd
 
 from ...datasets.errors import InputError, counted
 from ...learning import Evaluation
-from ...learning.evaluation.scores import MOST_RANKED_CLASSES, SCORES, percent
+from ...learning.evaluation.scores import MOST_RANKED_CLASSES, SCORES, percent, three_places
+from ...learning.evaluation.uncertainty import LEVEL
 from ..figures import performance
 from .cells import as_written
 from .parts import Block
@@ -37,7 +38,9 @@ def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
         "p, differs from the best": written("p_best", _p_value),
     }
     for name in board.columns[len(table) + 1 :]:
-        title, text = (SCORES[name].title, SCORES[name].text) if name in SCORES else ("R²", _fixed)
+        title, text = (
+            (SCORES[name].title, SCORES[name].text) if name in SCORES else ("R²", three_places)
+        )
         table[title] = written(name, text)
     key = (
         "A p under 0.05 is a clear difference. The tests are paired by fold, and allow for the "
@@ -69,11 +72,9 @@ def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
 
 
 def _p_value(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{np.floor(p * 1000) / 1000:.3f}" if p < 0.1 else f"{p:.2f}"
-
-
-def _fixed(value: float) -> str:
-    return f"{value:z.3f}"
+    """Rounding must not carry it across the line of a clear difference."""
+    kept = min(p, LEVEL - 0.001) if p < LEVEL else p
+    return "<0.001" if p < 0.001 else f"{kept:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
 def confusion(heading: str, evaluation: Evaluation) -> list[Block]:
@@ -83,8 +84,8 @@ def confusion(heading: str, evaluation: Evaluation) -> list[Block]:
     for name, title, write in (
         ("precision", "precision", percent),
         ("recall", "recall", percent),
-        ("roc_auc", "ROC AUC", _fixed),
-        ("average_precision", "average precision", _fixed),
+        ("roc_auc", "ROC AUC", three_places),
+        ("average_precision", "average precision", three_places),
     ):
         if name in classes:
             table[title] = classes[name].map(write, na_action="ignore").fillna("")
@@ -111,8 +112,8 @@ def ranking(heading: str, evaluation: Evaluation) -> list[Block]:
     precision = _thinned(scores.precision_recall_curve(best), "recall", "precision")
     shares = precision.groupby("class", sort=False)["precision"].last()
     text = (
-        f"{best} on held-out rows, as its threshold moves, for {_sides(roc)}. A dashed line is "
-        "a blind guess."
+        f"{best} on held-out rows, as its threshold moves, for {_sides(roc, evaluation)}. A "
+        "dashed line is a blind guess."
     )
     figures = [performance.roc(roc), performance.precision_recall(precision, shares)]
     return [Block(heading, text, figures, data={"roc": roc, "precision_recall": precision})]
@@ -125,9 +126,9 @@ def _thinned(curves: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
     return curves[is_new | is_new.shift(-1, fill_value=True)]
 
 
-def _sides(curves: pd.DataFrame) -> str:
+def _sides(curves: pd.DataFrame, evaluation: Evaluation) -> str:
     first, *others = curves["class"].unique()
-    return "each class against the rest" if others else f"the rarer class, {first!s}"
+    return "each class against the rest" if others else f"{evaluation.task.y.name} = {first!s}"
 
 
 def calibration(heading: str, evaluation: Evaluation) -> list[Block]:
@@ -135,7 +136,9 @@ def calibration(heading: str, evaluation: Evaluation) -> list[Block]:
     name = losses.first_valid_index() or evaluation.best
     curves = evaluation.scores.calibration_curve(str(name))
     text = "" if name == evaluation.best else f"{evaluation.best} gives no probabilities. "
-    text += f"{name} for {_sides(curves)}. Probabilities on the diagonal can be trusted."
+    text += (
+        f"{name}'s probabilities for {_sides(curves, evaluation)}. Honest ones lie on the diagonal."
+    )
     text += (
         " Grey dots rest on very few rows."
         if curves["rows"].min() < 5 <= curves["rows"].max()
