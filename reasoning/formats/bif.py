@@ -14,7 +14,9 @@ from .tables import Labelled
 
 MARKS = (";", '"', "//", "/*", "property")
 
-_COMMENTS = Comments(r'"[^"\n]*+"', line="//", has_blocks=True)
+# A quote that opens a property's value may run over lines. Any other may be a mark for inches.
+_QUOTED = r'"(?:(?<=property ")|(?<== ")|(?<=="))[^"]*+"|"[^"\n]*+"'
+_COMMENTS = Comments(rf"{_QUOTED}|://", line="//", has_blocks=True)  # A bare URL is no comment.
 _WORD = re.compile(r'"([^"]*+)"|([^\s,|"]++)')
 _NETWORK = re.compile(r'\s*+network\b(?:"[^"]*+"|[^{}"]++)*+\{')
 _TYPE = re.compile(
@@ -28,7 +30,11 @@ _HEADER = re.compile(rf"\s*+(?:variable\b\s*+(?:{_NAME})|probability\s*+\(({_LAB
 _ROW = re.compile(rf"\s*+\(\s*+({_LABELS})\)({_NUMBERS});")
 _ROWS = re.compile(rf"(?:\s*+\({_LABELS}\){_NUMBERS};)++")
 _WHOLE = re.compile(rf"\s*+(table|default)\b({_NUMBERS});")
-_PROPERTY = re.compile(r'\s*+property\b\s*+((?:"[^"]*+"|\{[^{}\n]*+\}|[^;\n}])*+);?')
+# A property that lacks its semicolon ends before a line that starts something else.
+_GOES_ON = r"\n\s*+(?![(}]|(?:property|type|table|default|variable|probability)\b)"
+_PROPERTY = re.compile(
+    rf"\s*+property\b\s*+((?:{_QUOTED}|\{{[^{{}}\n]*+\}}|[^;\n}}]|{_GOES_ON})*+);?"
+)
 _FINDING = re.compile(r'"?observed\b')
 _CLOSE = re.compile(r"\s*+\};?")
 _END = re.compile(r"\s*+\Z")

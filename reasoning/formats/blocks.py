@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from ...datasets.errors import TooLarge, shown
-from .limits import MOST_DEPTH, MOST_STATES, past_limit
+from .limits import MOST_DEPTH, MOST_STATES, past_limit, require_few_variables
 from .scanner import Scanner, Span, span_of
 
 STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?'
 
 _STATEMENT = re.compile(r'[\s;]*+(?:([^\s=;{}"]++)\s*+=|([^=;{}"]++)(?:"[^"]*+"\s*+)?\{|(\})|\Z)')
+_NODE = re.compile(r"node\s++\w++\s*+\{")
 _VALUE = re.compile(rf'(?:[^=;{{}}"]++|{STRING})*+', re.DOTALL)
 _STRING = re.compile(STRING, re.DOTALL)
 _ITEM = re.compile(rf'({STRING})|([^\s,"]++)|,', re.DOTALL)
@@ -63,6 +64,7 @@ def _unescaped(match: re.Match[str]) -> str:
 
 def parse_blocks(text: str) -> Block:
     """The whole of a text that has no comments, as one block."""
+    require_few_variables(text, _NODE)
     scanner = Scanner(text)
     open_blocks = [Block("the file", scanner.here)]
     while True:

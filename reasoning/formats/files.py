@@ -47,8 +47,10 @@ _MODULES = {
 _READ_ONLY = ("dne", "markov")
 _OTHER_SUFFIXES = {".xml": "xmlbif", ".bifxml": "xmlbif", ".dnet": "dne", ".oobn": "net"}
 _SUFFIXES = {f".{name}": name for name in _MODULES if name != "markov"} | _OTHER_SUFFIXES
+# Text in which this can be read is not UTF-16. Decoding Punycode takes quadratic time.
 _DECLARED_ENCODING = re.compile(
-    rb"""\s*+<\?xml\s[^>]*?\bencoding\s*+=\s*+["'](?!utf-?(?:16|32))([\w.:-]++)["']""",
+    rb"""\s*+<\?xml\s[^>]*?\bencoding\s*+=\s*+["']"""
+    rb"""(?!utf-?(?:16|32)|[\w.:-]*punycode)([\w.:-]++)["']""",
     re.IGNORECASE,
 )
 _XML = re.compile(r"\s*+<")
@@ -93,8 +95,7 @@ def read_network(
         draft.notes = read_notes(text)
         (module.parse_product if name == "markov" else module.parse)(text, draft)
         net = draft.network()
-    for message, names in draft.remarks.items():
-        warn(f"{path}: {message.format(listed(names))}")
+    _warn_of_remarks(path, draft)
     return net
 
 
@@ -130,7 +131,9 @@ def read_factors(path: PathLike) -> tuple[BayesNet, dict[Any, Any]]:
             CPT(f"factor {i}", ["on", "off"], as_observed_child(own), map(str, own.scope))
             for i, own in enumerate(factors)
         ]
-        return BayesNet(roots + children), {child.name: "on" for child in children}
+        net = BayesNet(roots + children)
+    _warn_of_remarks(path, draft)
+    return net, {child.name: "on" for child in children}
 
 
 def write_network(net: BayesNet, path: PathLike, *, format: str | None = None) -> None:
@@ -190,6 +193,11 @@ def _format_of(path: PathLike, format: str | None) -> str:
             f".dne or .json, not {shown(Path(path).suffix)}. Rename it, or give its format."
         )
     return _SUFFIXES[suffix]
+
+
+def _warn_of_remarks(path: PathLike, draft: Draft) -> None:
+    for message, names in draft.remarks.items():
+        warn(f"{path}: {message.format(listed(names))}")
 
 
 @cache

@@ -25,7 +25,6 @@ _COMMENTS = Comments(STRING, line="%")
 _PAJEK = re.compile(r"\s*+\*(?:vertices|network)\b", re.IGNORECASE)
 _HEADING = re.compile(r"((?:(?:discrete|continuous)\s++)?\w*+)\s*+(.*)", re.DOTALL)
 _POTENTIAL = re.compile(r"\(([^|()]*+)(?:\|([^|()]*+))?\)")
-_INNERMOST = re.compile(r"\(([^()]*+)\)")
 _KINDS: dict[str, Kind] = {
     "node": "chance",
     "discrete node": "chance",
@@ -154,7 +153,7 @@ class _Weights(Listed):
     def _require_whole_rows(self, family: Family) -> None:
         """With counts, only the parentheses can show that the numbers are out of step."""
         width = len(family.states)
-        for group in _INNERMOST.finditer(self.span.whole, self.span.start, self.span.end):
+        for group in self.span.innermost_groups():
             if len(group[1].replace(",", " ").split()) % width:
                 raise self.span._replace(start=group.start()).error(
                     f"each row of {shown(family.name)} needs {width} numbers. Mend this one."

@@ -1,9 +1,12 @@
 """How large a network file may be. Each limit is checked before the work that it bounds."""
 
+import re
 from collections.abc import Sequence
+from itertools import islice
 
 from ...datasets.errors import TooLarge
 from ..compute.budget import require_memory
+from .scanner import span_of
 
 MOST_BYTES = 200 << 20
 MOST_MARKS = 5_000_000  # of each kind: statements, tags, comments and so on
@@ -15,6 +18,7 @@ MOST_NAME_LENGTH = 1_000
 MOST_ENTRIES = 50_000_000
 MOST_TAG_BYTES = 4_000_000  # expat reads an unfinished tag or comment again with each piece
 
+_LEAST_DECLARATION = 5  # characters
 _BYTES_PER_MARK = 250
 _BYTES_PER_ENTRY = 48  # a table is copied a few times on its way into the engine
 _SMALL = 1 << 24  # not worth asking the system about
@@ -43,6 +47,13 @@ def require_few_marks(text: str, marks: Sequence[str]) -> None:
     if count > MOST_MARKS:
         raise TooLarge(past_limit(MOST_MARKS, f"occurrences of {mark!r}"))
     _require_room(count * _BYTES_PER_MARK)
+
+
+def require_few_variables(text: str, declaration: re.Pattern[str]) -> None:
+    """For formats that are parsed whole before any variable is declared."""
+    if len(text) > _LEAST_DECLARATION * MOST_VARIABLES:
+        for match in islice(declaration.finditer(text), MOST_VARIABLES, None):
+            raise span_of(match).error(past_limit(MOST_VARIABLES, "variables"), TooLarge)
 
 
 def require_few_entries(entries: float) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 from xml.parsers import expat
 
 from ...datasets.errors import FileError, TooLarge, shown
-from .limits import MOST_DEPTH, MOST_TAG_BYTES, past_limit
+from .limits import MOST_DEPTH, MOST_TAG_BYTES, past_limit, require_few_variables
 from .scanner import Span
 
 MARKS = "<="
@@ -15,6 +15,7 @@ TEXT = re.compile("[ -~\xa0-\ud7ff\ue000-\ufffc\U00010000-\U0010ffff]++")
 # The text is already decoded, and JavaBayes's `<?XML VERSION="1.0"?>` is not well-formed.
 _DECLARATION = re.compile(r"\s*+<\?xml\s[^>]*+>", re.IGNORECASE)
 _BROKEN_COMMENT = re.compile(r"<!- [^<>\n]*+(?<=-)>")  # from some versions of aGrUM
+_VARIABLE = re.compile(r"<(?:VARIABLE|variable|cpt|deterministic|noisymax)[\s>]")
 _PIECE = 1 << 20
 _MOST_ATTRIBUTE_RULES = 100
 
@@ -58,6 +59,7 @@ class Element:
 
 def parse_markup(text: str) -> Element:
     """The root. Tags are in lower case, without their namespace prefixes."""
+    require_few_variables(text, _VARIABLE)
     if declaration := _DECLARATION.match(text):
         text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
     return _Builder().root(_BROKEN_COMMENT.sub("", text).encode(errors="replace"))

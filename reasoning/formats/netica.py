@@ -1,6 +1,7 @@
 """Netica's text format, DNET-1."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from ...datasets.errors import FileError, InputError, shown
-from ...datasets.intervals import states_book
+from ...datasets.labels import Codebook
+from ..bayes.cpt import ROW_TOLERANCE
 from ..compute.compiling import Floats
 from .blocks import STRING, Block, parse_blocks
 from .draft import Draft, Kind
-from .levels import numeric_states
-from .scanner import Comments, Span
+from .levels import level_finder, numeric_states
+from .scanner import Comments, Span, is_number
 from .tables import Family, Listed, Outcomes, Table
 
 MARKS = (";", "=", '"', "//", "/*", "{")
@@ -33,11 +35,16 @@ _MOST_BASES = 100
 
 
 def parse(text: str, draft: Draft) -> None:
-    nets = [x for x in parse_blocks(_COMMENTS.removed_from(text)).blocks if x.heading[:4] == "bnet"]
+    blocks = parse_blocks(_COMMENTS.removed_from(text)).blocks
+    nets = [block for block in blocks if block.heading.startswith("bnet")]
     if not nets:
         raise FileError("line 1: there is no 'bnet' block. Check the file's format.")
     if len(nets) > 1:
         raise nets[1].span.error(f"{shown(nets[1].heading)} is a second network. Keep one.")
+    if strays := [block for block in blocks if _NODE_LIKE.match(block.heading)]:
+        raise strays[0].span.error(
+            f"{shown(strays[0].heading)} is outside 'bnet'. Check the braces."
+        )
     classes: dict[str, Block] = {}
     for block in nets[0].blocks:
         if match := _NODE.fullmatch(block.heading):
@@ -132,26 +139,23 @@ def _table(
             text = text.replace("@imposs", "0")
             span = Span(text, 0, len(text), span._replace(end=span.start).line)
         return _Probabilities(span)
-    books = states_book(states, shown(name)), states_book(values, shown(name)) if values else None
-    return Outcomes(span, partial(_outcome, *books))
+    find_level = level_finder(values) if values else None
+    return Outcomes(
+        span, partial(_outcome, name, Codebook(states, "state", shown(name)), find_level)
+    )
 
 
-def _outcome(states: Any, values: Any, word: str) -> int:
+def _outcome(
+    name: str, states: Codebook, find_level: Callable[[float], int | None] | None, word: str
+) -> int:
     """A state by its place, its name, or a number that is or lies in its level."""
     if (place := _PLACE.fullmatch(word)) and int(place[1]) < len(states):
         return int(place[1])
-    if values is not None and not word[0].isalpha():
-        try:
-            number = float(word)
-            if (code := values.find(number)) >= 0:
-                return int(code)
-            # The highest interval includes its upper bound.
-            return int(values.code(np.nextafter(number, -np.inf)))
-        except InputError:
-            raise
-        except ValueError:
-            pass
-    return int(states.code(word))
+    if find_level and is_number(word) and not word[0].isalpha():
+        if (code := find_level(float(word))) is None:
+            raise InputError(f"{word[:40]} must lie in one level of {shown(name)}. Check them.")
+        return code
+    return states.code(word)
 
 
 class _Probabilities(Listed):
@@ -162,11 +166,23 @@ class _Probabilities(Listed):
         numbers = self.span.numbers(family.name, rows * self._width, rows * (self._width - 1))
         if len(numbers) == rows * self._width:
             return numbers
+        if self._could_be_too_few_whole_rows(numbers, rows):
+            return self.span.numbers(family.name, rows * self._width)  # refuses them
         self._width -= 1
         given = numbers.reshape(rows, self._width)
         with np.errstate(all="ignore"):
             rest = 1 - given.sum(axis=1)
         return np.column_stack([given, np.where(rest < 1e-12, 0, rest)])
+
+    def _could_be_too_few_whole_rows(self, numbers: Floats, rows: int) -> bool:
+        """The count cannot tell those from short rows, but a pair of parentheses to a row can."""
+        if not len(numbers) or len(numbers) % self._width:
+            return False
+        if sum(1 for _ in self.span.innermost_groups()) == rows:
+            return False
+        with np.errstate(all="ignore"):
+            totals = numbers.reshape(-1, self._width).sum(axis=1)
+        return bool(abs(totals - 1).max() <= ROW_TOLERANCE)
 
     def row_span(self, family: Family, row: int) -> Span:
         return self.span.word(row * self._width)

@@ -14,6 +14,7 @@ from ..compute.compiling import Floats
 _SPACE = re.compile(r"\s*+")
 _WORD = re.compile(r"[^\s,()]++")
 _GAP = re.compile(r"[\s,()]|\Z")
+_INNERMOST = re.compile(r"\(([^()]*+)\)")
 _PIECE = 1 << 20  # characters split at a time, since words take far more room than numbers
 
 
@@ -47,6 +48,10 @@ class Span(NamedTuple):
         """Its words, though no more than one past `most`."""
         return [word[0] for word in islice(_WORD.finditer(self.text), most + 1)]
 
+    def innermost_groups(self) -> Iterator[re.Match[str]]:
+        """The pairs of parentheses that hold no others."""
+        return _INNERMOST.finditer(self.whole, self.start, self.end)
+
     def pieces(self) -> Iterator[Floats]:
         """Its numbers, some at a time."""
         done = 0
@@ -54,7 +59,7 @@ class Span(NamedTuple):
             try:
                 numbers = _floats(text)
             except ValueError:
-                place, word = next(x for x in enumerate(_split(text)) if not _is_number(x[1]))
+                place, word = next(x for x in enumerate(_split(text)) if not is_number(x[1]))
                 message = f"expected a number, but found {shown(word)}. Mend the file there."
                 raise self.word(done + place).error(message) from None
             done += len(numbers)
@@ -123,7 +128,7 @@ def _floats(text: str) -> Floats:
     return np.fromiter(map(float, words), np.float64, len(words))
 
 
-def _is_number(word: str) -> bool:
+def is_number(word: str) -> bool:
     try:
         float(word)
     except ValueError:
@@ -145,12 +150,11 @@ class Comments:
     def removed_from(self, text: str) -> str:
         """Every line keeps its number."""
         has_any = any(map(text.__contains__, self._openers))
-        return self._pattern.sub(_blank_unless_string, text) if has_any else text
+        return self._pattern.sub(self._blank_if_comment, text) if has_any else text
 
-
-def _blank_unless_string(match: re.Match[str]) -> str:
-    text = match[0]
-    return text if text[0] == '"' else " " + "\n" * text.count("\n")
+    def _blank_if_comment(self, match: re.Match[str]) -> str:
+        text = match[0]
+        return " " + "\n" * text.count("\n") if text.startswith(self._openers) else text
 
 
 class Scanner:

@@ -23,7 +23,8 @@ SPELLING = None
 _MOST_FACTORS = 500_000
 _COMMENTS = Comments("(?!)", line="#")
 _TYPE = re.compile(r"\s*+(BAYES|MARKOV)\b", re.IGNORECASE)
-_AGRUM_SCOPE = re.compile(r"^\d++(?: \d++)++   # \S", re.MULTILINE)
+_AGRUM_SCOPE = re.compile(r"^\d++(?: \d++)++   # ", re.MULTILINE)
+_AGRUM_TABLE = re.compile(r"^\d++ # \{(\d{1,9}(?:, \d{1,9}){0,60})\}", re.MULTILINE)
 
 
 class Listing(NamedTuple):
@@ -97,6 +98,8 @@ def read_listing(text: str, draft: Draft) -> Listing:
         scopes.append(numbers.wholes(size, "a variable's number", most=count - 1))
         if len(set(scopes[-1])) < size:
             raise listing.scope_spans[-1].error("a table names a variable twice. Keep one.")
+    if not is_bayes and draft.reversed_parents is not False:
+        scopes = _scopes_in_agrums_comments(text, scopes, draft)
     shapes = [[cards[v] for v in scope] for scope in scopes]
     limits.require_few_entries(sum(map(math.prod, shapes)))
     for place, (scope, shape) in enumerate(zip(scopes, shapes, strict=True)):
@@ -116,6 +119,26 @@ def read_listing(text: str, draft: Draft) -> Listing:
         listing.factors.append(Factor(scope, table.reshape(shape)))
     numbers.require_end()
     return listing
+
+
+def _scopes_in_agrums_comments(text: str, scopes: list[list[int]], draft: Draft) -> list[list[int]]:
+    """aGrUM lists a factor's scope in any order. A comment gives the true one, fastest first."""
+    comments = _AGRUM_TABLE.findall(text) if "# {" in text else []
+    meant = [list(map(int, comment.split(",")))[::-1] for comment in comments]
+    if list(map(sorted, meant)) != list(map(sorted, scopes)):
+        if draft.reversed_parents:
+            raise InputError(
+                "only aGrUM's comments give its order of a MARKOV table. Save it anew."
+            )
+        return scopes
+    if draft.reversed_parents is None and meant != scopes:
+        draft.remark(
+            "aGrUM wrote it, so the tables {} are read in the order that its comments give, and "
+            "not in that of their scopes. Other programs will misread them.",
+            *(place for place, scope in enumerate(scopes) if scope != meant[place]),
+        )
+    draft.reversed_parents = False  # The tables are now in order.
+    return meant
 
 
 def parse(text: str, draft: Draft) -> None:

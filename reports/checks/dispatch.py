@@ -4,7 +4,6 @@ import os
 from typing import Any
 
 from ...datasets.errors import InputError, require_count
-from ...datasets.files import format_suffix
 from ...datasets.frames import as_pandas, converted
 from ...learning import Evaluation
 from ...reasoning import BayesNet, JointTable, read_network
@@ -29,15 +28,17 @@ def crosscheck(
             they are drawn from it. For a joint table, the frame or Series it was made from.
         target: for a learner, the class column or its name. For a network, the variable to ask
             about; by default a few at random.
-        reference: the BIF file or pgmpy model that a network should equal. By default the file
-            that `model` names, or else the network's own tables.
+        reference: the file or pgmpy model that a network should equal. By default pgmpy's reading
+            of the BIF file that `model` names, if it has one, or else the network's own tables.
         cases: the most rows to put to pgmpy.
     """
     require_count("cases", cases, least=1)
     data, target = converted(data), converted(target)
     if isinstance(model, str | os.PathLike):
-        own_file = model if format_suffix(model) == ".bif" else None  # which pgmpy can read too
-        model, reference = read_network(model), own_file if reference is None else reference
+        from .pgmpy_peer import read_with_pgmpy
+
+        path, model = model, read_network(model)
+        reference = read_with_pgmpy(path) if reference is None else reference
     if isinstance(model, JointTable):
         from .joint_tables import check_joint_table
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.errors import FileError
 from ...datasets.files import PathLike, format_suffix, read_text
 from ...datasets.labels import Codebook
-from ...reasoning import BayesNet, read_network, to_pgmpy
+from ...reasoning import CPT, BayesNet, from_pgmpy, read_network, to_pgmpy
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.formats.files import MOST_BYTES
+from ...reasoning.formats.notes import Note, read_notes
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", FutureWarning)  # pgmpy imports its own deprecated names
@@ -22,20 +22,38 @@ with warnings.catch_warnings():
     from pgmpy.sampling import BayesianModelSampling
 
 
-def _read_with_pgmpy(path: PathLike) -> Any:
-    """pgmpy's own reading of a BIF file, with its rows normalised as ours are."""
-    text = read_text(path, None, MOST_BYTES)
+def read_with_pgmpy(path: PathLike) -> Any:
+    """pgmpy's own reading of a BIF file, with its rows normalised as ours are.
+
+    None if the file is in another format, or is one that pgmpy cannot read.
+    """
+    if format_suffix(path) != ".bif":
+        return None
     try:
-        model = BIFReader(string="\n".join(text.splitlines()) + "\n").get_model()
+        text = "\n".join(read_text(path, None, MOST_BYTES).splitlines()) + "\n"
+        model = BIFReader(string=text).get_model()
         for table in model.get_cpds():
             table.normalize(inplace=True)
         model.check_model()
-    except Exception as error:  # pgmpy has no error type of its own
-        raise FileError(
-            f"pgmpy cannot read {path} ({type(error).__name__}: {error}). "
-            "To check the inference alone, pass read_network(path) to crosscheck in Python."
-        ) from None
-    return model
+    except Exception:  # pgmpy has no error type of its own
+        return None
+    if not model.nodes:
+        return None
+    return _relabelled(model, notes) if (notes := read_notes(text)) else model
+
+
+def _relabelled(model: Any, notes: dict[str, Note]) -> Any:
+    """pgmpy sees the stand-ins for labels that BIF cannot hold."""
+    plain = from_pgmpy(model)
+    notes = {name: notes.get(str(name), Note(name, {})) for name in model.nodes}
+    tables = []
+    for name, note in notes.items():
+        states = [note.states.get(state, state) for state in plain.states(name)]
+        parents = [notes[str(parent)].name for parent in plain.parents(name)]
+        table = plain.table(name).to_numpy()
+        shape = [len(plain.states(member)) for member in (*plain.parents(name), name)]
+        tables.append(CPT(note.name, states, table.reshape(shape), parents))
+    return to_pgmpy(BayesNet(tables))
 
 
 class Peer:
@@ -43,8 +61,7 @@ class Peer:
 
     def __init__(self, net: BayesNet, reference: Any) -> None:
         if isinstance(reference, str | os.PathLike):
-            is_bif = format_suffix(reference) == ".bif"
-            reference = _read_with_pgmpy(reference) if is_bif else read_network(reference)
+            reference = read_with_pgmpy(reference) or read_network(reference)
         if reference is None or isinstance(reference, BayesNet):
             reference = to_pgmpy(reference or net)
         self._model, self._net = reference, net

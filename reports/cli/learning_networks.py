@@ -8,6 +8,7 @@ from typer import Option
 from ...datasets import InputError
 from ...datasets.errors import counted, shown
 from ...reasoning import write_network
+from ...reasoning.formats.files import format_to_write
 from . import options
 from .cluster import cluster, spread_table
 from .output import check_output, show, show_json
@@ -19,7 +20,9 @@ Edges = Annotated[list[str] | None, Option(help="An edge, as 'PARENT->CHILD'. Re
 @reads_tables
 def learn(
     table: options.TableFile,
-    output: Annotated[Path, Option("--output", "-o", help="The .json network file to write.")],
+    output: Annotated[
+        Path, Option("--output", "-o", help="A .json, .bif, .xml, .net, .xdsl or .uai file.")
+    ],
     method: Annotated[
         Literal["hill_climbing", "pc", "chow_liu", "tan", "naive"],
         Option(help="How to find the graph."),
@@ -49,8 +52,8 @@ def learn(
     json: options.Json = False,
 ) -> None:
     """Learn a network's graph and tables from a table, for `query` and `score`."""
-    check_output(output.with_suffix("") if output.suffix == ".gz" else output, suffixes=(".json",))
     check_output(output, table)
+    format_to_write(output)
     check_output(picture, table, suffixes=(".svg", ".png"))
     required, forbidden = (list(map(_edge, edges or [])) for edges in (require, forbid))
     from ...datasets.kinds import positions_of

@@ -31,6 +31,8 @@ HUGE = {
     "states.bif": (lambda: "variable a { type discrete [999999999] { a }; }", "states of a"),
     "name.bif": (lambda: f"variable {'a' * 2000} {{ type discrete [1] {{ a }}; }}", "characters"),
     "statements.bif": (lambda: "network a {" + ";" * 5_000_001, "occurrences of ';'"),
+    "variables.net": (lambda: 'node a { states = ("b"); }' * 200_000, "variables"),
+    "variables.xdsl": (lambda: "<smile><nodes>" + '<cpt id="a"/>' * 200_000, "variables"),
     "nested.net": (lambda: "net {" * 100_000, "nested blocks"),
     "nested.dne": (lambda: "bnet a {" + "a = b {" * 100_000, "nested blocks"),
     "states.dne": (lambda: "bnet a { node A { numstates = 99999999999; }; };", "states of a"),

@@ -286,6 +286,37 @@ def test_states_defined_by_numbers(write):
         assert net.query("C", {"A": 3, "B": 2.5})["yes"] == pytest.approx(0.3)
 
 
+def test_a_level_given_twice_is_a_state_of_its_own(write):
+    text = """bnet n { node A { numstates = 4; probs = (0.1, 0.2, 0.3, 0.4); };
+    node B { discrete = FALSE; levels = (0, 0, 5, 9); parents = (A); functable = (0, 3, 5, 9); };
+    };"""
+    net = read_network(write(text, "n.dne"))
+    assert list(map(str, net.states("B"))) == ["[0.0, 0.0]", "(0.0, 5.0)", "[5.0, 9.0)"]
+    assert_allclose(net.query("B"), [0.1, 0.2, 0.7])
+    for old, new, message in [
+        ("3, 5, 9", "3, 5, 9.5", "9.5 must lie in one level of 'B'"),
+        ("0, 5, 9", "7, 5, 9", "the bounds of the states of 'B' must be in order"),
+    ]:
+        with pytest.raises(FileError, match=f"line 2: {message}"):
+            read_network(write(text.replace(old, new), "n.dne"))
+
+
+def test_netica_rows_that_are_lost_are_not_taken_for_short_rows(write):
+    def read(probs):
+        return read_network(write(changed(DNE, r"\(0.1, .*?0\);", f"({probs});"), "n.dne"))
+
+    for probs in ("0.1, 0.9, 0.2, 0.8, 0.3, 0.7", "(0.1, 0.9), (0.2, 0.8), (0.3, 0.7)"):
+        with pytest.raises(FileError, match="line 7: 'C' needs 12 numbers here, not 6"):
+            read(probs)
+    assert_is_the_network(read(".1, .2, .3, .4, .45, 1"))
+    assert_allclose(read("(.1), (.9), (.2), (.8), (.3), (.7)").cpt("C").table[0, 1], [0.9, 0.1])
+
+
+def test_a_netica_node_outside_the_network_is_not_dropped(write):
+    with pytest.raises(FileError, match="line 6: 'node C' is outside 'bnet'"):
+        read_network(write(DNE.replace("node C", "}; node C").removesuffix("};\n"), "n.dne"))
+
+
 def test_deterministic_nodes(write):
     def netica(fields):
         return write(changed(DNE, r"states = \(yes.*?0\);", fields), "n.dne")

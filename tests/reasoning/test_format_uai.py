@@ -96,6 +96,24 @@ def test_products_that_no_table_can_hold_keep_their_factors(write):
         read_network(steep)
 
 
+def test_agrums_comments_give_the_order_of_a_factor(write):
+    path = write("MARKOV\n3\n2 3 2\n1\n3 1 0 2\n\n12 # {0, 1, 2}\n" + "1 2 3 4 5 6 " * 2, "n.uai")
+    with pytest.warns(PriorlyWarning, match="aGrUM wrote it"):
+        assert_allclose(read_network(path).query("0"), [9 / 21, 12 / 21])
+    with pytest.warns(PriorlyWarning, match="aGrUM wrote it"):
+        net, on = read_factors(path)
+    assert_allclose(net.query("1", on), [3 / 21, 7 / 21, 11 / 21])
+    assert_allclose(read_network(path, reversed_parents=True).query("2"), [0.5, 0.5])
+    assert_allclose(read_network(path, reversed_parents=False).query("2"), [9 / 21, 12 / 21])
+
+
+def test_agrums_order_is_known_whatever_the_names(write):
+    text = "BAYES\n3\n2 2 2\n3\n1 0   #  a\n1 1   # \n3 0 1 2   # c\n"
+    with pytest.warns(PriorlyWarning, match="aGrUM wrote it"):
+        net = read_network(write(text + "2 .5 .5 2 .5 .5 8 1 0 .8 .2 .3 .7 0 1", "n.uai"))
+    assert net.query("2", {"0": "1", "1": "0"})["0"] == pytest.approx(0.8)
+
+
 def test_promedus_gives_its_published_posteriors():
     path = corpus_file("formats/uai/uai2014_Promedus_24.uai")
     published = np.array(corpus_file(f"{path}.MAR").read_text().split()[2:], float)

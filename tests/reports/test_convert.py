@@ -51,3 +51,17 @@ def test_refusals_leave_everything_as_it_was(arguments, message, asia, tmp_path,
     assert main(["convert", asia, *arguments]) == 2
     assert message in capsys.readouterr().err
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [example_path("asia").read_bytes()]
+
+
+@pytest.mark.filterwarnings("default:.*not the counts")
+@pytest.mark.parametrize("suffix", ["bif", "xml", "net.gz", "xdsl", "uai"])
+def test_learn_writes_every_format(suffix, write, capsys):
+    rows = "".join(f"{age},{'old one' if age > 50 else 'young'}\n" for age in [*range(20, 80)] * 2)
+    table = write(f"age (years),group\n{rows}", "t.csv")
+    for own in (suffix, "json"):
+        assert main(["learn", str(table), "-o", str(table.with_name(f"n.{own}"))]) == 0
+    net, whole = (read_network(table.with_name(f"n.{own}")) for own in (suffix, "json"))
+    assert net.all_states == whole.all_states
+    assert_array_equal(*(own.query("group", {"age (years)": 70}) for own in (net, whole)))
+    assert main(["learn", "absent.csv", "-o", str(table.with_name("n.dne"))]) == 2
+    assert "Netica opens .net files" in capsys.readouterr().err

@@ -14,7 +14,7 @@ from priorly.datasets import example_path, load_table, read_table
 from priorly.learning import ID3Classifier, NaiveBayesClassifier, evaluate
 from priorly.learning.catalogue import CLASSIFIERS, REGRESSORS
 from priorly.learning.neighbours.spaces import METRICS
-from priorly.reasoning import CPT, BayesNet, JointTable, MostProbable, read_network
+from priorly.reasoning import CPT, BayesNet, JointTable, MostProbable, read_network, write_network
 from priorly.reports import crosscheck
 
 EXAM = load_table("exam_marks")
@@ -144,6 +144,25 @@ def test_a_network_with_swapped_parents_fails():
     swapped = CPT("Marks", ["high", "low"], net.cpt("Marks").table, ["Studied", "Mood"])
     wrong = BayesNet([net.cpt("Studied"), net.cpt("Mood"), swapped])
     assert failed(crosscheck(wrong, reference=path)) >= {"table", "query", "predict_proba"}
+
+
+def test_a_file_with_stand_ins_for_its_labels(tmp_path):
+    def network(chance):
+        root = CPT("heart rate", ["<60", "60+"], [chance, 1 - chance])
+        return BayesNet([root, CPT("ill", [True, False], [[0.1, 0.9], [0.3, 0.7]], [root.name])])
+
+    write_network(network(0.2), path := tmp_path / "n.bif")
+    check = crosscheck(path, cases=2)
+    assert check.ok
+    assert "table" in check.summary.index
+    assert "table" in failed(crosscheck(network(0.25), reference=path, cases=2))
+
+
+def test_a_file_that_pgmpy_cannot_read_has_its_inference_checked(tmp_path):
+    write_network(net_n(), path := tmp_path / "weka.bif", format="xmlbif")
+    check = crosscheck(path, cases=2)
+    assert check.ok
+    assert any("only the inference is checked" in notice for notice in check.notices)
 
 
 @pytest.mark.parametrize("error", [1e-8, np.nan])
