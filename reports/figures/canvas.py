@@ -64,7 +64,7 @@ def _render_graph(graph: Any, kind: str) -> bytes:
     settings, layouts = graph.graph_attr, {}
     first = settings.get("rankdir") or "TB"
     settings["dpi"] = 72
-    for direction in dict.fromkeys((first, "LR")):
+    for direction in dict.fromkeys((first, first if settings.get("layout") else "LR")):
         settings["rankdir"] = direction
         svg: bytes = graph.draw(format="svg", prog="dot")
         width, height = size_of(svg.decode())
@@ -118,7 +118,7 @@ def _render_plot(paint: Callable[[Any], object], size: tuple[float, float], kind
 def _plot_style(kind: str) -> Any:
     import seaborn as sns
     from matplotlib import font_manager
-    from matplotlib.rcsetup import cycler  # type: ignore[attr-defined]
+    from matplotlib.rcsetup import cycler
 
     fonts, wider = font_manager.fontManager, []
     if kind == "png":
@@ -131,6 +131,7 @@ def _plot_style(kind: str) -> Any:
         "font.family": ["sans-serif", "DejaVu Sans", *wider],
         "font.sans-serif": _FONTS,
         "font.size": 10,
+        "agg.path.chunksize": 5000,
         "text.parse_math": False,
         "text.usetex": False,
         "svg.fonttype": "none",

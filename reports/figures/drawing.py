@@ -1,7 +1,8 @@
 """Drawings of models, for notebooks, files and reports."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import singledispatch
+from importlib import import_module
 from typing import Any
 
 import networkx as nx
@@ -16,7 +17,11 @@ from .chains import chain_graph
 from .networks import network_graph, plain_graph
 from .plots import convergence
 from .regions import regions
+from .search_trees import is_search_tree, search_tree
 from .trees import tree_graph
+
+# By package, the module whose own `draw` takes its objects. It loads when it is first needed.
+_FAMILIES = {"search": ".searches", "csp": ".constraints"}
 
 
 @singledispatch
@@ -30,19 +35,31 @@ def draw(subject: Any, *arguments: Any, **options: Any) -> Drawing:
         draw(chain, max_nodes=20): a Markov chain or an HMM.
         draw(estimate): how a sampler converged.
         draw(model, X, y, columns=None): what a fitted model predicts across two columns.
+        draw(result, max_nodes=40): a search's tree or path, or a local search's history.
+        draw(problem, result): the path on its graph, map or boards; a tour; the queens.
+        draw(csp, solution=None, target=None, max_nodes=40): the constraint graph.
 
     `draw.register(SomeClass)` adds a function that draws another kind of subject.
     """
+    for kind in type(subject).__mro__:
+        package = kind.__module__.removeprefix("priorly.reasoning.").partition(".")[0]
+        if kind.__module__.startswith("priorly.") and package in _FAMILIES:
+            return _family(package)(subject, *arguments, **options)
     if not hasattr(subject, "predict"):
         raise InputError(
-            "draw takes a network, a graph, a Markov chain, an estimate or a fitted model, not "
-            f"a {type(subject).__name__}."
+            "draw takes a network, a graph, a Markov chain, a fitted model, a problem or a result, "
+            f"not a {type(subject).__name__}."
         )
     if not arguments and "X" not in options:
         raise InputError(
             f"A {type(subject).__name__} is drawn as its decision regions: draw(model, X, y)."
         )
     return regions(subject, *arguments, **options)
+
+
+def _family(package: str) -> Callable[..., Drawing]:
+    own: Callable[..., Drawing] = import_module(_FAMILIES[package], __package__).draw
+    return own
 
 
 @draw.register
@@ -53,8 +70,10 @@ def _network(
 
 
 @draw.register(nx.Graph)
-def _graph(graph: Any, target: Hashable = None, *, max_nodes: int = 100) -> Drawing:
-    return Drawing.of_graph(plain_graph(graph, target, max_nodes))
+def _graph(graph: Any, target: Hashable = None, *, max_nodes: int | None = None) -> Drawing:
+    if target is None and is_search_tree(graph):
+        return Drawing.of_graph(search_tree(graph, 40 if max_nodes is None else max_nodes))
+    return Drawing.of_graph(plain_graph(graph, target, 100 if max_nodes is None else max_nodes))
 
 
 @draw.register

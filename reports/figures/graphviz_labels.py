@@ -1,6 +1,7 @@
 """Graphviz's HTML-like labels, in which users' text stays text."""
 
 from html import escape
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...learning.evaluation.scores import percent
 from .style import ACCENT, FAINT, INK, MUTED, label
 
 _BAR_WIDTH = 44
+_MOST_STEERED = 200  # edges; steering more around the nodes takes minutes
 
 
 def new_graph(*captions: str) -> Any:
@@ -22,14 +24,36 @@ def new_graph(*captions: str) -> Any:
     )
     graph.node_attr.update(height=0.3)
     graph.edge_attr.update(color=MUTED, arrowsize=0.6, **font)
-    if said := [f'<td align="left">{text(caption, 200)}</td>' for caption in captions if caption]:
+    if said := [f'<td align="left">{text(x, 200)}</td>' for own in captions for x in wrap(own, 80)]:
         graph.graph_attr.update(label=table(*said), labelloc="t", labeljust="l", fontcolor=MUTED)
     return graph
+
+
+def loosen(graph: Any, inches: float = 1.0) -> None:
+    """Lays out a finished graph by springs of about that length, or longer if it is dense."""
+    edges = graph.number_of_edges()
+    graph.graph_attr.update(layout="neato", overlap="vpsc", sep="+10", esep="+3")
+    graph.graph_attr.update(outputorder="edgesfirst", splines=str(edges <= _MOST_STEERED).lower())
+    graph.edge_attr.update(len=inches * np.clip(edges / max(1, len(graph)) / 1.2, 1, 3))
 
 
 def text(value: object, most: int = 40) -> str:
     # Graphviz reads backslashes as escapes, and rejects an element with nothing in it.
     return escape(label(value, most)).replace("\\", "\\\\") or " "
+
+
+def wrapped(value: object, width: int = 32) -> str:
+    """On up to three lines."""
+    return "<br/>".join(map(text, wrap(label(value, 3 * width), width))) or " "
+
+
+def heading(markup: str) -> str:
+    """A ruled cell atop a node, for the way that leads to it. On a crowded edge it would stray."""
+    return f'<td border="1" sides="b" color="{MUTED}" cellpadding="2">{markup}</td>'
+
+
+def cells(*markups: str) -> list[str]:
+    return [f"<td>{markup}</td>" for markup in markups if markup]
 
 
 def small(markup: str) -> str:

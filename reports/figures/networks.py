@@ -11,7 +11,7 @@ from ...datasets.errors import TooLarge, counted, require_count
 from ...datasets.labels import Codebook
 from ...reasoning import BayesNet
 from ...reasoning.bayes.evidence import gather
-from .graphviz_labels import card, new_graph
+from .graphviz_labels import card, loosen, new_graph
 from .style import ACCENT, ASKED, OBSERVED, label
 
 MOST_NODES, _MOST_EDGES = 1000, 2000
@@ -79,18 +79,24 @@ def _filled(graph: Any, structure: Any, cards: dict[Any, Any], target: Any, obse
         both_ways = not structure.is_directed() or (a != b and (b, a) in edges)
         if not (both_ways and a > b and (b, a) in edges):
             graph.add_edge(a, b, dir="none" if both_ways else "forward")
+    if not structure.is_directed():
+        loosen(graph)
     if len(edges) > 200:  # Polishing a large layout takes minutes.
         graph.graph_attr.update(nslimit=2, mclimit=0.3, splines="line")
     return graph
+
+
+def require_room(most: int, size: int, noun: str) -> None:
+    require_count("max_nodes", most, least=1)
+    if min(most, size) > MOST_NODES:
+        raise TooLarge(f"A drawing holds at most {MOST_NODES:,} {noun}s. Lower max_nodes.")
 
 
 def _neighbourhood(
     structure: Any, target: Any, observed: list[Any], most: int, noun: str
 ) -> tuple[list[Any], str]:
     """The nodes to draw, in the graph's order, and a caption if they are not all of them."""
-    require_count("max_nodes", most, least=1)
-    if min(most, len(structure)) > MOST_NODES:
-        raise TooLarge(f"A drawing holds at most {MOST_NODES:,} {noun}s. Lower max_nodes.")
+    require_room(most, len(structure), noun)
     if len(structure) <= most:
         return list(structure), ""
     links = structure.to_undirected(as_view=True)

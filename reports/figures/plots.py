@@ -7,7 +7,7 @@ import numpy as np
 
 from ...reasoning import Estimate
 from .canvas import Drawing
-from .style import INK, LINES, label
+from .style import INK, LINES, MUTED, label
 
 
 def legend(axes: Any, marks: list[Any], names: Iterable[Any], beside: bool, **more: Any) -> None:
@@ -15,6 +15,11 @@ def legend(axes: Any, marks: list[Any], names: Iterable[Any], beside: bool, **mo
     place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
     texts = [label(name, 28) for name in names]
     axes.legend(marks, texts, ncols=1 + len(texts) // 17, handlelength=1.4, **place, **more)
+
+
+def footnote(axes: Any, *notes: str) -> None:
+    if any(notes):
+        axes.figure.supxlabel(" ".join(filter(None, notes)), fontsize=8.5, color=MUTED, wrap=True)
 
 
 def count_axis(axes: Any, name: str) -> None:

@@ -15,8 +15,8 @@ from ...datasets.labels import Codebook, column_named, one_or_many
 from ...learning.inputs import as_target
 from ...reasoning.compute.compiling import Floats
 from .canvas import Drawing
-from .plots import legend
-from .style import LINES, MUTED, label
+from .plots import footnote, legend
+from .style import LINES, label
 
 _STEPS, _MOST_POINTS, _MOST_CATEGORIES, _MOST_CLASSES = 200, 1000, 30, 30
 _MOST_CELLS = 5_000_000
@@ -88,8 +88,7 @@ def regions(model: Any, X: Any, y: Any = None, *, columns: Any = None) -> Drawin
                 axis.axis_date()
         if across.are_dates or len(across.categories) > 4:
             axes.tick_params("x", labelrotation=90 if across.categories else 30)
-        if notes:
-            axes.figure.supxlabel("; ".join(notes), fontsize=8.5, color=MUTED)
+        footnote(axes, "; ".join(notes))
 
     return Drawing.of_plot(paint, (6, 4.4))
 

@@ -1,11 +1,21 @@
 """The colours of every figure, and users' labels as they appear in one."""
 
+from typing import Any
+
 INK, MUTED, ACCENT, FAINT = "#1d2733", "#5c6875", "#2b6cb0", "#e3e8ee"
-OBSERVED, ASKED = "#fdf0cf", "#e6f0fb"
+OBSERVED, ASKED, BROKEN = "#fdf0cf", "#e6f0fb", "#c2384d"
 # Each line colour has the fill of the same hue.
 LINES = ("#2b6cb0", "#d9730d", "#2f8f5b", "#c2384d", "#7a55b3", "#8f8412", "#1b8f94", "#666666")
 FILLS = ("#d6e6f7", "#fde3c8", "#d5efdc", "#f6d7dc", "#e5dcf3", "#f3efc6", "#d2eeee", "#e6e6e6")
 _JOINERS = "\u200c\u200d"  # They shape Persian and Indic words.
+
+
+def figure(value: Any) -> str:
+    """
+    >>> figure(1234567), figure(2**0.5), figure(3.0)
+    ('1,234,567', '1.4142', '3')
+    """
+    return f"{float(value):,.0f}" if 1e4 <= abs(value) < 1e15 else f"{float(value):,.5g}"
 
 
 def label(value: object, most: int = 40) -> str:

@@ -8,8 +8,8 @@ import pandas as pd
 from ...datasets.labels import Codebook
 from ...learning.trees.description import rows_text, verdict
 from ...learning.trees.estimators import DecisionTree
-from .graphviz_labels import new_graph, small, table, text
-from .style import FILLS, MUTED
+from .graphviz_labels import cells, heading, new_graph, small, table, text
+from .style import FILLS
 
 
 def drawn_nodes(described: pd.DataFrame, most_leaves: int) -> list[int]:
@@ -31,7 +31,6 @@ def drawn_nodes(described: pd.DataFrame, most_leaves: int) -> list[int]:
 
 
 def tree_graph(tree: DecisionTree, most_leaves: int) -> Any:
-    """Each node is headed by the answer that leads to it, which on a crowded edge would stray."""
     described = tree.nodes()
     shown = described.iloc[drawn_nodes(described, most_leaves)]
     branches, drawn = described["parent"].value_counts(), shown["parent"].value_counts()
@@ -55,11 +54,8 @@ def tree_graph(tree: DecisionTree, most_leaves: int) -> Any:
             if number in branches:
                 lines.append(small("splits further"))
                 style["style"] = "rounded,filled,dashed"
-        rows = [f"<td>{line}</td>" for line in lines]
-        if number:
-            rule = f'border="1" sides="b" color="{MUTED}" cellpadding="2"'
-            rows.insert(0, f"<td {rule}>{text(_short(node['condition']))}</td>")
-        graph.add_node(number, label=table(*rows), **style)
+        top = [heading(text(_short(node["condition"])))] if number else []
+        graph.add_node(number, label=table(*top, *cells(*lines)), **style)
         if number:
             graph.add_edge(node["parent"], number)
     return graph

@@ -137,7 +137,8 @@ def calibration(heading: str, evaluation: Evaluation) -> list[Block]:
     curves = evaluation.scores.calibration_curve(str(name))
     text = "" if name == evaluation.best else f"{evaluation.best} gives no probabilities. "
     text += (
-        f"{name}'s probabilities for {_sides(curves, evaluation)}. Honest ones lie on the diagonal."
+        f"{name!s}'s probabilities for {_sides(curves, evaluation)}. "
+        "Honest ones lie on the diagonal."
     )
     text += (
         " Grey dots rest on very few rows."

@@ -19,6 +19,7 @@ from .network_blocks import Case
 from .networks import network_sections
 from .parts import Block, Section
 from .rendering import Report, repeat_block
+from .searching import search_section
 
 _EXAMPLE_ROWS = 6
 # A table of a few distinct rows makes curves of a few points.
@@ -104,7 +105,8 @@ def _examples() -> list[_Example]:
 
 def main_report(path: PathLike | None = None) -> Report:
     """The report that `priorly report` writes."""
-    sections, checks = zip(*map(_section, _examples()), _joint_table_section(), strict=True)
+    worked = *map(_section, _examples()), _joint_table_section(), search_section()
+    sections, checks = zip(*worked, strict=True)
     overall = CrossCheck(pd.concat([check.comparisons for check in checks]))
     overview = pd.DataFrame(
         {
@@ -122,7 +124,10 @@ def main_report(path: PathLike | None = None) -> Report:
             repeat_block("priorly report", 0),
         ],
         overall.finding,
-        notes=["Each example is worked by priorly, and again by scikit-learn or pgmpy."],
+        notes=[
+            "Each example is worked by priorly, and again by scikit-learn, pgmpy, networkx "
+            "or brute force."
+        ],
     )
     return Report("priorly report", overall.ok, [opening, *sections], {}, True)._saved(path)
 

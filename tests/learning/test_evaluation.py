@@ -355,3 +355,29 @@ def test_polars_and_numpy_give_pandas_answers():
         pd.testing.assert_frame_equal(evaluate(table, target, models="id3").leaderboard, expected)
     scores = cross_validate(ID3Classifier(), other.drop("y"), other["y"], groups=pl.Series(X.index))
     assert scores.summary["accuracy"].item() == expected["accuracy"]["ID3"]
+
+
+def test_the_baseline_for_absolute_error_is_the_median():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.random(200), "y": random.lognormal(0, 2, 200)})
+    result = evaluate(frame, "y", models="knn", scoring="mae")
+    least = abs(frame["y"] - frame["y"].median()).mean()
+    assert result.leaderboard["mae"]["Median baseline"] == pytest.approx(least)
+    assert "guessing the median" in result.finding
+
+
+def test_years_may_be_categories_and_two_folds_are_not_a_failure():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.random(90), "year": np.repeat(["10", "9", "11"], 30)})
+    frame["y"] = frame["x"] + random.normal(0, 0.2, 90) > 0.5
+    result = evaluate(frame, "y", models="naive-bayes", time="year")
+    assert result.scores.predictions.index.unique().tolist() == [*range(30), *range(60, 90)]
+    assert result.finding.startswith("2 folds cannot show whether a model beats the baseline")
+
+
+def test_sentences_are_not_called_ids_beside_a_quantity():
+    notes = [f"this is the note number {i}" for i in range(40)]
+    frame = pd.DataFrame({"note": notes, "x": np.sin(range(40)), "y": np.cos(range(40))})
+    result = evaluate(frame, "y", models="tree")
+    assert result.task.columns.loc["note", ["kind", "use"]].tolist() == ["text", "sentences"]
+    assert len(result.notices) == 1

@@ -46,6 +46,14 @@ def test_a_large_tree_is_drawn_in_part(tmp_path):
     assert imread(tmp_path / "tree.png").std() > 0.05
 
 
+def test_the_splits_that_tell_most_are_opened_first():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"side": np.arange(1000) < 200, "clue": random.random(1000)})
+    y = np.where(X["side"], X["clue"] > 0.2, random.random(1000) < 0.05)
+    svg = draw(ID3Classifier().fit(X, y), max_leaves=3).svg
+    assert f"{(~y[200:]).sum()} of 800" in texts_in(svg)
+
+
 def test_a_large_network_is_drawn_around_its_target():
     links = [
         CPT(f"v{i}", ["a", "b"], [[0.9, 0.1], [0.2, 0.8]], parents=[f"v{i - 1}"])

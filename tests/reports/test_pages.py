@@ -49,6 +49,13 @@ def test_the_main_report(tmp_path):
     )
     assert any({"Length", "Thread", "Author"} <= texts_in(svg) for svg in figures_in(page))
     assert report.data["HIV test"]["posterior"][0]["posterior"] == pytest.approx(0.090164, 1e-5)
+    worked = report.data["Search and constraints"]
+    assert [row["cost"] for row in worked["searches"]] == [418, 418, 418, 450, 450]
+    assert worked["colourings"] == {"3": 18, "2": 0}
+    sums = {f"{x['cost']} + {x['heuristic']:g}" for x in worked["search_tree"]}
+    drawn = {text.split(" =")[0] for svg in figures_in(page) for text in texts_in(svg)}
+    assert len(sums) > 5
+    assert sums <= drawn
 
 
 def test_labels_stay_text():
@@ -85,6 +92,29 @@ def test_the_data_are_the_pages_figures(tmp_path):
         assert data[key]
     assert {row["column"] for row in data["importances"]} == set(rows)
     assert data["crosscheck"]["checks"]
+
+
+def test_the_data_hold_the_drawn_tree_and_what_the_model_relies_on():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.random((400, 2)), columns=["late", "noise"]).assign(same=1)
+    frame["y"] = frame["late"] + random.normal(0, 0.2, 400) > 0.5
+    report = evaluation_report(frame, "y", models=["id3", "naive-bayes"])
+    (svg,) = (svg for svg in figures_in(report.html) if b"splits further" in svg)
+    assert svg.count(b'class="node"') == len(report.data["tree"]) > 15
+    assert "relies most on late" in report.data["notices"][0]
+    assert report.html.index("relies most on late") < report.html.index("Leaderboard")
+    assert "1 column made no difference" in report.html
+    assert "relies" not in evaluation_report(frame.assign(late=1), "y", models="id3").html
+
+
+@pytest.mark.filterwarnings("default")
+def test_the_page_says_what_reading_assumed(tmp_path, capsys):
+    rows, kind, _ = messy(60, blanks=0)
+    rows[["size", "count"]].assign(kind=kind).to_csv(tmp_path / "t.csv", header=False, index=False)
+    assert main(["evaluate", str(tmp_path / "t.csv"), "-t", "column 3", "-m", "id3", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert "line 1 holds values" in err
+    assert any(x.startswith("t.csv: line 1 holds values") for x in strict_json(out)["notices"])
 
 
 def test_no_row_is_quoted_and_the_call_repeats_the_run():

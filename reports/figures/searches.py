@@ -1,0 +1,204 @@
+"""Which picture each search problem and result gets."""
+
+from contextlib import suppress
+from functools import partial, singledispatch
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ...datasets.errors import InputError, counted, shown
+from ...reasoning.search import (
+    Contingency,
+    Exploration,
+    GraphProblem,
+    GridMap,
+    GridProblem,
+    LocalResult,
+    Problem,
+    Queens,
+    SearchResult,
+    SlidingPuzzle,
+    TravellingSalesman,
+)
+from . import histories, maps
+from .canvas import Drawing
+from .networks import require_room
+from .routes import Route, nodes_along, plan_graph, route_on_graph, state_rows, tiles
+from .search_trees import search_tree, state_markup
+from .style import figure
+
+_TILE_POINTS = 17
+
+
+@singledispatch
+def draw(subject: Any, *_: Any, **__: Any) -> Drawing:
+    raise InputError(f"There is no drawing of a {type(subject).__name__}. Draw a search's result.")
+
+
+@draw.register
+def _result(result: SearchResult, *, max_nodes: int = 40) -> Drawing:
+    if result._nodes:
+        return Drawing.of_graph(search_tree(result.tree, max_nodes))
+    if not result.solved:
+        advice = "" if result._nodes == [] else " Search with trace=True to draw its tree."
+        raise InputError(f"{_caption(result)} There is no path to draw.{advice}")
+    return Drawing.of_graph(
+        state_rows(Route(_caption(result), result.path, result.actions), max_nodes)
+    )
+
+
+@draw.register
+def _problem(
+    problem: Problem, result: Any = None, *, tree: bool = False, max_nodes: int = 40
+) -> Drawing:
+    if tree:
+        return _tree(problem, result, max_nodes)
+    route = _route(problem, result)
+    return Drawing.of_graph(
+        state_rows(route._replace(states=route.states or [problem.start]), max_nodes)
+    )
+
+
+@draw.register
+def _puzzle(
+    problem: SlidingPuzzle, result: Any = None, *, tree: bool = False, max_nodes: int | None = None
+) -> Drawing:
+    markup = partial(tiles, problem.shape)
+    if tree:
+        return _tree(problem, result, 20 if max_nodes is None else max_nodes, markup)
+    route = _route(problem, result)
+    route = route._replace(states=route.states or [problem.start])
+    most = max(4, min(81, 1600 // len(problem.start))) if max_nodes is None else max_nodes
+    return Drawing.of_graph(state_rows(route, most, markup, _TILE_POINTS * problem.shape[1]))
+
+
+@draw.register
+def _graph(
+    problem: GraphProblem, result: Any = None, *, tree: bool = False, max_nodes: int = 40
+) -> Drawing:
+    if tree:
+        return _tree(problem, result, max_nodes)
+    nodes, route, places = (
+        problem._prepared.nodes,
+        _route(problem, result),
+        _places(problem._prepared),
+    )
+    require_room(max_nodes, len(nodes), "node")
+    if len(nodes) > max_nodes:
+        if places is not None:
+            return maps.graph_map(problem, places, route)
+        if len(set(route.states)) > max_nodes:
+            return Drawing.of_graph(state_rows(route, max_nodes))
+        nodes = nodes_along(problem, route, max_nodes)
+    return Drawing.of_graph(route_on_graph(problem, route, nodes, places, max_nodes))
+
+
+@draw.register
+def _map(grid: GridMap) -> Drawing:
+    return maps.grid_map(grid.walls, Route(""), [])
+
+
+@draw.register
+def _grid(
+    problem: GridProblem, result: Any = None, *, tree: bool = False, max_nodes: int = 40
+) -> Drawing:
+    if tree:
+        return _tree(problem, result, max_nodes)
+    return maps.grid_map(problem.grid.walls, _route(problem, result), [problem.start, problem.goal])
+
+
+@draw.register
+def _plan(result: Contingency, *, max_nodes: int = 40) -> Drawing:
+    if not result.solved:
+        raise InputError(f"{_caption(result)} There is no plan to draw.")
+    return Drawing.of_graph(plan_graph(result.graph, result._summary()[0][0], max_nodes))
+
+
+@draw.register
+def _trials(result: Exploration) -> Drawing:
+    return histories.trials(result.trials, result.method)
+
+
+@draw.register
+def _history(result: LocalResult) -> Drawing:
+    caption = f"The best cost in {counted(result.steps, 'step')} was {figure(result.cost)}."
+    return histories.history(result.history, result.method, caption)
+
+
+@draw.register
+def _tour(problem: TravellingSalesman, result: Any = None) -> Drawing:
+    tour, prepared = _state(result), problem._graph
+    caption = f"A tour of {counted(len(tour), 'stop')} and cost {figure(problem.cost(tour))}."
+    if (places := _places(prepared)) is None:
+        stops = maps.flattened(problem._legs)[[problem._places[stop] for stop in tour]]
+        return maps.tour_map(tour, stops, np.vstack([stops, stops[:1]]), caption)
+    stops, line = (places[list(map(prepared.number, x))] for x in (tour, problem.route(tour)))
+    return maps.tour_map(tour, stops, line, caption, (prepared, places))
+
+
+@draw.register
+def _queens(problem: Queens, result: Any = None) -> Drawing:
+    rows = _state(result)
+    return maps.queens(rows, f"{counted(problem.cost(rows), 'attacking pair')}.")
+
+
+def _state(result: Any) -> tuple[Any, ...]:
+    if not isinstance(result, LocalResult | tuple | list | np.ndarray):
+        raise InputError("Give a local search's result too, or a state: draw(problem, result).")
+    return tuple(result.state if isinstance(result, LocalResult) else result)
+
+
+def _places(prepared: Any) -> Any:
+    """Those that a heuristic by distance would use, if they lie in a plane."""
+    with suppress(InputError):
+        places = prepared._places()
+        return places if places.shape[1] == 2 else None
+    return None
+
+
+def _tree(problem: Problem, result: Any, most: int, markup: Any = state_markup) -> Drawing:
+    if not isinstance(result, SearchResult):
+        raise InputError("A tree is drawn from the result of a search with trace=True.")
+    _route(problem, result)
+    return Drawing.of_graph(search_tree(result.tree, most, markup))
+
+
+def _caption(result: Any) -> str:
+    if not result.solved:
+        return str(result._failure())
+    work = (
+        f"{counted(result.expanded, 'node')} expanded" if isinstance(result, SearchResult) else ""
+    )
+    steps, cost = counted(len(result.actions), "step"), f"cost {figure(result.cost)}"
+    return f"{result.method}: {', '.join(filter(None, [steps, cost, work]))}."
+
+
+def _route(problem: Problem, result: Any) -> Route:
+    """From a result or a list of states. Each move is tried, so another problem's is refused."""
+    if result is None:
+        return Route("")
+    if not isinstance(result, SearchResult | Exploration | list | tuple):
+        raise InputError(f"Give a search's result or a list of states, not {shown(result)}.")
+    is_list = isinstance(result, list | tuple)
+    states = list(result) if isinstance(result, list | tuple) else result.path if result else []
+    expanded = list(result.values) if isinstance(result, Exploration) else []
+    if isinstance(result, SearchResult) and result._nodes and result._steps:
+        expanded = [result._nodes[number][0] for number, *_ in result._steps]
+    moves = [_move(problem, *pair) for pair in pairwise(states)]
+    total = sum(cost for *_, cost in moves)
+    if states and states[0] != problem.start:
+        raise InputError(
+            f"The path begins at {shown(states[0])}, and this problem at {shown(problem.start)}."
+        )
+    caption = (
+        f"{counted(len(moves), 'step')}, cost {figure(total)}." if is_list else _caption(result)
+    )
+    actions = [action for action, *_ in moves] if is_list or not states else result.actions
+    return Route(caption, states, actions, expanded)
+
+
+def _move(problem: Problem, state: Any, child: Any) -> Any:
+    if moves := [move for move in problem.successors(state) if move[1] == child]:
+        return min(moves, key=lambda move: move[2])
+    raise InputError(f"This problem has no move from {shown(state)} to {shown(child)}.")
