@@ -7,9 +7,9 @@ from itertools import count
 from typing import Any
 
 from ...datasets.errors import require_count
-from .protocol import Problem, require_cost, require_estimate
-from .results import Node, SearchResult
-from .running import Allowance, deterministic
+from .protocol import Problem, explained, require_cost, require_estimate
+from .results import Node, Route, SearchResult
+from .running import Allowance, deterministic, most_stored
 
 
 @dataclass(eq=False, slots=True)
@@ -80,24 +80,36 @@ def sma_star(
     time_limit: float | None = None,
     trace: bool = False,
 ) -> SearchResult:
-    """The cheapest path of at most `memory` states, never holding more nodes than that.
+    """The cheapest path of at most `memory` states, holding no more nodes than that.
 
-    The result is `optimal` unless a path that was too long to hold might have been cheaper.
+    Each node lists its successors. The result is `optimal` unless a path that was too long to hold
+    might have been cheaper.
     """
     require_count("memory", memory, least=1)
-    allowance, problem = Allowance(max_nodes, time_limit), deterministic(problem)
+    allowance = Allowance(max_nodes, time_limit)
+    with explained(problem := deterministic(problem)):
+        return _search(problem, memory, allowance, trace)
+
+
+def _search(problem: Problem, memory: int, allowance: Allowance, trace: bool) -> SearchResult:
+    stored = most_stored(problem, 4)
     require_estimate(estimate := problem.heuristic(problem.start), problem.start)
     root = _Held((problem.start, -1, None, 0, estimate, 0), estimate, None, 0, 0)
     held, nodes, steps = _Memory(memory), [root.node], []
     held.make_room()
     held.file(root)
     expanded, limit, too_long, path = 0, None, math.inf, []
-    while problem.solvable and (best := held.take(best=True)).value < math.inf:
+    is_solvable = problem.solvable
+    while is_solvable and (best := held.take(best=True)).value < math.inf:
         if best.successors is None:
             if problem.is_goal(best.node[0]):
                 path = best.lineage()
                 break
-            if limit := allowance.reached(expanded):
+            if (
+                limit := "memory"
+                if held.size + len(nodes) > stored
+                else allowance.reached(expanded)
+            ):
                 break
             expanded += 1
             steps += [(best.number, held.size, best.value)] * trace
@@ -113,7 +125,8 @@ def sma_star(
     limit = limit or ("memory" if not path and too_long < math.inf else None)
     return SearchResult(
         *("SMA*", "solved" if path else "stopped" if limit else "unsolvable", limit, expanded),
-        *(allowance.seconds, held.size, bool(path) and path[-1][3] <= too_long, path),
+        *(allowance.seconds, bool(path) and path[-1][3] <= too_long),
+        *(Route.through(path), held.size),
         *((nodes, steps) if trace else (None, None)),
     )
 

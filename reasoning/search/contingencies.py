@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...datasets.errors import counted
 from .beliefs import outcomes_by_action
-from .protocol import checked
+from .protocol import Problem, checked, explained
 from .results import Run
 from .running import Allowance, most_stored
 
@@ -85,14 +85,16 @@ def and_or_search(
     among them is sought.
 
     Args:
-        cycles: if no plan is sure to end, accept one that tries again, and so ends unless some
-            outcome never comes.
+        cycles: if no plan among those states is sure to end, accept one that tries again, and so
+            ends unless some outcome never comes.
     """
-    allowance, problem, stored = (
-        Allowance(max_nodes, time_limit),
-        checked(problem),
-        most_stored(2000),
-    )
+    allowance = Allowance(max_nodes, time_limit)
+    with explained(problem := checked(problem)):
+        return _search(problem, cycles, allowance)
+
+
+def _search(problem: Problem, cycles: bool, allowance: Allowance) -> Contingency:
+    stored = most_stored(problem, 3)
     choices: Choices = {}
     goals, met, frontier = [], {problem.start}, deque([problem.start] * problem.solvable)
     limit, peak, round_end = None, 1, _FIRST_ROUND

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from ...datasets.errors import counted, shown
 from ...datasets.results import Summarised
-from .protocol import Problem, checked, require_cost, require_estimate
+from .protocol import Problem, checked, explained, require_cost, require_estimate
 from .running import Allowance, deterministic, most_stored
 
 _TOLERANCE = 1 + 1e-9
@@ -53,8 +53,8 @@ def check_heuristic(
     Args:
         other: a function of a state, a dict, or a problem with the same states.
     """
-    problem = deterministic(problem)
-    states, moves, complete = _explore(problem, Allowance(max_nodes, time_limit))
+    with explained(problem := deterministic(problem)):
+        states, moves, complete = _explore(problem, Allowance(max_nodes, time_limit))
     sources, targets = (np.array([move[end] for move in moves], np.int64) for end in (0, 1))
     steps = np.array(list(moves.values()), np.float64)
     guesses = _estimates(problem.heuristic, states)
@@ -100,7 +100,7 @@ def _explore(
     problem: Problem, allowance: Allowance
 ) -> tuple[list[Any], dict[tuple[int, int], Any], bool]:
     """The states, and the cheapest move between each pair of their numbers."""
-    states, numbers, stored = [problem.start], {problem.start: 0}, most_stored(1500)
+    states, numbers, stored = [problem.start], {problem.start: 0}, most_stored(problem, 2)
     moves: dict[tuple[int, int], Any] = {}
     for number, state in enumerate(states):
         if allowance.reached(number) or len(states) > stored:

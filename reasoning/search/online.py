@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from ...datasets.errors import InputError, counted, require_count, shown
-from .protocol import Problem, require_estimate
-from .results import Node, Run
+from .protocol import Problem, explained, require_estimate
+from .results import Node, PathRun, Route
 from .running import Allowance, deterministic, most_stored
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Exploration(Run):
+class Exploration(PathRun):
     """`path`, `actions` and `cost` are those of the last walk that reached a goal, detours and all.
 
     Attributes:
@@ -24,22 +24,8 @@ class Exploration(Run):
             heuristic is admissible.
     """
 
-    optimal: bool
     trials: list[Any]
     values: dict[Any, Any]
-    _path: list[Node]
-
-    @property
-    def path(self) -> Any:
-        return self._answer([node[0] for node in self._path])
-
-    @property
-    def actions(self) -> Any:
-        return self._answer([node[2] for node in self._path[1:]])
-
-    @property
-    def cost(self) -> Any:
-        return self._answer(self._path[-1][3] if self._path else None)
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         if not self.solved:
@@ -115,11 +101,13 @@ def lrta_star(
     """
     if trials is not None:
         require_count("trials", trials, least=1)
-    allowance, problem, stored = (
-        Allowance(max_nodes, time_limit),
-        deterministic(problem),
-        most_stored(),
-    )
+    allowance = Allowance(max_nodes, time_limit)
+    with explained(problem := deterministic(problem)):
+        return _explore(problem, trials, allowance)
+
+
+def _explore(problem: Problem, trials: int | None, allowance: Allowance) -> Exploration:
+    stored = most_stored(problem, 2)
     agent, steps, limit, converged = _Agent(problem), 0, None, False
     costs: list[Any] = []
     path: list[Node] = []
@@ -144,6 +132,7 @@ def lrta_star(
         hopeless = agent.values[problem.start] == math.inf
     limit = None if converged or hopeless or (path and not limit) else limit or "trials"
     status = "solved" if path else "unsolvable" if hopeless else "stopped"
+    route, seconds = Route.through(path), allowance.seconds
     return Exploration(
-        "LRTA*", status, limit, steps, allowance.seconds, converged, costs, agent.values, path
+        "LRTA*", status, limit, steps, seconds, converged, route, costs, agent.values
     )

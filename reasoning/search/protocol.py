@@ -1,15 +1,22 @@
 """What a search problem is, in Python or compiled."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from inspect import isfunction
+from numbers import Number
 from typing import Any
 
 import numba
 import numpy as np
 
 from ...datasets.errors import InputError, require_count, shown
-from ..compute.compiling import Ints
+from ..compute.compiling import Floats, Ints, kernel
+from .loops.shared import MISCOUNTED
 
 Move = tuple[Any, Hashable, Any]  # an action, the state that it leads to, and its cost
+
+_METHODS = frozenset(["successors", "predecessors", "heuristic", "is_goal"])
 
 
 class Problem:
@@ -48,22 +55,51 @@ def checked(problem: Any) -> Problem:
         hint = " Wrap a graph in GraphProblem(graph, start, goal)." * hasattr(problem, "edges")
         raise InputError(f"A problem needs a start and a method successors(state).{hint}")
     own = problem if isinstance(problem, Problem) else _Borrowed(problem)
+    if isinstance(problem, type):
+        raise InputError(f"Give a problem such as {problem.__name__}(), not its class.")
     if getattr(own.is_goal, "__func__", None) is Problem.is_goal and not hasattr(own, "goal"):
         raise InputError("A problem needs a goal, or a method is_goal(state).")
+    _require_hashable(own.start)
+    return own
+
+
+@contextmanager
+def explained(problem: Problem) -> Iterator[None]:
+    """If a search fails because the problem's methods give the wrong things, says so."""
     try:
-        hash(own.start)
+        yield
+    except (TypeError, ValueError) as error:
+        if not isinstance(error, InputError):
+            _check_first_step(problem)
+        raise
+
+
+def _check_first_step(problem: Problem) -> None:
+    moves = problem.successors(problem.start)
+    for move in moves if isinstance(moves, Iterable) else [moves]:
+        if not (isinstance(move, tuple | list) and len(move) == 3 and isinstance(move[2], Number)):
+            raise InputError(
+                f"successors must give (action, next state, cost) for each move, not {shown(move)}."
+            ) from None
+        _require_hashable(move[1])
+    if not isinstance(estimate := problem.heuristic(problem.start), Number):
+        raise InputError(f"The heuristic must give a number, not {shown(estimate)}.") from None
+
+
+def _require_hashable(state: Any) -> None:
+    try:
+        hash(state)
     except TypeError:
         raise InputError(
-            f"States must be hashable, as tuples are, unlike {shown(own.start)}."
+            f"States must be hashable, as tuples are, unlike {shown(state)}."
         ) from None
-    return own
 
 
 def require_cost(cost: Any, state: Any, child: Any) -> None:
     if not cost >= 0:
         raise InputError(
-            f"The move between {shown(state)} and {shown(child)} costs {cost:.6g}. Search needs "
-            "costs of zero or more."
+            f"The move between {shown(state)} and {shown(child)} costs {float(cost):.6g}. Search "
+            "needs costs of zero or more."
         )
 
 
@@ -73,8 +109,9 @@ def require_estimate(estimate: Any, state: Any) -> None:
 
 
 def callback(function: Callable[..., Any]) -> Any:
-    """For the ready problems, whose callbacks call nothing outside their own file."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+    """A kernel of a ready problem, which a loop can call by its address. It cannot allocate."""
+    watched: Any = kernel(function)
+    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(watched.py_func)
 
 
 @callback
@@ -93,6 +130,7 @@ class CompiledProblem(Problem):
     """
 
     _size = 0  # if the codes are 0, 1, 2 and so on, their number
+    _in_python: Any = None  # a heuristic that the compiled one calls
 
     def __init__(
         self,
@@ -106,10 +144,7 @@ class CompiledProblem(Problem):
         branching: int,
     ) -> None:
         require_count("branching", branching, least=1)
-        self._callbacks = tuple(
-            own if hasattr(own, "py_func") else numba.njit(boundscheck=True)(own)
-            for own in (successors, heuristic or _no_estimate, is_goal)
-        )
+        self._callbacks = tuple(map(_jitted, (successors, heuristic or _no_estimate, is_goal)))
         self.start, self._branching = start, branching
         self._data, self._goal = (_integers(own) for own in (data, goal))
         self._code(start)
@@ -119,23 +154,34 @@ class CompiledProblem(Problem):
             raise InputError(f"A compiled problem's state is a 64-bit integer, not {shown(state)}.")
         return int(state)
 
-    def _state(self, code: int) -> Any:
-        return code
+    def _states(self, codes: list[int]) -> list[Any]:
+        return codes
 
-    def _action(self, state: Any, child: Any) -> Any:
-        return child
+    def _actions(self, states: list[Any], children: list[Any]) -> list[Any]:
+        return children
 
-    def _cost(self, cost: float) -> Any:
-        return cost
+    def _costs(self, costs: list[float]) -> list[Any]:
+        return costs
 
-    def _moves(self, state: Any, data: Any) -> Iterator[tuple[Any, Any]]:
-        states, costs = np.empty(self._branching, np.int64), np.empty(self._branching)
+    @contextmanager
+    def _task(self) -> Iterator[Ints]:
+        """The goal array for one compiled run."""
+        yield self._goal
+
+    def _room(self) -> tuple[Ints, Floats]:
+        return np.zeros(self._branching, np.int64), np.zeros(self._branching)
+
+    def _moves(self, state: Any, data: Any) -> tuple[list[Any], list[Any]]:
+        states, costs = self._room()
         count = self._callbacks[0](self._code(state), data, states, costs)
-        children = map(self._state, states[:count].tolist())
-        return zip(children, map(self._cost, costs[:count].tolist()), strict=True)
+        if not 0 <= count <= self._branching:
+            raise InputError(MISCOUNTED)
+        return self._states(states[:count].tolist()), self._costs(costs[:count].tolist())
 
     def successors(self, state: Any) -> list[Move]:
-        return [(self._action(state, to), to, cost) for to, cost in self._moves(state, self._data)]
+        children, costs = self._moves(state, self._data)
+        actions = self._actions([state] * len(children), children)
+        return list(zip(actions, children, costs, strict=True))
 
     def heuristic(self, state: Any) -> Any:
         return self._callbacks[1](self._code(state), self._data, self._goal)
@@ -143,25 +189,63 @@ class CompiledProblem(Problem):
     def is_goal(self, state: Any) -> bool:
         return bool(self._callbacks[2](self._code(state), self._data, self._goal))
 
+    def _has_replaced(self, *methods: str) -> bool:
+        """Whether a subclass or an assignment has changed any of them."""
+        for name in methods:
+            owner = next((own for own in type(self).__mro__ if name in vars(own)), Problem)
+            if name in vars(self) or not owner.__module__.startswith(__package__):
+                return True
+        return False
+
     def _runs_compiled(self) -> bool:
-        """A method that a subclass or an assignment has replaced must not be passed over."""
-        methods = ("successors", "predecessors", "heuristic", "is_goal")
-        return all(
-            getattr(getattr(self, name), "__module__", "").startswith(__package__)
-            for name in methods
-            if hasattr(self, name)
-        )
+        if type(self).__module__.startswith(__package__):
+            return _METHODS.isdisjoint(vars(self))
+        return not self._has_replaced(*_METHODS)
 
 
-class ReversibleProblem(CompiledProblem):
-    """`_reverse` is the data with every move turned round."""
+class ReadyProblem(CompiledProblem):
+    """One of ours: its callbacks are quick and never raise, and its goals are fixed."""
+
+    _goals: tuple[Any, ...]
+
+    @property
+    def goals(self) -> list[Any]:
+        return list(self._goals)
+
+    @property
+    def goal(self) -> Any:
+        if len(self._goals) != 1:
+            raise AttributeError(f"This problem has {len(self._goals)} goals. Ask for goals.")
+        return self._goals[0]
+
+    @goal.setter
+    def goal(self, state: Any) -> None:
+        raise InputError(f"For another goal, make another {type(self).__name__}.")
+
+    @property
+    def solvable(self) -> bool:  # type: ignore[override]
+        return self._may_be_solved() or self._has_replaced("successors", "is_goal")
+
+    def _may_be_solved(self) -> bool:
+        return True
 
     @property
     def _reverse(self) -> Ints:
+        """The data with every move turned round."""
         return self._data
 
     def predecessors(self, state: Any) -> list[Move]:
-        return [(self._action(at, state), at, c) for at, c in self._moves(state, self._reverse)]
+        parents, costs = self._moves(state, self._reverse)
+        actions = self._actions(parents, [state] * len(parents))
+        return list(zip(actions, parents, costs, strict=True))
+
+
+@lru_cache(maxsize=64)
+def _jitted(function: Any) -> Any:
+    """Problems that share a function share its compilation. One that is compiled stays as it is."""
+    if not (isfunction(function) or hasattr(function, "py_func")):
+        raise InputError(f"A compiled problem needs plain functions, not {shown(function)}.")
+    return function if hasattr(function, "py_func") else numba.njit(boundscheck=True)(function)
 
 
 def _integers(values: Any) -> Ints:

@@ -1,7 +1,7 @@
 """What a search found, and how."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -12,6 +12,18 @@ if TYPE_CHECKING:
     import networkx as nx
 
 Node = tuple[Any, int, Any, Any, Any, int]  # state, parent's number, action, cost, heuristic, depth
+
+
+class Route(NamedTuple):
+    """Each state, the action after it, and the cost of getting to it."""
+
+    states: list[Any]
+    actions: list[Any]
+    costs: list[Any]
+
+    @classmethod
+    def through(cls, nodes: list[Node]) -> "Route":
+        return cls([n[0] for n in nodes], [n[2] for n in nodes[1:]], [n[3] for n in nodes])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,32 +61,38 @@ class Run(Summarised):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SearchResult(Run):
+class PathRun(Run):
     """`path`, `actions` and `cost` are None if there is no solution, and raise if it stopped.
 
     Attributes:
         optimal: whether no path is cheaper, provided that any heuristic is admissible.
     """
 
-    peak_frontier: int
     optimal: bool
-    _path: list[Node]
-    _nodes: list[Node] | None = None
-    _steps: list[tuple[int, int, Any]] | None = None
-    _ranked_by: str = "priority"
+    _route: Route
 
     @property
     def path(self) -> Any:
         """The states, from the start to a goal."""
-        return self._answer([node[0] for node in self._path])
+        return self._answer(self._route.states)
 
     @property
     def actions(self) -> Any:
-        return self._answer([node[2] for node in self._path[1:]])
+        return self._answer(self._route.actions)
 
     @property
     def cost(self) -> Any:
-        return self._answer(self._path[-1][3] if self._path else None)
+        return self._answer(self._route.costs[-1] if self.solved else None)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SearchResult(PathRun):
+    """A path, and with `trace=True` the steps and the tree that led to it."""
+
+    peak_frontier: int
+    _nodes: list[Node] | None = None
+    _steps: list[tuple[int, int, Any]] | None = None
+    _ranked_by: str = "priority"
 
     def _kept(self) -> tuple[list[Node], list[tuple[int, int, Any]]]:
         if self._nodes is None or self._steps is None:
@@ -125,15 +143,13 @@ class SearchResult(Run):
         if not self.solved:
             return [self._failure()], pd.DataFrame()
         sentence = (
-            f"{self.method} found a path of {counted(len(self._path) - 1, 'step')} and cost "
+            f"{self.method} found a path of {counted(len(self.actions), 'step')} and cost "
             f"{float(self.cost):.10g}, expanding {counted(self.expanded, 'node')}. The frontier "
             f"peaked at {self.peak_frontier:,}."
         )
-        rows = [
-            ("" if not step else str(action), str(state), cost)
-            for step, (state, _, action, cost, *_) in enumerate(self._path)
-        ]
-        return [sentence], pd.DataFrame(rows, columns=["action", "state", "cost"])
+        states, actions, costs = self._route
+        columns = {"action": ["", *map(str, actions)], "state": [*map(str, states)], "cost": costs}
+        return [sentence], pd.DataFrame(columns)
 
 
 def _mark(tree: Any, root: int, states: list[Any]) -> None:

@@ -1,22 +1,31 @@
 """Running a search within its limits."""
 
 import math
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...datasets.errors import InputError, require_count, require_number
 from ..compute.budget import current_limits
 from ..compute.compiling import Flags
-from ..compute.jobs import run_job
+from ..compute.jobs import NEVER_STOP, run_job
 from .loops import shared
-from .protocol import CompiledProblem, Problem, checked, require_cost, require_estimate
-from .results import Node, SearchResult
+from .loops.deepening import deepening
+from .protocol import (
+    CompiledProblem,
+    Problem,
+    ReadyProblem,
+    checked,
+    explained,
+    require_cost,
+    require_estimate,
+)
+from .results import Route, SearchResult
 
 _LIMITS = {
     shared.NODES: "max_nodes",
@@ -24,8 +33,11 @@ _LIMITS = {
     shared.MEMORY: "memory",
     shared.DEPTH: "depth",
 }
-_COMPILED_NODE_BYTES, _PYTHON_NODE_BYTES = 250, 700
+_NO_PATH = {*_LIMITS, shared.UNSOLVABLE}
+_COMPILED_NODE_BYTES, _PYTHON_NODE_BYTES = 250, 450
 _UNLIMITED = 1 << 62
+# A run of so few nodes is quicker than waking a thread, and one of so few moves needs no Ctrl-C.
+_BRIEF_NODES, _BRIEF_MOVES = 1000, 4_000_000
 
 
 class Allowance:
@@ -37,8 +49,12 @@ class Allowance:
         if time_limit is not None:
             require_number("time_limit", time_limit, least=0)
         self.most, self._name = _UNLIMITED if most is None else min(most, _UNLIMITED), name
+        self.time_limit = math.inf if time_limit is None else time_limit
+        self.restart()
+
+    def restart(self) -> None:
         self._started = time.perf_counter()
-        self._deadline = math.inf if time_limit is None else self._started + time_limit
+        self._deadline = self._started + self.time_limit
 
     @property
     def seconds(self) -> float:
@@ -53,7 +69,7 @@ class Allowance:
     def share_used(self, done: int) -> float:
         if self._deadline == math.inf:
             return done / self.most
-        return max(done / self.most, self.seconds / (self._deadline - self._started))
+        return max(done / self.most, self.seconds / self.time_limit)
 
     @contextmanager
     def alarm(self, stop: Any) -> Iterator[None]:
@@ -62,6 +78,7 @@ class Allowance:
             yield
             return
         wait = min(self._deadline - time.perf_counter(), threading.TIMEOUT_MAX)
+        stop[0] |= wait <= 0
         timer = threading.Timer(wait, stop.__setitem__, (0, True))
         timer.start()
         try:
@@ -70,8 +87,15 @@ class Allowance:
             timer.cancel()
 
 
-def most_stored(node_bytes: float = _PYTHON_NODE_BYTES) -> int:
-    return int(min(current_limits().memory_for(math.inf) / node_bytes, _UNLIMITED))
+def most_stored(problem: Problem, nodes_each: int = 1) -> int:
+    """How many states fit in memory, if they are the size of the start."""
+    parts = problem.start if isinstance(problem.start, tuple) else ()
+    size = sys.getsizeof(problem.start) + sum(map(sys.getsizeof, parts))
+    return _most_that_fit(nodes_each * (_PYTHON_NODE_BYTES + size))
+
+
+def _most_that_fit(bytes_each: int) -> int:
+    return int(min(current_limits().memory_for(math.inf) / bytes_each, _UNLIMITED))
 
 
 def deterministic(problem: Any) -> Problem:
@@ -89,83 +113,95 @@ def runs_compiled(problem: Problem, trace: bool) -> bool:
     return isinstance(problem, CompiledProblem) and not trace and problem._runs_compiled()
 
 
-def run_loop(
-    loop: Any,
+class Method(NamedTuple):
+    """A loop with the settings that make it one kind of search."""
+
+    name: str
+    loop: Any
+    settings: tuple[Any, ...]
+    is_optimal: bool = False
+    is_informed: bool = False
+
+
+def run(
+    method: Method,
     problem: Any,
-    settings: tuple[Any, ...],
-    method: str,
-    optimal: bool,
-    ranked_by: str = "priority",
     *,
     max_nodes: int | None = None,
     time_limit: float | None = None,
     trace: bool = False,
 ) -> SearchResult:
     allowance, problem = Allowance(max_nodes, time_limit), deterministic(problem)
-    outcome: Any = shared.UNSOLVABLE, [], 0, 0, [], []
-    if problem.solvable and runs_compiled(problem, trace):
-        outcome = _compiled(loop, problem, settings, allowance)
-    elif problem.solvable:
-        outcome = _interpreted(loop, problem, settings, allowance, trace)
+    is_compiled = runs_compiled(problem, trace)
+    if not problem.solvable:
+        outcome: Any = shared.UNSOLVABLE, [], 0, 0, [], []
+    elif is_compiled:
+        outcome = _compiled(method, problem, allowance)
+    else:
+        outcome = _interpreted(method, problem, allowance, trace)
     status, path, expanded, peak, nodes, steps = outcome
+    states, _, costs = route = Route.through([] if status in _NO_PATH else path)
+    if is_compiled:
+        states = problem._states(states)
+        route = Route(states, problem._actions(states[:-1], states[1:]), costs)
     if status == shared.BAD_COST:
-        require_cost(min(path[-1][3] - path[-2][3], -5e-324), path[-2][0], path[-1][0])
+        require_cost(min(costs[-1] - costs[-2], -5e-324), *states[-2:])
     if status == shared.BAD_ESTIMATE:
-        require_estimate(problem.heuristic(path[-1][0]), path[-1][0])  # It may raise by itself.
-        require_estimate(path[-1][4], path[-1][0])
+        require_estimate(path[-1][4], states[-1])
     return SearchResult(
-        method,
+        method.name,
         "stopped" if status in _LIMITS else "solved" if status == shared.SOLVED else "unsolvable",
         _LIMITS.get(status),
         expanded,
         allowance.seconds,
+        method.is_optimal and status == shared.SOLVED,
+        Route(states, route.actions, problem._costs(costs)) if is_compiled else route,
         peak,
-        optimal and status == shared.SOLVED,
-        path if status == shared.SOLVED else [],
         nodes if trace else None,
         steps if trace else None,
-        ranked_by,
+        "bound" if method.loop is deepening else "priority",
     )
 
 
-def _interpreted(
-    loop: Any, problem: Problem, settings: tuple[Any, ...], allowance: Allowance, keep: bool
-) -> Any:
+def _interpreted(method: Method, problem: Problem, allowance: Allowance, keep: bool) -> Any:
     heuristic, is_goal, stop = problem.heuristic, problem.is_goal, [False]
-    with allowance.alarm(stop):
-        return loop.py_func(
-            *(None, lambda state, *_: heuristic(state), lambda state, *_: is_goal(state)),
-            *(problem.successors, None, problem.start, 0, 0, 0),
-            *(allowance.most, most_stored(), stop, keep, *settings),
+    with allowance.alarm(stop), explained(problem):
+        return method.loop.py_func(
+            *(None, lambda state, _, __: heuristic(state), lambda state, _, __: is_goal(state)),
+            *(problem.successors, None, problem.start, 0, 0, None, None),
+            *(allowance.most, most_stored(problem), stop, keep, *method.settings),
         )
 
 
-def _compiled(loop: Any, problem: Any, settings: tuple[Any, ...], allowance: Allowance) -> Any:
-    settings = tuple(own if isinstance(own, bool | np.ndarray) else float(own) for own in settings)
-    entry, outcomes = shared.compiled(loop, *map(type, settings)), []
-    callbacks = list(map(shared.addressed, problem._callbacks, shared.SIGNATURES))
-    stored, start = most_stored(_COMPILED_NODE_BYTES), problem._code(problem.start)
+def _compiled(method: Method, problem: CompiledProblem, allowance: Allowance) -> Any:
+    settings = [
+        own if isinstance(own, bool | np.ndarray) else float(own) for own in method.settings
+    ]
+    is_ours = isinstance(problem, ReadyProblem)
+    calls_python = method.is_informed and problem._in_python is not None
+    entry = shared.compiled(method.loop, calls_python, *map(type, settings))
+    callbacks = shared.addressed(problem._callbacks, not is_ours)
+    stored, start = _most_that_fit(_COMPILED_NODE_BYTES), problem._code(problem.start)
+    outcomes = []
+    allowance.restart()  # Compiling does not count.
 
-    def run(stop: Flags) -> None:
-        with allowance.alarm(stop):
+    def search(stop: Flags, most: int = allowance.most) -> None:
+        with allowance.alarm(stop), problem._task() as goal:
             outcomes.append(
                 entry(
-                    *(*callbacks, problem._data, problem._goal, start, 0.0, problem._size),
-                    *(problem._branching, allowance.most, stored, stop, False, *settings),
+                    *(*callbacks, problem._data, goal, start, 0.0, problem._size),
+                    *(*problem._room(), most, stored, stop, False, *settings),
                 )
             )
 
-    run_job(run, math.inf, "Searching")
-    status, path, *rest = outcomes[0]
-    return status, _decoded(problem, path), *rest
-
-
-def _decoded(problem: CompiledProblem, path: list[Node]) -> list[Node]:
-    states = [problem._state(node[0]) for node in path]
-    actions = [None, *(problem._action(*pair) for pair in pairwise(states))]
-    return [
-        (state, parent, action, problem._cost(cost), estimate, depth)
-        for state, action, (_, parent, _, cost, estimate, depth) in zip(
-            states, actions, path, strict=True
-        )
-    ]
+    if calls_python:  # The user's function may need this thread, and lets Ctrl-C in by itself.
+        search(np.zeros(1, np.bool_))
+        return outcomes[0]
+    if is_ours and allowance.time_limit == math.inf:
+        affordable = _BRIEF_MOVES // problem._branching
+        brief = max(problem._size * (problem._size <= affordable), min(_BRIEF_NODES, affordable))
+        search(NEVER_STOP, min(brief, allowance.most))
+        if outcomes[0][0] != shared.NODES or allowance.most <= brief:
+            return outcomes[0]
+    run_job(search, math.inf, "Searching")
+    return outcomes[-1]

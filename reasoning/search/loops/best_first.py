@@ -1,13 +1,12 @@
 """The loop of breadth-first, depth-first, uniform-cost, greedy and A* search."""
 
-from heapq import heappop, heappush
 from math import inf
 from typing import Any
 
-import numpy as np
-
 from ...compute.compiling import kernel
-from .index import enter, find, has_room, new_index, widened
+from .forms import unowned
+from .heap import pop, push
+from .index import enter, find, new_index, widen
 from .shared import (
     BAD_COST,
     BAD_ESTIMATE,
@@ -16,8 +15,8 @@ from .shared import (
     MEMORY,
     NODES,
     OPEN,
+    PRECISION,
     REPLACED,
-    ROUNDING,
     SOLVED,
     UNSOLVABLE,
     lineage,
@@ -35,7 +34,8 @@ def best_first(
     start: Any,
     zero: Any,
     size: int,
-    branching: int,
+    children: Any,
+    costs: Any,
     most_expanded: int,
     most_stored: int,
     stop: Any,
@@ -45,15 +45,15 @@ def best_first(
     by_depth: Any,
 ) -> Any:
     """Expands the node with the least weighted sum; then the least heuristic; then the oldest."""
-    room = np.empty(branching, np.int64), np.empty(branching)
+    data, room = unowned(data), (unowned(children), unowned(costs))
     estimate = heuristic(start, data, goal) if by_estimate else zero
-    nodes, marks, index = [(start, -1, -1, zero, estimate, 0)], [OPEN], new_index()
+    nodes, marks, index = [(start, -1, -1, zero, estimate, 0)], [OPEN], new_index(size)
     enter(index, start, 0)
     frontier, steps = [(estimate, estimate, 0)], [(0, 0, zero)][:0]
     expanded, waiting, peak, last = 0, 1, 1, 0
     status = UNSOLVABLE if estimate >= 0 else BAD_ESTIMATE
     while frontier and status == UNSOLVABLE:
-        priority, _, number = heappop(frontier)
+        priority, _, number = pop(frontier)
         if marks[number] == REPLACED:
             continue
         state, _, _, so_far, _, depth = nodes[number]
@@ -65,8 +65,6 @@ def best_first(
         else:
             expanded += 1
             marks[number] = CLOSED
-            if not has_room(index, len(nodes) + branching):
-                index = widened(index, len(nodes) + branching, size)
             for action, child, step in moves(successors, data, state, room):
                 cost, rival = so_far + step, find(index, child)
                 if not step >= 0:
@@ -81,16 +79,17 @@ def best_first(
                 else:
                     _, _, _, earlier, estimate, _ = nodes[rival]
                     if marks[rival] == CLOSED:  # An inconsistent heuristic needs it reopened.
-                        if not (by_cost and cost < earlier and earlier - cost > earlier * ROUNDING):
+                        if not (by_cost and cost < earlier < (earlier - cost) * PRECISION):
                             continue
                     elif by_depth > 0 or (by_depth == 0 and cost >= earlier):
                         continue
                     else:
                         marks[rival] = REPLACED
                         waiting -= 1
-                enter(index, child, len(nodes))
+                if enter(index, child, len(nodes)):
+                    widen(index)
                 weighed = by_cost * cost + by_estimate * estimate + by_depth * (depth + 1)
-                heappush(frontier, (weighed, estimate, len(nodes)))
+                push(frontier, (weighed, estimate, len(nodes)))
                 nodes.append((child, number, action, cost, estimate, depth + 1))
                 marks.append(OPEN)
                 waiting += 1

@@ -3,9 +3,8 @@
 from math import inf
 from typing import Any
 
-import numpy as np
-
 from ...compute.compiling import kernel
+from .forms import unowned
 from .shared import (
     BAD_COST,
     BAD_ESTIMATE,
@@ -13,7 +12,7 @@ from .shared import (
     HALTED,
     MEMORY,
     NODES,
-    ROUNDING,
+    PRECISION,
     SOLVED,
     UNSOLVABLE,
     moves,
@@ -31,7 +30,8 @@ def deepening(
     start: Any,
     zero: Any,
     size: int,
-    branching: int,
+    children: Any,
+    costs: Any,
     most_expanded: int,
     most_stored: int,
     stop: Any,
@@ -44,7 +44,7 @@ def deepening(
 
     Only the present path is checked for repeated states.
     """
-    room = np.empty(branching, np.int64), np.empty(branching)
+    data, room = unowned(data), (unowned(children), unowned(costs))
     root = start, -1, -1, zero, zero if by_depth else heuristic(start, data, goal), 0
     path, on_path, stack = [root][:0], new_trail(), [(root, 0)][:0]
     nodes, steps, expanded, peak = path[:0], [(0, 0, zero)][:0], 0, 1
@@ -84,7 +84,7 @@ def deepening(
                     path.append(node)
                     break
                 total = cost + estimate
-                if not by_depth and total > bound and total - bound > bound * ROUNDING:
+                if not by_depth and total > bound and (total - bound) * PRECISION > bound:
                     if total < beyond and not has_passed(on_path, child):
                         beyond = total
                 elif not has_passed(on_path, child):

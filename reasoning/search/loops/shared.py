@@ -5,19 +5,23 @@ A node is a tuple of its state, parent's number, action, cost, heuristic and dep
 
 from collections.abc import Callable
 from functools import cache, lru_cache
+from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
-from numba.extending import overload, register_jitable
+from numba.core.types.function_type import CompileResultWAP
+from numba.extending import register_jitable
 
-from ...compute.compiling import Function, u
+from ....datasets.errors import InputError
+from .forms import compiled_form
 
 SOLVED, UNSOLVABLE, NODES, HALTED, MEMORY, DEPTH, BAD_COST, BAD_ESTIMATE = range(8)
 OPEN, CLOSED, REPLACED = range(3)
-# Sums of the same costs in another order differ by this much.
-ROUNDING = 1e-13
+# Sums of the same costs in another order differ by up to one part in this many.
+PRECISION = 10**13
+MISCOUNTED = "successors must return how many it set, from 0 to branching."
 
 _INT, _FLOAT, _FLAG = types.int64, types.float64, types.boolean
 _INTS, _FLOATS = _INT[::1], _FLOAT[::1]
@@ -27,36 +31,28 @@ SIGNATURES = {
     "is_goal": _FLAG(_INT, _INTS, _INTS),
 }
 # Every loop starts with these: the callbacks, data, goal, start, a zero cost, the number of states
-# or 0, the most successors, the limits on expanded and stored nodes, a stop flag, and `keep`.
+# or 0, room for successors and their costs, the limits on expanded and stored nodes,
+# a stop flag, and `keep`.
 _COMMON = (
     *map(types.FunctionType, SIGNATURES.values()),
-    *(_INTS, _INTS, _INT, _FLOAT, _INT, _INT, _INT, _INT, _FLAG[::1], _FLAG),
+    *(_INTS, _INTS, _INT, _FLOAT, _INT, _INTS, _FLOATS, _INT, _INT, _FLAG[::1], _FLAG),
 )
 
 
 @cache
-def compiled(loop: Any, *own: type) -> Callable[..., Any]:
-    """With its signature spelt out, a loop that takes callbacks stays in the disk cache."""
+def compiled(loop: Any, holds_lock: bool, *own: type) -> Callable[..., Any]:
+    """With its signature spelt out, a loop that takes callbacks stays in the disk cache.
+
+    One that calls Python holds the interpreter's lock. Were it to ask at each node, a busy thread
+    would keep it waiting for milliseconds each time.
+    """
+    if holds_lock:
+        twin = FunctionType(loop.py_func.__code__, loop.py_func.__globals__)
+        twin.__qualname__ = loop.py_func.__qualname__ + "_locked"
+        loop = numba.jit(cache=True, **loop.targetoptions | {"nogil": False})(twin)
     kinds = {int: _INT, float: _FLOAT, bool: _FLAG, np.ndarray: _INTS}
     entry: Callable[..., Any] = loop.compile((*_COMMON, *(kinds[kind] for kind in own)))
     return entry
-
-
-def compiled_form(helper: Any, inline: str = "never") -> Callable[[Function], Function]:
-    """Makes the decorated function what `helper` means in a compiled loop."""
-
-    def register(form: Function) -> Function:
-        options = {"no_cfunc_wrapper": True, "forceinline": True}
-        overload(helper, jit_options=options, strict=False, inline=inline)(lambda *kinds: form)
-        return form
-
-    return register
-
-
-@register_jitable(forceinline=True)  # type: ignore[untyped-decorator]
-def scattered(state: int, bits: int) -> Any:
-    """Fibonacci hashing, to a number of so many bits."""
-    return u(state) * u(0x9E3779B97F4A7C15) >> u(64 - bits)
 
 
 def moves(successors: Any, data: Any, state: Any, room: Any) -> Any:
@@ -67,7 +63,10 @@ def moves(successors: Any, data: Any, state: Any, room: Any) -> Any:
 @compiled_form(moves, inline="always")  # A compiled function cannot return an iterator.
 def _moves(successors: Any, data: Any, state: Any, room: Any) -> Any:
     states, costs = room
-    return zip(range(successors(state, data, states, costs)), states, costs)  # noqa: B905
+    count = successors(state, data, states, costs)
+    if count < 0 or count > len(states):
+        raise InputError(MISCOUNTED)
+    return zip(range(count), states, costs)  # noqa: B905
 
 
 @register_jitable  # type: ignore[untyped-decorator]
@@ -82,10 +81,19 @@ def lineage(nodes: Any, number: int) -> Any:
 
 
 @lru_cache(maxsize=64)
-def addressed(function: Any, role: str) -> Any:
-    """A callback compiled for its role, in the form that is quickest to pass."""
+def addressed(functions: tuple[Any, ...], may_raise: bool) -> tuple[Any, ...]:
+    """The callbacks, compiled for their roles. Bare addresses pass quickly, but lose errors."""
+    typed = list(map(_typed, functions, SIGNATURES))
+    bare = (CompileResultWAP(own.overloads[kinds.args]) for own, kinds in typed)
+    return tuple(own for own, _ in typed) if may_raise else tuple(bare)
+
+
+def _typed(function: Any, role: str) -> tuple[Any, Any]:
     wanted = SIGNATURES[role]
-    function.compile(wanted)
-    if function.overloads[wanted.args].signature != wanted:  # An earlier call fixed another result.
-        function = numba.njit(wanted)(function.py_func)
-    return function
+    try:
+        function.compile(wanted)
+        if function.overloads[wanted.args].signature != wanted:  # A call fixed another result.
+            function = numba.njit(wanted, boundscheck=True)(function.py_func)
+    except (TypeError, numba.NumbaError) as error:
+        raise InputError(f"Numba cannot compile {role} as {wanted}: {error}") from None
+    return function, wanted

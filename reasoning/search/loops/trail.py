@@ -1,13 +1,12 @@
 """The states on the present path. Only the newest is ever taken away.
 
-Numba's own set can hang after many removals, so the compiled form is a table of chains.
+Numba's own set can hang after many removals, so the compiled form is a list of (state, next link)
+pairs: the heads of chains, and then the links.
 """
 
 from typing import Any
 
-import numpy as np
-
-from .shared import compiled_form, scattered
+from .forms import compiled_form, drop_last, items_of, scattered
 
 _BITS = 12
 
@@ -18,7 +17,7 @@ def new_trail() -> Any:
 
 @compiled_form(new_trail)
 def _new_trail() -> Any:
-    return np.zeros(1 << _BITS, np.int64), [(0, 0)]
+    return [(0, 0)] * (1 << _BITS)
 
 
 def advance(trail: Any, state: Any) -> None:
@@ -27,9 +26,9 @@ def advance(trail: Any, state: Any) -> None:
 
 @compiled_form(advance)
 def _advance(trail: Any, state: Any) -> None:
-    (heads, links), slot = trail, scattered(state, _BITS)
-    links.append((state, heads[slot]))
-    heads[slot] = len(links) - 1
+    head = scattered(state, _BITS)
+    trail.append((state, items_of(trail)[head][1]))
+    items_of(trail)[head] = 0, len(trail) - 1
 
 
 def retreat(trail: Any, state: Any) -> None:
@@ -38,8 +37,9 @@ def retreat(trail: Any, state: Any) -> None:
 
 @compiled_form(retreat)
 def _retreat(trail: Any, state: Any) -> None:
-    heads, links = trail
-    heads[scattered(state, _BITS)] = links.pop()[1]
+    drop_last(trail)
+    links, last = items_of(trail), len(trail)
+    links[scattered(state, _BITS)] = links[last]
 
 
 def has_passed(trail: Any, state: Any) -> Any:
@@ -48,8 +48,8 @@ def has_passed(trail: Any, state: Any) -> Any:
 
 @compiled_form(has_passed)
 def _has_passed(trail: Any, state: Any) -> Any:
-    heads, links = trail
-    link = heads[scattered(state, _BITS)]
+    links = items_of(trail)
+    link = links[scattered(state, _BITS)][1]
     while link and links[link][0] != state:
         link = links[link][1]
     return link != 0

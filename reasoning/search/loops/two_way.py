@@ -1,13 +1,12 @@
 """The loop of bidirectional uniform-cost search."""
 
-from heapq import heappop, heappush
 from math import inf
 from typing import Any
 
-import numpy as np
-
 from ...compute.compiling import kernel
-from .index import enter, find, has_room, new_index, widened
+from .forms import unowned
+from .heap import pop, push
+from .index import enter, find, new_index, widen
 from .shared import (
     BAD_COST,
     HALTED,
@@ -30,7 +29,8 @@ def two_way(
     start: Any,
     zero: Any,
     size: int,
-    branching: int,
+    children: Any,
+    costs: Any,
     most_expanded: int,
     most_stored: int,
     stop: Any,
@@ -39,14 +39,15 @@ def two_way(
     goals: Any,
 ) -> Any:
     """Grows the smaller frontier, until no two of their nodes could beat the best meeting."""
-    room = np.empty(branching, np.int64), np.empty(branching)
+    data, room = unowned(data), (unowned(children), unowned(costs))
     nodes, steps = [(start, -1, -1, zero, zero, 0)], [(0, 0, zero)][:0]
-    frontier, facing, index, other = [(zero, 0)], [(zero, 0)][:0], new_index(), new_index()
+    frontier, facing = [(zero, zero, 0)], [(zero, zero, 0)][:0]
+    index, other, reverse = new_index(size), new_index(size), unowned(reverse)
     enter(index, start, 0)
-    other = widened(other, len(goals), size)
     for end in goals:
-        enter(other, end, len(nodes))
-        facing.append((zero, len(nodes)))
+        if enter(other, end, len(nodes)):
+            widen(other)
+        facing.append((zero, zero, len(nodes)))
         nodes.append((end, -1, -1, zero, zero, 0))
     ahead, behind, is_forward = 0, find(other, start), True
     status, best, expanded, peak = SOLVED, zero if behind >= 0 else inf, 0, len(nodes)
@@ -54,7 +55,7 @@ def two_way(
         if len(frontier) > len(facing):
             frontier, facing, index, other = facing, frontier, other, index
             data, reverse, is_forward = reverse, data, not is_forward
-        so_far, number = heappop(frontier)
+        so_far, _, number = pop(frontier)
         state, _, _, _, _, depth = nodes[number]
         if find(index, state) != number:
             continue
@@ -62,8 +63,6 @@ def two_way(
             status = NODES if expanded >= most_expanded else HALTED if stop[0] else MEMORY
             break
         expanded += 1
-        if not has_room(index, len(nodes) + branching):
-            index = widened(index, len(nodes) + branching, size)
         for action, child, step in moves(successors, data, state, room):
             cost, rival = so_far + step, find(index, child)
             if step >= 0 and cost >= (nodes[rival][3] if rival >= 0 else inf):
@@ -73,8 +72,9 @@ def two_way(
             if not step >= 0:
                 status, ahead = BAD_COST, new
                 break
-            enter(index, child, new)
-            heappush(frontier, (cost, new))
+            if enter(index, child, new):
+                widen(index)
+            push(frontier, (cost, zero, new))
             if met >= 0 and cost + nodes[met][3] < best:
                 best = cost + nodes[met][3]
                 ahead, behind = (new, met) if is_forward else (met, new)

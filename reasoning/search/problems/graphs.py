@@ -1,30 +1,28 @@
 """Any networkx graph as a search problem."""
 
-import ctypes
 import math
-from collections.abc import Callable, Mapping
-from inspect import Parameter, signature
+import struct
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
-from ....datasets.errors import InputError, require_choice, shown
-from ...compute.compiling import Floats, Ints, u
-from ..protocol import ReversibleProblem, callback
+from ....datasets.errors import InputError, require_choice
+from ...compute.arithmetic import prefetch
+from ...compute.compiling import Floats, Ints, inlined_part, u
+from ..protocol import ReadyProblem, callback
+from .calling import PythonHeuristic, estimate_at
 from .prepared import METRICS, PreparedGraph
 
 # The goal array holds the kind of heuristic, two figures for it, the number of goals, the goals in
 # order, and any table of the heuristic.
 _NONE, _TABLE, _PYTHON, _MANHATTAN, _EUCLIDEAN, _CHEBYSHEV = range(6)
 _HEAD = 4
-_Estimator = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int64)
 
 
-class GraphProblem(ReversibleProblem):
+class GraphProblem(ReadyProblem):
     """A path through a graph: directed or not, with parallel edges or not.
 
     Args:
@@ -49,15 +47,9 @@ class GraphProblem(ReversibleProblem):
             raise InputError("A prepared graph has its weights already. Prepare it again.")
         own = graph if isinstance(graph, PreparedGraph) else PreparedGraph(graph, weight)
         self._prepared, self._size, self.graph = own, len(own.nodes), own.graph
-        if own.has(goal) or not (callable(goal) or isinstance(goal, list | set | frozenset)):
-            numbers = [own.number(goal)]
-        else:
-            numbers = sorted(
-                {*map(own.number, filter(goal, own.nodes) if callable(goal) else goal)}
-            )
-        self.goals = [own.nodes[number] for number in numbers]
-        self.solvable, self._function = bool(numbers), None
-        data, head, table = own.data, [_NONE, 0, 0], np.empty(0)
+        numbers = _numbers(own, goal)
+        self._goals = tuple([own.nodes[number] for number in numbers])
+        data, head, table = own.data, [_NONE, 0, 0], None
         if isinstance(heuristic, str):
             require_choice("heuristic", heuristic, METRICS)
             data, rate = own.placed(heuristic)
@@ -66,14 +58,31 @@ class GraphProblem(ReversibleProblem):
         elif isinstance(heuristic, Mapping | pd.Series):
             head[0], table = _TABLE, np.zeros(len(own.nodes))
             guesses = dict(heuristic.items())
-            table[list(map(own.number, guesses))] = list(guesses.values())
+            places = list(map(own.number, guesses))
+            try:
+                table[places] = list(guesses.values())
+            except (TypeError, ValueError):
+                raise InputError("A heuristic's values must be numbers.") from None
         elif heuristic is not None:
-            self._function = _of_one_node(heuristic, self.goals)
-            self._estimator = _for_kernels(self._function, own.nodes)
-            head[:2] = _PYTHON, ctypes.cast(self._estimator, ctypes.c_void_p).value or 0
-        task = np.concatenate([[*head, len(numbers), *numbers], table.view(np.int64)])
-        callbacks = _successors, _is_goal, _heuristic
-        super().__init__(start, *callbacks, data=data, goal=task, branching=own.most_neighbours)
+            head[0], self._in_python = _PYTHON, PythonHeuristic(heuristic, self.goals)
+        task = np.array([*head, len(numbers), *numbers], np.int64)
+        task = task if table is None else np.concatenate([task, table.view(np.int64)])
+        self.start, self._data, self._goal, self._branching = start, data, task, own.most_neighbours
+        self._callbacks = _successors, _heuristic, _is_goal
+        own.number(start)
+
+    def _may_be_solved(self) -> bool:
+        return bool(self._goals)
+
+    @contextmanager
+    def _task(self) -> Iterator[Ints]:
+        if self._in_python is None:
+            yield self._goal
+            return
+        with self._in_python.address(self._prepared.nodes) as address:
+            task = self._goal.copy()
+            task[1] = address
+            yield task
 
     @property
     def _reverse(self) -> Ints:
@@ -82,72 +91,45 @@ class GraphProblem(ReversibleProblem):
     def _code(self, state: Any) -> int:
         return self._prepared.number(state)
 
-    def _state(self, code: int) -> Any:
-        return self._prepared.nodes[code]
+    def _states(self, codes: list[int]) -> list[Any]:
+        return list(map(self._prepared.nodes.__getitem__, codes))
 
-    def _action(self, state: Any, child: Any) -> Any:
-        return self._prepared.action(state, child)
+    def _actions(self, states: list[Any], children: list[Any]) -> list[Any]:
+        return self._prepared.actions(states, children)
 
-    def _cost(self, cost: float) -> Any:
-        return int(cost) if self._prepared.are_whole and cost < 2**53 else cost
+    def _costs(self, costs: list[float]) -> list[Any]:
+        is_whole = self._prepared.are_whole and max(costs, default=0) < 2**53
+        return list(map(int, costs)) if is_whole else costs
 
     def heuristic(self, state: Any) -> Any:
-        return super().heuristic(state) if self._function is None else self._function(state)
+        return super().heuristic(state) if self._in_python is None else self._in_python(state)
+
+
+def _numbers(graph: PreparedGraph, goal: Any) -> list[int]:
+    if not graph.has(goal):
+        if callable(goal) and not isinstance(goal, Collection):
+            return [number for number, node in enumerate(graph.nodes) if goal(node)]
+        if isinstance(goal, Collection) and not isinstance(goal, str | bytes | tuple):
+            return sorted(set(map(graph.number, goal)))
+    return [graph.number(goal)]
 
 
 def _bits(number: float) -> int:
-    return int(np.float64(number).view(np.int64))
+    return int.from_bytes(struct.pack("<d", number), "little")
 
 
-def _of_one_node(heuristic: Any, goals: list[Any]) -> Callable[[Any], Any]:
-    if not callable(heuristic):
-        raise InputError(f"heuristic must be a function, a dict or a name, not {shown(heuristic)}.")
-    try:
-        parameters = signature(heuristic).parameters.values()
-        count = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
-        count += 2 * any(p.kind == Parameter.VAR_POSITIONAL for p in parameters)
-    except ValueError:  # Some built-in functions do not say.
-        count = 1
-    if count < 2:
-        return heuristic  # type: ignore[no-any-return]
-    if len(goals) == 1:
-        goal = goals[0]
-        return lambda node: heuristic(node, goal)
-    return lambda node: min((heuristic(node, goal) for goal in goals), default=0)
-
-
-def _for_kernels(function: Callable[[Any], Any], nodes: list[Any]) -> Any:
-    def estimate(number: int) -> float:
-        try:
-            return float(function(nodes[number]))
-        except Exception:  # NaN ends the search, which then calls the function again to raise it.
-            return math.nan
-
-    return _Estimator(estimate)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _call(context: Any, address: Any, number: Any) -> Any:
-    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        function = ir.FunctionType(ir.DoubleType(), [ir.IntType(64)])
-        return builder.call(builder.inttoptr(arguments[0], function.as_pointer()), arguments[1:])
-
-    return types.float64(types.int64, types.int64), write
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _real(context: Any, bits: Any) -> Any:
-    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], ir.DoubleType())
-
-    return types.float64(types.int64), write
+@inlined_part
+def _real(bits: int) -> Any:
+    return np.int64(bits).view(np.float64)
 
 
 @callback
-def _successors(state: int, data: Ints, states: Ints, costs: Floats) -> int:
+def _successors(state: int, data: Any, states: Ints, costs: Floats) -> int:
     first, count = data[u(state)], (data[u(state + 1)] - data[u(state)]) >> 1
     for i in range(count):
         states[i], costs[i] = data[u(first + 2 * i)], _real(data[u(first + 2 * i + 1)])
+        edges = data[u(states[i])]
+        prefetch(data[edges : edges + 8])  # Waiting for them would take a third of a large search.
     return int(count)
 
 
@@ -170,7 +152,7 @@ def _heuristic(state: int, data: Ints, goal: Ints) -> Any:
     if kind == _TABLE:
         return _real(goal[_HEAD + goal[3] + state])
     if kind == _PYTHON:
-        return _call(goal[1], state)
+        return estimate_at(goal[1], state)
     places, nearest = data[data[0] - 1], math.inf
     for end in range(_HEAD, _HEAD + goal[3]):
         total = 0.0

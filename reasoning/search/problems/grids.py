@@ -10,12 +10,13 @@ import pandas as pd
 from ....datasets.errors import FileError, InputError, shown
 from ....datasets.files import PathLike, read_text
 from ...compute.compiling import Floats, Ints, u
-from ..protocol import ReversibleProblem, callback
+from ..protocol import ReadyProblem, callback
 
 _FREE, _WALLS = ".GS ", "#@OTW"
 _MOST_BYTES = 100 << 20
 _HEAD = 2  # the width with its border of walls, and whether moves may be diagonal
 _ROOT_TWO = math.sqrt(2)
+_POINTS = [[down + across for across in ("", "E", "W")] for down in ("", "S", "N")]
 
 
 class GridMap:
@@ -35,7 +36,9 @@ class GridMap:
         self.walls, self.diagonal = cells.astype(bool), diagonal
         self.walls.flags.writeable = False
         bordered = np.pad(~self.walls, 1)
-        self._data = np.concatenate([[bordered.shape[1], bool(diagonal)], bordered.ravel()])
+        self._data = np.concatenate(
+            [[bordered.shape[1], bool(diagonal)], bordered.ravel()], dtype=np.int64
+        )
 
     def __repr__(self) -> str:
         return f"<GridMap of {self.walls.shape[0]:,} rows and {self.walls.shape[1]:,} columns>"
@@ -85,34 +88,38 @@ def read_scenarios(path: PathLike) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["start", "goal", "cost"])
 
 
-class GridProblem(ReversibleProblem):
+class GridProblem(ReadyProblem):
     """A path on a `GridMap`. Actions are compass points, such as "N" and "SE"."""
 
     def __init__(self, grid: Any, start: tuple[int, int], goal: tuple[int, int]) -> None:
         self.grid = grid if isinstance(grid, GridMap) else GridMap(grid)
         data = self.grid._data
         self._size, self._width = len(data), int(data[0])
-        start, self.goal = (self._state(self._code(cell)) for cell in (start, goal))
-        callbacks = _successors, _is_goal, _heuristic
-        super().__init__(
-            start, *callbacks, data=data, goal=[self._code(goal), *self.goal], branching=8
-        )
+        codes = [self._code(start), self._code(goal)]
+        self.start, goal = self._states(codes)
+        self._goals, self._goal = (goal,), np.array([codes[1], *goal], np.int64)
+        self._callbacks, self._data, self._branching = (_successors, _heuristic, _is_goal), data, 8
 
     def _code(self, state: Any) -> int:
-        walls = self.grid.walls
-        is_pair = np.ndim(state) == 1 and len(state) == 2
-        if not is_pair or not all(x in range(n) for x, n in zip(state, walls.shape, strict=True)):
-            raise InputError(f"{shown(state)} is not a (row, column) of a map of {walls.shape}.")
-        row, column = map(int, state)
-        if walls[row, column]:
+        rows, columns = shape = self.grid.walls.shape
+        try:
+            row, column = state
+            is_inside = 0 <= row < rows and 0 <= column < columns and not (row % 1 or column % 1)
+        except (TypeError, ValueError):
+            is_inside = False
+        if not is_inside:
+            raise InputError(f"{shown(state)} is not a (row, column) of a map of {shape}.")
+        code = _HEAD + (int(row) + 1) * self._width + int(column) + 1
+        if not self.grid._data[code]:
             raise InputError(f"Row {row}, column {column} is a wall.")
-        return _HEAD + (row + 1) * self._width + column + 1
+        return code
 
-    def _state(self, code: int) -> tuple[int, int]:
-        return divmod(code - _HEAD - self._width - 1, self._width)
+    def _states(self, codes: list[int]) -> list[Any]:
+        width, first = self._width, _HEAD + self._width + 1
+        return [divmod(code - first, width) for code in codes]
 
-    def _action(self, state: Any, child: Any) -> str:
-        return ("", "S", "N")[child[0] - state[0]] + ("", "E", "W")[child[1] - state[1]]
+    def _actions(self, states: list[Any], children: list[Any]) -> list[Any]:
+        return [_POINTS[c - a][d - b] for (a, b), (c, d) in zip(states, children, strict=True)]
 
 
 @callback

@@ -59,7 +59,8 @@ class PreparedGraph:
         costs = self._costs([edge for bundle in bundles for edge in bundle.values()], owners)
         best, keys = np.lexsort((costs, owners))[sizes.cumsum() - sizes], [*chain(*bundles)]
         self._keys = [keys[edge] for edge in best.tolist()]
-        return costs.take(best)
+        cheapest: Floats = costs[best]
+        return cheapest
 
     def _costs(self, edges: list[Any], owners: Any) -> Floats:
         weight = self.weight
@@ -113,13 +114,15 @@ class PreparedGraph:
         hint = f" Did you mean {shown(nearest[0])}?" if nearest else ""
         raise UnknownLabel(f"{shown(node)} is not a node of the graph.{hint}")
 
-    def action(self, source: Any, target: Any) -> Any:
-        """The node that is moved to; in a multigraph, with the edge's key."""
+    def actions(self, sources: list[Any], targets: list[Any]) -> list[Any]:
+        """The nodes that are moved to; in a multigraph, each with its edge's key."""
         if self._keys is None:
-            return target
+            return targets
+        return [(b, self._keys[self._edge(a, b)]) for a, b in zip(sources, targets, strict=True)]
+
+    def _edge(self, source: Any, target: Any) -> int:
         first, last = self.starts[self._numbers[source] :][:2]
-        edge = first + np.argmax(self.targets[first:last] == self._numbers[target])
-        return target, self._keys[edge]
+        return int(first + np.argmax(self.targets[first:last] == self._numbers[target]))
 
     @cached_property
     def data(self) -> Ints:
@@ -144,10 +147,11 @@ class PreparedGraph:
         """
         if metric not in self._placed:
             places = self._places()
-            moves = places[self.sources] - places[self.targets]
-            lengths = np.linalg.norm(moves, METRICS[metric], axis=1)
-            rates = self.costs[lengths > 0] / lengths[lengths > 0]
-            rate = float(rates.min()) if np.isfinite(rates).any() else 0.0
+            moves = [axis.repeat(np.diff(self.starts)) - axis[self.targets] for axis in places.T]
+            lengths = np.linalg.norm(moves, METRICS[metric], axis=0)
+            with np.errstate(all="ignore"):
+                rate = float(np.min(self.costs / lengths, initial=np.inf, where=lengths > 0))
+            rate = abs(rate) if rate < np.inf else 0.0
             self._placed[metric] = np.concatenate([self.data, places.ravel().view(np.int64)]), rate
         return self._placed[metric]
 
@@ -156,8 +160,13 @@ class PreparedGraph:
             own = self.graph.nodes[node]
             return own["pos"] if "pos" in own else (own["x"], own["y"]) if "x" in own else node
 
+        places: Floats
         try:
-            places = np.array(list(map(place, self.nodes)), np.float64)
+            has_attributes = any(map(itemgetter(1), self.graph.nodes(data=True)))
+            given = list(map(place, self.nodes)) if has_attributes else self.nodes
+            (axes,) = set(map(len, given))
+            places = np.fromiter(chain.from_iterable(given), np.float64).reshape(len(given), axes)
+            places = places[:0] if isinstance(given[0], str | bytes) else places
         except (TypeError, ValueError, KeyError):
             places = np.empty(0)
         if places.ndim != 2 or not places.size or not np.isfinite(places).all():

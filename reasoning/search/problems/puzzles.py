@@ -4,7 +4,6 @@ A state packs each cell's tile into one integer, with tiles renamed after their 
 """
 
 import math
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +12,7 @@ from numba.extending import register_jitable
 
 from ....datasets.errors import InputError, TooLarge, require_choice, shown
 from ...compute.compiling import Floats, Ints
-from ..protocol import ReversibleProblem, callback
+from ..protocol import ReadyProblem, callback
 from .patterns import MOST_TILES, partition, pattern_table
 
 HEURISTICS = ("misplaced", "manhattan", "linear_conflict", "patterns")
@@ -24,7 +23,7 @@ _ROWS, _COLUMNS, _BITS, _BLANK, _KIND, _VIEWS, _HEAD = range(7)
 _GROUP_BITS = 4 * MOST_TILES
 
 
-class SlidingPuzzle(ReversibleProblem):
+class SlidingPuzzle(ReadyProblem):
     """States are tuples of tiles, row by row, with 0 for the blank. Actions move the blank.
 
     Args:
@@ -38,9 +37,9 @@ class SlidingPuzzle(ReversibleProblem):
     """
 
     def __init__(self, tiles: Any, goal: Any = None, *, heuristic: str | None = None) -> None:
-        start, self.shape = _board(tiles)
-        self.goal = tuple(range(len(start))) if goal is None else _board(goal, self.shape)[0]
-        cells = len(start)
+        self.start, self.shape = _board(tiles)
+        cells = len(self.start)
+        self._goals = (tuple(range(cells)) if goal is None else _board(goal, self.shape)[0],)
         self._is_small = cells <= _MOST_COMPILED_CELLS
         heuristic = (
             heuristic or HEURISTICS[_PATTERNS if self._is_small and cells > 9 else _CONFLICT]
@@ -50,16 +49,16 @@ class SlidingPuzzle(ReversibleProblem):
             raise TooLarge("Patterns are for boards of up to 16 cells. Use 'linear_conflict'.")
         self._homes = {tile: cell for cell, tile in enumerate(self.goal)}
         self._bits = max(4, (cells - 1).bit_length())
-        self.solvable = self._has_the_parity(start)
         data = _data(*self.shape, self._bits, self._homes[0], HEURISTICS.index(heuristic))
-        super().__init__(start, _successors, _is_goal, _heuristic, data=data, branching=4)
+        self._callbacks, self._data, self._branching = (_successors, _heuristic, _is_goal), data, 4
         self._goal = np.array([self._code(self.goal)], np.int64 if self._is_small else object)
         if not self._is_small:  # The same functions, on Python's unbounded integers.
             self._callbacks = tuple(own.py_func for own in self._callbacks)
             self._data = data.tolist()
 
-    def _has_the_parity(self, tiles: tuple[int, ...]) -> bool:
+    def _may_be_solved(self) -> bool:
         """Each move swaps two cells, and takes the blank one step nearer or further."""
+        self._code(tiles := tuple(self.start))
         homes = np.array([self._homes[tile] for tile in tiles])
         blank, home = (divmod(cell, self.shape[1]) for cell in (tiles.index(0), self._homes[0]))
         return bool((np.triu(homes[:, None] > homes).sum() + sum(blank) - sum(home)) % 2 == 0)
@@ -70,24 +69,23 @@ class SlidingPuzzle(ReversibleProblem):
         code = sum(self._homes[tile] << self._bits * cell for cell, tile in enumerate(state))
         return code - (code >> 63 << 64) if self._is_small else code
 
-    def _state(self, code: int) -> tuple[int, ...]:
-        bits, goal = self._bits, self.goal
-        return tuple(
-            [goal[code >> at & (1 << bits) - 1] for at in range(0, bits * len(goal), bits)]
-        )
+    def _states(self, codes: list[int]) -> list[Any]:
+        goal, mask = self.goal, (1 << self._bits) - 1
+        shifts = range(0, self._bits * len(goal), self._bits)
+        return [tuple([goal[code >> at & mask] for at in shifts]) for code in codes]
 
-    def _action(self, state: Any, child: Any) -> str:
-        step = child.index(0) - state.index(0)
-        return {-1: "left", 1: "right"}.get(step, "up" if step < 0 else "down")
+    def _actions(self, states: list[Any], children: list[Any]) -> list[Any]:
+        names = {-1: "left", 1: "right", -self.shape[1]: "up", self.shape[1]: "down"}
+        return [names[b.index(0) - a.index(0)] for a, b in zip(states, children, strict=True)]
 
-    def _cost(self, cost: float) -> int:
-        return int(cost)
+    def _costs(self, costs: list[float]) -> list[Any]:
+        return list(map(int, costs))
 
-    def _moves(self, state: Any, data: Any) -> Iterator[tuple[Any, Any]]:
+    def _moves(self, state: Any, data: Any) -> tuple[list[Any], list[Any]]:
         if self._is_small:
             return super()._moves(state, data)
         count = self._callbacks[0](self._code(state), data, codes := [0] * 4, [0] * 4)
-        return ((self._state(code), 1) for code in codes[:count])
+        return self._states(codes[:count]), [1] * count
 
     def _runs_compiled(self) -> bool:
         return self._is_small and super()._runs_compiled()
