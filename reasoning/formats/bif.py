@@ -18,9 +18,14 @@ MARKS = (";", '"', "//", "/*", "property")
 _QUOTED = r'"(?:(?<=property ")|(?<== ")|(?<=="))[^"]*+"|"[^"\n]*+"'
 _COMMENTS = Comments(rf"{_QUOTED}|://", line="//", has_blocks=True)  # A bare URL is no comment.
 _WORD = re.compile(r'"([^"]*+)"|([^\s,|"]++)')
+# pgmpy writes the intervals of pandas.cut bare, comma and all.
+_ITEM = re.compile(r"(?:\A|,)(\s*+[(\[][^,()\[\]]++,[^,()\[\]]++[)\]]\s*+(?=,|\Z)|[^,]*+)")
 _NETWORK = re.compile(r'\s*+network\b(?:"[^"]*+"|[^{}"]++)*+\{')
+# A statement takes the end of its block along, which saves a step on most blocks.
+_MAY_CLOSE = r"(?P<close>\s*+\};?)?"
 _TYPE = re.compile(
     r'\s*+type\s++discrete\s*+\[\s*+(\d{1,9})\s*+\]\s*+\{((?:"[^"]*+"|[^}"]++)*+)\}\s*+;?'
+    + _MAY_CLOSE
 )
 # A ')' is part of a bare label, such as [0_1), if a comma or another ')' comes next.
 _LABELS = r'[^)"]*+(?:(?:"[^"]*+"|\)(?=,|[^;(){}\n]*+\)))[^)"]*+)*+'
@@ -28,8 +33,8 @@ _NUMBERS = r"[^;(){}]*+"
 _NAME = r'"([^"]*+)"|([^{}"\n]++)'
 _HEADER = re.compile(rf"\s*+(?:variable\b\s*+(?:{_NAME})|probability\s*+\(({_LABELS})\))\s*+\{{")
 _ROW = re.compile(rf"\s*+\(\s*+({_LABELS})\)({_NUMBERS});")
-_ROWS = re.compile(rf"(?:\s*+\({_LABELS}\){_NUMBERS};)++")
-_WHOLE = re.compile(rf"\s*+(table|default)\b({_NUMBERS});")
+_ROWS = re.compile(rf"(?:\s*+\({_LABELS}\){_NUMBERS};)++{_MAY_CLOSE}")
+_WHOLE = re.compile(rf"\s*+(table|default)\b({_NUMBERS});{_MAY_CLOSE}")
 # A property that lacks its semicolon ends before a line that starts something else.
 _GOES_ON = r"\n\s*+(?![(}]|(?:property|type|table|default|variable|probability)\b)"
 _PROPERTY = re.compile(
@@ -71,7 +76,12 @@ def _words(text: str, count: int) -> list[str]:
     if '"' in text:
         return [word[1] or word[2] or "" for word in islice(_WORD.finditer(text), count + 1)]
     words = text.replace(",", " ").split(None, count)
-    return words if len(words) <= count else [word.strip() for word in text.split(",", count)]
+    if len(words) <= count:
+        return words
+    words = text.split(",", count)
+    if len(words) > count:
+        words = [item[1] for item in islice(_ITEM.finditer(text), count + 1)]
+    return [word.strip() for word in words]
 
 
 def _variable(scanner: Scanner, header: re.Match[str], draft: Draft) -> None:
@@ -88,7 +98,7 @@ def _variable(scanner: Scanner, header: re.Match[str], draft: Draft) -> None:
             f"{shown(kind[2][:100].strip())}. Make them agree."
         )
     draft.declare(name, states, span)
-    while not scanner.accept(_CLOSE):
+    while not (kind["close"] or scanner.accept(_CLOSE)):
         _property(scanner, name, draft, "'}'")
 
 
@@ -99,7 +109,7 @@ def _property(scanner: Scanner, name: str, draft: Draft, otherwise: str) -> None
 
 def _family(header: str, draft: Draft) -> list[str]:
     """The variable and then its parents."""
-    spaced = [word.strip() for word in header.replace("|", ",").split(",", MOST_VARIABLES)]
+    spaced = list(map(str.strip, header.replace("|", ",").split(",", MOST_VARIABLES)))
     if all(map(draft.variables.__contains__, spaced)):
         return spaced
     words = islice(_WORD.finditer(header), MOST_VARIABLES)
@@ -110,18 +120,21 @@ def _probability(scanner: Scanner, header: re.Match[str], draft: Draft) -> None:
     name, *parents = _family(header[3], draft)
     runs: list[re.Match[str]] = []
     table = Labelled(span_of(header), _words, partial(_locate, runs))
-    while not scanner.accept(_CLOSE):
+    is_closed: object = None
+    while not is_closed:
         if match := scanner.accept(_ROWS):
+            is_closed = match["close"]
             runs.append(match)
             parts = _ROW.split(match[0])
             table.keys += map(str.rstrip, parts[1::3])
             table.texts += parts[2::3]
         elif match := scanner.accept(_WHOLE):
+            is_closed = match["close"]
             part = "whole" if match[1] == "table" else "default"
             if getattr(table, part):
                 raise span_of(match).error(f"{shown(name)} repeats {match[1]!r}. Keep one.")
             setattr(table, part, span_of(match, 2))
-        else:
+        elif not (is_closed := scanner.accept(_CLOSE)):
             match = scanner.expect(_PROPERTY, "a row of numbers ending in ';', or '}'")
             if match[1].lstrip('"').split(None, 1)[:1] == ["function"]:
                 raise span_of(match).error(

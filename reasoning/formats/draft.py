@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -148,7 +149,7 @@ class Draft:
 
     def _families(self) -> dict[str, Family]:
         """Each variable's family, if all their tables together are within the limits."""
-        for name in [name for name in self.definitions if name not in self.variables]:
+        for name in list(filterfalse(self.variables.__contains__, self.definitions)):
             definition = self.definitions.pop(name)
             self.define(self._declared(name, definition.span), *definition)
         families, entries = {}, 0
@@ -220,9 +221,10 @@ class Draft:
                 # Only as a table can its states keep the file's order.
                 books = [Codebook(self._labels(parent)) for parent in family.parents]
                 numbers = full_table(noisy, books)[..., ::-1]
-            numbers, states = numbers.reshape(family.shape), self._labels(family.name)
+            numbers = numbers.reshape(family.shape)
             if not (self.notes or flipped):
                 return CPT._of_checked(family.name, family.states, numbers, tuple(family.parents))
+            states = self._labels(family.name)
             if flipped:
                 members = [*family.parents, family.name]
                 numbers = np.flip(numbers, tuple(i for i, x in enumerate(members) if x in flipped))

@@ -1,19 +1,24 @@
 """priorly's own network file: versioned JSON that keeps label types and noisy nodes."""
 
 import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ...datasets.errors import FileError, InputError, shown
 from ...datasets.label_json import label_from_json, label_to_json
-from ..bayes.cpt import CPT
-from ..bayes.model import Node
+from ..bayes.cpt import CPT, BadRow
+from ..bayes.model import Cycle, Node
 from ..bayes.network import BayesNet
 from ..bayes.noisy import NoisyMax
 from . import limits
-from .scanner import about
+from .scanner import about, span_of
 
 FORMAT, VERSION = "priorly network", 1
 MARKS = "{"
+
+_KIND = re.compile(r'"kind"\s*+:')
 
 
 def to_json(net: BayesNet) -> str:
@@ -30,7 +35,7 @@ def parse_json(text: str, source: str) -> BayesNet:
 
 def network_of(text: str) -> BayesNet:
     limits.require_room_for(text.count(",") + 2 * text.count("["))
-    try:
+    with _faults_explained():
         document = json.loads(text)
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise InputError("this is not a network that write_network saved.")
@@ -39,15 +44,38 @@ def network_of(text: str) -> BayesNet:
                 f"its format version is {shown(document['version'])}, and this priorly reads "
                 f"{VERSION}. Upgrade priorly."
             )
-        return BayesNet(list(map(_node, document["nodes"])))
+        listed, nodes = list(document["nodes"]), []
+        try:
+            with _faults_explained():
+                for fields in listed:
+                    nodes.append(_node(fields))
+        except InputError as error:
+            raise _at_node(text, len(nodes), len(listed), error) from None
+        try:
+            return BayesNet(nodes)
+        except (BadRow, Cycle) as error:
+            place = [node.name for node in nodes].index(error.variable)
+            raise _at_node(text, place, len(nodes), error) from None
+
+
+@contextmanager
+def _faults_explained() -> Iterator[None]:
+    try:
+        yield
     except json.JSONDecodeError as error:
         raise FileError(f"line {error.lineno}: not valid JSON ({error.msg}).") from None
     except InputError:
         raise
     except KeyError as error:
-        raise FileError(f"the field or type {error} is missing or unknown.") from None
+        raise FileError(f"the field or type {str(error)[:80]} is missing or unknown.") from None
     except (TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
-        raise FileError(f"a node is malformed ({error}). Save it again.") from None
+        raise FileError(f"a node is malformed ({str(error)[:200]}). Save it again.") from None
+
+
+def _at_node(text: str, place: int, count: int, error: InputError) -> InputError:
+    """The error with the node's line, if each node's can be told."""
+    starts = list(_KIND.finditer(text))
+    return span_of(starts[place]).error(str(error)) if len(starts) == count else error
 
 
 def _node_fields(node: Node) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from ..compute.compiling import Floats
 from .blocks import STRING, Block, parse_blocks
 from .draft import Draft, Kind
 from .levels import level_finder, numeric_states
-from .scanner import Comments, Span, is_number
+from .scanner import Comments, Span, is_number, numbers_or_none
 from .tables import Family, Listed, Outcomes, Table
 
 MARKS = (";", "=", '"', "//", "/*", "{")
@@ -24,6 +24,7 @@ _COMMENTS = Comments(STRING, line="//", has_blocks=True)
 _NODE = re.compile(r"(define\s++)?(?:node|param)\s++([^\s()]++)\s*+(?:\(([^()]*+)\))?")
 _NODE_LIKE = re.compile(r"(?:node|param)\b")
 _UNDEFINED = re.compile(r"@undef|\*")
+_EMPTY_PLACE = re.compile(r"[(,]\s*+,|,\s*+\)")
 _PLACE = re.compile(r"#([0-9]{1,9})")
 _KINDS: dict[str, Kind] = {"NATURE": "chance", "DECISION": "decision", "UTILITY": "utility"}
 # Netica's other fields, such as titles and positions, have no bearing on the answers.
@@ -75,6 +76,8 @@ def _with_inherited(block: Block, bases: list[str], classes: dict[str, Block]) -
 def _node(node: Block, name: str, draft: Draft) -> None:
     kind = node.word("kind", "NATURE")
     if kind in ("CONSTANT", "ASSUME"):  # a note, or a number that only equations use
+        if node.get("probs"):
+            draft.remark("the constant nodes {} are left out, though they have tables.", name)
         return
     if kind not in _KINDS:
         raise node.span.error(
@@ -135,9 +138,6 @@ def _table(
             f"the table of {shown(name)} has undefined entries. Fill them in."
         )
     if span is probs:
-        if "@imposs" in (text := span.text):  # Such an entry is a zero.
-            text = text.replace("@imposs", "0")
-            span = Span(text, 0, len(text), span._replace(end=span.start).line)
         return _Probabilities(span)
     find_level = level_finder(values) if values else None
     return Outcomes(
@@ -163,26 +163,38 @@ class _Probabilities(Listed):
 
     def fill(self, family: Family) -> Floats:
         rows, self._width = family.rows, len(family.states)
-        numbers = self.span.numbers(family.name, rows * self._width, rows * (self._width - 1))
+        numbers = self._numbers(family.name, rows * self._width, rows * (self._width - 1))
         if len(numbers) == rows * self._width:
             return numbers
-        if self._could_be_too_few_whole_rows(numbers, rows):
-            return self.span.numbers(family.name, rows * self._width)  # refuses them
+        if not self._has_short_rows(numbers, rows):
+            return self._numbers(family.name, rows * self._width)  # refuses them
         self._width -= 1
         given = numbers.reshape(rows, self._width)
         with np.errstate(all="ignore"):
             rest = 1 - given.sum(axis=1)
         return np.column_stack([given, np.where(rest < 1e-12, 0, rest)])
 
-    def _could_be_too_few_whole_rows(self, numbers: Floats, rows: int) -> bool:
-        """The count cannot tell those from short rows, but a pair of parentheses to a row can."""
+    def _numbers(self, name: str, *counts: int) -> Floats:
+        span = self.span
+        if "@imposs" in (text := span.text):  # Such an entry is a zero.
+            text = text.replace("@imposs", "0")
+            if (numbers := numbers_or_none(text)) is not None and len(numbers) in counts:
+                return numbers
+            # Finding the line reads the file so far, so it waits for an error or a huge table.
+            span = Span(text, 0, len(text), span._replace(end=span.start).line)
+        return span.numbers(name, *counts)
+
+    def _has_short_rows(self, numbers: Floats, rows: int) -> bool:
+        """A table that has lost some numbers may have the same count."""
+        if _EMPTY_PLACE.search(self.span.whole, self.span.start, self.span.end):
+            return False
+        if (groups := sum(1 for _ in self.span.innermost_groups())) > 1 or rows == 1:
+            return groups == rows
         if not len(numbers) or len(numbers) % self._width:
-            return False
-        if sum(1 for _ in self.span.innermost_groups()) == rows:
-            return False
+            return True
         with np.errstate(all="ignore"):
             totals = numbers.reshape(-1, self._width).sum(axis=1)
-        return bool(abs(totals - 1).max() <= ROW_TOLERANCE)
+        return not abs(totals - 1).max() <= ROW_TOLERANCE
 
     def row_span(self, family: Family, row: int) -> Span:
         return self.span.word(row * self._width)

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...datasets.errors import FileError, InputError, TooLarge, counted, shown
 from ..compute.compiling import Floats
@@ -15,6 +17,7 @@ _SPACE = re.compile(r"\s*+")
 _WORD = re.compile(r"[^\s,()]++")
 _GAP = re.compile(r"[\s,()]|\Z")
 _INNERMOST = re.compile(r"\(([^()]*+)\)")
+_LONG = 2500  # characters, from which Arrow parses numbers sooner than Python
 _PIECE = 1 << 20  # characters split at a time, since words take far more room than numbers
 
 
@@ -59,7 +62,8 @@ class Span(NamedTuple):
             try:
                 numbers = _floats(text)
             except ValueError:
-                place, word = next(x for x in enumerate(_split(text)) if not is_number(x[1]))
+                words = enumerate(_spaced(text).split())
+                place, word = next(x for x in words if not is_number(x[1]))
                 message = f"expected a number, but found {shown(word)}. Mend the file there."
                 raise self.word(done + place).error(message) from None
             done += len(numbers)
@@ -117,15 +121,25 @@ def _pieces(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def _split(text: str) -> list[str]:
-    return text.replace(",", " ").replace("(", " ").replace(")", " ").split()
+def _spaced(text: str) -> str:
+    return text.replace(",", " ").replace("(", " ").replace(")", " ")
 
 
 def _floats(text: str) -> Floats:
     if "_" in text:  # Python would read 1_0 as ten.
         raise ValueError(text)
-    words = _split(text)
-    return np.fromiter(map(float, words), np.float64, len(words))
+    text = _spaced(text)
+    if len(text) > _LONG:
+        with suppress(ValueError):  # Python reads a few more spellings.
+            return _many_floats(text)
+    return np.array(text.split(), np.float64)
+
+
+def _many_floats(text: str) -> Floats:
+    pool = pa.system_memory_pool()  # Arrow's own reserves more than a memory cap may allow.
+    whole = pa.array([text.strip()], pa.string(), memory_pool=pool)
+    words = pc.ascii_split_whitespace(whole, memory_pool=pool).values
+    return np.array(pc.cast(words, pa.float64(), memory_pool=pool).to_numpy())
 
 
 def is_number(word: str) -> bool:

@@ -1,7 +1,7 @@
 """The ways in which files give a table, each turned into an array shaped (*parents, states)."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, NamedTuple
@@ -106,11 +106,19 @@ class Labelled(Table):
     def fill(self, family: Family) -> Floats:
         rows, width = family.rows, len(family.states)
         if self.whole and not (self.keys or self.default):
-            return self.whole.numbers(family.name, rows * width).reshape(width, -1).T
-        places = self._places(family)
+            numbers = self.whole.numbers(family.name, rows * width)
+            return numbers.reshape(width, -1).T if rows > 1 else numbers
         step = _NUMBERS_AT_A_TIME // width + 1
-        if not (self.whole or self.default) and len(places) == rows <= step:
-            return self._rows(family, 0, rows).take(np.array(places).argsort(), 0)
+        if (
+            not (self.whole or self.default)
+            and rows <= step
+            and (usual := self._usual_keys(family))
+        ):
+            by_key = dict(zip(self.keys, self.texts, strict=True))
+            texts = [by_key.pop(key, "") for key in usual]  # A missing row is then too short.
+            if (parsed := _rows_or_none(texts, width)) is not None:
+                return parsed
+        places = self._places(family)
         table = np.empty((rows, width))
         if self.whole:
             table[:] = self.whole.numbers(family.name, table.size).reshape(width, -1).T
@@ -134,13 +142,9 @@ class Labelled(Table):
         return self.default or (self.whole or self.span).word(row if self.whole else 0)
 
     def _rows(self, family: Family, start: int, count: int) -> Floats:
-        """Rows are parsed together. A NaN after each shows whether all have the right length."""
-        texts, width = self.texts[start : start + count], len(family.states)
-        numbers = numbers_or_none(" nan ".join(texts) + " nan")
-        if numbers is not None and len(numbers) == len(texts) * (width + 1):
-            rows = numbers.reshape(-1, width + 1)
-            if all(map(math.isnan, rows[:, width].tolist())):
-                return rows[:, :width]
+        texts = self.texts[start : start + count]
+        if (rows := _rows_or_none(texts, len(family.states))) is not None:
+            return rows
         return np.array([self._row(family, start + i) for i in range(len(texts))])
 
     def _row(self, family: Family, row: int) -> Floats:
@@ -154,8 +158,7 @@ class Labelled(Table):
         if not self.keys:
             return []
         places: list[Any] = [None] * len(self.keys)
-        if len(self.keys) == family.rows and self._usual_keys_are_small(family):
-            usual = map(", ".join, product(*family.parent_states))
+        if usual := self._usual_keys(family):
             places = list(map(dict(zip(usual, range(family.rows), strict=True)).get, self.keys))
         if None in places:
             members = zip(family.parents, family.parent_states, strict=True)
@@ -169,12 +172,15 @@ class Labelled(Table):
             raise self.locate(row).error(message)
         return places
 
-    def _usual_keys_are_small(self, family: Family) -> bool:
-        """The usual spelling of every key is worth making only if the file holds as much text."""
-        if family.rows < 100:
-            return True
-        mean = sum(sum(map(len, states)) / len(states) for states in family.parent_states)
-        return mean * family.rows <= sum(map(len, self.keys))
+    def _usual_keys(self, family: Family) -> Iterator[str] | None:
+        """Every row's key as most writers spell it, if the file has as many and as much text."""
+        if len(self.keys) != family.rows:
+            return None
+        if family.rows >= 100:
+            mean = sum(sum(map(len, states)) / len(states) for states in family.parent_states)
+            if mean * family.rows > sum(map(len, self.keys)):
+                return None
+        return map(", ".join, product(*family.parent_states))
 
     def _place(self, family: Family, books: list[Codebook], row: int) -> int:
         labels, place = self.labels(self.keys[row], len(books)), 0
@@ -189,3 +195,13 @@ class Labelled(Table):
         except InputError as error:
             raise self.locate(row).error(str(error)) from None
         return place
+
+
+def _rows_or_none(texts: list[str], width: int) -> Floats | None:
+    """Rows are parsed together. A NaN after each shows whether all have the right length."""
+    numbers = numbers_or_none(" nan ".join(texts) + " nan")
+    if numbers is None or len(numbers) != len(texts) * (width + 1):
+        return None
+    if not all(map(math.isnan, numbers[width :: width + 1].tolist())):
+        return None
+    return numbers.reshape(-1, width + 1)[:, :width]

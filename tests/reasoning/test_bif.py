@@ -81,6 +81,14 @@ def test_bare_states_may_hold_parentheses(write):
     assert net.query("B", {"A": "[0_5)"})["None"] == 0.1
 
 
+@pytest.mark.parametrize("states", [["(0, 1.5]", "(1.5, inf]"], ["[-1,0)", "one or more"]])
+def test_bare_states_may_be_intervals(states, write):
+    text = BIF.replace("<5", states[0]).replace("a/b", states[1])
+    net = read_network(write(text.replace("0;", "0; default 1 0 0;"), "n.bif"))
+    assert net.states("A") == states
+    assert net.query("B", {"A": states[0]})["None"] == 0.1
+
+
 def test_a_saved_finding_is_announced(write):
     text = BIF.replace("a/b };", 'a/b }; property "observed <5";')
     with pytest.warns(PriorlyWarning, match="findings saved on 'A' are not applied"):

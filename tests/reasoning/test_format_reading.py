@@ -271,6 +271,21 @@ def test_what_is_assumed_is_said(suffix, old, new, message, write):
         assert_is_the_network(read_network(write(TEXTS[suffix].replace(old, new), f"n.{suffix}")))
 
 
+def test_long_tables_take_the_same_spellings_as_short_ones(write):
+    chances = np.random.default_rng(0).random(400) ** 9
+
+    def read(last):
+        words = " ".join(f"{x!r}\t{1 - x:.17E}\n" for x in chances.tolist())
+        path = write(f"BAYES 2 401 2 2 1 0 2 0 1 401 1 {'0 ' * 400} 802 {words}{last}", "n.uai")
+        return read_network(path).cpt("1").table[:, 0]
+
+    for last in (".5 +5e-001", "0.5\N{NO-BREAK SPACE}00.5"):
+        assert read(last).tolist() == [*chances, 0.5]
+    for word in ("0x1", "1d0", "1e", "1_0", "."):
+        with pytest.raises(FileError, match=f"line 401: expected a number, but found '{word}'"):
+            read(f"0 {word}")
+
+
 def test_states_defined_by_numbers(write):
     bins = [pd.Interval(*ends, "left") for ends in [(-np.inf, 0.0), (0.0, 2.5), (2.5, 9.0)]]
     hugin = NET.replace('"b0" "b1" "b2")', '"" "" ""); subtype = interval; state_values = (B)')
@@ -305,11 +320,26 @@ def test_netica_rows_that_are_lost_are_not_taken_for_short_rows(write):
     def read(probs):
         return read_network(write(changed(DNE, r"\(0.1, .*?0\);", f"({probs});"), "n.dne"))
 
-    for probs in ("0.1, 0.9, 0.2, 0.8, 0.3, 0.7", "(0.1, 0.9), (0.2, 0.8), (0.3, 0.7)"):
+    for probs in (
+        ".1, .9, .2, .8, .3, .7",
+        "(.1, .9), (.2, .8), (.3, .6)",
+        ".1, , .2, .3, .4, 0, 1",
+    ):
         with pytest.raises(FileError, match="line 7: 'C' needs 12 numbers here, not 6"):
             read(probs)
     assert_is_the_network(read(".1, .2, .3, .4, .45, 1"))
     assert_allclose(read("(.1), (.9), (.2), (.8), (.3), (.7)").cpt("C").table[0, 1], [0.9, 0.1])
+
+
+def test_an_impossible_entry_does_not_hide_the_line_of_a_fault(write):
+    with pytest.raises(FileError, match="line 10: expected a number, but found 'x'"):
+        read_network(write(DNE.replace("1, 0);", "@imposs, x);"), "n.dne"))
+
+
+def test_a_netica_constant_with_a_table_is_announced(write):
+    text = DNE.replace("kind = CONSTANT;", "kind = CONSTANT; states = (a, b); probs = (1, 0);")
+    with pytest.warns(PriorlyWarning, match="constant nodes 'NOTE1' are left out"):
+        assert_is_the_network(read_network(write(text, "n.dne")))
 
 
 def test_a_netica_node_outside_the_network_is_not_dropped(write):

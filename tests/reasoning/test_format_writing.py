@@ -211,6 +211,18 @@ def test_a_damaged_comment_is_not_ignored(tmp_path):
         read_network(path)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("0.75", "0.5", "The row of 'B'"), ("0.75", '"x"', "The table of 'B'"), ('"B"', "{}", "")],
+)
+def test_a_fault_in_a_json_node_gives_its_line(old, new, message, tmp_path):
+    net = BayesNet([CPT("A", ["kind"], [1]), CPT("B", ["a", "b"], [0.25, 0.75])])
+    path = written(net, tmp_path / "n.json")
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(FileError, match=f"line 3: {message}"):
+        read_network(path)
+
+
 def test_the_format_to_write(tmp_path):
     write_network(net_n(), tmp_path / "n.txt", format="uai")
     assert (tmp_path / "n.txt").read_text().startswith("BAYES\n2\n2 2\n2\n1 0\n2 0 1\n")
