@@ -1,0 +1,1 @@
+"""Equilibria, repeated play, voting and auctions."""

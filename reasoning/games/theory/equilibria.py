@@ -1,0 +1,127 @@
+"""Every extreme Nash equilibrium of two players (Avis, Rosenberg, Savani and von Stengel 2010).
+
+Each vertex of the smaller player's best-response polytope is paired with the vertices of the face
+of the other's that completes it.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....datasets.errors import Stopped, TooLarge, counted
+from ...compute.budget import current_limits
+from ...compute.compiling import Floats
+from ...search.running import Allowance
+from .dominance import surviving
+from .normal import ROUNDING, NormalGame, two_players
+from .polytopes import Matrix, corner, vertices
+
+MOST_STRATEGIES = 16
+_Weights = dict[int, int]
+
+
+def nash_equilibria(
+    A: Any, B: Any = None, *, exact: bool = False, time_limit: float | None = None
+) -> list[tuple[Any, Any]]:
+    """(row mix, column mix) for every extreme equilibrium, those of fewest strategies first.
+
+    Mixes are Series if the game has labels, as a NormalGame or DataFrame does, and else arrays.
+
+    Args:
+        A, B: the row and column players' payoffs; or one zero-sum table; or a NormalGame.
+        exact: gives Fractions.
+
+    >>> [(x.tolist(), y.tolist()) for x, y in nash_equilibria([[1, -1], [-1, 1]])]
+    [([0.5, 0.5], [0.5, 0.5])]
+    """
+    game = two_players(A, B, "nash_equilibria")
+    allowance = Allowance(None, current_limits().seconds if time_limit is None else time_limit)
+    kept, _ = surviving(game.payoffs, weak=False, mixed=False)
+    if min(map(len, kept)) > MOST_STRATEGIES:
+        raise TooLarge(
+            f"The game has {len(kept[0])} x {len(kept[1])} undominated strategies, and one player "
+            f"may have at most {MOST_STRATEGIES}. Try pure_equilibria, or solve_zero_sum."
+        )
+    rows, columns = (_whole(own[np.ix_(*kept)]) for own in game.payoffs)
+    columns = list(zip(*columns, strict=True))
+    found: list[tuple[_Weights, _Weights]] = []
+    most = current_limits().memory_for(math.inf) / (40 * len(rows) * len(columns) + 500)
+
+    def check(bases: int) -> None:
+        if allowance.reached(0) or bases + len(found) > most:
+            raise Stopped(
+                f"The {'time' if allowance.reached(0) else 'memory'} limit came after "
+                f"{counted(len(found), 'equilibrium point')}, and there may be more. Raise it."
+            )
+
+    if len(rows) <= len(columns):
+        found.extend(_pairs(rows, columns, check))
+    else:
+        found.extend((x, y) for y, x in _pairs(columns, rows, check))
+    found.sort(key=lambda pair: (len(pair[0]) + len(pair[1]), sorted(pair[0]), sorted(pair[1])))
+    has_labels = any(isinstance(given, NormalGame | pd.DataFrame) for given in (A, B))
+
+    def mix(player: int, weights: _Weights) -> Any:
+        book, total = game._strategies[player], sum(weights.values())
+        shares = np.full(len(book), Fraction(0) if exact else 0.0)
+        for place, weight in weights.items():
+            shares[kept[player][place]] = Fraction(weight, total) if exact else weight / total
+        return pd.Series(shares, book.index(), name=game.players[player]) if has_labels else shares
+
+    return [(mix(0, x), mix(1, y)) for x, y in found]
+
+
+def _pairs(
+    own: Matrix, other: Matrix, check: Callable[[int], None]
+) -> Iterator[tuple[_Weights, _Weights]]:
+    """Each matrix has a row for each of its player's strategies."""
+
+    def checked(matrix: Matrix) -> Iterator[_Weights]:
+        for bases, values in enumerate(vertices(matrix)):
+            check(bases)
+            if values:
+                yield values
+
+    @cache
+    def face(replies: tuple[int, ...]) -> list[_Weights]:
+        return list(checked([[row[reply] for reply in replies] for row in own]))
+
+    for values in checked(other):
+        mix = {place: weight for place, weight in values.items() if place < len(own)}
+        replies = tuple(place for place in range(len(other)) if len(own) + place not in values)
+        square = [[own[place][reply] for reply in replies] for place in mix]
+        if len(replies) == len(mix) and (weights := corner(square)):
+            if min(weights) >= 0:
+                answer = {r: weight for r, weight in zip(replies, weights, strict=True) if weight}
+                payoffs = [sum(row[r] * weight for r, weight in answer.items()) for row in own]
+                if payoffs[min(mix)] == max(payoffs):
+                    yield mix, answer
+            continue
+        for vertex in face(replies):
+            if not any(len(replies) + place in vertex for place in mix):
+                yield mix, {replies[r]: weight for r, weight in vertex.items() if r < len(replies)}
+
+
+def _whole(table: Floats) -> Matrix:
+    """Positive whole numbers with the same equilibria."""
+    distinct, places = np.unique(table, return_inverse=True)
+    values = list(map(_meant, distinct.tolist()))
+    scale = math.lcm(*(value.denominator for value in values))
+    numbers = [value.numerator * (scale // value.denominator) for value in values]
+    least = min(numbers)
+    return [[numbers[place] - least + 1 for place in row] for row in places.reshape(table.shape)]
+
+
+def _meant(payoff: float) -> Fraction:
+    """A short decimal or a simple fraction, if the float is only its rounding."""
+    if payoff.is_integer():
+        return Fraction(int(payoff))
+    if abs(float(decimal := f"{payoff:.11g}") - payoff) <= ROUNDING * abs(payoff):
+        return Fraction(decimal)
+    simple = Fraction(payoff).limit_denominator(10_000)
+    return simple if abs(float(simple) - payoff) <= ROUNDING * abs(payoff) else Fraction(payoff)

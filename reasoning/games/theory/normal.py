@@ -1,0 +1,205 @@
+"""Games in which any number of players choose at once."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....datasets.errors import InputError, counted, listed, shown
+from ....datasets.frames import converted
+from ....datasets.labels import Codebook
+from ...compute.compiling import Flags, Floats
+
+MOST_PLAYERS, MOST_PAYOFFS = 30, 50_000_000
+ROUNDING = 1e-15  # Payoffs this close, as 0.1 + 0.2 is to 0.3, are equal.
+_MIXED_ROUNDING = 1e-12
+
+
+def exceeds(payoff: Any, other: Any) -> Any:
+    return payoff - other > ROUNDING * np.maximum(abs(payoff), abs(other))
+
+
+class NormalGame:
+    """A table of payoffs for each player, with an axis for each player's strategies.
+
+    One table alone is a zero-sum game for the row player. DataFrames bring their labels, and are
+    matched by them.
+
+    >>> game = NormalGame([[3, 0], [5, 1]], [[3, 5], [0, 1]], strategies=[["C", "D"]] * 2)
+    >>> game.pure_equilibria()
+    [('D', 'D')]
+    """
+
+    def __init__(
+        self,
+        *payoffs: Any,
+        strategies: Sequence[Iterable[Hashable]] | None = None,
+        players: Iterable[Hashable] | None = None,
+    ) -> None:
+        tables = list(map(converted, payoffs))
+        if frames := [table for table in tables if isinstance(table, pd.DataFrame)]:
+            strategies = [frames[0].index, frames[0].columns] if strategies is None else strategies
+            tables = [_aligned(table, frames[0]) for table in tables]
+        self.payoffs = _stacked(tables)
+        self.payoffs.flags.writeable = False
+        count, shape = len(self.payoffs), self.payoffs.shape[1:]
+        usual = ("row", "column") if count == 2 else range(count)
+        self._players = Codebook(usual if players is None else players, "player", "the game")
+        labels = [list(own) for own in (map(range, shape) if strategies is None else strategies)]
+        if len(self._players) != count or tuple(map(len, labels)) != shape:
+            raise InputError(
+                f"The payoffs are for {count} players with {listed(shape)} strategies. "
+                "Name as many in players and strategies."
+            )
+        self._strategies = [
+            Codebook(own, "strategy label", f"player {shown(player)}")
+            for player, own in zip(self.players, labels, strict=True)
+        ]
+
+    @property
+    def players(self) -> list[Any]:
+        return list(self._players.labels)
+
+    def strategies(self, player: Hashable) -> list[Any]:
+        return list(self._strategies[self._players.code(player)].labels)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each choice of strategies, and a column of payoffs for each player."""
+        levels = [own.index() for own in self._strategies]
+        index = pd.MultiIndex.from_product(levels, names=self.players)
+        return pd.DataFrame(self.payoffs.reshape(len(levels), -1).T, index, self._players.index())
+
+    def expected(self, *choices: Any) -> pd.Series:
+        """Each player's payoff, given a strategy or a mix from each."""
+        if len(choices) != len(self._players):
+            raise InputError(f"Give a strategy or mix for each of {listed(self.players)}.")
+        values = self.payoffs
+        for player in reversed(range(len(choices))):
+            values = values @ self._mix(player, choices[player])
+        return pd.Series(values, self._players.index("player"), name="payoff")
+
+    def best_responses(self, player: Hashable, *others: Any) -> list[Any]:
+        """The player's best strategies, given a strategy or a mix from each other one in turn."""
+        own = self._players.code(player)
+        rivals = [rival for rival in range(len(self._players)) if rival != own]
+        if len(others) != len(rivals):
+            names = [self.players[rival] for rival in rivals]
+            raise InputError(f"Give a strategy or mix for each of {listed(names)}.")
+        values = np.moveaxis(self.payoffs[own], own, 0)
+        sizes, mixes = abs(values), list(map(self._mix, rivals, others))
+        for mix in reversed(mixes):
+            values, sizes = values @ mix, sizes @ mix
+        rounding = ROUNDING if all(mix.max() == 1 for mix in mixes) else _MIXED_ROUNDING
+        is_best = values.max() - values <= rounding * np.maximum(sizes, sizes[values.argmax()])
+        return [self._strategies[own].labels[code] for code in np.flatnonzero(is_best)]
+
+    def pure_equilibria(self) -> list[tuple[Any, ...]]:
+        """Each choice of strategies from which no player gains by moving alone."""
+        return self._labelled(stable_cells(self.payoffs))
+
+    def pareto_outcomes(self) -> list[tuple[Any, ...]]:
+        """Each choice of strategies that no other betters for someone without harming anyone."""
+        cells = self.payoffs.reshape(len(self.payoffs), -1)
+        ranks = np.array([_ranks(own) for own in cells]).T
+        distinct, places = np.unique(ranks, axis=0, return_inverse=True)
+        is_kept = np.zeros(len(distinct), bool)
+        if len(cells) == 2:  # In sorted order, only a later outcome can better one.
+            best_later = np.maximum.accumulate(distinct[:0:-1, 1])[::-1]
+            is_kept = distinct[:, 1] > np.append(best_later, -1)
+        left = np.argsort(-distinct.sum(axis=1), kind="stable")[: 0 if len(cells) == 2 else None]
+        while len(left):
+            is_kept[left[0]] = True
+            left = left[(distinct[left] > distinct[left[0]]).any(axis=1)]
+        return self._labelled(is_kept[places.ravel()].reshape(self.payoffs.shape[1:]))
+
+    def _labelled(self, is_chosen: Flags) -> list[tuple[Any, ...]]:
+        columns = zip(self._strategies, np.nonzero(is_chosen), strict=True)
+        labels = ([book.labels[code] for code in codes.tolist()] for book, codes in columns)
+        return list(zip(*labels, strict=True))
+
+    def _restricted(self, kept: Sequence[Sequence[int]]) -> "NormalGame":
+        books = zip(self._strategies, kept, strict=True)
+        labels = [[book.labels[code] for code in codes] for book, codes in books]
+        tables = (own[np.ix_(*kept)] for own in self.payoffs)
+        return NormalGame(*tables, strategies=labels, players=self.players)
+
+    def _mix(self, player: int, choice: Any) -> Floats:
+        """From a strategy, probabilities by strategy, or a list of them in order."""
+        book = self._strategies[player]
+        mix = np.zeros(len(book))
+        if isinstance(choice, Mapping | pd.Series):
+            for label, share in choice.items():
+                mix[book.code(label)] += share
+        elif isinstance(choice, list | np.ndarray):
+            mix = np.asarray(choice, float)
+        else:
+            mix[book.code(choice)] = 1
+        if mix.shape != (len(book),) or not (mix.min() >= 0 and abs(mix.sum() - 1) < 1e-6):
+            raise InputError(
+                f"A mix for {shown(self.players[player])} needs {counted(len(book), 'share')} of "
+                "zero or more that sum to 1."
+            )
+        return np.asarray(mix / mix.sum())
+
+    def __repr__(self) -> str:
+        sizes = " x ".join(map(str, self.payoffs.shape[1:]))
+        return f"NormalGame of {listed(self.players)}, with {sizes} strategies"
+
+    def _repr_html_(self) -> str:
+        return self.to_frame().to_html(max_rows=64)
+
+
+def stable_cells(payoffs: Floats) -> Flags:
+    is_stable = np.ones(payoffs.shape[1:], bool)
+    for player, own in enumerate(payoffs):
+        is_stable &= ~exceeds(own.max(axis=player, keepdims=True), own)
+    return is_stable
+
+
+def two_players(first: Any, second: Any, subject: str) -> NormalGame:
+    tables = [first] if second is None else [first, second]
+    game = first if isinstance(first, NormalGame) and second is None else NormalGame(*tables)
+    if len(game.players) != 2:
+        raise InputError(
+            f"{subject} is for two players, not {len(game.players)}. Try pure_equilibria()."
+        )
+    return game
+
+
+def _ranks(values: Floats) -> Any:
+    distinct, places = np.unique(values, return_inverse=True)
+    return np.append(0, np.cumsum(exceeds(distinct[1:], distinct[:-1])))[places]
+
+
+def _aligned(table: Any, first: pd.DataFrame) -> Any:
+    if not isinstance(table, pd.DataFrame):
+        return table
+    places = []
+    for own, wanted in ((table.index, first.index), (table.columns, first.columns)):
+        book = Codebook(own, "strategy label", "a table of payoffs")
+        places.append(list(map(book.code, wanted)) if len(own) == len(wanted) else slice(None))
+    return table.iloc[places[0], places[1]]
+
+
+def _stacked(tables: list[Any]) -> Floats:
+    try:
+        payoffs = np.array([np.asarray(table, float) for table in tables])
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(
+            "Give each player's payoffs as a table of numbers, all of one shape."
+        ) from None
+    if payoffs.shape[0] == 1 and payoffs.ndim == 3:
+        payoffs = np.concatenate([payoffs, 0.0 - payoffs])
+    if payoffs.ndim != len(payoffs) + 1 or not payoffs.size or len(payoffs) > MOST_PLAYERS:
+        raise InputError(
+            f"A game of up to {MOST_PLAYERS} players has a table for each, with an axis for each. "
+            f"These are {counted(len(payoffs), 'table')} of shape {payoffs.shape[1:]}."
+        )
+    if not (is_sound := abs(payoffs) < 1e150).all():
+        player, *cell = np.argwhere(~is_sound)[0].tolist()
+        raise InputError(
+            f"Table {player + 1} has the payoff {payoffs[(player, *cell)]} at {tuple(cell)}. "
+            "Payoffs must be finite, and none may be blank."
+        )
+    return payoffs

@@ -1,0 +1,68 @@
+"""The value of a zero-sum game, by linear programming."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....datasets.errors import InputError
+from ....datasets.results import Summarised
+from ...compute.compiling import Floats
+from .normal import two_players
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ZeroSumSolution(Summarised):
+    """`value` is the row player's. The mixes prove that it is right to within `error`."""
+
+    value: float
+    row: pd.Series
+    column: pd.Series
+    error: float
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        mixes = pd.concat([self.row, self.column], keys=[self.row.name, self.column.name])
+        return [f"The value is {self.value:.6g}."], mixes[mixes > 0].to_frame("probability")
+
+
+def solve_zero_sum(payoffs: Any) -> ZeroSumSolution:
+    """Optimal mixes, for the row player's table or a game whose payoffs have a constant sum."""
+    game = two_players(payoffs, None, "solve_zero_sum")
+    if np.ptp(game.payoffs.sum(axis=0)) > 1e-12 * abs(game.payoffs).max():
+        raise InputError("The players' payoffs have no constant sum. Use nash_equilibria.")
+    table = game.payoffs[0]
+    row, column = maximin(table)
+    low, high = float((row @ table).min()), float((table @ column).max())
+    mixes = [
+        pd.Series(mix, book.index(), name=player)
+        for mix, book, player in zip((row, column), game._strategies, game.players, strict=True)
+    ]
+    return ZeroSumSolution((low + high) / 2, mixes[0], mixes[1], abs(high - low) / 2)
+
+
+def maximin(table: Floats) -> tuple[Floats, Floats]:
+    from scipy.optimize import linprog
+
+    # The value lies between the pure security levels, so outlying payoffs must not set the scale.
+    low, high = table.min(axis=1), table.max(axis=0)
+    if low.max() == high.min():
+        rows, columns = np.arange(len(low)), np.arange(len(high))
+        return (rows == low.argmax()) * 1.0, (columns == high.argmin()) * 1.0
+    scaled = table - low.max()
+    scaled /= min(high.min() - low.max(), np.median(abs(scaled)) or np.inf)
+    scaled /= max(1, abs(scaled).max() / 1e9)
+    found = linprog(
+        np.append(np.zeros(len(table)), -1),
+        A_ub=np.column_stack([-scaled.T, np.ones(table.shape[1])]),
+        b_ub=np.zeros(table.shape[1]),
+        A_eq=[np.append(np.ones(len(table)), 0)],
+        b_eq=[1],
+        bounds=[*[(0, None)] * len(table), (None, None)],
+        method="highs-ipm" if min(table.shape) > 100 else "highs-ds",
+        options={"presolve": False},
+    )
+    if found.x is None:
+        raise InputError(f"The payoffs span too wide a range to solve for ({found.message})")
+    row, column = np.maximum(found.x[:-1], 0), np.maximum(-found.ineqlin.marginals, 0)
+    return row / row.sum(), column / column.sum()

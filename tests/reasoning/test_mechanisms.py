@@ -1,0 +1,174 @@
+from collections import Counter
+from functools import partial
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from priorly.datasets import InputError, TooLarge
+from priorly.reasoning.games import (
+    borda,
+    condorcet,
+    find_bidding_lie,
+    find_lie,
+    find_voting_lie,
+    instant_runoff,
+    majority_graph,
+    median_vote,
+    plurality,
+    vcg,
+    vcg_auction,
+    vickrey,
+)
+
+CAPITAL = pd.DataFrame(
+    [
+        [*order, voters]
+        for order, voters in {"MNCK": 42, "NCKM": 26, "CKNM": 15, "KCNM": 17}.items()
+    ],
+    columns=["1st", "2nd", "3rd", "4th", "voters"],
+)
+
+
+def test_the_rules_disagree_on_tennessees_capital():
+    rules = plurality, borda, instant_runoff, condorcet
+    assert [rule(CAPITAL, count="voters").winner for rule in rules] == list("MNKN")
+    assert borda(CAPITAL, count="voters").table["points"].tolist() == [173, 107, 126, 194]
+    assert median_vote(CAPITAL, count="voters", candidates="MNCK").winner == "N"
+    assert majority_graph(CAPITAL, count="voters")["N"]["M"] == {"margin": 16}
+    assert "voters" in CAPITAL
+
+
+def runoff_winners(orders, standing):
+    """Under every way of breaking ties."""
+    votes = Counter(next((c for c in order if c in standing), None) for order in orders)
+    last = [c for c in standing if votes[c] == min(votes[c] for c in standing)]
+    if len(standing) == 1:
+        return standing
+    return set().union(*(runoff_winners(orders, standing - {c}) for c in last))
+
+
+def test_rules_equal_a_count_by_hand_in_both_layouts():
+    random, names = np.random.default_rng(0), list("abcd")
+    for _ in range(60):
+        orders = [random.permutation(names)[: random.integers(1, 5)].tolist() for _ in range(9)]
+        ranks = [{c: order.index(c) + 1 if c in order else 9 for c in names} for order in orders]
+        above = {(a, b): sum(r[a] < r[b] for r in ranks) for a in names for b in names}
+        points = [
+            sum((r[a] < r[b]) + (r[a] == r[b]) / 2 for r in ranks for b in names if b != a)
+            for a in names
+        ]
+        for table in (orders, pd.DataFrame(ranks).replace(9, np.nan)):
+            firsts = [sum(order[0] == c for order in orders) for c in names]
+            assert plurality(table, candidates=names).table["votes"].tolist() == firsts
+            assert borda(table, candidates=names).table["points"].tolist() == points
+            assert condorcet(table, candidates=names).winners == [
+                a for a in names if all(above[a, b] > above[b, a] for b in names if b != a)
+            ]
+            runoff, possible = (
+                instant_runoff(table, candidates=names),
+                runoff_winners(orders, set(names)),
+            )
+            assert set(runoff.winners) <= possible
+            assert runoff.notes or set(runoff.winners) == possible
+
+
+def test_ties_cycles_and_empty_ballots_are_told():
+    cycle = condorcet(list(map(list, ["abcd", "bcad", "cabd"])))
+    assert (cycle.winners, cycle.notes) == ([], ("The top cycle, or Smith set, is 'a', 'b', 'c'.",))
+    tie = plurality(pd.Series(["a", "b", None]))
+    assert (tie.winners, tie.winner) == (["a", "b"], None)
+    assert "not counted: 1" in repr(tie)
+    assert plurality(pd.DataFrame({"a": [1, 2], "b": [1, 1]})).table["votes"].tolist() == [0.5, 1.5]
+    points = np.random.default_rng(0).normal(size=100_001)
+    assert median_vote(points).winner == np.median(points)
+    assert median_vote(pd.Series([1, 9, 2, 4])).winners == [2, 4]
+    assert "more than one peak" in median_vote([list("acb")], candidates="abc").notes[0]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (CAPITAL, "'voters' holds numbers"),
+        (CAPITAL.assign(voters=list("wxyz")), "seems to name the voters"),
+        (pd.DataFrame({"a": [1, 2], "b": [2, 1], "n": [40, 2]}), "row 0: 40 is not a rank"),
+        ([["a", "b"], ["b", "b"]], "row 1: 'b' is not a new choice"),
+        ([["Ann", "Bo"], ["ann", "Bo"]], "may be one candidate"),
+        ([[1, 2], [2, 1]], "Give layout"),
+        ([], "No ballot"),
+    ],
+)
+def test_doubtful_ballots_are_refused(table, message):
+    with pytest.raises(InputError, match=message):
+        borda(table)
+
+
+def test_vickrey():
+    bids = {"a": 5, "b": 9, "c": None, "d": 7}
+    assert (vickrey(bids).outcome, vickrey(bids).payments.tolist()) == (["b"], [0, 7, 0, 0])
+    assert vickrey(bids, units=2).payments.tolist() == [0, 5, 0, 5]
+    assert (vickrey(bids, reserve=8).revenue, vickrey(bids, reserve=10).outcome) == (8, [])
+    assert vickrey([3, 3]).outcome == [0]
+    with pytest.raises(InputError, match="'a' is 'lots'"):
+        vickrey({"a": "lots"})
+
+
+def test_bundles_pay_what_trying_every_allocation_gives():
+    random = np.random.default_rng(0)
+    for scale in (1e-9, 1, 1e9) * 4:
+        rows = [
+            (
+                who,
+                random.permutation(list("wxyz"))[: random.integers(1, 4)].tolist(),
+                scale * random.random(),
+            )
+            for who in "aabbcc"
+        ]
+        outcomes = []
+        for picks in product(*([None, 2 * n, 2 * n + 1] for n in range(3))):
+            sold = [item for pick in picks if pick is not None for item in rows[pick][1]]
+            if len(sold) == len(set(sold)):
+                outcomes.append([0 if pick is None else rows[pick][2] for pick in picks])
+        values = np.array(outcomes)
+        best = values[values.sum(axis=1).argmax()]
+        payments = [
+            values[values[:, n] == 0].sum(axis=1).max() - best.sum() + best[n] for n in range(3)
+        ]
+        for found in (
+            vcg_auction(pd.DataFrame(rows, columns=["bidder", "items", "value"])),
+            vcg(values.T),
+        ):
+            assert_allclose(found.table / scale, np.c_[best, payments] / scale, atol=1e-9)
+    with pytest.raises(InputError, match="Split that column"):
+        vcg_auction(pd.DataFrame({"bidder": ["a"], "items": ["x, y"], "value": [1]}))
+
+
+@pytest.mark.parametrize("rule", [plurality, borda, instant_runoff])
+def test_a_lie_that_is_found_does_pay(rule):
+    found = find_voting_lie(rule, "abc", 5 if rule is instant_runoff else 3)
+    ballots, truth = list(found.truths), found.truths[found.agent]
+    before = rule(ballots, candidates="abc").winners[0]
+    ballots[found.agent] = found.lie
+    assert truth.index(rule(ballots, candidates="abc").winners[0]) < truth.index(before)
+    assert not found.strategy_proof
+
+
+def test_rules_that_are_known_to_be_strategy_proof():
+    assert find_voting_lie(plurality, "ab", 3).strategy_proof
+    assert find_voting_lie(median_vote, "abc", 3, single_peaked=True).profiles == 4**3
+    assert find_voting_lie(lambda ballots, candidates: ballots.iloc[0, 0], "abc", 2).strategy_proof
+    assert not find_voting_lie(median_vote, "abc", 3).strategy_proof
+    assert find_bidding_lie(partial(vickrey, units=2, reserve=1), range(4), 3).strategy_proof
+    first_price = find_bidding_lie(lambda b: ([b.idxmax()], {b.idxmax(): b.max()}), range(4), 2)
+    assert first_price.lie < first_price.truths[first_price.agent]
+
+    def utility(agent, values, result):
+        return values[result.outcome] - result.payments[agent]
+
+    assert find_lie(vcg, [(0, 3), (2, 0), (1, 1), (-1, 0)], 3, utility).strategy_proof
+    with pytest.raises(TooLarge):
+        find_voting_lie(borda, range(30), 2)
+    with pytest.raises(InputError, match="has no winner"):
+        find_voting_lie(condorcet, "abc", 3)
