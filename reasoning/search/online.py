@@ -54,7 +54,9 @@ class _Agent:
             require_estimate(estimate := self._problem.heuristic(state), state)
             self.values[state] = 0 if self._problem.is_goal(state) else estimate
             if not self._problem.is_goal(state):
-                moves = [move for move in self._problem.successors(state) if move[2] != math.inf]
+                moves = [
+                    (a, to, c) for a, to, c in self._problem.successors(state) if c != math.inf
+                ]
                 self._tried[state], self._untried[state] = [], moves[::-1]
         return state not in self._tried
 

@@ -59,7 +59,7 @@ def checked(problem: Any) -> Problem:
         raise InputError(f"Give a problem such as {problem.__name__}(), not its class.")
     if getattr(own.is_goal, "__func__", None) is Problem.is_goal and not hasattr(own, "goal"):
         raise InputError("A problem needs a goal, or a method is_goal(state).")
-    _require_hashable(own.start)
+    require_hashable(own.start)
     return own
 
 
@@ -81,12 +81,12 @@ def _check_first_step(problem: Problem) -> None:
             raise InputError(
                 f"successors must give (action, next state, cost) for each move, not {shown(move)}."
             ) from None
-        _require_hashable(move[1])
+        require_hashable(move[1])
     if not isinstance(estimate := problem.heuristic(problem.start), Number):
         raise InputError(f"The heuristic must give a number, not {shown(estimate)}.") from None
 
 
-def _require_hashable(state: Any) -> None:
+def require_hashable(state: Any) -> None:
     try:
         hash(state)
     except TypeError:
@@ -104,8 +104,8 @@ def require_cost(cost: Any, state: Any, child: Any) -> None:
 
 
 def require_estimate(estimate: Any, state: Any) -> None:
-    if not estimate >= 0:
-        raise InputError(f"The heuristic of {shown(state)} is {estimate}, not zero or more.")
+    if estimate is None or isinstance(estimate, str) or not estimate >= 0:
+        raise InputError(f"The heuristic of {shown(state)} is {shown(estimate)}, not zero or more.")
 
 
 def callback(function: Callable[..., Any]) -> Any:
@@ -144,10 +144,14 @@ class CompiledProblem(Problem):
         branching: int,
     ) -> None:
         require_count("branching", branching, least=1)
-        self._callbacks = tuple(map(_jitted, (successors, heuristic or _no_estimate, is_goal)))
+        self._given = tuple(map(_jitted, (successors, heuristic or _no_estimate, is_goal)))
         self.start, self._branching = start, branching
         self._data, self._goal = (_integers(own) for own in (data, goal))
         self._code(start)
+
+    @property
+    def _callbacks(self) -> tuple[Any, ...]:
+        return self._given
 
     def _code(self, state: Any) -> int:
         if not isinstance(state, int | np.integer) or not -(2**63) <= state < 2**63:

@@ -46,7 +46,7 @@ class Allowance:
     def __init__(self, most: int | None, time_limit: float | None, name: str = "max_nodes") -> None:
         if most is not None:
             require_count(name, most, least=0)
-        if time_limit is not None:
+        if time_limit is not None and time_limit != math.inf:
             require_number("time_limit", time_limit, least=0)
         self.most, self._name = _UNLIMITED if most is None else min(most, _UNLIMITED), name
         self.time_limit = math.inf if time_limit is None else time_limit
@@ -147,6 +147,7 @@ def run(
     if status == shared.BAD_COST:
         require_cost(min(costs[-1] - costs[-2], -5e-324), *states[-2:])
     if status == shared.BAD_ESTIMATE:
+        require_estimate(problem.heuristic(states[-1]), states[-1])  # as it gave it
         require_estimate(path[-1][4], states[-1])
     return SearchResult(
         method.name,

@@ -188,3 +188,27 @@ def test_labels_peaks_edges_and_bad_rates():
     wild = gradient_descent(lambda x: x * x, 1, rate=5)
     assert (wild.status, wild.state) == ("stuck", 1)
     assert gradient_descent(lambda x: x, 0).status != "converged"
+
+
+@pytest.mark.parametrize("search", [gradient_descent, newton])
+@pytest.mark.parametrize("unit", [1e-12, 1, 1e6])
+def test_the_costs_unit_does_not_move_the_minimum(search, unit):
+    for start in ([0, 0], [3, -1]):
+        run = search(lambda x: unit * ((x[0] - 3) ** 2 + 5 * (x[1] + 1) ** 2), start)
+        assert (run.status, run.state) == ("converged", pytest.approx([3, -1], abs=1e-4))
+
+
+def test_starts_as_users_give_them_and_mistakes():
+    assert tabu_search(Queens(), np.zeros(8, int)).solved
+    tour = TravellingSalesman(nx.cycle_graph(5))
+    assert tabu_search(tour, [0, 2, 4, 1, 3], max_steps=9).cost == 5
+    for mistake, message in (
+        (lambda: hill_climbing(tour, [0, 1, 1, 2, 3]), "each stop once"),
+        (lambda: hill_climbing(Queens(), [0.5] * 8), "whole number"),
+        (lambda: hill_climbing(Queens(200_000)), "of memory"),
+        (lambda: simulated_annealing(tour, schedule=0.9), "function of the step"),
+        (lambda: genetic_algorithm(tour, selection=lambda *_: [0]), "as many parents"),
+        (lambda: newton(lambda x: x**2, [1, 2]), "one number"),
+    ):
+        with pytest.raises(InputError, match=message):
+            mistake()

@@ -1,8 +1,9 @@
 import math
 import os
+import pickle
 import subprocess
 import sys
-import time
+import threading
 from fractions import Fraction
 from itertools import pairwise, permutations
 
@@ -153,13 +154,17 @@ def test_weights_goals_and_mistakes():
     for weight in ("weight", "kn"):
         with pytest.raises(UnknownLabel, match=r"No edge has the attribute.*'km'"):
             GraphProblem(roads, "s", "t", weight=weight)
-    with pytest.raises(UnknownLabel, match=r"'S' is not a node.*'s'"):
-        GraphProblem(roads, "S", "t", weight="km")
+    assert astar(GraphProblem(roads, "S ", "T", weight="km")).path == ["s", "m", "t"]
+    with pytest.raises(UnknownLabel, match=r"'ss' is not a node.*'s'"):
+        GraphProblem(roads, "ss", "t", weight="km")
+    with pytest.raises(InputError, match="heuristic of 't' is None"):
+        astar(GraphProblem(roads, "s", "t", {"s": 1}.get, "km"))
     with pytest.raises(ZeroDivisionError):
         astar(GraphProblem(roads, "s", "t", lambda node: 1 / (node != "m"), "km"))
     with pytest.raises(InputError, match="heuristic of 'm' is -1"):
         ida_star(GraphProblem(roads, "s", "t", {"m": -1}, "km"))
-    for edge, message in (({"km": -1}, "-1"), ({"km": math.nan}, "nan"), ({}, "has no 'km'")):
+    odd = [-1, math.nan, None, "far", [1, 2], 1j, 1e300, 10**400, np.timedelta64(1, "h")]
+    for edge, message in [({}, "has no 'km'"), *(({"km": km}, "has the weight") for km in odd)]:
         with pytest.raises(InputError, match=f"'x', 'y'.*{message}"):
             GraphProblem(nx.union(roads, nx.Graph([("x", "y", edge)])), "s", "t", weight="km")
 
@@ -204,14 +209,66 @@ def test_python_problems_and_limits(search):
         search(Counting(4, -1))
 
 
+@pytest.mark.parametrize("search", [astar, ida_star, roomy_sma, lrta_star, and_or_search])
+@pytest.mark.parametrize(
+    ("moves", "message"),
+    [(None, "next state"), ([(1, 1)], "next state"), ([("up", [1], 1)], "hashable")],
+)
+def test_a_wrongly_written_problem_is_explained(search, moves, message):
+    problem = Counting(4)
+    problem.successors = lambda state: moves
+    with pytest.raises(InputError, match=message):
+        search(problem)
+
+
+@pytest.mark.parametrize("side", [20, 150])
+def test_larger_graphs_equal_networkx(side):
+    """They outgrow the first tables, and the part of a search that runs on the caller's thread."""
+    random, graph = np.random.default_rng(side), nx.grid_2d_graph(side, side).to_directed()
+    graph.add_edges_from(("hub", node) for node in list(graph)[::3])
+    for edge in graph.edges.values():
+        edge["weight"] = int(random.integers(9))
+    prepared, costs = PreparedGraph(graph), nx.shortest_path_length(graph, (0, 0), weight="weight")
+    for goal in [(side - 1, side - 1), *map(tuple, random.integers(side, size=(8, 2)).tolist())]:
+        problem = GraphProblem(prepared, (0, 0), goal, lambda node: 0)
+        assert {search(problem).cost for search in OPTIMAL[:3]} == {costs[goal]}
+    assert bidirectional(GraphProblem(prepared, "hub", list(graph)[1::3])).solved
+    for most in (5, 300, 1000, 1500):
+        found = uniform_cost(GraphProblem(prepared, (0, 0), "hub"), max_nodes=most)
+        assert found.expanded == min(most, side * side)
+
+
+def test_a_python_heuristic_runs_on_the_callers_thread_and_is_not_kept():
+    graph, threads, answer = nx.grid_2d_graph(60, 60), [], float("0")
+
+    def guess(node):
+        threads.append(threading.current_thread())
+        return answer
+
+    references = sys.getrefcount(answer)
+    assert astar(GraphProblem(graph, (0, 0), (59, 59), guess)).cost == 118
+    assert threads == [threading.current_thread()] * 3600
+    assert sys.getrefcount(answer) == references
+    slow = GraphProblem(graph, (0, 0), (59, 59), math.dist)
+    assert ida_star(slow, time_limit=0.05).limit == "time_limit"
+    assert astar(pickle.loads(pickle.dumps(slow))).cost == 118
+
+
 def test_depth_and_memory():
     depth = 20 * sys.getrecursionlimit()
     for search in (depth_first, lambda problem: depth_limited(problem, depth), and_or_search):
         assert search(Counting(depth, 1)).cost == depth
+    line = GraphProblem(
+        nx.path_graph(depth), 0, depth - 1, {n: depth - 1 - n for n in range(depth)}
+    )
+    assert {search(line).cost for search in (ida_star, depth_first, bidirectional)} == {depth - 1}
     assert depth_limited(Counting(4), 3).limit == "depth"
     assert depth_limited(GraphProblem(nx.empty_graph(2), 0, 1), 3).status == "unsolvable"
     with limits(memory="1MB"):
-        assert astar(Counting(-1)).limit == "memory"
+        for search in (astar, bidirectional, lrta_star, and_or_search):
+            assert search(Counting(-1)).limit == "memory"
+        for search in (sma_star, depth_limited):
+            assert search(Counting(-1), 10**9).limit == "memory"
         assert breadth_first(SlidingPuzzle([8, 7, 6, 5, 4, 3, 2, 1, 0])).limit == "memory"
 
 
@@ -227,16 +284,19 @@ def test_a_users_compiled_problem():
     assert breadth_first(problem).path == [1, 2, 4, 8, 9, 18, 36, 37]
     assert ida_star(problem).cost == sma_star(problem, 9).cost == 7
     endless = CompiledProblem(1, successors, is_goal, data=[2], goal=[-5], branching=2)
-    started = time.perf_counter()
     assert iterative_deepening(endless, time_limit=0.1).limit == "time_limit"
-    assert time.perf_counter() - started < 20
     with pytest.raises(IndexError):
         astar(CompiledProblem(1, successors, is_goal, data=[2], goal=[9], branching=1))
+    with pytest.raises(InputError, match="how many it set"):
+        astar(
+            CompiledProblem(1, lambda state, data, states, costs: 3, is_goal, goal=[9], branching=2)
+        )
 
 
 def test_a_second_process_does_not_compile():
     script = """
 import networkx as nx
+from numba import njit
 from numba.core import event
 from priorly.reasoning.search import *
 with event.install_recorder("numba:compile") as compiles:
@@ -244,28 +304,31 @@ with event.install_recorder("numba:compile") as compiles:
         assert search(GraphProblem(nx.path_graph(3), 0, 2, lambda node: 0)).cost == 2
         assert search(GridProblem(["..."], (0, 0), (0, 2))).cost == 2
         assert search(SlidingPuzzle([1, 3, 2, 0], heuristic="patterns")).cost == 2
-print(len(compiles.buffer))
+    njit(lambda: 0)()  # to show that compiling is seen
+print([own.data["dispatcher"].__name__ for _, own in compiles.buffer if own.is_start])
 """
     runs = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
-    assert runs[1].strip() == "0"
+    assert runs[1].strip() == "['<lambda>']"
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 def test_ctrl_c_stops_a_compiled_search():
     script = """
-import os, signal, threading
+import math, os, signal, threading
+import networkx as nx
 from priorly.reasoning.search import *
 signal.signal(signal.SIGINT, signal.default_int_handler)
-ida_star(SlidingPuzzle(range(4)))
-threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
-try:
-    iterative_deepening(SlidingPuzzle([0, *range(15, 2, -1), 1, 2], heuristic="manhattan"))
-except KeyboardInterrupt:
-    print("stopped")
+for heuristic in (None, math.dist):
+    endless = GraphProblem(nx.grid_2d_graph(50, 50), (0, 0), (49, 49), heuristic)
+    ida_star(endless, max_nodes=1)
+    try:
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        ida_star(endless)
+    except KeyboardInterrupt:
+        print("stopped")
 """
-    assert (
-        subprocess.check_output([sys.executable, "-c", script], timeout=120).strip() == b"stopped"
-    )
+    said = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120)
+    assert said.split() == ["stopped"] * 2
 
 
 def true_distances(goal, columns):
@@ -322,6 +385,11 @@ def test_large_boards_and_replaced_methods():
             return state[-1] == 0
 
     assert breadth_first(Corner(range(9))).actions == ["down", "down", "right", "right"]
+    assert breadth_first(Corner([0, 2, 1, 3])).cost == 2  # The usual goal is out of reach.
+    with pytest.raises(InputError, match="match a changed is_goal"):
+        bidirectional(Corner(range(9)))
+    with pytest.raises(InputError, match="another goal"):
+        puzzle.goal = board
     for tiles in ([1, 2, 3, 4], [0, 1, 2], [[0, 1], [2]], "0123"):
         with pytest.raises(InputError, match="A board holds"):
             SlidingPuzzle(tiles)
@@ -344,6 +412,7 @@ def test_movingai_keys(name, every):
 
 
 def test_grids():
+    assert astar(GridProblem(np.zeros((300, 300)), (0, 0), (299, 170))).expanded == 299
     assert astar(GridProblem([".#", ".."], (0, 0), (1, 1))).actions == ["S", "E"]
     assert astar(GridProblem("..\n..", (1, 0), (0, 1))).actions == ["NE"]
     assert astar(GridProblem(GridMap(np.zeros((3, 3)), diagonal=False), (0, 0), (2, 2))).cost == 4

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, Unpack
 
-from ....datasets.errors import require_between, require_count
+from ....datasets.errors import InputError, require_between, require_count
 from .protocol import LocalResult, Options, Walk
 
 Schedule = Callable[[int], float]
@@ -19,7 +19,9 @@ def acceptance(worse_by: float, temperature: float) -> float:
     >>> round(acceptance(1, 1), 3), round(acceptance(4, 1), 3), acceptance(-1, 1)
     (0.368, 0.018, 1.0)
     """
-    return 1.0 if worse_by <= 0 else math.exp(-worse_by / temperature)
+    if worse_by <= 0:
+        return 1.0
+    return math.exp(-float(worse_by) / temperature) if temperature > 0 else 0.0
 
 
 def exponential_schedule(start: float, rate: float = 0.999) -> Schedule:
@@ -48,16 +50,18 @@ def simulated_annealing(
         schedule: the temperature at each step. The run ends if it falls to zero. By default it
             starts at a fifth of the usual change in cost, and has fallen a hundredfold by the end.
     """
+    if schedule is not None and not callable(schedule):
+        raise InputError("schedule is a function of the step, such as exponential_schedule(10).")
     walk = Walk(problem, 100_000, **options)
     state, cost = walk.begin(start)
     schedule, random = schedule or _fitted_schedule(walk, state, cost), walk.random
     while walk.goes_on(state, cost) and (temperature := schedule(walk.steps)) > 0:
         if (move := problem.random_move(state, random)) is None:
-            break
+            return walk.result("Simulated annealing")
         after = problem.cost_after(state, cost, move)
         if not after > cost or random.random() < acceptance(after - cost, temperature):
             state, cost = problem.apply(state, move), after
-    return walk.result("Simulated annealing")
+    return walk.result("Simulated annealing", "stopped")
 
 
 def _fitted_schedule(walk: Walk, state: Any, cost: Any) -> Schedule:

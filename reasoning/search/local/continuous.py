@@ -45,7 +45,9 @@ class _Surface:
         )
 
     def cost(self, point: Floats) -> float:
-        return float(self._cost(self.shaped(point)))
+        if np.size(cost := self._cost(self.shaped(point))) != 1 or cost is None:
+            raise InputError(f"The cost must be one number, not {shown(cost)}.")
+        return float(np.asarray(cost).item())
 
     def trial(self, point: Floats) -> float:
         """A step may overshoot to where the function is not defined."""
@@ -152,15 +154,16 @@ def _descend(
     require_between("tol", tol, 0)
     point = best = surface.first
     costs = [least := surface.cost(point)]
+    ending, flat = "stuck", 0.0
     while True:
         with np.errstate(all="ignore"):
-            slope = surface.slope(point)
-            if not np.isfinite(slope).all() or abs(slope).max() <= tol:
-                # A fixed rate may settle on a flat point that is worse than one it has passed.
-                status = "converged" if np.isfinite(slope).all() and costs[-1] <= least else "stuck"
+            steepest = abs(slope := surface.slope(point)).max()
+            # A function in small units is flat everywhere, by `tol` alone.
+            flat = flat or tol * min(1, max(steepest, abs(least)))
+            if not flat < steepest < np.inf:
                 break
             if allowance.reached(len(costs) - 1):
-                status = "stopped"
+                ending = "stopped"
                 break
             step = direction(point, slope)
             cost = surface.trial(point + step)
@@ -173,11 +176,13 @@ def _descend(
                 step = step / 2
                 cost = surface.trial(point + step)
         if not np.isfinite(cost) or (point + step == point).all():
-            status = "stuck"
             break
         point = point + step
         costs.append(cost)
         best, least = (point, cost) if cost <= least else (best, least)
+    # A fixed rate may settle on a flat point that is worse than one it has passed.
+    is_flat = steepest <= (flat if ending == "stopped" else tol)
+    status = "converged" if is_flat and costs[-1] <= least else ending
     return LocalResult(
         method, status, surface.shaped(best), least, len(costs) - 1, allowance.seconds, costs
     )

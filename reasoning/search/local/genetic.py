@@ -109,4 +109,6 @@ def genetic_algorithm(
         if not walk.goes_on(*people[0]):
             return walk.result("The genetic algorithm")
         parents = selection([cost for _, cost in people], 2 * (population - elite), random)
+        if len(parents) != 2 * (population - elite):
+            raise InputError("selection must give as many parents as it is asked for.")
         people = [*people[:elite], *map(child, parents[::2], parents[1::2])]

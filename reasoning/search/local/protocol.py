@@ -54,6 +54,9 @@ class LocalProblem:
         """For all of a state's moves, in their order."""
         return [self.cost_after(state, cost, move) for move in moves]
 
+    def _as_state(self, given: Any) -> Any:
+        return given
+
 
 class Options(TypedDict, total=False):
     """What every local search takes."""
@@ -120,14 +123,17 @@ class Walk:
             require_count("seed", seed, least=0)
         # Python's generator is many times as quick as NumPy's for one number at a time.
         self.random = Random(int(np.random.default_rng(seed).integers(2**63)))
-        steps = usual_steps if max_steps is None and time_limit is None else max_steps
+        steps = usual_steps if max_steps is None and time_limit in (None, math.inf) else max_steps
         self.problem, self.allowance = problem, Allowance(steps, time_limit, "max_steps")
         self._costs: list[Any] = []
         self._best: tuple[Any, Any] = None, math.inf
 
     def begin(self, start: Any = None) -> tuple[Any, Any]:
-        state = self.problem.random_state(self.random) if start is None else start
-        return state, self.problem.cost(state)
+        problem = self.problem
+        state = problem.random_state(self.random) if start is None else problem._as_state(start)
+        if not hasattr(cost := problem.cost(state), "__float__") or np.ndim(cost):
+            raise InputError(f"The cost of {shown(state)} is {shown(cost)}, not a number.")
+        return state, cost
 
     @property
     def steps(self) -> int:
@@ -160,10 +166,10 @@ class Walk:
         tied = np.flatnonzero(costs == costs.min())
         return int(tied[self.random.randrange(len(tied))])
 
-    def result(self, method: str) -> LocalResult:
+    def result(self, method: str, ending: str = "stuck") -> LocalResult:
         state = self._best[0]
         cost = self.problem.cost(state)  # afresh, since sums of changes drift
-        ending = "stopped" if self.is_over else "stuck"
+        ending = "stopped" if self.is_over else ending
         status = "solved" if self._best[1] <= self.problem.goal_cost else ending
         return LocalResult(
             method, status, state, cost, self.steps, self.allowance.seconds, self._costs

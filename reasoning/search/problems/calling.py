@@ -77,6 +77,7 @@ def estimate_at(context: Any, address: Any, number: Any) -> Any:
         with builder.if_then(cgutils.is_not_null(builder, answer)):
             builder.store(python.float_as_double(answer), estimate)
             python.decref(answer)
+            python.err_clear()  # What is not a number gives -1, and the caller names its node.
         with builder.if_then(cgutils.is_not_null(builder, python.err_occurred())):
             _move_error(python, builder, errors)
         python.gil_release(lock)

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....datasets.errors import InputError, require_choice
+from ....datasets.errors import InputError, listed, require_choice, shown
 from ...compute.arithmetic import prefetch
 from ...compute.compiling import Floats, Ints, inlined_part, u
 from ..protocol import ReadyProblem, callback
 from .calling import PythonHeuristic, estimate_at
-from .prepared import METRICS, PreparedGraph
+from .prepared import METRICS, PreparedGraph, prepared
 
 # The goal array holds the kind of heuristic, two figures for it, the number of goals, the goals in
 # order, and any table of the heuristic.
@@ -43,9 +43,7 @@ class GraphProblem(ReadyProblem):
     def __init__(
         self, graph: Any, start: Any, goal: Any, heuristic: Any = None, weight: Any = "weight"
     ) -> None:
-        if isinstance(graph, PreparedGraph) and weight not in ("weight", graph.weight):
-            raise InputError("A prepared graph has its weights already. Prepare it again.")
-        own = graph if isinstance(graph, PreparedGraph) else PreparedGraph(graph, weight)
+        own = prepared(graph, weight)
         self._prepared, self._size, self.graph = own, len(own.nodes), own.graph
         numbers = _numbers(own, goal)
         self._goals = tuple([own.nodes[number] for number in numbers])
@@ -67,9 +65,15 @@ class GraphProblem(ReadyProblem):
             head[0], self._in_python = _PYTHON, PythonHeuristic(heuristic, self.goals)
         task = np.array([*head, len(numbers), *numbers], np.int64)
         task = task if table is None else np.concatenate([task, table.view(np.int64)])
-        self.start, self._data, self._goal, self._branching = start, data, task, own.most_neighbours
-        self._callbacks = _successors, _heuristic, _is_goal
-        own.number(start)
+        self._data, self._goal, self._branching = data, task, own.most_neighbours
+        self.start = own.nodes[own.number(start)]
+
+    def __repr__(self) -> str:
+        return f"<GraphProblem from {shown(self.start)} to {listed(self._goals) or 'no goal'}>"
+
+    @property
+    def _callbacks(self) -> tuple[Any, ...]:
+        return _successors, _heuristic, _is_goal
 
     def _may_be_solved(self) -> bool:
         return bool(self._goals)

@@ -15,7 +15,8 @@ from ..protocol import ReadyProblem, callback
 _FREE, _WALLS = ".GS ", "#@OTW"
 _MOST_BYTES = 100 << 20
 _HEAD = 2  # the width with its border of walls, and whether moves may be diagonal
-_ROOT_TWO = math.sqrt(2)
+# Right to 12 places. Its sums are exact, so equal paths tie, and A* need not try them all.
+_ROOT_TWO = round(math.sqrt(2) * 2**38) / 2**38
 _POINTS = [[down + across for across in ("", "E", "W")] for down in ("", "S", "N")]
 
 
@@ -30,7 +31,7 @@ class GridMap:
     def __init__(self, walls: Any, *, diagonal: bool = True) -> None:
         walls = walls.strip("\n").splitlines() if isinstance(walls, str) else walls
         is_text = isinstance(walls, list | tuple) and all(isinstance(x, str) for x in walls)
-        cells = _from_text(walls) if is_text else np.asarray(walls)
+        cells = _from_text(walls) if is_text else _from_rows(walls)
         if cells.ndim != 2 or not cells.size or not np.isin(cells, (0, 1)).all():
             raise InputError("A map is lines of text, or rows of 1 for a wall and 0 for none.")
         self.walls, self.diagonal = cells.astype(bool), diagonal
@@ -42,6 +43,13 @@ class GridMap:
 
     def __repr__(self) -> str:
         return f"<GridMap of {self.walls.shape[0]:,} rows and {self.walls.shape[1]:,} columns>"
+
+
+def _from_rows(rows: Any) -> Any:
+    try:
+        return np.asarray(rows)
+    except ValueError:
+        raise InputError("A map's rows must all have the same length.") from None
 
 
 def _from_text(lines: Any) -> Any:
@@ -93,15 +101,21 @@ class GridProblem(ReadyProblem):
 
     def __init__(self, grid: Any, start: tuple[int, int], goal: tuple[int, int]) -> None:
         self.grid = grid if isinstance(grid, GridMap) else GridMap(grid)
-        data = self.grid._data
-        self._size, self._width = len(data), int(data[0])
+        self._data, self._shape, self._branching = self.grid._data, self.grid.walls.shape, 8
+        self._size, self._width = len(self._data), int(self._data[0])
         codes = [self._code(start), self._code(goal)]
         self.start, goal = self._states(codes)
         self._goals, self._goal = (goal,), np.array([codes[1], *goal], np.int64)
-        self._callbacks, self._data, self._branching = (_successors, _heuristic, _is_goal), data, 8
+
+    def __repr__(self) -> str:
+        return f"<GridProblem from {self.start} to {self.goal}>"
+
+    @property
+    def _callbacks(self) -> tuple[Any, ...]:
+        return _successors, _heuristic, _is_goal
 
     def _code(self, state: Any) -> int:
-        rows, columns = shape = self.grid.walls.shape
+        rows, columns = shape = self._shape
         try:
             row, column = state
             is_inside = 0 <= row < rows and 0 <= column < columns and not (row % 1 or column % 1)
@@ -110,7 +124,7 @@ class GridProblem(ReadyProblem):
         if not is_inside:
             raise InputError(f"{shown(state)} is not a (row, column) of a map of {shape}.")
         code = _HEAD + (int(row) + 1) * self._width + int(column) + 1
-        if not self.grid._data[code]:
+        if not self._data[code]:
             raise InputError(f"Row {row}, column {column} is a wall.")
         return code
 

@@ -1,6 +1,7 @@
 """A networkx graph as arrays, checked once for any number of searches."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from numbers import Real
@@ -14,15 +15,16 @@ from ....datasets.labels import Codebook
 from ...compute.compiling import Floats, Ints
 
 METRICS = {"manhattan": 1, "euclidean": 2, "chebyshev": np.inf}
-_SUGGESTIONS = 2000
+_LARGEST = 1e280  # so that no sum overflows
+_MOST_SUGGESTED_FROM = 20_000
 
 
 class PreparedGraph:
     """A snapshot of a graph. Later changes to the graph do not reach it.
 
     Args:
-        weight: the edges' attribute; None to count steps; or, as in networkx, a function of
-            (source, target, attributes) that may hide an edge by returning None.
+        weight: the edges' attribute; None to count steps; or a function of each edge's
+            (source, target, attributes), which may hide it by returning None.
     """
 
     def __init__(self, graph: Any, weight: Any = "weight") -> None:
@@ -76,15 +78,12 @@ class PreparedGraph:
                 given = list(map(itemgetter(weight), edges))
             except KeyError:
                 raise self._lacking(edges, owners) from None
-        try:
-            costs = np.array(given, np.float64)
-        except (TypeError, ValueError):
-            costs = np.array([own if isinstance(own, Real) else np.nan for own in given], float)
-        if costs.ndim != 1 or not np.all(costs >= 0):
-            edge = int(np.argmin(costs >= 0)) if costs.ndim == 1 else 0
+        costs = _numbers(given)
+        if (is_bad := ~(costs >= 0) | (costs > _LARGEST) & (costs < np.inf)).any():
+            edge = int(is_bad.argmax())
             raise InputError(
                 f"The edge {shown(self._ends(owners[edge]))} has the weight {shown(given[edge])}. "
-                "Search needs numbers that are not negative."
+                f"Search needs numbers that are not negative, and at most {_LARGEST} or infinite."
             )
         return costs
 
@@ -107,10 +106,17 @@ class PreparedGraph:
         except TypeError:
             return False
 
+    @cached_property
+    def _codebook(self) -> Codebook:
+        return Codebook(self.nodes)
+
     def number(self, node: Any) -> int:
         if self.has(node):
             return self._numbers[node]
-        nearest = Codebook(self.nodes[:_SUGGESTIONS]).nearest(node)
+        if (number := self._codebook.find(node)) >= 0:
+            return number
+        is_worth_it = isinstance(node, str) and len(self.nodes) <= _MOST_SUGGESTED_FROM
+        nearest = self._codebook.nearest(node) if is_worth_it else []
         hint = f" Did you mean {shown(nearest[0])}?" if nearest else ""
         raise UnknownLabel(f"{shown(node)} is not a node of the graph.{hint}")
 
@@ -178,6 +184,30 @@ class PreparedGraph:
 
     def __repr__(self) -> str:
         return f"<PreparedGraph of {counted(len(self.nodes), 'node')}>"
+
+
+def prepared(graph: Any, weight: Any) -> PreparedGraph:
+    if not isinstance(graph, PreparedGraph):
+        return PreparedGraph(graph, weight)
+    if weight not in ("weight", graph.weight):
+        raise InputError("A prepared graph has its weights already. Prepare it again.")
+    return graph
+
+
+def _numbers(given: list[Any]) -> Floats:
+    """NaN stands for what is not one. NumPy would read a duration without its unit."""
+    if set(map(type, given)) <= {int, float, np.float64, np.int64}:
+        with suppress(OverflowError):
+            return np.array(given, np.float64)
+    return np.fromiter(map(_number, given), np.float64, len(given))
+
+
+def _number(value: Any) -> float:
+    try:
+        is_plain = not isinstance(value, np.timedelta64 | np.datetime64 | np.complexfloating)
+        return float(value) if is_plain else np.nan
+    except (TypeError, ValueError, OverflowError):
+        return np.nan
 
 
 def _any_number(edges: Iterable[Any]) -> bool:

@@ -50,11 +50,17 @@ class SlidingPuzzle(ReadyProblem):
         self._homes = {tile: cell for cell, tile in enumerate(self.goal)}
         self._bits = max(4, (cells - 1).bit_length())
         data = _data(*self.shape, self._bits, self._homes[0], HEURISTICS.index(heuristic))
-        self._callbacks, self._data, self._branching = (_successors, _heuristic, _is_goal), data, 4
+        self._data, self._branching = data if self._is_small else data.tolist(), 4
         self._goal = np.array([self._code(self.goal)], np.int64 if self._is_small else object)
-        if not self._is_small:  # The same functions, on Python's unbounded integers.
-            self._callbacks = tuple(own.py_func for own in self._callbacks)
-            self._data = data.tolist()
+
+    def __repr__(self) -> str:
+        return f"<SlidingPuzzle from {shown(self.start)} to {shown(self.goal)}>"
+
+    @property
+    def _callbacks(self) -> tuple[Any, ...]:
+        """A large board runs the same functions on Python's unbounded integers."""
+        callbacks = _successors, _heuristic, _is_goal
+        return callbacks if self._is_small else tuple(own.py_func for own in callbacks)
 
     def _may_be_solved(self) -> bool:
         """Each move swaps two cells, and takes the blank one step nearer or further."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....datasets.errors import InputError, require_count, shown
+from ...compute.budget import require_memory
 from ..local.protocol import LocalProblem
 
 State = tuple[int, ...]
@@ -23,6 +24,11 @@ class Queens(LocalProblem):
 
     def random_state(self, random: Random) -> State:
         return tuple(random.choices(range(self.size), k=self.size))
+
+    def _as_state(self, given: Any) -> State:
+        for row in given:
+            require_count("A queen's row", row, least=0)
+        return tuple(map(int, given))
 
     def cost(self, state: State) -> int:
         size, pairs = self.size, 0
@@ -56,6 +62,11 @@ class Queens(LocalProblem):
         return cost
 
     def costs_after(self, state: State, cost: int, moves: Sequence[int]) -> Any:
+        require_memory(
+            50.0 * self.size**2,
+            f"Weighing every move of {self.size:,} queens",
+            "Use first-choice climbing or annealing.",
+        )
         size, rows, places = self.size, np.array(state), np.arange(self.size)
         attacks = np.zeros((size, size), np.int64)  # by column and row
         for lines in (

@@ -16,7 +16,7 @@ from ..local.genetic import order_crossover
 from ..local.protocol import LocalProblem
 from ..paths import uniform_cost
 from .graphs import GraphProblem
-from .prepared import PreparedGraph
+from .prepared import prepared
 
 Tour = tuple[Any, ...]
 
@@ -32,14 +32,10 @@ class TravellingSalesman(LocalProblem):
     """
 
     def __init__(self, graph: Any, stops: Any = None, weight: Any = "weight") -> None:
-        own = self._graph = (
-            graph if isinstance(graph, PreparedGraph) else PreparedGraph(graph, weight)
-        )
-        self.graph, self.stops = (
-            own.graph,
-            tuple(dict.fromkeys(own.nodes if stops is None else stops)),
-        )
-        numbers, count = list(map(own.number, self.stops)), len(self.stops)
+        own = self._graph = prepared(graph, weight)
+        numbers = list(dict.fromkeys(map(own.number, own.nodes if stops is None else stops)))
+        self.graph, self.stops = own.graph, tuple(own.nodes[number] for number in numbers)
+        count = len(numbers)
         if not count:
             raise InputError("A tour needs at least one stop.")
         require_memory(
@@ -63,6 +59,9 @@ class TravellingSalesman(LocalProblem):
 
     def random_state(self, random: Random) -> Tour:
         return (self.stops[0], *random.sample(self.stops[1:], len(self.stops) - 1))
+
+    def _as_state(self, given: Any) -> Tour:
+        return tuple(self._graph.nodes[self._graph.number(stop)] for stop in given)
 
     def cost(self, state: Tour) -> float:
         if len(state) != len(self.stops) or set(state) != self._places.keys():

@@ -22,11 +22,12 @@ class VacuumWorld(Problem):
     def __init__(self, rooms: int = 2, start: Any = None, *, kind: str = "reliable") -> None:
         require_count("rooms", rooms, least=1)
         require_choice("kind", kind, ("reliable", "erratic", "slippery"))
-        room, dirt = (0, [True] * rooms) if start is None else start
-        if room not in range(rooms) or len(dirt) != rooms:
-            raise InputError(f"start is a room and each room's dirt, not {shown(start)}.")
+        match (0, [True] * rooms) if start is None else start:
+            case room, [*dirt] if room in range(rooms) and len(dirt) == rooms:
+                self.start = int(room), tuple(map(bool, dirt))
+            case _:
+                raise InputError(f"start is a room and each room's dirt, not {shown(start)}.")
         self.rooms, self.kind, self.deterministic = rooms, kind, kind == "reliable"
-        self.start = room, tuple(map(bool, dirt))
 
     @property
     def states(self) -> list[State]:
