@@ -1,0 +1,1 @@
+"""Choosing moves in two-player, zero-sum games of perfect information."""

@@ -1,0 +1,156 @@
+"""Games whose rules Numba compiles."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.errors import NumbaError
+
+from ....datasets.errors import InputError, require_count, shown
+from ...compute.compiling import Ints
+from .loops.forms import SIGNATURES
+from .protocol import Game
+
+# Room for a function that was compiled without checks to list too many moves, and be told so.
+SPARE_MOVES = 4096
+Rule = Callable[..., Any]
+
+
+class CompiledGame(Game):
+    """A game whose states and moves are 64-bit integers.
+
+    Each function is the `Game` method of its name, with `data` as a further argument. The
+    exception is `moves(state, data, out)`, which fills `out` and returns how many it set.
+
+    Args:
+        data: integers for the functions to read.
+        branching: the most moves that a state has.
+    """
+
+    def __init__(
+        self,
+        start: Any,
+        *,
+        to_move: Rule,
+        moves: Rule,
+        play: Rule,
+        is_over: Rule,
+        utility: Rule,
+        evaluate: Rule | None = None,
+        probability: Rule | None = None,
+        bounds: Rule | None = None,
+        canonical: Rule | None = None,
+        is_noisy: Rule | None = None,
+        data: Any = (),
+        branching: int,
+        well_ordered: bool = False,
+    ) -> None:
+        require_count("branching", branching, least=1)
+        numbers = np.asarray(data)
+        if numbers.size and numbers.dtype.kind not in "iub":
+            raise InputError("data holds integers. Scale any fractions.")
+        self._data, self._branching = numbers.ravel().astype(np.int64), int(branching)
+        given = to_move, moves, play, is_over, utility, evaluate, probability, bounds, canonical
+        self._rules = {
+            role: function
+            for role, function in zip(SIGNATURES, (*given, is_noisy), strict=True)
+            if function is not None
+        }
+        self.start, self.well_ordered = _integer(start), well_ordered
+
+    def to_move(self, state: Any) -> Any:
+        return self._call("to_move", state)
+
+    def moves(self, state: Any) -> list[int]:
+        room = np.empty(self._branching + SPARE_MOVES, np.int64)
+        try:
+            count = _compiled(self._rules["moves"], "moves")[0](_integer(state), self._data, room)
+        except IndexError as error:
+            raise InputError(f"moves went outside an array at {shown(state)}.") from error
+        if not 0 <= count <= self._branching:
+            raise InputError(
+                f"{shown(state)} has {count} moves, and branching is {self._branching}."
+            )
+        return room[:count].tolist()  # type: ignore[no-any-return]
+
+    def play(self, state: Any, move: Any) -> Any:
+        return self._call("play", state, move)
+
+    def is_over(self, state: Any) -> Any:
+        return self._call("is_over", state)
+
+    def utility(self, state: Any) -> Any:
+        return self._call("utility", state)
+
+    def evaluate(self, state: Any) -> Any:
+        return self._call("evaluate", state)
+
+    def probability(self, state: Any, move: Any) -> Any:
+        return self._call("probability", state, move)
+
+    def bounds(self, state: Any) -> Any:
+        return self._call("bounds", state)
+
+    def canonical(self, state: Any) -> Any:
+        return self._call("canonical", state)
+
+    def is_noisy(self, state: Any, move: Any) -> Any:
+        return self._call("is_noisy", state, move)
+
+    def _call(self, role: str, *own: Any) -> Any:
+        if role not in self._rules:
+            return getattr(Game, role)(self, *own)
+        return _compiled(self._rules[role], role)[0](*map(_integer, own), self._data)
+
+    def _position(self, start: Any) -> int:
+        return _integer(super()._position(start))
+
+    def _has(self, method: str) -> bool:
+        return method in self._rules or self._replaced(method)
+
+    def _replaced(self, method: str) -> bool:
+        own = getattr(getattr(self, method), "__func__", None)
+        return own is not getattr(CompiledGame, method)
+
+    def _block(self) -> tuple[Ints, list[Any]]:
+        """The game for the compiled loops, and what must outlive their use of its addresses."""
+        rules = {"evaluate": _no_guess} | self._rules
+        functions = [_compiled(rules[x], x) if x in rules else (None, 0, None) for x in SIGNATURES]
+        header = [own[1] for own in functions] + [self._branching, len(self._data)]
+        return np.concatenate([np.array(header, np.int64), self._data]), functions
+
+
+def runs_compiled(game: Game) -> bool:
+    """A method that a subclass or an assignment has replaced must not be passed over."""
+    return isinstance(game, CompiledGame) and not any(map(game._replaced, SIGNATURES))
+
+
+def _integer(value: Any) -> int:
+    if not isinstance(value, int | np.integer) or not -(2**63) <= value < 2**63:
+        raise InputError(
+            f"A compiled game's states and moves are 64-bit integers, unlike {shown(value)}."
+        )
+    return int(value)
+
+
+@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+def _no_guess(state: int, data: Ints) -> float:
+    return 0.0
+
+
+@lru_cache(maxsize=256)
+def _compiled(function: Any, role: str) -> tuple[Rule, int, Any]:
+    """The function with its role's types, its address, and the owner of its code."""
+    wanted = SIGNATURES[role]
+    try:
+        if not hasattr(function, "py_func"):
+            function = numba.njit(boundscheck=True)(function)
+        function.compile(wanted)
+        if function.overloads[wanted.args].signature != wanted:  # It has another result already.
+            function = numba.njit(wanted, boundscheck=True)(function.py_func)
+    except (NumbaError, TypeError, RuntimeError) as error:
+        raise InputError(f"Numba cannot compile {role} as {wanted}: {error}") from error
+    code = function.overloads[wanted.args]
+    return code.entry_point, code.library.get_pointer_to_function(code.fndesc.llvm_func_name), code

@@ -1,0 +1,113 @@
+"""Says what is wrong with a game. The loops only notice that something is, and where."""
+
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from numbers import Real
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ....datasets.errors import InputError, shown
+from .loops.forms import CHANCE, MAX, MIN, TOLERANCE
+from .protocol import Game
+
+
+def starting_state(game: Game, start: Any) -> Any:
+    state = game._position(start)
+    _require_hashable("States", state)
+    if type(state).__hash__ is object.__hash__ and not game.is_over(state):
+        for move in list(game.moves(state))[:1]:
+            if (child := game.play(state, move)) is state or child is None:
+                raise InputError("play(state, move) must return a new state, not change the old.")
+    return state
+
+
+def blame(game: Game, state: Any) -> NoReturn:
+    _inspect(game, state)
+    raise InputError(
+        f"The value of {shown(state)} is undefined. Either chance mixes infinite gains with "
+        "infinite losses, or the game's methods give different answers each time."
+    )
+
+
+@contextmanager
+def explained(game: Game, loop: Any) -> Iterator[None]:
+    """Finds the cause if a Python loop trips over something that the game returned."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        for frame in frames:
+            if frame.f_code is loop.__code__ and not isinstance(error, InputError):
+                own = frame.f_locals
+                if own["child"] is None:
+                    raise InputError("play(state, move) must return the next state.") from error
+                if frames[-1].f_globals["__name__"].startswith(f"{__package__}."):
+                    _inspect(game, own["child"])
+                    _inspect(game, own.get("state", own["child"]))
+        raise
+
+
+def _inspect(game: Game, state: Any) -> None:
+    _require_hashable("States", state)
+    if game.is_over(state):
+        _require_number("utility", state, game.utility(state))
+        return
+    player, listing = game.to_move(state), game.moves(state)
+    if not isinstance(player, Real | np.bool_) or player not in (MAX, MIN, CHANCE):
+        _refuse("to_move", state, player, "MAX (1), MIN (-1) or CHANCE (0)")
+    if not isinstance(listing, Iterable):
+        _refuse("moves", state, listing, "a list of moves")
+    if not (moves := list(listing)):
+        raise InputError(
+            f"{shown(state)} has no moves, yet is_over says that the game goes on. End the game "
+            "there, or give it a move that passes."
+        )
+    if player == CHANCE:
+        _inspect_chances(game, state, moves)
+    _require_number("evaluate", state, game.evaluate(state))
+    _require_hashable("canonical's keys", game.canonical(state))
+    pair: Any = game.bounds(state)
+    is_pair = isinstance(pair, tuple | list) and [isinstance(x, Real) for x in pair] == [True] * 2
+    if not (is_pair and pair[0] <= pair[1]):
+        _refuse("bounds", state, pair, "the least value and then the most")
+    for move in moves:
+        _require_hashable("Moves", move)
+        child = game.play(state, move)
+        method = "utility" if game.is_over(child) else "evaluate"
+        _require_number(method, child, getattr(game, method)(child))
+
+
+def _inspect_chances(game: Game, state: Any, moves: list[Any]) -> None:
+    if not game._has("probability"):
+        raise InputError(
+            f"to_move({shown(state)}) is 0, which is CHANCE, and the game has no method "
+            "probability(state, move). The players are MAX (1) and MIN (-1)."
+        )
+    chances: list[Any] = [game.probability(state, move) for move in moves]
+    for chance in chances:
+        if not (isinstance(chance, Real) and not chance < 0 and chance == chance):
+            _refuse("probability", state, chance, "a number from 0 to 1")
+    if not abs(sum(chances) - 1) <= TOLERANCE:
+        raise InputError(
+            f"The probabilities at {shown(state)} add up to {float(sum(chances)):.8g}, not 1."
+        )
+
+
+def _require_number(method: str, state: Any, value: Any) -> None:
+    if not isinstance(value, Real) or value != value:
+        _refuse(method, state, value, "a number")
+
+
+def _require_hashable(subject: str, value: Any) -> None:
+    try:
+        hash(value)
+    except TypeError:
+        raise InputError(
+            f"{subject} must be hashable, as tuples are, unlike {shown(value)}."
+        ) from None
+
+
+def _refuse(method: str, state: Any, value: Any, wanted: str) -> NoReturn:
+    raise InputError(f"{method} gave {shown(value)} at {shown(state)}, and must give {wanted}.")

@@ -1,0 +1,161 @@
+"""A networkx tree or DAG as a game."""
+
+from numbers import Real
+from typing import Any
+
+from .....datasets.errors import InputError, UnknownLabel, listed, shown
+from ..loops.forms import CHANCE, MAX, MIN
+from ..protocol import Game
+
+_PLAYERS = {"max": MAX, "min": MIN, "chance": CHANCE, MAX: MAX, MIN: MIN, CHANCE: CHANCE}
+
+
+class GraphGame(Game):
+    """States are nodes, and a move is the node moved to. Leaves have a `value`.
+
+    MAX starts and the players alternate, except at nodes that have a `player`: "max", "min" or
+    "chance". The edges out of chance have a `probability`, or are equally likely. An inner node's
+    `value` is the guess for a search that is cut off there.
+
+    Args:
+        graph: directed, or an undirected tree with a `root`. Nested lists of numbers stand for
+            a tree whose nodes are tuples of positions: (), (0,), (0, 1) and so on.
+        value, player, probability: the names of the attributes.
+    """
+
+    def __init__(
+        self,
+        graph: Any,
+        root: Any = None,
+        *,
+        value: str = "value",
+        player: str = "player",
+        probability: str = "probability",
+    ) -> None:
+        self.graph = graph = _directed(graph, root, value)
+        if root is None:
+            roots = [node for node, parents in graph.pred.items() if not parents]
+            if len(roots) != 1:
+                found = f"{listed(roots)} have no parent" if roots else "no node lacks a parent"
+                raise InputError(f"Name the root: {found}.")
+            root = roots[0]
+        self.start = root
+        self._children = {node: list(children) for node, children in graph.adjacency()}
+        self._values, self._value_name = dict(graph.nodes(data=value)), value
+        self._players = self._turns(self._known(root), dict(graph.nodes(data=player)), player)
+        self._chances: dict[Any, dict[Any, Any]] = {}
+        for node, side in self._players.items():
+            if not self._children[node]:
+                self.utility(node)
+            elif side == CHANCE:
+                self._chances[node] = _chances(graph, node, probability)
+            elif any(probability in edge for edge in graph[node].values()):
+                raise InputError(
+                    f"The edges out of {shown(node)} have a {probability}, so give it the "
+                    f"attribute {player}='chance'."
+                )
+
+    def _turns(self, root: Any, named: dict[Any, Any], attribute: str) -> dict[Any, int]:
+        """Chance passes the turn on: after MAX and a roll, MIN moves."""
+        players: dict[Any, int] = {}
+        waiting, seen = [(root, MAX)], {(root, MAX)}
+        while waiting:
+            node, due = waiting.pop()
+            name = named[node] if self._children[node] else MAX
+            side = due if name is None else _side(node, name)
+            if players.setdefault(node, side) != side:
+                raise InputError(
+                    f"{shown(node)} can be reached on either player's turn. Give it the "
+                    f"attribute {attribute}='max' or 'min'."
+                )
+            for child in self._children[node]:
+                if (turn := (child, -side or due)) not in seen:
+                    seen.add(turn)
+                    waiting.append(turn)
+        return players
+
+    def to_move(self, state: Any) -> int:
+        return self._players[state]
+
+    def moves(self, state: Any) -> list[Any]:
+        return self._children[state]
+
+    def play(self, state: Any, move: Any) -> Any:
+        return move
+
+    def is_over(self, state: Any) -> bool:
+        return not self._children[state]
+
+    def utility(self, state: Any) -> Any:
+        value = self._values[state]
+        if type(value) is not int and (not isinstance(value, Real) or value != value):
+            place = "The search is cut off at" if self._children[state] else "The game ends at"
+            raise InputError(
+                f"{place} {shown(state)}, whose attribute {shown(self._value_name)} must be a "
+                f"number, not {shown(value)}."
+            )
+        return value
+
+    evaluate = utility
+
+    def probability(self, state: Any, move: Any) -> Any:
+        return self._chances[state][move]
+
+    def _known(self, node: Any) -> Any:
+        if node not in self.graph:
+            raise UnknownLabel(f"The graph has no node {shown(node)}.")
+        return node
+
+    def _position(self, start: Any) -> Any:
+        node = self._known(super()._position(start))
+        if node not in self._players:
+            raise InputError(f"{shown(node)} cannot be reached from the root.")
+        return node
+
+
+def _side(node: Any, name: Any) -> int:
+    key = name.strip().lower() if isinstance(name, str) else name
+    if not isinstance(key, str | Real) or key not in _PLAYERS:
+        raise InputError(
+            f"The player at {shown(node)} must be 'max', 'min' or 'chance', not {shown(name)}."
+        )
+    return _PLAYERS[key]
+
+
+def _chances(graph: Any, node: Any, attribute: str) -> dict[Any, Any]:
+    if graph.is_multigraph():
+        raise InputError("A game with chance needs a DiGraph: add up the parallel edges.")
+    if any(graph[node].values()) and not any(attribute in e for e in graph[node].values()):
+        names = list(dict.fromkeys(name for edge in graph[node].values() for name in edge))
+        raise InputError(
+            f"The edges out of {shown(node)} have {listed(names)} but no {shown(attribute)}. "
+            "Give them one, or name theirs with probability=."
+        )
+    given = {child: edge.get(attribute) for child, edge in graph[node].items()}
+    return given if any(graph[node].values()) else dict.fromkeys(given, 1 / len(given))
+
+
+def _directed(graph: Any, root: Any, value: str) -> Any:
+    import networkx as nx
+
+    if isinstance(graph, list | tuple):
+        tree: Any = nx.DiGraph()
+        waiting: list[tuple[tuple[int, ...], Any]] = [((), graph)]
+        for node, below in waiting:
+            if isinstance(below, list | tuple):
+                tree.add_node(node)
+                children = [((*node, place), child) for place, child in enumerate(below)]
+                tree.add_edges_from((node, child) for child, _ in children)
+                waiting += children
+            else:
+                tree.add_node(node, **{value: below})
+        return tree
+    if not isinstance(graph, nx.Graph):
+        raise InputError(f"Give a networkx graph or nested lists, not a {type(graph).__name__}.")
+    if graph.is_directed():
+        return graph
+    if root not in graph or not nx.is_tree(graph):
+        raise InputError("An undirected graph must be a tree, and needs one of its nodes as root.")
+    tree = graph.to_directed()
+    tree.remove_edges_from([(child, parent) for parent, child in nx.bfs_edges(graph, root)])
+    return tree

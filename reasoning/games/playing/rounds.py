@@ -1,0 +1,228 @@
+"""Runs the look-ahead loop: its memory, its rounds of deepening, and the principal line."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cache
+from math import inf, nextafter
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from ....datasets.errors import InputError, shown
+from ...search.running import Allowance
+from .compiled import SPARE_MOVES, runs_compiled
+from .faults import blame
+from .loops import forms
+from .loops import lookahead as loop
+from .loops.ordering import new_history
+from .loops.table import BUCKET_BYTES, PythonTable, compiled_table
+from .protocol import Game
+from .running import LIMITS, most_stored, run_loop
+
+_FIRST_LEVELS, _MOST_BUCKETS, _MOST_PROBES = 256, 1 << 22, 12
+_PYTHON_ENTRY_BYTES, _PYTHON_LEVEL_BYTES = 1000, 2000
+_ROOT_MOVE = np.dtype("i8,f8,i8,i8")
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: int
+    quiescence: int = 0
+    extensions: int = 0
+    margin: float = inf
+
+
+@dataclass
+class Round:
+    """One finished search of a position. `tried` has the loop's record of each move."""
+
+    depth: int
+    value: Any
+    guessed: bool
+    tried: list[tuple[Any, Any, int, int]]
+    log: list[Any]
+    line: list[Any] = field(default_factory=list)
+
+    def best(self, side: int) -> Any:
+        """The first move with the best score."""
+        return max(self.tried, key=lambda own: own[1]) if self.tried and side else None
+
+
+class _LimitReached(Exception):
+    pass
+
+
+@cache
+def _compiled_loop() -> Any:
+    whole, real, memory = forms.INT, forms.FLOAT, forms.INTS
+    settings = whole, whole, real, real, whole, whole, whole, real, whole, whole
+    signature = memory, *settings, types.boolean[::1], *[memory] * 6, whole
+    return loop.look_ahead.compile(signature)  # type: ignore[attr-defined]
+
+
+class Search:
+    """One call's work. `rounds` has those that were finished, and `limit` what ended the rest."""
+
+    def __init__(
+        self, game: Game, settings: Settings, max_nodes: int | None, time_limit: float | None
+    ) -> None:
+        self.game, self.settings = game, settings
+        self.counts = [0, 0, 0, 0]  # nodes, leaves, cut-offs, table hits
+        self.rounds: list[Round] = []
+        self.limit: str | None = None
+        self._compiled = runs_compiled(game) and not settings.options & loop.TRACE
+        self._rules: Any = game
+        self._table: Any
+        if self._compiled:
+            self._rules, self._functions = self._rules._block()
+            self._loop, self._branching = _compiled_loop(), game._branching  # type: ignore[attr-defined]
+            self._table = compiled_table(min(most_stored(2 * BUCKET_BYTES), _MOST_BUCKETS))
+            self._most_levels = most_stored(16 * (loop.FRAME_WORDS + self._branching))
+            self._root: Any = np.empty(self._branching * loop.ROOT_WORDS, np.int64)
+        else:
+            self._loop, self._root = loop.look_ahead.py_func, {}  # type: ignore[attr-defined]
+            self._table, self._most_levels = PythonTable(), most_stored(_PYTHON_LEVEL_BYTES)
+            self._table.most = most_stored(_PYTHON_ENTRY_BYTES)
+        self._history = new_history(self._compiled)
+        self._make_room(_FIRST_LEVELS)
+        self._stop: Any = [False]
+        self.allowance = Allowance(max_nodes, time_limit)  # Compiling is not on the clock.
+        self._limited = max_nodes is not None or time_limit is not None
+        self._must_end = True
+
+    def run(self, state: Any, depth: int | None, deepen: bool) -> None:
+        self._must_end = depth is None and not (deepen and self._limited)
+
+        def work(stop: Any) -> str | None:
+            self._stop = stop
+            try:
+                self._deepen(state, depth, deepen)
+            except _LimitReached as reached:
+                return str(reached)
+            return None
+
+        self.limit = run_loop(work, self.game, self._loop, self._compiled, self.allowance)
+
+    def _deepen(self, state: Any, last: int | None, deepen: bool) -> None:
+        final = loop.UNLIMITED if last is None else min(last, loop.UNLIMITED // 2)
+        depth = min(1, final) if deepen else final
+        while True:
+            if limit := self.allowance.reached(self.counts[0]):
+                raise _LimitReached(limit)
+            window = self._narrowed(state) if depth == loop.UNLIMITED else (-inf, inf)
+            left = depth + self.settings.extensions if 0 < depth < loop.UNLIMITED else depth
+            latest = self._search(state, left, *window, self.settings.options, self.counts)
+            latest.depth, done = depth, depth == final or not latest.guessed
+            self.rounds.append(latest)
+            if done or self._limited:
+                self._follow(state, latest, done)
+            if done:
+                return
+            # Only a narrow game gets far, and single steps would take it quadratic time.
+            depth = min(depth + 1 + depth // 16, final)
+
+    def _narrowed(self, state: Any) -> tuple[Any, Any]:
+        """Closes in on the value by questions of the form "is it above this?", which are cheap."""
+        options, needed = self.settings.options, loop.SCOUT | loop.TABLE | loop.BOUNDS
+        if options & needed != needed or self.game.is_over(state):
+            return -inf, inf
+        self._search(state, 0, -inf, inf, options, [0] * 4)  # This checks the bounds.
+        low, high = self.game.bounds(state)
+        for _ in range(_MOST_PROBES):
+            if not 0 < high - low < inf:
+                break
+            # A lopsided result is the quickest to rule out.
+            middle = (low + high) / 2
+            probe = min(middle, low / 2) if middle <= 0 else max(middle, high / 2)
+            above = nextafter(probe, inf)
+            value = self._search(state, loop.UNLIMITED, probe, above, options, self.counts).value
+            low, high = (value, high) if value > probe else (low, value)
+        return nextafter(low, -inf), nextafter(high, inf)
+
+    def _follow(self, state: Any, latest: Round, last: bool) -> None:
+        """Finds the principal line by asking each position for a move that keeps the value."""
+        game, value, step, counts = self.game, latest.value, latest, [0] * 4
+        options = self.settings.options & ~loop.TRACE | loop.PRUNE | loop.TABLE * last
+        proved, passed = not latest.guessed, {state}
+        side = forms.CHANCE if game.is_over(state) else game.to_move(state)
+        while best := step.best(side):
+            move, score, _, left = best
+            keeps = score == side * value and not (proved and step.guessed)
+            if keeps or not (
+                latest.line or left < 0
+            ):  # Bounds may overrule the first move's guess.
+                latest.line.append(move)
+            state = game.play(state, move)
+            if not keeps or (proved and state in passed) or game.is_over(state):
+                return
+            passed.add(state)
+            if (side := game.to_move(state)) == forms.CHANCE:
+                return
+            low, high = sorted((value, nextafter(value, -side * inf)))
+            window = (low, high) if low < high else (-inf, inf)
+            try:
+                step = self._search(
+                    state, max(left, 1) if proved else left, *window, options, counts
+                )
+            except _LimitReached:
+                return
+
+    def _search(
+        self, state: Any, left: int, alpha: Any, beta: Any, options: int, counts: list[int]
+    ) -> Round:
+        own = self.settings
+        while True:
+            log: list[Any] = []
+            status, at, value, guessed, *work, tried = self._loop(
+                *(self._rules, state, left, alpha, beta, options),
+                *(own.quiescence, own.extensions, own.margin, self.allowance.most - counts[0]),
+                *(self._levels, self._stop, self._stack, self._pile, self._killers),
+                *(self._history, self._table, self._root, 0 if self._compiled else log),
+            )
+            if status == forms.NO_ROOM and self._must_end:
+                self._refuse_cycle()
+            if status != forms.NO_ROOM or self._levels >= self._most_levels:
+                break
+            self._make_room(self._levels * 16)
+            if options & loop.TRACE:  # The tree must show where each entry came from.
+                self._table.clear()
+        counts[:] = map(sum, zip(counts, work, strict=True))
+        if status in LIMITS:
+            raise _LimitReached(LIMITS[status])
+        if status == forms.BAD_BOUNDS:
+            raise InputError(
+                f"bounds gave {shown(self.game.bounds(at))} at {shown(at)}, but search shows "
+                "that its value lies outside them."
+            )
+        if status == forms.BAD_GAME:
+            blame(self.game, at)
+        if self._compiled:
+            moves = self._root.view(_ROOT_MOVE)[:tried].tolist()
+        else:
+            moves = [self._root[index] for index in range(tried)]
+        return Round(left, value + 0, bool(guessed), moves, log)
+
+    def _make_room(self, levels: int) -> None:
+        self._levels = levels = min(levels, self._most_levels)
+        self._stack: Any
+        self._killers: Any
+        if self._compiled:
+            self._stack = np.empty(levels * loop.FRAME_WORDS, np.int64)
+            self._pile: Any = np.empty(levels * self._branching + SPARE_MOVES, np.int64)
+            self._killers = np.full(levels, -(2**63))
+        else:
+            self._stack, self._pile, self._killers = [None] * levels, None, [None] * levels
+
+    def _refuse_cycle(self) -> None:
+        if self._compiled:
+            path = self._stack[:: loop.FRAME_WORDS].tolist()
+        else:
+            path = [frame[0] for frame in self._stack]
+        for state, visits in Counter(path[1:]).items():
+            if visits > 1:
+                raise InputError(
+                    f"Play can return to {shown(state)}, so the game need not end. Give a depth, "
+                    "or give alpha_beta a time_limit, or count the moves in the state and end the "
+                    "game at a limit."
+                )

@@ -1,0 +1,42 @@
+"""Running a loop so that a time limit or Ctrl-C stops it, and a game's faults are explained."""
+
+from collections.abc import Callable
+from math import inf
+from typing import Any
+
+from ....datasets.errors import InputError
+from ...compute.budget import current_limits
+from ...compute.jobs import run_job
+from ...search.running import Allowance
+from .faults import explained
+from .loops import forms
+
+LIMITS = {forms.NODES: "max_nodes", forms.HALTED: "time_limit", forms.NO_ROOM: "memory"}
+
+
+def most_stored(bytes_each: int) -> int:
+    return max(1, int(min(current_limits().memory_for(inf) / bytes_each, 1 << 40)))
+
+
+def run_loop(
+    work: Callable[[Any], str | None], game: Any, loop: Any, compiled: bool, allowance: Allowance
+) -> str | None:
+    """`work` takes the stop flag, and returns the limit that it reached, if any."""
+    limits = []
+
+    def timed(stop: Any) -> None:
+        with allowance.alarm(stop):
+            limits.append(work(stop))
+
+    if not compiled:
+        with explained(game, loop):
+            timed([False])
+        return limits[0]
+    try:
+        run_job(timed, inf, "Searching")
+    except IndexError as error:
+        raise InputError(
+            "One of the game's functions went outside an array. Check data, and that no state "
+            f"has more moves than branching, which is {game._branching}."
+        ) from error
+    return limits[0]
