@@ -4,8 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from ...datasets.errors import UnknownLabel, shown
-from .effort import Effort
+import numpy as np
+
+from ...datasets.errors import InputError, Stopped, UnknownLabel, shown
+from .effort import Effort, LimitReached
 from .encoding import Encoding
 from .engine import Engine, Strategy
 from .kernels.layout import NOTHING
@@ -17,24 +19,37 @@ from .tracing import failed_constraint, values_left
 _MOST_COMBINATIONS = 1_000_000
 
 
-def arc_consistency(problem: CSP, given: Mapping[Any, Any] | None = None) -> Pruned:
+def arc_consistency(
+    problem: CSP, given: Mapping[Any, Any] | None = None, *, time_limit: float | None = None
+) -> Pruned:
     """The domains after AC-3, once the `given` variables have their values."""
-    return _pruned(problem, given, "arc")
+    return _pruned(problem, given, "arc", time_limit)
 
 
-def forward_check(problem: CSP, given: Mapping[Any, Any] | None = None) -> Pruned:
+def forward_check(
+    problem: CSP, given: Mapping[Any, Any] | None = None, *, time_limit: float | None = None
+) -> Pruned:
     """The domains without the values that clash directly with those `given`."""
-    return _pruned(problem, given, "forward")
+    return _pruned(problem, given, "forward", time_limit)
 
 
-def _pruned(problem: CSP, given: Mapping[Any, Any] | None, inference: str) -> Pruned:
+def _pruned(problem: CSP, given: Any, inference: str, time_limit: float | None) -> Pruned:
     require_problem(problem)
-    effort = Effort(None, None)
+    if given is not None and not hasattr(given, "items"):
+        raise InputError(f"given must be a dict from variables to values, not {shown(given)}.")
+    try:
+        return _propagated(problem, given, inference, Effort(None, time_limit))
+    except LimitReached:
+        raise Stopped("The pruning reached its time limit. Raise the limit.") from None
+
+
+def _propagated(problem: CSP, given: Any, inference: str, effort: Effort) -> Pruned:
     encoding = Encoding(problem._hard(), effort)
-    places = {}
+    places = np.full(len(encoding.names), NOTHING)
     for variable, value in () if given is None else given.items():
         x = encoding.index[problem._scope([variable])[0]]
-        if (place := encoding.domains[x].place(value)) is None:
+        domain = encoding.domains[x]
+        if (place := domain.place(problem._maker.meant(value, variable, domain))) is None:
             raise UnknownLabel(f"{shown(value)} is not in the domain of {shown(variable)}.")
         places[x] = place
     engine = Engine(encoding, Strategy("static", inference), effort, call_limit=_MOST_COMBINATIONS)

@@ -59,24 +59,29 @@ def tree_decomposition(problem: CSP) -> "nx.Graph[Any]":
     return forest
 
 
-def solve_tree(problem: CSP, *, time_limit: float | None = None) -> Solution:
+def solve_tree(
+    problem: CSP, *, max_nodes: int | None = None, time_limit: float | None = None
+) -> Solution:
     """For a problem whose constraint graph has no cycle, in time linear in its variables."""
     import networkx as nx
 
     require_problem(problem)
     graph = problem.graph
     if len(graph) and not nx.is_forest(graph):
+        cycle = [edge[0] for edge in nx.find_cycle(graph)]
         raise InputError(
-            f"The constraint graph has a cycle, through {listed(nx.cycle_basis(graph)[0])}. "
+            f"The constraint graph has a cycle, through {listed(cycle)}. "
             "Use solve_by_decomposition or solve."
         )
-    return solve_by_decomposition(problem, time_limit=time_limit)
+    return solve_by_decomposition(problem, max_nodes=max_nodes, time_limit=time_limit)
 
 
-def solve_by_decomposition(problem: CSP, *, time_limit: float | None = None) -> Solution:
-    """The best solution, with no search. The work is exponential in the width alone."""
+def solve_by_decomposition(
+    problem: CSP, *, max_nodes: int | None = None, time_limit: float | None = None
+) -> Solution:
+    """The best solution, in work that is exponential in the width alone. A node is a variable."""
     require_problem(problem)
-    effort = Effort(None, time_limit)
+    effort = Effort(max_nodes, time_limit)
     for variable, domain in problem._domains.items():
         if isinstance(domain, Real):
             raise InputError(
@@ -93,7 +98,7 @@ def solve_by_decomposition(problem: CSP, *, time_limit: float | None = None) -> 
 def count_by_decomposition(problem: CSP, effort: Effort) -> int | None:
     """None if the tables would be large."""
     try:
-        bags = _bags(problem, effort, _MOST_CELLS_UNASKED)
+        bags = _bags(problem, effort, _MOST_CELLS_UNASKED, in_all=True)
     except TooLarge:
         return None
     return int(_eliminate(problem, bags, _COUNTING, {}, {}, effort)[0])
@@ -104,6 +109,9 @@ def _best_assignment(problem: CSP, effort: Effort) -> dict[Any, Any] | None:
     if not all(domain.size for domain in domains.values()):
         return None
     bags = _bags(problem, effort, _MOST_CELLS)
+    sizes = [[domains[x].size for x in bag] for bag in bags]
+    cells = 3 * max(map(math.prod, sizes), default=0) + 2 * sum(math.prod(own[1:]) for own in sizes)
+    require_memory(8.0 * cells, "The tree decomposition", "Use solve.")
     soft = [constraint for constraint in problem._constraints if constraint.penalty is not None]
     costs = [constraint.penalty or 0 for constraint in soft]
     for x, weight in problem._objective.items():
@@ -120,12 +128,11 @@ def _best_assignment(problem: CSP, effort: Effort) -> dict[Any, Any] | None:
     places: dict[Any, int] = {}
     for bag, best in zip(reversed(bags), reversed(choices), strict=True):
         places[bag[0]] = int(best[tuple(places[x] for x in bag[1:])])
-    effort.nodes = len(bags)
     return {x: domain.labels[places[x]] for x, domain in domains.items()}
 
 
-def _bags(problem: CSP, effort: Effort, most_cells: float) -> list[Bag]:
-    """In the order of elimination. Too many cells in all are refused."""
+def _bags(problem: CSP, effort: Effort, most_cells: float, in_all: bool = False) -> list[Bag]:
+    """In the order of elimination. Too many cells, in one table or `in_all`, are refused."""
     names, domains = problem.variables, problem._domains
     index = {variable: x for x, variable in enumerate(names)}
     neighbours: list[set[int]] = [set() for _ in names]
@@ -146,8 +153,9 @@ def _bags(problem: CSP, effort: Effort, most_cells: float) -> list[Bag]:
         effort.check_time()
         turns[x] = len(turns)
         if most_cells < math.inf:
-            cells += math.prod(domains[names[y]].size for y in (x, *neighbours[x]))
-            if cells > most_cells or degree >= _MOST_AXES:
+            own = math.prod(domains[names[y]].size for y in (x, *neighbours[x]))
+            cells += own if in_all else 0
+            if max(own, cells) > most_cells or degree >= _MOST_AXES:
                 raise _too_wide(degree + 1, most_cells)
         for y in neighbours[x]:
             neighbours[y] |= neighbours[x]
@@ -190,11 +198,14 @@ def _eliminate(
     for x, own in prices.items():
         buckets[turns[x]].append(((x,), np.array(own, algebra.dtype)))
     tables: dict[Hashable, Any] = {}
+    cells = 0
     for constraint in _pieces(problem):
         scope = distinct(constraint)
         barred = penalties.get(constraint, algebra.barred)
         key = table_key(constraint, [domains[x] for x in scope]), barred
         if key not in tables:
+            cells += math.prod(domains[x].size for x in scope)
+            require_memory(8.0 * cells, "Tabulating the constraints", "Use solve.")
             allowed = tabulate(constraint, [domains[x].labels for x in scope], effort)
             entries = np.array([barred, algebra.kept], algebra.dtype)[allowed.view(np.uint8)]
             tables[key] = entries.reshape([domains[x].size for x in scope])
@@ -203,10 +214,12 @@ def _eliminate(
         buckets[turn].append((scope, tables[key].transpose(axes)))
     choices = []
     for turn, bag in enumerate([*bags, ()]):
-        effort.check_time()
+        if bag and algebra is not _COUNTING:
+            effort.spend_node()
         joined = np.full([domains[x].size for x in bag], algebra.kept, algebra.dtype)
         for scope, table in buckets[turn]:
             shape = [domains[x].size if x in scope else 1 for x in bag]
+            effort.check_time()
             algebra.join(joined, table.reshape(shape), out=joined)
         buckets[turn].clear()
         if bag:

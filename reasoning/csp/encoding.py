@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from ...datasets.errors import InputError, shown
+from ...datasets.errors import InputError, TooLarge, shown
 from ..compute.compiling import Ints
 from .constraints import AllDifferent, Constraint, Linear, Table
 from .effort import Effort
@@ -26,9 +28,12 @@ _FIELDS = "kind", "first", "last", "low", "high", "table", "rows", "guard"
 
 
 class Encoding:
-    """A soft constraint gets a 0/1 variable, after the user's, that says whether it is broken."""
+    """A soft constraint gets a 0/1 variable, after the user's, that says whether it is broken.
 
-    def __init__(self, problem: CSP, effort: Effort) -> None:
+    The last record bounds the cost. The one before holds the `relaxation`, if there is one.
+    """
+
+    def __init__(self, problem: CSP, effort: Effort, relaxation: Linear | None = None) -> None:
         if problem._has_reals:
             real = next(x for x, domain in problem._domains.items() if isinstance(domain, Real))
             raise InputError(
@@ -43,7 +48,8 @@ class Encoding:
         self.cost: WholeSum | None = None
         self._problem, self._effort = problem, effort
         self._is_uniform = len(set(self.domains)) == 1
-        self._records: list[tuple[int, ...]] = []
+        self._plain: list[tuple[Any, ...]] = []  # the scopes of the first records
+        self._records: list[tuple[int, ...]] = []  # the rest
         self._variables: list[int] = []
         self._bases: list[Any] = []
         self._steps: list[Any] = []
@@ -51,10 +57,12 @@ class Encoding:
         self._numbers: list[Ints] = []
         self._length, self._calls_left = 0, _CALLS_IN_ALL
         self._stored: dict[Hashable, Any] = {}
+        self.relaxation = relaxation
+        self.relaxed: WholeSum | None = None
         self._encode()
 
     def _encode(self) -> None:
-        for count, constraint in enumerate(self._problem._constraints):
+        for count, constraint in enumerate(self._set_plain_aside()):
             if count % 1024 == 1023:
                 self._effort.check_time()
             if constraint.penalty == 0:
@@ -69,11 +77,36 @@ class Encoding:
                 self._linear(constraint, scope)
             else:
                 self._table(constraint)
+        if self.relaxation is not None:
+            scope = list(map(self.index.__getitem__, self.relaxation.scope))
+            with suppress(TooLarge):  # It only speeds the search.
+                total = whole_sum(self.relaxation.weights, [self.domains[x] for x in scope])
+                self._sum(None, SUM, scope, total, total.least - 1, total.most)
+                self.relaxed = total
         costs = {self.index[x]: weight for x, weight in self._problem._objective.items()}
         costs |= {guard: constraint.penalty or 0 for constraint, guard in self.guards.items()}
         if costs:
             self.cost = whole_sum(list(costs.values()), [self.domains[x] for x in costs])
             self._sum(None, SUM, list(costs), self.cost, self.cost.least - 1, self.cost.most)
+
+    def _set_plain_aside(self) -> list[Constraint]:
+        """Returns the rest. A colouring has an all-different for each edge, so those go in bulk."""
+        if not self._is_uniform:
+            return self._problem._constraints
+        rest = []
+        for constraint in self._problem._constraints:
+            scope = constraint.scope
+            if (
+                type(constraint) is AllDifferent
+                and constraint.offsets is None
+                and constraint.penalty is None
+                and 1 < len(scope) == len(set(scope))
+            ):
+                self._plain.append(scope)
+                self.sources.append(constraint)
+            else:
+                rest.append(constraint)
+        return rest
 
     @cached_property
     def is_symmetric(self) -> bool:
@@ -81,25 +114,47 @@ class Encoding:
         return (
             self._is_uniform
             and not self.domains[0].is_wide
-            and all(isinstance(c, AllDifferent) and c.offsets is None for c in self.sources)
+            and all(isinstance(c, AllDifferent) and c.offsets is None for c in self._others)
         )
 
     @property
+    def _others(self) -> list[Constraint | None]:
+        return self.sources[len(self._plain) :]
+
+    @cached_property
     def calls(self) -> list[tuple[int, Any]]:
         """The predicates left in Python, each with the index of its record."""
-        return [(c, self.sources[c]) for c, row in enumerate(self._records) if row[0] == CALL]
+        records = enumerate(self._records, len(self._plain))
+        return [(c, self.sources[c]) for c, row in records if row[0] == CALL]
+
+    @cached_property
+    def arities(self) -> Ints:
+        """Of each record."""
+        others = [row[2] - row[1] for row in self._records]
+        return np.array([*map(len, self._plain), *others], np.int64)
 
     def store(self, spare_numbers: int = 0) -> layout.Store:
-        """Without the words, trail and blocks that only backtracking needs."""
+        """Without the words, trail, blocks and matches that only backtracking needs."""
         variables = np.zeros(len(self.domains), layout.VARIABLE)
         variables["count"] = [domain.size for domain in self.domains]
-        constraints = np.zeros(len(self._records), layout.CONSTRAINT)
-        columns = np.array(self._records, np.int64).reshape(-1, len(_FIELDS)).T
-        for field, column in zip(_FIELDS, columns, strict=True):
-            constraints[field] = column
-        terms = np.zeros(len(self._variables), layout.TERM)
-        terms["variable"], terms["base"] = self._variables, self._bases
-        terms["step"], terms["table"] = self._steps, self._tables
+        variables["word"] = NOTHING
+        constraints, count = np.zeros(len(self.sources), layout.CONSTRAINT), len(self._plain)
+        plain = np.fromiter(map(self.index.__getitem__, chain.from_iterable(self._plain)), np.int64)
+        terms = np.zeros(len(plain) + len(self._variables), layout.TERM)
+        if count:
+            own, ends = constraints[:count], self.arities[:count].cumsum()
+            own["kind"], own["guard"] = DIFFERENT, NOTHING
+            own["last"], own["first"][1:] = ends, ends[:-1]
+            own = terms[: len(plain)]
+            own["variable"], own["step"], own["table"] = plain, 1, NOTHING
+        if self._records:
+            columns = np.array(self._records, np.int64).T
+            columns[1:3] += len(plain)
+            for field, column in zip(_FIELDS, columns, strict=True):
+                constraints[field][count:] = column
+            own = terms[len(plain) :]
+            own["variable"], own["base"] = self._variables, self._bases
+            own["step"], own["table"] = self._steps, self._tables
         return layout.Store(
             np.zeros(1, layout.STATE)[0],
             variables,
@@ -110,6 +165,7 @@ class Encoding:
             np.empty(0, layout.WORD),
             np.empty(0, layout.CHANGE),
             np.empty(0, layout.BLOCK),
+            np.empty(0, layout.MATCH),
         )
 
     def decode(self, places: Sequence[int]) -> dict[Any, Any]:

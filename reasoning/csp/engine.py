@@ -14,8 +14,8 @@ from .effort import Effort, LimitReached
 from .encoding import Encoding
 from .kernels import layout
 from .kernels.layout import ASKING, AT_LIMIT, EXHAUSTED, FOUND, LARGEST, NOTHING, PAUSED
-from .kernels.linking import fill_words, find_components, link
-from .kernels.searching import assign, rewind, search
+from .kernels.linking import link
+from .kernels.searching import rewind, search
 from .refuting import sums_clash
 from .tabulating import allowed_rows, distinct, tabulate
 from .tracing import Tracer, places_left
@@ -26,6 +26,7 @@ _INFERENCES = ["none", "forward", "arc", "strong"]
 _ORDERS = ["static", "mrv", "degree", "mrv+degree", "weighted"]
 _FIRST_PATIENCE = 100
 _MOST_ANSWERED = 2**22
+_NO_PLACES = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,10 @@ class Engine:
         state["changed"] = state["due"] = state["later"] = NOTHING
         state["objective"] = len(encoding.sources) - 1 if encoding.cost else NOTHING
         count = len(encoding.domains)
-        leaders = np.arange(count)
-        find_components(self.store, leaders)
-        self._leaders = leaders
+        self._leaders = np.arange(count)
+        link(self.store, self.is_strong, self._leaders)
+        self._spans: list[tuple[int, int]] = []  # the components left to solve, last first
+        self._is_paused = False
         self.members = np.arange(count)
         self.decisions = np.zeros(count + 64 * self._wide + 1, layout.DECISION)
         self.tallies = np.zeros(count + 1 if state["symmetric"] else 1, np.int64)
@@ -88,7 +90,7 @@ class Engine:
 
     def _new_store(self, call_limit: int) -> layout.Store:
         encoding = self.encoding
-        arities = [len(c.scope) for c in encoding.sources if c is not None]
+        longest, terms = int(encoding.arities.max(initial=0)), int(encoding.arities.sum())
         widths = np.array([0 if d.is_wide else (d.size + 63) >> 6 for d in encoding.domains], int)
         self._wide = sum(domain.is_wide for domain in encoding.domains)
         self._answer_room = 0
@@ -96,34 +98,47 @@ class Engine:
             arity = max(len(constraint.scope) for _, constraint in calls)
             call_limit = max(min(call_limit, _MOST_ANSWERED // arity), 1)
             self._answer_room = arity * max(call_limit, 256, 64 * int(widths.max()))
-        self._answer_room += 2 * max(arities, default=0)
-        words, count = int(widths.sum()), len(widths)
-        require_memory(200.0 * (words + count), "This search", "Narrow the domains.")
-        store = encoding.store(self._answer_room)
+        self._answer_room += 2 * longest
+        count, guards = len(widths), len(encoding.names)
+        prices = 0
+        if self.is_strong and guards < count:
+            prices = 64 * int(widths[:guards].sum())
+            widths[guards:] = 2 + min(widths.max(), layout.MOST_PRICED // 64)
+        most_matched = 4 * longest + 1024
+        spare, words = prices + 3 * most_matched + self._answer_room, int(widths.sum()) + len(calls)
+        needed = 400.0 * (words + count) + 16.0 * spare + 200.0 * terms
+        require_memory(needed, "This search", "Narrow the domains.")
+        store = encoding.store(spare)
+        state, room = store.state, len(store.numbers) - spare
+        state["guards"], state["prices"] = guards, room if prices else NOTHING
+        state["scratch"], state["most_matched"] = room + prices, most_matched
+        for k, (c, _) in enumerate(calls):
+            store.constraints[c]["settled"] = words - 1 - k
         shift = max(4, count.bit_length() // 2)
         store.variables["word"] = np.where(widths > 0, np.cumsum(widths) - widths, NOTHING)
         store.variables["block"] = np.arange(count) >> shift
         # Room for the levels that one turn of the search can open.
         margin = 4 * (words + count) + 4
-        store.state["shift"], store.state["margin"] = shift, margin
-        store.state["call_limit"] = call_limit
+        state["shift"], state["margin"], state["call_limit"] = shift, margin, call_limit
         store = store._replace(
-            words=np.empty(words, layout.WORD),
+            words=np.zeros(words, layout.WORD),
             trail=np.empty(2 * margin + 1024, layout.CHANGE),
             blocks=np.zeros((count >> shift) + 1, layout.BLOCK),
+            matches=np.zeros(len(store.terms), layout.MATCH),
         )
-        link(store, self.is_strong)
-        fill_words(store)
+        store.words["saved"] = NOTHING
         return store
 
-    def start(self, given: dict[int, int] | None = None) -> bool:
-        """Propagates from the first domains. False if that shows there is no solution."""
+    def start(self, given: Ints | None = None) -> bool:
+        """Propagates from the first domains, and any places given. False at a dead end."""
         self.state["failed"] = NOTHING
         if not self.store.variables["count"].all():
             return False
-        rewind(self.store, 0, True)
-        for x, place in (given or {}).items():
-            assign(self.store, x, place)
+        # The extra place marks a fresh start even in a problem without variables.
+        places = np.full(len(self.members) + 1, NOTHING)
+        if given is not None:
+            places[: len(given)] = given
+        rewind(self.store, 0, places)
         self.focus(0, 0)
         self._slow_at = self._refuted_at = NOTHING
         self.state["phase"], self.state["tracing"] = layout.PROPAGATE, self._effort.is_tracing
@@ -155,22 +170,34 @@ class Engine:
 
     def keep(self) -> None:
         """Later searches start from the domains as they are now."""
-        rewind(self.store, int(self.state["top"]), False)
+        self.back_to(int(self.state["top"]))
 
-    def first_solution(self, most_nodes: int = LARGEST) -> int:
+    def back_to(self, mark: int) -> None:
+        rewind(self.store, mark, _NO_PLACES)
+
+    def first_solution(self, most_nodes: int = LARGEST, given: Ints | None = None) -> int:
         """FOUND, with the solution in `places`; EXHAUSTED; or AT_LIMIT after `most_nodes`."""
-        if not self.start():
+        if not self.start(given):
             return EXHAUSTED
         spans = self.components() if self.is_strong else [(0, len(self.members))]
-        is_free = self.store.variables["watch"] == self.store.variables["watch_end"]
+        if len(spans) > 1:
+            is_free = self.store.variables["watch"] == self.store.variables["watch_end"]
+            spans = [span for span in spans if not is_free[self.members[span[0]]]]
+        self._spans, self._is_paused = spans[::-1], False
+        return self.resume(most_nodes)
+
+    def resume(self, most_nodes: int) -> int:
+        """Goes on with `first_solution`, after it was AT_LIMIT."""
         last_node = min(int(self.state["nodes"]) + most_nodes, LARGEST)
-        for first, last in spans:
-            if self.is_strong and is_free[self.members[first]]:
-                continue
-            self.focus(first, last)
-            if (outcome := self.run(1, last_node)) != FOUND:
+        while self._spans:
+            if not self._is_paused:
+                self.focus(*self._spans[-1])
+            outcome = self.run(1, last_node)
+            self._is_paused = outcome == AT_LIMIT
+            if outcome != FOUND:
                 return outcome
             self.keep()
+            self._spans.pop()
         return FOUND
 
     @property

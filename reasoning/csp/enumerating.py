@@ -13,7 +13,6 @@ from .effort import Effort, LimitReached
 from .encoding import Encoding
 from .engine import Engine, Strategy
 from .kernels.layout import AT_LIMIT, EXHAUSTED, FOUND, LARGEST, SUM
-from .kernels.searching import rewind
 from .problem import CSP, require_problem
 from .results import Count, Status, stopped
 
@@ -118,7 +117,7 @@ def _count_components(problem: CSP, strategy: Strategy, effort: Effort, counts: 
             counts.append(max(engine.count(), len(spans) > 1))
             raise
         counts.append(engine.count() if count is None else count)
-        rewind(engine.store, root, False)
+        engine.back_to(root)
 
 
 def _interval_size(engine: Engine, x: int) -> int | None:

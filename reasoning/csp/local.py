@@ -16,6 +16,8 @@ from .problem import CSP, require_problem
 from .results import Solution, solution
 from .tabulating import distinct, tabulate
 
+_MOST_SAMPLES = 100_000
+
 
 def min_conflicts(
     problem: CSP,
@@ -38,6 +40,8 @@ def min_conflicts(
     """
     require_problem(problem)
     require_count("samples", samples, least=1)
+    if samples > _MOST_SAMPLES:
+        raise InputError(f"samples must be {_MOST_SAMPLES:,} or fewer, not {samples:,}.")
     require_number("noise", noise, least=0)
     if noise > 1:
         raise InputError(f"noise is a chance, so it must be from 0 to 1, not {noise}.")
@@ -51,7 +55,7 @@ def min_conflicts(
             store = encoding.store()
             if _is_plainly_unsolvable(encoding, store):
                 return solution(problem, effort, None, finished=True)
-            link(store, False)
+            link(store, False, np.empty(0, np.int64))
             board = _new_board(store, min(samples, int(store.variables["count"].max(initial=1))))
             board.progress["noise"], board.progress["max_steps"] = noise * 2**32, effort.most
             store.state["seed"] = key

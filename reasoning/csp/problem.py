@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ...datasets.errors import InputError, UnknownLabel, counted, require_choice, shown
-from ...datasets.labels import Codebook
+from ...datasets.labels import Codebook, column_names
 from ..compute.budget import require_memory
 from .constraints import RELATIONS, AllDifferent, Constraint, Linear, Predicate, Table, weighted_sum
 from .values import Domain, Domains, Exact, Real, number, ordered, plain
@@ -35,7 +35,7 @@ class CSP:
         self._constraints: list[Constraint] = []
         self._objective: dict[Any, Exact] = {}  # to be minimised
         self._sign = 1  # -1 if the user's objective is to be maximised
-        self._has_reals = False
+        self._has_reals = self._has_soft = False
         if domains is not None and not hasattr(domains, "items"):
             raise InputError(
                 f"CSP takes a dict from each variable to its values, not {shown(domains)}."
@@ -214,18 +214,21 @@ class CSP:
         return plain(self._sign * (total + sum(c.penalty or 0 for c in broken))), broken
 
     def _has_costs(self) -> bool:
-        return bool(self._objective) or any(c.penalty is not None for c in self._constraints)
+        return bool(self._objective) or self._has_soft
 
     def _part(self, variables: Iterable[Any], constraints: Iterable[Constraint]) -> "CSP":
         part = CSP()
         part._maker, part._sign, part._constraints = self._maker, self._sign, list(constraints)
         part._domains = {variable: self._domains[variable] for variable in variables}
         part._objective = {x: self._objective[x] for x in part._domains if x in self._objective}
+        part._has_soft = self._has_soft and any(c.penalty is not None for c in part._constraints)
         part._has_reals = self._has_reals and Real in map(type, part._domains.values())
         return part
 
     def _hard(self) -> "CSP":
         """Without costs. It shares this problem's variables, and is only to be read."""
+        if not self._has_costs():
+            return self
         hard = self._part((), (c for c in self._constraints if c.penalty is None))
         hard._domains, hard._has_reals = self._domains, self._has_reals
         return hard
@@ -238,12 +241,15 @@ class CSP:
                     f"==, <= or >=, unlike {constraint.name}."
                 )
         self._constraints.append(constraint)
+        self._has_soft |= constraint.penalty is not None
 
     def _scope(self, variables: Iterable[Any]) -> tuple[Any, ...]:
         scope = _listed(variables)
         try:
             if all(map(self._domains.__contains__, scope)):
                 return scope
+            if type(variables) is tuple and variables in self._domains:
+                return (variables,)
             unknown = next(variable for variable in scope if variable not in self._domains)
         except TypeError:
             unknown = scope
@@ -251,7 +257,9 @@ class CSP:
 
     def _rows(self, scope: tuple[Any, ...], rows: Any) -> frozenset[tuple[Any, ...]]:
         if isinstance(rows, pd.DataFrame):
-            rows = rows[list(scope)] if set(scope) & set(rows.columns) else rows
+            columns = column_names(rows)
+            if any(columns.find(variable) >= 0 for variable in scope):
+                rows = rows.iloc[:, list(map(columns.code, scope))]
             rows = rows.itertuples(index=False, name=None)
         found = []
         for row in _listed(rows):
@@ -262,10 +270,22 @@ class CSP:
             found.append(tuple(row) if is_row else (row,))
             if len(found[-1]) != len(scope):
                 raise InputError(f"Each row needs {counted(len(scope), 'value')}: {shown(row)}.")
-        return frozenset(found)
+        try:
+            meanings = [
+                {
+                    label: self._maker.meant(label, x, self._domains[x])
+                    for label in dict.fromkeys(own)
+                }
+                for x, own in zip(scope, zip(*found, strict=True), strict=False)
+            ]
+        except TypeError:
+            raise InputError(
+                "The values in a row must be hashable. Write lists as tuples."
+            ) from None
+        return frozenset(tuple(map(dict.__getitem__, meanings, row)) for row in found)
 
     def _weights(self, terms: Any) -> dict[Any, Exact]:
-        pairs = terms.items() if hasattr(terms, "items") else ((x, 1) for x in _listed(terms))
+        pairs = terms.items() if hasattr(terms, "items") else ((x, 1) for x in self._scope(terms))
         weights: dict[Any, Exact] = {}
         for variable, weight in pairs:
             weights[variable] = weights.get(variable, 0) + number(weight, "A weight")

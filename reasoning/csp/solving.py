@@ -1,14 +1,13 @@
-"""One solution by backtracking, and the best one by branch and bound."""
+"""One solution, or the best one."""
 
 from typing import Any
-
-import numpy as np
 
 from ..bayes.sampling.rows import Seed
 from .effort import Effort, LimitReached
 from .encoding import Encoding
 from .engine import Engine, Strategy
-from .kernels.layout import EXHAUSTED, FOUND, LARGEST
+from .kernels.layout import FOUND
+from .optimising import improve
 from .problem import CSP, require_problem
 from .reals import solve_linear, split_reals
 from .results import Solution, solution
@@ -49,7 +48,7 @@ def solve(
             best = found
             if best is not None and finite._has_costs():
                 for part in sorted(finite.components(), key=lambda part: len(part._domains)):
-                    _improve(part, best, strategy, effort)
+                    improve(part, best, strategy, effort)
     except LimitReached:
         return solution(problem, effort, best, finished=False)
     return solution(problem, effort, best, finished=True)
@@ -59,39 +58,3 @@ def satisfy(problem: CSP, strategy: Strategy, effort: Effort) -> dict[Any, Any] 
     engine = Engine(Encoding(problem, effort), strategy, effort)
     is_found = engine.first_solution() == FOUND
     return engine.encoding.decode(engine.places.tolist()) if is_found else None
-
-
-def _improve(problem: CSP, best: dict[Any, Any], strategy: Strategy, effort: Effort) -> None:
-    """Lowers the bound on cost until nothing meets it, and keeps `best` up to date.
-
-    The bound falls in growing strides, since by ones it would take an age to cross a long range.
-    """
-    effort.check_time()
-    if not problem._has_costs() or (encoding := Encoding(problem, effort)).cost is None:
-        return
-    engine = Engine(encoding, strategy, effort)
-    bound, hints = engine.store.constraints[-1], engine.store.variables["hint"]
-    terms = engine.store.terms[bound["first"] : bound["last"]]
-    priced, counts = terms["variable"], engine.store.variables["count"]
-
-    def cost_of_best() -> int:
-        places = [problem._domains[x].place(best[x]) for x in encoding.names]
-        hints[:] = places + [not constraint.holds(best) for constraint in encoding.guards]
-        numbers, listed = hints[priced], terms["table"] >= 0
-        numbers[listed] = engine.store.numbers[terms["table"][listed] + numbers[listed]]
-        hints[priced] = np.where(terms["step"] > 0, 0, counts[priced] - 1)
-        return int(numbers @ terms["step"])
-
-    least, cost, stride = encoding.cost.least, cost_of_best(), 1
-    while least < cost:
-        effort.check_time()
-        bound["high"] = target = max(cost - stride, (least + cost - 1) // 2)
-        is_bold = target < cost - 1
-        outcome = engine.first_solution(len(hints) + 1000 if is_bold else LARGEST)
-        if outcome == FOUND:
-            best |= encoding.decode(engine.places.tolist())
-            cost, stride = cost_of_best(), 4 * stride
-        elif outcome == EXHAUSTED:
-            least = target + 1
-        else:
-            stride = 1

@@ -25,6 +25,10 @@ class WholeSum:
     most: int
     error: int
 
+    def most_for(self, total: int) -> Exact:
+        """The most that the sum can be at this total."""
+        return self.constant + self.unit * (total + self.error)
+
     def bounds(self, relation: str, bound: Exact) -> tuple[int, int]:
         """Of `total`. Under !=, both are the one total to avoid."""
         target = bound - self.constant

@@ -3,7 +3,8 @@
 import math
 import time
 from collections.abc import Callable, Hashable, Sequence
-from itertools import product
+from itertools import islice, product, starmap
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from .constraints import AllDifferent, Constraint, Linear, Predicate, Table
 from .effort import Effort, LimitReached
 from .values import Domain
 
+_SECONDS_PER_BATCH = 0.002
+
 
 def distinct(constraint: Constraint) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(constraint.scope))
@@ -21,17 +24,22 @@ def distinct(constraint: Constraint) -> tuple[Any, ...]:
 def tabulate(constraint: Constraint, values: Sequence[Sequence[Any]], effort: Effort) -> Flags:
     """With an axis for each distinct variable, over the values given for it."""
     variables, test = distinct(constraint), _test_of_distinct(constraint)
-    deadline, is_timed = effort.deadline, effort.deadline < math.inf
-    allowed = []
-    for row in product(*values):
+    answers, cells = map(bool, starmap(test, product(*values))), math.prod(map(len, values))
+    allowed: list[bool] = []
+    batch = 4
+    while len(allowed) < cells:
+        started, done = time.perf_counter(), len(allowed)
         try:
-            allowed.append(bool(test(*row)))
+            allowed.extend(islice(answers, batch))
+            if len(allowed) < min(done + batch, cells):
+                raise RuntimeError("A predicate raised StopIteration.")
         except Exception as error:
-            constraint.blame(error, variables, row)
+            constraint.blame(error, variables, next(islice(product(*values), len(allowed), None)))
             raise
-        if is_timed and time.perf_counter() > deadline:
+        if (now := time.perf_counter()) > effort.deadline:
             raise LimitReached
-    return np.array(allowed, np.bool_)
+        batch *= 8 if now - started < _SECONDS_PER_BATCH else 1
+    return np.frombuffer(bytes(allowed), np.bool_)
 
 
 def _test_of_distinct(constraint: Constraint) -> Callable[..., Any]:
@@ -68,7 +76,7 @@ def table_key(constraint: Constraint, domains: Sequence[Domain]) -> Hashable:
     """Equal for constraints that have the same table."""
     rule: Hashable = constraint
     if isinstance(constraint, Predicate):
-        rule = id(constraint.function)
+        rule = _identity(constraint.function)
     elif isinstance(constraint, Table):
         rule = constraint.rows, constraint.allows
     elif isinstance(constraint, AllDifferent):
@@ -79,3 +87,14 @@ def table_key(constraint: Constraint, domains: Sequence[Domain]) -> Hashable:
         map(constraint.scope.index, constraint.scope)
     )
     return type(constraint).__name__, rule, repeats, *domains
+
+
+def _identity(function: Callable[..., Any]) -> Hashable:
+    """A lambda in a loop is a new function at each turn, but often of the very same parts."""
+    if type(function) is not FunctionType or function.__kwdefaults__:
+        return id(function)
+    parts = function.__code__, function.__globals__, *(function.__defaults__ or ())
+    try:
+        return tuple(map(id, (*parts, *(c.cell_contents for c in function.__closure__ or ()))))
+    except ValueError:  # It refers to a name that has no value.
+        return id(function)

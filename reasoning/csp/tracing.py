@@ -37,16 +37,18 @@ class Tracer:
     def __init__(self, encoding: Encoding, effort: Effort) -> None:
         self._encoding, self._effort = encoding, effort
         self._sizes: list[Any] = []  # of the domains, at each depth of the branch
-        self._nodes = 0
+        self._nodes = self._restarts = 0
 
     def begin(self, store: Store) -> None:
-        self._sizes, self._nodes = [], int(store.state["nodes"])
+        self._sizes, self._nodes, self._restarts = [], int(store.state["nodes"]), 0
 
     def record(self, store: Store, decisions: Any) -> None:
         encoding, state = self._encoding, store.state
         depth, is_choice = int(state["depth"]), state["nodes"] > self._nodes
         before, step, x, variable, value = store.variables["count"], "start", None, None, None
-        if self._sizes:
+        if state["restarts"] > self._restarts:
+            before, step = self._sizes[0], "restart"
+        elif self._sizes:
             before = self._sizes[min(depth - is_choice, len(self._sizes) - 1)]
             step = "try" if is_choice else "rule out"
             x, place, halved = decisions[depth - is_choice].item()[:3]
@@ -64,8 +66,16 @@ class Tracer:
             if not (is_choice and y == x)
         }
         self._sizes[depth:], self._nodes = [sizes], int(state["nodes"])
+        self._restarts = int(state["restarts"])
         dead_end = failed_constraint(encoding, store) if is_dead else None
+        held = len(sizes) + sum(20 + len(own) for own in left.values() if isinstance(own, list))
         self._effort.record(
-            depth=depth, step=step, variable=variable, value=value, left=left, dead_end=dead_end
+            held,
+            depth=depth,
+            step=step,
+            variable=variable,
+            value=value,
+            left=left,
+            dead_end=dead_end,
         )
         state["tracing"] = self._effort.is_tracing

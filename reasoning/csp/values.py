@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.errors import InputError, TooLarge, shown
-from ...datasets.labels import in_order
+from ...datasets.errors import InputError, TooLarge, UnknownLabel, shown
+from ...datasets.labels import Codebook, in_order, is_blank
 from .kernels.layout import LARGEST
 
 Exact = int | Fraction
@@ -87,9 +87,13 @@ class Domain:
             if labels and (labels[-1] - labels[0]) // labels.step >= LARGEST:
                 raise TooLarge(f"{labels} has more than {LARGEST:.2g} values. Narrow it.")
             self.start, self.step, self.is_numeric = labels.start, labels.step, True
+            self.has_numbers = True
         else:
             values = [value for value in map(exact, labels) if value is not None]
-            self.is_numeric = len(values) == len(labels)
+            self.is_numeric, self.has_numbers = len(values) == len(labels), bool(values)
+            for label in () if self.is_numeric else labels:
+                if not isinstance(label, str | None) and is_blank(label):
+                    raise InputError(f"The domain {shown(labels)} has a blank. Drop it.")
             if self.is_numeric and values:
                 if len(set(values)) < len(values):
                     raise InputError(f"The domain {shown(labels)} has one number in two forms.")
@@ -108,6 +112,10 @@ class Domain:
     @cached_property
     def _places(self) -> dict[Any, int]:
         return {label: place for place, label in enumerate(self.labels)}
+
+    @cached_property
+    def codebook(self) -> Codebook:
+        return Codebook(self.labels[:_MOST_BITS], "value", "its domain")
 
     def place(self, label: Any) -> int | None:
         if not isinstance(self.labels, range):
@@ -135,6 +143,16 @@ class Domains:
         """Numbers ascend. Other labels follow, in the order that they first appeared."""
         value = exact(label)
         return (1, self._seen.setdefault(label, len(self._seen))) if value is None else (0, value)
+
+    def meant(self, label: Any, variable: Any, domain: Domain | Real) -> Any:
+        """The value that a label names, or itself if it is a number or in another domain."""
+        if isinstance(domain, Real) or not domain.size or domain.place(label) is not None:
+            return label
+        if label in self._seen or (domain.has_numbers and exact(label) is not None):
+            return label
+        if (place := domain.codebook.find(label)) < 0:
+            raise UnknownLabel(f"For {shown(variable)}, {domain.codebook.why_unknown(label)}")
+        return domain.labels[place]
 
     def make(self, values: Any) -> Domain | Real:
         if isinstance(values, Real):

@@ -5,6 +5,8 @@ import operator
 import random
 from fractions import Fraction
 
+import networkx as nx
+import numpy as np
 import pytest
 
 from priorly.reasoning.csp import (
@@ -12,9 +14,11 @@ from priorly.reasoning.csp import (
     arc_consistency,
     count_solutions,
     encoding,
+    engine,
     enumerating,
     min_conflicts,
     minimal_conflict,
+    optimising,
     solutions,
     solve,
     solve_by_decomposition,
@@ -38,15 +42,19 @@ SWITCHES = [
 SEEDS = 40
 
 
-@pytest.fixture(params=["tabulated", "called back", "bounds only"])
+@pytest.fixture(params=["tabulated", "called back", "bounds only", "impatient"])
 def _representation(request, monkeypatch):
-    """Small problems, held in the ways that large ones are."""
+    """Small problems, held and searched in the ways that large ones are."""
     if request.param == "called back":
         monkeypatch.setattr(encoding, "_CALLS_EACH", 0)
         monkeypatch.setattr(encoding, "_LARGEST_MATRIX", 0)
         monkeypatch.setattr(enumerating, "_NODES_BEFORE_DECOMPOSING", 1)
     if request.param == "bounds only":
         monkeypatch.setattr(values, "_MOST_BITS", 1)
+    if request.param == "impatient":
+        monkeypatch.setattr(engine, "_FIRST_PATIENCE", 2)
+        monkeypatch.setattr(engine, "WORK_PER_SLICE", 5)
+        monkeypatch.setattr(optimising, "_NODES_PER_TURN", 1)
 
 
 def random_domain(rng):
@@ -211,6 +219,50 @@ def test_arc_consistency_is_the_largest_fixed_point(calls, monkeypatch):
         pruned = arc_consistency(problem)
         assert pruned.consistent == all(domains.values())
         assert not pruned.consistent or pruned.domains == domains
+
+
+@pytest.mark.usefixtures("_representation")
+def test_all_different_agrees_with_bipartite_matching():
+    outcomes = set()
+    for seed in range(SEEDS):
+        rng = random.Random(seed)
+        size, scale = rng.choice([8, 30, 90]), rng.choice([1, 3])
+        domains = {
+            f"v{k}": [scale * v for v in rng.sample(range(size + size // 8), rng.randint(2, 4))]
+            for k in range(size)
+        }
+        problem = CSP(domains)
+        problem.all_different(domains)
+        matched = nx.bipartite.maximum_matching(nx.Graph(domains), domains)
+        found = solve(problem).assignment
+        assert (found is not None) == (len(matched) == 2 * size)
+        assert found is None or len(set(found.values())) == size
+        outcomes.add(found is None)
+    assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize("turn", [3, 1000])
+def test_larger_optima(turn, monkeypatch):
+    monkeypatch.setattr(optimising, "_NODES_PER_TURN", turn)
+    for seed in range(SEEDS):
+        rng = np.random.default_rng(seed)
+        count, size = [(10, 2), (7, 3), (5, 6), (2, 150)][seed % 4]
+        rows = np.indices([size] * count).reshape(count, -1).T
+        problem = CSP(dict.fromkeys(range(count), range(size)))
+        prices = rng.integers(-9, 10, count) / 2
+        problem.minimize(dict(enumerate(prices)))
+        costs, witness = rows @ prices, rows[rng.integers(len(rows))]
+        for relation in rng.choice(["<=", ">=", "==", "<=", ">="], 2):
+            weights = rng.integers(-3, 10, count)
+            problem.linear(dict(enumerate(weights)), str(relation), weights @ witness)
+            costs[~RELATIONS[relation](rows @ weights, weights @ witness)] = np.inf
+        for _ in range(rng.choice([0, 5, 25])):
+            (x, y), (gap, penalty) = rng.choice(count, 2, False).tolist(), rng.integers(1, 9, 2)
+            gap = gap * size // 8
+            problem.require([x, y], lambda a, b, gap=gap: abs(a - b) > gap, penalty=penalty)
+            costs += penalty * (abs(rows[:, x] - rows[:, y]) <= gap)
+        result = solve(problem, seed=seed)
+        assert (result.cost, result.optimal) == (costs.min(), True)
 
 
 def test_weights_too_fine_for_64_bits():

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...compute.arithmetic import scrambled
-from ...compute.compiling import Ints, inlined_part, kernel_part, u, whole
+from ...compute.compiling import Ints, inlined_part, u, whole
 from .domains import has, narrow, next_place, open_level, undo, wake
 from .layout import (
     CONSISTENT,
@@ -19,11 +19,12 @@ from .layout import (
     WEIGHTED,
     Store,
 )
-from .propagation import clear_queues, propagate
+from .pricing import price_at
+from .propagation import clear_queues, merged_part, propagate
 
 _WORST = 1e300
-# Least-constraining value weighs this many, so that one choice cannot take long.
-_MOST_WEIGHED = 1024
+# Least-constraining value weighs no more after this, so that one choice cannot take long.
+_MOST_WEIGHING_WORK = 20_000_000
 
 
 @inlined_part
@@ -46,6 +47,8 @@ def _score(store: Store, x: int) -> Any:
     variable, order = store.variables[u(x)], store.state.order
     if variable.assigned or (variable.size == 1 and store.state.inference == STRONG):
         return _WORST
+    if x >= store.state.guards:  # The other variables decide these.
+        return _WORST if store.state.inference == STRONG else _WORST / 2
     if order == WEIGHTED:  # Boussemart, Hemery, Lecoutre and Sais's dom/wdeg
         return variable.size / variable.weight
     size = float(variable.size) if order in (MRV, MRV_DEGREE) else 0.0
@@ -75,7 +78,7 @@ def _best_variable(store: Store, members: Ints) -> int:
     return best
 
 
-@kernel_part
+@merged_part
 def _forward_check(store: Store) -> bool:
     """From the variables in the queue, for a look at what would be left."""
     state = store.state
@@ -87,12 +90,12 @@ def _forward_check(store: Store) -> bool:
     return outcome == CONSISTENT
 
 
-@inlined_part
+@merged_part
 def _least_constraining(store: Store, x: int) -> Any:
     state, variable = store.state, store.variables[x]
     best, least, place = variable.low, _WORST, variable.low
-    variable.assigned = True
-    for _ in range(min(variable.size, _MOST_WEIGHED)):
+    variable.assigned, deadline = True, state.work + _MOST_WEIGHING_WORK
+    while place <= variable.high and state.work < deadline:
         mark, floor = state.top, open_level(store)
         narrow(store, x, place, place)
         wake(store, x)
@@ -105,23 +108,24 @@ def _least_constraining(store: Store, x: int) -> Any:
     return best
 
 
-@inlined_part
+@merged_part
 def _best_place(store: Store, x: int) -> Any:
     state, variable = store.state, store.variables[u(x)]
     if state.lcv:
         return _least_constraining(store, x)
-    if has(store, variable, variable.hint):
-        return variable.hint
-    if not state.restarts or state.solutions:
-        return variable.low
-    place = variable.low
-    for _ in range(whole(scrambled(state.seed, state.nodes) % u(variable.size))):
-        place = next_place(store, variable, place + 1)
-    state.work += variable.size
+    place = variable.hint if has(store, variable, variable.hint) else variable.low
+    if place != variable.hint and (state.restarts or state.shuffles) and not state.solutions:
+        for _ in range(whole(scrambled(state.seed, state.nodes) % u(variable.size))):
+            place = next_place(store, variable, place + 1)
+        state.work += variable.size
+    for _ in range(variable.size if variable.priced else 0):  # On to the next of the cheapest.
+        if store.numbers[price_at(store, variable, place)] == variable.cheapest:
+            break
+        place = next_place(store, variable, place + 1) if place < variable.high else variable.low
     return place
 
 
-@inlined_part
+@merged_part
 def choose(store: Store, members: Ints, decisions: Any) -> tuple[int, int]:
     """A variable and a place, or NOTHING if every variable has its value."""
     state = store.state

@@ -38,6 +38,13 @@ def worth(store: Store, term: Any, place: int) -> Any:
 
 
 @inlined_part
+def extremes(store: Store, term: Any) -> tuple[int, int]:
+    variable = store.variables[u(term.variable)]
+    a, b = worth(store, term, variable.low), worth(store, term, variable.high)
+    return min(a, b), max(a, b)
+
+
+@inlined_part
 def places_below(store: Store, term: Any, number: int) -> int:
     """How many places have a number under this one, before the term's base and step."""
     if term.table < 0:
@@ -87,6 +94,17 @@ def _save(store: Store, x: int) -> None:
 
 
 @inlined_part
+def set_word(store: Store, index: int, bits: int) -> None:
+    state, word = store.state, store.words[u(index)]
+    if word.saved < state.floor:
+        change = store.trail[u(state.top)]
+        change.index, change.saved, change.low = ~index, word.saved, word.bits
+        word.saved = state.top
+        state.top += 1
+    word.bits = bits
+
+
+@inlined_part
 def mask_word(store: Store, x: int, index: int, mask: int) -> None:
     """Keeps these bits of one word. `settle` must follow."""
     state, variable = store.state, store.variables[u(x)]
@@ -94,12 +112,7 @@ def mask_word(store: Store, x: int, index: int, mask: int) -> None:
     gone = bit_count(u(word.bits & ~mask))
     if gone:
         _save(store, x)
-        if word.saved < state.floor:
-            change = store.trail[u(state.top)]
-            change.index, change.saved, change.low = ~(variable.word + index), word.saved, word.bits
-            word.saved = state.top
-            state.top += 1
-        word.bits &= mask
+        set_word(store, variable.word + index, word.bits & mask)
         variable.size -= gone
         state.removed += gone
 

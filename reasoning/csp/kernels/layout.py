@@ -19,6 +19,8 @@ NOTHING = -1
 NOT_QUEUED = -2
 # Three numbers of this size can be added in 64 bits.
 LARGEST = 2**61
+# Soft constraints put prices on the values of domains up to this size.
+MOST_PRICED = 256
 
 
 def record(*fields: str) -> np.dtype[Any]:
@@ -34,6 +36,7 @@ VARIABLE = record(
     "next",  # in the queue
     "block weight assigned",  # for choosing a variable
     "hint halving",  # for choosing a value
+    "priced cheapest",  # whether soft constraints put prices on its values, and the lowest
 )
 CONSTRAINT = record(
     "kind first last",  # its terms
@@ -42,17 +45,21 @@ CONSTRAINT = record(
     "guard",  # a soft constraint binds only while this variable is 0. Its term comes at `last`.
     "next",  # in the queue
     "off used loose",  # left out; has pruned or failed; has too many values to be worth counting
+    "credit",  # the matchings that an all-different may still try. Finding a dead end earns more.
+    "settled",  # a CALL's word, which is set while the values left are known to meet it
 )
 # A variable in a constraint, worth base + step * (its place, or that entry of an ascending table).
 TERM = record("variable constraint base step table")
+MATCH = record("place reached_from reached_at")  # of a term, and the path that would move it
 WORD = record("bits saved supported")
 # What a variable was; or, with the complement of its index and its bits in `low`, a word.
 CHANGE = record("index saved low high size")
 DECISION = record("variable place halved mark fresh")
 BLOCK = np.dtype([("stale", np.int64), ("best", np.int64), ("score", np.float64)], align=True)
 STATE = record(
-    "inference order lcv symmetric tracing seed",
-    "objective",  # the constraint that bounds the cost
+    "inference order lcv symmetric shuffles tracing seed",
+    "objective guards",  # the constraint that bounds the cost, and the first guard variable
+    "prices scratch most_matched",  # room in `numbers`. Prices are NOTHING where they are not used.
     "top floor root",  # in the trail: its end, this level's start, and this search's start
     "waking probing",  # whether changes are queued; whether they will be taken back at once
     "changed due later",  # the heads of the queues: of variables, and two of constraints
@@ -75,3 +82,4 @@ class Store(NamedTuple):
     words: Any
     trail: Any
     blocks: Any
+    matches: Any

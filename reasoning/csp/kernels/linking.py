@@ -15,9 +15,20 @@ def _waits_for_one_value(constraint: Any, counts_values: bool) -> bool:
     return not (counts_values and is_countable)
 
 
+@inlined_part
+def _leader(leaders: Ints, x: int) -> int:
+    while leaders[x] != x:
+        leaders[x] = leaders[leaders[x]]
+        x = leaders[x]
+    return x
+
+
 @kernel
-def link(store: Store, counts_values: bool) -> None:
-    """Fills in the watchers, the first weights and the span of each all-different."""
+def link(store: Store, counts_values: bool, leaders: Ints) -> None:
+    """Fills in the watchers, the first weights and bits, and the span of each all-different.
+
+    `leaders` may have each variable's index, to be turned into the first in its component.
+    """
     variables = store.variables
     for c, constraint in enumerate(store.constraints):
         constraint.next = NOT_QUEUED
@@ -38,6 +49,9 @@ def link(store: Store, counts_values: bool) -> None:
         variable.high, variable.size = variable.count - 1, variable.count
         variable.saved, variable.hint, variable.next = NOTHING, NOTHING, NOT_QUEUED
         variable.weight = max(variable.weight, 1)
+        for index in range((variable.count + 63) >> 6 if variable.word >= 0 else 0):
+            left = variable.count - 64 * index
+            store.words[variable.word + index].bits = -1 if left >= 64 else ~(-1 << left)
     for waits in range(1, -1, -1):
         for variable in variables:
             variable.watch_fixed = variable.watch
@@ -46,30 +60,9 @@ def link(store: Store, counts_values: bool) -> None:
             if _waits_for_one_value(store.constraints[term.constraint], counts_values) == waits:
                 variables[term.variable].watch -= 1
                 store.watchers[variables[term.variable].watch] = t
-
-
-@kernel
-def fill_words(store: Store) -> None:
-    for variable in store.variables:
-        for index in range((variable.count + 63) >> 6 if variable.word >= 0 else 0):
-            word, left = store.words[variable.word + index], variable.count - 64 * index
-            word.bits, word.saved = -1 if left >= 64 else ~(-1 << left), NOTHING
-
-
-@inlined_part
-def _leader(leaders: Ints, x: int) -> int:
-    while leaders[x] != x:
-        leaders[x] = leaders[leaders[x]]
-        x = leaders[x]
-    return x
-
-
-@kernel
-def find_components(store: Store, leaders: Ints) -> None:
-    """Turns each variable's own index into that of the first variable in its component."""
-    for term in store.terms:
-        head = store.terms[store.constraints[term.constraint].first]
-        a, b = _leader(leaders, term.variable), _leader(leaders, head.variable)
+    for t in range(len(store.terms) if len(leaders) else 0):
+        head = store.terms[store.constraints[store.terms[t].constraint].first]
+        a, b = _leader(leaders, store.terms[t].variable), _leader(leaders, head.variable)
         leaders[max(a, b)] = min(a, b)
     for x in range(len(leaders)):
         leaders[x] = leaders[leaders[x]]

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...compute.compiling import inlined_part, kernel_part, u, whole
-from .domains import narrow, open_level, undo, wake
+from ...compute.compiling import Function, inlined_part, kernel_part, u, whole
+from .domains import narrow, open_level, set_word, undo, wake
 from .layout import (
     ARC,
     ASKING,
@@ -20,6 +20,8 @@ from .layout import (
     SUM,
     Store,
 )
+from .matching import can_match
+from .pricing import prune_by_price, undo_and_charge
 from .revising import (
     count_values,
     exclude_value,
@@ -30,6 +32,12 @@ from .revising import (
 )
 
 _MOST_ASKED_OF_WIDE = 256
+_CREDIT_PER_DEAD_END = 16
+
+
+def merged_part(function: Function) -> Function:
+    """For a part that calls much code, all of which would be optimised again if it stood alone."""
+    return kernel_part(function, inline="always")
 
 
 @inlined_part
@@ -80,7 +88,8 @@ def _spread(store: Store, x: int) -> bool:
                 _blame(store, state.emptied)
                 return False
             constraint.used |= state.removed != removed
-        if watcher < variable.watch_fixed and not (constraint.loose and state.depth):
+        is_counted = watcher < variable.watch_fixed and not (constraint.loose and state.depth)
+        if is_counted or constraint.credit:
             enqueue(store, c)
     return True
 
@@ -97,22 +106,33 @@ def _is_ripe(store: Store, constraint: Any) -> bool:
 
 @inlined_part
 def _is_worth_asking(store: Store, constraint: Any) -> bool:
-    unfixed, combinations, is_wide = 0, 1.0, False
+    """Once it has answered about its last variable, a hard predicate has no more to say."""
+    if store.words[constraint.settled].bits:
+        return False
+    unfixed, combinations, widest = 0, 1.0, 0
     for t in range(constraint.first, constraint.last):
         variable = store.variables[store.terms[t].variable]
         unfixed, combinations = unfixed + (variable.size > 1), combinations * variable.size
-        is_wide |= variable.size > _MOST_ASKED_OF_WIDE and variable.word < 0
-    return bool(combinations <= store.state.call_limit) or (unfixed == 1 and not is_wide)
+        widest = max(widest, variable.size if variable.word < 0 else 0)
+    binds = constraint.guard == NOTHING or store.variables[constraint.guard].high == 0
+    if store.state.answered and unfixed <= 1 and widest <= 1 and binds:
+        set_word(store, constraint.settled, whole(1))
+    is_last = unfixed == 1 and widest <= _MOST_ASKED_OF_WIDE
+    return bool(combinations <= store.state.call_limit) or is_last
 
 
-@inlined_part
+@merged_part
 def _revise(store: Store, constraint: Any) -> bool:
     if constraint.kind == DIFFERENT:
         for t in range(constraint.first, constraint.last if constraint.guard != NOTHING else 0):
             is_fixed = store.variables[store.terms[t].variable].size == 1
             if is_fixed and not exclude_value(store, constraint, t):
                 return False
-        return bool(store.state.inference != STRONG) or count_values(store, constraint)
+        if store.state.inference == STRONG and not count_values(store, constraint):
+            return False
+        is_matched = not constraint.credit or can_match(store, constraint)
+        constraint.credit = max(constraint.credit + (-1 if is_matched else _CREDIT_PER_DEAD_END), 0)
+        return is_matched
     if constraint.kind == SUM:
         return revise_sum(store, constraint)
     if constraint.kind == NOT_SUM:
@@ -122,7 +142,7 @@ def _revise(store: Store, constraint: Any) -> bool:
     return revise_rows(store, constraint)
 
 
-@inlined_part
+@merged_part
 def _enforce(store: Store, constraint: Any) -> bool:
     """A soft constraint that may yet be broken prunes nothing, but is charged once it must be."""
     state, guard = store.state, constraint.guard
@@ -133,7 +153,10 @@ def _enforce(store: Store, constraint: Any) -> bool:
         state.waking = False
     holds = _revise(store, constraint)
     if is_optional:
-        undo(store, mark, floor)
+        if holds and state.prices != NOTHING:
+            undo_and_charge(store, guard, mark, floor)
+        else:
+            undo(store, mark, floor)
         state.waking = waking
         if not holds:
             narrow(store, guard, whole(1), whole(1))
@@ -155,8 +178,13 @@ def propagate(store: Store) -> int:
         if state.due == NOTHING:
             # Each round runs in the reverse order of the last, so a chain settles in two or three.
             state.due, state.later = state.later, NOTHING
-            if state.due == NOTHING:
+        if state.due == NOTHING:
+            if state.prices != NOTHING and not state.probing and not prune_by_price(store):
+                state.failed = state.objective
+                return FAILED
+            if state.changed == NOTHING:
                 return CONSISTENT
+            continue
         c = state.due
         constraint = store.constraints[u(c)]
         state.work += 2 + constraint.last - constraint.first

@@ -8,6 +8,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from ...compute.arithmetic import bit_count
 from ...compute.compiling import inlined_part, kernel_part, u
 from .domains import (
+    extremes,
     has,
     mask_word,
     narrow,
@@ -79,13 +80,6 @@ def count_values(store: Store, constraint: Any) -> bool:
     return True
 
 
-@inlined_part
-def _extremes(store: Store, term: Any) -> tuple[int, int]:
-    variable = store.variables[u(term.variable)]
-    a, b = worth(store, term, variable.low), worth(store, term, variable.high)
-    return min(a, b), max(a, b)
-
-
 @kernel_part
 def revise_sum(store: Store, constraint: Any) -> bool:
     """Bounds; and each value, in an equation with two variables left."""
@@ -93,7 +87,7 @@ def revise_sum(store: Store, constraint: Any) -> bool:
     one = other = NOTHING
     is_equation = constraint.low == constraint.high
     for t in range(constraint.first, constraint.last):
-        a, b = _extremes(store, store.terms[u(t)])
+        a, b = extremes(store, store.terms[u(t)])
         least, most = least + a, most + b
         if a == b:
             fixed += a
@@ -106,7 +100,7 @@ def revise_sum(store: Store, constraint: Any) -> bool:
         return False
     for t in range(constraint.first, constraint.last):
         term = store.terms[u(t)]
-        a, b = _extremes(store, term)
+        a, b = extremes(store, term)
         bottom, top = max(a, constraint.low - most + b), min(b, constraint.high - least + a)
         if bottom > a or top < b:
             if term.step < 0:
@@ -136,7 +130,7 @@ def revise_sum(store: Store, constraint: Any) -> bool:
 def revise_not_sum(store: Store, constraint: Any) -> bool:
     rest, unfixed = constraint.low, NOTHING
     for t in range(constraint.first, constraint.last):
-        a, b = _extremes(store, store.terms[t])
+        a, b = extremes(store, store.terms[t])
         if a == b:
             rest -= a
         elif unfixed != NOTHING:
@@ -184,10 +178,10 @@ def revise_matrix(store: Store, constraint: Any) -> bool:
 def revise_rows(store: Store, constraint: Any) -> bool:
     """Keeps the places that occur in a row which is still possible."""
     first, arity = constraint.first, constraint.last - constraint.first
-    extremes = len(store.numbers) - 2 * arity  # The end of `numbers` is kept free for these.
+    ends = len(store.numbers) - 2 * arity  # The end of `numbers` is kept free for these.
     for k in range(arity):
         variable = store.variables[store.terms[first + k].variable]
-        store.numbers[extremes + 2 * k], store.numbers[extremes + 2 * k + 1] = LARGEST, NOTHING
+        store.numbers[ends + 2 * k], store.numbers[ends + 2 * k + 1] = LARGEST, NOTHING
         if variable.word >= 0:
             for index in range(variable.low >> 6, (variable.high >> 6) + 1):
                 store.words[variable.word + index].supported = 0
@@ -204,14 +198,14 @@ def revise_rows(store: Store, constraint: Any) -> bool:
         possible = True
         for k in range(arity):
             word = store.variables[u(store.terms[u(first + k)].variable)].word
-            place, own = store.numbers[u(at + k)], extremes + 2 * k
+            place, own = store.numbers[u(at + k)], ends + 2 * k
             if word >= 0:
                 store.words[u(word + (place >> 6))].supported |= 1 << (place & 63)
             else:
                 store.numbers[own] = min(store.numbers[own], place)
                 store.numbers[own + 1] = max(store.numbers[own + 1], place)
     for k in range(arity if possible else 0):
-        x, own = store.terms[first + k].variable, extremes + 2 * k
+        x, own = store.terms[first + k].variable, ends + 2 * k
         if store.variables[x].word >= 0:
             _keep_supported(store, x)
         else:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...compute.compiling import Ints, inlined_part, kernel, u, whole
+from ...compute.compiling import Ints, inlined_part, kernel, u
 from .choosing import choose
 from .domains import narrow, open_level, remove, undo, wake
 from .layout import (
@@ -11,6 +11,7 @@ from .layout import (
     BACKTRACK,
     CHOOSE,
     CONSISTENT,
+    DIFFERENT,
     EXHAUSTED,
     FAILED,
     FOUND,
@@ -74,6 +75,17 @@ def _rule_out(store: Store, decision: Any) -> int:
     return BACKTRACK if not is_alive else PROPAGATE if propagates else CHOOSE
 
 
+@inlined_part
+def _offer_matchings(store: Store) -> None:
+    """They are slow, so they wait until a problem proves hard, and go on only while they pay."""
+    for c in range(len(store.constraints)):
+        constraint = store.constraints[u(c)]
+        if constraint.kind == DIFFERENT and constraint.last - constraint.first > 3:
+            constraint.credit = 1 + (store.state.patience >> 4)
+            enqueue(store, c)
+    store.state.work += len(store.constraints)
+
+
 @kernel
 def search(store: Store, members: Ints, decisions: Any, found: Ints, tallies: Ints) -> int:
     """Solutions go to the rows of `found`, if it has any, and are tallied by their values tried."""
@@ -102,6 +114,9 @@ def search(store: Store, members: Ints, decisions: Any, found: Ints, tallies: In
             state.restarts += 1
             state.patience += state.patience // 2
             state.restart_at = state.dead_ends + state.patience
+            if state.inference == STRONG:
+                _offer_matchings(store)
+            state.phase = PROPAGATE
         else:
             x, place = choose(store, members, decisions)
             if x != NOTHING:
@@ -123,24 +138,18 @@ def search(store: Store, members: Ints, decisions: Any, found: Ints, tallies: In
 
 
 @kernel
-def rewind(store: Store, mark: int, from_scratch: bool) -> None:
-    """Back to a point in the trail. From scratch, every constraint is due to be revised."""
+def rewind(store: Store, mark: int, given: Ints) -> None:
+    """Back to a point in the trail; or to the start, if `given` has a place or NOTHING for each."""
     state = store.state
     clear_queues(store)
     undo(store, mark, mark)
     state.root, state.depth, state.answered = mark, 0, False
-    if from_scratch:
+    if len(given):
         for c in range(len(store.constraints) - 1, -1, -1):
             enqueue(store, c)
         for x in range(len(store.variables)):
-            store.variables[x].assigned = False
-            if state.inference >= ARC:
-                wake(store, whole(x))
-
-
-@kernel
-def assign(store: Store, x: int, place: int) -> None:
-    """A value that is given, before any search."""
-    narrow(store, x, place, place)
-    store.variables[x].assigned = True
-    wake(store, x)
+            store.variables[x].assigned = given[x] != NOTHING
+            if given[x] != NOTHING:
+                narrow(store, x, given[x], given[x])
+            if given[x] != NOTHING or state.inference >= ARC:
+                wake(store, x)

@@ -1,0 +1,68 @@
+"""A sum that bounds the objective more tightly than it bounds itself (a Lagrangian relaxation)."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from .constraints import Linear
+from .problem import CSP
+from .values import Exact
+
+_BITS_OF_MULTIPLIER = 16
+
+
+def priced_objective(problem: CSP, seconds: float) -> Linear | None:
+    """In every solution, this sum passes its bound by no more than the objective.
+
+    That is so for any multipliers of the right signs, so the LP that picks them need not be exact.
+    """
+    rows = [
+        (constraint, sign)
+        for constraint in problem._constraints
+        if isinstance(constraint, Linear) and constraint.penalty is None
+        for sign, relations in ((1, ("<=", "<", "==")), (-1, (">=", ">", "==")))
+        if constraint.relation in relations
+    ]
+    if not rows or not problem._objective or seconds <= 0:
+        return None
+    weights, bound = dict(problem._objective), Fraction(0)
+    multipliers = _multipliers(problem, rows, seconds)
+    for (constraint, sign), multiplier in zip(rows, multipliers, strict=False):
+        mantissa, exponent = math.frexp(max(multiplier, 0))
+        share = Fraction(2) ** (exponent - _BITS_OF_MULTIPLIER)
+        share *= sign * round(mantissa * 2**_BITS_OF_MULTIPLIER)
+        bound += share * constraint.bound
+        for x, weight in zip(constraint.scope, constraint.weights, strict=True):
+            weights[x] = weights.get(x, 0) + share * weight
+    kept: dict[Any, Exact] = {x: weight for x, weight in weights.items() if weight}
+    if not kept or kept == problem._objective:
+        return None
+    return Linear(tuple(kept), None, None, tuple(kept.values()), "<=", bound)
+
+
+def _multipliers(problem: CSP, rows: list[tuple[Linear, int]], seconds: float) -> list[float]:
+    from scipy.optimize import linprog
+    from scipy.sparse import coo_array
+
+    used = dict.fromkeys([*problem._objective, *(x for row, _ in rows for x in row.scope)])
+    index, domains = dict(zip(used, range(len(used)), strict=True)), problem._domains
+    cells = [
+        (r, index[x], sign * weight)
+        for r, (row, sign) in enumerate(rows)
+        for x, weight in zip(row.scope, row.weights, strict=True)
+    ]
+    try:
+        r, c, weights = np.array(cells, float).reshape(-1, 3).T
+        matrix: Any = coo_array((weights, (r.astype(int), c.astype(int))), (len(rows), len(used)))
+        solved = linprog(
+            np.array([problem._objective.get(x, 0) for x in used], float),
+            matrix,
+            np.array([sign * row.bound for row, sign in rows], float),
+            bounds=[(float(domains[x].labels[0]), float(domains[x].labels[-1])) for x in used],
+            options={"time_limit": seconds},
+        )
+    except OverflowError:
+        return []
+    return (-solved.ineqlin.marginals).tolist() if solved.success else []
