@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from ...datasets import InputError
-from . import analyses, convert, learning_networks, models, queries, rows
+from . import analyses, convert, learning_networks, models, planning, queries, rows
 from .output import note
 
 _BAD_INPUT = 2
@@ -30,6 +30,7 @@ for command in (
     learning_networks.learn,
     convert.convert,
     analyses.crosscheck,
+    planning.plan,
 ):
     app.command()(command)
 

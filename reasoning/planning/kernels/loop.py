@@ -1,0 +1,149 @@
+"""A*, greedy search and lazy greedy search over rows of bits.
+
+The search package's compiled loop takes states of one word, and has no place for preferred
+operators or for putting off a heuristic. This loop allocates nothing: it returns FULL, and
+carries on when it is called again with longer arrays.
+"""
+
+from math import inf
+from typing import Any
+
+from ...compute.compiling import Flags, kernel, kernel_part, whole
+from .heap import pop, push
+from .heuristics import estimate
+from .layout import FULL, HALTED, NODES, REPLACED, SOLVED, UNSOLVABLE, Moves, Relaxed, Scratch, has
+from .states import applicable, apply, locate
+
+# Turns that the preferred queue gains when the heuristic improves (Richter and Helmert, 2009).
+_BOOST = 1000
+
+
+@kernel
+def search(
+    task: Relaxed,
+    moves: Moves,
+    work: Scratch,
+    progress: Any,
+    choices: Any,
+    nodes: Any,
+    states: Any,
+    index: Any,
+    queues: Any,
+    stop: Flags,
+) -> int:
+    """A node that has no state yet gets one when its turn comes. Lazy search makes only those."""
+    now, goal = progress[0], len(work.value) - 1
+    for number in range(now.indexed, now.nodes):
+        if nodes[number].state >= 0:
+            index[locate(index, nodes, states, whole(nodes[number].state))] = number
+    now.indexed = now.nodes
+    while not stop[0]:
+        if now.current >= 0:
+            wanted = 1 if now.lazy else now.choices + 1
+            if now.nodes + now.choices > len(nodes) or now.states + wanted > len(states):
+                return FULL
+            _expand(task, moves, work, now, choices, nodes, states, index, queues, stop)
+            continue
+        if not now.open:
+            return UNSOLVABLE
+        number = _next(now, queues)
+        node = nodes[number]
+        if node.step:
+            continue
+        now.waiting -= 1
+        unseen = node.state < 0
+        if unseen:
+            before = states[nodes[node.parent].state if number else 0]
+            apply(task, moves, before, whole(node.action), states[now.states])
+            cell = locate(index, nodes, states, now.states)
+            if index[cell] >= 0:
+                node.step = REPLACED
+                continue
+            node.state, index[cell] = now.states, number
+            now.states += 1
+        state = states[node.state]
+        if unseen or now.preferring:
+            now.evaluated += 1
+            node.estimate = estimate(task, work, state, now.heuristic, now.evaluated, stop)
+        if node.estimate == inf:
+            node.step = REPLACED
+            continue
+        now.current = number
+        if has(state, goal):
+            return SOLVED
+        if now.expanded >= now.most_expanded:
+            return NODES
+        if node.estimate < now.best:
+            now.credit += _BOOST if number else 0
+            now.best = node.estimate
+        now.choices = applicable(task, moves, state, choices[0])
+        for place in range(now.choices):
+            choices[1, place] = now.preferring and work.used[choices[0, place]] == now.evaluated
+    return HALTED
+
+
+@kernel_part
+def _next(now: Any, queues: Any) -> Any:
+    """Every node is in the first queue, and those of preferred actions in the second as well."""
+    if now.liked and now.credit > 0:
+        now.credit -= 1
+        now.liked -= 1
+        return pop(queues[1], now.liked + 1)
+    now.credit += 1
+    now.open -= 1
+    return pop(queues[0], now.open + 1)
+
+
+@kernel_part
+def _expand(
+    task: Relaxed,
+    moves: Moves,
+    work: Scratch,
+    now: Any,
+    choices: Any,
+    nodes: Any,
+    states: Any,
+    index: Any,
+    queues: Any,
+    stop: Flags,
+) -> None:
+    parent = nodes[now.current]
+    now.expanded += 1
+    parent.step = now.expanded
+    for place in range(now.choices):
+        if stop[0]:
+            break
+        action = whole(choices[0, place])
+        cost, guess, row = parent.cost + moves.prices[action], parent.estimate, -1
+        if not now.lazy:
+            apply(task, moves, states[parent.state], action, states[now.states])
+            cell = locate(index, nodes, states, now.states)
+            if index[cell] < 0:
+                row = now.states
+                now.states += 1
+                now.evaluated += 1
+                guess = estimate(task, work, states[row], now.heuristic, now.evaluated, stop)
+            else:
+                rival = nodes[index[cell]]
+                row, guess = rival.state, rival.estimate
+                # LM-cut is not consistent, so A* may have to reopen a state.
+                if cost >= rival.cost or guess == inf or (rival.step and not now.by_cost):
+                    continue
+                if not rival.step:
+                    rival.step = REPLACED
+                    now.waiting -= 1
+            index[cell] = now.nodes
+        child = nodes[now.nodes]
+        child.state, child.parent, child.action, child.step = row, now.current, action, 0
+        child.cost, child.estimate = cost, guess
+        if guess < inf:
+            key = now.by_cost * cost + now.by_estimate * guess
+            push(queues[0], now.open, key, guess, float(now.nodes))
+            now.open += 1
+            now.waiting += 1
+            if choices[1, place]:
+                push(queues[1], now.liked, key, guess, float(now.nodes))
+                now.liked += 1
+        now.nodes += 1
+    now.indexed, now.current = now.nodes, -1
+    parent.waiting, now.peak = now.waiting, max(now.peak, now.waiting)

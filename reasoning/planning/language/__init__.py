@@ -1,0 +1,1 @@
+"""Reading tasks: the syntax of PDDL, its formulas, and its files."""

@@ -1,0 +1,105 @@
+"""Planning forwards from the initial state."""
+
+import pandas as pd
+
+from ...datasets.errors import InputError, require_choice, require_number, shown
+from ..search.results import Route
+from ..search.running import Allowance
+from .forward import HEURISTICS, Forward, allowance_for
+from .grounding import GroundTask, grounded
+from .matching import OutOfTime
+from .results import Plan, out_of_time
+from .tasks import Task
+
+_SEARCHES = {"astar": "A*", "greedy": "Greedy search", "lazy": "Lazy greedy search"}
+_TITLES = {
+    "blind": "no heuristic",
+    "goal_count": "goal count",
+    "hmax": "h-max",
+    "hadd": "h-add",
+    "ff": "FF",
+    "lmcut": "LM-cut",
+}
+_ADMISSIBLE = ("blind", "hmax", "lmcut")
+
+
+def plan(
+    task: Task | GroundTask,
+    optimal: bool = False,
+    *,
+    search: str | None = None,
+    heuristic: str | None = None,
+    preferred: bool | None = None,
+    weight: float = 1,
+    max_nodes: int | None = None,
+    time_limit: float | None = None,
+    trace: bool = False,
+) -> Plan:
+    """Some plan, quickly, or with `optimal` a cheapest one.
+
+    Args:
+        search: "astar", "greedy", or "lazy", which judges a state only when it is expanded.
+        heuristic: "blind", "goal_count", "hmax", "hadd", "ff" or "lmcut".
+        preferred: whether greedy searches favour the actions of FF's relaxed plan. They do by
+            default.
+        weight: A*'s on the heuristic.
+        time_limit: in seconds, with grounding.
+    """
+    require_choice("optimal", optimal, (False, True))
+    require_number("weight", weight, least=0)
+    if search is None:
+        search = "astar" if optimal or weight != 1 else "lazy"
+    require_choice("search", search, _SEARCHES)
+    if heuristic is None:
+        heuristic = "lmcut" if search == "astar" else "ff"
+    require_choice("heuristic", heuristic, HEURISTICS)
+    can_prefer = heuristic == "ff" and search != "astar"
+    if preferred and not can_prefer:
+        raise InputError("Preferred operators need the heuristic 'ff' and a greedy or lazy search.")
+    if weight != 1 and search != "astar":
+        raise InputError(f"Only A* takes a weight, and the search is {shown(search)}.")
+    proves = search == "astar" and heuristic in _ADMISSIBLE and weight <= 1
+    preferred = can_prefer if preferred is None else bool(preferred)
+    method = f"{_SEARCHES[search]} with {_TITLES[heuristic]}"
+    method += " and preferred operators" * preferred + f" and weight {weight:g}" * (weight != 1)
+    if optimal and not proves:
+        raise InputError(
+            f"{method} can miss the cheapest plan. With optimal, use the search 'astar' and the "
+            "heuristic 'lmcut', 'hmax' or 'blind', without a weight."
+        )
+    allowance = allowance_for(max_nodes, time_limit)
+    try:
+        own = grounded(task, allowance)
+    except OutOfTime:
+        return out_of_time(method, allowance, trace)
+    weighed = weight if search == "astar" else None
+    run = Forward(own, HEURISTICS[heuristic], weighed, search == "lazy", preferred)
+    status, limit = ("unsolvable", None) if own.unreachable else run.run(allowance)
+    numbers = run.solution() if status == "solved" else []
+    nodes, steps = run.trace() if trace else (None, None)
+    return Plan(
+        method=method,
+        status=status,
+        limit=limit,
+        expanded=int(run.now["expanded"]),
+        seconds=allowance.seconds,
+        optimal=proves and status == "solved",
+        peak_frontier=int(run.now["peak"]),
+        evaluated=int(run.now["evaluated"]),
+        _route=Route.through(run.described(numbers)),
+        _nodes=nodes,
+        _steps=steps,
+        _task=own,
+        _operators=tuple(run.operators(numbers)),
+    )
+
+
+def estimates(task: Task | GroundTask) -> "pd.Series[float]":
+    """Each heuristic's value in the initial state. Infinity proves that there is no plan."""
+    own = grounded(task, allowance_for(None, None))
+    values = {}
+    for name in list(HEURISTICS)[1:]:
+        run = Forward(own, HEURISTICS[name])
+        run.run(Allowance(0, None))
+        values[name] = run.first_estimate
+    return pd.Series(values, name="estimate")

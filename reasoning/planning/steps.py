@@ -1,0 +1,54 @@
+"""An action with its arguments, and what it costs."""
+
+from collections.abc import Hashable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ...datasets.errors import InputError, shown
+from .formulas import Atom, Binding, Cost, Lifted, Schema, bound, written
+
+
+class Step(str):
+    """The text "(drive a b)". It also has the action's `name`, `arguments` and `cost`."""
+
+    name: str
+    arguments: tuple[Hashable, ...]
+    cost: float
+
+
+def step(task: Lifted, call: Atom, cost: Cost) -> Step:
+    made = Step(written(call))
+    made.name, made.cost = call[0], plain(cost)
+    made.arguments = tuple(task.labels.get(name, name) for name in call[1:])
+    return made
+
+
+def plain(cost: Cost) -> float:
+    return cost.numerator if cost.denominator == 1 else float(cost)
+
+
+def exact_cost(cost: Any, action: str) -> Cost:
+    """A float is taken as the decimal that it prints as, so that 0.1 and 0.2 come to 0.3."""
+    kinds = int | float | Fraction | np.integer | np.floating
+    if not isinstance(cost, kinds) or isinstance(cost, bool) or not 0 <= cost < 1e150:
+        raise InputError(f"The cost of {action} must be a number of 0 or more, not {shown(cost)}.")
+    return int(cost) if cost == int(cost) else Fraction(str(cost))
+
+
+def cost_of(task: Lifted, schema: Schema, binding: Binding) -> Cost | Atom:
+    """Or else the term that has no value, for lack of which PDDL forbids the action."""
+    total: Cost = 0
+    for part in schema.costs:
+        if isinstance(part, tuple):
+            if (term := bound(part, binding)) not in task.values:
+                return term
+            total += task.values[term]
+        elif callable(part):
+            names = [binding[name] for name, _ in schema.parameters]
+            cost = part(*(task.labels.get(name, name) for name in names))
+            total += exact_cost(cost, written((schema.name, *names)))
+        else:
+            total += part
+    return total

@@ -1,0 +1,185 @@
+"""Planning tasks, written in Python or read from PDDL."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from ...datasets.errors import InputError, counted, shown, warn
+from ...datasets.files import PathLike
+from .formulas import Lifted, Schema, joined, written
+from .language.pddl import initial_state, read_lifted
+from .language.syntax import Form, parse
+from .language.vocabulary import Vocabulary
+from .steps import exact_cost
+
+Clauses = str | Iterable[str | tuple[Hashable, ...]]
+
+
+@dataclass(frozen=True)
+class Action:
+    """
+    Args:
+        name: with any parameters, as in "drive ?from ?to - city".
+        precondition, effect: a clause or a list of them. A clause is "at ?from", "not at ?from",
+            any formula of PDDL, or a tuple of a predicate and its objects.
+        cost: a number, or a function of the action's arguments.
+    """
+
+    name: str
+    precondition: Clauses = ()
+    effect: Clauses = ()
+    cost: float | Callable[..., float] = 1
+
+
+class Task:
+    """Actions, the facts that hold at first, and a goal. Any other fact is false at first.
+
+    Args:
+        objects: a list, or a list for each type. By default, those that the task mentions.
+    """
+
+    def __init__(
+        self,
+        actions: Iterable[Action],
+        initial: Clauses,
+        goal: Clauses,
+        objects: Iterable[Hashable] | Mapping[str, Iterable[Hashable]] | None = None,
+    ) -> None:
+        names = _Names(objects)
+        state = initial_state(names.forms(initial, "The initial state"), names)
+        schemas: dict[str, Schema] = {}
+        for action in _listed(actions, "actions"):
+            schema = names.schema(action)
+            if schemas.setdefault(schema.name, schema) is not schema:
+                raise InputError(f"Two actions are named {shown(schema.name)}.")
+        wanted = joined(True, [names.condition(own, {}) for own in names.forms(goal, "The goal")])
+        self._lifted = Lifted("task", schemas, names.members, state, wanted, labels=names.labels)
+        _warn_of_misspelling(self._lifted, names.predicates)
+
+    @property
+    def actions(self) -> list[str]:
+        """Each action's name and parameters."""
+        schemas = self._lifted.schemas.values()
+        return [written((own.name, *(name for name, _ in own.parameters))) for own in schemas]
+
+    @property
+    def objects(self) -> list[Hashable]:
+        return [self._lifted.labels.get(name, name) for name in self._lifted.members["object"]]
+
+    @property
+    def initial(self) -> list[str]:
+        return list(map(written, self._lifted.initial))
+
+    def __repr__(self) -> str:
+        return (
+            f"Task({self._lifted.name!r}: {counted(len(self.actions), 'action')}, "
+            f"{counted(len(self.objects), 'object')}, {counted(len(self.initial), 'initial fact')})"
+        )
+
+
+def read_pddl(domain: PathLike, problem: PathLike | None = None) -> Task:
+    """Each argument is a file's path or its text. One file may hold both definitions."""
+    task = Task.__new__(Task)
+    task._lifted = read_lifted(*([domain] if problem is None else [domain, problem]))
+    return task
+
+
+def lifted(task: Task) -> Lifted:
+    if not isinstance(task, Task):
+        raise InputError(f"Give a Task, such as read_pddl(domain, problem), not {shown(task)}.")
+    return task._lifted
+
+
+def _listed(items: Any, what: str) -> list[Any]:
+    if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
+        raise InputError(f"{what} must be a list, not {shown(items)}.")
+    return sorted(items, key=repr) if isinstance(items, set | frozenset) else list(items)
+
+
+class _Names(Vocabulary):
+    """Python tasks declare a predicate by using it, and objects too unless they list them."""
+
+    def __init__(self, objects: Any) -> None:
+        super().__init__()
+        self.labels: dict[str, Hashable] = {}
+        self._listed = objects is not None
+        typed = objects if isinstance(objects, Mapping) else {"object": objects}
+        for kind, labels in typed.items() if self._listed else ():
+            names = dict.fromkeys(map(self._name, _listed(labels, f"The objects of {shown(kind)}")))
+            for own in (str(kind).lower(), "object"):
+                self.members.setdefault(own, {}).update(names)
+
+    def unknown_predicate(self, form: Form) -> None:
+        self.predicates[form.head] = ("object",) * (len(form) - 1)
+
+    def unknown_object(self, form: Form, at: int) -> None:
+        if self._listed:
+            super().unknown_object(form, at)
+        self.members["object"][form[at]] = None
+
+    def _name(self, label: Hashable) -> str:
+        """A word that PDDL can hold, which no other label may share."""
+        name = re.sub(r"[\s();?]+", "_", str(label).lower())
+        if label is None or label != label or not name:
+            raise InputError(f"{shown(label)} cannot name an object. Drop or fill blanks.")
+        if (other := self.labels.setdefault(name, label)) != label:
+            raise InputError(
+                f"{shown(other)} and {shown(label)} would both be named {shown(name)}. Rename one."
+            )
+        return name
+
+    def forms(self, clauses: Clauses, source: str) -> list[Form]:
+        found = []
+        for clause in [clauses] if isinstance(clauses, str) else _listed(clauses, source):
+            if isinstance(clause, str):
+                found += self._parsed(clause, source)
+            elif isinstance(clause, tuple) and clause and isinstance(clause[0], str):
+                found += self._from_tuple(clause, source)
+            else:
+                raise InputError(f"{source}: {shown(clause)} is not text or (predicate, objects).")
+        return found
+
+    def _parsed(self, clause: str, source: str) -> list[Form]:
+        form = parse(clause, source, numbered=False)
+        if not form.head:
+            return form.forms(0, "a formula")
+        if form.head == "not" and len(form) > 1 and isinstance(form[1], str):
+            fact = Form(source)
+            fact += form[1:]
+            form[1:] = [fact]
+        return [form]
+
+    def _from_tuple(self, clause: tuple[Any, ...], source: str) -> list[Form]:
+        positive = clause[0].lower() != "not" or len(clause) == 1
+        predicate, *labels = clause if positive else clause[1:]
+        if not re.fullmatch(r"[^\s();?]+", str(predicate)):
+            raise InputError(f"{source}: a predicate is one word, unlike {shown(predicate)}.")
+        terms = [own if str(own).startswith("?") else self._name(own) for own in labels]
+        return self._parsed(written((predicate, *terms), positive), source)
+
+    def schema(self, action: Action) -> Schema:
+        if not isinstance(action, Action) or not isinstance(action.name, str):
+            raise InputError(f"Expected Action(name, precondition, effect), not {shown(action)}.")
+        source = f"The action {shown(action.name)}"
+        title = parse(action.name, source, numbered=False)
+        title = title[0] if len(title) == 1 and not title.head else title
+        if (name := title.word(0, "a name")).startswith("?"):
+            raise title.error("its name must come before its parameters.")
+        parameters, scope = self.variables(title, 1, {})
+        needs = [self.condition(form, scope) for form in self.forms(action.precondition, source)]
+        effects, costs = self.effects(self.forms(action.effect, source), scope)
+        if costs:
+            raise title.error("give its cost as cost=, not as an effect.")
+        cost = action.cost if callable(action.cost) else exact_cost(action.cost, action.name)
+        return Schema(name, parameters, joined(True, needs), effects, [cost])
+
+
+def _warn_of_misspelling(task: Lifted, predicates: Iterable[str]) -> None:
+    effects = (effect for schema in task.schemas.values() for effect in schema.effects)
+    made = {literal.atom[0] for own in effects for literal in own.literals if literal.positive}
+    made |= {"=", *(atom[0] for atom in task.initial)}
+    for name in [name for name in predicates if name not in made][:20]:
+        for nearest in get_close_matches(name, sorted(made), n=1, cutoff=0.75):
+            warn(f"Nothing makes {shown(name)} true. Did you mean {shown(nearest)}?")
