@@ -37,11 +37,11 @@ class Model:
         if not nodes or not all(isinstance(node, Node) for node in nodes):
             raise InputError("A network is built from a list of one or more CPT objects.")
         self.names = Codebook([node.name for node in nodes], "variable", "the network")
-        self.parents = [_parent_codes(node, self.names) for node in nodes]
+        self.parents = [parent_codes(node, self.names) for node in nodes]
         self.states = [states_book(node.states, shown(node.name)) for node in nodes]
         self.noisy = {v: node for v, node in enumerate(nodes) if isinstance(node, NoisyMax)}
         self.chains: dict[int, range] = {}
-        order = _parents_first(self.parents, self.names)
+        order = parents_first(self.parents, self.names)
         families = [[*parents, v] for v, parents in enumerate(self.parents)]
         tables = [
             shaped_table(node, self.states[v], self.parent_states(v))
@@ -122,7 +122,7 @@ class Model:
         return pd.MultiIndex(levels, list(codes), names=[level.name for level in levels])
 
 
-def _parent_codes(node: Node, names: Codebook) -> list[int]:
+def parent_codes(node: Any, names: Codebook) -> list[int]:
     codes: dict[int, None] = {}
     for parent in node.parents:
         code = names.find(parent)
@@ -136,7 +136,7 @@ def _parent_codes(node: Node, names: Codebook) -> list[int]:
     return list(codes)
 
 
-def _parents_first(parents: list[list[int]], names: Codebook) -> list[int]:
+def parents_first(parents: list[list[int]], names: Codebook) -> list[int]:
     if all(parent < v for v, own in enumerate(parents) for parent in own):
         return list(range(len(parents)))
     try:

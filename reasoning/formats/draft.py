@@ -1,11 +1,11 @@
 """A network as a file describes it, and its assembly. Every format's reader fills one in."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from .notes import Note
 from .scanner import Span
 from .tables import Family, Table
 
+Built = TypeVar("Built")
 Kind = Literal["chance", "decision", "utility"]
 
 _MOST_EXPANDED = 20_000  # entries of a noisy node that is read as a table
@@ -48,6 +49,16 @@ class Effects(Table):
     def entries(self, family: Family) -> int:
         expanded = min(math.prod(family.shape), _MOST_EXPANDED)
         return expanded + limits.noisy_entries(len(family.states), sum(family.shape[:-1]))
+
+
+class Weights(Table):
+    """A utility that is a weighted sum of other utilities."""
+
+    def entries(self, family: Family) -> int:
+        return len(family.parents)
+
+    def fill(self, family: Family) -> Floats:
+        return self.span.numbers(family.name, len(family.parents))
 
 
 class Draft:
@@ -123,14 +134,19 @@ class Draft:
 
     def network(self) -> BayesNet:
         self._require_chance_nodes()
-        families = self._families()
+        return self.assembled(self.families(), BayesNet)
+
+    def assembled(self, families: dict[str, Family], build: Callable[[list[Node]], Built]) -> Built:
+        """What `build` makes of the nodes of these chance variables. Its errors get their lines."""
         if self.notes.keys() == families.keys():
             families = {name: families[name] for name in self.notes}
         flipped = self._flipped(families)
         nodes = [self._node(family, flipped) for family in families.values()]
         try:
-            return BayesNet(nodes)
+            return build(nodes)
         except (BadRow, Cycle) as error:
+            if error.variable not in [node.name for node in nodes]:
+                raise
             family = list(families.values())[[node.name for node in nodes].index(error.variable)]
             _, span, table = self.definitions[family.name]
             if isinstance(error, BadRow) and table and flipped.isdisjoint(family.parents):
@@ -143,19 +159,19 @@ class Draft:
         if others := [name for name, own in self.variables.items() if own.kind != "chance"]:
             raise self.variables[others[0]].span.error(
                 f"this is an influence diagram, with the decision or utility nodes "
-                f"{listed(others, 20)}. Only chance nodes can be read: remove these, or make "
-                "them chance nodes."
+                f"{listed(others, 20)}. Save it as XMLBIF or XDSL if it is neither, and open it "
+                "with read_influence_diagram."
             )
 
-    def _families(self) -> dict[str, Family]:
+    def families(self) -> dict[str, Family]:
         """Each variable's family, if all their tables together are within the limits."""
         for name in list(filterfalse(self.variables.__contains__, self.definitions)):
             definition = self.definitions.pop(name)
             self.define(self._declared(name, definition.span), *definition)
         families, entries = {}, 0
-        for name, (states, span, _) in self.variables.items():
+        for name, (states, span, kind) in self.variables.items():
             parents, span, table = self.definitions.get(name, ((), span, None))
-            if table is None:
+            if table is None and kind != "decision":
                 raise span.error(f"{shown(name)} has no table. Add one.")
             if len(parents) > MOST_PARENTS and not isinstance(table, Effects):
                 limit = limits.past_limit(MOST_PARENTS, "parents of a table")
@@ -167,11 +183,12 @@ class Draft:
             if len(set(parents)) < len(parents):
                 raise span.error(f"{shown(name)} names a parent twice. Keep one.")
             theirs = [self.variables[parent].states for parent in parents]
+            states = ("",) if kind == "utility" else states
             shape = (*map(len, theirs), len(states))
             family = families[name] = Family(
                 name, states, parents, theirs, shape, math.prod(shape[:-1])
             )
-            if (entries := entries + table.entries(family)) > limits.MOST_ENTRIES:
+            if (entries := entries + (table.entries(family) if table else 0)) > limits.MOST_ENTRIES:
                 limit = limits.past_limit(limits.MOST_ENTRIES, "table entries")
                 raise span.error(f"with {shown(name)}, {limit}", TooLarge)
         limits.require_few_entries(entries)

@@ -3,7 +3,7 @@
 import gc
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
@@ -27,6 +27,7 @@ __all__ = [
     "MOST_BYTES",
     "format_to_write",
     "is_network_file",
+    "read_built",
     "read_evidence",
     "read_factors",
     "read_network",
@@ -78,25 +79,40 @@ def read_network(
             aGrUM writes them. By default, only if the file shows that aGrUM wrote it.
     """
     name = _format_of(path, format)
+    net: BayesNet = read_built(
+        path, Draft.network, name, format is None, encoding, reversed_parents
+    )
+    return net
+
+
+def read_built(
+    path: PathLike,
+    build: Callable[[Draft], Any],
+    name: str,
+    may_be_xml: bool,
+    encoding: str | None,
+    reversed_parents: bool | None,
+) -> Any:
+    """What `build` makes of a file's variables and tables."""
     data = read_bytes(path, MOST_BYTES)
     with about(path), _collector_paused():
         text = _decoded(data, encoding, strict=name == "json")
         del data
         # Weka saves XMLBIF as .bif, and either kind of XML may be named .xml.
-        if format is None and _XML.match(text):
+        if may_be_xml and _XML.match(text):
             name = "xdsl" if _SMILE.search(text) else "xmlbif"
         if reversed_parents and name not in ("xdsl", "uai"):
             raise InputError("reversed_parents is only for XDSL and UAI. Leave it out.")
         module = _module(name)
         require_few_marks(text, module.MARKS)
         if name == "json":
-            return module.network_of(text)  # type: ignore[no-any-return]
+            return module.network_of(text)
         draft = Draft(reversed_parents)
         draft.notes = read_notes(text)
         (module.parse_product if name == "markov" else module.parse)(text, draft)
-        net = draft.network()
+        built = build(draft)
     _warn_of_remarks(path, draft)
-    return net
+    return built
 
 
 def read_evidence(path: PathLike, net: BayesNet) -> dict[Any, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from ...datasets.errors import shown
 from ..bayes.noisy import effects_by_state
 from ..compute.compiling import Floats
-from .draft import Draft, Effects, Kind
+from .draft import Draft, Effects, Kind, Weights
 from .limits import MOST_VARIABLES
 from .markup import MARKS, TEXT, Element, parse_markup
 from .outline import Outline, Spelling, rows_text
@@ -76,6 +76,8 @@ def _table(node: Element, has_parents: bool) -> Table | None:
         if has_parents:
             return _Noisy(parameters, node.one("strengths").span)
         return Listed(parameters)  # only the leak
+    if weights := node.optional("weights"):
+        return Weights(weights.span)
     utilities = node.optional("utilities")
     return Listed(utilities.span) if utilities else None
 

@@ -1,0 +1,1 @@
+"""One decision or a few: lotteries, decision trees and influence diagrams."""

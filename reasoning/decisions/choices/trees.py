@@ -1,0 +1,190 @@
+"""Trees of choices and chances, rolled back to a policy."""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import pandas as pd
+
+from ....datasets.errors import InputError, TooLarge, shown
+from ....datasets.labels import Codebook
+from ....datasets.results import Summarised
+from ...bayes.cpt import distribution
+from .lotteries import Lottery, UtilityOf, utility_function
+
+MOST_NODES = 1_000_000
+ROUNDING = 1e-13  # Options this close in value tie.
+
+
+class _Fork:
+    def __init__(self, name: Hashable, branches: Mapping[Any, Any], payoffs: Any) -> None:
+        if not isinstance(branches, Mapping) or not branches:
+            raise InputError(f"{shown(name)} needs a dict with at least one branch.")
+        self.name, self.labels = name, list(branches)
+        self.ends = [_as_fork(end) for end in branches.values()]
+        book, amount = Codebook(branches, "branch label", shown(name)), utility_function(None)
+        self.payoffs = [0.0] * len(book)
+        for label, payoff in (payoffs or {}).items():
+            self.payoffs[book.code(label)] = amount(payoff)
+        self.size: int = 1 + sum(end.size if isinstance(end, _Fork) else 1 for end in self.ends)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r}) with the branches {self.labels}"
+
+
+class Choice(_Fork):
+    """`options` says what each leads to: an outcome, a Lottery, a Chance or another Choice.
+
+    `payoffs` are amounts gained, or lost, by taking an option.
+    """
+
+    def __init__(
+        self, name: Hashable, options: Mapping[Any, Any], payoffs: Mapping[Any, float] | None = None
+    ) -> None:
+        super().__init__(name, options, payoffs)
+
+
+class Chance(_Fork):
+    """`events` gives each one's probability and what it leads to, as a pair."""
+
+    def __init__(
+        self, name: Hashable, events: Mapping[Any, Any], payoffs: Mapping[Any, float] | None = None
+    ) -> None:
+        try:
+            ends = {label: end for label, (_, end) in events.items()}
+        except (AttributeError, TypeError, ValueError):
+            raise InputError(
+                f"{shown(name)} needs a dict of (probability, what follows) by event."
+            ) from None
+        super().__init__(name, ends, payoffs)
+        shares = [share for share, _ in events.values()]
+        self.chances = distribution(shares, Codebook(ends), f"The chance {shown(name)}").tolist()
+
+
+def _as_fork(end: Any) -> Any:
+    if isinstance(end, Lottery):
+        return Chance("lottery", {x: (share, x) for x, share in end._chances.items()})
+    return end
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RolledBack(Summarised):
+    """
+    Attributes:
+        policy: the option to take, by the branches that lead to each choice that can be reached.
+        outcomes: where that policy ends up.
+        graph: the tree from node 0. Nodes have a `kind`, `name` and `value`; edges have a `label`,
+            a `payoff`, and either a `probability` or whether they are `chosen`.
+    """
+
+    expected_utility: float
+    policy: dict[tuple[Any, ...], Any]
+    outcomes: Lottery
+    graph: Any
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        after = pd.Index(
+            (", ".join(map(str, path)) or "(start)" for path in self.policy), name="after"
+        )
+        table = pd.DataFrame({"choose": list(self.policy.values())}, after)
+        return [f"The expected utility is {self.expected_utility:.6g}."], table
+
+
+def roll_back(tree: Any, utility: UtilityOf = None) -> RolledBack:
+    """The best policy for a Choice, a Chance or a networkx tree. A tie goes to the earlier option.
+
+    `utility` applies to a leaf's outcome with the payoffs on the way to it added.
+    """
+    root = _from_graph(tree) if isinstance(tree, nx.Graph) else _as_fork(tree)
+    if not isinstance(root, _Fork):
+        raise InputError("A decision tree is a Choice, a Chance or a networkx DiGraph.")
+    if root.size > MOST_NODES:
+        raise TooLarge(
+            f"The tree has over {MOST_NODES:,} nodes, with shared parts counted each time. "
+            "Write it as an InfluenceDiagram or an MDP."
+        )
+    graph, worth = _unfolded(root), utility_function(utility)
+    nodes = graph.nodes
+    for node in reversed(range(len(graph))):
+        marks, edges = nodes[node], graph[node]
+        values = [nodes[child]["value"] for child in edges]
+        if marks["kind"] == "outcome":
+            marks["value"] = worth(marks["name"])
+        elif marks["kind"] == "chance":
+            marks["value"] = math.fsum(
+                edge["probability"] * value
+                for edge, value in zip(edges.values(), values, strict=True)
+            )
+        else:
+            least = max(values) - ROUNDING * abs(max(values))
+            best = next(child for child in edges if nodes[child]["value"] >= least)
+            marks["value"] = nodes[best]["value"]
+            for child, edge in edges.items():
+                edge["chosen"] = child == best
+    return RolledBack(nodes[0]["value"], *_followed(graph), graph)
+
+
+def _unfolded(root: _Fork) -> Any:
+    graph: Any = nx.DiGraph()
+    waiting: list[Any] = [(root, 0.0, None, {})]
+    amount = utility_function(None)
+    while waiting:
+        (end, gained, parent, edge), node = waiting.pop(), len(graph)
+        if isinstance(end, _Fork):
+            graph.add_node(
+                node, kind="chance" if isinstance(end, Chance) else "choice", name=end.name
+            )
+            for place in reversed(range(len(end.labels))):
+                own = {"label": end.labels[place], "payoff": end.payoffs[place]}
+                own |= {"probability": end.chances[place]} if isinstance(end, Chance) else {}
+                waiting.append((end.ends[place], gained + end.payoffs[place], node, own))
+        else:
+            graph.add_node(node, kind="outcome", name=amount(end) + gained if gained else end)
+        if parent is not None:
+            graph.add_edge(parent, node, **edge)
+    return graph
+
+
+def _followed(graph: Any) -> tuple[dict[tuple[Any, ...], Any], Lottery]:
+    policy, ends = {}, []
+    waiting: list[Any] = [(0, (), 1.0)]
+    while waiting:
+        node, path, chance = waiting.pop()
+        if not graph[node]:
+            ends.append((graph.nodes[node]["name"], chance))
+        for child, edge in reversed(list(graph[node].items())):
+            if edge.get("chosen"):
+                policy[path] = edge["label"]
+            if share := edge.get("probability", edge.get("chosen")):
+                waiting.append((child, (*path, edge["label"]), chance * share))
+    return policy, Lottery(ends)
+
+
+def _from_graph(graph: Any) -> Any:
+    """A node whose edges have a `probability` is a chance. An edge may have a `label`."""
+    is_simple = graph.is_directed() and not graph.is_multigraph()
+    roots = [node for node, parents in graph.in_degree if not parents] if is_simple else []
+    if len(roots) != 1 or not nx.is_directed_acyclic_graph(graph):
+        raise InputError("A decision tree is a DiGraph with one root and no cycle.")
+    made: dict[Any, Any] = {}
+    for node in reversed(list(nx.topological_sort(graph))):
+        edges, marks = graph[node], graph.nodes[node]
+        if not edges:
+            if "payoff" not in marks and not all("payoff" in x for x in graph.pred[node].values()):
+                raise InputError(f"The leaf {shown(node)} needs a payoff, on it or on its edge.")
+            made[node] = marks.get("payoff", 0)
+            continue
+        named = [edge.get("label", child) for child, edge in edges.items()]
+        labels = Codebook(named, "branch label", shown(node)).labels
+        branches = dict(zip(labels, edges.items(), strict=True))
+        payoffs = {
+            x: edge.get("payoff", 0) + marks.get("payoff", 0) for x, (_, edge) in branches.items()
+        }
+        if any("probability" in edge for edge in edges.values()):
+            events = {x: (edge.get("probability"), made[to]) for x, (to, edge) in branches.items()}
+            made[node] = Chance(node, events, payoffs)
+        else:
+            made[node] = Choice(node, {x: made[to] for x, (to, _) in branches.items()}, payoffs)
+    return made[roots[0]]
