@@ -86,8 +86,8 @@ def best_first(
                     else:
                         marks[rival] = REPLACED
                         waiting -= 1
-                if enter(index, child, len(nodes)):
-                    widen(index)
+                if enter(index, child, len(nodes)) and not widen(index, stop):
+                    status = HALTED
                 weighed = by_cost * cost + by_estimate * estimate + by_depth * (depth + 1)
                 push(frontier, (weighed, estimate, len(nodes)))
                 nodes.append((child, number, action, cost, estimate, depth + 1))

@@ -1,8 +1,8 @@
 """From states to the numbers of their nodes.
 
-The compiled form is a list of three figures and a table. That starts as a hash table of (state,
-node + 1) pairs, so that a short search in a large graph is cheap. If states are numbered from 0, it
-later turns into a plain array of node + 1, which has 0 bits.
+The compiled form is a list of four figures and then tables, of which the last is in use. The first
+is a hash table of (state, node + 1) pairs, so that a short search in a large graph is cheap. If
+states are numbered from 0, the last may be a plain array of node + 1, which has 0 bits.
 """
 
 from typing import Any
@@ -11,9 +11,10 @@ from numba.extending import register_jitable
 
 from .forms import compiled_form, inlined, items_of, scattered
 
-_BITS, _ROOM, _SIZE, _HEAD = range(4)
+_BITS, _FIRST, _ROOM, _SIZE, _HEAD = range(5)
 _FIRST_BITS = 8
 _PLAIN_FROM = 32  # An array that has this many times the table's places is still the quicker.
+_ZEROS_AT_ONCE = 1 << 16
 
 
 def new_index(size: int) -> Any:
@@ -22,33 +23,47 @@ def new_index(size: int) -> Any:
 
 @compiled_form(new_index)
 def _new_index(size: int) -> Any:
-    index = [_FIRST_BITS - 1, 0, size]
-    widen(index)
+    bits, length, room = _shape(_FIRST_BITS, size)
+    index = [0] * (_HEAD + length)
+    index[_BITS], index[_FIRST], index[_ROOM], index[_SIZE] = bits, _HEAD, room, size
     return index
 
 
+@inlined
+def _shape(bits: int, size: int) -> tuple[int, int, int]:
+    if 0 < size <= _PLAIN_FROM << bits:
+        return 0, size, size + 1
+    return bits, 2 << bits, (2 << bits) // 3
+
+
 @register_jitable(no_cfunc_wrapper=True)  # type: ignore[untyped-decorator]
-def widen(index: Any) -> None:
-    old, size, bits = index[_HEAD:], index[_SIZE], index[_BITS] + 1
-    bits = 0 if 0 < size <= _PLAIN_FROM << bits else bits
-    del index[_HEAD:]
-    index.extend([0] * (2 << bits if bits else size))
-    index[_BITS], index[_ROOM] = bits, (2 << bits) // 3 if bits else size + 1
-    for at in range(0, len(old), 2):
-        if old[at + 1]:
-            enter(index, old[at], old[at + 1] - 1)
+def widen(index: Any, stop: Any) -> bool:
+    """A large table takes seconds. False if it was stopped, and the index is then of no use."""
+    old, first = index[_FIRST], len(index)
+    bits, length, room = _shape(index[_BITS] + 1, index[_SIZE])
+    while len(index) < first + length and not stop[0]:
+        index.extend([0] * min(_ZEROS_AT_ONCE, first + length - len(index)))
+    index[_BITS], index[_FIRST], index[_ROOM] = bits, first, room
+    if len(index) < first + length:
+        return False
+    for at in range(old, first, 2):
+        if stop[0]:
+            return False
+        if index[at + 1]:
+            enter(index, index[at], index[at + 1] - 1)
+    return True
 
 
 @inlined
-def _place(table: Any, state: int) -> int:
+def _place(items: Any, state: int) -> Any:
     """Where the state's node is, or would be."""
-    bits = table[_BITS]
+    bits, first = items[_BITS], items[_FIRST]
     if not bits:
-        return _HEAD + state
+        return first + state
     at = 2 * scattered(state, bits)
-    while table[_HEAD + at + 1] and table[_HEAD + at] != state:
+    while items[first + at + 1] and items[first + at] != state:
         at = at + 2 & (2 << bits) - 1
-    return _HEAD + at + 1
+    return first + at + 1
 
 
 def find(index: Any, state: Any) -> Any:
@@ -58,8 +73,8 @@ def find(index: Any, state: Any) -> Any:
 
 @compiled_form(find)
 def _find(index: Any, state: Any) -> Any:
-    table = items_of(index)
-    return table[_place(table, state)] - 1
+    items = items_of(index)
+    return items[_place(items, state)] - 1
 
 
 def enter(index: Any, state: Any, node: int) -> Any:
@@ -69,9 +84,9 @@ def enter(index: Any, state: Any, node: int) -> Any:
 
 @compiled_form(enter)
 def _enter(index: Any, state: Any, node: int) -> Any:
-    table = items_of(index)
-    at = _place(table, state)
-    table[_ROOM] -= not table[at]
-    table[at - (table[_BITS] > 0)] = state
-    table[at] = node + 1
-    return not table[_ROOM]
+    items = items_of(index)
+    at = _place(items, state)
+    items[_ROOM] -= not items[at]
+    items[at - (items[_BITS] > 0)] = state
+    items[at] = node + 1
+    return not items[_ROOM]

@@ -45,8 +45,8 @@ def two_way(
     index, other, reverse = new_index(size), new_index(size), unowned(reverse)
     enter(index, start, 0)
     for end in goals:
-        if enter(other, end, len(nodes)):
-            widen(other)
+        if enter(other, end, len(nodes)) and not widen(other, stop):
+            return HALTED, nodes[:0], 0, len(nodes), nodes[:0], steps
         facing.append((zero, zero, len(nodes)))
         nodes.append((end, -1, -1, zero, zero, 0))
     ahead, behind, is_forward = 0, find(other, start), True
@@ -72,8 +72,9 @@ def two_way(
             if not step >= 0:
                 status, ahead = BAD_COST, new
                 break
-            if enter(index, child, new):
-                widen(index)
+            if enter(index, child, new) and not widen(index, stop):
+                status = HALTED
+                break
             push(frontier, (cost, zero, new))
             if met >= 0 and cost + nodes[met][3] < best:
                 best = cost + nodes[met][3]
