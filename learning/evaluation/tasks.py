@@ -104,7 +104,7 @@ def prepare_task(
     for role, name in roles.items():
         if name not in kept:
             unused[name] = role
-            remarks.append(f"The {role} {name} cuts the folds, and is not learned from.")
+            remarks.append(f"The {role} column, {name}, cuts the folds, and is not learned from.")
     X = read.drop(columns=list(unused), errors="ignore")
 
     copies = copied_rows(pd.concat([X, y], axis=1))

@@ -24,7 +24,8 @@ def grid_map(walls: Any, route: Route, ends: Sequence[Any]) -> Drawing:
         colours = ListedColormap(["white", _EXPANDED, _WALL])
         # Smoothing keeps a thin wall from vanishing when a cell is smaller than a dot.
         smoothing = "antialiased" if max(walls.shape) > 200 else "nearest"
-        axes.imshow(colours(kinds), interpolation=smoothing)
+        aspect = "equal" if max(walls.shape) < 50 * min(walls.shape) else "auto"
+        axes.imshow(colours(kinds), interpolation=smoothing, aspect=aspect)
         path, stops = (np.reshape(own, (-1, 2))[:, ::-1] for own in (route.states, ends))
         axes.set(xlabel="column", ylabel="row")
         axes.locator_params(integer=True, min_n_ticks=1)
@@ -113,9 +114,10 @@ def queens(rows: Sequence[int], caption: str) -> Drawing:
         for own, colour, marker in ((~is_attacked, INK, "o"), (is_attacked, BROKEN, "X")):
             places = np.column_stack([column[own], row[own]])
             _dots(axes, places, color=colour, marker=marker, markersize=max(1.5, 120 / size))
+        _frame(axes)
+        axes.set_aspect("equal", "box")
         axes.set(xlim=(-0.5, size - 0.5), ylim=(size - 0.5, -0.5), xlabel="column", ylabel="row")
         axes.locator_params(integer=True, min_n_ticks=1)
-        _frame(axes)
         footnote(axes, caption, "A cross is a queen under attack." * bool(is_attacked.any()))
 
     return Drawing.of_plot(paint, (4, 4.2))
@@ -133,7 +135,8 @@ def _dots(axes: Any, places: Any, marker: str = "o", **look: Any) -> Any:
 
 
 def _frame(axes: Any) -> None:
-    axes.set_aspect("equal")
+    if not axes.images:
+        axes.set_aspect("equal", "datalim")
     axes.grid(False)
     axes.spines[:].set(visible=True, color=MUTED, linewidth=0.6)
 

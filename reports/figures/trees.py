@@ -68,4 +68,4 @@ def _short(condition: str) -> str:
     """
     if bound := re.fullmatch(r"(<=|>) (-?(\d+)\.\d+(e.\d+)?)", condition):
         return f"{bound[1]} {float(bound[2]):.{max(7, len(bound[3]) + 3)}g}"
-    return re.sub("^!= ", "not ", condition.removeprefix("= "))
+    return re.sub("^!= ", "not ", condition)

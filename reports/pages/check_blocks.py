@@ -3,6 +3,7 @@
 from ..checks.results import CrossCheck
 from .parts import Block
 
+_ALL_EXACT = "Each must be equal to within 1e-9."
 _EXPLANATION = (
     "Exact comparisons must be equal to 1e-9; the others may differ by chance, or by where a "
     "search stopped."
@@ -20,8 +21,9 @@ def check_blocks(heading: str, check: CrossCheck, key: str = "crosscheck") -> li
         "notices": check.notices,
         "checks": summary.reset_index(),
     }
+    explanation = _EXPLANATION if (summary["kind"] != "exact").any() else _ALL_EXACT
     return [
-        Block(heading, " ".join([finding, _EXPLANATION, *check.notices]), data={key: data}),
+        Block(heading, " ".join([finding, explanation, *check.notices]), data={key: data}),
         Block(
             "Each check's largest difference",
             table=summary.drop(columns=["peer", "tolerance"]),

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...datasets.errors import InputError, TooLarge, counted
 from ...learning.evaluation.fitting import or_reason
+from ...learning.evaluation.scores import percent
 from ...reasoning import BayesNet
 from ...reasoning.bayes.sampling.methods import Sampling
 from ..figures.drawing import draw
@@ -19,6 +20,7 @@ from .parts import Block
 
 _MOST_TABLES, _MOST_ENTRIES, _MOST_BARS, _MOST_STEPS = 40, 2000, 10, 40
 _MOST_DRAWN_WHOLE, _DRAWN_IN_PART = 40, 14  # A part is mostly one tall rank, and must fit a page.
+_MOST_STATES = 6
 _SAMPLES = 50_000
 
 
@@ -46,8 +48,7 @@ def graph(heading: str, case: Case) -> list[Block]:
 def marginals(heading: str, case: Case) -> list[Block]:
     each = posteriors(case.net, case.evidence, list(case.net.variables))
     table = pd.DataFrame(
-        {"variable": name, "posterior": ", ".join(f"{s}: {p:.4g}" for s, p in own.items())}
-        for name, own in each.items()
+        {"variable": name, "posterior": _in_brief(own)} for name, own in each.items()
     )
     records = [
         {"variable": name, "state": state, "probability": chance}
@@ -55,6 +56,12 @@ def marginals(heading: str, case: Case) -> list[Block]:
         for state, chance in own.items()
     ]
     return [Block(heading, table=table, folded=True, data={"marginals": records})]
+
+
+def _in_brief(chances: pd.Series) -> str:
+    top = chances if len(chances) <= _MOST_STATES else chances.nlargest(_MOST_STATES)
+    rest = f", and {len(chances) - len(top):,} less likely" if len(top) < len(chances) else ""
+    return ", ".join(f"{state}: {percent(chance)}" for state, chance in top.items()) + rest
 
 
 def answer(heading: str, case: Case) -> list[Block]:
@@ -138,6 +145,7 @@ def convergence(heading: str, case: Case) -> list[Block]:
     text = f"Each sampler's estimate of {name} from {_SAMPLES:,} samples, with its 95% interval."
     text += "" if exact is None else f" The exact answer is {exact:.6g}."
     shown = table.round(4).assign(reliable=table["reliable"].map({True: "yes", False: "NO"}))
+    shown["sampler"] = shown["sampler"].str.replace("_", " ")
     data = {
         "probability": name,
         "exact": exact,

@@ -73,10 +73,6 @@ def network_report(
 
 def network_sections(case: Case) -> list[Section]:
     outline = {
-        "Posteriors": {
-            "The network": network_blocks.graph,
-            "Every posterior": network_blocks.marginals,
-        },
         "The answer": {
             "The posterior": network_blocks.answer,
             "What moved the answer": network_blocks.influence,
@@ -85,11 +81,15 @@ def network_sections(case: Case) -> list[Section]:
         }
         if case.target is not None
         else {},
+        "The network": {"The network": network_blocks.graph},
         "Other methods": {
             "Sampler convergence": network_blocks.convergence,
             "The most probable setting": network_blocks.setting,
         },
-        "The tables": {"The tables": network_blocks.tables},
+        "The tables": {
+            "The tables": network_blocks.tables,
+            "Every posterior": network_blocks.marginals,
+        },
     }
     return [
         Section(title, [b for name, make in parts.items() for b in attempt(name, make, case)])

@@ -38,7 +38,7 @@ def graph_of(drawing):
     return {
         tuple(map(names.get, key.split("->"))): {
             "color": edge.find("{*}path").get("stroke"),
-            "arrow": edge.find("{*}polygon") is not None,
+            "arrow": any(x.get("fill") != "white" for x in edge.iterfind("{*}polygon")),
             "label": words(edge),
         }
         for key, edge in groups(drawing, "edge").items()
@@ -185,6 +185,14 @@ def test_what_the_solvers_return():
     assert "{1, 2}" in texts_in(draw(three, csp.arc_consistency(three)).svg)
 
 
+def test_rounding_in_real_values_breaks_nothing():
+    problem = csp.CSP({"x": csp.Real(0, 5), "y": csp.Real()})
+    problem.linear({"x": 3, "y": 1}, "==", 1)
+    problem.linear({"x": 1, "y": -1}, "==", 0.1)
+    svg = draw(problem, csp.solve(problem)).svg
+    assert ("= 0.275" in texts_in(svg), BROKEN in svg) == (True, False)
+
+
 def test_a_large_constraint_graph_is_drawn_around_its_trouble():
     chain = csp.graph_coloring(nx.path_graph(5000), 2)
     values = {i: (i + (i > 3000)) % 2 for i in range(5000)}
@@ -224,6 +232,7 @@ def test_what_cannot_be_drawn():
         ([TRIP, 5], "list of states"),
         ([search.Queens()], r"draw\(problem, result\)"),
         ([csp.solve(colouring)], r"draw\(csp, result\)"),
+        ([colouring, {"s": 7}], "7 is not among the values of 's'"),
         ([colouring, {"q": 1}], "'q' is not a variable"),
     ):
         with pytest.raises(InputError, match=cause):
