@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from functools import singledispatch
 from importlib import import_module
+from itertools import product
 from typing import Any
 
 import networkx as nx
@@ -21,7 +22,13 @@ from .search_trees import is_search_tree, search_tree
 from .trees import tree_graph
 
 # By package, the module whose own `draw` takes its objects. It loads when it is first needed.
-_FAMILIES = {"search": ".searches", "csp": ".constraints"}
+_FAMILIES = {
+    "reasoning.search": ".searches",
+    "reasoning.csp": ".constraints",
+    "reasoning.planning": ".plans",
+    "reasoning.games": ".games",
+    "reasoning.decisions.choices": ".choices",
+}
 
 
 @singledispatch
@@ -38,12 +45,14 @@ def draw(subject: Any, *arguments: Any, **options: Any) -> Drawing:
         draw(result, max_nodes=40): a search's tree or path, or a local search's history.
         draw(problem, result): the path on its graph, map or boards; a tour; the queens.
         draw(csp, solution=None, target=None, max_nodes=40): the constraint graph.
+        draw(plan): its steps and causal links.
+        draw(result), draw(game): a searched game tree; a game in extensive form, or its solution.
+        draw(choice), draw(diagram): a decision tree; an influence diagram, or its best policy.
 
     `draw.register(SomeClass)` adds a function that draws another kind of subject.
     """
-    for kind in type(subject).__mro__:
-        package = kind.__module__.removeprefix("priorly.reasoning.").partition(".")[0]
-        if kind.__module__.startswith("priorly.") and package in _FAMILIES:
+    for kind, package in product(type(subject).__mro__, _FAMILIES):
+        if kind.__module__.startswith(f"priorly.{package}."):
             return _family(package)(subject, *arguments, **options)
     if not hasattr(subject, "predict"):
         raise InputError(

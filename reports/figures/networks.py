@@ -41,7 +41,7 @@ def network_graph(net: BayesNet, evidence: Any, target: Hashable, most: int) -> 
     observed = list(observed_states(net, evidence))
     target = None if target is None else names.labels[names.code(target)]
     structure = net.graph
-    shown, caption = _neighbourhood(structure, target, observed, most, "variable")
+    shown, caption = neighbourhood(structure, target, observed, most, "variable")
     is_compact = len(shown) > _MOST_WITH_ALL_BARS
     graph = new_graph(caption, "Each shows its likeliest state." if is_compact else "")
     cards = {
@@ -55,7 +55,7 @@ def plain_graph(structure: Any, target: Hashable, most: int) -> Any:
     """An edge that goes both ways is drawn once, without arrows."""
     names = Codebook(structure, "node", "the graph")
     target = None if target is None else names.labels[names.code(target)]
-    shown, caption = _neighbourhood(structure, target, [], most, "node")
+    shown, caption = neighbourhood(structure, target, [], most, "node")
     return _filled(new_graph(caption), structure, dict.fromkeys(shown, (None, 0)), target, [])
 
 
@@ -92,7 +92,7 @@ def require_room(most: int, size: int, noun: str) -> None:
         raise TooLarge(f"A drawing holds at most {MOST_NODES:,} {noun}s. Lower max_nodes.")
 
 
-def _neighbourhood(
+def neighbourhood(
     structure: Any, target: Any, observed: list[Any], most: int, noun: str
 ) -> tuple[list[Any], str]:
     """The nodes to draw, in the graph's order, and a caption if they are not all of them."""

@@ -18,6 +18,7 @@ from .evaluations import evaluation_sections
 from .network_blocks import Case
 from .networks import network_sections
 from .parts import Block, Section
+from .playing import games_section
 from .rendering import Report, repeat_block
 from .searching import search_section
 
@@ -105,7 +106,7 @@ def _examples() -> list[_Example]:
 
 def main_report(path: PathLike | None = None) -> Report:
     """The report that `priorly report` writes."""
-    worked = *map(_section, _examples()), _joint_table_section(), search_section()
+    worked = *map(_section, _examples()), _joint_table_section(), search_section(), games_section()
     sections, checks = zip(*worked, strict=True)
     overall = CrossCheck(pd.concat([check.comparisons for check in checks]))
     overview = pd.DataFrame(

@@ -166,9 +166,9 @@ def test_fit_then_predict(run, tmp_path):
     assert (code, out) == (0, "Fitted kNN to 30 rows and 2 columns. Wrote m.priorly.\n")
     assert "id-like: id" in notes
     assert run("predict m.priorly new.csv")[1].replace('"', "").splitlines() == [
-        "size,REGION,ref,P(side=east),P(side=west),predicted side",
-        "2,5,NA,007,0,1,west",
-        "?,eu,008,1,0,east",
+        "size;REGION;ref;P(side=east);P(side=west);predicted side",
+        "2,5;NA;007;0;1;west",
+        "?;eu;008;1;0;east",
     ]
     (tmp_path / "new.csv").write_text("size,region\n2,NA\nbig,EU\n")
     assert "line 3, column 'size': 'big' is not a number" in run("predict m.priorly new.csv")[2]

@@ -56,6 +56,8 @@ def test_the_main_report(tmp_path):
     drawn = {text.split(" =")[0] for svg in figures_in(page) for text in texts_in(svg)}
     assert len(sums) > 5
     assert sums <= drawn
+    played = report.data["Planning and games"]
+    assert (played["linearisations"], played["pruned"]) == (6, ["C2", "C3"])
 
 
 def test_labels_stay_text():
