@@ -89,7 +89,9 @@ def solve_by_decomposition(
             )
     try:
         with effort.shown("Eliminating"):
-            assignment = _best_assignment(problem, effort)
+            assignment = None
+            if all(domain.size for domain in problem._domains.values()):
+                assignment = _best_assignment(problem, _bags(problem, effort, _MOST_CELLS), effort)
     except LimitReached:
         return solution(problem, effort, None, finished=False)
     return solution(problem, effort, assignment, finished=True)
@@ -104,11 +106,17 @@ def count_by_decomposition(problem: CSP, effort: Effort) -> int | None:
     return int(_eliminate(problem, bags, _COUNTING, {}, {}, effort)[0])
 
 
-def _best_assignment(problem: CSP, effort: Effort) -> dict[Any, Any] | None:
-    domains = problem._domains
-    if not all(domain.size for domain in domains.values()):
+def best_by_decomposition(problem: CSP, effort: Effort) -> dict[Any, Any] | None:
+    """For a problem that has a solution. None if the tables would be large."""
+    try:
+        bags = _bags(problem, effort, _MOST_CELLS_UNASKED, in_all=True)
+    except TooLarge:
         return None
-    bags = _bags(problem, effort, _MOST_CELLS)
+    return _best_assignment(problem, bags, effort)
+
+
+def _best_assignment(problem: CSP, bags: list[Bag], effort: Effort) -> dict[Any, Any] | None:
+    domains = problem._domains
     sizes = [[domains[x].size for x in bag] for bag in bags]
     cells = 3 * max(map(math.prod, sizes), default=0) + 2 * sum(math.prod(own[1:]) for own in sizes)
     require_memory(8.0 * cells, "The tree decomposition", "Use solve.")

@@ -1,11 +1,14 @@
 """The best solution by branch and bound, with local improvement while the proof is slow."""
 
 import random
+from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ..compute.compiling import Ints
+from .decomposition import best_by_decomposition
 from .effort import Effort
 from .encoding import Encoding
 from .engine import Engine, Strategy
@@ -19,16 +22,30 @@ _SECONDS_FOR_LP = 1.0
 
 
 def improve(problem: CSP, best: dict[Any, Any], strategy: Strategy, effort: Effort) -> None:
-    """Lowers the bound on cost until nothing meets it, and keeps `best` up to date.
+    """Keeps `best` up to date. Components take turns, so that a hard one starves no other."""
+    parts = sorted(problem.components(), key=lambda part: len(part._domains))
+    searches = deque(_branch_and_bound(part, best, strategy, effort) for part in parts)
+    while searches:
+        if next(searches[0], False):
+            searches.rotate(-1)
+        else:
+            searches.popleft()
+
+
+def _branch_and_bound(
+    problem: CSP, best: dict[Any, Any], strategy: Strategy, effort: Effort
+) -> Iterator[bool]:
+    """Lowers the bound on cost until nothing meets it. Yields after each turn that left it open.
 
     The bound falls in growing strides, since by ones it would take an age to cross a long range.
+    Once the search proves slow, a tree decomposition or a relaxation gets its chance.
     """
     effort.check_time()
     if not problem._has_costs() or (encoding := Encoding(problem, effort)).cost is None:
         return
     engine = Engine(encoding, strategy, effort)
     record = _Incumbent(problem, engine, best)
-    neighbourhoods, is_relaxed = None, not engine.is_strong
+    neighbourhoods, has_shortcuts = None, engine.is_strong
     least, stride = encoding.cost.least, 1
     turn = _NODES_PER_TURN * (1 + len(encoding.names) // 500)
     while least < record.cost:
@@ -37,8 +54,11 @@ def improve(problem: CSP, best: dict[Any, Any], strategy: Strategy, effort: Effo
         target = max(cost - stride, (least + cost - 1) // 2)
         record.aim(engine, target)
         outcome = engine.first_solution(turn)
-        if outcome == AT_LIMIT and not is_relaxed:
-            is_relaxed = True
+        if outcome == AT_LIMIT and has_shortcuts:
+            has_shortcuts = False
+            if found := best_by_decomposition(problem, effort):
+                best |= found
+                return
             if relaxation := priced_objective(problem, min(effort.seconds_left, _SECONDS_FOR_LP)):
                 encoding = Encoding(problem, effort, relaxation)
                 engine = Engine(encoding, strategy, effort)
@@ -47,6 +67,7 @@ def improve(problem: CSP, best: dict[Any, Any], strategy: Strategy, effort: Effo
             if engine.is_strong and strategy.order == "weighted":
                 neighbourhoods = neighbourhoods or _Neighbourhoods(encoding, strategy, effort)
                 neighbourhoods.search(record, turn)
+            yield True
             if record.cost < cost:
                 break
             outcome = engine.resume(turn if neighbourhoods is None else neighbourhoods.pause(turn))

@@ -34,7 +34,7 @@ class CSP:
         self._domains: dict[Any, Any] = {}
         self._constraints: list[Constraint] = []
         self._objective: dict[Any, Exact] = {}  # to be minimised
-        self._sign = 1  # -1 if the user's objective is to be maximised
+        self._sign = 0  # 1 once the user has an objective to minimise, and -1 to maximise
         self._has_reals = self._has_soft = False
         if domains is not None and not hasattr(domains, "items"):
             raise InputError(
@@ -141,6 +141,11 @@ class CSP:
             terms = {left: 0} if left == right else {left: 1, right: -1}
             name = name or (f"{left} {relation} {right}" if left == right else None)
             self.linear(terms, relation, 0, name=name, penalty=penalty)
+        elif relation != "==" and any(getattr(self._domains[x], "has_text", False) for x in scope):
+            raise InputError(
+                f"{left} {relation} {right} would compare text alphabetically, with 'Fri' before "
+                "'Mon'. Use numbers or dates, or give the order that you mean to require."
+            )
         else:
             name = name or f"{left} {relation} {right}"
             self.require(scope, RELATIONS[relation], name=name, penalty=penalty)
@@ -207,11 +212,11 @@ class CSP:
 
     def _cost(self, assignment: Mapping[Any, Any]) -> tuple[float | None, list[Constraint]]:
         """The user's objective with its penalties, if it has either; and the soft ones broken."""
-        if not self._has_costs():
+        if not (self._sign or self._has_soft):
             return None, []
         broken = [c for c in self._constraints if c.penalty is not None and not c.holds(assignment)]
         total = weighted_sum(self._objective.values(), map(assignment.get, self._objective))
-        return plain(self._sign * (total + sum(c.penalty or 0 for c in broken))), broken
+        return plain((self._sign or 1) * (total + sum(c.penalty or 0 for c in broken))), broken
 
     def _has_costs(self) -> bool:
         return bool(self._objective) or self._has_soft

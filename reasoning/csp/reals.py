@@ -14,6 +14,7 @@ from .values import Real
 _OPTIMAL, _LIMIT, _INFEASIBLE = 0, 1, 2
 # The LP solver reads larger numbers as infinite, and smaller weights as zero.
 _LARGEST_NUMBER, _SMALLEST_WEIGHT = 1e15, 1e-9
+_OUT_OF_RANGE = "The numbers differ too much in size for an LP. Change the units."
 
 
 class Unbounded(InputError):
@@ -48,6 +49,13 @@ def split_reals(problem: CSP) -> tuple[CSP, CSP | None]:
 
 
 def solve_linear(problem: CSP, effort: Effort) -> dict[Any, Any] | None:
+    try:
+        return _solve_in_floats(problem, effort)
+    except (OverflowError, ZeroDivisionError):
+        raise TooLarge(_OUT_OF_RANGE) from None
+
+
+def _solve_in_floats(problem: CSP, effort: Effort) -> dict[Any, Any] | None:
     """A finite variable takes part as its place in its domain, which must be whole."""
     from scipy.optimize import Bounds, LinearConstraint, milp
     from scipy.sparse import coo_array
@@ -74,7 +82,7 @@ def solve_linear(problem: CSP, effort: Effort) -> dict[Any, Any] | None:
     if ((limits > _LARGEST_NUMBER) & (limits < math.inf)).any() or (
         np.abs(weights) <= _SMALLEST_WEIGHT
     ).any():
-        raise TooLarge("The numbers differ too much in size for an LP. Change the units.")
+        raise TooLarge(_OUT_OF_RANGE)
     matrix = coo_array((weights, (rows.astype(int), columns.astype(int))), (len(lows), len(index)))
 
     def run(costs: Any) -> Any:

@@ -63,7 +63,8 @@ class Solution(Summarised):
         sentences = [f"{'Solved in' if self.status == 'solved' else 'Stopped after'} {work}."]
         if self.cost is not None:
             proof = "the best possible" if self.optimal else "not proved to be the best"
-            sentences.append(f"The objective is {self.cost:,.12g}, which is {proof}.")
+            cost = _big(self.cost) if isinstance(self.cost, int) else f"{self.cost:,.12g}"
+            sentences.append(f"The objective is {cost}, which is {proof}.")
         if self.broken:
             sentences.append(f"It breaks {listed([c.name for c in self.broken])}.")
         return _with_table(sentences, self._assignment, "value")
@@ -200,4 +201,4 @@ def _with_table(
 
 
 def _big(count: int) -> str:
-    return f"{count:,}" if count < 10**30 else f"about {Decimal(count):.3e}"
+    return f"{count:,}" if abs(count) < 10**30 else f"about {Decimal(count):.3e}"

@@ -30,7 +30,8 @@ def solve(
         order: of the variables. "static", "mrv" (fewest values left), "degree", "mrv+degree", or
             "weighted" (fewest values for the dead ends that it has caused, with restarts).
         inference: after each choice. "none", "forward" (checking), "arc" (maintained AC-3), or
-            "strong", which adds counting in all-different, components and value symmetry.
+            "strong", which adds counting and matching in all-different, components, value
+            symmetry and bounds on cost.
         lcv: try the least constraining value first.
         trace: keep a row for each step, in the result's `trace`.
     """
@@ -47,8 +48,7 @@ def solve(
                 found = None if reals is None else {x: both[x] for x in problem._domains}
             best = found
             if best is not None and finite._has_costs():
-                for part in sorted(finite.components(), key=lambda part: len(part._domains)):
-                    improve(part, best, strategy, effort)
+                improve(finite, best, strategy, effort)
     except LimitReached:
         return solution(problem, effort, best, finished=False)
     return solution(problem, effort, best, finished=True)

@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...datasets.errors import InputError, TooLarge, UnknownLabel, shown
 from ...datasets.labels import Codebook, in_order, is_blank
@@ -114,6 +115,11 @@ class Domain:
         return {label: place for place, label in enumerate(self.labels)}
 
     @cached_property
+    def has_text(self) -> bool:
+        rows = (x if isinstance(x, tuple) else (x,) for x in self.labels)
+        return not self.is_numeric and any(isinstance(part, str) for row in rows for part in row)
+
+    @cached_property
     def codebook(self) -> Codebook:
         return Codebook(self.labels[:_MOST_BITS], "value", "its domain")
 
@@ -183,5 +189,7 @@ def ordered(values: Iterable[Any]) -> tuple[Any, ...]:
     """As plain Python values, and never in the order of their hashes."""
     if isinstance(values, set | frozenset):
         return tuple(in_order(values))
-    is_plain_array = isinstance(values, np.ndarray) and values.dtype.kind not in "mM"
-    return tuple(values.tolist() if is_plain_array else values)  # type: ignore[attr-defined]
+    if isinstance(values, np.ndarray):
+        is_time = values.dtype.kind in "mM" and values.ndim == 1
+        return tuple(pd.Index(values) if is_time else values.tolist())
+    return tuple(values)

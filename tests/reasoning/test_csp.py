@@ -236,6 +236,25 @@ def test_optima_that_need_a_good_bound():
     assert len(result.broken) == 15
 
 
+def test_a_long_chain_of_costs_is_proved_by_decomposition():
+    costs = np.random.default_rng(0).integers(1, 9, (300, 3))
+    problem, least = graph_coloring(nx.path_graph(300), 3), np.zeros(3)
+    for (x, color), cost in np.ndenumerate(costs):
+        problem.forbid(x, [color], penalty=cost)
+    for row in costs:
+        least = row + np.minimum(np.roll(least, 1), np.roll(least, 2))
+    for result in (solve(problem, max_nodes=20_000), solve_tree(problem)):
+        assert (result.cost, result.optimal) == (least.min(), True)
+
+
+def test_dates_compare_as_dates():
+    days = pd.date_range("2030-01-01", periods=4)
+    problem = CSP({"exam": days, "resit": days.to_numpy()})
+    problem.compare("exam", "<", "resit")
+    problem.forbid("resit", days[-1:])
+    assert count_solutions(problem).count == 3
+
+
 def test_too_few_values_for_part_of_an_all_different():
     problem = CSP(dict.fromkeys(range(30), range(29)) | {"spare": range(200)})
     problem.all_different(problem.variables)

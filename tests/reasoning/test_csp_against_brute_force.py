@@ -13,6 +13,7 @@ from priorly.reasoning.csp import (
     CSP,
     arc_consistency,
     count_solutions,
+    decomposition,
     encoding,
     engine,
     enumerating,
@@ -55,6 +56,7 @@ def _representation(request, monkeypatch):
         monkeypatch.setattr(engine, "_FIRST_PATIENCE", 2)
         monkeypatch.setattr(engine, "WORK_PER_SLICE", 5)
         monkeypatch.setattr(optimising, "_NODES_PER_TURN", 1)
+        monkeypatch.setattr(decomposition, "_MOST_CELLS_UNASKED", 30)
 
 
 def random_domain(rng):
@@ -85,8 +87,9 @@ class Case:
         for k in range(rng.randint(1, most_constraints)):
             penalty = rng.choice([None, 0, 1, 2, 0.5, 7]) if soft else None
             self.rules[f"c{k}"] = (*self.add({"name": f"c{k}", "penalty": penalty}), penalty)
-        if soft and rng.random() < 0.5:
-            self.objective = {x: rng.choice([-2, -0.25, 1, 3]) for x in self.numeric}
+        if soft:
+            priced = self.numeric if rng.random() < 0.5 else []
+            self.objective = {x: rng.choice([-2, -0.25, 1, 3]) for x in priced}
             self.problem.minimize(self.objective)
         rows = itertools.product(*self.domains.values())
         self.assignments = [dict(zip(self.domains, row, strict=True)) for row in rows]
@@ -244,6 +247,7 @@ def test_all_different_agrees_with_bipartite_matching():
 @pytest.mark.parametrize("turn", [3, 1000])
 def test_larger_optima(turn, monkeypatch):
     monkeypatch.setattr(optimising, "_NODES_PER_TURN", turn)
+    monkeypatch.setattr(decomposition, "_MOST_CELLS_UNASKED", 0)
     for seed in range(SEEDS):
         rng = np.random.default_rng(seed)
         count, size = [(10, 2), (7, 3), (5, 6), (2, 150)][seed % 4]

@@ -76,6 +76,17 @@ def test_a_stopped_optimisation_keeps_its_best():
     assert late.cost < early.cost
 
 
+def test_a_hard_component_does_not_starve_another():
+    graph = nx.disjoint_union_all([nx.gnm_random_graph(60, 300, seed=0)] * 2)
+    problem = CSP(dict.fromkeys(graph, range(3)))
+    for edge in graph.edges:
+        problem.all_different(edge, penalty=1)
+    result = solve(problem, max_nodes=20_000)
+    second = sum(constraint.scope[0] >= 60 for constraint in result.broken)
+    assert result.status == "stopped"
+    assert max(second, result.cost - second) < 50  # By chance alone, 100 would clash in each.
+
+
 @pytest.mark.parametrize("solver", ANSWERS)
 def test_ctrl_c(solver):
     solver(n_queens(4))
@@ -168,6 +179,7 @@ def test_empty_problems_and_domains():
         (lambda p: p.allow(["x", "y"], pd.DataFrame({"x": [1], "z": [1]})), "'y' is not a col"),
         (lambda p: p.forbid("colour", ["redd"]), "Did you mean 'red'"),
         (lambda p: p.forbid("colour", [0]), "0 is not a value"),
+        (lambda p: p.compare("colour", "<", "colour"), "alphabetically"),
         (lambda p: p.require(["x"], True), "then a function"),
         (lambda p: p.require(lambda x: x, ["x"]), "then a function"),
         (lambda p: p.forbid("x", [1], penalty=-1), "0 or more"),

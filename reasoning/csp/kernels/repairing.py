@@ -222,8 +222,7 @@ def _move(store: Store, board: Board, x: int, asked: bool) -> bool:
         if not least and count > options:
             break
     if least == before and _random(store, board, whole(1), whole(1 << 32)) < progress.noise:
-        chosen = _random(store, board, whole(2), options)
-        best, least = _candidate(store, board, x, chosen), np.inf
+        best, least = _random(store, board, whole(2), count), np.inf
     if least:
         _conflicts(store, board, x, best, np.inf, least > 0)
         _suspect(board, x)
