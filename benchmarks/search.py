@@ -175,7 +175,7 @@ def eight(random: np.random.Generator) -> None:
     for name, queries in (("10 at random", shuffled), ("10 at twelve moves", near)):
         ours, costs = answering(lambda board: astar(OurPuzzle(board)).cost, queries)
         theirs, expected = answering(
-            lambda board: simpleai.astar(TheirPuzzle(board), graph_search=True).cost, queries, 1
+            lambda board: simpleai.astar(TheirPuzzle(board), graph_search=True).cost, queries
         )
         assert costs == expected
         row(name, f"{ours * 1e3:.3g} ms", times(theirs / ours))

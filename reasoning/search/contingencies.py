@@ -114,7 +114,8 @@ def _search(problem: Problem, cycles: bool, allowance: Allowance) -> Contingency
             peak = max(peak, len(frontier))
         costs, policy = _sure_plan(choices, goals)
         if problem.start not in costs and cycles:
-            policy = _persistent_plan(choices, goals)
+            persistent = _persistent_plan(choices, goals, allowance)
+            policy, limit = ({}, "time_limit") if persistent is None else (persistent, limit)
         if (solved := problem.start in policy or problem.start in costs) or limit or not frontier:
             break
         round_end *= 2
@@ -159,19 +160,35 @@ def _sure_plan(choices: Choices, goals: list[Any]) -> tuple[dict[Any, Any], dict
     return costs, policy
 
 
-def _persistent_plan(choices: Choices, goals: list[Any]) -> dict[Any, Any]:
-    """Each action may bring a goal nearer, and has no outcome from which none can be reached."""
+def _persistent_plan(
+    choices: Choices, goals: list[Any], allowance: Allowance
+) -> dict[Any, Any] | None:
+    """Each action may bring a goal nearer, and has no outcome from which none can be reached.
+
+    None if the time ran out.
+    """
     causes, hopeful = _causes(choices), {*choices, *goals}
+    safe = {state: set(actions) for state, actions in choices.items()}
+    lost = [state for state in causes if state not in hopeful]
     while True:
+        for end in lost:
+            for state, action in causes.get(end, ()):
+                safe[state].discard(action)
+                if not safe[state] and state in hopeful:
+                    hopeful.remove(state)
+                    lost.append(state)
         policy, reached = {}, list(goals)
         for end in reached:
             for state, action in causes.get(end, ()):
-                if state not in policy and all(to in hopeful for to, _ in choices[state][action]):
+                if state not in policy and action in safe[state]:
                     policy[state] = action
                     reached.append(state)
         if len(reached) == len(hopeful):
             return policy
-        hopeful = set(reached)
+        if allowance.seconds >= allowance.time_limit:
+            return None
+        lost, hopeful = list(hopeful.difference(reached)), set(reached)
+        safe.update((state, set()) for state in lost)
 
 
 def _reached(start: Any, policy: dict[Any, Any], choices: Choices) -> dict[Any, Any]:

@@ -178,10 +178,9 @@ def _compiled(method: Method, problem: CompiledProblem, allowance: Allowance) ->
     settings = [
         own if isinstance(own, bool | np.ndarray) else float(own) for own in method.settings
     ]
-    is_ours = isinstance(problem, ReadyProblem)
     calls_python = method.is_informed and problem._in_python is not None
     entry = shared.compiled(method.loop, calls_python, *map(type, settings))
-    callbacks = shared.addressed(problem._callbacks, not is_ours)
+    callbacks = shared.addressed(problem._callbacks, not isinstance(problem, ReadyProblem))
     stored, start = _most_that_fit(_COMPILED_NODE_BYTES), problem._code(problem.start)
     outcomes = []
     allowance.restart()  # Compiling does not count.
@@ -198,8 +197,9 @@ def _compiled(method: Method, problem: CompiledProblem, allowance: Allowance) ->
     if calls_python:  # The user's function may need this thread, and lets Ctrl-C in by itself.
         search(np.zeros(1, np.bool_))
         return outcomes[0]
-    if is_ours and allowance.time_limit == math.inf:
-        affordable = _BRIEF_MOVES // problem._branching
+    if isinstance(problem, ReadyProblem) and allowance.time_limit == math.inf:
+        # A heuristic may measure to every goal.
+        affordable = _BRIEF_MOVES // (problem._branching * len(problem._goals))
         brief = max(problem._size * (problem._size <= affordable), min(_BRIEF_NODES, affordable))
         search(NEVER_STOP, min(brief, allowance.most))
         if outcomes[0][0] != shared.NODES or allowance.most <= brief:

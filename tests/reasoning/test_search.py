@@ -400,6 +400,7 @@ def test_korfs_puzzles():
     lengths = np.loadtxt(corpus_file("puzzles/korf100/optimal_lengths.txt"), int)
     for place in np.argsort(lengths, kind="stable")[:25]:
         assert ida_star(SlidingPuzzle(boards[place])).cost == lengths[place]
+    assert astar(SlidingPuzzle(boards[1])).cost == lengths[1]
 
 
 @pytest.mark.parametrize(("name", "every"), [("arena", 1), ("maze512-32-9", 400)])
@@ -434,6 +435,20 @@ def test_the_vacuum_without_sensors_and_with_faults():
     assert and_or_search(slippery, cycles=True).cost == math.inf
     with pytest.raises(InputError, match="count on luck"):
         astar(erratic)
+
+
+def test_a_long_chain_of_risks_is_seen_through_or_stopped():
+    class Ruin(Problem):
+        start, goal, may_wait = 1, 20_000, False
+
+        def successors(self, purse):
+            bets = [("bet", purse + 1, 1), ("bet", purse - 1, 1)] if purse else []
+            return bets + [("wait", purse, 1)] * self.may_wait
+
+    ruin = Ruin()
+    assert and_or_search(ruin, cycles=True, time_limit=60).status == "unsolvable"
+    ruin.may_wait = True
+    assert and_or_search(ruin, cycles=True, time_limit=0.2).limit == "time_limit"
 
 
 class Gamble(Problem):
