@@ -1,0 +1,145 @@
+"""Arms, numbers by arm and rewards, as users give them."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from decimal import Decimal
+from itertools import islice
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import InputError, TooLarge, UnknownLabel, listed, shown
+from ...datasets.frames import as_pandas
+from ...datasets.labels import (
+    BLANK,
+    Codebook,
+    column_named,
+    in_order,
+    is_blank,
+    row_name,
+    with_index_as_columns,
+)
+from ...reasoning.compute.compiling import Floats, Ints
+
+MOST_ARMS = 100_000
+LARGEST = 1e100  # Squares of such numbers can be summed.
+_NUMBERS = (float, int, np.bool_, Real, Decimal)
+
+
+def arm_book(arms: Any, owner: str, most: int = MOST_ARMS) -> Codebook:
+    if isinstance(arms, str | bytes | pd.DataFrame) or not isinstance(arms, Iterable):
+        raise InputError(
+            f"Give the arms as a list of labels, such as ['A', 'B'] or range(5), not {shown(arms)}."
+        )
+    labels = [
+        x.item() if isinstance(x, np.number | np.str_ | np.bool_) else x
+        for x in islice(arms, most + 1)
+    ]
+    if len(labels) > most:
+        raise TooLarge(f"There are more than {most:,} arms, which is the limit for {owner}.")
+    if not labels:
+        raise InputError("There must be at least one arm.")
+    if any(map(is_blank, labels)):
+        raise InputError(f"An arm's label cannot be blank, as one of {listed(labels)} is.")
+    return Codebook(in_order(labels) if isinstance(arms, set | frozenset) else labels, "arm", owner)
+
+
+def number(value: Any, name: str) -> float:
+    """True and False count as 1 and 0."""
+    try:
+        if isinstance(value, _NUMBERS) and abs(plain := float(value)) <= LARGEST:
+            return plain
+    except (OverflowError, TypeError, ValueError):
+        pass
+    raise InputError(f"{name} must be a number between -1e100 and 1e100, not {shown(value)}.")
+
+
+def positive(value: Any, name: str) -> float:
+    if (plain := number(value, name)) < 1 / LARGEST:
+        raise InputError(f"{name} must be above zero (1e-100 at least), not {shown(value)}.")
+    return plain
+
+
+def share(value: Any, name: str) -> float:
+    if not 0 <= (plain := number(value, name)) <= 1:
+        raise InputError(f"{name} must be from 0 to 1, not {shown(value)}.")
+    return plain
+
+
+def pair(value: Any, name: str, example: str) -> tuple[float, float]:
+    if not isinstance(value, tuple | list | np.ndarray) or np.shape(np.array(value, object)) != (
+        2,
+    ):
+        raise InputError(f"{name} must be two numbers, such as {example}, not {shown(value)}.")
+    return number(value[0], f"Each part of {name}"), number(value[1], f"Each part of {name}")
+
+
+def numbers_by_arm(given: Any, noun: str, owner: str) -> tuple[Codebook, Floats]:
+    """From a dict or Series. A list's arms are 0, 1, 2, and so on."""
+    if isinstance(given, Mapping | pd.Series):
+        labels, values = given.keys(), (value for _, value in given.items())
+    elif isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim == 1):
+        labels, values = range(len(given)), iter(given)  # type: ignore[assignment]
+    else:
+        raise InputError(f"Give each arm's {noun} in a dict or Series, not {shown(given)}.")
+    book = arm_book(labels, owner)
+    found = [
+        number(x, f"The {noun} of {shown(arm)}") for arm, x in zip(book.labels, values, strict=True)
+    ]
+    return book, np.array(found)
+
+
+def places_of(arms: Codebook, among: Codebook) -> Ints:
+    """Each arm's code in the other book, which must have the same arms."""
+    places = [among.code(arm) for arm in arms.labels]
+    if missing := sorted(set(range(len(among))) - set(places)):
+        raise UnknownLabel(arms.why_unknown(among.labels[missing[0]]))
+    if len(places) > len(among):
+        among.locate(arms.labels)
+        raise InputError(f"Some of the arms {listed(arms.labels)} stand for the same one.")
+    return np.array(places, np.int64)
+
+
+def columns_of(table: Any, *names: Hashable) -> list[pd.Series]:
+    frame = as_pandas(table)
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"Give a table with the columns {listed(names)}, not one column.")
+    frame = with_index_as_columns(frame)
+    return [column_named(frame, name) for name in names]
+
+
+def cell_name(column: pd.Series, position: int) -> str:
+    return f"Column {shown(column.name)}, {row_name(column.index, position)}"
+
+
+def arm_codes(column: pd.Series, arms: Codebook) -> Ints:
+    codes = arms.encode(column)
+    if len(codes) and codes.min() < 0:
+        first = int(np.argmax(codes < 0))
+        if codes[first] == BLANK:
+            raise InputError(f"{cell_name(column, first)}: the arm is blank. Drop such rows.")
+        raise UnknownLabel(f"{cell_name(column, first)}: {arms.why_unknown(column.iloc[first])}")
+    return codes.astype(np.int64)
+
+
+def reward_array(column: pd.Series) -> Floats:
+    if column.dtype.kind in "mMc":
+        raise InputError(f"Column {shown(column.name)} holds {column.dtype}, not real numbers.")
+    plain = (
+        column if column.dtype.kind in "biuf" else pd.to_numeric(column.astype(object), "coerce")
+    )
+    rewards: Floats = plain.to_numpy(np.float64, na_value=math.nan).copy()
+    if not (usable := abs(rewards) <= LARGEST).all():
+        first = int(usable.argmin())
+        if is_blank(column.iloc[first]):
+            raise InputError(
+                f"{cell_name(column, first)}: the reward is blank. Fill in 0 if nothing was "
+                "gained, or drop the rows whose outcome is not known yet."
+            )
+        raise InputError(
+            f"{cell_name(column, first)}: a reward must be a number between -1e100 and 1e100, "
+            f"not {shown(column.iloc[first])}."
+        )
+    return rewards

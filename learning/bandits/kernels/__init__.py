@@ -1,0 +1,1 @@
+"""The policies' logic, compiled. Live use and simulation both run it."""

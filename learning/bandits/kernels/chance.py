@@ -1,0 +1,95 @@
+"""Random numbers from a `stream`: a key and a counter, which are all there is to save."""
+
+import math
+
+import numpy as np
+
+from ....reasoning.compute.arithmetic import scrambled
+from ....reasoning.compute.compiling import Floats, Ints, inlined_part, kernel_part, u, whole
+
+_LAYERS, _TAIL = 256, 3.6541528853610088
+
+
+def _layer_widths() -> Floats:
+    """Of rectangles of equal area that cover the bell curve. The lowest stands for the tail too."""
+    height = math.exp(-(_TAIL**2) / 2)
+    area = _TAIL * height + math.sqrt(math.pi / 2) * math.erfc(_TAIL / math.sqrt(2))
+    widths = [area / height, _TAIL]
+    while len(widths) < _LAYERS:
+        height += area / widths[-1]
+        widths.append(math.sqrt(-2 * math.log(height)))
+    return np.array([*widths, 0.0])
+
+
+_WIDTHS = _layer_widths()
+_HEIGHTS = np.exp(-(_WIDTHS**2) / 2)
+
+
+@inlined_part
+def _bits(stream: Ints) -> int:
+    stream[1] += 1
+    bits: int = whole(scrambled(stream[0], stream[1]))
+    return bits
+
+
+@inlined_part
+def uniform(stream: Ints) -> float:
+    """Above 0 and below 1."""
+    return (_bits(stream) >> 12) * 2.0**-52 + (0.5 + 2.0**-53)
+
+
+@inlined_part
+def below(stream: Ints, count: int) -> int:
+    place = int(uniform(stream) * count)
+    return place if place < count else count - 1
+
+
+@inlined_part
+def normal(stream: Ints) -> float:
+    """Marsaglia and Tsang's ziggurat."""
+    while True:
+        bits = _bits(stream)
+        layer = u(bits & (_LAYERS - 1))
+        x: float = (bits >> 11) * 2.0**-52 * _WIDTHS[layer]
+        if abs(x) < _WIDTHS[layer + u(1)]:
+            return x
+        x = _from_the_fringe(stream, whole(layer), x)
+        if x == x:
+            return x
+
+
+@kernel_part
+def _from_the_fringe(stream: Ints, layer: int, x: float) -> float:
+    """NaN if the point lies above the curve."""
+    while layer == 0:
+        beyond = -math.log(uniform(stream)) / _TAIL
+        if -2 * math.log(uniform(stream)) > beyond * beyond:
+            return _TAIL + beyond if x > 0 else -_TAIL - beyond
+    height = _HEIGHTS[layer] + uniform(stream) * (_HEIGHTS[layer + 1] - _HEIGHTS[layer])
+    return x if height < math.exp(-x * x / 2) else math.nan
+
+
+@inlined_part
+def _gamma(stream: Ints, shape: float) -> float:
+    """Marsaglia and Tsang's squeeze, raised by one for shapes below 1."""
+    shrink = 1.0
+    if shape < 1:
+        shrink = math.exp(math.log(uniform(stream)) / shape)
+        shape += 1
+    centre = shape - 1 / 3
+    step = 1 / math.sqrt(9 * centre)
+    while True:
+        x = normal(stream)
+        root = 1 + step * x
+        cube, square, chance = root * root * root, x * x, uniform(stream)
+        if root > 0 and (
+            chance < 1 - 0.0331 * square * square
+            or math.log(chance) < square / 2 + centre * (1 - cube + math.log(cube))
+        ):
+            return centre * cube * shrink
+
+
+@kernel_part
+def beta(stream: Ints, wins: float, losses: float) -> float:
+    won = _gamma(stream, wins)
+    return won / (won + _gamma(stream, losses))

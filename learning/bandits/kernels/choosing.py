@@ -1,0 +1,146 @@
+"""Which arm each policy pulls. Most give every arm a score, and the highest is taken."""
+
+import math
+
+from ....reasoning.compute.compiling import Floats, Ints, inlined_part, kernel_part
+from . import layout as at
+from .chance import below, beta, normal, uniform
+from .duels import choose_pair
+from .ranking import highest, leader, tried
+
+_ROUNDING = 1 + 1e-13  # so that a budget of 0.3 pays for three pulls at 0.1
+
+
+@kernel_part
+def choose(table: Floats, values: Floats, stream: Ints) -> int:
+    """Selects an arm, or NO_ARM if none can be paid for. A duel is first * arms + second."""
+    kind = values[at.KIND]
+    if kind == at.DUELLING:
+        return choose_pair(table, values, stream)
+    if kind == at.EPSILON_FIRST and values[at.CHOSEN] < 0:
+        _commit_if_explored(table, values)
+    if values[at.CHOSEN] >= 0:
+        arm = int(values[at.CHOSEN])
+    elif kind == at.EPSILON_GREEDY and uniform(stream) < _epsilon(values):
+        arm = below(stream, table.shape[1])
+    else:
+        if kind == at.BETA:
+            _score_by_beta_draws(table, values, stream)
+        elif kind == at.GAUSSIAN:
+            _score_by_gaussian_draws(table, values, stream)
+        elif kind == at.BEST_ARM:
+            _score_contenders(table, values)
+        elif values[at.QUOTA] > 0:
+            _score_by_means(table, values)
+        else:
+            _score_by_upper_bounds(table, values)
+        if kind == at.BUDGET_LIMITED and not _score_per_cost(table, values):
+            return at.NO_ARM
+        arm = highest(table)
+    table[at.PENDING, arm] += 1
+    table[at.SELECTED, arm] += 1
+    values[at.TURNS] += 1
+    return arm
+
+
+@inlined_part
+def _epsilon(values: Floats) -> float:
+    epsilon: float = values[at.EPSILON]
+    if values[at.TURNS] > values[at.DECAY_AFTER]:
+        epsilon *= values[at.DECAY_AFTER] / values[at.TURNS]
+    return epsilon
+
+
+@inlined_part
+def _commit_if_explored(table: Floats, values: Floats) -> None:
+    for arm in range(table.shape[1]):
+        if table[at.REWARDS, arm] < values[at.QUOTA]:
+            return
+    values[at.CHOSEN] = leader(table, values)
+
+
+@inlined_part
+def _score_by_means(table: Floats, values: Floats) -> None:
+    """Arms short of their quota come first, and those whose first reward is awaited last."""
+    quota = values[at.QUOTA]
+    for arm in range(table.shape[1]):
+        known = table[at.MEAN, arm] if table[at.REWARDS, arm] > 0 else -math.inf
+        table[at.SCORE, arm] = math.inf if tried(table, arm) < quota else known
+
+
+@inlined_part
+def _score_by_upper_bounds(table: Floats, values: Floats) -> None:
+    """Pending pulls narrow the bounds too, or a whole batch would go to one arm."""
+    top, span = 0.0, 0.0
+    if values[at.LOW] < values[at.HIGH]:
+        top, span = values[at.HIGH], values[at.HIGH] - values[at.LOW]
+    elif values[at.LEAST] <= values[at.MOST]:
+        top, span = values[at.MOST], values[at.MOST] - values[at.LEAST]
+        if span == 0 and values[at.KIND] == at.BUDGET_LIMITED:
+            span = abs(top)  # Equal rewards are not equal for their cost.
+    reach = values[at.EXPLORATION] * span * math.sqrt(2 * math.log(values[at.TURNS]))
+    for arm in range(table.shape[1]):
+        pulls = tried(table, arm)
+        bound = table[at.MEAN, arm] if table[at.REWARDS, arm] > 0 else top
+        table[at.SCORE, arm] = bound + reach / math.sqrt(pulls) if pulls > 0 else math.inf
+
+
+@inlined_part
+def _score_by_beta_draws(table: Floats, values: Floats, stream: Ints) -> None:
+    low, span = values[at.LOW], values[at.HIGH] - values[at.LOW]
+    for arm in range(table.shape[1]):
+        count = table[at.REWARDS, arm]
+        wins = count * ((table[at.MEAN, arm] - low) / span) if count > 0 else 0.0
+        table[at.SCORE, arm] = beta(
+            stream, values[at.PRIOR_WINS] + wins, values[at.PRIOR_LOSSES] + (count - wins)
+        )
+
+
+@inlined_part
+def _score_by_gaussian_draws(table: Floats, values: Floats, stream: Ints) -> None:
+    middle, span, sd = 0.0, 0.0, values[at.SD]
+    if values[at.LEAST] <= values[at.MOST]:
+        middle, span = (values[at.LEAST] + values[at.MOST]) / 2, values[at.MOST] - values[at.LEAST]
+    for arm in range(table.shape[1]):
+        count, mean = table[at.REWARDS, arm], table[at.MEAN, arm]
+        if count == 0:
+            count, mean = 1.0, middle
+        if sd > 0:
+            error = sd / math.sqrt(count)
+        elif span > 0:
+            # One more deviation, as wide as all rewards: a run of zeros must not look certain.
+            error = span * math.sqrt(1 + table[at.SQUARES, arm] / span / span) / count
+        else:
+            error = 0.0
+        table[at.SCORE, arm] = mean + error * normal(stream) if tried(table, arm) > 0 else math.inf
+
+
+@inlined_part
+def _score_contenders(table: Floats, values: Floats) -> None:
+    """Arms that may still be the best take turns."""
+    floor = -math.inf
+    for arm in range(table.shape[1]):
+        floor = table[at.LOWER, arm] if table[at.LOWER, arm] > floor else floor
+    for arm in range(table.shape[1]):
+        leads = table[at.LOWER, arm] == floor
+        table[at.SCORE, arm] = leads or table[at.UPPER, arm] > floor + values[at.TOLERANCE]
+
+
+@inlined_part
+def _score_per_cost(table: Floats, values: Floats) -> bool:
+    """Whether any arm can be paid for. The others are ruled out."""
+    left, some = money_left(table, values), False
+    for arm in range(table.shape[1]):
+        cost = table[at.COST, arm]
+        table[at.SCORE, arm] = table[at.SCORE, arm] / cost if cost <= left else math.nan
+        some |= cost <= left
+    return some
+
+
+@inlined_part
+def money_left(table: Floats, values: Floats) -> float:
+    """From the counts, since a running total would gather rounding errors."""
+    left: float = values[at.BUDGET] * _ROUNDING
+    for arm in range(table.shape[1]):
+        left -= table[at.SELECTED, arm] * table[at.COST, arm]
+    return left

@@ -1,0 +1,31 @@
+"""The policies' steps, for Python to call."""
+
+from ....reasoning.compute.compiling import Flags, Floats, Ints, kernel
+from . import layout as at
+from .choosing import choose, money_left
+from .ranking import leader
+from .recording import record, review
+
+
+@kernel
+def choose_each(table: Floats, values: Floats, stream: Ints, choices: Ints, stop: Flags) -> int:
+    """Fills `choices`, and returns how many could be made."""
+    for place in range(len(choices)):
+        choices[place] = choose(table, values, stream)
+        if choices[place] == at.NO_ARM or stop[0]:
+            return place
+    return len(choices)
+
+
+@kernel
+def record_each(table: Floats, values: Floats, choices: Ints, rewards: Floats) -> None:
+    """Nothing is concluded before the last, since a table may be sorted by reward."""
+    for place in range(len(choices)):
+        record(table, values, choices[place], rewards[place])
+    if values[at.KIND] == at.BEST_ARM:
+        review(table, values)
+
+
+@kernel
+def standing(table: Floats, values: Floats) -> tuple[int, float]:
+    return leader(table, values), money_left(table, values)

@@ -1,0 +1,144 @@
+"""What every policy has: arms, a state that kernels change under a lock, and `select`."""
+
+import inspect
+import math
+import threading
+from typing import Any, ClassVar, NamedTuple, overload
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import Stopped, TooLarge, require_count
+from ...datasets.results import Summarised
+from ...reasoning.bayes.sampling.programs import new_key
+from ...reasoning.bayes.sampling.rows import Seed, generator
+from ...reasoning.compute.budget import current_limits, require_memory, seconds_text
+from ...reasoning.compute.compiling import Flags, Floats, Ints
+from ...reasoning.compute.jobs import NEVER_STOP, run_job
+from .inputs import MOST_ARMS, arm_book
+from .kernels import layout as at
+from .kernels.live import choose_each, standing
+
+
+class State(NamedTuple):
+    """As kernels/layout.py lays it out."""
+
+    table: Floats
+    values: Floats
+    stream: Ints
+
+    def copy(self) -> "State":
+        return State(self.table.copy(), self.values.copy(), self.stream.copy())
+
+
+def require_time(seconds: float, subject: str, remedy: str) -> None:
+    if seconds > (allowed := current_limits().seconds):
+        raise TooLarge(
+            f"{subject} would take about {seconds_text(seconds)}, and the limit is "
+            f"{seconds_text(allowed)}. {remedy}, or raise it with priorly.reasoning.limits."
+        )
+
+
+class Policy(Summarised):
+    """A way to choose among arms, with all that it has learned. Threads may share one."""
+
+    _KIND: ClassVar[int]
+    _MOST_ARMS: ClassVar[int] = MOST_ARMS
+    _SECONDS_PER_ARM: ClassVar[float] = 3e-9
+
+    def __init__(self, arms: Any, seed: Seed) -> None:
+        self._book = arm_book(arms, "this policy", self._MOST_ARMS)
+        count = len(self._book)
+        table = np.zeros((at.WINS + count * (self._KIND == at.DUELLING), count))
+        table[at.COST] = 1
+        values = np.full(at.VALUE_COUNT, math.nan)
+        values[[at.KIND, at.TURNS, at.CHOSEN]] = self._KIND, 0, at.NO_ARM
+        values[[at.LEAST, at.MOST]] = math.inf, -math.inf
+        self._state = State(table, values, np.array([new_key(generator(seed)), 0], np.int64))
+        self._settings: dict[str, Any] = {}  # the keywords that would make this policy again
+        self._lock = threading.RLock()
+
+    @property
+    def arms(self) -> list[Any]:
+        return list(self._book.labels)
+
+    @property
+    def name(self) -> str:
+        """The class, with any settings that are not its defaults."""
+        parameters = inspect.signature(type(self)).parameters
+        changed = ", ".join(
+            f"{key}={_setting_text(value)}"
+            for key, value in self._settings.items()
+            if key not in parameters or value != parameters[key].default
+        )
+        return type(self).__name__ + (f"({changed})" if changed else "")
+
+    @property
+    def leader(self) -> Any:
+        """The arm that looks best so far, or None before any reward."""
+        with self._lock:
+            code = standing(*self._state[:2])[0]
+        return None if code == at.NO_ARM else self._book.labels[code]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """What is known of each arm."""
+        return self._tabulate(self._snapshot())
+
+    @overload
+    def select(self) -> Any: ...
+    @overload
+    def select(self, count: int) -> list[Any]: ...
+    def select(self, count: int | None = None) -> Any:
+        """The arm to pull next, or a list of the next `count`. Rewards may follow at any time."""
+        if count is None:
+            choice = np.empty(1, np.int64)
+            with self._lock:
+                made = choose_each(*self._state, choice, NEVER_STOP)
+            if not made:
+                raise Stopped("The budget is spent: what is left pays for no arm.")
+            return self._label(choice.item())
+        require_count("count", count, least=0)
+        with self._lock:
+            state = self._state.copy()  # Ctrl-C leaves the policy as it was.
+            choices = self._choices(state, int(count))
+            labels = list(map(self._label, choices.tolist()))
+            self._state = state
+        return labels
+
+    def _choices(self, state: State, count: int) -> Ints:
+        require_memory(100 * count, f"Making {count:,} selections", "Ask for fewer.")
+        seconds = count * self._seconds_per_step()
+        require_time(seconds, f"Making {count:,} selections", "Ask for fewer")
+        choices, made = np.empty(count, np.int64), []
+
+        def fill(stop: Flags) -> None:
+            made.append(choose_each(*state, choices, stop))
+
+        run_job(fill, seconds, "Selecting")
+        return choices[: made[0]]
+
+    def _label(self, choice: int) -> Any:
+        return self._book.labels[choice]
+
+    def _seconds_per_step(self) -> float:
+        return 2e-8 + self._SECONDS_PER_ARM * len(self._book)
+
+    def _snapshot(self) -> State:
+        with self._lock:
+            return self._state.copy()
+
+    def _tabulate(self, state: State) -> pd.DataFrame:
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_state": self._snapshot(), "_lock": None}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields, _state=fields["_state"].copy(), _lock=threading.RLock())
+
+
+def _setting_text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_setting_text, value))})"
+    return "None" if value is None else f"{value:.10g}"

@@ -1,0 +1,85 @@
+"""What came of a simulation."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import counted, require_between, shown
+from ...datasets.results import Summarised
+from ...reasoning.compute.compiling import Floats
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Simulation(Summarised):
+    """Regret is the reward that a policy's pulls are expected to lose beside the best arm's.
+
+    Attributes:
+        runs: a row for each policy and run, with its final `regret`, its `leader`, whether that
+            is `correct`, and the step at which it `finished`: settled, or spent its budget.
+        pulls: the mean number of pulls, with a row for each arm and a column for each policy.
+    """
+
+    runs: pd.DataFrame
+    pulls: pd.DataFrame
+    _steps: pd.Index
+    _curves: dict[Hashable, Floats]  # by run and step
+
+    @property
+    def regret(self) -> pd.DataFrame:
+        """The mean regret so far, with a row for each noted step and a column for each policy."""
+        return self._across_runs(lambda curves: curves.mean(axis=0))
+
+    @property
+    def average_regret(self) -> pd.DataFrame:
+        """`regret` for each step taken. It falls toward zero if a policy learns."""
+        return self.regret.div(self._steps.to_numpy(), axis=0)
+
+    @property
+    def stderr(self) -> pd.DataFrame:
+        """The standard error of `regret`."""
+        return self._across_runs(lambda curves: pd.DataFrame(curves).sem().to_numpy())
+
+    def band(self, level: float = 0.9) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The lower and upper regret between which this share of the runs lie."""
+        require_between("level", level, 0, 1)
+        return self._quantile((1 - level) / 2), self._quantile((1 + level) / 2)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each policy, at the last step."""
+        names = self.pulls.columns
+        runs = self.runs.groupby(np.arange(len(self.runs)) // (len(self.runs) // len(names)))
+        columns = {
+            "regret": runs["regret"].mean(),
+            "stderr": runs["regret"].sem(),
+            "5% of runs": runs["regret"].quantile(0.05),
+            "95% of runs": runs["regret"].quantile(0.95),
+            "leader correct": runs["correct"].mean(),
+        }
+        if self.runs["finished"].notna().any():
+            columns["finished"] = runs["finished"].count() / runs.size()
+            columns["steps to finish"] = runs["finished"].mean()
+        return pd.DataFrame(columns).set_axis(names)
+
+    def _quantile(self, share: float) -> pd.DataFrame:
+        return self._across_runs(lambda curves: np.quantile(curves, share, axis=0))
+
+    def _across_runs(self, summarise: Callable[[Floats], Any]) -> pd.DataFrame:
+        columns = np.column_stack(list(map(summarise, self._curves.values())))
+        return pd.DataFrame(columns, self._steps, self.pulls.columns)
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        table = self.table
+        runs, steps = len(self.runs) // len(table), int(self._steps[-1])
+        sentences = [f"Regret after {counted(steps, 'step')}, over {counted(runs, 'run')}."]
+        if len(table) > 1 and runs > 1:
+            finals = {name: curves[:, -1] for name, curves in self._curves.items()}
+            least, *others = sorted(finals, key=lambda name: finals[name].mean())
+            margins = {name: pd.Series(finals[name] - finals[least]) for name in others}
+            close = [name for name, x in margins.items() if x.mean() <= 2 * np.float64(x.sem())]
+            doubt = f", but these runs cannot tell it from {shown(close[0])}" if close else ""
+            sentences.append(f"{shown(least)} has the least{doubt}.")
+        return sentences, table

@@ -1,0 +1,154 @@
+"""Policies that learn from a number for each pull, and their guards on its scale."""
+
+import math
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import InputError, counted, require_count, shown, warn
+from ...reasoning.bayes.sampling.rows import Seed
+from ...reasoning.compute.compiling import Floats, Ints
+from .inputs import arm_codes, cell_name, columns_of, number, pair, positive, reward_array
+from .kernels import layout as at
+from .kernels.live import record_each
+from .policy import Policy, State
+
+_ENOUGH_TO_JUDGE = 100  # rewards
+_FAR_TOO_WIDE = 20
+_FAR_TOO_NARROW = 1.5
+
+
+class RewardPolicy(Policy):
+    """A policy for arms that pay a number. Higher is better."""
+
+    def __init__(self, arms: Any, seed: Seed) -> None:
+        super().__init__(arms, seed)
+        self._low, self._high, self._binary = -math.inf, math.inf, False
+        self._until_next_check: float = _ENOUGH_TO_JUDGE
+
+    def update(self, arm: Any, reward: float) -> None:
+        """Learn from one reward. It settles a pending selection of that arm, if there is one."""
+        code, plain = self._book.code(arm), number(reward, "A reward")
+        if not self._accepts(plain):
+            raise InputError(self._why_refused(f"not {shown(reward)}"))
+        self._record(np.array([code], np.int64), np.array([plain]))
+
+    def learn(self, table: Any, arm: Hashable = "arm", reward: Hashable = "reward") -> Self:
+        """`update` for each row, given the columns' names. After an error, nothing is learned."""
+        arms, given = columns_of(table, arm, reward)
+        codes, rewards = arm_codes(arms, self._book), reward_array(given)
+        if not (accepted := self._accepts(rewards)).all():
+            first = int(accepted.argmin())
+            why = self._why_refused(f"not {shown(given.iloc[first])}")
+            raise InputError(f"{cell_name(given, first)}: {why}")
+        self._record(codes, rewards)
+        return self
+
+    def cancel(self, arm: Any, count: int = 1) -> None:
+        """Stop waiting for selections whose rewards will never be known."""
+        code = self._book.code(arm)
+        require_count("count", count, least=0)
+        with self._lock:
+            table, values, _ = self._state
+            if count > (pending := int(table[at.PENDING, code])):
+                raise InputError(
+                    f"Cannot cancel {count:,}: {shown(arm)} has "
+                    f"{counted(pending, 'pending selection')}."
+                )
+            table[at.PENDING, code] -= count
+            table[at.DUE, code] = 0
+            values[at.TURNS] -= count
+            self._record(np.empty(0, np.int64), np.empty(0))
+
+    def _record(self, codes: Ints, rewards: Floats) -> None:
+        with self._lock:
+            table, values, _ = self._state
+            chosen = values[at.CHOSEN]
+            record_each(table, values, codes, rewards)
+            self._until_next_check -= len(codes)
+            if self._until_next_check > 0 and values[at.CHOSEN] == chosen:
+                return
+            doubt, warned = self._doubt(self._state), self._until_next_check == math.inf
+            self._until_next_check = math.inf if doubt or warned else table[at.REWARDS].sum()
+        if doubt and not warned:
+            warn(doubt)
+
+    def _set_range(self, reward_range: Any) -> None:
+        if reward_range is not None:
+            reward_range = self._low, self._high = pair(reward_range, "reward_range", "(0, 100)")
+            if not self._low < self._high:
+                raise InputError(f"reward_range must run from low to high, not {reward_range}.")
+            self._state.values[[at.LOW, at.HIGH]] = reward_range
+        self._settings["reward_range"] = reward_range
+
+    def _set_sd(self, sd: Any) -> None:
+        if sd is not None:
+            sd = self._state.values[at.SD] = positive(sd, "sd")
+        self._settings["sd"] = sd
+
+    def _accepts(self, rewards: Any) -> Any:
+        if self._binary:
+            return (rewards == 0) | (rewards == 1)
+        return (self._low <= rewards) & (rewards <= self._high)
+
+    def _why_refused(self, offence: str) -> str:
+        allowed = "of 0 or 1" if self._binary else f"from {self._low:.10g} to {self._high:.10g}"
+        return (
+            f"{self.name} takes rewards {allowed}, {offence}. Give their true bounds as "
+            "reward_range=(low, high), or use a policy that needs none, such as GaussianThompson."
+        )
+
+    def _doubt(self, state: State) -> str:
+        """Why the rewards so far do not suit the settings, if they do not."""
+        table, values, _ = state
+        freedom = np.maximum(table[at.REWARDS] - 1, 0).sum()
+        if freedom < 1:
+            return ""
+        sd = math.sqrt(table[at.SQUARES].sum() / freedom)
+        if table[at.REWARDS].sum() >= _ENOUGH_TO_JUDGE:
+            return self._misfit(values[at.LEAST], values[at.MOST], sd)
+        return self._misfit(0, 0, sd) if sd > 5 * values[at.SD] else ""
+
+    def _misfit(self, least: float, most: float, sd: float) -> str:
+        stated = self._state.values[at.SD]
+        if 0 < _FAR_TOO_WIDE * (most - least) < self._high - self._low < math.inf:
+            return (
+                f"{self.name} allows for rewards from {self._low:g} to {self._high:g}, but these "
+                f"run only from {least:g} to {most:g}, so it learns slowly. Narrow reward_range."
+            )
+        if sd > _FAR_TOO_NARROW * stated:
+            return (
+                f"{self.name} is too sure of itself: the rewards' standard deviation is {sd:.3g}. "
+                "Raise sd."
+            )
+        if 0 < _FAR_TOO_WIDE * sd < stated:
+            return (
+                f"{self.name} learns slowly: the rewards' standard deviation is only {sd:.3g}. "
+                "Lower sd."
+            )
+        return ""
+
+    def _tabulate(self, state: State) -> pd.DataFrame:
+        table = state.table
+        count = table[at.REWARDS]
+        freedom = np.where(count > 1, count - 1, math.nan)
+        columns = {
+            "rewards": count.astype(np.int64),
+            "pending": table[at.PENDING].astype(np.int64),
+            "mean": np.where(count > 0, table[at.MEAN], math.nan),
+            "sd": np.sqrt(table[at.SQUARES] / freedom),
+        }
+        return pd.DataFrame(columns, self._book.index("arm"))
+
+    def _verdict(self) -> str:
+        return "" if self.leader is None else f"{shown(self.leader)} leads."
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        with self._lock:
+            table = self.table
+            rewards, pending = table["rewards"].sum(), table["pending"].sum()
+            waiting = f", and awaits {pending:,}" if pending else ""
+            opening = f"{self.name} has had {counted(rewards, 'reward')}{waiting}."
+            return list(filter(None, [opening, self._verdict(), self._doubt(self._state)])), table

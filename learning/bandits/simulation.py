@@ -1,0 +1,207 @@
+"""Policies played against known arms, over many runs."""
+
+import math
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import InputError, TooLarge, counted, require_count, shown, warn
+from ...reasoning.bayes.sampling.programs import new_key
+from ...reasoning.bayes.sampling.rows import Seed, generator
+from ...reasoning.compute.budget import current_limits, require_memory
+from ...reasoning.compute.compiling import Flags, Floats, Ints
+from ...reasoning.compute.jobs import run_spans
+from .arms import Arms, Preferences
+from .inputs import places_of
+from .kernels import layout as at
+from .kernels.runs import Outcomes, Schedule, Scratch, World, play
+from .policies import BudgetLimited, EpsilonFirst
+from .policy import Policy, require_time
+from .results import Simulation
+from .rewarded import RewardPolicy
+
+_NOTED_STEPS = 200
+_MOST_COUNT = 10**15  # Floats count exactly up to here.
+
+
+def simulate(
+    policies: Any,
+    arms: Arms,
+    steps: int | None = None,
+    runs: int = 200,
+    *,
+    delay: int = 0,
+    batch: int = 1,
+    seed: Seed = None,
+) -> Simulation:
+    """Play policies against known arms. Each run starts from what a policy knows now.
+
+    Args:
+        policies: one, a list, or a dict by name. They are not changed.
+        arms: `BernoulliArms`, `GaussianArms`, `ObservedArms` or, for duels, `Preferences`.
+        steps: pulls in each run. By default, as many as the budget or horizon allows.
+        delay: how many more pulls are made before a reward can be known.
+        batch: rewards are handed over only after every so many pulls.
+        seed: decides everything. The policies' own seeds play no part.
+    """
+    named = _named(policies)
+    if not isinstance(arms, Arms):
+        raise InputError(
+            "Say how the arms pay, with BernoulliArms(rates), GaussianArms(means, sd), "
+            f"ObservedArms(table) or Preferences(chances), not a {type(arms).__name__}."
+        )
+    places = {name: places_of(policy._book, arms._book) for name, policy in named.items()}
+    for policy in named.values():
+        _require_suited(policy, arms)
+    gaps = _gaps(named, places, arms)
+    steps = max(map(_natural_length, named.values())) if steps is None else steps
+    counts = {"steps": (steps, 1), "runs": (runs, 1), "delay": (delay, 0), "batch": (batch, 1)}
+    for noun, (count, least) in counts.items():
+        require_count(noun, count, least)
+        if count > _MOST_COUNT:
+            raise TooLarge(f"{noun} is {shown(count)}, and the limit is {_MOST_COUNT:.0e}.")
+    steps, runs = int(steps), int(runs)
+    marks = np.unique(-(-np.arange(1, _NOTED_STEPS + 1) * steps // _NOTED_STEPS))
+    schedule = Schedule(new_key(generator(seed)), marks, int(delay), int(batch))
+    _require_room(list(named.values()), schedule, runs)
+
+    outcomes = {}
+    for name, policy in named.items():
+        own = places[name]
+        world = World(arms._KIND, arms._numbers, arms._edges[own], arms._edges[own + 1], gaps[own])
+        outcomes[name] = _play(policy, world, schedule, runs)
+    names = pd.Index(list(named), name="policy", tupleize_cols=False)
+    rows = [_rows(named[name], outcomes[name], places[name], gaps, arms) for name in named]
+    pulls = [outcomes[name].pulls.mean(axis=0)[np.argsort(places[name])] for name in named]
+    return Simulation(
+        pd.concat(rows).set_axis(
+            pd.MultiIndex.from_product([names, pd.RangeIndex(runs, name="run")])
+        ),
+        pd.DataFrame(np.column_stack(pulls), arms._book.index("arm"), names),
+        pd.Index(marks, name="step"),
+        {name: outcome.regret for name, outcome in outcomes.items()},
+    )
+
+
+def _named(policies: Any) -> dict[Hashable, Policy]:
+    given = [policies] if isinstance(policies, Policy) else policies
+    members = list(given.values()) if isinstance(given, Mapping) else given
+    if not (
+        isinstance(members, list | tuple)
+        and members
+        and all(isinstance(policy, Policy) for policy in members)
+    ):
+        raise InputError(
+            f"Give a policy such as UCB1(arms), or a list or dict of them, not {shown(policies)}."
+        )
+    if isinstance(given, Mapping):
+        return dict(given)
+    named: dict[Hashable, Policy] = {policy.name: policy for policy in members}
+    if len(named) < len(members):
+        raise InputError("Two of the policies have the same name. Give them in a dict, by name.")
+    return named
+
+
+def _require_suited(policy: Policy, arms: Arms) -> None:
+    if isinstance(policy, RewardPolicy) == isinstance(arms, Preferences):
+        raise InputError(
+            f"{policy.name} cannot play {type(arms).__name__}: Duelling and Preferences go only "
+            "with each other."
+        )
+    if isinstance(policy, RewardPolicy):
+        rewards = arms._rewards
+        if not (accepted := policy._accepts(rewards)).all():
+            stray = rewards[accepted.argmin()]
+            paid = f"can pay {stray:g}" if math.isfinite(stray) else "have no bounds"
+            raise InputError(policy._why_refused(f"but these arms {paid}"))
+        if doubt := policy._misfit(rewards.min(), rewards.max(), arms._sd):
+            warn(doubt)
+
+
+def _gaps(named: dict[Hashable, Policy], places: dict[Hashable, Ints], arms: Arms) -> Floats:
+    """The regret of one pull: what its cost would have earned at the best rate, less its mean."""
+    first, *others = (
+        policy._state.table[at.COST][np.argsort(places[name])] for name, policy in named.items()
+    )
+    if any((costs != first).any() for costs in others):
+        raise InputError(
+            "These policies pay different costs for the arms, so their regrets cannot be "
+            "compared. Simulate them apart."
+        )
+    budget = max(policy._settings.get("budget", math.inf) for policy in named.values())
+    rates = arms._means / first
+    gaps: Floats = (rates[first <= budget].max() - rates) * first
+    return gaps
+
+
+def _natural_length(policy: Policy) -> int:
+    if isinstance(policy, BudgetLimited):
+        cheapest = policy._state.table[at.COST].min()
+        return max(1, math.floor(policy.remaining / cheapest * (1 + 1e-12)))
+    if isinstance(policy, EpsilonFirst):
+        return int(policy._settings["horizon"])
+    raise InputError(f"Give the number of steps, since {policy.name} has no budget or horizon.")
+
+
+def _ring_size(schedule: Schedule) -> int:
+    return 1 << min(schedule.delay + schedule.batch, int(schedule.marks[-1])).bit_length()
+
+
+def _seconds_per_run(policy: Policy, steps: int) -> float:
+    if isinstance(policy, BudgetLimited):
+        steps = min(steps, _natural_length(policy))
+    return steps * policy._seconds_per_step() + 1e-9 * (policy._state.table.size + 500)
+
+
+def _require_room(policies: list[Policy], schedule: Schedule, runs: int) -> None:
+    steps, threads = int(schedule.marks[-1]), min(runs, current_limits().thread_count())
+    subject = f"Simulating {counted(runs, 'run')} of {counted(steps, 'step')}"
+    seconds = runs * sum(_seconds_per_run(policy, steps) for policy in policies) / threads
+    require_time(seconds, subject, "Take fewer runs or steps")
+    kept = 8 * runs * len(policies) * (len(schedule.marks) + len(policies[0]._book) + 12)
+    require_memory(
+        kept + 16 * threads * _ring_size(schedule), subject, "Take fewer runs, or a shorter delay."
+    )
+
+
+def _play(policy: Policy, world: World, schedule: Schedule, runs: int) -> Outcomes:
+    start = policy._snapshot()
+    # Rewards that are awaited in life never come here.
+    start.values[at.TURNS] -= start.table[at.PENDING].sum()
+    start.table[at.PENDING] = 0
+    outcomes = Outcomes(
+        np.zeros((runs, len(schedule.marks))),
+        np.zeros((runs, len(world.gaps))),
+        np.zeros(runs, np.int64),
+        np.zeros(runs, np.int64),
+    )
+
+    def play_span(first: int, last: int, stop: Flags) -> None:
+        ring = _ring_size(schedule)
+        parts = *start, start.stream, np.empty(ring, np.int64), np.empty(ring)
+        scratch = Scratch(*map(_apart, parts))
+        play(start.table, start.values, world, schedule, scratch, outcomes, first, last, stop)
+
+    run_spans(play_span, runs, _seconds_per_run(policy, int(schedule.marks[-1])), policy.name)
+    return outcomes
+
+
+def _apart(like: Any) -> Any:
+    """Zeros on cache lines of their own, since threads that write to one line must wait."""
+    return np.zeros(like.size + 32, like.dtype)[16:-16].reshape(like.shape)
+
+
+def _rows(
+    policy: Policy, outcomes: Outcomes, places: Ints, gaps: Floats, arms: Arms
+) -> pd.DataFrame:
+    leaders = np.append(places, at.NO_ARM)[outcomes.leaders]
+    allowed = policy._settings.get("tolerance", 0) + 1e-15 * abs(arms._means).max()
+    columns = {
+        "regret": outcomes.regret[:, -1],
+        "leader": arms._book.decode(leaders),
+        "correct": (leaders >= 0) & (gaps[leaders] <= allowed),
+        "finished": np.where(outcomes.finished < 0, math.nan, outcomes.finished),
+    }
+    return pd.DataFrame(columns)
