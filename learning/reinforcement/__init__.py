@@ -1,0 +1,16 @@
+"""Learning values and policies from experience, and rewards from a policy."""
+
+from .inverse import InferredRewards, inverse_reinforcement_learning
+from .methods import monte_carlo, monte_carlo_control, q_learning, sarsa, td_learning
+from .results import Learned
+
+__all__ = [
+    "InferredRewards",
+    "Learned",
+    "inverse_reinforcement_learning",
+    "monte_carlo",
+    "monte_carlo_control",
+    "q_learning",
+    "sarsa",
+    "td_learning",
+]

@@ -1,0 +1,125 @@
+"""Rewards that explain a policy, by linear programming (Ng and Russell, 2000)."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ...datasets.errors import (
+    InputError,
+    Stopped,
+    TooLarge,
+    counted,
+    require_between,
+    require_number,
+    shown,
+)
+from ...datasets.results import Summarised
+from ...reasoning.compute.budget import current_limits
+from ...reasoning.compute.compiling import Floats
+from ...reasoning.decisions.markov.building import Parts
+from ...reasoning.decisions.markov.moves import Moves
+from ...reasoning.decisions.markov.process import MDP, checked_share, require_mdp
+from ...reasoning.decisions.markov.solving import evaluate_policy
+
+_MOST_CHOICES, _MOST_OUTCOMES = 10_000, 500_000
+_LEAST_MARGIN = 1e-6  # of the largest reward: the solver's own tolerance is a tenth of it
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class InferredRewards(Summarised):
+    """One of the many rewards by state that make the policy best, and the `mdp` that has them.
+
+    `margins` is by how much the policy's action beats the next best that leads elsewhere.
+    """
+
+    rewards: pd.Series
+    margins: pd.Series
+    mdp: MDP
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        ties = int((self.margins == 0).sum())
+        sentence = "Under these rewards the policy is best" + (
+            f", but another action is as good in {counted(ties, 'state')}." if ties else "."
+        )
+        table = pd.concat([self.rewards, self.margins], axis=1)
+        return [sentence, "Other rewards would explain it too."], table
+
+
+def inverse_reinforcement_learning(
+    mdp: MDP,
+    policy: Any,
+    *,
+    penalty: float = 1.0,
+    max_reward: float = 1.0,
+    discount: float | None = None,
+) -> InferredRewards:
+    """Rewards by state under which a policy is best. The MDP's own rewards play no part.
+
+    They maximise the sum of the margins, less `penalty` times the sum of the rewards' sizes.
+    Every margin is kept to at least half of the widest that all can have at once.
+    """
+    require_mdp(mdp)
+    require_number("penalty", penalty, least=0)
+    require_between("max_reward", max_reward, 0, 1e100)
+    discount = checked_share("discount", mdp.discount if discount is None else discount)
+    if not 0 < discount < 1:
+        raise InputError("Inferring rewards needs a discount above 0 and below 1: discount=0.9.")
+    moves, options = mdp._moves, mdp._options
+    if len(moves.rewards) > _MOST_CHOICES or len(moves.targets) > _MOST_OUTCOMES:
+        raise TooLarge(
+            f"The MDP has {len(moves.rewards):,} pairs of state and action, and "
+            f"{len(moves.targets):,} outcomes. The limits are {_MOST_CHOICES:,} and "
+            f"{_MOST_OUTCOMES:,}. Merge some states."
+        )
+    weights = mdp._weights(policy)
+    if len(taken := np.flatnonzero(weights)) > moves.size:
+        state = options.states[np.bincount(moves.owners[taken]).argmax()]
+        raise InputError(
+            f"The policy must take one action in each state, but not so in {shown(state)}."
+        )
+    leads = discount * (moves.matrix[taken[moves.owners]] - moves.matrix.copy())[:, :-1]
+    rivals = np.flatnonzero(abs(leads).sum(axis=1) > 1e-12)
+    leads, owners = leads[rivals], moves.owners[rivals]
+    rewards = _programmed(moves.only(taken), discount, leads, owners, penalty) * max_reward
+    parts = Parts(options, replace(moves, rewards=rewards[moves.owners]), None)
+    explained = MDP._of(parts, discount, mdp._start)
+    least = _LEAST_MARGIN * max_reward
+    values = evaluate_policy(explained, policy, tol=least / 10).values.to_numpy()
+    margins = np.full(moves.size, np.nan)
+    np.fmin.at(margins, owners, leads @ values)
+    margins[abs(margins) < least] = 0
+    series = options.states.series
+    return InferredRewards(series(rewards, "reward"), series(margins, "margin"), explained)
+
+
+def _programmed(policy: Moves, discount: float, leads: Any, owners: Any, penalty: float) -> Floats:
+    """The unknowns are the values, which keeps it sparse, the rewards' two signs, and margins."""
+    from scipy.optimize import linprog
+
+    size, one = policy.size, sparse.eye_array(policy.size)
+    if not len(owners):
+        return np.zeros(size)
+
+    def solved(columns: Any, least_margin: float, penalty: float) -> Any:
+        count = int(columns.max()) + 1
+        margins = sparse.csr_array((np.ones(len(columns)), (np.arange(len(columns)), columns)))
+        system = one - discount * policy.matrix[:, :-1]
+        answer = linprog(
+            np.repeat([0, penalty, -1], [size, 2 * size, count]),
+            sparse.hstack([-leads, sparse.csr_array((len(columns), 2 * size)), margins]),
+            np.zeros(len(columns)),
+            sparse.hstack([system, -one, one, sparse.csr_array((size, count))]),
+            np.zeros(size),
+            [(None, None)] * size + [(0, 1)] * (2 * size) + [(least_margin, None)] * count,
+            options={"time_limit": current_limits().seconds},
+        )
+        if answer.status:
+            raise Stopped(f"The linear program was not solved: {answer.message}")
+        return answer.x
+
+    widest = solved(np.zeros_like(owners), 0.0, 0.0)[-1]
+    found = solved(np.unique(owners, return_inverse=True)[1], max(widest / 2, 0.0), penalty)
+    return np.asarray(found[size : 2 * size] - found[2 * size : 3 * size]).round(12) + 0.0

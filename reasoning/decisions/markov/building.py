@@ -1,0 +1,227 @@
+"""Checked arrays from matrices, or from a list of outcomes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ....datasets.errors import InputError, TooLarge, counted, shown
+from ....datasets.labels import BLANK, one_or_many
+from ...bayes.cpt import normalised
+from ...compute.compiling import Flags, Floats, Ints
+from .moves import Moves, averages
+from .options import Labels, Options, aligned, floats
+
+_MOST_OUTCOMES, _LARGEST_REWARD = 2**31 - 2, 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    options: Options
+    moves: Moves
+    payoffs: Floats | None  # by outcome, where rewards depend on it
+
+
+def terminal_values(terminal: Any, states: Labels, usual: Floats | None = None) -> Floats:
+    """NaN for a state that is not terminal."""
+    values = np.full(len(states), np.nan)
+    if isinstance(terminal, Mapping | pd.Series):
+        values = states.numbers(terminal, "terminal", absent=np.nan)
+        if np.isfinite(values).sum() < len(terminal):
+            raise InputError("The value of each terminal state must be a finite number.")
+    elif terminal is not None:
+        is_one = isinstance(terminal, tuple) and states.book.find(terminal) >= 0
+        named = [terminal] if is_one else one_or_many(terminal)
+        if len(named) == len(states) > 2 and all(isinstance(x, bool | np.bool_) for x in named):
+            raise InputError("terminal takes the states' labels, not a flag for each state.")
+        codes = states.codes(named, "terminal")
+        values[codes] = 0 if usual is None else np.nan_to_num(usual[codes], nan=np.inf)
+    return values
+
+
+def from_matrices(
+    transitions: Any, rewards: Any, states: Any, actions: Any, terminal: Any
+) -> Parts:
+    actions, matrices = by_action(transitions, actions, "transitions")
+    if states is None and isinstance(matrices[0], pd.DataFrame):
+        states = matrices[0].index.tolist()
+    names = Labels(
+        _matrix(matrices[0], "transitions").shape[0] if states is None else states, "state"
+    )
+    size, count = len(names), len(actions)
+    if not size:
+        raise InputError("A decision process needs at least one state.")
+    matrices = [_square(x, names, actions[a], "transitions") for a, x in enumerate(matrices)]
+    if sum(x.nnz for x in matrices) + size > _MOST_OUTCOMES:
+        raise TooLarge(f"A decision process holds at most {_MOST_OUTCOMES:,} outcomes.")
+    table, by_outcome = _rewards(rewards, names, actions)
+    worth = terminal_values(terminal, names, table if table.ndim == 1 else None)
+    is_terminal = ~np.isnan(worth)
+    table = np.column_stack([np.broadcast_to(table.reshape(size, -1), (size, count)), worth])
+    offered = np.column_stack([(table[:, :-1] != -np.inf) & ~is_terminal[:, None], is_terminal])
+    if not (has_choice := offered.any(axis=1)).all():
+        raise InputError(
+            f"Every action of the state {shown(names[has_choice.argmin()])} has a reward of -inf. "
+            "Allow one, or name the state in terminal."
+        )
+    owners, codes = np.nonzero(offered)
+    ends = sparse.csr_array(([1.0], np.array([size], np.int32), np.arange(2, dtype=np.int32)))
+    widened = [sparse.csr_array((x.data, x.indices, x.indptr), (size, size + 1)) for x in matrices]
+    rows = sparse.vstack([*widened, ends], "csr")[np.minimum(codes * size + owners, count * size)]
+    rows.eliminate_zeros()
+    moves = Moves.of(np.append(0, offered.sum(axis=1).cumsum()), table[offered], rows)
+    options = Options(
+        names, actions, moves.firsts, np.where(codes == count, BLANK, codes).astype(np.int32)
+    )
+    payoffs = None
+    if by_outcome:
+        payoffs, sources, taken = map(moves.spread, (moves.rewards, owners, codes))
+        for code, matrix in enumerate(by_outcome):
+            if (own := taken == code).any():
+                payoffs[own] = matrix[sources[own], moves.targets[own]]
+    return _checked(options, moves, payoffs)
+
+
+def by_action(given: Any, actions: Any, subject: str) -> tuple[Labels, list[Any]]:
+    """The actions, and a matrix for each."""
+    if isinstance(given, Mapping) and given:
+        if not isinstance(actions, Labels):
+            actions = Labels(given if actions is None else actions, "action")
+        actions.require_all(codes := actions.codes(given, subject), subject)
+        matrices = list(given.values())
+        return actions, [matrices[place] for place in codes.argsort()]
+    if (
+        not isinstance(given, Sequence | np.ndarray)
+        or isinstance(given, str)
+        or getattr(given, "ndim", 1) not in (1, 3)
+        or not len(given)
+    ):
+        raise InputError(
+            f"Give {subject} as a matrix for each action: a 3-D array, a list or a dict. "
+            "MDP.from_frame, from_graph and from_gymnasium take other forms."
+        )
+    if not isinstance(actions, Labels):
+        actions = Labels(len(given) if actions is None else actions, "action")
+    if len(actions) != len(given):
+        raise InputError(
+            f"There are {counted(len(actions), 'action')}, but {subject} has a matrix for "
+            f"{len(given):,}. The action is the first axis."
+        )
+    return actions, list(given)
+
+
+def _matrix(given: Any, subject: str) -> Any:
+    matrix = given if sparse.issparse(given) else floats(given, subject)
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise InputError(f"Give {subject} as a matrix for each action: (actions, states, states).")
+    return matrix
+
+
+def _square(given: Any, states: Labels, action: Any, subject: str) -> Any:
+    if isinstance(given, pd.DataFrame):
+        given = aligned(given, states, states, f"The {subject} of {shown(action)}", absent=0.0)
+    if (matrix := _matrix(given, subject)).shape != (len(states),) * 2:
+        raise InputError(
+            f"The {subject} of the action {shown(action)} have the shape {matrix.shape}, but need "
+            f"a row and a column for each state. The axes are (actions, states, states)."
+        )
+    try:
+        matrix = sparse.csr_array(matrix, dtype=np.float64)
+        matrix.check_format()
+    except ValueError as error:
+        raise InputError(f"The {subject} of {shown(action)} are malformed: {error}.") from None
+    matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
+    return matrix
+
+
+def _rewards(rewards: Any, states: Labels, actions: Labels) -> tuple[Floats, list[Any]]:
+    """By state or by state and action; or else zeros, and a matrix for each action."""
+    if isinstance(rewards, pd.DataFrame):
+        return aligned(rewards, states, actions, "rewards"), []
+    first = rewards
+    if isinstance(rewards, Mapping | list | tuple) and len(rewards):
+        first = next(iter(rewards.values() if isinstance(rewards, Mapping) else rewards))
+        is_matrices = sparse.issparse(first) or floats(first, "rewards").ndim == 2
+    else:
+        is_matrices = getattr(rewards, "ndim", 0) == 3
+    if is_matrices:
+        matrices = by_action(rewards, actions, "rewards")[1]
+        squares = [_square(x, states, actions[a], "rewards") for a, x in enumerate(matrices)]
+        return np.zeros((len(states), 1)), squares
+    if isinstance(rewards, Mapping | pd.Series):
+        return states.numbers(rewards, "rewards"), []
+    table = floats(rewards.toarray() if sparse.issparse(rewards) else rewards, "rewards")
+    size, count = len(states), len(actions)
+    if table.shape not in ((size,), (size, count)):
+        raise InputError(
+            f"rewards has the shape {table.shape}. It must be (states, actions) = {size, count}, "
+            "or (states,), or (actions, states, states)."
+        )
+    return table, []
+
+
+def from_outcomes(
+    states: Labels,
+    actions: Labels,
+    outcomes: tuple[Ints, Ints, Ints, Floats, Floats],
+    worth: Floats,
+) -> Parts:
+    """Outcomes are states, actions, next states, chances and rewards. `worth` marks terminals."""
+    if not len(actions):
+        raise InputError("A decision process needs at least one state with an action.")
+    is_terminal: Flags = ~np.isnan(worth)
+    ended, kept = np.flatnonzero(is_terminal), ~is_terminal[outcomes[0]]
+    endings: tuple[Any, ...] = (ended, BLANK, len(states), 1.0, worth[ended])
+    sources, codes, targets, chances, payoffs = (
+        np.append(column[kept], np.broadcast_to(ending, len(ended)))
+        for column, ending in zip(outcomes, endings, strict=True)
+    )
+    keys = sources.astype(np.int64) * (len(actions) + 1) + codes
+    order = keys.argsort(kind="stable")
+    is_first = np.diff(keys[order], prepend=-2) != 0
+    leaders, possible = order[is_first], chances[order] != 0
+    starts = np.append(0, np.add.reduceat(possible, np.flatnonzero(is_first), dtype=int).cumsum())
+    firsts = np.searchsorted(sources[leaders], np.arange(len(states) + 1))
+    if not (counts := np.diff(firsts)).all():
+        raise InputError(
+            f"The state {shown(states[counts.argmin()])} has no action. If episodes end there, "
+            "name it in terminal. Otherwise check its spelling."
+        )
+    order = order[possible]
+    moves = Moves(
+        firsts,
+        np.zeros(len(leaders)),
+        starts.astype(np.int32),
+        targets[order].astype(np.int32),
+        chances[order],
+    )
+    options = Options(states, actions, firsts, codes[leaders].astype(np.int32))
+    return _checked(options, moves, payoffs[order])
+
+
+def _checked(options: Options, moves: Moves, payoffs: Floats | None) -> Parts:
+    if not (widths := np.diff(moves.starts)).all():
+        raise InputError(
+            f"The transition row of {options.name(int(widths.argmin()))} sums to 0. To rule the "
+            "action out, give it a reward of -inf or no rows. To end there, use terminal."
+        )
+    chances = normalised(
+        moves.chances, widths, lambda row: (f"The transition row of {options.name(row)}", None, 0)
+    )
+    # Error bounds allow for rounding only, and a row may still be off by a little more.
+    chances /= np.add.reduceat(chances, moves.starts[:-1]).repeat(widths)
+    given = moves.rewards if payoffs is None else payoffs
+    if not (is_sound := abs(given) <= _LARGEST_REWARD).all():
+        place = int(is_sound.argmin())
+        choice = (
+            place if payoffs is None else int(np.searchsorted(moves.starts, place, "right") - 1)
+        )
+        raise InputError(
+            f"The reward of {options.name(choice)} is {given[place]}. "
+            f"It must be a number within {_LARGEST_REWARD:g} of zero."
+        )
+    rewards = given if payoffs is None else averages(chances, payoffs, moves.starts)
+    return Parts(options, replace(moves, rewards=rewards, chances=chances), payoffs)

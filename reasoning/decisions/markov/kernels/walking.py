@@ -1,0 +1,76 @@
+"""Episodes under a fixed policy."""
+
+from typing import Any, NamedTuple
+
+from ....compute.arithmetic import scrambled
+from ....compute.compiling import Flags, Floats, Ints, inlined_part, kernel, u, whole
+
+
+class World(NamedTuple):
+    """`Moves` for drawing from. Chances are running totals within each run."""
+
+    firsts: Ints
+    starts: Any
+    targets: Any
+    totals: Floats
+    payoffs: Floats  # by outcome
+    is_final: Flags  # by state, and for the end
+    final_values: Floats
+    opening: Floats  # running totals of the start's chances
+    discount: float
+
+
+@kernel
+def accumulate(chances: Floats, starts: Ints) -> None:
+    """Each run's running totals, in place. The last that can occur is 1, whatever the rounding."""
+    for run in range(len(starts) - 1):
+        total = 0.0
+        for place in range(starts[run], starts[run + 1]):
+            total += chances[place]
+            chances[place] = total
+        for place in range(starts[run], starts[run + 1]):
+            chances[place] /= total
+
+
+@inlined_part
+def _drawn(totals: Floats, first: int, end: int, key: int, counter: int) -> int:
+    point, count = whole(scrambled(key, counter) >> u(11)) * 2.0**-53, end - first
+    while count > 1:
+        half = count >> 1
+        first += half if totals[u(first + half - 1)] <= point else 0
+        count -= half
+    return first
+
+
+@kernel
+def walk(
+    world: World,
+    policy: Floats,
+    key: int,
+    most_steps: int,
+    returns: Floats,
+    lengths: Ints,
+    is_cut: Flags,
+    trail: Ints,
+    first: int,
+    last: int,
+    stop: Flags,
+) -> None:
+    """The outcomes of an episode go in `trail`, as far as it has room."""
+    for episode in range(first, last):
+        own = whole(scrambled(key, episode) >> u(1))
+        state = _drawn(world.opening, whole(0), len(world.opening), own, whole(0))
+        total, weight, step = 0.0, 1.0, whole(0)
+        while step < most_steps and not world.is_final[state]:
+            if stop[0]:
+                return
+            choice = _drawn(policy, world.firsts[state], world.firsts[state + 1], own, 2 * step + 1)
+            begin, end = whole(world.starts[choice]), whole(world.starts[choice + 1])
+            outcome = _drawn(world.totals, begin, end, own, 2 * step + 2)
+            if step < len(trail):
+                trail[step] = outcome
+            total += weight * world.payoffs[outcome]
+            weight = weight * world.discount if weight > 1e-300 else 0.0
+            state, step = whole(world.targets[outcome]), step + 1
+        returns[episode] = total + weight * world.final_values[state]
+        lengths[episode], is_cut[episode] = step, not world.is_final[state]

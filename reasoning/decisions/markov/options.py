@@ -1,0 +1,232 @@
+"""States, actions and policies: between users' labels and the arrays."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....datasets.errors import InputError, counted, shown
+from ....datasets.labels import BLANK, UNKNOWN, Codebook, Codes, is_blank
+from ...bayes.cpt import normalised
+from ...compute.budget import require_memory
+from ...compute.compiling import Flags, Floats, Ints
+
+
+class Labels:
+    """Given labels, or so many numbers. A million numbers get a codebook only if it is needed."""
+
+    def __init__(self, labels: Iterable[Any] | int, noun: str) -> None:
+        self.noun = noun
+        if isinstance(labels, int):
+            self.index: pd.Index = pd.RangeIndex(labels, name=noun)
+        elif isinstance(labels, pd.MultiIndex):
+            self.index = labels
+        elif isinstance(labels, str | set | frozenset) or not isinstance(labels, Iterable):
+            raise InputError(f"Give the {noun}s as a list, in order, not as {shown(labels)}.")
+        else:
+            self.book = Codebook(labels, noun, "the problem")
+            self.index = self.book.index(noun)
+            if self.index.hasnans:
+                raise InputError(f"One {noun} is blank. Give each a name.")
+
+    @cached_property
+    def book(self) -> Codebook:
+        return Codebook(self.index.tolist(), self.noun, "the problem")
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, code: Any) -> Any:
+        return self.index[int(code) : int(code) + 1].tolist()[0]
+
+    def codes(self, labels: Any, subject: str) -> Ints:
+        """Of labels that are all known and all different."""
+        if isinstance(labels, pd.Index) and labels.equals(self.index):
+            return np.arange(len(self))
+        codes = np.fromiter(map(self.book.code, labels), np.int64)
+        if (counts := np.bincount(codes, minlength=1)).max() > 1:
+            raise InputError(f"{subject} names {shown(self[counts.argmax()])} twice.")
+        return codes
+
+    def numbers(self, given: Any, subject: str, absent: float | None = None) -> Floats:
+        """One for each label, from a list in their order, or a mapping or Series by label."""
+        if not isinstance(given, Mapping | pd.Series):
+            numbers = floats(given, subject)
+            if numbers.shape != (len(self),):
+                raise InputError(
+                    f"{subject} has {counted(numbers.size, 'number')} for "
+                    f"{counted(len(self), self.noun)}. Give a flat list with one for each."
+                )
+            return numbers.copy()
+        codes = self.codes(given.keys(), subject)
+        if absent is None:
+            self.require_all(codes, subject)
+        numbers = np.full(len(self), absent or 0.0)
+        values = floats(given if isinstance(given, pd.Series) else [*given.values()], subject)
+        if values.ndim != 1:
+            raise InputError(f"{subject} must have one number for each {self.noun}.")
+        numbers[codes] = values
+        return numbers
+
+    def require_all(self, codes: Ints, subject: str) -> None:
+        if len(codes) < len(self):
+            lacking = self[np.bincount(codes, minlength=len(self)).argmin()]
+            raise InputError(f"{subject} lacks the {self.noun} {shown(lacking)}.")
+
+    def chances(self, given: Any, subject: str) -> Floats:
+        """From one label, or a distribution that may leave out its zeros."""
+        if isinstance(given, list | np.ndarray | pd.Series | Mapping) or (
+            isinstance(given, tuple) and len(given) == len(self) and self.book.find(given) < 0
+        ):
+            numbers = self.numbers(given, subject, absent=0.0)
+            return normalised(numbers, np.array([len(self)]), lambda _: (subject, None, 0))
+        numbers = np.zeros(len(self))
+        numbers[self.book.code(given)] = 1
+        return numbers
+
+    def series(self, values: Any, name: str) -> pd.Series:
+        series: pd.Series = pd.Series(values, self.index.view(), name=name, copy=True)
+        return series
+
+    def decoded(self, codes: Any) -> Any:
+        """The labels of codes, with None for a blank."""
+        flat = self.index.to_flat_index()
+        if codes.min(initial=0) >= 0:
+            return flat.take(codes).array
+        return np.append(flat.to_numpy(object), np.array([None]))[codes]
+
+
+def floats(given: Any, subject: str) -> Floats:
+    try:
+        if np.iscomplexobj(given):
+            raise TypeError
+        return np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{subject} must hold only numbers, in rows of equal length.") from None
+
+
+def aligned(
+    table: pd.DataFrame, rows: Labels, columns: Labels, subject: str, absent: float | None = None
+) -> Floats:
+    """A frame's numbers in the order of the labels."""
+    down, across = rows.codes(table.index, subject), columns.codes(table.columns, subject)
+    if absent is None:
+        rows.require_all(down, subject)
+        columns.require_all(across, subject)
+    numbers = np.full((len(rows), len(columns)), absent or 0.0)
+    numbers[np.ix_(down, across)] = floats(table, subject)
+    return numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """Each state's choices, in the order of the actions. A terminal state's one is BLANK."""
+
+    states: Labels
+    actions: Labels
+    firsts: Ints
+    codes: Codes
+
+    @cached_property
+    def owners(self) -> Ints:
+        return np.arange(len(self.states)).repeat(np.diff(self.firsts))
+
+    def name(self, choice: int) -> str:
+        state = self.states[np.searchsorted(self.firsts, choice, "right") - 1]
+        if self.codes[choice] == BLANK:
+            return f"the terminal state {shown(state)}"
+        return f"action {shown(self.actions[self.codes[choice]])} in state {shown(state)}"
+
+    def policy(self, choices: Ints) -> pd.Series:
+        actions = self.actions.decoded(self.codes[choices])
+        dtype = object if actions.dtype == object else None
+        return pd.Series(actions, self.states.index.view(), dtype=dtype, name="action")
+
+    def described(self, weights: Floats) -> Any:
+        """A policy's actions, or a table of their chances if it draws them."""
+        taken = np.flatnonzero(weights)
+        return self.policy(taken) if len(taken) == len(self.states) else self.table(weights)
+
+    def table(self, by_choice: Floats) -> pd.DataFrame:
+        """With NaN for an action that a state lacks."""
+        shape = len(self.states), len(self.actions) + 1
+        require_memory(16.0 * shape[0] * shape[1], "A table of every state and action", "")
+        cells = np.full(shape, np.nan)
+        cells[self.owners, self.codes] = by_choice
+        return pd.DataFrame(cells[:, :-1], self.states.index.view(), self.actions.index.view())
+
+    def weights(self, policy: Any, is_final: Flags) -> Floats:
+        """The chance that a policy gives each choice. It may omit states with nothing to decide."""
+        counts = np.diff(self.firsts)
+        if isinstance(policy, str) and policy == "uniform":
+            return 1 / counts[self.owners]
+        policy = policy if isinstance(policy, pd.Series) else getattr(policy, "policy", policy)
+        if callable(policy):
+            policy = {state: policy(state) for state in self.states.index[~is_final].tolist()}
+        weights, is_given = self._given(policy)
+        if (lacking := ~is_given & ~is_final & (counts > 1)).any():
+            state = shown(self.states[lacking.argmax()])
+            raise InputError(f"The policy has no action for the state {state}.")
+        weights[self.firsts[:-1][~is_given]] = 1
+        return normalised(
+            weights, counts, lambda row: (f"The policy in state {shown(self.states[row])}", None, 0)
+        )
+
+    def _given(self, policy: Any) -> tuple[Floats, Flags]:
+        states, actions, chances = self._entries(policy)
+        kept = self.codes[self.firsts[states]] != BLANK
+        states, actions, chances = states[kept], actions[kept], chances[kept]
+        width = len(self.actions) + 1
+        keys, wanted = self.owners * width + self.codes, states * width + actions
+        choices = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        if (lacking := keys[choices] != wanted).any():
+            place = lacking.argmax()
+            raise InputError(
+                f"The policy takes {shown(self.actions[actions[place]])} in the state "
+                f"{shown(self.states[states[place]])}, which does not offer it."
+            )
+        weights = np.bincount(choices, chances, len(keys)).astype(np.float64)
+        return weights, np.bincount(states, minlength=len(self.states)) > 0
+
+    def _entries(self, policy: Any) -> tuple[Any, Any, Any]:
+        """States, actions and chances."""
+        if isinstance(policy, Mapping) and any(isinstance(x, Mapping) for x in policy.values()):
+            entries = [
+                (state, self.actions.book.code(action), chance)
+                for state, row in zip(
+                    self.states.codes(policy, "The policy"), policy.values(), strict=True
+                )
+                if not is_blank(row)
+                for action, chance in (row if isinstance(row, Mapping) else {row: 1}).items()
+            ]
+            states, actions, chances = floats(entries, "The policy").reshape(-1, 3).T
+            return states.astype(np.int64), actions.astype(np.int64), chances
+        if isinstance(policy, pd.DataFrame):
+            policy = aligned(policy.fillna(0), self.states, self.actions, "The policy", 0.0)
+        if isinstance(policy, list) and policy and isinstance(policy[0], list | np.ndarray):
+            policy = floats(policy, "The policy")
+        if isinstance(policy, np.ndarray) and policy.shape == (len(self.states), len(self.actions)):
+            table = floats(policy, "The policy")
+            return *np.nonzero(table), table[table != 0]
+        if isinstance(policy, Mapping | pd.Series):
+            codes = self.states.codes(policy.keys(), "The policy")
+            policy = list(policy.values()) if isinstance(policy, Mapping) else policy
+        elif (
+            isinstance(policy, list | tuple | np.ndarray)
+            and getattr(policy, "ndim", 1) == 1
+            and len(policy) == len(self.states)
+        ):
+            codes = np.arange(len(policy))
+        else:
+            raise InputError(
+                f"A policy is an action for each of the {len(self.states):,} states (a dict, "
+                "Series, list or function), a table of chances by state and action, or 'uniform'."
+            )
+        column = pd.Series(policy)
+        taken = self.actions.book.encode(column)
+        if (unknown := taken == UNKNOWN).any():
+            self.actions.book.code(column.iloc[int(unknown.argmax())])
+        return codes[taken >= 0], taken[taken >= 0], np.ones(np.count_nonzero(taken >= 0))

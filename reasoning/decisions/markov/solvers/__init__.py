@@ -1,0 +1,1 @@
+"""Values with error bounds, on arrays alone."""

@@ -1,0 +1,1 @@
+"""Decisions about a state that is only partly observed."""

@@ -1,0 +1,1 @@
+"""The compiled loops of partially observable processes."""

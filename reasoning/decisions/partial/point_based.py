@@ -1,0 +1,130 @@
+"""Point-based value iteration, at beliefs chosen by heuristic search (Smith and Simmons, 2005)."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....datasets.errors import (
+    InputError,
+    NotConverged,
+    counted,
+    require_between,
+    require_count,
+    warn,
+)
+from ....datasets.results import Summarised
+from ...compute.budget import current_limits
+from ...compute.compiling import Floats, Ints
+from ...compute.progress import progress
+from ..markov.moves import ROUNDOFF
+from .bounds import LowerBound, UpperBound
+from .process import POMDP, require_pomdp
+
+_AMBITION = 0.5  # the share of the gap that a descent may leave
+_CELLS_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class POMDPSolution(Summarised):
+    """From the start, this policy earns at least `value`, and none earns over `value + error`."""
+
+    pomdp: POMDP
+    value: float
+    error: float
+    converged: bool
+    iterations: int
+    _lower: LowerBound
+    _upper: UpperBound
+    _rounding: float
+
+    @property
+    def alpha_vectors(self) -> pd.DataFrame:
+        """A row for each plan, named by its first action, with its value in each state."""
+        actions = self.pomdp._actions.index.take(self._lower.actions)
+        return pd.DataFrame(self._lower.vectors.T, actions, self.pomdp._states.index, copy=True)
+
+    def action(self, belief: Any) -> Any:
+        return self.pomdp._actions[self._choose(self.pomdp._belief(belief)[None])[0]]
+
+    def bounds(self, belief: Any) -> tuple[float, float]:
+        """On the best value at any belief. They are closest where the policy leads."""
+        chances = self.pomdp._belief(belief)
+        low, high = float(self._lower.at(chances)), float(self._upper.at(chances))
+        return low - self._rounding, high + self._rounding
+
+    def _choose(self, beliefs: Floats) -> Ints:
+        vectors = self._lower.vectors
+        at_once = max(1, _CELLS_AT_ONCE // vectors.shape[1])
+        blocks = np.split(beliefs, range(at_once, len(beliefs), at_once))
+        return self._lower.actions[np.concatenate([(x @ vectors).argmax(axis=1) for x in blocks])]
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        outcome = "converged in" if self.converged else "stopped without converging, after"
+        return [
+            f"Point-based value iteration {outcome} {counted(self.iterations, 'backup')}.",
+            f"The best value at the start is between {self.value:.6g} and "
+            f"{self.value + self.error:.6g}.",
+            f"The first action is {self.action(self.pomdp._start)}.",
+        ], pd.DataFrame()
+
+
+def point_based_value_iteration(
+    pomdp: POMDP, *, tol: float = 1e-3, max_iter: int = 20_000
+) -> POMDPSolution:
+    """A policy within `tol` of the best at the start, if `max_iter` backups can prove one."""
+    require_pomdp(pomdp)
+    require_between("tol", tol, 0)
+    require_count("max_iter", max_iter, least=1)
+    if pomdp.discount == 1:
+        raise InputError(
+            "A POMDP's value has no error bound with a discount of 1. Lower it, or use "
+            "joint_policy_search for a fixed number of steps."
+        )
+    lower, upper, start = LowerBound(pomdp), UpperBound(pomdp, tol), pomdp._start
+    largest = float(abs(pomdp._rewards).max()) / (1 - pomdp.discount)
+    noise = 2 * ROUNDOFF * sum(pomdp._emissions.shape) * largest
+    rounding = noise / (1 - pomdp.discount)
+    deadline, backups = time.monotonic() + current_limits().seconds, 0
+    with progress("Backing up beliefs", max_iter) as advance:
+        while (gap := float(upper.at(start) - lower.at(start))) > max(tol - 2 * rounding, rounding):
+            if backups >= max_iter or time.monotonic() > deadline:
+                break
+            path = _descent(pomdp, lower, upper, _AMBITION * gap, max_iter - backups)
+            for belief in reversed(path):
+                successors = pomdp._successors(belief)
+                lower.back_up(belief, successors, noise)
+                best = _upper_worths(pomdp, belief, upper.at(successors)).max()
+                if best < upper.at(belief) - noise:
+                    upper.lower_to(belief, best)
+                backups += 1
+                advance(1)
+    value, error = float(lower.at(start)) - rounding, max(gap, 0) + 2 * rounding
+    solution = POMDPSolution(pomdp, value, error, error <= tol, backups, lower, upper, rounding)
+    if not solution.converged:
+        remedy = "Raise max_iter or tol." if backups >= max_iter else "Raise tol or the time limit."
+        warn(" ".join([*solution.sentences[:2], remedy]), NotConverged)
+    return solution
+
+
+def _upper_worths(pomdp: POMDP, belief: Floats, ahead: Floats) -> Any:
+    return pomdp._rewards @ belief + pomdp.discount * ahead.sum(axis=1)
+
+
+def _descent(
+    pomdp: POMDP, lower: LowerBound, upper: UpperBound, allowed: float, most: int
+) -> list[Floats]:
+    """Follows the most hopeful action, and the observation that adds most to the gap."""
+    path = [pomdp._start]
+    while len(path) < most and pomdp.discount > 0:
+        successors, allowed = pomdp._successors(path[-1]), allowed / pomdp.discount
+        ahead = upper.at(successors)
+        action = _upper_worths(pomdp, path[-1], ahead).argmax()
+        chances = successors[action].sum(axis=1)
+        excess = ahead[action] - lower.at(successors[action]) - allowed * chances
+        if excess[seen := excess.argmax()] <= 0:
+            break
+        path.append(successors[action, seen] / chances[seen])
+    return path
