@@ -25,6 +25,7 @@ from .trees import tree_graph
 _FAMILIES = {
     "reasoning.search": ".searches",
     "reasoning.csp": ".constraints",
+    "learning.bandits": ".regret",
     "reasoning.planning": ".plans",
     "reasoning.games": ".games",
     "reasoning.decisions.choices": ".choices",
@@ -48,6 +49,7 @@ def draw(subject: Any, *arguments: Any, **options: Any) -> Drawing:
         draw(plan): its steps and causal links.
         draw(result), draw(game): a searched game tree; a game in extensive form, or its solution.
         draw(choice), draw(diagram): a decision tree; an influence diagram, or its best policy.
+        draw(simulation, level=0.9, average=False): bandit policies' regret, with bands.
 
     `draw.register(SomeClass)` adds a function that draws another kind of subject.
     """
