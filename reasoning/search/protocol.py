@@ -249,7 +249,11 @@ def _jitted(function: Any) -> Any:
     """Problems that share a function share its compilation. One that is compiled stays as it is."""
     if not (isfunction(function) or hasattr(function, "py_func")):
         raise InputError(f"A compiled problem needs plain functions, not {shown(function)}.")
-    return function if hasattr(function, "py_func") else numba.njit(boundscheck=True)(function)
+    if hasattr(function, "py_func"):
+        return function
+    compiled = numba.njit(boundscheck=True)(function)
+    compiled.__module__ = function.__module__ or "__main__"  # Code from `exec` has none.
+    return compiled
 
 
 def _integers(values: Any) -> Ints:
