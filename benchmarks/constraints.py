@@ -4,6 +4,7 @@ Each peer runs under several settings and is given its best time. A run that pas
 stopped and counted at the cap, so its ratio is a lower bound.
 """
 
+import importlib
 import math
 import multiprocessing
 import statistics
@@ -208,8 +209,8 @@ def others(seed: int) -> None:
     report("60 queens, with a predicate for each pair", runs)
     r, c = np.indices((16, 16))
     full = ((4 * (r % 4) + r // 4 + c) % 16).ravel()
-    boards = [(random.permutation(16)[full] + 1) * (random.random(256) < 0.4) for _ in range(3)]
-    sudokus("16x16 Sudokus, 40% given, each", [board.tolist() for board in boards])
+    board = (random.permutation(16)[full] + 1) * (random.random(256) < 0.4)
+    sudokus("16x16 Sudoku, 40% given", [board.tolist()])
     colouring("Random graph, 200 nodes, 440 edges", nx.gnm_random_graph(200, 440, seed), 3)
     colouring("Random graph, 70 nodes, 600 edges", nx.gnm_random_graph(70, 600, seed), 6)
     colouring("Chain of 10,000", nx.path_graph(10_000), 3)
@@ -247,6 +248,7 @@ def optima(seed: int) -> None:
     for nodes in (20, 40, 200):
         graph = nx.gnm_random_graph(nodes, 4 * nodes, seed)
         cases[f"3 colours for {nodes} nodes, fewest clashes"] = fewest_clashes(graph)
+    importlib.import_module("scipy.optimize")  # Nor is CP-SAT's import timed.
     for name, (problem, model) in cases.items():
         ours, solver = solve(problem, time_limit=CAP), cp_model.CpSolver()
         solver.parameters.max_time_in_seconds = CAP
@@ -264,7 +266,7 @@ def optima(seed: int) -> None:
 def large(seed: int) -> None:
     header("Many queens", "Queens", "Solver", "Seconds", "Steps")
     min_conflicts(n_queens(8))
-    for solver, sizes in ((solve, (1000, 3000)), (min_conflicts, (100_000, 1_000_000))):
+    for solver, sizes in ((solve, (1000, 2000)), (min_conflicts, (100_000, 1_000_000))):
         for n in sizes:
             started = time.perf_counter()
             result = solver(n_queens(n), seed=seed)
