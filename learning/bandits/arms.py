@@ -134,7 +134,7 @@ class Preferences(Arms):
         beaten = (np.sign(cells - cells.T) + 1).sum(axis=1) / 2 - 0.5
         others = len(book) - 1
         worth = cells[:, beaten.argmax()] if beaten.max() == others else beaten / others
-        super().__init__(Codebook(book.labels, "arm", _OWNER), worth.copy(), cells, len(book))
+        super().__init__(arm_book(book.labels, _OWNER), worth.copy(), cells, len(book))
 
 
 def regret(means: Any, pulls: Any) -> float:

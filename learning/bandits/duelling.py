@@ -63,9 +63,9 @@ class Duelling(Policy):
         with self._lock:
             record_each(*self._state[:2], choices, shares)
 
-    def _label(self, choice: int) -> tuple[Any, Any]:
-        first, second = divmod(choice, len(self._book))
-        return self._book.labels[first], self._book.labels[second]
+    def _labels(self, choices: list[int]) -> list[Any]:
+        labels, count = self._book.labels, len(self._book)
+        return [(labels[choice // count], labels[choice % count]) for choice in choices]
 
     def _seconds_per_step(self) -> float:
         return 5e-8 + 1e-8 * len(self._book) ** 2

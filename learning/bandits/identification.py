@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import InputError, require_between, require_number, shown
+from ...datasets.errors import require_between, require_number, shown
 from ...reasoning.bayes.sampling.rows import Seed
 from .kernels import layout as at
 from .policy import State
@@ -22,6 +22,7 @@ class BestArm(RewardPolicy):
     """
 
     _KIND, _SECONDS_PER_ARM = at.BEST_ARM, 8e-9
+    _WITHOUT_A_RANGE = "their sd if they are normal"
 
     def __init__(
         self,
@@ -36,15 +37,11 @@ class BestArm(RewardPolicy):
         super().__init__(arms, seed)
         require_between("confidence", confidence, 0.5, 1)
         require_number("tolerance", tolerance, 0)
-        if sd is not None and reward_range is not None:
-            raise InputError(
-                "Give reward_range for bounded rewards or sd for normal ones, not both."
-            )
         self._settings.update(confidence=float(confidence), tolerance=float(tolerance))
-        self._set_sd(sd)
         self._set_range((0, 1) if sd is None and reward_range is None else reward_range)
         if reward_range is None:
             self._settings["reward_range"] = None
+        self._set_sd(sd)
         table, values, _ = self._state
         table[at.LOWER], table[at.UPPER] = self._low, self._high
         values[at.TOLERANCE] = tolerance
@@ -60,12 +57,6 @@ class BestArm(RewardPolicy):
     def winner(self) -> Any:
         """The best arm, or None while that is not known."""
         return self.leader if self.done else None
-
-    def _why_refused(self, offence: str) -> str:
-        return (
-            f"{self.name} takes rewards from {self._low:.10g} to {self._high:.10g}, {offence}. "
-            "Give their true bounds as reward_range=(low, high), or their sd if they are normal."
-        )
 
     def _tabulate(self, state: State) -> pd.DataFrame:
         lower, upper = np.array(state.table[[at.LOWER, at.UPPER]])

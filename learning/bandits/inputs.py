@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import InputError, TooLarge, UnknownLabel, listed, shown
+from ...datasets.errors import InputError, TooLarge, UnknownLabel, listed, require_count, shown
 from ...datasets.frames import as_pandas
 from ...datasets.labels import (
     BLANK,
@@ -25,6 +25,7 @@ from ...reasoning.compute.compiling import Floats, Ints
 
 MOST_ARMS = 100_000
 LARGEST = 1e100  # Squares of such numbers can be summed.
+_MOST_COUNT = 10**15  # Floats count exactly up to here.
 _NUMBERS = (float, int, np.bool_, Real, Decimal)
 
 
@@ -32,6 +33,14 @@ def arm_book(arms: Any, owner: str, most: int = MOST_ARMS) -> Codebook:
     if isinstance(arms, str | bytes | pd.DataFrame) or not isinstance(arms, Iterable):
         raise InputError(
             f"Give the arms as a list of labels, such as ['A', 'B'] or range(5), not {shown(arms)}."
+        )
+    if (
+        isinstance(arms, pd.Series)
+        and arms.dtype.kind in "iuf"
+        and arms.index.dtype.kind not in "iu"
+    ):
+        raise InputError(
+            "Are the arms this Series' labels or its numbers? Give its .index or .tolist()."
         )
     labels = [
         x.item() if isinstance(x, np.number | np.str_ | np.bool_) else x
@@ -43,7 +52,9 @@ def arm_book(arms: Any, owner: str, most: int = MOST_ARMS) -> Codebook:
         raise InputError("There must be at least one arm.")
     if any(map(is_blank, labels)):
         raise InputError(f"An arm's label cannot be blank, as one of {listed(labels)} is.")
-    return Codebook(in_order(labels) if isinstance(arms, set | frozenset) else labels, "arm", owner)
+    return Codebook(
+        in_order(labels) if isinstance(arms, set | frozenset) else labels, "known arm", owner
+    )
 
 
 def number(value: Any, name: str) -> float:
@@ -68,6 +79,13 @@ def share(value: Any, name: str) -> float:
     return plain
 
 
+def whole_number(value: Any, name: str, least: int) -> int:
+    require_count(name, value, least)
+    if value > _MOST_COUNT:
+        raise TooLarge(f"{name} is past the limit of {_MOST_COUNT:,}.")
+    return int(value)
+
+
 def pair(value: Any, name: str, example: str) -> tuple[float, float]:
     if not isinstance(value, tuple | list | np.ndarray) or np.shape(np.array(value, object)) != (
         2,
@@ -76,11 +94,16 @@ def pair(value: Any, name: str, example: str) -> tuple[float, float]:
     return number(value[0], f"Each part of {name}"), number(value[1], f"Each part of {name}")
 
 
+def _is_plain_list(given: Any) -> bool:
+    is_list = isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim == 1)
+    return is_list and not (len(given) and isinstance(given[0], str))
+
+
 def numbers_by_arm(given: Any, noun: str, owner: str) -> tuple[Codebook, Floats]:
     """From a dict or Series. A list's arms are 0, 1, 2, and so on."""
     if isinstance(given, Mapping | pd.Series):
         labels, values = given.keys(), (value for _, value in given.items())
-    elif isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim == 1):
+    elif _is_plain_list(given):
         labels, values = range(len(given)), iter(given)  # type: ignore[assignment]
     else:
         raise InputError(f"Give each arm's {noun} in a dict or Series, not {shown(given)}.")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import InputError, require_count, shown
+from ...datasets.errors import InputError, shown
 from ...reasoning.bayes.sampling.rows import Seed
-from .inputs import number, numbers_by_arm, pair, positive, share
+from .inputs import numbers_by_arm, pair, positive, share, whole_number
 from .kernels import layout as at
 from .kernels.live import standing
 from .policy import State
@@ -32,10 +32,9 @@ class EpsilonFirst(RewardPolicy):
 
     def __init__(self, arms: Any, horizon: int, epsilon: float = 0.1, *, seed: Seed = None) -> None:
         super().__init__(arms, seed)
-        require_count("horizon", horizon, least=1)
-        self._settings.update(horizon=int(horizon), epsilon=share(epsilon, "epsilon"))
-        trial = number(horizon, "horizon") * self._settings["epsilon"]
-        self._state.values[at.QUOTA] = _quota(trial / len(self._book))
+        horizon, epsilon = whole_number(horizon, "horizon", least=1), share(epsilon, "epsilon")
+        self._settings.update(horizon=horizon, epsilon=epsilon)
+        self._state.values[at.QUOTA] = _quota(epsilon * horizon / len(self._book))
 
     def _verdict(self) -> str:
         if self._state.values[at.CHOSEN] < 0:
@@ -56,9 +55,8 @@ class EpsilonGreedy(RewardPolicy):
     ) -> None:
         super().__init__(arms, seed)
         if decay_after is not None:
-            require_count("decay_after", decay_after, least=1)
-            self._state.values[at.DECAY_AFTER] = number(decay_after, "decay_after")
-            decay_after = int(decay_after)
+            decay_after = whole_number(decay_after, "decay_after", least=1)
+            self._state.values[at.DECAY_AFTER] = decay_after
         self._settings.update(epsilon=share(epsilon, "epsilon"), decay_after=decay_after)
         self._state.values[[at.EPSILON, at.QUOTA]] = self._settings["epsilon"], 1
 
@@ -93,10 +91,10 @@ class UCB1(RewardPolicy):
 class _Thompson(RewardPolicy):
     def probability_best(self, draws: int = 100_000) -> pd.Series:
         """Each arm's posterior chance of having the highest mean, to within 1 / sqrt(draws)."""
-        require_count("draws", draws, least=1)
+        draws = whole_number(draws, "draws", least=1)
         state = self._snapshot()
         self._require_posterior(state)
-        wins = np.bincount(self._choices(state, int(draws)), minlength=len(self._book))
+        wins = np.bincount(self._choices(state, draws), minlength=len(self._book))
         return pd.Series(wins / draws, self._book.index("arm"), name="probability best")
 
     def _require_posterior(self, state: State) -> None:
@@ -110,7 +108,8 @@ class BernoulliThompson(_Thompson):
     within it counts as that part of a success.
     """
 
-    _KIND, _SECONDS_PER_ARM = at.BETA, 2.5e-8
+    _KIND, _SECONDS_PER_ARM = at.BETA, 1.5e-8
+    _WITHOUT_A_RANGE = "use GaussianThompson, which learns their scale"
 
     def __init__(
         self,
@@ -133,13 +132,21 @@ class GaussianThompson(_Thompson):
     """For rewards on any scale: draws each arm's mean from a normal posterior, and pulls the best.
 
     Given the rewards' `sd`, the prior is flat. Without, each arm's spread is learned: its squared
-    deviations count, with one more that is as wide as the range of all rewards so far.
+    deviations count, with one more that is as wide as `reward_range`, or else all rewards so far.
     """
 
     _KIND, _SECONDS_PER_ARM = at.GAUSSIAN, 8e-9
 
-    def __init__(self, arms: Any, *, sd: float | None = None, seed: Seed = None) -> None:
+    def __init__(
+        self,
+        arms: Any,
+        *,
+        reward_range: tuple[float, float] | None = None,
+        sd: float | None = None,
+        seed: Seed = None,
+    ) -> None:
         super().__init__(arms, seed)
+        self._set_range(reward_range)
         self._set_sd(sd)
 
     def _require_posterior(self, state: State) -> None:
@@ -192,7 +199,7 @@ class BudgetLimited(RewardPolicy):
     def done(self) -> bool:
         """Whether no arm can be paid for. Then `select()` raises `Stopped`."""
         with self._lock:
-            return bool(standing(*self._state[:2])[1] < self._state.table[at.COST].min())
+            return standing(*self._state[:2])[1]
 
     def _tabulate(self, state: State) -> pd.DataFrame:
         table, costs = super()._tabulate(state), state.table[at.COST]

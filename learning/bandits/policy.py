@@ -8,14 +8,14 @@ from typing import Any, ClassVar, NamedTuple, overload
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import Stopped, TooLarge, require_count
+from ...datasets.errors import Stopped, TooLarge
 from ...datasets.results import Summarised
 from ...reasoning.bayes.sampling.programs import new_key
 from ...reasoning.bayes.sampling.rows import Seed, generator
 from ...reasoning.compute.budget import current_limits, require_memory, seconds_text
 from ...reasoning.compute.compiling import Flags, Floats, Ints
 from ...reasoning.compute.jobs import NEVER_STOP, run_job
-from .inputs import MOST_ARMS, arm_book
+from .inputs import MOST_ARMS, arm_book, whole_number
 from .kernels import layout as at
 from .kernels.live import choose_each, standing
 
@@ -97,12 +97,12 @@ class Policy(Summarised):
                 made = choose_each(*self._state, choice, NEVER_STOP)
             if not made:
                 raise Stopped("The budget is spent: what is left pays for no arm.")
-            return self._label(choice.item())
-        require_count("count", count, least=0)
+            return self._labels(choice.tolist())[0]
+        count = whole_number(count, "count", least=0)
         with self._lock:
             state = self._state.copy()  # Ctrl-C leaves the policy as it was.
-            choices = self._choices(state, int(count))
-            labels = list(map(self._label, choices.tolist()))
+            choices = self._choices(state, count)
+            labels = self._labels(choices.tolist())
             self._state = state
         return labels
 
@@ -118,8 +118,9 @@ class Policy(Summarised):
         run_job(fill, seconds, "Selecting")
         return choices[: made[0]]
 
-    def _label(self, choice: int) -> Any:
-        return self._book.labels[choice]
+    def _labels(self, choices: list[int]) -> list[Any]:
+        labels = self._book.labels
+        return [labels[choice] for choice in choices]
 
     def _seconds_per_step(self) -> float:
         return 2e-8 + self._SECONDS_PER_ARM * len(self._book)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ class Simulation(Summarised):
     pulls: pd.DataFrame
     _steps: pd.Index
     _curves: dict[Hashable, Floats]  # by run and step
+    _lengths: dict[Hashable, Floats]  # by run. A budget may end one early.
 
     @property
     def regret(self) -> pd.DataFrame:
@@ -35,17 +37,22 @@ class Simulation(Summarised):
     @property
     def average_regret(self) -> pd.DataFrame:
         """`regret` for each step taken. It falls toward zero if a policy learns."""
-        return self.regret.div(self._steps.to_numpy(), axis=0)
+        return self._across_runs(lambda curves: curves.mean(axis=0), average=True)
 
     @property
     def stderr(self) -> pd.DataFrame:
         """The standard error of `regret`."""
         return self._across_runs(lambda curves: pd.DataFrame(curves).sem().to_numpy())
 
-    def band(self, level: float = 0.9) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The lower and upper regret between which this share of the runs lie."""
+    def band(
+        self, level: float = 0.9, *, average: bool = False
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The lower and upper `regret`, or `average_regret`, that hold this share of the runs."""
         require_between("level", level, 0, 1)
-        return self._quantile((1 - level) / 2), self._quantile((1 + level) / 2)
+        return (
+            self._across_runs(partial(np.quantile, q=(1 - level) / 2, axis=0), average),
+            self._across_runs(partial(np.quantile, q=(1 + level) / 2, axis=0), average),
+        )
 
     @property
     def table(self) -> pd.DataFrame:
@@ -55,8 +62,8 @@ class Simulation(Summarised):
         columns = {
             "regret": runs["regret"].mean(),
             "stderr": runs["regret"].sem(),
-            "5% of runs": runs["regret"].quantile(0.05),
-            "95% of runs": runs["regret"].quantile(0.95),
+            "5%": runs["regret"].quantile(0.05),
+            "95%": runs["regret"].quantile(0.95),
             "leader correct": runs["correct"].mean(),
         }
         if self.runs["finished"].notna().any():
@@ -64,12 +71,14 @@ class Simulation(Summarised):
             columns["steps to finish"] = runs["finished"].mean()
         return pd.DataFrame(columns).set_axis(names)
 
-    def _quantile(self, share: float) -> pd.DataFrame:
-        return self._across_runs(lambda curves: np.quantile(curves, share, axis=0))
-
-    def _across_runs(self, summarise: Callable[[Floats], Any]) -> pd.DataFrame:
-        columns = np.column_stack(list(map(summarise, self._curves.values())))
-        return pd.DataFrame(columns, self._steps, self.pulls.columns)
+    def _across_runs(
+        self, summarise: Callable[[Floats], Any], average: bool = False
+    ) -> pd.DataFrame:
+        columns = []
+        for name, curves in self._curves.items():
+            taken = self._steps.to_numpy().clip(max=self._lengths[name][:, None]) if average else 1
+            columns.append(summarise(curves / np.maximum(taken, 1)))
+        return pd.DataFrame(np.column_stack(columns), self._steps, self.pulls.columns)
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         table = self.table
@@ -79,7 +88,7 @@ class Simulation(Summarised):
             finals = {name: curves[:, -1] for name, curves in self._curves.items()}
             least, *others = sorted(finals, key=lambda name: finals[name].mean())
             margins = {name: pd.Series(finals[name] - finals[least]) for name in others}
-            close = [name for name, x in margins.items() if x.mean() <= 2 * np.float64(x.sem())]
+            close = [name for name, x in margins.items() if x.mean() <= 2 * x.std() / runs**0.5]
             doubt = f", but these runs cannot tell it from {shown(close[0])}" if close else ""
             sentences.append(f"{shown(least)} has the least{doubt}.")
         return sentences, table

@@ -23,6 +23,8 @@ _FAR_TOO_NARROW = 1.5
 class RewardPolicy(Policy):
     """A policy for arms that pay a number. Higher is better."""
 
+    _WITHOUT_A_RANGE = "leave it out, to have the scale learned"
+
     def __init__(self, arms: Any, seed: Seed) -> None:
         super().__init__(arms, seed)
         self._low, self._high, self._binary = -math.inf, math.inf, False
@@ -85,6 +87,10 @@ class RewardPolicy(Policy):
 
     def _set_sd(self, sd: Any) -> None:
         if sd is not None:
+            if self._settings["reward_range"] is not None:
+                raise InputError(
+                    "Give reward_range for bounded rewards or sd for normal ones, not both."
+                )
             sd = self._state.values[at.SD] = positive(sd, "sd")
         self._settings["sd"] = sd
 
@@ -97,7 +103,7 @@ class RewardPolicy(Policy):
         allowed = "of 0 or 1" if self._binary else f"from {self._low:.10g} to {self._high:.10g}"
         return (
             f"{self.name} takes rewards {allowed}, {offence}. Give their true bounds as "
-            "reward_range=(low, high), or use a policy that needs none, such as GaussianThompson."
+            f"reward_range=(low, high), or {self._WITHOUT_A_RANGE}."
         )
 
     def _doubt(self, state: State) -> str:
@@ -120,7 +126,7 @@ class RewardPolicy(Policy):
             )
         if sd > _FAR_TOO_NARROW * stated:
             return (
-                f"{self.name} is too sure of itself: the rewards' standard deviation is {sd:.3g}. "
+                f"{self.name} may be too sure: the rewards' standard deviation is {sd:.3g}. "
                 "Raise sd."
             )
         if 0 < _FAR_TOO_WIDE * sd < stated:

@@ -85,7 +85,7 @@ def load_policy(path: PathLike) -> Any:
     foreign = FileError(f"{path} is not a whole policy file from save_policy.")
     try:
         document = json.loads(read_text(path, None, _MOST_BYTES))
-    except (json.JSONDecodeError, FileError, RecursionError):
+    except (ValueError, RecursionError):
         raise foreign from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise foreign

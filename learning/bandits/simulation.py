@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import InputError, TooLarge, counted, require_count, shown, warn
+from ...datasets.errors import InputError, counted, shown, warn
 from ...reasoning.bayes.sampling.programs import new_key
 from ...reasoning.bayes.sampling.rows import Seed, generator
 from ...reasoning.compute.budget import current_limits, require_memory
 from ...reasoning.compute.compiling import Flags, Floats, Ints
 from ...reasoning.compute.jobs import run_spans
 from .arms import Arms, Preferences
-from .inputs import places_of
+from .inputs import places_of, whole_number
 from .kernels import layout as at
 from .kernels.runs import Outcomes, Schedule, Scratch, World, play
 from .policies import BudgetLimited, EpsilonFirst
@@ -23,7 +23,6 @@ from .results import Simulation
 from .rewarded import RewardPolicy
 
 _NOTED_STEPS = 200
-_MOST_COUNT = 10**15  # Floats count exactly up to here.
 
 
 def simulate(
@@ -57,14 +56,10 @@ def simulate(
         _require_suited(policy, arms)
     gaps = _gaps(named, places, arms)
     steps = max(map(_natural_length, named.values())) if steps is None else steps
-    counts = {"steps": (steps, 1), "runs": (runs, 1), "delay": (delay, 0), "batch": (batch, 1)}
-    for noun, (count, least) in counts.items():
-        require_count(noun, count, least)
-        if count > _MOST_COUNT:
-            raise TooLarge(f"{noun} is {shown(count)}, and the limit is {_MOST_COUNT:.0e}.")
-    steps, runs = int(steps), int(runs)
+    steps, runs = whole_number(steps, "steps", least=1), whole_number(runs, "runs", least=1)
+    delay, batch = whole_number(delay, "delay", least=0), whole_number(batch, "batch", least=1)
     marks = np.unique(-(-np.arange(1, _NOTED_STEPS + 1) * steps // _NOTED_STEPS))
-    schedule = Schedule(new_key(generator(seed)), marks, int(delay), int(batch))
+    schedule = Schedule(new_key(generator(seed)), marks, delay, batch)
     _require_room(list(named.values()), schedule, runs)
 
     outcomes = {}
@@ -82,6 +77,7 @@ def simulate(
         pd.DataFrame(np.column_stack(pulls), arms._book.index("arm"), names),
         pd.Index(marks, name="step"),
         {name: outcome.regret for name, outcome in outcomes.items()},
+        {name: outcome.pulls.sum(axis=1) for name, outcome in outcomes.items()},
     )
 
 

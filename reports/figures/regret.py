@@ -17,10 +17,10 @@ def draw(result: Simulation, *, level: float | None = 0.9, average: bool = False
         raise InputError(
             f"A {type(result).__name__} has no picture of its own. Draw what `simulate` returns."
         )
-    means = result.regret
+    means = result.average_regret if average else result.regret
     steps, runs = means.index.to_numpy(), len(result.runs) // means.shape[1]
-    edges = () if level is None or runs == 1 else result.band(level)
-    middle, *band = (x.to_numpy().T / (steps if average else 1) for x in (means, *edges))
+    edges = () if level is None or runs == 1 else result.band(level, average=average)
+    middle, *band = (x.to_numpy().T for x in (means, *edges))
     names = [label(name, 60) for name in means.columns]
 
     def paint(axes: Any) -> None:

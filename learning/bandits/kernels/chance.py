@@ -71,7 +71,7 @@ def _from_the_fringe(stream: Ints, layer: int, x: float) -> float:
 
 @inlined_part
 def _gamma(stream: Ints, shape: float) -> float:
-    """Marsaglia and Tsang's squeeze, raised by one for shapes below 1."""
+    """Marsaglia and Tsang's method. A shape below 1 is raised by 1, and the draw shrunk."""
     shrink = 1.0
     if shape < 1:
         shrink = math.exp(math.log(uniform(stream)) / shape)
@@ -79,17 +79,17 @@ def _gamma(stream: Ints, shape: float) -> float:
     centre = shape - 1 / 3
     step = 1 / math.sqrt(9 * centre)
     while True:
-        x = normal(stream)
-        root = 1 + step * x
-        cube, square, chance = root * root * root, x * x, uniform(stream)
-        if root > 0 and (
-            chance < 1 - 0.0331 * square * square
-            or math.log(chance) < square / 2 + centre * (1 - cube + math.log(cube))
+        shift, chance = step * normal(stream), uniform(stream)
+        root, square = 1 + shift, shift * shift
+        cube = root * root * root
+        # The first test bounds the second by its series, and nearly always spares the logarithms.
+        if (1 - chance) * (root if root < 1 else 1.0) > 0.75 * centre * square * square or (
+            root > 0 and math.log(chance) < centre * (4.5 * square + 1 - cube + 3 * math.log(root))
         ):
             return centre * cube * shrink
 
 
-@kernel_part
+@inlined_part
 def beta(stream: Ints, wins: float, losses: float) -> float:
     won = _gamma(stream, wins)
     return won / (won + _gamma(stream, losses))

@@ -2,7 +2,7 @@
 
 import math
 
-from ....reasoning.compute.compiling import Floats, Ints, inlined_part, kernel_part
+from ....reasoning.compute.compiling import Floats, Ints, inlined_part
 from . import layout as at
 from .chance import below, beta, normal, uniform
 from .duels import choose_pair
@@ -11,7 +11,7 @@ from .ranking import highest, leader, tried
 _ROUNDING = 1 + 1e-13  # so that a budget of 0.3 pays for three pulls at 0.1
 
 
-@kernel_part
+@inlined_part
 def choose(table: Floats, values: Floats, stream: Ints) -> int:
     """Selects an arm, or NO_ARM if none can be paid for. A duel is first * arms + second."""
     kind = values[at.KIND]
@@ -101,6 +101,8 @@ def _score_by_gaussian_draws(table: Floats, values: Floats, stream: Ints) -> Non
     middle, span, sd = 0.0, 0.0, values[at.SD]
     if values[at.LEAST] <= values[at.MOST]:
         middle, span = (values[at.LEAST] + values[at.MOST]) / 2, values[at.MOST] - values[at.LEAST]
+    if values[at.LOW] < values[at.HIGH]:
+        span = values[at.HIGH] - values[at.LOW]
     for arm in range(table.shape[1]):
         count, mean = table[at.REWARDS, arm], table[at.MEAN, arm]
         if count == 0:
@@ -129,7 +131,7 @@ def _score_contenders(table: Floats, values: Floats) -> None:
 @inlined_part
 def _score_per_cost(table: Floats, values: Floats) -> bool:
     """Whether any arm can be paid for. The others are ruled out."""
-    left, some = money_left(table, values), False
+    left, some = _money_left(table, values), False
     for arm in range(table.shape[1]):
         cost = table[at.COST, arm]
         table[at.SCORE, arm] = table[at.SCORE, arm] / cost if cost <= left else math.nan
@@ -138,7 +140,15 @@ def _score_per_cost(table: Floats, values: Floats) -> bool:
 
 
 @inlined_part
-def money_left(table: Floats, values: Floats) -> float:
+def is_spent(table: Floats, values: Floats) -> bool:
+    left, some = _money_left(table, values), False
+    for arm in range(table.shape[1]):
+        some |= table[at.COST, arm] <= left
+    return not some
+
+
+@inlined_part
+def _money_left(table: Floats, values: Floats) -> float:
     """From the counts, since a running total would gather rounding errors."""
     left: float = values[at.BUDGET] * _ROUNDING
     for arm in range(table.shape[1]):

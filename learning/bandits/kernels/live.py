@@ -2,7 +2,7 @@
 
 from ....reasoning.compute.compiling import Flags, Floats, Ints, kernel
 from . import layout as at
-from .choosing import choose, money_left
+from .choosing import choose, is_spent
 from .ranking import leader
 from .recording import record, review
 
@@ -27,5 +27,5 @@ def record_each(table: Floats, values: Floats, choices: Ints, rewards: Floats) -
 
 
 @kernel
-def standing(table: Floats, values: Floats) -> tuple[int, float]:
-    return leader(table, values), money_left(table, values)
+def standing(table: Floats, values: Floats) -> tuple[int, bool]:
+    return leader(table, values), is_spent(table, values)

@@ -6,9 +6,10 @@ from ....reasoning.compute.compiling import Floats, inlined_part, kernel_part
 from . import layout as at
 
 _GROWTH = 64  # Bounds are worked out again when an arm has a 64th more rewards.
+_ENOUGH_FOR_A_SPREAD = 8
 
 
-@kernel_part
+@inlined_part
 def record(table: Floats, values: Floats, choice: int, reward: float) -> None:
     """For a duel, the reward is the first arm's share of the win."""
     if values[at.KIND] == at.DUELLING:
@@ -62,13 +63,13 @@ def _renew_bounds(table: Floats, values: Floats, arm: int) -> None:
     count, pending, mean = table[at.REWARDS, arm], table[at.PENDING, arm], table[at.MEAN, arm]
     wait = 1 + int(count / _GROWTH)
     table[at.DUE, arm] = count + (pending if 0 < pending < wait else wait)
-    if count == 0:
+    if count < (_ENOUGH_FOR_A_SPREAD if values[at.SD] > 0 else 1):
         return
     surprise = values[at.SURPRISE]
     if values[at.SD] > 0:
-        reach = (
-            values[at.SD] * math.sqrt((count + 1) * (math.log(count + 1) + 2 * surprise)) / count
-        )
+        seen = math.sqrt(table[at.SQUARES, arm] / count)
+        sd = seen if seen > values[at.SD] else values[at.SD]  # in case it was understated
+        reach = sd * math.sqrt((count + 1) * (math.log(count + 1) + 2 * surprise)) / count
         table[at.LOWER, arm], table[at.UPPER, arm] = mean - reach, mean + reach
         return
     # Good news often comes first, so each bound takes the pending rewards at their worst for it.

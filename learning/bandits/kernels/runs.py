@@ -6,7 +6,7 @@ from ....reasoning.compute.arithmetic import scrambled
 from ....reasoning.compute.compiling import Flags, Floats, Ints, inlined_part, kernel, whole
 from . import layout as at
 from .chance import below, normal, uniform
-from .choosing import choose
+from .choosing import choose, is_spent
 from .ranking import leader
 from .recording import record, review
 
@@ -120,6 +120,6 @@ def play(
             outcomes.regret[run, place] = regret
 
         outcomes.leaders[run] = leader(table, values)
-        if values[at.KIND] == at.BUDGET_LIMITED and choose(table, values, stream) == at.NO_ARM:
+        if values[at.KIND] == at.BUDGET_LIMITED and is_spent(table, values):
             finished = step
         outcomes.finished[run] = finished
