@@ -1,6 +1,8 @@
 """Game playing beside easyAI, and Connect Four against published scores. Values must agree."""
 
 import random
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from common import CORPUS, arguments, header, row, summary, timed, times
@@ -175,6 +177,12 @@ def openings(game: Game, moves: int, chance: random.Random) -> list[Any]:
     return states
 
 
+def settled(work: Callable[[], Any]) -> tuple[float, Any]:
+    """Short work is timed again, for the best of five."""
+    seconds, result = timed(work, 1)
+    return (seconds, result) if seconds > 0.5 else timed(work, 5)
+
+
 def beside_easyai(name: str, game: Game, depth: int, states: list[Any]) -> float:
     def by_easyai(table: bool) -> list[float]:
         values = []
@@ -184,8 +192,8 @@ def beside_easyai(name: str, game: Game, depth: int, states: list[Any]) -> float
             values.append(search.alpha * game.to_move(state))
         return values
 
-    ours, values = timed(lambda: [alpha_beta(game, depth, start=at).value for at in states], 2)
-    (plain, expected), (tabled, _) = (timed(lambda own=own: by_easyai(own), 2) for own in (0, 1))
+    ours, values = settled(lambda: [alpha_beta(game, depth, start=at).value for at in states])
+    (plain, expected), (tabled, _) = (settled(partial(by_easyai, own)) for own in (False, True))
     # easyAI adds a thousandth to a value for each move by which the game ends early.
     assert all(abs(a - b) <= 0.001 * depth * abs(a) for a, b in zip(values, expected, strict=True))
     ratio = min(plain, tabled) / ours
@@ -204,10 +212,10 @@ def plain_python(seed: int) -> None:
         *("Game", "Depth", "priorly", "easyAI", "easyAI with its table", "Against the better"),
     )
     cases = [
-        ("Tic-tac-toe", PlainTicTacToe(), 0, [9]),
+        ("Tic-tac-toe", PlainTicTacToe(), 1, [8]),
         ("Connect Four", PlainConnectFour(), 4, [4, 7, 10]),
-        ("Kalah", Kalah(), 4, [6, 10]),
-        ("Breakthrough", Breakthrough(), 6, [4, 6]),
+        ("Kalah", Kalah(), 4, [6, 9, 12]),
+        ("Breakthrough", Breakthrough(), 6, [2, 4, 6]),
     ]
     summary(
         [

@@ -170,7 +170,7 @@ def check(game, result, depth):
     assert result.exact or depth < inf
     assert not result.exact or result.value == oracle(game, 0, inf)
     for move, (value, bound) in result.moves.iterrows():
-        truth = oracle(game, game.play(0, move), depth - 1)
+        truth = oracle(game, game.play(0, move), inf if result.exact else depth - 1)
         holds = {"": truth == value, "at most": truth <= value, "at least": truth >= value}
         assert holds.get(bound, bound == "not searched")
     if depth < inf and isinstance(game, BoundedGame):
@@ -219,6 +219,12 @@ def test_cycles_quiescence_and_singular_extensions(form):
     assert min(changed.values()) > 10
 
 
+def test_moves_that_bounds_dismiss_are_shown_as_bounds():
+    for seed in range(100):
+        game = BoundedGame(seed)
+        check(game, alpha_beta(game, 1), 1)
+
+
 def test_both_forms_do_the_same_work():
     for seed in range(40):
         game = BoundedGame(seed, dice=seed % 2)
@@ -240,7 +246,7 @@ def test_a_limit_leaves_the_last_finished_round():
         result = alpha_beta(compiled(game) if seed % 2 else game, max_nodes=20 + 5 * seed)
         assert result.nodes <= 20 + 5 * seed
         assert result.exact != (result.limit == "max_nodes")
-        assert result.value == oracle(game, 0, result.depth)
+        assert result.value == oracle(game, 0, result.depth or 100)
 
 
 def test_graphs_and_their_traces():

@@ -6,15 +6,20 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba import types
 from numba.core.errors import NumbaError
 
-from ....datasets.errors import InputError, require_count, shown
+from ....datasets.errors import InputError, listed, require_count, shown
 from ...compute.compiling import Ints
 from .loops.forms import SIGNATURES
 from .protocol import Game
 
 # Room for a function that was compiled without checks to list too many moves, and be told so.
 SPARE_MOVES = 4096
+_MOST_MOVES = 1_000_000
+_CODES = "play", "canonical"  # A float would lose a state's low bits in silence.
+_ARGUMENTS = dict.fromkeys(("play", "probability", "is_noisy"), "state, move, data")
+_ARGUMENTS["moves"] = "state, data, out"
 Rule = Callable[..., Any]
 
 
@@ -48,6 +53,8 @@ class CompiledGame(Game):
         well_ordered: bool = False,
     ) -> None:
         require_count("branching", branching, least=1)
+        if branching > _MOST_MOVES:
+            raise InputError(f"branching may be at most {_MOST_MOVES:,}, not {branching:,}.")
         numbers = np.asarray(data)
         if numbers.size and numbers.dtype.kind not in "iub":
             raise InputError("data holds integers. Scale any fractions.")
@@ -64,18 +71,18 @@ class CompiledGame(Game):
         return self._call("to_move", state)
 
     def moves(self, state: Any) -> list[int]:
-        room = np.empty(self._branching + SPARE_MOVES, np.int64)
+        out = np.empty(self._branching + SPARE_MOVES, np.int64)[: self._branching]
         try:
-            count = _compiled(self._rules["moves"], "moves")[0](_integer(state), self._data, room)
+            count = _compiled(self._rules["moves"], "moves")[0](_integer(state), self._data, out)
         except IndexError as error:
-            raise InputError(f"moves went outside an array at {shown(state)}.") from error
+            raise self._overrun() from error
         if not 0 <= count <= self._branching:
-            raise InputError(
-                f"{shown(state)} has {count} moves, and branching is {self._branching}."
-            )
-        return room[:count].tolist()  # type: ignore[no-any-return]
+            raise InputError(f"{shown(state)} has {count} moves, and branching is {len(out)}.")
+        return out[:count].tolist()  # type: ignore[no-any-return]
 
     def play(self, state: Any, move: Any) -> Any:
+        if move not in (legal := CompiledGame.moves(self, state)):
+            raise InputError(f"{shown(move)} is not legal here: the moves are {listed(legal)}.")
         return self._call("play", state, move)
 
     def is_over(self, state: Any) -> Any:
@@ -103,6 +110,12 @@ class CompiledGame(Game):
         if role not in self._rules:
             return getattr(Game, role)(self, *own)
         return _compiled(self._rules[role], role)[0](*map(_integer, own), self._data)
+
+    def _overrun(self) -> InputError:
+        return InputError(
+            "One of the game's functions went outside an array. Check data, and that no state "
+            f"has more moves than branching, which is {self._branching}."
+        )
 
     def _position(self, start: Any) -> int:
         return _integer(super()._position(start))
@@ -145,12 +158,16 @@ def _compiled(function: Any, role: str) -> tuple[Rule, int, Any]:
     """The function with its role's types, its address, and the owner of its code."""
     wanted = SIGNATURES[role]
     try:
-        if not hasattr(function, "py_func"):
-            function = numba.njit(boundscheck=True)(function)
-        function.compile(wanted)
-        if function.overloads[wanted.args].signature != wanted:  # It has another result already.
+        if not getattr(function, "_can_compile", False):  # plain, or fixed to other types
+            function = numba.njit(boundscheck=True)(getattr(function, "py_func", function))
+        function.compile(wanted.args if role in _CODES else wanted)
+        found = function.overloads[wanted.args].signature
+        if role in _CODES and not isinstance(found.return_type, types.Integer):
+            raise InputError(f"{role} must return an integer, and returns {found.return_type}.")
+        if found != wanted:
             function = numba.njit(wanted, boundscheck=True)(function.py_func)
-    except (NumbaError, TypeError, RuntimeError) as error:
-        raise InputError(f"Numba cannot compile {role} as {wanted}: {error}") from error
+    except (NumbaError, TypeError) as error:
+        arguments = _ARGUMENTS.get(role, "state, data")
+        raise InputError(f"Numba cannot compile {role}({arguments}): {error}") from error
     code = function.overloads[wanted.args]
     return code.entry_point, code.library.get_pointer_to_function(code.fndesc.llvm_func_name), code

@@ -1,22 +1,26 @@
 """Says what is wrong with a game. The loops only notice that something is, and where."""
 
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Real
+from operator import le
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ....datasets.errors import InputError, shown
-from .loops.forms import CHANCE, MAX, MIN, TOLERANCE
+from .loops.forms import CHANCE, MAX, MIN, TOLERANCE, number
 from .protocol import Game
 
 
 def starting_state(game: Game, start: Any) -> Any:
     state = game._position(start)
     _require_hashable("States", state)
-    if type(state).__hash__ is object.__hash__ and not game.is_over(state):
+    if not game._has("is_over"):
+        _listed_moves(game, state)
+    by_identity = type(state).__eq__ is vars(object)["__eq__"]
+    if by_identity and not game.is_over(state):
         for move in list(game.moves(state))[:1]:
             if (child := game.play(state, move)) is state or child is None:
                 raise InputError("play(state, move) must return a new state, not change the old.")
@@ -51,15 +55,15 @@ def explained(game: Game, loop: Any) -> Iterator[None]:
 
 def _inspect(game: Game, state: Any) -> None:
     _require_hashable("States", state)
+    if not game._has("is_over"):
+        _listed_moves(game, state)
     if game.is_over(state):
         _require_number("utility", state, game.utility(state))
         return
-    player, listing = game.to_move(state), game.moves(state)
+    player = game.to_move(state)
     if not isinstance(player, Real | np.bool_) or player not in (MAX, MIN, CHANCE):
         _refuse("to_move", state, player, "MAX (1), MIN (-1) or CHANCE (0)")
-    if not isinstance(listing, Iterable):
-        _refuse("moves", state, listing, "a list of moves")
-    if not (moves := list(listing)):
+    if not (moves := _listed_moves(game, state)):
         raise InputError(
             f"{shown(state)} has no moves, yet is_over says that the game goes on. End the game "
             "there, or give it a move that passes."
@@ -69,14 +73,19 @@ def _inspect(game: Game, state: Any) -> None:
     _require_number("evaluate", state, game.evaluate(state))
     _require_hashable("canonical's keys", game.canonical(state))
     pair: Any = game.bounds(state)
-    is_pair = isinstance(pair, tuple | list) and [isinstance(x, Real) for x in pair] == [True] * 2
-    if not (is_pair and pair[0] <= pair[1]):
+    if not (isinstance(pair, Collection) and len(pair) == 2 and le(*map(number, pair))):
         _refuse("bounds", state, pair, "the least value and then the most")
     for move in moves:
         _require_hashable("Moves", move)
         child = game.play(state, move)
         method = "utility" if game.is_over(child) else "evaluate"
         _require_number(method, child, getattr(game, method)(child))
+
+
+def _listed_moves(game: Game, state: Any) -> list[Any]:
+    if not isinstance(moves := game.moves(state), Iterable):
+        _refuse("moves", state, moves, "a list of moves")
+    return list(moves)
 
 
 def _inspect_chances(game: Game, state: Any, moves: list[Any]) -> None:
@@ -87,7 +96,7 @@ def _inspect_chances(game: Game, state: Any, moves: list[Any]) -> None:
         )
     chances: list[Any] = [game.probability(state, move) for move in moves]
     for chance in chances:
-        if not (isinstance(chance, Real) and not chance < 0 and chance == chance):
+        if not number(chance) >= 0:
             _refuse("probability", state, chance, "a number from 0 to 1")
     if not abs(sum(chances) - 1) <= TOLERANCE:
         raise InputError(
@@ -96,7 +105,7 @@ def _inspect_chances(game: Game, state: Any, moves: list[Any]) -> None:
 
 
 def _require_number(method: str, state: Any, value: Any) -> None:
-    if not isinstance(value, Real) or value != value:
+    if number(value) != number(value):
         _refuse(method, state, value, "a number")
 
 

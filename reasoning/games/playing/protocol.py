@@ -79,6 +79,10 @@ class Game:
         """The state to search from."""
         return self.start if start is None else start
 
+    def _side(self, state: Any) -> int:
+        """MAX or MIN, or 0 if neither is to move."""
+        return 0 if self.is_over(state) else int(self.to_move(state))
+
     def _has(self, method: str) -> bool:
         return getattr(getattr(self, method), "__func__", None) is not getattr(Game, method)
 

@@ -57,10 +57,6 @@ class Verdict(Summarised):
         """None if the game is over or chance is to move."""
         return next(iter(self.line), None)
 
-    @property
-    def _side(self) -> int:
-        return CHANCE if self._game.is_over(self._state) else self._game.to_move(self._state)
-
     def _require_answer(self) -> None:
         if self.status == "stopped":
             raise Stopped(f"{self._failure()} Check status, or raise the limit.")
@@ -73,7 +69,7 @@ class Verdict(Summarised):
         if not (line := self.line):
             return []
         moves = ", ".join(map(shown, line[:_MOVES_SHOWN])) + ", ..." * (len(line) > _MOVES_SHOWN)
-        player = PLAYERS[self._side].upper()
+        player = PLAYERS[self._game._side(self._state)].upper()
         return [f"{player} plays {shown(line[0])}." + f" The line is {moves}." * (len(line) > 1)]
 
 
@@ -102,7 +98,7 @@ class GameResult(Verdict):
 
     @classmethod
     def of(cls, method: str, search: Search, state: Any) -> "GameResult":
-        last = search.rounds[-1] if search.rounds else None
+        last = search.latest
         status = "stopped" if last is None else "estimated" if last.guessed else "exact"
         depth = last.depth if last and last.depth < loop.UNLIMITED else None
         nodes, leaves, cutoffs, hits = search.counts
@@ -126,12 +122,13 @@ class GameResult(Verdict):
     @property
     def moves(self) -> pd.DataFrame:
         """Each first move's `value`, and whether that is only a `bound`: "at most", "at least"."""
-        game, state, side, found = self._game, self._state, self._side, {}
+        game, state, side, found = self._game, self._state, self._game._side(self._state), {}
         pruning = side != CHANCE and self._settings.options & loop.PRUNE
         worse, better = ("at most", "at least")[:: side or MAX]
         for move, score, flags, left in self._last.tried:
             value, bound = (side or MAX) * score + 0, ""
-            is_leaf = left <= -self._settings.quiescence or game.is_over(game.play(state, move))
+            evaluated = left <= -self._settings.quiescence and not game._has("bounds")
+            is_leaf = evaluated or game.is_over(game.play(state, move))
             if self.exact and flags & GUESSED:  # Another move was shown to be unbeatable.
                 value, bound = self.value, worse
             elif pruning and not is_leaf and abs(score) < inf:

@@ -21,7 +21,8 @@ from .protocol import Game
 from .running import LIMITS, most_stored, run_loop
 
 _FIRST_LEVELS, _MOST_BUCKETS, _MOST_PROBES = 256, 1 << 22, 12
-_PYTHON_ENTRY_BYTES, _PYTHON_LEVEL_BYTES = 1000, 2000
+_NARROW = 32  # a depth that only a game with few positions is searched to
+_PYTHON_ENTRY_BYTES, _PYTHON_LEVEL_BYTES, _TRACED_NODE_BYTES = 1000, 2000, 4000
 _ROOT_MOVE = np.dtype("i8,f8,i8,i8")
 
 
@@ -53,29 +54,33 @@ class _LimitReached(Exception):
     pass
 
 
+class _Endless(InputError):
+    pass
+
+
 @cache
 def _compiled_loop() -> Any:
     whole, real, memory = forms.INT, forms.FLOAT, forms.INTS
     settings = whole, whole, real, real, whole, whole, whole, real, whole, whole
-    signature = memory, *settings, types.boolean[::1], *[memory] * 6, whole
+    signature = memory, *settings, types.boolean[::1], *[memory] * 5, whole
     return loop.look_ahead.compile(signature)  # type: ignore[attr-defined]
 
 
 class Search:
-    """One call's work. `rounds` has those that were finished, and `limit` what ended the rest."""
+    """One call's work. `latest` is the last round that it finished, and `limit` what ended it."""
 
     def __init__(
         self, game: Game, settings: Settings, max_nodes: int | None, time_limit: float | None
     ) -> None:
         self.game, self.settings = game, settings
         self.counts = [0, 0, 0, 0]  # nodes, leaves, cut-offs, table hits
-        self.rounds: list[Round] = []
+        self.latest: Round | None = None
         self.limit: str | None = None
         self._compiled = runs_compiled(game) and not settings.options & loop.TRACE
         self._rules: Any = game
         self._table: Any
         if self._compiled:
-            self._rules, self._functions = self._rules._block()
+            self._rules, self._functions = game._block()  # type: ignore[attr-defined]
             self._loop, self._branching = _compiled_loop(), game._branching  # type: ignore[attr-defined]
             self._table = compiled_table(min(most_stored(2 * BUCKET_BYTES), _MOST_BUCKETS))
             self._most_levels = most_stored(16 * (loop.FRAME_WORDS + self._branching))
@@ -89,7 +94,9 @@ class Search:
         self._stop: Any = [False]
         self.allowance = Allowance(max_nodes, time_limit)  # Compiling is not on the clock.
         self._limited = max_nodes is not None or time_limit is not None
-        self._must_end = True
+        self._most_nodes, self._must_end, self._has_cycle = self.allowance.most, True, False
+        if settings.options & loop.TRACE:
+            self._most_nodes = min(self._most_nodes, most_stored(_TRACED_NODE_BYTES))
 
     def run(self, state: Any, depth: int | None, deepen: bool) -> None:
         self._must_end = depth is None and not (deepen and self._limited)
@@ -102,25 +109,50 @@ class Search:
                 return str(reached)
             return None
 
-        self.limit = run_loop(work, self.game, self._loop, self._compiled, self.allowance)
+        try:
+            self.limit = run_loop(work, self.game, self._loop, self._compiled, self.allowance)
+        except _Endless as cycle:
+            raise InputError(*cycle.args) from None
 
     def _deepen(self, state: Any, last: int | None, deepen: bool) -> None:
         final = loop.UNLIMITED if last is None else min(last, loop.UNLIMITED // 2)
-        depth = min(1, final) if deepen else final
+        # Rounds that serve only to order the last one's moves do best to end on the same player.
+        stride = 1 if self._limited or last is None else 2
+        depth = min(1 + (final - 1) % stride, final) if deepen else final
+        may_leap = deepen and last is None and self.settings.options & loop.TABLE
         while True:
             if limit := self.allowance.reached(self.counts[0]):
                 raise _LimitReached(limit)
-            window = self._narrowed(state) if depth == loop.UNLIMITED else (-inf, inf)
-            left = depth + self.settings.extensions if 0 < depth < loop.UNLIMITED else depth
-            latest = self._search(state, left, *window, self.settings.options, self.counts)
-            latest.depth, done = depth, depth == final or not latest.guessed
-            self.rounds.append(latest)
+            latest = self._attempt(state) if may_leap and depth >= _NARROW else None
+            self.latest = latest = latest or self._round(state, depth)
+            done = depth == final or not latest.guessed
             if done or self._limited:
                 self._follow(state, latest, done)
             if done:
                 return
-            # Only a narrow game gets far, and single steps would take it quadratic time.
-            depth = min(depth + 1 + depth // 16, final)
+            # Only a narrow game gets far, and it gains little from each single step.
+            depth = min(depth + stride * (1 + depth // 16), final)
+
+    def _round(self, state: Any, depth: int) -> Round:
+        alpha, beta = self._narrowed(state) if depth == loop.UNLIMITED else (-inf, inf)
+        left = depth + self.settings.extensions if 0 < depth < loop.UNLIMITED else depth
+        found = self._search(state, left, alpha, beta, self.settings.options, self.counts)
+        found.depth = depth
+        return found
+
+    def _attempt(self, state: Any) -> Round | None:
+        """Tries to reach the end with as much work again. Deepening a long game costs far more."""
+        if self._has_cycle or self.settings.options & loop.TRACE:
+            return None
+        usual = self._most_nodes, self._must_end
+        self._most_nodes, self._must_end = min(usual[0], 2 * self.counts[0]), True
+        try:
+            return self._round(state, loop.UNLIMITED)
+        except (_LimitReached, _Endless) as failure:
+            self._has_cycle = isinstance(failure, _Endless)
+            return None
+        finally:
+            self._most_nodes, self._must_end = usual
 
     def _narrowed(self, state: Any) -> tuple[Any, Any]:
         """Closes in on the value by questions of the form "is it above this?", which are cheap."""
@@ -128,7 +160,7 @@ class Search:
         if options & needed != needed or self.game.is_over(state):
             return -inf, inf
         self._search(state, 0, -inf, inf, options, [0] * 4)  # This checks the bounds.
-        low, high = self.game.bounds(state)
+        low, high = map(forms.number, self.game.bounds(state))
         for _ in range(_MOST_PROBES):
             if not 0 < high - low < inf:
                 break
@@ -145,7 +177,8 @@ class Search:
         game, value, step, counts = self.game, latest.value, latest, [0] * 4
         options = self.settings.options & ~loop.TRACE | loop.PRUNE | loop.TABLE * last
         proved, passed = not latest.guessed, {state}
-        side = forms.CHANCE if game.is_over(state) else game.to_move(state)
+        window = nextafter(value, -inf), nextafter(value, inf)
+        side = game._side(state)
         while best := step.best(side):
             move, score, _, left = best
             keeps = score == side * value and not (proved and step.guessed)
@@ -154,13 +187,9 @@ class Search:
             ):  # Bounds may overrule the first move's guess.
                 latest.line.append(move)
             state = game.play(state, move)
-            if not keeps or (proved and state in passed) or game.is_over(state):
+            if not keeps or (proved and state in passed) or not (side := game._side(state)):
                 return
             passed.add(state)
-            if (side := game.to_move(state)) == forms.CHANCE:
-                return
-            low, high = sorted((value, nextafter(value, -side * inf)))
-            window = (low, high) if low < high else (-inf, inf)
             try:
                 step = self._search(
                     state, max(left, 1) if proved else left, *window, options, counts
@@ -176,8 +205,8 @@ class Search:
             log: list[Any] = []
             status, at, value, guessed, *work, tried = self._loop(
                 *(self._rules, state, left, alpha, beta, options),
-                *(own.quiescence, own.extensions, own.margin, self.allowance.most - counts[0]),
-                *(self._levels, self._stop, self._stack, self._pile, self._killers),
+                *(own.quiescence, own.extensions, own.margin, self._most_nodes - counts[0]),
+                *(self._levels, self._stop, self._stack, self._pile),
                 *(self._history, self._table, self._root, 0 if self._compiled else log),
             )
             if status == forms.NO_ROOM and self._must_end:
@@ -188,6 +217,8 @@ class Search:
             if options & loop.TRACE:  # The tree must show where each entry came from.
                 self._table.clear()
         counts[:] = map(sum, zip(counts, work, strict=True))
+        if status == forms.NODES and counts[0] < self.allowance.most:
+            status = forms.NO_ROOM
         if status in LIMITS:
             raise _LimitReached(LIMITS[status])
         if status == forms.BAD_BOUNDS:
@@ -206,13 +237,11 @@ class Search:
     def _make_room(self, levels: int) -> None:
         self._levels = levels = min(levels, self._most_levels)
         self._stack: Any
-        self._killers: Any
         if self._compiled:
             self._stack = np.empty(levels * loop.FRAME_WORDS, np.int64)
             self._pile: Any = np.empty(levels * self._branching + SPARE_MOVES, np.int64)
-            self._killers = np.full(levels, -(2**63))
         else:
-            self._stack, self._pile, self._killers = [None] * levels, None, [None] * levels
+            self._stack, self._pile = [None] * levels, None
 
     def _refuse_cycle(self) -> None:
         if self._compiled:
@@ -221,7 +250,7 @@ class Search:
             path = [frame[0] for frame in self._stack]
         for state, visits in Counter(path[1:]).items():
             if visits > 1:
-                raise InputError(
+                raise _Endless(
                     f"Play can return to {shown(state)}, so the game need not end. Give a depth, "
                     "or give alpha_beta a time_limit, or count the moves in the state and end the "
                     "game at a limit."

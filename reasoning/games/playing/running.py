@@ -4,7 +4,6 @@ from collections.abc import Callable
 from math import inf
 from typing import Any
 
-from ....datasets.errors import InputError
 from ...compute.budget import current_limits
 from ...compute.jobs import run_job
 from ...search.running import Allowance
@@ -35,8 +34,5 @@ def run_loop(
     try:
         run_job(timed, inf, "Searching")
     except IndexError as error:
-        raise InputError(
-            "One of the game's functions went outside an array. Check data, and that no state "
-            f"has more moves than branching, which is {game._branching}."
-        ) from error
+        raise game._overrun() from error
     return limits[0]

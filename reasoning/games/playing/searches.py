@@ -84,6 +84,8 @@ def alpha_beta(
     require_count("quiescence", quiescence, least=0)
     if quiescence and not own._has("is_noisy"):
         raise InputError("Quiescence needs the game to have a method is_noisy(state, move).")
+    if isinstance(singular, bool):
+        raise InputError("singular is a margin on the scale of evaluate, or None.")
     if singular is not None:
         require_between("singular", singular, 0)
     usual = not (trace or isinstance(own, GraphGame))

@@ -62,7 +62,7 @@ def searched_tree(game: Game, log: list[Any], line: list[Any], method: str) -> "
             node["guessed"] = bool(details[1])
             _finish(node, details[0] + 0, bool(tree[path.pop()]))
         else:
-            node["source"], node["settled"] = event, *details
+            node["source"], node["settled"] = event, details[0]
     mark_line(tree, line)
     return tree
 

@@ -5,9 +5,12 @@ the address in the block. So the loops take only arrays, and stay in Numba's dis
 """
 
 from collections.abc import Callable
+from math import nan
+from numbers import Rational
 from typing import Any
 
 import numba
+import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, overload_method, register_model
@@ -131,6 +134,22 @@ def _caller(role: str) -> Any:
 
 for _role in SIGNATURES:
     overload_method(_Block, _role, jit_options=_INLINED)(_caller(_role))
+
+
+def number(value: Any) -> Any:
+    """One of Python's own, or NaN. NumPy's narrow types would overflow, or blur a null window."""
+    if type(value) is int or type(value) is float:
+        return value
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.item() if value.size == 1 else None
+    if isinstance(value, Rational):
+        return value * 1  # A bool becomes an int.
+    return float(value) if hasattr(value, "__float__") else nan
+
+
+@compiled_form(number)
+def _number(value: Any) -> Any:
+    return value
 
 
 def legal_moves(game: Any, state: Any, pile: Any, level: int) -> tuple[Any, int]:

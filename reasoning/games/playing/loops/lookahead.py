@@ -2,9 +2,15 @@
 
 It keeps its own stack, so a game may be of any length. The position being expanded is in local
 variables, with values as its player sees them. Its `child` is visited with `left` moves to go.
+
+    position        child           meaning
+    floor, ceiling  lower, upper    the window that it was asked about
+    low, high       least, most     the game's bounds
+    guessed         unsure          GUESSED if the value rests on `evaluate`
+    known           mark            what the table held on arrival
 """
 
-from math import inf, nextafter
+from math import inf, nan, nextafter
 from typing import Any
 
 from numba import types
@@ -26,10 +32,11 @@ from .forms import (
     TOLERANCE,
     compiled_form,
     legal_moves,
+    number,
     opened,
     rows,
 )
-from .ordering import best_looking, credit, keep_noisy, promote, sort_by_credit
+from .ordering import best_leaf, best_looking, credit, keep_noisy, promote, sort_by_credit
 from .table import AT_LEAST, AT_MOST, DEPTH, EXACT, GUESSED, recall, remember
 
 UNLIMITED = 1 << 40
@@ -66,7 +73,6 @@ def look_ahead(
     stop: Any,
     stack_memory: Any,
     pile_memory: Any,
-    killer_memory: Any,
     history_memory: Any,
     table_memory: Any,
     root_memory: Any,
@@ -79,16 +85,18 @@ def look_ahead(
     """
     game, first = opened(rules), whole(0)
     stack, root = rows(stack_memory, _FRAMES, first), rows(root_memory, _ROOT_MOVES, first)
-    pile, killers = rows(pile_memory, POINTER, first), rows(killer_memory, POINTER, first)
-    history, table = rows(history_memory, POINTER, first), rows(table_memory, POINTER, first)
+    pile, history = rows(pile_memory, POINTER, first), rows(history_memory, POINTER, first)
+    table = rows(table_memory, POINTER, first)
     prune, tabled, bounded = options & PRUNE, options & TABLE, options & BOUNDS
     hinted, learning, trace = options & HINTS, options & HISTORY, options & TRACE
+    scouts, symmetric = options & SCOUT, options & SYMMETRY
     status, nodes, leaves, cutoffs, hits, level, tried = FINISHED, 0, 0, 0, 0, -1, 0
     state = key = move = choice = own_key = hint = child
     side, depth, index, count, guessed, known, singular, scouted = MAX, left, 0, 0, 0, 0, 0, 0
     best = floor = ceiling = low = high = weight = value = alpha
     moves, unsure, again, plain = pile, 0, False, not (bounded or quiescence)
     while status == FINISHED:
+        # Visit the child: answer it at once, or make it the position.
         if nodes >= most_nodes or stop[0]:
             status = NODES if nodes >= most_nodes else HALTED
             break
@@ -97,55 +105,61 @@ def look_ahead(
         if trace:
             note(log, ("visit", move, child))
         if game.is_over(child):
-            value, unsure, scouted = game.utility(child), 0, 0
+            value, unsure, scouted = number(game.utility(child)), 0, 0
             leaves += 1
         elif left <= 0 and plain:
-            value, unsure, scouted = game.evaluate(child), GUESSED, 0
+            value, unsure, scouted = number(game.evaluate(child)), GUESSED, 0
             leaves += 1
         else:
             player = game.to_move(child)
-            if not (player in (MAX, MIN) or (player == CHANCE and options & DICE)):
+            sign = MIN if player == MIN else MAX
+            if player != sign and not (player == CHANCE and options & DICE):
                 status = BAD_GAME
                 break
-            sign = MIN if player == MIN else MAX
             lower, upper, least, most, scouted = -inf, inf, -inf, inf, 0
             if prune and side != CHANCE:
                 lower, upper = alpha, beta
-                if index and left > 1 and options & SCOUT and not again:
-                    upper = min(nextafter(alpha, inf), beta)
-                    scouted = whole(upper < beta)
+                if index and scouts and left > 1 and not again:
+                    upper = nextafter(alpha, inf)
+                    upper, scouted = (upper, 1) if upper < beta else (beta, 0)
                 if sign != side:
                     lower, upper = -upper, -lower
             if trace:
                 note(log, ("window", sign, lower, upper))
             if bounded:
                 least, most = game.bounds(child)
+                least, most = number(least), number(most)
                 if not least <= most:
                     status = BAD_GAME
                     break
                 if sign == MIN:
                     least, most = -most, -least
             mark, unsure, answered = 0, 0, False
-            if prune and level >= 0 and (least >= upper or most <= lower or least == most):
+            decided = bounded != 0 and (least >= upper or most <= lower or least == most)
+            if decided and prune and level >= 0:
                 value, answered = sign * (least if least >= upper else most), True
                 leaves += 1
                 if trace:
                     note(log, ("bounds", least == most))
             elif left <= -quiescence or (left <= 0 and player == CHANCE):
-                value, unsure, answered = sign * game.evaluate(child), GUESSED, True
+                value, unsure, answered = sign * number(game.evaluate(child)), GUESSED, True
                 value = sign * (least if value < least else most if value > most else value)
                 leaves += 1
             elif tabled and left > 0:
-                own_key = game.canonical(child) if options & SYMMETRY else child
+                own_key = game.canonical(child) if symmetric else child
                 _, value, hint, mark = recall(table, own_key, first)
                 found = mark
                 # A guess serves only at its own depth, and a proof at that or any greater.
                 if mark and (mark // DEPTH > left or (mark & GUESSED and mark // DEPTH < left)):
                     _, value, _, found = recall(table, own_key, left)
-                if level >= 0 and (
-                    found & EXACT == EXACT
-                    or (found & AT_LEAST and value >= upper)
-                    or (found & AT_MOST and value <= lower)
+                if (
+                    found
+                    and level >= 0
+                    and (
+                        found & EXACT == EXACT
+                        or (found & AT_LEAST and value >= upper)
+                        or (found & AT_MOST and value <= lower)
+                    )
                 ):
                     value, unsure, answered = sign * value, found & GUESSED, True
                     hits += 1
@@ -161,7 +175,8 @@ def look_ahead(
                     singular + 2 * scouted, alpha, beta, best, floor, ceiling, low, high, weight,
                     moves,
                 )  # fmt: skip
-                state, key, side, depth, known = child, own_key, player, left, mark
+                state, key, depth, known = child, own_key, left, mark
+                side = sign if player else CHANCE
                 floor, ceiling, low, high = lower, upper, least, most
                 alpha, beta, best, index, guessed, singular = lower, upper, -inf, 0, 0, 0
                 if bounded:  # The root must find a move that reaches its bound.
@@ -174,7 +189,7 @@ def look_ahead(
                 if side == CHANCE:
                     best = weight = 0
                 elif depth <= 0:
-                    best, guessed = side * game.evaluate(state), GUESSED
+                    best, guessed = side * number(game.evaluate(state)), GUESSED
                     alpha = max(alpha, best)
                     if trace:
                         note(log, ("quiescence", False))
@@ -183,14 +198,20 @@ def look_ahead(
                 else:
                     if learning:
                         sort_by_credit(history, side, moves, count)
-                        promote(moves, count, killers[level])
-                    if hinted and mark:
+                    if mark and hinted and hint != moves[0]:
                         promote(moves, count, hint)
-                    if 1 < depth <= extensions + 1:
+                    if depth == 1 and plain and level and nodes + count <= most_nodes and not trace:
+                        index, move, child, value, unsure = best_leaf(
+                            game, state, side, moves, count, beta if prune else nan
+                        )
+                        nodes, leaves = nodes + index + 1, leaves + index + 1
+                        answered, scouted = True, 0
+                    elif extensions and 1 < depth <= extensions + 1:
                         choice, lead = best_looking(game, state, side, moves, count)
                         if lead >= margin:
                             singular = 1
                             promote(moves, count, choice)
+        # Pass the answer up through each position that it finishes.
         again = False
         while True:
             if answered:
@@ -202,7 +223,7 @@ def look_ahead(
                 if level < 0:
                     return FINISHED, child, value, unsure, nodes, leaves, cutoffs, hits, tried
                 if side == CHANCE:
-                    score, chance = value, game.probability(state, move)
+                    score, chance = value, number(game.probability(state, move))
                     if not chance >= 0:
                         status, child = BAD_GAME, state
                         break
@@ -226,9 +247,8 @@ def look_ahead(
                             cutoffs += 1
                             if trace:
                                 note(log, ("pruned", moves, index, count))
-                        if learning and depth > 0:
-                            killers[level] = move
-                            credit(history, side, move, min(depth, 16) ** 2)
+                        if index > 1 and learning and depth > 0:
+                            credit(history, side, moves, index - 1, min(depth, 16))
                         count, guessed = index, unsure
                     elif score > alpha:
                         alpha = score
@@ -240,9 +260,9 @@ def look_ahead(
                     status = BAD_GAME
                     break
                 best = best / weight if weight != 1 else best
-            if best < low or best > high:
+            if bounded and (best < low or best > high):
                 limit = low if best < low else high
-                if not guessed and abs(best - limit) > _ROUNDING * abs(limit):
+                if not guessed and abs(best - limit) > _ROUNDING * (1 + abs(limit)):
                     status = BAD_BOUNDS
                     break
                 best = limit
@@ -260,7 +280,7 @@ def look_ahead(
             ) = stack[level]  # fmt: skip
             singular, scouted = singular & 1, singular & 2
             level -= 1
-        if status == FINISHED and not again:
+        if status == FINISHED and not again:  # Make the next child.
             move = moves[index]
             child = game.play(state, move)
             left = depth - 1 if depth < UNLIMITED else depth

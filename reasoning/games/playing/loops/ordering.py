@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ....compute.compiling import u, whole
-from .forms import compiled_form, in_both_forms
+from .forms import compiled_form, in_both_forms, number
+from .table import GUESSED
 
 _HISTORY_BITS = 12
 
@@ -24,13 +25,19 @@ def _slot(side: int, move: int) -> Any:
     return 2 * whole(u(move) * u(0x9E3779B97F4A7C15) >> u(64 - _HISTORY_BITS)) + (side > 0)
 
 
-def credit(history: Any, side: int, move: Any, amount: int) -> None:
-    history[side][move] -= amount
+def credit(history: Any, side: int, moves: Any, failed: int, amount: int) -> None:
+    """The moves that failed to cut off each pay the next one, which did."""
+    ranks = history[side]
+    for move in moves[:failed]:
+        ranks[move] += amount
+    ranks[moves[failed]] -= failed * amount
 
 
 @compiled_form(credit)
-def _credit(history: Any, side: int, move: Any, amount: int) -> None:
-    history[_slot(side, move)] -= amount
+def _credit(history: Any, side: int, moves: Any, failed: int, amount: int) -> None:
+    for place in range(failed):
+        history[_slot(side, moves[place])] += amount
+    history[_slot(side, moves[failed])] -= failed * amount
 
 
 def sort_by_credit(history: Any, side: int, moves: Any, count: int) -> None:
@@ -76,12 +83,36 @@ def keep_noisy(game: Any, state: Any, moves: Any, count: int) -> int:
 
 
 @in_both_forms
+def best_leaf(game: Any, state: Any, side: int, moves: Any, count: int, enough: Any) -> Any:
+    """Scores the moves of a position one short of the depth, until one is `enough` or NaN.
+
+    Most nodes are these leaves, which need none of the main loop's bookkeeping. Returns the place
+    of the last one scored, the best move, its state, its value, and whether that is a guess.
+    """
+    chosen, reached, best, guessed, place = moves[0], state, -inf, 0, 0
+    while place < count:
+        move = moves[place]
+        child = game.play(state, move)
+        if game.is_over(child):
+            score, unsure = side * number(game.utility(child)), 0
+        else:
+            score = side * number(game.evaluate(child))
+            guessed = unsure = GUESSED
+        if not score <= best:
+            if score >= enough or score != score:
+                return place, move, child, side * score, unsure
+            chosen, reached, best = move, child, score
+        place += 1
+    return count - 1, chosen, reached, side * best, guessed
+
+
+@in_both_forms
 def best_looking(game: Any, state: Any, side: int, moves: Any, count: int) -> tuple[Any, Any]:
     """The move that looks best without a search, and its lead over the next."""
     chosen, best, second = moves[0], -inf, -inf
     for place in range(count):
         child = game.play(state, moves[place])
-        score = side * (game.utility(child) if game.is_over(child) else game.evaluate(child))
+        score = side * number(game.utility(child) if game.is_over(child) else game.evaluate(child))
         if score > best:
             chosen, best, second = moves[place], score, best
         elif score > second:

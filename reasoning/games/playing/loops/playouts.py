@@ -25,6 +25,7 @@ from .forms import (
     compiled_form,
     in_both_forms,
     legal_moves,
+    number,
     opened,
     rows,
 )
@@ -47,7 +48,7 @@ def _roll(game: Any, state: Any, moves: Any, count: int, draw: float) -> int:
     """The place of the move that chance makes, or -1 if the probabilities are wrong."""
     chosen, total = -1, 0.0
     for place in range(count):
-        chance = game.probability(state, moves[place])
+        chance = number(game.probability(state, moves[place]))
         if not chance >= 0:
             return -1
         if chance > 0 and total <= draw:
@@ -139,7 +140,7 @@ def play_out(
             child = game.play(child, moves[place])
             nodes, left = nodes + 1, left - 1
         if status == FINISHED:
-            value = (game.utility(child) if ended else game.evaluate(child)) + 0.0
+            value = number(game.utility(child) if ended else game.evaluate(child)) + 0.0
             if not -inf < value < inf:
                 status = BAD_GAME
                 break

@@ -43,7 +43,8 @@ def recall(table: Any, key: Any, tag: int) -> Any:
 def remember(table: Any, key: Any, tag: int, value: Any, move: Any, mark: int) -> None:
     if len(table) >= table.most:
         table.clear()
-    table[(_ABSENT, key, tag) if tag else key] = key, value, move, mark
+    # Without its key, an entry is soon ignored by the garbage collector.
+    table[(_ABSENT, key, tag) if tag else key] = None, value, move, mark
 
 
 @in_both_forms

@@ -168,6 +168,14 @@ class ConnectFour(CompiledGame):
         )
         self.start = self._position(played)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the functions, which another process would compile again."""
+        return {name: value for name, value in vars(self).items() if name != "_rules"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        ConnectFour.__init__(self)
+        vars(self).update(state)
+
     def after(self, moves: Any, start: Any = None) -> Any:
         if isinstance(moves, str):
             moves = [int(move) if move.isdecimal() else move for move in "".join(moves.split())]

@@ -3,8 +3,10 @@
 from numbers import Real
 from typing import Any
 
-from .....datasets.errors import InputError, UnknownLabel, listed, shown
-from ..loops.forms import CHANCE, MAX, MIN
+import numpy as np
+
+from .....datasets.errors import InputError, UnknownLabel, listed, require_choice, shown
+from ..loops.forms import CHANCE, MAX, MIN, number
 from ..protocol import Game
 
 _PLAYERS = {"max": MAX, "min": MIN, "chance": CHANCE, MAX: MAX, MIN: MIN, CHANCE: CHANCE}
@@ -13,7 +15,7 @@ _PLAYERS = {"max": MAX, "min": MIN, "chance": CHANCE, MAX: MAX, MIN: MIN, CHANCE
 class GraphGame(Game):
     """States are nodes, and a move is the node moved to. Leaves have a `value`.
 
-    MAX starts and the players alternate, except at nodes that have a `player`: "max", "min" or
+    From `first`, the players alternate, except at nodes that have a `player`: "max", "min" or
     "chance". The edges out of chance have a `probability`, or are equally likely. An inner node's
     `value` is the guess for a search that is cut off there.
 
@@ -28,6 +30,7 @@ class GraphGame(Game):
         graph: Any,
         root: Any = None,
         *,
+        first: Any = "max",
         value: str = "value",
         player: str = "player",
         probability: str = "probability",
@@ -42,7 +45,8 @@ class GraphGame(Game):
         self.start = root
         self._children = {node: list(children) for node, children in graph.adjacency()}
         self._values, self._value_name = dict(graph.nodes(data=value)), value
-        self._players = self._turns(self._known(root), dict(graph.nodes(data=player)), player)
+        require_choice("first", first, ("max", "min", MAX, MIN))
+        self._players = self._turns(self._known(root), _PLAYERS[first], player)
         self._chances: dict[Any, dict[Any, Any]] = {}
         for node, side in self._players.items():
             if not self._children[node]:
@@ -55,10 +59,10 @@ class GraphGame(Game):
                     f"attribute {player}='chance'."
                 )
 
-    def _turns(self, root: Any, named: dict[Any, Any], attribute: str) -> dict[Any, int]:
+    def _turns(self, root: Any, first: int, attribute: str) -> dict[Any, int]:
         """Chance passes the turn on: after MAX and a roll, MIN moves."""
-        players: dict[Any, int] = {}
-        waiting, seen = [(root, MAX)], {(root, MAX)}
+        players, named = dict[Any, int](), dict(self.graph.nodes(data=attribute))
+        waiting, seen = [(root, first)], {(root, first)}
         while waiting:
             node, due = waiting.pop()
             name = named[node] if self._children[node] else MAX
@@ -87,12 +91,12 @@ class GraphGame(Game):
         return not self._children[state]
 
     def utility(self, state: Any) -> Any:
-        value = self._values[state]
-        if type(value) is not int and (not isinstance(value, Real) or value != value):
+        value = number(self._values[state])
+        if value != value:
             place = "The search is cut off at" if self._children[state] else "The game ends at"
             raise InputError(
                 f"{place} {shown(state)}, whose attribute {shown(self._value_name)} must be a "
-                f"number, not {shown(value)}."
+                f"number, not {shown(self._values[state])}."
             )
         return value
 
@@ -138,6 +142,8 @@ def _chances(graph: Any, node: Any, attribute: str) -> dict[Any, Any]:
 def _directed(graph: Any, root: Any, value: str) -> Any:
     import networkx as nx
 
+    if isinstance(graph, np.ndarray):
+        graph = graph.tolist()
     if isinstance(graph, list | tuple):
         tree: Any = nx.DiGraph()
         waiting: list[tuple[tuple[int, ...], Any]] = [((), graph)]

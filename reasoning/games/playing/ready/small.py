@@ -35,6 +35,8 @@ class TicTacToe(Game):
         return [square for square, mark in enumerate(state) if mark == "."]
 
     def play(self, state: str, move: int) -> str:
+        if not (0 <= move < 9 and state[move] == "."):
+            raise InputError(f"{shown(move)} is not a free square of {shown(state)}.")
         return state[:move] + "OX"[state.count(".") % 2] + state[move + 1 :]
 
     def is_over(self, state: str) -> bool:
@@ -111,6 +113,14 @@ class SplittingNim(Game):
     def label(self, state: Piles) -> str:
         return "-".join(map(str, state[0]))
 
+    def _position(self, start: Any) -> Piles:
+        match super()._position(start):
+            case ((*piles,), 1 | -1 as player) if piles:
+                return SplittingNim(*piles).start[0], player
+        raise InputError(
+            f"A state is the piles and the player, as ((5, 2), MIN), not {shown(start)}."
+        )
+
 
 Scores = tuple[int, int, int, int, bool]
 
@@ -160,3 +170,11 @@ class Pig(Game):
 
     def label(self, state: Scores) -> str:
         return f"{state[0]}:{state[1]}" + f" +{state[2]}" * bool(state[2])
+
+    def _position(self, start: Any) -> Scores:
+        match super()._position(start):
+            case (first, second, held, 1 | -1 as player, rolling):
+                for score in (first, second, held):
+                    require_count("A score", score, least=0)
+                return first, second, held, player, bool(rolling)
+        raise InputError(f"A state is like (12, 15, 4, MAX, False), not {shown(start)}.")
