@@ -53,6 +53,11 @@ def branching(
     return graph, numbers
 
 
+def chance_text(chance: float) -> str:
+    """Short, but never 1 for what is not certain."""
+    return f"{chance:.3g}" if chance < 0.999 else f"{chance:.12g}"
+
+
 def _chosen(parents: dict[Any, Any], best: set[Any], most: int) -> set[Any]:
     if len(parents) <= most:
         return set(parents)

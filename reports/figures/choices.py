@@ -15,7 +15,7 @@ from ...reasoning.decisions import (
     RolledBack,
     roll_back,
 )
-from .branches import Branch, branching
+from .branches import Branch, branching, chance_text
 from .canvas import Drawing
 from .graphviz_labels import card, cells, new_graph, table, wrapped
 from .networks import neighbourhood, posteriors
@@ -47,7 +47,7 @@ def _rolled(result: RolledBack, *, max_nodes: int = 40) -> Drawing:
     def describe(number: int) -> Branch:
         node, way = tree.nodes[number], ""
         for edge in tree.pred[number].values():
-            more = [f"{edge['probability']:.3g}"] if "probability" in edge else []
+            more = [chance_text(edge["probability"])] if "probability" in edge else []
             more += [("+" if edge["payoff"] > 0 else "") + figure(edge["payoff"])] * bool(
                 edge["payoff"]
             )
@@ -74,8 +74,8 @@ def _policy(policy: BestPolicy, *, max_nodes: int = 40) -> Drawing:
 def _diagram(
     diagram: InfluenceDiagram, policy: BestPolicy | None = None, *, max_nodes: int = 40
 ) -> Drawing:
-    if policy is not None and policy.diagram is not diagram:
-        raise InputError("That is the policy of another diagram. Draw it alone.")
+    if policy is not None and getattr(policy, "diagram", None) is not diagram:
+        raise InputError("That is not a policy of this diagram. Draw diagram.solve(evidence).")
     structure, evidence = diagram.graph, policy.evidence if policy else {}
     kinds = dict(structure.nodes(data="kind"))
     centre = next(iter(diagram.decisions), None)

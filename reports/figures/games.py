@@ -6,7 +6,7 @@ from typing import Any
 
 from ...datasets.errors import InputError
 from ...reasoning.games import ExtensiveGame, GameResult, MonteCarloResult, Play
-from .branches import Branch, branching
+from .branches import Branch, branching, chance_text
 from .canvas import Drawing
 from .graphviz_labels import text, wrapped
 from .style import BROKEN, FAINT, MUTED, OBSERVED, figure
@@ -19,7 +19,7 @@ _SOURCES = {"table": "from the table", "bounds": "from its bounds", "evaluate": 
 @singledispatch
 def draw(subject: Any, *_: Any, **__: Any) -> Drawing:
     raise InputError(
-        f"There is no drawing of a {type(subject).__name__}. Draw the result of a search with "
+        f"There is no drawing of this {type(subject).__name__}. Draw the result of a search with "
         "trace=True, an ExtensiveGame, or its solution."
     )
 
@@ -60,8 +60,8 @@ def _solved(play: Play, *, max_nodes: int = 40) -> Drawing:
 
 @draw.register
 def _extensive(game: ExtensiveGame, play: Play | None = None, *, max_nodes: int = 40) -> Drawing:
-    if play is not None and play.game is not game:
-        raise InputError("That is the solution of another game. Draw it alone.")
+    if play is not None and getattr(play, "game", None) is not game:
+        raise InputError("That is not a solution of this game. Draw one solution alone.")
     tree, chosen, reached = game.graph, set(), {game._nodes[0].name} if play else set()
     for node in game._nodes if play else ():
         children = [game._nodes[child].name for child in node.children]
@@ -77,12 +77,15 @@ def _extensive(game: ExtensiveGame, play: Play | None = None, *, max_nodes: int 
         way = ""
         if edge is not None:
             way = _with_chance(wrapped(edge.get("action", name)), edge)
-        gains = ", ".join(map(figure, payoffs[name]))
+        amounts = list(map(figure, payoffs[name]))
+        gains = ("; " if any("," in amount for amount in amounts) else ", ").join(amounts)
         bold = {"penwidth": 2.4} if name in chosen else None
         if not tree[name]:
             return Branch(way, f"<b>{wrapped(gains)}</b>", edge_look=bold)
         look = {"fillcolor": OBSERVED if player is None else FAINT}
-        mover = "chance" if player is None else wrapped(player)
+        mover = (
+            "chance" if player is None else "player " * isinstance(player, int) + wrapped(player)
+        )
         return Branch(way, mover, [gains] * bool(payoffs[name].any()), look, bold)
 
     alike = [[game._nodes[number].name for number in own.nodes] for own in game._choices]
@@ -99,7 +102,7 @@ def _extensive(game: ExtensiveGame, play: Play | None = None, *, max_nodes: int 
 def _with_chance(way: str, edge: Any) -> str:
     if (chance := edge.get("probability")) is None:
         return way
-    return f"{way} ({float(chance):.3g})".strip()
+    return f"{way} ({chance_text(float(chance))})".strip()
 
 
 def _board(state: str) -> str:

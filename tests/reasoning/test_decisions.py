@@ -105,3 +105,49 @@ def test_deep_and_vast_trees():
     assert roll_back(deep).expected_utility == 1
     with pytest.raises(TooLarge):
         roll_back(vast)
+
+
+def test_certainty_equivalents_of_long_tails():
+    petersburg = Lottery({2**k: 2**-k for k in range(1, 80)})
+    assert petersburg.certainty_equivalent(math.log) == pytest.approx(4, rel=1e-12)
+    wide = Lottery({1e-9: 0.5, 1e15: 0.5})
+    assert wide.certainty_equivalent(math.log) == pytest.approx(1000, rel=1e-12)
+
+
+def test_rounding_decides_no_tie():
+    found = roll_back(Choice("c", {"stay": 0, "bet": Lottery({3: 0.1, 0: 0.6, -1: 0.3})}))
+    assert (found.policy, found.expected_utility) == ({(): "stay"}, 0)
+    ranges = break_even([[0.3, 0], [0.1 + 0.2, -1], [0.2, 0.1], [0.1, 0.2], [0, 0.3]])
+    assert (ranges.index.tolist(), ranges.columns.name) == ([4, 0], "P(0)")
+
+
+def test_a_tree_from_a_table_of_edges():
+    rows = [("r", "bet", None, None), ("r", "no", None, 1), ("bet", 1, 0.5, 8), ("bet", 2, 0.5, 0)]
+
+    def graph(chance):
+        edges = pd.DataFrame(rows, columns=["source", "target", chance, "payoff"])
+        return nx.from_pandas_edgelist(edges, edge_attr=True, create_using=nx.DiGraph)
+
+    found = roll_back(graph("probability"))
+    assert found.expected_utility == 4
+    with pytest.raises(InputError, match="probabilities in 'p'"):
+        roll_back(graph("p"))
+    with pytest.raises(InputError, match="Call it 'payoff'"):
+        roll_back(found.graph)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Lottery({1: 0.5, 2: 0.5}).expected_utility([10, 20]), "function, or a dict"),
+        (lambda: Lottery({0: 0.5, 2: 0.5}).expected_utility(math.log), "utility of 0 failed"),
+        (lambda: Lottery([([1], 1)]), "must be a number, text or tuple"),
+        (lambda: Choice("c", {"a": {1: 0.5, 2: 0.5}}), "Make it a Lottery"),
+        (lambda: Choice("c", {"a": 1}, [2]), "dict by branch"),
+        (lambda: roll_back(Choice("c", {"a": "car"}, {"a": 2}), {"car": 1}), "cannot be added"),
+        (lambda: expected_utility(OPERATE, [[0.5, 0.5], [1]]), "rows of equal length"),
+    ],
+)
+def test_mistakes_are_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call()

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from priorly.datasets import InputError, TooLarge
 from priorly.reasoning.games import (
     ExtensiveGame,
+    NormalGame,
     always_cooperate,
     always_defect,
     backward_induction,
@@ -43,7 +44,9 @@ def random_tree(random, hidden):
             shared = {"player": 1 - marks["player"], "information_set": ("after", path)}
             shared = shared if random.random() < 0.5 else None
         for move, chance in enumerate((0.25, 0.75)):
-            graph.add_edge(path, (*path, move), action=move, probability=chance)
+            graph.add_edge(path, (*path, move), action=move)
+            if marks["player"] is None:
+                graph.edges[path, (*path, move)]["probability"] = chance
             waiting.append(((*path, move), shared))
     return graph
 
@@ -196,3 +199,46 @@ def test_tournaments():
     ]
     assert (abs(noisy["mean"] - np.mean(expected, axis=1)) < 4 * noisy["standard error"]).all()
     assert noisy.equals(tournament([always_cooperate, coin_toss], 500, noise=0.1, repeats=20))
+
+
+def bet_or_not(chances, prizes):
+    graph = nx.DiGraph([("start", "stay"), ("start", "bet")])
+    nx.set_node_attributes(graph, {"start": {"player": "me"}, "stay": {"payoffs": [0]}})
+    for end, (chance, prize) in enumerate(zip(chances, prizes, strict=True)):
+        graph.add_edge("bet", end, probability=chance)
+        graph.add_node(end, payoffs=[prize])
+    return graph
+
+
+@pytest.mark.parametrize("bet", [([0.1, 0.6, 0.3], [3, 0, -1]), ([1 / 3] * 3, [1, -3, 2])])
+def test_a_fair_bet_ties_with_none(bet):
+    game = ExtensiveGame(bet_or_not(*bet), ["me"])
+    assert backward_induction(game).ties == ("start",)
+    assert len(subgame_perfect_equilibria(game)) == 2
+    assert len(game.to_normal_form().pure_equilibria()) == 2
+
+
+def test_marks_on_a_tree_are_never_ignored():
+    graph = bet_or_not([0.5, 0.5], [3, -1])
+    graph.add_node("bet", player=np.nan)
+    game = ExtensiveGame(graph, ["me"])
+    assert backward_induction(game).payoffs["me"] == 1
+    with pytest.raises(InputError, match="to_normal_form"):
+        nash_equilibria(game)
+    graph.add_node("bet", player="me", information_set="start")
+    with pytest.raises(InputError, match="both a player and probabilities"):
+        ExtensiveGame(graph, ["me"])
+    nx.set_edge_attributes(graph, None, "probability")
+    with pytest.raises(InputError, match="names both an information set and a node"):
+        ExtensiveGame(graph, ["me"])
+    graph.add_edge("start", "bet", payoffs=[-9])
+    with pytest.raises(InputError, match="edge to 'bet' has payoffs"):
+        ExtensiveGame(graph, ["me"])
+
+
+def test_a_repeated_game_is_not_misread():
+    table = np.array([[1, 5], [0, 3]])
+    with pytest.raises(InputError, match="Put cooperation first"):
+        tournament(game=NormalGame(table, table.T))
+    with pytest.raises(InputError, match="Give a NormalGame"):
+        play_repeated(grim, grim, game=table[::-1, ::-1])

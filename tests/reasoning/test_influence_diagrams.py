@@ -216,3 +216,16 @@ def test_decisions_need_an_order_only_if_it_matters():
         InfluenceDiagram([coin, match, Decision("a", [0, 1], "c"), Decision("b", [0, 1])])
     with pytest.raises(InputError, match="cycle"):
         InfluenceDiagram([match, Decision("a", [0, 1], "b"), Decision("b", [0, 1], "a")])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_fair_bet_from_a_tidy_table_ties_with_none(sign):
+    tidy = pd.DataFrame({"x": [0, 1, 2] * 2, "d": ["stay"] * 3 + ["bet"] * 3})
+    tidy["gain"] = np.array([0, 0, 0, 3, 0, -1]) * sign
+    nodes = [CPT("x", range(3), [0.1, 0.6, 0.3]), Decision("d", ["stay", "bet"])]
+    for table in (tidy, tidy.set_index(["x", "d"])):
+        diagram = InfluenceDiagram([*nodes, Utility("u", table, ["d", "x"])])
+        assert diagram.solve().values("d").to_numpy().tolist() == [[0, 0]]
+        assert diagram.value_of_information("x") == pytest.approx(0.3)
+    with pytest.raises(InputError, match="contradicts"):
+        diagram.solve({"x": 0}).choose("d", {"x": 2})

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from priorly.datasets import InputError, TooLarge
+from priorly.datasets import InputError, TooLarge, read_table
 from priorly.reasoning.games import (
     borda,
     condorcet,
@@ -91,8 +91,16 @@ def test_ties_cycles_and_empty_ballots_are_told():
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (CAPITAL, "'voters' holds numbers"),
-        (CAPITAL.assign(voters=list("wxyz")), "seems to name the voters"),
+        (CAPITAL.set_axis(list("abcde"), axis=1), "'e' holds numbers"),
+        (CAPITAL.assign(voters=list("wxyz")).set_axis(list("abcde"), axis=1), "name the voters"),
+        (CAPITAL.drop(columns="voters").assign(ward="North"), "'ward' seems to hold no votes"),
+        (pd.DataFrame({"a": [1, 2], "b": [2, 1], "Voters": [1, 2]}), "'Voters' seems to hold no"),
+        (pd.Series(list("aab")).value_counts(), "'count' seems to hold no votes"),
+        (pd.DataFrame({"first": [2, 2], "second": [1, 1]}), "Give layout"),
+        (pd.DataFrame({"a": ["1", "x"], "b": ["2", "1"]}), "'x' is not a rank"),
+        (pd.DataFrame({"a": ["x", None], "b": [None, "x"]}), "candidates with marks"),
+        (["a>b>c", "b>a>c"], "whole ranking"),
+        ([{"a", "b"}], "list in order"),
         (pd.DataFrame({"a": [1, 2], "b": [2, 1], "n": [40, 2]}), "row 0: 40 is not a rank"),
         ([["a", "b"], ["b", "b"]], "row 1: 'b' is not a new choice"),
         ([["Ann", "Bo"], ["ann", "Bo"]], "may be one candidate"),
@@ -172,3 +180,45 @@ def test_rules_that_are_known_to_be_strategy_proof():
         find_voting_lie(borda, range(30), 2)
     with pytest.raises(InputError, match="has no winner"):
         find_voting_lie(condorcet, "abc", 3)
+
+
+def test_ballots_as_people_keep_them(write):
+    ranks = pd.DataFrame({"a": [2, 3, 1], "b": [1, 1, 3], "c": [3, 2, 2]})
+    for table in (
+        *(ranks.astype(kind) for kind in (int, str, object, "category")),
+        ranks.to_dict("records"),
+        read_table(write("a,b,c\n2nd,1st,3rd\n3rd,1st,2nd\n1st,,Second choice\n", "b.csv")),
+        pd.DataFrame({"Choice 2": list("acc"), "Choice 1": list("bba")}),
+    ):
+        assert borda(table).table["points"].to_dict() == {"a": 3, "b": 4, "c": 2}
+    numbered = pd.DataFrame({"first": [2, 2], "second": [1, 1]})
+    assert borda(numbered, candidates=[1, 2]).winner == 2
+    assert plurality(pd.Series([7, 7, 1], name="vote")).winner == 7
+    assert median_vote([1, 9, 5]).winner == 5
+    assert median_vote(pd.DataFrame({"at": [10, 50, 90], "n": [1, 1, 5]}), count="n").winner == 90
+    line = ["low", "middle", "high"]
+    assert median_vote(pd.Series(line, dtype=pd.CategoricalDtype(line, True))).winner == "middle"
+
+
+def test_bids_as_people_keep_them():
+    table = pd.DataFrame({"who": ["a", "b"], "bid": [0.3, 0.1 + 0.2]})
+    assert vickrey(table.set_index("who"), reserve=0.1 + 0.2).outcome == ["a"]
+    with pytest.raises(InputError, match="one column"):
+        vickrey(table)
+    chosen = vcg({"Ann": {"park": 5, "pool": 1}, "Bo": {"pool": 3, "park": 0}})
+    assert (chosen.outcome, chosen.payments.to_dict()) == ("park", {"Ann": 3, "Bo": 0})
+    tied = vcg([[0.3, 0.1], [0, 0.2], [-0.3, -0.3]])
+    assert (tied.outcome, tied.payments[2]) == (0, 0)
+    bids = pd.DataFrame({"bidder": list("abcd"), "items": list("xyyy"), "value": [1e13, 2, 3, 2.5]})
+    assert vcg_auction(bids).payments.tolist() == [0, 0, 2.5, 0]
+    for bundle in ("x y", "x and y", "x/y", "xy", ["x", " y"], ["x", "x"]):
+        with pytest.raises(InputError, match=r"seems to be the items|one item|twice"):
+            vcg_auction(bids.assign(items=["x", "y", "y", bundle]))
+
+
+def test_an_auction_of_ones_own_must_say_who_pays():
+    for result in (([1], 2.0), ([1], [2.0]), ([False, True], {1: 2.0}), ([1], {"Bo": 2.0}), 1):
+        with pytest.raises(InputError, match="payments by bidder"):
+            find_bidding_lie(lambda _, result=result: result, range(3), 2)
+    tiny = find_bidding_lie(lambda b: (b.idxmax(), {b.idxmax(): b.max()}), [0, 1e-13, 2e-13], 2)
+    assert not tiny.strategy_proof

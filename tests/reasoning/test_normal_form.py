@@ -209,3 +209,14 @@ def test_both_layouts_of_a_file(write):
 def test_bad_files_give_the_line(content, message, write):
     with pytest.raises((FileError, TooLarge), match=message):
         read_game(write(content))
+
+
+def test_strategies_in_another_order_keep_their_payoffs():
+    table = pd.DataFrame([[3, 0], [5, 1]], list("CD"), list("CD"))
+    assert NormalGame(table, table.T, strategies=["DC", "CD"]).pure_equilibria() == [("D", "D")]
+    game = NormalGame(table, table.T, strategies={"Bo": "xy", "Al": "DC"}, players=["Al", "Bo"])
+    assert game.pure_equilibria() == [("D", "y")]
+    with pytest.raises(InputError, match="A mix for 'Bo'"):
+        game.best_responses("Al", ["x"])
+    with pytest.raises(InputError, match="no constant sum"):
+        solve_zero_sum(NormalGame(table + 1e13, table.T + 1e13))

@@ -80,3 +80,13 @@ def test_labels_stay_text():
     choice = decisions.Choice(first, dict.fromkeys(others, 1))
     for subject in (searched, games.ExtensiveGame(tree, [first]), diagram.solve(), choice):
         assert {first, *others} <= texts_in(draw(subject).svg)
+
+
+def test_numbers_are_not_mistaken_for_others():
+    assert "1 (0.9999)" in texts_in(draw(decisions.Lottery({1: 0.9999, 2: 0.0001})).svg)
+    tree = nx.DiGraph([("start", "end")])
+    nx.set_node_attributes(tree, {"start": {"player": 0}, "end": {"payoffs": [1000, 200]}})
+    game = games.ExtensiveGame(tree, [0, 1])
+    assert {"player 0", "1,000; 200"} <= texts_in(draw(game).svg)
+    with pytest.raises(InputError, match="one solution"):
+        draw(game, games.subgame_perfect_equilibria(game))

@@ -16,7 +16,7 @@ from ...bayes.engine.layout import Tables, pack_tables
 from ...bayes.engine.questions import Asks, Question
 from ...bayes.engine.solver import Engine
 from ...compute.compiling import Floats, Ints
-from .trees import ROUNDING
+from .lotteries import CANCELLING, ROUNDING
 
 MOST_POLICY_ENTRIES = 20_000_000
 
@@ -132,15 +132,17 @@ class Induction:
         keeps small utilities exact beside huge ones.
         """
         total = np.zeros([self._cards[v] for v in given])
-        uncertain = []
+        sizes, uncertain = np.zeros_like(total), []
         for scope, values in terms:
             if set(scope) <= set(given):
                 values = values.transpose([scope.index(v) for v in given if v in scope])
-                total += values.reshape([self._cards[v] if v in scope else 1 for v in given])
+                values = values.reshape([self._cards[v] if v in scope else 1 for v in given])
+                total += values
+                sizes += abs(values)
             else:
                 uncertain.append(Term(scope, values))
         if not (terms := uncertain):
-            return total
+            return _cancelled(total, sizes)
         members = tables.union(
             given, *(self._parents[v] for v in tables), *(t.scope for t in terms)
         )
@@ -164,5 +166,12 @@ class Induction:
             question = Question(Asks.JOINT, (*(own[v] for v in given), code))
             joint = engine.solve(question, findings)[0].reshape(*total.shape, 3)
             with np.errstate(invalid="ignore"):
-                total += (joint[..., 0] - joint[..., 1]) / joint.sum(axis=-1) * scale
-        return total
+                gain, loss = np.moveaxis(joint[..., :2], -1, 0) / joint.sum(axis=-1) * scale
+            total += gain - loss
+            sizes += gain + loss
+        return _cancelled(total, sizes)
+
+
+def _cancelled(totals: Floats, sizes: Floats) -> Floats:
+    """Zero for a fair bet, whose rounding would else decide a tie."""
+    return np.where(abs(totals) <= CANCELLING * sizes, 0.0, totals)

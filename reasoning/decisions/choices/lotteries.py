@@ -1,7 +1,8 @@
 """One choice under uncertainty."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -16,6 +17,8 @@ from ...bayes.cpt import distribution, normalised
 
 # A function, or a number for each outcome. Without one, outcomes are their own utilities.
 UtilityOf = Callable[[Any], float] | Mapping[Any, float] | pd.Series | None
+ROUNDING = 1e-13  # Options this close in value tie.
+CANCELLING = 1e-15  # Gains and losses this close come to nothing.
 
 
 class Lottery(Summarised):
@@ -26,6 +29,8 @@ class Lottery(Summarised):
     """
 
     def __init__(self, chances: Mapping[Any, float] | pd.Series | Iterable[Any]) -> None:
+        if isinstance(chances, pd.DataFrame):
+            raise InputError("Give one column by outcome: table.set_index(outcome)[probability].")
         try:
             outcomes, shares = zip(*getattr(chances, "items", lambda: chances)(), strict=True)
         except (TypeError, ValueError):
@@ -35,6 +40,8 @@ class Lottery(Summarised):
         shares = distribution(shares, Codebook(range(len(shares))), "The lottery").tolist()
         self._chances: dict[Any, float] = {}
         for outcome, share in zip(outcomes, shares, strict=True):
+            if not isinstance(outcome, Hashable):
+                raise InputError(f"The outcome {shown(outcome)} must be a number, text or tuple.")
             inner = outcome._chances if isinstance(outcome, Lottery) else {outcome: 1.0}
             for end, own in inner.items():
                 self._chances[end] = self._chances.get(end, 0.0) + share * own
@@ -46,12 +53,14 @@ class Lottery(Summarised):
 
     def expected_utility(self, utility: UtilityOf = None) -> float:
         worth = utility_function(utility)
-        return math.fsum(share * worth(end) for end, share in self._chances.items() if share)
+        return net_sum(share * worth(end) for end, share in self._chances.items() if share)
 
     def certainty_equivalent(self, utility: Callable[[float], float]) -> float:
         """The sure amount that is as good, for a utility that rises or falls with the amount."""
         from scipy.optimize import brentq
 
+        if not callable(utility):
+            raise InputError("A certainty equivalent needs a utility that is a function.")
         worth, amount = utility_function(utility), utility_function(None)
         amounts = sorted(amount(end) for end, share in self._chances.items() if share)
         values = np.array(list(map(worth, amounts)))
@@ -63,10 +72,17 @@ class Lottery(Summarised):
             )
         mean = float(np.clip(self.expected_utility(utility), values.min(), values.max()))
         low, high = amounts[0], amounts[-1]
-        return brentq(lambda x: worth(x) - mean, low, high, xtol=1e-15 * (high - low), maxiter=500)
+        return brentq(lambda x: worth(x) - mean, low, high, xtol=1e-300, maxiter=10_000)
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         return ["A lottery."], self.probabilities.to_frame()
+
+
+def net_sum(amounts: Iterable[float]) -> float:
+    """Zero for a fair bet, whose rounding would else decide a tie."""
+    amounts = list(amounts)
+    total = math.fsum(amounts)
+    return total if abs(total) > CANCELLING * max(map(abs, amounts)) else 0.0
 
 
 def utility_function(utility: UtilityOf) -> Callable[[Any], float]:
@@ -75,13 +91,18 @@ def utility_function(utility: UtilityOf) -> Callable[[Any], float]:
     if isinstance(utility, Mapping | pd.Series):
         labels, numbers = zip(*utility.items(), strict=True) if len(utility) else ((), ())
         book = Codebook(labels, "known outcome", "the utility")
+    elif not (utility is None or callable(utility)):
+        raise InputError(f"A utility is a function, or a dict by outcome, not {shown(utility)}.")
 
     def worth(outcome: Any) -> float:
         if book is not None:
             value = numbers[book.code(outcome)]
         else:
-            value = utility(outcome) if callable(utility) else outcome
-        if not (isinstance(value, Real) and math.isfinite(value)):
+            try:
+                value = utility(outcome) if callable(utility) else outcome
+            except (ValueError, ArithmeticError) as error:
+                raise InputError(f"The utility of {shown(outcome)} failed: {error}.") from error
+        if not (isinstance(value, Real | Decimal | np.bool_) and math.isfinite(value)):
             raise InputError(
                 f"The utility of {shown(outcome)} is {shown(value)}. Give a utility that makes it "
                 "a finite number."
@@ -100,7 +121,14 @@ def expected_utility(payoffs: Any, probabilities: Any) -> Any:
     table, states = _payoff_table(payoffs)
     actions = table.index.rename(table.index.name or "action")
     probabilities = converted(probabilities)
-    if np.ndim(probabilities) < 2:
+    if isinstance(probabilities, Lottery):
+        probabilities = probabilities._chances
+    if (
+        np.ndim(
+            np.asarray(probabilities, object) if isinstance(probabilities, list) else probabilities
+        )
+        < 2
+    ):
         shares = distribution(probabilities, states, "The list of probabilities")
         return pd.Series(table.to_numpy() @ shares, actions, name="expected utility")
     frame = pd.DataFrame(probabilities)
@@ -109,7 +137,8 @@ def expected_utility(payoffs: Any, probabilities: Any) -> Any:
         places = states.locate(frame.columns)
     if not len(places) == len(states) == frame.shape[1]:
         raise InputError(f"The probabilities need just these columns: {listed(states.labels)}.")
-    rows = frame.to_numpy(np.float64)[:, [places[code] for code in range(len(states))]]
+    rows = frame.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    rows = rows[:, [places[code] for code in range(len(states))]]
     if len(rows):
         widths = np.full(len(rows), len(states))
         rows = normalised(
@@ -122,7 +151,7 @@ def break_even(payoffs: Any) -> pd.DataFrame:
     """For two states, the probabilities of the first between which each action is best.
 
     >>> break_even({"umbrella": {"rain": 0, "dry": -1}, "none": {"rain": -3, "dry": 0}})
-              from    to
+    P(rain)   from    to
     action
     none      0.00  0.25
     umbrella  0.25  1.00
@@ -133,16 +162,18 @@ def break_even(payoffs: Any) -> pd.DataFrame:
     if_so, if_not = table.to_numpy().T
     slopes, best = if_so - if_not, [int(np.lexsort((-if_so, -if_not))[0])]
     bounds = [0.0]
-    while len(rivals := np.flatnonzero(if_so > if_so[best[-1]])):
+    while len(rivals := np.flatnonzero(if_so - if_so[best[-1]] > CANCELLING * abs(if_so))):
         rivals = rivals[slopes[rivals] > slopes[best[-1]]]
         if not len(rivals):
             break
         crossings = (if_not[best[-1]] - if_not[rivals]) / (slopes[rivals] - slopes[best[-1]])
-        first = np.lexsort((-slopes[rivals], crossings))[0]
+        is_first = crossings <= crossings.min() + ROUNDING * abs(crossings.min())
+        first = np.lexsort((-slopes[rivals], ~is_first))[0]
         best.append(int(rivals[first]))
         bounds.append(float(crossings[first]))
     index = table.index[best].rename(table.index.name or "action")
-    return pd.DataFrame({"from": bounds, "to": [*bounds[1:], 1.0]}, index)
+    ranges = pd.DataFrame({"from": bounds, "to": [*bounds[1:], 1.0]}, index)
+    return ranges.rename_axis(columns=f"P({states.labels[0]})")
 
 
 def _payoff_table(payoffs: Any) -> tuple[pd.DataFrame, Codebook]:
@@ -154,5 +185,8 @@ def _payoff_table(payoffs: Any) -> tuple[pd.DataFrame, Codebook]:
     except (TypeError, ValueError):
         table = pd.DataFrame()
     if table.empty or not np.isfinite(table.to_numpy()).all():
-        raise InputError("The payoffs need a number for each action (row) in each state (column).")
+        raise InputError(
+            "The payoffs need a number for each action (row) in each state (column). The actions' "
+            "names go in the index."
+        )
     return table, Codebook(table.columns, "state", "the payoffs' columns")

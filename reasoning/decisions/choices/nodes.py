@@ -29,6 +29,11 @@ class Utility:
     """A number for each setting of `parents`: an array, a dict, a Series or a DataFrame."""
 
     def __init__(self, name: Hashable, table: Any, parents: Iterable[Hashable] = ()) -> None:
+        parents = one_or_many(parents)
+        if isinstance(table, pd.DataFrame) and parents and set(parents) < set(table.columns):
+            table = table.set_index(parents)
+        if isinstance(table, pd.DataFrame) and table.index.nlevels == len(parents):
+            table = table.iloc[:, 0] if table.shape[1] == 1 else table
         if isinstance(table, pd.DataFrame):
             table = table.stack(list(range(table.columns.nlevels)), future_stack=True)
         if isinstance(table, pd.Series):
@@ -36,7 +41,9 @@ class Utility:
         elif isinstance(table, Mapping):
             table = {setting: [value] for setting, value in table.items()}
         else:
-            table = np.asarray(table, object if isinstance(table, list) else None)[..., None]
+            table = np.asarray(table, object if isinstance(table, list | tuple) else None)[
+                ..., None
+            ]
         # As a table with one state, it is matched to its parents' labels as a CPT is.
         self._rows = CPT(name, [0], table, parents)
         self.name, self.parents = name, self._rows.parents

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ....datasets.errors import ImpossibleEvidence, InputError, listed, shown
-from ....datasets.labels import Codebook
+from ....datasets.labels import BLANK, Codebook
 from ....datasets.results import Summarised
 from ...bayes.cpt import CPT
 from ...bayes.evidence import by_variable
@@ -62,6 +62,12 @@ class BestPolicy(Summarised):
             raise InputError(
                 f"The choice of {shown(decision)} depends on {listed(missing)}. Give it."
             )
+        for x, state in self._findings.items():
+            if x in given and model.states[x].find(given[x]) not in (state, BLANK):
+                raise InputError(
+                    f"This policy is for the evidence {shown(self.evidence)}, which "
+                    f"{shown(given[x])} contradicts. Solve the diagram without it."
+                )
         cell = tuple(model.states[x].code(given[x]) for x in rule.seen)
         if np.isnan(rule.values[cell]).any():
             raise ImpossibleEvidence(f"The situation {shown(known)} cannot arise.")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from numbers import Number, Real
 from typing import Any
 
 import networkx as nx
@@ -12,10 +13,10 @@ from ....datasets.errors import InputError, TooLarge, shown
 from ....datasets.labels import Codebook
 from ....datasets.results import Summarised
 from ...bayes.cpt import distribution
-from .lotteries import Lottery, UtilityOf, utility_function
+from .lotteries import ROUNDING, Lottery, UtilityOf, net_sum, utility_function
+from .marks import without_blanks
 
 MOST_NODES = 1_000_000
-ROUNDING = 1e-13  # Options this close in value tie.
 
 
 class _Fork:
@@ -26,7 +27,9 @@ class _Fork:
         self.ends = [_as_fork(end) for end in branches.values()]
         book, amount = Codebook(branches, "branch label", shown(name)), utility_function(None)
         self.payoffs = [0.0] * len(book)
-        for label, payoff in (payoffs or {}).items():
+        if not isinstance(payoffs, Mapping | pd.Series | None):
+            raise InputError(f"The payoffs of {shown(name)} must be a dict by branch.")
+        for label, payoff in () if payoffs is None else payoffs.items():
             self.payoffs[book.code(label)] = amount(payoff)
         self.size: int = 1 + sum(end.size if isinstance(end, _Fork) else 1 for end in self.ends)
 
@@ -66,6 +69,11 @@ class Chance(_Fork):
 def _as_fork(end: Any) -> Any:
     if isinstance(end, Lottery):
         return Chance("lottery", {x: (share, x) for x, share in end._chances.items()})
+    if not isinstance(end, Hashable):
+        raise InputError(
+            f"A branch leads to {shown(end)}. Make it a Lottery, Chance or Choice, or an outcome "
+            "that is a number, text or tuple."
+        )
     return end
 
 
@@ -113,7 +121,7 @@ def roll_back(tree: Any, utility: UtilityOf = None) -> RolledBack:
         if marks["kind"] == "outcome":
             marks["value"] = worth(marks["name"])
         elif marks["kind"] == "chance":
-            marks["value"] = math.fsum(
+            marks["value"] = net_sum(
                 edge["probability"] * value
                 for edge, value in zip(edges.values(), values, strict=True)
             )
@@ -140,8 +148,11 @@ def _unfolded(root: _Fork) -> Any:
                 own = {"label": end.labels[place], "payoff": end.payoffs[place]}
                 own |= {"probability": end.chances[place]} if isinstance(end, Chance) else {}
                 waiting.append((end.ends[place], gained + end.payoffs[place], node, own))
+        elif gained and not isinstance(end, Number):
+            raise InputError(f"The payoffs on the way to {shown(end)} cannot be added to it.")
         else:
-            graph.add_node(node, kind="outcome", name=amount(end) + gained if gained else end)
+            name = net_sum((amount(end), gained)) if gained else end
+            graph.add_node(node, kind="outcome", name=name)
         if parent is not None:
             graph.add_edge(parent, node, **edge)
     return graph
@@ -168,12 +179,14 @@ def _from_graph(graph: Any) -> Any:
     roots = [node for node, parents in graph.in_degree if not parents] if is_simple else []
     if len(roots) != 1 or not nx.is_directed_acyclic_graph(graph):
         raise InputError("A decision tree is a DiGraph with one root and no cycle.")
-    made: dict[Any, Any] = {}
+    graph, made = without_blanks(graph), dict[Any, Any]()
     for node in reversed(list(nx.topological_sort(graph))):
         edges, marks = graph[node], graph.nodes[node]
         if not edges:
             if "payoff" not in marks and not all("payoff" in x for x in graph.pred[node].values()):
                 raise InputError(f"The leaf {shown(node)} needs a payoff, on it or on its edge.")
+            if "payoff" not in marks and (other := marks.keys() & {"value", "utility", "payoffs"}):
+                raise InputError(f"The leaf {shown(node)} has a {min(other)!r}. Call it 'payoff'.")
             made[node] = marks.get("payoff", 0)
             continue
         named = [edge.get("label", child) for child, edge in edges.items()]
@@ -186,5 +199,18 @@ def _from_graph(graph: Any) -> Any:
             events = {x: (edge.get("probability"), made[to]) for x, (to, edge) in branches.items()}
             made[node] = Chance(node, events, payoffs)
         else:
+            _require_no_chances(node, list(edges.values()))
             made[node] = Choice(node, {x: made[to] for x, (to, _) in branches.items()}, payoffs)
     return made[roots[0]]
+
+
+def _require_no_chances(node: Any, edges: list[Any]) -> None:
+    """Probabilities under another name would turn a chance into a choice."""
+    for key in edges[0] if len(edges) > 1 else ():
+        shares = [edge.get(key) for edge in edges]
+        are_shares = all(isinstance(x, Real) and 0 < float(x) < 1 for x in shares)
+        if key not in ("payoff", "label") and are_shares and abs(math.fsum(shares) - 1) < 0.02:
+            raise InputError(
+                f"The edges from {shown(node)} seem to have probabilities in {shown(key)}. Call "
+                "them 'probability', or drop them."
+            )

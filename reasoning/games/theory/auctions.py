@@ -1,5 +1,6 @@
 """Auctions and public choices in which each pays what their presence costs the others."""
 
+import math
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -10,12 +11,12 @@ import pandas as pd
 
 from ....datasets.errors import InputError, Stopped, listed, require_count, require_number, shown
 from ....datasets.frames import converted
-from ....datasets.labels import Codebook, column_named, is_blank, one_or_many
+from ....datasets.labels import Codebook, column_named, is_blank, loose_text, one_or_many
 from ....datasets.results import Summarised
 from ...compute.budget import current_limits
 from ...compute.compiling import Flags, Floats
 from ...search.running import Allowance
-from .normal import exceeds
+from .normal import ROUNDING, exceeds, tied_ranks
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,12 +51,16 @@ def vickrey(bids: Any, *, units: int = 1, reserve: float = 0) -> Allocation:
     """
     require_count("units", units, least=1)
     require_number("reserve", reserve, least=0)
-    bids = pd.Series(converted(bids))
+    if isinstance(bids := converted(bids), pd.DataFrame):
+        if bids.shape[1] != 1:
+            raise InputError("Give one column of bids by bidder: table.set_index(bidder)[bid].")
+        bids = bids.iloc[:, 0]
+    bids = pd.Series(bids)
     bidders = Codebook(bids.index, "bidder", "the auction")
     amounts = _amounts(bids.dropna(), "bid")
-    places = np.flatnonzero(bids.notna())[amounts >= reserve]
-    amounts = amounts[amounts >= reserve]
-    order = np.argsort(-amounts, kind="stable")
+    is_enough = ~exceeds(reserve, amounts)
+    places, amounts = np.flatnonzero(bids.notna())[is_enough], amounts[is_enough]
+    order = np.argsort(-tied_ranks(amounts), kind="stable")
     won, (values, payments) = places[order[:units]], np.zeros((2, len(bids)))
     values[won] = amounts[order[:units]]
     payments[won] = amounts[order[units]] if len(order) > units else reserve
@@ -65,9 +70,11 @@ def vickrey(bids: Any, *, units: int = 1, reserve: float = 0) -> Allocation:
 def vcg(values: Any) -> Allocation:
     """The outcome of most total value, from a row for each person and a column for each outcome.
 
-    A tie goes to the earlier outcome.
+    A dict of dicts is by person. A tie goes to the earlier outcome.
     """
     table = pd.DataFrame(converted(values))
+    if isinstance(values, Mapping) and all(isinstance(own, Mapping) for own in values.values()):
+        table = table.T
     people = Codebook(table.index, "person", "the table")
     outcomes = Codebook(table.columns, "outcome", "the table")
     if table.empty:
@@ -75,10 +82,11 @@ def vcg(values: Any) -> Allocation:
     worth = np.column_stack(
         [_amounts(own, f"value of {shown(x)}", -np.inf) for x, own in table.items()]
     )
-    totals = worth.sum(axis=0)
-    chosen = int((~exceeds(totals.max(), totals)).argmax())
-    others = totals - worth
-    payments = others.max(axis=1) - others[:, chosen]
+    totals, sizes = (np.array(list(map(math.fsum, own.T))) for own in (worth, abs(worth)))
+    rounding = ROUNDING * np.maximum(sizes, sizes[totals.argmax()])
+    chosen = int((totals.max() - totals <= rounding).argmax())
+    harms = (totals - totals[chosen]) - (worth - worth[:, [chosen]])
+    payments = np.where(harms > ROUNDING * np.maximum(sizes, sizes[chosen]), harms, 0).max(axis=1)
     return _allocation(outcomes.labels[chosen], people, worth[:, chosen], payments)
 
 
@@ -100,11 +108,11 @@ def vcg_auction(
     bundles = list(map(one_or_many, column_named(frame, items)))
     owners, names = pd.factorize(column_named(frame, bidder))
     lots = _lots(bundles, owners)
-    uses = [(lots[item], row) for row, own in enumerate(bundles) for item in dict.fromkeys(own)]
+    uses = [(lots[item], row) for row, own in enumerate(bundles) for item in own]
     uses += [(len(lots) + owner, row) for row, owner in enumerate(owners.tolist())]
     once = LinearConstraint(coo_array((np.ones(len(uses)), np.array(uses).T)), ub=1)
     whole = np.ones(len(amounts), int)
-    costs = -amounts * (1e6 / (amounts.max() or 1))  # The solver stops within 1e-6 of the best.
+    costs = -amounts * (1e9 / (amounts.max() or 1))  # The solver stops within 1e-6 of the best.
 
     def best(allowed: Flags) -> Flags:
         options: Any = {"mip_rel_gap": 0, "time_limit": max(0, seconds - allowance.seconds)}
@@ -135,14 +143,30 @@ def _lots(bundles: list[list[Any]], owners: Any) -> Mapping[Any, int]:
     ):
         raise InputError("An auction needs bids, each with a bidder and at least one item.")
     lots = dict.fromkeys(item for own in bundles for item in own)
-    for item in lots:  # A file holds a bundle as text, which would be sold beside its own parts.
-        parts = re.split(r"\s*[,;+|&]\s*", item.strip("[]() ")) if isinstance(item, str) else []
-        if len(parts) > 1:
+    for own in bundles:
+        Codebook(own, "item", "one bid")
+    spelt: dict[str, Any] = {}
+    for item in lots:
+        if (other := spelt.setdefault(loose_text(item), item)) != item:
+            raise InputError(f"{shown(other)} and {shown(item)} may be one item. Spell it one way.")
+    for item in lots:
+        if isinstance(item, str) and (parts := _parts(item, spelt)):
             raise InputError(
                 f"{shown(item)} seems to be the items {listed(parts)}. Split that column into "
                 "lists, or rename the item."
             )
     return {item: place for place, item in enumerate(lots)}
+
+
+def _parts(item: str, known: Mapping[str, Any]) -> list[str]:
+    """A file holds a bundle as text, which would be sold beside its own parts."""
+    if len(parts := re.split(r"\s*[,;+|&]\s*", item.strip("[]() "))) > 1:
+        return parts
+    letters = list(item) if item.isalpha() else []
+    for parts in (re.split(r" and |/", item), item.split(), letters):
+        if len(set(parts)) == len(parts) > 1 and all(loose_text(x) in known for x in parts):
+            return parts
+    return []
 
 
 def _amounts(column: pd.Series, noun: str, least: float = 0) -> Floats:

@@ -1,6 +1,6 @@
 """A table of ballots as each voter's rank for each candidate."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Set
 from itertools import zip_longest
 from typing import Any
 
@@ -15,15 +15,13 @@ from ....datasets.labels import (
     Codebook,
     column_names,
     factorize,
-    in_order,
     is_blank,
-    loose_text,
     one_or_many,
     row_name,
-    whole_if_possible,
 )
 from ...compute.budget import require_memory
 from ...compute.compiling import Floats
+from .layouts import laid_out, named_candidates, place_of
 
 
 class Ballots:
@@ -31,7 +29,7 @@ class Ballots:
 
     Args:
         layout: "choices" if the columns are first choice, second choice and so on; "ranks" if they
-            are candidates, with 1 for the best. By default, ranks if every cell is a number.
+            are candidates, with 1 for the best. By default, the labels tell.
         count: a column that says how many voters cast each row.
         candidates: all of them, in the order that breaks ties.
     """
@@ -45,24 +43,20 @@ class Ballots:
         candidates: Iterable[Hashable] | None = None,
     ) -> None:
         require_choice("layout", layout, (None, "choices", "ranks"))
-        if isinstance(table, list | tuple):  # Rankings may differ in length.
-            table = pd.DataFrame(list(zip_longest(*map(one_or_many, table)))).T.infer_objects()
-        frame = pd.DataFrame(as_pandas(table))
+        frame = pd.DataFrame(_rows(table) if isinstance(table, list | tuple) else as_pandas(table))
         weights = np.ones(len(frame))
         if count is not None:
             names = column_names(frame)
             column = frame.iloc[:, names.code(count)]
             frame, weights = frame.drop(columns=[column.name]), _numbers(column)
             _require(column, (weights >= 0) & (weights < np.inf), "a number of voters")
-        filled = [column for _, column in frame.items() if column.notna().any()]
+        given = None if candidates is None else Codebook(candidates, "candidate", "the election")
         if layout is None:
-            is_numbers = all(column.dtype.kind in "iuf" for column in filled)
-            layout = "ranks" if is_numbers else "choices"
-            if is_numbers and filled and frame.columns.dtype.kind in "iu":
-                raise InputError("These numbers could be 'ranks' or 'choices'. Give layout.")
-        if candidates is None:
-            candidates = frame.columns if layout == "ranks" else _named(filled)
-        self.candidates = Codebook(candidates, "candidate", "the election")
+            layout, frame = laid_out(frame, given)
+        if given is None:
+            found = frame.columns if layout == "ranks" else named_candidates(frame)
+            given = Codebook(found, "candidate", "the election")
+        self.candidates = given
         size = len(self.candidates)
         require_memory(24.0 * size * (len(frame) + size), "The election", "Drop any id columns.")
         ranks = self._ranks(frame) if layout == "ranks" else self._choices(frame)
@@ -79,9 +73,10 @@ class Ballots:
         ranks = np.full((size, len(frame)), np.inf)
         wanted = f"a rank from 1 to {size}. If the column counts voters, name it in count"
         for name in column_names(frame).labels:
-            own = _numbers(frame[name])
-            _require(frame[name], frame[name].isna() | ((own >= 1) & (own <= size)), wanted)
-            ranks[self.candidates.code(name)] = np.where(np.isnan(own), np.inf, own)
+            positions, labels = factorize(frame[name])
+            own = np.array([*map(_rank, labels), np.inf])[positions]
+            _require(frame[name], (own == np.inf) | ((own >= 1) & (own <= size)), wanted)
+            ranks[self.candidates.code(name)] = own
         return ranks
 
     def _choices(self, frame: pd.DataFrame) -> Floats:
@@ -107,6 +102,21 @@ class Ballots:
         return np.array([(own < self.ranks) @ self.weights for own in self.ranks])
 
 
+def _rows(ballots: Any) -> pd.DataFrame:
+    """Each is a ranking of any length, or a dict of ranks."""
+    if all(isinstance(ballot, Mapping) for ballot in ballots):
+        return pd.DataFrame(list(ballots))
+    if any(isinstance(ballot, Set | Mapping) for ballot in ballots):
+        raise InputError("Give every ballot as a list in order, or every one as a dict of ranks.")
+    return pd.DataFrame(list(zip_longest(*map(one_or_many, ballots)))).T.infer_objects()
+
+
+def _rank(label: Any) -> float:
+    if is_blank(label):
+        return np.inf
+    return label if isinstance(label, float) and label < np.inf else place_of(label) or 0
+
+
 def _numbers(column: pd.Series) -> Floats:
     return pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
 
@@ -118,28 +128,3 @@ def _require(column: pd.Series, is_sound: Any, wanted: str) -> None:
             f"Column {shown(column.name)}, {row_name(column.index, row)}: "
             f"{shown(column.iloc[row])} is not {wanted}."
         )
-
-
-def _named(columns: list[pd.Series]) -> list[Any]:
-    """A column of voters' names or counts would pass for everyone's first choice."""
-    kinds = [column.dtype.kind in "iuf" for column in columns]
-    if len(set(kinds)) > 1:
-        raise InputError(
-            f"Column {shown(columns[kinds.index(True)].name)} holds numbers, and "
-            f"{shown(columns[kinds.index(False)].name)} does not. Name a column that counts voters "
-            "in count, and drop any that is no part of the ballot."
-        )
-    labels = [{x for x in factorize(column)[1] if not is_blank(x)} for column in columns]
-    for place, (column, own) in enumerate(zip(columns, labels, strict=True)):
-        others = set().union(*labels[:place], *labels[place + 1 :])
-        if others and len(own) == len(column) > 2 and not own & others:
-            raise InputError(
-                f"Column {shown(column.name)} seems to name the voters. Drop it or give candidates."
-            )
-    names, spelt = list(whole_if_possible(in_order(set().union(*labels)))), dict[str, Any]()
-    for name in names:
-        if (other := spelt.setdefault(loose_text(name), name)) != name:
-            raise InputError(
-                f"{shown(other)} and {shown(name)} may be one candidate. List them in candidates."
-            )
-    return names

@@ -18,7 +18,7 @@ from ...compute.budget import current_limits
 from ...compute.compiling import Floats
 from ...search.running import Allowance
 from .dominance import surviving
-from .normal import ROUNDING, NormalGame, two_players
+from .normal import NormalGame, meant, two_players
 from .polytopes import Matrix, corner, vertices
 
 MOST_STRATEGIES = 16
@@ -110,18 +110,8 @@ def _pairs(
 def _whole(table: Floats) -> Matrix:
     """Positive whole numbers with the same equilibria."""
     distinct, places = np.unique(table, return_inverse=True)
-    values = list(map(_meant, distinct.tolist()))
+    values = list(map(meant, distinct.tolist()))
     scale = math.lcm(*(value.denominator for value in values))
     numbers = [value.numerator * (scale // value.denominator) for value in values]
     least = min(numbers)
     return [[numbers[place] - least + 1 for place in row] for row in places.reshape(table.shape)]
-
-
-def _meant(payoff: float) -> Fraction:
-    """A short decimal or a simple fraction, if the float is only its rounding."""
-    if payoff.is_integer():
-        return Fraction(int(payoff))
-    if abs(float(decimal := f"{payoff:.11g}") - payoff) <= ROUNDING * abs(payoff):
-        return Fraction(decimal)
-    simple = Fraction(payoff).limit_denominator(10_000)
-    return simple if abs(float(simple) - payoff) <= ROUNDING * abs(payoff) else Fraction(payoff)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -11,7 +12,8 @@ import pandas as pd
 from ....datasets.errors import InputError, TooLarge, listed, require_count, shown
 from ....datasets.labels import Codebook
 from ...compute.compiling import Floats
-from .normal import MOST_PAYOFFS, MOST_PLAYERS, NormalGame
+from ...decisions.choices.marks import without_blanks
+from .normal import MOST_PAYOFFS, MOST_PLAYERS, NormalGame, meant
 
 MOST_STRATEGIES = 100_000
 Plan = dict[int, int]  # an action's place, by information set
@@ -23,7 +25,7 @@ class Node(NamedTuple):
     name: Any
     children: list[int]  # in the order of their information set's actions
     choice: int | None  # its information set
-    chances: list[float]
+    chances: list[Fraction]
     payoffs: Floats  # gained on reaching it
 
 
@@ -51,7 +53,7 @@ class ExtensiveGame:
                 "An extensive game is a networkx DiGraph in which one path leads from the root to "
                 "each node. Give outcomes that are reached twice a node each."
             )
-        self.graph = nx.freeze(nx.DiGraph(graph))
+        self.graph = nx.freeze(without_blanks(graph))
         root = next(name for name, parents in self.graph.in_degree if not parents)
         names = list(nx.dfs_preorder_nodes(self.graph, root))
         if players is None:
@@ -71,6 +73,7 @@ class ExtensiveGame:
         for number, name in enumerate(names):
             marks, edges, history = self.graph.nodes[name], self.graph[name], histories.pop(number)
             children, payoffs = [numbers[child] for child in edges], self._payoffs(name, not edges)
+            _require_plain(name, marks, edges)
             if not edges or marks.get("player") is None:
                 self._nodes.append(Node(name, children, None, _chances(name, edges), payoffs))
                 histories.update(dict.fromkeys(children, history))
@@ -81,6 +84,12 @@ class ExtensiveGame:
             if (choice := known.setdefault(key, len(known))) == len(self._choices):
                 self._choices.append(Choice(key, player, actions, [], history[player]))
             own = self._choices[choice]
+            first = self.graph.nodes[names[own.nodes[0]]] if own.nodes else marks
+            if ("information_set" in first) != ("information_set" in marks):
+                raise InputError(
+                    f"{shown(key)} names both an information set and a node that is not marked as "
+                    "in it. Mark the node, or rename the set."
+                )
             if own.player != player or set(own.actions) != set(actions):
                 raise InputError(
                     f"Node {shown(name)} is in the information set {shown(key)}, so it needs that "
@@ -108,7 +117,7 @@ class ExtensiveGame:
             payoffs = np.array(given, float)
         except (TypeError, ValueError, OverflowError):
             payoffs = np.zeros(())
-        if payoffs.shape != (count,) or not np.isfinite(payoffs).all():
+        if payoffs.shape != (count,) or not (abs(payoffs) < 1e150).all():
             raise InputError(
                 f"Node {shown(name)} needs payoffs: a number for each of {listed(self.players)}."
             )
@@ -159,14 +168,13 @@ class ExtensiveGame:
                 f"The normal form would have {math.prod(shape):,} payoffs, over the limit of "
                 f"{MOST_PAYOFFS:,}. With perfect information, use backward_induction."
             )
-        table, waiting = np.zeros(shape), [(root, 1.0, [list(range(len(own))) for own in plans])]
+        waiting = [(root, Fraction(1), [list(range(len(own))) for own in plans])]
+        parts = []
         while waiting:
             number, chance, live = waiting.pop()
             node = self._nodes[number]
             if (gains := settled.get(number, node.payoffs)).any():
-                table[np.ix_(range(len(live)), *live)] += chance * gains.reshape(
-                    -1, *[1] * len(live)
-                )
+                parts.append((live, [chance * meant(gain) for gain in gains.tolist()]))
             if number in settled:
                 continue
             if node.choice is None:
@@ -178,10 +186,33 @@ class ExtensiveGame:
                 taking[plans[mover][plan][node.choice]].append(plan)
             for child, own in zip(node.children, taking, strict=True):
                 waiting.append((child, chance, [*live[:mover], own, *live[mover + 1 :]]))
-        return table
+        table, unit = np.zeros(shape), _denominator(gain for _, own in parts for gain in own)
+        for live, amounts in parts:
+            whole = np.array([float(gain * unit) for gain in amounts])
+            table[np.ix_(range(len(live)), *live)] += whole.reshape(-1, *[1] * len(live))
+        return np.divide(table, unit, out=table)
 
     def __repr__(self) -> str:
         return f"ExtensiveGame of {listed(self.players)}, with {len(self._nodes):,} nodes"
+
+
+def _denominator(amounts: Iterable[Fraction]) -> int:
+    """One that makes them whole, so that floats add them exactly and ties stay ties. Else 1."""
+    common = 1
+    for amount in amounts:
+        if (common := math.lcm(common, amount.denominator)) > 2**53:
+            return 1
+    return common
+
+
+def _require_plain(name: Any, marks: Any, edges: Any) -> None:
+    for child, edge in edges.items():
+        if "payoffs" in edge:
+            raise InputError(f"The edge to {shown(child)} has payoffs. Put them on that node.")
+        if "probability" in edge and "player" in marks:
+            raise InputError(
+                f"Node {shown(name)} has both a player and probabilities. A chance has no player."
+            )
 
 
 def _players_of(nodes: list[Any]) -> list[Any]:
@@ -196,7 +227,7 @@ def _players_of(nodes: list[Any]) -> list[Any]:
     raise InputError(f"Give players, to say which of {listed(found)} each payoff belongs to.")
 
 
-def _chances(name: Any, edges: Any) -> list[float]:
+def _chances(name: Any, edges: Any) -> list[Fraction]:
     try:
         chances = [float(edge["probability"]) for edge in edges.values()]
     except (KeyError, TypeError, ValueError):
@@ -207,7 +238,8 @@ def _chances(name: Any, edges: Any) -> list[float]:
         raise InputError(
             f"The probabilities at {shown(name)} are {listed(chances)}. Make them sum to 1."
         )
-    return [chance / sum(chances) for chance in chances]
+    total = sum(exact := list(map(meant, chances)))
+    return [chance / total for chance in exact]
 
 
 def centipede(moves: int = 6) -> ExtensiveGame:

@@ -1,16 +1,17 @@
 """Whether anyone can gain by a false report, settled by trying every case."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import permutations, product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ....datasets.errors import InputError, TooLarge, counted, require_count, shown
-from ....datasets.labels import Codebook
+from ....datasets.labels import Codebook, one_or_many
 from ....datasets.results import Summarised
 from ...compute.progress import progress
 from .auctions import Allocation
@@ -90,7 +91,7 @@ def find_lie(
 
 def find_voting_lie(
     rule: Callable[..., Any],
-    candidates: Iterable[Hashable],
+    candidates: Iterable[Hashable] | int,
     voters: int,
     *,
     single_peaked: bool = False,
@@ -101,7 +102,11 @@ def find_voting_lie(
         rule: takes a DataFrame of choices and `candidates`, and gives an Election or a candidate.
         single_peaked: only rankings that fall away on both sides along the line of candidates.
     """
-    book = Codebook(candidates, "candidate", "the election")
+    book = Codebook(
+        range(candidates) if isinstance(candidates, int) else candidates,
+        "candidate",
+        "the election",
+    )
     require_count("voters", voters, least=1)
     _require_few(math.lgamma(len(book) + 1))
     orders = [x for x in permutations(range(len(book))) if not single_peaked or _has_one_peak(x)]
@@ -133,14 +138,31 @@ def find_bidding_lie(
     def run(bids: tuple[float, ...]) -> Allocation:
         if isinstance(result := auction(pd.Series(bids)), Allocation):
             return result
-        winners, payments = result
-        paid = pd.Series(payments, dtype=float).reindex(range(len(bids)), fill_value=0)
-        return Allocation(list(winners), paid.to_frame("payment"))
+        return _sold(result, len(bids))
+
+    values = list(values)
+    scale = max(map(abs, values), default=0) or 1  # so that rounding is judged alike in any unit
 
     def gain(bidder: int, value: float, result: Allocation) -> float:
-        return float(value * (bidder in result.outcome) - result.payments[bidder])
+        return float(value * (bidder in result.outcome) - result.payments[bidder]) / scale
 
     return find_lie(run, values, bidders, gain)
+
+
+def _sold(result: Any, count: int) -> Allocation:
+    is_pair = isinstance(result, tuple | list) and len(result) == 2
+    winners, payments = (one_or_many(result[0]), result[1]) if is_pair else ([], ())
+    is_by_bidder = isinstance(payments, Mapping | pd.Series) or np.shape(payments) == (count,)
+    paid = pd.Series(payments if is_by_bidder else None, dtype=float)
+    named = [*winners, *paid.index]
+    if not is_by_bidder or any(
+        isinstance(x, bool | np.bool_) or x not in range(count) for x in named
+    ):
+        raise InputError(
+            f"The auction gave {shown(result)}. It must give the winners' numbers and the payments "
+            "by bidder, such as ([2], {2: 5.0})."
+        )
+    return Allocation(winners, paid.reindex(range(count), fill_value=0).to_frame("payment"))
 
 
 def _has_one_peak(order: Sequence[int]) -> bool:

@@ -1,6 +1,8 @@
 """Games in which any number of players choose at once."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,16 @@ def exceeds(payoff: Any, other: Any) -> Any:
     return payoff - other > ROUNDING * np.maximum(abs(payoff), abs(other))
 
 
+def meant(payoff: float) -> Fraction:
+    """A short decimal or a simple fraction, if the float is only its rounding."""
+    if payoff.is_integer():
+        return Fraction(int(payoff))
+    if abs(float(decimal := f"{payoff:.11g}") - payoff) <= ROUNDING * abs(payoff):
+        return Fraction(decimal)
+    simple = Fraction(payoff).limit_denominator(10_000)
+    return simple if abs(float(simple) - payoff) <= ROUNDING * abs(payoff) else Fraction(payoff)
+
+
 class NormalGame:
     """A table of payoffs for each player, with an axis for each player's strategies.
 
@@ -34,19 +46,30 @@ class NormalGame:
     def __init__(
         self,
         *payoffs: Any,
-        strategies: Sequence[Iterable[Hashable]] | None = None,
+        strategies: Sequence[Iterable[Hashable]] | Mapping[Any, Iterable[Hashable]] | None = None,
         players: Iterable[Hashable] | None = None,
     ) -> None:
         tables = list(map(converted, payoffs))
+        if isinstance(strategies, Mapping):
+            players = list(strategies if players is None else players)
+            named, given = Codebook(strategies, "player", "strategies"), list(strategies.values())
+            strategies = [given[named.code(player)] for player in players]
+        labels = None if strategies is None else [list(own) for own in strategies]
         if frames := [table for table in tables if isinstance(table, pd.DataFrame)]:
-            strategies = [frames[0].index, frames[0].columns] if strategies is None else strategies
-            tables = [_aligned(table, frames[0]) for table in tables]
+            axes = [list(axis) for axis in frames[0].axes]
+            labels = axes if labels is None else labels
+            # The frame's own labels in another order move their payoffs; others rename them.
+            axes = [
+                own if set(own) == set(axis) and not isinstance(index, pd.RangeIndex) else axis
+                for axis, index, own in zip(axes, frames[0].axes, [*labels, [], []], strict=False)
+            ]
+            tables = [_aligned(table, axes) for table in tables]
         self.payoffs = _stacked(tables)
         self.payoffs.flags.writeable = False
         count, shape = len(self.payoffs), self.payoffs.shape[1:]
         usual = ("row", "column") if count == 2 else range(count)
         self._players = Codebook(usual if players is None else players, "player", "the game")
-        labels = [list(own) for own in (map(range, shape) if strategies is None else strategies)]
+        labels = [list(range(size)) for size in shape] if labels is None else labels
         if len(self._players) != count or tuple(map(len, labels)) != shape:
             raise InputError(
                 f"The payoffs are for {count} players with {listed(shape)} strategies. "
@@ -101,7 +124,7 @@ class NormalGame:
     def pareto_outcomes(self) -> list[tuple[Any, ...]]:
         """Each choice of strategies that no other betters for someone without harming anyone."""
         cells = self.payoffs.reshape(len(self.payoffs), -1)
-        ranks = np.array([_ranks(own) for own in cells]).T
+        ranks = np.array([tied_ranks(own) for own in cells]).T
         distinct, places = np.unique(ranks, axis=0, return_inverse=True)
         is_kept = np.zeros(len(distinct), bool)
         if len(cells) == 2:  # In sorted order, only a later outcome can better one.
@@ -130,9 +153,9 @@ class NormalGame:
         mix = np.zeros(len(book))
         if isinstance(choice, Mapping | pd.Series):
             for label, share in choice.items():
-                mix[book.code(label)] += share
+                mix[book.code(label)] += share if isinstance(share, Real) else np.nan
         elif isinstance(choice, list | np.ndarray):
-            mix = np.asarray(choice, float)
+            mix = np.array([x if isinstance(x, Real) else np.nan for x in choice], float)
         else:
             mix[book.code(choice)] = 1
         if mix.shape != (len(book),) or not (mix.min() >= 0 and abs(mix.sum() - 1) < 1e-6):
@@ -158,6 +181,8 @@ def stable_cells(payoffs: Floats) -> Flags:
 
 
 def two_players(first: Any, second: Any, subject: str) -> NormalGame:
+    if hasattr(first, "to_normal_form"):
+        raise InputError(f"{subject} is for the normal form. Give game.to_normal_form().")
     tables = [first] if second is None else [first, second]
     game = first if isinstance(first, NormalGame) and second is None else NormalGame(*tables)
     if len(game.players) != 2:
@@ -167,16 +192,17 @@ def two_players(first: Any, second: Any, subject: str) -> NormalGame:
     return game
 
 
-def _ranks(values: Floats) -> Any:
+def tied_ranks(values: Floats) -> Any:
+    """From 0 for the least. Values that differ only by rounding have one rank."""
     distinct, places = np.unique(values, return_inverse=True)
     return np.append(0, np.cumsum(exceeds(distinct[1:], distinct[:-1])))[places]
 
 
-def _aligned(table: Any, first: pd.DataFrame) -> Any:
+def _aligned(table: Any, axes: list[list[Any]]) -> Any:
     if not isinstance(table, pd.DataFrame):
         return table
     places = []
-    for own, wanted in ((table.index, first.index), (table.columns, first.columns)):
+    for own, wanted in zip(table.axes, axes, strict=True):
         book = Codebook(own, "strategy label", "a table of payoffs")
         places.append(list(map(book.code, wanted)) if len(own) == len(wanted) else slice(None))
     return table.iloc[places[0], places[1]]
@@ -187,19 +213,21 @@ def _stacked(tables: list[Any]) -> Floats:
         payoffs = np.array([np.asarray(table, float) for table in tables])
     except (TypeError, ValueError, OverflowError):
         raise InputError(
-            "Give each player's payoffs as a table of numbers, all of one shape."
+            "Give each player's payoffs as a table of its own, all of one shape. A cell holds one "
+            "number, and labels go in the index."
         ) from None
     if payoffs.shape[0] == 1 and payoffs.ndim == 3:
         payoffs = np.concatenate([payoffs, 0.0 - payoffs])
     if payoffs.ndim != len(payoffs) + 1 or not payoffs.size or len(payoffs) > MOST_PLAYERS:
         raise InputError(
             f"A game of up to {MOST_PLAYERS} players has a table for each, with an axis for each. "
-            f"These are {counted(len(payoffs), 'table')} of shape {payoffs.shape[1:]}."
+            f"These are {counted(len(payoffs), 'table')} of shape {payoffs.shape[1:]}. "
+            "Give each table as an argument of its own, with one number in a cell."
         )
     if not (is_sound := abs(payoffs) < 1e150).all():
         player, *cell = np.argwhere(~is_sound)[0].tolist()
         raise InputError(
             f"Table {player + 1} has the payoff {payoffs[(player, *cell)]} at {tuple(cell)}. "
-            "Payoffs must be finite, and none may be blank."
+            "Payoffs must be finite, under 1e150 in size, and never blank."
         )
     return payoffs

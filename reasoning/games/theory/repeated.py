@@ -1,6 +1,7 @@
 """A game of cooperating or defecting, played again and again."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -8,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ....datasets.errors import InputError, require_count, require_number, shown
-from ....datasets.labels import Codebook
+from ....datasets.labels import Codebook, one_or_many
 from ...bayes.sampling.rows import Seed, generator
 from ...compute.budget import require_memory
 from ...compute.progress import progress
-from .normal import NormalGame, two_players
+from .normal import NormalGame
 
 History = Sequence[bool]  # True for each round in which the player cooperated
 # From its own history and the other's: whether to cooperate, or the chance of it.
@@ -108,7 +109,7 @@ def tournament(
     if isinstance(strategies, Mapping):
         names, field = list(strategies), list(strategies.values())
     else:
-        field = list(strategies)
+        field = one_or_many(strategies)
         names = [getattr(own, "__name__", type(own).__name__) for own in field]
     if not field:
         raise InputError("A tournament needs at least one strategy.")
@@ -141,9 +142,17 @@ def _stage(game: NormalGame | None, rounds: int, noise: float) -> NormalGame:
     require_count("rounds", rounds, least=1)
     require_memory(150.0 * rounds, "The match", "Play fewer rounds.")
     _require_share("noise", noise)
-    game = prisoners_dilemma() if game is None else two_players(game, None, "Repeated play")
-    if game.payoffs.shape != (2, 2, 2):
-        raise InputError("A repeated game has two strategies each: to cooperate, then to defect.")
+    game = prisoners_dilemma() if game is None else game
+    if not isinstance(game, NormalGame) or game.payoffs.shape != (2, 2, 2):
+        raise InputError(
+            "Give a NormalGame with two strategies each: to cooperate, then to defect."
+        )
+    for player, own in zip(game.players, (game.payoffs[0], game.payoffs[1].T), strict=True):
+        if own[0, 1] > own[1, 1] > own[0, 0] > own[1, 0]:
+            raise InputError(
+                f"{shown(player)} faces a prisoner's dilemma in which the first strategy, "
+                f"{shown(game.strategies(player)[0])}, is to defect. Put cooperation first."
+            )
     return game
 
 
@@ -154,7 +163,10 @@ def _match(first: Strategy, second: Strategy, rounds: int, noise: float, random:
 
     def move(strategy: Strategy, mine: History, theirs: History, draw: float) -> bool:
         chance = strategy(mine, theirs)
-        if not isinstance(chance, int | float | np.number | np.bool_) or not 0 <= chance <= 1:
+        if (
+            not isinstance(chance, int | float | Fraction | np.number | np.bool_)
+            or not 0 <= chance <= 1
+        ):
             raise InputError(
                 f"A strategy gave {shown(chance)} in round {len(mine) + 1}. It must give True to "
                 "cooperate, False to defect, or a probability."

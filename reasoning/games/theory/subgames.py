@@ -12,7 +12,7 @@ from ....datasets.errors import InputError, TooLarge, counted, listed, shown
 from ....datasets.results import Summarised
 from ...compute.compiling import Floats
 from .extensive import ExtensiveGame, Plan
-from .normal import exceeds, stable_cells
+from .normal import exceeds, meant, stable_cells
 
 MOST_EQUILIBRIA = 100_000
 # A subgame's payoffs, its plan above the subgames within it, and their own solutions.
@@ -56,11 +56,20 @@ def backward_induction(game: ExtensiveGame) -> Play:
             own = values[node.children, game._choices[node.choice].player]
             best = np.flatnonzero(~exceeds(own.max(), own))
             plan[node.choice] = int(best[0])
-            values[number] += values[node.children[best[0]]]
+            end = values[[node.children[best[0]]]]
+            values[number] = _expected(node.payoffs, [1], end) if node.payoffs.any() else end[0]
             ties += [game._choices[node.choice].name] * (len(best) > 1)
         elif node.children:
-            values[number] += node.chances @ values[node.children]
+            values[number] = _expected(node.payoffs, node.chances, values[node.children])
     return _play(game, values[0], plan, tuple(reversed(ties)))
+
+
+def _expected(gains: Floats, chances: list[Any], ends: Floats) -> list[float]:
+    """In exact arithmetic, so that a fair bet ties with no bet."""
+    return [
+        float(meant(gain) + sum(p * meant(x) for p, x in zip(chances, own, strict=True)))
+        for gain, own in zip(gains.tolist(), ends.T.tolist(), strict=True)
+    ]
 
 
 def subgame_perfect_equilibria(game: ExtensiveGame) -> list[Play]:

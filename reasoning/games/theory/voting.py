@@ -120,7 +120,9 @@ def median_vote(ballots: Any, **options: Any) -> Election:
     choices win.
     """
     if getattr(ballots, "ndim", 2) == 1:
-        if not options and (points := pd.Series(converted(ballots))).dtype.kind in "iufmM":
+        points = pd.Series(converted(ballots))
+        is_line = points.dtype.kind in "iufmM" or getattr(points.dtype, "ordered", False)
+        if is_line and not options:
             return _median_point(points)
         ballots, options = pd.DataFrame(converted(ballots)), {"layout": "choices"} | options
     has_order = isinstance(ballots, Ballots) or options.get("candidates") is not None

@@ -29,7 +29,8 @@ class ZeroSumSolution(Summarised):
 def solve_zero_sum(payoffs: Any) -> ZeroSumSolution:
     """Optimal mixes, for the row player's table or a game whose payoffs have a constant sum."""
     game = two_players(payoffs, None, "solve_zero_sum")
-    if np.ptp(game.payoffs.sum(axis=0)) > 1e-12 * abs(game.payoffs).max():
+    rounding = 1e-12 * np.ptp(game.payoffs[0]) + 1e-14 * abs(game.payoffs).max()
+    if np.ptp(game.payoffs.sum(axis=0)) > rounding:
         raise InputError("The players' payoffs have no constant sum. Use nash_equilibria.")
     table = game.payoffs[0]
     row, column = maximin(table)
