@@ -1,7 +1,7 @@
 """Arms whose true worth is known, to simulate against."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -38,6 +38,10 @@ class Arms(Summarised):
         self._edges = np.append(0, np.cumsum(np.broadcast_to(sizes, len(book)), dtype=np.int64))
         self._rewards: Floats = np.array([0.0, 1.0])  # all that can occur, or else their limits
         self._sd = 0.0  # the largest arm's
+
+    def __iter__(self) -> Iterator[Any]:
+        """The labels, so that a policy can take these as its arms."""
+        return iter(self._book.labels)
 
     @property
     def arms(self) -> list[Any]:

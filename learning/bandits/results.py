@@ -28,6 +28,7 @@ class Simulation(Summarised):
     _steps: pd.Index
     _curves: dict[Hashable, Floats]  # by run and step
     _lengths: dict[Hashable, Floats]  # by run. A budget may end one early.
+    _finite: tuple[Hashable, ...]  # the policies that are meant to finish
 
     @property
     def regret(self) -> pd.DataFrame:
@@ -66,8 +67,9 @@ class Simulation(Summarised):
             "95%": runs["regret"].quantile(0.95),
             "leader correct": runs["correct"].mean(),
         }
-        if self.runs["finished"].notna().any():
-            columns["finished"] = runs["finished"].count() / runs.size()
+        if self._finite:
+            meant_to = np.array([name in self._finite for name in self._curves])
+            columns["finished"] = (runs["finished"].count() / runs.size()).where(meant_to)
             columns["steps to finish"] = runs["finished"].mean()
         return pd.DataFrame(columns).set_axis(names)
 
@@ -91,4 +93,8 @@ class Simulation(Summarised):
             close = [name for name, x in margins.items() if x.mean() <= 2 * x.std() / runs**0.5]
             doubt = f", but these runs cannot tell it from {shown(close[0])}" if close else ""
             sentences.append(f"{shown(least)} has the least{doubt}.")
+        for name, share in zip(self._curves, table.get("finished", ()), strict=False):
+            if share < 1:
+                cut_short = counted(round((1 - share) * runs), "run")
+                sentences.append(f"{shown(name)} had not finished in {cut_short}.")
         return sentences, table

@@ -15,6 +15,7 @@ from .kernels import layout as at
 from .kernels.live import record_each
 from .policy import Policy, State
 
+_COLUMNS = (list, np.ndarray, pd.Series)
 _ENOUGH_TO_JUDGE = 100  # rewards
 _FAR_TOO_WIDE = 20
 _FAR_TOO_NARROW = 1.5
@@ -32,6 +33,8 @@ class RewardPolicy(Policy):
 
     def update(self, arm: Any, reward: float) -> None:
         """Learn from one reward. It settles a pending selection of that arm, if there is one."""
+        if isinstance(arm, _COLUMNS):
+            raise InputError("update takes one arm and its reward. Give a table of many to learn.")
         code, plain = self._book.code(arm), number(reward, "A reward")
         if not self._accepts(plain):
             raise InputError(self._why_refused(f"not {shown(reward)}"))
@@ -122,7 +125,8 @@ class RewardPolicy(Policy):
         if 0 < _FAR_TOO_WIDE * (most - least) < self._high - self._low < math.inf:
             return (
                 f"{self.name} allows for rewards from {self._low:g} to {self._high:g}, but these "
-                f"run only from {least:g} to {most:g}, so it learns slowly. Narrow reward_range."
+                f"run only from {least:g} to {most:g}, so it learns slowly. Narrow reward_range, "
+                "unless the others are only rare."
             )
         if sd > _FAR_TOO_NARROW * stated:
             return (

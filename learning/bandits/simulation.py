@@ -14,6 +14,7 @@ from ...reasoning.compute.budget import current_limits, require_memory
 from ...reasoning.compute.compiling import Flags, Floats, Ints
 from ...reasoning.compute.jobs import run_spans
 from .arms import Arms, Preferences
+from .identification import BestArm
 from .inputs import places_of, whole_number
 from .kernels import layout as at
 from .kernels.runs import Outcomes, Schedule, Scratch, World, play
@@ -23,6 +24,7 @@ from .results import Simulation
 from .rewarded import RewardPolicy
 
 _NOTED_STEPS = 200
+_FINITE = (BestArm, BudgetLimited, EpsilonFirst)
 
 
 def simulate(
@@ -78,6 +80,7 @@ def simulate(
         pd.Index(marks, name="step"),
         {name: outcome.regret for name, outcome in outcomes.items()},
         {name: outcome.pulls.sum(axis=1) for name, outcome in outcomes.items()},
+        tuple(name for name in named if isinstance(named[name], _FINITE)),
     )
 
 

@@ -155,6 +155,7 @@ def test_rewards_that_belie_the_stated_scale_are_warned_of_once(make, scale, mes
         (lambda: UCB1(3), "list of labels"),
         (lambda: UCB1("ab"), "list of labels"),
         (lambda: UCB1(COINS.means), "labels or its numbers"),
+        (lambda: UCB1(AB).update(AB, [1, 0]), "table of many"),
         (lambda: UCB1([]), "at least one"),
         (lambda: UCB1(["a", "a"]), "twice"),
         (lambda: UCB1(["a", None]), "blank"),
@@ -260,6 +261,12 @@ def test_results_summarise_their_runs():
     assert policies["<b>"].leader is None
     twins = simulate({"x": UCB1(AB), "y": UCB1(AB)}, COINS, 100, 10)
     assert twins.sentences[1] == "'x' has the least, but these runs cannot tell it from 'y'."
+
+
+def test_a_search_that_was_cut_short_says_so():
+    result = simulate([BestArm(COINS), UCB1(COINS)], COINS, 10, 5, seed=0)
+    assert result.sentences[2:] == ["'BestArm' had not finished in 5 runs."]
+    assert result.table["finished"].dropna().to_dict() == {"BestArm": 0}
 
 
 def test_a_seed_gives_one_result_on_any_number_of_threads():
