@@ -13,8 +13,8 @@ from ....datasets.errors import InputError, TooLarge, shown
 from ....datasets.labels import Codebook
 from ....datasets.results import Summarised
 from ...bayes.cpt import distribution
+from ...marks import without_blanks
 from .lotteries import ROUNDING, Lottery, UtilityOf, net_sum, utility_function
-from .marks import without_blanks
 
 MOST_NODES = 1_000_000
 

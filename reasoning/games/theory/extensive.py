@@ -12,7 +12,7 @@ import pandas as pd
 from ....datasets.errors import InputError, TooLarge, listed, require_count, shown
 from ....datasets.labels import Codebook
 from ...compute.compiling import Floats
-from ...decisions.choices.marks import without_blanks
+from ...marks import without_blanks
 from .normal import MOST_PAYOFFS, MOST_PLAYERS, NormalGame, meant
 
 MOST_STRATEGIES = 100_000
