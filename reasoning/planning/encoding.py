@@ -13,6 +13,8 @@ from .formulas import Cost
 from .grounding import GroundTask
 from .kernels.layout import BUCKETS, MOST_COST, Moves, Relaxed, Scratch
 
+_HEADROOM = 256  # for h-add, which counts an action many times
+
 
 class Encoded:
     """
@@ -23,56 +25,64 @@ class Encoded:
 
     def __init__(self, task: GroundTask, counting_steps: bool = False) -> None:
         operators = task._operators
-        self.facts: dict[Any, int] = {2 * fact: bit for bit, fact in enumerate(task._matter, 1)}
-        conditions = [task._goal, *(own.precondition for own in operators)]
-        conditions += [condition for own in operators for condition, _ in own.effects[1:]]
-        for literal in literals_in(tuple(dict.fromkeys(chain.from_iterable(conditions)))):
-            self.facts.setdefault(literal, len(self.facts) + 1)
-        facts = self.facts
-        self._rules: list[tuple[list[int], int]] = []
-        needs, adds, deletes, first = [], [], [], [0]
-        for operator in operators:
-            for condition, literals in operator.effects:
-                needs.append(self._bits(operator.precondition + condition))
-                adds.append([facts[own] for own in literals if own in facts])
-                deletes.append([facts[own ^ 1] for own in literals if own & 1])
-            first.append(len(needs))
-        goal = self._bits(task._goal)
-        self._rules.append((goal, len(facts) + 1))
-        self.size = len(facts) + 2
-        needs += [own for own, _ in self._rules]
-        adds += [[head] for _, head in self._rules]
-        first.append(len(needs))
+        effects = [effect for own in operators for effect in own.effects]
+        conditions = [own.precondition + when for own in operators for when, _ in own.effects]
+        tested = tuple(dict.fromkeys(chain(task._goal, *conditions)))
+        literals = dict.fromkeys(chain((2 * fact for fact in task._matter), literals_in(tested)))
+        self.facts: dict[Any, int] = {literal: bit for bit, literal in enumerate(literals, 1)}
+        bit_of = np.zeros(2 * len(task._atoms), np.int64)
+        bit_of[list(literals)] = np.arange(1, len(literals) + 1)
+        self._rules: list[tuple[Condition, int]] = []
+        self._derive(tested)
+        self._rules.append((task._goal, len(self.facts) + 1))
+        self.size = size = len(self.facts) + 2
+        conditions += [body for body, _ in self._rules]
+        count = len(conditions)
 
-        true = [0, *(facts.get(2 * own + (own not in task._initial), 0) for own in task._matter)]
-        bits = np.zeros(-(-self.size // 64) * 64, np.bool_)
-        bits[true] = True
-        self.start = np.packbits(bits, bitorder="little").view("<u8").astype(np.uint64)
+        needers, needs = _pairs([own or (None,) for own in conditions], {**self.facts, None: 0})
+        changers, changes = _pairs([literals for _, literals in effects])
+        added, deleted = bit_of[changes] > 0, changes & 1 > 0
+        adders = np.append(changers[added], np.arange(len(effects), count))
+        adds = np.append(bit_of[changes[added]], [head for _, head in self._rules])
+        first = np.cumsum([0, *(len(own.effects) for own in operators), len(self._rules)])
 
-        self.scale, prices = _scaled([own.cost for own in operators], self.size)
+        true = np.zeros(-(-size // 64) * 64, np.bool_)
+        true[bit_of[[2 * fact + (fact not in task._initial) for fact in task._matter]]] = True
+        true[0] = True
+        self.start = np.packbits(true, bitorder="little").view("<u8").astype(np.uint64)
+
+        self.scale, prices = _scaled([own.cost for own in operators], size)
         costs = np.append(np.ones(len(prices)) if counting_steps else prices, 0).astype(np.int64)
         owner = np.repeat(np.arange(len(costs), dtype=np.uint32), np.diff(first))
-        need_lists, add_lists = _packed(needs), _packed(adds)
-        users, makers = _inverted(need_lists, self.size), _inverted(add_lists, self.size)
-        sizes = np.diff(need_lists[: len(needs) + 1]).astype(np.int32)
-        starts = np.array(first, np.uint32)
+        sizes = np.bincount(needers).astype(np.int32)
         self.relaxed = Relaxed(
-            need_lists, add_lists, users, makers, owner, starts, sizes, costs[owner]
+            needs=_lists(needers, needs, count),
+            adds=_lists(adders, adds, count),
+            users=_lists(needs, needers, size),
+            makers=_lists(adds, adders, size),
+            owner=owner,
+            first=first.astype(np.uint32),
+            sizes=sizes,
+            costs=costs[owner],
         )
         # An action is looked at only in states that have its key, so that should be a rare fact.
-        rank = (np.diff(users[: self.size + 1]) + len(needs) * bits[: self.size]).tolist()
-        keys = _packed([[min(needs[effect], key=rank.__getitem__)] for effect in first[:-2]])
-        negation = np.array([0, *(facts.get(2 * own + 1, 0) for own in task._matter)], np.uint32)
-        self.moves = Moves(_packed(deletes), negation, _inverted(keys, self.size), prices)
+        rank = (np.bincount(needs)[needs] + count * true[needs]) * size + needs
+        keys = np.minimum.reduceat(rank, np.cumsum(sizes) - sizes)[first[:-2]] % size
+        self.moves = Moves(
+            deletes=_lists(changers[deleted], bit_of[changes[deleted] ^ 1], len(effects)),
+            negation=np.append(0, bit_of[[2 * own + 1 for own in task._matter]]).astype(np.uint32),
+            keyed=_lists(keys, np.arange(len(keys)), size),
+            prices=prices,
+        )
 
-    def _bits(self, condition: Condition) -> list[int]:
-        return [self.facts.get(part) or self._derived(part) for part in condition] or [0]
-
-    def _derived(self, options: tuple[Condition, ...]) -> int:
-        bodies = list(map(self._bits, options))
-        head = self.facts[options] = len(self.facts) + 1
-        self._rules += [(body, head) for body in bodies or [[head]]]
-        return head
+    def _derive(self, condition: Condition) -> None:
+        """Gives each disjunction a fact, and a rule for each option, after those inside it."""
+        for options in condition:
+            if options not in self.facts:
+                for option in options:
+                    self._derive(option)
+                head = self.facts[options] = len(self.facts) + 1
+                self._rules += [(option, head) for option in options]
 
     def scratch(self) -> Scratch:
         effects, entries = len(self.relaxed.sizes), len(self.relaxed.adds) + self.size
@@ -97,7 +107,7 @@ def _scaled(costs: list[Cost], facts: int) -> tuple[Fraction, Any]:
     If those are too large, the heuristics round down, which keeps them admissible.
     """
     distinct = {cost for cost in costs if cost} or {1}
-    most = Fraction(MOST_COST // (2 * facts)) / max(distinct)
+    most = Fraction(MOST_COST // (_HEADROOM * facts)) / max(distinct)
     scale = Fraction(
         math.lcm(*{cost.denominator for cost in distinct}),
         math.gcd(*{cost.numerator for cost in distinct}),
@@ -108,14 +118,14 @@ def _scaled(costs: list[Cost], facts: int) -> tuple[Fraction, Any]:
     return scale, np.array([prices[cost] for cost in costs], np.float64)
 
 
-def _packed(lists: Sequence[list[int]]) -> Any:
-    starts = np.cumsum([len(lists) + 1, *map(len, lists)])
-    return np.concatenate([starts, np.fromiter(chain.from_iterable(lists), np.int64)]).astype("u4")
+def _pairs(lists: Sequence[Sequence[Any]], numbers: dict[Any, int] | None = None) -> Any:
+    """For every item of every list, the list's number and the item's."""
+    items = chain.from_iterable(lists)
+    flat = np.fromiter(map(numbers.__getitem__, items) if numbers else items, np.int64)
+    return np.repeat(np.arange(len(lists)), np.fromiter(map(len, lists), np.int64)), flat
 
 
-def _inverted(lists: Any, size: int) -> Any:
-    """For each item, the lists that hold it."""
-    starts, items = lists[: lists[0]], lists[lists[0] :]
-    holders = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-    ends = np.cumsum(np.append(size + 1, np.bincount(items, minlength=size)))
-    return np.concatenate([ends, holders[np.argsort(items, kind="stable")]]).astype("u4")
+def _lists(holders: Any, items: Any, count: int) -> Any:
+    """The items of each holder, in the kernels' form."""
+    starts = np.cumsum(np.append(count + 1, np.bincount(holders, minlength=count)))
+    return np.concatenate([starts, items[np.argsort(holders, kind="stable")]]).astype(np.uint32)

@@ -119,7 +119,7 @@ def _changing(task: Lifted, rules: list[list[Rule]], facts: Facts) -> list[Atom]
             atoms = rule.atoms(literal.atom, rows)
             found |= {atom: None for atom in atoms if (atom in task.initial) != literal.positive}
             facts.check()
-    return list(found)
+    return sorted(found)
 
 
 def _operators(
@@ -159,7 +159,7 @@ def _instances(
     rule: Rule, formula: Formula, facts: Facts
 ) -> Iterator[tuple[Row, Condition, list[int]]]:
     """Each row that could apply, its condition and its effect. Literals go a column at a time."""
-    rows = list(rule.rows)
+    rows = sorted(rule.rows)
     compound = [part for part in parts(formula) if not isinstance(part, Literal)]
     needs = [
         _column(rule, part, rows, facts) for part in parts(formula) if isinstance(part, Literal)

@@ -128,7 +128,7 @@ class Facts:
         self.cases += len(rows)
         self.check(self.cases, _CASES_PER_ACTION, "cases of quantifiers")
         # Nested quantifiers multiply, which can be seen long before it has happened.
-        self.check(repeats * len(rows), 20 * _CASES_PER_ACTION, "cases of nested quantifiers")
+        self.check(repeats * len(rows), _CASES_PER_ACTION, "cases of nested quantifiers")
         return [{**binding, **dict(zip(names, row, strict=True))} for row in rows]
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # The earlier step, the later step and a literal. The start is step 0, and the finish the last.
 Link = tuple[int, int, int]
 
-_MOST_PREFIXES = 200_000
+_MOST_PREFIXES, _MOST_GUARDS = 200_000, 3_000_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -184,8 +184,11 @@ def loosened(task: GroundTask, operators: Sequence[int], run: SearchResult) -> P
                     guards.add((consumer, threat, literal))
                 elif producer < threat < consumer:
                     needs.append((threat, opposite(outcomes[threat][literal ^ 1])))
+        if len(guards) > _MOST_GUARDS:
+            raise TooLarge(f"The plan is too long to loosen: it has over {_MOST_GUARDS:,} threats.")
     found = list(links.values())
-    figures = run.method, run.status, run.limit, run.expanded, run.seconds, run.optimal
+    method = f"{run.method} (loosened)"
+    figures = method, run.status, run.limit, run.expanded, run.seconds, run.optimal
     return PartialOrderPlan(
         *figures, run, task, operators, found, unimplied(found, guards, finish + 1)
     )

@@ -19,10 +19,11 @@ from .formulas import (
     Literal,
     Quantified,
     Schema,
+    bound,
     joined,
     parts,
 )
-from .matching import MOST_JOINED, Facts, Query, Row, picker, variables_in
+from .matching import MOST_JOINED, Facts, Query, Row, picker, positive_parts, variables_in
 
 _MOST_ALTERNATIVES = 8
 
@@ -120,7 +121,20 @@ def reach(task: Lifted, facts: Facts) -> list[list[Rule]]:
 def _ways(rule: Rule, fluent: Container[str], facts: Facts) -> list[_Way]:
     compound = [part for part in parts(rule.body) if not isinstance(part, Literal)]
     test = _hopeful(joined(True, compound), fluent)
-    return [_Way(rule, literals, test, facts) for literals in _alternatives(rule.body, fluent)]
+    options = _alternatives(rule.body, fluent)
+    return [_Way(rule, own + _witnesses(rule, own, compound), test, facts) for own in options]
+
+
+def _witnesses(rule: Rule, literals: list[Literal], compound: list[Formula]) -> list[Literal]:
+    """The atoms inside an "exists", where only they can narrow down one of the variables."""
+    loose = set(rule.names).difference(variables_in(own for own in literals if own.positive))
+    for part in compound:
+        if isinstance(part, Quantified) and not part.every:
+            apart = {name: f"{name} inside" for name, _ in part.variables}
+            found = [Literal(bound(own.atom, apart)) for own in positive_parts(part.body)]
+            if loose.intersection(variables_in(found)):
+                return found
+    return []
 
 
 def _alternatives(formula: Formula, fluent: Container[str]) -> list[list[Literal]]:

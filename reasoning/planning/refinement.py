@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...datasets.errors import require_choice
-from ..search import Problem, astar
+from ..search import Problem, SearchResult, astar
 from ..search.protocol import Move
 from ..search.running import Allowance
-from .backward import Backward
-from .conditions import Condition, opposite
+from .backward import Backward, members
+from .conditions import ALWAYS, Condition, opposite
 from .formulas import Cost, written
 from .forward import allowance_for, remaining, start_costs
 from .grounding import GroundTask, grounded
@@ -25,6 +25,7 @@ from .tasks import Task
 
 _METHOD = "Partial-order planning"
 _START, _FINISH = 0, 1
+_PATIENCE = 2000
 _PER_FLAW = 0.01  # breaks ties towards plans that are nearly finished
 
 
@@ -36,21 +37,31 @@ def partial_order_plan(
     time_limit: float | None = None,
     trace: bool = False,
 ) -> PartialOrderPlan:
-    """A plan that orders two steps only for a reason. It suits tasks of up to about 20 steps.
+    """A plan that orders two steps only for a reason.
 
     Partial plans never run out, so a forward search first settles whether there is a plan, and
-    with `optimal` what it may cost. `max_nodes` counts the partial plans.
+    with `optimal` what it may cost. If the search among partial plans then gets nowhere, the
+    forward plan is loosened instead, and `method` says so.
+
+    Args:
+        max_nodes: the most partial plans to expand. Giving it rules out the loosened plan.
     """
     require_choice("optimal", optimal, (False, True))
     allowance = allowance_for(max_nodes, time_limit)
+    found: SearchResult
     try:
         own = grounded(task, allowance)
-        found: Any = plan(own, optimal, time_limit=remaining(allowance))
-        if found.solved:
-            most = sum(own._operators[n].cost for n in found._operators) if optimal else math.inf
+        found = forward = plan(own, optimal, time_limit=remaining(allowance))
+        if forward.solved:
+            most = sum(own._operators[n].cost for n in forward._operators) if optimal else math.inf
             problem = _PlanSpace(own, most, allowance)
-            left = remaining(allowance)
-            found = astar(problem, max_nodes=max_nodes, time_limit=left, trace=trace)
+            nodes = _PATIENCE if max_nodes is None else max_nodes
+            found = astar(problem, max_nodes=nodes, time_limit=remaining(allowance), trace=trace)
+            if found._nodes:
+                found = replace(found, _nodes=[(n[0].last_change, *n[1:]) for n in found._nodes])
+            if not found.solved and max_nodes is None:
+                loose, spent = forward.partial_order(), allowance.seconds
+                return replace(loose, expanded=found.expanded, seconds=spent, _search=found)
     except OutOfTime:
         found = out_of_time(_METHOD, allowance, trace)
     figures = _METHOD, found.status, found.limit, found.expanded, allowance.seconds
@@ -81,9 +92,6 @@ class _Partial:
     agenda: tuple[tuple[int, Any], ...] = ()  # a step, and a part of a condition that it needs
     threats: tuple[tuple[int, Link], ...] = ()
     last_change: str = "start and finish"
-
-    def __repr__(self) -> str:
-        return self.last_change
 
     def may_precede(self, early: int, late: int) -> bool:
         return early != late and not self.later[late] >> early & 1
@@ -130,11 +138,24 @@ class _PlanSpace(Problem):
     def _suppliers(self, state: _Partial, consumer: int, part: Any) -> list[int]:
         if not isinstance(part, int):
             return []
-        return [_START] * (self._known.initial >> part & 1) + [
-            step
-            for step, operator in enumerate(state.steps[2:], 2)
-            if part in self._known.outcomes[operator] and state.may_precede(step, consumer)
+        outcomes, later = self._known.outcomes, state.later
+        found, spoilers = [_START] * (self._known.initial >> part & 1), 0
+        for step in range(2, len(state.steps)):
+            made = outcomes[state.steps[step]]
+            if part in made and state.may_precede(step, consumer):
+                found.append(step)
+            if made.get(part ^ 1) == ALWAYS:
+                spoilers |= 1 << step
+        if not (found and spoilers):
+            return found
+        # A supply is lost to a spoiler on the way, and only one consumer can use it up.
+        earlier = sum(1 << step for step in members(spoilers) if later[step] >> consumer & 1)
+        spent = [
+            producer
+            for producer, rival, literal in (state.links if spoilers >> consumer & 1 else ())
+            if literal == part and spoilers >> rival & 1
         ]
+        return [step for step in found if not later[step] & earlier and step not in spent]
 
     def successors(self, state: _Partial) -> Iterator[Move]:
         """Every repair of one flaw: the newest of those with the fewest."""

@@ -1,5 +1,6 @@
 """An action with its arguments, and what it costs."""
 
+import re
 from collections.abc import Hashable
 from fractions import Fraction
 from typing import Any
@@ -23,6 +24,16 @@ def step(task: Lifted, call: Atom, cost: Cost) -> Step:
     made.name, made.cost = call[0], plain(cost)
     made.arguments = tuple(task.labels.get(name, name) for name in call[1:])
     return made
+
+
+def word_for(label: Hashable) -> str:
+    """A name that PDDL can hold.
+
+    >>> word_for("New York"), word_for((0, 1))
+    ('new_york', '0_1')
+    """
+    parts = map(word_for, label) if isinstance(label, tuple) else [str(label).lower()]
+    return "_".join(re.findall(r"[^\s();?,]+", " ".join(parts)))
 
 
 def plain(cost: Cost) -> float:

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+import pandas as pd
+
 from ...datasets.errors import InputError, counted, shown, warn
 from ...datasets.files import PathLike
 from .formulas import Lifted, Schema, joined, written
 from .language.pddl import initial_state, read_lifted
 from .language.syntax import Form, parse
 from .language.vocabulary import Vocabulary
-from .steps import exact_cost
+from .steps import exact_cost, word_for
 
 Clauses = str | Iterable[str | tuple[Hashable, ...]]
 
@@ -55,7 +57,9 @@ class Task:
             if schemas.setdefault(schema.name, schema) is not schema:
                 raise InputError(f"Two actions are named {shown(schema.name)}.")
         wanted = joined(True, [names.condition(own, {}) for own in names.forms(goal, "The goal")])
-        self._lifted = Lifted("task", schemas, names.members, state, wanted, labels=names.labels)
+        labels = names.spellings | names.labels
+        labels = {name: labels[name] for name in names.members["object"]}
+        self._lifted = Lifted("task", schemas, names.members, state, wanted, labels=labels)
         _warn_of_misspelling(self._lifted, names.predicates)
 
     @property
@@ -104,6 +108,8 @@ class _Names(Vocabulary):
     def __init__(self, objects: Any) -> None:
         super().__init__()
         self.labels: dict[str, Hashable] = {}
+        self.spellings: dict[str, Hashable] = {}
+        self._words: dict[Hashable, str] = {}
         self._listed = objects is not None
         typed = objects if isinstance(objects, Mapping) else {"object": objects}
         for kind, labels in typed.items() if self._listed else ():
@@ -121,9 +127,9 @@ class _Names(Vocabulary):
 
     def _name(self, label: Hashable) -> str:
         """A word that PDDL can hold, which no other label may share."""
-        name = re.sub(r"[\s();?]+", "_", str(label).lower())
-        if label is None or label != label or not name:
-            raise InputError(f"{shown(label)} cannot name an object. Drop or fill blanks.")
+        if not isinstance(label, Hashable) or pd.isna(label) or not word_for(label):
+            raise InputError(f"{shown(label)} cannot name an object: it is blank or not hashable.")
+        name = self._words.setdefault(label, word_for(label))
         if (other := self.labels.setdefault(name, label)) != label:
             raise InputError(
                 f"{shown(other)} and {shown(label)} would both be named {shown(name)}. Rename one."
@@ -134,12 +140,25 @@ class _Names(Vocabulary):
         found = []
         for clause in [clauses] if isinstance(clauses, str) else _listed(clauses, source):
             if isinstance(clause, str):
-                found += self._parsed(clause, source)
+                found += self._from_text(clause, source)
             elif isinstance(clause, tuple) and clause and isinstance(clause[0], str):
                 found += self._from_tuple(clause, source)
             else:
                 raise InputError(f"{source}: {shown(clause)} is not text or (predicate, objects).")
         return found
+
+    def _from_text(self, clause: str, source: str) -> list[Form]:
+        """Other notations would pass for strange names, and so change the task in silence."""
+        words = re.findall(r"[^\s()]+", re.sub(";.*", "", clause))
+        infix = "(" not in clause and {"and", "or", "&", "|"} & {own.lower() for own in words}
+        if infix or any("," in word or word[0] in "~!¬" for word in words) or clause[:1] == "-":
+            raise InputError(
+                f"{source}: {shown(clause)} is not a clause. Write a list such as ['on a b', "
+                "'not clear b', 'not = ?x ?y', '(or (wet) (cold))']."
+            )
+        for word in words:
+            self.spellings.setdefault(word.lower(), word)
+        return self._parsed(clause, source)
 
     def _parsed(self, clause: str, source: str) -> list[Form]:
         form = parse(clause, source, numbered=False)

@@ -27,10 +27,10 @@ from .formulas import (
     written,
 )
 from .language.syntax import Form, file_text, parse, suggestion
-from .matching import Facts
+from .matching import MOST_ACTIONS, Facts
 from .orders import PartialOrderPlan
 from .results import Plan
-from .steps import cost_of, plain
+from .steps import cost_of, plain, word_for
 from .tasks import Task, lifted
 
 
@@ -87,7 +87,7 @@ def _steps(plan: Any) -> list[Atom]:
         raise InputError(f"Give a plan, a list of steps or a plan file, not {shown(plan)}.")
     calls = []
     for number, step in enumerate(plan, 1):
-        text = " ".join(map(str, step)) if isinstance(step, tuple) else str(step)
+        text = " ".join(map(word_for, step)) if isinstance(step, tuple) else str(step)
         found = _calls(parse(text if "(" in text else f"({text})", f"Step {number}", False))
         if len(found) != 1:
             raise InputError(f"Step {number} must be one action, not {shown(step)}.")
@@ -98,7 +98,7 @@ def _steps(plan: Any) -> list[Atom]:
 def validate(task: Task, plan: Plan | PartialOrderPlan | Sequence[Any] | PathLike) -> Validation:
     """Carries out a plan, a list of steps such as "(stack a b)", or a plan file's steps."""
     model, calls = lifted(task), _steps(plan)
-    facts = Facts(model)
+    facts = Facts(model, 20 * MOST_ACTIONS)  # In a single state, most quantifiers end early.
     total: Cost = 0
 
     def verdict(valid: bool, message: str, **details: Any) -> Validation:

@@ -86,11 +86,11 @@ def _explore(task: Relaxed, work: Scratch, state: Any, adding: bool, thorough: b
             user = users[at]
             waiting[user] -= 1
             if adding:
-                left[user] += cost
+                left[user] = min(left[user] + cost, MOST_COST)
             if waiting[user]:
                 continue
             work.support[user] = reached
-            total = min(left[user], MOST_COST) if adding else left[user] + cost
+            total = left[user] if adding else left[user] + cost
             for place in span(adds, user):
                 added = adds[place]
                 if total < value[added]:

@@ -19,7 +19,7 @@ SOLVED, UNSOLVABLE, NODES, HALTED, FULL = range(5)
 BUCKETS = 1024
 NONE = 2**32 - 1
 FAR = 1 << 62  # the cost of a fact that cannot be reached
-MOST_COST = 1 << 38  # h-add can double with each step, so it is cut off here
+MOST_COST = 1 << 52  # h-add can double with each step, so it is cut off here
 
 NODE = np.dtype(
     [(name, np.int32) for name in ("state", "parent", "action", "step", "waiting")]

@@ -1,6 +1,7 @@
 """Text into nested lists of lower-case words, each of which knows its line."""
 
 import json
+import math
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -99,22 +100,47 @@ def parse(text: str, source: str, numbered: bool = True) -> Form:
                     f"{current.place()}: brackets are nested past the limit of {MOST_NESTING}."
                 )
     if enclosing:
-        raise _unclosed([*enclosing[1:], current])
+        raise _unclosed([*enclosing, current][1])
     return current
 
 
+def _keyword(item: Any) -> str:
+    word: str = item if isinstance(item, str) else item.head
+    return word if word.startswith(":") else ""
+
+
 def _surplus(top: Form, line: int) -> InputError:
-    """A surplus bracket ends (define ...) early, and what follows shows where."""
-    for at, item in enumerate(top):
-        if (item if isinstance(item, str) else item.head).startswith(":"):
-            return top.error("there is a ')' too many before this.", at)
+    """A surplus bracket ends an action or the definition early, and strands what follows."""
+    for form in [*(own for own in _inner(top) if own.head == "define"), top]:
+        for at, item in enumerate(form):
+            if _keyword(item) and (form is top or isinstance(item, str)):
+                return form.error(f"there is a ')' too many before {shown(_keyword(item))}.", at)
     return Form(top.source, line).error("there is a ')' too many, here or earlier.")
 
 
-def _unclosed(forms: list[Form]) -> InputError:
-    """The innermost is the likeliest culprit: it has swallowed the sections after it."""
-    culprit = forms[-1]
-    return culprit.error(f"{culprit.brief()} is never closed. A ')' is missing in it.")
+def _unclosed(outermost: Form) -> InputError:
+    """A form that lacks its bracket swallows the next section, which shows where to look."""
+    waiting = _inner(outermost)[::-1]
+    culprit = waiting[0] if waiting else outermost  # the last section, which nothing follows
+    earliest = math.inf
+    for form in waiting:
+        waiting += _inner(form)
+        for line, item in zip(form.lines, form, strict=False):
+            if (
+                _keyword(item)
+                and line < earliest
+                and (isinstance(item, Form) or not _keyword(form))
+            ):
+                culprit, earliest = form, line
+    # A fact that has swallowed the next one is the very place.
+    facts = [own for own in _inner(culprit) if len(own) > 2 and own.head and not _keyword(own)]
+    broken = [own for own in facts if isinstance(own[1], str) and isinstance(own[-1], Form)]
+    culprit = broken[0] if broken else culprit
+    return culprit.error(f"a ')' is missing in or after {culprit.brief()}.")
+
+
+def _inner(form: Form) -> list[Form]:
+    return [item for item in form if isinstance(item, Form)]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
