@@ -119,7 +119,7 @@ def reach(task: Lifted, facts: Facts) -> list[list[Rule]]:
 
 
 def _ways(rule: Rule, fluent: Container[str], facts: Facts) -> list[_Way]:
-    compound = [part for part in parts(rule.body) if not isinstance(part, Literal)]
+    compound: list[Formula] = [part for part in parts(rule.body) if not isinstance(part, Literal)]
     test = _hopeful(joined(True, compound), fluent)
     options = _alternatives(rule.body, fluent)
     return [_Way(rule, own + _witnesses(rule, own, compound), test, facts) for own in options]

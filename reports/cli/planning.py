@@ -34,7 +34,8 @@ def plan(
     max_nodes: Annotated[int | None, Option(help="The most states to expand.")] = None,
     time_limit: Annotated[float | None, Option(help="Seconds to ground and search for.")] = None,
     max_actions: Annotated[
-        int | None, Option(help="The most ground actions to accept. Default: 1,000,000.")
+        int | None,
+        Option(help="The most ground actions to accept, with no time limit. Default: 1,000,000."),
     ] = None,
     memory: options.Memory = None,
     validate: Annotated[
