@@ -28,7 +28,7 @@ class Modelled:
         self.options, self.is_final, self.usual_steps = mdp._options, mdp._is_final, _USUAL_STEPS
         self.final_values = mdp._final_values[:-1]
         self.discount: float | None = mdp.discount
-        opening = 1.0 if start is None and mdp._start is None else mdp._beginning(start)
+        opening: Any = 1.0 if start is None and mdp._start is None else mdp._beginning(start)
         if not (going := opening * ~self.is_final).any():
             raise InputError("Every episode would start in a terminal state. Give another start.")
         self._world = mdp._world(going)
@@ -139,8 +139,8 @@ def _count(space: Any, noun: str) -> int:
         return len(space)
     if (factors := _factors(space)) is not None:
         return math.prod(_count(factor, noun) for factor in factors)
-    count = getattr(space, "n", None)
-    if not isinstance(count, int | np.integer) or count < 1 or getattr(space, "shape", ()):
+    count, has_shape = getattr(space, "n", None), bool(getattr(space, "shape", None))
+    if not isinstance(count, int | np.integer) or count < 1 or has_shape:
         raise InputError(
             f"The {noun} space must be Discrete, MultiDiscrete or a Tuple of them, not "
             f"{shown(space)}. Wrap the environment to bin its {noun}s."

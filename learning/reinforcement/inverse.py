@@ -107,7 +107,7 @@ def _programmed(policy: Moves, discount: float, leads: Any, owners: Any, penalty
         count = int(columns.max()) + 1
         margins = sparse.csr_array((np.ones(len(columns)), (np.arange(len(columns)), columns)))
         system = one - discount * policy.matrix[:, :-1]
-        answer = linprog(
+        answer = linprog(  # type: ignore[call-overload]
             np.repeat([0, penalty, -1], [size, 2 * size, count]),
             sparse.hstack([-leads, sparse.csr_array((len(columns), 2 * size)), margins]),
             np.zeros(len(columns)),
@@ -122,4 +122,4 @@ def _programmed(policy: Moves, discount: float, leads: Any, owners: Any, penalty
 
     widest = solved(np.zeros_like(owners), 0.0, 0.0)[-1]
     found = solved(np.unique(owners, return_inverse=True)[1], max(widest / 2, 0.0), penalty)
-    return np.asarray(found[size : 2 * size] - found[2 * size : 3 * size]).round(12) + 0.0
+    return np.asarray((found[size : 2 * size] - found[2 * size : 3 * size]).round(12) + 0.0)

@@ -29,6 +29,8 @@ _FAMILIES = {
     "reasoning.planning": ".plans",
     "reasoning.games": ".games",
     "reasoning.decisions.choices": ".choices",
+    "reasoning.decisions.markov": ".policies",
+    "learning.reinforcement": ".policies",
 }
 
 
@@ -49,6 +51,8 @@ def draw(subject: Any, *arguments: Any, **options: Any) -> Drawing:
         draw(plan): its steps and causal links.
         draw(result), draw(game): a searched game tree; a game in extensive form, or its solution.
         draw(choice), draw(diagram): a decision tree; an influence diagram, or its best policy.
+        draw(solution), draw(mdp, policy, max_nodes=20): an MDP's policy, on its grid or as a graph.
+        draw(learned, ...): the learning curves of reinforcement learning.
         draw(simulation, level=0.9, average=False): bandit policies' regret, with bands.
 
     `draw.register(SomeClass)` adds a function that draws another kind of subject.

@@ -10,8 +10,9 @@ from scipy import sparse
 
 from ....datasets.errors import InputError, TooLarge, counted, shown
 from ....datasets.labels import BLANK, one_or_many
-from ...bayes.cpt import normalised
-from ...compute.compiling import Flags, Floats, Ints
+from ...bayes.cpt import ROW_TOLERANCE
+from ...compute.compiling import Flags, Floats, Ints, read_only
+from .kernels.arranging import normalise, place_rows
 from .moves import Moves, averages
 from .options import Labels, Options, aligned, floats
 
@@ -35,7 +36,8 @@ def terminal_values(terminal: Any, states: Labels, usual: Floats | None = None) 
     elif terminal is not None:
         is_one = isinstance(terminal, tuple) and states.book.find(terminal) >= 0
         named = [terminal] if is_one else one_or_many(terminal)
-        if len(named) == len(states) > 2 and all(isinstance(x, bool | np.bool_) for x in named):
+        is_flags = all(isinstance(x, bool | np.bool_) for x in named) and states.index.dtype != bool
+        if is_flags and len(named) == len(states):
             raise InputError("terminal takes the states' labels, not a flag for each state.")
         codes = states.codes(named, "terminal")
         values[codes] = 0 if usual is None else np.nan_to_num(usual[codes], nan=np.inf)
@@ -67,22 +69,38 @@ def from_matrices(
             f"Every action of the state {shown(names[has_choice.argmin()])} has a reward of -inf. "
             "Allow one, or name the state in terminal."
         )
-    owners, codes = np.nonzero(offered)
-    ends = sparse.csr_array(([1.0], np.array([size], np.int32), np.arange(2, dtype=np.int32)))
-    widened = [sparse.csr_array((x.data, x.indices, x.indptr), (size, size + 1)) for x in matrices]
-    rows = sparse.vstack([*widened, ends], "csr")[np.minimum(codes * size + owners, count * size)]
-    rows.eliminate_zeros()
-    moves = Moves.of(np.append(0, offered.sum(axis=1).cumsum()), table[offered], rows)
-    options = Options(
-        names, actions, moves.firsts, np.where(codes == count, BLANK, codes).astype(np.int32)
-    )
+    moves = _interleaved(matrices, offered, table[offered])
+    codes = np.tile(np.array([*range(count), BLANK], np.int32), size)[offered.ravel()]
+    options = Options(names, actions, moves.firsts, codes)
     payoffs = None
     if by_outcome:
-        payoffs, sources, taken = map(moves.spread, (moves.rewards, owners, codes))
+        payoffs, sources, taken = map(moves.spread, (moves.rewards, moves.owners, codes))
         for code, matrix in enumerate(by_outcome):
             if (own := taken == code).any():
                 payoffs[own] = matrix[sources[own], moves.targets[own]]
     return _checked(options, moves, payoffs)
+
+
+def _interleaved(matrices: list[Any], offered: Flags, rewards: Floats) -> Moves:
+    """Each state's rows side by side. The last column of `offered` is for ending."""
+    size, widths = len(offered), np.ones(offered.shape, np.int32)
+    for code, matrix in enumerate(matrices):
+        widths[:, code] = np.diff(matrix.indptr)
+    widths *= offered
+    ends = widths.cumsum(dtype=np.int32).reshape(offered.shape)
+    starts = np.append(np.int32(0), ends[offered])
+    targets, chances = np.empty(starts[-1], np.int32), np.empty(starts[-1])
+    for code, matrix in enumerate(matrices):
+        places = np.where(offered[:, code], ends[:, code] - widths[:, code], np.int64(-1))
+        arrays = map(read_only, (matrix.indptr, matrix.indices, matrix.data))
+        place_rows(*arrays, places, targets, chances)  # type: ignore[call-arg]
+    endings = ends[offered[:, -1], -1] - 1
+    targets[endings], chances[endings] = size, 1
+    rows = sparse.csr_array((chances, targets, starts), (len(rewards), size + 1))
+    if chances.min(initial=1) == 0:
+        rows.eliminate_zeros()
+    firsts = np.append(0, offered.cumsum()[len(matrices) :: len(matrices) + 1])
+    return Moves.of(firsts, rewards, rows)
 
 
 def by_action(given: Any, actions: Any, subject: str) -> tuple[Labels, list[Any]]:
@@ -114,7 +132,7 @@ def by_action(given: Any, actions: Any, subject: str) -> tuple[Labels, list[Any]
 
 
 def _matrix(given: Any, subject: str) -> Any:
-    matrix = given if sparse.issparse(given) else floats(given, subject)
+    matrix: Any = given if sparse.issparse(given) else floats(given, subject)
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(f"Give {subject} as a matrix for each action: (actions, states, states).")
     return matrix
@@ -131,6 +149,8 @@ def _square(given: Any, states: Labels, action: Any, subject: str) -> Any:
     try:
         matrix = sparse.csr_array(matrix, dtype=np.float64)
         matrix.check_format()
+        if np.diff(matrix.indptr).min() < 0:  # SciPy skips this if the last pointer is not above 0.
+            raise ValueError("the row pointers fall")
     except ValueError as error:
         raise InputError(f"The {subject} of {shown(action)} are malformed: {error}.") from None
     matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
@@ -153,7 +173,7 @@ def _rewards(rewards: Any, states: Labels, actions: Labels) -> tuple[Floats, lis
         return np.zeros((len(states), 1)), squares
     if isinstance(rewards, Mapping | pd.Series):
         return states.numbers(rewards, "rewards"), []
-    table = floats(rewards.toarray() if sparse.issparse(rewards) else rewards, "rewards")
+    table = floats(rewards.toarray() if hasattr(rewards, "toarray") else rewards, "rewards")
     size, count = len(states), len(actions)
     if table.shape not in ((size,), (size, count)):
         raise InputError(
@@ -208,11 +228,13 @@ def _checked(options: Options, moves: Moves, payoffs: Floats | None) -> Parts:
             f"The transition row of {options.name(int(widths.argmin()))} sums to 0. To rule the "
             "action out, give it a reward of -inf or no rows. To end there, use terminal."
         )
-    chances = normalised(
-        moves.chances, widths, lambda row: (f"The transition row of {options.name(row)}", None, 0)
-    )
-    # Error bounds allow for rounding only, and a row may still be off by a little more.
-    chances /= np.add.reduceat(chances, moves.starts[:-1]).repeat(widths)
+    if (row := normalise(moves.starts, moves.chances, ROW_TOLERANCE)) >= 0:
+        bad = moves.chances[moves.starts[row] : moves.starts[row + 1]]
+        fault = f"holds {bad.min()}" if not bad.min() >= 0 else f"sums to {bad.sum():.6g}"
+        raise InputError(
+            f"The transition row of {options.name(row)} {fault}. "
+            f"Probabilities must not be negative, and must sum to 1 within {ROW_TOLERANCE}."
+        )
     given = moves.rewards if payoffs is None else payoffs
     if not (is_sound := abs(given) <= _LARGEST_REWARD).all():
         place = int(is_sound.argmin())
@@ -223,5 +245,5 @@ def _checked(options: Options, moves: Moves, payoffs: Floats | None) -> Parts:
             f"The reward of {options.name(choice)} is {given[place]}. "
             f"It must be a number within {_LARGEST_REWARD:g} of zero."
         )
-    rewards = given if payoffs is None else averages(chances, payoffs, moves.starts)
-    return Parts(options, replace(moves, rewards=rewards, chances=chances), payoffs)
+    rewards = given if payoffs is None else averages(moves.chances, payoffs, moves.starts)
+    return Parts(options, replace(moves, rewards=rewards), payoffs)

@@ -53,7 +53,7 @@ class GridWorld(MDP):
         outcomes: Any = (
             here.repeat(12),
             np.tile(np.arange(4, dtype=np.int32).repeat(3), size),
-            ahead[:, (np.arange(4)[:, None] + [0, -1, 1]) % 4].ravel(),
+            ahead[:, [[way, way - 1, (way + 1) % 4] for way in range(4)]].ravel(),
             np.tile([1.0 - slip, slip / 2, slip / 2], 4 * size),
             np.broadcast_to(float(step_reward), 12 * size),
         )

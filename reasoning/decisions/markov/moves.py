@@ -73,7 +73,9 @@ class Moves:
     @cached_property
     def absorbing(self) -> Flags:
         """The states that cannot be left."""
-        return np.logical_and.reduceat(self.stays, self.firsts[:-1])
+        might: Flags = self.targets[self.starts[self.firsts[:-1]]] == np.arange(self.size)
+        might &= self.targets[self.starts[self.firsts[1:]] - 1] == np.arange(self.size)
+        return np.logical_and.reduceat(self.stays, self.firsts[:-1]) if might.any() else might
 
     def spread(self, by_choice: Any) -> Any:
         """The same for each of a choice's outcomes."""
@@ -89,7 +91,7 @@ class Moves:
 
     def noise(self, values: Floats, change: float = 0.0) -> float:
         """The most that rounding can alter a backup, or the worth of a choice near the best."""
-        return ROUNDOFF * (self.widest + 3) * (2 * float(abs(values).max()) + change) + 1e-300
+        return ROUNDOFF * (self.widest + 6) * (2 * float(abs(values).max()) + change) + 1e-300
 
     def only(self, choices: Ints) -> Self:
         """With these choices, which are in order and include one of each state's."""

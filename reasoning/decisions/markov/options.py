@@ -19,7 +19,7 @@ class Labels:
     """Given labels, or so many numbers. A million numbers get a codebook only if it is needed."""
 
     def __init__(self, labels: Iterable[Any] | int, noun: str) -> None:
-        self.noun = noun
+        self.noun, self._wording = noun, "state" if noun == "state" else f"possible {noun}"
         if isinstance(labels, int):
             self.index: pd.Index = pd.RangeIndex(labels, name=noun)
         elif isinstance(labels, pd.MultiIndex):
@@ -27,14 +27,14 @@ class Labels:
         elif isinstance(labels, str | set | frozenset) or not isinstance(labels, Iterable):
             raise InputError(f"Give the {noun}s as a list, in order, not as {shown(labels)}.")
         else:
-            self.book = Codebook(labels, noun, "the problem")
+            self.book = Codebook(labels, self._wording, "the problem")
             self.index = self.book.index(noun)
             if self.index.hasnans:
                 raise InputError(f"One {noun} is blank. Give each a name.")
 
     @cached_property
     def book(self) -> Codebook:
-        return Codebook(self.index.tolist(), self.noun, "the problem")
+        return Codebook(self.index.tolist(), self._wording, "the problem")
 
     def __len__(self) -> int:
         return len(self.index)
@@ -210,7 +210,8 @@ class Options:
             policy = floats(policy, "The policy")
         if isinstance(policy, np.ndarray) and policy.shape == (len(self.states), len(self.actions)):
             table = floats(policy, "The policy")
-            return *np.nonzero(table), table[table != 0]
+            rows, columns = np.nonzero(table)
+            return rows, columns, table[rows, columns]
         if isinstance(policy, Mapping | pd.Series):
             codes = self.states.codes(policy.keys(), "The policy")
             policy = list(policy.values()) if isinstance(policy, Mapping) else policy

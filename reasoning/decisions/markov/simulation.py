@@ -21,7 +21,7 @@ _NEGLIGIBLE, _MOST_STEPS, _SECONDS_PER_STEP = 1e-9, 100_000, 3e-8
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Simulation(Summarised):
-    """`episodes` has each one's discounted `return`, its `steps`, and whether it was `cut` short."""
+    """`episodes` has each one's discounted `return`, its `steps`, and whether it was `cut`."""
 
     episodes: pd.DataFrame
 

@@ -25,7 +25,7 @@ from .solvers.undiscounted import EndlessLoop
 _OBSTACLES = {
     "max_iter": "Raise max_iter.",
     "time": "The time limit came first: raise limits(seconds=), or try another method.",
-    "rounding": "Rounding allows no tighter bound: raise tol, or lower the discount.",
+    "rounding": "Rounding allows no tighter bound: raise tol, or use a lower discount.",
 }
 
 

@@ -83,7 +83,8 @@ class UpperBound:
             for store in stores:
                 store[..., place] = store[..., count]
         stores = [_with_room(store, count) for store in stores]
-        for store, entry in zip(stores, (belief, inverse, value, dip), strict=True):
+        entries: list[Any] = [belief, inverse, value, dip]
+        for store, entry in zip(stores, entries, strict=True):
             store[..., count] = entry
         self._points, self._inverses, self._values, self._dips = stores
         self._count = count + 1

@@ -17,7 +17,7 @@ from ....datasets.errors import (
 )
 from ....datasets.results import Summarised
 from ...compute.budget import current_limits
-from ...compute.compiling import Floats, Ints
+from ...compute.compiling import Floats
 from ...compute.progress import progress
 from ..markov.moves import ROUNDOFF
 from .bounds import LowerBound, UpperBound
@@ -55,7 +55,7 @@ class POMDPSolution(Summarised):
         low, high = float(self._lower.at(chances)), float(self._upper.at(chances))
         return low - self._rounding, high + self._rounding
 
-    def _choose(self, beliefs: Floats) -> Ints:
+    def _choose(self, beliefs: Floats) -> Any:
         vectors = self._lower.vectors
         at_once = max(1, _CELLS_AT_ONCE // vectors.shape[1])
         blocks = np.split(beliefs, range(at_once, len(beliefs), at_once))

@@ -201,7 +201,8 @@ class _Search:
         return following.reshape(*np.multiply(joint.shape, seen), -1)
 
     def policy_of(self, agent: int) -> dict[tuple[Any, ...], Any]:
-        policy, seen = {}, self._observations[agent]
+        policy: dict[tuple[Any, ...], Any] = {}
+        seen = self._observations[agent]
         histories: dict[tuple[Any, ...], int] = {(): 0}
         for rule, kinds in self.best:
             merged = {history: kinds[agent][place] for history, place in histories.items()}

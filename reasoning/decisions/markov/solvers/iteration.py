@@ -10,12 +10,11 @@ from ....compute.budget import current_limits
 from ....compute.compiling import Floats, Ints
 from ....compute.progress import progress
 from ..moves import ROUNDOFF, Moves
+from .acceleration import Accelerator
 from .bounds import error_by_steps, greedy
-from .linear import policy_values, sweeps
+from .linear import policy_values, round_length, sweeps
 from .loops import can_end, toward
 from .undiscounted import reduced
-
-_OUTCOMES_BETWEEN_CHECKS = 1e8
 
 
 @dataclass(frozen=True)
@@ -59,18 +58,29 @@ def _from_below(moves: Moves, discount: float, tol: float) -> tuple[Floats, Ints
     return values, moves.firsts[:-1].copy()
 
 
+def _correction(
+    policy: Moves, discount: float, values: Floats, enough: float, can_end: bool
+) -> Floats:
+    """What the values lack of the policy's. Solving for that loses less to rounding."""
+    misses = policy.worths(values, discount) - values[:-1]
+    misses -= 0 if can_end else (misses.max() + misses.min()) / 2
+    lacking = policy_values(replace(policy, rewards=misses), discount, 0 * values, enough)
+    lacking[:-1] -= 0 if can_end else lacking[0]
+    return lacking
+
+
 def _iterate(moves: Moves, discount: float, method: Method) -> Found:
     values, chosen = _from_below(moves, discount, method.tol)
     deadline = time.monotonic() + current_limits().seconds
-    most_at_once = 1 if method.policy_sweeps else _OUTCOMES_BETWEEN_CHECKS / len(moves.targets)
+    at_once = 1 if method.policy_sweeps else round_length(moves)
+    accelerator = Accelerator(len(values))
     enough = method.tol * (0.9 * (1 - discount) if discount < 1 else 1e-3)
     turn, least, least_at, earlier = 0, math.inf, 0, chosen.copy()
     with progress("Solving", 1) as advance:
         while True:
-            last = int(min(turn + max(1, min(turn + 64, most_at_once)), method.max_iter))
-            turn, change, offset = sweeps(
-                moves, discount, values, chosen, range(turn, last), enough
-            )
+            before, turns = values.copy(), range(int(min(at_once, method.max_iter - turn)))
+            done, change, offset = sweeps(moves, discount, values, chosen, turns, enough)
+            turn += done
             noise = moves.noise(values, change + abs(offset) * (1 - discount))
             if change < least:
                 if change > enough > 0 and least < math.inf:
@@ -99,9 +109,12 @@ def _iterate(moves: Moves, discount: float, method: Method) -> Found:
                 if discount == 1:  # Inexact values could favour a policy that never ends.
                     chosen = np.where(can_end(moves, chosen), chosen, earlier)
                     earlier = chosen.copy()
-                values = policy_values(moves.only(chosen), discount, values, enough / 4)
-                values[:-1] -= 0 if moves.can_end else values[0]
-            elif method.policy_sweeps:
-                turns = range(turn, turn + int(method.policy_sweeps))
+                close = max(enough / 4, change * 1e-3 * (1 - discount))
+                values += _correction(moves.only(chosen), discount, values, close, moves.can_end)
+                continue
+            if method.policy_sweeps:
+                turns = range(1, 1 + int(method.policy_sweeps))
                 close = max(enough / 4, change / 100)
                 sweeps(moves.only(chosen), discount, values, chosen, turns, close)
+            if discount < 1:  # Otherwise a leap could land above, where cheap loops look best.
+                values = accelerator.following(before, values)

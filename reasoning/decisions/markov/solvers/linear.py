@@ -1,5 +1,6 @@
 """Sweeps, and the values of a single policy. Nothing here promises accuracy: bounds judge it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -10,9 +11,10 @@ from scipy.sparse import csgraph, linalg
 from ....compute.compiling import Floats, Ints
 from ..kernels.sweeping import sweep
 from ..moves import Moves
+from .acceleration import Accelerator
 
 _OUTCOMES_AT_ONCE = 2e7  # Python gets to see Ctrl-C between calls.
-_MOST_DENSE, _FIRST_SWEEPS, _MOST_KRYLOV_STEPS = 150, 200, 300
+_MOST_DENSE, _ROUND, _FIRST_ROUNDS, _LATER_ROUNDS = 150, 16, 25, 200
 _MOST_BAND_WORK = 2e10
 
 
@@ -33,33 +35,50 @@ def sweeps(
     return turn, change, offset
 
 
+def round_length(moves: Moves) -> int:
+    """Sweeps between leaps: enough to quiet the fast errors, and to outweigh Python's part."""
+    return 2 * max(8, 200_000 // (len(moves.targets) + 20))
+
+
 def policy_values(policy: Moves, discount: float, guess: Floats, enough: float) -> Floats:
-    """For one choice in each state: directly if that is cheap, and otherwise by iteration."""
-    values, size = guess.copy(), policy.size
-    if size > _MOST_DENSE:
-        turns, chosen = range(_FIRST_SWEEPS), np.empty(size, np.int64)
-        _, change, offset = sweeps(policy, discount, values, chosen, turns, enough)
-        values[:-1] += offset
-        if change <= max(enough, policy.noise(values)):
-            return values
-    with suppress(np.linalg.LinAlgError, RuntimeError), np.errstate(all="ignore"):  # singular
-        solved = np.append(_solved(policy, discount, values[:-1], enough), 0.0)
-        misses = [abs(policy.worths(x, discount) - x[:-1]).max() for x in (solved, values)]
-        if misses[0] <= max(misses[1], policy.noise(solved)) and abs(solved).max() < 1e200:
-            return solved
-    return values
-
-
-def _solved(policy: Moves, discount: float, guess: Floats, enough: float) -> Any:
+    """For one choice in each state: by sweeps, or directly if those are slow and that is cheap."""
+    values = guess.copy()
     if policy.size <= _MOST_DENSE:
         system = np.eye(policy.size) - discount * policy.matrix.toarray()[:, :-1]
-        return np.linalg.solve(system, policy.rewards)
+        return _better(policy, discount, values, lambda: np.linalg.solve(system, policy.rewards))
+    values, is_done = _swept(policy, discount, values, enough, _FIRST_ROUNDS)
+    if is_done:
+        return values
     system = sparse.eye_array(policy.size, format="csr") - discount * policy.matrix[:, :-1]
-    if _band_work(system) <= _MOST_BAND_WORK:
-        return linalg.splu(system.tocsc()).solve(policy.rewards)
-    return linalg.bicgstab(
-        system, policy.rewards, guess, rtol=1e-15, atol=enough, maxiter=_MOST_KRYLOV_STEPS
-    )[0]
+    if _band_work(system) > _MOST_BAND_WORK:
+        return _swept(policy, discount, values, enough, _LATER_ROUNDS)[0]
+    return _better(
+        policy, discount, values, lambda: linalg.splu(system.tocsc()).solve(policy.rewards)
+    )
+
+
+def _swept(
+    policy: Moves, discount: float, values: Floats, enough: float, rounds: int
+) -> tuple[Floats, bool]:
+    accelerator, chosen = Accelerator(len(values)), np.empty(policy.size, np.int64)
+    for left in reversed(range(rounds)):
+        before, enough = values.copy(), max(enough, policy.noise(values) / 16)
+        _, change, offset = sweeps(policy, discount, values, chosen, range(_ROUND), enough)
+        if change <= enough or not left:
+            break
+        values = accelerator.following(before, values)
+    values[:-1] += offset
+    return values, change <= enough
+
+
+def _better(policy: Moves, discount: float, values: Floats, solve: Callable[[], Any]) -> Floats:
+    """The direct solution, unless the system is too near to singular for it."""
+    with suppress(np.linalg.LinAlgError, RuntimeError), np.errstate(all="ignore"):
+        solved = np.append(solve(), 0.0)
+        misses = [abs(policy.worths(x, discount) - x[:-1]).max() for x in (solved, values)]
+        if misses[0] <= max(misses[1], policy.noise(solved)) and abs(solved).max() < 1e130:
+            return solved
+    return values
 
 
 def _band_work(system: Any) -> float:

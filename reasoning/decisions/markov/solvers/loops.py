@@ -36,7 +36,7 @@ def end_components(moves: Moves, allowed: Flags) -> tuple[Flags, Ints]:
     """
     inner = allowed & ~moves.stays
     arrivals = moves.matrix.tocsc() if inner.any() else None
-    groups = np.arange(moves.size + 1)
+    groups: Any = np.arange(moves.size + 1)
     while arrivals is not None:
         inner = _withdrawn(moves, arrivals, inner)
         groups = csgraph.connected_components(_links(moves, inner), connection="strong")[1]

@@ -1,0 +1,34 @@
+"""Rows of chances, put in place and made to sum to one."""
+
+from typing import Any
+
+from ....compute.compiling import Floats, Ints, kernel, u
+
+
+@kernel
+def place_rows(
+    row_starts: Any, columns: Any, cells: Floats, places: Ints, targets: Any, chances: Floats
+) -> None:
+    """Copies each row of a sparse matrix to its place, unless that is negative."""
+    for row in range(len(places)):
+        if places[row] >= 0:
+            cell, place = u(row_starts[row]), u(places[row])
+            while cell < u(row_starts[row + 1]):
+                targets[place], chances[place] = columns[cell], cells[cell]
+                cell, place = cell + u(1), place + u(1)
+
+
+@kernel
+def normalise(starts: Any, chances: Floats, tolerance: float) -> int:
+    """In place, as far as the first row that is no distribution. Gives that row, or -1."""
+    for row in range(len(starts) - 1):
+        total, is_negative, place = 0.0, False, u(starts[row])
+        while place < u(starts[row + 1]):
+            total, is_negative = total + chances[place], is_negative | (chances[place] < 0)
+            place += u(1)
+        if is_negative or not abs(total - 1) <= tolerance:
+            return row
+        if abs(total - 1) > 2.3e-16:
+            for other in range(starts[row], starts[row + 1]):
+                chances[other] /= total
+    return -1

@@ -1,0 +1,230 @@
+"""Policies on a grid or as a graph, and learning curves."""
+
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.errors import InputError, TooLarge, counted, require_count
+from ...learning.reinforcement import Learned
+from ...reasoning.decisions import MDP, GridWorld, MDPSolution
+from ...reasoning.decisions.markov.grids import HEADINGS
+from .canvas import Drawing
+from .graphviz_labels import cells, new_graph, small, table, text
+from .plots import footnote
+from .style import ACCENT, ASKED, FAINT, INK, MUTED, figure, label
+
+_WALL, _SHADES = "#46515e", ("#f0b3bc", "#fdf8ec", "#a9d8b8")
+_MOST_NUMBERED, _MOST_ARROWS = 16, 50  # cells along a side
+_MOST_STATES, _MOST_OUTCOMES, _MOST_POINTS = 200, 4, 50
+
+
+@singledispatch
+def draw(subject: Any, *_: Any, **__: Any) -> Drawing:
+    raise InputError(
+        f"There is no drawing of a {type(subject).__name__}. Draw a policy: draw(mdp, policy)."
+    )
+
+
+@draw.register
+def _solution(found: MDPSolution, *, max_nodes: int = 20) -> Drawing:
+    note = "" if found.converged else "The values did not converge."
+    return _process(found.mdp, found.policy, found.values, max_nodes, note)
+
+
+@draw.register
+def _given(mdp: MDP, policy: Any = None, *, max_nodes: int = 20) -> Drawing:
+    """With the values too, if the policy is a result that has them."""
+    if policy is None and not isinstance(mdp, GridWorld):
+        raise InputError("An MDP is drawn with a policy: draw(mdp, policy), or draw(solution).")
+    if isinstance(policy, MDPSolution | Learned):
+        note = "The values are estimates." * isinstance(policy, Learned)
+        return _process(mdp, policy.policy, policy.values, max_nodes, note)
+    return _process(mdp, policy, None, max_nodes, "")
+
+
+def _process(mdp: MDP, policy: Any, values: Any, most: int, note: str) -> Drawing:
+    require_count("max_nodes", most, least=1)
+    weights = np.zeros(len(mdp._moves.rewards)) if policy is None else mdp._weights(policy)
+    if values is None:
+        values = np.where(mdp._is_terminal, mdp._final_values[:-1], np.nan)
+    else:
+        values = mdp._options.states.numbers(values, "The result")
+        weights = weights * ~np.isnan(values)[mdp._moves.owners]  # never visited, so a guess
+    if isinstance(mdp, GridWorld):
+        return _grid(mdp, weights, values, note)
+    return Drawing.of_graph(_graph(mdp, weights, values, most, note))
+
+
+def _grid(world: GridWorld, weights: Any, values: Any, note: str) -> Drawing:
+    marks, options = world._marks, world._options
+    rows, columns = np.nonzero(marks != "#")
+    side, finite = max(marks.shape), values[np.isfinite(values)]
+    is_numbered = side <= _MOST_NUMBERED
+
+    def paint(axes: Any) -> None:
+        from matplotlib.cm import ScalarMappable
+        from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
+
+        low, high = (finite.min(), finite.max()) if len(finite) else (0, 0)
+        scale = Normalize(low - (low == high), high + (low == high), clip=True)
+        shades = ScalarMappable(scale, LinearSegmentedColormap.from_list("", _SHADES))
+        colours = np.tile(to_rgba(_WALL), (*marks.shape, 1))
+        colours[rows, columns] = shades.to_rgba(np.nan_to_num(values, neginf=low))
+        colours[rows[np.isnan(values)], columns[np.isnan(values)]] = 1
+        aspect = "equal" if side < 50 * min(marks.shape) else "auto"
+        smoothing = "antialiased" if side > 200 else "nearest"
+        axes.imshow(colours, interpolation=smoothing, aspect=aspect)
+        axes.grid(False)
+        axes.set(xlabel="column", ylabel="row")
+        axes.locator_params(integer=True, min_n_ticks=1)
+        axes.spines[:].set_visible(True)
+        if side <= _MOST_ARROWS:
+            height, width = np.subtract(marks.shape, 0.5)
+            axes.hlines(np.arange(0.5, height), -0.5, width, color="#c3cad2", linewidth=0.5)
+            axes.vlines(np.arange(0.5, width), -0.5, height, color="#c3cad2", linewidth=0.5)
+            taken = np.flatnonzero((weights > 0) & (options.codes >= 0))
+            steps = np.array([*HEADINGS.values()])[options.codes[taken]]
+            places = np.column_stack([rows, columns])[options.owners[taken]]
+            _arrows(axes, places, steps, weights[taken], is_numbered)
+        if is_numbered:
+            for state, (row, column) in enumerate(world.states):
+                _cell(
+                    axes, row, column, values[state], world._is_terminal[state], marks[row, column]
+                )
+        elif len(finite):
+            axes.figure.colorbar(shades, ax=axes, label="value", shrink=0.7)
+        footnote(axes, note, "The grid is too large for arrows." * (side > _MOST_ARROWS))
+
+    inches = min(0.75, 8 / side)
+    size = max(inches * marks.shape[1] + 0.8, 2.5), max(inches * marks.shape[0] + 0.8, 1.5)
+    return Drawing.of_plot(paint, size)
+
+
+def _arrows(axes: Any, places: Any, steps: Any, chances: Any, is_numbered: bool) -> None:
+    """A sure action's arrow crosses the cell's middle. Drawn actions' arrows start there."""
+    if not len(places):
+        return
+    is_sure = (chances == 1)[:, None]
+    lengths = np.where(is_sure, 0.4 if is_numbered else 0.7, 0.1 + 0.35 * chances[:, None])
+    tails = places - is_sure * lengths * steps / 2 - [0.13 * is_numbered, 0]
+    look = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy", "color": INK}
+    head = {"headwidth": 4, "headlength": 4, "headaxislength": 3.6}
+    width = 0.035 if is_numbered else 0.08
+    axes.quiver(*tails.T[::-1], *(lengths * steps).T[::-1], width=width, **look, **head)
+
+
+def _cell(axes: Any, row: int, column: int, value: float, is_exit: bool, mark: str) -> None:
+    look = {"ha": "center", "va": "center", "fontsize": 8.5}
+    if not np.isnan(value):
+        written = f"{value:,.0f}" if 100 <= abs(value) < 1e5 else f"{value:.3g}"
+        written = f"{value:.3f}" if 0.001 <= abs(value) < 1 and not is_exit else written
+        weight = "bold" if is_exit else "normal"
+        axes.text(column, row + 0.29 * (not is_exit), written, fontweight=weight, **look)
+    if mark != ".":
+        axes.text(column - 0.35, row - 0.34, label(mark), color=MUTED, **look)
+
+
+def _graph(mdp: MDP, weights: Any, values: Any, most: int, note: str) -> Any:
+    """Of a large process, the states nearest to the start along the policy's moves."""
+    moves, options = mdp._moves, mdp._options
+    if min(most, moves.size) > _MOST_STATES:
+        raise TooLarge(f"A drawing holds at most {_MOST_STATES} states. Lower max_nodes.")
+
+    def outcomes(state: int) -> Any:
+        """The likeliest first."""
+        choices = np.arange(*moves.firsts[state : state + 2])
+        own = np.arange(*moves.starts[[choices[0], choices[-1] + 1]])
+        widths = np.diff(moves.starts[choices[0] : choices[-1] + 2])
+        chances = moves.chances[own] * weights[choices].repeat(widths) * ~mdp._is_final[state]
+        paid = moves.rewards[choices].repeat(widths) if mdp._payoffs is None else mdp._payoffs[own]
+        frame = pd.DataFrame({"chance": chances, "paid": chances * paid}, moves.targets[own])
+        summed = frame[chances > 0].groupby(level=0).sum()
+        return summed.sort_values("chance", ascending=False, kind="stable")
+
+    shown = list(range(moves.size)) if moves.size <= most else [0]
+    if moves.size > most and mdp._start is not None:
+        shown = [int(mdp._start.argmax())]
+    leaving = {}
+    for state in shown:
+        leaving[state] = outcomes(state)
+        new = (x for x in leaving[state].index[:_MOST_OUTCOMES] if x not in [*shown, moves.size])
+        shown += list(new)[: most - len(shown)]
+    edges = {
+        (state, target): outcome
+        for state, own in leaving.items()
+        for target, outcome in own.iloc[:_MOST_OUTCOMES].iterrows()
+        if target in [*shown, moves.size]
+    }
+    total = sum(map(len, leaving.values()))
+    graph = new_graph(
+        f"The first {len(shown):,} of {counted(moves.size, 'state')} that the policy leads to."
+        * (len(shown) < moves.size),
+        f"{len(edges):,} of their {counted(total, 'move')} are drawn." * (len(edges) < total),
+        "Each move has its chance and, below, its reward.",
+        note,
+    )
+    graph.graph_attr.update(rankdir="LR" if len(shown) <= 5 else "TB", nodesep=0.3)
+    for state in shown:
+        actions = [
+            _action(options.actions[options.codes[choice]])
+            + f" {weights[choice]:.0%}" * bool(weights[choice] < 1)
+            for choice in range(*moves.firsts[state : state + 2])
+            if weights[choice] and not mdp._is_final[state]
+        ]
+        lines = [f'<font color="{ACCENT}">{action}</font>' for action in actions[:_MOST_OUTCOMES]]
+        lines += [small(f"and {len(actions) - _MOST_OUTCOMES} more")] * (len(actions) > len(lines))
+        lines += [] if np.isnan(values[state]) else [small(f"value {figure(values[state])}")]
+        rows = cells(f"<b>{text(options.states[state])}</b>", *lines)
+        graph.add_node(
+            state, label=table(*rows), fillcolor=FAINT if mdp._is_final[state] else ASKED
+        )
+    for (state, target), (chance, paid) in edges.items():
+        if target == moves.size:
+            graph.add_node(target, label=table("<td><i>end</i></td>"), fillcolor=FAINT)
+        written = f"{chance:.3g}" if not 0.999 < chance < 1 - 1e-12 else "&gt;0.999"
+        rows = cells(written, small(f"{paid / chance:+,.5g}") if paid else "")
+        graph.add_edge(state, target, label=table(*rows), penwidth=0.6 + 1.8 * chance)
+    return graph
+
+
+def _action(action: Any) -> str:
+    return text(action if isinstance(action, str) else f"action {action}")
+
+
+@draw.register
+def _learning_curves(first: Learned, *others: Learned) -> Drawing:
+    """Each run's mean reward over stretches of episodes."""
+    runs = first, *others
+    if not all(isinstance(run, Learned) for run in runs):
+        raise InputError(
+            "Draw learning curves as draw(learned, ...), a policy as draw(mdp, learned)."
+        )
+    longest = max(len(run.episodes) for run in runs)
+    stretch, names = -(-longest // _MOST_POINTS), [run.method for run in runs]
+
+    def paint(axes: Any) -> None:
+        for number, run in enumerate(runs, 1):
+            numbered = pd.DataFrame(
+                {"at": run.episodes.index + 1, "reward": run.episodes["reward"]}
+            )
+            means = numbered.groupby(np.arange(len(numbered)) // stretch).mean()
+            name = run.method + f" ({number})" * (names.count(run.method) > 1)
+            axes.plot(means["at"], means["reward"], label=name, marker="." * (len(means) < 20))
+        heights = np.concatenate([line.get_ydata() for line in axes.lines])
+        top, middle = heights.max(), np.quantile(heights, 0.25)
+        # The first episodes can be so bad that they would flatten all the rest.
+        is_cropped = top - heights.min() > 10 * (top - middle) > 0.1 * abs(top)
+        if is_cropped:
+            axes.set_ylim(top - 5 * (top - middle), top + (top - middle) / 4)
+        if len(runs) > 1:
+            axes.legend(loc="lower right")
+        title = names[0] if len(runs) == 1 else "Learning curves"
+        axes.set(title=title, xlabel="episode", ylabel="reward in an episode")
+        axes.locator_params("x", integer=True, nbins=5, min_n_ticks=1)
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        means_of = f"Means of {stretch:,} episodes." * (stretch > 1)
+        footnote(axes, means_of, "The worst are below the plot." * bool(is_cropped))
+
+    return Drawing.of_plot(paint, (5, 3.2))
