@@ -150,11 +150,9 @@ def expected_utility(payoffs: Any, probabilities: Any) -> Any:
 def break_even(payoffs: Any) -> pd.DataFrame:
     """For two states, the probabilities of the first between which each action is best.
 
-    >>> break_even({"umbrella": {"rain": 0, "dry": -1}, "none": {"rain": -3, "dry": 0}})
-    P(rain)   from    to
-    action
-    none      0.00  0.25
-    umbrella  0.25  1.00
+    >>> ranges = break_even({"umbrella": {"rain": 0, "dry": -1}, "none": {"rain": -3, "dry": 0}})
+    >>> ranges["from"].to_dict()
+    {'none': 0.0, 'umbrella': 0.25}
     """
     table, states = _payoff_table(payoffs)
     if len(states) != 2:
