@@ -32,7 +32,8 @@ wheel-check: $(VENV)/.installed-dev
 # A forced OpenBLAS kernel would slow the peers.
 bench: $(VENV)/.installed-bench
 	for script in scoring queries reasoning budget sampling calibration learners neighbours quality \
-		networks sequences startup scaling evaluation files formats search constraints; do \
+		networks sequences startup scaling evaluation files formats search constraints \
+		planning games equilibria diagrams mdps bandits; do \
 		env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/$$script.py || exit; done
 
 clean:

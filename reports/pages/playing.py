@@ -28,7 +28,7 @@ def games_section() -> tuple[Section, CrossCheck]:
 def worked_section(title: str, parts: list[Worked], origin: str) -> tuple[Section, CrossCheck]:
     findings, blocks, comparisons = zip(*parts, strict=True)
     check = CrossCheck.of(one for own in comparisons for one in own)
-    checked = check_blocks("Beside brute force and closed forms", check)
+    checked = check_blocks("Worked another way", check)
     return Section(title, [*blocks, *checked], " ".join(findings), notes=[origin]), check
 
 

@@ -14,6 +14,7 @@ from ...reasoning import BayesNet, JointTable, Var, read_network
 from ..checks.dispatch import crosscheck
 from ..checks.results import CrossCheck, describe_findings, given_text
 from .check_blocks import check_blocks
+from .deciding import decisions_section
 from .evaluations import evaluation_sections
 from .network_blocks import Case
 from .networks import network_sections
@@ -106,7 +107,8 @@ def _examples() -> list[_Example]:
 
 def main_report(path: PathLike | None = None) -> Report:
     """The report that `priorly report` writes."""
-    worked = *map(_section, _examples()), _joint_table_section(), search_section(), games_section()
+    others = _joint_table_section, search_section, games_section, decisions_section
+    worked = *map(_section, _examples()), *(section() for section in others)
     sections, checks = zip(*worked, strict=True)
     overall = CrossCheck(pd.concat([check.comparisons for check in checks]))
     overview = pd.DataFrame(
@@ -126,8 +128,8 @@ def main_report(path: PathLike | None = None) -> Report:
         ],
         overall.finding,
         notes=[
-            "Each example is worked by priorly, and again by scikit-learn, pgmpy, networkx "
-            "or brute force."
+            "Each example is worked by priorly, and again by scikit-learn, pgmpy, networkx, "
+            "brute force or simulation."
         ],
     )
     return Report("priorly report", overall.ok, [opening, *sections], {}, True)._saved(path)

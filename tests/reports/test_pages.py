@@ -58,6 +58,7 @@ def test_the_main_report(tmp_path):
     assert sums <= drawn
     played = report.data["Planning and games"]
     assert (played["linearisations"], played["pruned"]) == (6, ["C2", "C3"])
+    assert report.data["Decisions"]["expected_utility"] == pytest.approx(22.5)
 
 
 def test_labels_stay_text():
