@@ -21,10 +21,12 @@ from ...datasets.labels import (
     row_name,
     with_index_as_columns,
 )
+from ...reasoning.compute.budget import require_memory
 from ...reasoning.compute.compiling import Floats, Ints
 
 MOST_ARMS = 100_000
 LARGEST = 1e100  # Squares of such numbers can be summed.
+FINEST = 1e-150  # The square of a smaller difference underflows.
 _MOST_COUNT = 10**15  # Floats count exactly up to here.
 _NUMBERS = (float, int, np.bool_, Real, Decimal)
 
@@ -52,6 +54,8 @@ def arm_book(arms: Any, owner: str, most: int = MOST_ARMS) -> Codebook:
         raise InputError("There must be at least one arm.")
     if any(map(is_blank, labels)):
         raise InputError(f"An arm's label cannot be blank, as one of {listed(labels)} is.")
+    if isinstance(arms, pd.Series) and arms.duplicated().any():
+        raise InputError("This column names an arm more than once. Give its .unique() as the arms.")
     return Codebook(
         in_order(labels) if isinstance(arms, set | frozenset) else labels, "known arm", owner
     )
@@ -126,11 +130,16 @@ def places_of(arms: Codebook, among: Codebook) -> Ints:
 
 
 def columns_of(table: Any, *names: Hashable) -> list[pd.Series]:
+    if any(isinstance(name, pd.Series | np.ndarray) for name in names):
+        raise InputError("Give the whole table and then its columns' names, not the columns.")
     frame = as_pandas(table)
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"Give a table with the columns {listed(names)}, not one column.")
     frame = with_index_as_columns(frame)
-    return [column_named(frame, name) for name in names]
+    columns = [column_named(frame, name) for name in names]
+    if len({column.name for column in columns}) < len(columns):
+        raise InputError(f"The columns {listed(names)} must differ.")
+    return columns
 
 
 def cell_name(column: pd.Series, position: int) -> str:
@@ -147,13 +156,18 @@ def arm_codes(column: pd.Series, arms: Codebook) -> Ints:
     return codes.astype(np.int64)
 
 
-def reward_array(column: pd.Series) -> Floats:
+def _as_floats(column: pd.Series) -> Floats:
     if column.dtype.kind in "mMc":
         raise InputError(f"Column {shown(column.name)} holds {column.dtype}, not real numbers.")
     plain = (
         column if column.dtype.kind in "biuf" else pd.to_numeric(column.astype(object), "coerce")
     )
-    rewards: Floats = plain.to_numpy(np.float64, na_value=math.nan).copy()
+    numbers: Floats = plain.to_numpy(np.float64, na_value=math.nan).copy()
+    return numbers
+
+
+def reward_array(column: pd.Series) -> Floats:
+    rewards = _as_floats(column)
     if not (usable := abs(rewards) <= LARGEST).all():
         first = int(usable.argmin())
         if is_blank(column.iloc[first]):
@@ -161,8 +175,26 @@ def reward_array(column: pd.Series) -> Floats:
                 f"{cell_name(column, first)}: the reward is blank. Fill in 0 if nothing was "
                 "gained, or drop the rows whose outcome is not known yet."
             )
+        hint = " Turn text into numbers, or into True and False with ==."
         raise InputError(
             f"{cell_name(column, first)}: a reward must be a number between -1e100 and 1e100, "
-            f"not {shown(column.iloc[first])}."
+            f"not {shown(column.iloc[first])}." + hint * isinstance(column.iloc[first], str)
         )
     return rewards
+
+
+def each_trial(codes: Ints, successes: pd.Series, trials: pd.Series) -> tuple[Ints, Floats]:
+    """Rows of counts, as an arm and a reward of 1 or 0 for every trial."""
+    wins, counts = reward_array(successes), _as_floats(trials)
+    with np.errstate(invalid="ignore"):
+        sound = (wins >= 0) & (wins <= counts) & (wins % 1 == 0) & (counts % 1 == 0)
+    if not sound.all():
+        first = int(sound.argmin())
+        raise InputError(
+            f"{cell_name(successes, first)}: successes must be a whole number from 0 to the whole "
+            f"number of trials, not {shown(successes.iloc[first])} of {shown(trials.iloc[first])}."
+        )
+    total = counts.sum()
+    require_memory(20 * total, f"Learning from {total:,.0f} trials", "Give fewer at a time.")
+    lengths = np.column_stack([wins, counts - wins]).ravel().astype(np.int64)
+    return codes.repeat(counts.astype(np.int64)), np.tile([1.0, 0.0], len(codes)).repeat(lengths)

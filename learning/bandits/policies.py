@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...datasets.errors import InputError, shown
 from ...reasoning.bayes.sampling.rows import Seed
-from .inputs import numbers_by_arm, pair, positive, share, whole_number
+from .inputs import FINEST, numbers_by_arm, pair, positive, share, whole_number
 from .kernels import layout as at
 from .kernels.live import standing
 from .policy import State
@@ -153,6 +153,12 @@ class GaussianThompson(_Thompson):
         if not (counts := state.table[at.REWARDS]).all():
             arm = self._book.labels[counts.argmin()]
             raise InputError(f"{shown(arm)} has had no reward yet, so its chance is not known.")
+        is_stated = self._settings["sd"] or self._settings["reward_range"]
+        if not is_stated and state.values[at.MOST] - state.values[at.LEAST] < FINEST:
+            raise InputError(
+                "The rewards so far show no spread, so the chances are not known. Wait for more, "
+                "or give sd or reward_range."
+            )
 
 
 class BudgetLimited(RewardPolicy):

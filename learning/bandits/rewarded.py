@@ -10,7 +10,17 @@ import pandas as pd
 from ...datasets.errors import InputError, counted, require_count, shown, warn
 from ...reasoning.bayes.sampling.rows import Seed
 from ...reasoning.compute.compiling import Floats, Ints
-from .inputs import arm_codes, cell_name, columns_of, number, pair, positive, reward_array
+from .inputs import (
+    FINEST,
+    arm_codes,
+    cell_name,
+    columns_of,
+    each_trial,
+    number,
+    pair,
+    positive,
+    reward_array,
+)
 from .kernels import layout as at
 from .kernels.live import record_each
 from .policy import Policy, State
@@ -40,13 +50,29 @@ class RewardPolicy(Policy):
             raise InputError(self._why_refused(f"not {shown(reward)}"))
         self._record(np.array([code], np.int64), np.array([plain]))
 
-    def learn(self, table: Any, arm: Hashable = "arm", reward: Hashable = "reward") -> Self:
-        """`update` for each row, given the columns' names. After an error, nothing is learned."""
-        arms, given = columns_of(table, arm, reward)
-        codes, rewards = arm_codes(arms, self._book), reward_array(given)
+    def learn(
+        self,
+        table: Any,
+        arm: Hashable = "arm",
+        reward: Hashable = "reward",
+        trials: Hashable = None,
+    ) -> Self:
+        """`update` for each row, given the columns' names. After an error, nothing is learned.
+
+        With `trials`, a row stands for that many pulls, and `reward` counts those that paid 1.
+        """
+        arms, given, *counts = columns_of(table, arm, reward, *[trials] * (trials is not None))
+        codes = arm_codes(arms, self._book)
+        codes, rewards = (
+            each_trial(codes, given, *counts) if counts else (codes, reward_array(given))
+        )
         if not (accepted := self._accepts(rewards)).all():
+            if counts:
+                raise InputError(self._why_refused("but trials pay 0 or 1"))
             first = int(accepted.argmin())
             why = self._why_refused(f"not {shown(given.iloc[first])}")
+            if rewards[first] > 1 and not (rewards % 1).any():
+                why += " If a row counts successes, name the column of its attempts with trials=."
             raise InputError(f"{cell_name(given, first)}: {why}")
         self._record(codes, rewards)
         return self
@@ -128,6 +154,8 @@ class RewardPolicy(Policy):
                 f"run only from {least:g} to {most:g}, so it learns slowly. Narrow reward_range, "
                 "unless the others are only rare."
             )
+        if 0 < most - least < FINEST:
+            return f"Rewards that differ by less than {FINEST:g} lose their spread. Scale them up."
         if sd > _FAR_TOO_NARROW * stated:
             return (
                 f"{self.name} may be too sure: the rewards' standard deviation is {sd:.3g}. "

@@ -59,6 +59,7 @@ def simulate(
     gaps = _gaps(named, places, arms)
     steps = max(map(_natural_length, named.values())) if steps is None else steps
     steps, runs = whole_number(steps, "steps", least=1), whole_number(runs, "runs", least=1)
+    _require_like_budgets(list(named.values()), steps)
     delay, batch = whole_number(delay, "delay", least=0), whole_number(batch, "batch", least=1)
     marks = np.unique(-(-np.arange(1, _NOTED_STEPS + 1) * steps // _NOTED_STEPS))
     schedule = Schedule(new_key(generator(seed)), marks, delay, batch)
@@ -144,13 +145,24 @@ def _natural_length(policy: Policy) -> int:
     raise InputError(f"Give the number of steps, since {policy.name} has no budget or horizon.")
 
 
+def _most_steps(policy: Policy, steps: int) -> int:
+    return min(steps, _natural_length(policy)) if isinstance(policy, BudgetLimited) else steps
+
+
+def _require_like_budgets(policies: list[Policy], steps: int) -> None:
+    if len({_most_steps(policy, steps) for policy in policies}) > 1:
+        raise InputError(
+            "These policies have different budgets left, and the poorest would have the least "
+            "regret just by stopping first. Simulate them apart."
+        )
+
+
 def _ring_size(schedule: Schedule) -> int:
     return 1 << min(schedule.delay + schedule.batch, int(schedule.marks[-1])).bit_length()
 
 
 def _seconds_per_run(policy: Policy, steps: int) -> float:
-    if isinstance(policy, BudgetLimited):
-        steps = min(steps, _natural_length(policy))
+    steps = _most_steps(policy, steps)
     return steps * policy._seconds_per_step() + 1e-9 * (policy._state.table.size + 500)
 
 

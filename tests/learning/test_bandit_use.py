@@ -40,6 +40,57 @@ def log(arms, rewards):
     return pd.DataFrame({"arm": arms, "reward": rewards}, index=range(10, 10 + len(arms)))
 
 
+@pytest.mark.parametrize("kind", [BernoulliThompson, BestArm, GaussianThompson])
+def test_a_log_of_counts_gives_what_its_rows_would(kind):
+    rows = log(["a"] * 300 + ["b"] * 200, np.random.default_rng(0).random(500) < 0.2)
+    days = rows.groupby([rows.index % 7, "arm"])["reward"].agg(["sum", "size"])
+    pd.testing.assert_frame_equal(
+        kind(AB).learn(days, reward="sum", trials="size").table, kind(AB).learn(rows).table
+    )
+    with pytest.raises(InputError, match="trials="):
+        BernoulliThompson(AB).learn(days, reward="sum")
+
+
+@pytest.mark.parametrize(
+    ("wins", "tries"), [(5, 4), (-1, 4), (0.5, 4), (1, 4.5), (1, None), (1, np.inf), (1, "many")]
+)
+def test_bad_counts(wins, tries):
+    with pytest.raises(InputError, match="row 11: successes must be a whole number"):
+        UCB1(AB).learn(log(AB, [1, wins]).assign(n=[2, tries]), trials="n")
+
+
+def test_mistakes_with_logs():
+    rows = log(["a", "b", "a"], [1, 0, 1])
+    with pytest.raises(InputError, match="unique"):
+        UCB1(rows["arm"])
+    with pytest.raises(InputError, match="columns' names"):
+        UCB1(AB).learn(rows["arm"], rows["reward"])
+    with pytest.raises(InputError, match="must differ"):
+        UCB1([0, 1]).learn(rows, arm="reward")
+    with pytest.raises(InputError, match="True and False with =="):
+        UCB1(AB).learn(log(AB, ["yes", "no"]))
+    with pytest.raises(InputError, match="trials pay 0 or 1"):
+        UCB1(AB, reward_range=(1, 5)).learn(rows.assign(n=2), trials="n")
+    with pytest.raises(TooLarge, match="trials needs"):
+        UCB1(AB).learn(rows.assign(n=1e30), trials="n")
+
+
+def test_rewards_without_a_spread_give_no_chances():
+    zeros = log(["a"] * 90 + ["b"] * 5, [0] * 95)
+    with pytest.raises(InputError, match="no spread"):
+        GaussianThompson(AB).learn(zeros).probability_best()
+    chances = GaussianThompson(AB, sd=1, seed=0).learn(zeros).probability_best()
+    assert chances["a"] == pytest.approx(0.5, abs=0.01)
+    with pytest.warns(PriorlyWarning, match="Scale them up"):
+        GaussianThompson(AB).learn(log(AB * 50, np.arange(100) * 1e-200))
+
+
+def test_unlike_budgets_are_not_ranked():
+    policies = [BudgetLimited({"a": 1, "b": 2}, budget) for budget in (10, 1000)]
+    with pytest.raises(InputError, match="different budgets"):
+        simulate(policies, COINS)
+
+
 def test_a_label_is_never_a_position():
     policy = UCB1([2, 0, ("x", 1), "Blue"])
     assert policy.select(4) == [2, 0, ("x", 1), "Blue"]
