@@ -5,12 +5,14 @@ import random
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
 from fractions import Fraction
 from types import SimpleNamespace
 
 import networkx as nx
 import numba
 import numpy as np
+import pandas as pd
 import pytest
 from corpus import corpus_file
 
@@ -285,6 +287,76 @@ def test_a_replaced_method_of_a_compiled_game_is_used():
     assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
 
 
+def test_a_compiled_game_sees_its_outer_variables_change():
+    prize, prizes = 1, np.array([0])
+    game = compiled_matches(1, utility=lambda state, data: prize + prizes[0])
+    assert alpha_beta(game).value == 1
+    prize = 2
+    assert alpha_beta(game).value == 2
+    prizes[0] = 5
+    assert alpha_beta(game).value == 7
+
+
+def test_a_graph_from_tables_with_blanks():
+    edges = [
+        ("root", "coin", None),
+        ("root", "die", None),
+        ("coin", "a", 0.25),
+        ("coin", "b", 0.75),
+    ]
+    edges = pd.DataFrame(
+        [*edges, ("die", "b", None), ("die", "c", None)], columns=["source", "target", "p"]
+    )
+    nodes = pd.DataFrame(
+        {
+            "player": {"root": None, "coin": "chance", "die": "chance"},
+            "value": {"a": 8, "b": 0, "c": 3},
+        }
+    )
+    graph = nx.from_pandas_edgelist(edges, edge_attr=True, create_using=nx.DiGraph)
+    nx.set_node_attributes(graph, nodes.to_dict("index"))
+    values = minimax(GraphGame(graph, probability="p")).moves["value"]
+    assert values.to_dict() == {"coin": 2, "die": 1.5}
+    assert minimax(GraphGame([np.array([6, 7]), np.array([1, 9])])).value == 6
+
+
+def fork(**root):
+    graph = GraphGame([1, 2]).graph
+    graph.nodes[()].update(root)
+    return graph
+
+
+def test_players_under_another_name():
+    with pytest.raises(InputError, match="give player='kind'"):
+        GraphGame(fork(kind="Min"))
+    assert minimax(GraphGame(fork(kind="Min"), player="kind")).value == 1
+    assert minimax(GraphGame(fork(label="max"))).value == 2
+
+
+@dataclass(unsafe_hash=True)
+class Heap:
+    left: int
+    player: int
+
+
+def take_in_place(heap, take):
+    heap.left, heap.player = heap.left - take, -heap.player
+    return heap
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+def test_a_play_that_changes_its_state(search):
+    game = Matches(
+        start=Heap(4, MAX),
+        to_move=lambda heap: heap.player,
+        moves=lambda heap: range(1, min(3, heap.left) + 1),
+        play=take_in_place,
+        utility=lambda heap: -heap.player,
+    )
+    with pytest.raises(InputError, match="changed its starting position"):
+        search(game)
+
+
 class Mutable:
     left = 3
 
@@ -305,6 +377,9 @@ class Mutable:
         ({"is_over": lambda state: False, "moves": lambda state: None}, "moves gave None"),
         ({"moves": lambda state: None}, "moves gave None"),
         ({"play": lambda state, move: None}, "must return the next state"),
+        ({"moves": lambda state: [[1]]}, "Moves must be hashable"),
+        ({"bounds": (-1, 1)}, "bounds must be a method"),
+        ({"start": Matches().after}, "start must be a state"),
         ({"start": [5, MAX]}, "States must be hashable"),
         ({"start": Mutable(), "moves": lambda _: [1], "play": lambda at, _: at}, "a new state"),
     ],
@@ -342,6 +417,9 @@ def test_bad_games(search, replaced, message):
         (lambda: GraphGame(nx.path_graph(3)), "needs one of its nodes as root"),
         (lambda: GraphGame(nx.DiGraph([(0, 2), (1, 2)])), "Name the root"),
         (lambda: GraphGame(nx.DiGraph([(0, 1), (1, 2), (0, 2), (2, 3)])), "either player's turn"),
+        (lambda: GraphGame(fork(player=0)), "0, which is CHANCE"),
+        (lambda: GraphGame(fork(player="min"), player="turn"), "No node has the attribute 'turn'"),
+        (lambda: compiled_matches(data=[[1, 2], [3]]), "differ in length"),
         (lambda: minimax(GraphGame([[1, 2]]), 1), "cut off at"),
         (lambda: alpha_beta(compiled_matches(branching=2)), "branching, which is 2"),
         (lambda: monte_carlo_tree_search(compiled_matches(data=[3])), "outside an array"),

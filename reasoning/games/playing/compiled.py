@@ -1,7 +1,10 @@
 """Games whose rules Numba compiles."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Hashable
 from functools import lru_cache
+from hashlib import blake2b
+from numbers import Number
 from typing import Any
 
 import numba
@@ -55,7 +58,10 @@ class CompiledGame(Game):
         require_count("branching", branching, least=1)
         if branching > _MOST_MOVES:
             raise InputError(f"branching may be at most {_MOST_MOVES:,}, not {branching:,}.")
-        numbers = np.asarray(data)
+        try:
+            numbers = np.asarray(data)
+        except ValueError:
+            raise InputError("data's rows differ in length. Pad them, or join them.") from None
         if numbers.size and numbers.dtype.kind not in "iub":
             raise InputError("data holds integers. Scale any fractions.")
         self._data, self._branching = numbers.ravel().astype(np.int64), int(branching)
@@ -65,6 +71,7 @@ class CompiledGame(Game):
             for role, function in zip(SIGNATURES, (*given, is_noisy), strict=True)
             if function is not None
         }
+        self._note_constants()
         self.start, self.well_ordered = _integer(start), well_ordered
 
     def to_move(self, state: Any) -> Any:
@@ -73,7 +80,7 @@ class CompiledGame(Game):
     def moves(self, state: Any) -> list[int]:
         out = np.empty(self._branching + SPARE_MOVES, np.int64)[: self._branching]
         try:
-            count = _compiled(self._rules["moves"], "moves")[0](_integer(state), self._data, out)
+            count = self._function("moves")[0](_integer(state), self._data, out)
         except IndexError as error:
             raise self._overrun() from error
         if not 0 <= count <= self._branching:
@@ -109,7 +116,10 @@ class CompiledGame(Game):
     def _call(self, role: str, *own: Any) -> Any:
         if role not in self._rules:
             return getattr(Game, role)(self, *own)
-        return _compiled(self._rules[role], role)[0](*map(_integer, own), self._data)
+        return self._function(role)[0](*map(_integer, own), self._data)
+
+    def _function(self, role: str) -> tuple[Rule, int, Any]:
+        return _compiled(self._rules.get(role, _no_guess), role, self._constants.get(role))
 
     def _overrun(self) -> InputError:
         return InputError(
@@ -118,7 +128,11 @@ class CompiledGame(Game):
         )
 
     def _position(self, start: Any) -> int:
+        self._note_constants()  # Every search starts here.
         return _integer(super()._position(start))
+
+    def _note_constants(self) -> None:
+        self._constants = {role: _constants(function) for role, function in self._rules.items()}
 
     def _has(self, method: str) -> bool:
         return method in self._rules or self._replaced(method)
@@ -129,8 +143,8 @@ class CompiledGame(Game):
 
     def _block(self) -> tuple[Ints, list[Any]]:
         """The game for the compiled loops, and what must outlive their use of its addresses."""
-        rules = {"evaluate": _no_guess} | self._rules
-        functions = [_compiled(rules[x], x) if x in rules else (None, 0, None) for x in SIGNATURES]
+        roles = "evaluate", *self._rules
+        functions = [self._function(x) if x in roles else (None, 0, None) for x in SIGNATURES]
         header = [own[1] for own in functions] + [self._branching, len(self._data)]
         return np.concatenate([np.array(header, np.int64), self._data]), functions
 
@@ -153,8 +167,26 @@ def _no_guess(state: int, data: Ints) -> float:
     return 0.0
 
 
+def _constants(function: Any) -> Hashable:
+    """The outer variables that a plain function reads, which Numba builds into its code."""
+    if not inspect.isfunction(function):
+        return None
+    outer = inspect.getclosurevars(function)
+    return tuple(map(_content, (*outer.nonlocals.values(), *outer.globals.values())))
+
+
+def _content(value: Any) -> Hashable:
+    if isinstance(value, np.ndarray):
+        return value.shape, value.dtype, blake2b(value.tobytes()).digest()
+    if isinstance(value, tuple):
+        return tuple(map(_content, value))
+    if isinstance(value, Number | np.generic | str):
+        return repr(value)
+    return value if inspect.isfunction(getattr(value, "py_func", None)) else None
+
+
 @lru_cache(maxsize=256)
-def _compiled(function: Any, role: str) -> tuple[Rule, int, Any]:
+def _compiled(function: Any, role: str, constants: Hashable) -> tuple[Rule, int, Any]:
     """The function with its role's types, its address, and the owner of its code."""
     wanted = SIGNATURES[role]
     try:

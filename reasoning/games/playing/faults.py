@@ -27,6 +27,25 @@ def starting_state(game: Game, start: Any) -> Any:
     return state
 
 
+@contextmanager
+def unchanged(game: Game, state: Any) -> Iterator[None]:
+    """A `play` that changes its state, or a part that states share, spoils every value."""
+    before = _outline(game, state)
+    yield
+    if _outline(game, state) != before:
+        raise InputError(
+            "The search changed its starting position. play(state, move) must return a new "
+            "state, and leave every part of the old one, and the game, as it was."
+        )
+
+
+def _outline(game: Game, state: Any) -> tuple[int, int]:
+    moves = [] if game.is_over(state) else _listed_moves(game, state)
+    for move in moves[:1]:
+        _require_hashable("Moves", move)
+    return hash(state), len(moves)
+
+
 def blame(game: Game, state: Any) -> NoReturn:
     _inspect(game, state)
     raise InputError(

@@ -13,7 +13,7 @@ from numba import types
 from ....datasets.errors import InputError, counted, require_count, require_number, shown
 from ...search.running import Allowance
 from .compiled import SPARE_MOVES, runs_compiled
-from .faults import blame, starting_state
+from .faults import blame, starting_state, unchanged
 from .loops import forms
 from .loops.playouts import play_out
 from .protocol import Game, as_game
@@ -118,7 +118,8 @@ def monte_carlo_tree_search(
     growth = _Growth(own, state, key)
     allowance, over = Allowance(max_nodes, time_limit), own.is_over(state)
     settings = own._has("probability"), float(exploration), min(int(playout_depth), _NO_LIMIT)
-    limit = growth.run(settings, 1 if over else min(int(playouts), _NO_LIMIT), allowance)
+    with unchanged(own, state):
+        limit = growth.run(settings, 1 if over else min(int(playouts), _NO_LIMIT), allowance)
     size, done, nodes, unfinished, *_ = growth.progress
     columns = [column[:size] for column in growth.columns]
     status = "stopped" if not done else "exact" if over else "estimated"

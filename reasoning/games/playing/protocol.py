@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from math import inf
+from types import MethodType
 from typing import Any
 
 from ....datasets.errors import InputError, listed, shown
@@ -102,6 +103,11 @@ def as_game(game: Any) -> Game:
         is_tree = hasattr(game, "edges") or isinstance(game, list | tuple | dict)
         hint = " Wrap a graph or nested lists in GraphGame." * is_tree
         raise InputError(f"{type(game).__name__} is not a game: it lacks {listed(missing)}.{hint}")
+    for name in (*_REQUIRED[1:], *_OPTIONAL):
+        if not callable(member := getattr(own, name)):
+            raise InputError(f"The game's {name} must be a method, not {shown(member)}.")
+    if isinstance(own.start, MethodType):
+        raise InputError("The game's start must be a state, not a method.")
     return own
 
 

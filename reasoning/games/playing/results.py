@@ -68,7 +68,9 @@ class Verdict(Summarised):
     def _advice(self) -> list[str]:
         if not (line := self.line):
             return []
-        moves = ", ".join(map(shown, line[:_MOVES_SHOWN])) + ", ..." * (len(line) > _MOVES_SHOWN)
+        moves = ", ".join(map(shown, line[:_MOVES_SHOWN])) + " and so on" * (
+            len(line) > _MOVES_SHOWN
+        )
         player = PLAYERS[self._game._side(self._state)].upper()
         return [f"{player} plays {shown(line[0])}." + f" The line is {moves}." * (len(line) > 1)]
 

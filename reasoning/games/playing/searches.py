@@ -3,7 +3,7 @@
 from typing import Any
 
 from ....datasets.errors import InputError, require_between, require_count
-from .faults import starting_state
+from .faults import starting_state, unchanged
 from .loops import lookahead as loop
 from .protocol import Game, as_game
 from .ready.graphs import GraphGame
@@ -128,5 +128,6 @@ def _run(
         require_count("depth", depth, least=0)
     state = starting_state(game, start)
     search = Search(game, settings, max_nodes, time_limit)
-    search.run(state, None if depth is None else int(depth), deepen)
+    with unchanged(game, state):
+        search.run(state, None if depth is None else int(depth), deepen)
     return GameResult.of(method, search, state)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .....datasets.errors import InputError, UnknownLabel, listed, require_choice, shown
+from .....datasets.labels import is_blank
 from ..loops.forms import CHANCE, MAX, MIN, number
 from ..protocol import Game
 
@@ -47,13 +48,14 @@ class GraphGame(Game):
         self._values, self._value_name = dict(graph.nodes(data=value)), value
         require_choice("first", first, ("max", "min", MAX, MIN))
         self._players = self._turns(self._known(root), _PLAYERS[first], player)
+        _require_used(graph, player, self._players, self._children)
         self._chances: dict[Any, dict[Any, Any]] = {}
         for node, side in self._players.items():
             if not self._children[node]:
                 self.utility(node)
             elif side == CHANCE:
-                self._chances[node] = _chances(graph, node, probability)
-            elif any(probability in edge for edge in graph[node].values()):
+                self._chances[node] = _chances(graph, node, probability, player)
+            elif any(not is_blank(edge.get(probability)) for edge in graph[node].values()):
                 raise InputError(
                     f"The edges out of {shown(node)} have a {probability}, so give it the "
                     f"attribute {player}='chance'."
@@ -66,7 +68,7 @@ class GraphGame(Game):
         while waiting:
             node, due = waiting.pop()
             name = named[node] if self._children[node] else MAX
-            side = due if name is None else _side(node, name)
+            side = due if is_blank(name) else _side(node, name)
             if players.setdefault(node, side) != side:
                 raise InputError(
                     f"{shown(node)} can be reached on either player's turn. Give it the "
@@ -126,17 +128,40 @@ def _side(node: Any, name: Any) -> int:
     return _PLAYERS[key]
 
 
-def _chances(graph: Any, node: Any, attribute: str) -> dict[Any, Any]:
+def _require_used(graph: Any, attribute: str, players: dict[Any, int], children: Any) -> None:
+    """Players that stand under another name must not be passed over."""
+    if any(attribute in own for own in graph.nodes.values()):
+        return
+    if attribute != "player":
+        raise InputError(f"No node has the attribute {shown(attribute)}.")
+    for node in filter(children.get, players):
+        side = players[node]
+        for name, text in graph.nodes[node].items():
+            if isinstance(text, str) and _PLAYERS.get(text.strip().lower(), side) != side:
+                raise InputError(
+                    f"{shown(node)} has {name}={shown(text)}, but by alternation it is another's "
+                    f"turn. If that names who moves, give player={shown(name)}."
+                )
+
+
+def _chances(graph: Any, node: Any, attribute: str, player: str) -> dict[Any, Any]:
     if graph.is_multigraph():
         raise InputError("A game with chance needs a DiGraph: add up the parallel edges.")
-    if any(graph[node].values()) and not any(attribute in e for e in graph[node].values()):
-        names = list(dict.fromkeys(name for edge in graph[node].values() for name in edge))
+    edges = graph[node]
+    names = list({name: 0 for edge in edges.values() for name in edge if not is_blank(edge[name])})
+    if attribute in names:
+        return {child: edge.get(attribute) for child, edge in edges.items()}
+    if names:
         raise InputError(
             f"The edges out of {shown(node)} have {listed(names)} but no {shown(attribute)}. "
             "Give them one, or name theirs with probability=."
         )
-    given = {child: edge.get(attribute) for child, edge in graph[node].items()}
-    return given if any(graph[node].values()) else dict.fromkeys(given, 1 / len(given))
+    if not isinstance(graph.nodes[node][player], str):  # Players are often numbered 0 and 1.
+        raise InputError(
+            f"The player at {shown(node)} is 0, which is CHANCE, but its edges have no "
+            f"{shown(attribute)}. Write 'max', 'min' or 'chance'."
+        )
+    return dict.fromkeys(edges, 1 / len(edges))
 
 
 def _directed(graph: Any, root: Any, value: str) -> Any:
@@ -148,7 +173,7 @@ def _directed(graph: Any, root: Any, value: str) -> Any:
         tree: Any = nx.DiGraph()
         waiting: list[tuple[tuple[int, ...], Any]] = [((), graph)]
         for node, below in waiting:
-            if isinstance(below, list | tuple):
+            if isinstance(below, list | tuple) or getattr(below, "ndim", 0):
                 tree.add_node(node)
                 children = [((*node, place), child) for place, child in enumerate(below)]
                 tree.add_edges_from((node, child) for child, _ in children)
