@@ -49,6 +49,8 @@ class Stepped:
                 f"Learning takes an MDP or a Gymnasium environment, not a "
                 f"{type(environment).__name__}."
             )
+        if hasattr(environment, "num_envs"):
+            raise InputError("Learning takes a single environment, not a vector of them.")
         if start is not None:
             raise InputError("An environment picks its own start. Leave start out.")
         self._environment = environment
@@ -100,7 +102,8 @@ class Stepped:
                             TERMINATED,
                             self.options.states.book.find(_plain(observation)),
                         )
-                        self.is_final[state] |= state >= 0
+                        if state >= 0:
+                            self.is_final[state] = True
                     else:
                         ending = TRUNCATED if truncated or steps == most_steps else GOING
                         state = self._code(observation)

@@ -24,7 +24,7 @@ from ...reasoning.decisions.markov.moves import Moves
 from ...reasoning.decisions.markov.process import MDP, checked_share, require_mdp
 from ...reasoning.decisions.markov.solving import evaluate_policy
 
-_MOST_CHOICES, _MOST_OUTCOMES = 10_000, 500_000
+_MOST_CHOICES, _MOST_OUTCOMES = 5_000, 500_000
 _LEAST_MARGIN = 1e-6  # of the largest reward: the solver's own tolerance is a tenth of it
 
 
@@ -114,6 +114,7 @@ def _programmed(policy: Moves, discount: float, leads: Any, owners: Any, penalty
             sparse.hstack([system, -one, one, sparse.csr_array((size, count))]),
             np.zeros(size),
             [(None, None)] * size + [(0, 1)] * (2 * size) + [(least_margin, None)] * count,
+            method="highs-ipm",
             options={"time_limit": current_limits().seconds},
         )
         if answer.status:

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import InputError, require_count, shown
+from ...datasets.errors import InputError, listed, require_count, shown
 from ...reasoning.bayes.sampling.programs import new_key
 from ...reasoning.bayes.sampling.rows import Seed, generator
 from ...reasoning.compute.budget import require_memory
@@ -49,7 +49,13 @@ def train(
     start: Any = None,
     max_steps: int | None = None,
     seed: Seed = None,
+    **unknown: Any,
 ) -> Learned:
+    if unknown:
+        raise TypeError(
+            f"{method.name} has no setting {listed(unknown)}. Besides its own parameters, it takes "
+            f"{listed(Settings.__annotations__)}."
+        )
     require_episodes(episodes)
     source = (Modelled if isinstance(environment, MDP) else Stepped)(environment, start)
     if discount is None and source.discount is None:

@@ -30,6 +30,7 @@ _FAMILIES = {
     "reasoning.games": ".games",
     "reasoning.decisions.choices": ".choices",
     "reasoning.decisions.markov": ".policies",
+    "reasoning.decisions.partial": ".policies",
     "learning.reinforcement": ".policies",
 }
 

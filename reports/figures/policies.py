@@ -23,7 +23,7 @@ _MOST_STATES, _MOST_OUTCOMES, _MOST_POINTS = 200, 4, 50
 @singledispatch
 def draw(subject: Any, *_: Any, **__: Any) -> Drawing:
     raise InputError(
-        f"There is no drawing of a {type(subject).__name__}. Draw a policy: draw(mdp, policy)."
+        f"There is no drawing of a {type(subject).__name__}. Draw an MDP's policy instead."
     )
 
 

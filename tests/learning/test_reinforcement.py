@@ -139,6 +139,7 @@ def test_seeds():
         (lambda: q_learning(scripted(state=7), discount=0.9), "not in its observation_space"),
         (lambda: q_learning(scripted(reward=np.nan), discount=0.9), "reward of nan"),
         (lambda: q_learning("FrozenLake-v1"), "not a str"),
+        (lambda: q_learning(gymnasium.make_vec("FrozenLake-v1", 2), discount=1), "single"),
         (lambda: q_learning(CLASSIC, 0), "episodes"),
         (lambda: q_learning(CLASSIC, epsilon=2), "epsilon"),
         (lambda: q_learning(CLASSIC, learning_rate=0), "learning_rate"),

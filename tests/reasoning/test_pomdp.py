@@ -130,6 +130,27 @@ def test_bounds_hold_on_random_problems(seed):
     assert joint_policy_search(problem, 7).value == pytest.approx(truth)
 
 
+@pytest.mark.filterwarnings("ignore::priorly.datasets.errors.NotConverged")
+@pytest.mark.parametrize("seed", range(4))
+def test_bounds_hold_early_and_late_against_a_grid_of_beliefs(seed):
+    moves, emissions, rewards = random_parts(seed, 2, 3, 3)
+    grid, values = np.linspace(0, 1, 2001), np.zeros(2001)
+    beliefs = np.column_stack([grid, 1 - grid])
+    joint = (beliefs @ moves)[..., None] * emissions[:, None]
+    chances = joint.sum(axis=2)
+    following = joint[:, :, 0] / np.maximum(chances, 1e-300)
+    for _ in range(170):
+        ahead = (chances * np.interp(following, grid, values)).sum(axis=2)
+        values = ((beliefs @ rewards).T + 0.9 * ahead).max(axis=0)
+    for backups in (3, 30, 3000):
+        problem = POMDP(moves, emissions, rewards, 0.9)
+        found = point_based_value_iteration(problem, tol=1e-4, max_iter=backups)
+        for belief, value in zip(beliefs[::200], values[::200], strict=True):
+            low, high = found.bounds(belief)
+            assert low - 1e-6 <= value <= high + 1e-3  # Interpolation can only overestimate.
+    assert found.error < 1e-3
+
+
 def test_a_stopped_run_says_so():
     with pytest.warns(NotConverged, match="Raise max_iter"):
         found = point_based_value_iteration(tiger(), max_iter=20)

@@ -14,7 +14,7 @@ from ...bayes.cpt import ROW_TOLERANCE
 from ...compute.compiling import Flags, Floats, Ints, read_only
 from .kernels.arranging import normalise, place_rows
 from .moves import Moves, averages
-from .options import Labels, Options, aligned, floats
+from .options import Labels, Options, aligned, depth, floats, framed
 
 _MOST_OUTCOMES, _LARGEST_REWARD = 2**31 - 2, 1e100
 
@@ -48,8 +48,9 @@ def from_matrices(
     transitions: Any, rewards: Any, states: Any, actions: Any, terminal: Any
 ) -> Parts:
     actions, matrices = by_action(transitions, actions, "transitions")
-    if states is None and isinstance(matrices[0], pd.DataFrame):
-        states = matrices[0].index.tolist()
+    if states is None and (frames := [x for x in matrices if isinstance(x, pd.DataFrame)]):
+        axes = [frame.index for frame in frames] + [frame.columns for frame in frames]
+        states = dict.fromkeys(label for axis in axes for label in axis.tolist())
     names = Labels(
         _matrix(matrices[0], "transitions").shape[0] if states is None else states, "state"
     )
@@ -110,7 +111,7 @@ def by_action(given: Any, actions: Any, subject: str) -> tuple[Labels, list[Any]
             actions = Labels(given if actions is None else actions, "action")
         actions.require_all(codes := actions.codes(given, subject), subject)
         matrices = list(given.values())
-        return actions, [matrices[place] for place in codes.argsort()]
+        return actions, [framed(matrices[place]) for place in codes.argsort()]
     if (
         not isinstance(given, Sequence | np.ndarray)
         or isinstance(given, str)
@@ -128,7 +129,7 @@ def by_action(given: Any, actions: Any, subject: str) -> tuple[Labels, list[Any]
             f"There are {counted(len(actions), 'action')}, but {subject} has a matrix for "
             f"{len(given):,}. The action is the first axis."
         )
-    return actions, list(given)
+    return actions, list(map(framed, given))
 
 
 def _matrix(given: Any, subject: str) -> Any:
@@ -159,15 +160,9 @@ def _square(given: Any, states: Labels, action: Any, subject: str) -> Any:
 
 def _rewards(rewards: Any, states: Labels, actions: Labels) -> tuple[Floats, list[Any]]:
     """By state or by state and action; or else zeros, and a matrix for each action."""
-    if isinstance(rewards, pd.DataFrame):
-        return aligned(rewards, states, actions, "rewards"), []
-    first = rewards
-    if isinstance(rewards, Mapping | list | tuple) and len(rewards):
-        first = next(iter(rewards.values() if isinstance(rewards, Mapping) else rewards))
-        is_matrices = sparse.issparse(first) or floats(first, "rewards").ndim == 2
-    else:
-        is_matrices = getattr(rewards, "ndim", 0) == 3
-    if is_matrices:
+    if isinstance(rewards, pd.DataFrame | Mapping) and depth(rewards) == 2:
+        return aligned(framed(rewards, absent=np.nan), states, actions, "rewards"), []
+    if depth(rewards) == 3:
         matrices = by_action(rewards, actions, "rewards")[1]
         squares = [_square(x, states, actions[a], "rewards") for a, x in enumerate(matrices)]
         return np.zeros((len(states), 1)), squares
@@ -190,36 +185,37 @@ def from_outcomes(
     worth: Floats,
 ) -> Parts:
     """Outcomes are states, actions, next states, chances and rewards. `worth` marks terminals."""
-    if not len(actions):
+    if not len(outcomes[0]):
         raise InputError("A decision process needs at least one state with an action.")
     is_terminal: Flags = ~np.isnan(worth)
     ended, kept = np.flatnonzero(is_terminal), ~is_terminal[outcomes[0]]
-    endings: tuple[Any, ...] = (ended, BLANK, len(states), 1.0, worth[ended])
-    sources, codes, targets, chances, payoffs = (
-        np.append(column[kept], np.broadcast_to(ending, len(ended)))
-        for column, ending in zip(outcomes, endings, strict=True)
-    )
-    keys = sources.astype(np.int64) * (len(actions) + 1) + codes
+
+    def column(place: int, ending: Any, kind: type) -> Any:
+        """With an outcome for each terminal state. Columns are made in turn, to spare memory."""
+        parts = [outcomes[place][kept], np.broadcast_to(ending, len(ended))]
+        return np.concatenate(parts, dtype=kind, casting="unsafe")
+
+    width = len(actions) + 1
+    keys = column(0, ended, np.int64) * width + column(1, BLANK, np.int32) + 1
     order = keys.argsort(kind="stable")
-    is_first = np.diff(keys[order], prepend=-2) != 0
-    leaders, possible = order[is_first], chances[order] != 0
-    starts = np.append(0, np.add.reduceat(possible, np.flatnonzero(is_first), dtype=int).cumsum())
-    firsts = np.searchsorted(sources[leaders], np.arange(len(states) + 1))
+    keys.sort(kind="stable")
+    leaders = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+    owners, codes = np.divmod(keys[leaders], width)
+    del keys
+    firsts = np.searchsorted(owners, np.arange(len(states) + 1))
     if not (counts := np.diff(firsts)).all():
         raise InputError(
             f"The state {shown(states[counts.argmin()])} has no action. If episodes end there, "
             "name it in terminal. Otherwise check its spelling."
         )
-    order = order[possible]
-    moves = Moves(
-        firsts,
-        np.zeros(len(leaders)),
-        starts.astype(np.int32),
-        targets[order].astype(np.int32),
-        chances[order],
-    )
-    options = Options(states, actions, firsts, codes[leaders].astype(np.int32))
-    return _checked(options, moves, payoffs[order])
+    chances = column(3, 1, np.float64)[order]
+    starts = np.append(0, np.add.reduceat(chances != 0, leaders, dtype=int).cumsum())
+    order, chances = order[chances != 0], chances[chances != 0]
+    targets = column(2, len(states), np.int32)[order]
+    payoffs = column(4, worth[ended], np.float64)[order]
+    del order
+    moves = Moves(firsts, np.zeros(len(leaders)), starts.astype(np.int32), targets, chances)
+    return _checked(Options(states, actions, firsts, codes.astype(np.int32) - 1), moves, payoffs)
 
 
 def _checked(options: Options, moves: Moves, payoffs: Floats | None) -> Parts:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ...compute.compiling import Flags, Floats, Ints
+from ...compute.compiling import Flags, Floats, Ints, read_only
+from .kernels.arranging import find_best
 
 ROUNDOFF = 2.0**-53
 
@@ -130,6 +131,6 @@ def averages(chances: Floats, rewards: Floats, starts: Any) -> Floats:
 
 def first_best(scores: Floats, firsts: Ints, slack: float = 0.0) -> Ints:
     """In each run, the first place whose score is within `slack` of the run's greatest."""
-    best = np.maximum.reduceat(scores, firsts[:-1]) - slack
-    places = np.flatnonzero(scores >= best.repeat(np.diff(firsts)))
-    return places if len(places) == len(best) else places[np.searchsorted(places, firsts[:-1])]
+    places = np.empty(len(firsts) - 1, np.int64)
+    find_best(read_only(scores), read_only(firsts), slack, places)
+    return places

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ....datasets.errors import InputError, counted, shown
+from ....datasets.frames import converted
 from ....datasets.labels import BLANK, UNKNOWN, Codebook, Codes, is_blank
 from ...bayes.cpt import normalised
 from ...compute.budget import require_memory
@@ -103,9 +104,30 @@ def floats(given: Any, subject: str) -> Floats:
     try:
         if np.iscomplexobj(given):
             raise TypeError
-        return np.asarray(given, np.float64)
+        return np.asarray(converted(given), np.float64)
     except (TypeError, ValueError):
         raise InputError(f"{subject} must hold only numbers, in rows of equal length.") from None
+
+
+def depth(given: Any) -> int:
+    """The number of axes, told from the first entry of each dict or list."""
+    if isinstance(given, Mapping | list | tuple) and len(given):
+        return 1 + depth(next(iter(given.values() if isinstance(given, Mapping) else given)))
+    return int(getattr(given, "ndim", 0))
+
+
+def framed(matrix: Any, absent: float = 0.0) -> Any:
+    """A dict of labelled rows as a frame, and any other matrix as it is."""
+    if not isinstance(matrix, Mapping):
+        return matrix
+    if not all(isinstance(row, Mapping | pd.Series) for row in matrix.values()):
+        raise InputError("In a matrix that is a dict of rows, each row must be a dict too.")
+    rows = list(map(dict, matrix.values()))
+    columns = list(dict.fromkeys(label for row in rows for label in row))
+    require_memory(32.0 * len(rows) * len(columns), "This dict of rows", "Use MDP.from_frame.")
+    cells = [[row.get(label, absent) for label in columns] for row in rows]
+    down, across = (pd.Index(list(labels), tupleize_cols=False) for labels in (matrix, columns))
+    return pd.DataFrame(cells, down, across)
 
 
 def aligned(
@@ -205,6 +227,8 @@ class Options:
             states, actions, chances = floats(entries, "The policy").reshape(-1, 3).T
             return states.astype(np.int64), actions.astype(np.int64), chances
         if isinstance(policy, pd.DataFrame):
+            if policy.columns.name == "step":
+                raise InputError("This policy changes from step to step. Give one of its columns.")
             policy = aligned(policy.fillna(0), self.states, self.actions, "The policy", 0.0)
         if isinstance(policy, list) and policy and isinstance(policy[0], list | np.ndarray):
             policy = floats(policy, "The policy")
@@ -226,7 +250,7 @@ class Options:
                 f"A policy is an action for each of the {len(self.states):,} states (a dict, "
                 "Series, list or function), a table of chances by state and action, or 'uniform'."
             )
-        column = pd.Series(policy)
+        column = pd.Series(policy, name="policy")
         taken = self.actions.book.encode(column)
         if (unknown := taken == UNKNOWN).any():
             self.actions.book.code(column.iloc[int(unknown.argmax())])

@@ -24,6 +24,7 @@ from .bounds import LowerBound, UpperBound
 from .process import POMDP, require_pomdp
 
 _AMBITION = 0.5  # the share of the gap that a descent may leave
+_DIGITS = 9  # to which two beliefs must agree to count as a loop
 _CELLS_AT_ONCE = 1 << 20
 
 
@@ -66,7 +67,7 @@ class POMDPSolution(Summarised):
         return [
             f"Point-based value iteration {outcome} {counted(self.iterations, 'backup')}.",
             f"The best value at the start is between {self.value:.6g} and "
-            f"{self.value + self.error:.6g}.",
+            f"{self.value + self.error:.6g}, a gap of {self.error:.2g}.",
             f"The first action is {self.action(self.pomdp._start)}.",
         ], pd.DataFrame()
 
@@ -87,13 +88,17 @@ def point_based_value_iteration(
     largest = float(abs(pomdp._rewards).max()) / (1 - pomdp.discount)
     noise = 2 * ROUNDOFF * sum(pomdp._emissions.shape) * largest
     rounding = noise / (1 - pomdp.discount)
-    deadline, backups = time.monotonic() + current_limits().seconds, 0
+    deadline, backups, earlier = time.monotonic() + current_limits().seconds, 0, np.inf
     with progress("Backing up beliefs", max_iter) as advance:
         while (gap := float(upper.at(start) - lower.at(start))) > max(tol - 2 * rounding, rounding):
             if backups >= max_iter or time.monotonic() > deadline:
                 break
-            path = _descent(pomdp, lower, upper, _AMBITION * gap, max_iter - backups)
-            for belief in reversed(path):
+            # Going round a loop teaches little, but only then is progress certain.
+            may_loop, earlier = gap >= earlier, gap
+            path = _descent(pomdp, lower, upper, _AMBITION * gap, max_iter - backups, may_loop)
+            # The sawtooth hangs from the corners, which a path may only ever come near to.
+            corner = np.eye(1, len(start), int(path[-1].argmax()))[0]
+            for belief in [*reversed(path), corner][: max_iter - backups]:
                 successors = pomdp._successors(belief)
                 lower.back_up(belief, successors, noise)
                 best = _upper_worths(pomdp, belief, upper.at(successors)).max()
@@ -114,17 +119,22 @@ def _upper_worths(pomdp: POMDP, belief: Floats, ahead: Floats) -> Any:
 
 
 def _descent(
-    pomdp: POMDP, lower: LowerBound, upper: UpperBound, allowed: float, most: int
+    pomdp: POMDP, lower: LowerBound, upper: UpperBound, allowed: float, most: int, may_loop: bool
 ) -> list[Floats]:
     """Follows the most hopeful action, and the observation that adds most to the gap."""
-    path = [pomdp._start]
+    path, passed = [pomdp._start], set()
     while len(path) < most and pomdp.discount > 0:
         successors, allowed = pomdp._successors(path[-1]), allowed / pomdp.discount
         ahead = upper.at(successors)
         action = _upper_worths(pomdp, path[-1], ahead).argmax()
         chances = successors[action].sum(axis=1)
         excess = ahead[action] - lower.at(successors[action]) - allowed * chances
-        if excess[seen := excess.argmax()] <= 0:
+        passed.add(path[-1].round(_DIGITS).tobytes())
+        for seen in np.argsort(-excess, kind="stable")[: np.count_nonzero(excess > 0)]:
+            belief = successors[action, seen] / chances[seen]
+            if may_loop or belief.round(_DIGITS).tobytes() not in passed:
+                path.append(belief)
+                break
+        else:
             break
-        path.append(successors[action, seen] / chances[seen])
     return path

@@ -1,6 +1,6 @@
 """Partially observable Markov decision processes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from ...compute.budget import require_memory
 from ...compute.compiling import Floats
 from ...compute.progress import progress
 from ..markov.building import by_action
-from ..markov.options import Labels, aligned, floats
+from ..markov.options import Labels, aligned, depth, floats
 from ..markov.process import MDP
 from ..markov.simulation import Simulation, require_episodes, simulation, step_limit
 
@@ -58,12 +58,7 @@ class POMDP:
 
     def _checked(self, emissions: Any, observations: Any) -> tuple[Labels, Floats]:
         states, actions = self._states, self._actions
-        first = emissions[0] if isinstance(emissions, list | tuple) and emissions else None
-        if isinstance(emissions, pd.DataFrame) or not (
-            isinstance(emissions, Mapping)
-            or getattr(emissions, "ndim", 0) == 3
-            or floats(first, "emissions").ndim == 2
-        ):
+        if depth(emissions) < 3:
             emissions = [emissions] * len(actions)
         given = by_action(emissions, actions, "emissions")[1]
         if observations is None and isinstance(given[0], pd.DataFrame):

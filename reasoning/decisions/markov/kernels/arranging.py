@@ -1,4 +1,4 @@
-"""Rows of chances, put in place and made to sum to one."""
+"""Rows that are laid end to end: placing them, normalising them, and finding their best."""
 
 from typing import Any
 
@@ -32,3 +32,14 @@ def normalise(starts: Any, chances: Floats, tolerance: float) -> int:
             for other in range(starts[row], starts[row + 1]):
                 chances[other] /= total
     return -1
+
+
+@kernel
+def find_best(scores: Floats, starts: Ints, slack: float, places: Ints) -> None:
+    for row in range(len(places)):
+        best, place = scores[u(starts[row])], starts[row]
+        for other in range(starts[row], starts[row + 1]):
+            best = scores[u(other)] if scores[u(other)] > best else best
+        for other in range(starts[row + 1] - 1, starts[row] - 1, -1):
+            place = other if scores[u(other)] >= best - slack else place
+        places[row] = place
