@@ -1,5 +1,6 @@
 """The kinds of constraint: what each means, and how it reads."""
 
+import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
 }
 _MOST_NAMED = 9
+_LP_TOLERANCE, _ROUNDING = 1e-6, 1e-12
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -124,6 +126,28 @@ class Linear(Constraint):
         text += " + ..." if len(self.scope) > _MOST_NAMED else ""
         text = "-" + text[3:] if text.startswith(" -") else text[3:] or "0"
         return f"{text} {self.relation} {plain(self.bound)}"
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class RealLinear(Linear):
+    """Real numbers are rounded, so it holds to within the tolerance of an LP."""
+
+    real_steps: tuple[Exact, ...]  # what a unit of each real variable adds to the sum
+
+    @property
+    def scale(self) -> float:
+        return middle_size(self.real_steps)
+
+    def _test(self, *values: Any) -> bool:
+        terms = [float(w) * float(value) for w, value in zip(self.weights, values, strict=True)]
+        excess = math.fsum([*terms, -float(self.bound)])
+        slack = _LP_TOLERANCE * self.scale + _ROUNDING * sum(map(abs, terms))
+        return abs(excess) <= slack or bool(RELATIONS[self.relation](excess, 0))
+
+
+def middle_size(weights: Sequence[Exact]) -> float:
+    sizes = [abs(float(weight)) for weight in weights]
+    return math.sqrt(min(sizes) * max(sizes))
 
 
 def weighted_sum(weights: Any, values: Any) -> Exact:

@@ -9,8 +9,18 @@ import pandas as pd
 from ...datasets.errors import InputError, UnknownLabel, counted, require_choice, shown
 from ...datasets.labels import Codebook, column_names
 from ..compute.budget import require_memory
-from .constraints import RELATIONS, AllDifferent, Constraint, Linear, Predicate, Table, weighted_sum
-from .values import Domain, Domains, Exact, Real, number, ordered, plain
+from .closures import LoopWatch
+from .constraints import (
+    RELATIONS,
+    AllDifferent,
+    Constraint,
+    Linear,
+    Predicate,
+    RealLinear,
+    Table,
+    weighted_sum,
+)
+from .values import Domain, Domains, Exact, Real, number, ordered, plain, require_value
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -30,7 +40,7 @@ class CSP:
     """
 
     def __init__(self, domains: Mapping[Any, Any] | None = None) -> None:
-        self._maker = Domains()
+        self._maker, self._loops = Domains(), LoopWatch()
         self._domains: dict[Any, Any] = {}
         self._constraints: list[Constraint] = []
         self._objective: dict[Any, Exact] = {}  # to be minimised
@@ -73,20 +83,21 @@ class CSP:
             raise InputError(
                 f"require takes the variables and then a function, not {shown(predicate)}."
             )
-        self._add(Predicate(self._scope(variables), name, _penalty(penalty), predicate))
+        self._loops.check(predicate)
+        self._add(Predicate(self._scope(_in_order(variables)), name, _penalty(penalty), predicate))
 
     def allow(
         self, variables: Any, rows: Any, *, name: str | None = None, penalty: float | None = None
     ) -> None:
         """Only these rows of values. For one variable, the rows may be bare values."""
-        scope = self._scope(variables)
+        scope = self._scope(_in_order(variables))
         self._add(Table(scope, name, _penalty(penalty), self._rows(scope, rows), True))
 
     def forbid(
         self, variables: Any, rows: Any, *, name: str | None = None, penalty: float | None = None
     ) -> None:
         """None of these rows of values."""
-        scope = self._scope(variables)
+        scope = self._scope(_in_order(variables))
         self._add(Table(scope, name, _penalty(penalty), self._rows(scope, rows), False))
 
     def all_different(
@@ -101,8 +112,9 @@ class CSP:
         scope = self._scope(variables)
         shifts: Sequence[Exact] | None = None
         if offsets is not None:
+            offsets = _matched(offsets, variables, scope)
             is_range = isinstance(offsets, range)
-            shifts = offsets if is_range else [number(x, "An offset") for x in offsets]  # type: ignore[assignment]
+            shifts = offsets if is_range else [number(x, "An offset") for x in offsets]
             if len(shifts or ()) != len(scope):
                 raise InputError(f"Give one offset for each of {counted(len(scope), 'variable')}.")
             self._require_numbers(scope, "An offset")
@@ -120,8 +132,12 @@ class CSP:
         """A sum against a number. `terms` maps variables to weights, or lists those to add up."""
         require_choice("relation", relation, RELATIONS)
         weights, limit = self._weights(terms), number(bound, "The bound of a sum")
-        scope = tuple(weights)
-        self._add(Linear(scope, name, _penalty(penalty), tuple(weights.values()), relation, limit))
+        parts = tuple(weights), name, _penalty(penalty), tuple(weights.values()), relation, limit
+        reals = (
+            [x for x in weights if isinstance(self._domains[x], Real)] if self._has_reals else []
+        )
+        steps = tuple(weights[x] * self._domains[x]._unit for x in reals)
+        self._add(RealLinear(*parts, steps) if steps else Linear(*parts))
 
     def compare(
         self,
@@ -205,9 +221,12 @@ class CSP:
 
     def broken(self, assignment: Mapping[Any, Any]) -> list[Constraint]:
         """The constraints, hard or soft, that a value for every variable breaks."""
-        for variable in self._domains:
+        if not hasattr(assignment, "items"):
+            raise InputError(f"Give a dict from variables to values, not {shown(assignment)}.")
+        for variable, domain in self._domains.items():
             if variable not in assignment:
                 raise InputError(f"The assignment has no value for {shown(variable)}.")
+            require_value(domain, variable, assignment[variable])
         return [constraint for constraint in self._constraints if not constraint.holds(assignment)]
 
     def _cost(self, assignment: Mapping[Any, Any]) -> tuple[float | None, list[Constraint]]:
@@ -290,6 +309,8 @@ class CSP:
         return frozenset(tuple(map(dict.__getitem__, meanings, row)) for row in found)
 
     def _weights(self, terms: Any) -> dict[Any, Exact]:
+        if isinstance(terms, pd.Series) and all(isinstance(x, str) for x in terms):
+            terms = list(terms)  # a column of names
         pairs = terms.items() if hasattr(terms, "items") else ((x, 1) for x in self._scope(terms))
         weights: dict[Any, Exact] = {}
         for variable, weight in pairs:
@@ -326,6 +347,28 @@ def _listed(items: Any) -> tuple[Any, ...]:
     if type(items) in (tuple, list):
         return tuple(items)
     return (items,) if isinstance(items, str) or not isinstance(items, Iterable) else ordered(items)
+
+
+def _in_order(variables: Any) -> Any:
+    if isinstance(variables, set | frozenset) and len(variables) > 1:
+        raise InputError("The order of these variables matters, so give a list and not a set.")
+    return variables
+
+
+def _matched(offsets: Any, variables: Any, scope: tuple[Any, ...]) -> Any:
+    """Offsets with names, in the order of the variables. Two columns of a frame go row by row."""
+    is_column = isinstance(offsets, pd.Series) and (
+        (isinstance(variables, pd.Series) and variables.index.equals(offsets.index))
+        or set(offsets.index).isdisjoint(scope)
+    )
+    if is_column or not hasattr(offsets, "items"):
+        _in_order(variables)
+        return offsets
+    named = dict(offsets.items())
+    for variable in scope:
+        if variable not in named:
+            raise InputError(f"The offsets are matched by name, and none is for {shown(variable)}.")
+    return [named[variable] for variable in scope]
 
 
 def _penalty(penalty: float | None) -> Exact | None:

@@ -9,7 +9,7 @@ from .engine import Engine, Strategy
 from .kernels.layout import FOUND
 from .optimising import improve
 from .problem import CSP, require_problem
-from .reals import solve_linear, split_reals
+from .reals import Unfinished, solve_linear, split_reals
 from .results import Solution, solution
 
 
@@ -44,14 +44,20 @@ def solve(
             found = satisfy(finite._hard(), strategy, effort)
             if found is not None and linear is not None:
                 reals = solve_linear(linear, effort)
-                both = found | (reals or {})
-                found = None if reals is None else {x: both[x] for x in problem._domains}
+                found = _joined(problem, found, reals)
             best = found
             if best is not None and finite._has_costs():
                 improve(finite, best, strategy, effort)
+    except Unfinished as stop:
+        return solution(problem, effort, _joined(problem, found, stop.values), finished=False)
     except LimitReached:
         return solution(problem, effort, best, finished=False)
     return solution(problem, effort, best, finished=True)
+
+
+def _joined(problem: CSP, finite: Any, reals: dict[Any, Any] | None) -> dict[Any, Any] | None:
+    both = finite | (reals or {})
+    return None if reals is None else {x: both[x] for x in problem._domains}
 
 
 def satisfy(problem: CSP, strategy: Strategy, effort: Effort) -> dict[Any, Any] | None:

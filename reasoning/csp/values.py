@@ -2,11 +2,12 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,12 @@ class Real:
             if end != unbounded:
                 number(end, "A bound of a Real")
 
+    @property
+    def _unit(self) -> Exact:
+        """What an LP measures it in, so that a narrow range is not lost in the tolerance."""
+        size = max(abs(self.low), abs(self.high))
+        return 1 if size >= 1 else Fraction(2) ** math.frexp(size)[1]
+
 
 class Domain:
     """Distinct labels in the order that they are tried, which for numbers is ascending.
@@ -98,6 +105,7 @@ class Domain:
             if self.is_numeric and values:
                 if len(set(values)) < len(values):
                     raise InputError(f"The domain {shown(labels)} has one number in two forms.")
+                _refuse_rounding_errors(labels)
                 self.start = values[0]
                 self.step, table = common_unit([value - values[0] for value in values])
                 self.table = None if table[-1] == len(table) - 1 else table
@@ -128,6 +136,33 @@ class Domain:
             return self._places.get(label)
         value = exact(label)
         return self.labels.index(value) if type(value) is int and value in self.labels else None
+
+
+def _refuse_rounding_errors(labels: tuple[Any, ...]) -> None:
+    """Even steps from `arange` or `linspace` fall just off the decimals that they stand for."""
+    if len(labels) < 3 or not all(isinstance(label, float) for label in labels):
+        return
+    step = labels[-1] / (len(labels) - 1) - labels[0] / (len(labels) - 1)
+    places = 4 - math.floor(math.log10(step or 1))
+    meant = [round(float(label), places) + 0.0 for label in labels]
+    off = [(label, own) for label, own in zip(labels, meant, strict=True) if label != own]
+    is_even = all(abs(b - a - step) < 1e-6 * step for a, b in pairwise(meant))
+    if off and is_even and all(abs(label - own) < 1e-9 * step for label, own in off):
+        raise InputError(
+            f"The domain has {off[0][0]}, which sums and tables would not take for {off[0][1]}. "
+            f"Round its values, as with np.round(values, {places})."
+        )
+
+
+def require_value(domain: Domain | Real, variable: Any, value: Any) -> None:
+    if isinstance(domain, Real):
+        is_within = exact(value) is not None and (
+            float(domain.low) <= float(value) <= float(domain.high)
+        )
+    else:
+        is_within = isinstance(value, Hashable) and domain.place(value) is not None
+    if not is_within:
+        raise InputError(f"{shown(value)} is not among the values of {shown(variable)}.")
 
 
 def common_unit(values: Sequence[Exact]) -> tuple[Exact, list[int]]:

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ...datasets.errors import InputError, counted, shown
+from ...datasets.errors import InputError, counted
 from ...datasets.labels import Codebook
 from ...reasoning.csp import CSP, Conflict, Constraint, Pruned, Real, Solution
 from ...reasoning.csp.constraints import AllDifferent
+from ...reasoning.csp.values import require_value
 from .canvas import Drawing
 from .graphviz_labels import cells, loosen, new_graph, small, table, text, wrapped
 from .networks import require_room
@@ -74,27 +75,18 @@ def _read(problem: CSP, result: Any, known: Mapping[Any, Any]) -> _Shown:
             raise InputError("That conflict is among the constraints of another problem.")
         caption = "The red constraints cannot all hold." if marked else result._summary()[0][0]
         return _Shown(caption, {}, domains, marked)
-    caption, is_solved = "", isinstance(result, Solution)
+    caption = ""
     if isinstance(result, Solution):
         caption, result = result._summary()[0][0], result._assignment or result.attempt or {}
     if not isinstance(result, Mapping | pd.Series):
         raise InputError(f"Give a solution or a dict of values, not a {type(result).__name__}.")
     values = {_variable(known, name): value for name, value in result.items()}
     for name, value in values.items():
-        _require_value(problem._domains[name], name, value)
-    # A solver's real numbers meet their constraints only to within rounding.
-    judged = {x for x in values if not (is_solved and isinstance(domains[x], Real))}
-    decided = (c for c in problem.constraints if judged.issuperset(c.scope))
+        require_value(problem._domains[name], name, value)
+    decided = (c for c in problem.constraints if all(x in values for x in c.scope))
     if broken := [constraint for constraint in decided if not constraint.holds(values)]:
         caption += f" Broken, in red: {counted(len(broken), 'constraint')}."
     return _Shown(caption.strip(), values, domains, broken)
-
-
-def _require_value(domain: Any, name: Any, value: Any) -> None:
-    if isinstance(domain, Real):
-        return
-    if not isinstance(value, Hashable) or domain.place(value) is None:
-        raise InputError(f"{shown(value)} is not among the values of {shown(name)}.")
 
 
 def _around(

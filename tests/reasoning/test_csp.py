@@ -305,3 +305,99 @@ def test_users_text_stays_text():
     html = solve(problem)._repr_html_()
     assert "&lt;script&gt;" in html
     assert not any(tag in html for tag in ("<b>", "<i>", "<script>"))
+
+
+def test_real_answers_are_checked_to_within_rounding():
+    problem = CSP({"x": Real(), "y": Real()})
+    problem.linear({"x": 3, "y": 1}, "==", 1)
+    problem.linear({"x": 1, "y": -1}, "==", 0.1)
+    assert problem.broken(solve(problem).assignment) == []
+    assert len(problem.broken({"x": 0.2751, "y": 0.175})) == 2
+    narrow = CSP({"x": Real(0, 1e-7)})
+    narrow.linear("x", ">=", 2e-7)
+    assert solve(narrow).assignment is None
+
+
+@pytest.mark.parametrize("big", [1e4, 1e7, 1e10])
+def test_a_large_weight_does_not_let_a_shut_depot_deliver(big):
+    random = np.random.default_rng(0)
+    for _ in range(4):
+        rents, needs = random.integers(5, 50, 3), random.integers(1, 9, 4)
+        fares = random.integers(1, 9, (3, 4))
+        problem = CSP(dict.fromkeys(range(3), (0, 1)))
+        problem.add_variables(np.ndindex(3, 4), Real(0))
+        for shop, need in enumerate(needs):
+            problem.linear([(depot, shop) for depot in range(3)], ">=", need)
+        for depot in range(3):
+            problem.linear({(depot, shop): 1 for shop in range(4)} | {depot: -big}, "<=", 0)
+        problem.minimize(dict(enumerate(rents)) | dict(np.ndenumerate(fares)))
+        choices = (list(own) for k in (1, 2, 3) for own in itertools.combinations(range(3), k))
+        least = min(rents[own].sum() + fares[own].min(0) @ needs for own in choices)
+        assert solve(problem).cost == pytest.approx(least)
+
+
+def test_a_weight_too_large_to_trust_is_refused():
+    problem = CSP({"load": Real(0), "open": [0, 1]})
+    problem.linear({"load": 1, "open": -1e12}, "<=", 0)
+    with pytest.raises(TooLarge, match="differ too much"):
+        solve(problem)
+
+
+def test_broken_refuses_what_is_no_assignment():
+    problem = CSP({"x": [1, 2], "y": Real(0, 1)})
+    for values in ({"x": 3, "y": 0}, {"x": 1, "y": 2}, {"x": 1, "y": None}, None):
+        with pytest.raises(InputError, match=r"not among the values|Give a dict"):
+            problem.broken(values)
+
+
+def test_steps_with_rounding_errors_are_refused():
+    for values in (np.linspace(0, 1, 11), np.arange(-1, 1, 0.1), np.arange(100, 101, 0.05)):
+        with pytest.raises(InputError, match="Round its values"):
+            CSP({"x": values})
+    CSP({"x": np.linspace(0, 1, 4), "y": np.logspace(-20, 0, 5), "z": [-1e308, 0.0, 1e308]})
+    problem = CSP(dict.fromkeys("xy", np.round(np.linspace(0, 1, 11), 5)))
+    problem.linear(pd.Series(["x", "y"]), "==", 1)
+    assert count_solutions(problem).count == 11
+
+
+def test_offsets_are_matched_by_name():
+    frame = pd.DataFrame({"id": [1, 0], "offset": [2, 0]})
+    for given in [
+        ([0, 1], {0: 0, 1: 2}),
+        ([0, 1], pd.Series({1: 2, 0: 0})),
+        (frame["id"], frame["offset"]),
+    ]:
+        problem = CSP({0: range(3), 1: range(3)})
+        problem.all_different(*given)
+        assert count_solutions(problem).count == 8
+        assert problem.broken({0: 2, 1: 0})
+    with pytest.raises(InputError, match="none is for 1"):
+        problem.all_different([0, 1], {0: 1, 2: 1})
+
+
+def test_a_set_is_refused_where_order_matters():
+    problem, both = CSP({"a": range(3), "b": range(3)}), {"b", "a"}
+    for add, rule in [
+        (problem.require, lambda b, a: b < a),
+        (problem.allow, [(0, 1)]),
+        (problem.forbid, [(0, 1)]),
+        (problem.all_different, [0, 1]),
+    ]:
+        with pytest.raises(InputError, match="not a set"):
+            add(both, rule)
+
+
+def test_a_predicate_that_reads_a_loop_variable_is_refused():
+    problem = CSP(dict.fromkeys(range(3), range(3)))
+
+    def pin(day):
+        return lambda x: x == day
+
+    for day in range(3):
+        problem.require([day], lambda x, day=day: x == day)
+        problem.require([day], pin(day))
+    assert solve(problem).assignment == {0: 0, 1: 1, 2: 2}
+    loop = "for day in range(3): problem.require([day], lambda x: all(x == day for _ in 'a'))"
+    for script in (loop, f"def build():\n {loop}\nbuild()"):
+        with pytest.raises(InputError, match="day=day"):
+            exec(script, {"problem": CSP(problem.domains)})

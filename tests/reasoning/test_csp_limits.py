@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -214,3 +215,27 @@ def test_too_large():
     ):
         with pytest.raises(TooLarge):
             work()
+
+
+def test_a_stopped_mixed_problem_keeps_its_best_solution():
+    weights = np.random.default_rng(0).integers(100, size=(6, 50))  # a market split: hard to prove
+    problem = CSP(dict.fromkeys(range(50), (0, 1)))
+    for row, own in enumerate(weights):
+        problem.add_variable(f"short {row}", Real(0))
+        problem.linear(dict(enumerate(own)) | {f"short {row}": 1}, "==", own.sum() // 2)
+    problem.minimize([f"short {row}" for row in range(6)])
+    solve(CSP({"x": Real(0, 1)}))  # Loading the solvers must not use up the time.
+    found = solve(problem, time_limit=1)
+    assert (found.status, found.optimal) == ("stopped", False)
+    assert not problem.broken(found.assignment)
+
+
+def test_a_failure_of_the_lp_is_not_called_unbounded(monkeypatch):
+    def milp(costs, **_):
+        return SimpleNamespace(status=2 * int(costs.any()), message="It is infeasible.")
+
+    monkeypatch.setattr("scipy.optimize.milp", milp)
+    problem = CSP({"x": Real(0, 1)})
+    problem.maximize("x")
+    with pytest.raises(InputError, match="could not be solved"):
+        solve(problem)
