@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
 from ...datasets.errors import InputError
-from .protocol import Move, Problem, checked, require_cost
+from .protocol import Move, Problem, checked, require_cost, unboxed_moves
 
 
 class BeliefProblem(Problem):
@@ -65,7 +65,7 @@ class BeliefProblem(Problem):
 def outcomes_by_action(problem: Problem, state: Any) -> dict[Any, list[tuple[Any, Any]]]:
     """For each action, the states that it may lead to, with their costs."""
     outcomes: dict[Any, list[tuple[Any, Any]]] = {}
-    for action, child, cost in problem.successors(state):
+    for action, child, cost in unboxed_moves(problem.successors, state):
         require_cost(cost, state, child)
         outcomes.setdefault(action, []).append((child, cost))
     return {a: own for a, own in outcomes.items() if all(c < float("inf") for _, c in own)}

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 
 from ...datasets.errors import require_count
-from .protocol import Problem, explained, require_cost, require_estimate
+from .protocol import Problem, explained, require_cost, require_estimate, unboxed, unboxed_moves
 from .results import Node, Route, SearchResult
 from .running import Allowance, deterministic, most_stored
 
@@ -93,7 +93,7 @@ def sma_star(
 
 def _search(problem: Problem, memory: int, allowance: Allowance, trace: bool) -> SearchResult:
     stored = most_stored(problem, 4)
-    require_estimate(estimate := problem.heuristic(problem.start), problem.start)
+    require_estimate(estimate := unboxed(problem.heuristic(problem.start)), problem.start)
     root = _Held((problem.start, -1, None, 0, estimate, 0), estimate, None, 0, 0)
     held, nodes, steps = _Memory(memory), [root.node], []
     held.make_room()
@@ -135,10 +135,10 @@ def _expand(held: _Held, problem: Problem, memory: int) -> Any:
     """Lists the successors. Returns the least value of any that memory could not follow."""
     state, _, _, so_far, _, depth = held.node
     above, held.successors, too_long = {node[0] for node in held.lineage()}, [], math.inf
-    for action, child, step in problem.successors(state):
+    for action, child, step in unboxed_moves(problem.successors, state):
         require_cost(step, state, child)
         if child not in above:
-            require_estimate(estimate := problem.heuristic(child), child)
+            require_estimate(estimate := unboxed(problem.heuristic(child)), child)
             value = max(held.value, so_far + step + estimate)
             if depth + (2 if problem.is_goal(child) else 3) > memory:
                 too_long = min(too_long, so_far + step + estimate)

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from ...datasets.errors import counted, shown
+from ...datasets.errors import InputError, counted, shown
 from ...datasets.results import Summarised
 from .protocol import Problem, checked, explained, require_cost, require_estimate
 from .running import Allowance, deterministic, most_stored
@@ -117,6 +117,8 @@ def _explore(
 def _as_function(other: Any) -> Callable[[Any], Any]:
     if isinstance(other, Mapping | pd.Series):
         return lambda state: other.get(state, 0)
+    if not (callable(other) or hasattr(other, "successors")):
+        raise InputError(f"other must be a function, a dict or a problem, not {shown(other)}.")
     return other if callable(other) else checked(other).heuristic
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ...datasets.errors import InputError, counted, require_count, shown
-from .protocol import Problem, explained, require_estimate
+from .protocol import Problem, explained, require_estimate, unboxed, unboxed_moves
 from .results import Node, PathRun, Route
 from .running import Allowance, deterministic, most_stored
 
@@ -51,12 +51,11 @@ class _Agent:
     def arrive(self, state: Any) -> bool:
         """Whether it is a goal."""
         if state not in self.values:
-            require_estimate(estimate := self._problem.heuristic(state), state)
+            require_estimate(estimate := unboxed(self._problem.heuristic(state)), state)
             self.values[state] = 0 if self._problem.is_goal(state) else estimate
             if not self._problem.is_goal(state):
-                moves = [
-                    (a, to, c) for a, to, c in self._problem.successors(state) if c != math.inf
-                ]
+                listed = unboxed_moves(self._problem.successors, state)
+                moves = [(a, to, c) for a, to, c in listed if c != math.inf]
                 self._tried[state], self._untried[state] = [], moves[::-1]
         return state not in self._tried
 

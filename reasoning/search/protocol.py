@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from functools import lru_cache
 from inspect import isfunction
 from numbers import Number
@@ -17,6 +18,7 @@ from .loops.shared import MISCOUNTED
 Move = tuple[Any, Hashable, Any]  # an action, the state that it leads to, and its cost
 
 _METHODS = frozenset(["successors", "predecessors", "heuristic", "is_goal"])
+_PLAIN, _NUMPY_NUMBERS = frozenset([int, float]), (np.number, np.bool_)
 
 
 class Problem:
@@ -60,7 +62,32 @@ def checked(problem: Any) -> Problem:
     if getattr(own.is_goal, "__func__", None) is Problem.is_goal and not hasattr(own, "goal"):
         raise InputError("A problem needs a goal, or a method is_goal(state).")
     require_hashable(own.start)
+    if getattr(own.is_goal, "__func__", None) is Problem.is_goal:
+        _check_goal(own.goal, own.start)
+    if not callable(own.heuristic):
+        raise InputError(f"heuristic must be a method of a state, not {shown(own.heuristic)}.")
     return own
+
+
+def _check_goal(goal: Any, start: Any) -> None:
+    """One that no state can equal would pass for a problem without a solution."""
+    if isinstance(goal, set) and isinstance(start, frozenset):
+        return
+    if not isinstance(goal, Hashable) or (callable(goal) and not callable(start)):
+        raise InputError(
+            f"goal must be one state, like the start, not {shown(goal)}. For several goals or a "
+            "test, write is_goal(state)."
+        )
+
+
+def unboxed(number: Any) -> Any:
+    """NumPy's small types would overflow or round in a sum."""
+    return number.item() if isinstance(number, _NUMPY_NUMBERS) else number
+
+
+def unboxed_moves(successors: Callable[[Any], Iterable[Move]], state: Any) -> Iterator[Move]:
+    for move in successors(state):
+        yield move if type(move[2]) in _PLAIN else (*move[:2], unboxed(move[2]), *move[3:])
 
 
 @contextmanager
@@ -68,7 +95,7 @@ def explained(problem: Problem) -> Iterator[None]:
     """If a search fails because the problem's methods give the wrong things, says so."""
     try:
         yield
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, IndexError) as error:
         if not isinstance(error, InputError):
             _check_first_step(problem)
         raise
@@ -82,6 +109,9 @@ def _check_first_step(problem: Problem) -> None:
                 f"successors must give (action, next state, cost) for each move, not {shown(move)}."
             ) from None
         require_hashable(move[1])
+        kinds = {type(move[2]), type(problem.heuristic(move[1]))}
+        if Decimal in kinds and float in kinds:
+            raise InputError("Decimal costs and estimates cannot be added to floats.") from None
     if not isinstance(estimate := problem.heuristic(problem.start), Number):
         raise InputError(f"The heuristic must give a number, not {shown(estimate)}.") from None
 

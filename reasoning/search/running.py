@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ from .protocol import (
     explained,
     require_cost,
     require_estimate,
+    unboxed,
+    unboxed_moves,
 )
 from .results import Route, SearchResult
 
@@ -166,10 +169,14 @@ def run(
 
 def _interpreted(method: Method, problem: Problem, allowance: Allowance, keep: bool) -> Any:
     heuristic, is_goal, stop = problem.heuristic, problem.is_goal, [False]
+
+    def estimate(state: Any, _: Any, __: Any) -> Any:
+        return guess if type(guess := heuristic(state)) is int else unboxed(guess)
+
     with allowance.alarm(stop), explained(problem):
         return method.loop.py_func(
-            *(None, lambda state, _, __: heuristic(state), lambda state, _, __: is_goal(state)),
-            *(problem.successors, None, problem.start, 0, 0, None, None),
+            *(None, estimate, lambda state, _, __: is_goal(state)),
+            *(partial(unboxed_moves, problem.successors), None, problem.start, 0, 0, None, None),
             *(allowance.most, most_stored(problem), stop, keep, *method.settings),
         )
 

@@ -208,7 +208,89 @@ def test_starts_as_users_give_them_and_mistakes():
         (lambda: hill_climbing(Queens(200_000)), "of memory"),
         (lambda: simulated_annealing(tour, schedule=0.9), "function of the step"),
         (lambda: genetic_algorithm(tour, selection=lambda *_: [0]), "as many parents"),
-        (lambda: newton(lambda x: x**2, [1, 2]), "one number"),
+        (lambda: newton(lambda x: x**2, [1, 2]), "one real number"),
     ):
         with pytest.raises(InputError, match=message):
             mistake()
+
+
+@pytest.mark.parametrize("kind", [tuple, list, np.array])
+@pytest.mark.parametrize("items", [[0, 1, 2, 3, 4, 5], [0, 0, 1, 1, 2, 5]])
+def test_breeding_keeps_orderings_whole(kind, items):
+    class Lineup(LocalProblem):
+        def random_state(self, random):
+            return kind(random.sample(items, 6))
+
+        def cost(self, state):
+            return sum(abs(a - b) for a, b in pairwise(state))
+
+    best = genetic_algorithm(Lineup(), mutation_rate=0, max_steps=20)
+    assert (sorted(best.state), best.cost, type(best.state)) == (items, 5, type(kind(items)))
+
+
+class Dial(LocalProblem):
+    base = 0
+
+    def random_state(self, random):
+        return [9]
+
+    def cost(self, state):
+        return self.base + abs(state[0] - 4)
+
+    def moves(self, state):
+        yield from (1, -1)
+
+    def apply(self, state, move):
+        return [state[0] + move]
+
+
+@pytest.mark.parametrize("base", [0, 10**18])
+def test_moves_may_be_yielded_and_whole_costs_vast(base):
+    dial = type("Raised", (Dial,), {"base": base})()
+    assert hill_climbing(dial).state == hill_climbing(dial, method="first_choice").state == [4]
+    assert simulated_annealing(dial, max_steps=200).state == [4]
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [
+        ({"apply": LocalProblem.apply}, "write apply"),
+        ({"apply": lambda _, state, move: state.insert(0, move) or state}, "in place"),
+        ({"cost_after": lambda _, state, cost, move: move}, "whole cost"),
+    ],
+)
+def test_slips_in_moves_are_refused(methods, message):
+    with pytest.raises(InputError, match=message):
+        hill_climbing(type("Slip", (Dial,), methods)())
+
+
+def test_a_route_from_a_result_and_operators_that_are_none():
+    rounds = TravellingSalesman(nx.path_graph(3))
+    assert rounds.route(hill_climbing(rounds)) == [0, 1, 2, 1, 0]
+    for options in ({"selection": "roulette"}, {"selection": Roulette}, {"mutation_rate": "1"}):
+        with pytest.raises(InputError, match="must be"):
+            genetic_algorithm(rounds, **options)
+
+
+@pytest.mark.parametrize("descend", [gradient_descent, newton])
+def test_a_hillside_is_not_taken_for_a_flat_point(descend):
+    def far(x):
+        return 5 + (x / 1e7 - 1) ** 2
+
+    assert descend(far, 0).cost < 5.00001
+    assert descend(far, 0, gradient=lambda x: 2e-7 * (x / 1e7 - 1)).cost < 5.00001
+    assert descend(far, 0, max_steps=0).status == "stopped"
+    assert descend(lambda x: np.float32(x - 30) ** 2 + 100, 0).state == pytest.approx(30, abs=0.1)
+    assert descend(math.cos, 0).cost == pytest.approx(-1)
+    for root in (math.sqrt, lambda x: x**0.5):
+        assert descend(root, 5).status == "stuck"
+
+
+def test_derivatives_are_matched_by_name():
+    def bowl(at):
+        return at["a"] ** 2 + 100 * at["b"] ** 2
+
+    bends = pd.DataFrame([[200, 0], [0, 2]], ["b", "a"], ["b", "a"])
+    assert newton(bowl, {"a": 1, "b": 1}, hessian=lambda _: bends).steps == 1
+    with pytest.raises(InputError, match="nothing for 'b'"):
+        newton(bowl, {"a": 1, "b": 1}, gradient=lambda _: {"a": 1})

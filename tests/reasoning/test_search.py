@@ -4,11 +4,13 @@ import pickle
 import subprocess
 import sys
 import threading
+from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise, permutations
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from corpus import corpus_file
 
@@ -490,3 +492,52 @@ def test_and_or_search_equals_trying_every_policy():
         graph = and_or_search(problem, cycles=True).graph
         assert (graph is not None) == hopeful
         assert not hopeful or len(nx.ancestors(graph, 6)) == len(graph) - 1
+
+
+@pytest.mark.parametrize("kind", [Decimal, str, pd.Timedelta])
+def test_lengths_of_any_type_are_not_passed_over(kind):
+    edges = pd.DataFrame({"source": [*"ssm"], "target": [*"tmt"], "km": map(kind, (9, 2, 3))})
+    with pytest.raises(UnknownLabel, match="They have 'km'"):
+        GraphProblem(nx.from_pandas_edgelist(edges, edge_attr=True), "s", "t")
+
+
+class Terrain(Problem):
+    """With costs and estimates out of an image."""
+
+    start, goal = 0, 3
+
+    def successors(self, n):
+        return [("on", n + 1, np.uint8(100))] * (n < 3)
+
+    def predecessors(self, n):
+        return [("on", n - 1, np.uint8(100))] * (n > 0)
+
+    def heuristic(self, n):
+        return np.uint8(80 * (3 - n))
+
+
+@pytest.mark.parametrize("search", [*EVERY, lrta_star, and_or_search])
+def test_small_numpy_costs_do_not_overflow(search):
+    assert search(Terrain()).cost == 300
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({"goal": [2, 3]}, "write is_goal"),
+        ({"goal": {2, 3}}, "write is_goal"),
+        ({"goal": lambda n: n == 3}, "write is_goal"),
+        ({"heuristic": {0: 1}}, "must be a method"),
+        ({"heuristic": float, "successors": lambda n: [("on", n + 1, Decimal(1))]}, "Decimal"),
+    ],
+)
+def test_slips_in_a_problem_are_named(members, message):
+    problem = Terrain()
+    vars(problem).update(members)
+    with pytest.raises(InputError, match=message):
+        astar(problem)
+
+
+def test_a_rival_heuristic_is_not_a_name():
+    with pytest.raises(InputError, match="other must be"):
+        check_heuristic(Terrain(), other="misplaced")

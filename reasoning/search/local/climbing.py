@@ -8,7 +8,7 @@ import numpy as np
 
 from ....datasets.errors import require_choice, require_count
 from ..protocol import require_hashable
-from .protocol import LocalResult, Options, Walk, margin
+from .protocol import LocalResult, Options, Walk, listed_moves, margin
 
 _MOST_CLIMBING_STEPS = 1_000_000
 
@@ -62,7 +62,7 @@ def _steepest(walk: Walk, state: Any, cost: Any, level_too: bool) -> tuple[Any, 
 
 
 def _first_choice(walk: Walk, state: Any, cost: Any, level_too: bool) -> tuple[Any, Any] | None:
-    moves, level = walk.problem.moves(state), None
+    moves, level = listed_moves(walk.problem, state), None
     for tried, place in enumerate(_shuffled(len(moves), walk), 1):
         after = walk.problem.cost_after(state, cost, moves[place])
         if _is_allowed(after, cost, False) or after != after:

@@ -9,11 +9,12 @@ import pandas as pd
 from ....datasets.errors import InputError, require_between, shown
 from ...compute.compiling import Floats
 from ..running import Allowance
-from .protocol import LocalResult
+from .protocol import LocalResult, margin
 
 Function = Callable[[Any], Any]
 
 _SUFFICIENT = 1e-4  # Armijo's share of the decrease that the slope promises
+_MOST_STRIDES = 40
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -29,11 +30,17 @@ class _Surface:
 
     def _flat(self, values: Any, subject: str) -> Floats:
         if self._names and isinstance(values, Mapping | pd.Series):
-            values = [values[name] for name in self._names]
+            values = [values[name] for name in self.require_names(values.keys(), subject)]
         try:
             return np.array(values, np.float64).ravel()
         except (TypeError, ValueError):
             raise InputError(f"The {subject} must hold numbers, not {shown(values)}.") from None
+
+    def require_names(self, given: Any, subject: str) -> list[Any]:
+        for name in self._names or ():
+            if name not in given:
+                raise InputError(f"The {subject} has nothing for {shown(name)}.")
+        return self._names or list(given)
 
     def shaped(self, point: Floats) -> Any:
         if isinstance(self._start, pd.Series):
@@ -45,8 +52,12 @@ class _Surface:
         )
 
     def cost(self, point: Floats) -> float:
-        if np.size(cost := self._cost(self.shaped(point))) != 1 or cost is None:
-            raise InputError(f"The cost must be one number, not {shown(cost)}.")
+        if (
+            np.size(cost := self._cost(self.shaped(point))) != 1
+            or cost is None
+            or np.iscomplexobj(cost)
+        ):
+            raise InputError(f"The cost must be one real number, not {shown(cost)}.")
         return float(np.asarray(cost).item())
 
     def trial(self, point: Floats) -> float:
@@ -59,11 +70,27 @@ class _Surface:
 
     def slope(self, point: Floats) -> Floats:
         if self._gradient is None:
-            return _differences(self.cost, point)
+            return _differences(self.trial, point)
         slope = self._flat(self._gradient(self.shaped(point)), "gradient")
         if slope.shape != point.shape:
             raise InputError(f"The gradient has {slope.size} numbers for {point.size} variables.")
         return slope
+
+    def way_down(self, point: Floats, cost: float, slope: Floats, gain: float) -> Floats | None:
+        """A long step that gains so much. In large units, a hillside looks flat from close by."""
+        best, least = None, cost - max(gain, margin(cost))
+        axes = (np.eye(1, point.size, axis)[0] for axis in range(point.size))
+        ways = (sign * axis for axis in axes for sign in (1, -1))
+        for way in (
+            ways if self._gradient is None else [-slope / abs(slope).max()] * bool(slope.any())
+        ):
+            step, last = way * np.cbrt(_EPSILON) * max(abs(point @ way), 1e-2), cost
+            for _ in range(_MOST_STRIDES):
+                if not -np.inf < (after := self.trial(point + step)) <= last + margin(last):
+                    break
+                best, least = (step, after) if after < least else (best, least)
+                step, last = 4 * step, after
+        return best
 
 
 def _differences(function: Function, point: Floats) -> Floats:
@@ -131,7 +158,12 @@ def newton(
 
     def direction(point: Floats, slope: Floats) -> Floats:
         given = hessian(surface.shaped(point)) if hessian else _differences(surface.slope, point)
+        if isinstance(given, pd.DataFrame):
+            rows, columns = (surface.require_names(own, "Hessian") for own in given.axes)
+            given = given.loc[rows, columns]
         matrix = np.array(given, np.float64)
+        if not hessian and not np.isfinite(matrix).all():  # at the edge of where it is defined
+            return -slope
         if matrix.size != point.size**2 or not np.isfinite(matrix).all():
             raise InputError(f"The Hessian must be finite, with {point.size} rows and columns.")
         matrix = matrix.reshape(point.size, -1)
@@ -160,15 +192,19 @@ def _descend(
             steepest = abs(slope := surface.slope(point)).max()
             # A function in small units is flat everywhere, by `tol` alone.
             flat = flat or tol * min(1, max(steepest, abs(least)))
-            if not flat < steepest < np.inf:
+            leap = None
+            if steepest <= flat:
+                leap = surface.way_down(point, costs[-1], slope, flat)
+            if leap is None and not flat < steepest < np.inf:
                 break
             if allowance.reached(len(costs) - 1):
                 ending = "stopped"
                 break
-            step = direction(point, slope)
+            step = direction(point, slope) if leap is None else leap
             cost = surface.trial(point + step)
             while (
                 backtracks
+                and leap is None
                 and np.isfinite(step).all()
                 and (point + step != point).any()
                 and not (-np.inf < cost <= costs[-1] + _SUFFICIENT * (slope @ step))
@@ -181,7 +217,7 @@ def _descend(
         costs.append(cost)
         best, least = (point, cost) if cost <= least else (best, least)
     # A fixed rate may settle on a flat point that is worse than one it has passed.
-    is_flat = steepest <= (flat if ending == "stopped" else tol)
+    is_flat = ending != "stopped" and steepest <= tol
     status = "converged" if is_flat and costs[-1] <= least else ending
     return LocalResult(
         method, status, surface.shaped(best), least, len(costs) - 1, allowance.seconds, costs

@@ -1,9 +1,12 @@
 """Genetic algorithms (Holland, 1975), and the operators that plug into them."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any, Unpack
+
+import numpy as np
 
 from ....datasets.errors import InputError, require_count, require_number, shown
 from .protocol import LocalResult, Options, Walk
@@ -11,6 +14,8 @@ from .protocol import LocalResult, Options, Walk
 Selection = Callable[[Sequence[Any], int, Random], Sequence[int]]
 Crossover = Callable[[Any, Any, Random], Any]
 Mutation = Callable[[Any, Random], Any]
+
+_PROBES = 30
 
 
 @dataclass(frozen=True)
@@ -48,12 +53,14 @@ class Roulette:
 
 def one_point_crossover(first: Any, second: Any, random: Random) -> Any:
     cut = random.randrange(1, max(2, len(first)))
+    if isinstance(first, np.ndarray):
+        return np.concatenate([first[:cut], second[cut:]])
     return first[:cut] + second[cut:]
 
 
 def uniform_crossover(first: Any, second: Any, random: Random) -> Any:
     genes = [a if random.random() < 0.5 else b for a, b in zip(first, second, strict=True)]
-    return "".join(genes) if isinstance(first, str) else tuple(genes)
+    return _like(first, genes)
 
 
 def order_crossover(first: Any, second: Any, random: Random) -> Any:
@@ -61,7 +68,36 @@ def order_crossover(first: Any, second: Any, random: Random) -> Any:
     low, high = sorted(random.sample(range(len(first) + 1), 2))
     kept = set(first[low:high])
     rest = [gene for gene in second if gene not in kept]
-    return (*rest[:low], *first[low:high], *rest[low:])
+    if len(rest) != len(first) - (high - low):  # Some genes repeat.
+        rest = list(second)
+        if Counter(first) != Counter(second):
+            raise InputError("order_crossover needs states that hold the same items in any order.")
+        for gene in first[low:high]:
+            rest.remove(gene)
+    return _like(first, [*rest[:low], *first[low:high], *rest[low:]])
+
+
+def _like(parent: Any, genes: list[Any]) -> Any:
+    if isinstance(parent, np.ndarray):
+        return np.array(genes)
+    if isinstance(parent, str):
+        return "".join(genes)
+    return genes if isinstance(parent, list) else tuple(genes)
+
+
+def _usual_crossover(problem: Any) -> Crossover:
+    """Cutting and joining two orderings would repeat some items and lose others."""
+    random = Random(0)
+    states = [problem.random_state(random) for _ in range(_PROBES)]
+    if not isinstance(states[0], tuple | list | str | np.ndarray):
+        raise InputError(f"States like {shown(states[0])} are not sequences. Give a crossover.")
+    try:
+        items = Counter(states[0])
+        are_orderings = all(Counter(state) == items for state in states)
+    except TypeError:  # The genes are not hashable.
+        return one_point_crossover
+    are_orderings = are_orderings and len(set(map(tuple, states))) > 1
+    return order_crossover if are_orderings else one_point_crossover
 
 
 def genetic_algorithm(
@@ -80,20 +116,22 @@ def genetic_algorithm(
     Args:
         selection: (costs, count, random) gives the places of that many parents.
         crossover: (first, second, random) gives a child. By default the problem's `crossover`, or
-            else `one_point_crossover`.
+            else `order_crossover` if its random states are permutations, or `one_point_crossover`.
         mutation: (state, random) gives a changed state. By default a random move.
         mutation_rate: each child's chance of it.
         elite: the best, who live on unchanged.
     """
     require_count("elite", elite, least=0)
     require_count("population", population, least=max(2, elite + 1))
-    if not 0 <= mutation_rate <= 1:
+    for name, own in {"selection": selection, "crossover": crossover, "mutation": mutation}.items():
+        if isinstance(own, type) or not (own is None or callable(own)):
+            raise InputError(f"{name} must be a function, or an object like one, not {shown(own)}.")
+    require_number("mutation_rate", mutation_rate, least=0)
+    if mutation_rate > 1:
         raise InputError(f"mutation_rate must be from 0 to 1, not {shown(mutation_rate)}.")
     walk = Walk(problem, 500, **options)
-    cross: Any = crossover or getattr(problem, "crossover", one_point_crossover)
+    cross: Any = crossover or getattr(problem, "crossover", None) or _usual_crossover(problem)
     people, random = [walk.begin() for _ in range(population)], walk.random
-    if cross is one_point_crossover and not isinstance(people[0][0], tuple | list | str):
-        raise InputError(f"States like {shown(people[0][0])} are not sequences. Give a crossover.")
 
     def child(first: int, second: int) -> tuple[Any, Any]:
         state = cross(people[first][0], people[second][0], random)

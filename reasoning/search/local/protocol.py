@@ -1,7 +1,7 @@
 """What a local search problem is, and the record of a run on one."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any, TypedDict
@@ -44,7 +44,7 @@ class LocalProblem:
 
     def random_move(self, state: Any, random: Random) -> Any:
         """None if there is no move."""
-        moves = self.moves(state)
+        moves = listed_moves(self, state)
         return moves[int(random.random() * len(moves))] if len(moves) else None
 
     def cost_after(self, state: Any, cost: Any, move: Any) -> Any:
@@ -127,12 +127,16 @@ class Walk:
         self.problem, self.allowance = problem, Allowance(steps, time_limit, "max_steps")
         self._costs: list[Any] = []
         self._best: tuple[Any, Any] = None, math.inf
+        self._has_begun = False
 
     def begin(self, start: Any = None) -> tuple[Any, Any]:
         problem = self.problem
         state = problem.random_state(self.random) if start is None else problem._as_state(start)
         if not hasattr(cost := problem.cost(state), "__float__") or np.ndim(cost):
             raise InputError(f"The cost of {shown(state)} is {shown(cost)}, not a number.")
+        if not self._has_begun:
+            _try_a_move(problem, state, cost)
+            self._has_begun = True
         return state, cost
 
     @property
@@ -154,10 +158,11 @@ class Walk:
 
     def ranked_moves(self, state: Any, cost: Any) -> tuple[Sequence[Any], Any]:
         """A state's moves, and the cost after each."""
-        moves = self.problem.moves(state)
-        costs = np.asarray(self.problem.costs_after(state, cost, moves), np.float64)
-        if np.isnan(costs).any():
-            broken = self.problem.apply(state, moves[int(np.isnan(costs).argmax())])
+        moves = listed_moves(self.problem, state)
+        kind = object if type(cost) is int and abs(cost) > 2**52 else np.float64  # not to round
+        costs = np.asarray(self.problem.costs_after(state, cost, moves), kind)
+        if (is_nan := costs != costs).any():
+            broken = self.problem.apply(state, moves[int(is_nan.argmax())])
             raise InputError(f"The cost of {shown(broken)} is NaN.")
         return moves, costs
 
@@ -174,6 +179,36 @@ class Walk:
         return LocalResult(
             method, status, state, cost, self.steps, self.allowance.seconds, self._costs
         )
+
+
+def listed_moves(problem: LocalProblem, state: Any) -> Sequence[Any]:
+    moves = problem.moves(state)
+    return list(moves) if isinstance(moves, Iterator) else moves
+
+
+def _try_a_move(problem: LocalProblem, state: Any, cost: Any) -> None:
+    """Refuses the slips that would otherwise give a wrong answer without any error."""
+
+    def has(name: str) -> bool:
+        return getattr(getattr(problem, name), "__func__", None) is not vars(LocalProblem)[name]
+
+    if has("moves") and not has("apply"):
+        raise InputError("With moves(state), write apply(state, move), which gives the new state.")
+    if not any(map(has, ("neighbours", "moves", "random_move"))):
+        return
+    before = repr(state)
+    if (move := problem.random_move(state, Random(0))) is None:
+        return
+    after = problem.apply(state, move)
+    if repr(state) != before:
+        raise InputError("A move changed the state in place. Change a copy, and return that.")
+    if has("cost_after") and math.isfinite(cost):
+        quick, full = problem.cost_after(state, cost, move), problem.cost(after)
+        if abs(quick - full) > 1e-4 * float(max(abs(cost), abs(full))) + 1e-9:
+            raise InputError(
+                f"cost_after gives {shown(quick)} for a move to {shown(after)}, whose cost is "
+                f"{shown(full)}. It must give the whole cost."
+            )
 
 
 def margin(cost: Any) -> Any:

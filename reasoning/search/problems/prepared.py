@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import timedelta
 from functools import cached_property
 from itertools import chain
-from numbers import Real
+from numbers import Number
 from operator import itemgetter, methodcaller
 from typing import Any
 
@@ -213,7 +214,9 @@ def _number(value: Any) -> float:
 def _any_number(edges: Iterable[Any]) -> bool:
     """Whether any edge has what might be meant as its weight."""
     return any(
-        name == "weight" or isinstance(value, Real)
+        name == "weight"
+        or isinstance(value, Number | timedelta)
+        or (isinstance(value, str) and _number(value) >= 0)
         for edge in filter(None, edges)
         for name, value in edge.items()
     )

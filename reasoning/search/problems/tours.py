@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import dijkstra
 from ....datasets.errors import InputError, shown
 from ...compute.budget import require_memory
 from ..local.genetic import order_crossover
-from ..local.protocol import LocalProblem
+from ..local.protocol import LocalProblem, LocalResult
 from ..paths import uniform_cost
 from .graphs import GraphProblem
 from .prepared import prepared
@@ -106,8 +106,9 @@ class TravellingSalesman(LocalProblem):
         rest = order_crossover(first[1:], second[1:], random) if len(first) > 1 else ()
         return (first[0], *rest)
 
-    def route(self, state: Tour) -> list[Any]:
+    def route(self, state: Tour | LocalResult) -> list[Any]:
         """Every node on the way round, back to the start."""
+        state = self._as_state(state.state if isinstance(state, LocalResult) else state)
         if self._are_edges:
             return [*state, state[0]]
         legs = (
