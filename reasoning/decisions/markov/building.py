@@ -93,15 +93,17 @@ def _interleaved(matrices: list[Any], offered: Flags, rewards: Floats) -> Moves:
     targets, chances = np.empty(starts[-1], np.int32), np.empty(starts[-1])
     for code, matrix in enumerate(matrices):
         places = np.where(offered[:, code], ends[:, code] - widths[:, code], np.int64(-1))
-        arrays = map(read_only, (matrix.indptr, matrix.indices, matrix.data))
-        place_rows(*arrays, places, targets, chances)  # type: ignore[call-arg]
+        rows, columns = (
+            read_only(np.asarray(x, np.int32)) for x in (matrix.indptr, matrix.indices)
+        )
+        place_rows(rows, columns, read_only(matrix.data), places, targets, chances)
     endings = ends[offered[:, -1], -1] - 1
     targets[endings], chances[endings] = size, 1
-    rows = sparse.csr_array((chances, targets, starts), (len(rewards), size + 1))
+    joined = sparse.csr_array((chances, targets, starts), (len(rewards), size + 1))
     if chances.min(initial=1) == 0:
-        rows.eliminate_zeros()
+        joined.eliminate_zeros()
     firsts = np.append(0, offered.cumsum()[len(matrices) :: len(matrices) + 1])
-    return Moves.of(firsts, rewards, rows)
+    return Moves.of(firsts, rewards, joined)
 
 
 def by_action(given: Any, actions: Any, subject: str) -> tuple[Labels, list[Any]]:
@@ -154,7 +156,6 @@ def _square(given: Any, states: Labels, action: Any, subject: str) -> Any:
             raise ValueError("the row pointers fall")
     except ValueError as error:
         raise InputError(f"The {subject} of {shown(action)} are malformed: {error}.") from None
-    matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
     return matrix
 
 
