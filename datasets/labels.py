@@ -175,8 +175,9 @@ class Codebook:
     def why_unknown(self, label: object) -> str:
         nearest = self.nearest(label)
         hint = f" Did you mean {' or '.join(map(shown, nearest))}?" if nearest else ""
+        article = "an" if self._noun[0] in "aeio" else "a"
         return (
-            f"{shown(label)} is not a {self._noun} of {self._owner}.{hint} "
+            f"{shown(label)} is not {article} {self._noun} of {self._owner}.{hint} "
             f"The {self._noun}s are {listed(self.labels)}."
         )
 
