@@ -26,7 +26,12 @@ HEURISTICS = {
     "ff": layout.FF,
     "lmcut": layout.LMCUT,
 }
-_LIMITS = {layout.NODES: "max_nodes", layout.HALTED: "time_limit", layout.FULL: "memory"}
+_LIMITS = {
+    layout.NODES: "max_nodes",
+    layout.HALTED: "time_limit",
+    layout.FULL: "memory",
+    layout.STALLED: "patience",
+}
 _MOST_NODES = 1 << 30
 _QUEUE_ROW_BYTES, _INDEX_BYTES = 24, 16
 
@@ -59,9 +64,14 @@ class Forward:
         self._index = np.full(4, -1, np.int32)
         self._queues = np.zeros((1 + preferred, 1, 3))
 
-    def run(self, allowance: Allowance) -> tuple[str, str | None]:
-        """The status, and the limit that stopped it."""
-        self.now["most_expanded"] = allowance.most
+    def run(self, allowance: Allowance, patience: int = 0) -> tuple[str, str | None]:
+        """The status, and the limit that stopped it.
+
+        Args:
+            patience: the expansions without a better estimate after which to stop, if not 0.
+                Running again carries on from there.
+        """
+        self.now["most_expanded"], self.now["patience"] = allowance.most, patience
         limits, outcome = current_limits(), [layout.FULL]
 
         def work(stop: Flags) -> None:
@@ -95,6 +105,10 @@ class Forward:
             self._index = np.full(2 * states, -1, np.int32)
             now["indexed"] = 0
         return True
+
+    @property
+    def expanded(self) -> int:
+        return int(self.now["expanded"])
 
     @property
     def first_estimate(self) -> float:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple
 
-from ...datasets.errors import counted, require_count, shown, warn
+from ...datasets.errors import InputError, counted, require_count, shown, warn
 from ..search.running import Allowance
 from .conditions import ALWAYS, NEVER, Condition, all_of, any_of, literals_in, opposite
 from .formulas import Atom, Cost, Formula, Lifted, Literal, formula_text, parts, written
 from .matching import MOST_ACTIONS, Facts, Row
 from .reachability import Rule, reach
 from .steps import Step, cost_of, step
-from .tasks import Task, lifted
+from .tasks import Task
 
 Effects = list[tuple[Condition, list[int]]]
 
@@ -82,6 +82,12 @@ def ground(task: Task, *, max_actions: int = MOST_ACTIONS) -> GroundTask:
     """
     require_count("max_actions", max_actions, least=1)
     return grounded(task, Allowance(None, None), max_actions)
+
+
+def lifted(task: Task | GroundTask) -> Lifted:
+    if not isinstance(task, Task | GroundTask):
+        raise InputError(f"Give a Task, such as read_pddl(domain, problem), not {shown(task)}.")
+    return task._lifted
 
 
 def grounded(task: Task | GroundTask, allowance: Allowance, most: int = MOST_ACTIONS) -> GroundTask:

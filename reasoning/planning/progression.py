@@ -5,8 +5,8 @@ import pandas as pd
 from ...datasets.errors import InputError, require_choice, require_number, shown
 from ..search.results import Route
 from ..search.running import Allowance
-from .forward import HEURISTICS, Forward, allowance_for
-from .grounding import GroundTask, grounded
+from .forward import HEURISTICS, Forward, allowance_for, remaining
+from .grounding import GroundTask, grounded, lifted
 from .matching import OutOfTime
 from .results import Plan, out_of_time
 from .tasks import Task
@@ -21,6 +21,7 @@ _TITLES = {
     "lmcut": "LM-cut",
 }
 _ADMISSIBLE = ("blind", "hmax", "lmcut")
+_PATIENCE = 1000  # expansions without a better estimate
 
 
 def plan(
@@ -45,8 +46,10 @@ def plan(
         weight: A*'s on the heuristic.
         time_limit: in seconds, with grounding.
     """
+    lifted(task)  # plan(domain, problem) should hear of read_pddl, not of `optimal`.
     require_choice("optimal", optimal, (False, True))
     require_number("weight", weight, least=0)
+    is_default = not optimal and weight == 1 and (search, heuristic, preferred) == (None,) * 3
     if search is None:
         search = "astar" if optimal or weight != 1 else "lazy"
     require_choice("search", search, _SEARCHES)
@@ -74,24 +77,41 @@ def plan(
         return out_of_time(method, allowance, trace)
     weighed = weight if search == "astar" else None
     run = Forward(own, HEURISTICS[heuristic], weighed, search == "lazy", preferred)
-    status, limit = ("unsolvable", None) if own.unreachable else run.run(allowance)
+    patience = _PATIENCE * is_default
+    status, limit = ("unsolvable", None) if own.unreachable else run.run(allowance, patience)
+    expanded = evaluated = 0  # by the search that gave no answer
+    if limit == "patience":
+        # FF has wide plateaus where goals are many and easy. Goal count gets a search of its own,
+        # since in a shared one its states mislead FF on tasks such as blocks.
+        other = Forward(own, HEURISTICS["goal_count"], None, lazy=True)
+        status, limit = other.run(_after(allowance, run.expanded), 5 * _PATIENCE)
+        if limit is None:
+            run, other, method = other, run, "Lazy greedy search with goal count (FF stalled)"
+        expanded, evaluated = other.expanded, int(other.now["evaluated"])
+        del other
+        if limit in ("patience", "memory"):
+            status, limit = run.run(_after(allowance, expanded))
     numbers = run.solution() if status == "solved" else []
     nodes, steps = run.trace() if trace else (None, None)
     return Plan(
         method=method,
         status=status,
         limit=limit,
-        expanded=int(run.now["expanded"]),
+        expanded=expanded + run.expanded,
         seconds=allowance.seconds,
         optimal=proves and status == "solved",
         peak_frontier=int(run.now["peak"]),
-        evaluated=int(run.now["evaluated"]),
+        evaluated=evaluated + int(run.now["evaluated"]),
         _route=Route.through(run.described(numbers)),
         _nodes=nodes,
         _steps=steps,
         _task=own,
         _operators=tuple(run.operators(numbers)),
     )
+
+
+def _after(allowance: Allowance, expanded: int) -> Allowance:
+    return Allowance(allowance.most - expanded, remaining(allowance))
 
 
 def estimates(task: Task | GroundTask) -> "pd.Series[float]":

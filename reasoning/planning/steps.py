@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -29,9 +30,11 @@ def step(task: Lifted, call: Atom, cost: Cost) -> Step:
 def word_for(label: Hashable) -> str:
     """A name that PDDL can hold.
 
-    >>> word_for("New York"), word_for((0, 1))
+    >>> word_for("New York"), word_for((0, 1.0))
     ('new_york', '0_1')
     """
+    if isinstance(label, float | np.floating) and label.is_integer():
+        label = int(label)  # pandas makes floats of whole numbers, as in iterrows().
     parts = map(word_for, label) if isinstance(label, tuple) else [str(label).lower()]
     return "_".join(re.findall(r"[^\s();?,]+", " ".join(parts)))
 
@@ -42,8 +45,10 @@ def plain(cost: Cost) -> float:
 
 def exact_cost(cost: Any, action: str) -> Cost:
     """A float is taken as the decimal that it prints as, so that 0.1 and 0.2 come to 0.3."""
+    cost = float(cost) if isinstance(cost, Decimal) else cost
     kinds = int | float | Fraction | np.integer | np.floating
-    if not isinstance(cost, kinds) or isinstance(cost, bool) or not 0 <= cost < 1e150:
+    is_number = isinstance(cost, kinds) and not isinstance(cost, bool)
+    if not (is_number and 0 <= cost < np.inf and int(cost) < 1e150):
         raise InputError(f"The cost of {action} must be a number of 0 or more, not {shown(cost)}.")
     return int(cost) if cost == int(cost) else Fraction(str(cost))
 
@@ -58,8 +63,12 @@ def cost_of(task: Lifted, schema: Schema, binding: Binding) -> Cost | Atom:
             total += task.values[term]
         elif callable(part):
             names = [binding[name] for name, _ in schema.parameters]
-            cost = part(*(task.labels.get(name, name) for name in names))
-            total += exact_cost(cost, written((schema.name, *names)))
+            call = written((schema.name, *names))
+            try:
+                cost = part(*(task.labels.get(name, name) for name in names))
+            except (LookupError, TypeError) as error:
+                raise InputError(f"The cost function failed for {call}: {error!r}.") from error
+            total += exact_cost(cost, call)
         else:
             total += part
     return total

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...datasets.errors import InputError, counted, shown, warn
 from ...datasets.files import PathLike
-from .formulas import Lifted, Schema, joined, written
+from .formulas import Atom, Binding, Lifted, Schema, joined, written
 from .language.pddl import initial_state, read_lifted
 from .language.syntax import Form, parse
 from .language.vocabulary import Vocabulary
@@ -18,14 +18,17 @@ from .steps import exact_cost, word_for
 
 Clauses = str | Iterable[str | tuple[Hashable, ...]]
 
+_WORD = r"[^\s();?]+"
+_INFIX = {"and", "or", "not", "&", "|", "=", "<", ">", "<=", ">=", "+=", "-="}
+
 
 @dataclass(frozen=True)
 class Action:
     """
     Args:
         name: with any parameters, as in "drive ?from ?to - city".
-        precondition, effect: a clause or a list of them. A clause is "at ?from", "not at ?from",
-            any formula of PDDL, or a tuple of a predicate and its objects.
+        precondition, effect: a list of clauses, or the text of one. A clause is "at ?from",
+            "not at ?from", any formula of PDDL, or a tuple of a predicate and its objects.
         cost: a number, or a function of the action's arguments.
     """
 
@@ -90,13 +93,9 @@ def read_pddl(domain: PathLike, problem: PathLike | None = None) -> Task:
     return task
 
 
-def lifted(task: Task) -> Lifted:
-    if not isinstance(task, Task):
-        raise InputError(f"Give a Task, such as read_pddl(domain, problem), not {shown(task)}.")
-    return task._lifted
-
-
 def _listed(items: Any, what: str) -> list[Any]:
+    if isinstance(items, pd.DataFrame):  # It would give its column names.
+        raise InputError(f"{what} must be a list, not a DataFrame. List its rows or a column.")
     if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
         raise InputError(f"{what} must be a list, not {shown(items)}.")
     return sorted(items, key=repr) if isinstance(items, set | frozenset) else list(items)
@@ -110,26 +109,44 @@ class _Names(Vocabulary):
         self.labels: dict[str, Hashable] = {}
         self.spellings: dict[str, Hashable] = {}
         self._words: dict[Hashable, str] = {}
+        self._first_uses: dict[str, Form] = {}
         self._listed = objects is not None
         typed = objects if isinstance(objects, Mapping) else {"object": objects}
         for kind, labels in typed.items() if self._listed else ():
             names = dict.fromkeys(map(self._name, _listed(labels, f"The objects of {shown(kind)}")))
-            for own in (str(kind).lower(), "object"):
+            for own in (word_for(kind), "object"):
                 self.members.setdefault(own, {}).update(names)
 
     def unknown_predicate(self, form: Form) -> None:
         self.predicates[form.head] = ("object",) * (len(form) - 1)
+        self._first_uses[form.head] = form
 
     def unknown_object(self, form: Form, at: int) -> None:
         if self._listed:
             super().unknown_object(form, at)
         self.members["object"][form[at]] = None
 
+    def _applied(self, form: Form, arity: int, scope: Binding) -> Atom:
+        if len(form) - 1 != arity and form.head in self._first_uses:
+            raise form.error(
+                f"{form.brief()} has {counted(len(form) - 1, 'argument')}, but "
+                f"{self._first_uses[form.head].brief()} has {arity}. For a label with spaces, "
+                "write a tuple such as ('at', 'New York')."
+            )
+        atom = super()._applied(form, arity, scope)
+        for term in form[1:] if scope else ():
+            if f"?{term}" in scope:
+                warn(
+                    f"{form.place()}: {term} is an object in {form.brief()}. Did you mean ?{term}?"
+                )
+        return atom
+
     def _name(self, label: Hashable) -> str:
         """A word that PDDL can hold, which no other label may share."""
         if not isinstance(label, Hashable) or pd.isna(label) or not word_for(label):
             raise InputError(f"{shown(label)} cannot name an object: it is blank or not hashable.")
-        name = self._words.setdefault(label, word_for(label))
+        # True equals 1, but a column of flags and a column of numbers hold different things.
+        name = self._words.setdefault((pd.api.types.is_bool(label), label), word_for(label))
         if (other := self.labels.setdefault(name, label)) != label:
             raise InputError(
                 f"{shown(other)} and {shown(label)} would both be named {shown(name)}. Rename one."
@@ -137,6 +154,11 @@ class _Names(Vocabulary):
         return name
 
     def forms(self, clauses: Clauses, source: str) -> list[Form]:
+        if isinstance(clauses, tuple) and clauses[1:] and re.fullmatch(_WORD, str(clauses[0])):
+            raise InputError(
+                f"{source}: {shown(clauses)} could be one clause or several. Write "
+                f"{shown([clauses])} for one, or {shown(list(clauses))} for several."
+            )
         found = []
         for clause in [clauses] if isinstance(clauses, str) else _listed(clauses, source):
             if isinstance(clause, str):
@@ -149,9 +171,11 @@ class _Names(Vocabulary):
 
     def _from_text(self, clause: str, source: str) -> list[Form]:
         """Other notations would pass for strange names, and so change the task in silence."""
-        words = re.findall(r"[^\s()]+", re.sub(";.*", "", clause))
-        infix = "(" not in clause and {"and", "or", "&", "|"} & {own.lower() for own in words}
-        if infix or any("," in word or word[0] in "~!¬" for word in words) or clause[:1] == "-":
+        code = re.sub(";.*", "", clause).strip()
+        words, terms = re.findall(r"[^\s()]+", code), code.lower().removeprefix("not ").split()[1:]
+        several = "(" not in code and ("\n" in code or _INFIX.intersection(terms))
+        foreign = any("," in word or re.match(r"[~!¬'\"]|==|<>", word) for word in words)
+        if several or foreign or code[:1] == "-":
             raise InputError(
                 f"{source}: {shown(clause)} is not a clause. Write a list such as ['on a b', "
                 "'not clear b', 'not = ?x ?y', '(or (wet) (cold))']."
@@ -173,7 +197,7 @@ class _Names(Vocabulary):
     def _from_tuple(self, clause: tuple[Any, ...], source: str) -> list[Form]:
         positive = clause[0].lower() != "not" or len(clause) == 1
         predicate, *labels = clause if positive else clause[1:]
-        if not re.fullmatch(r"[^\s();?]+", str(predicate)):
+        if not re.fullmatch(_WORD, str(predicate)):
             raise InputError(f"{source}: a predicate is one word, unlike {shown(predicate)}.")
         terms = [own if str(own).startswith("?") else self._name(own) for own in labels]
         return self._parsed(written((predicate, *terms), positive), source)

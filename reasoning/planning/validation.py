@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from ...datasets.errors import InputError, counted, shown
 from ...datasets.files import PathLike
@@ -26,12 +27,13 @@ from .formulas import (
     type_text,
     written,
 )
+from .grounding import GroundTask, lifted
 from .language.syntax import Form, file_text, parse, suggestion
 from .matching import MOST_ACTIONS, Facts
 from .orders import PartialOrderPlan
 from .results import Plan
 from .steps import cost_of, plain, word_for
-from .tasks import Task, lifted
+from .tasks import Task
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -83,11 +85,11 @@ def _steps(plan: Any) -> list[Atom]:
         return _calls(parse(plan, "The plan"))
     if isinstance(plan, str | os.PathLike):
         plan = read_plan(plan)
-    if not isinstance(plan, Iterable) or isinstance(plan, set | frozenset):
+    if not isinstance(plan, Iterable) or isinstance(plan, set | frozenset | pd.DataFrame):
         raise InputError(f"Give a plan, a list of steps or a plan file, not {shown(plan)}.")
     calls = []
     for number, step in enumerate(plan, 1):
-        text = " ".join(map(word_for, step)) if isinstance(step, tuple) else str(step)
+        text = " ".join(map(word_for, step)) if is_list_like(step) else str(step)
         found = _calls(parse(text if "(" in text else f"({text})", f"Step {number}", False))
         if len(found) != 1:
             raise InputError(f"Step {number} must be one action, not {shown(step)}.")
@@ -95,7 +97,9 @@ def _steps(plan: Any) -> list[Atom]:
     return calls
 
 
-def validate(task: Task, plan: Plan | PartialOrderPlan | Sequence[Any] | PathLike) -> Validation:
+def validate(
+    task: Task | GroundTask, plan: Plan | PartialOrderPlan | Sequence[Any] | PathLike
+) -> Validation:
     """Carries out a plan, a list of steps such as "(stack a b)", or a plan file's steps."""
     model, calls = lifted(task), _steps(plan)
     facts = Facts(model, 20 * MOST_ACTIONS)  # In a single state, most quantifiers end early.

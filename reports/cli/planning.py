@@ -43,11 +43,13 @@ def plan(
     ] = None,
     json: options.Json = False,
 ) -> int:
-    """Find a plan for a PDDL task. Exits with 1 if there is none, and with 3 at a limit."""
+    """Find a plan for a PDDL task. Exits with 1 if there is none, and 3 if the search stops."""
     from ...reasoning import planning
 
     if validate and output:
         raise InputError("--validate writes no file. Leave out -o.")
+    if validate and optimal:
+        raise InputError("--validate does not check that a plan is cheapest. Leave out --optimal.")
     check_output(output, *filter(None, (domain, problem)))
     task = planning.read_pddl(domain, problem)
     if validate:

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from decimal import Decimal
 
 import networkx as nx
 import numpy as np
@@ -315,7 +316,21 @@ def test_the_validator_names_what_fails(tmp_path):
         (lambda: Task([Action("a", [], "~wet")], [], []), "is not a clause"),
         (lambda: Task([Action("a", "wet and cold")], [], []), "is not a clause"),
         (lambda: Task([], ["On(a, b)"], []), "is not a clause"),
-        (lambda: Task([], ["on a b"], "on a"), "takes 2 arguments"),
+        (lambda: Task([], ["on a b"], "on a"), "has 1 argument, but '.on a b.' has 2"),
+        (lambda: Task([], "at New York", "at Boston"), "For a label with spaces"),
+        (lambda: Task([], "at 'York'", []), "is not a clause"),
+        (lambda: Task([], "at a\nat b", []), "is not a clause"),
+        (lambda: Task([], "fuel = 5", []), "is not a clause"),
+        (lambda: Task([Action("a", "fuel > 3")], [], []), "is not a clause"),
+        (lambda: Task([Action("a ?x ?y", "== ?x ?y")], [], []), "is not a clause"),
+        (lambda: Task([], [], ("have", "milk")), "one clause or several"),
+        (lambda: Task([], pd.DataFrame({"at": ["home"]}), []), "not a DataFrame"),
+        (lambda: validate(DRESSING, pd.DataFrame({"action": ["sock left"]})), "a list of steps"),
+        (lambda: plan("domain.pddl", "problem.pddl"), "read_pddl"),
+        (
+            lambda: plan(Task([Action("go ?x", [], "at ?x", lambda x: {}[x])], [], "at a")),
+            r"cost function failed for \(go a\): KeyError",
+        ),
         (lambda: Task([], ["at hom"], [], ["home"]), "Did you mean 'home'"),
         (lambda: Task([], [("at", "A b"), ("at", "a_b")], []), "both be named"),
         (lambda: Task([], [("at", pd.NA)], []), "blank"),
@@ -330,6 +345,59 @@ def test_bad_input_is_explained(make, words):
 def test_a_misspelt_predicate_is_pointed_out():
     with pytest.warns(PriorlyWarning, match="Nothing makes 'hungri' true. Did you mean 'hungry'"):
         Task([Action("eat", "hungri", "fed")], "hungry", "fed")
+
+
+def test_a_parameter_without_its_question_mark_is_pointed_out():
+    with pytest.warns(PriorlyWarning, match=r"Did you mean \?from"):
+        Task([Action("go ?from ?to", "at ?from", ["not at from", "at ?to"])], "at a", "at b")
+
+
+def test_whole_floats_are_the_numbers_in_text_and_flags_are_not():
+    table = pd.DataFrame({"a": [1, 2], "b": [2, 3], "km": [1.5, 2.5]})
+    go = Action("go ?a ?b", ["at ?a", "road ?a ?b"], ["not at ?a", "at ?b"])
+    facts = [("open", True), "at 1", *(("road", row.a, row.b) for _, row in table.iterrows())]
+    task = Task([go], facts, "at 3")
+    assert [step.arguments for step in plan(task).actions] == [(1, 2), (2, 3)]
+    assert validate(ground(task), [["go", 1, 2], ("go", 2.0, 3.0)]).cost == 2
+
+
+@pytest.mark.parametrize("kind", [Decimal, np.float32])
+def test_costs_as_tables_hold_them(kind):
+    assert plan(roads({(0, 1): kind("0.1"), (1, 2): kind("0.2")}, 0, 2)).cost == 0.3
+
+
+def test_a_type_may_be_named_after_a_column_with_spaces():
+    task = Task([Action("go ?x - big_city", [], "at ?x")], [], "at b", {"Big city": ["b"]})
+    assert plan(task).actions == ["(go b)"]
+
+
+def test_lazy_search_makes_room_for_a_long_run_of_dead_ends():
+    spend = Action("spend ?x", "coin", ["not coin", "have ?x"])
+    found = plan(Task([spend], "coin", [("have", number) for number in range(3000)]))
+    assert (found.status, found.expanded, found.evaluated) == ("unsolvable", 1, 3001)
+
+
+def test_goal_count_takes_over_where_ff_stalls():
+    grid = nx.grid_2d_graph(20, 20).to_directed()
+    go = Action("go ?a ?b", ["at ?a", "road ?a ?b"], ["not at ?a", "at ?b", "seen ?b"])
+    facts = [("at", (0, 0)), *(("road", *ends) for ends in grid.edges)]
+    task = ground(Task([go], facts, [("seen", cell) for cell in grid]))
+    found = plan(task, max_nodes=20_000)
+    assert "goal count" in found.method
+    assert validate(task, found).cost < 600
+    assert plan(task, heuristic="ff", max_nodes=found.expanded).status == "stopped"
+    short = plan(task, max_nodes=found.expanded - 1)
+    assert (short.limit, short.expanded) == ("max_nodes", found.expanded - 1)
+
+
+def test_ff_carries_on_unchanged_where_goal_count_stalls_too(monkeypatch):
+    monkeypatch.setattr("priorly.reasoning.planning.progression._PATIENCE", 1)
+    task = ground(blocks(["abcdefgh"], ["abcdefhg"]))
+    found, alone = plan(task), plan(task, heuristic="ff")
+    assert (found.method, found.actions) == (alone.method, alone.actions)
+    assert found.expanded > alone.expanded
+    for most in range(found.expanded):
+        assert plan(task, max_nodes=most).expanded == most
 
 
 def test_plans_do_not_depend_on_hash_order():

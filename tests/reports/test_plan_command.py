@@ -42,6 +42,13 @@ def test_a_written_plan_validates(run):
     assert (code, json.loads(out)["step"], json.loads(out)["unmet"]) == (1, 1, ["(not (wet))"])
 
 
+def test_a_valid_plan_is_not_passed_off_as_cheapest(run):
+    Path("plan.txt").write_text("(dry) (dry) (paint)")
+    code, _, err = run("--validate", "plan.txt", "--optimal")
+    assert code == 2
+    assert "does not check that a plan is cheapest" in err
+
+
 def test_no_plan_and_a_limit_differ_and_keep_an_old_file(run):
     Path("plan.txt").write_text("old")
     code, out, err = run("-o", "plan.txt", goal="(sold)")

@@ -15,7 +15,7 @@ import numpy as np
 from ...compute.compiling import inlined_part, u
 
 BLIND, GOAL_COUNT, HMAX, HADD, FF, LMCUT, ALL_HMAX, ALL_HADD = range(8)
-SOLVED, UNSOLVABLE, NODES, HALTED, FULL = range(5)
+SOLVED, UNSOLVABLE, NODES, HALTED, FULL, STALLED = range(6)
 BUCKETS = 1024
 NONE = 2**32 - 1
 FAR = 1 << 62  # the cost of a fact that cannot be reached
@@ -27,10 +27,11 @@ NODE = np.dtype(
     align=True,
 )
 REPLACED = -1  # in place of the step that expanded a node, which is 0 until then
-_SETTINGS = "heuristic lazy preferring most_expanded"
-_COUNTS = "nodes states indexed expanded evaluated waiting peak current choices open liked credit"
+_SETTINGS = "heuristic lazy preferring most_expanded patience"
+_COUNTS = "nodes states indexed expanded evaluated waiting peak current choices"
+_QUEUES = "open liked credit improved"
 PROGRESS = np.dtype(
-    [(name, np.int64) for name in f"{_SETTINGS} {_COUNTS}".split()]
+    [(name, np.int64) for name in f"{_SETTINGS} {_COUNTS} {_QUEUES}".split()]
     + [(name, np.float64) for name in ("by_cost", "by_estimate", "best")]
 )
 

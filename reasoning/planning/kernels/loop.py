@@ -11,7 +11,19 @@ from typing import Any
 from ...compute.compiling import Flags, kernel, kernel_part, whole
 from .heap import pop, push
 from .heuristics import estimate
-from .layout import FULL, HALTED, NODES, REPLACED, SOLVED, UNSOLVABLE, Moves, Relaxed, Scratch, has
+from .layout import (
+    FULL,
+    HALTED,
+    NODES,
+    REPLACED,
+    SOLVED,
+    STALLED,
+    UNSOLVABLE,
+    Moves,
+    Relaxed,
+    Scratch,
+    has,
+)
 from .states import applicable, apply, locate
 
 # Turns that the preferred queue gains when the heuristic improves (Richter and Helmert, 2009).
@@ -46,6 +58,8 @@ def search(
             continue
         if not now.open:
             return UNSOLVABLE
+        if now.states >= len(states):  # A dead end takes a row, and is never expanded.
+            return FULL
         number = _next(now, queues)
         node = nodes[number]
         if node.step:
@@ -75,10 +89,12 @@ def search(
             return NODES
         if node.estimate < now.best:
             now.credit += _BOOST if number else 0
-            now.best = node.estimate
+            now.best, now.improved = node.estimate, now.expanded
         now.choices = applicable(task, moves, state, choices[0])
         for place in range(now.choices):
             choices[1, place] = now.preferring and work.used[choices[0, place]] == now.evaluated
+        if 0 < now.patience <= now.expanded - now.improved:
+            return STALLED
     return HALTED
 
 

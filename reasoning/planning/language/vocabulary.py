@@ -23,6 +23,7 @@ from .syntax import Form, suggestion
 TOTAL_COST = "total-cost"
 
 _NUMBER = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})(e[-+]?\d{1,2})?")
+_DASHES = "\u2010\u2011\u2012\u2013\u2014\u2212"  # as in text that is copied from slides
 _CONNECTIVES = ("and", "or", "not", "imply", "forall", "exists", "when")
 _FEATURES = {
     "numeric fluents": "< > <= >= + - * / increase decrease assign scale-up scale-down",
@@ -34,6 +35,8 @@ _FEATURES = {
     "uncertain effects and states": "oneof probabilistic unknown :observe",
     "hierarchical tasks": ":task :method :htn :expansion",
     "local variables": ":vars",
+    "domain extensions": ":extends",
+    "timeless facts": ":timeless",
 }
 UNSUPPORTED = {word: feature for feature, words in _FEATURES.items() for word in words.split()}
 
@@ -49,6 +52,8 @@ def typed_list(form: Form, first: int) -> Iterator[tuple[int, str]]:
     at = first
     while at < len(form):
         word = form.word(at, "a name")
+        if word[0] in _DASHES:
+            raise form.error(f"{shown(word[0])} is not a hyphen. Write '-' before a type.", at)
         if not word.startswith("-") or _NUMBER.fullmatch(word):
             waiting.append(at)
         else:
