@@ -287,6 +287,18 @@ def test_a_replaced_method_of_a_compiled_game_is_used():
     assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
 
 
+def test_the_line_is_read_from_the_table():
+    played = []
+    game = Matches(13, play=lambda *own: played.append(own) or Matches().play(*own))
+    result = alpha_beta(game)
+    assert sum(result.line) == 13
+    assert len(played) <= result.nodes + len(result.line)
+
+
+def test_a_compiled_rule_may_have_no_module():
+    assert alpha_beta(compiled_matches(1, utility=eval("lambda state, data: 7", {}))).value == 7
+
+
 def test_a_compiled_game_sees_its_outer_variables_change():
     prize, prizes = 1, np.array([0])
     game = compiled_matches(1, utility=lambda state, data: prize + prizes[0])

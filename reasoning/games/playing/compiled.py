@@ -185,19 +185,26 @@ def _content(value: Any) -> Hashable:
     return value if inspect.isfunction(getattr(value, "py_func", None)) else None
 
 
+def _with_checks(function: Any) -> Any:
+    checked = numba.njit(boundscheck=True)(getattr(function, "py_func", function))
+    checked.__module__ = checked.__module__ or ""  # Code from exec has none.
+    return checked
+
+
 @lru_cache(maxsize=256)
 def _compiled(function: Any, role: str, constants: Hashable) -> tuple[Rule, int, Any]:
     """The function with its role's types, its address, and the owner of its code."""
     wanted = SIGNATURES[role]
     try:
         if not getattr(function, "_can_compile", False):  # plain, or fixed to other types
-            function = numba.njit(boundscheck=True)(getattr(function, "py_func", function))
+            function = _with_checks(function)
         function.compile(wanted.args if role in _CODES else wanted)
         found = function.overloads[wanted.args].signature
         if role in _CODES and not isinstance(found.return_type, types.Integer):
             raise InputError(f"{role} must return an integer, and returns {found.return_type}.")
         if found != wanted:
-            function = numba.njit(wanted, boundscheck=True)(function.py_func)
+            function = _with_checks(function)
+            function.compile(wanted)
     except (NumbaError, TypeError) as error:
         arguments = _ARGUMENTS.get(role, "state, data")
         raise InputError(f"Numba cannot compile {role}({arguments}): {error}") from error

@@ -16,7 +16,7 @@ from .faults import blame
 from .loops import forms
 from .loops import lookahead as loop
 from .loops.ordering import new_history
-from .loops.table import BUCKET_BYTES, PythonTable, compiled_table
+from .loops.table import BUCKET_BYTES, DEPTH, EXACT, GUESSED, PythonTable, compiled_table, recall
 from .protocol import Game
 from .running import LIMITS, most_stored, run_loop
 
@@ -190,12 +190,25 @@ class Search:
             if not keeps or (proved and state in passed) or not (side := game._side(state)):
                 return
             passed.add(state)
+            if (left := max(left, 1) if proved else left) <= -self.settings.quiescence:
+                return
             try:
-                step = self._search(
-                    state, max(left, 1) if proved else left, *window, options, counts
+                step = self._recalled(state, left, side) or self._search(
+                    state, left, *window, options, counts
                 )
             except _LimitReached:
                 return
+
+    def _recalled(self, state: Any, left: int, side: int) -> Round | None:
+        """The table's answer, unless its move may be a mirror image's or have only met a bound."""
+        own = self.settings
+        if self._compiled or own.extensions or own.options & (loop.SYMMETRY | loop.BOUNDS):
+            return None
+        _, score, move, mark = recall(self._table, state, 0)
+        if mark & EXACT != EXACT or mark // DEPTH != left:
+            return None
+        tried = move, score, mark, left - (left < loop.UNLIMITED)
+        return Round(left, side * score, bool(mark & GUESSED), [tried], [])
 
     def _search(
         self, state: Any, left: int, alpha: Any, beta: Any, options: int, counts: list[int]

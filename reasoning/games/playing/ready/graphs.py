@@ -173,7 +173,7 @@ def _directed(graph: Any, root: Any, value: str) -> Any:
         tree: Any = nx.DiGraph()
         waiting: list[tuple[tuple[int, ...], Any]] = [((), graph)]
         for node, below in waiting:
-            if isinstance(below, list | tuple) or getattr(below, "ndim", 0):
+            if isinstance(below, list | tuple) or (isinstance(below, np.ndarray) and below.ndim):
                 tree.add_node(node)
                 children = [((*node, place), child) for place, child in enumerate(below)]
                 tree.add_edges_from((node, child) for child, _ in children)
