@@ -77,7 +77,8 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, started: Any) -> None:
-        if not self.given and started.data["dispatcher"].__module__.startswith("priorly."):
+        module = started.data["dispatcher"].__module__ or ""  # Code from `exec` has none.
+        if not self.given and module.startswith("priorly."):
             self.given = True
             logging.getLogger("priorly").warning(
                 "priorly is compiling for this machine. This takes some seconds, once."

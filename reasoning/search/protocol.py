@@ -281,9 +281,7 @@ def _jitted(function: Any) -> Any:
         raise InputError(f"A compiled problem needs plain functions, not {shown(function)}.")
     if hasattr(function, "py_func"):
         return function
-    compiled = numba.njit(boundscheck=True)(function)
-    compiled.__module__ = function.__module__ or "__main__"  # Code from `exec` has none.
-    return compiled
+    return numba.njit(boundscheck=True)(function)
 
 
 def _integers(values: Any) -> Ints:

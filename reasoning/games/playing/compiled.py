@@ -186,9 +186,7 @@ def _content(value: Any) -> Hashable:
 
 
 def _with_checks(function: Any) -> Any:
-    checked = numba.njit(boundscheck=True)(getattr(function, "py_func", function))
-    checked.__module__ = checked.__module__ or ""  # Code from exec has none.
-    return checked
+    return numba.njit(boundscheck=True)(getattr(function, "py_func", function))
 
 
 @lru_cache(maxsize=256)
