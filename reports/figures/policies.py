@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...datasets.errors import InputError, TooLarge, counted, require_count
 from ...learning.reinforcement import Learned
-from ...reasoning.decisions import MDP, GridWorld, MDPSolution
+from ...reasoning.decisions import MDP, FiniteHorizon, GridWorld, MDPSolution, POMDPSolution
 from ...reasoning.decisions.markov.grids import HEADINGS
 from .canvas import Drawing
 from .graphviz_labels import cells, new_graph, small, table, text
@@ -23,7 +23,7 @@ _MOST_STATES, _MOST_OUTCOMES, _MOST_POINTS = 200, 4, 50
 @singledispatch
 def draw(subject: Any, *_: Any, **__: Any) -> Drawing:
     raise InputError(
-        f"There is no drawing of a {type(subject).__name__}. Draw an MDP's policy instead."
+        f"There is no drawing of a {type(subject).__name__}. Draw a solved MDP or POMDP instead."
     )
 
 
@@ -42,6 +42,12 @@ def _given(mdp: MDP, policy: Any = None, *, max_nodes: int = 20) -> Drawing:
         note = "The values are estimates." * isinstance(policy, Learned)
         return _process(mdp, policy.policy, policy.values, max_nodes, note)
     return _process(mdp, policy, None, max_nodes, "")
+
+
+@draw.register
+def _first_step(plan: FiniteHorizon, *, max_nodes: int = 20) -> Drawing:
+    note = f"The first of {counted(plan.policy.shape[1], 'step')}."
+    return _process(plan.mdp, plan.policy[0], plan.values[0], max_nodes, note)
 
 
 def _process(mdp: MDP, policy: Any, values: Any, most: int, note: str) -> Drawing:
@@ -191,6 +197,43 @@ def _graph(mdp: MDP, weights: Any, values: Any, most: int, note: str) -> Any:
 
 def _action(action: Any) -> str:
     return text(action if isinstance(action, str) else f"action {action}")
+
+
+@draw.register
+def _beliefs(plan: POMDPSolution, *, max_nodes: int = 20) -> Drawing:
+    """The beliefs that the policy leads to, nearest to the start first."""
+    require_count("max_nodes", max_nodes, least=1)
+    if max_nodes > _MOST_STATES:
+        raise TooLarge(f"A drawing holds at most {_MOST_STATES} beliefs. Lower max_nodes.")
+    pomdp, beliefs, is_partial = plan.pomdp, [plan.pomdp.start], False
+    edges: dict[tuple[int, int], list[str]] = {}
+    for source, belief in enumerate(beliefs):
+        action = plan.action(belief)
+        chances = pomdp.predict(belief, action)
+        likeliest = chances[chances > 0].sort_values(ascending=False, kind="stable")
+        is_partial |= len(likeliest) > _MOST_OUTCOMES
+        for seen, chance in likeliest.iloc[:_MOST_OUTCOMES].items():
+            following = pomdp.update(belief, action, seen)
+            alike = (n for n, x in enumerate(beliefs) if np.allclose(x, following, 1e-9, 0))
+            if (target := next(alike, len(beliefs))) == max_nodes:
+                is_partial = True
+                continue
+            beliefs += [following] * (target == len(beliefs))
+            edges.setdefault((source, target), []).append(f"{text(seen)} {small(f'{chance:.3g}')}")
+    graph = new_graph(
+        "Each belief has its action and likeliest states. The bold one is the start.",
+        "Each move has its observation and that observation's chance.",
+        "Further beliefs or rarer observations are left out." * is_partial,
+        "The values did not converge." * (not plan.converged),
+    )
+    for number, belief in enumerate(beliefs):
+        held = belief[belief > 0].sort_values(ascending=False, kind="stable").iloc[:_MOST_OUTCOMES]
+        lines = [small(f"{text(state)}: {chance:.3g}") for state, chance in held.items()]
+        rows = cells(f'<font color="{ACCENT}">{_action(plan.action(belief))}</font>', *lines)
+        graph.add_node(number, label=table(*rows), fillcolor=ASKED, penwidth=1 if number else 2.5)
+    for (source, target), lines in edges.items():
+        graph.add_edge(source, target, label=table(*cells(*lines)))
+    return Drawing.of_graph(graph)
 
 
 @draw.register

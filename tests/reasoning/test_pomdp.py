@@ -279,3 +279,37 @@ def test_the_two_agent_tiger():
     assert early.value <= found[3].value <= early.value + early.error
     with pytest.raises(Stopped):
         joint_policy_search(two_agent_tiger(), 5, max_nodes=3)
+
+
+def read_small(tmp_path, entries, states="a b c"):
+    path = tmp_path / "small.pomdp"
+    path.write_text(f"discount: 0.9\nstates: {states}\nactions: go\nobservations: 1\n{entries}")
+    return read_pomdp(path)
+
+
+def test_rarer_forms_of_a_file(tmp_path):
+    rules = "T: * identity\nO: * uniform\n"
+    pomdp = read_small(tmp_path, f"start: a c\n{rules}R: go : b : * : * - 2.5")
+    assert pomdp.start.tolist() == [0.5, 0, 0.5]
+    assert pomdp.mdp.rewards["go"].tolist() == [0, -2.5, 0]
+    assert read_small(tmp_path, f"start: 0\n{rules}", states="1").start.tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        ("T: go : a uniform\nO: * uniform", "no 'T:' entry .* 'go' leads from the state 'b'"),
+        ("T: * identity\nO: * uniform\nr: 1", "line 7: expected an entry .* found 'r:'"),
+        ("start: 0.5 0.1 0.1\nT: * identity\nO: * uniform", "The start sums to 0.7"),
+    ],
+)
+def test_a_faulty_file_is_blamed_for_the_right_thing(tmp_path, entries, message):
+    with pytest.raises(FileError, match=message):
+        read_small(tmp_path, entries)
+
+
+def test_a_tolerance_finer_than_rounding_is_given_up_early():
+    with pytest.warns(NotConverged, match="Rounding allows no tighter bound"):
+        plan = point_based_value_iteration(tiger(), tol=1e-13)
+    assert plan.iterations < 5000
+    assert plan.error < 1e-8

@@ -6,7 +6,15 @@ from matplotlib.axes import Axes
 
 from priorly.datasets.errors import InputError, NotConverged
 from priorly.learning.reinforcement import q_learning, sarsa
-from priorly.reasoning.decisions import MDP, GridWorld, evaluate_policy, value_iteration
+from priorly.reasoning.decisions import (
+    MDP,
+    GridWorld,
+    evaluate_policy,
+    finite_horizon,
+    point_based_value_iteration,
+    tiger,
+    value_iteration,
+)
 from priorly.reports import draw
 
 CLASSIC = GridWorld(["...+", ".#.-", "S..."])
@@ -58,3 +66,16 @@ def test_a_policy_as_a_graph():
 def test_learning_curves():
     said = words(draw(q_learning(CLASSIC, 1000, seed=0), sarsa(CLASSIC, 1, seed=0)))
     assert {"Q-learning", "SARSA", "Means of 20 episodes."} <= set(said)
+
+
+def test_a_finite_horizon_shows_its_first_step():
+    said = words(draw(finite_horizon(GridWorld("..+", slip=0), 2)))
+    assert {"0.920", "0.960", "The first of 2 steps."} <= set(said)
+
+
+def test_a_hidden_states_policy_is_a_graph_of_beliefs():
+    plan = point_based_value_iteration(tiger())
+    said = words(draw(plan))
+    assert [said.count(x) for x in ("listen", "open-left", "open-right")] == [3, 1, 1]
+    assert {"tiger-left: 0.85", "0.745"} <= set(said)
+    assert "Further beliefs or rarer observations are left out." in words(draw(plan, max_nodes=2))

@@ -14,9 +14,10 @@ from ...bayes.cpt import ROW_TOLERANCE
 from ...compute.compiling import Flags, Floats, Ints, read_only
 from .kernels.arranging import normalise, place_rows
 from .moves import Moves, averages
-from .options import Labels, Options, aligned, depth, floats, framed
+from .options import Labels, Options, aligned, depth, floats, framed, is_keyed, ordered
 
 _MOST_OUTCOMES, _LARGEST_REWARD = 2**31 - 2, 1e100
+_NO_FLAGS = "terminal takes the states' labels, not a flag for each state."
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,11 @@ class Parts:
 def terminal_values(terminal: Any, states: Labels, usual: Floats | None = None) -> Floats:
     """NaN for a state that is not terminal."""
     values = np.full(len(states), np.nan)
-    if isinstance(terminal, Mapping | pd.Series):
+    if isinstance(terminal, pd.Series):
+        terminal = _labels_or_values(terminal, states)
+    if isinstance(terminal, Mapping):
+        if any(isinstance(x, bool | np.bool_) for x in terminal.values()):
+            raise InputError(_NO_FLAGS)
         values = states.numbers(terminal, "terminal", absent=np.nan)
         if np.isfinite(values).sum() < len(terminal):
             raise InputError("The value of each terminal state must be a finite number.")
@@ -38,10 +43,35 @@ def terminal_values(terminal: Any, states: Labels, usual: Floats | None = None) 
         named = [terminal] if is_one else one_or_many(terminal)
         is_flags = all(isinstance(x, bool | np.bool_) for x in named) and states.index.dtype != bool
         if is_flags and len(named) == len(states):
-            raise InputError("terminal takes the states' labels, not a flag for each state.")
+            raise InputError(_NO_FLAGS)
         codes = states.codes(named, "terminal")
         values[codes] = 0 if usual is None else np.nan_to_num(usual[codes], nan=np.inf)
     return values
+
+
+def _labels_or_values(terminal: pd.Series, states: Labels) -> Any:
+    """A Series may be a column of labels, or values by state."""
+    if pd.api.types.is_bool_dtype(terminal):
+        raise InputError(_NO_FLAGS)
+    holds_states, is_by_state = (
+        all(states.book.find(x) >= 0 for x in labels) for labels in (terminal, terminal.index)
+    )
+    if not pd.api.types.is_numeric_dtype(terminal) or (holds_states and not is_by_state):
+        return list(dict.fromkeys(terminal))
+    if holds_states and len(terminal):
+        raise InputError(
+            "terminal is a Series that could list states, or give their values. "
+            "Pass set(...) of it for the first, or dict(...) for the second."
+        )
+    states.codes(terminal.index, "terminal")
+    return dict(terminal.items())
+
+
+def _states_of(frames: list[pd.DataFrame]) -> list[Any]:
+    rows = [label for frame in frames for label in frame.index.tolist()]
+    columns = [label for frame in frames for label in frame.columns.tolist()]
+    states = ordered(rows + columns)
+    return frames[0].index.tolist() if len(states) == len(frames[0]) else states
 
 
 def from_matrices(
@@ -49,8 +79,13 @@ def from_matrices(
 ) -> Parts:
     actions, matrices = by_action(transitions, actions, "transitions")
     if states is None and (frames := [x for x in matrices if isinstance(x, pd.DataFrame)]):
-        axes = [frame.index for frame in frames] + [frame.columns for frame in frames]
-        states = dict.fromkeys(label for axis in axes for label in axis.tolist())
+        states = _states_of(frames)
+        is_by_state = all(set(x.columns) <= set(actions.index) - set(x.index) for x in frames)
+        if is_by_state and len(frames) == len(actions) and terminal is None:
+            raise InputError(
+                "transitions seems to be keyed by state, then action. The action comes first: "
+                "transitions[action][state][next_state]. Or use MDP.from_frame."
+            )
     names = Labels(
         _matrix(matrices[0], "transitions").shape[0] if states is None else states, "state"
     )
@@ -108,7 +143,7 @@ def _interleaved(matrices: list[Any], offered: Flags, rewards: Floats) -> Moves:
 
 def by_action(given: Any, actions: Any, subject: str) -> tuple[Labels, list[Any]]:
     """The actions, and a matrix for each."""
-    if isinstance(given, Mapping) and given:
+    if is_keyed(given) and given:
         if not isinstance(actions, Labels):
             actions = Labels(given if actions is None else actions, "action")
         actions.require_all(codes := actions.codes(given, subject), subject)
@@ -161,6 +196,8 @@ def _square(given: Any, states: Labels, action: Any, subject: str) -> Any:
 
 def _rewards(rewards: Any, states: Labels, actions: Labels) -> tuple[Floats, list[Any]]:
     """By state or by state and action; or else zeros, and a matrix for each action."""
+    if hasattr(rewards, "toarray") and rewards.ndim < 3:
+        rewards = rewards.toarray()
     if isinstance(rewards, pd.DataFrame | Mapping) and depth(rewards) == 2:
         return aligned(framed(rewards, absent=np.nan), states, actions, "rewards"), []
     if depth(rewards) == 3:
@@ -169,7 +206,7 @@ def _rewards(rewards: Any, states: Labels, actions: Labels) -> tuple[Floats, lis
         return np.zeros((len(states), 1)), squares
     if isinstance(rewards, Mapping | pd.Series):
         return states.numbers(rewards, "rewards"), []
-    table = floats(rewards.toarray() if hasattr(rewards, "toarray") else rewards, "rewards")
+    table = floats(rewards, "rewards")
     size, count = len(states), len(actions)
     if table.shape not in ((size,), (size, count)):
         raise InputError(

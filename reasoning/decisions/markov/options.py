@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ....datasets.errors import InputError, counted, shown
 from ....datasets.frames import converted
@@ -100,7 +102,21 @@ class Labels:
         return np.append(flat.to_numpy(object), np.array([None]))[codes]
 
 
+def ordered(labels: Iterable[Any]) -> list[Any]:
+    """Numbers in their own order, which a list or array by state or action will follow."""
+    distinct = list(dict.fromkeys(labels))
+    are_numbers = all(issubclass(kind, Real) for kind in set(map(type, distinct)))
+    return sorted(distinct) if are_numbers else distinct
+
+
+def is_keyed(given: Any) -> bool:
+    """One of SciPy's sparse formats is a dict too."""
+    return isinstance(given, Mapping) and not sparse.issparse(given)
+
+
 def floats(given: Any, subject: str) -> Floats:
+    if getattr(getattr(given, "dtype", None), "kind", "") in ("m", "M"):
+        raise InputError(f"{subject} holds times. Turn them into numbers, in a unit of your own.")
     try:
         if np.iscomplexobj(given):
             raise TypeError
@@ -111,14 +127,14 @@ def floats(given: Any, subject: str) -> Floats:
 
 def depth(given: Any) -> int:
     """The number of axes, told from the first entry of each dict or list."""
-    if isinstance(given, Mapping | list | tuple) and len(given):
+    if (is_keyed(given) or isinstance(given, list | tuple)) and len(given):
         return 1 + depth(next(iter(given.values() if isinstance(given, Mapping) else given)))
     return int(getattr(given, "ndim", 0))
 
 
 def framed(matrix: Any, absent: float = 0.0) -> Any:
     """A dict of labelled rows as a frame, and any other matrix as it is."""
-    if not isinstance(matrix, Mapping):
+    if not is_keyed(matrix):
         return matrix
     if not all(isinstance(row, Mapping | pd.Series) for row in matrix.values()):
         raise InputError("In a matrix that is a dict of rows, each row must be a dict too.")
@@ -141,6 +157,11 @@ def aligned(
     numbers = np.full((len(rows), len(columns)), absent or 0.0)
     numbers[np.ix_(down, across)] = floats(table, subject)
     return numbers
+
+
+def _own(policy: Any) -> Any:
+    """A result stands for its policy."""
+    return policy if isinstance(policy, pd.Series) else getattr(policy, "policy", policy)
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,8 +206,7 @@ class Options:
         counts = np.diff(self.firsts)
         if isinstance(policy, str) and policy == "uniform":
             return 1 / counts[self.owners]
-        policy = policy if isinstance(policy, pd.Series) else getattr(policy, "policy", policy)
-        if callable(policy):
+        if callable(policy := _own(policy)):
             policy = {state: policy(state) for state in self.states.index[~is_final].tolist()}
         weights, is_given = self._given(policy)
         if (lacking := ~is_given & ~is_final & (counts > 1)).any():
@@ -197,9 +217,16 @@ class Options:
             weights, counts, lambda row: (f"The policy in state {shown(self.states[row])}", None, 0)
         )
 
+    def omitted(self, policy: Any) -> Flags:
+        """The states with a choice that a table of a policy leaves out."""
+        if not isinstance(policy := _own(policy), Mapping | pd.Series | pd.DataFrame):
+            return np.zeros(len(self.states), np.bool_)
+        return ~self._given(policy)[1] & (np.diff(self.firsts) > 1)
+
     def _given(self, policy: Any) -> tuple[Floats, Flags]:
         states, actions, chances = self._entries(policy)
-        kept = self.codes[self.firsts[states]] != BLANK
+        is_given = np.bincount(states, minlength=len(self.states)) > 0
+        kept = (self.codes[self.firsts[states]] != BLANK) & (chances != 0)
         states, actions, chances = states[kept], actions[kept], chances[kept]
         width = len(self.actions) + 1
         keys, wanted = self.owners * width + self.codes, states * width + actions
@@ -211,18 +238,26 @@ class Options:
                 f"{shown(self.states[states[place]])}, which does not offer it."
             )
         weights = np.bincount(choices, chances, len(keys)).astype(np.float64)
-        return weights, np.bincount(states, minlength=len(self.states)) > 0
+        return weights, is_given & (self.codes[self.firsts[:-1]] != BLANK)
+
+    def _row(self, row: Any) -> Iterable[tuple[Any, Any]]:
+        """One state's actions and their chances."""
+        if isinstance(row, list | np.ndarray) and np.ndim(row):
+            chances = self.actions.numbers(row, "A row of the policy")
+            return zip(self.actions.book.labels, chances, strict=True)
+        return row.items() if isinstance(row, Mapping | pd.Series) else [(row, 1)]
 
     def _entries(self, policy: Any) -> tuple[Any, Any, Any]:
         """States, actions and chances."""
-        if isinstance(policy, Mapping) and any(isinstance(x, Mapping) for x in policy.values()):
+        rows_of_chances = Mapping, pd.Series, list, np.ndarray
+        if is_keyed(policy) and any(isinstance(x, rows_of_chances) for x in policy.values()):
             entries = [
                 (state, self.actions.book.code(action), chance)
                 for state, row in zip(
                     self.states.codes(policy, "The policy"), policy.values(), strict=True
                 )
                 if not is_blank(row)
-                for action, chance in (row if isinstance(row, Mapping) else {row: 1}).items()
+                for action, chance in self._row(row)
             ]
             states, actions, chances = floats(entries, "The policy").reshape(-1, 3).T
             return states.astype(np.int64), actions.astype(np.int64), chances

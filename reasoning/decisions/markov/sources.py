@@ -1,6 +1,6 @@
 """Decision processes from tidy frames, networkx graphs and Gymnasium's tables."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,21 @@ import pandas as pd
 
 from ....datasets.errors import InputError, shown
 from ....datasets.frames import as_pandas
-from ....datasets.labels import column_named, factorize, is_blank, row_name, with_index_as_columns
+from ....datasets.labels import (
+    column_named,
+    factorize,
+    is_blank,
+    loose_text,
+    row_name,
+    with_index_as_columns,
+)
 from ...compute.compiling import Floats, Ints
 from .building import Parts, from_outcomes, terminal_values
-from .options import Labels, floats
+from .options import Labels, floats, ordered
 
 
 def _coded(noun: str, *columns: pd.Series) -> tuple[Labels, list[Ints]]:
-    """Labels in the order in which they first occur."""
+    """Numbers in order, and other labels as they first occur."""
     places: dict[Any, int] = {}
     coded = []
     for column in columns:
@@ -24,10 +31,22 @@ def _coded(noun: str, *columns: pd.Series) -> tuple[Labels, list[Ints]]:
             where = row_name(column.index, int(blank.argmax()))
             raise InputError(f"Column {shown(column.name)} is blank in {where}.")
         codes = np.zeros(len(distinct), np.int64)
+        distinct = _as_known(list(distinct), places)
         for position in pd.unique(positions):
             codes[position] = places.setdefault(distinct[position], len(places))
         coded.append(codes[positions])
-    return Labels(places, noun), coded
+    labels = ordered(places)
+    ranks = np.argsort([places[label] for label in labels])
+    return Labels(labels, noun), [ranks[codes] for codes in coded]
+
+
+def _as_known(labels: list[Any], known: Collection[Any]) -> list[Any]:
+    """One word, such as "end", makes text of all the numbers in a column that is read from CSV."""
+    kinds = [{issubclass(kind, str) for kind in set(map(type, own))} for own in (labels, known)]
+    if kinds not in ([{True}, {False}], [{False}, {True}]):
+        return labels
+    by_text = {loose_text(label): label for label in known}
+    return [by_text.get(loose_text(label), label) for label in labels]
 
 
 def of_frame(frame: Any, names: list[Hashable], terminal: Any) -> Parts:
@@ -55,6 +74,9 @@ def of_graph(graph: Any, action: str, probability: str, reward: str, terminal: A
         edges += [(b, a, data) for a, b, data in edges if a != b]
     if not any(reward in data for *_, data in edges) and not isinstance(terminal, Mapping):
         raise InputError(f"No edge has the attribute {shown(reward)}. Name the one with rewards.")
+    for name, usual in ((action, "action"), (probability, "probability"), (reward, "reward")):
+        if name not in (usual, None) and not any(name in data for *_, data in edges):
+            raise InputError(f"No edge has the attribute {shown(name)}. Check its spelling.")
     has_actions = any(action in data for *_, data in edges)
     for a, b, data in edges:
         if action not in data and (has_actions or data.get(probability, 1) != 1):
@@ -84,12 +106,12 @@ def of_gymnasium(source: Any) -> tuple[Parts, Floats | None]:
             "Taxi's table leaves out the fickle passenger. Learn from the environment."
         )
     try:
-        states = Labels(table.keys(), "state")
-        actions = Labels(dict.fromkeys(a for row in table.values() for a in row), "action")
+        states = Labels(ordered(table.keys()), "state")
+        actions = Labels(ordered(a for row in table.values() for a in row), "action")
         rows = [
             (source, actions.book.code(action), states.book.code(target), chance, reward, ends)
-            for source, row in enumerate(table.values())
-            for action, outcomes in row.items()
+            for source, state in enumerate(states.book.labels)
+            for action, outcomes in table[state].items()
             for chance, target, reward, ends in outcomes
         ]
     except InputError:

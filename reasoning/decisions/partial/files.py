@@ -16,13 +16,14 @@ from .process import POMDP, require_pomdp
 
 _MOST_BYTES, _MOST_LABELS = 256 << 20, 1_000_000
 _COMMENT = re.compile(r"#[^\n]*+")
+_LOOSE_SIGN = re.compile(r"([+-])(?<!\S.)[ \t]++(?=[\d.])")
 _HEAD = re.compile(
     r"(?<![^\s])(discount|values|states|actions|observations|start(?:\s++(?:in|ex)clude)?|[TOR])\s*+:"
 )
 _FIELDS = re.compile(r"\s*+[^\s:]++(?:\s*+:\s*+[^\s:]++)*+")
 _NAME = re.compile(r"[^\W\d][\w-]*+")
-_RESERVED = {"discount", "values", "states", "actions", "observations", "start", "T", "O", "R",
-             "uniform", "identity", "reset"}  # fmt: skip
+_KEYWORDS = {"uniform", "identity", "reset"}
+_RESERVED = {"discount", "values", "states", "actions", "observations", "start", *"TOR", *_KEYWORDS}
 _AXES = {
     "T": ("actions", "states", "states"),
     "O": ("actions", "states", "observations"),
@@ -33,8 +34,9 @@ _AXES = {
 def read_pomdp(path: PathLike, *, encoding: str | None = None) -> POMDP:
     """Later entries replace earlier ones. Costs become negative rewards."""
     text = read_text(path, encoding, _MOST_BYTES).replace("\r\n", "\n").replace("\r", "\n")
+    text = _LOOSE_SIGN.sub(r"\1", _COMMENT.sub("", text.removeprefix("\ufeff")))
     with about(path):
-        return _Reader(_COMMENT.sub("", text.removeprefix("\ufeff"))).pomdp()
+        return _Reader(text).pomdp()
 
 
 def _entries(text: str) -> Iterator[tuple[str, Span]]:
@@ -97,10 +99,8 @@ class _Reader:
         key = next((key for key in self._preamble if key.startswith("start")), None)
         if key is None or (words := (body := self._preamble[key]).words(size)) == ["uniform"]:
             return np.full(size, 1 / size)
-        is_state = len(words) == 1 and (
-            not is_number(words[0]) or (size > 1 and words[0].isdigit())
-        )
-        if key == "start" and not is_state:
+        is_place = len(words) == 1 and words[0].isdigit() and (size > 1 or words == ["0"])
+        if key == "start" and not is_place and (not words or is_number(words[0])):
             return _numbers(body, size)
         named = np.zeros(size)
         for word in words:
@@ -126,11 +126,16 @@ class _Reader:
                 require_memory(8.0 * count * size**2 * seen, subject, remedy)
                 tables["R"] = tables["R"].repeat(seen, axis=3)
             tables[key][places] = values
+        actions, states, observations = (self._labels[key].index.tolist() for key in _AXES["O"])
+        for action, state in np.argwhere(~tables["T"].any(axis=2))[:1]:
+            raise FileError(
+                f"no 'T:' entry says where the action {shown(actions[action])} leads from the "
+                f"state {shown(states[state])}."
+            )
         rewards = tables["R"][..., 0]
         if tables["R"].shape[3] > 1:
             shares = tables["O"] / np.maximum(tables["O"].sum(axis=2, keepdims=True), 1e-300)
             rewards = np.einsum("asto,ato->ast", tables["R"], shares)
-        actions, states, observations = (self._labels[key].index.tolist() for key in _AXES["O"])
         return POMDP(
             tables["T"],
             tables["O"],
@@ -166,6 +171,8 @@ class _Reader:
             return places, np.eye(shape[0])
         if keyword == "reset" and key == "T":
             return places, start
+        if len(more := keyword.split(maxsplit=2)) > 1 and more[0] in _KEYWORDS:
+            raise rest.word(1).error(f"expected an entry such as 'T:', but found {shown(more[1])}.")
         return places, _numbers(rest, int(np.prod(shape))).reshape(shape)
 
 

@@ -88,9 +88,10 @@ def point_based_value_iteration(
     largest = float(abs(pomdp._rewards).max()) / (1 - pomdp.discount)
     noise = 2 * ROUNDOFF * sum(pomdp._emissions.shape) * largest
     rounding = noise / (1 - pomdp.discount)
+    floor = 4 * rounding  # Backups ignore gains within the noise, so the gap stalls below this.
     deadline, backups, earlier = time.monotonic() + current_limits().seconds, 0, np.inf
     with progress("Backing up beliefs", max_iter) as advance:
-        while (gap := float(upper.at(start) - lower.at(start))) > max(tol - 2 * rounding, rounding):
+        while (gap := float(upper.at(start) - lower.at(start))) > max(tol - 2 * rounding, floor):
             if backups >= max_iter or time.monotonic() > deadline:
                 break
             # Going round a loop teaches little, but only then is progress certain.
@@ -109,7 +110,11 @@ def point_based_value_iteration(
     value, error = float(lower.at(start)) - rounding, max(gap, 0) + 2 * rounding
     solution = POMDPSolution(pomdp, value, error, error <= tol, backups, lower, upper, rounding)
     if not solution.converged:
-        remedy = "Raise max_iter or tol." if backups >= max_iter else "Raise tol or the time limit."
+        remedy = (
+            "Rounding allows no tighter bound: raise tol." if gap <= floor
+            else "Raise max_iter or tol." if backups >= max_iter
+            else "Raise tol or the time limit."
+        )  # fmt: skip
         warn(" ".join([*solution.sentences[:2], remedy]), NotConverged)
     return solution
 

@@ -53,7 +53,7 @@ class POMDP:
         self._transitions = np.ascontiguousarray(by_state.swapaxes(0, 1))
         self._rewards = moves.rewards.reshape(size, count).T.copy()
         self._observations, self._emissions = self._checked(emissions, observations)
-        self._start = np.full(size, 1 / size) if start is None else self._belief(start)
+        self._start = np.full(size, 1 / size) if start is None else mdp._beginning(start)
         mdp._start = self._start
 
     def _checked(self, emissions: Any, observations: Any) -> tuple[Labels, Floats]:
