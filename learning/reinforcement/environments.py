@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,30 @@ from ...reasoning.compute.jobs import Job, run_jobs
 from ...reasoning.compute.progress import progress
 from ...reasoning.decisions.markov.options import Labels, Options
 from ...reasoning.decisions.markov.process import MDP
-from .kernels.stepping import GOING, TERMINATED, TRUNCATED, Learner, practise, respond
+from .kernels.stepping import GOING, MONTE_CARLO, TERMINATED, TRUNCATED, Learner, practise, respond
 
 Record = tuple[Floats, Ints, Flags]  # by episode: total reward, steps, and whether it was cut
 _USUAL_STEPS, _SECONDS_PER_STEP = 1000, 3e-8
+
+
+def _paced(learner: Learner, record: Record, done: int) -> Learner:
+    """With the patience that the last half of the episodes so far calls for.
+
+    An estimate leans on earlier ones for some number of updates, until the discount or an ending
+    breaks the chain. A rate that falls sooner than that all but freezes it short of the truth.
+    """
+    steps, is_cut = record[1][done // 2 : done], record[2][done // 2 : done]
+    if learner.method == MONTE_CARLO:
+        updates, breaks = len(steps), (1 - is_cut * learner.discount ** (steps / 2)).sum()
+    else:
+        updates = int(steps.sum())
+        breaks = (1 - learner.discount) * updates + np.count_nonzero(~is_cut)
+    return learner._replace(patience=max(learner.patience, float(updates / max(breaks, 1))))
+
+
+def _stages(episodes: int) -> list[tuple[int, int]]:
+    """The first episode and the end of each, doubling in length."""
+    return list(pairwise([0, *(2**n for n in range((int(episodes) - 1).bit_length())), episodes]))
 
 
 class Modelled:
@@ -33,10 +52,16 @@ class Modelled:
             raise InputError("Every episode would start in a terminal state. Give another start.")
         self._world = mdp._world(going)
 
+    def weights(self, policy: Any) -> Floats:
+        return self.options.weights(policy, self.is_final)
+
     def run(self, learner: Learner, most_steps: int, record: Record, seed: int) -> None:
-        episodes = len(record[0])
-        run = partial(practise, learner, self._world, most_steps, *record, 0, episodes)
-        run_jobs([Job(run, episodes * most_steps * _SECONDS_PER_STEP, 0, 1)], "Learning", 1)
+        def run(stop: Flags) -> None:
+            for first, last in _stages(len(record[0])):
+                paced = _paced(learner, record, first)
+                practise(paced, self._world, most_steps, *record, first, last, stop)
+
+        run_jobs([Job(run, len(record[0]) * most_steps * _SECONDS_PER_STEP, 0, 1)], "Learning", 1)
 
 
 class Stepped:
@@ -49,6 +74,8 @@ class Stepped:
                 f"Learning takes an MDP or a Gymnasium environment, not a "
                 f"{type(environment).__name__}."
             )
+        if isinstance(environment, type):
+            raise InputError(f"Give an environment, not its class: {environment.__name__}().")
         if hasattr(environment, "num_envs"):
             raise InputError("Learning takes a single environment, not a vector of them.")
         if start is not None:
@@ -67,9 +94,16 @@ class Stepped:
             self._actions = list(map(np.array, self._actions))
         self._codes = {state: code for code, state in enumerate(states.book.labels)}
         self.is_final, self.final_values = np.zeros(size, np.bool_), np.zeros(size)
+        self._omitted = np.zeros(size, np.bool_)
         limit = getattr(getattr(environment, "spec", None), "max_episode_steps", None)
         self.usual_steps = limit or _USUAL_STEPS
         self.discount: float | None = None
+
+    def weights(self, policy: Any) -> Floats:
+        """A policy may leave out states that never occur, which only running it can tell."""
+        self._omitted = self.options.omitted(policy)
+        self._codes = {state: x for state, x in self._codes.items() if not self._omitted[x]}
+        return self.options.weights(policy, self._omitted)
 
     def _code(self, observation: Any) -> int:
         try:
@@ -80,12 +114,18 @@ class Stepped:
                     f"The environment gave {shown(observation)}, which is not in its "
                     "observation_space."
                 ) from None
+            if self._omitted[code]:
+                state = shown(self.options.states[code])
+                raise InputError(f"The policy has no action for the state {state}.") from None
             return code
 
     def run(self, learner: Learner, most_steps: int, record: Record, seed: int) -> None:
-        environment, actions, fields = self._environment, self._actions, tuple(learner)
+        environment, actions = self._environment, self._actions
+        stages = dict(_stages(len(record[0])))
         with progress("Learning", len(record[0])) as advance:
             for episode in range(len(record[0])):
+                if episode in stages:
+                    fields = tuple(_paced(learner, record, episode))
                 begun = environment.reset(seed=None if episode else seed)
                 state = self._code(_parts(begun, 2, "reset")[0])
                 choice = respond(fields, episode, 0.0, state, GOING)
@@ -93,8 +133,7 @@ class Stepped:
                 while ending == GOING:
                     step = environment.step(actions[choice % len(actions)])
                     observation, reward, terminated, truncated, _ = _parts(step, 5, "step")
-                    if not math.isfinite(reward := float(reward)):
-                        raise InputError(f"The environment gave a reward of {reward}.")
+                    reward = _reward(reward)
                     total, steps = total + reward, steps + 1
                     if terminated:
                         # The last observation is not needed, and some spaces do not hold it.
@@ -120,6 +159,15 @@ def _parts(answer: Any, count: int, method: str) -> Any:
             "The older Gym's does not tell termination from truncation."
         )
     return answer
+
+
+def _reward(given: Any) -> float:
+    try:
+        if math.isfinite(given):
+            return float(given)
+    except TypeError:
+        pass
+    raise InputError(f"The environment gave a reward of {shown(given)}, not a finite number.")
 
 
 def _plain(observation: Any) -> Any:

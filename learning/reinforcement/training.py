@@ -67,7 +67,7 @@ def train(
     if not isinstance(initial_value, int | float | np.number) or not abs(initial_value) < 1e100:
         raise InputError(f"initial_value must be a finite number, not {shown(initial_value)}.")
     options, random, is_control = source.options, generator(seed), method.policy is None
-    weights = np.zeros(0) if is_control else options.weights(method.policy, source.is_final)
+    weights = np.zeros(0) if is_control else source.weights(method.policy)
     slots = len(options.codes if is_control else options.states)
     room = int(max_steps) if method.rule == MONTE_CARLO else slots
     require_memory(16.0 * room, f"An episode of {room:,} steps", "Lower max_steps.")

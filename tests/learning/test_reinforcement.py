@@ -196,3 +196,33 @@ def test_inferred_rewards_find_the_goal_or_admit_ties():
     # From the same place, one state's action makes for state 0 and the other's for state 1.
     torn = inverse_reinforcement_learning(MDP([[[1, 0]] * 2, [[0, 1]] * 2], [0, 0], 0.9), [0, 1])
     assert "as good in 2 states" in repr(torn)
+
+
+def test_the_default_rate_reaches_values_that_take_long_to_build():
+    endless = MDP([[[1]]], [[2]], 0.999)
+    assert q_learning(endless, 1000, seed=0).values[0] == pytest.approx(2000, rel=0.01)
+    cut_short = monte_carlo(endless, "uniform", max_steps=10, discount=0.99, seed=0)
+    assert cut_short.values[0] == pytest.approx(200, rel=0.01)
+    stepped = td_learning(scripted(reward=2), "uniform", 30, discount=0.998, seed=0)
+    assert stepped.values[0] == pytest.approx(1000, rel=0.05)
+
+
+def test_a_policy_may_leave_out_hands_that_blackjack_never_deals():
+    hands = [(x, y, ace) for x in range(4, 22) for y in range(1, 11) for ace in (False, True)]
+    table = {hand: int(hand[0] < 20) for hand in hands}
+    by_table, by_rule = (
+        monte_carlo(make("Blackjack"), policy, 200, discount=1, seed=0).values
+        for policy in (table, lambda hand: int(hand[0] < 20))
+    )
+    assert by_table.equals(by_rule)
+    lacking = {hand: action for hand, action in table.items() if hand[0] != 20}
+    with pytest.raises(InputError, match=r"no action for the state \(20, "):
+        monte_carlo(make("Blackjack"), lacking, 200, discount=1, seed=0)
+
+
+def test_an_environment_that_is_a_class_or_pays_no_number():
+    with pytest.raises(InputError, match="not its class"):
+        q_learning(type("Maze", (), vars(scripted())), 1, discount=1)
+    for reward in (None, np.ones(2)):
+        with pytest.raises(InputError, match="not a finite number"):
+            q_learning(scripted(reward=reward), 1, discount=1)
