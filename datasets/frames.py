@@ -37,6 +37,12 @@ def _unrounded(column: pd.Series, source: Any) -> pd.Series:
     return pd.Series(exact, name=column.name) if exact.dtype.kind in "iu" else column
 
 
+def python_values(column: Any) -> list[Any]:
+    """An Arrow column's cells, with pandas' periods and intervals as such, not as stored."""
+    is_pandas = getattr(column.type, "extension_name", "").startswith("pandas.")
+    return list(column.to_pandas() if is_pandas else column.to_pylist())
+
+
 def converted(table: Any) -> Any:
     """Polars, Arrow and structured arrays in pandas, and masked cells blank. All else as it is."""
     if library_of(table) in ("polars", "pyarrow"):

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from .errors import TooLarge, shown
+from .frames import python_values
 from .layout import Dialect
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -38,7 +39,7 @@ def write_sheet(tables: Iterable[Any], file: Any, dialect: Dialect | None) -> No
                     f"A sheet holds {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns. "
                     "Use .csv or .parquet."
                 )
-            columns = [column.to_pylist() for column in table]
+            columns = [python_values(column) for column in table]
             if dialect:
                 columns[: dialect.columns] = (
                     [text and _spelt(text, dialect.decimal) for text in texts]

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from .errors import FileError, shown
+from .errors import FileError, listed, shown
 from .files import PathLike, format_suffix, writing_bytes
-from .frames import as_pandas
+from .frames import as_pandas, python_values
 from .labels import factorize, index_name, with_index_as_columns
 from .layout import PARQUET_SUFFIXES, SHEET_SUFFIXES, UNREAD_SUFFIXES, Dialect
 from .sheets import write_sheet
@@ -25,7 +25,17 @@ def write_table(table: Any, path: PathLike) -> None:
     leading apostrophe.
     """
     chunks = [table] if hasattr(table, "shape") or not isinstance(table, Iterable) else table
-    write_arrow((in_arrow(chunk, format_suffix(path)) for chunk in chunks), path)
+    write_arrow(_aligned(in_arrow(chunk, format_suffix(path)) for chunk in chunks), path)
+
+
+def _aligned(tables: Iterable[Any]) -> Iterator[Any]:
+    """Columns are matched by name to the first chunk's, which give the header."""
+    names: list[str] = []
+    for table in tables:
+        names = names or table.column_names
+        if odd := set(names) ^ set(table.column_names):
+            raise FileError(f"Only some of the chunks have the columns {listed(sorted(odd))}.")
+        yield table.select(names)
 
 
 def write_arrow(tables: Iterable[Any], path: PathLike, dialect: Dialect | None = None) -> None:
@@ -140,7 +150,8 @@ def _lines(table: Any, sep: str, has_commas: bool) -> Any:
             cells = cells.cast(pa.string())
             return pc.replace_substring(cells, ".", ",") if has_commas else cells
         if cells.type not in (pa.string(), pa.large_string(), pa.string_view()):
-            return field(_as_text(pd.Series(map(_nested_as_text, cells.to_pylist()), dtype=object)))
+            values = map(_nested_as_text, python_values(cells))
+            return field(_as_text(pd.Series(values, dtype=object)))
         cells = cells.cast(pa.string())
         text = all_text(cells)
         if any(sign in text for sign in b"=+-@\t\r"):

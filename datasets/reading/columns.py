@@ -53,6 +53,12 @@ class Spelling:
         names = list(table.columns)
         forms = dict(zip(names, map_columns(examine, names, len(table)), strict=True))
         values = self._numbers(table, {n: x for n, x in forms.items() if isinstance(x, Numerals)})
+        if table.separator == "," and not self._layout.decimal:
+            for name in (name for name, mark in self._marks.items() if mark == ","):
+                warn(
+                    f"{table.cell(name, first_match(table.columns[name], ','))} is read with a "
+                    "decimal comma. If it is a list, name the column in categorical."
+                )
         dates = {name: form for name, form in forms.items() if isinstance(form, Dates)}
         for name, column in self._dates(table, dates).items():
             if (row := _first_lost(column, dates[name])) < 0:
@@ -91,10 +97,11 @@ class Spelling:
     def decimal_mark(self, table: Cells) -> str | None:
         """That of the whole file, if it is given, shown by its numbers, or safe to assume."""
         if self._layout.decimal:
-            return self._layout.decimal
+            # A sheet's own numbers have points, whatever its text has.
+            return self._layout.decimal if table.separator or self._layout.decimal == "." else None
         columns = (Numerals.of(self._figures(table, name)) for name in table.columns)
         shown = {own.marks for own in columns if own and own.has_mark} - {".,"}
-        if len(shown) == 1:
+        if shown == {"."} or (shown == {","} and table.separator not in ("", ",")):
             return min(shown)
         return None if shown or table.separator == ";" else "."
 
@@ -180,11 +187,16 @@ class Spelling:
 
 
 def _likelier_mark(table: Cells, name: str, column: Numerals, shown: set[str]) -> str:
-    """For numbers like 1.234. Files with semicolons mostly come from lands of decimal commas."""
+    """For numbers like 1.234. Files with semicolons mostly come from lands of decimal commas.
+
+    Between commas, "1,2" may be a list, which says nothing of other columns' points.
+    """
     has_semicolons = table.separator == ";"
-    if shown == {","} or (shown == {"."} and not has_semicolons):
+    may_be_list = table.separator == "," and first_match(column.cells, r"\.") >= 0
+    if (shown == {","} and not may_be_list) or (shown == {"."} and not has_semicolons):
         return min(shown)
-    row = first_match(column.cells, "[.,]" if has_semicolons and shown != {"."} else ",")
+    doubts_points = shown == {","} or (has_semicolons and shown != {"."})
+    row = first_match(column.cells, "[.,]" if doubts_points else ",")
     if row >= 0:
         raise FileError(
             f"{table.cell(name, row)} could have decimals or thousands. Give the decimal mark "

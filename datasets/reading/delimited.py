@@ -22,7 +22,7 @@ from . import cells
 from .cells import Cells, numbered
 from .outline import LONE_HINT, MOST_TITLE_ROWS, TITLE_HINT
 
-_SEPARATORS = "\t;,|"  # As steady a comma as a semicolon is a decimal mark.
+_SEPARATORS = "\t;|,"  # A comma as steady as another of these is a decimal mark, or in text.
 _SNIFFED_LINES = 200
 _QUOTED = r'"(?:[^"]++|"")*+"'
 MOST_COLUMNS = 100_000
@@ -77,7 +77,10 @@ def _sniff(path: PathLike, text: str) -> str:
 
 def _numbers_its_rows(records: list[re.Match[str]], sep: str) -> bool:
     """As R's write.table does, in a first column that has no place in the header."""
-    return all(re.match(f'"\\d+"{re.escape(sep)}', record[0]) for record in records[1:])
+    rows = [record[0] for record in records[1:]]
+    if all(row.endswith(sep) for row in rows):  # Then the last field is the odd one.
+        return False
+    return all(re.match(f'"\\d+"{re.escape(sep)}', row) for row in rows)
 
 
 class _Splitter:

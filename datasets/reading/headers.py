@@ -21,6 +21,8 @@ _BLANKS = frozenset(("", *BLANK_TOKENS, *BLANK_AMONG_NUMBERS))
 def is_header(top: Cells, known: Codebook | None, default: bool = True) -> bool | None:
     """None if the signs conflict, and `default` if there are none."""
     first = top.row(0)
+    if first == ["", "0"]:  # pandas, for a Series with no name
+        return True
     if known is not None and any(known.find(text) >= 0 for text in first):
         return True
     rows = min(SAMPLE_ROWS, max(_GLANCE_ROWS, _SAMPLE_CELLS // len(first)))

@@ -19,7 +19,7 @@ _WITH_MARK = {
 }
 ANY_NUMBER = "|".join(_WITH_MARK.values())
 # Postcodes and long serial numbers would not survive as numbers.
-_CODE = r"^(0\d+|\d{19,})$"
+_CODE = r"^(0\d+|-?\d{19,})$"
 _CURRENCY = "[$€£¥₹]"
 _FIGURE = re.compile(
     rf"[-+(\u2212]?({_CURRENCY} *\(?)? ?[.,]?\d[\d.,'\s]*{_EXPONENT}\s?({_CURRENCY}|[%)])?"
@@ -62,13 +62,9 @@ class Numerals:
     def are_codes(self) -> bool:
         if self.floats is not None:
             return False
-        is_odd = pc.or_(
-            pc.starts_with(self.cells, "0"), pc.greater(pc.binary_length(self.cells), 18)
-        )
-        return (
-            first_match(self.cells.filter(pc.and_(is_odd, pc.ascii_is_decimal(self.cells))), _CODE)
-            >= 0
-        )
+        is_padded = pc.and_(pc.starts_with(self.cells, "0"), pc.ascii_is_decimal(self.cells))
+        is_long = pc.greater(pc.binary_length(self.cells), 18)
+        return first_match(self.cells.filter(pc.or_(is_padded, is_long)), _CODE) >= 0
 
     def values(self, mark: str) -> pd.Series:
         if mark == "." and self.floats is not None:

@@ -48,8 +48,8 @@ def _find_header(top: Cells, layout: Layout, wanted: Codebook | None) -> tuple[b
     if layout.header is False:
         return False, 0
     start = _title_rows(top)
-    # One line directly above two columns may as well be the name of one that holds commas.
-    may_be_lone = top.separator == "," and len(top.columns) == 2 and top.lines[start] == 2
+    # One line directly above two columns may as well be the name of one that holds the separator.
+    may_be_lone = top.separator in (",", ";", "|") and len(top.columns) == top.lines[start] == 2
     if start and is_header(top[start:], wanted, default=not may_be_lone):
         title = next(text for text in top.row(0) if text)
         warn(f"{top.path}: skipped the title above line {top.lines[start]}, {shown(title)}.")

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -20,70 +21,125 @@ from ..layout import Layout
 
 _BLOCK_CELLS = 1 << 21
 _BUFFER_BYTES = 1 << 18
+_UNNAMED_INDEXES = ("__index_level_", "__null_dask_index__")
+_BLANK = "__HIVE_DEFAULT_PARTITION__"
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
+
+
+class _Part(NamedTuple):
+    """One file, and the columns that its folders give, as `year=2024` does."""
+
+    path: str
+    folders: dict[str, Any]
+    stored: Any  # its Arrow schema
+    rows: int
+
+    def columns(self, stored: Any, first_row: int = 0) -> Any:
+        """With pandas' index first, unless it only numbers the rows and has no name."""
+        table, count = stored, len(stored)
+        for key, value in self.folders.items():
+            if key not in table.column_names:  # Polars keeps them in the files too.
+                table = table.append_column(key, pa.repeat(value, count))
+        for level in reversed((self.stored.pandas_metadata or {}).get("index_columns", [])):
+            if isinstance(level, dict):
+                name, start, step = level["name"], level["start"], level["step"]
+                if len(range(start, level["stop"], step)) != self.rows:
+                    continue  # It numbered a frame that was then split among files.
+                values = pa.array(start + step * (first_row + np.arange(count)))
+            elif level in table.column_names:
+                name = None if level.startswith(_UNNAMED_INDEXES) else level
+                values, table = table[level], table.drop_columns(level)
+            else:
+                continue
+            if name is None and not pa.types.is_integer(values.type):
+                name = index_name(table.column_names)
+            if name is not None and name not in table.column_names:
+                table = table.add_column(0, str(name), values)
+        return table
 
 
 def read_parquet(path: PathLike, layout: Layout) -> pd.DataFrame:
     with _refusing(path, layout):
-        table = _source(path).to_table()
-        about = table.schema.pandas_metadata or {}
-        table = _with_labels(table, about, 0)
-        # pandas' notes restore its own types, and here must leave the index among the columns.
-        notes = {"pandas": json.dumps(about | {"index_columns": [], "column_indexes": []})}
-        frame: pd.DataFrame = from_arrow(table.replace_schema_metadata(notes if about else None))
+        parts, schema = _source(path)
+        table = pa.concat_tables(
+            _conformed(part.columns(_opened(part.path).read()), schema) for part in parts
+        )
+        frame: pd.DataFrame = from_arrow(
+            table.replace_schema_metadata(_pandas_notes(parts[0].stored, schema))
+        )
         return frame.set_axis(table.column_names, axis=1)
 
 
 def parquet_blocks(path: PathLike, layout: Layout) -> Iterator[tuple[Any, float]]:
     """Arrow tables of a few rows, however large the files' row groups, and the share read."""
     with _refusing(path, layout):
-        source = _source(path)
-        about, total = source.schema.pandas_metadata or {}, source.count_rows()
-        rows, done = 1 + _BLOCK_CELLS // max(8, len(source.schema)), 0
-        for part in source.get_fragments():
-            folders = dataset.get_partition_keys(part.partition_expression)
-            file = parquet.ParquetFile(part.path, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        parts, schema = _source(path)
+        total = sum(part.rows for part in parts)
+        rows, done = 1 + _BLOCK_CELLS // max(8, len(schema)), 0
+        for part in parts:
+            file, before = _opened(part.path, buffer_size=_BUFFER_BYTES, pre_buffer=False), done
             for batch in file.iter_batches(rows, use_threads=False):
-                columns = [
-                    batch[own.name]
-                    if own.name in batch.schema.names
-                    else pa.repeat(pa.scalar(folders.get(own.name), own.type), len(batch))
-                    for own in source.schema
-                ]
-                table = _with_labels(pa.table(columns, schema=source.schema), about, done)
+                table = part.columns(pa.table(batch), done - before)
                 done += len(batch)
-                yield table.replace_schema_metadata(), done / total
+                yield _conformed(table, schema), done / total
 
 
-def _source(path: PathLike) -> Any:
-    """A folder's files go in the order of their numbers, with the columns of them all."""
-    place = str(Path(path).resolve(strict=True))
-    if not Path(place).is_dir():
-        return dataset.dataset(place)
-    found = dataset.dataset(place, partitioning="hive")
-    if not found.files:
+def _opened(path: str, **options: Any) -> Any:
+    # In nanoseconds, Spark's 9999-12-31 would wrap round to 1816.
+    return parquet.ParquetFile(path, coerce_int96_timestamp_unit="us", **options)
+
+
+def _source(path: PathLike) -> tuple[list[_Part], Any]:
+    """A folder's files in the order of their numbers, and the columns of them all."""
+    pa.array(pd.PeriodIndex([], freq="D"))  # Only now does Arrow know periods from counts.
+    place = Path(path).resolve(strict=True)
+    if (place / "_delta_log").exists():
+        raise FileError(
+            f"{path} is a Delta table, whose files also hold deleted rows. Export it as Parquet."
+        )
+    files = dataset.dataset(place, pa.schema([])).files
+    if not files:
         raise FileError(f"{path} is a folder with no Parquet files. Give a file's name.")
-    parts = sorted(
-        found.get_fragments(), key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), part.path)
-    )
-    schemas = [found.schema, *(part.physical_schema for part in parts)]
-    schema = pa.unify_schemas(schemas, promote_options="permissive")
-    return dataset.FileSystemDataset(parts, schema, found.format, found.filesystem)
+    files.sort(key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), file))
+    parts = [
+        _Part(name, folders, file.schema_arrow, file.metadata.num_rows)
+        for name, folders, file in zip(
+            files, _folder_values(files, place), map(_opened, files), strict=True
+        )
+    ]
+    schemas = [part.columns(part.stored.empty_table()).schema for part in parts]
+    return parts, pa.unify_schemas(schemas, promote_options="permissive").remove_metadata()
 
 
-def _with_labels(table: Any, about: dict[str, Any], first_row: int) -> Any:
-    """pandas' index as the first columns, unless it only numbers the rows and has no name."""
-    for level in reversed(about.get("index_columns", [])):
-        if isinstance(level, dict):
-            name = level["name"]
-            values = pa.array(level["start"] + level["step"] * (first_row + np.arange(len(table))))
-        else:
-            name = None if level.startswith("__index_level_") else level
-            values, table = table[level], table.drop_columns(level)
-        if name is None and not pa.types.is_integer(values.type):
-            name = index_name(table.column_names)
-        if name is not None and name not in table.column_names:
-            table = table.add_column(0, str(name), values)
-    return table
+def _folder_values(files: list[str], place: Path) -> list[dict[str, Any]]:
+    """Whole numbers where all of a column's are, and else text, so that 007 keeps its zeros."""
+    pairs = [
+        [name.split("=", 1) for name in Path(file).relative_to(place).parts[:-1] if "=" in name]
+        for file in files
+    ]
+    texts = [{unquote(key): unquote(text) for key, text in own if text != _BLANK} for own in pairs]
+    worded = {key for own in texts for key, text in own.items() if not _WHOLE.fullmatch(text)}
+    return [
+        {key: text if key in worded else int(text) for key, text in own.items()} for own in texts
+    ]
+
+
+def _conformed(table: Any, schema: Any) -> Any:
+    """Blank in the columns that only other files have."""
+    own = set(table.column_names)
+    columns = [table[x.name] if x.name in own else pa.nulls(len(table), x.type) for x in schema]
+    return pa.table(columns, schema=schema)
+
+
+def _pandas_notes(stored: Any, schema: Any) -> dict[str, str] | None:
+    """They restore pandas' own types, and here must leave the index among the columns."""
+    if not (about := stored.pandas_metadata):
+        return None
+    types = dict(zip(schema.names, schema.types, strict=True))
+    widened = {own.name for own in stored if own.type != types.get(own.name)}
+    columns = [own for own in about["columns"] if own.get("field_name") not in widened]
+    about |= {"columns": columns, "index_columns": [], "column_indexes": []}
+    return {"pandas": json.dumps(about)}
 
 
 @contextmanager

@@ -96,10 +96,33 @@ def test_commas_that_do_not_separate(write):
     assert read_table(write("5,1;3,5\n4,9;3,0\n"), header=False).sum().tolist() == [10, 6.5]
     assert read_table(write("id,tags\n1,a;b\n2,c;d\n"))["tags"].tolist() == ["a;b", "c;d"]
     assert read_table(write("note\nyes, sir\nno\n", "t.tsv"))["note"].tolist() == ["yes, sir", "no"]
-    for lone in ("price\n1,5\n2,5\n", "name\nSmith, J\nDoe, A\n", "price\n1\n2\n2,5\n3\n"):
+    for lone in (
+        "price\n1,5\n2,5\n",
+        "name\nSmith, J\nDoe, A\n",
+        "price\n1\n2\n2,5\n3\n",
+        "t\na;b\nc;d\n",
+    ):
         with pytest.raises(FileError, match="has one column, give a sep"):
             read_table(write(lone))
         assert read_table(write(lone), sep="|").shape == (lone.count("\n") - 1, 1)
+
+
+def test_bars_win_over_commas_that_are_as_steady(write):
+    frame = read_table(write("Name, first|n\nDoe, A|1\nRoe, B|2\n"))
+    assert frame.to_dict("list") == {"Name, first": ["Doe, A", "Roe, B"], "n": [1, 2]}
+
+
+def test_a_list_between_commas_is_no_proof_of_decimal_commas(write):
+    with pytest.warns(PriorlyWarning, match="'1,2' is read with a decimal comma"):
+        read_table(write('picks,n\n"1,2",3\n"2,4",5\n'))
+    path = write('picks,n\n"1,2",3.125\n"2,4",5.250\n')
+    with pytest.raises(FileError, match=r"'3\.125' could have decimals or thousands"):
+        read_table(path)
+    assert read_table(path, categorical="picks")["n"].tolist() == [3.125, 5.25]
+
+
+def test_long_negative_numbers_keep_their_digits(write):
+    assert read_table(write(f"hash,n\n{1 - 2**63},1\n"))["hash"][0] == str(1 - 2**63)
 
 
 def test_other_programs_habits(write):
@@ -158,6 +181,7 @@ def test_the_order_of_day_and_month(write):
         ("1,2,3\n4,5,6\n", False),
         ("2024-01-01,a\n2024-01-02,b\n", False),
         ("0,1,2\n4,5,6\n", True),
+        (",0\n0,1.5\n1,2.5\n", True),
         ("land,2019,2020\nPeru,3,4\nChad,5,6\n", True),
         ("401.5,407,kind\n" + "0.5,0.25,oil\n" * 9, True),
         ("first,last\nAl,Bo\n", True),
@@ -223,6 +247,7 @@ def test_options_and_other_containers(write, tmp_path):
         ("text,spam\n" + "win a prize this week,spam\n" * 9, "line 1 could hold names or values"),
         ("a,b\nkg,\n" + "".join(f"{n},x\n" for n in range(20)), "line 2.*'kg' is not a number"),
         ("a;b\n1,500;0.25\n2;0.5\n", "line 2, column 'a'.*decimals or thousands"),
+        ('"id","a"\n"1","x",\n"2","y",\n', "line 2: 3 fields"),
         ("a,a\n1,2\n", "two columns are named 'a'"),
         ("a;b\n1;x\n1,234;y\n", "line 3, column 'a'.*decimals or thousands"),
         (CLEAN.encode("cp1252"), "line 2.*not UTF-8"),
@@ -299,6 +324,14 @@ def test_round_trips(name, tmp_path):
 def test_written_text_is_not_a_formula(tmp_path):
     write_table(pd.DataFrame({"=h": ["=1+1", "@x", "-2+3", "-2.5", "+"]}), tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text().split() == ["'=h", "'=1+1", "'@x", "'-2+3", "-2.5", "+"]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet", "t.xlsx"])
+def test_the_columns_of_chunks_are_matched_by_name(name, tmp_path):
+    write_table([EXPECTED[:1], EXPECTED.iloc[1:, ::-1]], tmp_path / name)
+    assert_frame_equal(read_table(tmp_path / name), EXPECTED)
+    with pytest.raises(FileError, match="Only some of the chunks have the columns 'size'"):
+        write_table([EXPECTED, EXPECTED.drop(columns="size")], tmp_path / name)
 
 
 def test_a_failed_write_keeps_the_old_file(write, tmp_path):

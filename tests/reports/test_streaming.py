@@ -125,6 +125,25 @@ def test_numbers_that_pass_through_keep_their_meaning():
     assert openpyxl.load_workbook("out.xlsx").active["B2"].value == "1.250"
 
 
+def test_a_list_of_numbers_changes_no_other_column():
+    rows = pd.DataFrame({"xray": ["yes", "no"], "picks": ["1,2", "3,4"], "size": [1.125, 2.375]})
+    for source in ("in.csv", "in.xlsx"):
+        write_table(rows, source)
+        for output in ("csv", "xlsx"):
+            assert main(["score", ASIA, source, "-t", "lung", "-o", f"out.{output}"]) == 0
+            assert READERS[output](f"out.{output}")[list(rows)].equals(rows)
+    assert main(["score", ASIA, "in.xlsx", "-t", "lung", "--decimal", ",", "-o", "out.xlsx"]) == 0
+    assert read_sheet("out.xlsx")["size"].tolist() == [1.125, 2.375]
+
+
+@pytest.mark.parametrize("output", ["csv", "xlsx"])
+def test_periods_pass_through_as_they_are_shown(output):
+    months = pd.period_range("2024-01", periods=2, freq="M")
+    pd.DataFrame({"xray": ["yes", "no"], "month": months}).to_parquet("in.parquet")
+    assert main(["score", ASIA, "in.parquet", "-t", "lung", "-o", f"out.{output}"]) == 0
+    assert READERS[output](f"out.{output}")["month"].tolist() == ["2024-01", "2024-02"]
+
+
 def test_formulas_stay_text():
     Path("in.csv").write_text("note,xray\n=1+1,yes\n@A1,no\n")
     for output in ("out.xlsx", "out.csv"):
