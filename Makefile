@@ -13,7 +13,7 @@ report: $(VENV)/.installed
 	$(BIN)/priorly report -o report.html
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

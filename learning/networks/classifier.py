@@ -88,7 +88,7 @@ class BayesNetClassifier(ProbabilityClassifier):
     def _free_name(self, table: Encoded) -> Hashable:
         name = "class" if self._target is None else self._target
         while table.schema.names.find(name) >= 0:
-            name = f"{name}_"
+            name = f"{name}*"
         return name
 
     def _given_graph(self, table: Encoded) -> tuple[Any, Hashable]:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import FileError
+from ...datasets.frames import python_values
 
 _JSON_ROWS = 1000
 
@@ -48,7 +49,8 @@ def show_json_rows(tables: Iterable[Any]) -> Iterator[Any]:
     opening = "[\n"
     for table in tables:
         for batch in table.to_batches(_JSON_ROWS):
-            for row in batch.to_pylist():
+            for values in zip(*map(python_values, batch.columns), strict=True):
+                row = dict(zip(batch.column_names, values, strict=True))
                 sys.stdout.write(opening + json.dumps(_plain(row)))
                 opening = ",\n"
         yield table

@@ -53,6 +53,7 @@ def draw(subject: Any, *arguments: Any, **options: Any) -> Drawing:
         draw(result), draw(game): a searched game tree; a game in extensive form, or its solution.
         draw(choice), draw(diagram): a decision tree; an influence diagram, or its best policy.
         draw(solution), draw(mdp, policy, max_nodes=20): an MDP's policy, on its grid or as a graph.
+        draw(plan, max_nodes=20): a POMDP's policy, as the beliefs that it leads to.
         draw(learned, ...): the learning curves of reinforcement learning.
         draw(simulation, level=0.9, average=False): bandit policies' regret, with bands.
 

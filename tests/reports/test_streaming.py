@@ -137,11 +137,13 @@ def test_a_list_of_numbers_changes_no_other_column():
 
 
 @pytest.mark.parametrize("output", ["csv", "xlsx"])
-def test_periods_pass_through_as_they_are_shown(output):
+def test_periods_pass_through_as_they_are_shown(output, capsys):
     months = pd.period_range("2024-01", periods=2, freq="M")
     pd.DataFrame({"xray": ["yes", "no"], "month": months}).to_parquet("in.parquet")
     assert main(["score", ASIA, "in.parquet", "-t", "lung", "-o", f"out.{output}"]) == 0
     assert READERS[output](f"out.{output}")["month"].tolist() == ["2024-01", "2024-02"]
+    assert main(["score", ASIA, "in.parquet", "-t", "lung", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)[0]["month"] == "2024-01"
 
 
 def test_formulas_stay_text():
