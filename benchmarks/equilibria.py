@@ -1,6 +1,7 @@
 """All equilibria of random games, and the value of zero-sum ones, beside nashpy.
 
 nashpy gets the faster of its vertex and support enumerations on the first game of each size.
+Above eight strategies, support enumeration takes minutes and is not tried.
 """
 
 import time
@@ -35,7 +36,7 @@ def equilibria(random: np.random.Generator) -> None:
     header("All equilibria", "Game", "priorly ms", "nashpy ms", "Ratio", "Ours", "Also nashpy's")
     for shape in ((2, 2), (4, 4), (8, 8), (3, 20)):
         games = random.random((GAMES, 2, *shape))
-        methods = by_vertices, by_supports
+        methods = (by_vertices, by_supports) if max(shape) <= 8 else (by_vertices,)
         peer = min(methods, key=lambda method: total(method, games[:1])[0])
         ours, found = timed(lambda games=games: total(nash_equilibria, games))[1]
         theirs, expected = total(peer, games)

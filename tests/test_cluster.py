@@ -129,7 +129,7 @@ def score_a_file(client):
 
 @pytest.mark.parametrize(
     ("job", "tasks"),
-    [(score_rows, 4), (fit_naive_bayes, 6), (fit_by_em, 35), (validate, 3), (score_a_file, 5)],
+    [(score_rows, 4), (fit_naive_bayes, 6), (fit_by_em, 25), (validate, 3), (score_a_file, 5)],
 )
 def test_one_process_answers_with_and_without_a_death(job, tasks, client, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
