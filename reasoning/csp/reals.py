@@ -16,6 +16,7 @@ _OPTIMAL, _LIMIT, _INFEASIBLE = 0, 1, 2
 _LARGEST_NUMBER, _SMALLEST_WEIGHT = 1e15, 1e-9
 # Beside larger weights its presolve, and then the solver itself, can miss the best whole numbers.
 _LARGEST_PRESOLVED, _LARGEST_WEIGHT = 1e4, 1e10
+_MOST_NODES = 2**31 - 1
 _OUT_OF_RANGE = "The numbers differ too much in size for an LP. Change the units."
 
 
@@ -24,7 +25,7 @@ class Unbounded(InputError):
 
 
 class Unfinished(LimitReached):
-    """The time ran out. `values` are the best that had been found."""
+    """A limit was reached. `values` are the best that had been found."""
 
     def __init__(self, values: dict[Any, Any] | None) -> None:
         self.values = values
@@ -148,19 +149,25 @@ class _Program:
     def _run(self, costs: Any, ends: Any) -> Any:
         from scipy.optimize import Bounds, milp
 
-        self._effort.check_time()
+        effort = self._effort
+        effort.check_time()
+        if (nodes := min(effort.most - effort.nodes, _MOST_NODES)) <= 0:
+            raise LimitReached
         solved = milp(
             costs,
             integrality=self.is_whole,
             bounds=Bounds(*ends.T),
             constraints=self._matrix,
             options={
-                "time_limit": max(self._effort.seconds_left, 1e-6),
+                "time_limit": max(effort.seconds_left, 1e-6),
+                "node_limit": nodes,
                 "mip_rel_gap": 0,
                 "presolve": self._presolves,
             },
         )
-        if solved.status == _LIMIT:
+        effort.nodes += getattr(solved, "mip_node_count", 0) or 0
+        # SciPy has no status of its own for the limit on nodes.
+        if solved.status == _LIMIT or "limit reached" in solved.message:
             values = None if solved.x is None else self.values(solved.x)
             raise Unfinished(None if values is None or self.first_broken(values) else values)
         return solved

@@ -225,9 +225,10 @@ def test_a_stopped_mixed_problem_keeps_its_best_solution():
         problem.linear(dict(enumerate(own)) | {f"short {row}": 1}, "==", own.sum() // 2)
     problem.minimize([f"short {row}" for row in range(6)])
     solve(CSP({"x": Real(0, 1)}))  # Loading the solvers must not use up the time.
-    found = solve(problem, time_limit=1)
-    assert (found.status, found.optimal) == ("stopped", False)
-    assert not problem.broken(found.assignment)
+    for found in (solve(problem, time_limit=1), solve(problem, max_nodes=50)):
+        assert (found.status, found.optimal) == ("stopped", False)
+        assert not problem.broken(found.assignment)
+    assert found.nodes <= 50
 
 
 def test_a_failure_of_the_lp_is_not_called_unbounded(monkeypatch):

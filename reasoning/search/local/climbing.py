@@ -124,7 +124,9 @@ def beam_search(problem: Any, width: int = 10, **options: Unpack[Options]) -> Lo
     beam = sorted((walk.begin() for _ in range(width)), key=lambda own: own[1])
     require_hashable(beam[0][0])
     while walk.goes_on(*beam[0]):
-        ranked = [walk.ranked_moves(*own) for own in beam]
+        ranked = [walk.ranked_moves(*own) for own in beam if not walk.is_over]
+        if len(ranked) < len(beam):
+            break
         ends = np.cumsum([len(moves) for moves, _ in ranked])
         chosen: dict[Any, Any] = {}
         for place in _best_first(walk, np.concatenate([costs for _, costs in ranked])):
