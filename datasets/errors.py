@@ -120,3 +120,18 @@ def require_between(name: str, value: object, low: float, high: float = np.inf) 
     if not isinstance(value, _REAL) or not low < value < high:
         bounds = f"above {low}" + (f" and below {high}" if high < np.inf else "")
         raise InputError(f"{name} must be a number {bounds}, not {shown(value)}.")
+
+
+def checked_share(name: str, value: object) -> float:
+    if not isinstance(value, _REAL) or not 0 <= value <= 1:
+        raise InputError(f"{name} must be a number from 0 to 1, not {shown(value)}.")
+    return float(value)
+
+
+def require_hashable(subject: str, value: object) -> None:
+    try:
+        hash(value)
+    except TypeError:
+        raise InputError(
+            f"{subject} must be hashable, as tuples are, unlike {shown(value)}."
+        ) from None

@@ -11,6 +11,7 @@ from ...datasets.errors import (
     InputError,
     Stopped,
     TooLarge,
+    checked_share,
     counted,
     require_between,
     require_number,
@@ -21,7 +22,7 @@ from ...reasoning.compute.budget import current_limits
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.decisions.markov.building import Parts
 from ...reasoning.decisions.markov.moves import Moves
-from ...reasoning.decisions.markov.process import MDP, checked_share, require_mdp
+from ...reasoning.decisions.markov.process import MDP, require_mdp
 from ...reasoning.decisions.markov.solving import evaluate_policy
 
 _MOST_CHOICES, _MOST_OUTCOMES = 5_000, 500_000

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.errors import InputError, require_count, require_number
+from ...datasets.errors import InputError, checked_share, require_count
 from ..bayes.sampling.rows import Seed
 from .effort import Effort, LimitReached
 from .encoding import Encoding
@@ -42,9 +42,7 @@ def min_conflicts(
     require_count("samples", samples, least=1)
     if samples > _MOST_SAMPLES:
         raise InputError(f"samples must be {_MOST_SAMPLES:,} or fewer, not {samples:,}.")
-    require_number("noise", noise, least=0)
-    if noise > 1:
-        raise InputError(f"noise is a chance, so it must be from 0 to 1, not {noise}.")
+    checked_share("noise", noise)
     if max_steps is None and time_limit is None:
         max_steps = 100_000 + 10 * len(problem._domains)
     effort, key = Effort(max_steps, time_limit, trace, "steps"), random_key(seed)

@@ -11,7 +11,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from ...datasets.errors import InputError, require_count, shown
+from ...datasets.errors import InputError, require_count, require_hashable, shown
 from ..compute.compiling import Floats, Ints, kernel
 from .loops.shared import MISCOUNTED
 
@@ -61,7 +61,7 @@ def checked(problem: Any) -> Problem:
         raise InputError(f"Give a problem such as {problem.__name__}(), not its class.")
     if getattr(own.is_goal, "__func__", None) is Problem.is_goal and not hasattr(own, "goal"):
         raise InputError("A problem needs a goal, or a method is_goal(state).")
-    require_hashable(own.start)
+    require_hashable("States", own.start)
     if getattr(own.is_goal, "__func__", None) is Problem.is_goal:
         _check_goal(own.goal, own.start)
     if not callable(own.heuristic):
@@ -108,21 +108,12 @@ def _check_first_step(problem: Problem) -> None:
             raise InputError(
                 f"successors must give (action, next state, cost) for each move, not {shown(move)}."
             ) from None
-        require_hashable(move[1])
+        require_hashable("States", move[1])
         kinds = {type(move[2]), type(problem.heuristic(move[1]))}
         if Decimal in kinds and float in kinds:
             raise InputError("Decimal costs and estimates cannot be added to floats.") from None
     if not isinstance(estimate := problem.heuristic(problem.start), Number):
         raise InputError(f"The heuristic must give a number, not {shown(estimate)}.") from None
-
-
-def require_hashable(state: Any) -> None:
-    try:
-        hash(state)
-    except TypeError:
-        raise InputError(
-            f"States must be hashable, as tuples are, unlike {shown(state)}."
-        ) from None
 
 
 def require_cost(cost: Any, state: Any, child: Any) -> None:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....datasets.errors import InputError, require_number, shown
+from ....datasets.errors import InputError, checked_share, require_number, shown
 from .building import from_outcomes
 from .options import Labels, floats
-from .process import MDP, checked_share
+from .process import MDP
 
 HEADINGS = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
 _WALL, _FLOOR, _START = "#", ".", "S"

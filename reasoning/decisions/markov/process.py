@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....datasets.errors import InputError, counted, shown
+from ....datasets.errors import InputError, checked_share, counted
 from ....datasets.labels import BLANK
 from ...bayes.sampling.rows import Seed
 from ...compute.budget import require_memory
@@ -17,12 +17,6 @@ from . import sources
 from .building import Parts, from_matrices
 from .kernels.walking import World
 from .simulation import Simulation, run_episodes, running_totals, simulation, step_limit
-
-
-def checked_share(name: str, share: Any) -> float:
-    if not isinstance(share, int | float | np.integer | np.floating) or not 0 <= share <= 1:
-        raise InputError(f"{name} must be a number from 0 to 1, not {shown(share)}.")
-    return float(share)
 
 
 class MDP:

@@ -9,14 +9,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ....datasets.errors import InputError, shown
+from ....datasets.errors import InputError, require_hashable, shown
 from .loops.forms import CHANCE, MAX, MIN, TOLERANCE, number
 from .protocol import Game
 
 
 def starting_state(game: Game, start: Any) -> Any:
     state = game._position(start)
-    _require_hashable("States", state)
+    require_hashable("States", state)
     if not game._has("is_over"):
         _listed_moves(game, state)
     by_identity = type(state).__eq__ is vars(object)["__eq__"]
@@ -42,7 +42,7 @@ def unchanged(game: Game, state: Any) -> Iterator[None]:
 def _outline(game: Game, state: Any) -> tuple[int, int]:
     moves = [] if game.is_over(state) else _listed_moves(game, state)
     for move in moves[:1]:
-        _require_hashable("Moves", move)
+        require_hashable("Moves", move)
     return hash(state), len(moves)
 
 
@@ -73,7 +73,7 @@ def explained(game: Game, loop: Any) -> Iterator[None]:
 
 
 def _inspect(game: Game, state: Any) -> None:
-    _require_hashable("States", state)
+    require_hashable("States", state)
     if not game._has("is_over"):
         _listed_moves(game, state)
     if game.is_over(state):
@@ -90,12 +90,12 @@ def _inspect(game: Game, state: Any) -> None:
     if player == CHANCE:
         _inspect_chances(game, state, moves)
     _require_number("evaluate", state, game.evaluate(state))
-    _require_hashable("canonical's keys", game.canonical(state))
+    require_hashable("canonical's keys", game.canonical(state))
     pair: Any = game.bounds(state)
     if not (isinstance(pair, Collection) and len(pair) == 2 and le(*map(number, pair))):
         _refuse("bounds", state, pair, "the least value and then the most")
     for move in moves:
-        _require_hashable("Moves", move)
+        require_hashable("Moves", move)
         child = game.play(state, move)
         method = "utility" if game.is_over(child) else "evaluate"
         _require_number(method, child, getattr(game, method)(child))
@@ -126,15 +126,6 @@ def _inspect_chances(game: Game, state: Any, moves: list[Any]) -> None:
 def _require_number(method: str, state: Any, value: Any) -> None:
     if number(value) != number(value):
         _refuse(method, state, value, "a number")
-
-
-def _require_hashable(subject: str, value: Any) -> None:
-    try:
-        hash(value)
-    except TypeError:
-        raise InputError(
-            f"{subject} must be hashable, as tuples are, unlike {shown(value)}."
-        ) from None
 
 
 def _refuse(method: str, state: Any, value: Any, wanted: str) -> NoReturn:

@@ -11,6 +11,7 @@ import pandas as pd
 from numba import types
 
 from ....datasets.errors import InputError, counted, require_count, require_number, shown
+from ...bayes.sampling.rows import generator
 from ...search.running import Allowance
 from .compiled import SPARE_MOVES, runs_compiled
 from .faults import blame, starting_state, unchanged
@@ -112,9 +113,7 @@ def monte_carlo_tree_search(
     require_count("playouts", playouts, least=1)
     require_count("playout_depth", playout_depth, least=0)
     require_number("exploration", exploration, least=0)
-    if not isinstance(seed, np.random.Generator | None):
-        require_count("seed", seed, least=0)
-    state, key = starting_state(own, start), int(np.random.default_rng(seed).integers(2**63))
+    state, key = starting_state(own, start), int(generator(seed).integers(2**63))
     growth = _Growth(own, state, key)
     allowance, over = Allowance(max_nodes, time_limit), own.is_over(state)
     settings = own._has("probability"), float(exploration), min(int(playout_depth), _NO_LIMIT)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....datasets.errors import InputError, require_count, require_number, shown
+from ....datasets.errors import InputError, checked_share, require_count, shown
 from ....datasets.labels import Codebook, one_or_many
 from ...bayes.sampling.rows import Seed, generator
 from ...compute.budget import require_memory
@@ -103,7 +103,7 @@ def tournament(
     """
     game, random = _stage(game, rounds, noise), generator(seed)
     require_count("repeats", repeats, least=1)
-    _require_share("discount", discount)
+    checked_share("discount", discount)
     if not np.array_equal(table := game.payoffs[0], game.payoffs[1].T):
         raise InputError("A tournament needs a game that is the same for both players.")
     if isinstance(strategies, Mapping):
@@ -132,16 +132,10 @@ def tournament(
     return results.sort_values("mean", ascending=False, kind="stable")
 
 
-def _require_share(name: str, value: Any) -> None:
-    require_number(name, value, least=0)
-    if value > 1:
-        raise InputError(f"{name} must be from 0 to 1, not {shown(value)}.")
-
-
 def _stage(game: NormalGame | None, rounds: int, noise: float) -> NormalGame:
     require_count("rounds", rounds, least=1)
     require_memory(150.0 * rounds, "The match", "Play fewer rounds.")
-    _require_share("noise", noise)
+    checked_share("noise", noise)
     game = prisoners_dilemma() if game is None else game
     if not isinstance(game, NormalGame) or game.payoffs.shape != (2, 2, 2):
         raise InputError(

@@ -6,8 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ....datasets.errors import require_choice, require_count
-from ..protocol import require_hashable
+from ....datasets.errors import require_choice, require_count, require_hashable
 from .protocol import LocalResult, Options, Walk, listed_moves, margin
 
 _MOST_CLIMBING_STEPS = 1_000_000
@@ -93,7 +92,7 @@ def tabu_search(
     require_count("tenure", tenure, least=1)
     walk = Walk(problem, 1000, **options)
     (state, cost), recent, tabu = walk.begin(start), deque[Any](), set()
-    require_hashable(state)
+    require_hashable("States", state)
     while walk.goes_on(state, cost):
         recent.append(state)
         tabu.add(state)
@@ -122,7 +121,7 @@ def beam_search(problem: Any, width: int = 10, **options: Unpack[Options]) -> Lo
     require_count("width", width, least=1)
     walk = Walk(problem, _MOST_CLIMBING_STEPS, **options)
     beam = sorted((walk.begin() for _ in range(width)), key=lambda own: own[1])
-    require_hashable(beam[0][0])
+    require_hashable("States", beam[0][0])
     while walk.goes_on(*beam[0]):
         ranked = [walk.ranked_moves(*own) for own in beam if not walk.is_over]
         if len(ranked) < len(beam):

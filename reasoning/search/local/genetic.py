@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ....datasets.errors import InputError, require_count, require_number, shown
+from ....datasets.errors import InputError, checked_share, require_count, require_number, shown
 from .protocol import LocalResult, Options, Walk
 
 Selection = Callable[[Sequence[Any], int, Random], Sequence[int]]
@@ -126,9 +126,7 @@ def genetic_algorithm(
     for name, own in {"selection": selection, "crossover": crossover, "mutation": mutation}.items():
         if isinstance(own, type) or not (own is None or callable(own)):
             raise InputError(f"{name} must be a function, or an object like one, not {shown(own)}.")
-    require_number("mutation_rate", mutation_rate, least=0)
-    if mutation_rate > 1:
-        raise InputError(f"mutation_rate must be from 0 to 1, not {shown(mutation_rate)}.")
+    checked_share("mutation_rate", mutation_rate)
     walk = Walk(problem, 500, **options)
     cross: Any = crossover or getattr(problem, "crossover", None) or _usual_crossover(problem)
     people, random = [walk.begin() for _ in range(population)], walk.random

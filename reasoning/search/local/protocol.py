@@ -9,8 +9,9 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
-from ....datasets.errors import InputError, counted, require_count, shown
+from ....datasets.errors import InputError, counted, shown
 from ....datasets.results import Summarised
+from ...bayes.sampling.rows import generator
 from ..running import Allowance
 
 _ROUNDING = 1e-12
@@ -119,10 +120,8 @@ class Walk:
     ) -> None:
         if not isinstance(problem, LocalProblem):
             raise InputError(f"Give a LocalProblem, not a {type(problem).__name__}.")
-        if not isinstance(seed, np.random.Generator | None):
-            require_count("seed", seed, least=0)
         # Python's generator is many times as quick as NumPy's for one number at a time.
-        self.random = Random(int(np.random.default_rng(seed).integers(2**63)))
+        self.random = Random(int(generator(seed).integers(2**63)))
         steps = usual_steps if max_steps is None and time_limit in (None, math.inf) else max_steps
         self.problem, self.allowance = problem, Allowance(steps, time_limit, "max_steps")
         self._costs: list[Any] = []
