@@ -1,60 +1,8 @@
-"""Learning from tables."""
+"""Learning from tables.
 
-from .bayes.naive import NaiveBayesClassifier
-from .bayes.text import TextNaiveBayesClassifier
-from .ensembles.bagging import BaggingClassifier
-from .ensembles.boosting import AdaBoostClassifier
-from .evaluation.comparison import Evaluation, evaluate
-from .evaluation.results import CrossValidation
-from .evaluation.validation import cross_validate
-from .information import conditional_entropy, entropy, information_gain
-from .neighbours.estimators import KNNClassifier, KNNRegressor
-from .neighbours.nearest_mean import NearestMeanClassifier
-from .networks.classifier import BayesNetClassifier
-from .networks.fitted import FittedNetwork
-from .networks.fitting import fit_network, update_network
-from .networks.graphs import equivalence_class, structure_distance
-from .networks.structure import edge_confidence, learn_structure, structure_score
-from .neurons.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
-from .neurons.mlp import MLPClassifier, MLPRegressor
-from .neurons.perceptron import Perceptron
-from .saving import load_model, save_model
-from .svm.estimator import SVMClassifier
-from .trees.estimators import C45Classifier, ID3Classifier, TreeRegressor
+The names are in `__init__.pyi` and load on first use, so that each family imports only its own.
+"""
 
-__all__ = [
-    "AdaBoostClassifier",
-    "BaggingClassifier",
-    "BayesNetClassifier",
-    "C45Classifier",
-    "CrossValidation",
-    "DeltaRuleClassifier",
-    "DeltaRuleRegressor",
-    "Evaluation",
-    "FittedNetwork",
-    "ID3Classifier",
-    "KNNClassifier",
-    "KNNRegressor",
-    "MLPClassifier",
-    "MLPRegressor",
-    "NaiveBayesClassifier",
-    "NearestMeanClassifier",
-    "Perceptron",
-    "SVMClassifier",
-    "TextNaiveBayesClassifier",
-    "TreeRegressor",
-    "conditional_entropy",
-    "cross_validate",
-    "edge_confidence",
-    "entropy",
-    "equivalence_class",
-    "evaluate",
-    "fit_network",
-    "information_gain",
-    "learn_structure",
-    "load_model",
-    "save_model",
-    "structure_distance",
-    "structure_score",
-    "update_network",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, column_or_1d
 
-from ..datasets.errors import InputError, counted, require_between, require_count, shown, warn
+from ..datasets.errors import InputError, counted, require_between, shown, warn
 from ..datasets.frames import converted
 from ..reasoning.compute.compiling import Floats, Ints
 from .targets import Target
@@ -87,20 +87,6 @@ def checked_weights(weights: Any, name: str) -> Floats:
     if not np.all((values >= 0) & (values < 1e100)):
         raise InputError(f"{name} must be finite, and neither blank nor negative.")
     return values
-
-
-def as_generator(random_state: Any) -> np.random.Generator:
-    """From a seed, a Generator, a RandomState, or None for a fresh one."""
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    if not isinstance(random_state, np.random.Generator | None):
-        require_count("random_state", random_state, least=0)
-    return np.random.default_rng(random_state)
-
-
-def draw_key(random: np.random.Generator) -> int:
-    """A key for the random numbers inside kernels."""
-    return int(random.integers(2**62))
 
 
 def count_or_share(name: str, value: Any, total: int) -> int:

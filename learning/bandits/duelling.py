@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, counted, shown
-from ...reasoning.bayes.sampling.rows import Seed
 from ...reasoning.compute.compiling import Floats, Ints
+from ...reasoning.compute.randomness import Seed
 from .inputs import arm_codes, cell_name, columns_of, reward_array
 from .kernels import layout as at
 from .kernels.live import record_each

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import require_between, require_number, shown
-from ...reasoning.bayes.sampling.rows import Seed
+from ...reasoning.compute.randomness import Seed
 from .kernels import layout as at
 from .policy import State
 from .rewarded import RewardPolicy

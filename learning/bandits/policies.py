@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, shown
-from ...reasoning.bayes.sampling.rows import Seed
+from ...reasoning.compute.randomness import Seed
 from .inputs import FINEST, numbers_by_arm, pair, positive, share, whole_number
 from .kernels import layout as at
 from .kernels.live import standing

@@ -10,11 +10,10 @@ import pandas as pd
 
 from ...datasets.errors import Stopped, TooLarge
 from ...datasets.results import Summarised
-from ...reasoning.bayes.sampling.programs import new_key
-from ...reasoning.bayes.sampling.rows import Seed, generator
 from ...reasoning.compute.budget import current_limits, require_memory, seconds_text
 from ...reasoning.compute.compiling import Flags, Floats, Ints
 from ...reasoning.compute.jobs import NEVER_STOP, run_job
+from ...reasoning.compute.randomness import Seed, generator, new_key
 from .inputs import MOST_ARMS, arm_book, whole_number
 from .kernels import layout as at
 from .kernels.live import choose_each, standing

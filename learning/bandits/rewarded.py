@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, counted, require_count, shown, warn
-from ...reasoning.bayes.sampling.rows import Seed
 from ...reasoning.compute.compiling import Floats, Ints
+from ...reasoning.compute.randomness import Seed
 from .inputs import (
     FINEST,
     arm_codes,

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, counted, shown, warn
-from ...reasoning.bayes.sampling.programs import new_key
-from ...reasoning.bayes.sampling.rows import Seed, generator
 from ...reasoning.compute.budget import current_limits, require_memory
 from ...reasoning.compute.compiling import Flags, Floats, Ints
 from ...reasoning.compute.jobs import run_spans
+from ...reasoning.compute.randomness import Seed, generator, new_key
 from .arms import Arms, Preferences
 from .identification import BestArm
 from .inputs import places_of, whole_number

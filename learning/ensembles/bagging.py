@@ -10,8 +10,9 @@ from ...datasets.encoded import Encoded
 from ...datasets.errors import InputError, counted, require_count, warn
 from ...reasoning.compute.compiling import Flags, Floats, Ints
 from ...reasoning.compute.jobs import Job, run_jobs
+from ...reasoning.compute.randomness import generator
 from ..base import ProbabilityClassifier
-from ..inputs import as_generator, count_or_share
+from ..inputs import count_or_share
 from ..targets import Target
 from ..trees.estimators import ID3Classifier
 from .members import (
@@ -80,7 +81,11 @@ class BaggingClassifier(ProbabilityClassifier):
         table = table.contiguous()
         if takes_weights(template):
             table.orders  # noqa: B018 (sorted once, for every member)
-        seeds = as_generator(self.random_state).integers(2**31, size=self.n_estimators).tolist()
+        seeds = (
+            generator(self.random_state, "random_state")
+            .integers(2**31, size=self.n_estimators)
+            .tolist()
+        )
         fitted: list[Any] = [None] * len(seeds)
 
         def fit(number: int, stop: Flags) -> None:

@@ -9,8 +9,8 @@ from ...datasets.encoded import Encoded
 from ...datasets.errors import NotConverged, require_between, require_count, warn
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.compute.progress import progress
+from ...reasoning.compute.randomness import generator
 from ..base import ProbabilityClassifier, TableClassifier, decision_values, normalised_exp
-from ..inputs import as_generator
 from ..targets import Target
 from ..trees.estimators import ID3Classifier
 from .members import (
@@ -68,7 +68,11 @@ class AdaBoostClassifier(ProbabilityClassifier):
         require_between("learning_rate", self.learning_rate, 0)
         stump = ID3Classifier(criterion="gini", max_depth=1, binary_splits=True)
         template = stump if self.estimator is None else template_of(self.estimator)
-        table, random, rows = table.contiguous(), as_generator(self.random_state), len(table)
+        table, random, rows = (
+            table.contiguous(),
+            generator(self.random_state, "random_state"),
+            len(table),
+        )
         weights = np.ones(rows) if target.weights is None else target.weights
         rivals = max(1, int(np.count_nonzero(np.bincount(target.values, weights))) - 1)
         own_cells = np.arange(rows) * target.class_count + target.values

@@ -15,8 +15,8 @@ from ...datasets.labels import BLANK, Codebook
 from ...reasoning import BayesNet
 from ...reasoning.bayes.engine.questions import Asks, Question
 from ...reasoning.compute.compiling import Floats
+from ...reasoning.compute.randomness import generator
 from ..base import ProbabilityClassifier
-from ..inputs import as_generator
 from ..targets import Target
 from .binning import Binning, bins_by_column
 from .discrete import Discrete
@@ -70,7 +70,10 @@ class BayesNetClassifier(ProbabilityClassifier):
         self._keep(locals())
 
     def _learn(self, table: Encoded, target: Target) -> None:
-        random, is_given = as_generator(self.random_state), not isinstance(self.structure, str)
+        random, is_given = (
+            generator(self.random_state, "random_state"),
+            not isinstance(self.structure, str),
+        )
         graph, name = self._given_graph(table) if is_given else (None, self._free_name(table))
         columns = self._variables(table, target, graph)
         columns[name] = Codebook(pd.Index(self.classes_, tupleize_cols=False)), target.values

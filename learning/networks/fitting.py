@@ -20,7 +20,8 @@ from ...datasets.frames import as_pandas, is_dask
 from ...datasets.labels import BLANK, Codebook, column_names, one_or_many
 from ...reasoning import BayesNet
 from ...reasoning.compute.compiling import Floats
-from ..inputs import as_generator, as_weights
+from ...reasoning.compute.randomness import generator
+from ..inputs import as_weights
 from .discrete import Discrete, Reading
 from .estimation import Estimation
 from .fitted import FittedNetwork, Prior, RowsUnder, fit_tables, held_rows
@@ -95,7 +96,7 @@ def fit_network(
         known[name] = Codebook(states if isinstance(states, Iterable) else range(states))
     reading = Reading(bins, binning, target, categorical)
     table, rows_under = _read(frame, sample_weight, dag, known, reading, keep, hidden or {})
-    estimation = Estimation(max_iter, tol, n_restarts, as_generator(random_state))
+    estimation = Estimation(max_iter, tol, n_restarts, generator(random_state, "random_state"))
     prior = Prior(pseudocount, equivalent_sample_size)
     return fit_tables(table, dag, prior, estimation, rows_under, start)
 
@@ -194,7 +195,7 @@ def update_network(
         used, sample_weight, net.graph, known_states(net), Reading(), (), absent
     )
     table = table.select([table.names.code(name) for name in net.variables])
-    estimation = Estimation(max_iter, tol, 0, as_generator(0))
+    estimation = Estimation(max_iter, tol, 0, generator(0, "random_state"))
     return fit_tables(table, net.graph, prior, estimation, rows_under, earlier=earlier)
 
 

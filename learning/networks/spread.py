@@ -14,8 +14,8 @@ from ...datasets.kinds import id_like_columns, positions_of
 from ...datasets.labels import BLANK, Codebook
 from ...reasoning.bayes.engine.layout import Tables
 from ...reasoning.compute.compiling import Floats
+from ...reasoning.compute.randomness import generator
 from ...reasoning.partitions import first_rows, mapped, paired, reduced
-from ..inputs import as_generator
 from .census import column_states, part_weights
 from .discrete import Discrete, Reading, under_known_states, warn_of_unused
 from .rows import HeldRows, Tally
@@ -27,7 +27,7 @@ def gathered(rows: Any, kept: Iterable[Hashable], random_state: Any) -> pd.DataF
     """The rows in memory, or a sample if they are too many. A sample would hide row numbers."""
     if (count := len(rows)) > _MOST_GATHERED:
         warn(f"The columns and any graph are chosen on about {_MOST_GATHERED:,} of {count:,} rows.")
-        seed = int(as_generator(random_state).integers(2**31))
+        seed = int(generator(random_state, "random_state").integers(2**31))
         rows = _without_ids(rows, kept).sample(frac=_MOST_GATHERED / count, random_state=seed)
     frame: pd.DataFrame = rows.compute()
     return frame

@@ -13,7 +13,7 @@ from ...datasets.frames import is_dask
 from ...datasets.labels import one_or_many
 from ...reasoning.compute.compiling import Flags
 from ...reasoning.compute.progress import progress
-from ..inputs import as_generator
+from ...reasoning.compute.randomness import generator
 from .climbing import climb
 from .completion import refine
 from .counting import columns_of
@@ -138,7 +138,7 @@ def learn_structure(
         keep: columns to use even if they look like ids.
     """
     search, table, order = _prepare(**locals())
-    return with_states(table, search.run(table, as_generator(random_state)), order)
+    return with_states(table, search.run(table, generator(random_state, "random_state")), order)
 
 
 def _prepare(
@@ -196,7 +196,7 @@ def edge_confidence(
     require_count("n_resamples", n_resamples, least=1)
     options.setdefault("n_restarts", 10)
     search, table, _ = _prepare(frame, random_state=random_state, **options)
-    random, votes = as_generator(random_state), np.zeros((len(table.names),) * 2)
+    random, votes = generator(random_state, "random_state"), np.zeros((len(table.names),) * 2)
     rules = Constraints.of(
         table.names, search.required, search.forbidden, search.tiers, search.max_parents
     )

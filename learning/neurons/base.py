@@ -16,8 +16,8 @@ from ...datasets.errors import (
     warn,
 )
 from ...reasoning.compute.compiling import Floats
+from ...reasoning.compute.randomness import generator, new_key
 from ..base import TableLearner
-from ..inputs import as_generator, draw_key
 from ..targets import Target
 from ..vectors.scaling import Scaling, scaling_of
 from ..vectors.vectoriser import Vectoriser
@@ -73,8 +73,8 @@ class WeightLearner(TableLearner):
         return f"was still improving after max_iter={self.max_iter} epochs. Raise max_iter."
 
     def _begin(self, table: Encoded, target: Target) -> None:
-        random = as_generator(self.random_state)
-        self._vectoriser, self._key = Vectoriser.learn(table, self.scale), draw_key(random)
+        random = generator(self.random_state, "random_state")
+        self._vectoriser, self._key = Vectoriser.learn(table, self.scale), new_key(random)
         self.loss_curve_, self.converged_ = [], False
         self._scale_target(target, None)
         self._start(target, random)

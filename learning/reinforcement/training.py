@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, checked_share, listed, require_count, shown
-from ...reasoning.bayes.sampling.programs import new_key
-from ...reasoning.bayes.sampling.rows import Seed, generator
 from ...reasoning.compute.budget import require_memory
 from ...reasoning.compute.compiling import Floats
+from ...reasoning.compute.randomness import Seed, generator, new_key
 from ...reasoning.decisions.markov.moves import first_best
 from ...reasoning.decisions.markov.process import MDP
 from ...reasoning.decisions.markov.simulation import require_episodes, running_totals

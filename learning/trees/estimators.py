@@ -15,8 +15,9 @@ from ...datasets.errors import (
     require_number,
 )
 from ...reasoning.compute.compiling import Floats
+from ...reasoning.compute.randomness import generator, new_key
 from ..base import ProbabilityClassifier, TableLearner, TableRegressor
-from ..inputs import as_generator, count_or_share, draw_key, held_out, one_row
+from ..inputs import count_or_share, held_out, one_row
 from ..targets import Target
 from . import pruning, structures
 from .description import describe_nodes, gain_table, write_outline, write_rules
@@ -68,7 +69,9 @@ class DecisionTree(TableLearner):
         if self.pruning != "reduced_error":
             self._tree = self._grown(table, target, rules)
             return
-        kept, aside = held_out(target, self.validation_fraction, as_generator(self.random_state))
+        kept, aside = held_out(
+            target, self.validation_fraction, generator(self.random_state, "random_state")
+        )
         tree = grow_tree(table.take(kept), target.take(kept), rules)
         self._tree = pruning.reduced_error(tree, table.take(aside), target.take(aside))
 
@@ -93,7 +96,7 @@ class DecisionTree(TableLearner):
             binary=self.binary_splits not in (False, "auto"),
             c45=self._is_c45,
             columns_tried=tried,
-            key=draw_key(as_generator(self.random_state)) if tried < columns else 0,
+            key=new_key(generator(self.random_state, "random_state")) if tried < columns else 0,
             least_explained=0,
         )
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import counted, listed, require_count
+from ..compute.randomness import Seed
 from ..partitions import by_partition
 from . import influence, structure
 from .distribution import Distribution
@@ -17,7 +18,7 @@ from .frames import OnImpossible, OnUnknown, impute_frame, named_rows, score_fra
 from .model import Model, Node
 from .sampling.estimates import Estimate, Stopping, estimate
 from .sampling.methods import Sampling
-from .sampling.rows import Seed, sample_chunks, weighted_sample
+from .sampling.rows import sample_chunks, weighted_sample
 from .sensitivity import sensitivities
 
 if TYPE_CHECKING:

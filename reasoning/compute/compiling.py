@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import overload
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,6 +30,7 @@ _SHARED = {
     "fastmath": {"contract"},
     "no_cfunc_wrapper": True,
 }
+INLINED = {"no_cfunc_wrapper": True, "forceinline": True}
 
 
 def kernel(function: Function) -> Function:
@@ -52,6 +54,21 @@ def inlined_part(function: Function) -> Function:
 def summing_part(function: Function) -> Function:
     """A `kernel_part` whose sums may be added up in any order, and so in vector lanes."""
     return kernel_part(function, fastmath={"contract", "reassoc"})
+
+
+def compiled_form(helper: Any, inline: str = "never") -> Callable[[Function], Function]:
+    """Makes the decorated function what the Python `helper` means in a compiled loop."""
+
+    def register(form: Function) -> Function:
+        overload(helper, jit_options=INLINED, strict=False, inline=inline)(lambda *kinds: form)
+        return form
+
+    return register
+
+
+def in_both_forms(helper: Function) -> Function:
+    """A helper that means the same in Python and in a compiled loop."""
+    return compiled_form(helper)(helper)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

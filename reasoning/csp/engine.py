@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...datasets.errors import InputError, require_choice, shown
-from ..bayes.sampling.rows import Seed, generator
 from ..compute.budget import require_memory
 from ..compute.compiling import Ints
+from ..compute.randomness import Seed, generator
 from .effort import Effort, LimitReached
 from .encoding import Encoding
 from .kernels import layout

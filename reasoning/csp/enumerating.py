@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..bayes.sampling.rows import Seed
+from ..compute.randomness import Seed
 from .decomposition import count_by_decomposition
 from .effort import Effort, LimitReached
 from .encoding import Encoding

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...datasets.errors import InputError, checked_share, require_count
-from ..bayes.sampling.rows import Seed
+from ..compute.randomness import Seed
 from .effort import Effort, LimitReached
 from .encoding import Encoding
 from .engine import WORK_PER_SLICE, random_key

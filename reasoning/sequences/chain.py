@@ -12,9 +12,9 @@ import pandas as pd
 from ...datasets.errors import InputError, counted, listed, require_count, require_number
 from ...datasets.labels import BLANK, Codebook, whole_if_possible
 from ...datasets.results import Summarised
-from ..bayes.sampling.rows import Seed, generator
 from ..compute.budget import require_memory
 from ..compute.compiling import Floats, Ints
+from ..compute.randomness import Seed, generator
 from .inputs import (
     as_sequences,
     checked_matrix,

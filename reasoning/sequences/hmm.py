@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...datasets.errors import NotConverged, counted, listed, require_count, warn
 from ...datasets.results import Summarised
-from ..bayes.sampling.rows import Seed, generator
+from ..compute.randomness import Seed, generator
 from .baum_welch import Run, guess, improve, read_any
 from .chain import MarkovChain
 from .emissions import Symbols

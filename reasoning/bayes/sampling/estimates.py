@@ -13,10 +13,10 @@ from ....datasets.results import Summarised
 from ...compute.budget import current_limits, seconds_text
 from ...compute.compiling import Floats
 from ...compute.progress import progress
+from ...compute.randomness import Seed, generator
 from ..findings import Findings
 from .methods import Sampling, make_sampler
 from .readings import Reading, Sampler
-from .rows import Seed, generator
 
 DEFAULT_SAMPLES = 100_000
 _FIRST_ROUND = 512

@@ -9,9 +9,10 @@ from ....datasets.labels import Codes
 from ...compute.budget import require_memory
 from ...compute.compiling import Flags, Ints
 from ...compute.jobs import Job, run_jobs
+from ...compute.randomness import new_key
 from ..engine.layout import Tables
 from .draws import Program
-from .programs import Case, draw, new_key, seconds_per_sample, seconds_to_draw, workspace
+from .programs import Case, draw, seconds_per_sample, seconds_to_draw, workspace
 from .readings import Reading, too_few
 from .runs import SWEEPS_PER_JUMP, run_chains
 

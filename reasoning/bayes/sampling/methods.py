@@ -7,11 +7,12 @@ import numpy as np
 
 from ...compute.budget import require_memory
 from ...compute.compiling import Flags
+from ...compute.randomness import new_key
 from ..findings import Findings
 from .draws import Program
 from .gibbs import GibbsSampler
 from .importance import ImportanceSampler
-from .programs import Case, draw, new_key, pack_factors
+from .programs import Case, draw, pack_factors
 from .proposals import informed_program
 from .readings import Sampler
 from .weighting import LikelihoodWeighting

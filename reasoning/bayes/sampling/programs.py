@@ -121,7 +121,3 @@ def draw(program: Program, key: int, first: int, count: int, variables: int) -> 
     jobs = (Job(partial(run, a, b), each * (b - a), 0, b - a) for a, b in spans(0, count, each))
     run_jobs(jobs, "Sampling", count)
     return codes, log_weights if len(program.weighed) else np.broadcast_to(0.0, count)
-
-
-def new_key(random: np.random.Generator) -> int:
-    return int(random.integers(2**62))

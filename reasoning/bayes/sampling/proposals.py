@@ -4,10 +4,11 @@ import numpy as np
 
 from ...compute.budget import current_limits
 from ...compute.compiling import Flags, Ints
+from ...compute.randomness import new_key
 from ..engine.planning import find_order
 from .draws import Program
 from .minibuckets import Split, bucket_proposal, split_buckets
-from .programs import Case, draw, new_key
+from .programs import Case, draw
 
 # Past this, building a better proposal takes longer than drawing more samples.
 _MOST_ENTRIES = 2e6

@@ -8,18 +8,11 @@ import pandas as pd
 
 from ....datasets.errors import InputError, require_count
 from ...compute.budget import require_memory
+from ...compute.randomness import Seed, generator, new_key
 from ..findings import Findings
 from ..model import Model
 from .draws import Program
-from .programs import Case, draw, new_key
-
-Seed = int | np.random.Generator | None
-
-
-def generator(seed: Seed) -> np.random.Generator:
-    if seed is not None and not isinstance(seed, np.random.Generator):
-        require_count("seed", seed, least=0)
-    return np.random.default_rng(seed)
+from .programs import Case, draw
 
 
 def sample_chunks(model: Model, rows: int, chunk_rows: int, seed: Seed) -> Iterator[pd.DataFrame]:

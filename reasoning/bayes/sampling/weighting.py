@@ -11,9 +11,10 @@ from functools import cached_property
 import numpy as np
 
 from ...compute.compiling import Flags
+from ...compute.randomness import new_key
 from ..engine.layout import Tables
 from .importance import ImportanceSampler
-from .programs import Case, new_key
+from .programs import Case
 from .proposals import informed_program
 from .readings import Reading
 

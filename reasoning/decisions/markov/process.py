@@ -9,9 +9,9 @@ import pandas as pd
 
 from ....datasets.errors import InputError, checked_share, counted
 from ....datasets.labels import BLANK
-from ...bayes.sampling.rows import Seed
 from ...compute.budget import require_memory
 from ...compute.compiling import Flags, Floats, Ints
+from ...compute.randomness import Seed
 from ...sequences import MarkovChain
 from . import sources
 from .building import Parts, from_matrices

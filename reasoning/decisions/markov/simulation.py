@@ -9,11 +9,10 @@ import pandas as pd
 
 from ....datasets.errors import counted, require_count, warn
 from ....datasets.results import Summarised
-from ...bayes.sampling.programs import new_key
-from ...bayes.sampling.rows import Seed, generator
 from ...compute.budget import require_memory
 from ...compute.compiling import Flags, Floats, Ints
 from ...compute.jobs import run_spans
+from ...compute.randomness import Seed, generator, new_key
 from .kernels.walking import World, accumulate, walk
 
 _NEGLIGIBLE, _MOST_STEPS, _SECONDS_PER_STEP = 1e-9, 100_000, 3e-8

@@ -8,10 +8,10 @@ import pandas as pd
 
 from ....datasets.errors import ImpossibleEvidence, InputError, counted, shown
 from ...bayes.cpt import normalised
-from ...bayes.sampling.rows import Seed, generator
 from ...compute.budget import require_memory
 from ...compute.compiling import Floats
 from ...compute.progress import progress
+from ...compute.randomness import Seed, generator
 from ..markov.building import by_action
 from ..markov.options import Labels, aligned, depth, floats
 from ..markov.process import MDP

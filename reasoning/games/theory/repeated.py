@@ -10,9 +10,9 @@ import pandas as pd
 
 from ....datasets.errors import InputError, checked_share, require_count, shown
 from ....datasets.labels import Codebook, one_or_many
-from ...bayes.sampling.rows import Seed, generator
 from ...compute.budget import require_memory
 from ...compute.progress import progress
+from ...compute.randomness import Seed, generator
 from .normal import NormalGame
 
 History = Sequence[bool]  # True for each round in which the player cooperated

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ....datasets.errors import InputError, counted, shown
 from ....datasets.results import Summarised
-from ...bayes.sampling.rows import generator
+from ...compute.randomness import generator
 from ..running import Allowance
 
 _ROUNDING = 1e-12

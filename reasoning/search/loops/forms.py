@@ -4,30 +4,13 @@ Numba counts references with atomic instructions, which would take half of a sea
 compiled forms read lists through pointers and use arrays that nobody owns. Neither checks bounds.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from numba import types
 from numba.cpython.listobj import ListInstance
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic
 
-from ...compute.compiling import Function, u, whole
-
-
-def compiled_form(helper: Any, inline: str = "never") -> Callable[[Function], Function]:
-    """Makes the decorated function what `helper` means in a compiled loop."""
-
-    def register(form: Function) -> Function:
-        options = {"no_cfunc_wrapper": True, "forceinline": True}
-        overload(helper, jit_options=options, strict=False, inline=inline)(lambda *kinds: form)
-        return form
-
-    return register
-
-
-def inlined(function: Function) -> Function:
-    """A part of a compiled form."""
-    return compiled_form(function)(function)
+from ...compute.compiling import compiled_form, in_both_forms, u, whole
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -71,7 +54,7 @@ def _unowned(array: Any) -> Any:
     return _without_owner(array)
 
 
-@inlined
+@in_both_forms
 def scattered(state: int, bits: int) -> int:
     """Fibonacci hashing, to a number of so many bits."""
     return int(whole(u(state) * u(0x9E3779B97F4A7C15) >> u(64 - bits)))

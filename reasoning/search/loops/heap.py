@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...compute.arithmetic import ordered_bits
-from .forms import compiled_form, drop_last, inlined, items_of
+from ...compute.compiling import compiled_form, in_both_forms
+from .forms import drop_last, items_of
 
 
 def push(heap: Any, entry: Any) -> None:
@@ -17,23 +18,23 @@ def pop(heap: Any) -> Any:
     return heapq.heappop(heap)
 
 
-@inlined
+@in_both_forms
 def _bits(number: float) -> Any:
     return np.float64(number).view(np.int64)
 
 
-@inlined
+@in_both_forms
 def _sortable(number: float) -> Any:
     """A number whose bits order as this one does. It is its own inverse."""
     return np.int64(ordered_bits(_bits(number))).view(np.float64)
 
 
-@inlined
+@in_both_forms
 def _precedes(a: Any, b: Any) -> Any:
     return _bits(a[0]) < _bits(b[0]) + (_bits(a[1]) < _bits(b[1]) + (a[2] < b[2]))
 
 
-@inlined
+@in_both_forms
 def _raise(items: Any, at: int, entry: Any) -> None:
     while at and _precedes(entry, items[at - 1 >> 1]):
         items[at] = items[at - 1 >> 1]

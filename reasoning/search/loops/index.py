@@ -9,7 +9,8 @@ from typing import Any
 
 from numba.extending import register_jitable
 
-from .forms import compiled_form, inlined, items_of, scattered
+from ...compute.compiling import compiled_form, in_both_forms
+from .forms import items_of, scattered
 
 _BITS, _FIRST, _ROOM, _SIZE, _HEAD = range(5)
 _FIRST_BITS = 8
@@ -29,7 +30,7 @@ def _new_index(size: int) -> Any:
     return index
 
 
-@inlined
+@in_both_forms
 def _shape(bits: int, size: int) -> tuple[int, int, int]:
     if 0 < size <= _PLAIN_FROM << bits:
         return 0, size, size + 1
@@ -54,7 +55,7 @@ def widen(index: Any, stop: Any) -> bool:
     return True
 
 
-@inlined
+@in_both_forms
 def _place(items: Any, state: int) -> Any:
     """Where the state's node is, or would be."""
     bits, first = items[_BITS], items[_FIRST]

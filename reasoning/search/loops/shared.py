@@ -15,7 +15,7 @@ from numba.core.types.function_type import CompileResultWAP
 from numba.extending import register_jitable
 
 from ....datasets.errors import InputError
-from .forms import compiled_form
+from ...compute.compiling import compiled_form
 
 SOLVED, UNSOLVABLE, NODES, HALTED, MEMORY, DEPTH, BAD_COST, BAD_ESTIMATE = range(8)
 OPEN, CLOSED, REPLACED = range(3)

@@ -6,7 +6,8 @@ pairs: the heads of chains, and then the links.
 
 from typing import Any
 
-from .forms import compiled_form, drop_last, items_of, scattered
+from ...compute.compiling import compiled_form
+from .forms import drop_last, items_of, scattered
 
 _BITS = 12
 

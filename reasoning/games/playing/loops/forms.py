@@ -4,7 +4,6 @@ Compiled, a game is a block of integers, on which `game.play(state, move)` calls
 the address in the block. So the loops take only arrays, and stay in Numba's disk cache.
 """
 
-from collections.abc import Callable
 from math import nan
 from numbers import Rational
 from typing import Any
@@ -13,10 +12,10 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, overload_method, register_model
+from numba.extending import intrinsic, models, overload_method, register_model
 from numba.np.arrayobj import populate_array
 
-from ....compute.compiling import Function
+from ....compute.compiling import INLINED, compiled_form
 
 MAX, MIN, CHANCE = 1, -1, 0
 FINISHED, NODES, HALTED, NO_ROOM, BAD_GAME, BAD_BOUNDS = range(6)
@@ -39,21 +38,6 @@ SIGNATURES = {
 }
 # After the addresses, a block holds these and then the game's data.
 _BRANCHING, _DATA_SIZE, _DATA = range(len(SIGNATURES), len(SIGNATURES) + 3)
-_INLINED = {"no_cfunc_wrapper": True, "forceinline": True}
-
-
-def compiled_form(helper: Any) -> Callable[[Function], Function]:
-    """Makes the decorated function what `helper` means in a compiled loop."""
-
-    def register(form: Function) -> Function:
-        overload(helper, jit_options=_INLINED, strict=False)(lambda *kinds: form)
-        return form
-
-    return register
-
-
-def in_both_forms(helper: Function) -> Function:
-    return compiled_form(helper)(helper)
 
 
 class _Block(types.Type):  # type: ignore[misc]
@@ -133,7 +117,7 @@ def _caller(role: str) -> Any:
 
 
 for _role in SIGNATURES:
-    overload_method(_Block, _role, jit_options=_INLINED)(_caller(_role))
+    overload_method(_Block, _role, jit_options=INLINED)(_caller(_role))
 
 
 def number(value: Any) -> Any:

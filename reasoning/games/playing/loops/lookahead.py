@@ -15,7 +15,7 @@ from typing import Any
 
 from numba import types
 
-from ....compute.compiling import kernel, whole
+from ....compute.compiling import compiled_form, kernel, whole
 from .forms import (
     BAD_BOUNDS,
     BAD_GAME,
@@ -30,7 +30,6 @@ from .forms import (
     NODES,
     POINTER,
     TOLERANCE,
-    compiled_form,
     legal_moves,
     number,
     opened,

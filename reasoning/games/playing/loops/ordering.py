@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ....compute.compiling import u, whole
-from .forms import compiled_form, in_both_forms, number
+from ....compute.compiling import compiled_form, in_both_forms, u, whole
+from .forms import number
 from .table import GUESSED
 
 _HISTORY_BITS = 12

@@ -9,7 +9,7 @@ from typing import Any
 from numba import types
 
 from ....compute.arithmetic import scrambled
-from ....compute.compiling import kernel, u, whole
+from ....compute.compiling import compiled_form, in_both_forms, kernel, u, whole
 from .forms import (
     BAD_GAME,
     CHANCE,
@@ -22,8 +22,6 @@ from .forms import (
     NODES,
     POINTER,
     TOLERANCE,
-    compiled_form,
-    in_both_forms,
     legal_moves,
     number,
     opened,

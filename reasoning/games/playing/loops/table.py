@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from ....compute.compiling import Ints, u, whole
-from .forms import FLOAT, INT, compiled_form, in_both_forms, rows
+from ....compute.compiling import Ints, compiled_form, in_both_forms, u, whole
+from .forms import FLOAT, INT, rows
 
 AT_LEAST, AT_MOST, GUESSED, _TAGGED, DEPTH = 1, 2, 4, 8, 16
 EXACT = AT_LEAST | AT_MOST
