@@ -1,6 +1,7 @@
 # Every target makes its own virtual environment first.
 PYTHON ?= python3
 VENV ?= .venv
+SEED ?= 2027
 BIN := $(abspath $(VENV))/bin
 FOLDERS := datasets reasoning learning reports
 # The pinned versions are those that CI tests on Python 3.11. `make test PINS=` takes the newest.
@@ -29,12 +30,9 @@ types: $(VENV)/.installed-dev
 wheel-check: $(VENV)/.installed-dev
 	bash .ci/check-wheel $(BIN)/python $(PINS)
 
-# A forced OpenBLAS kernel would slow the peers.
+# Rewrites the figures in docs/performance.md. `make bench ONLY=search` reruns some of them.
 bench: $(VENV)/.installed-bench
-	for script in scoring queries reasoning budget sampling calibration learners neighbours quality \
-		networks sequences startup scaling evaluation files formats search constraints \
-		planning games equilibria diagrams mdps bandits; do \
-		env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/$$script.py || exit; done
+	$(BIN)/python benchmarks/publish.py $(ONLY) --seed $(SEED)
 
 clean:
 	rm -rf build dist report.html

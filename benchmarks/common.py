@@ -46,13 +46,21 @@ def row(*cells: object) -> None:
 
 
 def header(title: str, *cells: str) -> None:
-    print(f"\n{title}\n")
+    print(f"\n{title}\n" if title else "")
     row(*cells)
     print("|---" * len(cells) + "|")
 
 
 def times(ratio: float) -> str:
+    """A loss is bold."""
+    if ratio < 0.995:
+        return f"**{ratio:.2g}x**"
     return f"{ratio:,.0f}x" if ratio >= 20 else f"{ratio:.1f}x"
+
+
+def duration(seconds: float) -> str:
+    unit, length = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
+    return f"{seconds / length:.{0 if seconds >= 9.95 * length else 1}f} {unit}"
 
 
 def summary(ratios: list[float]) -> None:
