@@ -10,7 +10,7 @@ from numba.core.errors import NumbaError
 from numba.extending import is_jitted
 
 from ...datasets.errors import InputError, shown
-from ...reasoning.compute.compiling import Flags, Floats
+from ...reasoning.compute.compiling import CAN_CACHE, Flags, Floats
 from ...reasoning.compute.jobs import run_spans
 from .candidates import Found, offer_measured
 
@@ -29,7 +29,7 @@ def _compiled() -> Any:
     signature = numba.void(
         numba.types.FunctionType(numba.float64(row, row)), row, numba.float64[:, ::1], row
     )
-    return numba.njit(signature, cache=True, nogil=True)(_measure_all)
+    return numba.njit(signature, cache=CAN_CACHE, nogil=True)(_measure_all)
 
 
 def scan_with_function(

@@ -33,11 +33,26 @@ _SHARED = {
 INLINED = {"no_cfunc_wrapper": True, "forceinline": True}
 
 
+def _can_cache() -> bool:
+    """Numba tries the package's folder and then the user's, and raises if it can write neither."""
+    try:
+        numba.njit(cache=True)(_can_cache)
+    except RuntimeError:
+        return False
+    return True
+
+
+CAN_CACHE = _can_cache()
+_HOW_OFTEN = (
+    "once" if CAN_CACHE else "in each process until NUMBA_CACHE_DIR names a writable folder"
+)
+
+
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls. It checks nothing, so its caller must."""
     # Numba's cache watches only the function's own file. The name makes it watch two folders.
     function.__qualname__ += "_" + _fingerprint(Path(function.__code__.co_filename).parent)
-    return cast(Function, numba.njit(cache=True, **_SHARED)(function))
+    return cast(Function, numba.njit(cache=CAN_CACHE, **_SHARED)(function))
 
 
 def kernel_part(function: Function, **options: Any) -> Function:
@@ -98,7 +113,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         if not self.given and module.startswith("priorly."):
             self.given = True
             logging.getLogger("priorly").warning(
-                "priorly is compiling for this machine. This takes some seconds, once."
+                f"priorly is compiling for this machine. This takes some seconds, {_HOW_OFTEN}."
             )
 
     def on_end(self, ended: Any) -> None:
