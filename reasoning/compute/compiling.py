@@ -43,9 +43,7 @@ def _can_cache() -> bool:
 
 
 CAN_CACHE = _can_cache()
-_HOW_OFTEN = (
-    "once" if CAN_CACHE else "in each process until NUMBA_CACHE_DIR names a writable folder"
-)
+_HOW_OFTEN = "once" if CAN_CACHE else "each run, until NUMBA_CACHE_DIR names a writable folder"
 
 
 def kernel(function: Function) -> Function:
