@@ -8,10 +8,13 @@ FOLDERS := datasets reasoning learning reports
 PINS ?= -c constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet $(PINS)
 
-.PHONY: report test lint types wheel-check bench clean
+.PHONY: report picture test lint types wheel-check bench clean
 
 report: $(VENV)/.installed
 	$(BIN)/priorly report -o report.html
+
+picture: report $(VENV)/.installed-dev
+	$(BIN)/python docs/photograph_report.py
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile
