@@ -1,40 +1,8 @@
-"""Reasoning with probabilities."""
+"""Reasoning with probabilities.
 
-from ..datasets.errors import ImpossibleEvidence, NoSamples, TooLarge
-from .bayes.cpt import CPT
-from .bayes.explanation import Explanation
-from .bayes.hypotheses import Beliefs, bayes_rule
-from .bayes.joint import JointTable
-from .bayes.most_probable import MostProbable
-from .bayes.network import BayesNet
-from .bayes.noisy import NoisyMax, NoisyOr
-from .bayes.propositions import Proposition, Var
-from .bayes.sampling.estimates import Estimate
-from .compute.budget import limits
-from .formats.files import read_evidence, read_factors, read_network, write_network
-from .formats.pgmpy_models import from_pgmpy, to_pgmpy
+The names are in `__init__.pyi` and load on first use, so that each family imports only its own.
+"""
 
-__all__ = [
-    "CPT",
-    "BayesNet",
-    "Beliefs",
-    "Estimate",
-    "Explanation",
-    "ImpossibleEvidence",
-    "JointTable",
-    "MostProbable",
-    "NoSamples",
-    "NoisyMax",
-    "NoisyOr",
-    "Proposition",
-    "TooLarge",
-    "Var",
-    "bayes_rule",
-    "from_pgmpy",
-    "limits",
-    "read_evidence",
-    "read_factors",
-    "read_network",
-    "to_pgmpy",
-    "write_network",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,5 @@
+"""The errors that `priorly.reasoning` names. Its lazy loader can only reach its own modules."""
+
+from ..datasets.errors import ImpossibleEvidence, NoSamples, TooLarge
+
+__all__ = ["ImpossibleEvidence", "NoSamples", "TooLarge"]
