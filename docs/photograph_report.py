@@ -21,7 +21,8 @@ def photograph(page: Page, section: str, heading: str) -> Image.Image:
     """From a heading to the end of the next figure."""
     part = page.locator("section", has=page.get_by_role("heading", name=section, exact=True))
     start = part.get_by_role("heading", name=heading, exact=True)
-    figure = start.locator("xpath=following::*[self::img or name()='svg']").first.bounding_box()
+    figures = start.locator("xpath=following::*[self::img or name()='svg']")
+    figure = figures.filter(visible=True).first.bounding_box()
     top = start.bounding_box()["y"] - 10
     clip = {"x": 0, "y": top, "width": WIDTH, "height": figure["y"] + figure["height"] - top}
     return Image.open(io.BytesIO(page.screenshot(clip=clip, full_page=True)))
