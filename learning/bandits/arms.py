@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import InputError, counted, shown
+from ...datasets.errors import InputError, checked_share, counted, shown
 from ...datasets.labels import Codebook
 from ...datasets.results import Summarised
 from ...reasoning.compute.compiling import Floats
@@ -19,7 +19,6 @@ from .inputs import (
     numbers_by_arm,
     places_of,
     reward_array,
-    share,
 )
 from .kernels import layout as at
 
@@ -65,7 +64,7 @@ class BernoulliArms(Arms):
     def __init__(self, rates: Any) -> None:
         book, means = numbers_by_arm(rates, "rate", _OWNER)
         for code in (means.argmin(), means.argmax()):
-            share(means[code], f"The rate of {shown(book.labels[code])}")
+            checked_share(f"The rate of {shown(book.labels[code])}", means[code])
         super().__init__(book, means, means, 1)
         self._sd = math.sqrt((means * (1 - means)).max())
 

@@ -56,9 +56,7 @@ def arm_book(arms: Any, owner: str, most: int = MOST_ARMS) -> Codebook:
         raise InputError(f"An arm's label cannot be blank, as one of {listed(labels)} is.")
     if isinstance(arms, pd.Series) and arms.duplicated().any():
         raise InputError("This column names an arm more than once. Give its .unique() as the arms.")
-    return Codebook(
-        in_order(labels) if isinstance(arms, set | frozenset) else labels, "known arm", owner
-    )
+    return Codebook(in_order(labels) if isinstance(arms, set | frozenset) else labels, "arm", owner)
 
 
 def number(value: Any, name: str) -> float:
@@ -77,12 +75,6 @@ def positive(value: Any, name: str) -> float:
     return plain
 
 
-def share(value: Any, name: str) -> float:
-    if not 0 <= (plain := number(value, name)) <= 1:
-        raise InputError(f"{name} must be from 0 to 1, not {shown(value)}.")
-    return plain
-
-
 def whole_number(value: Any, name: str, least: int) -> int:
     require_count(name, value, least)
     if value > _MOST_COUNT:
@@ -91,11 +83,9 @@ def whole_number(value: Any, name: str, least: int) -> int:
 
 
 def pair(value: Any, name: str, example: str) -> tuple[float, float]:
-    if not isinstance(value, tuple | list | np.ndarray) or np.shape(np.array(value, object)) != (
-        2,
-    ):
+    if (parts := np.array(value, object)).shape != (2,):
         raise InputError(f"{name} must be two numbers, such as {example}, not {shown(value)}.")
-    return number(value[0], f"Each part of {name}"), number(value[1], f"Each part of {name}")
+    return number(parts[0], f"Each part of {name}"), number(parts[1], f"Each part of {name}")
 
 
 def _is_plain_list(given: Any) -> bool:

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import InputError, shown
+from ...datasets.errors import InputError, checked_share, shown
+from ...reasoning.compute.compiling import Floats
 from ...reasoning.compute.randomness import Seed
-from .inputs import FINEST, numbers_by_arm, pair, positive, share, whole_number
+from .inputs import FINEST, numbers_by_arm, pair, positive, whole_number
 from .kernels import layout as at
-from .kernels.live import standing
+from .kernels.live import list_posteriors, standing
 from .policy import State
+from .posteriors import chances_of_betas, chances_of_normals
 from .rewarded import RewardPolicy
 
 _WEAKEST_PRIOR = 0.1  # Draws from a weaker one underflow.
@@ -32,7 +34,10 @@ class EpsilonFirst(RewardPolicy):
 
     def __init__(self, arms: Any, horizon: int, epsilon: float = 0.1, *, seed: Seed = None) -> None:
         super().__init__(arms, seed)
-        horizon, epsilon = whole_number(horizon, "horizon", least=1), share(epsilon, "epsilon")
+        horizon, epsilon = (
+            whole_number(horizon, "horizon", least=1),
+            checked_share("epsilon", epsilon),
+        )
         self._settings.update(horizon=horizon, epsilon=epsilon)
         self._state.values[at.QUOTA] = _quota(epsilon * horizon / len(self._book))
 
@@ -57,7 +62,7 @@ class EpsilonGreedy(RewardPolicy):
         if decay_after is not None:
             decay_after = whole_number(decay_after, "decay_after", least=1)
             self._state.values[at.DECAY_AFTER] = decay_after
-        self._settings.update(epsilon=share(epsilon, "epsilon"), decay_after=decay_after)
+        self._settings.update(epsilon=checked_share("epsilon", epsilon), decay_after=decay_after)
         self._state.values[[at.EPSILON, at.QUOTA]] = self._settings["epsilon"], 1
 
 
@@ -89,16 +94,16 @@ class UCB1(RewardPolicy):
 
 
 class _Thompson(RewardPolicy):
-    def probability_best(self, draws: int = 100_000) -> pd.Series:
-        """Each arm's posterior chance of having the highest mean, to within 1 / sqrt(draws)."""
-        draws = whole_number(draws, "draws", least=1)
-        state = self._snapshot()
-        self._require_posterior(state)
-        wins = np.bincount(self._choices(state, draws), minlength=len(self._book))
-        return pd.Series(wins / draws, self._book.index("arm"), name="probability best")
+    def probability_best(self) -> pd.Series:
+        """Each arm's posterior chance of having the highest mean, to within about 0.001."""
+        state, rows = self._snapshot(), np.empty((len(self._book), 2))
+        list_posteriors(state.table, state.values, rows)
+        return pd.Series(
+            self._chances(state, rows), self._book.index("arm"), name="probability best"
+        )
 
-    def _require_posterior(self, state: State) -> None:
-        pass
+    def _chances(self, state: State, posteriors: Floats) -> Floats:
+        raise NotImplementedError
 
 
 class BernoulliThompson(_Thompson):
@@ -127,6 +132,9 @@ class BernoulliThompson(_Thompson):
         self._set_range(reward_range)
         self._binary = reward_range is None
 
+    def _chances(self, state: State, posteriors: Floats) -> Floats:
+        return chances_of_betas(posteriors)
+
 
 class GaussianThompson(_Thompson):
     """For rewards on any scale: draws each arm's mean from a normal posterior, and pulls the best.
@@ -149,7 +157,7 @@ class GaussianThompson(_Thompson):
         self._set_range(reward_range)
         self._set_sd(sd)
 
-    def _require_posterior(self, state: State) -> None:
+    def _chances(self, state: State, posteriors: Floats) -> Floats:
         if not (counts := state.table[at.REWARDS]).all():
             arm = self._book.labels[counts.argmin()]
             raise InputError(f"{shown(arm)} has had no reward yet, so its chance is not known.")
@@ -159,6 +167,7 @@ class GaussianThompson(_Thompson):
                 "The rewards so far show no spread, so the chances are not known. Wait for more, "
                 "or give sd or reward_range."
             )
+        return chances_of_normals(posteriors)
 
 
 class BudgetLimited(RewardPolicy):
@@ -189,7 +198,7 @@ class BudgetLimited(RewardPolicy):
                 f"A budget of {budget:g} pays for no arm: the least is {prices.min():g}."
             )
         if epsilon is not None:
-            epsilon = share(epsilon, "epsilon")
+            epsilon = checked_share("epsilon", epsilon)
             self._state.values[at.QUOTA] = _quota(epsilon * budget / prices.sum())
         self._settings.update(budget=budget, epsilon=epsilon)
         self._set_range(reward_range)

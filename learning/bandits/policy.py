@@ -11,7 +11,7 @@ import pandas as pd
 from ...datasets.errors import Stopped, TooLarge
 from ...datasets.results import Summarised
 from ...reasoning.compute.budget import current_limits, require_memory, seconds_text
-from ...reasoning.compute.compiling import Flags, Floats, Ints
+from ...reasoning.compute.compiling import Floats, Ints
 from ...reasoning.compute.jobs import NEVER_STOP, run_job
 from ...reasoning.compute.randomness import Seed, generator, new_key
 from .inputs import MOST_ARMS, arm_book, whole_number
@@ -93,29 +93,23 @@ class Policy(Summarised):
         if count is None:
             choice = np.empty(1, np.int64)
             with self._lock:
-                made = choose_each(*self._state, choice, NEVER_STOP)
-            if not made:
+                is_made = choose_each(*self._state, choice, NEVER_STOP)
+            if not is_made:
                 raise Stopped("The budget is spent: what is left pays for no arm.")
             return self._labels(choice.tolist())[0]
         count = whole_number(count, "count", least=0)
+        subject, seconds = f"Making {count:,} selections", count * self._seconds_per_step()
+        require_memory(100 * count, subject, "Ask for fewer.")
+        require_time(seconds, subject, "Ask for fewer")
+        choices, made = np.empty(count, np.int64), list[int]()
         with self._lock:
             state = self._state.copy()  # Ctrl-C leaves the policy as it was.
-            choices = self._choices(state, count)
-            labels = self._labels(choices.tolist())
+            run_job(
+                lambda stop: made.append(choose_each(*state, choices, stop)), seconds, "Selecting"
+            )
+            labels = self._labels(choices[: made[0]].tolist())
             self._state = state
         return labels
-
-    def _choices(self, state: State, count: int) -> Ints:
-        require_memory(100 * count, f"Making {count:,} selections", "Ask for fewer.")
-        seconds = count * self._seconds_per_step()
-        require_time(seconds, f"Making {count:,} selections", "Ask for fewer")
-        choices, made = np.empty(count, np.int64), []
-
-        def fill(stop: Flags) -> None:
-            made.append(choose_each(*state, choices, stop))
-
-        run_job(fill, seconds, "Selecting")
-        return choices[: made[0]]
 
     def _labels(self, choices: list[int]) -> list[Any]:
         labels = self._book.labels

@@ -91,6 +91,7 @@ class RewardPolicy(Policy):
             table[at.PENDING, code] -= count
             table[at.DUE, code] = 0
             values[at.TURNS] -= count
+            values[at.FAVOURITE] = at.NO_ARM
             self._record(np.empty(0, np.int64), np.empty(0))
 
     def _record(self, codes: Ints, rewards: Floats) -> None:

@@ -223,7 +223,7 @@ def test_thompson_pulls_each_arm_with_its_chance_of_being_best(policy, posterior
         )
         for own in posteriors
     ]
-    assert np.allclose(policy.probability_best(), expected, atol=0.006)
+    assert np.allclose(policy.probability_best(), expected, atol=3e-4)
     assert not policy.table["pending"].any()
     assert np.allclose(shares(policy.select(100_000), RATES), expected, atol=0.006)
 

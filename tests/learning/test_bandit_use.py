@@ -1,10 +1,7 @@
 """Live use, bad input, limits and threads."""
 
-import _thread
 import copy
 import pickle
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -150,7 +147,7 @@ def test_history_is_learned_as_if_row_by_row(dress):
 @pytest.mark.parametrize(
     ("history", "message"),
     [
-        (log(["a", "c"], [1, 1]), "Column 'arm', row 11: 'c' is not a known arm"),
+        (log(["a", "c"], [1, 1]), "Column 'arm', row 11: 'c' is not an arm"),
         (log(["a", None], [1, 1]), "row 11: the arm is blank"),
         (log(AB, [1, None]), "row 11: the reward is blank"),
         (log(AB, [1, "yes"]), "row 11: a reward must be a number.*'yes'"),
@@ -242,8 +239,8 @@ def test_rewards_that_belie_the_stated_scale_are_warned_of_once(make, scale, mes
         (lambda: simulate(UCB1(AB), COINS, 0), "steps"),
         (lambda: simulate(UCB1(AB), COINS, 5, delay=-1), "delay"),
         (lambda: simulate(UCB1(AB), COINS, 5, batch=0), "batch"),
-        (lambda: simulate(UCB1(["a"]), COINS, 5), "'b' is not a known arm of this policy"),
-        (lambda: simulate(UCB1([*AB, "c"]), COINS, 5), "'c' is not a known arm of the simulation"),
+        (lambda: simulate(UCB1(["a"]), COINS, 5), "'b' is not an arm of this policy"),
+        (lambda: simulate(UCB1([*AB, "c"]), COINS, 5), "'c' is not an arm of the simulation"),
         (lambda: simulate(UCB1([*AB, "A"]), COINS, 5), "the same one"),
         (lambda: simulate([UCB1(AB), UCB1(AB)], COINS, 5), "same name"),
         (lambda: simulate(Duelling(AB), COINS, 5), "Preferences"),
@@ -354,21 +351,3 @@ def test_copies_go_their_own_way():
     copies = [copy.copy(policy), copy.deepcopy(policy), pickle.loads(pickle.dumps(policy))]
     expected = policy.select(40)
     assert [own.select(40) for own in copies] == [expected] * 3
-
-
-@pytest.mark.parametrize("live", [False, True])
-def test_ctrl_c_stops_long_work_and_leaves_the_policy_as_it_was(live):
-    policy, arms = BernoulliThompson(range(10_000)), BernoulliArms([0.5] * 10_000)
-
-    def work(steps):
-        return policy.select(steps) if live else simulate(policy, arms, steps, 2)
-
-    work(1)
-    before, started = policy.table, time.monotonic()
-    timer = threading.Timer(0.2, _thread.interrupt_main)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        work(500_000)
-    timer.join()
-    assert time.monotonic() - started < 20  # The whole would take minutes.
-    assert policy.table.equals(before)

@@ -23,6 +23,8 @@ def choose(table: Floats, values: Floats, stream: Ints) -> int:
         arm = int(values[at.CHOSEN])
     elif kind == at.EPSILON_GREEDY and uniform(stream) < _epsilon(values):
         arm = below(stream, table.shape[1])
+    elif values[at.FAVOURITE] >= 0:
+        arm = int(values[at.FAVOURITE])
     else:
         if kind == at.BETA:
             _score_by_beta_draws(table, values, stream)
@@ -37,6 +39,8 @@ def choose(table: Floats, values: Floats, stream: Ints) -> int:
         if kind == at.BUDGET_LIMITED and not _score_per_cost(table, values):
             return at.NO_ARM
         arm = highest(table)
+        if kind == at.EPSILON_GREEDY and _leads_alone(table, arm):
+            values[at.FAVOURITE] = arm
     table[at.PENDING, arm] += 1
     table[at.SELECTED, arm] += 1
     values[at.TURNS] += 1
@@ -49,6 +53,14 @@ def _epsilon(values: Floats) -> float:
     if values[at.TURNS] > values[at.DECAY_AFTER]:
         epsilon *= values[at.DECAY_AFTER] / values[at.TURNS]
     return epsilon
+
+
+@inlined_part
+def _leads_alone(table: Floats, arm: int) -> bool:
+    top, equals = table[at.SCORE, arm], 0
+    for other in range(table.shape[1]):
+        equals += table[at.SCORE, other] == top
+    return equals == 1 and bool(top < math.inf)
 
 
 @inlined_part
@@ -86,34 +98,44 @@ def _score_by_upper_bounds(table: Floats, values: Floats) -> None:
 
 
 @inlined_part
-def _score_by_beta_draws(table: Floats, values: Floats, stream: Ints) -> None:
-    low, span = values[at.LOW], values[at.HIGH] - values[at.LOW]
-    for arm in range(table.shape[1]):
-        count = table[at.REWARDS, arm]
-        wins = count * ((table[at.MEAN, arm] - low) / span) if count > 0 else 0.0
-        table[at.SCORE, arm] = beta(
-            stream, values[at.PRIOR_WINS] + wins, values[at.PRIOR_LOSSES] + (count - wins)
-        )
+def beta_posterior(table: Floats, values: Floats, arm: int) -> tuple[float, float]:
+    """The wins and losses."""
+    count, low = table[at.REWARDS, arm], values[at.LOW]
+    wins = count * ((table[at.MEAN, arm] - low) / (values[at.HIGH] - low)) if count > 0 else 0.0
+    return values[at.PRIOR_WINS] + wins, values[at.PRIOR_LOSSES] + (count - wins)
 
 
 @inlined_part
-def _score_by_gaussian_draws(table: Floats, values: Floats, stream: Ints) -> None:
+def _score_by_beta_draws(table: Floats, values: Floats, stream: Ints) -> None:
+    for arm in range(table.shape[1]):
+        wins, losses = beta_posterior(table, values, arm)
+        table[at.SCORE, arm] = beta(stream, wins, losses)
+
+
+@inlined_part
+def normal_posterior(table: Floats, values: Floats, arm: int) -> tuple[float, float]:
+    """The mean and its standard error."""
     middle, span, sd = 0.0, 0.0, values[at.SD]
     if values[at.LEAST] <= values[at.MOST]:
         middle, span = (values[at.LEAST] + values[at.MOST]) / 2, values[at.MOST] - values[at.LEAST]
     if values[at.LOW] < values[at.HIGH]:
         span = values[at.HIGH] - values[at.LOW]
+    count, mean = table[at.REWARDS, arm], table[at.MEAN, arm]
+    if count == 0:
+        count, mean = 1.0, middle
+    if sd > 0:
+        return mean, sd / math.sqrt(count)
+    if (
+        span > 0
+    ):  # One more deviation, as wide as all rewards: a run of zeros must not look certain.
+        return mean, span * math.sqrt(1 + table[at.SQUARES, arm] / span / span) / count
+    return mean, 0.0
+
+
+@inlined_part
+def _score_by_gaussian_draws(table: Floats, values: Floats, stream: Ints) -> None:
     for arm in range(table.shape[1]):
-        count, mean = table[at.REWARDS, arm], table[at.MEAN, arm]
-        if count == 0:
-            count, mean = 1.0, middle
-        if sd > 0:
-            error = sd / math.sqrt(count)
-        elif span > 0:
-            # One more deviation, as wide as all rewards: a run of zeros must not look certain.
-            error = span * math.sqrt(1 + table[at.SQUARES, arm] / span / span) / count
-        else:
-            error = 0.0
+        mean, error = normal_posterior(table, values, arm)
         table[at.SCORE, arm] = mean + error * normal(stream) if tried(table, arm) > 0 else math.inf
 
 

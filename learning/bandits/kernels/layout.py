@@ -29,6 +29,7 @@ SURPRISE = 12  # the log of the odds against one arm's mean ever leaving its bou
 LEAST, MOST = 13, 14  # of the rewards so far
 TURNS = 15  # rewards and pending selections; for duels, selections
 CHOSEN = 16  # the arm that the policy has settled on for good
-VALUE_COUNT = 17
+FAVOURITE = 17  # scratch: an arm whose mean leads alone, until there is news
+VALUE_COUNT = 18
 
 NO_ARM = -1

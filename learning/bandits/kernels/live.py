@@ -2,7 +2,7 @@
 
 from ....reasoning.compute.compiling import Flags, Floats, Ints, kernel
 from . import layout as at
-from .choosing import choose, is_spent
+from .choosing import beta_posterior, choose, is_spent, normal_posterior
 from .ranking import leader
 from .recording import record, review
 
@@ -24,6 +24,16 @@ def record_each(table: Floats, values: Floats, choices: Ints, rewards: Floats) -
         record(table, values, choices[place], rewards[place])
     if values[at.KIND] == at.BEST_ARM:
         review(table, values)
+
+
+@kernel
+def list_posteriors(table: Floats, values: Floats, rows: Floats) -> None:
+    """A Thompson policy's two parameters for each arm."""
+    for arm in range(table.shape[1]):
+        if values[at.KIND] == at.BETA:
+            rows[arm, 0], rows[arm, 1] = beta_posterior(table, values, arm)
+        else:
+            rows[arm, 0], rows[arm, 1] = normal_posterior(table, values, arm)
 
 
 @kernel

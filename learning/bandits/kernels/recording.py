@@ -20,6 +20,7 @@ def record(table: Floats, values: Floats, choice: int, reward: float) -> None:
             _tally(table, values, first, reward)
             _tally(table, values, second, 1 - reward)
         return
+    values[at.FAVOURITE] = at.NO_ARM
     if table[at.PENDING, choice] > 0:
         table[at.PENDING, choice] -= 1
     else:
