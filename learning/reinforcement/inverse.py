@@ -1,6 +1,7 @@
 """Rewards that explain a policy, by linear programming (Ng and Russell, 2000)."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from ...reasoning.decisions.markov.building import Parts
 from ...reasoning.decisions.markov.moves import Moves
 from ...reasoning.decisions.markov.process import MDP, require_mdp
 from ...reasoning.decisions.markov.solving import evaluate_policy
+from ...reasoning.programs import interruptibly
 
 _MOST_CHOICES, _MOST_OUTCOMES = 5_000, 500_000
 _LEAST_MARGIN = 1e-6  # of the largest reward: the solver's own tolerance is a tenth of it
@@ -108,7 +110,8 @@ def _programmed(policy: Moves, discount: float, leads: Any, owners: Any, penalty
         count = int(columns.max()) + 1
         margins = sparse.csr_array((np.ones(len(columns)), (np.arange(len(columns)), columns)))
         system = one - discount * policy.matrix[:, :-1]
-        answer = linprog(  # type: ignore[call-overload]
+        program = partial(
+            linprog,
             np.repeat([0, penalty, -1], [size, 2 * size, count]),
             sparse.hstack([-leads, sparse.csr_array((len(columns), 2 * size)), margins]),
             np.zeros(len(columns)),
@@ -118,7 +121,7 @@ def _programmed(policy: Moves, discount: float, leads: Any, owners: Any, penalty
             method="highs-ipm",
             options={"time_limit": current_limits().seconds},
         )
-        if answer.status:
+        if (answer := interruptibly(program, 3 * size + count)).status:
             raise Stopped(f"The linear program was not solved: {answer.message}")
         return answer.x
 

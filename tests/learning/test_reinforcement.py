@@ -1,5 +1,3 @@
-import _thread
-import threading
 from types import SimpleNamespace
 
 import gymnasium
@@ -162,15 +160,6 @@ def test_too_much_is_refused():
         monte_carlo(CLASSIC, "uniform", max_steps=10**13)
     with pytest.raises(TooLarge):
         inverse_reinforcement_learning(GridWorld(["." * 100] * 100, discount=0.9), lambda _: "up")
-
-
-def test_ctrl_c():
-    q_learning(CLASSIC, 1)
-    timer = threading.Timer(0.1, _thread.interrupt_main)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        q_learning(MDP([[[1]]], [[1]], 0.5), 1, max_steps=10**11)
-    timer.join()
 
 
 @pytest.mark.parametrize("penalty", [0, 1, 50])

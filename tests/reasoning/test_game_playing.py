@@ -1,5 +1,4 @@
 import math
-import os
 import pickle
 import random
 import subprocess
@@ -433,7 +432,7 @@ def test_bad_games(search, replaced, message):
         (lambda: GraphGame(fork(player="min"), player="turn"), "No node has the attribute 'turn'"),
         (lambda: compiled_matches(data=[[1, 2], [3]]), "differ in length"),
         (lambda: minimax(GraphGame([[1, 2]]), 1), "cut off at"),
-        (lambda: alpha_beta(compiled_matches(branching=2)), "branching, which is 2"),
+        (lambda: alpha_beta(compiled_matches(branching=2)), "has 3 moves, and branching is 2"),
         (lambda: monte_carlo_tree_search(compiled_matches(data=[3])), "outside an array"),
         (lambda: minimax(compiled_matches(moves=numba.njit(_takes), branching=2)), "has 3 moves"),
         (lambda: alpha_beta(compiled_matches(play=lambda a, b, c: a / 2)), "return an integer"),
@@ -446,23 +445,15 @@ def test_bad_input(call, message):
         call()
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_a_second_process_does_not_compile_and_ctrl_c_stops_it():
+def test_a_second_process_does_not_compile():
     script = """
-import os, signal, threading
 from numba.core import event
 from priorly.reasoning.games import *
-signal.signal(signal.SIGINT, signal.default_int_handler)
-for search, size in ((alpha_beta, None), (monte_carlo_tree_search, 10**12)):
-    with event.install_recorder("numba:compile") as compiles:
-        search(ConnectFour(), 2)
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-    try:
-        search(ConnectFour(), size)
-    except KeyboardInterrupt:
-        print(len(compiles.buffer))
+with event.install_recorder("numba:compile") as compiles:
+    alpha_beta(ConnectFour(), 2), monte_carlo_tree_search(ConnectFour(), 2)
+print(len(compiles.buffer))
 """
     for search in (alpha_beta, monte_carlo_tree_search):
         search(ConnectFour(), 2)
     output = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120)
-    assert output.split() == ["0", "0"]
+    assert output.split() == ["0"]

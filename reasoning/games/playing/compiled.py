@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Hashable
-from functools import lru_cache
+from contextlib import suppress
+from functools import lru_cache, partial
 from hashlib import blake2b
 from numbers import Number
 from typing import Any
@@ -78,14 +79,21 @@ class CompiledGame(Game):
         return self._call("to_move", state)
 
     def moves(self, state: Any) -> list[int]:
-        out = np.empty(self._branching + SPARE_MOVES, np.int64)[: self._branching]
+        room = np.empty(self._branching + SPARE_MOVES, np.int64)
+        fill = partial(self._function("moves")[0], _integer(state), self._data)
         try:
-            count = self._function("moves")[0](_integer(state), self._data, out)
+            count = fill(room[: self._branching])
         except IndexError as error:
-            raise self._overrun() from error
+            count = 0
+            with suppress(IndexError):  # With more room, it may tell how much it needs.
+                count = fill(room)
+            if count <= self._branching:
+                raise self._overrun() from error
         if not 0 <= count <= self._branching:
-            raise InputError(f"{shown(state)} has {count} moves, and branching is {len(out)}.")
-        return out[:count].tolist()  # type: ignore[no-any-return]
+            raise InputError(
+                f"{shown(state)} has {count} moves, and branching is {self._branching}."
+            )
+        return room[:count].tolist()  # type: ignore[no-any-return]
 
     def play(self, state: Any, move: Any) -> Any:
         if move not in (legal := CompiledGame.moves(self, state)):

@@ -15,6 +15,7 @@ from ....datasets.labels import Codebook, column_named, is_blank, loose_text, on
 from ....datasets.results import Summarised
 from ...compute.budget import current_limits
 from ...compute.compiling import Flags, Floats
+from ...programs import interruptibly
 from ...search.running import Allowance
 from .normal import ROUNDING, exceeds, tied_ranks
 
@@ -117,7 +118,12 @@ def vcg_auction(
     def best(allowed: Flags) -> Flags:
         options: Any = {"mip_rel_gap": 0, "time_limit": max(0, seconds - allowance.seconds)}
         bounds = Bounds(0, (allowed & (amounts > 0)) * 1.0)
-        found = milp(costs, integrality=whole, bounds=bounds, constraints=once, options=options)
+        found = interruptibly(
+            lambda: milp(
+                costs, integrality=whole, bounds=bounds, constraints=once, options=options
+            ),
+            len(costs),
+        )
         if found.status or found.x is None:
             raise Stopped(
                 f"The best allocation is not yet proved. Raise time_limit. {found.message}"

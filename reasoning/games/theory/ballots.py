@@ -1,6 +1,6 @@
 """A table of ballots as each voter's rank for each candidate."""
 
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 from itertools import zip_longest
 from typing import Any
 
@@ -22,6 +22,8 @@ from ....datasets.labels import (
 from ...compute.budget import require_memory
 from ...compute.compiling import Floats
 from .layouts import laid_out, named_candidates, place_of
+
+_CELLS_AT_ONCE = 1 << 16
 
 
 class Ballots:
@@ -92,14 +94,25 @@ class Ballots:
 
     def firsts(self, standing: Any) -> Floats:
         """Votes for the best of those standing. A ballot is shared among equals."""
-        ranks = self.ranks[standing]
-        best = ranks.min(axis=0)
-        is_first = (ranks == best) & (best < np.inf)
-        return np.asarray(is_first @ (self.weights / np.maximum(is_first.sum(axis=0), 1)))
+        votes: Any = 0.0
+        for ranks, weights in self._blocks():
+            best = (ranks := ranks[standing]).min(axis=0)
+            is_first = (ranks == best) & (best < np.inf)
+            votes += np.einsum("cb,b", is_first, weights / np.maximum(is_first.sum(axis=0), 1))
+        return np.asarray(votes)
 
     def preferences(self) -> Floats:
         """How many voters put each candidate above each other one."""
-        return np.array([(own < self.ranks) @ self.weights for own in self.ranks])
+        above = np.zeros((len(self.ranks),) * 2)
+        for ranks, weights in self._blocks():
+            above += [np.einsum("cb,b", own < ranks, weights) for own in ranks]
+        return above
+
+    def _blocks(self) -> Iterator[tuple[Floats, Floats]]:
+        """Ballots and their weights, as many at a time as stay in the processor's cache."""
+        size = max(_CELLS_AT_ONCE // len(self.ranks), 256)
+        for first in range(0, len(self.weights), size):
+            yield self.ranks[:, first : first + size], self.weights[first : first + size]
 
 
 def _rows(ballots: Any) -> pd.DataFrame:

@@ -81,8 +81,8 @@ def _pairs(
 ) -> Iterator[tuple[_Weights, _Weights]]:
     """Each matrix has a row for each of its player's strategies."""
 
-    def checked(matrix: Matrix) -> Iterator[_Weights]:
-        for bases, values in enumerate(vertices(matrix)):
+    def checked(matrix: Matrix, partner: Matrix = ()) -> Iterator[_Weights]:
+        for bases, values in enumerate(vertices(matrix, partner)):
             check(bases)
             if values:
                 yield values
@@ -91,7 +91,7 @@ def _pairs(
     def face(replies: tuple[int, ...]) -> list[_Weights]:
         return list(checked([[row[reply] for reply in replies] for row in own]))
 
-    for values in checked(other):
+    for values in checked(other, own):
         mix = {place: weight for place, weight in values.items() if place < len(own)}
         replies = tuple(place for place in range(len(other)) if len(own) + place not in values)
         square = [[own[place][reply] for reply in replies] for place in mix]
@@ -109,9 +109,9 @@ def _pairs(
 
 def _whole(table: Floats) -> Matrix:
     """Positive whole numbers with the same equilibria."""
-    distinct, places = np.unique(table, return_inverse=True)
-    values = list(map(meant, distinct.tolist()))
-    scale = math.lcm(*(value.denominator for value in values))
-    numbers = [value.numerator * (scale // value.denominator) for value in values]
-    least = min(numbers)
-    return [[numbers[place] - least + 1 for place in row] for row in places.reshape(table.shape)]
+    rows = table.tolist()
+    values = {payoff: meant(payoff) for payoff in {payoff for row in rows for payoff in row}}
+    scale = math.lcm(*(value.denominator for value in values.values()))
+    numbers = {payoff: x.numerator * (scale // x.denominator) for payoff, x in values.items()}
+    least = min(numbers.values())
+    return [[numbers[payoff] - least + 1 for payoff in row] for row in rows]

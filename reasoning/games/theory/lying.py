@@ -143,8 +143,12 @@ def find_bidding_lie(
     values = list(values)
     scale = max(map(abs, values), default=0) or 1  # so that rounding is judged alike in any unit
 
+    @cache
+    def paid(result: Allocation) -> dict[Any, float]:
+        return dict(result.payments.items())
+
     def gain(bidder: int, value: float, result: Allocation) -> float:
-        return float(value * (bidder in result.outcome) - result.payments[bidder]) / scale
+        return float(value * (bidder in result.outcome) - paid(result)[bidder]) / scale
 
     return find_lie(run, values, bidders, gain)
 

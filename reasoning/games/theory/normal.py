@@ -12,10 +12,11 @@ from ....datasets.errors import InputError, counted, listed, shown
 from ....datasets.frames import converted
 from ....datasets.labels import Codebook
 from ...compute.compiling import Flags, Floats
+from .pareto import undominated
 
 MOST_PLAYERS, MOST_PAYOFFS = 30, 50_000_000
 ROUNDING = 1e-15  # Payoffs this close, as 0.1 + 0.2 is to 0.3, are equal.
-_MIXED_ROUNDING = 1e-12
+_MIXED_ROUNDING, _LARGEST_DENOMINATOR = 1e-12, 10_000
 
 
 def exceeds(payoff: Any, other: Any) -> Any:
@@ -28,8 +29,15 @@ def meant(payoff: float) -> Fraction:
         return Fraction(int(payoff))
     if abs(float(decimal := f"{payoff:.11g}") - payoff) <= ROUNDING * abs(payoff):
         return Fraction(decimal)
-    simple = Fraction(payoff).limit_denominator(10_000)
-    return simple if abs(float(simple) - payoff) <= ROUNDING * abs(payoff) else Fraction(payoff)
+    # By continued fractions. `limit_denominator` would take much of a small game's time.
+    (top, bottom), earlier, denominator = payoff.as_integer_ratio(), 0, 1
+    while denominator <= _LARGEST_DENOMINATOR:
+        numerator = round(payoff * denominator)
+        if abs(numerator / denominator - payoff) <= ROUNDING * abs(payoff):
+            return Fraction(numerator, denominator)
+        top, bottom = bottom, top % bottom
+        earlier, denominator = denominator, earlier + top // bottom * denominator
+    return Fraction(payoff)
 
 
 class NormalGame:
@@ -76,7 +84,7 @@ class NormalGame:
                 "Name as many in players and strategies."
             )
         self._strategies = [
-            Codebook(own, "strategy label", f"player {shown(player)}")
+            Codebook(own, "strategy", f"player {shown(player)}")
             for player, own in zip(self.players, labels, strict=True)
         ]
 
@@ -125,16 +133,7 @@ class NormalGame:
         """Each choice of strategies that no other betters for someone without harming anyone."""
         cells = self.payoffs.reshape(len(self.payoffs), -1)
         ranks = np.array([tied_ranks(own) for own in cells]).T
-        distinct, places = np.unique(ranks, axis=0, return_inverse=True)
-        is_kept = np.zeros(len(distinct), bool)
-        if len(cells) == 2:  # In sorted order, only a later outcome can better one.
-            best_later = np.maximum.accumulate(distinct[:0:-1, 1])[::-1]
-            is_kept = distinct[:, 1] > np.append(best_later, -1)
-        left = np.argsort(-distinct.sum(axis=1), kind="stable")[: 0 if len(cells) == 2 else None]
-        while len(left):
-            is_kept[left[0]] = True
-            left = left[(distinct[left] > distinct[left[0]]).any(axis=1)]
-        return self._labelled(is_kept[places.ravel()].reshape(self.payoffs.shape[1:]))
+        return self._labelled(undominated(ranks).reshape(self.payoffs.shape[1:]))
 
     def _labelled(self, is_chosen: Flags) -> list[tuple[Any, ...]]:
         columns = zip(self._strategies, np.nonzero(is_chosen), strict=True)
@@ -203,7 +202,7 @@ def _aligned(table: Any, axes: list[list[Any]]) -> Any:
         return table
     places = []
     for own, wanted in zip(table.axes, axes, strict=True):
-        book = Codebook(own, "strategy label", "a table of payoffs")
+        book = Codebook(own, "strategy", "a table of payoffs")
         places.append(list(map(book.code, wanted)) if len(own) == len(wanted) else slice(None))
     return table.iloc[places[0], places[1]]
 

@@ -5,11 +5,17 @@ polytope a connected graph that still reaches every vertex.
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+import numpy as np
+
+from ...compute.compiling import Floats
+from .kernels.screening import screen
+
 Matrix = Sequence[Sequence[int]]
+_BASES_AT_ONCE = 256
 
 
 class Basis(NamedTuple):
@@ -41,6 +47,21 @@ class Basis(NamedTuple):
         basic[row], free[column] = free[column], basic[row]
         return Basis(rows, basic, free, pivot)
 
+    def with_free(self, names: Collection[int]) -> "Basis | None":
+        """The basis in which just these variables are free, or None if it is singular."""
+        basis = self
+        for column, name in enumerate(self.free):
+            if name not in names:
+                rows = (
+                    r for r, own in enumerate(basis.basic) if own in names and basis.rows[r][column]
+                )
+                if (row := next(rows, None)) is None:
+                    return None
+                basis = basis.pivoted(row, column)
+        if basis.scale > 0:
+            return basis
+        return basis._replace(rows=[[-x for x in row] for row in basis.rows], scale=-basis.scale)
+
     def leaving(self, column: int) -> int:
         """The row that limits a rise in this column's variable."""
         tied, value, rate = [0], 1, 0
@@ -67,32 +88,49 @@ class Basis(NamedTuple):
         return {name: row[-1] for name, row in zip(self.basic, self.rows, strict=True) if row[-1]}
 
 
-def vertices(matrix: Matrix) -> Iterator[dict[int, int] | None]:
-    """The `values` of each but the origin, and None for each basis that gives no new one."""
+def vertices(matrix: Matrix, partner: Matrix = ()) -> Iterator[dict[int, int] | None]:
+    """The `values` of each but the origin, and None for each basis that gives no new one.
+
+    With the other player's matrix, it leaves out some vertices that are in no equilibrium.
+    """
     origin = Basis.at_origin(matrix)
-    key = sum(1 << name for name in origin.free)
+    key, floats = sum(1 << name for name in origin.free), list(map(_scaled, (matrix, partner)))
     bases, supports = {key}, {sum(1 << name for name in origin.basic)}
-    waiting = deque([(origin, key)])
+    waiting = deque([(origin.free, key, origin)])  # with the last exact basis on the way there
     while waiting:
-        basis, key = waiting.popleft()
-        for column, name in enumerate(basis.free):
-            row = basis.leaving(column)
-            if (moved := key ^ (1 << name) ^ (1 << basis.basic[row])) not in bases:
-                bases.add(moved)
-                waiting.append((basis.pivoted(row, column), moved))
-                values = waiting[-1][0].values()
+        batch = [waiting.popleft() for _ in range(min(len(waiting), _BASES_AT_ONCE))]
+        frees = np.array([own[0] for own in batch], np.int64)
+        limits, are_settled = np.zeros_like(frees), np.zeros(len(batch), np.bool_)
+        if partner:
+            screen(floats[0], floats[1], frees, limits, are_settled)
+        for (_, key, basis), free, leaving, is_settled in zip(
+            batch, frees.tolist(), limits.tolist(), are_settled.tolist(), strict=True
+        ):
+            values = None
+            if not is_settled:
+                exact = basis.with_free(free)
+                assert exact is not None
+                basis, free, values = exact, exact.free, exact.values()
+                leaving = [basis.basic[basis.leaving(column)] for column in range(len(free))]
                 support = sum(1 << own for own in values)
-                yield None if support in supports else values
+                values = None if support in supports else values
                 supports.add(support)
+            yield values
+            for column, name in enumerate(leaving):
+                if (moved := key ^ (1 << name) ^ (1 << free[column])) not in bases:
+                    bases.add(moved)
+                    waiting.append(([*free[:column], name, *free[column + 1 :]], moved, basis))
+
+
+def _scaled(matrix: Matrix) -> Floats:
+    largest = max(map(max, matrix), default=1)
+    return np.array([[entry / largest for entry in row] for row in matrix])
 
 
 def corner(matrix: Matrix) -> list[int] | None:
     """A positive multiple of the z at which a square Mz = 1, or None if M is singular."""
-    basis, size = Basis.at_origin(matrix), len(matrix)
-    for column in range(size):
-        rows = (r for r in range(size) if basis.basic[r] >= size and basis.rows[r][column])
-        if (row := next(rows, None)) is None:
-            return None
-        basis = basis.pivoted(row, column)
-    values, sign = basis.values(), 1 if basis.scale > 0 else -1
-    return [sign * values.get(name, 0) for name in range(size)]
+    size = len(matrix)
+    if (basis := Basis.at_origin(matrix).with_free(range(size, 2 * size))) is None:
+        return None
+    values = basis.values()
+    return [values.get(name, 0) for name in range(size)]

@@ -18,6 +18,16 @@ from .normal import NormalGame
 History = Sequence[bool]  # True for each round in which the player cooperated
 # From its own history and the other's: whether to cooperate, or the chance of it.
 Strategy = Callable[[History, History], float]
+_CHANCES = int, float, Fraction, np.number, np.bool_
+
+
+class _Moves(list[bool]):
+    """A history that need not be searched for a defection, round after round."""
+
+    has_defected = False
+
+    def __contains__(self, move: object) -> bool:
+        return self.has_defected if move is False else super().__contains__(move)
 
 
 def prisoners_dilemma(
@@ -45,7 +55,7 @@ def tit_for_two_tats(own: History, other: History) -> bool:
 
 def grim(own: History, other: History) -> bool:
     """Cooperates until the other has once defected."""
-    return all(other)
+    return False not in other
 
 
 def pavlov(own: History, other: History) -> bool:
@@ -152,15 +162,11 @@ def _stage(game: NormalGame | None, rounds: int, noise: float) -> NormalGame:
 
 def _match(first: Strategy, second: Strategy, rounds: int, noise: float, random: Any) -> Any:
     """Each player's moves, with 0 for cooperating."""
-    own: list[bool] = []
-    other: list[bool] = []
+    own, other = _Moves(), _Moves()
 
     def move(strategy: Strategy, mine: History, theirs: History, draw: float) -> bool:
         chance = strategy(mine, theirs)
-        if (
-            not isinstance(chance, int | float | Fraction | np.number | np.bool_)
-            or not 0 <= chance <= 1
-        ):
+        if not (isinstance(chance, _CHANCES) and 0 <= chance <= 1):
             raise InputError(
                 f"A strategy gave {shown(chance)} in round {len(mine) + 1}. It must give True to "
                 "cooperate, False to defect, or a probability."
@@ -173,4 +179,6 @@ def _match(first: Strategy, second: Strategy, rounds: int, noise: float, random:
         mine, theirs = move(first, own, other, one), move(second, other, own, two)
         own.append(mine)
         other.append(theirs)
+        own.has_defected |= not mine
+        other.has_defected |= not theirs
     return 1 - np.array([own, other], np.int8)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -95,6 +94,8 @@ def condorcet(ballots: Any, **options: Any) -> Election:
     beats = _beats(above)
     is_winner, notes = beats.sum(axis=1) == len(above) - 1, []
     if not is_winner.any():
+        import networkx as nx
+
         holds = nx.from_numpy_array(~beats.T, create_using=nx.DiGraph)
         top = sorted(nx.ancestors(holds, best := int(beats.sum(axis=1).argmax())) | {best})
         notes.append(f"The top cycle, or Smith set, is {listed([labels[code] for code in top])}.")
@@ -104,6 +105,8 @@ def condorcet(ballots: Any, **options: Any) -> Election:
 
 def majority_graph(ballots: Any, **options: Any) -> Any:
     """A DiGraph with an edge, and its `margin`, from each candidate to each that they beat."""
+    import networkx as nx
+
     ballots = _read(ballots, options)
     above, labels = ballots.preferences(), ballots.candidates.labels
     graph: Any = nx.DiGraph()

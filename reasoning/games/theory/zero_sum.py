@@ -1,6 +1,7 @@
 """The value of a zero-sum game, by linear programming."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from ....datasets.errors import InputError
 from ....datasets.results import Summarised
 from ...compute.compiling import Floats
+from ...programs import interruptibly
 from .normal import two_players
 
 
@@ -53,7 +55,8 @@ def maximin(table: Floats) -> tuple[Floats, Floats]:
     scaled = table - low.max()
     scaled /= min(high.min() - low.max(), np.median(abs(scaled)) or np.inf)
     scaled /= max(1, abs(scaled).max() / 1e9)
-    found = linprog(
+    program = partial(
+        linprog,
         np.append(np.zeros(len(table)), -1),
         A_ub=np.column_stack([-scaled.T, np.ones(table.shape[1])]),
         b_ub=np.zeros(table.shape[1]),
@@ -63,6 +66,7 @@ def maximin(table: Floats) -> tuple[Floats, Floats]:
         method="highs-ipm" if min(table.shape) > 100 else "highs-ds",
         options={"presolve": False},
     )
+    found = interruptibly(program, min(table.shape))
     if found.x is None:
         raise InputError(f"The payoffs span too wide a range to solve for ({found.message})")
     row, column = np.maximum(found.x[:-1], 0), np.maximum(-found.ineqlin.marginals, 0)
