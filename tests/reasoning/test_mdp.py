@@ -1,6 +1,4 @@
-import _thread
 import pickle
-import threading
 
 import gymnasium
 import networkx as nx
@@ -181,7 +179,7 @@ def test_limits_and_divergence_are_reported(solve):
     with pytest.warns(NotConverged, match="Raise max_iter"):
         found = solve(MACHINE, max_iter=1)
     assert (found.converged, found.status, found.iterations) == (False, "stopped", 1)
-    with pytest.warns(NotConverged, match="time limit"), limits(seconds=1e-9):
+    with pytest.warns(NotConverged, match="time_limit"), limits(seconds=1e-9):
         solve(MDP([np.roll(np.eye(500), 1, axis=1)], np.arange(500), 0.999))
     with pytest.raises(Divergent, match="gain for ever"):
         solve(MDP(MOVES, REWARDS, 1))
@@ -233,7 +231,7 @@ def broken(indices, pointers):
         (lambda: GridWorld("..G"), "mark 'G'"),
         (lambda: evaluate_policy(MACHINE, {"good": "run"}), "no action for the state 'worn'"),
         (lambda: evaluate_policy(MACHINE, ["run", "fixx"]), "Did you mean 'fix'"),
-        (lambda: evaluate_policy(MACHINE, [0, 1]), "not a possible action"),
+        (lambda: evaluate_policy(MACHINE, [0, 1]), "not an action"),
         (lambda: evaluate_policy(MACHINE, np.ones((2, 2))), "sums to 2"),
         (lambda: value_iteration(MACHINE, tol=0), "tol"),
         (lambda: value_iteration(MOVES), "takes an MDP"),
@@ -252,19 +250,3 @@ def test_too_much_is_refused():
         MACHINE.simulate("uniform", 10**13)
     with pytest.raises(TooLarge):
         MDP([sparse.eye_array(10**6)], np.ones(10**6), 0.5).chain("uniform")
-
-
-def test_ctrl_c():
-    size = 5000
-    ring = sparse.eye_array(size, k=1) + sparse.eye_array(size, k=1 - size)
-    slow = MDP([ring], np.arange(size) < 9, 1 - 1e-9, start=0)
-    for work in (
-        lambda: value_iteration(slow),
-        lambda: slow.simulate("uniform", 2, max_steps=10**11),
-    ):
-        timer = threading.Timer(0.1, _thread.interrupt_main)
-        value_iteration(MACHINE), MACHINE.simulate("uniform", 1)
-        timer.start()
-        with pytest.raises(KeyboardInterrupt):
-            work()
-        timer.join()

@@ -154,7 +154,11 @@ def test_bounds_hold_early_and_late_against_a_grid_of_beliefs(seed):
 def test_a_stopped_run_says_so():
     with pytest.warns(NotConverged, match="Raise max_iter"):
         found = point_based_value_iteration(tiger(), max_iter=20)
-    assert (found.converged, found.iterations) == (False, 20)
+    assert (found.status, found.limit, found.iterations) == ("stopped", "max_iter", 20)
+    with pytest.warns(NotConverged, match="Raise time_limit"):
+        hasty = point_based_value_iteration(tiger(), time_limit=0)
+    assert hasty.limit == "time_limit"
+    assert hasty.value < 19.3713 < hasty.value + hasty.error
     assert found.value < 19.3713 < found.value + found.error
     with pytest.raises(InputError, match="discount of 1"):
         point_based_value_iteration(tiger(1))
@@ -275,10 +279,12 @@ def test_the_two_agent_tiger():
     assert found[1].policies[0]["hear-left", "hear-left"] == "open-right"
     with pytest.warns(NotConverged):
         early = joint_policy_search(two_agent_tiger(), 5, max_nodes=300)
-    assert not early.optimal
+    assert (early.status, early.limit) == ("stopped", "max_nodes")
     assert early.value <= found[3].value <= early.value + early.error
     with pytest.raises(Stopped):
         joint_policy_search(two_agent_tiger(), 5, max_nodes=3)
+    with pytest.raises(Stopped, match="Raise time_limit"):
+        joint_policy_search(two_agent_tiger(), 5, time_limit=0)
 
 
 def read_small(tmp_path, entries, states="a b c"):

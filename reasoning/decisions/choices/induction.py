@@ -19,6 +19,7 @@ from ...compute.compiling import Floats, Ints
 from .lotteries import CANCELLING, ROUNDING
 
 MOST_POLICY_ENTRIES = 20_000_000
+_SIGNS = np.array([1.0, -1.0, 0.0])  # of a gain, a loss and neither
 
 
 class Term(NamedTuple):
@@ -54,10 +55,12 @@ class Induction:
         self._net, self._terms, self._findings = net, list(terms), findings
         self._known_at = {**known_at, **dict.fromkeys(findings, -1)}
         self._released: list[int] = []  # by the terms that were last replaced
+        # The last query's given variables, the tables that it had, and its joint distribution.
+        self._last: tuple[list[int], set[int], Floats] | None = None
         self._cards: list[int] = net.cards.tolist()
         family, starts = net.family.tolist(), net.family_start.tolist()
         self._parents = [family[a : b - 1] for a, b in pairwise(starts)]
-        self._rank = np.argsort(net.order).tolist()
+        self._rank = net.order.argsort().tolist()
         self._children: list[set[int]] = [set() for _ in self._cards]
         for v, parents in enumerate(self._parents):
             for parent in parents:
@@ -71,8 +74,17 @@ class Induction:
             self._prune([*learnt[place + 1], *self._released], place)
             if decisions[place] not in self._findings:
                 rules[decisions[place]] = self._decide(decisions[place], place, names[place])
-        tables, _ = self._needed(self._terms, -1, None)
-        return float(self._expected(self._terms, tables, [])), dict(reversed(rules.items()))
+        return self._total(), dict(reversed(rules.items()))
+
+    def _total(self) -> float:
+        """The first decision's query often holds the chances of all that is left uncertain."""
+        terms, (tables, _) = self._terms, self._needed(self._terms, -1, None)
+        if self._last is not None and len(terms) == 1:
+            (given, had, joint), (scope, values) = self._last, terms[0]
+            if scope == given[:-1] and tables <= had:
+                shares = values.ravel() * joint.reshape(values.size, -1).sum(axis=1)
+                return float(_cancelled(shares.sum(), abs(shares).sum()))
+        return float(self._expected(terms, tables, []))
 
     def _prune(self, waiting: list[int], place: int) -> None:
         """Cuts off what is neither known nor the cause of anything that counts."""
@@ -132,7 +144,7 @@ class Induction:
         keeps small utilities exact beside huge ones.
         """
         total = np.zeros([self._cards[v] for v in given])
-        sizes, uncertain = np.zeros_like(total), []
+        sizes, uncertain = np.zeros(total.shape), []
         for scope, values in terms:
             if set(scope) <= set(given):
                 values = values.transpose([scope.index(v) for v in given if v in scope])
@@ -154,10 +166,9 @@ class Induction:
         ]
         scales = []
         for scope, values in terms:
-            scales.append(float(abs(values).max()) or 1.0)
-            shares = np.empty((*values.shape, 3))
-            shares[..., 0], shares[..., 1] = np.maximum(values, 0), np.maximum(-values, 0)
-            shares[..., 2] = scales[-1] - abs(values)
+            scales.append(float((size := abs(values)).max()) or 1.0)
+            shares = np.maximum(values[..., None] * _SIGNS, 0)
+            shares[..., 2] = scales[-1] - size
             families.append([*(own[v] for v in scope), len(arrays)])
             arrays.append(shares / scales[-1])
         engine = Engine(pack_tables(families, arrays, range(len(arrays))))
@@ -166,9 +177,10 @@ class Induction:
             question = Question(Asks.JOINT, (*(own[v] for v in given), code))
             joint = engine.solve(question, findings)[0].reshape(*total.shape, 3)
             with np.errstate(invalid="ignore"):
-                gain, loss = np.moveaxis(joint[..., :2], -1, 0) / joint.sum(axis=-1) * scale
-            total += gain - loss
-            sizes += gain + loss
+                parts = joint / joint.sum(axis=-1, keepdims=True) * scale
+            total += parts[..., 0] - parts[..., 1]
+            sizes += parts[..., 0] + parts[..., 1]
+        self._last = given, tables, joint
         return _cancelled(total, sizes)
 
 

@@ -90,7 +90,7 @@ def utility_function(utility: UtilityOf) -> Callable[[Any], float]:
     book = None
     if isinstance(utility, Mapping | pd.Series):
         labels, numbers = zip(*utility.items(), strict=True) if len(utility) else ((), ())
-        book = Codebook(labels, "known outcome", "the utility")
+        book = Codebook(labels, "outcome", "the utility")
     elif not (utility is None or callable(utility)):
         raise InputError(f"A utility is a function, or a dict by outcome, not {shown(utility)}.")
 

@@ -25,7 +25,7 @@ class _Fork:
             raise InputError(f"{shown(name)} needs a dict with at least one branch.")
         self.name, self.labels = name, list(branches)
         self.ends = [_as_fork(end) for end in branches.values()]
-        book, amount = Codebook(branches, "branch label", shown(name)), utility_function(None)
+        book, amount = Codebook(branches, "label", shown(name)), utility_function(None)
         self.payoffs = [0.0] * len(book)
         if not isinstance(payoffs, Mapping | pd.Series | None):
             raise InputError(f"The payoffs of {shown(name)} must be a dict by branch.")
@@ -190,7 +190,7 @@ def _from_graph(graph: Any) -> Any:
             made[node] = marks.get("payoff", 0)
             continue
         named = [edge.get("label", child) for child, edge in edges.items()]
-        labels = Codebook(named, "branch label", shown(node)).labels
+        labels = Codebook(named, "label", shown(node)).labels
         branches = dict(zip(labels, edges.items(), strict=True))
         payoffs = {
             x: edge.get("payoff", 0) + marks.get("payoff", 0) for x, (_, edge) in branches.items()

@@ -134,11 +134,12 @@ def _interleaved(matrices: list[Any], offered: Flags, rewards: Floats) -> Moves:
         place_rows(rows, columns, read_only(matrix.data), places, targets, chances)
     endings = ends[offered[:, -1], -1] - 1
     targets[endings], chances[endings] = size, 1
-    joined = sparse.csr_array((chances, targets, starts), (len(rewards), size + 1))
-    if chances.min(initial=1) == 0:
-        joined.eliminate_zeros()
     firsts = np.append(0, offered.cumsum()[len(matrices) :: len(matrices) + 1])
-    return Moves.of(firsts, rewards, joined)
+    moves = Moves(firsts, rewards, starts, targets, chances)
+    if chances.min(initial=1) == 0:
+        moves.matrix.eliminate_zeros()
+        return Moves.of(firsts, rewards, moves.matrix)
+    return moves
 
 
 def by_action(given: Any, actions: Any, subject: str) -> tuple[Labels, list[Any]]:

@@ -1,5 +1,6 @@
 """Backward induction, for a fixed number of steps."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +11,10 @@ from ....datasets.errors import InputError, TooLarge, counted, require_count
 from ....datasets.results import Summarised
 from ...compute.budget import current_limits, require_memory, seconds_text
 from ...compute.progress import progress
-from .moves import first_best
+from .kernels.sweeping import step_back
 from .process import MDP, require_mdp
+
+_SECONDS_AT_ONCE = 0.05  # Python gets to see Ctrl-C between calls.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,8 +37,8 @@ def finite_horizon(mdp: MDP, horizon: int, *, final_values: Any = None) -> Finit
     moves, states = mdp._moves, mdp._options.states
     subject = f"A plan of {horizon:,} steps for {counted(moves.size, 'state')}"
     remedy = "Shorten it, or use value_iteration."
-    require_memory(40.0 * horizon * moves.size, subject, remedy)
-    if (seconds := horizon * (2e-5 + 4e-9 * len(moves.targets))) > current_limits().seconds:
+    require_memory(32.0 * horizon * moves.size, subject, remedy)
+    if (seconds := horizon * (1e-7 + 2e-9 * len(moves.targets))) > current_limits().seconds:
         raise TooLarge(f"{subject} would take about {seconds_text(seconds)}. {remedy}")
     values = np.tile(mdp._final_values, (horizon + 1, 1))
     if final_values is not None:
@@ -43,16 +46,17 @@ def finite_horizon(mdp: MDP, horizon: int, *, final_values: Any = None) -> Finit
         if not np.isfinite(given).all():
             raise InputError("final_values must be finite numbers.")
         values[-1, :-1] = np.where(mdp._is_terminal, values[-1, :-1], given)
-    codes = np.empty((horizon, moves.size), np.int32)
+    chosen, noise = np.empty((horizon, moves.size), np.int64), moves.noise(np.ones(1))
+    at_once = math.ceil(_SECONDS_AT_ONCE * horizon / seconds)
     with progress("Planning", horizon) as advance:
-        for step in reversed(range(horizon)):
-            worths = moves.worths(values[step + 1], mdp.discount)
-            chosen = first_best(worths, moves.firsts, moves.noise(values[step + 1]))
-            values[step, :-1], codes[step] = worths[chosen], mdp._options.codes[chosen]
-            advance(1)
-    actions = np.asarray(mdp._options.actions.decoded(codes.ravel())).reshape(codes.shape)
-    tables = (
-        pd.DataFrame(cells.T, states.index.view(), dtype=cells.dtype).rename_axis(columns="step")
-        for cells in (values[:, :-1], actions)
-    )
-    return FiniteHorizon(mdp, *tables)
+        for last in range(horizon, 0, -at_once):
+            first = max(last - at_once, 0)
+            step_back(moves.arrays, mdp.discount, values, chosen, noise, first, last)
+            advance(last - first)
+    actions = np.asarray(mdp._options.actions.decoded(mdp._options.codes))[chosen]
+
+    def by_step(cells: Any) -> pd.DataFrame:
+        steps = pd.RangeIndex(len(cells), name="step")
+        return pd.DataFrame(cells.T, states.index.view(), steps, cells.dtype, copy=False)
+
+    return FiniteHorizon(mdp, by_step(values[:, :-1]), by_step(actions))

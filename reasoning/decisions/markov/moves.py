@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ...compute.compiling import Flags, Floats, Ints, read_only
-from .kernels.arranging import find_best
+from .kernels.arranging import find_best, take_rows
 
 ROUNDOFF = 2.0**-53
 
@@ -98,12 +98,18 @@ class Moves:
         """With these choices, which are in order and include one of each state's."""
         if len(choices) == len(self.rewards):
             return self
-        return self.of(
-            np.searchsorted(choices, self.firsts) if len(choices) > self.size
-            else np.arange(self.size + 1),
-            self.rewards[choices],
-            self.matrix[choices],
-        )  # fmt: skip
+        is_policy, room = (
+            len(choices) == self.size,
+            min(len(choices) * self.widest, len(self.targets)),
+        )
+        firsts = np.arange(self.size + 1) if is_policy else np.searchsorted(choices, self.firsts)
+        starts, targets, chances = taken = (
+            np.empty(len(choices) + 1, np.int32),
+            np.empty(room, np.int32),
+            np.empty(room),
+        )
+        used = take_rows(self.starts, self.targets, self.chances, choices, taken)
+        return type(self)(firsts, self.rewards[choices], starts, targets[:used], chances[:used])
 
     def mixed(self, weights: Floats) -> Self:
         """The one choice in each state that a policy makes, given the chance of each."""

@@ -22,7 +22,7 @@ class Labels:
     """Given labels, or so many numbers. A million numbers get a codebook only if it is needed."""
 
     def __init__(self, labels: Iterable[Any] | int, noun: str) -> None:
-        self.noun, self._wording = noun, "state" if noun == "state" else f"possible {noun}"
+        self.noun = noun
         if isinstance(labels, int):
             self.index: pd.Index = pd.RangeIndex(labels, name=noun)
         elif isinstance(labels, pd.MultiIndex):
@@ -30,14 +30,14 @@ class Labels:
         elif isinstance(labels, str | set | frozenset) or not isinstance(labels, Iterable):
             raise InputError(f"Give the {noun}s as a list, in order, not as {shown(labels)}.")
         else:
-            self.book = Codebook(labels, self._wording, "the problem")
+            self.book = Codebook(labels, self.noun, "the problem")
             self.index = self.book.index(noun)
             if self.index.hasnans:
                 raise InputError(f"One {noun} is blank. Give each a name.")
 
     @cached_property
     def book(self) -> Codebook:
-        return Codebook(self.index.tolist(), self._wording, "the problem")
+        return Codebook(self.index.tolist(), self.noun, "the problem")
 
     def __len__(self) -> int:
         return len(self.index)

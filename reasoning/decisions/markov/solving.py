@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,16 +17,10 @@ from ....datasets.errors import (
     shown,
     warn,
 )
-from ....datasets.results import Summarised
+from ..stopping import Bounded, allowed, remedy
 from .process import MDP, require_mdp
 from .solvers.iteration import Found, Method, solve
 from .solvers.undiscounted import EndlessLoop
-
-_OBSTACLES = {
-    "max_iter": "Raise max_iter.",
-    "time": "The time limit came first: raise limits(seconds=), or try another method.",
-    "rounding": "Rounding allows no tighter bound: raise tol, or use a lower discount.",
-}
 
 
 class Divergent(InputError):
@@ -34,24 +28,17 @@ class Divergent(InputError):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class MDPSolution(Summarised):
+class MDPSolution(Bounded):
     """Each finite value is within `error` of the true one, and so is the policy's own value.
 
-    `status` is "converged" if that is within the tolerance, "stopped" if it is not, and
-    "diverges" if some values are -inf.
+    `status` may also be "diverges", if some values are -inf.
     """
 
     mdp: MDP
     values: pd.Series
     policy: Any  # a Series of actions, or a DataFrame of chances if a random one was evaluated
-    status: Literal["converged", "stopped", "diverges"]
-    error: float
     iterations: int
     _sentences: tuple[str, ...]
-
-    @property
-    def converged(self) -> bool:
-        return self.status == "converged"
 
     @property
     def value(self) -> float:
@@ -70,30 +57,44 @@ class MDPSolution(Summarised):
         return list(self._sentences), pd.concat([self.values, self.policy], axis=1).fillna("")
 
 
-def value_iteration(mdp: MDP, *, tol: float = 1e-6, max_iter: int | None = None) -> MDPSolution:
+def value_iteration(
+    mdp: MDP, *, tol: float = 1e-6, max_iter: int | None = None, time_limit: float | None = None
+) -> MDPSolution:
     """The best values to within `tol`, and their policy, by repeated backups of every state.
 
     >>> value_iteration(MDP([[[1]]], [[2]], 0.95)).values.round(6).tolist()
     [40.0]
     """
-    return _optimum(mdp, "Value iteration", _method(0, tol, max_iter))
+    return _optimum(mdp, "Value iteration", _method(0, tol, max_iter, time_limit))
 
 
-def policy_iteration(mdp: MDP, *, tol: float = 1e-6, max_iter: int | None = None) -> MDPSolution:
+def policy_iteration(
+    mdp: MDP, *, tol: float = 1e-6, max_iter: int | None = None, time_limit: float | None = None
+) -> MDPSolution:
     """As `value_iteration`, by solving for a policy's values and improving it in turn."""
-    return _optimum(mdp, "Policy iteration", _method(math.inf, tol, max_iter))
+    return _optimum(mdp, "Policy iteration", _method(math.inf, tol, max_iter, time_limit))
 
 
 def modified_policy_iteration(
-    mdp: MDP, *, sweeps: int = 20, tol: float = 1e-6, max_iter: int | None = None
+    mdp: MDP,
+    *,
+    sweeps: int = 20,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+    time_limit: float | None = None,
 ) -> MDPSolution:
     """As `policy_iteration`, with at most so many sweeps to evaluate each policy."""
     require_count("sweeps", sweeps, least=0)
-    return _optimum(mdp, "Modified policy iteration", _method(sweeps, tol, max_iter))
+    return _optimum(mdp, "Modified policy iteration", _method(sweeps, tol, max_iter, time_limit))
 
 
 def evaluate_policy(
-    mdp: MDP, policy: Any, *, tol: float = 1e-6, max_iter: int | None = None
+    mdp: MDP,
+    policy: Any,
+    *,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+    time_limit: float | None = None,
 ) -> MDPSolution:
     """A policy's own values, to within `tol`.
 
@@ -102,16 +103,16 @@ def evaluate_policy(
             by state and action; a result that has a policy; or "uniform".
     """
     require_mdp(mdp)
-    weights, method = mdp._weights(policy), _method(math.inf, tol, max_iter)
+    weights, method = mdp._weights(policy), _method(math.inf, tol, max_iter, time_limit)
     found = _solved(mdp, mdp._moves.mixed(weights), method)
     return _solution(mdp, found, mdp._options.described(weights), "Policy evaluation", method)
 
 
-def _method(policy_sweeps: float, tol: float, max_iter: int | None) -> Method:
+def _method(
+    policy_sweeps: float, tol: float, max_iter: int | None, time_limit: float | None
+) -> Method:
     require_between("tol", tol, 0)
-    if max_iter is not None:
-        require_count("max_iter", max_iter, least=1)
-    return Method(policy_sweeps, float(tol), max_iter or math.inf)
+    return Method(policy_sweeps, float(tol), allowed("max_iter", max_iter, time_limit))
 
 
 def _optimum(mdp: MDP, name: str, method: Method) -> MDPSolution:
@@ -133,14 +134,14 @@ def _solved(mdp: MDP, moves: Any, method: Method) -> Found:
 
 def _solution(mdp: MDP, found: Found, policy: Any, name: str, method: Method) -> MDPSolution:
     states, effort = mdp._options.states, counted(found.iterations, "iteration")
-    status: Any = "converged" if found.error <= method.tol else "stopped"
+    status, limit = ("converged", None) if found.error <= method.tol else ("stopped", found.limit)
     if status == "converged":
         sentences = [f"{name} converged in {effort}, to within {method.tol:g}."]
     else:
         known = f"are within {found.error:.2g}" if found.error < math.inf else "have no error bound"
         sentences = [
             f"{name} stopped after {effort} without converging: the values {known}, and the "
-            f"tolerance is {method.tol:g}. {_OBSTACLES[found.obstacle]}"
+            f"tolerance is {method.tol:g}. {remedy(limit)}"
         ]
     if (is_doomed := np.isinf(found.values)).any():
         lost = (
@@ -153,4 +154,5 @@ def _solution(mdp: MDP, found: Found, policy: Any, name: str, method: Method) ->
     if status != "converged":
         warn(" ".join(sentences), NotConverged)
     values = states.series(found.values[:-1] + 0.0, "value")
-    return MDPSolution(mdp, values, policy, status, found.error, found.iterations, tuple(sentences))
+    run = status, limit, method.allowance.seconds, found.error
+    return MDPSolution(*run, mdp, values, policy, found.iterations, tuple(sentences))

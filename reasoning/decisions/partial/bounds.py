@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...compute.compiling import Floats
+from ...search.running import Allowance
 from ..markov.solving import policy_iteration
 from .kernels.sawtooth import sawtooth
 from .process import POMDP
@@ -51,8 +52,8 @@ class LowerBound:
 class UpperBound:
     """The lesser of the fast informed bound and a sawtooth through the points backed up so far."""
 
-    def __init__(self, pomdp: POMDP, tol: float) -> None:
-        self._informed = _informed_bound(pomdp, tol)
+    def __init__(self, pomdp: POMDP, tol: float, allowance: Allowance) -> None:
+        self._informed = _informed_bound(pomdp, tol, allowance)
         self._corners = self._informed.max(axis=0)
         self._points, self._inverses = np.zeros((2, len(self._corners), 16))
         self._values, self._dips, self._count = np.zeros(16), np.zeros(16), 0
@@ -94,7 +95,7 @@ def _with_room(store: Floats, count: int) -> Floats:
     return store if count < store.shape[-1] else np.concatenate([store, store], axis=-1)
 
 
-def _informed_bound(pomdp: POMDP, tol: float) -> Floats:
+def _informed_bound(pomdp: POMDP, tol: float, allowance: Allowance) -> Floats:
     """By action and state, as if each state came to light a step late. Every sweep is a bound."""
     count, size, seen = pomdp._emissions.shape
     scale = float(abs(pomdp._rewards).max()) / (1 - pomdp.discount) ** 2
@@ -107,6 +108,6 @@ def _informed_bound(pomdp: POMDP, tol: float) -> Floats:
             weighed = pomdp._emissions[action][:, :, None] * earlier.T[:, None, :]
             ahead = pomdp._transitions[action] @ weighed.reshape(size, -1)
             bound[action] += pomdp.discount * ahead.reshape(weighed.shape).max(axis=2).sum(axis=1)
-        if abs(earlier - bound).max() <= tol * (1 - pomdp.discount):
+        if abs(earlier - bound).max() <= tol * (1 - pomdp.discount) or allowance.reached(0):
             break
     return bound

@@ -1,6 +1,5 @@
 """Point-based value iteration, at beliefs chosen by heuristic search (Smith and Simmons, 2005)."""
 
-import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,14 +11,13 @@ from ....datasets.errors import (
     NotConverged,
     counted,
     require_between,
-    require_count,
     warn,
 )
-from ....datasets.results import Summarised
-from ...compute.budget import current_limits
 from ...compute.compiling import Floats
 from ...compute.progress import progress
+from ...search.running import Allowance
 from ..markov.moves import ROUNDOFF
+from ..stopping import Bounded, allowed, remedy
 from .bounds import LowerBound, UpperBound
 from .process import POMDP, require_pomdp
 
@@ -29,13 +27,11 @@ _CELLS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class POMDPSolution(Summarised):
+class POMDPSolution(Bounded):
     """From the start, this policy earns at least `value`, and none earns over `value + error`."""
 
     pomdp: POMDP
     value: float
-    error: float
-    converged: bool
     iterations: int
     _lower: LowerBound
     _upper: UpperBound
@@ -73,33 +69,35 @@ class POMDPSolution(Summarised):
 
 
 def point_based_value_iteration(
-    pomdp: POMDP, *, tol: float = 1e-3, max_iter: int = 20_000
+    pomdp: POMDP, *, tol: float = 1e-3, max_iter: int = 20_000, time_limit: float | None = None
 ) -> POMDPSolution:
     """A policy within `tol` of the best at the start, if `max_iter` backups can prove one."""
     require_pomdp(pomdp)
     require_between("tol", tol, 0)
-    require_count("max_iter", max_iter, least=1)
+    allowance = allowed("max_iter", max_iter, time_limit)
     if pomdp.discount == 1:
         raise InputError(
             "A POMDP's value has no error bound with a discount of 1. Lower it, or use "
             "joint_policy_search for a fixed number of steps."
         )
-    lower, upper, start = LowerBound(pomdp), UpperBound(pomdp, tol), pomdp._start
+    lower, upper, start = LowerBound(pomdp), UpperBound(pomdp, tol, allowance), pomdp._start
     largest = float(abs(pomdp._rewards).max()) / (1 - pomdp.discount)
     noise = 2 * ROUNDOFF * sum(pomdp._emissions.shape) * largest
     rounding = noise / (1 - pomdp.discount)
     floor = 4 * rounding  # Backups ignore gains within the noise, so the gap stalls below this.
-    deadline, backups, earlier = time.monotonic() + current_limits().seconds, 0, np.inf
-    with progress("Backing up beliefs", max_iter) as advance:
+    backups, earlier, limit = 0, np.inf, None
+    with progress("Backing up beliefs", allowance.most) as advance:
         while (gap := float(upper.at(start) - lower.at(start))) > max(tol - 2 * rounding, floor):
-            if backups >= max_iter or time.monotonic() > deadline:
+            if limit := allowance.reached(backups):
                 break
             # Going round a loop teaches little, but only then is progress certain.
             may_loop, earlier = gap >= earlier, gap
-            path = _descent(pomdp, lower, upper, _AMBITION * gap, max_iter - backups, may_loop)
+            path = _descent(pomdp, lower, upper, _AMBITION * gap, allowance, backups, may_loop)
             # The sawtooth hangs from the corners, which a path may only ever come near to.
             corner = np.eye(1, len(start), int(path[-1].argmax()))[0]
-            for belief in [*reversed(path), corner][: max_iter - backups]:
+            for belief in [*reversed(path), corner]:
+                if allowance.reached(backups):
+                    break
                 successors = pomdp._successors(belief)
                 lower.back_up(belief, successors, noise)
                 best = _upper_worths(pomdp, belief, upper.at(successors)).max()
@@ -108,14 +106,11 @@ def point_based_value_iteration(
                 backups += 1
                 advance(1)
     value, error = float(lower.at(start)) - rounding, max(gap, 0) + 2 * rounding
-    solution = POMDPSolution(pomdp, value, error, error <= tol, backups, lower, upper, rounding)
-    if not solution.converged:
-        remedy = (
-            "Rounding allows no tighter bound: raise tol." if gap <= floor
-            else "Raise max_iter or tol." if backups >= max_iter
-            else "Raise tol or the time limit."
-        )  # fmt: skip
-        warn(" ".join([*solution.sentences[:2], remedy]), NotConverged)
+    status, limit = ("converged", None) if error <= tol else ("stopped", limit or "rounding")
+    run = status, limit, allowance.seconds, error
+    solution = POMDPSolution(*run, pomdp, value, backups, lower, upper, rounding)
+    if limit:
+        warn(" ".join([*solution.sentences[:2], remedy(limit)]), NotConverged)
     return solution
 
 
@@ -124,16 +119,22 @@ def _upper_worths(pomdp: POMDP, belief: Floats, ahead: Floats) -> Any:
 
 
 def _descent(
-    pomdp: POMDP, lower: LowerBound, upper: UpperBound, allowed: float, most: int, may_loop: bool
+    pomdp: POMDP,
+    lower: LowerBound,
+    upper: UpperBound,
+    gap: float,
+    allowance: Allowance,
+    backups: int,
+    may_loop: bool,
 ) -> list[Floats]:
     """Follows the most hopeful action, and the observation that adds most to the gap."""
     path, passed = [pomdp._start], set()
-    while len(path) < most and pomdp.discount > 0:
-        successors, allowed = pomdp._successors(path[-1]), allowed / pomdp.discount
+    while not allowance.reached(backups + len(path)) and pomdp.discount > 0:
+        successors, gap = pomdp._successors(path[-1]), gap / pomdp.discount
         ahead = upper.at(successors)
         action = _upper_worths(pomdp, path[-1], ahead).argmax()
         chances = successors[action].sum(axis=1)
-        excess = ahead[action] - lower.at(successors[action]) - allowed * chances
+        excess = ahead[action] - lower.at(successors[action]) - gap * chances
         passed.add(path[-1].round(_DIGITS).tobytes())
         for seen in np.argsort(-excess, kind="stable")[: np.count_nonzero(excess > 0)]:
             belief = successors[action, seen] / chances[seen]

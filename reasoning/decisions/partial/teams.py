@@ -5,9 +5,7 @@ Histories that tell an agent the same are merged, which loses nothing (Oliehoek 
 """
 
 import math
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -24,9 +22,10 @@ from ....datasets.errors import (
     require_count,
     warn,
 )
-from ....datasets.results import Summarised
-from ...compute.budget import current_limits, require_memory
+from ...compute.budget import require_memory
 from ...compute.compiling import Floats, Ints
+from ...search.running import Allowance
+from ..stopping import Bounded, allowed, remedy
 from .process import POMDP, require_pomdp
 
 _MOST_HISTORIES, _MOST_AGENTS, _MOST_STEPS = 1 << 16, 8, 100
@@ -36,22 +35,20 @@ Rule = list[Ints]  # for each agent, an action for each of its kinds of history
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class JointPolicy(Summarised):
+class JointPolicy(Bounded):
     """`policies` has a dict for each agent, from the tuple of what it has observed to its action.
 
-    If the search was stopped, `optimal` is False and no policy earns over `value + error`.
+    No policy earns over `value + error`, and the error is 0 unless the search was stopped.
     """
 
     value: float
     policies: tuple[dict[tuple[Any, ...], Any], ...]
-    optimal: bool
-    error: float
     nodes: int
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         sentence = (
             f"The best joint policy earns {self.value:.6g}."
-            if self.optimal
+            if self.converged
             else f"The search stopped after {counted(self.nodes, 'node')}. This joint policy "
             f"earns {self.value:.6g}, and the best at most {self.value + self.error:.6g}."
         )
@@ -62,7 +59,9 @@ class JointPolicy(Summarised):
         return [sentence], pd.DataFrame(columns).rename_axis("observed")
 
 
-def joint_policy_search(pomdp: POMDP, horizon: int, *, max_nodes: int = 500_000) -> JointPolicy:
+def joint_policy_search(
+    pomdp: POMDP, horizon: int, *, max_nodes: int = 500_000, time_limit: float | None = None
+) -> JointPolicy:
     """Exact, for `horizon` steps from the start.
 
     Each action and observation of the POMDP is a tuple with a part for each agent. With other
@@ -70,19 +69,20 @@ def joint_policy_search(pomdp: POMDP, horizon: int, *, max_nodes: int = 500_000)
     """
     require_pomdp(pomdp)
     require_count("horizon", horizon, least=1)
-    require_count("max_nodes", max_nodes, least=1)
-    search = _Search(pomdp, int(horizon), max_nodes)
-    ceiling, optimal = float(search.hopes(pomdp._start, search.horizon).max()), False
-    with suppress(Stopped):
+    allowance = allowed("max_nodes", max_nodes, time_limit)
+    search = _Search(pomdp, int(horizon), allowance)
+    ceiling, limit, error = float(search.hopes(pomdp._start, search.horizon).max()), None, 0.0
+    try:
         search.extend(pomdp._start.reshape(*[1] * search.agents, -1), 0.0, [])
-        optimal = True
-    if not search.best:
-        raise Stopped("The search reached its limit before it had a policy. Raise max_nodes.")
-    error = 0.0 if optimal else max(ceiling - search.value, 0.0)
+    except Stopped:
+        if not search.best:
+            raise
+        limit, error = allowance.reached(search.nodes), max(ceiling - search.value, 0.0)
     policies = tuple(map(search.policy_of, range(search.agents)))
-    result = JointPolicy(search.value, policies, optimal, error, search.nodes)
-    if not optimal:
-        warn(f"{result.sentences[0]} Raise max_nodes, or shorten the horizon.", NotConverged)
+    run = "stopped" if limit else "converged", limit, allowance.seconds, error
+    result = JointPolicy(*run, search.value, policies, search.nodes)
+    if limit:
+        warn(f"{result.sentences[0]} {remedy(limit)}", NotConverged)
     return result
 
 
@@ -96,7 +96,7 @@ def _by_agent(labels: list[Any], noun: str) -> tuple[list[list[Any]], list[int]]
 
 
 class _Search:
-    def __init__(self, pomdp: POMDP, horizon: int, max_nodes: int) -> None:
+    def __init__(self, pomdp: POMDP, horizon: int, allowance: Allowance) -> None:
         actions, seen = pomdp.actions, pomdp.observations
         lengths = {len(x) if isinstance(x, tuple) else 0 for x in actions + seen}
         if len(lengths) > 1 and any(isinstance(x, tuple) for x in actions):
@@ -110,7 +110,7 @@ class _Search:
         self._emissions = pomdp._emissions[by_action][:, :, by_observation].swapaxes(1, 2)
         self._require_small()
         self._known: dict[tuple[int, bytes], Floats] = {}
-        self._max_nodes, self._deadline = max_nodes, time.monotonic() + current_limits().seconds
+        self._allowance = allowance
         self._slack = 10.0**-_DIGITS * float(abs(self._rewards).max()) * horizon
         self.value, self.nodes = -math.inf, 0
         self.best: list[tuple[Rule, list[Ints]]] = []
@@ -131,8 +131,8 @@ class _Search:
         require_memory(32.0 * seen**depth * (size + count), subject, "Shorten the horizon.")
 
     def _count(self) -> None:
-        if self.nodes >= self._max_nodes or time.monotonic() > self._deadline:
-            raise Stopped("The search reached its limit before it had a policy. Raise max_nodes.")
+        if limit := self._allowance.reached(self.nodes):
+            raise Stopped(f"The search reached its limit before it had a policy. {remedy(limit)}")
         self.nodes += 1
 
     def hopes(self, weights: Floats, steps: int) -> Any:

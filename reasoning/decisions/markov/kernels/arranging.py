@@ -1,8 +1,8 @@
-"""Rows that are laid end to end: placing them, normalising them, and finding their best."""
+"""Rows that are laid end to end: placing, taking and normalising them, and finding their best."""
 
 from typing import Any
 
-from ....compute.compiling import Floats, Ints, kernel, u
+from ....compute.compiling import Floats, Ints, kernel, u, whole
 
 
 @kernel
@@ -16,6 +16,22 @@ def place_rows(
             while cell < u(row_starts[row + 1]):
                 targets[place], chances[place] = columns[cell], cells[cell]
                 cell, place = cell + u(1), place + u(1)
+
+
+@kernel
+def take_rows(
+    starts: Any, targets: Any, chances: Floats, rows: Ints, taken: tuple[Any, Any, Floats]
+) -> int:
+    """Fills the three arrays of `taken` with just these rows. Gives their number of outcomes."""
+    own_starts, own_targets, own_chances = taken
+    place = u(0)
+    for row in range(len(rows)):
+        own_starts[row], cell, end = place, u(starts[rows[row]]), u(starts[rows[row] + 1])
+        while cell < end:
+            own_targets[place], own_chances[place] = targets[cell], chances[cell]
+            cell, place = cell + u(1), place + u(1)
+    own_starts[len(rows)] = place
+    return int(whole(place))
 
 
 @kernel

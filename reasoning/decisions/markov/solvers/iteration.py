@@ -1,14 +1,13 @@
 """The one loop behind value iteration, policy iteration and what lies between."""
 
 import math
-import time
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ....compute.budget import current_limits
 from ....compute.compiling import Floats, Ints
 from ....compute.progress import progress
+from ....search.running import Allowance
 from ..moves import ROUNDOFF, Moves
 from .acceleration import Accelerator
 from .bounds import error_by_steps, greedy
@@ -21,7 +20,7 @@ from .undiscounted import reduced
 class Method:
     policy_sweeps: float  # after each improvement: none, some, or infinity for a full solution
     tol: float
-    max_iter: float
+    allowance: Allowance  # of iterations and time
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +29,12 @@ class Found:
     choices: Ints
     error: float
     iterations: int
-    obstacle: str  # what ended the work, if the error is above the tolerance
+    limit: str | None  # what ended the work, if the error is above the tolerance
 
 
 def solve(moves: Moves, discount: float, method: Method) -> Found:
     if discount == 1:
-        reduction = reduced(moves)
+        reduction = reduced(moves, method.allowance)
         found = _iterate(reduction.moves, discount, method)
         values, choices = reduction.values(found.values), reduction.choices(found.choices)
         return replace(found, values=values, choices=choices)
@@ -71,14 +70,13 @@ def _correction(
 
 def _iterate(moves: Moves, discount: float, method: Method) -> Found:
     values, chosen = _from_below(moves, discount, method.tol)
-    deadline = time.monotonic() + current_limits().seconds
     at_once = 1 if method.policy_sweeps else round_length(moves)
     accelerator = Accelerator(len(values))
     enough = method.tol * (0.9 * (1 - discount) if discount < 1 else 1e-3)
     turn, least, least_at, earlier = 0, math.inf, 0, chosen.copy()
     with progress("Solving", 1) as advance:
         while True:
-            before, turns = values.copy(), range(int(min(at_once, method.max_iter - turn)))
+            before, turns = values.copy(), range(min(at_once, method.allowance.most - turn))
             done, change, offset = sweeps(moves, discount, values, chosen, turns, enough)
             turn += done
             noise = moves.noise(values, change + abs(offset) * (1 - discount))
@@ -87,23 +85,19 @@ def _iterate(moves: Moves, discount: float, method: Method) -> Found:
                     advance(0.2 * math.log(least / change) / math.log(least / enough))
                 least, least_at = change, turn
             is_stuck = turn > 2 * least_at + 20 and change <= 1e4 * noise
-            obstacle = (
-                "rounding" if change <= noise / 16 or is_stuck
-                else "max_iter" if turn >= method.max_iter
-                else "time" if time.monotonic() > deadline
-                else ""
-            )  # fmt: skip
-            if change <= enough or obstacle:
+            is_lost_in_noise = change <= noise / 16 or is_stuck
+            limit = "rounding" if is_lost_in_noise else method.allowance.reached(turn)
+            if change <= enough or limit:
                 error = math.inf
                 if discount < 1:
                     error = (discount * change + noise) / (1 - discount)
                     error += 4 * ROUNDOFF * abs(offset)
                 if error > method.tol and moves.can_end:
                     error = min(error, error_by_steps(moves, discount, values))
-                if error <= method.tol or obstacle:
+                if error <= method.tol or limit:
                     chosen = greedy(moves, discount, values)
                     values[:-1] += offset
-                    return Found(values, chosen, error, turn, obstacle)
+                    return Found(values, chosen, error, turn, limit)
                 enough = change * max(method.tol / error / 2, 1e-3)
             if method.policy_sweeps == math.inf:
                 if discount == 1:  # Inexact values could favour a policy that never ends.

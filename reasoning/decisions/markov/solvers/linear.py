@@ -8,12 +8,14 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from ....compute.compiling import Floats, Ints
-from ..kernels.sweeping import sweep
+from ....compute.compiling import Flags, Floats, Ints
+from ....compute.jobs import SECONDS_WORTH_A_THREAD, run_spans
+from ..kernels.sweeping import back_up, centre, sweep
 from ..moves import Moves
 from .acceleration import Accelerator
 
-_OUTCOMES_AT_ONCE = 2e7  # Python gets to see Ctrl-C between calls.
+_SECONDS_PER_OUTCOME = 1e-9
+_SECONDS_AT_ONCE = 0.02  # Python gets to see Ctrl-C between calls.
 _MOST_DENSE, _ROUND, _FIRST_ROUNDS, _LATER_ROUNDS = 150, 16, 25, 200
 _MOST_BAND_WORK = 2e10
 
@@ -24,12 +26,24 @@ def sweeps(
     """As the kernel. Where nothing ends, values far from the truth differ from it by a constant."""
     centred = not moves.can_end
     fresh = np.empty_like(values) if centred else values
-    at_once = max(1, int(_OUTCOMES_AT_ONCE / (len(moves.targets) + 20)))
+    seconds = _SECONDS_PER_OUTCOME * (len(moves.targets) + 20)
+    # Centred backups do not see each other, so threads can share a sweep and change nothing.
+    is_shared = centred and seconds > 2 * SECONDS_WORTH_A_THREAD
+    at_once = 1 if is_shared else max(1, int(_SECONDS_AT_ONCE / seconds))
+    given = moves.arrays, discount, values, fresh, chosen
+    rises: list[float] = []
+
+    def back_up_span(first: int, last: int, stop: Flags) -> None:
+        rises.extend(back_up(*given, first, 1, last - first, 0.0))
+
     for first in turns[::at_once]:
-        last = min(first + at_once, turns.stop)
-        turn, change, offset = sweep(
-            *moves.arrays, discount, values, fresh, chosen, centred, first, last, enough
-        )
+        turn = min(first + at_once, turns.stop)
+        if is_shared:
+            rises.clear()
+            run_spans(back_up_span, moves.size, seconds / moves.size, "Sweeping")
+            change, offset = centre(discount, values, fresh, min(rises), max(rises))
+        else:
+            turn, change, offset = sweep(*given, centred, first, turn, enough)
         if change <= enough:
             break
     return turn, change, offset

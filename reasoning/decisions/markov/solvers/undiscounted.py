@@ -3,15 +3,14 @@
 Only then has Bellman's equation one solution (Bertsekas and Tsitsiklis, 1991).
 """
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from .....datasets.errors import Stopped
-from ....compute.budget import current_limits
 from ....compute.compiling import Flags, Floats, Ints
+from ....search.running import Allowance
 from ..moves import Moves, first_best
 from .loops import end_components, safe_choices, toward
 
@@ -49,7 +48,7 @@ class Reduction:
         return choices
 
 
-def reduced(whole: Moves) -> Reduction:
+def reduced(whole: Moves, allowance: Allowance) -> Reduction:
     is_free, groups = end_components(whole, whole.rewards == 0)
     if is_free.any():
         # Numbered in the states' own order, which sweeps depend on for their speed.
@@ -59,7 +58,7 @@ def reduced(whole: Moves) -> Reduction:
     else:
         moves, origins, groups = whole, np.arange(len(whole.rewards)), np.arange(whole.size)
     try:
-        _require_losing_loops(moves)
+        _require_losing_loops(moves, allowance)
     except EndlessLoop as loop:
         raise EndlessLoop(int(np.argmax(groups == loop.state)), loop.gains) from None
     safe = safe_choices(moves)
@@ -89,7 +88,7 @@ def _merged(whole: Moves, is_free: Flags, groups: Ints) -> tuple[Moves, Ints]:
     return Moves.of(firsts, np.append(whole.rewards, 0.0)[origins], rows[origins]), origins
 
 
-def _require_losing_loops(moves: Moves) -> None:
+def _require_losing_loops(moves: Moves, allowance: Allowance) -> None:
     if not (pays := moves.rewards > 0).any():
         return
     inner, groups = end_components(moves, np.ones(len(pays), np.bool_))
@@ -101,8 +100,8 @@ def _require_losing_loops(moves: Moves) -> None:
     states = np.flatnonzero(np.isin(groups, groups[moves.owners[inner & pays]]))
     states = states[groups[states].argsort(kind="stable")]
     edges = np.flatnonzero(np.diff(groups[states], prepend=-1))
-    values, deadline = np.zeros(moves.size + 1), time.monotonic() + current_limits().seconds
-    while time.monotonic() < deadline:
+    values = np.zeros(moves.size + 1)
+    while not allowance.reached(0):
         worths = np.where(inner, moves.worths(values, 1.0), -np.inf)
         rises = np.maximum.reduceat(worths, moves.firsts[:-1])[states] - values[states]
         low, high = np.minimum.reduceat(rises, edges), np.maximum.reduceat(rises, edges)
