@@ -60,7 +60,7 @@ class Ballots:
             given = Codebook(found, "candidate", "the election")
         self.candidates = given
         size = len(self.candidates)
-        require_memory(24.0 * size * (len(frame) + size), "The election", "Drop any id columns.")
+        require_memory(24.0 * size * len(frame), "The election", "Drop any id columns.")
         ranks = self._ranks(frame) if layout == "ranks" else self._choices(frame)
         is_cast = (ranks < np.inf).any(axis=0) & (weights > 0)
         if not is_cast.any():
@@ -103,10 +103,26 @@ class Ballots:
 
     def preferences(self) -> Floats:
         """How many voters put each candidate above each other one."""
-        above = np.zeros((len(self.ranks),) * 2)
+        size = len(self.ranks)
+        require_memory(40.0 * size**2, "Comparing each pair of candidates", "Drop any id columns.")
+        above = np.zeros((size, size))
         for ranks, weights in self._blocks():
             above += [np.einsum("cb,b", own < ranks, weights) for own in ranks]
         return above
+
+    def points(self) -> Floats:
+        """From each voter, one for each candidate ranked lower and a half for each equal."""
+        points = np.zeros(size := len(self.ranks))
+        for ranks, weights in self._blocks():
+            order = ranks.T.argsort(axis=1)
+            rising = np.take_along_axis(ranks.T, order, axis=1)
+            starts = np.flatnonzero(
+                np.c_[np.ones(len(order), bool), rising[:, 1:] != rising[:, :-1]]
+            )
+            equals = np.diff(starts, append=order.size)
+            each = (size - starts % size - (equals + 1) / 2) * weights[starts // size]
+            points += np.bincount(order.ravel(), each.repeat(equals), size)
+        return points
 
     def _blocks(self) -> Iterator[tuple[Floats, Floats]]:
         """Ballots and their weights, as many at a time as stay in the processor's cache."""

@@ -1,6 +1,8 @@
 """Which way a table of ballots is laid out, and what it holds that is no vote."""
 
 import re
+from collections import Counter
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -88,13 +90,13 @@ def named_candidates(frame: pd.DataFrame) -> list[Any]:
             f"{shown(columns[kinds.index(False)].name)} does not. {_DROP}"
         )
     labels = list(map(_labels, columns))
-    for place, (column, own) in enumerate(zip(columns, labels, strict=True)):
-        others = set().union(*labels[:place], *labels[place + 1 :])
-        if others and len(own) == len(column) > 2 and not own & others:
+    uses = Counter(chain.from_iterable(labels))
+    for column, own in zip(columns, labels, strict=True):
+        if len(uses) > len(own) == len(column) > 2 and all(uses[label] == 1 for label in own):
             raise InputError(
                 f"Column {shown(column.name)} seems to name the voters. Drop it or give candidates."
             )
-    names, spelt = list(whole_if_possible(in_order(set().union(*labels)))), dict[str, Any]()
+    names, spelt = list(whole_if_possible(in_order(uses))), dict[str, Any]()
     for name in names:
         if (other := spelt.setdefault(loose_text(name), name)) != name:
             raise InputError(

@@ -9,6 +9,7 @@ import pandas as pd
 from ....datasets.errors import InputError, listed, shown
 from ....datasets.frames import converted
 from ....datasets.results import Summarised
+from ...compute.budget import require_memory
 from ...compute.compiling import Floats
 from .ballots import Ballots
 
@@ -51,8 +52,7 @@ def plurality(ballots: Any, **options: Any) -> Election:
 def borda(ballots: Any, **options: Any) -> Election:
     """A point for each candidate ranked lower on a ballot, and a half for each ranked equal."""
     ballots = _read(ballots, options)
-    above = ballots.preferences()
-    points = ((above - above.T).sum(axis=1) + ballots.weights.sum() * (len(above) - 1)) / 2
+    points = ballots.points()
     return _election("Borda count", ballots, _equal(points, points.max()), {"points": points})
 
 
@@ -63,6 +63,7 @@ def instant_runoff(ballots: Any, **options: Any) -> Election:
     """
     ballots = _read(ballots, options)
     labels, standing = ballots.candidates.labels, np.ones(len(ballots.candidates), bool)
+    require_memory(24.0 * len(labels) ** 2, "The table of rounds", "Drop any id columns.")
     rounds: list[Floats] = []
     notes: list[str] = []
     while True:

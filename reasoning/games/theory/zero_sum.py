@@ -66,7 +66,7 @@ def maximin(table: Floats) -> tuple[Floats, Floats]:
         method="highs-ipm" if min(table.shape) > 100 else "highs-ds",
         options={"presolve": False},
     )
-    found = interruptibly(program, min(table.shape))
+    found = interruptibly(program, max(table.shape))
     if found.x is None:
         raise InputError(f"The payoffs span too wide a range to solve for ({found.message})")
     row, column = np.maximum(found.x[:-1], 0), np.maximum(-found.ineqlin.marginals, 0)
