@@ -5,7 +5,7 @@ the decision needs to know. The decision then affects nothing, and drops out.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -37,6 +37,18 @@ class Rule(NamedTuple):
     best: Ints
 
 
+class _Query(NamedTuple):
+    """What the engine found from some tables: an axis for each given variable, and a term's."""
+
+    given: list[int]
+    tables: set[int]
+    joint: Floats
+
+    def covers(self, terms: list[Term], tables: set[int], given: list[int]) -> bool:
+        wanted = set(given).union(*(term.scope for term in terms))
+        return tables <= self.tables and wanted.issubset(self.given)
+
+
 class Induction:
     """In `net`, decisions are roots with even chances.
 
@@ -55,8 +67,7 @@ class Induction:
         self._net, self._terms, self._findings = net, list(terms), findings
         self._known_at = {**known_at, **dict.fromkeys(findings, -1)}
         self._released: list[int] = []  # by the terms that were last replaced
-        # The last query's given variables, the tables that it had, and its joint distribution.
-        self._last: tuple[list[int], set[int], Floats] | None = None
+        self._last: _Query | None = None
         self._cards: list[int] = net.cards.tolist()
         family, starts = net.family.tolist(), net.family_start.tolist()
         self._parents = [family[a : b - 1] for a, b in pairwise(starts)]
@@ -74,17 +85,8 @@ class Induction:
             self._prune([*learnt[place + 1], *self._released], place)
             if decisions[place] not in self._findings:
                 rules[decisions[place]] = self._decide(decisions[place], place, names[place])
-        return self._total(), dict(reversed(rules.items()))
-
-    def _total(self) -> float:
-        """The first decision's query often holds the chances of all that is left uncertain."""
-        terms, (tables, _) = self._terms, self._needed(self._terms, -1, None)
-        if self._last is not None and len(terms) == 1:
-            (given, had, joint), (scope, values) = self._last, terms[0]
-            if scope == given[:-1] and tables <= had:
-                shares = values.ravel() * joint.reshape(values.size, -1).sum(axis=1)
-                return float(_cancelled(shares.sum(), abs(shares).sum()))
-        return float(self._expected(terms, tables, []))
+        tables, _ = self._needed(self._terms, -1, None)
+        return float(self._expected(self._terms, tables, [])), dict(reversed(rules.items()))
 
     def _prune(self, waiting: list[int], place: int) -> None:
         """Cuts off what is neither known nor the cause of anything that counts."""
@@ -138,23 +140,44 @@ class Induction:
         return tables, sorted(v for v in seen if v != decision and v not in self._findings)
 
     def _expected(self, terms: list[Term], tables: set[int], given: list[int]) -> Floats:
-        """The terms' expected sum for each setting of the given variables.
-
-        A term is a variable whose states are a gain, a loss and neither (after Cooper 1988), which
-        keeps small utilities exact beside huge ones.
-        """
-        total = np.zeros([self._cards[v] for v in given])
-        sizes, uncertain = np.zeros(total.shape), []
-        for scope, values in terms:
-            if set(scope) <= set(given):
-                values = values.transpose([scope.index(v) for v in given if v in scope])
-                values = values.reshape([self._cards[v] if v in scope else 1 for v in given])
-                total += values
+        """The terms' expected sum for each setting of the given variables."""
+        shape, uncertain = [self._cards[v] for v in given], []
+        total, sizes = np.zeros(shape), np.zeros(shape)
+        for term in terms:
+            if set(term.scope) <= set(given):
+                total += (values := self._along(term, given))
                 sizes += abs(values)
             else:
-                uncertain.append(Term(scope, values))
-        if not (terms := uncertain):
-            return _cancelled(total, sizes)
+                uncertain.append(term)
+        joints: Iterable[tuple[Floats, float]] = ()
+        if uncertain and self._last and self._last.covers(uncertain, tables, given):
+            joints = [self._recalled(self._last, term, given) for term in uncertain]
+        elif uncertain:
+            joints = self._queried(uncertain, tables, given)
+        for joint, scale in joints:
+            with np.errstate(invalid="ignore"):
+                parts = joint / joint.sum(axis=-1, keepdims=True) * scale
+            total += parts[..., 0] - parts[..., 1]
+            sizes += parts[..., 0] + parts[..., 1]
+        # A fair bet is worth zero, or its rounding would decide a tie.
+        return np.where(abs(total) <= CANCELLING * sizes, 0.0, total)
+
+    def _along(self, term: Term, axes: list[int]) -> Floats:
+        values = term.values.transpose([term.scope.index(v) for v in axes if v in term.scope])
+        return values.reshape([self._cards[v] if v in term.scope else 1 for v in axes])
+
+    def _recalled(self, query: _Query, term: Term, given: list[int]) -> tuple[Floats, float]:
+        """A later decision's query often holds the chances of all that it got to see."""
+        shares, scale = _as_chances(self._along(term, query.given))
+        order = [query.given.index(v) for v in given]
+        rest = [axis for axis in range(len(query.given)) if axis not in order]
+        joint = (query.joint.sum(axis=-1, keepdims=True) * shares).transpose(*rest, *order, -1)
+        return joint.sum(axis=tuple(range(len(rest)))), scale
+
+    def _queried(
+        self, terms: list[Term], tables: set[int], given: list[int]
+    ) -> Iterator[tuple[Floats, float]]:
+        """For each term, its joint distribution with the given variables, and its scale."""
         members = tables.union(
             given, *(self._parents[v] for v in tables), *(t.scope for t in terms)
         )
@@ -166,24 +189,25 @@ class Induction:
         ]
         scales = []
         for scope, values in terms:
-            scales.append(float((size := abs(values)).max()) or 1.0)
-            shares = np.maximum(values[..., None] * _SIGNS, 0)
-            shares[..., 2] = scales[-1] - size
             families.append([*(own[v] for v in scope), len(arrays)])
-            arrays.append(shares / scales[-1])
+            shares, scale = _as_chances(values)
+            arrays.append(shares)
+            scales.append(scale)
         engine = Engine(pack_tables(families, arrays, range(len(arrays))))
         findings = {own[v]: state for v, state in self._findings.items() if v in own}
         for code, scale in enumerate(scales, len(own)):
             question = Question(Asks.JOINT, (*(own[v] for v in given), code))
-            joint = engine.solve(question, findings)[0].reshape(*total.shape, 3)
-            with np.errstate(invalid="ignore"):
-                parts = joint / joint.sum(axis=-1, keepdims=True) * scale
-            total += parts[..., 0] - parts[..., 1]
-            sizes += parts[..., 0] + parts[..., 1]
-        self._last = given, tables, joint
-        return _cancelled(total, sizes)
+            joint = engine.solve(question, findings)[0].reshape(*(self._cards[v] for v in given), 3)
+            self._last = _Query(given, tables, joint)
+            yield joint, scale
 
 
-def _cancelled(totals: Floats, sizes: Floats) -> Floats:
-    """Zero for a fair bet, whose rounding would else decide a tie."""
-    return np.where(abs(totals) <= CANCELLING * sizes, 0.0, totals)
+def _as_chances(values: Floats) -> tuple[Floats, float]:
+    """A term as a variable whose states are a gain, a loss and neither (after Cooper 1988).
+
+    That keeps small utilities exact beside huge ones.
+    """
+    scale = float((size := abs(values)).max()) or 1.0
+    shares = np.maximum(values[..., None] * _SIGNS, 0)
+    shares[..., 2] = scale - size
+    return shares / scale, scale

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,13 @@ from ....datasets.labels import BLANK
 from ...compute.budget import require_memory
 from ...compute.compiling import Flags, Floats, Ints
 from ...compute.randomness import Seed
-from ...sequences import MarkovChain
 from . import sources
 from .building import Parts, from_matrices
 from .kernels.walking import World
 from .simulation import Simulation, run_episodes, running_totals, simulation, step_limit
+
+if TYPE_CHECKING:
+    from ...sequences import MarkovChain
 
 
 class MDP:
@@ -195,11 +197,13 @@ class MDP:
             }
         )
 
-    def chain(self, policy: Any) -> MarkovChain:
+    def chain(self, policy: Any) -> "MarkovChain":
         """The Markov chain that a policy induces. Terminal states absorb.
 
         Episodes that end in no terminal state, as Gymnasium's may, go to an added state "end".
         """
+        from ...sequences import MarkovChain
+
         size, states = self._moves.size, self.states
         require_memory(40.0 * size**2, f"A chain of {size:,} states", "Use simulate.")
         matrix = np.eye(size + 1)

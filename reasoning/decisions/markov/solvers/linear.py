@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph, linalg
 
 from ....compute.compiling import Flags, Floats, Ints
 from ....compute.jobs import SECONDS_WORTH_A_THREAD, run_spans
@@ -63,6 +62,8 @@ def policy_values(policy: Moves, discount: float, guess: Floats, enough: float) 
     values, is_done = _swept(policy, discount, values, enough, _FIRST_ROUNDS)
     if is_done:
         return values
+    from scipy.sparse import linalg
+
     system = sparse.eye_array(policy.size, format="csr") - discount * policy.matrix[:, :-1]
     if _band_work(system) > _MOST_BAND_WORK:
         return _swept(policy, discount, values, enough, _LATER_ROUNDS)[0]
@@ -97,6 +98,8 @@ def _better(policy: Moves, discount: float, values: Floats, solve: Callable[[], 
 
 def _band_work(system: Any) -> float:
     """What factorising might cost. A few hubs, such as a state to restart in, add little."""
+    from scipy.sparse import csgraph
+
     links = sparse.csr_array(abs(system) + abs(system.T))
     hubs = np.argsort(-np.diff(links.indptr), kind="stable")[:20]
     rest = np.delete(np.arange(links.shape[0]), hubs)

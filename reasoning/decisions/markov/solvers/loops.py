@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from ....compute.compiling import Flags, Floats, Ints
 from ..kernels.pruning import withdraw
@@ -34,6 +33,8 @@ def end_components(moves: Moves, allowed: Flags) -> tuple[Flags, Ints]:
 
     Those choices keep to their group, and lead from each of its states to every other.
     """
+    from scipy.sparse import csgraph
+
     inner = allowed & ~moves.stays
     arrivals = moves.matrix.tocsc() if inner.any() else None
     groups: Any = np.arange(moves.size + 1)
@@ -49,6 +50,8 @@ def end_components(moves: Moves, allowed: Flags) -> tuple[Flags, Ints]:
 
 def distances(moves: Moves, allowed: Flags, goals: Any) -> Floats:
     """The fewest steps in which each state might reach a goal."""
+    from scipy.sparse import csgraph
+
     back = _links(moves, allowed).T.tocsr()
     return np.asarray(csgraph.dijkstra(back, indices=goals, unweighted=True, min_only=True))
 
