@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyagrum as gum
-from common import CORPUS, arguments, header, row, summary, timed, times
+from common import CORPUS, arguments, duration, header, row, summary, timed, times
 
 from priorly.reasoning import CPT, read_network
 from priorly.reasoning.decisions import Decision, InfluenceDiagram, Utility, read_influence_diagram
@@ -79,13 +79,13 @@ def cases(random: np.random.Generator) -> Iterator[tuple[str, InfluenceDiagram]]
 
 if __name__ == "__main__":
     options = arguments(__doc__, [])
-    header("Influence diagrams", "Diagram", "priorly ms", "pyAgrum ms", "Ratio")
+    header("", "Diagram", "Time", "Ratio")
     ratios = []
     for title, diagram in cases(np.random.default_rng(options.seed)):
         order = [] if "observed" in title else diagram.decisions
         ours, policy = timed(diagram.solve, 7)
-        theirs, expected = timed(partial(peer_solve, as_peer(diagram), order))
+        theirs, expected = timed(partial(peer_solve, as_peer(diagram), order), 7)
         assert np.isclose(policy.expected_utility, expected, rtol=1e-9)
         ratios.append(theirs / ours)
-        row(title, f"{1e3 * ours:,.2f}", f"{1e3 * theirs:,.2f}", times(ratios[-1]))
+        row(title, duration(ours), times(ratios[-1]))
     summary(ratios)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from common import CORPUS, arguments, header, row, summary, timed, times
+from common import CORPUS, arguments, duration, header, row, summary, timed, times
 from easyAI import Negamax, TranspositionTable, TwoPlayerGame
 
 from priorly.reasoning.games import (
@@ -16,7 +16,6 @@ from priorly.reasoning.games import (
     TicTacToe,
     alpha_beta,
     minimax,
-    monte_carlo_tree_search,
 )
 
 WIN = 10_000
@@ -171,7 +170,7 @@ def score(own: ForEasyAI) -> Any:
 
 
 def openings(game: Game, moves: int, chance: random.Random) -> list[Any]:
-    states = [game.start] * 6
+    states = [game.start] * 4
     for _ in range(moves):
         states = [game.play(state, chance.choice(game.moves(state))) for state in states]
     return states
@@ -180,10 +179,12 @@ def openings(game: Game, moves: int, chance: random.Random) -> list[Any]:
 def settled(work: Callable[[], Any]) -> tuple[float, Any]:
     """Short work is timed again, for the best of five."""
     seconds, result = timed(work, 1)
-    return (seconds, result) if seconds > 0.5 else timed(work, 5)
+    return (seconds, result) if seconds > 0.1 else timed(work, 5)
 
 
-def beside_easyai(name: str, game: Game, depth: int, states: list[Any]) -> float:
+def beside_easyai(game: Game, depth: int, states: list[Any]) -> tuple[float, float]:
+    """Our seconds for a position, and the ratio to easyAI with or without its table."""
+
     def by_easyai(table: bool) -> list[float]:
         values = []
         for state in states:
@@ -196,43 +197,32 @@ def beside_easyai(name: str, game: Game, depth: int, states: list[Any]) -> float
     (plain, expected), (tabled, _) = (settled(partial(by_easyai, own)) for own in (False, True))
     # easyAI adds a thousandth to a value for each move by which the game ends early.
     assert all(abs(a - b) <= 0.001 * depth * abs(a) for a, b in zip(values, expected, strict=True))
-    ratio = min(plain, tabled) / ours
-    row(
-        name,
-        depth,
-        *(f"{1000 * own / len(states):.1f}" for own in (ours, plain, tabled)),
-        times(ratio),
-    )
-    return ratio
+    return ours / len(states), min(plain, tabled) / ours
 
 
 def plain_python(seed: int) -> None:
-    header(
-        "The same plain-Python rules and depth, in ms a position, from six random openings",
-        *("Game", "Depth", "priorly", "easyAI", "easyAI with its table", "Against the better"),
-    )
-    cases = [
+    header("", "Game", "Depths", "Time for a position", "Ratios")
+    ratios: list[float] = []
+    for name, game, moves, depths in (
         ("Tic-tac-toe", PlainTicTacToe(), 1, [8]),
         ("Connect Four", PlainConnectFour(), 4, [4, 7, 10]),
         ("Kalah", Kalah(), 4, [6, 9, 12]),
         ("Breakthrough", Breakthrough(), 6, [2, 4, 6]),
-    ]
-    summary(
-        [
-            beside_easyai(name, game, depth, openings(game, moves, random.Random(seed)))
-            for name, game, moves, depths in cases
-            for depth in depths
-        ]
-    )
+    ):
+        states = openings(game, moves, random.Random(seed))
+        seconds, own = zip(*(beside_easyai(game, depth, states) for depth in depths), strict=True)
+        columns = map(str, depths), map(duration, seconds), map(times, own)
+        row(name, *map(" / ".join, columns))
+        ratios += own
+    summary(ratios)
 
 
 def compiled(seed: int) -> None:
-    header("Compiled Connect Four", "Search", "Nodes", "Seconds", "Million nodes a second")
+    header("Compiled Connect Four:", "Search", "Nodes", "Seconds", "Million nodes a second")
     game = ConnectFour()
     for name, search in {
         "Minimax, depth 8": lambda: minimax(game, 8),
         "Alpha-beta, depth 18": lambda: alpha_beta(game, 18),
-        "Monte Carlo, 200,000 playouts": lambda: monte_carlo_tree_search(game, 200_000, seed=seed),
     }.items():
         seconds, result = timed(search, 2)
         row(name, f"{result.nodes:,}", f"{seconds:.2f}", f"{result.nodes / seconds / 1e6:.1f}")
@@ -240,7 +230,7 @@ def compiled(seed: int) -> None:
 
 def published(seed: int) -> None:
     header(
-        "Connect Four positions solved to their published scores",
+        "Connect Four positions solved to their published scores:",
         *("Set", "Right", "ms a position", "Nodes a position", "Million nodes a second"),
     )
     game = ConnectFour()

@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
-from common import arguments, header, row, timed, times
+from common import arguments, duration, header, row, timed, times
 from scipy import sparse
 
 from priorly.learning.reinforcement import q_learning
@@ -62,14 +62,20 @@ def grid(size: int, random: np.random.Generator, has_goal: bool = True) -> tuple
     return [matrix(ahead[:, [a, a - 1, (a + 1) % 4]], chances) for a in range(ACTIONS)], rewards
 
 
+def for_quantecon(matrices: list[Any], rewards: Any, discount: float) -> tuple[Any, ...]:
+    """A row for each pair of state and action."""
+    states, actions = np.divmod(np.arange(rewards.size), ACTIONS)
+    pairs = sparse.csr_matrix(sparse.vstack(matrices, "csr")[actions * len(rewards) + states])
+    return rewards.ravel(), pairs, discount, states, actions
+
+
 def solvers(random: np.random.Generator) -> None:
     from quantecon.markov import DiscreteDP
 
     header(
-        "Solving an MDP of 4 actions (seconds; VI, MPI and PI are value, modified policy and "
-        "policy iteration)",
-        *("MDP", "States", "Discount", "VI", "MPI", "PI", "QuantEcon VI", "MPI", "PI"),
-        *("VI speed-up", "Best against best"),
+        "Building and solving a sparse MDP of 4 actions:",
+        *("MDP", "States", "Discount", "Value / modified / policy iteration"),
+        *("Value iteration's ratio", "Fastest against fastest"),
     )
     for name, discount, (matrices, rewards) in (
         ("random", 0.95, scattered(500, random)),
@@ -78,35 +84,24 @@ def solvers(random: np.random.Generator) -> None:
         ("grid with a goal", 0.99, grid(50_000, random)),
         ("endless grid", 0.99, grid(50_000, random, has_goal=False)),
     ):
-        size = len(rewards)
-        states, actions = np.divmod(np.arange(size * ACTIONS), ACTIONS)
-        pairs = sparse.csr_matrix(sparse.vstack(matrices, "csr")[actions * size + states])
-        given, peer_given = (matrices, rewards, discount), (rewards.ravel(), pairs, discount)
-        repeats = 7 if name == "random" else 2
+        size, given = len(rewards), (matrices, rewards, discount)
+        repeats, peer_given = 7 if name == "random" else 1, for_quantecon(*given)
         ours = [timed(lambda f=f, x=given: f(MDP(*x), tol=TOL), repeats) for f in METHODS]
-        # Its policy iteration factorises, which a large random matrix makes dense.
-        methods = ["vi", "mpi"] + ["pi"] * (name != "random" or size < 1000)
         theirs = [
             timed(
-                lambda method=method, x=(*peer_given, states, actions): DiscreteDP(*x).solve(
+                lambda method=method, x=peer_given: DiscreteDP(*x).solve(
                     method, epsilon=2 * TOL, max_iter=10**6
                 ),
                 repeats=repeats if size < 1000 or method == "mpi" else 1,
             )
-            for method in methods
+            # Its policy iteration factorises, and is by far its slowest on the large ones.
+            for method in ["vi", "mpi"] + ["pi"] * (size < 1000)
         ]
         for _, answer in theirs:
             assert all(abs(x.values.to_numpy() - answer.v).max() <= 2 * TOL for _, x in ours)
         own, peer = ([seconds for seconds, _ in runs] for runs in (ours, theirs))
-        cells = [f"{seconds:.2g}" for seconds in own + peer] + ["not run"] * (3 - len(peer))
-        row(
-            name,
-            f"{size:,}",
-            discount,
-            *cells,
-            times(peer[0] / own[0]),
-            times(min(peer) / min(own)),
-        )
+        ratios = times(peer[0] / own[0]), times(min(peer) / min(own))
+        row(name, f"{size:,}", discount, " / ".join(map(duration, own)), *ratios)
 
 
 def peak_of(make: Any, seed: int) -> tuple[float, float]:
@@ -119,7 +114,7 @@ def peak_of(make: Any, seed: int) -> tuple[float, float]:
 
 def million(random: np.random.Generator) -> None:
     header(
-        "Value iteration on a million states, discount 0.95", "MDP", "Seconds", "Peak, with input"
+        "Value iteration on a million states, discount 0.95:", "MDP", "Seconds", "Peak, with input"
     )
     for name, make in (("random", scattered), ("grid with a goal", grid)):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
@@ -143,18 +138,18 @@ def learning(random: np.random.Generator) -> None:
     import gymnasium
 
     header(
-        "Q-learning (steps a second; epsilon 0.1, rate 0.1)",
+        "Q-learning, in steps a second:",
         *("Environment", "Plain loop", "Ours on the MDP", "Speed-up", "Ours on the environment"),
     )
     for name in ("FrozenLake8x8", "CliffWalking", "Taxi"):
         newest = max(known for known in gymnasium.registry if known.startswith(f"{name}-"))
         environment, seed = gymnasium.make(newest), int(random.integers(2**32))
         settings = {"epsilon": 0.1, "learning_rate": 0.1, "discount": 0.99, "seed": seed}
-        plain = 50_000 / timed(lambda x=(environment, 50_000, seed): plain_loop(*x))[0]
+        plain = 20_000 / timed(lambda x=(environment, 20_000, seed): plain_loop(*x))[0]
         rates = []
         for subject, episodes in (
-            (MDP.from_gymnasium(environment, 0.99), 200_000),
-            (environment, 1000),
+            (MDP.from_gymnasium(environment, 0.99), 50_000),
+            (environment, 300),
         ):
             seconds, learned = timed(lambda x=(subject, episodes), s=settings: q_learning(*x, **s))
             rates.append(learned.steps / seconds)
