@@ -1,7 +1,7 @@
 """A frame as the two arrays that learners work on."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -70,19 +70,20 @@ def learn_table(
     undecided = [not book and p not in named for p, book in enumerate(schema.categories)]
     cells = _Cells(schema, frame, undecided)
 
-    def learn_column(position: int) -> tuple[Codebook | None, Column]:
-        book, column = schema.categories[position], cells.others[position]
-        if book is None or (undecided[position] and is_numeric(column) and column.notna().any()):
-            return None, cells.numbers(position)
-        return book.learn(column)
-
     books: list[Codebook | None] = [None] * len(schema.names)
     units = [unit or "numbers" for unit in schema.units]
-    learned = map_columns(learn_column, list(cells.others), len(frame))
-    for (position, column), (book, _) in zip(cells.others.items(), learned, strict=True):
-        books[position] = book
-        units[position] = schema.units[position] or (unit_of(column) if book is None else "")
-    return cells.stack(Schema(schema.names, tuple(books), tuple(units)), [x for _, x in learned])
+
+    def learn_column(position: int, column: pd.Series) -> Column:
+        book = schema.categories[position]
+        if book is None or (undecided[position] and is_numeric(column) and column.notna().any()):
+            units[position] = schema.units[position] or unit_of(column)
+            return _numbers(column, schema.units[position])
+        units[position] = schema.units[position]
+        books[position], codes = book.learn(column)
+        return codes
+
+    learned = cells.map_others(learn_column)
+    return cells.stack(Schema(schema.names, tuple(books), tuple(units)), learned)
 
 
 def encode_table(schema: Schema, frame: pd.DataFrame) -> Encoded:
@@ -90,18 +91,16 @@ def encode_table(schema: Schema, frame: pd.DataFrame) -> Encoded:
     cells = _Cells(schema, frame, [book is None for book in schema.categories])
     unseen: dict[int, str] = {}
 
-    def encode_column(position: int) -> Column:
-        book, column = schema.categories[position], cells.others[position]
-        if book is None:
-            return cells.numbers(position)
+    def encode_column(position: int, column: pd.Series) -> Column:
+        if (book := schema.categories[position]) is None:
+            return _numbers(column, schema.units[position])
         codes = book.encode(column)
-        if codes.min(initial=0) == UNKNOWN:
-            unknown = codes == UNKNOWN
+        if np.count_nonzero(unknown := codes == UNKNOWN):
             unseen[position] = f"{listed(column[unknown].unique(), 3)} in {shown(column.name)}"
             codes[unknown] = BLANK
         return codes
 
-    encoded = map_columns(encode_column, list(cells.others), len(frame))
+    encoded = cells.map_others(encode_column)
     if unseen:
         examples = "; ".join(unseen[position] for position in sorted(unseen)[:5])
         more = f"; and others in {len(unseen) - 5} more columns" if len(unseen) > 5 else ""
@@ -129,7 +128,7 @@ def _all_finite(numbers: NDArray[np.float64]) -> bool:
 
 def locate_columns(names: Codebook, frame: pd.DataFrame) -> list[int]:
     """Where the frame has each of a model's columns."""
-    positions = names.locate(frame.columns.tolist())
+    positions = names.locate(frame.columns)
     if len(positions) < len(names):
         missing = [name for code, name in enumerate(names.labels) if code not in positions]
         raise InputError(
@@ -143,7 +142,6 @@ class _Cells:
     """A frame's plain numeric columns as one block, which is quick, and the others one by one."""
 
     def __init__(self, schema: Schema, frame: pd.DataFrame, may_be_numeric: list[bool]) -> None:
-        self._units = schema.units
         places, types = locate_columns(schema.names, frame), frame.dtypes.tolist()
         plain = [
             position
@@ -154,24 +152,22 @@ class _Cells:
             and types[place].kind in "iuf"
         ]
         block = _block(frame, [places[position] for position in plain])
-        if not _all_finite(block):  # An infinite or empty column needs a closer look.
+        if plain and not _all_finite(block):  # An infinite or empty column needs a closer look.
             usual = np.isfinite(np.fmax.reduce(abs(block), axis=1))
             plain, block = np.compress(usual, plain).tolist(), block[usual]
         self._plain, self._block = plain, block
-        rest = sorted(set(range(len(places))).difference(plain))
-        columns = [column for _, column in frame.items()] if rest else []
-        self.others = {position: columns[places[position]] for position in rest}
+        rest = set(range(len(places))).difference(plain)
+        self._frame, self._others = frame, dict(sorted((places[p], p) for p in rest))
 
-    def numbers(self, position: int) -> Column:
-        unit, column = self._units[position], self.others[position]
-        if unit == "dates" and not is_numeric(column):
-            column = as_dates(column)
-        if unit and unit != unit_of(column) and column.notna().any():
-            raise InputError(
-                f"Column {shown(column.name)} held {unit} in training, but is now of type "
-                f"{column.dtype}. Convert it."
-            )
-        return as_numbers(column)
+    def map_others(self, work: Callable[[int, pd.Series], Column]) -> list[Column]:
+        """Each Series is let go at once, since thousands would keep the garbage collector busy."""
+        frame, others = self._frame, self._others
+        if 2 * len(others) > frame.shape[1]:
+            columns = (own for place, (_, own) in enumerate(frame.items()) if place in others)
+        else:
+            columns = (frame.iloc[:, place] for place in others)
+        pairs = zip(others.values(), columns, strict=True)
+        return map_columns(lambda pair: work(*pair), pairs, len(frame))
 
     def stack(self, schema: Schema, others: list[Column]) -> Encoded:
         numeric, rows = int(schema.numeric.sum()), self._block.shape[1]
@@ -179,9 +175,21 @@ class _Cells:
         if numeric > len(numbers):
             numbers = np.empty((numeric, rows))
             numbers[schema.slots[self._plain]] = self._block
-        for position, column in zip(self.others, others, strict=True):
-            (numbers if schema.numeric[position] else codes)[schema.slots[position]] = column
+        slots = schema.slots.tolist() if others else []
+        for position, column in zip(self._others.values(), others, strict=True):
+            (numbers if schema.categories[position] is None else codes)[slots[position]] = column
         return Encoded(schema, numbers, codes)
+
+
+def _numbers(column: pd.Series, unit: str) -> Column:
+    if unit == "dates" and not is_numeric(column):
+        column = as_dates(column)
+    if unit and unit != unit_of(column) and column.notna().any():
+        raise InputError(
+            f"Column {shown(column.name)} held {unit} in training, but is now of type "
+            f"{column.dtype}. Convert it."
+        )
+    return as_numbers(column)
 
 
 def _block(frame: pd.DataFrame, places: list[int]) -> NDArray[np.float64]:

@@ -22,9 +22,17 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|no|number))$|[a-z](Id|ID)$")
 
 def is_numeric(column: pd.Series) -> bool:
     """Numbers, dates and durations are numeric; text, booleans and categoricals are not."""
-    if types.is_object_dtype(column.dtype):
+    if _holds_objects(dtype := column.dtype):
         return types.infer_dtype(column, skipna=True) in _NUMBER_CONTENTS | _TIME_CONTENTS.keys()
-    return column.dtype.kind in "iufcmM" or isinstance(column.dtype, pd.PeriodDtype)
+    return _is_numeric_type(dtype)
+
+
+def _holds_objects(dtype: Any) -> bool:
+    return dtype.type is np.object_
+
+
+def _is_numeric_type(dtype: Any) -> bool:
+    return dtype.kind in "iufcmM" or isinstance(dtype, pd.PeriodDtype)
 
 
 def column_kinds(frame: pd.DataFrame, categorical: Iterable[Hashable] | None = None) -> pd.Series:
@@ -35,10 +43,11 @@ def column_kinds(frame: pd.DataFrame, categorical: Iterable[Hashable] | None = N
     ['numeric', 'category', 'category']
     """
     named = positions_of(frame := as_pandas(frame), categorical)
-    kinds = [
-        "numeric" if position not in named and is_numeric(column) else "category"
-        for position, (_, column) in enumerate(frame.items())
+    numeric = [
+        is_numeric(frame.iloc[:, position]) if _holds_objects(dtype) else _is_numeric_type(dtype)
+        for position, dtype in enumerate(frame.dtypes.tolist())
     ]
+    kinds = ["numeric" if own and p not in named else "category" for p, own in enumerate(numeric)]
     return pd.Series(kinds, index=frame.columns, name="kind")
 
 
@@ -48,7 +57,7 @@ def positions_of(frame: pd.DataFrame, names: Iterable[Hashable] | None) -> set[i
 
 def unit_of(column: pd.Series) -> str:
     """What a numeric column holds: "numbers", "dates" or "durations"."""
-    if types.is_object_dtype(column.dtype):
+    if _holds_objects(column.dtype):
         return _TIME_CONTENTS.get(types.infer_dtype(column, skipna=True), "numbers")
     kind = "M" if isinstance(column.dtype, pd.PeriodDtype) else column.dtype.kind
     return {"M": "dates", "m": "durations"}.get(kind, "numbers")
@@ -104,8 +113,7 @@ def require_squarable(numbers: NDArray[np.float64], names: Sequence[Hashable]) -
     for slot in np.flatnonzero((largest > 1e140) | ((largest > 0) & (largest < 1e-140))):
         raise InputError(
             f"Column {shown(names[int(slot)])} reaches {largest[slot]:.3g}, and its variance "
-            "would not "
-            "fit a float. Rescale it."
+            "would not fit a float. Rescale it."
         )
 
 
@@ -124,7 +132,7 @@ def free_text_columns(frame: pd.DataFrame) -> list[Hashable]:
 
 def id_like_columns(frame: pd.DataFrame) -> dict[Hashable, str]:
     """The columns that name rows instead of describing them, each with the reason."""
-    reasons = {name: _why_id_like(column.dropna()) for name, column in as_pandas(frame).items()}
+    reasons = {name: _why_id_like(column) for name, column in as_pandas(frame).items()}
     return {name: reason for name, reason in reasons.items() if reason}
 
 
@@ -133,19 +141,25 @@ def why_id_like_labels(distinct: int, cells: int) -> str:
     return f"{distinct:,} values in {cells:,} cells" if is_id else ""
 
 
-def _why_id_like(known: pd.Series) -> str:
-    distinct, rows = len(np.unique(factorize(known)[0])), len(known)
-    if not is_numeric(known):
-        return why_id_like_labels(distinct, rows)
-    if not distinct == rows >= 8 or unit_of(known) != "numbers":
+def _why_id_like(column: pd.Series) -> str:
+    if not is_numeric(column):
+        counts = np.bincount(np.add(factorize(column)[0], 1, dtype=np.intp))[1:]
+        return why_id_like_labels(int(np.count_nonzero(counts)), int(counts.sum()))
+    if unit_of(column) != "numbers" or column.dtype.kind == "c":
         return ""
-    numbers = as_numbers(known)
-    if np.any(numbers % 1):
+    numbers = column.to_numpy(np.float64, na_value=np.nan)
+    numbers = numbers[np.isfinite(numbers)]
+    rows = len(numbers)
+    if rows < 8 or (numbers != np.floor(numbers)).any():
+        return ""
+    if len(pd.unique(numbers[:100])) < min(rows, 100) and abs(numbers).max() < 2**53:
+        return ""
+    if column.nunique() != rows:
         return ""
     are_years = numbers.min() >= 1500 and numbers.max() <= 2200
     if np.ptp(numbers) == rows - 1 and not are_years:
         return "it numbers the rows"
-    return "a different whole number in each row" if _ID_NAME.search(str(known.name)) else ""
+    return "a different whole number in each row" if _ID_NAME.search(str(column.name)) else ""
 
 
 def copied_rows(frame: pd.DataFrame, has_text: Any = None) -> NDArray[np.intp] | None:

@@ -5,10 +5,12 @@ import re
 import unicodedata
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import compress, repeat
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from .errors import InputError, UnknownLabel, listed, shown
@@ -19,6 +21,7 @@ BLANK = -1
 UNKNOWN = -2
 FILE_LINE = "line in the file"  # names the index of a table that was read for scoring
 
+_MISSING = pa.scalar(-1, pa.int32())
 _TRAILING_ZEROS = re.compile(r"([+-]?\d+)(?:\.0*|(\.\d*[1-9])0*)")
 
 
@@ -42,9 +45,15 @@ def is_blank(value: Any) -> bool:
 
 def factorize(column: pd.Series) -> tuple[NDArray[np.integer], list[Any]]:
     """Each cell's position among the column's distinct values (-1 if missing), and the values."""
-    values = column.array
+    values: Any = column.array
     if isinstance(values, pd.Categorical):
-        return values.codes, values.categories.tolist()
+        return values.codes, as_list(values.categories)
+    if isinstance(values, pd.arrays.ArrowStringArray) and len(values):
+        # pandas makes the same call, and then takes several times as long to wrap a short result.
+        coded = values.__arrow_array__().dictionary_encode()
+        coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
+        positions = coded.indices.fill_null(_MISSING) if coded.null_count else coded.indices
+        return positions.to_numpy(), coded.dictionary.to_pylist()
     try:
         positions, distinct = values.factorize()
     except (TypeError, NotImplementedError):
@@ -53,6 +62,25 @@ def factorize(column: pd.Series) -> tuple[NDArray[np.integer], list[Any]]:
             "Convert them to text or leave the column out."
         ) from None
     return positions, distinct.tolist()
+
+
+def as_list(index: pd.Index) -> list[Any]:
+    """Several times as quick as `tolist` on text."""
+    values: Any = index.values
+    if isinstance(values, pd.arrays.ArrowStringArray):
+        texts = values.__arrow_array__()
+        if not texts.null_count:
+            return list(texts.to_pylist())
+    return index.tolist()
+
+
+def _factorize_used(column: pd.Series) -> tuple[NDArray[np.integer], list[Any]]:
+    """A few rows of a categorical column should not cost as much as all its categories."""
+    kind = column.dtype
+    if not isinstance(kind, pd.CategoricalDtype) or len(kind.categories) < len(column) + 200:
+        return factorize(column)
+    used, positions = np.unique(column.cat.codes, return_inverse=True)
+    return positions - (used < 0).sum(), as_list(kind.categories[used[used >= 0]])
 
 
 def _translate(positions: NDArray[np.integer], codes: Iterable[int]) -> Codes:
@@ -89,7 +117,7 @@ class Codebook:
         self.labels: tuple[Any, ...] = tuple(labels)
         self._noun, self._owner = noun, owner
         try:
-            self._exact = {label: code for code, label in enumerate(self.labels)}
+            self._exact = dict(zip(self.labels, range(len(self.labels)), strict=True))
         except TypeError:
             raise InputError(f"Each {noun} of {owner} must be text or a number.") from None
         if len(self._exact) < len(self.labels):
@@ -105,17 +133,15 @@ class Codebook:
 
     def learn(self, column: pd.Series) -> tuple[Self, Codes]:
         """This codebook with the column's new labels appended in order, and the column's codes."""
-        positions, distinct = factorize(column)
-        occurs: Iterable[bool] = [True] * len(distinct)
+        positions, distinct = _factorize_used(column)
+        met: Iterable[Any] = distinct
         if isinstance(column.dtype, pd.CategoricalDtype):
-            occurs = np.bincount(positions.astype(np.intp) + 1, minlength=len(distinct) + 1)[1:] > 0
-        new = in_order(
-            label
-            for label, occurring in zip(distinct, occurs, strict=True)
-            if occurring and label not in self._exact and not is_blank(label)
-        )
+            occurs = np.zeros(len(distinct) + 1, bool)
+            occurs[positions] = True
+            met = compress(distinct, occurs.tolist())
+        new = in_order([x for x in met if x not in self._exact and not is_blank(x)])
         book = type(self)([*self.labels, *new], self._noun, self._owner)
-        return book, _translate(positions, (book._exact.get(x, BLANK) for x in distinct))
+        return book, _translate(positions, map(book._exact.get, distinct, repeat(BLANK)))
 
     @cached_property
     def _loose(self) -> dict[str, list[int]]:
@@ -145,12 +171,12 @@ class Codebook:
 
     def encode(self, column: pd.Series) -> Codes:
         """A code per cell, with BLANK and UNKNOWN among them."""
-        positions, distinct = factorize(column)
+        positions, distinct = _factorize_used(column)
         return _translate(positions, map(self.find, distinct))
 
     def locate(self, names: Iterable[Any]) -> dict[int, int]:
         """For each of our labels that is among `names`: its code and its position there."""
-        names = list(names)
+        names = as_list(names) if isinstance(names, pd.Index) else list(names)
         if list(map(self._exact.get, names)) == list(range(len(self))):
             return dict(enumerate(range(len(self))))
         exact = {self._exact[name] for name in names if name in self._exact}
@@ -201,7 +227,7 @@ class Codebook:
 
 
 def column_names(frame: pd.DataFrame) -> Codebook:
-    return Codebook(frame.columns.tolist(), "column", "the table")
+    return Codebook(as_list(frame.columns), "column", "the table")
 
 
 def column_named(frame: pd.DataFrame, name: Hashable) -> pd.Series:
@@ -213,7 +239,8 @@ def with_index_as_columns(frame: pd.DataFrame, names: Codebook | None = None) ->
     levels = [
         name
         for name in frame.index.names
-        if name not in (None, FILE_LINE, *frame.columns)
+        if name not in (None, FILE_LINE)
+        and name not in as_list(frame.columns)
         and (names is None or names.find(name) >= 0)
     ]
     return frame.reset_index(levels).set_axis(frame.index) if levels else frame

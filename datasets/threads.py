@@ -1,7 +1,7 @@
 """Work on columns, or on blocks of rows, spread over the cores."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cache
@@ -22,8 +22,8 @@ def core_count() -> int:
     return int(cpu_count())
 
 
-def map_columns(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
-    if rows < _ROWS_WORTH_THREADS or len(items) < 4:
+def map_columns(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
+    if rows < _ROWS_WORTH_THREADS or len(items := list(items)) < 4:
         return [work(item) for item in items]
     with ThreadPoolExecutor(core_count()) as pool:
         return list(pool.map(work, items))
