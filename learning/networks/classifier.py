@@ -70,19 +70,20 @@ class BayesNetClassifier(ProbabilityClassifier):
         self._keep(locals())
 
     def _learn(self, table: Encoded, target: Target) -> None:
-        random, is_given = (
-            generator(self.random_state, "random_state"),
-            not isinstance(self.structure, str),
-        )
-        graph, name = self._given_graph(table) if is_given else (None, self._free_name(table))
-        columns = self._variables(table, target, graph)
-        columns[name] = Codebook(pd.Index(self.classes_, tupleize_cols=False)), target.values
-        variables = Discrete.of(columns, len(table))
-        if graph is None:
-            ordered = variables.by_name()
+        random, search = generator(self.random_state, "random_state"), None
+        if isinstance(self.structure, str):
+            graph, name = None, self._free_name(table)
             search = Search(
                 self.structure, target=name, max_parents=self.max_parents, n_restarts=10
             )
+            search.require_narrow(len(table.numbers))  # before binning them all
+        else:
+            graph, name = self._given_graph(table)
+        columns = self._variables(table, target, graph)
+        columns[name] = Codebook(pd.Index(self.classes_, tupleize_cols=False)), target.values
+        variables = Discrete.of(columns, len(table))
+        if search:
+            ordered = variables.by_name()
             graph = with_states(ordered, search.run(ordered, random), columns)
         self.network_ = fit_tables(
             variables, graph, Prior(self.pseudocount, None), Estimation(1000, 1e-6, 0, random)

@@ -1,16 +1,19 @@
 """Hill climbing over graphs, with a tabu list and restarts."""
 
-from typing import Any
-
 import numpy as np
 
-from ...reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part, u
+from ...reasoning.compute.compiling import Flags, Floats
 from ...reasoning.compute.progress import progress
 from .graphs import Constraints
+from .kernels.moves import NONE, REVERSE, best_move
 from .scores import Scorer
 
-_NONE, _TOGGLE, _REVERSE = range(3)
-_SHAKEN = 3  # variables whose edges a restart takes away
+Parents = list[tuple[int, ...]]  # by child, sorted
+Pairs = list[tuple[int, int]]  # (child, parent)
+
+_SHAKEN = 3  # neighbours whose edges a restart may take away too
+_SHARE_BARRED = 0.7
+_MOST_GAINS_KEPT = 20_000_000
 
 
 def climb(
@@ -22,132 +25,110 @@ def climb(
     random: np.random.Generator,
 ) -> Flags:
     """Each restart takes the best graph so far, and frees a few neighbouring variables."""
-    search = _Search(scorer, rules)
-    best, best_score = search.run(first, tabu)
+    search = _Search(scorer, rules, [tuple(own.nonzero()[0].tolist()) for own in first.T])
+    best_score = search.run(tabu, [])
+    best = search.parents.copy()
     with progress("Searching", restarts) as advance:
-        for _ in range(restarts if (best & ~rules.required).any() else 0):
-            start, joined = best.copy(), best | best.T
-            freed = [random.choice(np.flatnonzero(joined.any(axis=0)))]
-            freed += random.permutation(np.flatnonzero(joined[freed[0]]))[
-                : random.integers(_SHAKEN + 1)
-            ].tolist()
-            start[freed], start[:, freed] = False, False
-            # The same climb would follow, so for a while those edges may come back only reversed.
-            edges, score = search.run(
-                start | rules.required,
-                tabu,
-                barred=best & ~start & (random.random(best.shape) < 0.7),
-            )
+        for _ in range(restarts if (search.edges & search.free).any() else 0):
+            # The same climb would follow, so for a while most edges may come back only reversed.
+            barred = [pair for pair in search.shake(random) if random.random() < _SHARE_BARRED]
+            score = search.run(tabu, barred)
             if score > best_score - search.tie:
-                best, best_score = edges, max(score, best_score)
+                best, best_score = search.parents.copy(), max(score, best_score)
+            search.become(best)
             advance(1)
-    return best
+    return search.edges.T.copy()
 
 
 class _Search:
-    def __init__(self, scorer: Scorer, rules: Constraints) -> None:
-        self._scorer, self._rules, self._size = scorer, rules, len(rules.allowed)
+    """A graph, and what each change to it would gain. Its matrices are by child, then parent."""
+
+    def __init__(self, scorer: Scorer, rules: Constraints, parents: Parents) -> None:
+        self._scorer, self._most_parents, size = scorer, rules.most_parents, len(parents)
+        self._allowed, self.free = rules.allowed.T.copy(), ~rules.required.T.copy()
+        self._known: dict[tuple[int, tuple[int, ...]], tuple[float, Floats]] = {}
+        self.parents: Parents = [()] * size
+        self.edges, self._gains = np.zeros((size, size), bool), np.empty((size, size))
+        self._scores = [0.0] * size
+        # The move after which each pair may change again.
+        self._rested, self._move = np.zeros((size, size), np.int64), 0
+        for child, own in enumerate(parents):
+            self._set(child, own)
         # Equivalent graphs score alike, but for rounding.
-        self.tie = 1e-11 * (1 + abs(sum(scorer.family(v, ()) for v in range(self._size))))
+        self.tie = 1e-11 * (1 + abs(sum(self._scores)))
 
-    def _changes(self, edges: Flags, child: int) -> Floats:
-        parents = np.flatnonzero(edges[:, child])
-        candidates = (
-            self._rules.allowed[:, child]
-            & ~edges[:, child]
-            & (len(parents) < self._rules.most_parents)
-        )
-        return self._scorer.changes(child, tuple(parents.tolist()), candidates)
+    def _set(self, child: int, parents: tuple[int, ...]) -> None:
+        if (known := self._known.get((child, parents))) is None:
+            has_room = len(parents) < self._most_parents
+            scores = self._scorer.around(child, parents, self._allowed[child] if has_room else None)
+            own, scores[child] = float(scores[child]), -np.inf
+            if len(self._known) * len(scores) > _MOST_GAINS_KEPT:
+                self._known.clear()
+            known = self._known[child, parents] = own, scores - own
+        for parent in self.parents[child]:
+            self.edges[child, parent] = False
+        for parent in parents:
+            self.edges[child, parent] = True
+        self.parents[child], (self._scores[child], self._gains[child]) = parents, known
 
-    def run(self, start: Flags, tabu: int, barred: Flags | None = None) -> tuple[Flags, float]:
-        """The best graph met, going on for `tabu` moves past each peak."""
-        edges, free = start.copy(), ~self._rules.required
-        gains = np.array([self._changes(edges, child) for child in range(self._size)])
-        score = sum(
-            self._scorer.family(v, np.flatnonzero(edges[:, v]).tolist()) for v in range(self._size)
-        )
-        best, best_score, stalled = edges.copy(), score, 0
-        rested = np.zeros(edges.shape, np.int64)  # the move after which a pair may change again
-        if barred is not None:
-            free = free & ~barred
-        for move in range(1, 1 << 62):
-            kind, parent, child, gain = _best_move(
-                edges, gains, free, rested, move, best_score - score, self.tie
+    def _toggle(self, child: int, parent: int) -> None:
+        self._set(child, tuple(sorted({parent}.symmetric_difference(self.parents[child]))))
+
+    def become(self, parents: Parents) -> None:
+        for child, own in enumerate(parents):
+            if own != self.parents[child]:
+                self._set(child, own)
+
+    def shake(self, random: np.random.Generator) -> Pairs:
+        """Takes away the edges of a variable and of some of its neighbours."""
+        joined = (self.edges.any(axis=0) | self.edges.any(axis=1)).nonzero()[0]
+        centre = int(joined[random.integers(len(joined))]) if len(joined) else 0
+        near = (self.edges[centre] | self.edges[:, centre]).nonzero()[0]
+        freed = {centre, *random.permutation(near)[: random.integers(_SHAKEN + 1)].tolist()}
+        taken: Pairs = []
+        for child, own in enumerate(self.parents):
+            if child in freed or not freed.isdisjoint(own):
+                lost = [p for p in own if (child in freed or p in freed) and self.free[child, p]]
+                taken += [(child, parent) for parent in lost]
+                self._set(child, tuple(parent for parent in own if parent not in lost))
+        return taken
+
+    def run(self, tabu: int, barred: Pairs) -> float:
+        """Ends at the best graph met, going on for `tabu` moves past each peak. Gives its score.
+
+        The `barred` edges wait until the first peak.
+        """
+        score = best_score = sum(self._scores)
+        best, stalled, tie = self.parents.copy(), 0, self.tie
+        self._move += tabu  # Nothing rests any more.
+        for pair in barred:
+            self.free[pair] = False
+        while True:
+            self._move += 1
+            kind, parent, child, gain = best_move(
+                self.edges,
+                self._gains,
+                self.free,
+                self._rested,
+                self._move,
+                best_score - score,
+                tie,
             )
-            stalled = 0 if score + gain > best_score + self.tie else stalled + 1
-            if barred is not None and (kind == _NONE or gain <= self.tie):
-                free, barred, stalled = ~self._rules.required, None, 0
+            if barred and (kind == NONE or gain <= tie):
+                for pair in barred:
+                    self.free[pair] = True
+                barred = []
                 continue
-            if kind == _NONE or stalled > tabu:
+            stalled = 0 if score + gain > best_score + tie else stalled + 1
+            if kind == NONE or stalled > tabu:
                 break
-            edges[parent, child], score = not edges[parent, child], score + gain
-            gains[child] = self._changes(edges, child)
-            if kind == _REVERSE:
-                edges[child, parent] = True
-                gains[parent] = self._changes(edges, parent)
-            if gain <= self.tie:
-                rested[parent, child] = rested[child, parent] = move + tabu
+            score += gain
+            self._toggle(child, parent)
+            if kind == REVERSE:
+                self._toggle(parent, child)
+            if gain <= tie:
+                self._rested[parent, child] = self._rested[child, parent] = self._move + tabu
             if not stalled:
-                best, best_score = edges.copy(), score
-        return best, best_score
-
-
-@kernel_part
-def _has(sets: Any, owner: int, member: int) -> Any:
-    return (sets[owner, member >> 6] >> u(member & 63)) & u(1)
-
-
-@kernel_part
-def _find_descendants(edges: Flags, waiting: Ints, ready: Ints, near: Any, far: Any) -> None:
-    """As sets of bits: `near` gets all of them, and `far` those two or more edges away."""
-    count = 0
-    for v in range(len(edges)):
-        for child in range(len(edges)):
-            waiting[v] += edges[v, child]
-        ready[count] = v
-        count += not waiting[v]
-    for place in range(len(edges)):
-        child = ready[place]
-        for parent in range(len(edges)):
-            if edges[parent, child]:
-                for word in range(near.shape[1]):
-                    far[parent, word] |= near[child, word]
-                    near[parent, word] |= near[child, word]
-                near[parent, child >> 6] |= u(1) << u(child & 63)
-                waiting[parent] -= 1
-                ready[count] = parent
-                count += not waiting[parent]
-
-
-@kernel
-def _best_move(
-    edges: Flags, gains: Floats, free: Flags, rested: Ints, move: int, record: float, tie: float
-) -> tuple[int, int, int, float]:
-    """`gains` is by child, then parent. A resting pair may change only to beat the `record`."""
-    size = len(edges)
-    sets = np.zeros((2, size, (size + 63) >> 6), np.uint64)
-    _find_descendants(
-        edges, np.zeros(size, np.int64), np.zeros(size + 1, np.int64), sets[0], sets[1]
-    )
-    best, chosen = -np.inf, (_NONE, 0, 0)
-    for child in range(size):
-        for parent in range(size):
-            gain, least = (
-                gains[child, parent],
-                record + tie if rested[parent, child] >= move else -np.inf,
-            )
-            if not free[parent, child]:
-                continue
-            if gain > max(best + tie, least) and (
-                edges[parent, child] or not _has(sets[0], child, parent)
-            ):
-                best, chosen = gain, (_TOGGLE, parent, child)
-            gain += gains[parent, child]
-            if (
-                edges[parent, child]
-                and gain > max(best + tie, least)
-                and free[child, parent]
-                and not _has(sets[1], parent, child)
-            ):
-                best, chosen = gain, (_REVERSE, parent, child)
-    return chosen[0], chosen[1], chosen[2], best
+                best, best_score = self.parents.copy(), score
+        self.become(best)
+        return best_score

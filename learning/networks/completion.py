@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 
 from ...datasets.errors import TooLarge, warn
+from ...reasoning.bayes.engine.layout import Tables
 from ...reasoning.bayes.engine.questions import Asks, Question
 from ...reasoning.bayes.engine.solver import Engine
 from ...reasoning.compute.budget import limits
@@ -21,9 +22,9 @@ from .estimation import Estimation, blank_tables
 from .rows import HeldRows
 from .scores import Scorer
 
-_ROUNDS = 4
-_EM_STEPS = 3  # It starts from the known cells, which are close.
-_ROWS_FOR_EM = 50_000
+ROUNDS = 4
+_EM_STEPS = 2  # It starts from the known cells, which are close.
+_ROWS_AT_ONCE = 50_000
 _SECONDS_FOR_A_ROW = 0.01
 
 
@@ -31,78 +32,59 @@ def refine(
     table: Discrete,
     edges: Flags,
     required: Flags,
-    scorer_for: Callable[[Discrete], Scorer],
-    search: Callable[[Scorer, Flags], Flags],
+    real: Scorer,
+    search: Callable[[Discrete, Flags], Flags],
     random: np.random.Generator,
 ) -> Flags:
-    """Completes the rows and searches on from `edges`, a few times."""
+    """Completes the rows and searches on from `edges`, a few times. `real` scores the table."""
+    filled = table
     try:
-        with (
-            limits(seconds=_SECONDS_FOR_A_ROW),
-            progress("Completing the rows", _ROUNDS) as advance,
-        ):
-            for _ in range(_ROUNDS):
-                edges = search(scorer_for(_completed(table, edges, random)), edges)
-                edges = _supported(table, edges, required, scorer_for)
+        with limits(seconds=_SECONDS_FOR_A_ROW), progress("Completing the rows", ROUNDS) as advance:
+            for _ in range(ROUNDS):
+                filled = _completed(table, _fitted(filled, edges, random), random)
+                edges = _supported(real, search(filled, edges), required)
                 advance(1)
     except TooLarge:
         warn(
             "The graph is too dense to fill in the blanks, so it may keep needless edges. Set "
             "max_parents."
         )
-    return _supported(table, edges, required, scorer_for)
+        return _supported(real, edges, required)
+    return edges
 
 
-def _completed(table: Discrete, edges: Flags, random: np.random.Generator) -> Discrete:
+def _fitted(table: Discrete, edges: Flags, random: np.random.Generator) -> Tables:
+    """By EM at first, and then by counting the rows as they were last filled."""
     order = list(nx.topological_sort(nx.from_numpy_array(edges, create_using=nx.DiGraph)))
     net = blank_tables(table.cards, [np.flatnonzero(own).tolist() for own in edges.T], order)
-    some = (
-        table.codes
-        if table.rows <= _ROWS_FOR_EM
-        else table.codes.take(random.permutation(table.rows)[:_ROWS_FOR_EM], 1)
-    )
-    sizes = np.diff(net.value_start)
-    fit = Estimation(_EM_STEPS, None, 0, random).run(
-        net, HeldRows(net, some), np.repeat(1 / sizes, sizes), None
-    )
-    engine, codes = Engine(net.with_values(fit.values)), table.codes.copy()
-    for v in order:
+    if table.rows > _ROWS_AT_ONCE:
+        table = table.take(np.sort(random.choice(table.rows, _ROWS_AT_ONCE, replace=False)))
+    sizes, estimation = np.diff(net.value_start), Estimation(_EM_STEPS, None, 0, random)
+    fit = estimation.run(net, HeldRows(net, table.codes), np.repeat(1 / sizes, sizes), None)
+    return net.with_values(fit.values)
+
+
+def _completed(table: Discrete, net: Tables, random: np.random.Generator) -> Discrete:
+    engine, codes = Engine(net), table.codes.copy()
+    for v in net.order.tolist():
         rows, others = np.flatnonzero(codes[v] < 0), np.delete(np.arange(len(codes)), v)
-        for part in (
-            np.split(rows, range(_ROWS_FOR_EM, len(rows), _ROWS_FOR_EM)) if len(rows) else ()
-        ):
-            chances = engine.solve_rows(
-                Question(Asks.JOINT, (v,)), others, codes.take(part, 1)[others].astype(np.int32)
-            )
-            codes[v, part] = (chances.cumsum(axis=1)[:, :-1] <= random.random((len(part), 1))).sum(
-                axis=1
-            )
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows[first : first + _ROWS_AT_ONCE]
+            known = codes.take(part, 1)[others].astype(np.int32)
+            below = engine.solve_rows(Question(Asks.JOINT, (v,)), others, known).cumsum(axis=1)
+            codes[v, part] = (below[:, :-1] <= random.random((len(part), 1))).sum(axis=1)
     return replace(table, codes=codes)
 
 
-def _supported(
-    table: Discrete, edges: Flags, required: Flags, scorer_for: Callable[[Discrete], Scorer]
-) -> Flags:
+def _supported(real: Scorer, edges: Flags, required: Flags) -> Flags:
     """Filled cells echo the edges that filled them, so each edge must also pay on real cells."""
     edges = edges.copy()
-    for child in range(len(edges)):
-        while (optional := (edges & ~required)[:, child]).any():
-            family = [*np.flatnonzero(edges[:, child]), child]
-            whole = table.codes[family].min(axis=0) >= 0
-            if whole.all() or not whole.any():
-                break
-            scorer = scorer_for(table.select(family).take(np.flatnonzero(whole)))
-            parents = tuple(range(len(family) - 1))
-            gains = np.where(
-                optional[family],
-                scorer.changes(len(parents), parents, np.zeros(len(family), bool)),
-                -np.inf,
-            )
-            # Fewer rows put a lower price on an edge. It must pay the whole table's.
-            cards = table.cards[family].astype(np.float64)
-            freedom = cards[:-1].prod() * (cards[-1] - 1) * (1 - 1 / cards)
-            gains += freedom / 2 * np.log(table.rows / whole.sum())
+    for child, (own, needed) in enumerate(zip(edges.T, required.T, strict=True)):
+        while (own & ~needed).any():
+            parents = np.flatnonzero(own)
+            gains = real.removals_on_whole_rows(child, parents.tolist())
+            gains[needed[parents]] = -np.inf
             if gains.max() <= 0:
                 break
-            edges[family[gains.argmax()], child] = False
+            own[parents[gains.argmax()]] = False
     return edges

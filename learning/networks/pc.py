@@ -8,19 +8,18 @@ from scipy.special import chdtrc
 
 from ...datasets.errors import TooLarge, require_between, require_choice
 from ...reasoning.compute.budget import current_limits, seconds_text
-from ...reasoning.compute.compiling import Flags, Floats, Ints, kernel
+from ...reasoning.compute.compiling import Flags
 from ...reasoning.compute.progress import progress
-from .counting import Columns, cell_count, count_with_each
 from .graphs import Constraints, forced_arrow
-from .scores import MOST_CELLS
+from .kernels.counting import Columns
+from .kernels.testing import dependence
 
 _MOST_GIVEN = 5
-_ROWS_PER_FREEDOM = 5
 
 
 def independence(columns: Columns, x: int, y: int, given: tuple[int, ...], test: str) -> float:
     """The p-value, on the rows that have all these variables."""
-    statistic, freedom = _statistic(columns, np.array([x, y, *given], np.int64), test == "g")
+    statistic, freedom = dependence(columns, np.array([*given, x, y], np.int64), test == "g")
     return float(chdtrc(freedom, statistic)) if freedom else 1.0
 
 
@@ -95,45 +94,3 @@ def _orient(joined: Flags, rules: Constraints, wanted: list[tuple[int, int]]) ->
         if not (point(a, b) or point(b, a)):
             loose[a, b] = loose[b, a] = False
     return arrows
-
-
-@kernel
-def _statistic(columns: Columns, members: Ints, by_likelihood: bool) -> tuple[float, int]:
-    """Summed over the settings of all but the first two. Empty rows and columns add no freedom."""
-    cells = cell_count(columns.levels, members)
-    if cells > MOST_CELLS:
-        return np.inf, 1  # too many settings to show independence
-    counts: Floats = np.zeros(np.int64(cells), np.float64)
-    count_with_each(columns, members[1:], members[:1], np.zeros(1, np.int64), counts)
-    height, width = columns.cards[members[0]], columns.cards[members[1]]
-    across = len(counts) // columns.levels[members[0]]
-    settings = across // columns.levels[members[1]]
-    rows, tops = np.zeros(height, np.float64), np.zeros(width, np.float64)
-    statistic, freedom, used = 0.0, 0, 0.0
-    for setting in range(settings):
-        rest, is_known, total = setting, True, 0.0
-        for v in members[:1:-1]:
-            rest, level = divmod(rest, columns.levels[v])
-            is_known &= level < columns.cards[v]
-        rows[:], tops[:] = 0.0, 0.0
-        for i in range(height if is_known else 0):
-            for j in range(width):
-                seen = counts[i * across + j * settings + setting]
-                rows[i], tops[j], total = rows[i] + seen, tops[j] + seen, total + seen
-        if not total:
-            continue
-        used += total
-        freedom += int((np.count_nonzero(rows) - 1) * (np.count_nonzero(tops) - 1))
-        for i in range(height):
-            for j in range(width):
-                seen, expected = (
-                    counts[i * across + j * settings + setting],
-                    rows[i] * tops[j] / total,
-                )
-                if by_likelihood and seen:
-                    statistic += 2 * seen * math.log(seen / expected)
-                elif expected and not by_likelihood:
-                    statistic += (seen - expected) ** 2 / expected
-    # Too few rows for so many settings would look like independence, whatever the truth.
-    needed = _ROWS_PER_FREEDOM * (height - 1) * (width - 1) * cell_count(columns.cards, members[2:])
-    return (np.inf, 1) if len(members) > 2 and used < needed else (max(statistic, 0.0), freedom)

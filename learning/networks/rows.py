@@ -1,7 +1,7 @@
 """What fitting asks of its rows: their counts, and what their blanks are expected to add."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -9,8 +9,11 @@ import numpy as np
 from ...reasoning.bayes.engine.expectation import Expectation
 from ...reasoning.bayes.engine.layout import Tables
 from ...reasoning.compute.compiling import Flags, Floats, read_only
+from ...reasoning.compute.jobs import run_job
 from ..vectors.distinct import distinct_rows
-from .counting import count_known
+from .kernels.counting import count_known
+
+_ROWS_AT_ONCE = 4096
 
 
 class Tally(NamedTuple):
@@ -67,7 +70,9 @@ class HeldRows:
     def _count(self, weights: Floats) -> Floats:
         net, counts = self._net, np.zeros(len(self._net.values))
         families = net.cards, net.family_start, net.family, net.value_start
-        count_known(read_only(self._codes), *families, weights, counts)
+        places = np.empty(_ROWS_AT_ONCE, np.int64)
+        count = partial(count_known, read_only(self._codes), *families, weights, counts, places)
+        run_job(count, 2e-9 * self._codes.size, "Counting")
         return counts
 
     def expect(self, values: Floats) -> tuple[Floats, float]:

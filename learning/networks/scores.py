@@ -1,183 +1,65 @@
-"""How well some parents explain a variable: BIC, BDeu, K2 and the plain log likelihood.
-
-A row that lacks some parents is predicted from those that it has, by all the rows that have them.
-So every choice of parents is judged on the same rows, and blanks earn a column nothing. What the
-mere presence of a parent tells about the child is taken off.
-"""
+"""The scores of a variable's parents, and of every change of one parent."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from ...datasets.errors import require_between, require_choice
-from ...reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part
+from ...reasoning.compute.compiling import Flags, Floats
 from ...reasoning.compute.jobs import run_spans
-from .counting import Columns, cell_count, columns_of, count_with_each
+from .counting import columns_of, family_counts
 from .discrete import Discrete
+from .kernels.counting import LANES, MOST_CELLS, MOST_CELLS_IN_BITS
+from .kernels.scoring import BDEU, BIC, K2, LIKELIHOOD, Rule, score_and_removals, score_around
 
-LIKELIHOOD, BIC, BDEU, K2 = range(4)
 SCORES = {"bic": BIC, "bdeu": BDEU, "k2": K2, "log_likelihood": LIKELIHOOD}
-MOST_CELLS = 1 << 20  # in a family's table; a larger one scores minus infinity
 
 
 class Scorer:
-    """Remembers each family that it has scored."""
-
-    def __init__(self, table: Discrete, score: str, equivalent_sample_size: float) -> None:
+    def __init__(self, table: Discrete, score: str, prior_rows: float = 1) -> None:
         require_choice("score", score, SCORES)
-        require_between("equivalent_sample_size", equivalent_sample_size, 0)
-        self.columns, self._rule = columns_of(table), (SCORES[score], float(equivalent_sample_size))
-        self._families: dict[tuple[int, tuple[int, ...]], float] = {}
-        self._changes: dict[tuple[int, tuple[int, ...]], Floats] = {}
+        require_between("equivalent_sample_size", prior_rows, 0)
+        self._columns, self._rows = columns_of(table), table.rows
+        self._levels: list[int] = self._columns.levels.tolist()
+        self._all_in_bits = bool(self._columns.first_bits.min() >= 0)
+        self._mean_levels = sum(self._levels) / len(self._levels)
+        logs = np.log(np.arange(table.rows + 1).clip(min=1))
+        self._rule = Rule(SCORES[score], float(prior_rows), logs)
+        self._nothing = np.zeros(len(self._levels), bool)
 
-    def family(self, child: int, parents: Iterable[int]) -> float:
-        key = child, tuple(sorted(parents))
-        if key not in self._families:
-            first, *rest = *key[1], child
-            self._families[key] = float(self._with_each(rest, np.array([first]))[0])
-        return self._families[key]
-
-    def changes(self, child: int, parents: tuple[int, ...], candidates: Flags) -> Floats:
-        """By variable: the gain from adding it if it is a candidate, or removing it if a parent.
-
-        `parents` are sorted, and a family's `candidates` must be the same each time.
+    def around(self, child: int, parents: Sequence[int], wanted: Flags | None = None) -> Floats:
+        """By variable: for the child, the family's score; for a parent, that without it; and for
+        a `wanted` one, that with it. The others, and tables that are too large, get minus infinity.
         """
-        if (child, parents) not in self._changes:
-            scores, extras = np.full(len(candidates), -np.inf), np.flatnonzero(candidates)
-            scores[extras] = self._with_each([*parents, child], extras)
-            for parent in parents:
-                scores[parent] = self.family(child, set(parents) - {parent})
-            self._changes[child, parents] = scores - self.family(child, parents)
-        return self._changes[child, parents]
-
-    def _with_each(self, family: list[int], extras: Ints) -> Floats:
-        scores, members = np.empty(len(extras)), np.array(family, np.int64)
-        seconds = (
-            self.columns.codes.shape[1]
-            * 4e-12
-            * min(200, math.prod(self.columns.levels[members].tolist()) * 3)
-        )
-        run_spans(
-            partial(_score_with_each, self.columns, members, extras, *self._rule, scores),
-            len(extras),
-            seconds,
-            "Scoring",
-            least=4,
-        )
+        family, scores = [*parents, child], np.full(len(self._levels), -np.inf)
+        if (cells := math.prod([self._levels[v] for v in family])) > MOST_CELLS:
+            return scores
+        wanted = self._nothing if wanted is None else wanted.copy()
+        for v in family:
+            wanted[v] = False
+        extras = wanted.nonzero()[0]
+        first, last = (int(extras[0]), int(extras[-1]) + 1) if len(extras) else (0, 0)
+        by_bits = self._all_in_bits and cells <= MOST_CELLS_IN_BITS
+        seconds = self._rows * (1e-12 * min(cells, 64) * self._mean_levels if by_bits else 5e-10)
+        seconds += 2e-9 * cells * self._mean_levels
+        work = score_around, self._columns, self._rule, np.array(family), wanted, scores, first
+        run_spans(partial(*work), last - first, seconds, "Scoring", LANES if by_bits else 1)
         return scores
 
+    def removals_on_whole_rows(self, child: int, parents: Sequence[int]) -> Floats:
+        """The gain from removing each parent, on the rows that have all of the family.
 
-@kernel
-def _score_with_each(
-    columns: Columns,
-    family: Ints,
-    extras: Ints,
-    kind: int,
-    prior_rows: float,
-    scores: Floats,
-    first: int,
-    last: int,
-    stop: Flags,
-) -> None:
-    """Scores (extra, *family), whose last member is the child, for a span of `extras`."""
-    members, cells = np.empty(len(family) + 1, np.int64), cell_count(columns.levels, family)
-    for i in range(len(family)):
-        members[i + 1] = family[i]
-    starts = np.zeros(len(extras) + 1, np.int64)
-    while first < last and not stop[0]:
-        end = first  # As many as fit in the memory of one large table are counted together.
-        while (
-            end < last and starts[end - first] + cells * columns.levels[extras[end]] <= MOST_CELLS
-        ):
-            starts[end - first + 1] = starts[end - first] + cells * columns.levels[extras[end]]
-            end += 1
-        if end == first:
-            scores[first], first = -np.inf, first + 1
-            continue
-        counts = np.zeros(starts[end - first], np.float64)
-        count_with_each(columns, family, extras[first:end], starts, counts)
-        for e in range(first, end):
-            members[0] = extras[e]
-            scores[e] = _score(
-                columns,
-                members,
-                counts[starts[e - first] : starts[e - first + 1]],
-                kind,
-                prior_rows,
-            )
-        first = end
-
-
-@kernel_part
-def _fit(own: Floats, pooled: Floats) -> float:
-    """The log likelihood of some counts, under the shares of others that include them."""
-    total, fit = 0.0, 0.0
-    for count in pooled:
-        total += count
-    for k in range(len(own)):
-        if own[k]:
-            fit += own[k] * math.log(pooled[k] / total)
-    return fit
-
-
-@kernel_part
-def _evidence(counts: Floats, prior: float) -> float:
-    """The log marginal likelihood, with `prior` for each state (Cooper and Herskovits, 1992)."""
-    total, fit, empty = 0.0, 0.0, math.lgamma(prior)
-    for count in counts:
-        if count:
-            total, fit = total + count, fit + math.lgamma(count + prior) - empty
-    return fit + math.lgamma(prior * len(counts)) - math.lgamma(prior * len(counts) + total)
-
-
-@kernel_part
-def _pool(columns: Columns, members: Ints, pooled: Floats) -> None:
-    """Makes each parent's blank level the sum of all its levels."""
-    stride = len(pooled)
-    for v in members[:-1]:
-        card, levels = columns.cards[v], columns.levels[v]
-        stride //= levels
-        for start in range(0, len(pooled) if levels > card else 0, stride * levels):
-            for i in range(card * stride):
-                pooled[start + card * stride + i % stride] += pooled[start + i]
-
-
-@kernel
-def _score(columns: Columns, members: Ints, counts: Floats, kind: int, prior_rows: float) -> Any:
-    states, width = columns.cards[members[-1]], columns.levels[members[-1]]
-    settings, gappy = cell_count(columns.cards, members[:-1]), 0
-    for v in members[:-1]:
-        gappy += columns.levels[v] > columns.cards[v]
-    pooled = counts.copy() if gappy else counts
-    _pool(columns, members, pooled)
-    # By which parents are blank: the rows like that, and the rows that have at least the others.
-    patterns = np.zeros((1 << gappy, 2, states), np.float64)
-    score = 0.0
-    for start in range(0, len(counts), width):
-        own, shared = counts[start : start + states], pooled[start : start + states]
-        pattern, rest, known_settings = 0, start // width, settings
-        for v in members[-2::-1] if gappy else members[:0]:
-            rest, level = divmod(rest, columns.levels[v])
-            if columns.levels[v] > columns.cards[v]:
-                pattern = 2 * pattern + (level == columns.cards[v])
-                known_settings /= columns.cards[v] if level == columns.cards[v] else 1
-        rows, all_rows = 0.0, 0.0
-        for k in range(states):
-            rows, all_rows = rows + own[k], all_rows + shared[k]
-            patterns[pattern, 0, k] += own[k]
-            patterns[pattern, 1, k] += shared[k]
-        if rows and (pattern or kind <= BIC):
-            score += _fit(own, shared)
-        if rows and kind > BIC:
-            evidence = _evidence(
-                shared, 1.0 if kind == K2 else prior_rows / (known_settings * states)
-            )
-            score += (evidence - _fit(shared, shared)) * rows / all_rows if pattern else evidence
-    for pattern in range(len(patterns) - 1):
-        score -= _fit(patterns[pattern, 0], patterns[pattern, 1]) - _fit(
-            patterns[pattern, 0], patterns[-1, 1]
-        )
-    return score - (kind == BIC) * math.log(columns.codes.shape[1]) / 2 * settings * (states - 1)
+        It is minus infinity if those are all of the rows, or none.
+        """
+        family, cards = np.array([*parents, child]), self._columns.cards
+        counts = family_counts(self._columns, family)[tuple(map(slice, cards[family]))].ravel()
+        if (rows := int(counts.sum())) in (0, self._rows):
+            return np.full(len(parents), -np.inf)
+        rule, scores = self._rule._replace(logs=self._rule.logs[: rows + 1]), np.empty(len(cards))
+        score_and_removals(cards, cards, rule, family, counts, scores)
+        # Fewer rows put a lower price on an edge. It must pay the whole table's.
+        freedom = len(counts) * (1 - 1 / cards[child]) * (1 - 1 / cards[family[:-1]])
+        gains: Floats = scores[family[:-1]] - scores[child]
+        return gains + freedom / 2 * math.log(self._rows / rows)  # type: ignore[no-any-return]

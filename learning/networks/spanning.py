@@ -37,10 +37,9 @@ def best_tree(scorer: Scorer, rules: Constraints, root: int | None, target: int 
     with progress("Weighing pairs", size) as advance:
         for child in range(size):
             candidates = usable[:, child] & ((np.arange(size) < child) | (not is_free))
-            changes = scorer.changes(
-                child, tuple(np.flatnonzero(base[:, child]).tolist()), candidates
-            )
-            gains[candidates, child] = changes[candidates]
+            scores = scorer.around(child, base[:, child].nonzero()[0].tolist(), candidates)
+            is_too_large = np.isinf(scores[child])
+            gains[candidates, child] = scores[candidates] - (0 if is_too_large else scores[child])
             advance(1)
     usable &= np.isfinite(gains) & np.isfinite(gains.T)
     gains = np.where(usable, gains, 0).round(7)  # so that rounding breaks no ties

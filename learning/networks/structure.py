@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 import networkx as nx
@@ -15,12 +16,13 @@ from ...reasoning.compute.compiling import Flags
 from ...reasoning.compute.progress import progress
 from ...reasoning.compute.randomness import generator
 from .climbing import climb
-from .completion import refine
+from .completion import ROUNDS, refine
 from .counting import columns_of
 from .discrete import Discrete, Reading
 from .graphs import Constraints, as_graph, as_matrix, class_matrix
+from .kernels.counting import MOST_CELLS
 from .pc import pc_stable
-from .scores import MOST_CELLS, Scorer
+from .scores import Scorer
 from .spanning import best_tree, naive
 from .spread import gathered
 from .variables import known_states, with_states
@@ -51,15 +53,18 @@ class Search:
             *(name for tier in self.tiers for name in one_or_many(tier)),
         ]
 
+    def require_narrow(self, columns: int) -> None:
+        if columns > MOST_COLUMNS and self.method != "naive":
+            raise TooLarge(
+                f"A search takes at most {MOST_COLUMNS:,} columns, not {columns:,}. "
+                "Choose some, or use 'naive'."
+            )
+
     def run(self, table: Discrete, random: np.random.Generator) -> Flags:
         require_choice("method", self.method, METHODS)
         require_count("tabu", self.tabu, least=0)
         require_count("n_restarts", self.n_restarts, least=0)
-        if len(table.names) > MOST_COLUMNS and self.method != "naive":
-            raise TooLarge(
-                f"A search takes at most {MOST_COLUMNS:,} columns, not {len(table.names):,}. "
-                "Choose some, or use 'naive'."
-            )
+        self.require_narrow(len(table.names))
         rules = Constraints.of(
             table.names, self.required, self.forbidden, self.tiers, self.max_parents
         )
@@ -69,32 +74,29 @@ class Search:
         if self.method == "pc":
             return pc_stable(columns_of(table), rules, self.test, self.significance)
         if self.method == "chow_liu":
-            return best_tree(Scorer(table, "log_likelihood", 1), rules, target, None)
+            return best_tree(Scorer(table, "log_likelihood"), rules, target, None)
         if target is None:
             raise InputError(f"The method {shown(self.method)} needs a target.")
         return (
             naive(rules, target)
             if self.method == "naive"
-            else best_tree(Scorer(table, "log_likelihood", 1), rules, None, target)
+            else best_tree(Scorer(table, "log_likelihood"), rules, None, target)
         )
 
     def _climb(self, table: Discrete, rules: Constraints, random: np.random.Generator) -> Flags:
-        def scorer_for(rows: Discrete) -> Scorer:
-            return Scorer(rows, self.score, self.equivalent_sample_size)
-
-        def search(scorer: Scorer, start: Flags) -> Flags:
-            return climb(scorer, rules, start, self.tabu, restarts, random)
-
+        """With blanks, the first climb is only a start, and those on filled rows restart."""
+        scorer_for = partial(Scorer, score=self.score, prior_rows=self.equivalent_sample_size)
         scorer, has_blanks = scorer_for(table), table.codes.min() < 0
-        restarts = -(-self.n_restarts // 2) if has_blanks else self.n_restarts
-        _total(scorer, table, rules.required)
-        edges = search(scorer, rules.required)
-        del scorer
-        return (
-            refine(table, edges, rules.required, scorer_for, search, random)
-            if has_blanks
-            else edges
-        )
+
+        def search(filled: Discrete, start: Flags) -> Flags:
+            restarts = -(-self.n_restarts // ROUNDS)
+            return climb(scorer_for(filled), rules, start, self.tabu, restarts, random)
+
+        if rules.required.any():
+            _total(scorer, table, rules.required)
+        restarts = 0 if has_blanks else self.n_restarts
+        edges = climb(scorer, rules, rules.required, self.tabu, restarts, random)
+        return refine(table, edges, rules.required, scorer, search, random) if has_blanks else edges
 
 
 def learn_structure(
@@ -164,7 +166,7 @@ def _prepare(
 
 
 def _total(scorer: Scorer, table: Discrete, edges: Flags) -> float:
-    scores = [scorer.family(v, np.flatnonzero(edges[:, v]).tolist()) for v in range(len(edges))]
+    scores = [scorer.around(v, own.nonzero()[0].tolist())[v] for v, own in enumerate(edges.T)]
     for v in np.flatnonzero(np.isinf(scores)):
         raise TooLarge(
             f"The table of {shown(table.names.labels[v])} would pass {MOST_CELLS:,} cells. Give "
