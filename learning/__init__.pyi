@@ -2,7 +2,8 @@ from .bayes.naive import NaiveBayesClassifier
 from .bayes.text import TextNaiveBayesClassifier
 from .ensembles.bagging import BaggingClassifier
 from .ensembles.boosting import AdaBoostClassifier
-from .evaluation.comparison import Evaluation, evaluate
+from .evaluation.comparison import evaluate
+from .evaluation.evaluations import Evaluation
 from .evaluation.results import CrossValidation
 from .evaluation.validation import cross_validate
 from .information import conditional_entropy, entropy, information_gain

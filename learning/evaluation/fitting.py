@@ -16,14 +16,29 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
-from ...datasets.errors import InputError
-from ...datasets.labels import BLANK, Codebook, Codes
+from ...datasets.errors import (
+    ColumnsLeftOut,
+    InputError,
+    NotConverged,
+    UnseenCategory,
+    collected_warnings,
+    warn,
+)
+from ...datasets.labels import Codebook
 from ...reasoning.compute.progress import progress
 from ...reasoning.partitions import recoverable
 from ..base import Learner
 from .folds import Fold, Rows
-from .noticing import noticing
 from .scores import Outcome
+
+# Said once, instead of in every fold.
+NOTICES: dict[type[Warning], str] = {
+    UnseenCategory: (
+        "Categories that a fold's training rows lacked counted as blank in its test rows."
+    ),
+    NotConverged: "Did not converge in some folds: {}.",
+    ColumnsLeftOut: "Left id-like columns out: {}.",
+}
 
 
 @dataclass(frozen=True)
@@ -87,12 +102,15 @@ def fitted_copy(estimator: Any, X: Any, y: pd.Series) -> Any:
 def run_fold(estimator: Any, X: Any, answers: Answers, fold: Fold) -> Outcome:
     train = fold.training_rows(len(answers.y))
     X_train, y_train, X_test = take(X, train), answers.y.take(train), take(X, fold.test)
-    with noticing() as met:
+    with collected_warnings() as met:
         started = time.perf_counter()
         model = fitted_copy(estimator, X_train, y_train)
         fit_time = time.perf_counter() - started
         outcome = try_on(model, X_test, answers, fold.test, y_train)
-    return outcome._replace(fit_time=fit_time, warnings=frozenset(met))
+    for warning in met:
+        if type(warning) not in NOTICES:
+            warn(str(warning), type(warning))  # type: ignore[arg-type]
+    return outcome._replace(fit_time=fit_time, warnings=frozenset(map(type, met)))
 
 
 def try_on(model: Any, X: Any, answers: Answers, rows: Rows, y_train: Any = None) -> Outcome:
@@ -111,12 +129,13 @@ def try_on(model: Any, X: Any, answers: Answers, rows: Rows, y_train: Any = None
             raise InputError(f"{type(model).__name__} predicted values that are not finite.")
         return Outcome(actual, predicted, chance, np.empty((len(actual), 0)), predict_time=seconds)
     scores = given if is_ours else np.asarray(getattr(model, method)(X)) if method else None
-    known = _codes(classes, model.classes_ if hasattr(model, "classes_") else np.unique(y_train))
+    labels = model.classes_ if hasattr(model, "classes_") else np.unique(y_train)
+    known = np.fromiter(map(classes.find, labels), np.int32)
     if scores is not None and scores.ndim == 1:
         scores = np.column_stack([-scores, scores])[:, : len(known)]
     if scores is not None and is_ours:
         predicted = known[scores.argmax(axis=1)]
-    elif (predicted := _codes(classes, given.reshape(len(actual)))).min() < 0:
+    elif (predicted := classes.encode(pd.Series(given.reshape(len(actual))))).min() < 0:
         raise InputError(f"{type(model).__name__} predicted values that are not among the classes.")
     if scores is None or scores.shape[1] != len(known):
         return Outcome(actual, predicted, chance, np.empty((len(actual), 0)), predict_time=seconds)
@@ -127,8 +146,3 @@ def try_on(model: Any, X: Any, answers: Answers, rows: Rows, y_train: Any = None
     chance = full[np.arange(len(actual)), actual] if has_chances else chance
     support = full[:, list(answers.judged)]
     return Outcome(actual, predicted, chance, support, answers.judged, predict_time=seconds)
-
-
-def _codes(classes: Codebook, labels: Any) -> Codes:
-    positions, distinct = pd.factorize(np.asarray(labels))
-    return np.array([*map(classes.find, distinct), BLANK], np.int32)[positions]

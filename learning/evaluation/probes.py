@@ -12,12 +12,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ...datasets.errors import InputError, TooLarge
+from ...datasets.errors import InputError, TooLarge, collected_warnings
 from ...reasoning.compute.budget import current_limits, seconds_text
 from ..trees.estimators import ID3Classifier, TreeRegressor
 from .fitting import Answers, fitted_copy, one_blas_thread, or_reason, run_all, try_on
 from .folds import DEFAULT_FOLDS, Fold, Rows
-from .noticing import noticing
 from .scores import Outcome, Score, pool
 from .validation import Trial
 
@@ -177,7 +176,7 @@ def _on_both_sides(model: Any, X: Any, answers: Answers, fold: Fold) -> tuple[Ou
     """On some of the training rows, and on the held-out rows."""
     train = fold.training_rows(len(X))
     seen = _some(train, max(len(fold.test), _LEAST_ROWS), np.random.default_rng(fold.number))
-    with noticing():
+    with collected_warnings():
         model = fitted_copy(model, X.take(train), answers.y.take(train))
         training, held_out = (try_on(model, X.take(r), answers, r) for r in (seen, fold.test))
     return training, held_out
@@ -189,7 +188,7 @@ def _with_columns_shuffled(
     """On the held-out rows as they are, and then with each column taken from the donors."""
     train, rows = fold.training_rows(len(X)), fold.test.repeat(donors.shape[1])
     held_out = X.take(rows)
-    with noticing():
+    with collected_warnings():
         model = fitted_copy(model, X.take(train), answers.y.take(train))
         outcomes = [try_on(model, held_out, answers, rows)]
         for place in places:

@@ -15,8 +15,8 @@ from ...datasets.results import Summarised
 from ...reasoning.compute.compiling import Floats
 from ..targets import label_array
 from . import curves
+from .fitting import NOTICES
 from .folds import Folding
-from .noticing import NOTICES
 from .scores import CLASS_SCORES, NUMBER_SCORES, Outcome, Score, all_scores, confusion_counts, pool
 from .uncertainty import Sampling, holm
 

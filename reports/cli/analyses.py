@@ -159,7 +159,7 @@ def crosscheck(
     json: options.Json = False,
 ) -> None:
     """Compare our answers with pgmpy's or scikit-learn's. Exits with 1 on a disagreement."""
-    from ...learning.evaluation.comparison import choose_learners, make_learner
+    from ...learning.evaluation.choosing import choose_learners, make_learner
     from ...learning.evaluation.tasks import prepare_task
     from ..checks import dispatch
 

@@ -48,7 +48,7 @@ def fit(
     if settings and not model:
         raise InputError("--set needs --model, to say whose arguments they are.")
     from ...learning import evaluate, save_model
-    from ...learning.evaluation.comparison import choose_learners, make_learner
+    from ...learning.evaluation.choosing import choose_learners, make_learner
     from ...learning.evaluation.tasks import prepare_task
     from ...learning.networks.spread import gathered
 

@@ -21,7 +21,7 @@ from priorly.learning import (
     cross_validate,
     evaluate,
 )
-from priorly.learning.evaluation import comparison, probes
+from priorly.learning.evaluation import choosing, probes
 from priorly.reasoning import limits
 
 X, Y = load_wine(return_X_y=True, as_frame=True)
@@ -191,7 +191,7 @@ def test_sentences_get_the_learners_of_text():
 def test_slow_and_failing_learners_are_skipped_with_the_reason(monkeypatch):
     few = pd.DataFrame({"x": [0.5, 1.5, 2.5, 4.5], "y": list("aabb")})
     assert "n_neighbors is 5" in evaluate(few, "y").skipped["kNN"]
-    monkeypatch.setattr(comparison, "_SECONDS_FOR_EACH", 1e-5)
+    monkeypatch.setattr(choosing, "_SECONDS_FOR_EACH", 1e-5)
     assert "might take" in evaluate(few, "y").skipped["MLP"]
     assert list(evaluate(few, "y", models=["mlp"]).models) == ["MLP"]
 
