@@ -4,53 +4,79 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 
 import typer
 
-from ...datasets import InputError
-from . import analyses, convert, learning_networks, models, planning, queries, rows
-from .output import note
-
 _BAD_INPUT = 2
 
-app = typer.Typer(
-    help="Probabilities and predictions from your tables and networks.",
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
-for command in (
-    analyses.report,
-    queries.query,
-    rows.score,
-    rows.sample,
-    analyses.evaluate,
-    models.fit,
-    models.predict,
-    learning_networks.learn,
-    convert.convert,
-    analyses.crosscheck,
-    planning.plan,
-):
-    app.command()(command)
+# Each command's module, which is loaded only to run it, and its line in the list of commands.
+_COMMANDS = {
+    "report": ("analyses", "Write an HTML report on a network or the bundled examples."),
+    "query": ("queries", "Print posteriors, or the most probable setting."),
+    "score": ("rows", "Add a network's posterior to each row of a table."),
+    "sample": ("rows", "Draw rows from a network."),
+    "evaluate": ("analyses", "Cross-validate the learners on a table."),
+    "fit": ("models", "Fit a learner to a table, and save it."),
+    "predict": ("models", "Add a saved learner's prediction to each row of a table."),
+    "learn": ("learning_networks", "Learn a network from a table."),
+    "convert": ("convert", "Write a network in another format."),
+    "crosscheck": ("analyses", "Compare our answers with pgmpy's or scikit-learn's."),
+    "plan": ("planning", "Find a plan for a PDDL task."),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    app = _app(next((word for word in arguments if word in _COMMANDS), None))
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
+        warnings.showwarning = lambda message, *_, **__: _note(f"Note: {message}")
         try:
-            return int(
-                app(arguments or ["--help"], prog_name="priorly", standalone_mode=False) or 0
-            )
-        except InputError as error:
-            note(f"Error: {error}")
-        except OSError as error:
-            note(f"Error: {error.filename or 'output'}: {error.strerror or error}. Check the path.")
-        except MemoryError:
-            note("Error: out of memory. Close other programs, or work on fewer rows.")
-        except typer.TyperException as error:
-            note(f"Error: {error.format_message()} See --help.")
+            return int(app(arguments, prog_name="priorly", standalone_mode=False) or 0)
+        except Exception as error:
+            if (explanation := _explained(error)) is None:
+                raise
+            _note(f"Error: {explanation}")
     return _BAD_INPUT
+
+
+def _app(chosen: str | None) -> typer.Typer:
+    app = typer.Typer(
+        help="Probabilities and predictions from your tables and networks.",
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for name, (module, summary) in _COMMANDS.items():
+        is_run = name == chosen
+        command = getattr(import_module(f".{module}", __package__), name) if is_run else _listed
+        app.command(name, short_help=summary)(command)
+    return app
+
+
+def _listed() -> None:
+    """Stands for a command that is only listed."""
+
+
+def _explained(error: Exception) -> str | None:
+    """None for an error that is not the user's."""
+    from ...datasets import InputError
+
+    match error:
+        case InputError():
+            return str(error)
+        case OSError():
+            return f"{error.filename or 'output'}: {error.strerror or error}. Check the path."
+        case MemoryError():
+            return "out of memory. Close other programs, or work on fewer rows."
+        case typer.TyperException():
+            return f"{error.format_message()} See --help."
+    return None
+
+
+def _note(message: str) -> None:
+    from .output import note  # It brings pandas, which the list of commands does without.
+
+    note(message)

@@ -21,9 +21,8 @@ Scheduler = Annotated[
 
 MODELS = (
     "id3, c45, naive-bayes, bayes-net, knn, nearest-mean, perceptron, delta-rule, mlp, svm, "
-    "bagging, "
-    "adaboost; "
-    "for text, multinomial or bernoulli; for a quantity, tree, knn, delta-rule or mlp."
+    "bagging, adaboost; for text, multinomial or bernoulli; for a quantity, tree, knn, delta-rule "
+    "or mlp."
 )
 Models = Annotated[
     list[str] | None, Option("--model", "-m", help=f"{MODELS} Repeatable. Default: all that suit.")

@@ -1,17 +1,14 @@
 """What commands print and write."""
 
 import json
-import math
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from ...datasets.errors import FileError
 from ...datasets.frames import python_values
+from ..pages.plain_values import plain
 
 _JSON_ROWS = 1000
 
@@ -26,22 +23,7 @@ def show(result: object) -> None:
 
 
 def show_json(result: object) -> None:
-    show(json.dumps(_plain(result), indent=2))
-
-
-def _plain(value: Any) -> Any:
-    """In JSON's own types. It has no NaN or infinity, so they become null."""
-    if isinstance(value, pd.DataFrame):
-        value = value.to_dict("records")
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return list(map(_plain, value))
-    if isinstance(value, np.generic):
-        value = value.item()
-    if pd.isna(value) or value in (math.inf, -math.inf):
-        return None
-    return value if isinstance(value, str | int | float) else str(value)
+    show(json.dumps(plain(result), indent=2))
 
 
 def show_json_rows(tables: Iterable[Any]) -> Iterator[Any]:
@@ -51,7 +33,7 @@ def show_json_rows(tables: Iterable[Any]) -> Iterator[Any]:
         for batch in table.to_batches(_JSON_ROWS):
             for values in zip(*map(python_values, batch.columns), strict=True):
                 row = dict(zip(batch.column_names, values, strict=True))
-                sys.stdout.write(opening + json.dumps(_plain(row)))
+                sys.stdout.write(opening + json.dumps(plain(row)))
                 opening = ",\n"
         yield table
     show("\n]" if opening == ",\n" else "[]")

@@ -1,7 +1,9 @@
 """A frame as the text of a table's cells."""
 
+import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..figures.style import label
@@ -39,9 +41,10 @@ def as_written(table: pd.DataFrame) -> pd.DataFrame:
 
 def _numbers(column: pd.Series) -> list[str]:
     """With the same decimals down the column: as many as it needs, up to six."""
-    plain = column[(abs(column) >= 1e-4) | (column == 0)]
+    values = column.to_numpy(np.float64, na_value=np.nan)
+    plain = values[np.isfinite(values) & ((abs(values) >= 1e-4) | (values == 0))]
     decimals = next((d for d in range(6) if (abs(plain.round(d) - plain) < 1e-12).all()), 6)
     return [
-        "" if pd.isna(x) else f"{x:.1e}" if 0 < abs(x) < 1e-4 else f"{x:,.{decimals}f}"
-        for x in column
+        "" if math.isnan(x) else f"{x:.1e}" if 0 < abs(x) < 1e-4 else f"{x:,.{decimals}f}"
+        for x in values.tolist()
     ]

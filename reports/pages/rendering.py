@@ -22,7 +22,8 @@ from .parts import Block, Section
 from .plain_values import plain
 
 _LIBRARIES = ("priorly", "numpy", "pandas", "scipy", "numba", "scikit-learn", "pgmpy")
-_LEAST_SCALE = 0.6  # A figure that must be smaller than this to fit scrolls instead.
+# A figure that must be smaller than this to fit scrolls instead, on a phone only once enlarged.
+_LEAST_SCALE, _PHONE_PIXELS = 0.6, 330
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 
@@ -98,7 +99,9 @@ def _gathered(blocks: Sequence[Block]) -> dict[str, Any]:
 
 def _image(drawing: Drawing) -> dict[str, Any]:
     """As an image, a figure can run no script and its ids cannot clash with another's."""
+    least = round(size_of(drawing.svg)[0] * 4 / 3 * _LEAST_SCALE)
     return {
         "address": "data:image/svg+xml;base64," + base64.b64encode(drawing.svg.encode()).decode(),
-        "least": round(size_of(drawing.svg)[0] * 4 / 3 * _LEAST_SCALE),
+        "least": least,
+        "is_wide": least > _PHONE_PIXELS,
     }

@@ -205,6 +205,14 @@ def test_bad_fits_and_predictions(run, line, message):
     assert (code, message in error) == (2, True)
 
 
+def test_the_list_of_commands_loads_no_library():
+    program = (
+        "import sys; from priorly.reports.cli.main import main; main(['--help']);"
+        "assert 'numpy' not in sys.modules"
+    )
+    assert "crosscheck" in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
 def test_the_help_names_every_model():
     assert set(re.findall(r"[\w-]+", options.MODELS)) >= {*CLASSIFIERS, *REGRESSORS}
 

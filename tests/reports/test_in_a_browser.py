@@ -6,6 +6,7 @@ import pytest
 from pages import AWKWARD, awkward_network, awkward_table
 from playwright.sync_api import sync_playwright
 
+from priorly.reasoning import CPT, BayesNet
 from priorly.reports import evaluation_report, network_report
 
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -62,8 +63,27 @@ def test_it_fits_a_phone(page, address):
     page.eval_on_selector_all("details", "all => all.forEach(x => x.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.evaluate(OVERHANGING, True) == []
+    assert page.eval_on_selector_all("img", "all => all.every(x => x.width <= 390)")
+    for box in page.get_by_label("Enlarge").all():
+        box.check()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
     scales = page.eval_on_selector_all("img", "all => all.map(x => x.width / x.naturalWidth)")
     assert min(scales) > 0.59
+
+
+def test_a_wide_network_fits_a_phone_until_it_is_enlarged(page, tmp_path):
+    copy, names = [[0.9, 0.1], [0.2, 0.8]], [f"variable {i}" for i in range(16)]
+    tables = [
+        CPT(name, ["n", "y"], copy, parents=[names[i // 2]]) for i, name in enumerate(names[1:])
+    ]
+    network_report(
+        BayesNet([CPT(names[0], ["n", "y"], copy[0]), *tables]), path=tmp_path / "wide.html"
+    )
+    page.goto((tmp_path / "wide.html").as_uri())
+    figure = page.get_by_alt_text("The network")
+    assert figure.bounding_box()["width"] < 390
+    page.get_by_label("Enlarge").check()
+    assert figure.bounding_box()["width"] > 390
 
 
 def test_it_prints_whole(page, address):
