@@ -57,7 +57,7 @@ def peak_memory(work: Callable[[], Any]) -> int:
 
 def shortest(work: Callable[[], Any], least_runs: int) -> tuple[float, Any]:
     runs: list[float] = []
-    while len(runs) < least_runs or sum(runs) < ENOUGH_SECONDS:
+    while len(runs) < least_runs or sum(runs[least_runs - 1 :]) < ENOUGH_SECONDS:
         started = time.perf_counter()
         result = work()
         runs.append(time.perf_counter() - started)
