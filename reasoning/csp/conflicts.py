@@ -10,7 +10,7 @@ from .engine import Engine, Strategy
 from .kernels.layout import FOUND
 from .problem import CSP, require_problem
 from .reals import solve_linear, split_reals
-from .results import Conflict, Status
+from .results import Conflict, ending
 from .values import Real
 
 # Given some constraints: those of them that a proof of failure used, or None if they can all hold.
@@ -29,7 +29,7 @@ def minimal_conflict(
         if (domain.low > domain.high if isinstance(domain, Real) else not domain.size)
     )
     if empty:
-        return Conflict("unsolvable", (), empty, 0, effort.seconds)
+        return Conflict(*ending("unsolvable", effort), (), empty)
     finite, linear = split_reals(problem._hard())
     core: list[Constraint] | None = None
     try:
@@ -41,10 +41,10 @@ def minimal_conflict(
                 core = refute(linear.constraints)
             if core is not None:
                 _reduce(core, refute, effort)
-        status: Status = "solved" if core is None else "unsolvable"
+        status = "solved" if core is None else "unsolvable"
     except LimitReached:
         status = "stopped"
-    return Conflict(status, None if core is None else tuple(core), (), effort.nodes, effort.seconds)
+    return Conflict(*ending(status, effort), None if core is None else tuple(core), ())
 
 
 def _reduce(core: list[Constraint], refute: Refuter, effort: Effort) -> None:

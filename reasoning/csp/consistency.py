@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.errors import InputError, Stopped, UnknownLabel, shown
+from ...datasets.errors import InputError, UnknownLabel, shown
 from .effort import Effort, LimitReached
 from .encoding import Encoding
 from .engine import Engine, Strategy
 from .kernels.layout import NOTHING
 from .problem import CSP, require_problem
-from .results import Pruned
+from .results import Pruned, ending
 from .tabulating import distinct
 from .tracing import failed_constraint, values_left
 
@@ -37,10 +37,11 @@ def _pruned(problem: CSP, given: Any, inference: str, time_limit: float | None) 
     require_problem(problem)
     if given is not None and not hasattr(given, "items"):
         raise InputError(f"given must be a dict from variables to values, not {shown(given)}.")
+    effort = Effort(None, time_limit)
     try:
-        return _propagated(problem, given, inference, Effort(None, time_limit))
+        return _propagated(problem, given, inference, effort)
     except LimitReached:
-        raise Stopped("The pruning reached its time limit. Raise the limit.") from None
+        return Pruned(*ending("stopped", effort))
 
 
 def _propagated(problem: CSP, given: Any, inference: str, effort: Effort) -> Pruned:
@@ -58,7 +59,7 @@ def _propagated(problem: CSP, given: Any, inference: str, effort: Effort) -> Pru
     store = engine.store
     if not is_alive:
         failed = None if store.state["failed"] == NOTHING else failed_constraint(encoding, store)
-        return Pruned({name: [] for name in encoding.names}, False, failed, ())
+        return Pruned(*ending("unsolvable", effort), {name: [] for name in encoding.names}, failed)
     domains = {name: values_left(encoding, store, x) for x, name in enumerate(encoding.names)}
     unchecked = []
     for _, constraint in encoding.calls:
@@ -66,4 +67,4 @@ def _propagated(problem: CSP, given: Any, inference: str, effort: Effort) -> Pru
         is_large = math.prod(map(len, left)) > store.state["call_limit"]
         if is_large and (isinstance(left[0], range) if len(left) == 1 else inference == "arc"):
             unchecked.append(constraint)
-    return Pruned(domains, True, None, tuple(unchecked))
+    return Pruned(*ending("converged", effort), domains, None, tuple(unchecked))

@@ -132,21 +132,17 @@ class Linear(Constraint):
 class RealLinear(Linear):
     """Real numbers are rounded, so it holds to within the tolerance of an LP."""
 
-    real_steps: tuple[Exact, ...]  # what a unit of each real variable adds to the sum
-
-    @property
-    def scale(self) -> float:
-        return middle_size(self.real_steps)
+    scale: float  # about what a unit of a real variable adds to the sum
 
     def _test(self, *values: Any) -> bool:
-        terms = [float(w) * float(value) for w, value in zip(self.weights, values, strict=True)]
+        terms = list(map(operator.mul, map(float, self.weights), map(float, values)))
         excess = math.fsum([*terms, -float(self.bound)])
         slack = _LP_TOLERANCE * self.scale + _ROUNDING * sum(map(abs, terms))
         return abs(excess) <= slack or bool(RELATIONS[self.relation](excess, 0))
 
 
 def middle_size(weights: Sequence[Exact]) -> float:
-    sizes = [abs(float(weight)) for weight in weights]
+    sizes = list(map(abs, map(float, weights)))
     return math.sqrt(min(sizes) * max(sizes))
 
 

@@ -52,10 +52,9 @@ def tree_decomposition(problem: CSP) -> "nx.Graph[Any]":
     require_problem(problem)
     bags = {bag[0]: bag for bag in _bags(problem, Effort(None, None), math.inf)}
     forest: nx.Graph[Any] = nx.Graph(width=max(map(len, bags.values()), default=1) - 1)
-    forest.add_nodes_from(map(frozenset, bags.values()))
-    forest.add_edges_from(
-        (frozenset(bag), frozenset(bags[bag[1]])) for bag in bags.values() if len(bag) > 1
-    )
+    nodes = {x: frozenset(bag) for x, bag in bags.items()}
+    forest.add_nodes_from(nodes.values())
+    forest.add_edges_from((nodes[x], nodes[bag[1]]) for x, bag in bags.items() if len(bag) > 1)
     return forest
 
 
@@ -144,13 +143,16 @@ def _bags(problem: CSP, effort: Effort, most_cells: float, in_all: bool = False)
     names, domains = problem.variables, problem._domains
     index = {variable: x for x, variable in enumerate(names)}
     neighbours: list[set[int]] = [set() for _ in names]
-    for constraint in problem._constraints:
-        scope = {index[variable] for variable in constraint.scope}
-        if most_cells < math.inf and len(scope) > _MOST_AXES:
-            raise _too_wide(len(scope), most_cells)
-        require_memory(64.0 * len(scope) ** 2, "The constraint graph", "Use solve.")
+    scopes = [set(map(index.__getitem__, constraint.scope)) for constraint in problem._constraints]
+    widest = max(map(len, scopes), default=0)
+    if most_cells < math.inf and widest > _MOST_AXES:
+        raise _too_wide(widest, most_cells)
+    require_memory(64.0 * widest**2, "The constraint graph", "Use solve.")
+    for scope in scopes:
         for x in scope:
-            neighbours[x] |= scope - {x}
+            neighbours[x] |= scope
+    for x, own in enumerate(neighbours):
+        own.discard(x)
     heap = sorted((len(own), x) for x, own in enumerate(neighbours))
     turns: dict[int, int] = {}
     cells = 0
@@ -161,17 +163,19 @@ def _bags(problem: CSP, effort: Effort, most_cells: float, in_all: bool = False)
         effort.check_time()
         turns[x] = len(turns)
         if most_cells < math.inf:
-            own = math.prod(domains[names[y]].size for y in (x, *neighbours[x]))
-            cells += own if in_all else 0
-            if max(own, cells) > most_cells or degree >= _MOST_AXES:
+            size = math.prod(domains[names[y]].size for y in (x, *neighbours[x]))
+            cells += size if in_all else 0
+            if max(size, cells) > most_cells or degree >= _MOST_AXES:
                 raise _too_wide(degree + 1, most_cells)
         for y in neighbours[x]:
-            neighbours[y] |= neighbours[x]
-            neighbours[y] -= {x, y}
-            heapq.heappush(heap, (len(neighbours[y]), y))
-    return [
-        tuple(names[y] for y in (x, *sorted(neighbours[x], key=turns.__getitem__))) for x in turns
-    ]
+            before = len(own := neighbours[y])
+            own |= neighbours[x]
+            own.remove(x)
+            own.remove(y)
+            if len(own) != before:
+                heapq.heappush(heap, (len(own), y))
+    later = (sorted(neighbours[x], key=turns.__getitem__) for x in turns)
+    return [(names[x], *map(names.__getitem__, own)) for x, own in zip(turns, later, strict=True)]
 
 
 def _too_wide(size: int, most_cells: float) -> TooLarge:

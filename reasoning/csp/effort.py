@@ -1,16 +1,14 @@
-"""The limits of one call to a solver, and the work that it has done."""
+"""The work that one call to a solver has done, within its allowance."""
 
-import math
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
 import pandas as pd
 
-from ...datasets.errors import counted, require_count, require_number, warn
+from ...datasets.errors import counted, warn
+from ..allowance import Allowance
 from ..compute.progress import progress
-from .kernels.layout import LARGEST
 
 _LONGEST_TRACE, _MOST_VALUES_TRACED = 100_000, 20_000_000
 _COLUMNS = {
@@ -23,33 +21,24 @@ class LimitReached(Exception):
     """Unwinds to the solver, which reports that it stopped."""
 
 
-class Effort:
+class Effort(Allowance):
     def __init__(
         self, most: int | None, time_limit: float | None, trace: bool = False, unit: str = "nodes"
     ) -> None:
-        if most is not None:
-            require_count(f"max_{unit}", most, least=0)
-        if time_limit is not None and time_limit != math.inf:
-            require_number("time_limit", time_limit, least=0)
-        self.started = time.perf_counter()
-        self.deadline = self.started + (math.inf if time_limit is None else time_limit)
-        self.most = LARGEST if most is None else min(int(most), LARGEST)
+        super().__init__(most, time_limit, f"max_{unit}")
         self.nodes = self.dead_ends = self.restarts = self._values = 0
         self.is_tracing, self._columns = trace, _COLUMNS[unit]
         self._steps: list[dict[str, Any]] | None = [] if trace else None
         self._advance: Callable[[float], None] = lambda amount: None
 
     @property
-    def seconds(self) -> float:
-        return time.perf_counter() - self.started
-
-    @property
-    def seconds_left(self) -> float:
-        return self.deadline - time.perf_counter()
+    def limit(self) -> str:
+        """The one that stopped the solver, supposing that one did."""
+        return self.reached(self.nodes) or "time_limit"
 
     def check_time(self) -> None:
         self._advance(0)
-        if self.seconds_left < 0:
+        if self.reached(-1):
             raise LimitReached
 
     def spend_node(self) -> None:

@@ -1,21 +1,21 @@
-"""A problem as the arrays that the kernels read."""
+"""Which kind of record each of a problem's constraints becomes."""
 
 import math
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
+from operator import getitem
 from typing import Any
 
 import numpy as np
 
 from ...datasets.errors import InputError, TooLarge, shown
-from ..compute.compiling import Ints
 from .constraints import AllDifferent, Constraint, Linear, Table
 from .effort import Effort
-from .kernels import layout
-from .kernels.layout import CALL, DIFFERENT, LARGEST, MATRIX, NOT_SUM, NOTHING, ROWS, SUM
+from .kernels.layout import CALL, DIFFERENT, LARGEST, MATRIX, NOT_SUM, NOTHING, ROWS, SUM, Store
 from .problem import CSP
+from .records import Records
 from .sums import WholeSum, whole_sum
 from .tabulating import allowed_rows, distinct, listed_rows, table_key, tabulate
 from .values import Domain, Exact, Real, exact
@@ -24,7 +24,6 @@ from .values import Domain, Exact, Real, exact
 _CALLS_EACH, _CALLS_IN_ALL = 20_000, 300_000
 _LARGEST_MATRIX = 2**22
 _GUARD = Domain(range(2))
-_FIELDS = "kind", "first", "last", "low", "high", "table", "rows", "guard"
 
 
 class Encoding:
@@ -48,14 +47,7 @@ class Encoding:
         self.cost: WholeSum | None = None
         self._problem, self._effort = problem, effort
         self._is_uniform = len(set(self.domains)) == 1
-        self._plain: list[tuple[Any, ...]] = []  # the scopes of the first records
-        self._records: list[tuple[int, ...]] = []  # the rest
-        self._variables: list[int] = []
-        self._bases: list[Any] = []
-        self._steps: list[Any] = []
-        self._tables: list[int] = []
-        self._numbers: list[Ints] = []
-        self._length, self._calls_left = 0, _CALLS_IN_ALL
+        self.records, self._calls_left = Records(), _CALLS_IN_ALL
         self._stored: dict[Hashable, Any] = {}
         self.relaxation = relaxation
         self.relaxed: WholeSum | None = None
@@ -93,7 +85,7 @@ class Encoding:
         """Returns the rest. A colouring has an all-different for each edge, so those go in bulk."""
         if not self._is_uniform:
             return self._problem._constraints
-        rest = []
+        rest, scopes = [], []
         for constraint in self._problem._constraints:
             scope = constraint.scope
             if (
@@ -102,112 +94,46 @@ class Encoding:
                 and constraint.penalty is None
                 and 1 < len(scope) == len(set(scope))
             ):
-                self._plain.append(scope)
+                scopes.append(scope)
                 self.sources.append(constraint)
             else:
                 rest.append(constraint)
+        members = map(self.index.__getitem__, chain.from_iterable(scopes))
+        self.records.begin_with(list(map(len, scopes)), list(members))
         return rest
 
     @cached_property
     def is_symmetric(self) -> bool:
         """Whether swapping any two values, everywhere, turns each solution into another."""
+        others = self.sources[self.records.plain :]
         return (
             self._is_uniform
             and not self.domains[0].is_wide
-            and all(isinstance(c, AllDifferent) and c.offsets is None for c in self._others)
+            and all(isinstance(c, AllDifferent) and c.offsets is None for c in others)
         )
-
-    @property
-    def _others(self) -> list[Constraint | None]:
-        return self.sources[len(self._plain) :]
 
     @cached_property
     def calls(self) -> list[tuple[int, Any]]:
         """The predicates left in Python, each with the index of its record."""
-        records = enumerate(self._records, len(self._plain))
-        return [(c, self.sources[c]) for c, row in records if row[0] == CALL]
+        return [(c, self.sources[c]) for c in self.records.of_kind(CALL)]
 
-    @cached_property
-    def arities(self) -> Ints:
-        """Of each record."""
-        others = [row[2] - row[1] for row in self._records]
-        return np.array([*map(len, self._plain), *others], np.int64)
-
-    def store(self, spare_numbers: int = 0) -> layout.Store:
-        """Without the words, trail, blocks and matches that only backtracking needs."""
-        variables = np.zeros(len(self.domains), layout.VARIABLE)
-        variables["count"] = [domain.size for domain in self.domains]
-        variables["word"] = NOTHING
-        constraints, count = np.zeros(len(self.sources), layout.CONSTRAINT), len(self._plain)
-        plain = np.fromiter(map(self.index.__getitem__, chain.from_iterable(self._plain)), np.int64)
-        terms = np.zeros(len(plain) + len(self._variables), layout.TERM)
-        if count:
-            own, ends = constraints[:count], self.arities[:count].cumsum()
-            own["kind"], own["guard"] = DIFFERENT, NOTHING
-            own["last"], own["first"][1:] = ends, ends[:-1]
-            own = terms[: len(plain)]
-            own["variable"], own["step"], own["table"] = plain, 1, NOTHING
-        if self._records:
-            columns = np.array(self._records, np.int64).T
-            columns[1:3] += len(plain)
-            for field, column in zip(_FIELDS, columns, strict=True):
-                constraints[field][count:] = column
-            own = terms[len(plain) :]
-            own["variable"], own["base"] = self._variables, self._bases
-            own["step"], own["table"] = self._steps, self._tables
-        return layout.Store(
-            np.zeros(1, layout.STATE)[0],
-            variables,
-            constraints,
-            terms,
-            np.empty(len(terms), np.int64),
-            np.concatenate([*self._numbers, np.zeros(spare_numbers, np.int64)]),
-            np.empty(0, layout.WORD),
-            np.empty(0, layout.CHANGE),
-            np.empty(0, layout.BLOCK),
-            np.empty(0, layout.MATCH),
-        )
+    def store(self, spare_numbers: int = 0) -> Store:
+        return self.records.store([domain.size for domain in self.domains], spare_numbers)
 
     def decode(self, places: Sequence[int]) -> dict[Any, Any]:
-        rows = zip(self.names, self.domains, places, strict=False)
-        return {name: domain.labels[place] for name, domain, place in rows}
+        values = places if self._labels is None else map(getitem, self._labels, places)
+        return dict(zip(self.names, values, strict=False))
 
-    def _add(
-        self,
-        source: Constraint | None,
-        kind: int,
-        scope: list[int],
-        worth: tuple[Sequence[Any], Sequence[Any], Sequence[int]] | None = None,
-        details: tuple[int, int, int, int] = (0, 0, 0, 0),
-    ) -> None:
-        """`worth` has the terms' bases, steps and tables; `details` is low, high, table, rows."""
-        first, size = len(self._variables), len(scope)
+    @cached_property
+    def _labels(self) -> list[Any] | None:
+        """None if each value is its place."""
+        are_places = all(domain.labels == range(domain.size) for domain in set(self.domains))
+        return None if are_places else [domain.labels for domain in self.domains]
+
+    def _add(self, source: Constraint | None, kind: int, scope: list[int], *rest: Any) -> None:
         guard = NOTHING if source is None or source.penalty is None else self.guards[source]
-        self._records.append((kind, first, first + size, *details, guard))
+        self.records.add(kind, scope, guard, *rest)
         self.sources.append(source)
-        bases, steps, tables = worth or ([0] * size, [1] * size, [NOTHING] * size)
-        self._variables += scope
-        self._bases += bases
-        self._steps += steps
-        self._tables += tables
-        if guard != NOTHING:
-            self._variables.append(guard)
-            self._bases.append(0)
-            self._steps.append(1)
-            self._tables.append(NOTHING)
-
-    def _keep(self, numbers: Any) -> int:
-        self._numbers.append(np.asarray(numbers, np.int64).ravel())
-        self._length += len(self._numbers[-1])
-        return self._length - len(self._numbers[-1])
-
-    def _keep_once(self, table: list[int] | None) -> int:
-        if table is not None and id(table) not in self._stored:
-            self._stored[id(table)] = (
-                self._keep(table),
-                table,
-            )  # Held, so that its id stays its own.
-        return NOTHING if table is None else int(self._stored[id(table)][0])
 
     def _all_different(self, constraint: AllDifferent, scope: list[int]) -> None:
         offsets = constraint.offsets
@@ -225,13 +151,13 @@ class Encoding:
             bases = (
                 bases if offsets is None else [a + b for a, b in zip(bases, offsets, strict=True)]
             )
-            tables = [self._keep_once(d.table) if d.table else NOTHING for d in domains]
+            tables = [self.records.keep_once(d.table) if d.table else NOTHING for d in domains]
             worth = bases, [domain.step for domain in domains], tables
             return self._add(constraint, DIFFERENT, scope, worth)
         if any(domain.is_wide for domain in domains):
             return self._table(constraint)
         ranks = [self._ranks[pair] for pair in _shifted(domains, offsets)]
-        tables = [self._keep_once(own.table) for own in ranks]
+        tables = [self.records.keep_once(own.table) for own in ranks]
         worth = [own.start for own in ranks], [own.step for own in ranks], tables
         return self._add(constraint, DIFFERENT, scope, worth)
 
@@ -256,19 +182,23 @@ class Encoding:
         return {pair: Domain(tuple(places[key] for key in own)) for pair, own in keys.items()}
 
     def _linear(self, constraint: Linear, scope: list[int]) -> None:
-        total = whole_sum(constraint.weights, [self.domains[x] for x in scope])
+        domains = tuple(map(self.domains.__getitem__, scope))
+        if (
+            key := (constraint.weights, domains, constraint.relation, constraint.bound)
+        ) not in self._stored:
+            total = whole_sum(*key[:2])
+            self._stored[key] = total, total.bounds(*key[2:])
+        total, bounds = self._stored[key]
         kind = NOT_SUM if constraint.relation == "!=" else SUM
         if not total.error or (kind == SUM and constraint.penalty is None):
-            self._sum(
-                constraint, kind, scope, total, *total.bounds(constraint.relation, constraint.bound)
-            )
+            self._sum(constraint, kind, scope, total, *bounds)
         if total.error:  # The rounded sum prunes, and exact arithmetic has the last word.
             self._table(constraint)
 
     def _sum(
         self, source: Linear | None, kind: int, scope: list[int], total: WholeSum, *bounds: int
     ) -> None:
-        worth = [0] * len(scope), total.steps, list(map(self._keep_once, total.tables))
+        worth = [0] * len(scope), total.steps, list(map(self.records.keep_once, total.tables))
         self._add(source, kind, scope, worth, (bounds[0], bounds[1], 0, 0))
 
     def _table(self, constraint: Constraint) -> None:
@@ -278,7 +208,7 @@ class Encoding:
         if key not in self._stored:
             self._stored[key] = self._tabulated(constraint, domains)
         kind, table, rows = self._stored[key]
-        self._add(constraint, kind, scope, details=(0, 0, table, rows))
+        self._add(constraint, kind, scope, None, (0, 0, table, rows))
 
     def _tabulated(self, constraint: Constraint, domains: list[Domain]) -> tuple[int, int, int]:
         """The kind of record, where its table starts, and its rows."""
@@ -288,7 +218,7 @@ class Encoding:
         if isinstance(constraint, Table) and (constraint.allows or is_matrix):
             rows = listed_rows(constraint, domains)
             if not is_matrix or (constraint.allows and cells > 64 * len(rows) + 4096):
-                return ROWS, self._keep(rows), len(rows)
+                return ROWS, self.records.keep(rows), len(rows)
             allowed = np.full(sizes, not constraint.allows)
             allowed[rows[:, 0], rows[:, 1]] = constraint.allows
         elif cells <= 1 or (is_narrow and cells <= min(_CALLS_EACH, self._calls_left)):
@@ -299,9 +229,9 @@ class Encoding:
             return CALL, 0, 0
         if is_matrix:
             allowed = allowed.reshape(sizes)
-            return MATRIX, self._keep(np.append(_packed(allowed), _packed(allowed.T))), 0
+            return MATRIX, self.records.keep(np.append(_packed(allowed), _packed(allowed.T))), 0
         rows = allowed_rows(allowed, sizes)
-        return ROWS, self._keep(rows), len(rows)
+        return ROWS, self.records.keep(rows), len(rows)
 
 
 def _are_machine_sized(domains: list[Domain], offsets: Sequence[Any] | None) -> bool:

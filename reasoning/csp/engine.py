@@ -90,7 +90,7 @@ class Engine:
 
     def _new_store(self, call_limit: int) -> layout.Store:
         encoding = self.encoding
-        longest, terms = int(encoding.arities.max(initial=0)), int(encoding.arities.sum())
+        longest, terms = max(encoding.records.arities, default=0), sum(encoding.records.arities)
         widths = np.array([0 if d.is_wide else (d.size + 63) >> 6 for d in encoding.domains], int)
         self._wide = sum(domain.is_wide for domain in encoding.domains)
         self._answer_room = 0

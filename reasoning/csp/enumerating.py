@@ -14,7 +14,7 @@ from .encoding import Encoding
 from .engine import Engine, Strategy
 from .kernels.layout import AT_LIMIT, EXHAUSTED, FOUND, LARGEST, SUM
 from .problem import CSP, require_problem
-from .results import Count, Status, stopped
+from .results import Count, ending, stopped
 
 _BATCH_CELLS = 2**14
 # A component that outlasts this many nodes may be quicker to count by its tree decomposition.
@@ -40,7 +40,7 @@ def solutions(
     try:
         engine = Engine(Encoding(problem._hard(), effort), strategy, effort, symmetric=False)
     except LimitReached:
-        raise stopped("before the first solution") from None
+        raise stopped(effort.limit, "before the first solution") from None
     return _each_solution(engine, effort, effort.seconds_left)
 
 
@@ -62,7 +62,7 @@ def _each_solution(engine: Engine, effort: Effort, seconds: float) -> Iterator[d
             yield from map(encoding.decode, rows)
             effort.deadline = time.perf_counter() + seconds
     except LimitReached:
-        raise stopped(f"after {count:,} solutions, and there may be more") from None
+        raise stopped(effort.limit, f"after {count:,} solutions, and there may be more") from None
 
 
 def count_solutions(
@@ -79,7 +79,7 @@ def count_solutions(
     """How many assignments meet the hard constraints: the product of each component's count."""
     require_problem(problem)
     strategy, effort = Strategy(order, inference, lcv, seed), Effort(max_nodes, time_limit, trace)
-    status: Status = "solved"
+    status = "solved"
     counts = [0]
     try:
         with effort.shown("Counting"):
@@ -88,7 +88,7 @@ def count_solutions(
         status = "stopped"
     total = math.prod(counts)
     status = "unsolvable" if status == "solved" and not total else status
-    return Count(status, total, effort.nodes, effort.seconds, effort.trace())
+    return Count(*ending(status, effort), total, effort.trace())
 
 
 def _count_components(problem: CSP, strategy: Strategy, effort: Effort, counts: list[int]) -> None:

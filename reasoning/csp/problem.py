@@ -1,14 +1,13 @@
 """A constraint satisfaction problem, as its user states it."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ...datasets.errors import InputError, UnknownLabel, counted, require_choice, shown
-from ...datasets.labels import Codebook, column_names
-from ..compute.budget import require_memory
+from ...datasets.labels import Codebook
+from .arguments import as_tuple, checked_penalty, matched_offsets, table_rows, with_order
 from .closures import LoopWatch
 from .constraints import (
     RELATIONS,
@@ -18,9 +17,11 @@ from .constraints import (
     Predicate,
     RealLinear,
     Table,
+    middle_size,
     weighted_sum,
 )
-from .values import Domain, Domains, Exact, Real, number, ordered, plain, require_value
+from .structure import constraint_graph, independent_parts
+from .values import Domains, Exact, Real, number, plain, require_value
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -58,7 +59,7 @@ class CSP:
 
     def add_variables(self, variables: Iterable[Any], values: Any) -> None:
         """Several, with the same domain."""
-        domain, names = self._maker.make(values), _listed(variables)
+        domain, names = self._maker.make(values), as_tuple(variables)
         try:
             new = dict.fromkeys(names, domain)
         except TypeError:
@@ -84,21 +85,25 @@ class CSP:
                 f"require takes the variables and then a function, not {shown(predicate)}."
             )
         self._loops.check(predicate)
-        self._add(Predicate(self._scope(_in_order(variables)), name, _penalty(penalty), predicate))
+        self._add(
+            Predicate(self._scope(with_order(variables)), name, checked_penalty(penalty), predicate)
+        )
 
     def allow(
         self, variables: Any, rows: Any, *, name: str | None = None, penalty: float | None = None
     ) -> None:
         """Only these rows of values. For one variable, the rows may be bare values."""
-        scope = self._scope(_in_order(variables))
-        self._add(Table(scope, name, _penalty(penalty), self._rows(scope, rows), True))
+        scope = self._scope(with_order(variables))
+        rows = table_rows(rows, scope, self._domains, self._maker)
+        self._add(Table(scope, name, checked_penalty(penalty), rows, True))
 
     def forbid(
         self, variables: Any, rows: Any, *, name: str | None = None, penalty: float | None = None
     ) -> None:
         """None of these rows of values."""
-        scope = self._scope(_in_order(variables))
-        self._add(Table(scope, name, _penalty(penalty), self._rows(scope, rows), False))
+        scope = self._scope(with_order(variables))
+        rows = table_rows(rows, scope, self._domains, self._maker)
+        self._add(Table(scope, name, checked_penalty(penalty), rows, False))
 
     def all_different(
         self,
@@ -112,13 +117,13 @@ class CSP:
         scope = self._scope(variables)
         shifts: Sequence[Exact] | None = None
         if offsets is not None:
-            offsets = _matched(offsets, variables, scope)
+            offsets = matched_offsets(offsets, variables, scope)
             is_range = isinstance(offsets, range)
             shifts = offsets if is_range else [number(x, "An offset") for x in offsets]
             if len(shifts or ()) != len(scope):
                 raise InputError(f"Give one offset for each of {counted(len(scope), 'variable')}.")
             self._require_numbers(scope, "An offset")
-        self._add(AllDifferent(scope, name, _penalty(penalty), shifts))
+        self._add(AllDifferent(scope, name, checked_penalty(penalty), shifts))
 
     def linear(
         self,
@@ -132,12 +137,20 @@ class CSP:
         """A sum against a number. `terms` maps variables to weights, or lists those to add up."""
         require_choice("relation", relation, RELATIONS)
         weights, limit = self._weights(terms), number(bound, "The bound of a sum")
-        parts = tuple(weights), name, _penalty(penalty), tuple(weights.values()), relation, limit
-        reals = (
-            [x for x in weights if isinstance(self._domains[x], Real)] if self._has_reals else []
+        parts = (
+            tuple(weights),
+            name,
+            checked_penalty(penalty),
+            tuple(weights.values()),
+            relation,
+            limit,
         )
-        steps = tuple(weights[x] * self._domains[x]._unit for x in reals)
-        self._add(RealLinear(*parts, steps) if steps else Linear(*parts))
+        steps = self._has_reals and [
+            weight * domain._unit
+            for x, weight in weights.items()
+            if isinstance(domain := self._domains[x], Real)
+        ]
+        self._add(RealLinear(*parts, middle_size(steps)) if steps else Linear(*parts))
 
     def compare(
         self,
@@ -153,7 +166,7 @@ class CSP:
         scope = self._scope([left, right])
         if relation == "!=":
             self.all_different(scope, name=name, penalty=penalty)
-        elif all(_is_numeric(self._domains[variable]) for variable in scope):
+        elif self._domains[left].is_numeric and self._domains[right].is_numeric:
             terms = {left: 0} if left == right else {left: 1, right: -1}
             name = name or (f"{left} {relation} {right}" if left == right else None)
             self.linear(terms, relation, 0, name=name, penalty=penalty)
@@ -191,43 +204,27 @@ class CSP:
     @property
     def graph(self) -> "nx.Graph[Any]":
         """Variables that share a constraint are joined. An edge lists its `constraints` by name."""
-        import networkx as nx
-
-        pairs = sum(len(constraint.scope) ** 2 / 2 for constraint in self._constraints)
-        require_memory(400 * pairs, "The constraint graph", "Look at `constraints` instead.")
-        graph: nx.Graph[Any] = nx.Graph()
-        graph.add_nodes_from(self._domains)
-        for constraint in self._constraints:
-            name = constraint.name
-            for a, b in combinations(dict.fromkeys(constraint.scope), 2):
-                graph.add_edge(a, b)
-                graph[a][b].setdefault("constraints", []).append(name)
-        return graph
+        return constraint_graph(self._domains, self._constraints)
 
     def components(self) -> list["CSP"]:
         """The parts that share no constraint, as problems of their own."""
-        from networkx.utils import UnionFind
+        return [self._part(*own) for own in independent_parts(self._domains, self._constraints)]
 
-        leaders = UnionFind(self._domains)
-        for constraint in self._constraints:
-            leaders.union(*constraint.scope)
-        parts: dict[Any, tuple[list[Any], list[Constraint]]] = {}
-        for variable in self._domains:
-            parts.setdefault((leaders[variable],), ([], []))[0].append(variable)
-        for constraint in self._constraints:
-            key = tuple(leaders[variable] for variable in constraint.scope[:1])
-            parts.setdefault(key, ([], []))[1].append(constraint)
-        return [self._part(*part) for part in parts.values()]
+    def broken(self, assignment: Mapping[Any, Any], *, partial: bool = False) -> list[Constraint]:
+        """The constraints, hard or soft, that a value for every variable breaks.
 
-    def broken(self, assignment: Mapping[Any, Any]) -> list[Constraint]:
-        """The constraints, hard or soft, that a value for every variable breaks."""
+        Args:
+            partial: variables may lack a value, and their constraints are then passed over.
+        """
         if not hasattr(assignment, "items"):
             raise InputError(f"Give a dict from variables to values, not {shown(assignment)}.")
         for variable, domain in self._domains.items():
-            if variable not in assignment:
+            if variable in assignment:
+                require_value(domain, variable, assignment[variable])
+            elif not partial:
                 raise InputError(f"The assignment has no value for {shown(variable)}.")
-            require_value(domain, variable, assignment[variable])
-        return [constraint for constraint in self._constraints if not constraint.holds(assignment)]
+        decided = (c for c in self._constraints if all(map(assignment.__contains__, c.scope)))
+        return [constraint for constraint in decided if not constraint.holds(assignment)]
 
     def _cost(self, assignment: Mapping[Any, Any]) -> tuple[float | None, list[Constraint]]:
         """The user's objective with its penalties, if it has either; and the soft ones broken."""
@@ -258,8 +255,8 @@ class CSP:
         return hard
 
     def _add(self, constraint: Constraint) -> None:
-        for variable in constraint.scope if self._has_reals else ():
-            if isinstance(self._domains[variable], Real) and not is_for_lp(constraint):
+        for variable in constraint.scope if self._has_reals and not is_for_lp(constraint) else ():
+            if isinstance(self._domains[variable], Real):
                 raise InputError(
                     f"{shown(variable)} is real, so it can only be in hard linear constraints with "
                     f"==, <= or >=, unlike {constraint.name}."
@@ -268,7 +265,7 @@ class CSP:
         self._has_soft |= constraint.penalty is not None
 
     def _scope(self, variables: Iterable[Any]) -> tuple[Any, ...]:
-        scope = _listed(variables)
+        scope = as_tuple(variables)
         try:
             if all(map(self._domains.__contains__, scope)):
                 return scope
@@ -279,49 +276,24 @@ class CSP:
             unknown = scope
         raise UnknownLabel(Codebook(self._domains, "variable", "the problem").why_unknown(unknown))
 
-    def _rows(self, scope: tuple[Any, ...], rows: Any) -> frozenset[tuple[Any, ...]]:
-        if isinstance(rows, pd.DataFrame):
-            columns = column_names(rows)
-            if any(columns.find(variable) >= 0 for variable in scope):
-                rows = rows.iloc[:, list(map(columns.code, scope))]
-            rows = rows.itertuples(index=False, name=None)
-        found = []
-        for row in _listed(rows):
-            is_row = isinstance(row, Iterable) and not isinstance(row, str)
-            if len(scope) == 1 and is_row and isinstance(row, tuple):
-                domain = self._domains[scope[0]]
-                is_row = len(row) == 1 and (isinstance(domain, Real) or domain.place(row) is None)
-            found.append(tuple(row) if is_row else (row,))
-            if len(found[-1]) != len(scope):
-                raise InputError(f"Each row needs {counted(len(scope), 'value')}: {shown(row)}.")
-        try:
-            meanings = [
-                {
-                    label: self._maker.meant(label, x, self._domains[x])
-                    for label in dict.fromkeys(own)
-                }
-                for x, own in zip(scope, zip(*found, strict=True), strict=False)
-            ]
-        except TypeError:
-            raise InputError(
-                "The values in a row must be hashable. Write lists as tuples."
-            ) from None
-        return frozenset(tuple(map(dict.__getitem__, meanings, row)) for row in found)
-
     def _weights(self, terms: Any) -> dict[Any, Exact]:
         if isinstance(terms, pd.Series) and all(isinstance(x, str) for x in terms):
             terms = list(terms)  # a column of names
-        pairs = terms.items() if hasattr(terms, "items") else ((x, 1) for x in self._scope(terms))
         weights: dict[Any, Exact] = {}
-        for variable, weight in pairs:
-            weights[variable] = weights.get(variable, 0) + number(weight, "A weight")
-        self._require_numbers(self._scope(weights), "A sum")
-        return {variable: weight for variable, weight in weights.items() if weight}
+        if hasattr(terms, "items"):
+            for variable, weight in terms.items():
+                weights[variable] = weights.get(variable, 0) + number(weight, "A weight")
+            self._scope(list(weights))
+        else:
+            for variable in self._scope(terms):
+                weights[variable] = weights.get(variable, 0) + 1
+        self._require_numbers(weights, "A sum")
+        return weights if all(weights.values()) else {x: w for x, w in weights.items() if w}
 
-    def _require_numbers(self, scope: tuple[Any, ...], user: str) -> None:
-        if not all(map(_is_numeric, set(map(self._domains.get, scope)))):
-            variable = next(x for x in scope if not _is_numeric(self._domains[x]))
-            raise InputError(f"{user} needs numbers, but {shown(variable)} has other values.")
+    def _require_numbers(self, scope: Iterable[Any], user: str) -> None:
+        for variable in scope:
+            if not self._domains[variable].is_numeric:
+                raise InputError(f"{user} needs numbers, but {shown(variable)} has other values.")
 
     def __repr__(self) -> str:
         variables, constraints = len(self._domains), len(self._constraints)
@@ -336,42 +308,3 @@ def require_problem(problem: object) -> None:
 def is_for_lp(constraint: Constraint) -> bool:
     is_closed = isinstance(constraint, Linear) and constraint.relation in ("==", "<=", ">=")
     return is_closed and constraint.penalty is None
-
-
-def _is_numeric(domain: Any) -> bool:
-    return not isinstance(domain, Domain) or domain.is_numeric
-
-
-def _listed(items: Any) -> tuple[Any, ...]:
-    """Where one may be given bare."""
-    if type(items) in (tuple, list):
-        return tuple(items)
-    return (items,) if isinstance(items, str) or not isinstance(items, Iterable) else ordered(items)
-
-
-def _in_order(variables: Any) -> Any:
-    if isinstance(variables, set | frozenset) and len(variables) > 1:
-        raise InputError("The order of these variables matters, so give a list and not a set.")
-    return variables
-
-
-def _matched(offsets: Any, variables: Any, scope: tuple[Any, ...]) -> Any:
-    """Offsets with names, in the order of the variables. Two columns of a frame go row by row."""
-    is_column = isinstance(offsets, pd.Series) and (
-        (isinstance(variables, pd.Series) and variables.index.equals(offsets.index))
-        or set(offsets.index).isdisjoint(scope)
-    )
-    if is_column or not hasattr(offsets, "items"):
-        _in_order(variables)
-        return offsets
-    named = dict(offsets.items())
-    for variable in scope:
-        if variable not in named:
-            raise InputError(f"The offsets are matched by name, and none is for {shown(variable)}.")
-    return [named[variable] for variable in scope]
-
-
-def _penalty(penalty: float | None) -> Exact | None:
-    if penalty is not None and number(penalty, "A penalty") < 0:
-        raise InputError(f"A penalty must be 0 or more, not {shown(penalty)}.")
-    return None if penalty is None else number(penalty, "A penalty")

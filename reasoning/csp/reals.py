@@ -35,6 +35,10 @@ def split_reals(problem: CSP) -> tuple[CSP, CSP | None]:
     """The components without a real variable, and those with one."""
     if not problem._has_reals:
         return problem, None
+    if all(isinstance(domain, Real) for domain in problem._domains.values()) and all(
+        constraint.scope for constraint in problem._constraints
+    ):
+        return problem._part((), ()), problem
     parts = problem.components()
     finite, linear = (
         problem._part(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 
@@ -13,34 +13,55 @@ from .constraints import Constraint
 from .effort import Effort
 from .problem import CSP
 
-Status = Literal["solved", "unsolvable", "stopped"]
-
 _MOST_SHOWN = 30
 
 
-def stopped(what: str) -> Stopped:
-    return Stopped(
-        f"The solver reached its limit {what}. Raise the limit, or check `status` first."
-    )
+def stopped(limit: str | None, what: str) -> Stopped:
+    return Stopped(f"The solver stopped at its limit ({limit}) {what}. Check status, or raise it.")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Solution(Summarised):
-    """`cost` is the objective with its penalties, and `optimal` says if none is proved better.
-
-    `broken` lists the soft constraints that the assignment breaks. `nodes` counts the values
-    tried, or the repairs made by min-conflicts, whose last state is `attempt` if it stopped.
+class _Run(Summarised):
+    """
+    Attributes:
+        status: "solved", "unsolvable", or "stopped" at a limit.
+        limit: the one that stopped it: "max_nodes", "max_steps" or "time_limit".
+        nodes: the values tried, or the repairs made by min-conflicts.
     """
 
-    status: Status
+    status: str
+    limit: str | None
+    nodes: int
+    seconds: float
+
+    @property
+    def solved(self) -> bool:
+        return self.status == "solved"
+
+    @property
+    def _stop(self) -> str:
+        return f"Stopped at its limit ({self.limit})"
+
+
+def ending(status: str, effort: Effort) -> tuple[str, str | None, int, float]:
+    """The first fields of every result."""
+    return status, effort.limit if status == "stopped" else None, effort.nodes, effort.seconds
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Solution(_Run):
+    """`cost` is the objective with its penalties, and `optimal` says if none is proved better.
+
+    `broken` lists the soft constraints that the assignment breaks. If min-conflicts stopped,
+    `attempt` is its last state.
+    """
+
     _assignment: dict[Any, Any] | None
     cost: float | None
     optimal: bool
     broken: tuple[Constraint, ...]
-    nodes: int
     dead_ends: int
     restarts: int
-    seconds: float
     trace: pd.DataFrame | None
     attempt: dict[Any, Any] | None = None
 
@@ -48,7 +69,7 @@ class Solution(Summarised):
     def assignment(self) -> dict[Any, Any] | None:
         """None only if there is proved to be no solution."""
         if self._assignment is None and self.status == "stopped":
-            raise stopped("before it found a solution or showed that there is none")
+            raise stopped(self.limit, "before it found a solution or showed that there is none")
         return self._assignment
 
     def __bool__(self) -> bool:
@@ -58,9 +79,11 @@ class Solution(Summarised):
         work = counted(self.nodes, "step")
         if self._assignment is None:
             if self.status == "stopped":
-                return [f"Stopped after {work}. There may still be a solution."], pd.DataFrame()
+                return [
+                    f"{self._stop} after {work}. There may still be a solution."
+                ], pd.DataFrame()
             return [f"There is no solution: shown in {work}."], pd.DataFrame()
-        sentences = [f"{'Solved in' if self.status == 'solved' else 'Stopped after'} {work}."]
+        sentences = [f"Solved in {work}." if self.solved else f"{self._stop} after {work}."]
         if self.cost is not None:
             proof = "the best possible" if self.optimal else "not proved to be the best"
             cost = _big(self.cost) if isinstance(self.cost, int) else f"{self.cost:,.12g}"
@@ -79,37 +102,34 @@ def solution(
     optimised: bool = True,
     attempt: dict[Any, Any] | None = None,
 ) -> Solution:
-    status: Status = "stopped" if not finished else "unsolvable" if assignment is None else "solved"
+    status = "stopped" if not finished else "unsolvable" if assignment is None else "solved"
     cost, broken = (None, []) if assignment is None else problem._cost(assignment)
     return Solution(
-        status,
+        *ending(status, effort),
         assignment,
         cost,
         status == "solved" and (optimised or cost is None),
         tuple(broken),
-        effort.nodes,
         effort.dead_ends,
         effort.restarts,
-        effort.seconds,
         effort.trace(),
         attempt,
     )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Count(Summarised):
+class Count(_Run):
     """`at_least` is the count, or as much as was reached before a limit."""
 
-    status: Status
     at_least: int
-    nodes: int
-    seconds: float
     trace: pd.DataFrame | None
 
     @property
     def count(self) -> int:
         if self.status == "stopped":
-            raise stopped(f"after counting {_big(self.at_least)} solutions (see `at_least`)")
+            raise stopped(
+                self.limit, f"after counting {_big(self.at_least)} solutions (see `at_least`)"
+            )
         return self.at_least
 
     def __int__(self) -> int:
@@ -120,31 +140,31 @@ class Count(Summarised):
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         text = f"{_big(self.at_least)} solution{'' if self.at_least == 1 else 's'}."
-        return [f"Stopped early: at least {text}" if self.status == "stopped" else text], (
-            pd.DataFrame()
-        )
+        text = f"{self._stop}: at least {text}" if self.limit else text
+        return [text], pd.DataFrame()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Conflict(Summarised):
+class Conflict(_Run):
     """Constraints that cannot all hold, though they can without any one of them.
 
     The status is the problem's, so it is "unsolvable" when a conflict was found. If a limit was
     reached after that, `unreduced` is a conflict that may not be minimal.
     """
 
-    status: Status
     unreduced: tuple[Constraint, ...] | None
     empty_domains: tuple[Any, ...]
-    nodes: int
-    seconds: float
 
     @property
     def constraints(self) -> tuple[Constraint, ...] | None:
         """None if the problem has a solution."""
         if self.status == "stopped":
-            raise stopped("before it found a minimal conflict")
+            raise stopped(self.limit, "before it found a minimal conflict")
         return self.unreduced
+
+    def __bool__(self) -> bool:
+        """Whether there is a conflict."""
+        return self.unreduced is not None or self.constraints is not None
 
     @property
     def names(self) -> list[str] | None:
@@ -159,28 +179,40 @@ class Conflict(Summarised):
         elif self.status == "unsolvable":
             sentence = "These cannot all hold, but without any one of them the rest can."
         else:
-            sentence = "Stopped early. " + (
+            sentence = f"{self._stop}. " + (
                 "These cannot all hold, but fewer may not either." if names else "Nothing is known."
             )
         return [sentence], pd.DataFrame({"constraint": names}, range(1, len(names) + 1))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Pruned(Summarised):
+class Pruned(_Run):
     """The values that inference leaves. If it met a dead end, `failed` names the constraint.
 
-    `unchecked` lists the predicates that still had too many combinations to try.
+    The status is "converged", "unsolvable" at a dead end, or "stopped". `unchecked` lists the
+    predicates that still had too many combinations to try.
     """
 
-    domains: dict[Any, Any]
-    consistent: bool
-    failed: str | None
-    unchecked: tuple[Constraint, ...]
+    _domains: dict[Any, Any] | None = None
+    failed: str | None = None
+    unchecked: tuple[Constraint, ...] = ()
+
+    @property
+    def domains(self) -> dict[Any, Any]:
+        if self._domains is None:
+            raise stopped(self.limit, "before it had pruned all that it could")
+        return self._domains
+
+    @property
+    def consistent(self) -> bool:
+        return self.domains is not None and self.status == "converged"
 
     def __bool__(self) -> bool:
         return self.consistent
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        if self.limit:
+            return [f"{self._stop}."], pd.DataFrame()
         if not self.consistent:
             cause = f"{self.failed} cannot hold" if self.failed else "a domain is empty"
             return [f"There is no solution: {cause}."], pd.DataFrame()

@@ -8,7 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -66,13 +66,14 @@ class Real:
 
     low: float = -math.inf
     high: float = math.inf
+    is_numeric: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         for end, unbounded in ((self.low, -math.inf), (self.high, math.inf)):
             if end != unbounded:
                 number(end, "A bound of a Real")
 
-    @property
+    @cached_property
     def _unit(self) -> Exact:
         """What an LP measures it in, so that a narrow range is not lost in the tolerance."""
         size = max(abs(self.low), abs(self.high))
@@ -134,7 +135,7 @@ class Domain:
     def place(self, label: Any) -> int | None:
         if not isinstance(self.labels, range):
             return self._places.get(label)
-        value = exact(label)
+        value = label if type(label) is int else exact(label)
         return self.labels.index(value) if type(value) is int and value in self.labels else None
 
 
@@ -167,7 +168,7 @@ def require_value(domain: Domain | Real, variable: Any, value: Any) -> None:
 
 def common_unit(values: Sequence[Exact]) -> tuple[Exact, list[int]]:
     """The largest number of which they are all whole multiples, and those multiples."""
-    scale = math.lcm(*(value.denominator for value in values))
+    scale = math.lcm(*{value.denominator for value in values})
     wholes = [int(value * scale) for value in values]
     divisor = math.gcd(*wholes) or 1
     return divisor if scale == 1 else Fraction(divisor, scale), [w // divisor for w in wholes]
@@ -194,6 +195,13 @@ class Domains:
         if (place := domain.codebook.find(label)) < 0:
             raise UnknownLabel(f"For {shown(variable)}, {domain.codebook.why_unknown(label)}")
         return domain.labels[place]
+
+    def all_meant(self, labels: Sequence[Any], variable: Any, domain: Domain | Real) -> Any:
+        distinct = dict.fromkeys(labels)
+        if isinstance(domain, Real) or (domain.has_numbers and set(map(type, distinct)) == {int}):
+            return labels
+        meanings = {label: self.meant(label, variable, domain) for label in distinct}
+        return map(meanings.__getitem__, labels)
 
     def make(self, values: Any) -> Domain | Real:
         if isinstance(values, Real):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ..allowance import Allowance
 from ..compute.budget import current_limits
 from ..compute.compiling import Flags
 from ..compute.jobs import run_job
 from ..search.results import Node
-from ..search.running import Allowance
 from .encoding import Encoded
 from .grounding import GroundTask, ground
 from .kernels import layout
@@ -161,10 +161,6 @@ def allowance_for(max_nodes: int | None, time_limit: float | None) -> Allowance:
     """Its clock starts once the kernel is compiled, so that a first run is like any other."""
     _load_kernel()
     return Allowance(max_nodes, time_limit)
-
-
-def remaining(allowance: Allowance) -> float:
-    return max(allowance.time_limit - allowance.seconds, 0)
 
 
 @cache

@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 from ...datasets.errors import TooLarge
-from ..search.running import Allowance
+from ..allowance import Allowance
 from .conditions import ALWAYS, NEVER, Condition, all_of, any_of
 from .formulas import (
     Atom,

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from ...datasets.errors import InputError, require_choice, require_number, shown
+from ..allowance import Allowance
 from ..search.results import Route
-from ..search.running import Allowance
-from .forward import HEURISTICS, Forward, allowance_for, remaining
+from .forward import HEURISTICS, Forward, allowance_for
 from .grounding import GroundTask, grounded, lifted
 from .matching import OutOfTime
 from .results import Plan, out_of_time
@@ -22,6 +22,9 @@ _TITLES = {
 }
 _ADMISSIBLE = ("blind", "hmax", "lmcut")
 _PATIENCE = 1000  # expansions without a better estimate
+# FF has wide plateaus where goals are many and easy, or share steps. Each of these gets a search
+# of its own, since in a shared one its states mislead FF on tasks such as blocks.
+_WHEN_FF_STALLS = ("goal_count", "hadd")
 
 
 def plan(
@@ -79,17 +82,19 @@ def plan(
     run = Forward(own, HEURISTICS[heuristic], weighed, search == "lazy", preferred)
     patience = _PATIENCE * is_default
     status, limit = ("unsolvable", None) if own.unreachable else run.run(allowance, patience)
-    expanded = evaluated = 0  # by the search that gave no answer
-    if limit == "patience":
-        # FF has wide plateaus where goals are many and easy. Goal count gets a search of its own,
-        # since in a shared one its states mislead FF on tasks such as blocks.
-        other = Forward(own, HEURISTICS["goal_count"], None, lazy=True)
-        status, limit = other.run(_after(allowance, run.expanded), 5 * _PATIENCE)
+    expanded = evaluated = 0  # by the searches that gave no answer
+    is_stalled = limit == "patience"
+    for name in _WHEN_FF_STALLS * is_stalled:
+        other = Forward(own, HEURISTICS[name], None, lazy=True)
+        status, limit = other.run(_after(allowance, run.expanded + expanded), 5 * _PATIENCE)
         if limit is None:
-            run, other, method = other, run, "Lazy greedy search with goal count (FF stalled)"
-        expanded, evaluated = other.expanded, int(other.now["evaluated"])
+            run, other, method = other, run, f"Lazy greedy search with {_TITLES[name]} (FF stalled)"
+        expanded, evaluated = expanded + other.expanded, evaluated + int(other.now["evaluated"])
         del other
-        if limit in ("patience", "memory"):
+        if limit not in ("patience", "memory"):
+            break
+    else:
+        if is_stalled:
             status, limit = run.run(_after(allowance, expanded))
     numbers = run.solution() if status == "solved" else []
     nodes, steps = run.trace() if trace else (None, None)
@@ -111,7 +116,7 @@ def plan(
 
 
 def _after(allowance: Allowance, expanded: int) -> Allowance:
-    return Allowance(allowance.most - expanded, remaining(allowance))
+    return Allowance(allowance.most - expanded, allowance.seconds_left)
 
 
 def estimates(task: Task | GroundTask) -> "pd.Series[float]":

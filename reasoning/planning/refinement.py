@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...datasets.errors import require_choice
+from ..allowance import Allowance
 from ..search import Problem, SearchResult, astar
 from ..search.protocol import Move
-from ..search.running import Allowance
 from .backward import Backward, members
 from .conditions import ALWAYS, Condition, opposite
 from .formulas import Cost, written
-from .forward import allowance_for, remaining, start_costs
+from .forward import allowance_for, start_costs
 from .grounding import GroundTask, grounded
 from .matching import OutOfTime
 from .orders import Link, PartialOrderPlan, unimplied
@@ -51,12 +51,12 @@ def partial_order_plan(
     found: SearchResult
     try:
         own = grounded(task, allowance)
-        found = forward = plan(own, optimal, time_limit=remaining(allowance))
+        found = forward = plan(own, optimal, time_limit=allowance.seconds_left)
         if forward.solved:
             most = sum(own._operators[n].cost for n in forward._operators) if optimal else math.inf
             problem = _PlanSpace(own, most, allowance)
             nodes = _PATIENCE if max_nodes is None else max_nodes
-            found = astar(problem, max_nodes=nodes, time_limit=remaining(allowance), trace=trace)
+            found = astar(problem, max_nodes=nodes, time_limit=allowance.seconds_left, trace=trace)
             if found._nodes:
                 found = replace(found, _nodes=[(n[0].last_change, *n[1:]) for n in found._nodes])
             if not found.solved and max_nodes is None:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from ...datasets.errors import InputError, counted
 from ...datasets.files import PathLike, writing_bytes
+from ..allowance import Allowance
 from ..search.results import Route, SearchResult
-from ..search.running import Allowance
 from .grounding import GroundTask
 from .orders import PartialOrderPlan, loosened
 

@@ -5,13 +5,13 @@ from itertools import accumulate
 from typing import Any
 
 from ...datasets.errors import TooLarge, require_choice
+from ..allowance import Allowance
 from ..search import Problem, SearchResult, astar, greedy
 from ..search.protocol import Move
 from ..search.results import Route
-from ..search.running import Allowance
 from .backward import Backward, mask_of, members
 from .conditions import NEVER, Condition, all_of, any_of, opposite
-from .forward import allowance_for, remaining, start_costs
+from .forward import allowance_for, start_costs
 from .grounding import GroundTask, grounded
 from .matching import OutOfTime
 from .results import Plan, out_of_time
@@ -41,7 +41,7 @@ def regression(
         own = grounded(task, allowance)
         problem = _Subgoals(own, bool(optimal), allowance)
         run = astar if optimal else greedy
-        found = run(problem, max_nodes=max_nodes, time_limit=remaining(allowance), trace=trace)
+        found = run(problem, max_nodes=max_nodes, time_limit=allowance.seconds_left, trace=trace)
     except OutOfTime:
         return out_of_time(method, allowance, trace)
     operators = [n for n in reversed(found.actions) if n is not None] if found.solved else []

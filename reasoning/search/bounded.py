@@ -7,9 +7,10 @@ from itertools import count
 from typing import Any
 
 from ...datasets.errors import require_count
+from ..allowance import Allowance
 from .protocol import Problem, explained, require_cost, require_estimate, unboxed, unboxed_moves
 from .results import Node, Route, SearchResult
-from .running import Allowance, deterministic, most_stored
+from .running import deterministic, most_stored
 
 
 @dataclass(eq=False, slots=True)

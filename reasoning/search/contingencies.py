@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ...datasets.errors import counted
+from ..allowance import Allowance
 from .beliefs import outcomes_by_action
 from .protocol import Problem, checked, explained
 from .results import Run
-from .running import Allowance, most_stored
+from .running import most_stored
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -185,7 +186,7 @@ def _persistent_plan(
                     reached.append(state)
         if len(reached) == len(hopeful):
             return policy
-        if allowance.seconds >= allowance.time_limit:
+        if not allowance.seconds_left:
             return None
         lost, hopeful = list(hopeful.difference(reached)), set(reached)
         safe.update((state, set()) for state in lost)

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
 from ...datasets.errors import InputError, counted, shown
 from ...datasets.results import Summarised
+from ..allowance import Allowance
 from .protocol import Problem, checked, explained, require_cost, require_estimate
-from .running import Allowance, deterministic, most_stored
+from .running import deterministic, most_stored
 
 _TOLERANCE = 1 + 1e-9
 
@@ -53,6 +52,8 @@ def check_heuristic(
     Args:
         other: a function of a state, a dict, or a problem with the same states.
     """
+    from scipy.sparse import csgraph, csr_array
+
     with explained(problem := deterministic(problem)):
         states, moves, complete = _explore(problem, Allowance(max_nodes, time_limit))
     sources, targets = (np.array([move[end] for move in moves], np.int64) for end in (0, 1))
@@ -62,7 +63,7 @@ def check_heuristic(
     costs = np.full(len(states), np.inf)
     if len(goals):
         backward = csr_array((steps, (targets, sources)), (len(states),) * 2)
-        costs = dijkstra(backward, indices=goals, min_only=True)
+        costs = csgraph.dijkstra(backward, indices=goals, min_only=True)
     table = pd.DataFrame({"state": states, "heuristic": guesses, "cost": costs})
     faults: dict[str, Any] = {"admissible": None, "consistent": None}
 

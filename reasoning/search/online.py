@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from ...datasets.errors import InputError, counted, require_count, shown
+from ..allowance import Allowance
 from .protocol import Problem, explained, require_estimate, unboxed, unboxed_moves
 from .results import Node, PathRun, Route
-from .running import Allowance, deterministic, most_stored
+from .running import deterministic, most_stored
 
 
 @dataclass(frozen=True, repr=False, eq=False)

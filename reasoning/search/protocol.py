@@ -1,11 +1,12 @@
 """What a search problem is, in Python or compiled."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from decimal import Decimal
 from functools import lru_cache
 from inspect import isfunction
 from numbers import Number
+from types import MethodType
 from typing import Any
 
 import numba
@@ -59,14 +60,19 @@ def checked(problem: Any) -> Problem:
     own = problem if isinstance(problem, Problem) else _Borrowed(problem)
     if isinstance(problem, type):
         raise InputError(f"Give a problem such as {problem.__name__}(), not its class.")
-    if getattr(own.is_goal, "__func__", None) is Problem.is_goal and not hasattr(own, "goal"):
-        raise InputError("A problem needs a goal, or a method is_goal(state).")
     require_hashable("States", own.start)
-    if getattr(own.is_goal, "__func__", None) is Problem.is_goal:
+    if has_plain_goal(own):
+        if not hasattr(own, "goal"):
+            raise InputError("A problem needs a goal, or a method is_goal(state).")
         _check_goal(own.goal, own.start)
     if not callable(own.heuristic):
         raise InputError(f"heuristic must be a method of a state, not {shown(own.heuristic)}.")
     return own
+
+
+def has_plain_goal(problem: Problem) -> bool:
+    """Whether its test is that a state equals `goal`."""
+    return problem.is_goal == MethodType(Problem.is_goal, problem)
 
 
 def _check_goal(goal: Any, start: Any) -> None:
@@ -140,6 +146,11 @@ def _no_estimate(state: int, data: Ints, goal: Ints) -> float:
     return 0.0
 
 
+@callback
+def is_only_goal(state: int, data: Ints, goal: Ints) -> Any:
+    return state == goal[0]
+
+
 class CompiledProblem(Problem):
     """A problem whose states are 64-bit integers and whose functions Numba compiles.
 
@@ -188,10 +199,9 @@ class CompiledProblem(Problem):
     def _costs(self, costs: list[float]) -> list[Any]:
         return costs
 
-    @contextmanager
-    def _task(self) -> Iterator[Ints]:
+    def _task(self) -> AbstractContextManager[Ints]:
         """The goal array for one compiled run."""
-        yield self._goal
+        return nullcontext(self._goal)
 
     def _room(self) -> tuple[Ints, Floats]:
         return np.zeros(self._branching, np.int64), np.zeros(self._branching)

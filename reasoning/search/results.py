@@ -45,7 +45,7 @@ class Run(Summarised):
         return self.status == "solved"
 
     def __bool__(self) -> bool:
-        return self.solved
+        return bool(self._answer(True))
 
     def _answer(self, value: Any) -> Any:
         """None stands for a proof that there is no answer, so a stopped run must not give it."""
@@ -93,6 +93,16 @@ class SearchResult(PathRun):
     _nodes: list[Node] | None = None
     _steps: list[tuple[int, int, Any]] | None = None
     _ranked_by: str = "priority"
+
+    @property
+    def traced(self) -> bool:
+        return self._nodes is not None
+
+    @property
+    def expanded_states(self) -> list[Any]:
+        """In order, as in `trace`."""
+        nodes, steps = self._kept()
+        return [nodes[number][0] for number, *_ in steps]
 
     def _kept(self) -> tuple[list[Node], list[tuple[int, int, Any]]]:
         if self._nodes is None or self._steps is None:

@@ -2,16 +2,13 @@
 
 import math
 import sys
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...datasets.errors import InputError, require_count, require_number
+from ...datasets.errors import InputError
+from ..allowance import UNLIMITED, Allowance
 from ..compute.budget import current_limits
 from ..compute.compiling import Flags
 from ..compute.jobs import NEVER_STOP, run_job
@@ -23,6 +20,7 @@ from .protocol import (
     ReadyProblem,
     checked,
     explained,
+    has_plain_goal,
     require_cost,
     require_estimate,
     unboxed,
@@ -38,56 +36,8 @@ _LIMITS = {
 }
 _NO_PATH = {*_LIMITS, shared.UNSOLVABLE}
 _COMPILED_NODE_BYTES, _PYTHON_NODE_BYTES = 250, 450
-_UNLIMITED = 1 << 62
 # A run of so few nodes is quicker than waking a thread, and one of so few moves needs no Ctrl-C.
 _BRIEF_NODES, _BRIEF_MOVES = 1000, 4_000_000
-
-
-class Allowance:
-    """The limits of one run, whose clock starts now."""
-
-    def __init__(self, most: int | None, time_limit: float | None, name: str = "max_nodes") -> None:
-        if most is not None:
-            require_count(name, most, least=0)
-        if time_limit is not None and time_limit != math.inf:
-            require_number("time_limit", time_limit, least=0)
-        self.most, self._name = _UNLIMITED if most is None else min(most, _UNLIMITED), name
-        self.time_limit = math.inf if time_limit is None else time_limit
-        self.restart()
-
-    def restart(self) -> None:
-        self._started = time.perf_counter()
-        self._deadline = self._started + self.time_limit
-
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - self._started
-
-    def reached(self, done: int) -> str | None:
-        """The limit that forbids one more step, if any."""
-        if done >= self.most:
-            return self._name
-        return "time_limit" if time.perf_counter() >= self._deadline else None
-
-    def share_used(self, done: int) -> float:
-        if self._deadline == math.inf:
-            return done / self.most
-        return max(done / self.most, self.seconds / self.time_limit)
-
-    @contextmanager
-    def alarm(self, stop: Any) -> Iterator[None]:
-        """Sets the flag at the deadline, for a loop that cannot read a clock."""
-        if self._deadline == math.inf:
-            yield
-            return
-        wait = min(self._deadline - time.perf_counter(), threading.TIMEOUT_MAX)
-        stop[0] |= wait <= 0
-        timer = threading.Timer(wait, stop.__setitem__, (0, True))
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
 
 
 def most_stored(problem: Problem, nodes_each: int = 1) -> int:
@@ -98,7 +48,7 @@ def most_stored(problem: Problem, nodes_each: int = 1) -> int:
 
 
 def _most_that_fit(bytes_each: int) -> int:
-    return int(min(current_limits().memory_for(math.inf) / bytes_each, _UNLIMITED))
+    return int(min(current_limits().memory_for(math.inf) / bytes_each, UNLIMITED))
 
 
 def deterministic(problem: Any) -> Problem:
@@ -146,12 +96,13 @@ def run(
     states, _, costs = route = Route.through([] if status in _NO_PATH else path)
     if is_compiled:
         states = problem._states(states)
-        route = Route(states, problem._actions(states[:-1], states[1:]), costs)
     if status == shared.BAD_COST:
         require_cost(min(costs[-1] - costs[-2], -5e-324), *states[-2:])
     if status == shared.BAD_ESTIMATE:
         require_estimate(problem.heuristic(states[-1]), states[-1])  # as it gave it
         require_estimate(path[-1][4], states[-1])
+    if is_compiled:
+        route = Route(states, problem._actions(states[:-1], states[1:]), problem._costs(costs))
     return SearchResult(
         method.name,
         "stopped" if status in _LIMITS else "solved" if status == shared.SOLVED else "unsolvable",
@@ -159,7 +110,7 @@ def run(
         expanded,
         allowance.seconds,
         method.is_optimal and status == shared.SOLVED,
-        Route(states, route.actions, problem._costs(costs)) if is_compiled else route,
+        route,
         peak,
         nodes if trace else None,
         steps if trace else None,
@@ -169,22 +120,22 @@ def run(
 
 def _interpreted(method: Method, problem: Problem, allowance: Allowance, keep: bool) -> Any:
     heuristic, is_goal, stop = problem.heuristic, problem.is_goal, [False]
+    goal = problem.goal if has_plain_goal(problem) else None
+    test = (lambda x, _, __: is_goal(x)) if goal is None else (lambda x, _, __: x == goal)
 
     def estimate(state: Any, _: Any, __: Any) -> Any:
         return guess if type(guess := heuristic(state)) is int else unboxed(guess)
 
     with allowance.alarm(stop), explained(problem):
         return method.loop.py_func(
-            *(None, estimate, lambda state, _, __: is_goal(state)),
+            *(None, estimate, test),
             *(partial(unboxed_moves, problem.successors), None, problem.start, 0, 0, None, None),
             *(allowance.most, most_stored(problem), stop, keep, *method.settings),
         )
 
 
 def _compiled(method: Method, problem: CompiledProblem, allowance: Allowance) -> Any:
-    settings = [
-        own if isinstance(own, bool | np.ndarray) else float(own) for own in method.settings
-    ]
+    settings = [own if type(own) in (bool, np.ndarray) else float(own) for own in method.settings]
     calls_python = method.is_informed and problem._in_python is not None
     entry = shared.compiled(method.loop, calls_python, *map(type, settings))
     callbacks = shared.addressed(problem._callbacks, not isinstance(problem, ReadyProblem))

@@ -74,7 +74,9 @@ def plan(
         found.write(output)
     if json:
         figures = "status", "limit", "method", "optimal", "expanded", "seconds", "unreachable"
-        answers = {name: getattr(found, name) if found else None for name in ("actions", "cost")}
+        answers = {
+            name: getattr(found, name) if found.solved else None for name in ("actions", "cost")
+        }
         show_json({name: getattr(found, name) for name in figures} | answers)
     else:
         if found.solved:

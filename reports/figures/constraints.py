@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ...datasets.errors import InputError, counted
+from ...datasets.errors import InputError, Stopped, counted
 from ...datasets.labels import Codebook
 from ...reasoning.csp import CSP, Conflict, Constraint, Pruned, Real, Solution
 from ...reasoning.csp.constraints import AllDifferent
-from ...reasoning.csp.values import require_value
 from .canvas import Drawing
 from .graphviz_labels import cells, loosen, new_graph, small, table, text, wrapped
 from .networks import require_room
@@ -68,25 +67,29 @@ def _read(problem: CSP, result: Any, known: Mapping[Any, Any]) -> _Shown:
         return _Shown("", {}, domains)
     if isinstance(result, Pruned):
         left = {_variable(known, name): own for name, own in result.domains.items()}
-        return _Shown(result._summary()[0][0], {}, domains | left)
+        return _Shown(result.sentences[0], {}, domains | left)
     if isinstance(result, Conflict):
         marked = result.unreduced or ()
         if not set(marked) <= set(problem.constraints):
             raise InputError("That conflict is among the constraints of another problem.")
-        caption = "The red constraints cannot all hold." if marked else result._summary()[0][0]
+        caption = "The red constraints cannot all hold." if marked else result.sentences[0]
         return _Shown(caption, {}, domains, marked)
     caption = ""
     if isinstance(result, Solution):
-        caption, result = result._summary()[0][0], result._assignment or result.attempt or {}
+        caption, result = result.sentences[0], _latest(result)
     if not isinstance(result, Mapping | pd.Series):
         raise InputError(f"Give a solution or a dict of values, not a {type(result).__name__}.")
     values = {_variable(known, name): value for name, value in result.items()}
-    for name, value in values.items():
-        require_value(problem._domains[name], name, value)
-    decided = (c for c in problem.constraints if all(x in values for x in c.scope))
-    if broken := [constraint for constraint in decided if not constraint.holds(values)]:
+    if broken := problem.broken(values, partial=True):
         caption += f" Broken, in red: {counted(len(broken), 'constraint')}."
     return _Shown(caption.strip(), values, domains, broken)
+
+
+def _latest(result: Solution) -> Mapping[Any, Any]:
+    try:
+        return result.assignment or {}
+    except Stopped:
+        return result.attempt or {}
 
 
 def _around(

@@ -36,7 +36,7 @@ def grid_map(walls: Any, route: Route, ends: Sequence[Any]) -> Drawing:
 
 def graph_map(problem: Any, places: Any, route: Route) -> Drawing:
     """A graph that is too large for its names, with each node at its place."""
-    prepared = problem._prepared
+    prepared = problem.prepared
 
     def at(nodes: Sequence[Any]) -> Any:
         return places[np.array(list(map(prepared.number, nodes)), np.intp)]

@@ -19,7 +19,8 @@ def draw(subject: Any, *, max_nodes: int = 40) -> Drawing:
     if not isinstance(subject, Plan | PartialOrderPlan):
         raise InputError(f"There is no drawing of a {type(subject).__name__}. Draw a plan.")
     plan = subject.partial_order() if isinstance(subject, Plan) else subject
-    whole = plan._solved_graph()
+    if (whole := plan.graph) is None:
+        raise InputError(plan.sentences[0])
     require_room(max_nodes, len(whole), "step")
     steps = whole.subgraph(range(max_nodes))
     is_dense = steps.number_of_edges() > _MOST_LINKS

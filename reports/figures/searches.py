@@ -38,10 +38,10 @@ def draw(subject: Any, *_: Any, **__: Any) -> Drawing:
 
 @draw.register
 def _result(result: SearchResult, *, max_nodes: int = 40) -> Drawing:
-    if result._nodes:
-        return Drawing.of_graph(search_tree(result.tree, max_nodes))
+    if result.traced and (tree := result.tree):
+        return Drawing.of_graph(search_tree(tree, max_nodes))
     if not result.solved:
-        advice = "" if result._nodes == [] else " Search with trace=True to draw its tree."
+        advice = "" if result.traced else " Search with trace=True to draw its tree."
         raise InputError(f"{_caption(result)} There is no path to draw.{advice}")
     return Drawing.of_graph(
         state_rows(Route(_caption(result), result.path, result.actions), max_nodes)
@@ -80,9 +80,9 @@ def _graph(
     if tree:
         return _tree(problem, result, max_nodes)
     nodes, route, places = (
-        problem._prepared.nodes,
+        problem.prepared.nodes,
         _route(problem, result),
-        _places(problem._prepared),
+        _places(problem.prepared),
     )
     require_room(max_nodes, len(nodes), "node")
     if len(nodes) > max_nodes:
@@ -112,7 +112,7 @@ def _grid(
 def _plan(result: Contingency, *, max_nodes: int = 40) -> Drawing:
     if not result.solved:
         raise InputError(f"{_caption(result)} There is no plan to draw.")
-    return Drawing.of_graph(plan_graph(result.graph, result._summary()[0][0], max_nodes))
+    return Drawing.of_graph(plan_graph(result.graph, result.sentences[0], max_nodes))
 
 
 @draw.register
@@ -128,10 +128,10 @@ def _history(result: LocalResult) -> Drawing:
 
 @draw.register
 def _tour(problem: TravellingSalesman, result: Any = None) -> Drawing:
-    tour, prepared = _state(result), problem._graph
+    tour, prepared = _state(result), problem.prepared
     caption = f"A tour of {counted(len(tour), 'stop')} and cost {figure(problem.cost(tour))}."
     if (places := _places(prepared)) is None:
-        stops = maps.flattened(problem._legs)[[problem._places[stop] for stop in tour]]
+        stops = maps.flattened(problem.legs)[list(map(problem.stops.index, tour))]
         return maps.tour_map(tour, stops, np.vstack([stops, stops[:1]]), caption)
     stops, line = (places[list(map(prepared.number, x))] for x in (tour, problem.route(tour)))
     return maps.tour_map(tour, stops, line, caption, (prepared, places))
@@ -152,7 +152,7 @@ def _state(result: Any) -> tuple[Any, ...]:
 def _places(prepared: Any) -> Any:
     """Those that a heuristic by distance would use, if they lie in a plane."""
     with suppress(InputError):
-        places = prepared._places()
+        places = prepared.places()
         return places if places.shape[1] == 2 else None
     return None
 
@@ -166,7 +166,7 @@ def _tree(problem: Problem, result: Any, most: int, markup: Any = state_markup) 
 
 def _caption(result: Any) -> str:
     if not result.solved:
-        return str(result._failure())
+        return str(result.sentences[0])
     work = (
         f"{counted(result.expanded, 'node')} expanded" if isinstance(result, SearchResult) else ""
     )
@@ -180,11 +180,13 @@ def _route(problem: Problem, result: Any) -> Route:
         return Route("")
     if not isinstance(result, SearchResult | Exploration | list | tuple):
         raise InputError(f"Give a search's result or a list of states, not {shown(result)}.")
-    is_list = isinstance(result, list | tuple)
-    states = list(result) if isinstance(result, list | tuple) else result.path if result else []
+    if is_list := isinstance(result, list | tuple):
+        states = list(result)
+    else:
+        states = result.path if result.solved else []
     expanded = list(result.values) if isinstance(result, Exploration) else []
-    if isinstance(result, SearchResult) and result._nodes and result._steps:
-        expanded = [result._nodes[number][0] for number, *_ in result._steps]
+    if isinstance(result, SearchResult) and result.traced:
+        expanded = result.expanded_states
     moves = [_move(problem, *pair) for pair in pairwise(states)]
     total = sum(cost for *_, cost in moves)
     if states and states[0] != problem.start:

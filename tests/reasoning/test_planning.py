@@ -185,7 +185,9 @@ def test_no_plan_differs_from_a_limit(planner):
     task = blocks(["abcd"], ["badc"])
     for limit, value in (("max_nodes", 1), ("time_limit", 0)):
         found = planner(task, **{limit: value})
-        assert (found.status, found.limit, bool(found)) == ("stopped", limit, False)
+        assert (found.status, found.limit, found.solved) == ("stopped", limit, False)
+        with pytest.raises(Stopped):
+            bool(found)
         assert limit in repr(found)
         with pytest.raises(Stopped):
             found.actions  # noqa: B018

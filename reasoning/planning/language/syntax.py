@@ -4,11 +4,12 @@ import json
 import math
 import re
 from collections.abc import Iterable
-from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 from ....datasets.errors import FileError, InputError, TooLarge, shown
 from ....datasets.files import PathLike, read_bytes
+from ....datasets.labels import Codebook
 
 MOST_BYTES = 32 << 20
 # Formulas are walked by recursion, which this keeps far from Python's limit.
@@ -144,5 +145,5 @@ def _inner(form: Form) -> list[Form]:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    nearest = get_close_matches(word[:80], list(known)[:5000], n=1)
+    nearest = Codebook(dict.fromkeys(islice(known, 5000))).nearest(word[:80])
     return f" Did you mean {shown(nearest[0])}?" if nearest else ""

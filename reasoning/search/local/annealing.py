@@ -61,7 +61,7 @@ def simulated_annealing(
         after = problem.cost_after(state, cost, move)
         if not after > cost or random.random() < acceptance(after - cost, temperature):
             state, cost = problem.apply(state, move), after
-    return walk.result("Simulated annealing", "stopped")
+    return walk.result("Simulated annealing", "schedule")
 
 
 def _fitted_schedule(walk: Walk, state: Any, cost: Any) -> Schedule:

@@ -37,7 +37,7 @@ def hill_climbing(
         while walk.goes_on(state, cost) and (move := choose(walk, state, cost, level < sideways)):
             state = problem.apply(state, move[0])
             level, cost = 0 if move[1] < cost - margin(cost) else level + 1, move[1]
-        if walk.is_over:
+        if walk.is_over():
             break
     return walk.result("Hill climbing")
 
@@ -68,7 +68,7 @@ def _first_choice(walk: Walk, state: Any, cost: Any, level_too: bool) -> tuple[A
             return moves[place], after
         if level is None and _is_allowed(after, cost, level_too):
             level = moves[place], after
-        if not tried % 256 and walk.is_over:
+        if not tried % 256 and walk.is_over():
             return None
     return level
 
@@ -123,7 +123,7 @@ def beam_search(problem: Any, width: int = 10, **options: Unpack[Options]) -> Lo
     beam = sorted((walk.begin() for _ in range(width)), key=lambda own: own[1])
     require_hashable("States", beam[0][0])
     while walk.goes_on(*beam[0]):
-        ranked = [walk.ranked_moves(*own) for own in beam if not walk.is_over]
+        ranked = [walk.ranked_moves(*own) for own in beam if not walk.is_over()]
         if len(ranked) < len(beam):
             break
         ends = np.cumsum([len(moves) for moves, _ in ranked])

@@ -1,5 +1,6 @@
 """Descent over real vectors."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -7,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ....datasets.errors import InputError, require_between, shown
+from ...allowance import Allowance
 from ...compute.compiling import Floats
-from ..running import Allowance
 from .protocol import LocalResult, margin
 
 Function = Callable[[Any], Any]
@@ -25,7 +26,9 @@ class _Surface:
         self._cost, self._gradient, self._start = cost, gradient, start
         self._names = list(start.keys()) if isinstance(start, Mapping | pd.Series) else None
         self.first = self._flat(start, "start")
-        if not (self.first.size and np.isfinite([*self.first, self.cost(self.first)]).all()):
+        self._shape = None if self._names is not None else np.shape(start)
+        self.first_cost = self.cost(self.first) if self.first.size else np.nan
+        if not (np.isfinite(self.first).all() and math.isfinite(self.first_cost)):
             raise InputError(f"The start and its cost must be finite. It is {shown(start)}.")
 
     def _flat(self, values: Any, subject: str) -> Floats:
@@ -43,28 +46,23 @@ class _Surface:
         return self._names or list(given)
 
     def shaped(self, point: Floats) -> Any:
+        if self._shape is not None:
+            return point.reshape(self._shape).copy() if self._shape else float(point[0])
         if isinstance(self._start, pd.Series):
             return pd.Series(point, self._start.index)
-        if self._names:
-            return dict(zip(self._names, point.tolist(), strict=True))
-        return (
-            point.reshape(np.shape(self._start)).copy() if np.ndim(self._start) else float(point[0])
-        )
+        return dict(zip(self._start, point.tolist(), strict=True))
 
     def cost(self, point: Floats) -> float:
-        if (
-            np.size(cost := self._cost(self.shaped(point))) != 1
-            or cost is None
-            or np.iscomplexobj(cost)
-        ):
+        if isinstance(cost := self._cost(self.shaped(point)), float):
+            return float(cost)
+        if np.size(cost) != 1 or cost is None or np.iscomplexobj(cost):
             raise InputError(f"The cost must be one real number, not {shown(cost)}.")
         return float(np.asarray(cost).item())
 
     def trial(self, point: Floats) -> float:
         """A step may overshoot to where the function is not defined."""
         try:
-            with np.errstate(all="ignore"):
-                return self.cost(point)
+            return self.cost(point)
         except (ArithmeticError, ValueError):
             return np.inf
 
@@ -125,7 +123,7 @@ def gradient_descent(
     last: list[Floats] = []
 
     def direction(point: Floats, slope: Floats) -> Floats:
-        size = rate or 1 / np.linalg.norm(slope)
+        size = rate or 1 / np.sqrt(slope @ slope)
         if last and not rate:
             moved, turned = point - last[0], slope - last[1]
             bend = moved @ turned
@@ -167,12 +165,20 @@ def newton(
         if matrix.size != point.size**2 or not np.isfinite(matrix).all():
             raise InputError(f"The Hessian must be finite, with {point.size} rows and columns.")
         matrix = matrix.reshape(point.size, -1)
-        bends, axes = np.linalg.eigh((matrix + matrix.T) / 2)
-        bends = np.maximum(abs(bends), 1e-12 * abs(bends).max() or 1)
-        step: Floats = -axes @ (slope @ axes / bends)
-        return step
+        return -_over_curvature((matrix + matrix.T) / 2, slope)
 
     return _descend("Newton's method", surface, direction, True, tol, allowance)
+
+
+def _over_curvature(matrix: Floats, slope: Floats) -> Any:
+    """In a bowl, Cholesky's factor gives the same step as the eigenvectors for far less work."""
+    from scipy.linalg.lapack import dposv
+
+    factor, step, failed = dposv(matrix, slope)
+    if not failed and factor.diagonal().min() ** 2 > 1e-8 * matrix.diagonal().max():
+        return step
+    bends, axes = np.linalg.eigh(matrix)
+    return axes @ (slope @ axes / np.maximum(abs(bends), 1e-12 * abs(bends).max() or 1))
 
 
 def _descend(
@@ -185,8 +191,8 @@ def _descend(
 ) -> LocalResult:
     require_between("tol", tol, 0)
     point = best = surface.first
-    costs = [least := surface.cost(point)]
-    ending, flat = "stuck", 0.0
+    costs = [least := surface.first_cost]
+    limit, flat = None, 0.0
     while True:
         with np.errstate(all="ignore"):
             steepest = abs(slope := surface.slope(point)).max()
@@ -197,28 +203,27 @@ def _descend(
                 leap = surface.way_down(point, costs[-1], slope, flat)
             if leap is None and not flat < steepest < np.inf:
                 break
-            if allowance.reached(len(costs) - 1):
-                ending = "stopped"
+            if limit := allowance.reached(len(costs) - 1):
                 break
             step = direction(point, slope) if leap is None else leap
             cost = surface.trial(point + step)
             while (
                 backtracks
                 and leap is None
+                and not (-np.inf < cost <= costs[-1] + _SUFFICIENT * (slope @ step))
                 and np.isfinite(step).all()
                 and (point + step != point).any()
-                and not (-np.inf < cost <= costs[-1] + _SUFFICIENT * (slope @ step))
             ):
                 step = step / 2
                 cost = surface.trial(point + step)
-        if not np.isfinite(cost) or (point + step == point).all():
+        if not math.isfinite(cost) or (point + step == point).all():
             break
         point = point + step
         costs.append(cost)
         best, least = (point, cost) if cost <= least else (best, least)
     # A fixed rate may settle on a flat point that is worse than one it has passed.
-    is_flat = ending != "stopped" and steepest <= tol
-    status = "converged" if is_flat and costs[-1] <= least else ending
+    is_settled = steepest <= tol and costs[-1] <= least
+    status = "stopped" if limit else "converged" if is_settled else "stuck"
     return LocalResult(
-        method, status, surface.shaped(best), least, len(costs) - 1, allowance.seconds, costs
+        method, status, limit, surface.shaped(best), least, len(costs) - 1, allowance.seconds, costs
     )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from random import Random
 from typing import Any, TypedDict
 
@@ -11,8 +12,8 @@ import pandas as pd
 
 from ....datasets.errors import InputError, counted, shown
 from ....datasets.results import Summarised
-from ...compute.randomness import generator
-from ..running import Allowance
+from ...allowance import Allowance
+from ...compute.randomness import Seed, generator
 
 _ROUNDING = 1e-12
 
@@ -53,7 +54,7 @@ class LocalProblem:
 
     def costs_after(self, state: Any, cost: Any, moves: Sequence[Any]) -> Any:
         """For all of a state's moves, in their order."""
-        return [self.cost_after(state, cost, move) for move in moves]
+        return list(map(self.cost_after, repeat(state), repeat(cost), moves))
 
     def _as_state(self, given: Any) -> Any:
         return given
@@ -64,7 +65,7 @@ class Options(TypedDict, total=False):
 
     max_steps: int | None
     time_limit: float | None
-    seed: Any
+    seed: Seed
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,11 +75,13 @@ class LocalResult(Summarised):
     Attributes:
         status: "solved" at the problem's `goal_cost`, "stuck" with no move to make, "converged"
             at a flat point, or "stopped" at a limit.
+        limit: the one that stopped it: "max_steps", "time_limit" or annealing's "schedule".
         history: for each step from 0, the `cost` that it stood at and the `best` so far.
     """
 
     method: str
     status: str
+    limit: str | None
     state: Any
     cost: Any
     steps: int
@@ -98,7 +101,7 @@ class LocalResult(Summarised):
         ending = {
             "solved": "reached the goal",
             "stuck": "was stuck",
-            "stopped": "reached its limit",
+            "stopped": f"stopped at its limit ({self.limit})",
         }
         return [
             f"{self.method} {ending.get(self.status, self.status)} after "
@@ -116,7 +119,7 @@ class Walk:
         usual_steps: int | None,
         max_steps: int | None = None,
         time_limit: float | None = None,
-        seed: Any = 0,
+        seed: Seed = 0,
     ) -> None:
         if not isinstance(problem, LocalProblem):
             raise InputError(f"Give a LocalProblem, not a {type(problem).__name__}.")
@@ -126,21 +129,17 @@ class Walk:
         self.problem, self.allowance = problem, Allowance(steps, time_limit, "max_steps")
         self._costs: list[Any] = []
         self._best: tuple[Any, Any] = None, math.inf
-        self._has_begun = False
+        self.steps, self._has_begun = -1, False
 
     def begin(self, start: Any = None) -> tuple[Any, Any]:
         problem = self.problem
         state = problem.random_state(self.random) if start is None else problem._as_state(start)
-        if not hasattr(cost := problem.cost(state), "__float__") or np.ndim(cost):
+        if not hasattr(cost := problem.cost(state), "__float__") or getattr(cost, "ndim", 0):
             raise InputError(f"The cost of {shown(state)} is {shown(cost)}, not a number.")
         if not self._has_begun:
             _try_a_move(problem, state, cost)
             self._has_begun = True
         return state, cost
-
-    @property
-    def steps(self) -> int:
-        return len(self._costs) - 1
 
     def goes_on(self, state: Any, cost: Any) -> bool:
         """Records a step, and tells whether another may follow."""
@@ -149,9 +148,9 @@ class Walk:
                 raise InputError(f"The cost of {shown(state)} is NaN.")
             self._best = state, cost
         self._costs.append(cost)
-        return not self.is_over
+        self.steps += 1
+        return not self.is_over()
 
-    @property
     def is_over(self) -> bool:
         return self._best[1] <= self.problem.goal_cost or bool(self.allowance.reached(self.steps))
 
@@ -167,16 +166,16 @@ class Walk:
 
     def least(self, costs: Any) -> int:
         """Ties are broken at random."""
-        tied = np.flatnonzero(costs == costs.min())
+        tied = (costs == costs[costs.argmin()]).nonzero()[0]
         return int(tied[self.random.randrange(len(tied))])
 
-    def result(self, method: str, ending: str = "stuck") -> LocalResult:
-        state = self._best[0]
+    def result(self, method: str, limit: str | None = None) -> LocalResult:
+        state, is_solved = self._best[0], self._best[1] <= self.problem.goal_cost
         cost = self.problem.cost(state)  # afresh, since sums of changes drift
-        ending = "stopped" if self.is_over else ending
-        status = "solved" if self._best[1] <= self.problem.goal_cost else ending
+        limit = None if is_solved else self.allowance.reached(self.steps) or limit
+        status = "solved" if is_solved else "stopped" if limit else "stuck"
         return LocalResult(
-            method, status, state, cost, self.steps, self.allowance.seconds, self._costs
+            method, status, limit, state, cost, self.steps, self.allowance.seconds, self._costs
         )
 
 

@@ -44,7 +44,10 @@ def best_first(
     by_estimate: Any,
     by_depth: Any,
 ) -> Any:
-    """Expands the node with the least weighted sum; then the least heuristic; then the oldest."""
+    """Expands the node with the least weighted sum; then the least heuristic; then the oldest.
+
+    Breadth-first search takes its nodes in the order that they were made, so it needs no heap.
+    """
     data, room = unowned(data), (unowned(children), unowned(costs))
     estimate = heuristic(start, data, goal) if by_estimate else zero
     nodes, marks, index = [(start, -1, -1, zero, estimate, 0)], [OPEN], new_index(size)
@@ -52,13 +55,16 @@ def best_first(
     frontier, steps = [(estimate, estimate, 0)], [(0, 0, zero)][:0]
     expanded, waiting, peak, last = 0, 1, 1, 0
     status = UNSOLVABLE if estimate >= 0 else BAD_ESTIMATE
-    while frontier and status == UNSOLVABLE:
-        priority, _, number = pop(frontier)
+    in_turn, may_reopen = by_depth > 0, by_cost > 0 and by_estimate > 0
+    while waiting and status == UNSOLVABLE:
+        priority, _, number = (
+            (zero + nodes[expanded][5], zero, expanded) if in_turn else pop(frontier)
+        )
         if marks[number] == REPLACED:
             continue
         state, _, _, so_far, _, depth = nodes[number]
         waiting, last = waiting - 1, number
-        if is_goal(state, data, goal):
+        if not (in_turn and number) and is_goal(state, data, goal):
             status = SOLVED
         elif expanded >= most_expanded or len(nodes) > most_stored or stop[0]:
             status = NODES if expanded >= most_expanded else HALTED if stop[0] else MEMORY
@@ -76,30 +82,33 @@ def best_first(
                     if estimate == inf:
                         continue
                     status = status if estimate >= 0 else BAD_ESTIMATE
+                elif in_turn or (marks[rival] == CLOSED and not may_reopen):
+                    continue
                 else:
                     _, _, _, earlier, estimate, _ = nodes[rival]
                     if marks[rival] == CLOSED:  # An inconsistent heuristic needs it reopened.
-                        if not (by_cost and cost < earlier < (earlier - cost) * PRECISION):
+                        if not cost < earlier < (earlier - cost) * PRECISION:
                             continue
-                    elif by_depth > 0 or (by_depth == 0 and cost >= earlier):
+                    elif by_depth == 0 and cost >= earlier:
                         continue
                     else:
                         marks[rival] = REPLACED
                         waiting -= 1
                 if enter(index, child, len(nodes)) and not widen(index, stop):
                     status = HALTED
-                weighed = by_cost * cost + by_estimate * estimate + by_depth * (depth + 1)
-                push(frontier, (weighed, estimate, len(nodes)))
+                if not in_turn:
+                    weighed = by_cost * cost + by_estimate * estimate + by_depth * (depth + 1)
+                    push(frontier, (weighed, estimate, len(nodes)))
                 nodes.append((child, number, action, cost, estimate, depth + 1))
                 marks.append(OPEN)
                 waiting += 1
                 # Breadth-first search need not wait for the goal's turn.
-                if status == UNSOLVABLE and by_depth > 0 and is_goal(child, data, goal):
+                if in_turn and status == UNSOLVABLE and is_goal(child, data, goal):
                     status = SOLVED
                 if status != UNSOLVABLE:
                     last = len(nodes) - 1
                     break
-            peak = max(peak, waiting)
+            peak = waiting if waiting > peak else peak
             if keep:
                 steps.append((number, waiting, priority))
     return status, lineage(nodes, last), expanded, peak, nodes if keep else nodes[:0], steps

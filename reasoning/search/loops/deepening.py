@@ -73,7 +73,7 @@ def deepening(
             status = NODES if expanded >= most_expanded else HALTED if stop[0] else MEMORY
         else:
             expanded += 1
-            first, before = len(stack), path[max(0, depth - 1)][0]
+            first, before = len(stack), path[depth - 1][0]
             for action, child, step in moves(successors, data, state, room):
                 if step >= 0 and (child == before or step == inf):
                     continue
@@ -91,9 +91,11 @@ def deepening(
                     stack.append((node, len(nodes)))
                 if keep:
                     nodes.append(node)
-            for i in range((len(stack) - first) // 2):  # The first successor goes first.
-                stack[first + i], stack[-1 - i] = stack[-1 - i], stack[first + i]
-            peak = max(peak, len(stack))
+            last = len(stack) - 1
+            peak = last + 1 if last >= peak else peak
+            while first < last:  # The first successor goes first.
+                stack[first], stack[last] = stack[last], stack[first]
+                first, last = first + 1, last - 1
             if keep:
                 steps.append((number, len(stack), bound))
     return status, path if path else [root], expanded, peak, nodes, steps

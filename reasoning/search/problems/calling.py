@@ -32,7 +32,7 @@ class PythonHeuristic:
         return min((self._function(node, goal) for goal in self._goals), default=0)
 
     @contextmanager
-    def address(self, nodes: list[Any]) -> Iterator[int]:
+    def address(self, nodes: tuple[Any, ...]) -> Iterator[int]:
         """For `estimate_at`, within the block. An error that it met is raised at the end."""
         errors: list[BaseException] = []
         # Only Python code lets in Ctrl-C and the time limit, so built-in functions are wrapped.
@@ -71,7 +71,7 @@ def estimate_at(context: Any, address: Any, number: Any) -> Any:
             builder.icmp_signed(">", python.tuple_size(held), python.py_ssize_t(3))
         ):
             builder.store(python.tuple_getitem(held, 3), goal)
-        node = python.list_getitem(nodes, arguments[1])
+        node = _call(builder, "PyTuple_GetItem", nodes, arguments[1], result=python.pyobj)
         answer = python.call_function_objargs(function, [node, builder.load(goal)])
         estimate = cgutils.alloca_once_value(builder, python.double(-1))
         with builder.if_then(cgutils.is_not_null(builder, answer)):
@@ -86,19 +86,20 @@ def estimate_at(context: Any, address: Any, number: Any) -> Any:
     return types.float64(types.int64, types.int64), write
 
 
+def _call(builder: Any, name: str, *arguments: Any, result: Any = None) -> Any:
+    """A function of Python's that Numba does not wrap."""
+    kind = ir.FunctionType(result or ir.VoidType(), [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
 def _move_error(python: Any, builder: Any, errors: Any) -> None:
     """Takes the pending exception, and appends it to the list."""
-
-    def call(name: str, *arguments: Any, result: Any = ir.VoidType()) -> None:  # noqa: B008
-        kind = ir.FunctionType(result, [argument.type for argument in arguments])
-        builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
     places = [cgutils.alloca_once(builder, python.pyobj) for _ in range(3)]
     python.err_fetch(*places)
-    call("PyErr_NormalizeException", *places)
+    _call(builder, "PyErr_NormalizeException", *places)
     kind, error, traceback = map(builder.load, places)
     with builder.if_then(cgutils.is_not_null(builder, traceback)):
-        call("PyException_SetTraceback", error, traceback, result=ir.IntType(32))
+        _call(builder, "PyException_SetTraceback", error, traceback, result=ir.IntType(32))
     python.list_append(errors, error)
     for own in (kind, error, traceback):
         python.decref(own)

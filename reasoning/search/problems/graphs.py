@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -44,14 +44,14 @@ class GraphProblem(ReadyProblem):
         self, graph: Any, start: Any, goal: Any, heuristic: Any = None, weight: Any = "weight"
     ) -> None:
         own = prepared(graph, weight)
-        self._prepared, self._size, self.graph = own, len(own.nodes), own.graph
+        self.prepared, self._size, self.graph = own, len(own.nodes), own.graph
         numbers = _numbers(own, goal)
         self._goals = tuple([own.nodes[number] for number in numbers])
-        data, head, table = own.data, [_NONE, 0, 0], None
+        data, head, table = own._data, [_NONE, 0, 0], None
         if isinstance(heuristic, str):
             require_choice("heuristic", heuristic, METRICS)
-            data, rate = own.placed(heuristic)
-            axes = (len(data) - len(own.data)) // len(own.nodes)
+            data, rate = own._placed(heuristic)
+            axes = (len(data) - len(own._data)) // len(own.nodes)
             head = [_MANHATTAN + list(METRICS).index(heuristic), axes, _bits(rate)]
         elif isinstance(heuristic, Mapping | pd.Series):
             head[0], table = _TABLE, np.zeros(len(own.nodes))
@@ -65,7 +65,7 @@ class GraphProblem(ReadyProblem):
             head[0], self._in_python = _PYTHON, PythonHeuristic(heuristic, self.goals)
         task = np.array([*head, len(numbers), *numbers], np.int64)
         task = task if table is None else np.concatenate([task, table.view(np.int64)])
-        self._data, self._goal, self._branching = data, task, own.most_neighbours
+        self._data, self._goal, self._branching = data, task, own._most_neighbours
         self.start = own.nodes[own.number(start)]
 
     def __repr__(self) -> str:
@@ -78,31 +78,31 @@ class GraphProblem(ReadyProblem):
     def _may_be_solved(self) -> bool:
         return bool(self._goals)
 
+    def _task(self) -> AbstractContextManager[Ints]:
+        return super()._task() if self._in_python is None else self._task_with_address()
+
     @contextmanager
-    def _task(self) -> Iterator[Ints]:
-        if self._in_python is None:
-            yield self._goal
-            return
-        with self._in_python.address(self._prepared.nodes) as address:
+    def _task_with_address(self) -> Iterator[Ints]:
+        with self._in_python.address(self.prepared.nodes) as address:
             task = self._goal.copy()
             task[1] = address
             yield task
 
     @property
     def _reverse(self) -> Ints:
-        return self._prepared.reverse
+        return self.prepared._reverse
 
     def _code(self, state: Any) -> int:
-        return self._prepared.number(state)
+        return self.prepared.number(state)
 
     def _states(self, codes: list[int]) -> list[Any]:
-        return list(map(self._prepared.nodes.__getitem__, codes))
+        return list(map(self.prepared.nodes.__getitem__, codes))
 
     def _actions(self, states: list[Any], children: list[Any]) -> list[Any]:
-        return self._prepared.actions(states, children)
+        return self.prepared.actions(states, children)
 
     def _costs(self, costs: list[float]) -> list[Any]:
-        is_whole = self._prepared.are_whole and max(costs, default=0) < 2**53
+        is_whole = self.prepared.are_whole and max(costs, default=0) < 2**53
         return list(map(int, costs)) if is_whole else costs
 
     def heuristic(self, state: Any) -> Any:

@@ -10,7 +10,7 @@ import pandas as pd
 from ....datasets.errors import FileError, InputError, shown
 from ....datasets.files import PathLike, read_text
 from ...compute.compiling import Floats, Ints, u
-from ..protocol import ReadyProblem, callback
+from ..protocol import ReadyProblem, callback, is_only_goal
 
 _FREE, _WALLS = ".GS ", "#@OTW"
 _MOST_BYTES = 100 << 20
@@ -112,7 +112,7 @@ class GridProblem(ReadyProblem):
 
     @property
     def _callbacks(self) -> tuple[Any, ...]:
-        return _successors, _heuristic, _is_goal
+        return _successors, _heuristic, is_only_goal
 
     def _code(self, state: Any) -> int:
         rows, columns = shape = self._shape
@@ -150,11 +150,6 @@ def _successors(state: int, data: Ints, states: Ints, costs: Floats) -> int:
                     states[count], costs[count] = state + down + across, _ROOT_TWO
                     count += 1
     return count
-
-
-@callback
-def _is_goal(state: int, data: Ints, goal: Ints) -> Any:
-    return state == goal[0]
 
 
 @callback

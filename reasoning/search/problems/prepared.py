@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import cached_property
 from itertools import chain
 from numbers import Number
-from operator import itemgetter, methodcaller
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -32,21 +32,22 @@ class PreparedGraph:
         if not hasattr(graph, "adjacency"):
             raise InputError(f"Give a networkx graph, not a {type(graph).__name__}.")
         self.graph, self.weight, self._is_directed = graph, weight, graph.is_directed()
-        self.nodes = list(map(itemgetter(0), graph.adjacency()))
+        self.nodes = tuple(map(itemgetter(0), graph.adjacency()))
         rows = list(map(itemgetter(1), graph.adjacency()))
         self._numbers = dict(zip(self.nodes, range(len(rows)), strict=True))
         self.starts = np.cumsum([0, *map(len, rows)], dtype=np.int64)
         ends = map(self._numbers.__getitem__, chain.from_iterable(rows))
         self.targets = np.fromiter(ends, np.int64, self.starts[-1])
-        edges = list(chain.from_iterable(map(methodcaller("values"), rows)))
+        edges = list(chain.from_iterable([row.values() for row in rows]))
         self._keys: list[Any] | None = None
         if graph.is_multigraph() and edges:
             self.costs = self._cheapest(edges)
         else:
             self.costs = self._costs(edges, np.arange(len(edges)))
         self.are_whole = bool(np.all(self.costs == np.floor(self.costs)))
-        self.branching = int(np.diff(self.starts).max(initial=1))
-        self._placed: dict[str, tuple[Ints, float]] = {}
+        for array in (self.starts, self.targets, self.costs):  # Kernels trust them.
+            array.flags.writeable = False
+        self._by_metric: dict[str, tuple[Ints, float]] = {}
 
     @cached_property
     def sources(self) -> Ints:
@@ -132,37 +133,44 @@ class PreparedGraph:
         return int(first + np.argmax(self.targets[first:last] == self._numbers[target]))
 
     @cached_property
-    def data(self) -> Ints:
+    def _data(self) -> Ints:
         return _packed(self.starts, self.targets, self.costs)
 
     @cached_property
-    def reverse(self) -> Ints:
+    def _reverse(self) -> Ints:
         if not self._is_directed and not callable(self.weight):
-            return self.data
+            return self._data
         order = np.argsort(self.targets, kind="stable")
         starts = np.searchsorted(self.targets[order], np.arange(len(self.nodes) + 1))
         return _packed(starts, self.sources[order], self.costs[order])
 
     @cached_property
-    def most_neighbours(self) -> int:
-        return max(self.branching, int(np.bincount(self.targets).max(initial=1)))
+    def _most_neighbours(self) -> int:
+        leaving = np.diff(self.starts)
+        entering = np.bincount(self.targets) if self._is_directed else leaving
+        return int(max(leaving.max(initial=1), entering.max(initial=1)))
 
-    def placed(self, metric: str) -> tuple[Ints, float]:
-        """`data` followed by the nodes' places, and the least cost of a unit of distance.
+    def _placed(self, metric: str) -> tuple[Ints, float]:
+        """`_data` followed by the nodes' places, and the least cost of a unit of distance.
 
         At that rate the distance is a consistent heuristic, whatever units the weights are in.
         """
-        if metric not in self._placed:
-            places = self._places()
+        if metric not in self._by_metric:
+            places = self.places()
             moves = [axis.repeat(np.diff(self.starts)) - axis[self.targets] for axis in places.T]
             lengths = np.linalg.norm(moves, METRICS[metric], axis=0)
             with np.errstate(all="ignore"):
                 rate = float(np.min(self.costs / lengths, initial=np.inf, where=lengths > 0))
             rate = abs(rate) if rate < np.inf else 0.0
-            self._placed[metric] = np.concatenate([self.data, places.ravel().view(np.int64)]), rate
-        return self._placed[metric]
+            self._by_metric[metric] = (
+                np.concatenate([self._data, places.ravel().view(np.int64)]),
+                rate,
+            )
+        return self._by_metric[metric]
 
-    def _places(self) -> Floats:
+    def places(self) -> Floats:
+        """A row for each node: its `pos`, its `x` and `y`, or the node itself."""
+
         def place(node: Any) -> Any:
             own = self.graph.nodes[node]
             return own["pos"] if "pos" in own else (own["x"], own["y"]) if "x" in own else node
@@ -199,7 +207,7 @@ def _numbers(given: list[Any]) -> Floats:
     """NaN stands for what is not one. NumPy would read a duration without its unit."""
     if set(map(type, given)) <= {int, float, np.float64, np.int64}:
         with suppress(OverflowError):
-            return np.array(given, np.float64)
+            return np.fromiter(given, np.float64, len(given))
     return np.fromiter(map(_number, given), np.float64, len(given))
 
 

@@ -12,7 +12,7 @@ from numba.extending import register_jitable
 
 from ....datasets.errors import InputError, TooLarge, require_choice, shown
 from ...compute.compiling import Floats, Ints
-from ..protocol import ReadyProblem, callback
+from ..protocol import ReadyProblem, callback, is_only_goal
 from .patterns import MOST_TILES, partition, pattern_table
 
 HEURISTICS = ("misplaced", "manhattan", "linear_conflict", "patterns")
@@ -59,7 +59,7 @@ class SlidingPuzzle(ReadyProblem):
     @property
     def _callbacks(self) -> tuple[Any, ...]:
         """A large board runs the same functions on Python's unbounded integers."""
-        callbacks = _successors, _heuristic, _is_goal
+        callbacks = _successors, _heuristic, is_only_goal
         return callbacks if self._is_small else tuple(own.py_func for own in callbacks)
 
     def _may_be_solved(self) -> bool:
@@ -166,11 +166,6 @@ def _successors(state: int, data: Ints, states: Ints, costs: Floats) -> int:
             )
             count += 1
     return count
-
-
-@callback
-def _is_goal(state: int, data: Ints, goal: Ints) -> Any:
-    return state == goal[0]
 
 
 @callback

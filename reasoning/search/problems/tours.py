@@ -7,8 +7,6 @@ from random import Random
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
 from ....datasets.errors import InputError, shown
 from ...compute.budget import require_memory
@@ -29,10 +27,15 @@ class TravellingSalesman(LocalProblem):
 
     Args:
         stops: the nodes to visit, by default all. Tours start at the first.
+
+    Attributes:
+        legs: the cost from each of `stops` to each.
     """
 
     def __init__(self, graph: Any, stops: Any = None, weight: Any = "weight") -> None:
-        own = self._graph = prepared(graph, weight)
+        from scipy.sparse import csgraph, csr_array
+
+        own = self.prepared = prepared(graph, weight)
         numbers = list(dict.fromkeys(map(own.number, own.nodes if stops is None else stops)))
         self.graph, self.stops = own.graph, tuple(own.nodes[number] for number in numbers)
         count = len(numbers)
@@ -47,12 +50,12 @@ class TravellingSalesman(LocalProblem):
         legs[among.row, among.col] = among.data
         np.fill_diagonal(legs, 0)
         self._are_edges = bool(np.isfinite(legs).all())
-        legs = legs if self._are_edges else dijkstra(edges, indices=numbers)[:, numbers]
+        legs = legs if self._are_edges else csgraph.dijkstra(edges, indices=numbers)[:, numbers]
         for a, b in np.argwhere(np.isinf(legs))[:1]:
             raise InputError(
                 f"No path leads from {shown(self.stops[a])} to {shown(self.stops[b])}."
             )
-        self._legs, self._is_symmetric = legs, np.allclose(legs, legs.T, rtol=1e-14, atol=0)
+        self.legs, self._is_symmetric = legs, np.allclose(legs, legs.T, rtol=1e-14, atol=0)
         self._places = {stop: place for place, stop in enumerate(self.stops)}
         self._rows = dict(zip(self.stops, legs.tolist(), strict=True))
         self._firsts, self._lasts = (ends + 1 for ends in np.triu_indices(count - 1, 1))
@@ -61,7 +64,7 @@ class TravellingSalesman(LocalProblem):
         return (self.stops[0], *random.sample(self.stops[1:], len(self.stops) - 1))
 
     def _as_state(self, given: Any) -> Tour:
-        return tuple(self._graph.nodes[self._graph.number(stop)] for stop in given)
+        return tuple(self.prepared.nodes[self.prepared.number(stop)] for stop in given)
 
     def cost(self, state: Tour) -> float:
         if len(state) != len(self.stops) or set(state) != self._places.keys():
@@ -95,7 +98,7 @@ class TravellingSalesman(LocalProblem):
 
     def costs_after(self, state: Tour, cost: float, moves: Sequence[int]) -> Any:
         order = np.array([self._places[stop] for stop in (*state, state[0])])
-        legs, firsts, lasts = self._legs.take(order, 0).take(order, 1), self._firsts, self._lasts
+        legs, firsts, lasts = self.legs.take(order, 0).take(order, 1), self._firsts, self._lasts
         onward = legs.diagonal(1)
         turning = np.append(0, (legs.diagonal(-1) - onward).cumsum())  # the cost of going back
         change = legs[:-1, :-1] + legs[1:, 1:]
@@ -112,6 +115,7 @@ class TravellingSalesman(LocalProblem):
         if self._are_edges:
             return [*state, state[0]]
         legs = (
-            uniform_cost(GraphProblem(self._graph, *ends)) for ends in pairwise([*state, state[0]])
+            uniform_cost(GraphProblem(self.prepared, *ends))
+            for ends in pairwise([*state, state[0]])
         )
         return [state[0], *(node for leg in legs for node in leg.path[1:])]

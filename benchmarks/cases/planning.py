@@ -1,0 +1,112 @@
+"""Planning, on random delivery tasks. Times start from the PDDL files, unless a task is given."""
+
+import re
+import sys
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pyperplan import grounding
+from pyperplan.pddl.parser import Parser
+
+from priorly.reasoning import planning
+from priorly.reasoning.planning import ground, plan, read_pddl, validate
+
+from . import PRIORLY, Pair, case, command
+
+DOWNWARD = Path(find_spec("up_fast_downward").origin).parent / "downward" / "fast-downward.py"
+LAZY = "let(h,ff(),lazy_greedy([h],preferred=[h]))"
+DOMAIN = """
+(define (domain deliveries)
+  (:requirements :typing)
+  (:types parcel vehicle - thing  thing place - object)
+  (:predicates (at ?x - thing ?p - place) (in ?x - parcel ?v - vehicle)
+               (serves ?v - vehicle ?p - place))
+  (:action load :parameters (?x - parcel ?v - vehicle ?p - place)
+    :precondition (and (at ?x ?p) (at ?v ?p)) :effect (and (in ?x ?v) (not (at ?x ?p))))
+  (:action unload :parameters (?x - parcel ?v - vehicle ?p - place)
+    :precondition (and (in ?x ?v) (at ?v ?p)) :effect (and (at ?x ?p) (not (in ?x ?v))))
+  (:action go :parameters (?v - vehicle ?from ?to - place)
+    :precondition (and (at ?v ?from) (serves ?v ?to))
+    :effect (and (at ?v ?to) (not (at ?v ?from)))))
+"""
+PARCELS = 2, 15, 150
+
+
+def deliveries(parcels: int, random: np.random.Generator) -> tuple[str, str]:
+    """Each city has a van and three places, and planes fly between their first places."""
+    cities = 2 + round(parcels**0.5 / 2)
+    places = [[f"place{city}-{k}" for k in range(3)] for city in range(cities)]
+    rounds = {f"van{city}": own for city, own in enumerate(places)}
+    rounds |= {f"plane{k}": [own[0] for own in places] for k in range(cities // 3)}
+    names, anywhere = [f"parcel{k}" for k in range(parcels)], np.ravel(places)
+    facts = [f"(serves {own} {place})" for own, stops in rounds.items() for place in stops]
+    facts += [f"(at {own} {random.choice(stops)})" for own, stops in rounds.items()]
+    starts, goals = (" ".join(f"(at {x} {random.choice(anywhere)})" for x in names) for _ in "sg")
+    kinds = {"parcel": names, "vehicle": rounds, "place": anywhere}
+    objects = " ".join(f"{' '.join(own)} - {kind}" for kind, own in kinds.items())
+    Path("domain.pddl").write_text(DOMAIN)
+    Path("problem.pddl").write_text(
+        f"(define (problem round) (:domain deliveries) (:objects {objects})\n"
+        f"(:init {' '.join(facts)} {starts})\n(:goal (and {goals})))"
+    )
+    return "domain.pddl", "problem.pddl"
+
+
+def parsed_by_pyperplan(files: tuple[str, str]) -> Any:
+    parser = Parser(*files)
+    return parser.parse_problem(parser.parse_domain())
+
+
+@case("`read_pddl`", (2, 1000, 10_000), "parcels", "pyperplan")
+def reading(size: int, form: str, random: np.random.Generator) -> Pair:
+    files = deliveries(size, random)
+    return Pair(partial(read_pddl, *files), partial(parsed_by_pyperplan, files))
+
+
+@case("`ground` a task", PARCELS, "parcels", "pyperplan")
+def instantiating(size: int, form: str, random: np.random.Generator) -> Pair:
+    files = deliveries(size, random)
+    theirs = partial(grounding.ground, parsed_by_pyperplan(files))
+    return Pair(partial(ground, read_pddl(*files)), theirs)
+
+
+@case("Some plan", PARCELS, "parcels", "Fast Downward", ("`plan`", "command"))
+def satisficing(size: int, form: str, random: np.random.Generator) -> Pair:
+    files = deliveries(size, random)
+    ours = lambda: plan(read_pddl(*files))  # noqa: E731
+
+    def check(found: Any, log: str) -> None:
+        assert validate(read_pddl(*files), found)
+        assert "Solution found" in log
+
+    theirs = command(sys.executable, DOWNWARD, *files, "--search", LAZY)
+    return Pair(command(PRIORLY, "plan", *files) if form == "command" else ours, theirs, check)
+
+
+@case("A cheapest plan", (1, 3, 6), "parcels", "Fast Downward")
+def optimal(size: int, form: str, random: np.random.Generator) -> Pair:
+    files = deliveries(size, random)
+    return Pair(
+        lambda: plan(read_pddl(*files), optimal=True).cost,
+        command(sys.executable, DOWNWARD, *files, "--search", "astar(lmcut())"),
+        lambda cost, log: np.testing.assert_equal(cost, int(re.findall(r"cost: (\d+)", log)[-1])),
+    )
+
+
+@case("A task", PARCELS, "parcels", forms=("`validate`", "`estimates`", "`partial_order()`"))
+def afterwards(size: int, form: str, random: np.random.Generator) -> Pair:
+    found = plan(task := ground(read_pddl(*deliveries(size, random))))
+    works = {
+        "`validate`": partial(validate, task, found),
+        "`estimates`": partial(planning.estimates, task),
+    }
+    return Pair(works.get(form, found.partial_order))
+
+
+@case("A task", (1, 2, 20), "parcels", forms=("`regression`", "`partial_order_plan`"))
+def backwards(size: int, form: str, random: np.random.Generator) -> Pair:
+    task, planner = ground(read_pddl(*deliveries(size, random))), getattr(planning, form.strip("`"))
+    return Pair(partial(planner, task, time_limit=5))

@@ -1,0 +1,79 @@
+"""The variables, offsets, rows and penalties of a constraint, in the forms that users give."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from ...datasets.errors import InputError, counted, shown
+from ...datasets.labels import column_names
+from .values import Domains, Exact, Real, number, ordered
+
+Row = tuple[Any, ...]
+
+
+def as_tuple(items: Any) -> tuple[Any, ...]:
+    """Where one may be given bare."""
+    if type(items) in (tuple, list):
+        return tuple(items)
+    return (items,) if isinstance(items, str) or not isinstance(items, Iterable) else ordered(items)
+
+
+def with_order(variables: Any) -> Any:
+    if isinstance(variables, set | frozenset) and len(variables) > 1:
+        raise InputError("The order of these variables matters, so give a list and not a set.")
+    return variables
+
+
+def matched_offsets(offsets: Any, variables: Any, scope: tuple[Any, ...]) -> Any:
+    """Offsets with names, in the order of the variables. Two columns of a frame go row by row."""
+    is_column = isinstance(offsets, pd.Series) and (
+        (isinstance(variables, pd.Series) and variables.index.equals(offsets.index))
+        or set(offsets.index).isdisjoint(scope)
+    )
+    if is_column or not hasattr(offsets, "items"):
+        with_order(variables)
+        return offsets
+    named = dict(offsets.items())
+    for variable in scope:
+        if variable not in named:
+            raise InputError(f"The offsets are matched by name, and none is for {shown(variable)}.")
+    return [named[variable] for variable in scope]
+
+
+def checked_penalty(penalty: float | None) -> Exact | None:
+    if penalty is not None and number(penalty, "A penalty") < 0:
+        raise InputError(f"A penalty must be 0 or more, not {shown(penalty)}.")
+    return None if penalty is None else number(penalty, "A penalty")
+
+
+def table_rows(rows: Any, scope: Row, domains: Mapping[Any, Any], maker: Domains) -> frozenset[Row]:
+    """Each label becomes the value that it names."""
+    if isinstance(rows, pd.DataFrame):
+        columns = column_names(rows)
+        if any(columns.find(variable) >= 0 for variable in scope):
+            rows = rows.iloc[:, list(map(columns.code, scope))]
+        rows = rows.itertuples(index=False, name=None)
+    found = rows = as_tuple(rows)
+    if len(scope) < 2 or set(map(type, rows)) != {tuple} or set(map(len, rows)) != {len(scope)}:
+        found = [_row(row, scope, domains) for row in rows]
+    try:
+        values = [
+            maker.all_meant(own, x, domains[x])
+            for x, own in zip(scope, zip(*found, strict=True), strict=False)
+        ]
+    except TypeError:
+        raise InputError("The values in a row must be hashable. Write lists as tuples.") from None
+    return frozenset(zip(*values, strict=True) if scope else found)
+
+
+def _row(row: Any, scope: Row, domains: Mapping[Any, Any]) -> Row:
+    """For one variable it may be a bare value, which may itself be a tuple."""
+    is_row = isinstance(row, Iterable) and not isinstance(row, str)
+    if len(scope) == 1 and isinstance(row, tuple):
+        domain = domains[scope[0]]
+        is_row = len(row) == 1 and (isinstance(domain, Real) or domain.place(row) is None)
+    values = tuple(row) if is_row else (row,)
+    if len(values) != len(scope):
+        raise InputError(f"Each row needs {counted(len(scope), 'value')}: {shown(row)}.")
+    return values
