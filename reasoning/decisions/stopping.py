@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from ...datasets.errors import require_count
 from ...datasets.results import Summarised
+from ..allowance import Allowance
 from ..compute.budget import current_limits
-from ..search.running import Allowance
 
 
 @dataclass(frozen=True, repr=False, eq=False)

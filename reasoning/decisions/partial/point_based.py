@@ -13,9 +13,9 @@ from ....datasets.errors import (
     require_between,
     warn,
 )
+from ...allowance import Allowance
 from ...compute.compiling import Floats
 from ...compute.progress import progress
-from ...search.running import Allowance
 from ..markov.moves import ROUNDOFF
 from ..stopping import Bounded, allowed, remedy
 from .bounds import LowerBound, UpperBound

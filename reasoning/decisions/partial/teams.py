@@ -22,9 +22,9 @@ from ....datasets.errors import (
     require_count,
     warn,
 )
+from ...allowance import Allowance
 from ...compute.budget import require_memory
 from ...compute.compiling import Floats, Ints
-from ...search.running import Allowance
 from ..stopping import Bounded, allowed, remedy
 from .process import POMDP, require_pomdp
 

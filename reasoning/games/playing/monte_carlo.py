@@ -11,8 +11,8 @@ import pandas as pd
 from numba import types
 
 from ....datasets.errors import InputError, counted, require_count, require_number, shown
+from ...allowance import Allowance
 from ...compute.randomness import generator
-from ...search.running import Allowance
 from .compiled import SPARE_MOVES, runs_compiled
 from .faults import blame, starting_state, unchanged
 from .loops import forms

@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 
 from ....datasets.errors import InputError, shown
-from ...search.running import Allowance
+from ...allowance import Allowance
 from .compiled import SPARE_MOVES, runs_compiled
 from .faults import blame
 from .loops import forms

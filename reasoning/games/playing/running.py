@@ -4,9 +4,9 @@ from collections.abc import Callable
 from math import inf
 from typing import Any
 
+from ...allowance import Allowance
 from ...compute.budget import current_limits
 from ...compute.jobs import run_job
-from ...search.running import Allowance
 from .faults import explained
 from .loops import forms
 

@@ -13,10 +13,10 @@ from ....datasets.errors import InputError, Stopped, listed, require_count, requ
 from ....datasets.frames import converted
 from ....datasets.labels import Codebook, column_named, is_blank, loose_text, one_or_many
 from ....datasets.results import Summarised
+from ...allowance import Allowance
 from ...compute.budget import current_limits
 from ...compute.compiling import Flags, Floats
 from ...programs import interruptibly
-from ...search.running import Allowance
 from .normal import ROUNDING, exceeds, tied_ranks
 
 

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from ....datasets.errors import Stopped, TooLarge, counted
+from ...allowance import Allowance
 from ...compute.budget import current_limits
 from ...compute.compiling import Floats
-from ...search.running import Allowance
 from .dominance import surviving
 from .normal import NormalGame, meant, two_players
 from .polytopes import Matrix, corner, vertices

@@ -21,7 +21,7 @@ def undominated(points: Ints) -> Flags:
 def _survivors(points: Ints) -> Flags:
     """Those that no earlier one covers. They are in falling order of a column that is left out."""
     if len(points) <= _FEW:
-        return ~np.tril(_each_covered(points, points), -1).any(axis=1)
+        return np.asarray(~np.tril(_each_covered(points, points), -1).any(axis=1))
     earlier, later = np.array_split(points, 2)
     first, second = _survivors(earlier), _survivors(later)
     second[second] = ~_covered(later[second], earlier[first])

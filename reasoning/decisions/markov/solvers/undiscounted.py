@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from .....datasets.errors import Stopped
+from ....allowance import Allowance
 from ....compute.compiling import Flags, Floats, Ints
-from ....search.running import Allowance
 from ..moves import Moves, first_best
 from .loops import end_components, safe_choices, toward
 
