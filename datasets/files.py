@@ -2,7 +2,6 @@
 
 import codecs
 import gzip
-import io
 import json
 import os
 import secrets
@@ -14,6 +13,8 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .errors import FileError, TooLarge
 
 PathLike = str | os.PathLike[str]
@@ -21,6 +22,7 @@ PathLike = str | os.PathLike[str]
 MOST_TABLE_BYTES = 2000 << 20
 MOST_LINE_BYTES = 64 << 20
 
+_UTF8 = codecs.getincrementaldecoder("utf-8")
 _GZIP_LEVEL = 4  # several times as quick as the default, for a tenth more bytes
 
 
@@ -50,24 +52,35 @@ def read_text(path: PathLike, encoding: str | None, most_bytes: int) -> str:
         return data.decode(encoding or json.detect_encoding(data))
 
 
-def text_blocks(
+def utf8_blocks(
     path: PathLike, encoding: str | None, size: int
-) -> Iterator[tuple[str, float, bool]]:
+) -> Iterator[tuple[bytes, float, bool]]:
     """A file's text in whole lines that end in \\n, the share read, and whether that is all."""
-    decoder, rest, line = None, "", 1
+    decoder, rest, line = None, b"", 1
     for (data, share_read), following in pairwise(chain(_byte_blocks(path, size), [None])):  # type: ignore[misc]
+        is_last = following is None
         with _decoding(path, encoding, line):
-            decoder = decoder or io.IncrementalNewlineDecoder(
-                codecs.getincrementaldecoder(encoding or json.detect_encoding(data))(), True
+            decoder = (
+                decoder or codecs.getincrementaldecoder(encoding or json.detect_encoding(data))()
             )
-            text = rest + decoder.decode(data, final=following is None)
-        text = text.removeprefix("\ufeff") if line == 1 else text
-        end = len(text) if following is None else text.rfind("\n") + 1
-        text, rest = text[:end], text[end:]
-        line += text.count("\n")
+            if not (type(decoder) is _UTF8 and data.isascii() and not decoder.getstate()[0]):
+                data = decoder.decode(data, is_last).encode()
+        end = len(data) if is_last else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
+        text, rest = (
+            (rest + memoryview(data)[:end], data[end:]) if end or is_last else (b"", rest + data)
+        )
+        text = text.removeprefix(codecs.BOM_UTF8) if line == 1 else text
+        if b"\r" in text:
+            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        line += 0 if is_last else line_count(text)
         if len(rest) > MOST_LINE_BYTES:
             raise TooLarge(f"{path}, line {line} is over the limit of {MOST_LINE_BYTES >> 20} MB.")
-        yield text, share_read, following is None
+        yield text, share_read, is_last
+
+
+def line_count(text: bytes) -> int:
+    """Many times as quick as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def _byte_blocks(path: PathLike, size: int) -> Iterator[tuple[bytes, float]]:

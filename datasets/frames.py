@@ -22,8 +22,15 @@ def from_arrow(table: Any) -> Any:
     result = table.to_pandas()
     if isinstance(result, pd.Series):
         return _unrounded(result, table)
-    for name, dtype in result.dtypes.items():
-        if dtype == np.float64 and isinstance(column := result[name], pd.Series):
+    is_polars = library_of(table) == "polars"
+    kinds = table.schema.items() if is_polars else ((own.name, own.type) for own in table.schema)
+    whole = {name for name, kind in kinds if "int" in str(kind).lower()}
+    for name, dtype in result.dtypes.items() if whole else ():
+        if (
+            str(name) in whole
+            and dtype == np.float64
+            and isinstance(column := result[name], pd.Series)
+        ):
             exact = _unrounded(column, table[str(name)])
             if exact is not column:
                 result[name] = exact.array

@@ -9,6 +9,8 @@ from .files import PathLike
 from .labels import Codebook, one_or_many
 from .layout import Layout, is_parquet
 
+_MOST_BLOCKS = 100  # Past this, pandas is slow unless a copy joins the columns of a type.
+
 
 def read_table(
     path: PathLike,
@@ -51,7 +53,7 @@ def read_table(
         from .reading.parquet import read_parquet
 
         frame = read_parquet(path, layout)
-        return frame.astype(dict.fromkeys(_own_names(categorical, frame.columns), "category"))
+        return _with_categories(frame, _own_names(categorical, frame.columns))
     from .reading.columns import Spelling
     from .reading.scoring import ModelColumns
     from .reading.sources import all_cells
@@ -62,10 +64,17 @@ def read_table(
         return model.frame(cells, with_others=True)
     cells = all_cells(path, layout, None)
     text = _own_names(categorical, cells.columns)
-    frame = pd.DataFrame(Spelling(layout).inferred(cells, text), copy=False)
-    return frame.astype(dict.fromkeys(text, "category")) if text else frame
+    columns = Spelling(layout).inferred(cells, set(text))
+    frame = pd.DataFrame(columns, pd.RangeIndex(len(cells)), copy=len(columns) > _MOST_BLOCKS)
+    return _with_categories(frame, text)
+
+
+def _with_categories(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    return frame.astype(dict.fromkeys(names, "category")) if names else frame
 
 
 def _own_names(wanted: Iterable[str], columns: Iterable[str]) -> list[str]:
+    if not (wanted := one_or_many(wanted)):
+        return []
     names = Codebook(columns, "column", "the table")
-    return [names.labels[names.code(name)] for name in one_or_many(wanted)]
+    return [names.labels[names.code(name)] for name in wanted]

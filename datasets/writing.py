@@ -1,17 +1,18 @@
 """Writing CSV, TSV, Excel and Parquet tables."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import chain
+from statistics import mode
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from .delimiting import as_it_is, as_text, write_delimited
 from .errors import FileError, listed, shown
 from .files import PathLike, format_suffix, writing_bytes
-from .frames import as_pandas, python_values
-from .labels import factorize, index_name, with_index_as_columns
+from .frames import as_pandas
+from .labels import as_list, index_name, with_index_as_columns
 from .layout import PARQUET_SUFFIXES, SHEET_SUFFIXES, UNREAD_SUFFIXES, Dialect
 from .sheets import write_sheet
 from .threads import in_turn
@@ -35,7 +36,7 @@ def _aligned(tables: Iterable[Any]) -> Iterator[Any]:
         names = names or table.column_names
         if odd := set(names) ^ set(table.column_names):
             raise FileError(f"Only some of the chunks have the columns {listed(sorted(odd))}.")
-        yield table.select(names)
+        yield table if table.column_names == names else table.select(names)
 
 
 def write_arrow(tables: Iterable[Any], path: PathLike, dialect: Dialect | None = None) -> None:
@@ -54,16 +55,17 @@ def write_arrow(tables: Iterable[Any], path: PathLike, dialect: Dialect | None =
 def in_arrow(table: Any, suffix: str = ".csv") -> Any:
     """What the format has no type for becomes the text that Python gives it."""
     frame = _with_labels(pd.DataFrame(as_pandas(table)))
-    names = pd.Index(map(str, frame.columns))
-    if names.empty:
+    names = list(map(str, as_list(frame.columns)))
+    if not names:
         raise FileError("A table to be written needs at least one column.")
-    if names.has_duplicates:
-        raise FileError(f"Two columns are named {shown(names[names.duplicated()][0])}. Rename one.")
+    if len(set(names)) < len(names):
+        raise FileError(f"Two columns are named {shown(mode(names))}. Rename one.")
     if suffix not in PARQUET_SUFFIXES:
         kept = "iufbM" if suffix == ".xlsx" else "iuf"
-        columns = [pa.array(c) if c.dtype.kind in kept else _as_text(c) for _, c in frame.items()]
-        return pa.table(columns, names=list(names))
-    frame = frame.set_axis(names, axis=1)
+        columns = [as_it_is(c) if c.dtype.kind in kept else as_text(c) for _, c in frame.items()]
+        return pa.table(columns, names=names)
+    if names != as_list(frame.columns):
+        frame = frame.set_axis(names, axis=1)
     for name, dtype in zip(names, frame.dtypes, strict=True):
         if isinstance(getattr(dtype, "categories", None), pd.IntervalIndex):
             frame[name] = frame[name].cat.rename_categories(str)
@@ -74,6 +76,8 @@ def in_arrow(table: Any, suffix: str = ".csv") -> Any:
 
 
 def _with_labels(frame: pd.DataFrame) -> pd.DataFrame:
+    if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
+        return frame
     names = list(frame.index.names)
     for place, name in enumerate(names):
         if (
@@ -83,14 +87,6 @@ def _with_labels(frame: pd.DataFrame) -> pd.DataFrame:
         ):
             names[place] = index_name([*frame.columns, *names])
     return with_index_as_columns(frame.rename_axis(names))
-
-
-def _as_text(column: pd.Series) -> Any:
-    if isinstance(column.dtype, pd.StringDtype):
-        return pa.array(column)
-    positions, distinct = factorize(column)
-    labels = pa.array(map(str, distinct), pa.string())
-    return pa.DictionaryArray.from_arrays(pa.array(positions, mask=positions < 0), labels)
 
 
 def _write_parquet(tables: Iterable[Any], file: Any) -> None:
@@ -103,7 +99,7 @@ def _write_parquet(tables: Iterable[Any], file: Any) -> None:
 
     def write(table: Any) -> None:
         try:
-            writer.write_table(table.cast(schema))
+            writer.write_table(table if table.schema.equals(schema) else table.cast(schema))
         except (pa.ArrowException, ValueError) as error:
             raise FileError(f"The chunks of a Parquet file must be alike ({error}).") from None
 
@@ -116,64 +112,3 @@ def _roomy(field: Any) -> Any:
     if not pa.types.is_dictionary(field.type):
         return field
     return field.with_type(pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered))
-
-
-def write_delimited(
-    tables: Iterable[Any], file: Any, dialect: Dialect | None = None, sep: str | None = None
-) -> None:
-    """New numbers are spelt like those that pass through, so that the file has one meaning."""
-    has_commas = dialect is not None and dialect.decimal == ","
-    sep = sep or (";" if has_commas or (dialect and dialect.separator == ";") else ",")
-
-    def with_header() -> Iterator[Any]:
-        for number, table in enumerate(tables):
-            if number == 0:
-                yield pa.table([[name] for name in table.column_names], names=table.column_names)
-            yield table
-
-    for lines in in_turn(partial(_lines, sep=sep, has_commas=has_commas), with_header()):
-        file.write(lines)
-
-
-def _lines(table: Any, sep: str, has_commas: bool) -> Any:
-    import pyarrow.compute as pc
-
-    from .reading.cells import all_text
-
-    # Every separator, since a spreadsheet in another land splits on another.
-    specials = ',;\t"\n\r'
-
-    def field(cells: Any) -> Any:
-        if pa.types.is_dictionary(cells.type):
-            return field(cells.dictionary).take(cells.indices)
-        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-            cells = cells.cast(pa.string())
-            return pc.replace_substring(cells, ".", ",") if has_commas else cells
-        if cells.type not in (pa.string(), pa.large_string(), pa.string_view()):
-            values = map(_nested_as_text, python_values(cells))
-            return field(_as_text(pd.Series(values, dtype=object)))
-        cells = cells.cast(pa.string())
-        text = all_text(cells)
-        if any(sign in text for sign in b"=+-@\t\r"):
-            is_formula = pc.is_in(pc.utf8_slice_codeunits(cells, 0, 1), pa.array("=+-@\t\r"))
-            if is_formula.true_count:
-                is_number = pc.match_substring_regex(cells, r"^[+-]?[\d.,]*([eE][+-]?\d+)?$")
-                guarded = pc.binary_join_element_wise("'", cells, "")
-                cells = pc.if_else(pc.and_not(is_formula, is_number), guarded, cells)
-        if any(special in text for special in specials.encode()):
-            quoted = pc.binary_join_element_wise(
-                '"', pc.replace_substring(cells, '"', '""'), '"', ""
-            )
-            cells = pc.if_else(pc.match_substring_regex(cells, f"[{specials}]"), quoted, cells)
-        return cells
-
-    blanks_as_empty = pc.JoinOptions("replace", "")
-    fields = [field(column.combine_chunks()) for column in table.columns]
-    if len(fields) == 1:  # An empty line would be skipped by most readers.
-        fields = [pc.if_else(pc.equal(fields[0].fill_null(""), ""), '""', fields[0])]
-    fields[-1] = pc.binary_join_element_wise(fields[-1], "", "\n", options=blanks_as_empty)
-    return all_text(pc.binary_join_element_wise(*fields, sep, options=blanks_as_empty))
-
-
-def _nested_as_text(value: Any) -> Any:
-    return str(value) if isinstance(value, list | dict) else value

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import FileError, counted, listed, shown
-from ..files import PathLike, text_blocks
+from ..files import PathLike, utf8_blocks
 from ..layout import Layout
 from . import cells
 from .cells import Cells, blanked
@@ -44,8 +44,8 @@ def arff_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
     attributes: dict[str, _Attribute] = {}
     zeros: list[str] | None = None  # until the data begin
     rows, lines, line, is_first = [], [], 0, True
-    for text, share_read, is_last in text_blocks(path, layout.encoding, cells.BLOCK_BYTES):
-        for record in text.split("\n")[: None if is_last else -1]:
+    for text, share_read, is_last in utf8_blocks(path, layout.encoding, cells.BLOCK_BYTES):
+        for record in text.decode().split("\n")[: None if is_last else -1]:
             line += 1
             try:
                 if zeros is None:

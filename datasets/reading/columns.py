@@ -1,7 +1,9 @@
 """Columns of text turned into the values that they spell, or that a model expects."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,14 +11,20 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from ..errors import FileError, warn
+from ..files import format_suffix
 from ..intervals import Intervals
 from ..labels import Codebook
-from ..layout import Layout
+from ..layout import SHEET_SUFFIXES, Layout
 from ..threads import map_columns
-from .cells import Cells, blanked, first_match
+from .cells import Cells, all_text, blanked, first_match, glance, in_pandas
 from .dates import Dates, first_non_date
-from .numerals import Numerals, first_misfit, has_digit
-from .words import BLANK_AMONG_NUMBERS, BLANK_TOKENS, composed, read_words
+from .numerals import Numerals, first_misfit, has_digit, may_be_numbers
+from .plain import plain_numbers
+from .words import BLANK_AMONG_NUMBERS, BLANK_TOKENS, Words, composed
+
+_CELLS_AT_A_TIME = 1 << 16
+# A sheet's own numbers never end so. Such a cell is text, and often a version or a section.
+_TRAILING_ZERO = r"^\d{1,15}\.\d*0$"
 
 
 class Spelling:
@@ -25,33 +33,38 @@ class Spelling:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._blanks = BLANK_TOKENS if layout.blanks is None else tuple(map(str, layout.blanks))
+        self._figure_blanks = (*self._blanks, *BLANK_AMONG_NUMBERS)
         self._blank_numbers = [
             float(text) for text in self._blanks if re.fullmatch(r"-?\d+(\.\d+)?", text)
         ]
         self._marks: dict[str, str] = {}  # by column, once a cell has depended on it
         self._orders: dict[str, bool] = {}  # likewise, whether the day comes first
 
-    def inferred(self, table: Cells, text: Collection[str]) -> dict[str, pd.Series]:
+    def inferred(self, table: Cells, text: Collection[str]) -> dict[str, Any]:
         """Each column in the type that its cells spell. Those in `text` stay as written."""
+        names = [
+            name
+            for name in table.columns
+            if name not in text and table.declared.get(name) in (None, "numbers", "dates")
+        ]
+        numerals = self._numerals(table, (x for x in names if table.declared.get(x) != "dates"))
 
-        def examine(name: str) -> Any:
-            declared = table.declared.get(name)
-            if name in text or declared == "text" or isinstance(declared, tuple):
-                return None
-            if declared is None and self._opens_with_words(table.columns[name]):
-                return None
-            cells = self._figures(table, name)
-            if cells.null_count == len(cells) and declared is None:
-                return None
-            numerals = (
-                None if declared == "dates" else Numerals.of(cells, self._marks_for(table, name))
-            )
-            if numerals is None:
-                return Dates.of(cells)
-            return None if declared is None and numerals.are_codes else numerals
+        def examine(name: str) -> Numerals | Dates | Words:
+            is_open = name not in table.declared
+            if own := numerals.get(name):
+                if not (is_open and own.are_codes):
+                    return own
+            elif not is_open or all(map(has_digit, self._opening(table, name))):
+                cells = self._figures(table, name)
+                if (cells.null_count < len(cells) or not is_open) and (dates := Dates.of(cells)):
+                    return dates
+            return Words.of(table.columns[name], self._blanks)
 
-        names = list(table.columns)
+        for name in [name for name, own in numerals.items() if _is_blank(table, name, own)]:
+            del numerals[name]
         forms = dict(zip(names, map_columns(examine, names, len(table)), strict=True))
+        if format_suffix(table.path) in SHEET_SUFFIXES and not self._layout.decimal:
+            forms |= self._typed_as_text(table, forms)
         values = self._numbers(table, {n: x for n, x in forms.items() if isinstance(x, Numerals)})
         if table.separator == "," and not self._layout.decimal:
             for name in (name for name, mark in self._marks.items() if mark == ","):
@@ -66,25 +79,23 @@ class Spelling:
             else:
                 warn(f"{table.cell(name, row)} is in no calendar, so the column is read as text.")
         return {
-            name: values[name] if name in values else self._labels(table, name, name in text)
-            for name in names
+            name: values[name] if name in values else self._labels(table, name, forms.get(name))
+            for name in table.columns
         }
 
-    def expected(self, table: Cells, kinds: Mapping[str, Any]) -> dict[str, pd.Series]:
+    def expected(self, table: Cells, kinds: Mapping[str, Any]) -> dict[str, Any]:
         """The columns that a model reads: "numbers", "dates", or a codebook of its states."""
-        numerals, dates, values = {}, {}, {}
+        kinds = {name: _kind_in(table.columns[name], kind) for name, kind in kinds.items()}
+        numerals = self._numerals(table, (name for name in kinds if kinds[name] == "numbers"))
+        dates, values = {}, {}
         for name, kind in kinds.items():
-            if isinstance(kind, Intervals) and first_match(table.columns[name], r"^[(\[].*, ") < 0:
-                kind = kind.unit if kind.unit in ("numbers", "dates") else kind
             if isinstance(kind, Codebook):
                 values[name] = self._states(table, name, kind)
-                continue
-            cells, marks = self._figures(table, name), self._marks_for(table, name)
-            if kind == "numbers":
-                numerals[name] = Numerals.of(cells, marks) or _refuse(
-                    table, name, first_misfit(cells, marks), "a number"
-                )
-            else:
+            elif name not in numerals:
+                cells = self._figures(table, name)
+                if kind == "numbers":
+                    marks = self._marks_for(table, name)
+                    _refuse(table, name, first_misfit(cells, marks), "a number")
                 dates[name] = Dates.of(cells) or _refuse(
                     table, name, first_non_date(cells), "a date"
                 )
@@ -99,52 +110,82 @@ class Spelling:
         if self._layout.decimal:
             # A sheet's own numbers have points, whatever its text has.
             return self._layout.decimal if table.separator or self._layout.decimal == "." else None
-        columns = (Numerals.of(self._figures(table, name)) for name in table.columns)
-        shown = {own.marks for own in columns if own and own.has_mark} - {".,"}
+        columns = self._numerals(replace(table, declared={}), table.columns).values()
+        shown = {own.marks for own in columns if own.has_mark} - {".,"}
         if shown == {"."} or (shown == {","} and table.separator not in ("", ",")):
             return min(shown)
         return None if shown or table.separator == ";" else "."
 
-    def _opens_with_words(self, cells: Any) -> bool:
-        others = (*self._blanks, *BLANK_AMONG_NUMBERS)
-        return any(
-            text and text not in others and not has_digit(text) for text in cells[:5].to_pylist()
-        )
+    def _numerals(self, table: Cells, names: Iterable[str]) -> dict[str, Numerals]:
+        """Those of these columns in which every cell is a number or a blank."""
+        names = [name for name in names if may_be_numbers(self._opening(table, name))]
+        step = max(1, _CELLS_AT_A_TIME // max(1, len(table)))
+
+        def read(start: int) -> list[Numerals | None]:
+            group, found = names[start : start + step], []
+            plains = plain_numbers([table.columns[name] for name in group], self._figure_blanks)
+            for name, plain in zip(group, plains, strict=True):
+                marks = self._marks_for(table, name)
+                own = Numerals.of_plain(plain, marks) if plain else None
+                found.append(own or Numerals.of(self._figures(table, name), marks))
+            return found
+
+        groups = map_columns(read, range(0, len(names), step), len(table))
+        return {name: own for name, own in zip(names, chain(*groups), strict=True) if own}
+
+    def _opening(self, table: Cells, name: str) -> list[str]:
+        return [text for text in glance(table.columns[name], 3) if text not in self._figure_blanks]
 
     def _figures(self, table: Cells, name: str) -> Any:
-        return blanked(table.columns[name], (*self._blanks, *BLANK_AMONG_NUMBERS))
+        return blanked(table.columns[name], self._figure_blanks)
+
+    def _typed_as_text(self, table: Cells, forms: Mapping[str, Any]) -> dict[str, None]:
+        """A sheet's columns in which a text cell such as 1.10 would not survive as a number."""
+        kept: dict[str, None] = {}
+        for name, own in forms.items():
+            has_points = isinstance(own, Numerals) and own.has_mark and "." in own.marks
+            if has_points and (row := first_match(table.columns[name], _TRAILING_ZERO)) >= 0:
+                warn(
+                    f"{table.cell(name, row)} is text in the sheet, so the column is read as text. "
+                    "To read it as numbers, give decimal='.' or ',' (--decimal)."
+                )
+                kept[name] = None
+        return kept
 
     def _marks_for(self, table: Cells, name: str) -> str:
         return "." if table.declared.get(name) == "numbers" else self._layout.decimal or ".,"
 
-    def _labels(self, table: Cells, name: str, as_written: bool) -> pd.Series:
-        declared = table.declared.get(name)
-        declared = (
-            None if declared == "numbers" else declared
-        )  # A sheet's may have words among them.
-        has_own_blanks = declared is not None and self._layout.blanks is None
+    def _labels(self, table: Cells, name: str, form: Any) -> Any:
+        """`form` is None for text that stays as written."""
+        declared = table.declared.get(name, "numbers")
+        if form is not None and declared == "numbers":  # A sheet's may have words among them.
+            words = form if isinstance(form, Words) else Words.of(table.columns[name], self._blanks)
+            return words.values(table, name)
+        has_own_blanks = declared != "numbers" and self._layout.blanks is None
         cells = blanked(table.columns[name], () if has_own_blanks else self._blanks)
         if isinstance(declared, tuple):
             kept = [label for label in declared if has_own_blanks or label not in self._blanks]
-            return pd.Series(cells.dictionary_encode().to_pandas().cat.set_categories(kept))
-        if as_written or declared:
-            return pd.Series(composed(cells).to_pandas())
-        return read_words(table, name, cells)
+            return cells.dictionary_encode().to_pandas().array.set_categories(kept).copy()
+        return in_pandas(composed(cells))
 
-    def _states(self, table: Cells, name: str, states: Codebook) -> pd.Series:
+    def _states(self, table: Cells, name: str, states: Codebook) -> Any:
         """A token that is a state is never a blank."""
-        blanks = [token for token in self._blanks if states.find(token) < 0]
         coded = table.columns[name].dictionary_encode()
-        labels = blanked(coded.dictionary, blanks)
-        is_label = labels.is_valid().to_numpy(zero_copy_only=False)
-        codes = np.where(is_label, is_label.cumsum() - 1, -1).astype(np.int32)
-        kind = pd.CategoricalDtype(pd.Index(labels.drop_null().to_pandas()))
-        column = pd.Categorical.from_codes(
-            codes.take(coded.indices.to_numpy()), dtype=kind, validate=False
+        labels, codes = coded.dictionary, coded.indices.to_numpy()
+        is_label = np.array(
+            [
+                x != "" and (x not in self._blanks or states.find(x) >= 0)
+                for x in labels.to_pylist()
+            ],
+            bool,
         )
-        return pd.Series(column, copy=False)
+        if not is_label.all():
+            labels = labels.filter(is_label)
+            codes = np.where(is_label, is_label.cumsum() - 1, -1).astype(np.int32).take(codes)
+        kind = pd.CategoricalDtype(pd.Index(in_pandas(labels)))
+        return pd.Categorical.from_codes(codes, dtype=kind, validate=False)
 
-    def _numbers(self, table: Cells, columns: Mapping[str, Numerals]) -> dict[str, pd.Series]:
+    def _numbers(self, table: Cells, columns: Mapping[str, Numerals]) -> dict[str, Any]:
         marked = {name: own for name, own in columns.items() if own.has_mark}
         shown = {own.marks for name, own in marked.items() if name not in table.declared}
         shown = (shown | set(self._marks.values())) - {".,"}
@@ -161,10 +202,10 @@ class Spelling:
             lambda name: columns[name].values(self._marks.get(name, ".")), names, len(table)
         )
         if self._blank_numbers:  # -999 is also written -999.0
-            values = [column.mask(column.isin(self._blank_numbers)) for column in values]
+            values = [x.mask(x.isin(self._blank_numbers)).array for x in map(pd.Series, values)]
         return dict(zip(names, values, strict=True))
 
-    def _dates(self, table: Cells, columns: Mapping[str, Dates]) -> dict[str, pd.Series]:
+    def _dates(self, table: Cells, columns: Mapping[str, Dates]) -> dict[str, Any]:
         for name, own in columns.items():
             if name not in self._orders and (order := own.day_first) is not None:
                 self._orders[name] = order
@@ -180,7 +221,7 @@ class Spelling:
                     f"{table.cell(name, row)} could start with the day or the month. Say which "
                     "with dayfirst=True or False (--dayfirst or --monthfirst)."
                 )
-            if own.first_short_year >= 0:
+            if own.has_short_years:
                 warn(f"{table.path}: years of two digits in {name} are read as 1969 to 2068.")
             values[name] = own.values(bool(order))
         return values
@@ -205,8 +246,23 @@ def _likelier_mark(table: Cells, name: str, column: Numerals, shown: set[str]) -
     return "."
 
 
-def _first_lost(column: pd.Series, dates: Dates) -> int:
-    return int(pc.index(pc.and_(dates.cells.is_valid(), column.isna().to_numpy()), True).as_py())
+def _is_blank(table: Cells, name: str, column: Numerals) -> bool:
+    """Throughout, with nothing else to say that it holds numbers."""
+    return name not in table.declared and bool(column.cells.null_count == len(table))
+
+
+def _kind_in(cells: Any, kind: Any) -> Any:
+    """A binned variable's cells are numbers or dates, unless some name an interval."""
+    is_binned = isinstance(kind, Intervals) and kind.unit in ("numbers", "dates")
+    if is_binned and (b", " not in all_text(cells) or first_match(cells, r"^[(\[].*, ") < 0):
+        return kind.unit
+    return kind
+
+
+def _first_lost(column: Any, dates: Dates) -> int:
+    if np.count_nonzero(is_missing := column.isna()) == dates.cells.null_count:
+        return -1
+    return int(pc.index(pc.and_(dates.cells.is_valid(), is_missing), True).as_py())
 
 
 def _refuse(table: Cells, name: str, row: int, kind: str) -> Any:

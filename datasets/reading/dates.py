@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from .cells import first_match, first_mismatch
+from .cells import first_match, first_mismatch, glance
 
 _MONTHS = (
     *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
@@ -23,11 +23,12 @@ _ISO = r"\d{4}-\d\d?-\d\d?"
 _IN_FIGURES = r"(?:\d\d?[-./]\d\d?[-./]\d{4}|\d\d?/\d\d?/\d\d)"
 _NAMED = rf"{_DAY}[ -]{_MONTH},?[ -](?:\d\d){{1,2}}|{_MONTH} {_DAY},? \d{{4}}"
 ANY_DATE = rf"(?i)^(?:\d{{4}}[-./]\d\d?[-./]\d\d?|{_IN_FIGURES}|{_NAMED}){_TIME}"
-_GLANCE_ROWS = 50
+_IS_DATE = re.compile(ANY_DATE).match
+_STRICT_ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?$"
 
 
 def looks_like_date(text: str) -> bool:
-    return bool(re.match(ANY_DATE, text))
+    return bool(_IS_DATE(text))
 
 
 def first_non_date(cells: Any) -> int:
@@ -39,15 +40,22 @@ class Dates:
     """A column that has the form of dates. Blanks are null."""
 
     cells: Any
+    coded: Any  # the same as a dictionary, so that each distinct cell is looked at once
+    is_iso: bool  # strictly, and without zones
     in_figures: Any  # the distinct cells like 01/02/2024, whose order may be in doubt
 
     @classmethod
     def of(cls, cells: Any) -> Self | None:
-        if first_non_date(cells[:_GLANCE_ROWS]) >= 0 or first_non_date(cells) >= 0:
+        if not all(map(looks_like_date, glance(cells))):
             return None
-        return cls(
-            cells, pc.unique(cells.filter(pc.match_substring_regex(cells, f"^{_IN_FIGURES}")))
-        )
+        coded = cells.dictionary_encode()
+        texts = coded.dictionary
+        if first_mismatch(texts, _STRICT_ISO) < 0:
+            return cls(cells, coded, True, texts[:0])
+        if first_non_date(texts) >= 0:
+            return None
+        in_figures = texts.filter(pc.match_substring_regex(texts, f"^{_IN_FIGURES}"))
+        return cls(cells, coded, False, in_figures)
 
     @property
     def day_first(self) -> bool | None:
@@ -57,7 +65,7 @@ class Dates:
             (r"^\d+\D(1[3-9]|[23]\d)\D", False),
             (r"^\d+\.", True),
         ):
-            if first_match(self.in_figures, pattern) >= 0:
+            if len(self.in_figures) and first_match(self.in_figures, pattern) >= 0:
                 return day_first
         return None
 
@@ -71,23 +79,24 @@ class Dates:
         return -1
 
     @property
-    def first_short_year(self) -> int:
-        return first_match(
-            self.cells, rf"(?i)^(?:\d\d?/\d\d?/|{_DAY}[ -]{_MONTH},?[ -])\d\d{_TIME}"
-        )
+    def has_short_years(self) -> bool:
+        pattern = rf"(?i)^(?:\d\d?/\d\d?/|{_DAY}[ -]{_MONTH},?[ -])\d\d{_TIME}"
+        return not self.is_iso and first_match(self.coded.dictionary, pattern) >= 0
 
-    def values(self, day_first: bool) -> pd.Series:
+    def values(self, day_first: bool) -> Any:
         """NaT for a day that no calendar has. Times with zones are moved to UTC."""
-        coded = self.cells.dictionary_encode()
-        texts, hours = pc.ascii_lower(coded.dictionary), None
-        if first_mismatch(texts, rf"^{_ISO}($|[t ]\d\d:[\d:.]+(z|[+-][\d:]+)?$)") >= 0:
-            texts = pc.replace_substring_regex(texts, _SPACE, " ")
-            texts, hours = _in_iso_order(texts, day_first), _hours_to_add(texts)
-        has_zones = first_match(texts, r":\d\d(\.\d+)?[z+-]") >= 0
-        iso = pc.ascii_upper(texts).to_pandas()
-        dates = pd.to_datetime(iso, errors="coerce", utc=has_zones, format="ISO8601")
+        texts, hours, has_zones = self.coded.dictionary, None, False
+        if not self.is_iso:
+            texts = pc.ascii_lower(texts)
+            if first_mismatch(texts, rf"^{_ISO}($|[t ]\d\d:[\d:.]+(z|[+-][\d:]+)?$)") >= 0:
+                texts = pc.replace_substring_regex(texts, _SPACE, " ")
+                texts, hours = _in_iso_order(texts, day_first), _hours_to_add(texts)
+            has_zones = first_match(texts, r":\d\d(\.\d+)?[z+-]") >= 0
+            texts = pc.ascii_upper(texts)
+        iso = texts.to_numpy(zero_copy_only=False)
+        dates = pd.to_datetime(iso, errors="coerce", utc=has_zones, format="ISO8601", cache=False)
         dates = dates if hours is None else dates + hours.astype("timedelta64[h]")
-        return pd.Series(dates.array.take(coded.indices.fill_null(-1).to_numpy(), allow_fill=True))
+        return dates.array.take(self.coded.indices.fill_null(-1).to_numpy(), allow_fill=True)
 
 
 def _in_iso_order(texts: Any, day_first: bool) -> Any:

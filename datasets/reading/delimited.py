@@ -3,10 +3,9 @@
 import csv
 import operator
 import re
-import statistics
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,17 +14,23 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..errors import FileError, TooLarge, counted, listed, shown
-from ..files import MOST_LINE_BYTES, PathLike, format_suffix, text_blocks
+from ..files import MOST_LINE_BYTES, PathLike, format_suffix, line_count, utf8_blocks
 from ..layout import Layout
 from ..threads import in_turn
 from . import cells
-from .cells import Cells, numbered
+from .cells import Cells, arrays, is_filled
 from .outline import LONE_HINT, MOST_TITLE_ROWS, TITLE_HINT
 
-_SEPARATORS = "\t;|,"  # A comma as steady as another of these is a decimal mark, or in text.
-_SNIFFED_LINES = 200
-_QUOTED = r'"(?:[^"]++|"")*+"'
 MOST_COLUMNS = 100_000
+
+_SEPARATORS = "\t;|,"  # A comma as steady as another of these is a decimal mark, or in text.
+_MARKS = _SEPARATORS.encode()
+_NOT_MARKS = bytes(set(range(256)) - set(_MARKS + b"\n"))
+_SNIFFED_LINES = re.compile(rb"(?:.*+\n?){0,200}+")
+_AFTER_QUOTE = rb'(?:[^"]++|"")*+"'
+_QUOTED = b'"' + _AFTER_QUOTE
+_QUOTED_FIELD = re.compile(rb'"(?<![^%b\n ]")%b' % (_MARKS, _AFTER_QUOTE))
+_RECORD = {True: rb'(?:[^"\n]++|%b|")++' % _QUOTED, False: rb".++"}  # by whether quotes count
 
 
 def delimited_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
@@ -36,18 +41,20 @@ def delimited_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
 
 
 def _jobs(path: PathLike, layout: Layout) -> Iterator[Callable[[], Cells]]:
-    splitter, text, line, sep = None, "", 1, layout.sep
-    for block, share_read, is_last in text_blocks(path, layout.encoding, cells.BLOCK_BYTES):
+    splitter, text, line, sep = None, b"", 1, layout.sep
+    for block, share_read, is_last in utf8_blocks(path, layout.encoding, cells.BLOCK_BYTES):
         text += block
         if splitter is None:
-            opening = f"(?:.*\n){{0,{max(0, layout.skiprows + 1 - line)}}}+"
-            top = re.match(f"{opening}(?:sep=(.)\n|[{_SEPARATORS} ]*+\n)*+", text)
+            opening = rb"(?:.*\n){0,%d}+" % max(0, layout.skiprows + 1 - line)
+            top = re.match(opening + rb"(?:sep=(.[\x80-\xbf]*)\n|[%b ]*+\n)*+" % _MARKS, text)
             assert top
-            text, line, sep = text[top.end() :], line + top[0].count("\n"), sep or top[1]
+            text, line = text[top.end() :], line + top[0].count(b"\n")
+            sep = sep or (top[1] or b"").decode()
             if not text:
                 continue
             splitter = _Splitter(path, sep or _sniff(path, text), layout, line)
-        text = text.rstrip("\n") + "\n" if is_last else text
+        if is_last and (text[-1:] != b"\n" or text[-2:] == b"\n\n"):
+            text = text.rstrip(b"\n") + b"\n"
         whole, text = splitter.cut(text, is_last)
         if whole:
             yield splitter.job(whole, share_read)
@@ -55,12 +62,14 @@ def _jobs(path: PathLike, layout: Layout) -> Iterator[Callable[[], Cells]]:
         raise FileError(f"{path} is empty. It needs a header line and rows.")
 
 
-def _sniff(path: PathLike, text: str) -> str:
+def _sniff(path: PathLike, text: bytes) -> str:
     """From the separators alone, outside quotes, on the first lines that have any."""
-    top = "\n".join(text.split("\n", _SNIFFED_LINES)[:_SNIFFED_LINES])
-    top = re.sub(f"(?<![^{_SEPARATORS}\n ]){_QUOTED}", "", top)
-    marks = re.sub(f"[^{_SEPARATORS}\n]+", "", top)
-    if format_suffix(path) in (".tsv", ".tab") and ("\t" in text or marks.startswith("\n")):
+    top = _opening(_SNIFFED_LINES, text)
+    is_tsv = format_suffix(path) in (".tsv", ".tab")
+    if not is_tsv and not any(mark in top for mark in b"\t;|"):
+        return ","
+    marks = _QUOTED_FIELD.sub(b"", top).translate(None, _NOT_MARKS).decode()
+    if is_tsv and (b"\t" in text or marks.partition("\n")[0] == ""):
         return "\t"
     if len(found := set(marks) - {"\n"}) < 2:
         return min(found, default=",")
@@ -75,105 +84,135 @@ def _sniff(path: PathLike, text: str) -> str:
         ) from None
 
 
-def _numbers_its_rows(records: list[re.Match[str]], sep: str) -> bool:
+def _opening(pattern: re.Pattern[bytes], text: bytes) -> bytes:
+    match = pattern.match(text)
+    return match[0] if match else b""
+
+
+def _numbers_its_rows(records: list[re.Match[bytes]], sep: bytes) -> bool:
     """As R's write.table does, in a first column that has no place in the header."""
     rows = [record[0] for record in records[1:]]
     if all(row.endswith(sep) for row in rows):  # Then the last field is the odd one.
         return False
-    return all(re.match(f'"\\d+"{re.escape(sep)}', row) for row in rows)
+    return all(re.match(rb'"\d+"' + re.escape(sep), row) for row in rows)
+
+
+def _quotes_only_enclose(text: bytes, sep: bytes) -> bool:
+    """Whether quotes pair up, each at a field's very edge or doubled, as programs write them."""
+    data = np.frombuffer(text, np.uint8)
+    quotes = np.flatnonzero(data == ord('"'))
+    if len(quotes) % 2:
+        return False
+    quotes[::2] -= 1  # Before the first byte stands the last, which ends a line.
+    quotes[1::2] += 1
+    return not data.take(quotes).tobytes().translate(None, sep + b'\n"')
+
+
+def _trimmed(column: Any) -> Any:
+    has_spaces = arrays(column)[1].view(np.int8).min(initial=127) <= ord(" ")  # or is not ASCII
+    return pc.utf8_trim_whitespace(column) if has_spaces else column
 
 
 class _Splitter:
     def __init__(self, path: PathLike, sep: str, layout: Layout, line: int) -> None:
         if len(sep) != 1 or not sep.isascii() or sep in '"\n\r':
             raise FileError(f"The separator must be one ASCII character, not {shown(sep)}.")
-        self._path, self._sep, self._line, self._first_line = path, sep, line, line
-        self._may_have_title, self._width = layout.header is not False, 0
+        self._path, self._sep, self._line, self._first_line = path, sep.encode(), line, line
+        self._may_have_title = layout.header is not False
+        self._names: list[str] = []
+        self._prose_lines: list[int] = []
         # Plain TSV has no quoting. Its first field that opens with a quote will tell.
         self._quotes = True if layout.quotes is None and sep != "\t" else layout.quotes
 
-    def cut(self, text: str, is_last: bool) -> tuple[str, str]:
+    def cut(self, text: bytes, is_last: bool) -> tuple[bytes, bytes]:
         """The whole records, and the start of one that goes on in the next block.
 
         A parser would let one stray quote swallow the rows after it, so quotes are checked first.
         """
-        if self._sep == " ":
-            text = re.sub(f"({_QUOTED})|[ \t]+", lambda run: run[1] or " ", text)
-            text = re.sub("(?m)^ | $", "", text)
-        sep = f"\\x{ord(self._sep):02x}"
-        pad = "" if self._sep == " " else " *"
-        if self._quotes is False or '"' not in text:
-            return text, ""
-        if self._quotes is None and not re.search(f'(?m)(?:^|{sep}) *"', text):
-            return text, ""
-        field = f'{pad}(?:"(?:[^"]|"")*"{pad}|[^" {sep}\\n][^{sep}\\n]*|)'
-        if pc.match_substring_regex(text, f"^(?:{field}[{sep}\\n])*$").as_py():
+        if self._sep == b" ":
+            text = re.sub(b"(%b)|[ \t]+" % _QUOTED, lambda run: run[1] or b" ", text)
+            text = re.sub(b"(?m)^ | $", b"", text)
+        if self._quotes is False or b'"' not in text:
+            return text, b""
+        if _quotes_only_enclose(text, self._sep):
             self._quotes = True
-            return text, ""
-        field = field.replace("*", "*+")  # Python's engine must be kept from backtracking.
-        records = re.match(f"((?:(?:{field}{sep})*+{field}\n)*+)(?:{field}{sep})*+", text)
+            return text, b""
+        sep, pad = re.escape(self._sep), b"" if self._sep == b" " else b" *+"
+        if self._quotes is None and not re.search(b'(?m)(?:^|%b) *"' % sep, text):
+            return text, b""
+        field = rb'%b(?:%b%b|[^" %b\n][^%b\n]*+|)' % (pad, _QUOTED, pad, sep, sep)
+        fields = b"(?:%b%b)*+" % (field, sep)
+        records = re.match(b"((?:%b%b\n)*+)%b" % (fields, field, fields), text)
         assert records
-        is_open = re.compile(' *+"(?:[^"]++|"")*+').fullmatch(text, records.end())
-        if is_open and not is_last and len(text) - records.end(1) < MOST_LINE_BYTES:
-            self._quotes = self._quotes or ('"' in records[1] or None)
-            return records[1], text[records.end(1) :]
+        is_open = re.compile(b' *+"(?:[^"]++|"")*+').fullmatch(text, records.end())
+        whole, rest = records[1], text[records.end(1) :]
+        if not rest or (is_open and not is_last and len(rest) < MOST_LINE_BYTES):
+            self._quotes = self._quotes or (b'"' in whole or None)
+            if pad and b' "' in whole:
+                whole = re.sub(b"(?<![^%b\n]) *+(%b)" % (sep, _QUOTED), rb"\1", whole)
+            return whole, rest
         if self._quotes is None:
             self._quotes = False
-            return text, ""
-        line = self._line + text.count("\n", 0, records.end())
+            return text, b""
+        line = self._line + text.count(b"\n", 0, records.end())
         raise FileError(
             f"{self._path}, line {line}: a field opens with a quote but does not end with one. "
             'Close it, and write a quote inside it as "". If quotes are only text in this file, '
             "say so with quotes=False (--no-quotes)."
         )
 
-    def job(self, text: str, share_read: float) -> Callable[[], Cells]:
+    def job(self, text: bytes, share_read: float) -> Callable[[], Cells]:
         """The work that is left once the blocks before this one no longer matter."""
-        sep, quoted = self._sep, bool(self._quotes) and '"' in text
-        if quoted and ' "' in text and sep != " ":
-            text = re.sub(f"(?<![^{re.escape(sep)}\n]) *+({_QUOTED})", r"\1", text)
-        if not self._width:
-            text = self._measure(text, quoted)
-        data = text.encode()
-        line_ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 10)
-        line, self._line = self._line, self._line + len(line_ends)
-        parse = partial(self._parse, data, quoted, line, np.diff(line_ends, prepend=-1))
-        return lambda: self._cells(text, quoted, *parse(), share_read)
+        quoted = bool(self._quotes) and b'"' in text
+        if not self._names:
+            text, width = self._measure(text, quoted)
+            if width > MOST_COLUMNS:
+                raise TooLarge(f"{self._path} has more than the limit of {MOST_COLUMNS:,} columns.")
+            self._names = cells.numbered(width)
+        lines = range(self._line, self._line + line_count(text))
+        self._line = lines.stop
+        return partial(self._cells, text, quoted, lines, share_read)
 
-    def _cells(
-        self, text: str, quoted: bool, columns: list[Any], lines: Any, share_read: float
-    ) -> Cells:
+    def _cells(self, text: bytes, quoted: bool, lines: range, share_read: float) -> Cells:
         sep = self._sep
-        if " " in text or not text.isascii() or (sep != "\t" and "\t" in text) or quoted:
-            columns = list(map(pc.utf8_trim_whitespace, columns))
-        if "'" in text and re.search("'[-=+@]", text):  # It kept text from being a formula.
+        table, starts = self._parse(text, quoted, lines)
+        columns = [
+            own.chunk(0) if own.num_chunks == 1 else own.combine_chunks() for own in table.columns
+        ]
+        if quoted or b" " in text or not text.isascii() or (sep != b"\t" and b"\t" in text):
+            columns = list(map(_trimmed, columns))
+        if b"'" in text and re.search(b"'[-=+@]", text):  # It kept text from being a formula.
             columns = [pc.replace_substring_regex(own, "^'([-=+@])", r"\1") for own in columns]
-        return Cells(self._path, numbered(columns), lines, {}, share_read, separator=sep)
+        named = dict(zip(self._names, columns, strict=True))
+        return Cells(self._path, named, starts, {}, share_read, sep.decode(), self._prose_lines)
 
-    def _measure(self, text: str, quoted: bool) -> str:
-        """Finds the table's width, and pads out any short lines of title above it."""
-        record = f"(?:{_QUOTED}|[^\n])++" if quoted else ".+"
-        top = list(islice(re.finditer(record, text), 5 * MOST_TITLE_ROWS))
-        widths = [(re.sub(_QUOTED, "", x[0]) if quoted else x[0]).count(self._sep) + 1 for x in top]
-        usual = statistics.mode(reversed(widths))
-        titles = widths.index(usual)
-        if titles == 1 and widths[0] == usual - 1 and _numbers_its_rows(top, self._sep):
-            self._width = usual
-            return self._sep + text
-        if not self._may_have_title or max(widths[:titles], default=0) > max(1, usual / 2):
-            titles = 0
-        self._width = widths[titles]
-        if self._width > MOST_COLUMNS:
-            raise TooLarge(f"{self._path} has more than the limit of {MOST_COLUMNS:,} columns.")
-        for title, width in reversed(list(zip(top[:titles], widths, strict=False))):
-            text = text[: title.end()] + self._sep * (usual - width) + text[title.end() :]
-        return text
+    def _measure(self, text: bytes, quoted: bool) -> tuple[bytes, int]:
+        """The text with any short lines of title padded out, and the table's width."""
+        sep, count = self._sep, 5 * MOST_TITLE_ROWS
+        top = _opening(re.compile(rb"(?:\n*+%b){0,%d}+" % (_RECORD[quoted], count)), text)
+        lines = (re.sub(_QUOTED, b"x", top) if quoted else top).split(b"\n")
+        widths = [line.count(sep) + 1 for line in lines if line] or [1]
+        if b" " in top:
+            self._prose_lines = [
+                number
+                for number, line in enumerate(lines[: MOST_TITLE_ROWS + 2], self._line)
+                if 0 < line.count(sep + b" ") == line.count(sep)
+            ]
+        usual = Counter(reversed(widths)).most_common(1)[0][0]
+        if not (titles := widths.index(usual)):
+            return text, usual
+        records = list(re.finditer(_RECORD[quoted], top))
+        if titles == 1 and widths[0] == usual - 1 and _numbers_its_rows(records, sep):
+            return sep + text, usual
+        if not self._may_have_title or max(widths[:titles]) > max(1, usual / 2):
+            return text, widths[0]
+        for title, width in reversed(list(zip(records[:titles], widths, strict=False))):
+            text = text[: title.end()] + sep * (usual - width) + text[title.end() :]
+        return text, usual
 
-    def _parse(
-        self, data: bytes, quoted: bool, line: int, line_lengths: Any
-    ) -> tuple[list[Any], Any]:
-        """The columns, and the line on which each record starts."""
-        sep, names = self._sep, list(map(str, range(self._width)))
+    def _parse(self, text: bytes, quoted: bool, lines: range) -> tuple[Any, Any]:
+        """An Arrow table, and the line on which each of its records starts."""
+        sep, width = self._sep.decode(), len(self._names)
         misfits: list[Any] = []
 
         def set_aside(record: Any) -> str:
@@ -182,9 +221,9 @@ class _Splitter:
             return "skip"
 
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(data),
+            pa.py_buffer(text),
             pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=len(data) + 1
+                column_names=self._names, use_threads=False, block_size=len(text) + 1
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=sep,
@@ -194,27 +233,28 @@ class _Splitter:
                 invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                column_types=dict.fromkeys(self._names, pa.string()), check_utf8=False
             ),
         )
-        kept = np.ones(len(table) + len(misfits), bool)
-        kept[[record.number - 1 for record in misfits]] = False
-        heights = np.ones(len(kept), np.int64)
-        if len(line_lengths) > len(kept):
-            heights[kept] += sum(pc.count_substring(c, "\n").to_numpy() for c in table.columns)
-        starts = np.cumsum(heights) - heights
-        if misfits and (record := misfits[-1]).text.strip(sep + " \t"):
-            raise FileError(
-                f"{self._path}, line {line + starts[record.number - 1]}: "
-                f"{counted(record.actual_columns, 'field')}, but the table that starts on line "
-                f"{self._first_line} has {self._width}. Mend the line, or put quotes around a "
-                f"value that holds {shown(sep)}. {LONE_HINT if self._width == 1 else TITLE_HINT}"
-            )
-        starts = starts[kept]
+        starts = np.arange(lines.start, lines.stop)
+        if len(table) < len(lines):
+            kept = np.ones(len(table) + len(misfits), bool)
+            kept[[record.number - 1 for record in misfits]] = False
+            heights = np.ones(len(kept), np.int64)
+            if len(lines) > len(kept):
+                heights[kept] += sum(pc.count_substring(c, "\n").to_numpy() for c in table.columns)
+            starts = lines.start + np.cumsum(heights) - heights
+            if misfits and (record := misfits[-1]).text.strip(sep + " \t"):
+                raise FileError(
+                    f"{self._path}, line {starts[record.number - 1]}: "
+                    f"{counted(record.actual_columns, 'field')}, but the table that starts on line "
+                    f"{self._first_line} has {width}. Mend the line, or put quotes around a "
+                    f"value that holds {shown(sep)}. {LONE_HINT if width == 1 else TITLE_HINT}"
+                )
+            starts = starts[kept]
         # In a lone column, an empty line is a blank cell.
-        if self._width > 1 and not (is_record := line_lengths[starts] > 1).all():
-            table, starts = table.filter(is_record), starts[is_record]
-        starts += line
-        return [
-            own.chunk(0) if own.num_chunks == 1 else own.combine_chunks() for own in table
-        ], starts
+        if width > 1 and not all(is_filled(chunk).all() for chunk in table.column(0).chunks):
+            line_ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+            if not (is_record := np.diff(line_ends, prepend=-1)[starts - lines.start] > 1).all():
+                table, starts = table.filter(is_record), starts[is_record]
+        return table, starts

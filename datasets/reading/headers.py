@@ -1,10 +1,11 @@
 """Whether a table's first row holds names or values."""
 
+import re
 from collections import Counter
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from ..labels import Codebook
-from .cells import Cells
+from .cells import Cells, all_text
 from .dates import looks_like_date
 from .numerals import looks_like_number
 from .words import BLANK_AMONG_NUMBERS, BLANK_TOKENS
@@ -15,6 +16,7 @@ HEADER_HINT = "Say which it is with header=True or False (--header or --no-heade
 _SAMPLE_CELLS = 20_000
 _LEAST_ROWS, _GLANCE_ROWS = 5, 15
 _SENTENCE_WORDS = 5
+_DIGIT = re.compile(r"\d")
 _BLANKS = frozenset(("", *BLANK_TOKENS, *BLANK_AMONG_NUMBERS))
 
 
@@ -26,11 +28,14 @@ def is_header(top: Cells, known: Codebook | None, default: bool = True) -> bool 
     if known is not None and any(known.find(text) >= 0 for text in first):
         return True
     rows = min(SAMPLE_ROWS, max(_GLANCE_ROWS, _SAMPLE_CELLS // len(first)))
-    below = list(zip(*(cells[1:rows].to_pylist() for cells in top.columns.values()), strict=True))
-    if heads_figures(first, top[1:]):
-        below = [row for row in below if list(row) != first]
+    below = top[1:rows]
+    if _has_clear_names(first, below):
+        return True
+    others = list(zip(*(cells.to_pylist() for cells in below.columns.values()), strict=True))
+    if heads_figures(first, below):
+        others = [row for row in others if list(row) != first]
     signs = [
-        _sign(text, [row[place] for row in below if row[place] not in _BLANKS])
+        _sign(text, [row[place] for row in others if row[place] not in _BLANKS])
         for place, text in enumerate(first)
     ]
     count = Counter(signs)
@@ -43,13 +48,29 @@ def is_header(top: Cells, known: Codebook | None, default: bool = True) -> bool 
     return _are_steps(numbers) if numbers else default
 
 
+def _has_clear_names(first: list[str], below: Cells) -> bool:
+    """A few columns mostly settle it: only a cell that recurs, or a sentence, tells against."""
+    clear = [
+        (text, cells)
+        for text, cells in zip(first, below.columns.values(), strict=True)
+        if text.encode() not in all_text(cells) and len(text.split()) < _SENTENCE_WORDS
+    ]
+    signs = (
+        _sign(text, [x for x in cells.to_pylist() if x not in _BLANKS]) for text, cells in clear
+    )
+    names = (sign for sign in signs if sign in ("name", "rare"))
+    return any(islice(names, len(first) - len(clear), None))
+
+
+def are_names(row: list[str]) -> bool:
+    """Whether a row has only words. pandas and R leave their first column unnamed."""
+    return len(row) > 1 and not any(map(_is_figure, row)) and _BLANKS.isdisjoint(row[1:])
+
+
 def heads_figures(first: list[str], below: Cells) -> bool:
     """Whether a row of only words stands above numbers, so that its copies are not data either."""
-    if len(first) < 2 or any(map(_is_figure, first)) or _BLANKS & set(first[1:]):
-        return False
-    return any(
-        sum(map(_is_figure, texts := cells[:_GLANCE_ROWS].to_pylist())) > len(texts) / 2
-        for cells in below.columns.values()
+    return are_names(first) and any(
+        _are_mostly_figures(cells[:_GLANCE_ROWS].to_pylist()) for cells in below.columns.values()
     )
 
 
@@ -57,16 +78,22 @@ def _sign(first: str, others: list[str]) -> str:
     """What one column suggests of its first cell: "name", "rare", "value", "number" or nothing."""
     if first in _BLANKS or not others:
         return ""
-    counts, some = Counter(others), others[:_GLANCE_ROWS]
-    if sum(map(_is_figure, some)) > len(some) / 2:
-        return "number" if _is_figure(first) else "value" if first in counts else "name"
-    if first in counts:
+    some = others[:_GLANCE_ROWS]
+    if _are_mostly_figures(some):
+        return "number" if _is_figure(first) else "value" if first in others else "name"
+    if first in others:
         return "value"
     if sum(len(text.split()) for text in some) >= _SENTENCE_WORDS * len(some):
         return "value" if len(first.split()) >= _SENTENCE_WORDS else "rare"
     # Few of the column's labels occur only once, so a new one would be a surprise.
-    singles = sum(n == 1 for n in counts.values())
+    singles = sum(n == 1 for n in Counter(others).values())
     return "rare" if len(others) >= _LEAST_ROWS and singles <= len(others) / 50 else ""
+
+
+def _are_mostly_figures(texts: list[str]) -> bool:
+    if not _DIGIT.search("".join(texts)):
+        return False
+    return sum(map(_is_figure, texts)) > len(texts) / 2
 
 
 def _is_figure(text: str) -> bool:

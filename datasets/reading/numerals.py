@@ -1,15 +1,16 @@
 """Numbers as people write them."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..frames import from_arrow
-from .cells import all_text, first_match, first_mismatch
+from .cells import all_text, first_match, first_mismatch, glance
+from .plain import Plain, plain_numbers
 
 _EXPONENT = r"([eE][+-]?\d+)?"
 _INFINITE = "(?i:inf|infinity)"
@@ -25,6 +26,9 @@ _FIGURE = re.compile(
     rf"[-+(\u2212]?({_CURRENCY} *\(?)? ?[.,]?\d[\d.,'\s]*{_EXPONENT}\s?({_CURRENCY}|[%)])?"
 )
 _ACCOUNTANTS_ZERO = f"^({_CURRENCY} *-|- *{_CURRENCY})$"
+_FITS = {mark: re.compile(pattern).match for mark, pattern in _WITH_MARK.items()}
+_DIGIT = re.compile(rf"\d|(?i:^[+-]?inf)|{_ACCOUNTANTS_ZERO}")
+_NEVER_IN_A_NUMBER = re.compile(r"^(?![+\u2212-]?inf).*[a-df-z/:]|\d-\d", re.IGNORECASE | re.ASCII)
 _GLANCE_ROWS = 50
 
 
@@ -39,71 +43,72 @@ class Numerals:
     cells: Any
     marks: str
     has_mark: bool  # a point or a comma, so that the choice matters
-    floats: Any = None  # under a point, if they came with the test
+    plain: Any = None  # the values under a point, if they came with the test
 
     @classmethod
     def of(cls, cells: Any, marks: str = ".,") -> Self | None:
         """None if some cell is not a number. Blanks are null."""
-        if not all(map(has_digit, cells[:10].drop_null().to_pylist())):
+        if not may_be_numbers(glance(cells)):
             return None
+        (plain,) = plain_numbers([cells])
+        if plain and (numerals := cls.of_plain(plain, marks)):
+            return numerals
         text = all_text(cells)
         if not text.translate(None, b"0123456789"):
             return cls(cells, marks, False)
         has_mark = b"." in text or b"," in text
-        if "." in marks and b"." in text and (floats := _plain_floats(cells)) is not None:
-            return cls(cells, marks if _all_fit(cells, ",") else ".", True, floats)
         for tidy in (False, True):
             cells = tidied(cells) if tidy else cells
             if fitting := "".join(mark for mark in marks if _all_fit(cells, mark)):
                 return cls(cells, fitting, has_mark)
         return None
 
+    @classmethod
+    def of_plain(cls, plain: Plain, marks: str) -> Self | None:
+        cells, values, has_point = plain
+        if has_point and "." not in marks:
+            return None
+        if has_point and marks != "." and not _all_fit(cells, ","):
+            marks = "."
+        return cls(cells, marks, has_point, values)
+
     @property
     def are_codes(self) -> bool:
-        if self.floats is not None:
+        if self.plain is not None:
             return False
         is_padded = pc.and_(pc.starts_with(self.cells, "0"), pc.ascii_is_decimal(self.cells))
         is_long = pc.greater(pc.binary_length(self.cells), 18)
         return first_match(self.cells.filter(pc.or_(is_padded, is_long)), _CODE) >= 0
 
-    def values(self, mark: str) -> pd.Series:
-        if mark == "." and self.floats is not None:
-            return pd.Series(self.floats.to_numpy(zero_copy_only=False, writable=True), copy=False)
+    def values(self, mark: str) -> Any:
+        """A NumPy array, or pandas' own for long whole numbers with blanks."""
+        if self.plain is not None and (mark == "." or not self.has_mark):
+            return self.plain
         cells, text = self.cells, all_text(self.cells)
         for old, new in (("," if mark == "." else ".", ""), (",", "."), ("+", "")):
             if old.encode() in text:
                 cells = pc.replace_substring(cells, old, new)
                 text = all_text(cells)
-        if text.translate(None, b"0123456789-") or (
-            pc.max(pc.binary_length(cells)).as_py() or 0
-        ) > 18 + (b"-" in text):
-            return pd.Series(
-                cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True), copy=False
-            )
-        try:
-            whole = cells.cast(pa.int64())
-        except pa.ArrowInvalid:
-            return pd.Series(cells.cast(pa.float64()).to_pandas())
-        column: pd.Series = from_arrow(whole)
-        return column
+        longest = pc.max(pc.binary_length(cells)).as_py() or 0
+        if not text.translate(None, b"0123456789-") and longest <= 18 + (b"-" in text):
+            with suppress(pa.ArrowInvalid):
+                return from_arrow(cells.cast(pa.int64())).array.copy()
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
 
 
 def has_digit(text: str) -> bool:
-    return bool(re.search(rf"\d|(?i:^[+-]?inf)|{_ACCOUNTANTS_ZERO}", text))
+    return bool(_DIGIT.search(text))
 
 
-def _plain_floats(cells: Any) -> Any:
-    """Several times as quick as a pattern, for the usual column."""
-    try:
-        cells[:_GLANCE_ROWS].cast(pa.float64())
-        floats = cells.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return None
-    return None if pc.is_nan(floats).true_count else floats
+def may_be_numbers(texts: list[str]) -> bool:
+    return all(map(_DIGIT.search, texts)) and not any(map(_NEVER_IN_A_NUMBER.search, texts))
 
 
 def _all_fit(cells: Any, mark: str) -> bool:
-    return all(first_mismatch(own, _WITH_MARK[mark]) < 0 for own in (cells[:_GLANCE_ROWS], cells))
+    return (
+        all(all(map(_FITS[mark], glance(cells, rows))) for rows in (3, _GLANCE_ROWS))
+        and first_mismatch(cells, _WITH_MARK[mark]) < 0
+    )
 
 
 def first_misfit(cells: Any, marks: str) -> int:

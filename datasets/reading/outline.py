@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +11,12 @@ from numpy.typing import NDArray
 from ..errors import FileError, counted, listed, shown, warn
 from ..labels import Codebook
 from ..layout import Layout
-from .cells import Cells, joined
-from .headers import HEADER_HINT, SAMPLE_ROWS, heads_figures, is_header
+from .cells import Cells, all_text, is_filled, joined
+from .headers import HEADER_HINT, SAMPLE_ROWS, are_names, heads_figures, is_header
 from .totals import MOST_FOOTER_ROWS, without_totals
 
 MOST_TITLE_ROWS = 20
+_MOST_TITLE_CELLS = 5
 TITLE_HINT = "If a title stands above the header, skip it with skiprows."
 LONE_HINT = "If the file has one column, give a sep that it does not hold, such as '|'."
 
@@ -50,8 +50,12 @@ def _find_header(top: Cells, layout: Layout, wanted: Codebook | None) -> tuple[b
     start = _title_rows(top)
     # One line directly above two columns may as well be the name of one that holds the separator.
     may_be_lone = top.separator in (",", ";", "|") and len(top.columns) == top.lines[start] == 2
-    if start and is_header(top[start:], wanted, default=not may_be_lone):
-        title = next(text for text in top.row(0) if text)
+    has_title = start and is_header(top[start:], wanted, default=not may_be_lone)
+    start = start if has_title else 0
+    if layout.header == "infer" and _is_wide_title(top[start:], wanted):
+        has_title, start = True, start + 1
+    if has_title:
+        title = ", ".join(filter(None, top.row(0)))
         warn(f"{top.path}: skipped the title above line {top.lines[start]}, {shown(title)}.")
         return True, start
     if layout.header is True:
@@ -72,7 +76,9 @@ def _find_header(top: Cells, layout: Layout, wanted: Codebook | None) -> tuple[b
 
 def _title_rows(top: Cells) -> int:
     """Rows that fill few columns, above one that fills them all."""
-    filled = np.array([_is_filled(cells) for cells in top[: 5 * MOST_TITLE_ROWS].columns.values()])
+    if not len(top) or all(top.row(0)[1:]):
+        return 0
+    filled = np.array([is_filled(cells) for cells in top[: 5 * MOST_TITLE_ROWS].columns.values()])
     filled = filled[filled.any(axis=1)]
     if len(filled) < 2:
         return 0
@@ -82,8 +88,33 @@ def _title_rows(top: Cells) -> int:
     return start if start <= MOST_TITLE_ROWS and is_title.all() and start + 1 < len(top) else 0
 
 
-def _is_filled(cells: Any) -> Any:
-    return pc.binary_length(cells).to_numpy() > 0
+def _is_wide_title(top: Cells, wanted: Codebook | None) -> bool:
+    """Commas can give a title as many cells as the header below it has, as in "Sales, 2024"."""
+    if len(top) < 3 or not 1 < len(top.columns) <= _MOST_TITLE_CELLS:
+        return False
+    first, second, third = top.lines[:3].tolist()
+    is_prose = first in top.prose_lines and second not in top.prose_lines
+    stands_apart = second - first > 1 == third - second and "\n" not in "".join(top.row(0))
+    is_set_off, names = is_prose or stands_apart, top.row(1)
+    if names == top.row(0) or not (is_set_off or len(names) == 2):
+        return False
+    if wanted is not None:
+        above, below = (sum(wanted.find(text) >= 0 for text in top.row(row)) for row in (0, 1))
+        if above or below:
+            return below > above and is_set_off
+    if not are_names(names):
+        return False
+    has_figures = heads_figures(names, top[2:])
+    is_odd = is_set_off or (has_figures and not are_names(top.row(0)))
+    if not (is_odd and is_header(top[1:], None)):
+        return False
+    if (is_prose and stands_apart) or (is_set_off and has_figures):
+        return True
+    warn(
+        f"{top.path}: line {first} may be a title above the header. If it is, skip it with "
+        "skiprows. If not, say header=True or False (--header or --no-header)."
+    )
+    return False
 
 
 def _given_names(top: Cells, names: Iterable[str]) -> dict[str, str]:
@@ -99,7 +130,7 @@ def _header_names(header: Cells, rows: Cells) -> dict[str, str]:
     names: dict[str, str] = {}
     where = f"{header.path}, line {header.lines[0]}"
     for own, name in zip(header.columns, header.row(0), strict=True):
-        if not name and not _is_filled(rows.columns[own]).any():
+        if not name and not is_filled(rows.columns[own]).any():
             continue  # a spreadsheet's padding
         if not name and names:
             hints = f"{TITLE_HINT} {LONE_HINT}" if len(names) == 1 else TITLE_HINT
@@ -114,7 +145,7 @@ def _header_names(header: Cells, rows: Cells) -> dict[str, str]:
 
 def _named(block: Cells, names: dict[str, str]) -> Cells:
     for own in block.columns.keys() - names.keys():
-        if (filled := _is_filled(block.columns[own])).any():
+        if (filled := is_filled(block.columns[own])).any():
             raise FileError(f"{block.cell(own, int(filled.argmax()))} is under no name. Add one.")
     return block.renamed(names)
 
@@ -125,11 +156,14 @@ def _without_repeats(blocks: Iterator[Cells], header: list[str]) -> Iterator[Cel
     for block in blocks:
         is_repeat = np.ones(len(block), bool)
         for cells, name in zip(block.columns.values(), header, strict=True):
-            if is_repeat.any():
-                is_same = pc.is_in(cells, pa.array([name, f"\ufeff{name}"]))
-                is_repeat &= is_same.to_numpy(zero_copy_only=False)
-        lines += block.lines[is_repeat].tolist()
-        yield block[~is_repeat] if is_repeat.any() else block
+            if name.encode() not in all_text(cells):
+                yield block
+                break
+            is_same = pc.is_in(cells, pa.array([name, f"\ufeff{name}"]))
+            is_repeat &= is_same.to_numpy(zero_copy_only=False)
+        else:
+            lines += block.lines[is_repeat].tolist()
+            yield block[~is_repeat]
     if lines:
         warn(f"{block.path}: left out the header where it is repeated, on line {listed(lines)}.")
 
@@ -172,5 +206,5 @@ def _is_data(block: Cells) -> NDArray[np.bool_]:
     for cells in block.columns.values():
         if is_data.all():
             break
-        is_data |= _is_filled(cells)
+        is_data |= is_filled(cells)
     return is_data

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -11,7 +12,7 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import dataset, parquet
+from pyarrow import parquet
 
 from ..errors import FileError
 from ..files import PathLike
@@ -22,6 +23,7 @@ from ..layout import Layout
 _BLOCK_CELLS = 1 << 21
 _BUFFER_BYTES = 1 << 18
 _UNNAMED_INDEXES = ("__index_level_", "__null_dask_index__")
+_PLAIN_TYPES = ("float64", "int64", "bool")  # which come back without a note
 _BLANK = "__HIVE_DEFAULT_PARTITION__"
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
@@ -32,7 +34,8 @@ class _Part(NamedTuple):
     path: str
     folders: dict[str, Any]
     stored: Any  # its Arrow schema
-    rows: int
+    about: dict[str, Any]  # what pandas noted
+    metadata: Any
 
     def columns(self, stored: Any, first_row: int = 0) -> Any:
         """With pandas' index first, unless it only numbers the rows and has no name."""
@@ -40,10 +43,10 @@ class _Part(NamedTuple):
         for key, value in self.folders.items():
             if key not in table.column_names:  # Polars keeps them in the files too.
                 table = table.append_column(key, pa.repeat(value, count))
-        for level in reversed((self.stored.pandas_metadata or {}).get("index_columns", [])):
+        for level in reversed(self.about.get("index_columns", [])):
             if isinstance(level, dict):
                 name, start, step = level["name"], level["start"], level["step"]
-                if len(range(start, level["stop"], step)) != self.rows:
+                if len(range(start, level["stop"], step)) != self.metadata.num_rows:
                     continue  # It numbered a frame that was then split among files.
                 values = pa.array(start + step * (first_row + np.arange(count)))
             elif level in table.column_names:
@@ -62,19 +65,21 @@ def read_parquet(path: PathLike, layout: Layout) -> pd.DataFrame:
     with _refusing(path, layout):
         parts, schema = _source(path)
         table = pa.concat_tables(
-            _conformed(part.columns(_opened(part.path).read()), schema) for part in parts
+            _conformed(part.columns(_opened(part.path, metadata=part.metadata).read()), schema)
+            for part in parts
         )
         frame: pd.DataFrame = from_arrow(
-            table.replace_schema_metadata(_pandas_notes(parts[0].stored, schema))
+            table.replace_schema_metadata(_pandas_notes(parts[0], schema))
         )
-        return frame.set_axis(table.column_names, axis=1)
+        frame.columns = pd.Index(table.column_names)
+        return frame
 
 
 def parquet_blocks(path: PathLike, layout: Layout) -> Iterator[tuple[Any, float]]:
     """Arrow tables of a few rows, however large the files' row groups, and the share read."""
     with _refusing(path, layout):
         parts, schema = _source(path)
-        total = sum(part.rows for part in parts)
+        total = sum(part.metadata.num_rows for part in parts)
         rows, done = 1 + _BLOCK_CELLS // max(8, len(schema)), 0
         for part in parts:
             file, before = _opened(part.path, buffer_size=_BUFFER_BYTES, pre_buffer=False), done
@@ -89,25 +94,34 @@ def _opened(path: str, **options: Any) -> Any:
     return parquet.ParquetFile(path, coerce_int96_timestamp_unit="us", **options)
 
 
+@cache
+def _register_pandas_types() -> None:
+    pa.array(pd.PeriodIndex([], freq="D"))  # Only now does Arrow know periods from counts.
+
+
+def _files_in(folder: Path) -> list[str]:
+    from pyarrow import dataset
+
+    return list(dataset.dataset(folder, pa.schema([])).files)
+
+
 def _source(path: PathLike) -> tuple[list[_Part], Any]:
     """A folder's files in the order of their numbers, and the columns of them all."""
-    pa.array(pd.PeriodIndex([], freq="D"))  # Only now does Arrow know periods from counts.
+    _register_pandas_types()
     place = Path(path).resolve(strict=True)
     if (place / "_delta_log").exists():
         raise FileError(
             f"{path} is a Delta table, whose files also hold deleted rows. Export it as Parquet."
         )
-    files = dataset.dataset(place, pa.schema([])).files
+    files = _files_in(place) if place.is_dir() else [str(place)]
     if not files:
         raise FileError(f"{path} is a folder with no Parquet files. Give a file's name.")
     files.sort(key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), file))
-    parts = [
-        _Part(name, folders, file.schema_arrow, file.metadata.num_rows)
-        for name, folders, file in zip(
-            files, _folder_values(files, place), map(_opened, files), strict=True
-        )
-    ]
-    schemas = [part.columns(part.stored.empty_table()).schema for part in parts]
+    parts = []
+    for name, folders in zip(files, _folder_values(files, place), strict=True):
+        stored = (file := _opened(name)).schema_arrow
+        parts.append(_Part(name, folders, stored, stored.pandas_metadata or {}, file.metadata))
+    schemas = [part.columns(pa.Table.from_batches([], part.stored)).schema for part in parts]
     return parts, pa.unify_schemas(schemas, promote_options="permissive").remove_metadata()
 
 
@@ -126,20 +140,24 @@ def _folder_values(files: list[str], place: Path) -> list[dict[str, Any]]:
 
 def _conformed(table: Any, schema: Any) -> Any:
     """Blank in the columns that only other files have."""
+    if table.schema.equals(schema):
+        return table.replace_schema_metadata()
     own = set(table.column_names)
     columns = [table[x.name] if x.name in own else pa.nulls(len(table), x.type) for x in schema]
     return pa.table(columns, schema=schema)
 
 
-def _pandas_notes(stored: Any, schema: Any) -> dict[str, str] | None:
+def _pandas_notes(part: _Part, schema: Any) -> dict[str, str] | None:
     """They restore pandas' own types, and here must leave the index among the columns."""
-    if not (about := stored.pandas_metadata):
-        return None
     types = dict(zip(schema.names, schema.types, strict=True))
-    widened = {own.name for own in stored if own.type != types.get(own.name)}
-    columns = [own for own in about["columns"] if own.get("field_name") not in widened]
-    about |= {"columns": columns, "index_columns": [], "column_indexes": []}
-    return {"pandas": json.dumps(about)}
+    widened = {own.name for own in part.stored if own.type != types.get(own.name)}
+    columns = [
+        own
+        for own in part.about.get("columns", [])
+        if own.get("field_name") not in widened and own.get("numpy_type") not in _PLAIN_TYPES
+    ]
+    about = part.about | {"columns": columns, "index_columns": [], "column_indexes": []}
+    return {"pandas": json.dumps(about)} if columns else None
 
 
 @contextmanager

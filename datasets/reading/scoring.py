@@ -12,7 +12,7 @@ from ..frames import from_arrow
 from ..intervals import states_book
 from ..labels import FILE_LINE, Codebook
 from ..layout import Dialect, Layout, is_parquet
-from .cells import Cells, blanked
+from .cells import Cells, blanked, in_pandas
 from .columns import Spelling
 from .parquet import parquet_blocks
 from .sources import cell_blocks
@@ -38,11 +38,10 @@ class ModelColumns:
         kinds = {name: self._kinds[code] for name, code in codes.items() if code >= 0}
         values = self._spelling.expected(cells, kinds)
         columns = {
-            name: values[name] if name in values else own.to_pandas() if with_others else False
+            name: values[name] if name in values else in_pandas(own) if with_others else False
             for name, own in cells.columns.items()
         }
-        frame = pd.DataFrame(columns, pd.RangeIndex(len(cells)), copy=False)
-        return frame.set_axis(pd.Index(cells.lines, name=FILE_LINE))
+        return pd.DataFrame(columns, pd.Index(cells.lines, name=FILE_LINE), copy=False)
 
     def batches(self, path: PathLike) -> Iterator[Batch]:
         if not is_parquet(path):

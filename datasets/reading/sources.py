@@ -7,7 +7,7 @@ from ..files import MOST_TABLE_BYTES, PathLike, format_suffix
 from ..labels import Codebook
 from ..layout import SHEET_SUFFIXES, UNREAD_SUFFIXES, Layout
 from .arff import arff_blocks
-from .cells import Cells, joined
+from .cells import Cells, arrays, joined
 from .delimited import delimited_blocks
 from .outline import outlined
 
@@ -29,7 +29,7 @@ def all_cells(path: PathLike, layout: Layout, wanted: Codebook | None) -> Cells:
     blocks, size = [], 0
     for block in cell_blocks(path, layout, wanted):
         blocks.append(block)
-        size += sum(cells.nbytes - 3 * len(cells) for cells in block.columns.values())
+        size += sum(len(arrays(cells)[1]) + len(cells) for cells in block.columns.values())
         if size > MOST_TABLE_BYTES:
             raise TooLarge(
                 f"{path} holds more than the limit of {MOST_TABLE_BYTES >> 20:,} MB of text. "

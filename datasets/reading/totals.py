@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from ..errors import warn
 from .cells import Cells, blanked
@@ -42,7 +43,7 @@ def _ends_in_sum(rows: Cells, name: str, is_whole: bool) -> bool:
     if (numerals := Numerals.of(cells)) is None:
         return False
     for mark in numerals.marks:
-        numbers = numerals.values(mark).astype(float)
+        numbers = pd.Series(numerals.values(mark)).astype(float)
         others, last = numbers.iloc[:-1], numbers.iloc[-1]
         if (others.abs() > 0).sum() > 1 and (
             np.isclose(others.sum(), last, rtol=1e-3)

@@ -3,16 +3,18 @@
 import re
 import unicodedata
 from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import FileError, shown, warn
 from ..labels import loose_text
-from .cells import Cells, all_text
-from .dates import ANY_DATE
+from .cells import Cells, all_text, arrays, blanked, glance, in_pandas
+from .dates import ANY_DATE, looks_like_date
 from .numerals import ANY_NUMBER, Numerals, first_misfit
 
 BLANK_TOKENS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "#N/A", "<NA>")
@@ -26,6 +28,8 @@ _SAMPLE_ROWS = 10_000
 _MOST_LABELS = 10_000
 _MOST_CODES, _MOST_STRAYS = 12, 3
 _WITH_UNIT = r"^[+-]?\d[\d.,]*\s?[^\d\s]{1,4}$"
+_DIGIT = re.compile(r"\d")
+_OPENS_A_NUMBER = np.isin(np.arange(256), list(b"0123456789+-.,iI"))
 _FIX = "Correct it, or name the column in categorical if that is meant."
 
 
@@ -38,31 +42,52 @@ def composed(cells: Any) -> Any:
     return pa.array(texts, pa.string()).take(coded.indices)
 
 
-def read_words(table: Cells, name: str, cells: Any) -> pd.Series:
-    """Booleans, or text in which a word has one spelling. Blanks are null."""
-    cells = composed(cells)
-    sample = cells[:_SAMPLE_ROWS].drop_null()
-    _check_for_strays(table, name, cells, sample)
-    if len(pc.unique(sample)) > _MOST_LABELS * 0.9:
-        return pd.Series(cells.to_pandas())
+class Words(NamedTuple):
+    """A column of text with nulls for blanks, and its distinct labels unless they are many."""
+
+    cells: Any
+    labels: list[str] | None
+    column: Any  # the same cells in pandas
+
+    @classmethod
+    def of(cls, cells: Any, blanks: Sequence[str]) -> Self:
+        is_varied = (
+            len(cells) > _SAMPLE_ROWS and len(cells[:_SAMPLE_ROWS].unique()) > _MOST_LABELS * 0.9
+        )
+        if is_varied or len(distinct := cells.unique()) > _MOST_LABELS + len(blanks) + 1:
+            cells = composed(blanked(cells, blanks))
+            return cls(cells, None, in_pandas(cells))
+        labels = dict.fromkeys(distinct.to_pylist())
+        if found := [token for token in ("", *blanks) if labels.pop(token, True) is None]:
+            cells = blanked(cells, list(filter(None, found)))
+        if not unicodedata.is_normalized("NFC", "\n".join(labels)):
+            cells = composed(cells)
+            labels = cells.unique().drop_null().to_pylist()
+        return cls(cells, list(labels), in_pandas(cells))
+
+    def values(self, table: Cells, name: str) -> Any:
+        """Booleans, or text in which a word has one spelling."""
+        cells, labels, column = self
+        if labels is None or _DIGIT.search("".join(labels[:20])):
+            _check_for_strays(table, name, cells)
+        if not labels:
+            return column
+        if len(labels) < 9 and {text.lower() for text in labels} <= {"true", "false"}:
+            truths = pc.equal(pc.utf8_lower(cells), "true")
+            return pd.array(truths.to_pandas(), "boolean" if truths.null_count else bool).copy()
+        is_repetitive = len(labels) <= min(_MOST_LABELS, max(3, len(cells) / 2))
+        if is_repetitive and len(set(map(loose_text, labels))) < len(labels):
+            return in_pandas(_respelt(table, name, cells))
+        return column
+
+
+def _respelt(table: Cells, name: str, cells: Any) -> Any:
     counts = pc.value_counts(cells.drop_null())
-    labels = counts.field("values")
-    if 0 < len(labels) < 9 and {text.lower() for text in labels.to_pylist()} <= {"true", "false"}:
-        truths = pc.equal(pc.utf8_lower(cells), "true")
-        return pd.Series(truths.to_pandas(), dtype="boolean" if truths.null_count else bool)
-    if len(labels) <= min(_MOST_LABELS, max(3, len(cells) / 2)):
-        commonest_first = labels.take(pc.array_sort_indices(counts.field("counts"), "descending"))
-        cells = _respelt(table, name, cells, commonest_first.to_pylist())
-    return pd.Series(cells.to_pandas())
-
-
-def _respelt(table: Cells, name: str, cells: Any, labels: list[str]) -> Any:
+    commonest_first = pc.array_sort_indices(counts.field("counts"), "descending")
     groups = defaultdict(list)
-    for label in labels:
+    for label in counts.field("values").take(commonest_first).to_pylist():
         groups[loose_text(label)].append(label)
     slips = [spellings for spellings in groups.values() if len(spellings) > 1]
-    if not slips:
-        return cells
     usual, odd, *_ = slips[0]
     opening = table.cell(name, pc.index(cells, odd).as_py())
     if not all(_is_word(label) for spellings in slips for label in spellings):
@@ -80,18 +105,31 @@ def _is_word(label: str) -> bool:
     return label in usual_forms and (len(set(letters)) > 2 or letters in ("no", "on", "off", "ok"))
 
 
-def _check_for_strays(table: Cells, name: str, cells: Any, sample: Any) -> None:
-    """A stray word among numbers or dates would turn the whole column into categories."""
-    some = sample[:20].to_pylist()
-    if len(some) < 4 or sum(bool(re.search(r"\d", text)) for text in some) < len(some) / 2:
-        return
-    most = min(len(sample) - 1, 0.9 * len(sample))
+def _is_mostly_numbers(sample: Any, most: float) -> bool:
+    offsets, data = arrays(sample)
+    if np.count_nonzero(_OPENS_A_NUMBER.take(data.take(offsets[:-1]))) < most:
+        return False
     numbers = pc.match_substring_regex(sample, ANY_NUMBER).true_count
     with_units = sample.filter(pc.match_substring_regex(sample, _WITH_UNIT))
-    numbers += len(with_units) * (len(pc.unique(with_units)) > _MOST_CODES)
-    if numbers >= most:
+    return bool(numbers + len(with_units) * (len(pc.unique(with_units)) > _MOST_CODES) >= most)
+
+
+def _is_mostly_dates(sample: Any, most: float) -> bool:
+    if not any(map(looks_like_date, glance(sample, int(len(sample) - most) + 1))):
+        return False
+    return bool(pc.match_substring_regex(sample, ANY_DATE).true_count >= most)
+
+
+def _check_for_strays(table: Cells, name: str, cells: Any) -> None:
+    """A stray word among numbers or dates would turn the whole column into categories."""
+    sample = cells[:_SAMPLE_ROWS].drop_null() if cells.null_count else cells[:_SAMPLE_ROWS]
+    some = glance(sample, 20)
+    if len(some) < 4 or len(list(filter(_DIGIT.search, some))) < len(some) / 2:
+        return
+    most = min(len(sample) - 1, 0.9 * len(sample))
+    if _is_mostly_numbers(sample, most):
         kind, pattern = "number", ANY_NUMBER
-    elif pc.match_substring_regex(sample, ANY_DATE).true_count >= most:
+    elif _is_mostly_dates(sample, most):
         kind, pattern = "date", ANY_DATE
     else:
         return

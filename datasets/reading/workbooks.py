@@ -4,12 +4,13 @@ import datetime
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ..errors import FileError, TooLarge, listed, shown, warn
@@ -18,6 +19,7 @@ from ..labels import Codebook
 from ..layout import Layout
 from . import cells
 from .cells import Cells, numbered
+from .outline import MOST_TITLE_ROWS
 
 _BLOCK_CELLS = 1 << 20
 _UNSAVED_FORMULA = re.compile(rb"</f>(?:<v ?/>|<v></v>|</c>)")
@@ -39,19 +41,22 @@ def sheet_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
                 "password or stray cells far from the table."
             ) from None
     rows = _rows(sheet, sheet.merged_cell_ranges if merges else [], layout.skiprows)
-    is_empty = True
-    while block := list(islice(rows, 1 + _BLOCK_CELLS // max(1, sheet.width))):
-        lines, values = zip(*block, strict=True)
-        columns = numbered(list(zip(*values, strict=True)))
-        # The sheet's own numbers have no doubtful marks, whatever its text has.
-        declared = {name: "numbers" for name, own in columns.items() if _holds_fractions(own)}
-        texts = {
-            name: pa.array(list(map(_text, own)), pa.string()) for name, own in columns.items()
-        }
-        yield Cells(path, texts, np.array(lines), declared, lines[-1] / (sheet.end[0] + 1))
-        is_empty = False
-    if is_empty:
+    if (first := next(rows, None)) is None:
         raise FileError(f"{path}: the sheet {shown(sheet.name)} is empty.")
+    rows = chain([first], rows)
+    # The top rows go alone, since below them most columns hold one type.
+    size = MOST_TITLE_ROWS + 1
+    while block := list(islice(rows, size)):
+        lines, values = zip(*block, strict=True)
+        texts, declared = {}, {}
+        for name, own in zip(numbered(len(values[0])), zip(*values, strict=True), strict=True):
+            texts[name], has_fractions = _texts(own)
+            if (
+                has_fractions
+            ):  # The sheet's own numbers have no doubtful marks, whatever its text has.
+                declared[name] = "numbers"
+        yield Cells(path, texts, np.array(lines), declared, lines[-1] / (sheet.end[0] + 1))
+        size = 1 + _BLOCK_CELLS // max(1, sheet.width)
 
 
 def _check_archive(path: PathLike, archive: zipfile.ZipFile) -> None:
@@ -101,7 +106,7 @@ def _rows(sheet: Any, merged: list[Any], skipped: int) -> Iterator[tuple[int, li
                 repeats.setdefault(row, []).append(left - sheet.start[1])
     above, has_begun = [""] * sheet.width, False
     for row, values in enumerate(sheet.iter_rows()):
-        if values.count("") < len(values):
+        if values[0] != "" or values.count("") < len(values):
             for column in repeats.get(row, ()):
                 values[column] = above[column]
             above, has_begun = values, has_begun or row >= skipped
@@ -109,8 +114,19 @@ def _rows(sheet: Any, merged: list[Any], skipped: int) -> Iterator[tuple[int, li
             yield row + 1, values
 
 
-def _holds_fractions(values: tuple[Any, ...]) -> bool:
-    return any(type(value) is float and not value.is_integer() for value in values)
+def _texts(values: Sequence[Any]) -> tuple[Any, bool]:
+    """A column as text, and whether it has numbers that are not whole."""
+    kinds = set(map(type, values))
+    if kinds == {str}:
+        return pc.utf8_trim_whitespace(pa.array(values, pa.string())), False
+    if kinds == {float}:
+        numbers = np.array(values) + 0.0  # not -0.0
+        sizes = abs(numbers[numbers != 0])
+        if ((sizes >= 1e-4) & (sizes < 1e10)).all():  # Arrow spells these as Python does.
+            texts = pa.array(numbers).cast(pa.string())
+            return texts, bool((sizes != np.floor(sizes)).any())
+    has_fractions = float in kinds and any(type(x) is float and not x.is_integer() for x in values)
+    return pa.array(list(map(_text, values)), pa.string()), has_fractions
 
 
 def _text(value: Any) -> str:

@@ -9,9 +9,10 @@ import pandas as pd
 from typer import Option
 
 from ...datasets import InputError, write_table
+from ...datasets.delimiting import write_delimited
 from ...datasets.errors import counted, listed
 from ...datasets.labels import Codebook
-from ...datasets.writing import in_arrow, write_delimited
+from ...datasets.writing import in_arrow
 from ...reasoning import BayesNet, limits, read_network
 from ...reasoning.bayes.network import likeliest_states
 from ...reasoning.compute.progress import progress

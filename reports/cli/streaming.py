@@ -12,12 +12,13 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from ...datasets.delimiting import write_delimited
 from ...datasets.errors import FileError, InputError, collected_warnings, listed
 from ...datasets.files import format_suffix
 from ...datasets.layout import Layout
 from ...datasets.reading.scoring import Batch, ModelColumns
 from ...datasets.threads import in_turn
-from ...datasets.writing import in_arrow, write_arrow, write_delimited
+from ...datasets.writing import in_arrow, write_arrow
 from ...reasoning.compute.progress import progress
 from ...reasoning.partitions import Pool
 from .output import show_json_rows

@@ -76,6 +76,34 @@ def test_what_is_not_data_goes_with_a_notice(content, notice, write):
         assert_frame_equal(read_table(write(content)), EXPECTED)
 
 
+@pytest.mark.parametrize(
+    ("title", "rows"),
+    [
+        ("Sales, 2024\n", "name,n\nAl,1\nBo,2\n"),
+        ("Sales,by region\n\n", "name,n\nAl,1\nBo,2\n"),
+        ("Report\nSales, by region\n", "name,n\nAl,1\nBo,2\n"),
+        ("Staff, by name\n\n", "first,last\nAl,Bo\nCy,Di\n"),
+        ("Sales, north, 2024\n", CLEAN),
+    ],
+)
+def test_a_title_may_have_as_many_cells_as_the_header(title, rows, write):
+    expected = read_table(write(rows))
+    with pytest.warns(PriorlyWarning, match="skipped the title"):
+        assert_frame_equal(read_table(write(title + rows)), expected)
+
+
+def test_what_may_be_a_title_is_pointed_out(write):
+    for content in ("Staff, by name\nfirst,last\nAl,Bo\n", "Sales,2024\nname,n\nAl,1\nBo,2\n"):
+        with pytest.warns(PriorlyWarning, match="title|holds values") as notices:
+            read_table(write(content))
+        assert "line 1 may be a title" in str(notices[0].message)
+        assert len(read_table(write(content), header=True)) == content.count("\n") - 1
+    assert list(read_table(write("name, n\nAl,1\nBo,2\n"))) == ["name", "n"]
+    path = write("Pain, by region\npain,region\nmild,EU\n")
+    with pytest.warns(PriorlyWarning, match="skipped the title"):
+        assert len(read_table(path, states={"pain": ["mild"], "region": ["EU"]})) == 1
+
+
 def test_a_firm_named_total_is_a_row(write):
     with pytest.warns(PriorlyWarning, match="'Total' is kept as a row"):
         assert read_table(write(CLEAN + "Total,7.5,9\n"))["name"].tolist()[-1] == "Total"
@@ -293,6 +321,28 @@ def test_values_keep_their_meaning(write):
     )
     assert frame.iloc[0].tolist() == ["01234", 9007199254740993, True, "None"]
     assert frame["flag"].dtype == bool
+
+
+@pytest.mark.parametrize(
+    ("odd", "value"),
+    [
+        *(("007", "007"), ("0x1F", "0x1F"), ("NAN", "NAN"), ("1e3", 1000.0), ("-", None)),
+        *(("", None), ("NA", None), ("2.5", 2.5), (str(2**53 + 1), 2**53 + 1), ("-3", -3)),
+    ],
+)
+def test_an_odd_cell_changes_only_its_own_column(odd, value, write):
+    path = write(f"a,b,c,d\n1,1,1.5,1\n2,2,2.5,\n3,3,3.5,3\n4,{odd},4.5,4\n")
+    with pytest.warns(PriorlyWarning) if odd in ("0x1F", "NAN") else nullcontext():
+        frame = read_table(path)
+    last = frame.pop("b").tolist()[-1]
+    assert pd.isna(last) if value is None else (last, type(last)) == (value, type(value))
+    others = {"a": [1, 2, 3, 4], "c": [1.5, 2.5, 3.5, 4.5], "d": [1, np.nan, 3, 4]}
+    assert_frame_equal(frame, pd.DataFrame(others))
+    frame.iloc[0] = 0  # The columns are the user's to change.
+
+
+def test_long_whole_numbers_beside_a_blank_token_keep_their_digits(write):
+    assert read_table(write(f"a,b\n{2**53 + 1},x\nNA,y\n"))["a"][0] == 2**53 + 1
 
 
 def test_a_model_decides_what_is_blank(write):

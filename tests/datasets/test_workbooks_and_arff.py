@@ -78,6 +78,21 @@ def test_a_sheets_own_numbers_are_not_read_by_its_texts_marks(workbook):
         read_table(workbook(data=[["a", "b"], *[[1.5, 1]] * 5, ["about 3", 1]]))
 
 
+def test_text_that_would_not_survive_as_a_number_stays_text(workbook):
+    path = workbook(data=[["section", "n"], [1.1, 1.5], ["1.10", 2], ["1.11", 3]])
+    with pytest.warns(PriorlyWarning, match=r"line 3.*'1\.10' is text in the sheet"):
+        frame = read_table(path)
+    assert frame.to_dict("list") == {"section": ["1.1", "1.10", "1.11"], "n": [1.5, 2, 3]}
+    assert read_table(path, decimal=".")["section"].tolist() == [1.1, 1.1, 1.11]
+
+
+def test_a_long_sheets_numbers_come_back_exactly(workbook):
+    random = np.random.default_rng(0)
+    numbers = random.integers(1, 10**6, (60, 25)) / 10.0 ** np.arange(-12, 13)
+    frame = read_table(workbook(data=[list("abcdefghijklmnopqrstuvwxy"), *numbers.tolist()]))
+    np.testing.assert_allclose(frame, numbers, rtol=1e-15)
+
+
 def test_merged_cells_formulas_and_strays(workbook):
     rows = [["group", "n"], ["x", 1], [None, 2], [None, 3]]
     path = workbook(lambda book: book["data"].merge_cells("A2:A3"), data=rows)

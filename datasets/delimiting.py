@@ -1,0 +1,90 @@
+"""Writing CSV and TSV, in which text is never a formula."""
+
+from collections.abc import Iterable
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .frames import python_values
+from .labels import factorize
+from .layout import Dialect
+from .reading.cells import all_text, arrays, is_filled
+from .threads import in_turn
+
+_SPECIALS = ',;\t"\n\r'  # every separator, since a spreadsheet in another land splits on another
+_FORMULA_SIGNS = b"=+-@\t\r"
+_OPENS_A_FORMULA = np.isin(np.arange(256), list(_FORMULA_SIGNS))
+
+
+def as_it_is(column: pd.Series) -> Any:
+    return pa.array(column.values if column.dtype.kind != "M" else column, from_pandas=True)
+
+
+def as_text(column: pd.Series) -> Any:
+    if isinstance(column.dtype, pd.StringDtype):
+        return as_it_is(column)
+    positions, distinct = factorize(column)
+    labels = pa.array(map(str, distinct), pa.string())
+    return pa.DictionaryArray.from_arrays(pa.array(positions, mask=positions < 0), labels)
+
+
+def write_delimited(
+    tables: Iterable[Any], file: Any, dialect: Dialect | None = None, sep: str | None = None
+) -> None:
+    """New numbers are spelt like those that pass through, so that the file has one meaning."""
+    has_commas = dialect is not None and dialect.decimal == ","
+    sep = sep or (";" if has_commas or (dialect and dialect.separator == ";") else ",")
+
+    if (first := next(tables := iter(tables), None)) is None:
+        return
+    names = _fields(pa.array(first.column_names), has_commas).to_pylist()
+    file.write(((sep.join(names) or '""') + "\n").encode())
+    for lines in in_turn(partial(_lines, sep=sep, has_commas=has_commas), chain([first], tables)):
+        file.write(lines)
+
+
+def _lines(table: Any, sep: str, has_commas: bool) -> bytes:
+    blanks_as_empty = pc.JoinOptions("replace", "")
+    fields = [
+        _fields(own.chunk(0) if own.num_chunks == 1 else own.combine_chunks(), has_commas)
+        for own in table.columns
+    ]
+    if len(fields) == 1:  # An empty line would be skipped by most readers.
+        fields = [pc.if_else(pc.equal(fields[0].fill_null(""), ""), '""', fields[0])]
+    fields[-1] = pc.binary_join_element_wise(fields[-1], "", "\n", options=blanks_as_empty)
+    return all_text(pc.binary_join_element_wise(*fields, sep, options=blanks_as_empty))
+
+
+def _fields(cells: Any, has_commas: bool) -> Any:
+    if pa.types.is_dictionary(cells.type):
+        return _fields(cells.dictionary, has_commas).take(cells.indices)
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        cells = cells.cast(pa.string())
+        return pc.replace_substring(cells, ".", ",") if has_commas else cells
+    if cells.type not in (pa.string(), pa.large_string(), pa.string_view()):
+        values = map(_nested_as_text, python_values(cells))
+        return _fields(as_text(pd.Series(values, dtype=object)), has_commas)
+    cells = cells if cells.type == pa.string() else cells.cast(pa.string())
+    text = all_text(cells)
+    if any(sign in text for sign in _FORMULA_SIGNS):
+        offsets, data = arrays(cells)
+        is_formula = _OPENS_A_FORMULA.take(data.take(offsets[:-1], mode="clip")) & is_filled(cells)
+        if is_formula.any():
+            number = r"^[+-]?[\d.,]*([eE][+-]?\d+)?$"
+            is_number = pc.match_substring_regex(cells.filter(is_formula), number)
+            is_formula[is_formula] = ~is_number.fill_null(True).to_numpy(zero_copy_only=False)
+        if is_formula.any():
+            cells = pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
+    if any(special in text for special in _SPECIALS.encode()):
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+        cells = pc.if_else(pc.match_substring_regex(cells, f"[{_SPECIALS}]"), quoted, cells)
+    return cells
+
+
+def _nested_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, list | dict) else value
