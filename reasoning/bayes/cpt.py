@@ -18,6 +18,7 @@ from ..compute.compiling import Floats, Ints
 ROW_TOLERANCE = 0.005
 MOST_PARENTS = 60
 _ROUNDING = 1e-14
+_NUMPY_SCALARS = (np.number, np.bool_, np.str_)
 
 
 class BadRow(InputError):
@@ -53,7 +54,7 @@ class CPT:
         if isinstance(table, Mapping | pd.Series):
             table = MappingProxyType(dict(table.items()))
         else:
-            table = _numbers(table, f"The table of {shown(name)}")
+            table = as_floats(table, f"The table of {shown(name)}")
             table.flags.writeable = False
         parents = book.labels
         if len(parents) > MOST_PARENTS:
@@ -66,7 +67,7 @@ class CPT:
     def _of_checked(
         cls, name: Hashable, states: tuple[Any, ...], table: Floats, parents: tuple[Hashable, ...]
     ) -> "CPT":
-        """For a file's reader, which has checked these parts and owns the array."""
+        """For a caller that has checked these parts and owns the array."""
         cpt = object.__new__(cls)
         vars(cpt).update(name=name, states=states, table=table, parents=parents)
         return cpt
@@ -103,8 +104,7 @@ def own_states(name: Hashable, states: Iterable[Any]) -> tuple[Any, ...]:
     """A node's states as plain Python values."""
     if isinstance(states, set | frozenset):
         raise InputError(f"The states of {shown(name)} need an order. Give a list, not a set.")
-    plain = np.number | np.bool_ | np.str_
-    labels = tuple(x.item() if isinstance(x, plain) else x for x in one_or_many(states))
+    labels = tuple([x.item() if isinstance(x, _NUMPY_SCALARS) else x for x in one_or_many(states)])
     if not labels or any(map(is_blank, labels)):
         raise InputError(f"{shown(name)} needs at least one state, and none may be blank.")
     return labels
@@ -182,7 +182,7 @@ def by_state(values: Any, states: Codebook, subject: str) -> Floats:
         if len(coded) != len(values) or len(coded) != len(states):
             raise InputError(f"{subject} must name each of these once: {list(states.labels)}.")
         values = [coded[code] for code in range(len(states))]
-    numbers = _numbers(values, subject)
+    numbers = as_floats(values, subject)
     if numbers.shape != (len(states),):
         raise InputError(
             f"{subject} has {counted(numbers.size, 'number')} for {counted(len(states), 'state')}. "
@@ -191,7 +191,7 @@ def by_state(values: Any, states: Codebook, subject: str) -> Floats:
     return numbers
 
 
-def _numbers(values: Any, subject: str) -> Floats:
+def as_floats(values: Any, subject: str) -> Floats:
     try:
         return np.array(values, np.float64)
     except (TypeError, ValueError):

@@ -8,7 +8,6 @@ import pandas as pd
 
 from .engine.questions import LIKELIHOOD
 from .evidence import add_evidence, gather
-from .marginals import all_marginals
 from .model import Model
 from .most_probable import MostProbable, find_most_probable
 
@@ -62,7 +61,7 @@ class Distribution:
         self, evidence: Any = None, *, likelihood: Any = None, fixed_marginals: Any = None
     ) -> pd.Series:
         """Every variable's posterior, indexed by (variable, state)."""
-        posteriors = all_marginals(gather(self._model, evidence, likelihood, fixed_marginals))
+        posteriors = gather(self._model, evidence, likelihood, fixed_marginals).marginals()
         return pd.Series(posteriors, self._model.state_index.view(), name="probability", copy=False)
 
     def most_probable(

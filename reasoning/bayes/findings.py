@@ -44,7 +44,7 @@ class Findings:
 
     def observe(self, v: int, state: int) -> None:
         if v in self._observed:
-            weights = np.eye(len(self.model.states[v]))[state]
+            weights = np.eye(1, len(self.model.states[v]), state)[0]
             self.weigh(v, weights, self.describe(Finding(v, state)))
         else:
             self._observed.add(v)
@@ -97,6 +97,10 @@ class Findings:
 
     def posterior(self, targets: Sequence[int]) -> Floats:
         return self.answer(Question(Asks.JOINT, tuple(targets)))[0]
+
+    def marginals(self) -> Floats:
+        """Every variable's posterior, end to end in the network's order."""
+        return self.answer(Question(Asks.MARGINALS, tuple(range(len(self.model.names)))))[0][1:]
 
     def require_possible(self, log_total: float) -> None:
         if log_total == -math.inf:

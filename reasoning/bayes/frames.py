@@ -27,7 +27,7 @@ from ...datasets.labels import (
     with_index_as_columns,
 )
 from ...datasets.threads import map_columns
-from ..compute.compiling import Floats, Ints
+from ..compute.compiling import Floats, Ints, kernel
 from .engine.questions import Asks, Question
 from .findings import Findings
 from .model import Model
@@ -36,6 +36,7 @@ OnUnknown = Literal["raise", "missing"]
 OnImpossible = Literal["raise", "nan"]
 
 _SLICE_ROWS = 1 << 18
+_MOST_SPELLING_PAIRS = 100_000
 _BLANKED_BY_PANDAS = {"None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan"}
 
 
@@ -50,7 +51,9 @@ def named_rows(model: Model, rows: Any, target: int | None = None) -> pd.DataFra
                 f"An array needs a column for each of {listed(names)}, in that order, and this "
                 f"has {rows.shape[1]:,}. Give a DataFrame to name its columns."
             )
-        return pd.DataFrame(rows, columns=pd.Index(names, tupleize_cols=False), copy=False)
+        # Objects stay as they are: turning them into pandas' text would cost more than scoring.
+        kind = object if rows.dtype == object else None
+        return pd.DataFrame(rows, None, pd.Index(names, tupleize_cols=False), kind, copy=False)
     if not isinstance(rows, pd.DataFrame):
         raise InputError(
             f"Rows must be a DataFrame with columns named after the variables, not a "
@@ -156,18 +159,20 @@ def encode_frame(
 
 def _check_other_columns(model: Model, frame: pd.DataFrame, positions: dict[int, int]) -> None:
     """A misspelt column would otherwise drop its evidence in silence."""
-    others = frame.columns.delete(list(positions.values()))
-    if not len(others):
+    if len(positions) == frame.shape[1]:
         return
+    used = set(positions.values())
+    others = [name for place, name in enumerate(frame.columns.tolist()) if place not in used]
     if not positions:
         raise InputError(
             f"No column is a variable of the network. The columns are {listed(others)}; "
             f"the variables are {listed(model.names.labels)}. Rename the columns."
         )
     absent = Codebook(name for v, name in enumerate(model.names.labels) if v not in positions)
+    checked = min(200, 1 + _MOST_SPELLING_PAIRS // len(absent)) if absent else 0
     slips = [
         f"{shown(name)} (did you mean {shown(nearest[0])}?)"
-        for name in others[:200]
+        for name in others[:checked]
         if (nearest := absent.nearest(name, cutoff=0.75))
     ]
     if slips:
@@ -175,10 +180,23 @@ def _check_other_columns(model: Model, frame: pd.DataFrame, positions: dict[int,
 
 
 def _warn_if_pandas_blanked_a_state(column: pd.Series, states: Codebook, codes: Codes) -> None:
-    listed_states = column.cat.categories if column.dtype == "category" else ()
-    for state in _BLANKED_BY_PANDAS.intersection(states.labels):
-        if len(codes) > 20 and state not in listed_states and states.code(state) not in codes:
+    for state in _BLANKED_BY_PANDAS.intersection(states.labels) if len(codes) > 20 else ():
+        is_listed = column.dtype == "category" and state in column.cat.categories
+        if not is_listed and states.code(state) not in codes:
             warn(
                 f"Column {shown(column.name)} has blanks but never the state {state!r}, which "
                 "pandas reads as a blank. Read it with read_table(path, states=net.all_states)."
             )
+
+
+@kernel
+def likeliest_codes(posteriors: Floats, codes: Codes) -> None:
+    """BLANK for a row of NaN."""
+    for row in range(len(codes)):
+        most, best = 0.0, BLANK
+        for state in range(posteriors.shape[1]):
+            most = max(most, posteriors[row, state])
+        # States that differ only by rounding are tied, whatever plan the row happened to run on.
+        for state in range(posteriors.shape[1] - 1, -1, -1):
+            best = state if posteriors[row, state] >= most * (1 - 1e-12) else best
+        codes[row] = best

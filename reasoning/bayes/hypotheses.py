@@ -60,14 +60,17 @@ class Beliefs(Summarised):
         """The beliefs after one more observation, or a list of them. Blanks are skipped."""
         if isinstance(observations, Mapping | set):
             raise InputError("Give the observations as a list, with each as often as it was seen.")
-        is_one = self._outcomes.find(observations) >= 0
-        column = pd.Series([observations] if is_one else one_or_many(observations), dtype=object)
+        column = observations
+        if not isinstance(column, pd.Series):
+            is_one = self._outcomes.find(observations) >= 0
+            column = pd.Series([observations] if is_one else one_or_many(column), dtype=object)
         codes = self._outcomes.encode(column)
         if codes.min(initial=0) == UNKNOWN:
-            self._outcomes.code(column[codes.argmin()])
-        counts = np.bincount(codes[codes != BLANK], minlength=len(self._outcomes))
+            self._outcomes.code(column.iloc[int(codes.argmin())])
+        codes = codes[codes != BLANK]
+        counts = np.bincount(codes, minlength=len(self._outcomes))
         later = copy.copy(self)
-        later._seen = np.concatenate([self._seen, codes[codes != BLANK]])
+        later._seen = np.concatenate([self._seen, codes])
         gained = (self._log_table[:, counts > 0] * counts[counts > 0]).sum(axis=1)
         later._log_likelihood = self._log_likelihood + gained
         if np.all(later._log_likelihood + self._log_prior == -np.inf):

@@ -5,7 +5,6 @@ import pandas as pd
 
 from .engine.questions import Asks, Question
 from .findings import Findings
-from .marginals import all_marginals
 
 
 def of_findings(findings: Findings, target: int) -> pd.DataFrame:
@@ -37,7 +36,7 @@ def of_observations(findings: Findings, target: int) -> pd.Series:
     for state in possible:
         case = findings.copy()
         case.observe(target, int(state))
-        given_state.append(all_marginals(case))
+        given_state.append(case.marginals())
     joint = posterior[possible, None] * np.array(given_state)
     independent = np.outer(posterior[possible], joint.sum(axis=0))
     terms = rel_entr(joint, np.maximum(independent, np.finfo(float).tiny)).sum(axis=0)

@@ -10,7 +10,8 @@ import pandas as pd
 from ...datasets.errors import InputError, TooLarge, counted, listed, shown
 from ...datasets.frames import converted
 from ...datasets.kinds import as_numbers, is_numeric
-from ...datasets.labels import BLANK, Codebook, column_names, loose_text, row_name
+from ...datasets.labels import BLANK, Codebook, column_names, factorize, loose_text, row_name
+from ...datasets.threads import map_columns
 from ..compute.compiling import Floats
 from .cpt import CPT, MOST_PARENTS, ROW_TOLERANCE
 from .distribution import Distribution
@@ -45,10 +46,15 @@ class JointTable(Distribution):
 
     def __init__(self, table: pd.DataFrame | pd.Series, weights: Hashable = None) -> None:
         settings, amounts = _settings_and_amounts(table, weights)
-        books, codes = zip(*(_states_of(column) for _, column in settings.items()), strict=True)
+        columns = [column for _, column in settings.items()]
+        books, codes = zip(*map_columns(_states_of, columns, len(amounts)), strict=True)
         shape = [len(book) for book in books]
         _require_small(shape)
-        joint = np.bincount(np.ravel_multi_index(codes, shape), amounts, math.prod(shape))
+        cells = np.zeros(len(amounts), np.int32)
+        for own, size in zip(codes, shape, strict=True):
+            cells *= size
+            cells += own
+        joint = np.bincount(cells, amounts, math.prod(shape))
         self._factorise(dict(zip(settings.columns, books, strict=True)), joint.reshape(shape))
 
     @classmethod
@@ -157,8 +163,7 @@ def _weights_position(table: pd.DataFrame) -> int:
         i for i in numeric if loose_text(table.columns[i]) in _PROBABILITY_NAMES | _COUNT_NAMES
     ]
     # A column of whole numbers under another name could as well be a variable.
-    fractions = [i for i in numeric if np.any(as_numbers(table.iloc[:, i]) % 1 > 0)]
-    candidates = named or fractions
+    candidates = named or [i for i in numeric if np.any(as_numbers(table.iloc[:, i]) % 1 > 0)]
     if len(candidates) != 1 or loose_text(table.columns[candidates[0]]) in _WEIGHT_NAMES:
         raise InputError(
             "Name the column of probabilities or counts with weights=. "
@@ -169,14 +174,10 @@ def _weights_position(table: pd.DataFrame) -> int:
 
 def _states_of(column: pd.Series) -> tuple[Codebook, Any]:
     """A categorical's own states, or else the values in the order in which they first occur."""
-    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    book = Codebook(
-        (column.cat.categories if is_categorical else column.dropna().drop_duplicates()).tolist()
-    )
-    codes = book.encode(column)
+    codes, distinct = factorize(column)
     if codes.min() == BLANK:
         raise InputError(
             f"Column {shown(column.name)} is blank in "
             f"{row_name(column.index, int(codes.argmin()))}. Fill it in, or drop the row."
         )
-    return book, codes
+    return Codebook(distinct), codes

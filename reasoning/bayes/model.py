@@ -84,14 +84,16 @@ class Model:
     def node(self, v: int) -> Node:
         if v in self.noisy:
             return self.noisy[v]
-        parents = [self.names.labels[parent] for parent in self.parents[v]]
-        return CPT(self.names.labels[v], self.states[v].labels, self.table(v), parents)
+        parents = tuple([self.names.labels[parent] for parent in self.parents[v]])
+        table = self.table(v).copy()
+        table.flags.writeable = False
+        return CPT._of_checked(self.names.labels[v], self.states[v].labels, table, parents)
 
     def variables(self, names: Any, least: int = 1) -> list[int]:
         """The numbers of one named variable or several, which must differ."""
         if not isinstance(names, list) and (v := self.names.find(names)) >= 0:
             return [v]
-        numbers = [self.names.code(name) for name in one_or_many(names)]
+        numbers = list(map(self.names.code, one_or_many(names)))
         if len(numbers) < least or len(set(numbers)) < len(numbers):
             raise InputError(f"Name one or more variables, each once, not {shown(names)}.")
         return numbers

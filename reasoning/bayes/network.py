@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import counted, listed, require_count
+from ..compute.compiling import read_only
 from ..compute.randomness import Seed
 from ..partitions import by_partition
 from . import influence, structure
@@ -14,7 +15,7 @@ from .distribution import Distribution
 from .engine.questions import LIKELIHOOD, Asks, Question
 from .evidence import gather
 from .explanation import Explanation, Method, explain
-from .frames import OnImpossible, OnUnknown, impute_frame, named_rows, score_frame
+from .frames import OnImpossible, OnUnknown, impute_frame, likeliest_codes, named_rows, score_frame
 from .model import Model, Node
 from .sampling.estimates import Estimate, Stopping, estimate
 from .sampling.methods import Sampling
@@ -245,9 +246,7 @@ class BayesNet(Distribution):
 
 def likeliest_states(posteriors: pd.DataFrame) -> pd.Series:
     """Each row's most probable state, blank where the row is NaN."""
-    values = posteriors.to_numpy()
-    # States that differ only by rounding are tied, whatever plan the row happened to run on.
-    is_best = values >= values.max(axis=1, keepdims=True) * (1 - 1e-12)
-    codes = np.where(np.isnan(values[:, 0]), -1, is_best.argmax(axis=1))
+    codes = np.empty(len(posteriors), np.int32)
+    likeliest_codes(read_only(posteriors.to_numpy(np.float64)), codes)
     states = pd.Categorical.from_codes(codes, categories=posteriors.columns.rename(None))
     return pd.Series(states, posteriors.index, name=posteriors.columns.name)

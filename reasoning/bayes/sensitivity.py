@@ -102,11 +102,18 @@ def _choices(model: Model, v: int) -> list[str]:
 
 def _with_row_rebalanced(rows: Floats, slopes: Floats) -> Floats:
     """The rest of a row gives way in proportion, or evenly if it is all zero."""
-    others = 1 - np.eye(rows.shape[1])
-    if len(others) == 1:
+    if (others := rows.shape[1] - 1) == 0:
         return np.zeros(rows.shape)
-    evenly, remainder = slopes @ others / (len(others) - 1), rows @ others
+    evenly, remainder = _sum_of_others(slopes) / others, _sum_of_others(rows)
     given_up: Floats = np.divide(
-        (rows * slopes) @ others, remainder, out=evenly, where=remainder > 0
+        _sum_of_others(rows * slopes), remainder, out=evenly, where=remainder > 0
     )
     return slopes - given_up
+
+
+def _sum_of_others(rows: Floats) -> Floats:
+    """Taking an entry from its row's sum would lose the digits of a small remainder."""
+    sums = np.zeros(rows.shape)
+    sums[:, 1:] = rows[:, :-1].cumsum(axis=1)
+    sums[:, :-1] += rows[:, :0:-1].cumsum(axis=1)[:, ::-1]
+    return sums

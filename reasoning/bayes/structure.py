@@ -8,6 +8,8 @@ import numpy as np
 
 from ...datasets.errors import InputError, TooLarge, listed, shown
 from .cpt import CPT
+from .engine.layout import OBSERVED, SOMETIMES
+from .engine.pruning import select_factors
 from .evidence import by_variable
 from .findings import Findings
 from .model import Model, Node
@@ -34,10 +36,17 @@ def separate_sets(model: Model, first: Any, second: Any, given: Any) -> list[lis
 
 
 def d_separated(model: Model, first: Any, second: Any, given: Any) -> bool:
-    import networkx as nx
+    return _separated(model, *separate_sets(model, first, second, given))
 
-    a, b, known = map(set, separate_sets(model, first, second, given))
-    return bool(nx.is_d_separator(_numbered_graph(model), a, b, known))
+
+def _separated(model: Model, first: list[int], second: list[int], known: list[int]) -> bool:
+    """The engine's pruning cuts off just the tables that are d-separated from its targets."""
+    net = model.engine.net
+    roles = np.zeros(len(net.cards), np.int64)
+    wanted, no_zeros, tables, present = np.zeros((4, len(roles)), bool)
+    roles[known], roles[second], wanted[first] = OBSERVED, SOMETIMES, True
+    select_factors(net._replace(has_zero=no_zeros), roles, wanted, False, tables, present)
+    return not tables[second].any()
 
 
 def markov_blanket(model: Model, variable: Hashable) -> list[Any]:
@@ -59,19 +68,17 @@ def intervened(model: Model, interventions: Any) -> Iterator[Node]:
 
 def reordered(model: Model, names: Iterable[Hashable]) -> Iterator[CPT]:
     """A variable's parents are the earlier ones that the others do not d-separate from it."""
-    import networkx as nx
-
     order, labels = model.variables(list(names)), model.names.labels
-    if missing := [name for v, name in enumerate(labels) if v not in order]:
+    if missing := [labels[v] for v in sorted({*range(len(labels))} - {*order})]:
         raise InputError(f"The order must name every variable. It lacks {listed(missing)}.")
     if len(order) > MOST_REORDERED_VARIABLES:
         raise TooLarge(
             f"Reordering takes at most {MOST_REORDERED_VARIABLES} variables, not {len(order):,}."
         )
-    graph, families, entries = _numbered_graph(model), [], 0
+    families, entries = [], 0
     for place, v in enumerate(order):
         earlier = order[:place]
-        parents = [p for p in earlier if not nx.is_d_separator(graph, {v}, {p}, set(earlier) - {p})]
+        parents = [p for p in earlier if not _separated(model, [v], [p], [*{*earlier} - {p}])]
         families.append([*parents, v])
         entries += math.prod(len(model.states[member]) for member in families[-1])
         if entries > MOST_REORDERED_ENTRIES:
@@ -89,13 +96,3 @@ def conditional_rows(joint: Any) -> Any:
     """The last axis given the others. A setting that cannot occur gets a uniform row."""
     totals = joint.sum(axis=-1, keepdims=True)
     return np.divide(joint, totals, out=np.full(joint.shape, 1 / joint.shape[-1]), where=totals > 0)
-
-
-def _numbered_graph(model: Model) -> Any:
-    import networkx as nx
-
-    graph: nx.DiGraph[int] = nx.empty_graph(len(model.parents), nx.DiGraph)
-    graph.add_edges_from(
-        (parent, v) for v, parents in enumerate(model.parents) for parent in parents
-    )
-    return graph

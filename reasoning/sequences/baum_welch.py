@@ -9,9 +9,9 @@ from ...datasets.errors import InputError, require_choice, require_count, requir
 from ...datasets.kinds import is_numeric
 from ...datasets.labels import Codebook, whole_if_possible
 from ..compute.progress import progress
-from .chain import shares
 from .emissions import Steps, Symbols
 from .inputs import joined_columns
+from .matrices import shares
 from .normals import Normals, read_numbers
 from .passes import Parameters
 
@@ -34,12 +34,13 @@ def improve(
     trace: list[float] = []
     with progress("Baum-Welch", max_iter) as advance:
         for step in range(max_iter + 1):
-            found = model.posteriors(steps, smoothed=step < max_iter, counts=step < max_iter)
-            trace.append(found.log_likelihood + (pseudocount and pseudocount * _log_prior(model)))
+            found = model.posteriors(steps, smoothed=True, counts=True) if step < max_iter else None
+            fit = found.log_likelihood if found else model.log_likelihood(steps)
+            trace.append(fit + (pseudocount and pseudocount * _log_prior(model)))
             converged = (
                 step > 0 and tol is not None and trace[-1] - trace[-2] <= tol * len(steps.labels)
             )
-            if converged or step == max_iter:
+            if converged or not found:
                 break
             model = Parameters(
                 shares(found.by_step[steps.starts[:-1]].sum(axis=0) + pseudocount),

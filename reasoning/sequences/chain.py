@@ -13,18 +13,12 @@ from ...datasets.errors import InputError, counted, listed, require_count, requi
 from ...datasets.labels import BLANK, Codebook, whole_if_possible
 from ...datasets.results import Summarised
 from ..compute.budget import require_memory
-from ..compute.compiling import Floats, Ints
+from ..compute.compiling import Floats
 from ..compute.randomness import Seed, generator
-from .inputs import (
-    as_sequences,
-    checked_matrix,
-    checked_row,
-    codes_of,
-    joined_columns,
-    row_labels,
-    rows_of,
-)
-from .walks import censor, walk
+from .inputs import as_sequences, codes_of, joined_columns
+from .kernels.walks import count_moves, walk
+from .long_run import Classes
+from .matrices import checked_matrix, checked_row, row_labels, rows_of, shares
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -81,24 +75,24 @@ class MarkovChain:
         column, starts = joined_columns(as_sequences(sequences))
         if states is None and isinstance(column.dtype, pd.CategoricalDtype):
             states = column.cat.categories
-        book = Codebook(
-            whole_if_possible(Codebook([]).learn(column)[0].labels) if states is None else states,
-            "state",
-            "the chain",
-        )
-        codes, size = codes_of(column, book).astype(np.int64), len(book)
-        if not size:
+        if states is None:
+            found, codes = Codebook([]).learn(column)
+            book = Codebook(whole_if_possible(found.labels), "state", "the chain")
+        else:
+            codes = codes_of(column, book := Codebook(states, "state", "the chain"))
+        if not (size := len(book)):
             raise InputError("The sequences hold only gaps.")
         require_memory(40.0 * size**2, f"A chain of {size:,} states", "Bin the values.")
-        counted_pairs = (codes[:-1] != BLANK) & (codes[1:] != BLANK)
-        counted_pairs[starts[1:-1] - 1] = False
-        counts = np.bincount((codes[:-1] * size + codes[1:])[counted_pairs], minlength=size**2)
-        firsts = np.bincount(codes[starts[:-1]] - BLANK, minlength=size + 1)[1:]
-        return cls(
-            shares(counts.reshape(size, size) + pseudocount),
-            shares(firsts + pseudocount),
-            states=book.labels,
-        )
+        counts = np.zeros((size + 2, size + 1))
+        count_moves(codes, starts, counts)
+        rows = shares(counts[:-1, :-1] + pseudocount)
+        return cls._of_checked(book, rows[:-1], rows[-1])
+
+    @classmethod
+    def _of_checked(cls, states: Codebook, matrix: Floats, start: Floats) -> Self:
+        chain = cls.__new__(cls)
+        chain._states, chain._matrix, chain._start = states, matrix, start
+        return chain
 
     @property
     def states(self) -> list[Any]:
@@ -127,121 +121,70 @@ class MarkovChain:
 
     def k_step(self, k: int) -> pd.DataFrame:
         """The chance of each state, `k` steps after each."""
-        return self._square(self._advanced(np.eye(len(self._matrix)), k))
+        require_count("k", k, least=0)
+        return self._square(self._advanced(None, k) if k else np.eye(len(self._matrix)))
 
     def distribution(self, k: int, start: Any = None) -> pd.Series:
         """The chance of each state after `k` steps."""
+        require_count("k", k, least=0)
         return self._series(self._advanced(self._beginning(start), k))
 
-    def _advanced(self, chances: Floats, k: int) -> Floats:
-        """By repeated squaring. Rows are made to sum to 1 each time, or rounding would compound."""
-        require_count("k", k, least=0)
+    def _advanced(self, chances: Any, k: int) -> Any:
+        """By repeated squaring. Rows are made to sum to 1 again before rounding can compound."""
         power, k = self._matrix, int(k)
+        squarings, few = 0, 0 if chances is None else len(power) // 4
         while k:
-            if (k < len(power) // 4 and chances.ndim == 1) or k % 2:
-                chances, k = shares(chances @ power), k - 1
+            if k < few or k % 2:
+                chances, k = power if chances is None else chances @ power, k - 1
             else:
-                power, k = shares(power @ power), k // 2
-        return chances
+                power, k, squarings = power @ power, k // 2, squarings + 1
+                power = power if squarings % 4 else shares(power)
+        return shares(chances)
 
     def classes(self) -> pd.DataFrame:
         """For each state: its communicating `class`, whether that is `closed`, and its `period`.
 
         The period is 0 for a state that cannot recur.
         """
-        from scipy.sparse.csgraph import shortest_path
-
-        labels, closed = self._classes
-        periods = np.zeros(len(labels), np.int64)
-        for number in range(len(closed)):
-            inside = self._matrix[np.ix_(labels == number, labels == number)] > 0
-            depth = shortest_path(
-                inside.astype(np.float64), "D", unweighted=True, indices=0
-            ).astype(np.int64)
-            periods[labels == number] = np.gcd.reduce(
-                (depth[:, None] + 1 - depth)[inside], initial=0
-            )
-        return pd.DataFrame(
-            {"class": labels, "closed": closed[labels], "period": periods},
-            self._states.index("state"),
-        )
+        own, labels = self._classes, self._classes.labels
+        table = {"class": labels, "closed": own.closed[labels], "period": own.periods()[labels]}
+        return pd.DataFrame(table, self._states.index("state"))
 
     @cached_property
-    def _classes(self) -> tuple[Ints, Any]:
-        from scipy.sparse.csgraph import connected_components
-
-        labels = pd.factorize(connected_components(self._matrix > 0, connection="strong")[1])[
-            0
-        ].astype(np.int64)
-        leaves = ((self._matrix > 0) & (labels[:, None] != labels)).any(axis=1)
-        return labels, np.bincount(labels, leaves) == 0
-
-    def _closed_members(self) -> list[Ints]:
-        labels, closed = self._classes
-        return [np.flatnonzero(labels == number) for number in np.flatnonzero(closed)]
+    def _classes(self) -> Classes:
+        return Classes(self._matrix)
 
     def _class_names(self) -> pd.Index:
-        names = [tuple(self._states.labels[v] for v in own) for own in self._closed_members()]
-        return pd.Index(
-            [x[0] if len(x) == 1 else x for x in names], name="closed class", tupleize_cols=False
-        )
+        groups = (tuple(self._states.labels[v] for v in x) for x in self._classes.closed_members)
+        names = [group[0] if len(group) == 1 else group for group in groups]
+        return pd.Index(names, name="closed class", tupleize_cols=False)
 
     def stationary_distributions(self) -> pd.DataFrame:
         """One for each closed class. Every stationary distribution is a mixture of these."""
-        groups = self._closed_members()
-        rows = np.zeros((len(groups), len(self._matrix)))
-        for row, members in zip(rows, groups, strict=True):
-            reduced = self._matrix[np.ix_(members, members)]
-            exits = censor(reduced, 1, len(members))
-            weights = np.ones(len(members))
-            for v in range(1, len(members)):
-                inflow = weights[:v] @ reduced[:v, v]
-                weights[:v] *= exits[v] / (
-                    exits[v] + inflow
-                )  # kept a distribution, so as not to overflow
-                weights[v] = inflow / (exits[v] + inflow)
-            row[members] = shares(weights)
+        rows = self._classes.stationary()
         return pd.DataFrame(rows, self._class_names(), self._states.index("state"))
 
     def stationary(self, start: Any = None) -> pd.Series:
         """The long-run share of time in each state. Several closed classes need a start."""
-        each, groups = self.stationary_distributions().to_numpy(), self._closed_members()
-        if len(each) == 1:
-            return self._series(each[0])
+        groups = self._classes.closed_members
+        if len(groups) == 1:
+            return self._series(self._classes.stationary()[0])
         if start is None and self._start is None:
             raise InputError(
-                f"The chain has {len(each):,} closed classes, so its long run depends on where it "
-                "starts. Give start, or use stationary_distributions."
+                f"The chain has {len(groups):,} closed classes, so its long run depends on where "
+                "it starts. Give start, or use stationary_distributions."
             )
-        chances, (transient, ends) = self._beginning(start), self._absorbed()
-        return self._series(
-            (np.array([chances[own].sum() for own in groups]) + chances[transient] @ ends[:, :-1])
-            @ each
-        )
+        chances, (transient, ends) = self._beginning(start), self._classes.absorbed()
+        weights = chances[transient] @ ends[:, :-1] + [chances[own].sum() for own in groups]
+        return self._series(weights @ self._classes.stationary())
 
     def absorption(self) -> Absorption:
-        transient, ends = self._absorbed()
+        transient, ends = self._classes.absorbed()
         index = self._states.index("state")[transient]
         return Absorption(
             pd.DataFrame(ends[:, :-1], index, self._class_names()),
             pd.Series(ends[:, -1], index, name="steps"),
         )
-
-    def _absorbed(self) -> tuple[Ints, Floats]:
-        """The transient states, and for each its chance of each closed class, then its steps."""
-        (labels, closed), groups = self._classes, self._closed_members()
-        transient, count = np.flatnonzero(~closed[labels]), len(groups)
-        size = count + len(transient)
-        reduced = np.zeros((size, size + 1))  # The last column is the time that a move takes.
-        into = [self._matrix[np.ix_(transient, own)].sum(axis=1) for own in groups]
-        reduced[count:] = np.column_stack(
-            [*into, self._matrix[np.ix_(transient, transient)], np.ones(len(transient))]
-        )
-        exits, ends = censor(reduced, count, size), np.eye(size, count + 1)
-        for v in range(count, size):
-            ends[v] = reduced[v, :v] @ ends[:v] / exits[v]
-            ends[v, -1] += reduced[v, -1] / exits[v]
-        return transient, ends[count:]
 
     def simulate(self, length: int, start: Any = None, *, seed: Seed = None) -> pd.Series:
         """A run of so many states, the first of them the start."""
@@ -284,11 +227,3 @@ class MarkovChain:
 
     def __repr__(self) -> str:
         return f"<MarkovChain of {counted(len(self._states), 'state')}: {listed(self.states)}>"
-
-
-def shares(counts: Any) -> Any:
-    """Each row over its sum. One without any count is uniform."""
-    totals = counts.sum(axis=-1, keepdims=True)
-    return np.divide(
-        counts, totals, out=np.full(counts.shape, 1 / counts.shape[-1]), where=totals > 0
-    )

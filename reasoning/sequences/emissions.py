@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,16 +10,10 @@ import pandas as pd
 
 from ...datasets.labels import Codebook, Codes
 from ..compute.compiling import Floats, Ints
-from .chain import shares
-from .inputs import (
-    checked_matrix,
-    codes_of,
-    column_labels,
-    joined_columns,
-    rows_of,
-)
-from .recursions import LEAST_EMISSION
-from .walks import draw_from_rows
+from .inputs import codes_of, joined_columns
+from .kernels.trellis import LEAST_EMISSION
+from .kernels.walks import draw_from_rows
+from .matrices import checked_matrix, column_labels, rows_of, shares
 
 
 class Steps(NamedTuple):
@@ -45,15 +40,9 @@ class Symbols:
     @classmethod
     def of(cls, emission: Any, states: Codebook, symbols: Iterable[Any] | None) -> Self:
         rows = rows_of(emission)
-        book = Codebook(
-            column_labels(rows)
-            if symbols is None and len(rows)
-            else symbols
-            if symbols is not None
-            else (),
-            "symbol",
-            "the model",
-        )
+        if symbols is None:
+            symbols = column_labels(rows) if len(rows) else ()
+        book = Codebook(symbols, "symbol", "the model")
         return cls(book, checked_matrix(rows, states, book, "emission"))
 
     def read(self, sequences: list[Any]) -> Steps:
@@ -61,12 +50,22 @@ class Symbols:
         return Steps(codes_of(column, self.symbols), starts, column.index)
 
     def likelihoods(self, steps: Steps, logs: bool) -> Likelihoods:
-        table = np.vstack([self.matrix.T, np.ones(len(self.matrix))])  # A gap's code is -1.
+        return Likelihoods(self._logs if logs else self._chances, steps.values, 0.0)
+
+    def _by_symbol(self) -> Floats:
+        table = np.empty((len(self.symbols) + 1, len(self.matrix)))
+        table[:-1], table[-1] = self.matrix.T, 1  # A gap's code is -1.
+        return table
+
+    @cached_property
+    def _chances(self) -> Floats:
+        table = self._by_symbol()
+        return np.maximum(table, LEAST_EMISSION, out=table, where=table > 0)
+
+    @cached_property
+    def _logs(self) -> Floats:
         with np.errstate(divide="ignore"):
-            table = (
-                np.log(table) if logs else np.where(table > 0, np.maximum(table, LEAST_EMISSION), 0)
-            )
-        return Likelihoods(np.ascontiguousarray(table), steps.values, 0.0)
+            return np.log(self._by_symbol())
 
     def refitted(
         self, steps: Steps, posteriors: Floats, by_symbol: Floats, pseudocount: float
@@ -77,11 +76,8 @@ class Symbols:
         return np.log(self.matrix).sum()
 
     def draw(self, states: Codes, random: np.random.Generator) -> dict[Any, Any]:
-        return {
-            "observation": self.symbols.decode(
-                draw_from_rows(self.matrix, states, random.random(len(states)))
-            )
-        }
+        drawn = draw_from_rows(self.matrix, states, random.random(len(states)))
+        return {"observation": self.symbols.decode(drawn)}
 
     def forecast(self, chances: Floats) -> pd.DataFrame:
         return pd.DataFrame(chances @ self.matrix, columns=self.symbols.index("symbol"))

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import NotConverged, counted, listed, require_count, warn
+from ...datasets.labels import Codebook
 from ...datasets.results import Summarised
+from ..compute.budget import require_memory
 from ..compute.randomness import Seed, generator
 from .baum_welch import Run, guess, improve, read_any
 from .chain import MarkovChain
@@ -113,6 +115,8 @@ class HMM:
         """The state at each of the next steps, numbered from 1."""
         require_count("steps", steps, least=1)
         transition = self._parameters.transition
+        needed = steps * (120.0 + 24 * len(transition))
+        require_memory(needed, f"Looking {steps:,} steps ahead", "Use chain.distribution.")
         chances = [
             self.filter(observations).to_numpy()[-1] @ transition
             if len(observations)
@@ -135,14 +139,13 @@ class HMM:
         """The likeliest sequence of states. A tie goes to the earlier state."""
         steps = self._parameters.emission.read([observations])
         path, log_probability = self._parameters.best_path(steps)
-        return BestPath(
-            pd.Series(self.chain._states.decode(path), steps.labels, name="state"), log_probability
-        )
+        states = pd.Series(self.chain._states.decode(path), steps.labels, name="state", copy=False)
+        return BestPath(states, log_probability)
 
     def log_likelihood(self, sequences: Any) -> float:
         """Of one sequence, or summed over a list of them."""
         steps = self._parameters.emission.read(as_sequences(sequences))
-        return self._parameters.posteriors(steps, smoothed=False).log_likelihood
+        return self._parameters.log_likelihood(steps)
 
     def simulate(self, length: int, *, seed: Seed = None) -> pd.DataFrame:
         """Each step's `state`, and its `observation` or its named numbers."""
@@ -168,9 +171,8 @@ class HMM:
             pseudocount: added to each count, zeros included. The trace then has the prior's part.
         """
         steps = self._parameters.emission.read(as_sequences(sequences))
-        return self._of(
-            improve(self._parameters, steps, max_iter, tol, pseudocount), self.states, tol
-        )
+        run = improve(self._parameters, steps, max_iter, tol, pseudocount)
+        return self._of(run, self.chain._states, tol)
 
     @classmethod
     def fit(
@@ -194,10 +196,12 @@ class HMM:
         """
         if not isinstance(states, Iterable):
             require_count("states", states, least=1)
+            require_memory(100.0 * int(states) ** 2, f"A model of {states:,} states", "Use fewer.")
         labels = list(states if isinstance(states, Iterable) else range(states))
         require_count("The number of states", len(labels), least=1)
         require_count("n_restarts", n_restarts, least=0)
         require_count("max_iter", max_iter, least=1)
+        book = Codebook(labels, "state", "the chain")
         steps, names, is_normal = read_any(as_sequences(sequences), emission)
         random = generator(seed)
         first = min(max_iter, _STEPS_TO_JUDGE_A_START)
@@ -211,10 +215,10 @@ class HMM:
         if not best.converged and max_iter > first:
             rest = improve(best.parameters, steps, max_iter - first, tol, pseudocount)
             best = rest._replace(trace=best.trace[:-1] + rest.trace)
-        return cls._of(best, labels, tol)
+        return cls._of(best, book, tol)
 
     @classmethod
-    def _of(cls, run: Run, states: list[Any], tol: float | None) -> Self:
+    def _of(cls, run: Run, states: Codebook, tol: float | None) -> Self:
         if not run.converged and tol is not None:
             warn(
                 f"Baum-Welch was still improving after {len(run.trace) - 1:,} steps. Raise "
@@ -222,12 +226,9 @@ class HMM:
                 NotConverged,
             )
         model = cls.__new__(cls)
-        model.chain = MarkovChain(run.parameters.transition, run.parameters.start, states=states)
-        model._parameters, model.trace, model.converged = (
-            run.parameters,
-            tuple(run.trace),
-            run.converged,
-        )
+        model._parameters = own = run.parameters
+        model.chain = MarkovChain._of_checked(states, own.transition, own.start)
+        model.trace, model.converged = tuple(run.trace), run.converged
         return model
 
     def __repr__(self) -> str:

@@ -12,15 +12,11 @@ from ...datasets.encoded import locate_columns
 from ...datasets.errors import InputError, counted, shown
 from ...datasets.kinds import as_numbers, require_squarable
 from ...datasets.labels import Codebook, Codes
-from ..compute.arithmetic import decay, minus
-from ..compute.compiling import Flags, Floats, kernel, read_only, summing_part, u
+from ..compute.compiling import Floats, read_only
 from ..compute.jobs import run_spans
 from .emissions import Likelihoods, Steps
-from .inputs import (
-    joined,
-    joined_columns,
-)
-from .recursions import LEAST_EMISSION
+from .inputs import joined, joined_columns
+from .kernels.densities import add_moments, densities
 
 _LEAST_STD_SHARE = 1e-3
 
@@ -75,7 +71,7 @@ class Normals:
         count = steps.values.shape[1]
         table, offsets = np.empty((count, len(self.means))), np.empty(count)
         by_column = np.ascontiguousarray(self.means.T), np.ascontiguousarray(self.stds.T)
-        run = partial(_densities, read_only(steps.values), *by_column, logs, table, offsets)
+        run = partial(densities, read_only(steps.values), *by_column, logs, table, offsets)
         run_spans(run, count, 2e-9 * self.means.size + 3e-9, "Weighing the steps")
         if not np.isfinite(offset := float(offsets.sum())):
             raise InputError("A number is too far from every mean to work with. Check it.")
@@ -90,13 +86,12 @@ class Normals:
             if not (spread := _spread(numbers)):
                 continue  # A constant column says nothing about the state.
             sums = np.zeros((3, len(means)))
-            _add_moments(numbers, posteriors, means[:, column].copy(), sums)
-            used, (weight, total, squares) = sums[0] > 1e-200, sums
-            weight = np.where(used, weight, 1)
-            means[used, column] += (total / weight)[used]
-            variances = np.maximum(squares / weight - (total / weight) ** 2, 0)
+            add_moments(numbers, posteriors, means[:, column].copy(), sums)
+            used = sums[0] > 1e-200
+            shift, squares = sums[1:] / np.where(used, sums[0], np.inf)
             floor = np.minimum(_LEAST_STD_SHARE * spread, stds[:, column]) ** 2
-            stds[used, column] = np.sqrt(np.maximum(variances, floor))[used]
+            means[:, column] += shift
+            np.sqrt(np.maximum(squares - shift**2, floor), out=stds[:, column], where=used)
         return replace(self, means=means, stds=stds)
 
     def log_prior(self) -> float:
@@ -104,20 +99,13 @@ class Normals:
 
     def _columns(self) -> list[Any]:
         width = self.means.shape[1]
-        return (
-            list(self.names.labels)
-            if self.names
-            else ["observation"]
-            if width == 1
-            else list(range(width))
-        )
+        if self.names:
+            return list(self.names.labels)
+        return ["observation"] if width == 1 else list(range(width))
 
     def draw(self, states: Codes, random: np.random.Generator) -> dict[Any, Any]:
-        return dict(
-            zip(
-                self._columns(), random.normal(self.means[states], self.stds[states]).T, strict=True
-            )
-        )
+        numbers = random.normal(self.means[states], self.stds[states])
+        return dict(zip(self._columns(), numbers.T, strict=True))
 
     def forecast(self, chances: Floats) -> pd.DataFrame:
         means = chances @ self.means
@@ -174,8 +162,8 @@ def read_numbers(sequences: list[Any], names: Codebook | None) -> Steps:
         np.ndim(x) == 1 if hasattr(x, "ndim") else not len(x) or not np.ndim(x[0])
         for x in sequences
     ):
-        column, starts = joined_columns(sequences)
-        columns = [column if column.name is not None else column.rename("observation")]
+        column, starts = joined_columns(sequences, "observation")
+        columns = [column]
     else:
         frames = [
             x if isinstance(x, pd.DataFrame) else pd.DataFrame(x, copy=False) for x in sequences
@@ -194,78 +182,3 @@ def read_numbers(sequences: list[Any], names: Codebook | None) -> Steps:
     )
     require_squarable(numbers, [column.name for column in columns])
     return Steps(numbers, starts, columns[0].index)
-
-
-@kernel
-def _densities(
-    numbers: Floats,
-    means: Floats,
-    stds: Floats,
-    logs: bool,
-    table: Floats,
-    offsets: Floats,
-    first: int,
-    last: int,
-    stop: Flags,
-) -> None:
-    """Each step's densities over its largest. A blank number is left out."""
-    states, scales = means.shape[1], 1 / stds
-    constants, costs = np.log(stds * np.sqrt(2 * np.pi)), np.empty((states, 256), np.float64)
-    for start in range(first, last, 256):
-        least = offsets[start : min(start + 256, last)]
-        for i in range(len(least)):
-            least[i] = np.inf
-        for state in range(states):
-            own = costs[state]
-            for i in range(len(least)):
-                own[i] = 0
-            for column in range(len(numbers)):
-                cells, mean, scale, constant = (
-                    numbers[column][start:],
-                    means[column, state],
-                    scales[column, state],
-                    constants[column, state],
-                )
-                for i in range(len(least)):
-                    deviation = (cells[i] - mean) * scale
-                    own[i] += constant + deviation * deviation / 2 if cells[i] == cells[i] else 0.0
-            for i in range(len(least)):
-                least[i] = own[i] if own[i] < least[i] else least[i]
-        for state in range(states):
-            own = costs[state]
-            if logs:
-                for i in range(len(least)):
-                    own[i] = least[i] - own[i]
-            else:
-                for i in range(len(least)):
-                    own[i] = decay(own[i] - least[i]) + LEAST_EMISSION
-            for i in range(len(least)):
-                table[u(start + i), state] = own[i]
-        for i in range(len(least)):
-            least[i] = -least[i]
-
-
-@summing_part
-def _moments(numbers: Floats, weights: Floats, mean: float) -> tuple[float, float, float]:
-    weight, total, squares = 0.0, 0.0, 0.0
-    for i in range(len(numbers)):
-        known = numbers[i] == numbers[i]
-        share, deviation = (weights[i], minus(numbers[i], mean)) if known else (0.0, 0.0)
-        weight, total, squares = (
-            weight + share,
-            total + share * deviation,
-            squares + share * deviation * deviation,
-        )
-    return weight, total, squares
-
-
-@kernel
-def _add_moments(numbers: Floats, posteriors: Floats, means: Floats, sums: Floats) -> None:
-    weights = np.empty(512, np.float64)
-    for first in range(0, len(numbers), len(weights)):
-        cells = numbers[first : first + len(weights)]
-        for state in range(len(means)):
-            for i in range(len(cells)):
-                weights[i] = posteriors[u(first + i), state]
-            for figure, value in enumerate(_moments(cells, weights, means[state])):
-                sums[figure, state] += value

@@ -1,0 +1,1 @@
+"""The compiled loops of chains and hidden Markov models."""

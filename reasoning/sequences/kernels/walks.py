@@ -1,0 +1,60 @@
+"""Drawing a chain's runs, and counting their moves."""
+
+from typing import Any
+
+import numpy as np
+
+from ...compute.compiling import Flags, Floats, Ints, kernel, u
+from ...compute.jobs import run_job
+
+_SLICES = 256
+
+
+def walk(rows: Floats, uniforms: Floats) -> Any:
+    """States drawn from the row of the state before. The last row is the start's."""
+    return _drawn(rows, uniforms, np.empty(len(uniforms), np.int32), True)
+
+
+def draw_from_rows(rows: Floats, states: Any, uniforms: Floats) -> Any:
+    return _drawn(rows, uniforms, states.copy(), False)
+
+
+def _drawn(rows: Floats, uniforms: Floats, states: Any, is_chain: bool) -> Any:
+    sums: Floats = rows.cumsum(axis=1)
+    sums[sums >= sums[:, -1:]] = 2.0  # Rounding must leave no room above the last possible outcome.
+    seconds = len(states) * (2e-9 if rows.shape[1] < _SLICES else 1e-7)
+    run_job(lambda stop: _draw(sums, uniforms, states, is_chain, stop), seconds, "Simulating")
+    return states
+
+
+@kernel
+def _draw(sums: Floats, uniforms: Floats, states: Any, is_chain: bool, stop: Flags) -> None:
+    """A guide gives the outcomes within each slice of the unit interval (Chen and Asau, 1974)."""
+    guide = np.empty((len(sums), _SLICES + 1), np.int32)
+    for row in range(len(sums)):
+        low = 0
+        for part in range(_SLICES + 1):
+            while sums[row, u(low)] <= part / _SLICES:
+                low += 1
+            guide[row, part] = low
+    low = len(sums) - 1
+    for step in range(len(states)):
+        if stop[0]:
+            return
+        own, part = u(low if is_chain else states[step]), int(uniforms[step] * _SLICES)
+        low, high = guide[own, u(part)], guide[own, u(part + 1)]
+        while low < high:
+            half = (low + high) >> 1
+            is_above = sums[own, u(half)] <= uniforms[step]
+            low, high = (half + 1 if is_above else low), (high if is_above else half)
+        states[step] = low
+
+
+@kernel
+def count_moves(codes: Any, starts: Ints, counts: Floats) -> None:
+    """`counts` has two more rows and a column: last a gap's, and before it the first states'."""
+    for sequence in range(len(starts) - 1):
+        previous = -2
+        for step in range(starts[sequence], starts[sequence + 1]):
+            counts[previous, codes[u(step)]] += 1
+            previous = codes[u(step)]
