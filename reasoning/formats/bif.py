@@ -156,8 +156,8 @@ def write(outline: Outline) -> Iterator[str]:
     for name, states in zip(outline.names, outline.states, strict=True):
         yield f"variable {name} {{\n"
         yield f"  type discrete [ {len(states)} ] {{ {', '.join(states)} }};\n}}\n"
-    for v, name in enumerate(outline.names):
-        rows = outline.rows(v, ", ")
+    for v, rows in outline.tables(separator=", "):
+        name = outline.names[v]
         if parents := outline.parents[v]:
             yield f"probability ( {name} | {', '.join(outline.parent_names(v))} ) {{\n"
             settings = map(", ".join, product(*(outline.states[parent] for parent in parents)))

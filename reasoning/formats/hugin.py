@@ -1,9 +1,9 @@
 """Hugin's NET language, as Hugin, SamIam, GeNIe, bnlearn, pgmpy and aGrUM write it."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -134,9 +134,8 @@ class _Weights(Listed):
                 "used. If these may be out of date, compile the network in Hugin and save it.",
                 family.name,
             )
-        with np.errstate(all="ignore"):
-            totals = rows.sum(axis=1)
-        if abs(totals - 1).max() <= ROW_TOLERANCE:
+        totals = np.einsum("ij->i", rows)  # which, unlike sum, does not warn of an overflow
+        if not np.count_nonzero(abs(totals - 1) > ROW_TOLERANCE):
             return rows
         self._require_whole_rows(family)
         # A row that no scale can mend stays as it is, to be refused like any other.
@@ -173,21 +172,21 @@ def write(outline: Outline) -> Iterator[str]:
         x, y = outline.positions[v]
         yield f"  position = ({x} {bottom - y});\n"
         yield f"  states = ({states});\n}}\n"
-    for v, name in enumerate(outline.names):
+    for v, rows in outline.tables():
+        name = outline.names[v]
         parents = " | " + " ".join(outline.parent_names(v)) if outline.parents[v] else ""
         yield f"\npotential ({name}{parents})\n{{\n  data ="
         sizes = [len(outline.states[parent]) for parent in outline.parents[v]]
-        yield from _nested(outline.rows(v), sizes)
+        yield from _nested(rows, sizes)
         yield ";\n}\n"
 
 
 def _nested(rows: Iterator[str], sizes: list[int]) -> Iterator[str]:
     """With a level of parentheses for each parent."""
-    ends = np.ones(math.prod(sizes), np.int8)  # how many levels end at each row
-    for axis in range(len(sizes)):
-        span = math.prod(sizes[axis:])
-        ends[span - 1 :: span] += 1
-    opened = len(sizes) + 1
-    for row, closed in zip(rows, ends.tolist(), strict=True):
-        yield f"\n    {'(' * opened}{row}{')' * closed}"
-        opened = closed
+    ends = [1]  # how many levels end at each row
+    for size in reversed(sizes):
+        ends *= size
+        ends[-1] += 1
+    opening, closing = ({n: mark * n for n in set(ends)} for mark in "()")
+    opened = map(opening.get, chain(ends[-1:], ends))
+    return map("\n    {}{}{}".format, opened, rows, map(closing.get, ends))

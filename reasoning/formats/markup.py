@@ -36,7 +36,7 @@ class Element:
 
     @property
     def span(self) -> Span:
-        return Span(self.content, 0, len(self.content), self.line)
+        return tuple.__new__(Span, (self.content, 0, len(self.content), self.line, 0))
 
     def attribute(self, name: str, default: str = "") -> str:
         return self.attributes.get(name) or self.attributes.get(name.upper(), default)
@@ -45,10 +45,13 @@ class Element:
         return [child for child in self.children if child.tag in tags]
 
     def optional(self, tag: str) -> "Element | None":
-        found = self.all(tag)
-        if len(found) > 1:
-            raise found[1].span.error(f"<{self.tag}> has a second <{tag}>. Keep one.")
-        return found[0] if found else None
+        found = None
+        for child in self.children:
+            if child.tag == tag:
+                if found is not None:
+                    raise child.span.error(f"<{self.tag}> has a second <{tag}>. Keep one.")
+                found = child
+        return found
 
     def one(self, tag: str) -> "Element":
         if (found := self.optional(tag)) is None:
@@ -97,11 +100,11 @@ class _Builder:
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         plain = self.tags.get(tag) or self.tags.setdefault(tag, tag.rpartition(":")[2].lower())
-        element = Element(plain, attributes, self.parser.CurrentLineNumber)
-        self.open[-1].children.append(element)
-        self.open.append(element)
+        element, opened = Element(plain, attributes, self.parser.CurrentLineNumber), self.open
+        opened[-1].children.append(element)
+        opened.append(element)
         self.pieces.clear()
-        if len(self.open) > MOST_DEPTH:
+        if len(opened) > MOST_DEPTH:
             self._refuse(past_limit(MOST_DEPTH, "nested elements"))
 
     def _end(self, _: str) -> None:

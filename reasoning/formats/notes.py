@@ -9,6 +9,7 @@ from ...datasets.label_json import label_from_json, label_to_json
 from .limits import require_few_marks
 from .scanner import span_of
 
+_DECODER = json.JSONDecoder()
 _TAG = "priorly labels: "
 _NOTE = re.compile(rf"^[ \t]*+(?://|%|#|<!--) {_TAG}([^\n]*+)", re.MULTILINE)
 # These would end an XML comment, or be taken for syntax by readers that search comments too.
@@ -40,7 +41,7 @@ def read_notes(text: str) -> dict[str, Note]:
     for match in _NOTE.finditer(text):
         try:
             require_few_marks(match[1], ",[{")
-            fields = json.JSONDecoder().raw_decode(match[1])[0]
+            fields = _DECODER.raw_decode(match[1])[0]
             states = {key: label_from_json(x) for key, x in fields.get("states", {}).items()}
             note = Note(label_from_json(fields["name"]), states, bool(fields.get("reversed")))
             for label in (note.name, *states.values()):

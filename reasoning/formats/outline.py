@@ -4,11 +4,14 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...datasets.errors import TooLarge, listed, shown
 from ..bayes.cpt import MOST_PARENTS
@@ -61,9 +64,9 @@ class Outline:
         for v in kept:
             self.states[v].reverse()
         expanded = [v for v in self.model.noisy if v not in self.reversed]
-        entries = sum(map(self._entries, self.variables))
+        entries = sum(map(self.entries, self.variables))
         if expanded:
-            largest = max(expanded, key=self._entries)
+            largest = max(expanded, key=self.entries)
             if entries > limits.MOST_ENTRIES or any(
                 len(self.parents[v]) > MOST_PARENTS for v in expanded
             ):
@@ -78,7 +81,7 @@ class Outline:
             )
         limits.require_few_entries(entries)
 
-    def _entries(self, v: int) -> int:
+    def entries(self, v: int) -> int:
         sizes = [len(self.states[parent]) for parent in self.parents[v]]
         if v in self.reversed:
             return limits.noisy_entries(len(self.states[v]), sum(sizes))
@@ -102,12 +105,19 @@ class Outline:
     def parent_names(self, v: int) -> list[str]:
         return [self.names[parent] for parent in self.parents[v]]
 
-    def rows(self, v: int, separator: str = " ") -> Iterator[str]:
-        """The table's rows as text, with the last parent changing fastest."""
+    def tables(
+        self, order: Sequence[int] | None = None, separator: str = " "
+    ) -> Iterator[tuple[int, Iterator[str]]]:
+        """Each variable's rows as text, the last parent changing fastest. Use them up in turn."""
+        order = self.variables if order is None else order
+        rows = rows_text(map(self._table, order), separator)
+        return ((v, islice(rows, self.entries(v) // len(self.states[v]))) for v in order)
+
+    def _table(self, v: int) -> Floats:
         table = self.model.table(v)
         if axes := [i for i, parent in enumerate(self.parents[v]) if parent in self.reversed]:
             table = np.flip(table, tuple(axes))
-        return rows_text(table.reshape(-1, table.shape[-1]), separator)
+        return table.reshape(-1, table.shape[-1])
 
     def notes(self, opening: str, closing: str = "", *, keep_order: bool = False) -> Iterator[str]:
         """Comment lines for the labels that differ. With one for each, they keep the order too."""
@@ -121,13 +131,33 @@ class Outline:
                 yield line
 
 
-def rows_text(rows: Floats, separator: str = " ") -> Iterator[str]:
+def rows_text(tables: Iterable[Floats], separator: str = " ") -> Iterator[str]:
     """Each number has the fewest digits that give it back exactly."""
-    width = rows.shape[1]
-    step = _NUMBERS_AT_A_TIME // width + 1
-    for start in range(0, len(rows), step):
-        texts = map(repr, (rows[start : start + step].ravel() + 0.0).tolist())  # not -0.0
-        yield from map(separator.join, zip(*[texts] * width, strict=True))
+
+    def spelt(pieces: list[Floats]) -> Any:
+        pool = pa.system_memory_pool()  # Arrow's own reserves more than a memory cap may allow.
+        numbers = pa.array(np.concatenate(pieces, axis=None) + 0.0)  # not -0.0
+        lengths, widths = zip(*(piece.shape for piece in pieces), strict=True)
+        ends = np.repeat([0, *widths], [1, *lengths]).cumsum(dtype=np.int32)
+        rows = pa.ListArray.from_arrays(ends, pc.cast(numbers, pa.string(), memory_pool=pool))
+        gap = pa.scalar(separator, pa.string(), memory_pool=pool)
+        return pc.binary_join(rows, gap, memory_pool=pool).to_pylist()
+
+    return chain.from_iterable(map(spelt, _batches(tables)))
+
+
+def _batches(tables: Iterable[Floats]) -> Iterator[list[Floats]]:
+    """Small tables go together, and large ones in parts."""
+    batch, size = [], 0
+    for table in tables:
+        step = _NUMBERS_AT_A_TIME // table.shape[1] + 1
+        for start in range(0, len(table), step):
+            batch.append(table[start : start + step])
+            if (size := size + batch[-1].size) >= _NUMBERS_AT_A_TIME:
+                yield batch
+                batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _is_same(text: str, label: Any) -> bool:

@@ -42,7 +42,7 @@ class Span(NamedTuple):
 
     def word(self, place: int) -> "Span":
         """The same span, but with errors given at one of its words."""
-        return Span(self.whole, self.start, self.end, self.first_line, self.skipped_words + place)
+        return tuple.__new__(Span, (*self[:4], self.skipped_words + place))
 
     def error(self, message: str, kind: type[InputError] = FileError) -> InputError:
         return kind(f"line {self.line}: {message}")

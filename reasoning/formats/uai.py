@@ -44,6 +44,7 @@ class _Numbers:
         self._span, self._pieces = span, span.pieces()
         self._ready: Floats = np.empty(0)
         self._taken = 0
+        self.are_all_weights = True  # finite and not negative, as far as they are parsed
 
     @property
     def here(self) -> Span:
@@ -55,6 +56,7 @@ class _Numbers:
             while have < count and (piece := next(self._pieces, None)) is not None:
                 pieces.append(piece)
                 have += len(piece)
+                self.are_all_weights &= _are_weights(piece)
             if have < count:
                 raise self.here.word(have).error(f"the file ends before {wanted}. Fetch it again.")
             self._ready = np.concatenate(pieces)
@@ -79,6 +81,10 @@ class _Numbers:
     def require_end(self) -> None:
         if len(self._ready) or any(map(len, self._pieces)):
             raise self.here.error("there are more numbers than were declared. Check the counts.")
+
+
+def _are_weights(numbers: Floats) -> bool:
+    return bool(0 <= numbers.min(initial=0) <= numbers.max(initial=0) < np.inf)
 
 
 def read_listing(text: str, draft: Draft) -> Listing:
@@ -111,7 +117,7 @@ def read_listing(text: str, draft: Draft) -> Listing:
             )
         listing.table_spans.append(numbers.here)
         table = numbers.take(size, wanted)
-        if not 0 <= table.min() <= table.max() < np.inf:
+        if not (numbers.are_all_weights or _are_weights(table)):
             bad = int(np.argmin((table >= 0) & (table < np.inf)))
             raise numbers.here.word(bad - size).error(
                 f"table {place} holds {table[bad]}. Its numbers must be finite and not negative."
@@ -154,10 +160,10 @@ def parse(text: str, draft: Draft) -> None:
         return _define_product(listing, draft)
     tables = [factor.table for factor in listing.factors]
     scopes = [factor.scope for factor in listing.factors]
-    if not all(map(_is_conditional, tables)):
+    if not _are_conditional(tables):
         # pgmpy writes a table with the first variable of its scope changing fastest.
         turned = [table.reshape(table.shape[::-1]).T for table in tables]
-        if not all(map(_is_conditional, turned)):
+        if not _are_conditional(turned):
             raise _not_conditional(listing)
         tables = turned
         draft.remark(
@@ -182,19 +188,24 @@ def _row_totals(table: Floats) -> Floats:
         return np.ravel(table.sum(axis=-1))
 
 
-def _is_conditional(table: Floats) -> bool:
-    return bool(table.ndim and abs(_row_totals(table) - 1).max() <= ROW_TOLERANCE)
+def _are_conditional(tables: list[Floats]) -> bool:
+    """All rows are summed at once, since most tables are too small to repay a call."""
+    if not tables or not all(table.ndim for table in tables):
+        return not tables
+    widths = [table.shape[-1] for table in tables]
+    by_row = np.repeat(widths, [table.size // table.shape[-1] for table in tables])
+    with np.errstate(over="ignore"):
+        totals = np.add.reduceat(np.concatenate(tables, axis=None), by_row.cumsum() - by_row)
+    return bool(abs(totals - 1).max() <= ROW_TOLERANCE)
 
 
 def _has_absorbed_evidence(listing: Listing) -> bool:
     """An observed variable is left with one state, whose probability is then not 1."""
-    return any(
-        table.shape[-1:] == (1,) and not _is_conditional(table) for _, table in listing.factors
-    )
+    return not _are_conditional([table for _, table in listing.factors if table.shape[-1:] == (1,)])
 
 
 def _not_conditional(listing: Listing) -> InputError:
-    place = next(i for i, (_, table) in enumerate(listing.factors) if not _is_conditional(table))
+    place = next(i for i, own in enumerate(listing.factors) if not _are_conditional([own.table]))
     (scope, table), span = listing.factors[place], listing.table_spans[place]
     fault = f"table {place} has no variable"
     if scope:
@@ -249,8 +260,8 @@ def write(outline: Outline) -> Iterator[str]:
     yield f"BAYES\n{len(cards)}\n{' '.join(map(str, cards))}\n{len(cards)}\n"
     for v, parents in enumerate(outline.parents):
         yield " ".join(map(str, [len(parents) + 1, *parents, v])) + "\n"
-    for v, parents in enumerate(outline.parents):
-        yield f"\n{math.prod(cards[member] for member in (*parents, v))}\n"
-        yield from map("{}\n".format, outline.rows(v))
+    for v, rows in outline.tables():
+        yield f"\n{outline.entries(v)}\n"
+        yield from map("{}\n".format, rows)
     # Last, since solvers that know no comments stop reading after the tables.
     yield from outline.notes("#")

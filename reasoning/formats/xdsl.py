@@ -118,6 +118,7 @@ def write(outline: Outline) -> Iterator[str]:
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     yield from outline.notes("<!--", " -->", keep_order=not is_ordered)
     yield '<smile version="1.0" id="Network" numsamples="10000">\n  <nodes>\n'
+    tables = outline.tables([v for v in order if v not in effects])
     for v in order:
         tag = "noisymax" if v in effects else "cpt"
         yield f'    <{tag} id="{outline.names[v]}">\n'
@@ -127,7 +128,7 @@ def write(outline: Outline) -> Iterator[str]:
         if v in effects:
             yield _noisy_text(outline, v, effects[v])
         else:
-            rows = outline.rows(v)
+            _, rows = next(tables)
             yield f"      <probabilities>{next(rows)}"
             yield from map(" ".__add__, rows)
             yield "</probabilities>\n"
@@ -159,5 +160,5 @@ def _noisy_text(outline: Outline, v: int, effects: list[Floats]) -> str:
     parameters = np.vstack([*rows, outline.model.noisy[v].leak])[:, ::-1]
     return (
         f"      <strengths>{' '.join(map(str, strengths))}</strengths>\n"
-        f"      <parameters>{' '.join(rows_text(parameters))}</parameters>\n"
+        f"      <parameters>{' '.join(rows_text([parameters]))}</parameters>\n"
     )

@@ -87,11 +87,11 @@ def write(outline: Outline) -> Iterator[str]:
             yield f"  <OUTCOME>{escape(state, quote=False)}</OUTCOME>\n"
         yield "  <PROPERTY>position = ({}, {})</PROPERTY>\n".format(*outline.positions[v])
         yield "</VARIABLE>\n"
-    for v, name in enumerate(names):
-        yield f"<DEFINITION>\n  <FOR>{name}</FOR>\n"
+    for v, rows in outline.tables():
+        yield f"<DEFINITION>\n  <FOR>{names[v]}</FOR>\n"
         for parent in outline.parents[v]:
             yield f"  <GIVEN>{names[parent]}</GIVEN>\n"
         yield "  <TABLE>\n"
-        yield from map("    {}\n".format, outline.rows(v))
+        yield from map("    {}\n".format, rows)
         yield "  </TABLE>\n</DEFINITION>\n"
     yield "</NETWORK>\n</BIF>\n"
