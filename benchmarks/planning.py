@@ -5,21 +5,19 @@ Times are of the processor. Every plan is validated, and optimal costs must agre
 
 import re
 import signal
-import subprocess
-import sys
-import tempfile
+import statistics
 import time
 from collections.abc import Callable
-from importlib.util import find_spec
-from pathlib import Path
+from functools import cache
 from typing import Any
 
+from cases.planning import fast_downward
 from common import CORPUS, arguments, header, row, summary, times
 from pyperplan import planner as pyperplan
 
 from priorly.reasoning.planning import ground, plan, read_pddl, validate
 
-PATIENCE = 8  # seconds. A run that is cut off counts as that long, for either side.
+PATIENCE = 4  # seconds. A run that is cut off counts as that long, for either side.
 # Our search and heuristic; pyperplan's; Fast Downward's.
 SETTINGS = {
     "A*, LM-cut": ("astar", "lmcut", "astar", "lmcut", "astar(lmcut())"),
@@ -54,22 +52,23 @@ def files(name: str) -> list[str]:
 
 
 def processor_time(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The least of up to five runs, within about a second."""
+    """The least of up to five runs, within about a quarter of a second."""
     spent: list[float] = []
-    while len(spent) < 5 and sum(spent) < 1:
+    while len(spent) < 5 and sum(spent) < 0.25:
         started = time.process_time()
         result = work()
         spent.append(time.process_time() - started)
     return min(spent), result
 
 
+@cache
 def ours(name: str, setting: str) -> tuple[float, float, Any]:
     """The seconds from the files to the plan, those of the search alone, and the plan."""
     search, heuristic = SETTINGS[setting][:2]
     options = {"search": search, "heuristic": heuristic, "preferred": "preferred" in setting}
     preparing, task = processor_time(lambda: ground(read_pddl(*files(name))))
     searching, found = processor_time(lambda: plan(task, **options, time_limit=PATIENCE))
-    assert not found or validate(read_pddl(*files(name)), found).cost == found.cost
+    assert not found.solved or validate(read_pddl(*files(name)), found).cost == found.cost
     return preparing + searching, searching, found
 
 
@@ -93,52 +92,58 @@ def by_pyperplan(name: str, setting: str) -> tuple[float, Any]:
 
 
 def by_fast_downward(name: str, setting: str) -> list[float]:
-    """The seconds that it reports for translating and for searching; its expansions and cost."""
-    driver = Path(find_spec("up_fast_downward").origin).parent / "downward" / "fast-downward.py"
-    command = [sys.executable, driver, *files(name), "--search", SETTINGS[setting][4]]
-    with tempfile.TemporaryDirectory() as folder:
-        log = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
-    figures = r"Done! \[(\S+)s CPU", r"Search time: (\S+)s", r"Expanded (\d+) state", r"cost: (\d+)"
+    """The seconds that it reports for translating and for searching, and its plan's cost."""
+    log = fast_downward(files(name), SETTINGS[setting][4])
+    figures = r"Done! \[(\S+)s CPU", r"Search time: (\S+)s", r"cost: (\d+)"
     return [float(re.findall(figure, log)[-1]) for figure in figures]
 
 
-def milliseconds(seconds: float) -> str:
-    return f"{seconds * 1e3:,.1f} ms"
+def spread(ratios: list[float]) -> tuple[str, str]:
+    return times(statistics.geometric_mean(ratios)), f"{times(min(ratios))} to {times(max(ratios))}"
 
 
 def beside_pyperplan() -> None:
-    header("From the files to the plan", "Task", "Search", "priorly", "pyperplan", "Ratio")
-    cases = [(name, "A*, LM-cut") for name in SMALL]
-    cases += [(name, "A*, h-max") for name in SMALL if "satellite" not in name]
-    cases += [(name, own) for own in ("greedy, FF", "greedy, h-add") for name in LARGE]
-    ratios = []
-    for name, setting in cases:
-        (whole, _, found), (theirs, steps) = ours(name, setting), by_pyperplan(name, setting)
-        assert steps is None or not found.optimal or len(steps) == found.cost
-        ratios.append(theirs / whole)
-        spent = milliseconds(whole) if found else "cut off"
-        row(name, setting, spent, milliseconds(theirs) if steps else "cut off", times(ratios[-1]))
-    summary(ratios)
+    columns = "Search", "Tasks", "Geometric mean", "Range", "Cut off: priorly, pyperplan"
+    header("Competition tasks beside pyperplan, from the files to the plan", *columns)
+    every = []
+    for setting, names in {
+        "A*, LM-cut": SMALL,
+        "A*, h-max": [name for name in SMALL if "satellite" not in name],
+        "greedy, FF": LARGE,
+        "greedy, h-add": LARGE,
+    }.items():
+        ratios, ours_cut, theirs_cut = [], 0, 0
+        for name in names:
+            (whole, _, found), (theirs, steps) = ours(name, setting), by_pyperplan(name, setting)
+            assert steps is None or not found.optimal or len(steps) == found.cost
+            ratios.append(theirs / whole)
+            ours_cut, theirs_cut = ours_cut + (not found.solved), theirs_cut + (steps is None)
+        row(setting, len(names), *spread(ratios), f"{ours_cut}, {theirs_cut}")
+        every += ratios
+    summary(every)
 
 
 def beside_fast_downward() -> None:
-    columns = "Search time", "Fast Downward's", "Ratio", "Expanded", "Its", "Ratio with grounding"
-    header("Beside Fast Downward", "Task", "Search", *columns)
-    cases = [(name, "A*, LM-cut") for name in [*SMALL, BLOCKS, ELEVATORS]]
-    cases += [(name, "A*, h-max") for name in [*SMALL[1:4], ELEVATORS, *ADL]]
-    cases += [(name, "A*, blind") for name in [*SMALL[1:4], ELEVATORS]]
-    cases += [(name, own) for own in ("greedy, FF", "lazy, FF, preferred") for name in LARGE]
-    ratios = []
-    for name, setting in cases:
-        whole, searching, found = ours(name, setting)
-        translating, theirs, expanded, cost = by_fast_downward(name, setting)
-        assert not found.optimal or found.cost == cost
-        ratios.append(theirs / searching)
-        row(
-            *(name, setting, milliseconds(searching), milliseconds(theirs), times(ratios[-1])),
-            *(f"{found.expanded:,}", f"{expanded:,.0f}", times((translating + theirs) / whole)),
-        )
-    summary(ratios)
+    columns = "Search", "Tasks", "Geometric mean", "Range", "Mean with grounding"
+    header("Competition tasks beside Fast Downward, the search alone", *columns)
+    every = []
+    for setting, names in {
+        "A*, LM-cut": [*SMALL, BLOCKS, ELEVATORS],
+        "A*, h-max": [*SMALL[1:4], ELEVATORS, *ADL],
+        "A*, blind": [*SMALL[1:4], ELEVATORS],
+        "greedy, FF": LARGE,
+        "lazy, FF, preferred": LARGE,
+    }.items():
+        ratios, wholes = [], []
+        for name in names:
+            whole, searching, found = ours(name, setting)
+            translating, theirs, cost = by_fast_downward(name, setting)
+            assert not found.optimal or found.cost == cost
+            ratios.append(theirs / searching)
+            wholes.append((translating + theirs) / whole)
+        row(setting, len(names), *spread(ratios), spread(wholes)[0])
+        every += ratios
+    summary(every)
 
 
 PARTS = {"pyperplan": beside_pyperplan, "downward": beside_fast_downward}

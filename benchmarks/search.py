@@ -3,14 +3,13 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any
 
 import networkx as nx
 import numpy as np
 import rustworkx as rx
-from common import CORPUS, arguments, header, row, timed, times
-from networkx.algorithms.approximation.traveling_salesman import move_one_node
+from common import CORPUS, arguments, duration, header, row, timed, times
 from simpleai import search as simpleai
 
 from priorly.reasoning.search import (
@@ -19,12 +18,10 @@ from priorly.reasoning.search import (
     PreparedGraph,
     Problem,
     SlidingPuzzle,
-    TravellingSalesman,
     astar,
     ida_star,
     read_map,
     read_scenarios,
-    simulated_annealing,
 )
 
 SIDE = 400
@@ -71,42 +68,39 @@ def peers(graph: Any, heuristic: Any) -> tuple[Any, list[Any]]:
     return by_networkx, [by_astar, by_dijkstra]
 
 
-def answering(solve: Callable[..., Any], queries: list[Any], repeats: int = 3) -> tuple[float, Any]:
+def answering(solve: Callable[..., Any], queries: list[Any], repeats: int = 2) -> tuple[float, Any]:
     """Seconds for each query, and the answers."""
     seconds, answers = timed(lambda: [solve(*query) for query in queries], repeats)
     return seconds / len(queries), answers
 
 
 def against(queries: list[Any], works: dict[str, Any], networkx: Any, rustworkx: list[Any]) -> None:
-    theirs, expected = answering(networkx, queries, 2)
-    rust = [answering(own, queries, 2) for own in rustworkx]
+    theirs, expected = answering(networkx, queries)
+    rust = [answering(own, queries) for own in rustworkx]
     for name, solve in works.items():
         ours, costs = answering(solve, queries)
         for other in (expected, *(own[1] for own in rust)):
             np.testing.assert_allclose(costs, other)
         ratios = [times(seconds / ours) for seconds, _ in rust] or ["", ""]
-        row(name, f"{ours * 1e3:.3g} ms", times(theirs / ours), *ratios)
+        row(name, duration(ours), times(theirs / ours), *ratios)
 
 
 def graphs(random: np.random.Generator) -> None:
-    header("A* on lattices with random weights", "Work", "A query", *PEERS)
-    for side, number in ((SIDE, 20), (30, 200)):
-        graph, size = lattice(side, random), f"{side * side:,} nodes"
-        networkx, rustworkx = peers(graph, manhattan)
-        pairs = [
-            tuple(map(tuple, own)) for own in random.integers(side, size=(number, 2, 2)).tolist()
-        ]
-        for name, source, queries, others in (
-            ("corner to corner, checks included", graph, [((0, 0), (side - 1, side - 1))], []),
-            (f"{number} random pairs, prepared", PreparedGraph(graph), pairs, rustworkx),
-        ):
-            works = {
-                f"{size}, {name}, {kind}": lambda start, goal, source=source, guess=guess: (
-                    astar(GraphProblem(source, start, goal, guess)).cost
-                )
-                for kind, guess in (("named heuristic", "manhattan"), ("Python one", manhattan))
-            }
-            against(queries, works, networkx, others)
+    header(f"A* on a lattice of {SIDE**2:,} nodes", "Work", "A query", *PEERS)
+    graph = lattice(SIDE, random)
+    networkx, rustworkx = peers(graph, manhattan)
+    pairs = [tuple(map(tuple, own)) for own in random.integers(SIDE, size=(20, 2, 2)).tolist()]
+    for name, source, queries, others in (
+        ("Corner to corner, unprepared", graph, [((0, 0), (SIDE - 1, SIDE - 1))], []),
+        ("20 random pairs, prepared", PreparedGraph(graph), pairs, rustworkx),
+    ):
+        works = {
+            f"{name}, {kind}": lambda start, goal, source=source, guess=guess: (
+                astar(GraphProblem(source, start, goal, guess)).cost
+            )
+            for kind, guess in (("named heuristic", "manhattan"), ("Python one", manhattan))
+        }
+        against(queries, works, networkx, others)
 
 
 def as_graph(walls: Any) -> Any:
@@ -121,7 +115,7 @@ def as_graph(walls: Any) -> Any:
 
 def maps(random: np.random.Generator) -> None:
     header("A* on MovingAI maps", "Map", "A query", *PEERS)
-    for name, number in (("arena", 160), ("maze512-32-9", 6)):
+    for name, number in (("arena", 160), ("maze512-32-9", 4)):
         grid = read_map(CORPUS / "puzzles" / "movingai" / f"{name}.map")
         keys = read_scenarios(CORPUS / "puzzles" / "movingai" / f"{name}.map.scen")
         keys = keys.sample(number, random_state=random)
@@ -178,7 +172,7 @@ def eight(random: np.random.Generator) -> None:
             lambda board: simpleai.astar(TheirPuzzle(board), graph_search=True).cost, queries
         )
         assert costs == expected
-        row(name, f"{ours * 1e3:.3g} ms", times(theirs / ours))
+        row(name, duration(ours), times(theirs / ours))
 
 
 def korf(random: np.random.Generator) -> None:
@@ -197,32 +191,7 @@ def korf(random: np.random.Generator) -> None:
         row(name, f"{seconds:.2f}", f"{nodes:,.0f}")
 
 
-def networkx_move_seconds(graph: Any) -> float:
-    """Its annealing cannot be given a number of moves, so they are counted."""
-    moves = count()
-
-    def move(tour: list[int], seed: Any) -> Any:
-        next(moves)
-        return move_one_node(tour, seed)
-
-    anneal = nx.approximation.simulated_annealing_tsp
-    seconds, _ = timed(lambda: anneal(graph, [*graph, 0], move=move, N_inner=500, seed=0), 1)
-    return seconds / next(moves)
-
-
-def tours(random: np.random.Generator) -> None:
-    header("Annealing a tour", "Stops", "100,000 moves", "networkx", "Length beside Christofides'")
-    for stops in (50, 200):
-        places, graph = random.random((stops, 2)), nx.complete_graph(stops)
-        for a, b, edge in graph.edges(data=True):
-            edge["weight"] = math.dist(places[a], places[b])
-        ours, run = timed(lambda graph=graph: simulated_annealing(TravellingSalesman(graph)))
-        theirs = networkx_move_seconds(graph) * run.steps
-        length = nx.path_weight(graph, nx.approximation.christofides(graph), "weight")
-        row(stops, f"{ours * 1e3:.3g} ms", times(theirs / ours), f"{run.cost / length:.0%}")
-
-
-PARTS = {"graphs": graphs, "maps": maps, "eight": eight, "korf": korf, "tours": tours}
+PARTS = {"graphs": graphs, "maps": maps, "eight": eight, "korf": korf}
 
 if __name__ == "__main__":
     given = arguments(__doc__, list(PARTS))

@@ -181,6 +181,8 @@ def rules(size: int, form: str, random: np.random.Generator) -> Pair:
 
 def optimum(model: Any) -> float:
     solver = cp_model.CpSolver()
+    solver.parameters.num_workers = 1
+    solver.parameters.linearization_level = 2 * model.has_objective()  # It proves far sooner.
     assert solver.solve(model) == cp_model.OPTIMAL
     return solver.objective_value
 

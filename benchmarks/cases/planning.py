@@ -1,7 +1,9 @@
 """Planning, on random delivery tasks. Times start from the PDDL files, unless a task is given."""
 
 import re
+import subprocess
 import sys
+import tempfile
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -32,6 +34,7 @@ DOMAIN = """
     :precondition (and (at ?v ?from) (serves ?v ?to))
     :effect (and (at ?v ?to) (not (at ?v ?from)))))
 """
+_OUT_OF_TIME = 23
 PARCELS = 2, 15, 150
 
 
@@ -52,7 +55,16 @@ def deliveries(parcels: int, random: np.random.Generator) -> tuple[str, str]:
         f"(define (problem round) (:domain deliveries) (:objects {objects})\n"
         f"(:init {' '.join(facts)} {starts})\n(:goal (and {goals})))"
     )
-    return "domain.pddl", "problem.pddl"
+    return str(Path("domain.pddl").resolve()), str(Path("problem.pddl").resolve())
+
+
+def fast_downward(files: Any, search: str) -> str:
+    """Its log. It may be cut off, which only flatters it."""
+    words = [sys.executable, DOWNWARD, "--search-time-limit", "8", *files, "--search", search]
+    with tempfile.TemporaryDirectory() as folder:
+        run = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
+    assert run.returncode in (0, _OUT_OF_TIME), run.stdout + run.stderr
+    return run.stdout
 
 
 def parsed_by_pyperplan(files: tuple[str, str]) -> Any:
@@ -73,25 +85,25 @@ def instantiating(size: int, form: str, random: np.random.Generator) -> Pair:
     return Pair(partial(ground, read_pddl(*files)), theirs)
 
 
-@case("Some plan", PARCELS, "parcels", "Fast Downward", ("`plan`", "command"))
+@case("Some plan", (2, 5, 50), "parcels", "Fast Downward", ("`plan`", "command"))
 def satisficing(size: int, form: str, random: np.random.Generator) -> Pair:
     files = deliveries(size, random)
-    ours = lambda: plan(read_pddl(*files))  # noqa: E731
+    ours = (
+        command(PRIORLY, "plan", *files) if form == "command" else lambda: plan(read_pddl(*files))
+    )
 
-    def check(found: Any, log: str) -> None:
+    def check(found: Any, _: str) -> None:
         assert validate(read_pddl(*files), found)
-        assert "Solution found" in log
 
-    theirs = command(sys.executable, DOWNWARD, *files, "--search", LAZY)
-    return Pair(command(PRIORLY, "plan", *files) if form == "command" else ours, theirs, check)
+    return Pair(ours, partial(fast_downward, files, LAZY), check)
 
 
-@case("A cheapest plan", (1, 3, 6), "parcels", "Fast Downward")
+@case("A cheapest plan", (1, 2, 5), "parcels", "Fast Downward")
 def optimal(size: int, form: str, random: np.random.Generator) -> Pair:
     files = deliveries(size, random)
     return Pair(
         lambda: plan(read_pddl(*files), optimal=True).cost,
-        command(sys.executable, DOWNWARD, *files, "--search", "astar(lmcut())"),
+        partial(fast_downward, files, "astar(lmcut())"),
         lambda cost, log: np.testing.assert_equal(cost, int(re.findall(r"cost: (\d+)", log)[-1])),
     )
 
@@ -109,4 +121,4 @@ def afterwards(size: int, form: str, random: np.random.Generator) -> Pair:
 @case("A task", (1, 2, 20), "parcels", forms=("`regression`", "`partial_order_plan`"))
 def backwards(size: int, form: str, random: np.random.Generator) -> Pair:
     task, planner = ground(read_pddl(*deliveries(size, random))), getattr(planning, form.strip("`"))
-    return Pair(partial(planner, task, time_limit=5))
+    return Pair(partial(planner, task, time_limit=2))

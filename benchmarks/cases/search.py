@@ -18,126 +18,7 @@ from priorly.reasoning.search import GraphProblem, PreparedGraph
 
 from . import Pair, case
 
-NODES, QUERIES = (100, 10_000, 100_000), 8
 same = partial(np.testing.assert_allclose, rtol=1e-9)
-
-
-@cache
-def _roads(size: int, seed: int) -> Any:
-    random = np.random.default_rng(seed)
-    places, graph = random.random((size, 2)), nx.Graph()
-    graph.add_nodes_from((node, {"pos": tuple(at)}) for node, at in enumerate(places.tolist()))
-    corners = spatial.Delaunay(places).simplices
-    a, b = corners.ravel(), np.roll(corners, 1, axis=1).ravel()
-    weights = np.hypot(*(places[a] - places[b]).T) * random.uniform(1, 1.5, len(a))
-    graph.add_weighted_edges_from(zip(a.tolist(), b.tolist(), weights.tolist(), strict=True))
-    return graph
-
-
-def roads(size: int, random: np.random.Generator) -> Any:
-    """A triangulation of random places, whose roads are up to half as long again."""
-    return _roads(size, int(random.integers(2**32)))
-
-
-prepared = cache(PreparedGraph)
-
-
-@cache
-def converted(graph: Any) -> Any:
-    twin = rx.PyGraph()
-    twin.add_nodes_from(list(graph))
-    twin.add_edges_from(list(graph.edges(data="weight")))
-    return twin
-
-
-def crow_flight(graph: Any) -> Any:
-    places = [at for _, at in graph.nodes(data="pos")]
-    return lambda node, goal: math.dist(places[node], places[goal])
-
-
-def trips(ours: Any, theirs: Any, size: int, random: Any, number: int = QUERIES) -> Pair:
-    ends = [random.choice(size, 2, replace=False).tolist() for _ in range(number)]
-    return Pair(
-        lambda: [ours(*own) for own in ends], lambda: [theirs(*own) for own in ends], check=same
-    )
-
-
-@case("Preparing a graph", NODES, "nodes", "rustworkx")
-def preparing(size: int, form: str, random: np.random.Generator) -> Pair:
-    graph = roads(size, random)
-    return Pair(lambda: GraphProblem(graph, 0, 1), lambda: converted.__wrapped__(graph))
-
-
-@case("3 paths, unprepared", NODES, "nodes", "networkx", ("A*", "bidirectional"))
-def unprepared(size: int, form: str, random: np.random.Generator) -> Pair:
-    guess = crow_flight(graph := roads(size, random))
-    ours, theirs = {
-        "A*": (search.astar, partial(nx.astar_path_length, graph, heuristic=guess)),
-        "bidirectional": (search.bidirectional, lambda *x: nx.bidirectional_dijkstra(graph, *x)[0]),
-    }[form]
-    return trips(lambda a, b: ours(GraphProblem(graph, a, b, guess)).cost, theirs, size, random, 3)
-
-
-@case("A goal 5 roads away", NODES, "nodes", "networkx", ("unprepared", "prepared"))
-def near(size: int, form: str, random: np.random.Generator) -> Pair:
-    graph = roads(size, random)
-    goal = list(nx.single_source_shortest_path_length(graph, 0, 5))[-1]
-    source = prepared(graph) if form == "prepared" else graph
-    return Pair(
-        lambda: search.bidirectional(GraphProblem(source, 0, goal)).cost,
-        lambda: nx.bidirectional_dijkstra(graph, 0, goal)[0],
-        same,
-    )
-
-
-@case("8 paths", NODES, "nodes", "rustworkx", ("uniform cost", "bidirectional"))
-def blind(size: int, form: str, random: np.random.Generator) -> Pair:
-    graph = roads(size, random)
-    own, twin = prepared(graph), converted(graph)
-    find = search.uniform_cost if form == "uniform cost" else search.bidirectional
-    return trips(
-        lambda a, b: find(GraphProblem(own, a, b)).cost,
-        lambda a, b: rx.graph_dijkstra_shortest_path_lengths(twin, a, float, b)[b],
-        *(size, random),
-    )
-
-
-@case("8 paths by A*", NODES, "nodes", "rustworkx", ("named heuristic", "Python one"))
-def informed(size: int, form: str, random: np.random.Generator) -> Pair:
-    graph = roads(size, random)
-    own, twin, guess = prepared(graph), converted(graph), crow_flight(graph)
-    heuristic = guess if form == "Python one" else "euclidean"
-    GraphProblem(own, 0, 1, heuristic)  # Reading the places is part of preparing.
-
-    def theirs(a: int, b: int) -> float:
-        path = rx.graph_astar_shortest_path(twin, a, b.__eq__, float, lambda x: guess(x, b))
-        return sum(twin.get_edge_data(*edge) for edge in pairwise(path))
-
-    return trips(
-        lambda a, b: search.astar(GraphProblem(own, a, b, heuristic)).cost, theirs, size, random
-    )
-
-
-@case("8 paths", NODES, "nodes", "SciPy", ("breadth-first", "depth-first"))
-def unweighted(size: int, form: str, random: np.random.Generator) -> Pair:
-    own = prepared(graph := roads(size, random))
-    matrix = matrix_of(graph)
-    find, order = {
-        "breadth-first": (search.breadth_first, csgraph.breadth_first_order),
-        "depth-first": (search.depth_first, csgraph.depth_first_order),
-    }[form]
-
-    def theirs(a: int, b: int) -> int:
-        parents, path = order(matrix, a)[1], [b]
-        while path[-1] != a:
-            path.append(parents[path[-1]])
-        return len(path)
-
-    pair = trips(lambda a, b: len(find(GraphProblem(own, a, b)).path), theirs, size, random)
-    return pair if form == "breadth-first" else Pair(pair.ours, pair.theirs)  # Any path will do.
-
-
-matrix_of = cache(partial(nx.to_scipy_sparse_array, format="csr"))
 
 
 def field(size: int, random: np.random.Generator) -> Any:
@@ -314,3 +195,125 @@ def descent(size: int, form: str, random: np.random.Generator) -> Pair:
         lambda: optimize.minimize(cost, start, jac=gradient, **given).fun,
         partial(np.testing.assert_allclose, atol=1e-7),
     )
+
+
+# These come last, since the graphs that they keep would slow the garbage collector for others.
+NODES, QUERIES = (100, 10_000, 100_000), 8
+
+
+@cache
+def _roads(size: int, seed: int) -> Any:
+    random = np.random.default_rng(seed)
+    places, graph = random.random((size, 2)), nx.Graph()
+    graph.add_nodes_from((node, {"pos": tuple(at)}) for node, at in enumerate(places.tolist()))
+    corners = spatial.Delaunay(places).simplices
+    a, b = corners.ravel(), np.roll(corners, 1, axis=1).ravel()
+    weights = np.hypot(*(places[a] - places[b]).T) * random.uniform(1, 1.5, len(a))
+    graph.add_weighted_edges_from(zip(a.tolist(), b.tolist(), weights.tolist(), strict=True))
+    return graph
+
+
+def roads(size: int, random: np.random.Generator) -> Any:
+    """A triangulation of random places, whose roads are up to half as long again."""
+    return _roads(size, int(random.integers(2**32)))
+
+
+prepared = cache(PreparedGraph)
+
+
+@cache
+def converted(graph: Any) -> Any:
+    twin = rx.PyGraph()
+    twin.add_nodes_from(list(graph))
+    twin.add_edges_from(list(graph.edges(data="weight")))
+    return twin
+
+
+def crow_flight(graph: Any) -> Any:
+    places = [at for _, at in graph.nodes(data="pos")]
+    return lambda node, goal: math.dist(places[node], places[goal])
+
+
+def trips(ours: Any, theirs: Any, size: int, random: Any, number: int = QUERIES) -> Pair:
+    ends = [random.choice(size, 2, replace=False).tolist() for _ in range(number)]
+    return Pair(
+        lambda: [ours(*own) for own in ends], lambda: [theirs(*own) for own in ends], check=same
+    )
+
+
+@case("Preparing a graph", NODES, "nodes", "rustworkx")
+def preparing(size: int, form: str, random: np.random.Generator) -> Pair:
+    graph = roads(size, random)
+    return Pair(lambda: GraphProblem(graph, 0, 1), lambda: converted.__wrapped__(graph))
+
+
+@case("3 paths, unprepared", NODES, "nodes", "networkx", ("A*", "bidirectional"))
+def unprepared(size: int, form: str, random: np.random.Generator) -> Pair:
+    guess = crow_flight(graph := roads(size, random))
+    ours, theirs = {
+        "A*": (search.astar, partial(nx.astar_path_length, graph, heuristic=guess)),
+        "bidirectional": (search.bidirectional, lambda *x: nx.bidirectional_dijkstra(graph, *x)[0]),
+    }[form]
+    return trips(lambda a, b: ours(GraphProblem(graph, a, b, guess)).cost, theirs, size, random, 3)
+
+
+@case("A goal 5 roads away", NODES, "nodes", "networkx", ("unprepared", "prepared"))
+def near(size: int, form: str, random: np.random.Generator) -> Pair:
+    graph = roads(size, random)
+    goal = list(nx.single_source_shortest_path_length(graph, 0, 5))[-1]
+    source = prepared(graph) if form == "prepared" else graph
+    return Pair(
+        lambda: search.bidirectional(GraphProblem(source, 0, goal)).cost,
+        lambda: nx.bidirectional_dijkstra(graph, 0, goal)[0],
+        same,
+    )
+
+
+@case("8 paths", NODES, "nodes", "rustworkx", ("uniform cost", "bidirectional"))
+def blind(size: int, form: str, random: np.random.Generator) -> Pair:
+    graph = roads(size, random)
+    own, twin = prepared(graph), converted(graph)
+    find = search.uniform_cost if form == "uniform cost" else search.bidirectional
+    return trips(
+        lambda a, b: find(GraphProblem(own, a, b)).cost,
+        lambda a, b: rx.graph_dijkstra_shortest_path_lengths(twin, a, float, b)[b],
+        *(size, random),
+    )
+
+
+@case("8 paths by A*", NODES, "nodes", "rustworkx", ("named heuristic", "Python one"))
+def informed(size: int, form: str, random: np.random.Generator) -> Pair:
+    graph = roads(size, random)
+    own, twin, guess = prepared(graph), converted(graph), crow_flight(graph)
+    heuristic = guess if form == "Python one" else "euclidean"
+    GraphProblem(own, 0, 1, heuristic)  # Reading the places is part of preparing.
+
+    def theirs(a: int, b: int) -> float:
+        path = rx.graph_astar_shortest_path(twin, a, b.__eq__, float, lambda x: guess(x, b))
+        return sum(twin.get_edge_data(*edge) for edge in pairwise(path))
+
+    return trips(
+        lambda a, b: search.astar(GraphProblem(own, a, b, heuristic)).cost, theirs, size, random
+    )
+
+
+@case("8 paths", NODES, "nodes", "SciPy", ("breadth-first", "depth-first"))
+def unweighted(size: int, form: str, random: np.random.Generator) -> Pair:
+    own = prepared(graph := roads(size, random))
+    matrix = matrix_of(graph)
+    find, order = {
+        "breadth-first": (search.breadth_first, csgraph.breadth_first_order),
+        "depth-first": (search.depth_first, csgraph.depth_first_order),
+    }[form]
+
+    def theirs(a: int, b: int) -> int:
+        parents, path = order(matrix, a)[1], [b]
+        while path[-1] != a:
+            path.append(parents[path[-1]])
+        return len(path)
+
+    pair = trips(lambda a, b: len(find(GraphProblem(own, a, b)).path), theirs, size, random)
+    return pair if form == "breadth-first" else Pair(pair.ours, pair.theirs)  # Any path will do.
+
+
+matrix_of = cache(partial(nx.to_scipy_sparse_array, format="csr"))

@@ -1,6 +1,7 @@
 """A constraint satisfaction problem, as its user states it."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -51,8 +52,10 @@ class CSP:
             raise InputError(
                 f"CSP takes a dict from each variable to its values, not {shown(domains)}."
             )
-        for variable, values in () if domains is None else domains.items():
-            self.add_variable(variable, values)
+        pairs = [] if domains is None else list(domains.items())
+        for _, run in groupby(pairs, lambda pair: id(pair[1])):  # Many often share one domain.
+            variables, values = zip(*run, strict=True)
+            self.add_variables(variables, values[0])
 
     def add_variable(self, variable: Hashable, values: Any) -> None:
         self.add_variables([variable], values)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..allowance import Allowance
+from ..allowance import UNLIMITED, Allowance
 from ..compute.budget import current_limits
 from ..compute.compiling import Flags
 from ..compute.jobs import run_job
@@ -46,8 +46,12 @@ class Forward:
         weight: float | None = 1,
         lazy: bool = False,
         preferred: bool = False,
+        looking_ahead: bool = False,
     ) -> None:
-        """`weight` is A*'s on the heuristic, or None for greedy search."""
+        """`weight` is A*'s on the heuristic, or None for greedy search.
+
+        Looking ahead is for lazy search with preferred operators.
+        """
         self.task, self.encoded = task, Encoded(task, counting_steps=weight is None)
         self.work = self.encoded.scratch()
         in_steps = weight is None or heuristic == layout.GOAL_COUNT
@@ -57,6 +61,7 @@ class Forward:
         now["heuristic"], now["lazy"], now["preferring"] = heuristic, lazy, preferred
         now["by_cost"], now["best"], now["current"] = weight is not None, math.inf, -1
         now["by_estimate"] = 1 if weight is None else weight * self.encoded.scale / self._unit
+        now["looking_ahead"] = looking_ahead and lazy and preferred
         now["nodes"] = now["open"] = now["waiting"] = now["peak"] = 1
         self._nodes = np.array([(-1, -1, -1, 0, 0, 0, 0)], layout.NODE)
         self._states = self.encoded.start[None].copy()
@@ -64,14 +69,18 @@ class Forward:
         self._index = np.full(4, -1, np.int32)
         self._queues = np.zeros((1 + preferred, 1, 3))
 
-    def run(self, allowance: Allowance, patience: int = 0) -> tuple[str, str | None]:
-        """The status, and the limit that stopped it.
+    def run(
+        self, allowance: Allowance, patience: int = UNLIMITED, long_enough: int = UNLIMITED
+    ) -> tuple[str, str | None]:
+        """The status, and the limit that stopped it. After "patience", it can be run again.
 
         Args:
-            patience: the expansions without a better estimate after which to stop, if not 0.
-                Running again carries on from there.
+            patience: the expansions without a better estimate after which to stop.
+            long_enough: the expansions in all after which it also loses patience.
         """
-        self.now["most_expanded"], self.now["patience"] = allowance.most, patience
+        now = self.now
+        now["most_expanded"], now["patience"] = allowance.most, patience
+        now["long_enough"] = long_enough
         limits, outcome = current_limits(), [layout.FULL]
 
         def work(stop: Flags) -> None:
@@ -90,9 +99,9 @@ class Forward:
 
     def _grow(self, limits: Any) -> bool:
         now, (rows, words) = self.now, self._states.shape
-        more = int(now["choices"])
-        nodes = _room(len(self._nodes), int(now["nodes"]) + more)
-        states = _room(rows, int(now["states"]) + 1 + (0 if now["lazy"] else more))
+        more, ahead = int(now["choices"]), int(now["ahead"])
+        nodes = _room(len(self._nodes), int(now["nodes"]) + more + ahead)
+        states = _room(rows, int(now["states"]) + 1 + (ahead if now["lazy"] else more))
         needed = nodes * (layout.NODE.itemsize + _QUEUE_ROW_BYTES * len(self._queues))
         needed += states * (8 * words + _INDEX_BYTES)
         if nodes > _MOST_NODES or needed > limits.memory_for(needed):

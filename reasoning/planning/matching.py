@@ -23,6 +23,7 @@ from .formulas import (
 
 Row = tuple[str, ...]
 Index = dict[Row, dict[Atom, None]]
+Kinds = tuple[tuple[int, str], ...]  # positions, each with a fixed predicate that must hold there
 
 MOST_ACTIONS = 1_000_000
 # Ordering a join takes time in the square of its length. The rest is tested afterwards.
@@ -46,6 +47,7 @@ class Facts:
 
     Attributes:
         changing: the number of each atom that is only possibly true.
+        fluent: the predicates that can change.
         subject: what is being worked on, for a refusal.
     """
 
@@ -59,30 +61,40 @@ class Facts:
         self._relations: defaultdict[str, dict[Atom, None]] = defaultdict(dict)
         self._indexes: defaultdict[str, dict[Any, tuple[Any, Index]]] = defaultdict(dict)
         self._queries: dict[Quantified, tuple[list[str], Query]] = {}
+        effects = (effect for schema in task.schemas.values() for effect in schema.effects)
+        self.fluent = {own.atom[0] for effect in effects for own in effect.literals}
+        self.fluent |= {f"do {name}" for name in task.schemas}
         self.add(task.initial)
         self.add(("=", name, name) for name in task.members["object"])
 
     def add(self, atoms: Iterable[Atom]) -> None:
         for atom in atoms:
             self.known[atom] = self._relations[atom[0]][atom] = None
-            for key, index in self._indexes[atom[0]].values():
-                index.setdefault(key(atom), {})[atom] = None
+            for (_, kinds), (key, index) in self._indexes[atom[0]].items():
+                if not kinds or self._fits(atom, kinds):
+                    index.setdefault(key(atom), {})[atom] = None
+
+    def _fits(self, atom: Atom, kinds: Kinds) -> bool:
+        return all([(kind, atom[at]) in self.known for at, kind in kinds])  # noqa: C419 (quicker)
 
     def discard(self, atom: Atom) -> None:
         if atom in self.known:
             del self.known[atom], self._relations[atom[0]][atom]
             for key, index in self._indexes[atom[0]].values():
-                del index[key(atom)][atom]
+                index.get(key(atom), {}).pop(atom, None)
 
     def count(self, predicate: str) -> int:
         return len(self._relations[predicate])
 
-    def index(self, predicate: str, positions: tuple[int, ...]) -> Index:
-        if positions not in self._indexes[predicate]:
-            key, index = self._indexes[predicate][positions] = picker(positions), {}
+    def index(self, predicate: str, positions: tuple[int, ...], kinds: Kinds) -> Index:
+        """The atoms of these kinds, by what they have at these positions."""
+        indexes = self._indexes[predicate]
+        if (positions, kinds) not in indexes:
+            key, index = indexes[positions, kinds] = picker(positions), {}
             for atom in self._relations[predicate]:
-                index.setdefault(key(atom), {})[atom] = None
-        return self._indexes[predicate][positions][1]
+                if not kinds or self._fits(atom, kinds):
+                    index.setdefault(key(atom), {})[atom] = None
+        return indexes[positions, kinds][1]
 
     def typed(self, variables: Variables) -> list[Literal]:
         for _, kind in variables:
@@ -172,13 +184,26 @@ class Query:
             atom = chosen.atom
             known = tuple(at for at in range(1, len(atom)) if atom[at] in slots)
             key = picker([slots[atom[at]] for at in known])
-            self._steps.append((key, facts.index(atom[0], known), True))
+            # Types go into the index, or a vehicle's place would be joined with every parcel there.
+            kinds = {
+                own: (atom.index(own.atom[1]), own.atom[0])
+                for own in waiting
+                if own != chosen and self._is_kind(own) and own.atom[1] in atom[1:]
+            }
+            waiting = [own for own in waiting if own not in kinds]
+            self._steps.append(
+                (key, facts.index(atom[0], known, tuple(sorted(kinds.values()))), True)
+            )
             fresh = {term: width + at for at, term in enumerate(atom) if term not in slots}
             if len(fresh) == len(atom) - 1 - len(known):  # Else a repeated variable needs a test.
                 waiting.remove(chosen)
             slots |= fresh
             width += len(atom)
         self._result = picker([slots[name] for name in wanted])
+
+    def _is_kind(self, literal: Literal) -> bool:
+        predicate, *terms = literal.atom
+        return literal.positive and len(terms) == 1 and predicate not in self._facts.fluent
 
     def _breadth(self, slots: dict[str, int]) -> Callable[[Literal], Any]:
         def breadth(literal: Literal) -> Any:

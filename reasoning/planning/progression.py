@@ -1,5 +1,7 @@
 """Planning forwards from the initial state."""
 
+from collections import Counter
+
 import pandas as pd
 
 from ...datasets.errors import InputError, require_choice, require_number, shown
@@ -22,9 +24,6 @@ _TITLES = {
 }
 _ADMISSIBLE = ("blind", "hmax", "lmcut")
 _PATIENCE = 1000  # expansions without a better estimate
-# FF has wide plateaus where goals are many and easy, or share steps. Each of these gets a search
-# of its own, since in a shared one its states mislead FF on tasks such as blocks.
-_WHEN_FF_STALLS = ("goal_count", "hadd")
 
 
 def plan(
@@ -80,39 +79,65 @@ def plan(
         return out_of_time(method, allowance, trace)
     weighed = weight if search == "astar" else None
     run = Forward(own, HEURISTICS[heuristic], weighed, search == "lazy", preferred)
-    patience = _PATIENCE * is_default
-    status, limit = ("unsolvable", None) if own.unreachable else run.run(allowance, patience)
-    expanded = evaluated = 0  # by the searches that gave no answer
-    is_stalled = limit == "patience"
-    for name in _WHEN_FF_STALLS * is_stalled:
-        other = Forward(own, HEURISTICS[name], None, lazy=True)
-        status, limit = other.run(_after(allowance, run.expanded + expanded), 5 * _PATIENCE)
-        if limit is None:
-            run, other, method = other, run, f"Lazy greedy search with {_TITLES[name]} (FF stalled)"
-        expanded, evaluated = expanded + other.expanded, evaluated + int(other.now["evaluated"])
-        del other
-        if limit not in ("patience", "memory"):
-            break
+    others: Counter[str] = Counter()  # the work of the searches that gave no answer
+    limit: str | None
+    if own.unreachable:
+        status, limit = "unsolvable", None
+    elif is_default:
+        run, rescuer, status, limit = _with_fallbacks(run, allowance, others)
+        method = f"Lazy greedy search with {rescuer} (FF stalled)" if rescuer else method
     else:
-        if is_stalled:
-            status, limit = run.run(_after(allowance, expanded))
+        status, limit = run.run(allowance)
     numbers = run.solution() if status == "solved" else []
     nodes, steps = run.trace() if trace else (None, None)
     return Plan(
         method=method,
         status=status,
         limit=limit,
-        expanded=expanded + run.expanded,
+        expanded=others["expanded"] + run.expanded,
         seconds=allowance.seconds,
         optimal=proves and status == "solved",
         peak_frontier=int(run.now["peak"]),
-        evaluated=evaluated + int(run.now["evaluated"]),
+        evaluated=others["evaluated"] + int(run.now["evaluated"]),
         _route=Route.through(run.described(numbers)),
         _nodes=nodes,
         _steps=steps,
         _task=own,
         _operators=tuple(run.operators(numbers)),
     )
+
+
+def _with_fallbacks(
+    run: Forward, allowance: Allowance, others: Counter[str]
+) -> tuple[Forward, str, str, str | None]:
+    """The search that ended last, its name if it is not `run`, its status and its limit.
+
+    FF has wide plateaus where goals are many and easy, or share steps. Each fallback gets a search
+    of its own, since in a shared one its states mislead FF on tasks such as blocks.
+    """
+    long_enough = _long_enough(run.task)
+    status, limit = run.run(allowance, _PATIENCE, long_enough)
+    if limit != "patience":
+        return run, "", status, limit
+    # Looking ahead gives longer plans, so it goes first only where each step is slow.
+    first = ["lookahead", "goal_count"][:: 1 if run.expanded >= long_enough else -1]
+    for name in (*first, "hadd"):
+        looks = name == "lookahead"
+        other = Forward(run.task, HEURISTICS["ff" if looks else name], None, True, looks, looks)
+        done = run.expanded + others["expanded"]
+        status, limit = other.run(_after(allowance, done), 5 * _PATIENCE)
+        if limit is None:
+            run, other = other, run
+        others.update(expanded=other.expanded, evaluated=int(other.now["evaluated"]))
+        del other
+        if limit not in ("patience", "memory"):
+            return run, "" if limit else _TITLES.get(name, name), status, limit
+    return run, "", *run.run(_after(allowance, others["expanded"]))
+
+
+def _long_enough(task: GroundTask) -> int:
+    """The expansions that take about a second, since FF looks at every action in each."""
+    return 100 + 100_000_000 // (len(task._operators) + 1)
 
 
 def _after(allowance: Allowance, expanded: int) -> Allowance:

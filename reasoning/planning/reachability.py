@@ -82,8 +82,7 @@ def reach(task: Lifted, facts: Facts) -> list[list[Rule]]:
     """Each schema's rules, with their rows. It adds every reachable atom to `facts`."""
     rules = [[Rule(own, effect) for effect in own.effects] for own in task.schemas.values()]
     flat = [rule for own in rules for rule in own]
-    fluent = {literal.atom[0] for rule in flat for literal in rule.effect.literals}
-    fluent |= {f"do {name}" for name in task.schemas}
+    fluent = facts.fluent
     ways = [way for rule in flat for way in _ways(rule, fluent, facts)]
     sleeping: defaultdict[Atom, list[_Way]] = defaultdict(list)
     watching: defaultdict[str, list[tuple[_Way, Literal]]] = defaultdict(list)

@@ -38,10 +38,11 @@ class BeliefProblem(Problem):
 
     def _actions(self, state: Any) -> dict[Any, list[tuple[Any, Any]]]:
         if state not in self._outcomes:
-            self._outcomes[state] = outcomes_by_action(self._problem, state)
-            for outcomes in self._outcomes[state].values():
+            actions = outcomes_by_action(self._problem, state)
+            for outcomes in actions.values():
                 for child, _ in outcomes:
                     self._ranks.setdefault(child, len(self._ranks))
+            self._outcomes[state] = actions  # last, since another thread may be looking
         return self._outcomes[state]
 
     def successors(self, state: frozenset[Any]) -> Iterator[Move]:

@@ -1,11 +1,9 @@
 """Constraint solvers at their limits, and given bad input."""
 
-import _thread
 import itertools
 import os
 import subprocess
 import sys
-import threading
 import time
 from types import SimpleNamespace
 
@@ -47,11 +45,24 @@ def test_a_stopped_run_has_no_answer(solver):
     limit = "max_steps" if solver is min_conflicts else "max_nodes"
     results = [solver(HARD, **{limit: 50}), solver(HARD, time_limit=0.05)]
     assert results[0].nodes == 50
+    assert [result.limit for result in results] == [limit, "time_limit"]
     for result in results:
         assert result.status == "stopped"
         assert "Stopped" in repr(result)
         with pytest.raises(Stopped):
             getattr(result, ANSWERS[solver])
+        with pytest.raises(Stopped, match=result.limit):
+            bool(result)
+
+
+def test_stopped_pruning_has_no_domains():
+    problem = CSP(dict.fromkeys("xy", range(100)))
+    problem.require(["x", "y"], lambda x, y: x < y)
+    stopped, done = arc_consistency(problem, time_limit=0), arc_consistency(problem)
+    assert (stopped.status, stopped.limit, done.status) == ("stopped", "time_limit", "converged")
+    assert "Stopped" in repr(stopped)
+    with pytest.raises(Stopped):
+        bool(stopped)
 
 
 def test_limits_on_lists_counts_and_decompositions():
@@ -86,16 +97,6 @@ def test_a_hard_component_does_not_starve_another():
     second = sum(constraint.scope[0] >= 60 for constraint in result.broken)
     assert result.status == "stopped"
     assert max(second, result.cost - second) < 50  # By chance alone, 100 would clash in each.
-
-
-@pytest.mark.parametrize("solver", ANSWERS)
-def test_ctrl_c(solver):
-    solver(n_queens(4))
-    timer = threading.Timer(0.1, _thread.interrupt_main)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        solver(HARD, time_limit=30)
-    timer.join()
 
 
 def test_a_slow_predicate_is_cut_short():

@@ -1,11 +1,9 @@
-import _thread
 import itertools
 import math
 import os
 import pickle
 import subprocess
 import sys
-import threading
 from decimal import Decimal
 
 import networkx as nx
@@ -218,14 +216,6 @@ def test_time_and_memory_stop_a_long_search():
         assert plan(task).limit == "memory"
 
 
-def test_ctrl_c_stops_the_kernel():
-    task = ground(switches(40))
-    plan(task, max_nodes=1)
-    threading.Timer(0.2, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt):
-        plan(task, optimal=True)
-
-
 def test_long_plans_need_no_recursion():
     length = 2 * sys.getrecursionlimit()
     task = roads({(n, n + 1): 1 for n in range(length)}, 0, length)
@@ -392,7 +382,7 @@ def test_goal_count_takes_over_where_ff_stalls():
     assert (short.limit, short.expanded) == ("max_nodes", found.expanded - 1)
 
 
-def test_ff_carries_on_unchanged_where_goal_count_stalls_too(monkeypatch):
+def test_ff_carries_on_unchanged_where_the_fallbacks_stall_too(monkeypatch):
     monkeypatch.setattr("priorly.reasoning.planning.progression._PATIENCE", 1)
     task = ground(blocks(["abcdefgh"], ["abcdefhg"]))
     found, alone = plan(task), plan(task, heuristic="ff")

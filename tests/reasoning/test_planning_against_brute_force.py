@@ -62,6 +62,16 @@ def test_every_forward_search(seed, adl):
 
 
 @each_task
+def test_looking_ahead(seed, adl, monkeypatch):
+    monkeypatch.setattr("priorly.reasoning.planning.progression._long_enough", lambda task: 0)
+    task, world, best = case(seed, adl)
+    found = plan(task, trace=True)
+    check(found, world, best)
+    assert "lookahead" in found.method or not found.expanded
+    assert not found.expanded or nx.is_tree(found.tree)
+
+
+@each_task
 def test_the_heuristics_keep_their_order(seed, adl):
     task, _, best = case(seed, adl)
     h = estimates(task)

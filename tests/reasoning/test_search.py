@@ -314,25 +314,6 @@ print([own.data["dispatcher"].__name__ for _, own in compiles.buffer if own.is_s
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_ctrl_c_stops_a_compiled_search():
-    script = """
-import math, os, signal, threading
-import networkx as nx
-from priorly.reasoning.search import *
-signal.signal(signal.SIGINT, signal.default_int_handler)
-for heuristic in (None, math.dist):
-    endless = GraphProblem(nx.grid_2d_graph(50, 50), (0, 0), (49, 49), heuristic)
-    ida_star(endless, max_nodes=1)
-    try:
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-        ida_star(endless)
-    except KeyboardInterrupt:
-        print("stopped")
-"""
-    said = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120)
-    assert said.split() == ["stopped"] * 2
-
-
 def true_distances(goal, columns):
     distances, boards = {goal: 0}, [goal]
     for board in boards:

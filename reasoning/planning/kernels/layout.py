@@ -27,8 +27,8 @@ NODE = np.dtype(
     align=True,
 )
 REPLACED = -1  # in place of the step that expanded a node, which is 0 until then
-_SETTINGS = "heuristic lazy preferring most_expanded patience"
-_COUNTS = "nodes states indexed expanded evaluated waiting peak current choices"
+_SETTINGS = "heuristic lazy preferring looking_ahead most_expanded patience long_enough"
+_COUNTS = "nodes states indexed expanded evaluated waiting peak current choices ahead"
 _QUEUES = "open liked credit improved"
 PROGRESS = np.dtype(
     [(name, np.int64) for name in f"{_SETTINGS} {_COUNTS} {_QUEUES}".split()]

@@ -24,7 +24,7 @@ from .layout import (
     Scratch,
     has,
 )
-from .states import applicable, apply, locate
+from .states import applicable, apply, least_harmful, locate
 
 # Turns that the preferred queue gains when the heuristic improves (Richter and Helmert, 2009).
 _BOOST = 1000
@@ -51,10 +51,12 @@ def search(
     now.indexed = now.nodes
     while not stop[0]:
         if now.current >= 0:
-            wanted = 1 if now.lazy else now.choices + 1
-            if now.nodes + now.choices > len(nodes) or now.states + wanted > len(states):
+            more, rows = now.choices + now.ahead, 1 + (now.ahead if now.lazy else now.choices)
+            if now.nodes + more > len(nodes) or now.states + rows > len(states):
                 return FULL
             _expand(task, moves, work, now, choices, nodes, states, index, queues, stop)
+            _look_ahead(task, moves, work, now, choices[0], nodes, states, index, queues, stop)
+            now.indexed, now.current, now.peak = now.nodes, -1, max(now.peak, now.waiting)
             continue
         if not now.open:
             return UNSOLVABLE
@@ -91,9 +93,10 @@ def search(
             now.credit += _BOOST if number else 0
             now.best, now.improved = node.estimate, now.expanded
         now.choices = applicable(task, moves, state, choices[0])
+        now.ahead = whole(node.estimate) if now.looking_ahead else 0
         for place in range(now.choices):
             choices[1, place] = now.preferring and work.used[choices[0, place]] == now.evaluated
-        if 0 < now.patience <= now.expanded - now.improved:
+        if now.expanded - now.improved >= now.patience or now.expanded >= now.long_enough:
             return STALLED
     return HALTED
 
@@ -161,5 +164,41 @@ def _expand(
                 push(queues[1], now.liked, key, guess, float(now.nodes))
                 now.liked += 1
         now.nodes += 1
-    now.indexed, now.current = now.nodes, -1
-    parent.waiting, now.peak = now.waiting, max(now.peak, now.waiting)
+    parent.waiting = now.waiting
+
+
+@kernel_part
+def _look_ahead(
+    task: Relaxed,
+    moves: Moves,
+    work: Scratch,
+    now: Any,
+    found: Any,
+    nodes: Any,
+    states: Any,
+    index: Any,
+    queues: Any,
+    stop: Flags,
+) -> None:
+    """Follows the relaxed plan as far as it works, and has the end judged next (Vidal, 2004)."""
+    last = whole(now.current)
+    for _ in range(now.ahead):
+        parent = nodes[last]
+        action = least_harmful(task, moves, work, states[parent.state], now.evaluated, found)
+        if action < 0 or stop[0]:
+            break
+        work.used[action] = 0
+        apply(task, moves, states[parent.state], action, states[now.states])
+        cell = locate(index, nodes, states, now.states)
+        if index[cell] >= 0:
+            continue
+        child = nodes[now.nodes]
+        child.state, child.parent, child.action, child.step = now.states, last, action, 0
+        last = index[cell] = now.nodes
+        child.cost, child.estimate = parent.cost + moves.prices[action], parent.estimate
+        push(queues[0], now.open, child.estimate, child.estimate, float(last))
+        now.nodes, now.states = now.nodes + 1, now.states + 1
+        now.open, now.waiting = now.open + 1, now.waiting + 1
+    if last != now.current:
+        push(queues[1], now.liked, -1.0, 0.0, float(last))
+        now.liked += 1

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...compute.compiling import inlined_part, kernel_part, u, whole
 from ...compute.lanes import lowest_bit
-from .layout import Moves, Relaxed, has, span
+from .layout import Moves, Relaxed, Scratch, has, span
 
 
 @inlined_part
@@ -36,6 +36,30 @@ def applicable(task: Relaxed, moves: Moves, state: Any, found: Any) -> int:
                 count += _met(task.needs, u(task.first[moves.keyed[at]]), state)
             bits &= bits - u(1)
     return count
+
+
+@kernel_part
+def least_harmful(
+    task: Relaxed, moves: Moves, work: Scratch, state: Any, stamp: int, found: Any
+) -> int:
+    """Of the relaxed plan's actions that apply, that which deletes least of what the rest need."""
+    count, wanted = 0, work.marks
+    for place in range(applicable(task, moves, state, found)):
+        found[u(count)] = found[place]
+        count += work.used[found[place]] == stamp
+    for fact in range(len(wanted)):
+        wanted[fact] = 0
+    for place in range(count):
+        for at in span(task.needs, task.first[found[place]]):
+            wanted[task.needs[at]] += 1
+    best, least = whole(-1), whole(0)
+    for place in range(count):
+        harm = whole(0)
+        for at in span(moves.deletes, task.first[found[place]]):
+            harm += max(whole(wanted[moves.deletes[at]]) - 1, 0)
+        if best < 0 or harm < least:
+            best, least = whole(found[place]), harm
+    return best
 
 
 @kernel_part

@@ -197,6 +197,8 @@ def initial_state(forms: list[Form], vocabulary: Vocabulary) -> dict[Atom, None]
 def _warn_of_types(form: Form, atom: Atom, vocabulary: Vocabulary) -> bool:
     """Planners accept a fact of the wrong types, but it often has its arguments swapped."""
     for name, kind in zip(atom[1:], vocabulary.predicates[atom[0]], strict=True):
+        if name in vocabulary.members.get(kind, ()):
+            continue
         if not any(name in vocabulary.members[own] for own in kind.split()):
             warn(f"{form.place()}: in {written(atom)}, {name} is not of type {type_text(kind)}.")
             return True

@@ -115,7 +115,7 @@ class Vocabulary:
 
     def atom(self, form: Form, scope: Binding) -> Atom:
         head = form.word(0, "a predicate")
-        nested = any(isinstance(item, Form) for item in form)
+        nested = Form in map(type, form)
         if head == "=" and nested:
             raise refusal(form, "numeric fluents")
         if head in UNSUPPORTED and (nested or (head not in self.predicates and not head.isalpha())):
@@ -136,10 +136,12 @@ class Vocabulary:
         return self._applied(form, len(self.functions[head]), scope)
 
     def _applied(self, form: Form, arity: int, scope: Binding) -> Atom:
-        for at in range(1, len(form)):
-            if not (term := form.word(at, "an object or a variable")).startswith("?"):
-                if term not in self.members["object"]:
-                    self.unknown_object(form, at)
+        objects = self.members["object"]
+        for at, term in enumerate(form[1:], 1):
+            if isinstance(term, str) and term in objects and term[:1] != "?":
+                continue
+            if not form.word(at, "an object or a variable").startswith("?"):
+                self.unknown_object(form, at)
             elif term not in scope:
                 known = suggestion(term, scope)
                 raise form.error(f"the variable {shown(term)} is not a parameter.{known}", at)

@@ -18,6 +18,8 @@ from .prepared import prepared
 
 Tour = tuple[Any, ...]
 
+_EDGES_AT_ONCE = 2_000_000  # SciPy lets Ctrl-C in only between calls.
+
 
 class TravellingSalesman(LocalProblem):
     """A state is the stops in order, and costs the round trip. A move reverses a stretch (2-opt).
@@ -41,16 +43,17 @@ class TravellingSalesman(LocalProblem):
         count = len(numbers)
         if not count:
             raise InputError("A tour needs at least one stop.")
-        require_memory(
-            count * (90.0 * count + 8 * len(own.nodes)), f"A tour of {count:,} stops", "Give fewer."
-        )
+        require_memory(90.0 * count**2, f"A tour of {count:,} stops", "Give fewer.")
         edges: Any = csr_array((own.costs, own.targets, own.starts), (len(own.nodes),) * 2)
         among = edges[numbers][:, numbers].tocoo()
         legs = np.full((count, count), np.inf)
         legs[among.row, among.col] = among.data
         np.fill_diagonal(legs, 0)
         self._are_edges = bool(np.isfinite(legs).all())
-        legs = legs if self._are_edges else csgraph.dijkstra(edges, indices=numbers)[:, numbers]
+        at_once = 1 + _EDGES_AT_ONCE // (edges.nnz + len(own.nodes))
+        for first in range(0, 0 if self._are_edges else count, at_once):
+            rows = slice(first, first + at_once)
+            legs[rows] = csgraph.dijkstra(edges, indices=numbers[rows])[:, numbers]
         for a, b in np.argwhere(np.isinf(legs))[:1]:
             raise InputError(
                 f"No path leads from {shown(self.stops[a])} to {shown(self.stops[b])}."
