@@ -41,8 +41,7 @@ def find_leaks(
     units = np.arange(len(y)) if groups is None else groups
     judge = _Judge(values, units, y.name, classes, X.shape[1])
     leaks = {}
-    for name, column in X.items():
-        filled = column.notna().to_numpy()
+    for (name, column), filled in zip(X.items(), X.notna().to_numpy().T, strict=True):
         found = [] if filled.all() or not filled.any() else [judge.blanks(filled)]
         if name not in texts and filled.any():
             found.append(judge.values(column if filled.all() else column[filled], filled))

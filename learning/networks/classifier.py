@@ -139,13 +139,14 @@ class BayesNetClassifier(ProbabilityClassifier):
             slot = schema.slots[position]
             is_binned = schema.numeric[position] and isinstance(states, Intervals)
             own[:] = states.locate_numbers(table.numbers[slot]) if is_binned else table.codes[slot]  # type: ignore[attr-defined]
+        if (codes.max(axis=1, initial=BLANK) >= model.engine.net.cards[: len(codes)]).any():
+            raise InputError("network_ lacks some of the columns' states. Fit the model again.")
         question = Question(Asks.JOINT, (len(codes),))
         shares = model.engine.solve_rows(question, np.arange(len(codes)), np.maximum(codes, BLANK))
         if np.isnan(shares).any():
             raise ImpossibleEvidence(
                 f"The row at position {np.isnan(shares[:, 0]).argmax()} has probability zero in "
-                "every class. "
-                "Use a pseudocount above 0."
+                "every class. Use a pseudocount above 0."
             )
         return shares
 

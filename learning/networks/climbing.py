@@ -81,7 +81,7 @@ class _Search:
 
     def shake(self, random: np.random.Generator) -> Pairs:
         """Takes away the edges of a variable and of some of its neighbours."""
-        joined = (self.edges.any(axis=0) | self.edges.any(axis=1)).nonzero()[0]
+        joined = np.flatnonzero(self.edges.any(axis=0) | self.edges.any(axis=1))
         centre = int(joined[random.integers(len(joined))]) if len(joined) else 0
         near = (self.edges[centre] | self.edges[:, centre]).nonzero()[0]
         freed = {centre, *random.permutation(near)[: random.integers(_SHAKEN + 1)].tolist()}

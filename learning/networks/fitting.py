@@ -21,12 +21,10 @@ from ...datasets.labels import BLANK, Codebook, column_names, one_or_many
 from ...reasoning import BayesNet
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.compute.randomness import generator
-from ..inputs import as_weights
-from .discrete import Discrete, Reading
+from .discrete import Discrete, Reading, require_few
 from .estimation import Estimation
 from .fitted import FittedNetwork, Prior, RowsUnder, fit_tables, held_rows
 from .graphs import as_graph
-from .spread import SpreadTable
 from .structure import learn_structure
 from .variables import known_states
 
@@ -91,9 +89,11 @@ def fit_network(
     structure = start if graph is None else graph
     dag, known = as_graph(structure), known_states(structure) | known_states(start)
     for name, states in (hidden or {}).items():
-        if not isinstance(states, Iterable):
-            require_count(f"The number of states of {shown(name)}", states, least=1)
-        known[name] = Codebook(states if isinstance(states, Iterable) else range(states))
+        labels = list(states) if isinstance(states, Iterable) else None
+        count = states if labels is None else len(labels)
+        require_count(f"The number of states of {shown(name)}", count, least=1)
+        require_few(name, count)
+        known[name] = Codebook(labels or range(count))
     reading = Reading(bins, binning, target, categorical)
     table, rows_under = _read(frame, sample_weight, dag, known, reading, keep, hidden or {})
     estimation = Estimation(max_iter, tol, n_restarts, generator(random_state, "random_state"))
@@ -134,11 +134,17 @@ def _read(
     fixed = {name: known[name] for name in spelling.values() if name in known}
     rows_under: RowsUnder
     if is_dask(frame):
+        from .spread import SpreadTable
+
         spread = SpreadTable(frame, sample_weight)
         used, states = spread.states(reading, kept, fixed)
         table = Reading().read(pd.DataFrame({name: [None] for name in used}), used, states)
         rows_under = spread.rows_under
+    elif sample_weight is None:
+        table, rows_under = reading.read(frame, kept, fixed), held_rows
     else:
+        from ..inputs import as_weights  # It brings scikit-learn, which takes a second.
+
         weights = as_weights(frame, sample_weight, "sample_weight")
         table = replace(reading, weights=weights).read(frame, kept, fixed)
         rows_under = partial(held_rows, weights=weights)

@@ -44,16 +44,20 @@ class Scorer:
         by_bits = self._all_in_bits and cells <= MOST_CELLS_IN_BITS
         seconds = self._rows * (1e-12 * min(cells, 64) * self._mean_levels if by_bits else 5e-10)
         seconds += 2e-9 * cells * self._mean_levels
-        work = score_around, self._columns, self._rule, np.array(family), wanted, scores, first
-        run_spans(partial(*work), last - first, seconds, "Scoring", LANES if by_bits else 1)
+        work = partial(
+            score_around, self._columns, self._rule, np.array(family), wanted, scores, first
+        )
+        run_spans(work, last - first, seconds, "Scoring", LANES if by_bits else 1)
         return scores
 
     def removals_on_whole_rows(self, child: int, parents: Sequence[int]) -> Floats:
         """The gain from removing each parent, on the rows that have all of the family.
 
-        It is minus infinity if those are all of the rows, or none.
+        It is minus infinity if those are all of the rows or none, or the table is too large.
         """
         family, cards = np.array([*parents, child]), self._columns.cards
+        if math.prod([self._levels[v] for v in family]) > MOST_CELLS:
+            return np.full(len(parents), -np.inf)
         counts = family_counts(self._columns, family)[tuple(map(slice, cards[family]))].ravel()
         if (rows := int(counts.sum())) in (0, self._rows):
             return np.full(len(parents), -np.inf)

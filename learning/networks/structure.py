@@ -24,7 +24,6 @@ from .kernels.counting import MOST_CELLS
 from .pc import pc_stable
 from .scores import Scorer
 from .spanning import best_tree, naive
-from .spread import gathered
 from .variables import known_states, with_states
 
 METHODS = ("hill_climbing", "pc", "chow_liu", "tan", "naive")
@@ -160,6 +159,8 @@ def _prepare(
     reading = Reading(bins, binning, search.target, categorical)
     kept = [*one_or_many(keep), *search.named()]
     if is_dask(frame):
+        from .spread import gathered
+
         frame = gathered(frame, [*kept, *reading.named()], random_state)
     table = reading.read(frame, kept, {})
     return search, table.by_name(), table.names.labels

@@ -47,10 +47,9 @@ def fit(
     check_output(output, table)
     if settings and not model:
         raise InputError("--set needs --model, to say whose arguments they are.")
-    from ...learning import evaluate, save_model
+    from ...learning import save_model
     from ...learning.evaluation.choosing import choose_learners, make_learner
     from ...learning.evaluation.tasks import prepare_task
-    from ...learning.networks.spread import gathered
 
     with about(table), cluster(scheduler) as client:
         if client and model:
@@ -58,6 +57,8 @@ def fit(
                 raise InputError(
                     f"--scheduler fits {', '.join(_COUNTED)}, or finds the best model."
                 )
+            from ...learning.networks.spread import gathered
+
             spread = spread_table(table, reading, categorical or (), client)
             frame = gathered(spread, [target, *(keep or ()), *(drop or ())], seed)
         else:
@@ -74,6 +75,8 @@ def fit(
             rows = len(y)
             learner.fit(X, y)
         else:
+            from ...learning import evaluate
+
             result = evaluate(
                 frame, target, task=task, keep=keep or (), drop=drop or (), random_state=seed
             )

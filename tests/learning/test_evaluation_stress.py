@@ -197,6 +197,17 @@ def test_limits(work, message, error):
     assert_refused_quickly(work, message, error)
 
 
+def test_states_that_no_table_has_room_for():
+    for states, message in (([], "1 or more"), (10**9, "32,000")):
+        with pytest.raises(InputError, match=message):
+            fit_network(ROWS, [("h", "dysp")], hidden={"h": states})
+    rows = alike(200, 3, states=5).astype("category")
+    model = BayesNetClassifier().fit(rows, Y[:200])
+    model.network_ = BayesNetClassifier().fit(rows == 0, Y[:200]).network_
+    with pytest.raises(InputError, match="Fit the model again"):
+        model.predict(rows)
+
+
 def test_pc_refuses_a_round_that_would_take_too_long():
     learn_structure(ROWS, "pc")
 

@@ -86,7 +86,7 @@ def score_and_removals(
 
 @kernel_part
 def _sum(counts: Ints, start: int, states: int) -> int:
-    total = whole(0)
+    total: int = whole(0)
     for k in range(states):
         total += counts[u(start + k)]
     return total
@@ -122,7 +122,8 @@ def _score(
     else:
         for start in range(0, len(counts), width):
             score += _fit(logs, states, counts, start, counts, start)
-    return score - (rule.kind == BIC) * logs[-1] / 2 * settings * (states - 1)
+    price: float = logs[-1] / 2 * settings * (states - 1)
+    return score - price if rule.kind == BIC else score
 
 
 @kernel_part
