@@ -1,7 +1,6 @@
-"""How often an evaluation's intervals and verdicts are right, and how long its report takes."""
+"""How often an evaluation's intervals and verdicts are right, and whole commands."""
 
-import os
-import subprocess
+import contextlib
 import sys
 import tempfile
 import warnings
@@ -9,27 +8,20 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import CORPUS, arguments, header, row
+from cases import PRIORLY, command
+from cases.evaluation import network, table
+from common import arguments, duration, header, row, timed
 
 from priorly.learning import cross_validate, evaluate
+from priorly.reasoning import write_network
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 import simulated
 
-TABLES = {
-    "titanic_train.csv": ["-t", "Survived"],
-    "bank-additional.csv": ["-t", "y"],
-    "penguins.csv": ["-t", "species"],
-    "vote.arff": ["-t", "Class"],
-    "agaricus-lepiota.data": ["-t", "column 1", "--no-header"],
-    "autompg.arff": ["-t", "class"],
-    "SMSSpamCollection.tsv": ["-t", "column 1", "--no-header"],
-}
 
-
-def coverage(seed: int, runs: int = 400) -> None:
-    title = f"95% intervals that hold the true score, of {runs} tables of 120 rows"
-    header(title, "folds", "accuracy", "ROC AUC")
+def coverage(seed: int, runs: int = 200) -> None:
+    title = f"95% intervals that hold the true score, of {runs} tables of 120 rows:"
+    header(title, "Folds", "Accuracy", "ROC AUC")
     for design in simulated.DESIGNS:
         covered = []
         for run in range(runs):
@@ -41,8 +33,8 @@ def coverage(seed: int, runs: int = 400) -> None:
         row(design, *(f"{share:.1%}" for share in np.mean(covered, axis=0)))
 
 
-def noise(seed: int, runs: int = 60) -> None:
-    header(f"Of {runs} tables of noise, those said to beat the baseline", "target", "tables")
+def noise(seed: int, runs: int = 20) -> None:
+    header(f"Of {runs} tables of noise, those said to beat the baseline:", "Target", "Tables")
     random = np.random.default_rng(seed)
     targets = {
         "two equal classes": lambda: random.random(150) < 0.5,
@@ -56,19 +48,22 @@ def noise(seed: int, runs: int = 60) -> None:
         row(name, sum(not evaluate(x, "y").finding.startswith("No model") for x in frames))
 
 
-def commands(_: int) -> None:
-    header("priorly evaluate, in seconds of CPU", "table", "printed", "with -o page.html")
-    program = Path(sys.executable).with_name("priorly")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, options in TABLES.items():
-            line = [program, "evaluate", CORPUS / "tables" / name, *options]
-            row(name, cpu_seconds(line), cpu_seconds([*line, "-o", Path(folder, "page.html")]))
-
-
-def cpu_seconds(line: list) -> str:
-    before = sum(os.times()[2:4])
-    subprocess.run(line, check=True, capture_output=True)
-    return f"{sum(os.times()[2:4]) - before:.1f}"
+def commands(seed: int) -> None:
+    header("Whole commands, on 1,000 rows by 12 columns or on 30 variables:", "Command", "Time")
+    random = np.random.default_rng(seed)
+    lines = (
+        "--help",
+        "evaluate rows.csv -t y",
+        "evaluate rows.csv -t y -o page.html",
+        "crosscheck rows.csv -t y",
+        "crosscheck net.bif",
+        "report net.bif -t v2 -e v1=a",
+    )
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        table(1000, random, "strings").to_csv("rows.csv", index=False)
+        write_network(network(30, random), "net.bif")
+        for line in lines:
+            row(f"`priorly {line}`", duration(timed(command(PRIORLY, *line.split()), 1)[0]))
 
 
 if __name__ == "__main__":

@@ -7,14 +7,14 @@ reading the frame where their interfaces allow it.
 import tracemalloc
 import warnings
 from functools import partial
-from typing import Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import psutil
 import pyagrum as gum
-from common import arguments, header, plain_bif, row, timed, times
+from cases.network_learning import graph_of, pyagrum_learner
+from common import arguments, duration, header, plain_bif, row, timed, times
 from pgmpy.causal_discovery import HillClimbSearch
 from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.parameter_estimator import DiscreteMLE
@@ -25,25 +25,9 @@ from priorly.reasoning import BayesNet, read_network
 ROWS, EM_ROWS, EM_STEPS = 20_000, 2000, 2
 
 
-def graph_of(edges: Any, names: Any) -> nx.DiGraph:
-    graph = nx.DiGraph()
-    graph.update(edges, names)
-    return graph
-
-
 def climb_with_pyagrum(rows: pd.DataFrame) -> tuple[float, nx.DiGraph]:
-    def prepared() -> Any:
-        learner = gum.BNLearner(rows)
-        learner.useScoreBIC()
-        learner.useNoPrior()
-        learner.useGreedyHillClimbing()
-        learner.setNumberOfThreads(psutil.cpu_count())
-        return learner
-
-    seconds, dag = min((timed(prepared().learnDAG, 1) for _ in range(3)), key=lambda run: run[0])
-    return seconds, graph_of(
-        [(rows.columns[a], rows.columns[b]) for a, b in dag.arcs()], rows.columns
-    )
+    seconds, dag = timed(pyagrum_learner(rows).learnDAG)
+    return seconds, graph_of([tuple(rows.columns[list(arc)]) for arc in dag.arcs()], rows.columns)
 
 
 def climb_with_pgmpy(rows: pd.DataFrame) -> tuple[float, nx.DiGraph]:
@@ -53,18 +37,17 @@ def climb_with_pgmpy(rows: pd.DataFrame) -> tuple[float, nx.DiGraph]:
 
 
 def searches(name: str, net: BayesNet, rows: pd.DataFrame, gappy: pd.DataFrame) -> None:
-    runs = {
-        "priorly, plain": timed(partial(learn_structure, rows, tabu=0, n_restarts=0)),
-        "priorly, default": timed(partial(learn_structure, rows), 1),
-        "priorly, default, 10% blanks": timed(partial(learn_structure, gappy), 1),
-        "pyAgrum": climb_with_pyagrum(rows),
-        "pgmpy": climb_with_pgmpy(rows),
-    }
-    plain, truth = runs["priorly, plain"][0], structure_score(rows, net)
-    for title, (seconds, graph) in runs.items():
-        gain = structure_score(rows, graph) - truth
-        ratio = "" if "priorly" in title else times(seconds / plain)
-        row(name, title, f"{seconds:.3g}", ratio, f"{gain:+,.0f}", structure_distance(graph, net))
+    plain, _ = timed(partial(learn_structure, rows, tabu=0, n_restarts=0))
+    default, graph = timed(partial(learn_structure, rows))
+    (pyagrum, first), (pgmpy, second) = climb_with_pyagrum(rows), climb_with_pgmpy(rows)
+    graphs, truth = (graph, learn_structure(gappy), first, second), structure_score(rows, net)
+    row(
+        name,
+        f"{duration(plain)}, {times(pyagrum / plain)}, {times(pgmpy / plain)}",
+        f"{duration(default)}, {times(pyagrum / default)}",
+        " / ".join(f"{structure_score(rows, own) - truth:+,.0f}" for own in graphs),
+        " / ".join(str(structure_distance(own, net)) for own in graphs),
+    )
 
 
 def counting(net: BayesNet, rows: pd.DataFrame) -> tuple[float, float]:
@@ -112,7 +95,7 @@ def a_million_rows(seed: int) -> None:
     with plain_bif("andes") as path:
         rows = read_network(path).sample(1_000_000, seed=seed).iloc[:, :100].copy()
     header(
-        "1,000,000 rows by 100 columns",
+        "1,000,000 rows by 100 columns:",
         "Blanks",
         "Structure s",
         "Tables s",
@@ -147,18 +130,18 @@ def main() -> None:
             rows.mask(np.random.default_rng(options.seed).random(rows.shape) < 0.1),
         )
     header(
-        "Hill climbing on BIC",
+        f"Hill climbing on {ROWS:,} rows. The last two columns are for our default search, the "
+        "same with 10% blanks, pyAgrum and pgmpy.",
         "Network",
-        "Search",
-        "Seconds",
-        "Ratio to plain",
+        "One climb; to pyAgrum, pgmpy",
+        "Default; to pyAgrum",
         "BIC above the true graph's",
         "Distance",
     )
     for name, case in cases.items():
         searches(name, *case)
     header(
-        "Tables",
+        f"Counting those rows, and an EM step on {EM_ROWS:,} of them with 10% blanks:",
         "Network",
         "Counting ms",
         "Ratio to pgmpy",
