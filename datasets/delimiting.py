@@ -1,6 +1,6 @@
 """Writing CSV and TSV, in which text is never a formula."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -16,6 +16,7 @@ from .layout import Dialect
 from .reading.cells import all_text, arrays, is_filled
 from .threads import in_turn
 
+_CELLS_AT_A_TIME, _LEAST_ROWS = 1 << 19, 500
 _SPECIALS = ',;\t"\n\r'  # every separator, since a spreadsheet in another land splits on another
 _FORMULA_SIGNS = b"=+-@\t\r"
 _OPENS_A_FORMULA = np.isin(np.arange(256), list(_FORMULA_SIGNS))
@@ -44,8 +45,15 @@ def write_delimited(
         return
     names = _fields(pa.array(first.column_names), has_commas).to_pylist()
     file.write(((sep.join(names) or '""') + "\n").encode())
-    for lines in in_turn(partial(_lines, sep=sep, has_commas=has_commas), chain([first], tables)):
+    parts = chain.from_iterable(map(_parts, chain([first], tables)))
+    for lines in in_turn(partial(_lines, sep=sep, has_commas=has_commas), parts):
         file.write(lines)
+
+
+def _parts(table: Any) -> Iterator[Any]:
+    """Threads then share a long table, its text is never held whole, and Ctrl-C is heard."""
+    rows = max(_LEAST_ROWS, _CELLS_AT_A_TIME // table.num_columns)
+    return (table.slice(start, rows) for start in range(0, len(table), rows))
 
 
 def _lines(table: Any, sep: str, has_commas: bool) -> bytes:
@@ -62,6 +70,8 @@ def _lines(table: Any, sep: str, has_commas: bool) -> bytes:
 
 def _fields(cells: Any, has_commas: bool) -> Any:
     if pa.types.is_dictionary(cells.type):
+        if len(cells.dictionary) > len(cells):
+            return _fields(cells.dictionary_decode(), has_commas)
         return _fields(cells.dictionary, has_commas).take(cells.indices)
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         cells = cells.cast(pa.string())

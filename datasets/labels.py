@@ -31,7 +31,22 @@ def loose_text(label: object) -> str:
     >>> loose_text(" TRUE "), loose_text(1.0), loose_text("0.50"), loose_text("Very_high.")
     ('true', '1', '0.5', 'very high')
     """
-    text = " ".join(unicodedata.normalize("NFKC", str(label)).replace("_", " ").split()).casefold()
+    return _without_idle_end(_folded(str(label)))
+
+
+def loose_texts(texts: Sequence[str]) -> list[str]:
+    """The `loose_text` of each, several times as quickly."""
+    folded = _folded("\0".join(texts)).split("\0")
+    if len(folded) != len(texts):
+        return list(map(loose_text, texts))
+    return [_without_idle_end(text) if "." in text else text for text in map(str.strip, folded)]
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).replace("_", " ").split()).casefold()
+
+
+def _without_idle_end(text: str) -> str:
     if text.endswith(".") and text[-2:-1].isalpha():
         return text[:-1]
     number = _TRAILING_ZEROS.fullmatch(text)

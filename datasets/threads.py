@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -33,6 +34,12 @@ def in_turn(
     work: Callable[[Item], Result], items: Iterable[Item], pool: Any = None, ahead: int = 2
 ) -> Iterator[Result]:
     """Each item's result in order, with a few being worked on meanwhile, on threads or a `pool`."""
+    opening = list(islice(items := iter(items), 2))
+    if len(opening) < 2 and pool is None:
+        yield from map(work, opening)
+        return
+    items = chain(iter(opening), items)
+    del opening  # An exhausted iterator lets go of its list.
     with ExitStack() as stack:
         pool = pool or stack.enter_context(ThreadPoolExecutor(ahead))
         waiting: deque[Any] = deque()

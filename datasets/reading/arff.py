@@ -43,7 +43,8 @@ class _Attribute:
 def arff_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
     attributes: dict[str, _Attribute] = {}
     zeros: list[str] | None = None  # until the data begin
-    rows, lines, line, is_first = [], [], 0, True
+    texts: list[str] = []  # row after row
+    lines, line, is_first = [], 0, True
     for text, share_read, is_last in utf8_blocks(path, layout.encoding, cells.BLOCK_BYTES):
         for record in text.decode().split("\n")[: None if is_last else -1]:
             line += 1
@@ -51,17 +52,17 @@ def arff_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
                 if zeros is None:
                     zeros = _declare(attributes, _tokens(record))
                 elif row := _row(record, zeros):
-                    rows.append(row)
+                    texts += row
                     lines.append(line)
             except ValueError as error:
                 raise FileError(f"{path}, line {line}: {error}") from None
-            if len(rows) * len(attributes) > _BLOCK_CELLS:
-                yield _block(path, attributes, rows, lines, share_read)
-                rows, lines, is_first = [], [], False
+            if len(texts) > _BLOCK_CELLS:
+                yield _block(path, attributes, texts, lines, share_read)
+                texts, lines, is_first = [], [], False
     if zeros is None:
         raise FileError(f"{path} has no @data line, so it is not a whole ARFF file.")
-    if rows or is_first:
-        yield _block(path, attributes, rows, lines, 1.0)
+    if texts or is_first:
+        yield _block(path, attributes, texts, lines, 1.0)
 
 
 def _tokens(record: str) -> list[str]:
@@ -147,23 +148,25 @@ def _row(record: str, zeros: list[str]) -> list[str]:
 def _block(
     path: PathLike,
     attributes: dict[str, _Attribute],
-    rows: list[list[str]],
+    texts: list[str],
     lines: list[int],
     share_read: float,
 ) -> Cells:
-    by_column = zip(*rows, strict=True) if rows else [()] * len(attributes)
     columns = {
-        name: pa.array(own, pa.string()) for name, own in zip(attributes, by_column, strict=True)
+        name: pa.array(texts[place :: len(attributes)], pa.string())
+        for place, name in enumerate(attributes)
     }
     declared = {name: attribute.kind for name, attribute in attributes.items()}
     block = Cells(path, columns, np.array(lines, np.int64), declared, share_read)
     for name, attribute in attributes.items():
         own, row, wanted = columns[name], -1, ""
         if isinstance(attribute.kind, tuple):
-            row = pc.index(pc.is_in(own, pa.array(["", *attribute.kind])), False).as_py()
+            known = {"", *attribute.kind}
+            stray = next((text for text in own.unique().to_pylist() if text not in known), None)
+            row = -1 if stray is None else own.index(stray).as_py()
             wanted = f"one of {listed(attribute.kind)}"
-        elif attribute.kind == "numbers" and not Numerals.of(known := blanked(own, ["NaN"]), "."):
-            row, wanted = first_misfit(known, "."), "a number"
+        elif attribute.kind == "numbers" and not Numerals.of(figures := blanked(own, ["NaN"]), "."):
+            row, wanted = first_misfit(figures, "."), "a number"
         elif attribute.kind == "dates":
             form = attribute.date_format
             dates = pd.to_datetime(own.to_pandas(), format=form, errors="coerce", utc="%z" in form)

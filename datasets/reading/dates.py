@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import first_match, first_mismatch, glance
+from .cells import arrays, first_match, first_mismatch, glance
 
 _MONTHS = (
     *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
@@ -24,7 +25,9 @@ _IN_FIGURES = r"(?:\d\d?[-./]\d\d?[-./]\d{4}|\d\d?/\d\d?/\d\d)"
 _NAMED = rf"{_DAY}[ -]{_MONTH},?[ -](?:\d\d){{1,2}}|{_MONTH} {_DAY},? \d{{4}}"
 ANY_DATE = rf"(?i)^(?:\d{{4}}[-./]\d\d?[-./]\d\d?|{_IN_FIGURES}|{_NAMED}){_TIME}"
 _IS_DATE = re.compile(ANY_DATE).match
-_STRICT_ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?$"
+_ISO_LENGTHS = np.isin(np.arange(28), (0, 10, 16, 19, *range(21, 27)))  # to days ... microseconds
+_MICROSECONDS = pa.timestamp("us")
+_UNIT = pd.to_datetime(["2000-01-01"]).unit
 
 
 def looks_like_date(text: str) -> bool:
@@ -41,21 +44,21 @@ class Dates:
 
     cells: Any
     coded: Any  # the same as a dictionary, so that each distinct cell is looked at once
-    is_iso: bool  # strictly, and without zones
     in_figures: Any  # the distinct cells like 01/02/2024, whose order may be in doubt
+    plain: Any = None  # the values, if they came with the test
 
     @classmethod
     def of(cls, cells: Any) -> Self | None:
         if not all(map(looks_like_date, glance(cells))):
             return None
+        if (plain := _plain_dates(cells)) is not None:
+            return cls(cells, None, cells[:0], plain)
         coded = cells.dictionary_encode()
         texts = coded.dictionary
-        if first_mismatch(texts, _STRICT_ISO) < 0:
-            return cls(cells, coded, True, texts[:0])
         if first_non_date(texts) >= 0:
             return None
         in_figures = texts.filter(pc.match_substring_regex(texts, f"^{_IN_FIGURES}"))
-        return cls(cells, coded, False, in_figures)
+        return cls(cells, coded, in_figures)
 
     @property
     def day_first(self) -> bool | None:
@@ -81,22 +84,33 @@ class Dates:
     @property
     def has_short_years(self) -> bool:
         pattern = rf"(?i)^(?:\d\d?/\d\d?/|{_DAY}[ -]{_MONTH},?[ -])\d\d{_TIME}"
-        return not self.is_iso and first_match(self.coded.dictionary, pattern) >= 0
+        return self.plain is None and first_match(self.coded.dictionary, pattern) >= 0
 
     def values(self, day_first: bool) -> Any:
         """NaT for a day that no calendar has. Times with zones are moved to UTC."""
-        texts, hours, has_zones = self.coded.dictionary, None, False
-        if not self.is_iso:
-            texts = pc.ascii_lower(texts)
-            if first_mismatch(texts, rf"^{_ISO}($|[t ]\d\d:[\d:.]+(z|[+-][\d:]+)?$)") >= 0:
-                texts = pc.replace_substring_regex(texts, _SPACE, " ")
-                texts, hours = _in_iso_order(texts, day_first), _hours_to_add(texts)
-            has_zones = first_match(texts, r":\d\d(\.\d+)?[z+-]") >= 0
-            texts = pc.ascii_upper(texts)
-        iso = texts.to_numpy(zero_copy_only=False)
+        if self.plain is not None:
+            return self.plain
+        texts, hours = pc.ascii_lower(self.coded.dictionary), None
+        if first_mismatch(texts, rf"^{_ISO}($|[t ]\d\d:[\d:.]+(z|[+-][\d:]+)?$)") >= 0:
+            texts = pc.replace_substring_regex(texts, _SPACE, " ")
+            texts, hours = _in_iso_order(texts, day_first), _hours_to_add(texts)
+        has_zones = first_match(texts, r":\d\d(\.\d+)?[z+-]") >= 0
+        iso = pc.ascii_upper(texts).to_numpy(zero_copy_only=False)
         dates = pd.to_datetime(iso, errors="coerce", utc=has_zones, format="ISO8601", cache=False)
         dates = dates if hours is None else dates + hours.astype("timedelta64[h]")
         return dates.array.take(self.coded.indices.fill_null(-1).to_numpy(), allow_fill=True)
+
+
+def _plain_dates(cells: Any) -> Any:
+    """Arrow's own parser vouches for ISO dates without zones. Otherwise None."""
+    if not _ISO_LENGTHS.take(np.diff(arrays(cells)[0]), mode="clip").all():
+        return None
+    try:
+        cells[:10].cast(_MICROSECONDS)  # It is slow to fail.
+        moments = cells.cast(_MICROSECONDS).to_numpy(zero_copy_only=False, writable=True)
+        return pd.array(moments, copy=False).as_unit(_UNIT)
+    except ValueError:
+        return None
 
 
 def _in_iso_order(texts: Any, day_first: bool) -> Any:

@@ -35,9 +35,7 @@ _RECORD = {True: rb'(?:[^"\n]++|%b|")++' % _QUOTED, False: rb".++"}  # by whethe
 
 def delimited_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
     """Every row, headers and titles too, in numbered columns."""
-    jobs = _jobs(path, layout)
-    yield next(jobs)()  # Most files are one block, and need no threads.
-    yield from in_turn(operator.call, jobs)
+    return in_turn(operator.call, _jobs(path, layout))
 
 
 def _jobs(path: PathLike, layout: Layout) -> Iterator[Callable[[], Cells]]:

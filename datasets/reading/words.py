@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import FileError, shown, warn
-from ..labels import loose_text
+from ..labels import loose_text, loose_texts
 from .cells import Cells, all_text, arrays, blanked, glance, in_pandas
 from .dates import ANY_DATE, looks_like_date
 from .numerals import ANY_NUMBER, Numerals, first_misfit
@@ -29,7 +29,7 @@ _MOST_LABELS = 10_000
 _MOST_CODES, _MOST_STRAYS = 12, 3
 _WITH_UNIT = r"^[+-]?\d[\d.,]*\s?[^\d\s]{1,4}$"
 _DIGIT = re.compile(r"\d")
-_OPENS_A_NUMBER = np.isin(np.arange(256), list(b"0123456789+-.,iI"))
+_OPENS_A_NUMBER = np.isin(np.arange(256), list(b"0123456789+-.,"))
 _FIX = "Correct it, or name the column in categorical if that is meant."
 
 
@@ -76,7 +76,7 @@ class Words(NamedTuple):
             truths = pc.equal(pc.utf8_lower(cells), "true")
             return pd.array(truths.to_pandas(), "boolean" if truths.null_count else bool).copy()
         is_repetitive = len(labels) <= min(_MOST_LABELS, max(3, len(cells) / 2))
-        if is_repetitive and len(set(map(loose_text, labels))) < len(labels):
+        if is_repetitive and len(set(loose_texts(labels))) < len(labels):
             return in_pandas(_respelt(table, name, cells))
         return column
 
@@ -107,7 +107,8 @@ def _is_word(label: str) -> bool:
 
 def _is_mostly_numbers(sample: Any, most: float) -> bool:
     offsets, data = arrays(sample)
-    if np.count_nonzero(_OPENS_A_NUMBER.take(data.take(offsets[:-1]))) < most:
+    infinities = all_text(sample).lower().count(b"inf")
+    if np.count_nonzero(_OPENS_A_NUMBER.take(data.take(offsets[:-1]))) + infinities < most:
         return False
     numbers = pc.match_substring_regex(sample, ANY_NUMBER).true_count
     with_units = sample.filter(pc.match_substring_regex(sample, _WITH_UNIT))

@@ -45,18 +45,21 @@ def sheet_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
         raise FileError(f"{path}: the sheet {shown(sheet.name)} is empty.")
     rows = chain([first], rows)
     # The top rows go alone, since below them most columns hold one type.
-    size = MOST_TITLE_ROWS + 1
-    while block := list(islice(rows, size)):
-        lines, values = zip(*block, strict=True)
-        texts, declared = {}, {}
-        for name, own in zip(numbered(len(values[0])), zip(*values, strict=True), strict=True):
-            texts[name], has_fractions = _texts(own)
-            if (
-                has_fractions
-            ):  # The sheet's own numbers have no doubtful marks, whatever its text has.
+    size, names = MOST_TITLE_ROWS + 1, numbered(sheet.width)
+    while True:
+        lines, values, texts, declared = [], [], {}, {}
+        for line, row in islice(rows, size):
+            lines.append(line)
+            values += row
+        if not lines:
+            return
+        for place, name in enumerate(names):
+            texts[name], has_fractions = _texts(values[place :: len(names)])
+            # The sheet's own numbers have no doubtful marks, whatever its text has.
+            if has_fractions:
                 declared[name] = "numbers"
         yield Cells(path, texts, np.array(lines), declared, lines[-1] / (sheet.end[0] + 1))
-        size = 1 + _BLOCK_CELLS // max(1, sheet.width)
+        size = 1 + _BLOCK_CELLS // len(names)
 
 
 def _check_archive(path: PathLike, archive: zipfile.ZipFile) -> None:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -46,17 +46,23 @@ class Outline:
         sizes = list(map(len, model.states))
         if limit := limits.excess(len(sizes), max(sizes), sum(sizes)):
             raise TooLarge(limit)
-        if spelling is None:
-            self.names = list(map(str, self.variables))
-            self.states = [list(map(str, range(len(states)))) for states in model.states]
-        else:
+        self.names = list(map(str, self.variables))
+        if spelling is not None:
             fold = str.casefold if spelling.ignores_case else str
             self.names = _spelt(self.labels, spelling.name, "v", fold)
-            self.states = [_spelt(own.labels, spelling.state, "s", str) for own in model.states]
-        self._note_states = [
-            {text: x for text, x in zip(texts, own.labels, strict=True) if not _is_same(text, x)}
-            for texts, own in zip(self.states, model.states, strict=True)
-        ]
+
+        @cache  # Most variables share their states with others.
+        def spelt(texts: tuple[str, ...]) -> tuple[str, ...]:
+            if spelling is None:
+                return tuple(map(str, range(len(texts))))
+            return tuple(_spelt(texts, spelling.state, "s", str))
+
+        self.states, self._note_states = [], []
+        for own in model.states:
+            texts = spelt(tuple(map(str, own.labels)))
+            pairs = () if texts == own.labels else zip(texts, own.labels, strict=True)
+            self.states.append(list(texts))
+            self._note_states.append({text: x for text, x in pairs if not _is_same(text, x)})
 
     def keep_noisy(self, kept: Collection[int] = ()) -> None:
         """Checks that the other noisy nodes can be full tables. Those kept run highest first."""
@@ -115,15 +121,17 @@ class Outline:
 
     def _table(self, v: int) -> Floats:
         table = self.model.table(v)
-        if axes := [i for i, parent in enumerate(self.parents[v]) if parent in self.reversed]:
+        if not self.reversed.isdisjoint(self.parents[v]):
+            axes = (i for i, parent in enumerate(self.parents[v]) if parent in self.reversed)
             table = np.flip(table, tuple(axes))
         return table.reshape(-1, table.shape[-1])
 
     def notes(self, opening: str, closing: str = "", *, keep_order: bool = False) -> Iterator[str]:
         """Comment lines for the labels that differ. With one for each, they keep the order too."""
         for v, name in enumerate(self.names):
-            note = Note(self.labels[v], self._note_states[v], v in self.reversed)
-            if keep_order or note.states or note.is_reversed or not _is_same(name, note.name):
+            label, states = self.labels[v], self._note_states[v]
+            if keep_order or states or v in self.reversed or not _is_same(name, label):
+                note = Note(label, states, v in self.reversed)
                 line = f"{opening} {note_text(name, note)}{closing}\n"
                 if closing and len(line) > limits.MOST_TAG_BYTES:
                     limit = limits.past_limit(limits.MOST_TAG_BYTES, "bytes in a tag or comment")

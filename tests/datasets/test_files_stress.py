@@ -1,0 +1,130 @@
+import csv
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from stress import assert_refused_quickly, assert_shareable, assert_stops_on_ctrl_c
+
+from priorly.datasets import example_path, read_table, write_table
+from priorly.datasets.labels import BLANK, UNKNOWN, Codebook, loose_text, loose_texts
+from priorly.reasoning import CPT, BayesNet, read_network, write_network
+
+# How a cell of each kind is drawn, and what Python makes of its text.
+KINDS = [
+    (lambda random: str(random.integers(-(10**12), 10**12)), int),
+    (lambda random: str(random.normal() * 10.0 ** random.integers(-20, 20)), float),
+    (lambda random: f"{random.random():.2f}", float),
+    (lambda random: str(np.datetime64(int(random.integers(2e9)), "s")), pd.Timestamp),
+    (lambda random: str(random.choice(["a,b", 'say "hi"', "two\nlines", "値", "x;y"])), str),
+]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_tables_read_as_python_reads_each_cell(seed, write, monkeypatch):
+    random = np.random.default_rng(seed)
+    monkeypatch.setattr("priorly.datasets.reading.cells.BLOCK_BYTES", random.choice([700, 1 << 20]))
+    monkeypatch.setattr("priorly.datasets.reading.columns._CELLS_AT_A_TIME", 100)
+    kinds = [KINDS[kind] for kind in (0, *random.integers(0, len(KINDS), random.integers(1, 12)))]
+    rows = [[draw(random) for draw, _ in kinds] for _ in range(random.integers(2, 60))]
+    for row in rows[1:]:
+        if random.random() < 0.2:
+            row[random.integers(1, len(row))] = str(random.choice(["", "NA", "?"]))
+    quoting = random.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]).item()
+    writer = csv.writer(text := io.StringIO(), quoting=quoting)
+    writer.writerows([[f"c{place}" for place in range(len(kinds))], *rows])
+    frame = read_table(write(text.getvalue().encode()))
+    expected = [
+        [
+            None if cell in ("", "NA", "?") else kind[1](cell)
+            for cell, kind in zip(row, kinds, strict=True)
+        ]
+        for row in rows
+    ]
+    assert frame.astype(object).where(frame.notna(), None).to_numpy().tolist() == expected
+
+
+@pytest.mark.parametrize("kind", [object, "str", "category"])
+def test_the_encoder_agrees_with_a_search_of_the_labels(kind):
+    random = np.random.default_rng(0)
+    labels = [f"k{number}" for number in random.permutation(600)]
+    whole = pd.Series(random.choice([*labels, None], 2000), dtype=kind)
+    for rows in (0, 1, 30, 2000):
+        column = pd.concat([whole[: rows // 2], whole[rows // 2 : rows]])
+        cells, known = [None if pd.isna(x) else x for x in column], labels[:400]
+        codes = [BLANK if x is None else known.index(x) if x in known else UNKNOWN for x in cells]
+        assert Codebook(known).encode(column).tolist() == codes
+        book, learned = Codebook([]).learn(column)
+        assert list(book.labels) == sorted(set(cells) - {None})
+        assert [None if code == BLANK else book.labels[code] for code in learned] == cells
+
+
+@pytest.mark.parametrize("letters", ["aA1_0. \u00a0ß\u0308\uff14\n", "a\0 "])
+def test_loose_texts_together_are_those_of_each(letters):
+    random = np.random.default_rng(0)
+    draws = (random.integers(0, len(letters), random.integers(0, 6)) for _ in range(500))
+    texts = ["".join(letters[place] for place in draw) for draw in draws]
+    assert loose_texts(texts) == list(map(loose_text, texts))
+
+
+def test_files_are_read_and_written_from_threads_and_forks(tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.integers(0, 9, (60_000, 4))).add_prefix("c")
+    net = read_network(example_path("asia"))
+    suffixes = ["csv", "parquet", "bif", "xml", "net", "uai"]
+
+    def ask(case):
+        path = tmp_path / f"shared.{suffixes[case]}"
+        if case < 2:
+            write_table(frame, path)
+            return read_table(path).to_numpy().sum(axis=0)
+        write_network(net, path)
+        return read_network(path).marginals().to_numpy()
+
+    assert_shareable(ask)
+
+
+def test_ctrl_c_stops_reading_and_writing(write, tmp_path):
+    rows = gzip.compress(b"1.5,word\n" * 1_000_000, 1)
+    path = write(gzip.compress(b"a,b\n") + rows * 150, "t.csv.gz")
+    assert_stops_on_ctrl_c(lambda: read_table(path), after=0.1)
+    chunk = pd.DataFrame({"a": np.linspace(0, 1, 100_000)})
+    for name in ("t.csv", "t.parquet", "t.xlsx"):
+        chunks = (chunk for _ in range(10_000))
+        assert_stops_on_ctrl_c(lambda x=chunks, name=name: write_table(x, tmp_path / name), 0.1)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_ctrl_c_stops_one_long_frame(tmp_path):
+    frame = pd.DataFrame(
+        np.broadcast_to(np.linspace(0, 1, 1_000_000), (60, 1_000_000)).T, copy=False
+    )
+    assert_stops_on_ctrl_c(lambda: write_table(frame, tmp_path / "t.csv"), after=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.csv", lambda: b"a," * 100_001 + b"\n", "100,000 columns"),
+        ("t.csv.gz", lambda: gzip.compress(b"a" * (8 << 20), 1) * 500, "limit of 64 MB"),
+        ("n.bif.gz", lambda: gzip.compress(b" " * (8 << 20), 1) * 500, "limit of 200 MB"),
+        ("n.uai", lambda: b"MARKOV 3 1000 1000 1000 1 3 0 1 2 1000000000", "table entries"),
+    ],
+)
+def test_limits_refuse_quickly(name, content, message, write):
+    path, read = write(content(), name), read_table if name[0] == "t" else read_network
+    assert_refused_quickly(lambda: read(path), message)
+
+
+def test_a_sheet_too_long_is_refused_quickly(tmp_path):
+    frame = pd.DataFrame({"a": np.zeros(2_000_000)})
+    assert_refused_quickly(lambda: write_table(frame, tmp_path / "t.xlsx"), "A sheet holds")
+
+
+@pytest.mark.parametrize("suffix", ["bif", "bifxml", "net", "xdsl", "uai"])
+def test_numbers_of_every_size_come_back_exactly(suffix, tmp_path):
+    small = [0, 5e-324, 1e-30, 1.5e-7, 1e-6, 1e-5]
+    net = BayesNet([CPT("a", list("bcdefgh"), [*small, 1 - sum(small)])])
+    write_network(net, path := tmp_path / f"n.{suffix}")
+    np.testing.assert_array_equal(read_network(path).cpt("a").table, net.cpt("a").table)
