@@ -107,12 +107,12 @@ class Model:
             # An index holds True and 1 as one label, so one of them has to be text.
             numbers = {label for label in labels if not isinstance(label, bool)}
             labels = tuple(str(x) if isinstance(x, bool) and x in numbers else x for x in labels)
-        level = Codebook(dict.fromkeys(labels))
+        level = {label: code for code, label in enumerate(dict.fromkeys(labels))}
         levels: list[Any] = [
             self.names.index(),
-            pd.Index(level.labels, dtype=object, tupleize_cols=False),
+            pd.Index(list(level), dtype=object, tupleize_cols=False),
         ]
-        codes: list[Any] = [owners, list(map(level.code, labels))]
+        codes: list[Any] = [owners, [level[label] for label in labels]]
         return pd.MultiIndex(levels, codes, names=["variable", "state"])
 
     def index(self, variables: Sequence[int]) -> pd.Index:

@@ -11,7 +11,7 @@ import pandas as pd
 from ...datasets.labels import Codebook, Codes
 from ..compute.compiling import Floats, Ints
 from .inputs import codes_of, joined_columns
-from .kernels.trellis import LEAST_EMISSION
+from .kernels.trellis import LEAST_EMISSION, at_least
 from .kernels.walks import draw_from_rows
 from .matrices import checked_matrix, column_labels, rows_of, shares
 
@@ -59,8 +59,7 @@ class Symbols:
 
     @cached_property
     def _chances(self) -> Floats:
-        table = self._by_symbol()
-        return np.maximum(table, LEAST_EMISSION, out=table, where=table > 0)
+        return at_least(self._by_symbol(), LEAST_EMISSION)
 
     @cached_property
     def _logs(self) -> Floats:

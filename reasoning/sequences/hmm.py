@@ -45,7 +45,6 @@ class HMM:
         states, symbols: labels, if the arguments above are plain arrays.
 
     Attributes:
-        chain: the hidden `MarkovChain`.
         trace, converged: after Baum-Welch, the log likelihood at the start and after each step, and
             whether it had stopped rising.
 
@@ -72,31 +71,36 @@ class HMM:
             and isinstance(start, Mapping | pd.Series)
         ):
             states = start.keys()
-        self.chain = MarkovChain(transition, start, states=states)
-        book = self.chain._states
+        self._chain = MarkovChain(transition, start, states=states)
+        book = self._chain._states
         shows = (
             Normals.of(emission, book)
             if isinstance(emission, Gaussian)
             else Symbols.of(emission, book, symbols)
         )
-        self._parameters = Parameters(self.chain._beginning(None), self.chain._matrix, shows)
+        self._parameters = Parameters(self._chain._beginning(None), self._chain._matrix, shows)
+
+    @property
+    def chain(self) -> MarkovChain:
+        """The hidden chain."""
+        return self._chain
 
     @property
     def states(self) -> list[Any]:
-        return self.chain.states
+        return self._chain.states
 
     @property
     def start(self) -> pd.Series:
-        return self.chain.distribution(0)
+        return self._chain.distribution(0)
 
     @property
     def transition(self) -> pd.DataFrame:
-        return self.chain.transition
+        return self._chain.transition
 
     @property
     def emission(self) -> Any:
         """A DataFrame, or a `Gaussian`."""
-        return self._parameters.emission.shown(self.chain._states.index("state"))
+        return self._parameters.emission.shown(self._chain._states.index("state"))
 
     def filter(self, observations: Any) -> pd.DataFrame:
         """Each step's state, given the observations up to it."""
@@ -109,7 +113,7 @@ class HMM:
     def _by_step(self, observations: Any, smoothed: bool) -> pd.DataFrame:
         steps = self._parameters.emission.read([observations])
         chances = self._parameters.posteriors(steps, smoothed).by_step
-        return pd.DataFrame(chances, steps.labels, self.chain._states.index("state"), copy=False)
+        return pd.DataFrame(chances, steps.labels, self._chain._states.index("state"), copy=False)
 
     def predict(self, observations: Any, steps: int = 1) -> pd.DataFrame:
         """The state at each of the next steps, numbered from 1."""
@@ -127,7 +131,7 @@ class HMM:
         return pd.DataFrame(
             np.array(chances),
             pd.RangeIndex(1, steps + 1, name="ahead"),
-            self.chain._states.index("state"),
+            self._chain._states.index("state"),
         )
 
     def forecast(self, observations: Any, steps: int = 1) -> pd.DataFrame:
@@ -139,7 +143,7 @@ class HMM:
         """The likeliest sequence of states. A tie goes to the earlier state."""
         steps = self._parameters.emission.read([observations])
         path, log_probability = self._parameters.best_path(steps)
-        states = pd.Series(self.chain._states.decode(path), steps.labels, name="state", copy=False)
+        states = pd.Series(self._chain._states.decode(path), steps.labels, name="state", copy=False)
         return BestPath(states, log_probability)
 
     def log_likelihood(self, sequences: Any) -> float:
@@ -150,9 +154,9 @@ class HMM:
     def simulate(self, length: int, *, seed: Seed = None) -> pd.DataFrame:
         """Each step's `state`, and its `observation` or its named numbers."""
         random = generator(seed)
-        states = self.chain._run(length, None, random)
+        states = self._chain._run(length, None, random)
         run = pd.DataFrame(self._parameters.emission.draw(states, random))
-        run.insert(0, "state", pd.Series(self.chain._states.decode(states)), allow_duplicates=True)
+        run.insert(0, "state", pd.Series(self._chain._states.decode(states)), allow_duplicates=True)
         return run
 
     def baum_welch(
@@ -172,7 +176,7 @@ class HMM:
         """
         steps = self._parameters.emission.read(as_sequences(sequences))
         run = improve(self._parameters, steps, max_iter, tol, pseudocount)
-        return self._of(run, self.chain._states, tol)
+        return self._of(run, self._chain._states, tol)
 
     @classmethod
     def fit(
@@ -227,7 +231,7 @@ class HMM:
             )
         model = cls.__new__(cls)
         model._parameters = own = run.parameters
-        model.chain = MarkovChain._of_checked(states, own.transition, own.start)
+        model._chain = MarkovChain._of_checked(states, own.transition, own.start)
         model.trace, model.converged = tuple(run.trace), run.converged
         return model
 

@@ -15,7 +15,7 @@ from ..compute.jobs import SECONDS_WORTH_A_THREAD, Job, run_jobs
 from .emissions import Steps, Symbols
 from .kernels.combining import Passes, combine, combine_in_logs
 from .kernels.sweeping import sweep, sweep_in_logs
-from .kernels.trellis import ALWAYS_REFILLED, LEAST_TRANSITION, Pass, Trellis, unrolled
+from .kernels.trellis import ALWAYS_REFILLED, LEAST_TRANSITION, Pass, Trellis, at_least
 from .kernels.viterbi import best_moves, trace_outwards
 from .normals import Normals
 
@@ -61,7 +61,7 @@ class Parameters:
         rows = counts * (states + len(model.table) * isinstance(self.emission, Symbols))
         # Spare rows keep one thread's sums off the cache lines of another's.
         sums = np.zeros((len(cuts) - 1, rows + 16, states))
-        run = combine_in_logs if logs else partial(combine, unrolled(states))
+        run = combine_in_logs if logs else combine
         jobs = [
             Job(partial(run, model, passes, sums[part, :rows], a, b), self._seconds(b - a), 0, 1)
             for part, (a, b) in enumerate(pairwise(cuts))
@@ -76,9 +76,9 @@ class Parameters:
         (ahead, back, offset), count = self._trellises(steps, True), len(steps.labels)
         states, middle, seconds = len(self.start), count // 2, self._seconds(count)
         before, arrivals = np.empty((count, states), np.uint16), np.empty((2, states))
-        shape, halves = unrolled(states), ((ahead, 0, arrivals[0]), (back, count - 1, arrivals[1]))
+        halves = (ahead, 0, arrivals[0]), (back, count - 1, arrivals[1])
         jobs = [
-            Job(partial(best_moves, shape, model, end, middle, before, arrival), seconds / 2, 0, 1)
+            Job(partial(best_moves, model, end, middle, before, arrival), seconds / 2, 0, 1)
             for model, end, arrival in halves
         ]
         run_jobs(jobs, "Finding the best path", 2)
@@ -94,14 +94,14 @@ class Parameters:
         ahead, back, offset = self._trellises(steps, logs)
         starts, failures = steps.starts, []
         totals = np.empty((2, len(starts) - 1))
-        run = sweep_in_logs if logs else partial(sweep, unrolled(len(self.start)), self._is_risky)
+        run = sweep_in_logs if logs else partial(sweep, self._is_risky)
 
         def sweep_some(way: int, first: int, last: int, stop: Flags) -> None:
             own = (ahead, back)[way], starts[first : last + 1], way == 1, ways[way]
             if (step := run(*own, totals[way, first:last], stop)) >= 0:
                 failures.append((way, step))
 
-        cuts = sorted(set(starts.searchsorted(self._parts(len(steps.labels))).tolist()))
+        cuts = sorted(set(starts.searchsorted(self._parts(int(starts[-1]))).tolist()))
         jobs = [
             Job(partial(sweep_some, way, a, b), self._seconds(int(starts[b] - starts[a])), 0, 1)
             for a, b in pairwise(cuts)
@@ -123,18 +123,14 @@ class Parameters:
 
     @cached_property
     def _chances(self) -> tuple[Any, ...]:
-        start, matrix = (np.maximum(x, LEAST_TRANSITION * (x > 0)) for x in self._moves)
+        start, matrix = (at_least(x, LEAST_TRANSITION) for x in (self.start, self.transition))
         return start, np.ones(len(start)), matrix, matrix.T.copy()
 
     @cached_property
     def _logs(self) -> tuple[Any, ...]:
         with np.errstate(divide="ignore"):
-            start, matrix = map(np.log, self._moves)
+            start, matrix = np.log(self.start), np.log(self.transition)
         return start, np.zeros(len(start)), matrix, matrix.T.copy()
-
-    @property
-    def _moves(self) -> tuple[Floats, Floats]:
-        return self.start, self.transition
 
     @cached_property
     def _is_risky(self) -> bool:

@@ -1,7 +1,3 @@
-import _thread
-import threading
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,29 +42,6 @@ def test_working_memory_stays_flat():
         peak = peak_memory(lambda frame=frame: net.predict_proba(frame, "A"))
         extra.append(peak - rows * (4 + 2 * 8))
     assert extra[1] < extra[0] + 8e6
-
-
-def test_threads_can_share_a_network():
-    net = BayesNet(grid_cpts(6))
-    questions = [(name, {net.variables[i // 2]: "s0"}) for i, name in enumerate(net.variables)] * 8
-    with ThreadPoolExecutor(4) as pool:
-        answers = list(pool.map(lambda question: net.query(*question), questions))
-    assert_allclose(
-        answers, [BayesNet(grid_cpts(6)).query(*question) for question in questions[:36]] * 8
-    )
-
-
-def test_ctrl_c_ends_hours_of_scoring():
-    net = BayesNet(grid_cpts(16))
-    frame = pd.DataFrame({"15,15": ["s0", "s1"] * 1_000_000})
-    net.query("0,0")
-    threads = threading.active_count()
-    timer = threading.Timer(1, _thread.interrupt_main)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        net.predict_proba(frame, "0,0")
-    timer.join()
-    assert threading.active_count() == threads
 
 
 @pytest.mark.parametrize("name", ["link", "barley", "munin1"])

@@ -211,17 +211,8 @@ def execute(
             elif kind == TALLY:
                 v, own = steps.slot[step], work[where[a] : where[a] + int(steps.size[a]) * lanes]
                 slice_table(net, v, roles, columns, block, lanes, scratch)
-                tally(
-                    steps,
-                    a,
-                    cards,
-                    own,
-                    lanes,
-                    logs,
-                    weights[first : first + filled],
-                    counts[net.value_start[v] :],
-                    scratch,
-                )
+                shares, into = weights[first : first + filled], counts[net.value_start[v] :]
+                tally(steps, a, cards, own, lanes, logs, shares, into, scratch)
                 for lane in range(filled):
                     if np.isnan(log_scales[1, lane]):
                         log_totals[first + lane] = np.nan
@@ -235,10 +226,8 @@ def execute(
                 a, b = _aim(steps, step, cards, lanes, strides)
                 if kind == TABLE:
                     slice_table(net, a, roles, columns, block, width, scratch)
-                    reach[step], starts = (
-                        net.reach[a],
-                        (where[step], net.value_start[a], where[step]),
-                    )
+                    reach[step] = net.reach[a]
+                    starts = (where[step], net.value_start[a], where[step])
                 else:
                     for i in range(len(factor)):
                         factor[i] = zero

@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ....datasets.labels import Codes
 from ...compute.budget import current_limits
 from ...compute.compiling import Flags, Ints
 from .layout import HIDDEN, OBSERVED, SOMETIMES
 from .plans import Plan
 
 _JOB_SECONDS = 0.02
+_ROW_SECONDS_WORTH_SORTING = 1e-5
+_MOST_COLUMNS_TO_REPEAT = 32
 
 
 def group_rows(
@@ -53,6 +56,20 @@ def _column_to_split_on(plan: Plan | None, variables: Ints, blanks: Ints, rows: 
     column = int(np.where(mixed, saved, -1).argmax())
     seconds_saved = plan.seconds(rows) * saved[column] / plan.varying_work
     return column if seconds_saved > 4 * plan.planning_seconds() or not plan.fits() else None
+
+
+def set_repeats_aside(plan: Plan, codes: Codes, rows: Ints) -> tuple[Ints, Ints, Ints]:
+    """The rows to run, those that repeat one of them, and which. Cheap rows are all run."""
+    is_cheap = plan.seconds(len(rows)) < _ROW_SECONDS_WORTH_SORTING * len(rows)
+    if is_cheap or len(rows) == 1 or len(codes) > _MOST_COLUMNS_TO_REPEAT:
+        return rows, rows[:0], rows[:0]
+    cells = np.zeros((len(rows), len(codes) + 1), np.int32)
+    cells[:, 1:] = codes[:, rows].T
+    keys = cells.view((np.void, cells[0].nbytes))[:, 0]
+    _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    sources = rows[firsts[kinds]]
+    is_repeat = sources != rows
+    return rows[~is_repeat], rows[is_repeat], sources[is_repeat]
 
 
 def share_out(plan: Plan, rows: Ints, lanes: int) -> Iterator[Ints]:

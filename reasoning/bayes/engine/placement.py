@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ...compute.compiling import Floats, Ints, kernel, kernel_part
+from ...compute.compiling import Floats, Ints, kernel, kernel_part, whole
 from .layout import ANSWER, PRODUCT, Steps
 
 # Setting up a step takes about as long as this many multiplications.
 _STEP_OVERHEAD = 4.0
+_MOST_HOLES = 128  # Past this the smallest is given up, which keeps placing linear.
 
 
 @kernel_part
@@ -38,6 +39,12 @@ def _release(holes: Floats, state: Floats, start: float, end: float) -> None:
         if holes[hole, 1] == start or holes[hole, 0] == end:
             start, end = min(start, holes[hole, 0]), max(end, holes[hole, 1])
             _forget(holes, state, hole)
+    if state[0] == _MOST_HOLES:
+        smallest, least = whole(0), np.inf
+        for hole in range(_MOST_HOLES):
+            if holes[hole, 1] - holes[hole, 0] < least:
+                smallest, least = hole, holes[hole, 1] - holes[hole, 0]
+        _forget(holes, state, smallest)
     place = int(state[0])
     while place and holes[place - 1, 0] > start:
         holes[place, 0], holes[place, 1] = holes[place - 1, 0], holes[place - 1, 1]
@@ -83,12 +90,12 @@ def place_steps(
             seen[step], sequence[length] = 1, step
             length, depth = length + 1, depth - 1
 
-    holes = np.empty((2 * count + 2, 2))
+    holes = np.empty((2 * _MOST_HOLES, 2))
     stores = np.zeros((2, 3))  # for each: the number of holes, the peak, the work
     for position in range(length):
         step = sequence[position]
         varies = steps.varies[step]
-        own_holes, state = holes[varies * (count + 1) :], stores[varies]
+        own_holes, state = holes[varies * _MOST_HOLES :], stores[varies]
         offsets[step] = _take(own_holes, state, steps.size[step])
         work = steps.size[step]
         for axis in range(steps.kept[step], steps.spanned[step]):

@@ -114,17 +114,8 @@ class Plan:
         if len(lost) and not logs:
             if len(counts):  # Lost rows may have been counted in part.
                 counts[:], kept = before, ~np.isnan(log_totals)
-                self.run(
-                    columns,
-                    codes,
-                    rows[kept],
-                    lanes,
-                    answers,
-                    stop,
-                    work,
-                    False,
-                    (tallies[0][kept], counts),
-                )
+                again = tallies[0][kept], counts
+                self.run(columns, codes, rows[kept], lanes, answers, stop, work, False, again)
                 tallies = tallies[0][lost], counts
             log_totals[lost] = self.run(
                 columns, codes, rows[lost], 1, answers, stop, work, True, tallies

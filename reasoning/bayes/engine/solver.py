@@ -10,7 +10,7 @@ from ...compute.budget import bytes_text, require_memory
 from ...compute.compiling import Flags, Floats, Ints
 from ...compute.jobs import NEVER_STOP, Job, run_jobs
 from .conditioning import choose_cutset, solve_by_cases
-from .grouping import group_rows, share_out
+from .grouping import group_rows, set_repeats_aside, share_out
 from .layout import OBSERVED, SOMETIMES, Tables
 from .ordering import HOPELESS_ENTRIES
 from .planning import make_plan
@@ -108,9 +108,17 @@ class Engine:
             for first in range(0, count, _SLAB_ROWS):
                 blank = codes[:, first : first + _SLAB_ROWS] < 0
                 for plan, rows in group_rows(plan_for, self.net.cards, variables, blank):
-                    yield from jobs(affordable(plan), rows + first)
+                    plan = affordable(plan)
+                    distinct, repeats, sources = set_repeats_aside(plan, codes, rows + first)
+                    if len(repeats):
+                        copies.append((repeats, sources))
+                        yield Job(lambda _: None, 0, 0, len(repeats))  # for the progress bar
+                    yield from jobs(plan, distinct)
 
+        copies: list[tuple[Ints, Ints]] = []
         run_jobs(all_jobs(), "Scoring", count)
+        for repeats, sources in copies:
+            answers[repeats] = answers[sources]
         return answers
 
     def plan(self, question: Question, roles: Ints, rows: int = 1) -> Plan | None:

@@ -13,6 +13,7 @@ from ...compute.arithmetic import scrambled
 from ...compute.compiling import Floats, Ints, kernel_part, u, whole
 from ..engine.layout import Tables
 
+MOST_STATES_TO_SCAN = 32
 _SAFE_REACH = 900.0  # A product that may fall further below 1 than this goes into logarithms.
 # Just under 2**-52, so that rounding in a row's sum never lands a draw on a state of probability 0.
 _UNIT = 2.0**-52 * (1 - 2.0**-40)
@@ -35,6 +36,7 @@ class Program(NamedTuple):
     proposal: Conditionals  # drawn first; the weight is divided by their probabilities
     forward: Ints  # then drawn from their own tables
     weighed: Ints  # the tables that the weight is multiplied by
+    sums: Floats  # like `net.values`: running sums of the rows that are too long to scan
 
 
 class Scratch(NamedTuple):
@@ -75,16 +77,27 @@ def locate(tables: Tables, table: int, free: int, states: Any, index: Any) -> in
 
 
 @kernel_part
-def draw_forward(
-    net: Tables, variables: Ints, states: Any, key: int, first: int, work: Scratch
-) -> None:
-    index, left = work.index, work.uniform
-    for v in variables:
+def _bisect(sums: Floats, size: int, own: Any, work: Scratch) -> None:
+    while size > 1:
+        half = size >> 1
+        for lane in range(len(own)):
+            below = sums[np.uint32(work.index[lane] + own[lane] + half - 1)]
+            own[lane] += half * (below <= work.uniform[lane])
+        size -= half
+
+
+@kernel_part
+def draw_forward(program: Program, states: Any, key: int, first: int, work: Scratch) -> None:
+    net, index, left = program.net, work.index, work.uniform
+    for v in program.forward:
         locate(net, v, v, states, index)
         fill_uniform(left, key, v, first)
         own = states[v]
         for lane in range(len(own)):
             own[lane] = 0
+        if net.cards[v] > MOST_STATES_TO_SCAN:
+            _bisect(program.sums[net.value_start[v] :], net.cards[v], own, work)
+            continue
         for state in range(net.cards[v] - 1):
             values = net.values[net.value_start[v] + state :]
             for lane in range(len(own)):
@@ -188,7 +201,7 @@ def weighted_draw(
         if is_large:
             _flush(product, log_weights)
     if draws:
-        draw_forward(net, program.forward, states, key, first, work)
+        draw_forward(program, states, key, first, work)
     reach = 0.0
     for table in program.weighed:
         reach += net.reach[table]

@@ -12,7 +12,7 @@ from ...compute.compiling import Flags, Floats, Ints
 from ...compute.jobs import Job, run_jobs
 from ..engine.layout import HIDDEN, OBSERVED, Tables, pack_tables
 from ..engine.pruning import select_factors
-from .draws import Conditionals, Program, Scratch, new_scratch
+from .draws import MOST_STATES_TO_SCAN, Conditionals, Program, Scratch, new_scratch
 from .runs import LANES, draw_rows
 
 NOTHING = np.empty(0, np.int64)
@@ -63,7 +63,15 @@ class Case:
         forward, weighed = (
             self.parents_first(tables & side) for side in (~self.observed, self.observed)
         )
-        return Program(self.net, self.initial, nothing, forward, weighed)
+        return Program(self.net, self.initial, nothing, forward, weighed, self._sums(forward))
+
+    def _sums(self, variables: Ints) -> Floats:
+        net, wide = self.net, variables[self.net.cards[variables] > MOST_STATES_TO_SCAN]
+        sums = np.empty(len(net.values) if len(wide) else 0)
+        for v in wide.tolist():
+            own = net.table(v).cumsum(axis=-1)
+            sums[net.value_start[v] : net.value_start[v + 1]] = (own / own[..., -1:]).ravel()
+        return sums
 
     def blankets(self, tables: Flags) -> Conditionals:
         """Each unobserved variable of some tables, with those of them that mention it."""
@@ -95,7 +103,8 @@ def seconds_to_draw(rules: Conditionals) -> float:
 
 def seconds_per_sample(program: Program) -> float:
     """A rough figure that depends on no clock, so that work is always cut up the same way."""
-    lookups = (program.net.cards[program.forward] + 2).sum() + 3 * len(program.weighed) + 25
+    scanned = np.minimum(program.net.cards[program.forward], 4 * MOST_STATES_TO_SCAN)
+    lookups = (scanned + 2).sum() + 3 * len(program.weighed) + 25
     return seconds_to_draw(program.proposal) + float(lookups) * _SECONDS_PER_LOOKUP
 
 

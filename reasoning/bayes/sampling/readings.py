@@ -43,9 +43,8 @@ class Reading:
         p, pull = self.probabilities, self.z**2 / self._sizes()
         normal = self.z * np.sqrt(self.variances)
         centre, half = (p + pull / 2) / (1 + pull), np.hypot(normal, pull / 2) / (1 + pull)
-        return np.minimum(centre - half, p - normal).clip(0), np.maximum(
-            centre + half, p + normal
-        ).clip(0, 1)
+        low, high = np.minimum(centre - half, p - normal), np.maximum(centre + half, p + normal)
+        return low.clip(0), high.clip(0, 1)
 
 
 class Sampler(Protocol):

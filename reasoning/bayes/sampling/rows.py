@@ -46,12 +46,11 @@ def _program(findings: Findings) -> Program:
 def _frame(
     model: Model, program: Program, key: int, first: int, rows: int
 ) -> tuple[pd.DataFrame, Any]:
-    size = sum(1 if len(states) < 127 else 4 for states in model.states)
+    size = len(model.states) * (1 if max(map(len, model.states)) < 127 else 6)
     require_memory(
         1.0 * rows * (size + 8), f"A sample of {rows:,} rows", "Draw it with sample_chunks."
     )
     codes, log_weights = draw(program, key, int(first), int(rows), len(model.names))
     columns = {name: model.states[v].decode(codes[v]) for v, name in enumerate(model.names.labels)}
-    return pd.DataFrame(
-        columns, pd.RangeIndex(first, first + rows), model.names.index(), copy=False
-    ), log_weights
+    index = pd.RangeIndex(first, first + rows)
+    return pd.DataFrame(columns, index, model.names.index(), copy=False), log_weights

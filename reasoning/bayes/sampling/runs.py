@@ -152,7 +152,7 @@ def run_chains(
                 for lane in range(lanes):
                     own[lane] = new[lane] if work.index[lane] else own[lane]
         redraw(blankets, states, key, number, work)
-        draw_forward(program.net, program.forward, states, key, number, work)
+        draw_forward(program, states, key, number, work)
         for group in range(len(cells.reach)):
             locate(cells, group, whole(-1), states, work.index)
             visits = counts[cells.value_start[group] :]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...compute.compiling import Floats, kernel, kernel_part
 
-_BLOCK = 48
+_LEAST_BLOCK = 32
 
 
 def censor(matrix: Floats, first: int) -> Floats:
@@ -16,9 +16,9 @@ def censor(matrix: Floats, first: int) -> Floats:
     Columns past the square are carried along. Most of the work is a matrix product for each block.
     """
     size = len(matrix)
-    exits = np.zeros(size)
-    for high in range(size, first, -_BLOCK):
-        low = max(first, high - _BLOCK)
+    exits, block = np.zeros(size), max(_LEAST_BLOCK, int(3 * size**0.5))
+    for high in range(size, first, -block):
+        low = max(first, high - block)
         _censor_block(matrix, low, high, exits)
         if low > first:
             for columns in (slice(low), slice(size, None)):

@@ -1,7 +1,7 @@
 """Posteriors and expected counts, from the forward and backward passes."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,13 +17,13 @@ class Passes(NamedTuple):
 
 @kernel
 def combine(
-    shape: Any, model: Trellis, passes: Passes, sums: Floats, first: int, last: int, stop: Flags
+    model: Trellis, passes: Passes, sums: Floats, first: int, last: int, stop: Flags
 ) -> None:
     """Any rows of `sums` get the expected transitions, still to be multiplied by the matrix.
 
     Further rows get the posteriors by symbol, with the gaps' last.
     """
-    states, (forward, (backward, scales), goes_on) = len(shape), passes
+    states, (forward, (backward, scales), goes_on) = len(model.first), passes
     weighed, ahead = np.empty(states + PADDING), np.empty(states + PADDING)
     for step in range(u(first), u(last)):
         if stop[0]:

@@ -5,7 +5,6 @@ It can then be run again in logarithms. A sweep returns the step at which it gav
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,8 @@ _TIME_TO_RESCALE = 1e-20
 
 
 @inlined_part
-def _times_matrix(states: int, vector: Floats, model: Trellis, out: Floats) -> None:
+def _times_matrix(vector: Floats, model: Trellis, out: Floats) -> None:
+    states = len(model.first)
     if states < WORTH_LANES:
         for j in range(states):
             total = vector[0] * model.transposed[j, 0]
@@ -40,7 +40,6 @@ def _steps(starts: Ints, sequence: int, backward: bool) -> range:
 
 @kernel
 def sweep(
-    shape: Any,
     watchful: bool,
     model: Trellis,
     starts: Ints,
@@ -50,7 +49,7 @@ def sweep(
     stop: Flags,
 ) -> int:
     """`totals` gets each sequence's log total. `out` may be empty."""
-    states, keeps = len(shape), len(out.scales) > 0
+    states, keeps = len(model.first), len(out.scales) > 0
     weighed, current = np.empty(states + PADDING), np.empty(states + PADDING)
     for sequence in range(len(totals)):
         log_total, scale, total = 0.0, 1.0, 1.0
@@ -74,7 +73,7 @@ def sweep(
                 log_total, scale, total = log_total + math.log(total), 1 / total, 1.0
                 for i in range(states):
                     weighed[i] *= scale
-            _times_matrix(states, weighed, model, current)
+            _times_matrix(weighed, model, current)
         totals[sequence] = log_total + math.log(total)
     return -1
 

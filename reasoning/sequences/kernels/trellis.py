@@ -13,7 +13,6 @@ ALWAYS_REFILLED = 1e-50  # if no transition is smaller, a state's past cannot ma
 AT_RISK = 1e-130
 WORTH_LANES = 12  # states; fewer are quicker summed in a register
 PADDING = 8  # keeps one thread's work off the cache lines of another's
-_MOST_UNROLLED = 8
 
 
 class Trellis(NamedTuple):
@@ -31,9 +30,9 @@ class Pass(NamedTuple):
     scales: Floats  # what each was multiplied by
 
 
-def unrolled(states: int) -> Any:
-    """Something of this length. A tuple's is known to the compiler, which then unrolls loops."""
-    return (0,) * states if 1 < states <= _MOST_UNROLLED else np.empty(states, np.int8)
+def at_least(chances: Floats, least: float) -> Floats:
+    """A copy with its tiny entries raised, and its zeros kept."""
+    return np.maximum(chances, least * (chances > 0))
 
 
 @kernel_part

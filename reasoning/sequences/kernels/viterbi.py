@@ -23,13 +23,13 @@ def _best_in_lanes(model: Trellis, scores: Floats, best: Floats, origins: Floats
 
 @kernel
 def best_moves(
-    shape: Any, model: Trellis, begin: int, end: int, before: Any, arrival: Floats, stop: Flags
+    model: Trellis, begin: int, end: int, before: Any, arrival: Floats, stop: Flags
 ) -> None:
     """Goes from step `begin` up or down to `end`, where `arrival` gets each state's best score.
 
     `before` gets each step's best state, for each state of the step that follows on this way.
     """
-    states, size = len(shape), len(shape) + PADDING
+    states, size = len(model.first), len(model.first) + PADDING
     scores, current, origins = np.empty(size), np.empty(size), np.empty(size)
     for i in range(states):
         current[i] = model.first[i]
