@@ -22,7 +22,7 @@ PathLike = str | os.PathLike[str]
 MOST_TABLE_BYTES = 2000 << 20
 MOST_LINE_BYTES = 64 << 20
 
-_UTF8 = codecs.getincrementaldecoder("utf-8")
+_UTF8: Any = codecs.getincrementaldecoder("utf-8")
 _GZIP_LEVEL = 4  # several times as quick as the default, for a tenth more bytes
 
 

@@ -17,6 +17,8 @@ from .layout import PARQUET_SUFFIXES, SHEET_SUFFIXES, UNREAD_SUFFIXES, Dialect
 from .sheets import write_sheet
 from .threads import in_turn
 
+_SAMPLE_ROWS = 2000
+
 
 def write_table(table: Any, path: PathLike) -> None:
     """Write a frame, or its chunks, as CSV, TSV, Excel or Parquet, by the suffix.
@@ -95,7 +97,7 @@ def _write_parquet(tables: Iterable[Any], file: Any) -> None:
     if (first := next(tables := iter(tables), None)) is None:
         raise FileError("A Parquet file needs at least one chunk, to know its columns.")
     schema = pa.schema(map(_roomy, first.schema), first.schema.metadata)
-    coded = [own.name for own in schema if not pa.types.is_floating(own.type)]
+    coded = [name for name, own in zip(schema.names, first.columns, strict=True) if _repeats(own)]
 
     def write(table: Any) -> None:
         try:
@@ -103,8 +105,17 @@ def _write_parquet(tables: Iterable[Any], file: Any) -> None:
         except (pa.ArrowException, ValueError) as error:
             raise FileError(f"The chunks of a Parquet file must be alike ({error}).") from None
 
-    with parquet.ParquetWriter(file, schema, use_dictionary=coded) as writer:
+    with parquet.ParquetWriter(
+        file, schema, use_dictionary=coded, write_batch_size=1 << 14
+    ) as writer:
         list(in_turn(write, chain([first], tables), ahead=1))
+
+
+def _repeats(column: Any) -> bool:
+    """A dictionary of measurements or of row numbers only costs time and room."""
+    if pa.types.is_integer(column.type) and len(column) > _SAMPLE_ROWS:
+        return len(column[:_SAMPLE_ROWS].unique()) < _SAMPLE_ROWS
+    return not pa.types.is_floating(column.type)
 
 
 def _roomy(field: Any) -> Any:

@@ -68,16 +68,17 @@ def numbered(width: int) -> list[str]:
     return [f"column {number}" for number in range(1, width + 1)]
 
 
-def joined(blocks: Sequence[Cells]) -> Cells:
+def joined(blocks: list[Cells]) -> Cells:
+    """The list is emptied, so that the text is not held twice."""
     if len(blocks) == 1:
-        return blocks[0]
+        return blocks.pop()
     lines = np.concatenate([block.lines for block in blocks])
-    parts = ([block.columns[name] for block in blocks] for name in blocks[0].columns)
-    columns = dict(
-        zip(blocks[0].columns, map_columns(pa.concat_arrays, parts, len(lines)), strict=True)
-    )
     declared = {name: kind for block in blocks for name, kind in block.declared.items()}
-    return replace(blocks[-1], columns=columns, lines=lines, declared=declared)
+    parts = {name: [block.columns[name] for block in blocks] for name in blocks[0].columns}
+    whole, names = replace(blocks[-1], columns={}, lines=lines, declared=declared), list(parts)
+    blocks.clear()
+    columns = map_columns(lambda name: pa.concat_arrays(parts.pop(name)), names, len(lines))
+    return replace(whole, columns=dict(zip(names, columns, strict=True)))
 
 
 def blanked(cells: Any, tokens: Sequence[str]) -> Any:
@@ -124,8 +125,8 @@ def glance(cells: Any, rows: int = 10) -> list[str]:
 
 
 def in_pandas(cells: Any) -> Any:
-    if getattr(_TEXT, "storage", None) == "pyarrow":  # a third of the fixed cost
-        return pd.arrays.ArrowStringArray(cells, dtype=_TEXT)  # type: ignore[call-arg]
+    if isinstance(_TEXT, pd.StringDtype):  # half the fixed cost
+        return _TEXT.__from_arrow__(cells)  # type: ignore[attr-defined]
     return cells.to_pandas().array
 
 

@@ -62,7 +62,9 @@ class Spelling:
 
         for name in [name for name, own in numerals.items() if _is_blank(table, name, own)]:
             del numerals[name]
-        forms = dict(zip(names, map_columns(examine, names, len(table)), strict=True))
+        forms: dict[str, Any] = dict(
+            zip(names, map_columns(examine, names, len(table)), strict=True)
+        )
         if format_suffix(table.path) in SHEET_SUFFIXES and not self._layout.decimal:
             forms |= self._typed_as_text(table, forms)
         values = self._numbers(table, {n: x for n, x in forms.items() if isinstance(x, Numerals)})
@@ -171,7 +173,7 @@ class Spelling:
     def _states(self, table: Cells, name: str, states: Codebook) -> Any:
         """A token that is a state is never a blank."""
         coded = table.columns[name].dictionary_encode()
-        labels, codes = coded.dictionary, coded.indices.to_numpy()
+        labels, codes = coded.dictionary, coded.indices.to_numpy().copy()
         is_label = np.array(
             [
                 x != "" and (x not in self._blanks or states.find(x) >= 0)
