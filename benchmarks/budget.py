@@ -23,7 +23,7 @@ def run(name: str, budget: str) -> tuple[float, float, float, Any]:
 
 
 def main() -> None:
-    header("marginals within a budget", "Network", "Budget", "Seconds", "MB before", "Peak MB")
+    header("", "Network", "Budget", "Seconds", "MB before", "Peak MB")
     for name in arguments(__doc__, ["link", "barley", "munin1"]).names:
         answers = []
         for budget in ("1GB", "50MB"):

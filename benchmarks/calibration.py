@@ -1,6 +1,6 @@
 """Whether the samplers' error bars hold, against exact answers.
 
-Each network gets 40 cases: a target, and from one variable to a fifth of them observed at states
+Each network gets 12 cases: a target, and from one variable to a fifth of them observed at states
 drawn from the network. Each case is run with 10 seeds at 100,000 samples. "auto, capped" has
 half the memory that exact elimination needs for the case.
 
@@ -15,25 +15,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from common import CORPUS, arguments, header, row
+from common import NETWORKS as STANDARD
 
 from priorly.datasets import example_path
 from priorly.reasoning import BayesNet, NoSamples, limits, read_network
 from priorly.reasoning.bayes.engine.questions import Asks, Question
 from priorly.reasoning.bayes.evidence import gather
 
-NETWORKS = [
-    "asia",
-    "sprinkler",
-    "alarm",
-    "insurance",
-    "hepar2",
-    "win95pts",
-    "andes",
-    "pigs",
-    "pathfinder",
-]
+NETWORKS = ["sprinkler", "asia", *STANDARD[:7]]
 METHODS = ["rejection", "likelihood_weighting", "gibbs", "auto", "auto, capped"]
-CASES, SEEDS = 40, 10
+CASES, SEEDS = 12, 10
 
 
 def draw_cases(net: BayesNet, seed: int) -> Iterator[tuple[str, dict[str, str]]]:
@@ -90,39 +81,27 @@ def run_case(
     }
 
 
-def report(name: str, method: str, cases: pd.DataFrame) -> None:
+def coverage(cases: pd.DataFrame) -> float:
+    return cases["covered"].sum() / cases["intervals"].sum() if cases["intervals"].any() else np.nan
+
+
+def report(title: str, cases: pd.DataFrame) -> None:
     reliable, ratios = cases["reliable"].sum(), np.array(cases["ratios"].sum())
-    coverage = (
-        f"{cases['covered'].sum() / cases['intervals'].sum():.1%}"
-        if cases["intervals"].sum()
-        else ""
-    )
-    spread = (
-        "{:.2f} ({:.2f} to {:.2f})".format(*np.quantile(ratios, [0.5, 0.025, 0.975]))
-        if len(ratios)
-        else ""
-    )
+    lowest = np.nanmin([coverage(own) for _, own in cases.groupby("network")])
+    spread = np.quantile(ratios, [0.5, 0.025, 0.975]) if len(ratios) else [np.nan] * 3
     row(
-        name,
-        method,
+        title,
         f"{reliable / SEEDS / len(cases):.1%}",
-        coverage,
+        f"{coverage(cases):.1%} ({lowest:.1%})",
         f"{cases['far off'].sum()} of {reliable:,}",
-        spread,
+        "{:.2f} ({:.2f} to {:.2f})".format(*spread),
     )
 
 
 def main() -> None:
     options = arguments(__doc__, NETWORKS)
-    header(
-        "Calibration",
-        "Network",
-        "Method",
-        "Reliable",
-        "Coverage",
-        "Over 5 errors off",
-        "Spread ratio (95% range)",
-    )
+    titles = "95% intervals that cover (on the worst network)", "Over 5 errors off"
+    header("", "Method", "Marked reliable", *titles, "Reported error / real spread")
     results = []
     for name in options.names:
         net = read_network(
@@ -133,12 +112,12 @@ def main() -> None:
                 run_case(net, *case, method, (options.seed * CASES + number) * SEEDS)
                 for number, case in enumerate(draw_cases(net, options.seed))
             )
-            report(name, method, cases)
             results.append(cases.assign(network=name, method=method))
     for method, cases in pd.concat(results).groupby("method", sort=False):
-        report("all", method, cases)
-        if len(likely := cases.query("network == 'alarm' and likely")):
-            report("alarm, P(e) > 0.01", method, likely)
+        report(method, cases)
+        likely = cases.query("network == 'alarm' and likely")
+        if method in METHODS[:2] and len(likely):
+            report("the same, on alarm with P(e) > 0.01", likely)
 
 
 if __name__ == "__main__":

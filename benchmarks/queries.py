@@ -1,68 +1,108 @@
-"""One query with a set of observed variables not met before, beside pyAgrum and pgmpy.
+"""Single questions on the standard networks, each with a new random fifth observed.
 
-Each network gets 30 queries, each with its own target and random fifth observed. Every library
-has its network loaded and answers each query once. pyAgrum gets the fastest of its two exact
-engines on one or two threads. Times are geometric means over the queries.
+Every library has its network loaded. Both sides plan anew for each question. pyAgrum gets the
+fastest of its exact engines on one or two threads. Its `mpe` ends in an error on most networks,
+so the peer for `most_probable` is toulbar2. Times are geometric means over the questions.
 """
 
 import statistics
+import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import network_peers as peers
 import numpy as np
+import pandas as pd
 import pyagrum
-from common import arguments, header, plain_bif, row, summary, timed, times
+from common import NETWORKS, arguments, duration, header, plain_bif, row, timed, times
 from pgmpy.inference import VariableElimination
-from pgmpy.readwrite import BIFReader
 
-from priorly.reasoning import read_network
+from priorly.reasoning import BayesNet, read_network, to_pgmpy
 
-QUERIES = 30
+QUERIES, CASES, SECONDS_TO_SEARCH = 20, 3, 2
+WIDEST = ["barley", "munin1"]  # A peer's query on these can take minutes, or all the memory.
 
-
-def ask_pyagrum(engine: Any, target: str, evidence: dict[str, str]) -> Any:
-    engine.setTargets({target})
-    engine.setEvidence(evidence)
-    return engine.posterior(target).toarray()
+Question = tuple[str, peers.Evidence]
 
 
-def ask_pgmpy(engine: Any, target: str, evidence: dict[str, str]) -> Any:
-    return engine.query([target], evidence, show_progress=False).values
+def draw_questions(net: BayesNet, seed: int) -> list[Question]:
+    random, questions = np.random.default_rng(seed), []
+    for case in net.sample(QUERIES + 1, seed=seed).to_dict("records"):
+        target, *observed = random.permutation(net.variables)[: len(case) // 5 + 1].tolist()
+        questions.append((target, {name: case[name] for name in observed}))
+    return questions
 
 
-def time_queries(ask: Any, queries: list[Any]) -> tuple[float, Any]:
-    runs = [timed(partial(ask, *query), repeats=1) for query in queries]
-    seconds, answers = zip(*runs[1:], strict=True)  # The first only warms up.
-    return statistics.geometric_mean(seconds), np.concatenate(answers)
+def mean_time(ask: Callable[..., Any], questions: list[Any], repeats: int) -> tuple[float, Any]:
+    runs = [timed(partial(ask, *question), repeats) for question in questions]
+    seconds, answers = zip(*runs, strict=True)
+    return statistics.geometric_mean(seconds), answers
+
+
+def one_query(net: BayesNet, agrum: Any, questions: list[Question]) -> tuple[float, float]:
+    def once_each(ask: Callable[..., Any]) -> tuple[float, Any]:
+        ask(*questions[0])  # warms up
+        seconds, answers = mean_time(ask, questions[1:], 1)
+        return seconds, np.concatenate(answers)
+
+    ours, expected = once_each(lambda *question: peers.afresh(net).query(*question))
+    pgm = VariableElimination(to_pgmpy(net))
+    askers = [lambda target, seen: pgm.query([target], seen, show_progress=False).values]
+    askers += [
+        partial(peers.posterior, peers.engine_of(agrum, threads, kind))
+        for kind in (pyagrum.LazyPropagation, pyagrum.VariableElimination)
+        for threads in (1, 2)
+    ]
+    runs = list(map(once_each, askers))
+    for _, answers in runs:
+        np.testing.assert_allclose(expected, answers, atol=1e-5)
+    return ours, min(seconds for seconds, _ in runs)
+
+
+def all_marginals(net: BayesNet, agrum: Any, cases: list[peers.Evidence]) -> tuple[float, float]:
+    ours, expected = mean_time(lambda seen: peers.afresh(net).marginals(seen), [*zip(cases)], 2)
+    theirs = []
+    for threads in (1, 2):
+        ask = partial(peers.marginals, peers.engine_of(agrum, threads), net.variables)
+        seconds, answers = mean_time(ask, [*zip(cases)], 1 if theirs and theirs[0] > 0.1 else 2)
+        np.testing.assert_allclose(expected, answers, atol=1e-5)
+        theirs.append(seconds)
+    return ours, min(theirs)
+
+
+def most_probable(net: BayesNet, cases: list[peers.Evidence]) -> tuple[float, float]:
+    ours, found = mean_time(lambda seen: peers.afresh(net).most_probable(seen), [*zip(cases)], 2)
+    theirs = []
+    for seen, best in zip(cases, found, strict=True):
+        seconds, setting = peers.best_setting(net, seen, SECONDS_TO_SEARCH)
+        if seconds < 0.05:
+            seconds = min(seconds, peers.best_setting(net, seen, SECONDS_TO_SEARCH)[0])
+        if setting is not None:  # Settings may tie, so their probabilities are compared.
+            both = net.log_likelihood(pd.DataFrame([seen | best.assignment, seen | setting]))
+            np.testing.assert_allclose(both[0], both[1], atol=1e-3)
+        theirs.append(seconds)
+    return ours, statistics.geometric_mean(theirs)
 
 
 def main() -> None:
-    options = arguments(__doc__)
-    header("One query", "Network", "priorly ms", "pyAgrum ms", "pgmpy ms", "Ratio to the faster")
-    ratios = []
+    warnings.simplefilter("ignore", FutureWarning)
+    options = arguments(__doc__, ["asia", *NETWORKS, *WIDEST])
+    header("", "Network", "One `query`", "`marginals`", "`most_probable`")
+    table = []
     for name in options.names:
         with plain_bif(name) as path:
-            net, agrum, pgm = read_network(path), pyagrum.loadBN(path), BIFReader(path).get_model()
-        random = np.random.default_rng(options.seed)
-        queries = []
-        for case in net.sample(QUERIES + 1, seed=options.seed).to_dict("records"):
-            target, *observed = random.permutation(net.variables)[: len(case) // 5 + 1].tolist()
-            queries.append((target, {variable: case[variable] for variable in observed}))
-        ours, expected = time_queries(net.query, queries)
-        askers = [partial(ask_pgmpy, VariableElimination(pgm))]
-        for kind in (pyagrum.LazyPropagation, pyagrum.VariableElimination):
-            for threads in (1, 2):
-                engine = kind(agrum)
-                engine.setNumberOfThreads(threads)
-                askers.append(partial(ask_pyagrum, engine))
-        peers = []
-        for ask in askers:
-            seconds, answers = time_queries(ask, queries)
-            np.testing.assert_allclose(expected, answers, atol=1e-5)
-            peers.append(seconds)
-        ratios.append(min(peers) / ours)
-        row(name, *(f"{1000 * s:.3g}" for s in (ours, min(peers[1:]), peers[0])), times(ratios[-1]))
-    summary(ratios)
+            net, agrum = read_network(path), pyagrum.loadBN(path)
+        questions = draw_questions(net, options.seed)
+        cases = [seen for _, seen in questions[:CASES]]
+        pairs = [
+            None if name in WIDEST else one_query(net, agrum, questions),
+            all_marginals(net, agrum, cases),
+            most_probable(net, cases),
+        ]
+        table.append([pair[1] / pair[0] if pair else np.nan for pair in pairs])
+        row(name, *(f"{times(x[1] / x[0])} ({duration(x[0])})" if x else "" for x in pairs))
+    row("Geometric mean", *map(times, np.exp(np.nanmean(np.log(table), axis=0))))
 
 
 if __name__ == "__main__":

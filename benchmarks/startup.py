@@ -1,19 +1,30 @@
-"""Whole processes: `priorly query` beside the same query as a pgmpy script."""
+"""Whole processes: importing each package beside its peer, and the first query ever."""
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from common import arguments, header, plain_bif, row, timed, times
+from cases import PRIORLY, command
+from common import arguments, duration, header, plain_bif, row, timed, times
 
 from priorly.reasoning import read_network
 
-PRIORLY = str(Path(sys.executable).with_name("priorly"))
+# Packages load their names on first use, so each is asked for one.
+IMPORTS = {
+    "datasets.read_table": ["pandas.read_csv"],
+    "reasoning.BayesNet": ["pgmpy.inference.VariableElimination", "pyagrum.LazyPropagation"],
+    "reasoning.sequences.HMM": ["hmmlearn.hmm.CategoricalHMM"],
+    "reasoning.search.astar": ["networkx.astar_path"],
+    "reasoning.csp.solve": ["constraint.Problem"],
+    "reasoning.games.nash_equilibria": ["nashpy.Game"],
+    "reasoning.planning.plan": ["pyperplan.planner.search_plan"],
+    "reasoning.decisions.value_iteration": ["quantecon.markov.DiscreteDP"],
+    "learning.C45Classifier": ["sklearn.tree.DecisionTreeClassifier"],
+    "reports.network_report": [],
+}
 PGMPY_QUERY = """
 import json, sys
 from pgmpy.inference import VariableElimination
@@ -24,31 +35,43 @@ print(engine.query([target], json.loads(evidence), show_progress=False).values.t
 """
 
 
-def output_of(command: list[str], **environment: str) -> str:
-    return subprocess.run(
-        command, capture_output=True, text=True, check=True, env=os.environ | environment
-    ).stdout
+def import_seconds(name: str) -> float:
+    statement = "from {} import {}".format(*name.rsplit(".", 1))
+    return timed(command(sys.executable, "-c", statement), 2)[0]
+
+
+def imports() -> None:
+    header("", "Import from `priorly`", "Time", "Beside its peers")
+    for name, peers in IMPORTS.items():
+        ours = import_seconds(f"priorly.{name}")
+        ratios = (f"{peer.split('.')[0]} {times(import_seconds(peer) / ours)}" for peer in peers)
+        row(f"`{name}`", duration(ours), ", ".join(ratios))
+
+
+def first_query(name: str, seed: int) -> None:
+    with plain_bif(name) as path, tempfile.TemporaryDirectory() as empty:
+        case = read_network(path).sample(1, seed=seed).iloc[0]
+        case = case.sample(len(case) // 5 + 1, random_state=seed)
+        target, evidence = case.index[0], case.iloc[1:].to_dict()
+        findings = [f"--evidence={variable}={state}" for variable, state in evidence.items()]
+        query = partial(timed, command(PRIORLY, "query", path, "--json", "-t", target, *findings))
+        os.environ["NUMBA_CACHE_DIR"] = empty
+        first, (later, answer) = query(1)[0], query(3)
+        script = command(sys.executable, "-c", PGMPY_QUERY, path, target, json.dumps(evidence))
+        theirs, expected = timed(script, 2)
+    posterior = [entry["probability"] for entry in json.loads(answer)["posterior"]]
+    np.testing.assert_allclose(posterior, json.loads(expected), atol=1e-6)
+    print(
+        f"\n`priorly query` on {name} takes {duration(first)} the first time ever, with compiling. "
+        f"After that it takes {duration(later)}: {times(theirs / later)} beside a pgmpy script."
+    )
 
 
 def main() -> None:
-    options = arguments(__doc__, ["alarm", "hepar2", "pathfinder", "munin2"])
-    header("priorly query, whole process", "Network", "priorly s", "pgmpy script s", "Ratio")
+    options = arguments(__doc__, ["alarm"])
+    imports()
     for name in options.names:
-        with plain_bif(name) as path, tempfile.TemporaryDirectory() as empty:
-            case = read_network(path).sample(1, seed=options.seed).iloc[0]
-            case = case.sample(len(case) // 5 + 1, random_state=options.seed)
-            target, evidence = case.index[0], case.iloc[1:].to_dict()
-            command = [PRIORLY, "query", path, "--json", "-t", target]
-            command += [f"--evidence={variable}={state}" for variable, state in evidence.items()]
-            script = [sys.executable, "-c", PGMPY_QUERY, path, target, json.dumps(evidence)]
-            ours, answer = timed(partial(output_of, command), 7)
-            theirs, expected = timed(partial(output_of, script), 7)
-            posterior = [entry["probability"] for entry in json.loads(answer)["posterior"]]
-            np.testing.assert_allclose(posterior, json.loads(expected), atol=1e-6)
-            row(name, f"{ours:.2f}", f"{theirs:.2f}", times(theirs / ours))
-            if name == options.names[-1]:
-                first, _ = timed(partial(output_of, command, NUMBA_CACHE_DIR=empty), 1)
-                print(f"\nThe first query ever, on {name} with compilation: {first:.1f} s.")
+        first_query(name, options.seed)
 
 
 if __name__ == "__main__":

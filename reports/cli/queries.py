@@ -100,10 +100,9 @@ def _answer(
 def _sampled(estimate: Estimate) -> tuple[object, dict[str, Any]]:
     names = "reliable problems method samples effective_samples acceptance_rate r_hat stopped"
     fields = {name: getattr(estimate, name) for name in names.split()}
-    table = estimate.to_frame().to_string(float_format="{:.4g}".format)
-    return "\n".join([*estimate.sentences, "", table]), fields | _posterior_fields(
-        estimate.to_frame()
-    )
+    table = estimate.to_frame()
+    text = table.to_string(float_format="{:.4g}".format)
+    return "\n".join([*estimate.sentences, "", text]), fields | _posterior_fields(table)
 
 
 def _posterior_fields(table: pd.DataFrame) -> dict[str, Any]:

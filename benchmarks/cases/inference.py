@@ -1,0 +1,309 @@
+"""Bayesian networks, joint tables and beliefs.
+
+Each variable of a network has two to four states, and up to three parents among the six before it.
+"""
+
+import json
+import sys
+from functools import partial
+from typing import Any
+
+import network_peers as peers
+import numpy as np
+import pandas as pd
+import pyagrum
+from numpy.testing import assert_allclose, assert_equal
+
+from priorly.datasets import write_table
+from priorly.reasoning import CPT, BayesNet, Beliefs, JointTable, to_pgmpy, write_network
+
+from . import PRIORLY, Pair, case, command
+
+VARIABLES = (10, 500, 5000)
+PEER_ROWS = 500
+close = partial(assert_allclose, atol=1e-5)
+
+PYAGRUM_QUERY = """
+import json, sys, pyagrum
+engine = pyagrum.LazyPropagation(net := pyagrum.loadBN("net.bif"))
+engine.setTargets({sys.argv[1]})
+engine.setEvidence(json.loads(sys.argv[2]))
+print(engine.posterior(sys.argv[1]).tolist())
+"""
+PYAGRUM_SAMPLE = """
+import sys, pyagrum
+pyagrum.generateSample(pyagrum.loadBN("net.bif"), int(sys.argv[1]), "theirs.csv", with_labels=True)
+"""
+
+
+def random_nodes(count: int, random: np.random.Generator) -> list[CPT]:
+    cards, nodes = random.integers(2, 5, count), []
+    for v, card in enumerate(cards):
+        parents = random.permutation(np.arange(max(0, v - 6), v))[: random.integers(1, 4)]
+        table = random.dirichlet(np.ones(card), cards[parents])
+        nodes.append(CPT(f"v{v}", list("abcd"[:card]), table, [f"v{p}" for p in parents]))
+    return nodes
+
+
+class Setting:
+    """A network, a target, and a random fifth of the variables observed."""
+
+    def __init__(self, count: int, random: np.random.Generator) -> None:
+        self.nodes, self.random = random_nodes(count, random), random
+        self.net = BayesNet(self.nodes)
+        self.target, *self.observed = random.permutation(self.net.variables)[
+            : count // 5 + 1
+        ].tolist()
+        self.evidence = self.net.sample(1, seed=random).iloc[0][self.observed].to_dict()
+
+    def engine(self) -> Any:
+        self.agrum = peers.to_pyagrum(self.nodes)  # The engine needs it kept.
+        return peers.engine_of(self.agrum)
+
+    def rows(self, count: int, blanks: float = 0.1) -> pd.DataFrame:
+        block = self.net.sample(min(count, 100_000), seed=self.random)[self.observed]
+        block = block.mask(self.random.random(block.shape) < blanks)
+        return pd.concat([block] * (count // len(block)), ignore_index=True)
+
+    def asking(self, method: str, *arguments: Any, **options: Any) -> Any:
+        return lambda: getattr(peers.afresh(self.net), method)(*arguments, **options)
+
+
+@case("Build a `BayesNet`", VARIABLES, "variables", "pyAgrum")
+def build(size, form, random):
+    nodes = random_nodes(size, random)
+    return Pair(
+        lambda: BayesNet(CPT(x.name, x.states, x.table, x.parents) for x in nodes),
+        lambda: peers.to_pyagrum(nodes),
+        lambda ours, theirs: close(ours.cpt("v9").table, theirs.cpt("v9").toarray()),
+    )
+
+
+@case("`query`", VARIABLES, "variables", "pyAgrum", ("", "command"))
+def query(size, form, random):
+    own = Setting(size, random)
+    if not form:
+        theirs = partial(peers.posterior, own.engine(), own.target, own.evidence)
+        return Pair(own.asking("query", own.target, own.evidence), theirs, close)
+    write_network(own.net, "net.bif")
+    findings = [f"--evidence={name}={state}" for name, state in own.evidence.items()]
+    return Pair(
+        command(PRIORLY, "query", "net.bif", "--json", "-t", own.target, *findings),
+        command(sys.executable, "-c", PYAGRUM_QUERY, own.target, json.dumps(own.evidence)),
+        lambda ours, theirs: close(
+            [x["probability"] for x in json.loads(ours)["posterior"]], json.loads(theirs)
+        ),
+    )
+
+
+@case("`marginals`", (10, 100, 1000), "variables", "pyAgrum")
+def marginals(size, form, random):
+    own = Setting(size, random)
+    theirs = partial(peers.marginals, own.engine(), own.net.variables, own.evidence)
+    return Pair(own.asking("marginals", own.evidence), theirs, close)
+
+
+@case("`most_probable`", VARIABLES, "variables")
+def most_probable(size, form, random):
+    own = Setting(size, random)
+    return Pair(own.asking("most_probable", own.evidence))
+
+
+def scored(own: Setting, frame: pd.DataFrame, given: Any, peer_rows: int = PEER_ROWS) -> Pair:
+    score = peers.row_scorer(own.engine(), own.target, frame.isna().any(axis=None))
+    rows = peers.ready_rows(frame.head(peer_rows))
+    return Pair(
+        lambda: own.net.predict_proba(given, own.target),
+        lambda: list(map(score, rows)),
+        lambda ours, theirs: close(ours.head(len(rows)), theirs),
+        len(rows) / len(frame),
+    )
+
+
+@case("`predict_proba`", (1, 100_000, 1_000_000), "rows", "pyAgrum", ("categoricals", "strings"))
+def predict_proba(size, form, random):
+    own = Setting(50, random)
+    frame = own.rows(size)
+    return scored(own, frame, frame.astype("str") if form == "strings" else frame)
+
+
+@case("`predict_proba`, an array of text", (1, 10_000, 100_000), "rows", "pyAgrum")
+def predict_proba_of_an_array(size, form, random):
+    own = Setting(50, random)
+    frame = own.rows(size)
+    return scored(own, frame, frame.reindex(columns=own.net.variables).to_numpy(object))
+
+
+@case("`predict_proba`, 1,000 full rows", VARIABLES, "columns", "pyAgrum")
+def wide_frame(size, form, random):
+    own = Setting(size, random)
+    frame = own.net.sample(1000, seed=random).drop(columns=own.target)
+    return scored(own, frame, frame, 5)
+
+
+@case("`predict`", (100, 1_000_000, 10_000_000), "rows")
+def predict(size, form, random):
+    own = Setting(30, random)
+    return Pair(own.asking("predict", own.rows(size), own.target))
+
+
+@case("`priorly score`", (10, 100_000, 1_000_000), "rows")
+def score_command(size, form, random):
+    own = Setting(50, random)
+    write_network(own.net, "net.bif")
+    write_table(own.rows(size), "rows.csv")
+    return Pair(command(PRIORLY, "score", "net.bif", "rows.csv", "-t", own.target, "-o", "out.csv"))
+
+
+@case("`log_likelihood`", (1, 100_000, 1_000_000), "rows", "pyAgrum")
+def log_likelihood(size, form, random):
+    own = Setting(50, random)
+    frame, engine = own.rows(size), own.engine()
+    rows = peers.ready_rows(frame.head(PEER_ROWS // 2))
+
+    def theirs(row):
+        engine.setEvidence(row)
+        return np.log(engine.evidenceProbability())
+
+    return Pair(
+        lambda: own.net.log_likelihood(frame),
+        lambda: list(map(theirs, rows)),
+        lambda ours, expected: close(ours[: len(rows)], expected),
+        len(rows) / size,
+    )
+
+
+@case("`impute`", (1, 100_000, 1_000_000), "rows", "pgmpy")
+def impute(size, form, random):
+    from pgmpy.inference import VariableElimination
+
+    own = Setting(50, random)
+    frame, engine = own.rows(size), VariableElimination(to_pgmpy(own.net))
+    frame.iloc[0, 0] = np.nan
+    rows = [row for _, row in frame.head(20).iterrows()]
+    tasks = [(list(row.index[row.isna()]), row.dropna().to_dict()) for row in rows]
+    return Pair(
+        lambda: own.net.impute(frame),
+        lambda: [x | (engine.map_query(v, x, show_progress=False) if v else {}) for v, x in tasks],
+        lambda ours, theirs: assert_equal(ours.head(len(rows)).to_dict("records"), theirs),
+        len(rows) / size,
+    )
+
+
+def many_states(size: int, random: np.random.Generator) -> list[CPT]:
+    items = [f"item {number}" for number in range(size)]
+    return [
+        CPT("cause", list("abc"), [0.2, 0.3, 0.5]),
+        CPT("item", items, random.dirichlet(np.ones(size), 3), ["cause"]),
+        CPT("effect", list("ab"), random.dirichlet(np.ones(2), size), ["item"]),
+    ]
+
+
+@case("Many states", (10, 10_000, 100_000), "states", forms=("`query`", "`predict`", "`sample`"))
+def states(size, form, random):
+    net = BayesNet(many_states(size, random))
+    if form == "`query`":
+        return Pair(lambda: peers.afresh(net).query("item", {"effect": "a"}))
+    if form == "`sample`":
+        return Pair(lambda: net.sample(size, seed=0))
+    frame = net.sample(size, seed=random).astype("str")
+    frame = frame.mask(random.random(frame.shape) < 0.1)
+    return Pair(lambda: net.predict(frame, "cause"))
+
+
+@case("`do`", (10, 100, 1000), "variables", "pgmpy")
+def do(size, form, random):
+    own = Setting(size, random)
+    return Pair(
+        own.asking("do", {"v5": "a"}),
+        partial(to_pgmpy(own.net).do, ["v5"]),
+        lambda ours, theirs: assert_equal(set(ours.graph.edges), set(theirs.edges)),
+    )
+
+
+@case("`d_separated`", VARIABLES, "variables", "pyAgrum")
+def d_separated(size, form, random):
+    own = Setting(size, random)
+    other, *given = own.observed
+    return Pair(
+        own.asking("d_separated", own.target, other, given),
+        partial(peers.to_pyagrum(own.nodes).isIndependent, own.target, other, given),
+        assert_equal,
+    )
+
+
+@case("`explain`", VARIABLES, "variables")
+def explain(size, form, random):
+    own = Setting(size, random)
+    return Pair(own.asking("explain", own.target, own.evidence))
+
+
+@case("`sensitivity`", VARIABLES, "variables")
+def sensitivity(size, form, random):
+    own = Setting(size, random)
+    return Pair(own.asking("sensitivity", own.target, "a", own.evidence))
+
+
+@case("`most_informative`", VARIABLES, "variables")
+def most_informative(size, form, random):
+    own = Setting(size, random)
+    return Pair(own.asking("most_informative", own.target, own.evidence))
+
+
+@case("`influence`", (10, 100, 1000), "variables")
+def influence(size, form, random):
+    own = Setting(size, random)
+    return Pair(own.asking("influence", own.target, own.evidence))
+
+
+@case("`estimate`, 10,000 samples", VARIABLES, "variables")
+def estimate(size, form, random):
+    own = Setting(size, random)
+    return Pair(own.asking("estimate", own.target, own.evidence, samples=10_000, seed=0))
+
+
+@case("`sample`, 100 rows", VARIABLES, "variables", "pyAgrum")
+def sample(size, form, random):
+    own = Setting(size, random)
+    generator = pyagrum.BNDatabaseGenerator(agrum := peers.to_pyagrum(own.nodes))
+    return Pair(
+        own.asking("sample", 100, seed=0),
+        lambda: (generator.drawSamples(100), generator.to_pandas())[1],
+        lambda ours, theirs: assert_equal([ours.shape, theirs.shape], [(100, agrum.size())] * 2),
+    )
+
+
+@case("`priorly sample`", (10, 30_000, 300_000), "rows", "pyAgrum")
+def sample_command(size, form, random):
+    write_network(BayesNet(random_nodes(30, random)), "net.bif")
+    return Pair(
+        command(PRIORLY, "sample", "net.bif", "-n", size, "-o", "ours.csv"),
+        command(sys.executable, "-c", PYAGRUM_SAMPLE, size),
+        lambda *_: assert_equal(pd.read_csv("ours.csv").shape, pd.read_csv("theirs.csv").shape),
+    )
+
+
+@case("`JointTable`", (100, 100_000, 1_000_000), "cells", "pandas", ("build and query", "query"))
+def joint_table(size, form, random):
+    names = [f"v{v}" for v in range(round(np.log10(size)))]
+    index = pd.MultiIndex.from_product([list("abcdefghij")] * len(names), names=names)
+    frame = pd.Series(random.dirichlet(np.ones(size)), index, name="p").reset_index()
+    table = JointTable(frame)
+
+    def theirs():
+        totals = frame["p"][frame[names[-1]] == "c"].groupby(frame["v0"]).sum()
+        return totals / totals.sum()
+
+    return Pair(
+        lambda: (table if form == "query" else JointTable(frame)).query("v0", {names[-1]: "c"}),
+        theirs,
+        close,
+    )
+
+
+@case("`Beliefs.update`", (10, 100_000, 1_000_000), "observations")
+def beliefs(size, form, random):
+    outcomes = pd.DataFrame(random.dirichlet(np.ones(4), 20), columns=list("abcd"))
+    prior = Beliefs(dict.fromkeys(range(20), 0.05), outcomes)
+    seen = pd.Series(random.choice(outcomes.columns, size))
+    return Pair(lambda: prior.update(seen).posterior)
