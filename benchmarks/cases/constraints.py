@@ -5,6 +5,7 @@ import multiprocessing
 from collections.abc import Callable
 from functools import partial
 from itertools import combinations
+from random import Random
 from typing import Any
 
 import constraint as pc
@@ -202,7 +203,10 @@ def every(size: int, form: str, random: np.random.Generator) -> Pair:
 @case("`min_conflicts`, 6 colours", (10, 1000, 10_000), "variables", "python-constraint2")
 def repairing(size: int, form: str, random: np.random.Generator) -> Pair:
     graph = countries(size, random)
-    solver = partial(pc.MinConflictsSolver, steps=10**6)
+
+    def solver() -> Any:
+        return pc.MinConflictsSolver(10**6, Random(0))
+
     theirs = quickest(partial(by_python_constraint, colouring_model(graph, 6), False, solver))
     return Pair(lambda: int(bool(csp.min_conflicts(csp.graph_coloring(graph, 6)))), theirs, same)
 

@@ -43,7 +43,7 @@ def deliveries(parcels: int, random: np.random.Generator) -> tuple[str, str]:
     cities = 2 + round(parcels**0.5 / 2)
     places = [[f"place{city}-{k}" for k in range(3)] for city in range(cities)]
     rounds = {f"van{city}": own for city, own in enumerate(places)}
-    rounds |= {f"plane{k}": [own[0] for own in places] for k in range(cities // 3)}
+    rounds |= {f"plane{k}": [own[0] for own in places] for k in range(max(cities // 3, 1))}
     names, anywhere = [f"parcel{k}" for k in range(parcels)], np.ravel(places)
     facts = [f"(serves {own} {place})" for own, stops in rounds.items() for place in stops]
     facts += [f"(at {own} {random.choice(stops)})" for own, stops in rounds.items()]

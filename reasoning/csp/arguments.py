@@ -54,9 +54,9 @@ def table_rows(rows: Any, scope: Row, domains: Mapping[Any, Any], maker: Domains
         if any(columns.find(variable) >= 0 for variable in scope):
             rows = rows.iloc[:, list(map(columns.code, scope))]
         rows = rows.itertuples(index=False, name=None)
-    found = rows = as_tuple(rows)
-    if len(scope) < 2 or set(map(type, rows)) != {tuple} or set(map(len, rows)) != {len(scope)}:
-        found = [_row(row, scope, domains) for row in rows]
+    found = as_tuple(rows)
+    if len(scope) < 2 or set(map(type, found)) != {tuple} or set(map(len, found)) != {len(scope)}:
+        found = tuple(_row(row, scope, domains) for row in found)
     try:
         values = [
             maker.all_meant(own, x, domains[x])

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
-from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -121,14 +120,8 @@ class Encoding:
         return self.records.store([domain.size for domain in self.domains], spare_numbers)
 
     def decode(self, places: Sequence[int]) -> dict[Any, Any]:
-        values = places if self._labels is None else map(getitem, self._labels, places)
-        return dict(zip(self.names, values, strict=False))
-
-    @cached_property
-    def _labels(self) -> list[Any] | None:
-        """None if each value is its place."""
-        are_places = all(domain.labels == range(domain.size) for domain in set(self.domains))
-        return None if are_places else [domain.labels for domain in self.domains]
+        rows = zip(self.names, self.domains, places, strict=False)
+        return {name: domain.labels[place] for name, domain, place in rows}
 
     def _add(self, source: Constraint | None, kind: int, scope: list[int], *rest: Any) -> None:
         guard = NOTHING if source is None or source.penalty is None else self.guards[source]

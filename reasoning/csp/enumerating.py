@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..compute.compiling import Ints
 from ..compute.randomness import Seed
 from .decomposition import count_by_decomposition
 from .effort import Effort, LimitReached
@@ -56,13 +57,28 @@ def _each_solution(engine: Engine, effort: Effort, seconds: float) -> Iterator[d
         while outcome != EXHAUSTED:
             effort.check_time()
             outcome = engine.run(count + batch)
-            rows, state["stored"] = engine.found[: state["stored"]].tolist(), 0
+            rows, state["stored"] = engine.found[: state["stored"]], 0
             count, batch = count + len(rows), min(2 * batch, len(engine.found))
             seconds = effort.seconds_left  # The caller's own time does not count.
-            yield from map(encoding.decode, rows)
+            yield from _assignments(encoding, rows) if len(rows) else ()
             effort.deadline = time.perf_counter() + seconds
     except LimitReached:
         raise stopped(effort.limit, f"after {count:,} solutions, and there may be more") from None
+
+
+def _assignments(encoding: Encoding, rows: Ints) -> Iterator[dict[Any, Any]]:
+    """Rows differ, but in few places, and a dict is quicker to copy than to make."""
+    names, labels = encoding.names, [domain.labels for domain in encoding.domains]
+    current, reached = encoding.decode(rows[0].tolist()), -1
+    at, changed = (rows[1:] != rows[:-1]).nonzero()
+    for row, x, place in zip(
+        at.tolist(), changed.tolist(), rows[1:][at, changed].tolist(), strict=True
+    ):
+        if row > reached:
+            yield current.copy()
+            reached = row
+        current[names[x]] = labels[x][place]
+    yield current
 
 
 def count_solutions(

@@ -80,7 +80,7 @@ def _graph(
     if tree:
         return _tree(problem, result, max_nodes)
     nodes, route, places = (
-        problem.prepared.nodes,
+        list(problem.prepared.nodes),
         _route(problem, result),
         _places(problem.prepared),
     )

@@ -41,7 +41,7 @@ def applicable(task: Relaxed, moves: Moves, state: Any, found: Any) -> int:
 @kernel_part
 def least_harmful(
     task: Relaxed, moves: Moves, work: Scratch, state: Any, stamp: int, found: Any
-) -> int:
+) -> Any:
     """Of the relaxed plan's actions that apply, that which deletes least of what the rest need."""
     count, wanted = 0, work.marks
     for place in range(applicable(task, moves, state, found)):

@@ -165,7 +165,8 @@ def newton(
         if matrix.size != point.size**2 or not np.isfinite(matrix).all():
             raise InputError(f"The Hessian must be finite, with {point.size} rows and columns.")
         matrix = matrix.reshape(point.size, -1)
-        return -_over_curvature((matrix + matrix.T) / 2, slope)
+        step: Floats = -_over_curvature((matrix + matrix.T) / 2, slope)
+        return step
 
     return _descend("Newton's method", surface, direction, True, tol, allowance)
 

@@ -134,7 +134,7 @@ class Walk:
     def begin(self, start: Any = None) -> tuple[Any, Any]:
         problem = self.problem
         state = problem.random_state(self.random) if start is None else problem._as_state(start)
-        if not hasattr(cost := problem.cost(state), "__float__") or getattr(cost, "ndim", 0):
+        if not hasattr(cost := problem.cost(state), "__float__") or getattr(cost, "ndim", 0) > 0:
             raise InputError(f"The cost of {shown(state)} is {shown(cost)}, not a number.")
         if not self._has_begun:
             _try_a_move(problem, state, cost)

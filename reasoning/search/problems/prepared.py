@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import cached_property
 from itertools import chain
 from numbers import Number
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ class PreparedGraph:
         self.starts = np.cumsum([0, *map(len, rows)], dtype=np.int64)
         ends = map(self._numbers.__getitem__, chain.from_iterable(rows))
         self.targets = np.fromiter(ends, np.int64, self.starts[-1])
-        edges = list(chain.from_iterable([row.values() for row in rows]))
+        edges = list(chain.from_iterable(map(methodcaller("values"), rows)))
         self._keys: list[Any] | None = None
         if graph.is_multigraph() and edges:
             self.costs = self._cheapest(edges)
