@@ -20,9 +20,9 @@ MOST_NODES_FOR_PGMPY = {"BIF": 80, "XMLBIF": 450, "NET": 40, "XDSL": 450, "UAI":
 
 
 def best(work: Callable[[], Any]) -> float:
-    """The shortest of as many runs as fit in about a tenth of a second."""
+    """The shortest of two runs, or of as many as fit in about a tenth of a second."""
     first = timed(work, 1)[0]
-    return first if first > 0.3 else min(first, timed(work, min(int(0.1 / first) + 1, 100))[0])
+    return min(first, timed(work, min(int(0.1 / first) + 1, 100))[0])
 
 
 def read_with_pgmpy(form: str, path: str) -> Any:

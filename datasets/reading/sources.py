@@ -1,5 +1,6 @@
 """A table file of any format but Parquet, as blocks of named cells."""
 
+import os
 from collections.abc import Iterator
 
 from ..errors import FileError, TooLarge
@@ -26,13 +27,18 @@ def cell_blocks(path: PathLike, layout: Layout, wanted: Codebook | None) -> Iter
 
 
 def all_cells(path: PathLike, layout: Layout, wanted: Codebook | None) -> Cells:
+    _require_small(path, os.path.getsize(path))
     blocks, size = [], 0
     for block in cell_blocks(path, layout, wanted):
         blocks.append(block)
         size += sum(len(arrays(cells)[1]) + len(cells) for cells in block.columns.values())
-        if size > MOST_TABLE_BYTES:
-            raise TooLarge(
-                f"{path} holds more than the limit of {MOST_TABLE_BYTES >> 20:,} MB of text. "
-                "Save it as Parquet. The commands score and predict take files of any size."
-            )
+        _require_small(path, size)
     return joined(blocks)
+
+
+def _require_small(path: PathLike, size: int) -> None:
+    if size > MOST_TABLE_BYTES:
+        raise TooLarge(
+            f"{path} holds more than the limit of {MOST_TABLE_BYTES >> 20:,} MB of text. "
+            "Save it as Parquet. The commands score and predict take files of any size."
+        )

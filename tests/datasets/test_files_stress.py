@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import os
 
 import numpy as np
 import pandas as pd
@@ -115,6 +116,11 @@ def test_ctrl_c_stops_one_long_frame(tmp_path):
 def test_limits_refuse_quickly(name, content, message, write):
     path, read = write(content(), name), read_table if name[0] == "t" else read_network
     assert_refused_quickly(lambda: read(path), message)
+
+
+def test_a_file_too_long_is_refused_unread(write):
+    os.truncate(path := write("a,b\n1,2\n"), 2001 << 20)
+    assert_refused_quickly(lambda: read_table(path), "2,000 MB of text")
 
 
 def test_a_sheet_too_long_is_refused_quickly(tmp_path):
