@@ -107,6 +107,11 @@ class TableLearner(Learner):
         X = converted(X)
         for name in _switches(kind):
             require_choice(name, getattr(self, name), (False, True))
+        is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.size
+        if is_matrix and not resume and self.categorical is None:
+            names = Codebook(range(X.shape[1]), "column", "the table")
+            if table := encode_array(Schema.of_numbers(names), X):
+                return table, self._read_target(as_target(X, y), classes)
         frame = self._aligned(X) if resume else as_frame(X)
         if 0 in frame.shape:
             raise InputError(f"Learning needs at least one row and one column, not {frame.shape}.")
@@ -115,9 +120,6 @@ class TableLearner(Learner):
             as_target(X if hasattr(X, "shape") else frame, y), [*known, *classes]
         )
         schema = self.schema_ if resume else Schema.unfitted(frame)
-        all_numeric = frame is not X and not resume and self.categorical is None
-        if all_numeric and (table := encode_array(Schema.of_numbers(schema.names), X)):
-            return table, target
         return learn_table(schema, frame, self.categorical), target
 
     def _remember(self, schema: Schema, target: Target) -> None:

@@ -50,11 +50,11 @@ def _neighbours(size: Size) -> float:
 
 
 def _neurons(size: Size) -> float:
-    return 5e-9 * size.rows * (size.inputs + 20) * max(1, size.classes - 1)
+    return 5e-9 * size.rows * (2 * size.columns + 20) * max(1, size.classes - 1)
 
 
 def _network(size: Size) -> float:
-    return 2e-7 * size.rows * (size.inputs + size.classes + 20)
+    return 2e-7 * size.rows * (2 * size.columns + size.inputs / 5 + size.classes + 20)
 
 
 def _one_pass(size: Size) -> float:

@@ -2,9 +2,11 @@
 
 import dataclasses
 import json
+import math
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import networkx as nx
@@ -26,7 +28,7 @@ from .catalogue import LEARNERS
 from .neighbours.candidates import Measure
 from .neighbours.memory import Memory
 from .neighbours.spaces import Space
-from .neurons.backpropagation import Network, Optimiser
+from .neurons.steps import Network, Optimiser
 from .svm.similarity import Similarity
 from .targets import label_array
 from .trees.structures import Nodes
@@ -36,6 +38,7 @@ from .vectors.vectoriser import Vectoriser
 
 FORMAT, VERSION = "priorly model", 1
 _DOCUMENT = "model.json"
+_SMALL_BYTES = 1 << 18
 # The only types that a file can make. Their names and fields are part of the format.
 _PARTS = (
     Counts,
@@ -75,13 +78,10 @@ def save_model(model: Learner, path: PathLike) -> None:
     model._require_fitted()
     writer.value(model)
     document = {"format": FORMAT, "version": VERSION, "parts": writer.parts}
-    with (
-        replacing(path) as draft,
-        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file,
-    ):
-        with file.open(_DOCUMENT, "w", force_zip64=True) as entry:
-            entry.write(json.dumps(document).encode())
-        for name, array in writer.arrays.items():
+    # Compressing the arrays would take several times as long as all the rest.
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as file:
+        file.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document), zipfile.ZIP_DEFLATED, 1)
+        for name, array in writer.arrays():
             with file.open(name, "w", force_zip64=True) as entry:
                 np.save(entry, array, allow_pickle=False)
 
@@ -114,10 +114,28 @@ class _Writer:
 
     def __init__(self) -> None:
         self.parts: list[Any] = []
-        self.arrays: dict[str, Any] = {}
+        self._arrays: dict[str, Any] = {}
+        self._pools: dict[str, list[Any]] = {}
+        self._pooled = Counter[str]()
         self._places: dict[int, tuple[int, Any]] = {}
 
+    def arrays(self) -> Iterator[tuple[str, Any]]:
+        yield from self._arrays.items()
+        yield from ((name, np.concatenate(pool, None)) for name, pool in self._pools.items())
+
+    def _array(self, array: Any) -> dict[str, Any]:
+        """Small arrays of one type share an entry, which would cost more than they do."""
+        if array.nbytes > _SMALL_BYTES:
+            self._arrays[name := f"{len(self._arrays)}.npy"] = array
+            return {"array": name}
+        start = self._pooled[name := f"{array.dtype.kind}{array.itemsize}.npy"]
+        self._pools.setdefault(name, []).append(array)
+        self._pooled[name] += array.size
+        return {"array": name, "start": start, "shape": array.shape}
+
     def value(self, value: Any) -> Any:
+        if type(value) in (int, str, bool):
+            return value
         if value is None or isinstance(value, np.random.Generator | np.random.RandomState):
             return None
         if isinstance(value, np.ndarray | Codebook) or _TYPES.get(type(value).__name__) is type(
@@ -159,8 +177,7 @@ class _Writer:
         if isinstance(value, np.ndarray):
             if value.dtype.kind not in "biuf":
                 return {"labels": list(map(label_to_json, pd.Index(value, tupleize_cols=False)))}
-            self.arrays[name := f"{len(self.arrays)}.npy"] = value
-            return {"array": name}
+            return self._array(value)
         fields: Mapping[str, Any]
         if dataclasses.is_dataclass(value):
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
@@ -176,6 +193,7 @@ class _Reader:
     def __init__(self, file: zipfile.ZipFile) -> None:
         self._file = file
         self._parts: list[Any] = []
+        self._arrays: dict[str, Any] = {}
 
     def model(self, path: PathLike) -> Learner:
         document = (
@@ -193,6 +211,13 @@ class _Reader:
         model: Learner = self._parts[-1]
         model._require_fitted()
         return model
+
+    def _array(self, name: str) -> Any:
+        if name not in self._arrays:
+            with self._file.open(name) as entry:
+                array = np.lib.format.read_array(entry, allow_pickle=False)
+            self._arrays[name] = np.asarray(array, array.dtype.newbyteorder("="), order="C")
+        return self._arrays[name]
 
     def _value(self, written: Any) -> Any:
         if isinstance(written, list):
@@ -217,13 +242,12 @@ class _Reader:
         if "labels" in part:
             return label_array(map(label_from_json, part["labels"]))
         if "array" in part:
-            with self._file.open(part["array"]) as entry:
-                array = np.lib.format.read_array(entry, allow_pickle=False)
-            return np.asarray(array, array.dtype.newbyteorder("="), order="C")
-        kind, fields = (
-            _TYPES[part["type"]],
-            {name: self._value(x) for name, x in part["fields"].items()},
-        )
+            array = self._array(part["array"])
+            if "start" in part:
+                return array[part["start"] :][: math.prod(part["shape"])].reshape(part["shape"])
+            return array
+        kind = _TYPES[part["type"]]
+        fields = {name: self._value(x) for name, x in part["fields"].items()}
         if not issubclass(kind, Learner):
             return kind(**fields)
         model = kind()

@@ -116,10 +116,8 @@ class NaiveBayesClassifier(ProbabilityClassifier):
             self._moments.log_densities(table.numbers, self.var_smoothing).T
         )
         joint += log_prior(self.class_count_)
-        logs, size = (
-            [own.logs(self.alpha) for own in self._counts],
-            1 + _BLOCK_CELLS // joint.shape[1],
-        )
+        logs = [own.logs(self.alpha) for own in self._counts]
+        size = 1 + _BLOCK_CELLS // joint.shape[1]
         for first in range(0, len(joint), size):
             block = joint[first : first + size]
             for own, codes in zip(logs, table.codes, strict=True):

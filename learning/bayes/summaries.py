@@ -38,11 +38,14 @@ class Counts:
         return probabilities
 
     def logs(self, alpha: float) -> Floats:
-        """With a last row of zeros, which BLANK picks."""
-        logs = np.zeros((len(self.table) + 1, self.table.shape[1]))
-        with np.errstate(divide="ignore"):
-            np.log(self.probabilities(alpha), out=logs[:-1])
-        return logs
+        """With a last row of zeros, which BLANK picks. They are kept for the next call."""
+        kept_for, logs = vars(self).get("_logs", (None, self.table))
+        if kept_for != alpha:
+            logs = np.zeros((len(self.table) + 1, self.table.shape[1]))
+            with np.errstate(divide="ignore"):
+                np.log(self.probabilities(alpha), out=logs[:-1])
+            vars(self)["_logs"] = alpha, logs
+        return logs  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Naive Bayes over words, in the two event models of McCallum and Nigam (1998)."""
+"""Naive Bayes over words, with any other columns beside them."""
 
 import copy
 from collections.abc import Collection, Hashable, Iterable, Mapping
@@ -24,6 +24,7 @@ from ..base import Learner, normalised_exp
 from ..inputs import as_target, one_row, row_count
 from ..soundness import has_form
 from ..targets import class_target
+from .event_models import bernoulli, multinomial, words_by_class
 from .naive import NaiveBayesClassifier, contributions, log_posteriors, log_prior
 from .pooling import WordCounts
 from .words import WordCounter
@@ -81,10 +82,8 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         require_choice("event_model", self.event_model, ("multinomial", "bernoulli"))
         require_between("alpha", self.alpha, 0)
         with self._all_or_nothing():
-            self._is_bernoulli, self._counter = (
-                self.event_model == "bernoulli",
-                WordCounter.of(self.stop_words, self.stemmer),
-            )
+            self._is_bernoulli = self.event_model == "bernoulli"
+            self._counter = WordCounter.of(self.stop_words, self.stemmer)
             if is_dask(X):
                 self._texts = self._text_columns(first_rows(X))
                 work = partial(_count_part, copy.copy(self))
@@ -94,33 +93,31 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
                 counted = self._count(X, y)
             if counted is None or not counted.words.shape[1]:
                 raise InputError("The texts hold no words of two or more letters or digits.")
-            self.classes_, self._target, self._others = (
-                counted.classes,
-                counted.target,
-                counted.others,
-            )
+            self.classes_, self._target = counted.classes, counted.target
             self.class_count_, self.feature_count_ = counted.rows, counted.words
             self._counter = replace(self._counter, vocabulary=counted.vocabulary)
-            self._estimate(counted.texts)
+            self._others, estimate = (
+                counted.others,
+                bernoulli if self._is_bernoulli else multinomial,
+            )
+            self.feature_log_prob_, self._per_count, self._baseline = estimate(counted, self.alpha)
         return self
 
     def _count(self, X: Any, y: Any) -> WordCounts:
         counts, known, frame, vocabulary = self._read(X, fitting=True)
         target, others = class_target(as_target(X, y), Codebook([])), None
-        members = csr_array((known.astype(np.float64), target.values, np.arange(len(known) + 1)))
         if frame is not None and self._texts and frame.shape[1] > len(self._texts):
             rest = frame.drop(columns=list(self._texts.labels))
             others = NaiveBayesClassifier().fit(rest, as_target(X, y).to_numpy())
         return WordCounts(
-            *(target.classes, target.name, vocabulary, (members.T @ counts).toarray()),
+            *(target.classes, target.name, vocabulary, words_by_class(counts, target)),
             rows=np.bincount(target.values).astype(np.float64),
             texts=np.bincount(target.values, known).astype(np.float64),
             others=others,
         )
 
     def _text_columns(self, X: Any) -> Codebook | None:
-        frame = as_text_frame(X, _BARE)
-        if frame is None:
+        if (frame := as_text_frame(X, _BARE)) is None:
             return None
         if self.text is not None and frame is X:
             names = [frame.columns[position] for position in sorted(positions_of(frame, self.text))]
@@ -143,13 +140,8 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
             frame = as_text_frame(X, self._texts.labels[0])
             if frame is None:
                 raise InputError("The model was fitted on text. Give it texts, or a frame of them.")
-            columns = [
-                frame.iloc[:, place].astype("string[pyarrow]").fillna("")
-                for place in locate_columns(self._texts, frame)
-            ]
-            counter, counts, known = self._counter.count(
-                sum((" " + own for own in columns[1:]), columns[0])
-            )
+            columns = [frame.iloc[:, place] for place in locate_columns(self._texts, frame)]
+            counter, counts, known = self._counter.count(columns)
         counts = (counts > 0).astype(np.float64) if self._is_bernoulli else counts
         return _Documents(counts, known, frame, counter.vocabulary)
 
@@ -160,25 +152,6 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         counts = validate_data(self, X, reset=fitting, accept_sparse="csr", dtype=np.float64)
         check_non_negative(counts, f"{type(self).__name__} (word counts)")
         return csr_array(counts)
-
-    def _estimate(self, texts: Any) -> None:
-        """A text's log likelihood is `_baseline` plus its counts times `_per_count`."""
-        smoothed = self.feature_count_ + self.alpha
-        totals = (
-            texts[:, None] + 2 * self.alpha
-            if self._is_bernoulli
-            else smoothed.sum(axis=1, keepdims=True)
-        )
-        self.feature_log_prob_ = np.log(smoothed) - np.log(totals)
-        absent = (
-            np.log(texts[:, None] - self.feature_count_ + self.alpha) - np.log(totals)
-            if self._is_bernoulli
-            else 0 * smoothed
-        )
-        self._per_count, self._baseline = (
-            np.ascontiguousarray((self.feature_log_prob_ - absent).T),
-            absent.sum(axis=1),
-        )
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(row, class) for each row and class, but for a term that is the same in each."""
@@ -224,10 +197,8 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         if row_count(row) != 1:
             raise InputError(f"Give one row, not {row_count(row):,}.")
         counts, known, frame, _ = self._read(row)
-        vocabulary, present = (
-            self.vocabulary_,
-            self.feature_log_prob_.T[counts.indices] * counts.data[:, None],
-        )
+        vocabulary = self.vocabulary_
+        present = self.feature_log_prob_.T[counts.indices] * counts.data[:, None]
         terms = dict(zip((vocabulary[word] for word in counts.indices), present, strict=True))
         if self._is_bernoulli and known[0]:
             terms["(absent words)"] = self._baseline + (

@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import snowballstemmer
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import CountVectorizer
 
 from ...datasets.errors import InputError, listed, shown
 from ...reasoning.compute.compiling import Flags
@@ -25,7 +24,7 @@ def word_pattern(text: str) -> str:
     others = "" if text.isascii() else "".join(set(text))
     marks = "".join(x for x in others if unicodedata.category(x).startswith("M"))
     if not marks and not re.search(f"[{_UNSPACED}]", others):
-        return str(CountVectorizer().token_pattern)
+        return r"\w\w+"
     letter = f"[^\\W{_UNSPACED}]"
     return f"(?=\\w)[{_UNSPACED}]|{letter}(?:{letter}" + (f"|[{marks}])+" if marks else ")+")
 
@@ -49,23 +48,22 @@ class WordCounter:
             raise InputError(
                 f"stop_words must be 'english' or a list of words, not {shown(stop_words)}."
             )
-        words = (
-            CountVectorizer(stop_words=stop_words).get_stop_words()
-            if isinstance(stop_words, str)
-            else stop_words
-        )
-        return cls(
-            tuple(sorted(_folded(str(word)) for word in (() if words is None else words))), stemmer
-        )
+        if isinstance(stop_words, str):
+            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    def count(self, texts: pd.Series) -> tuple[Self, Any, Flags]:
+            stop_words = ENGLISH_STOP_WORDS
+        words = () if stop_words is None else stop_words
+        return cls(tuple(sorted(_folded(str(word)) for word in words)), stemmer)
+
+    def count(self, columns: list[pd.Series]) -> tuple[Self, Any, Flags]:
         """This counter with a vocabulary, the sparse counts, and which texts are not blank.
 
-        Texts are cut at spaces, which is quick, and only the distinct pieces are read closely.
+        A row's columns are one text. Texts are cut at spaces, which is quick, and only the distinct
+        pieces are read closely.
         """
-        cells = pa.chunked_array(
-            pa.array(texts.astype("string[pyarrow]").fillna("")), pa.large_string()
-        ).combine_chunks()
+        cells, *others = map(_texts, columns)
+        if others:
+            cells = pc.binary_join_element_wise(cells, *others, pa.scalar(" ", pa.large_string()))
         cut = pc.utf8_split_whitespace(cells)
         pieces = cut.flatten().dictionary_encode()
         joined = _folded("\n".join(pieces.dictionary.to_pylist()))
@@ -79,15 +77,15 @@ class WordCounter:
         places = {word: place for place, word in enumerate(vocabulary)}
         codes = tokens.indices.to_numpy()
         words = np.array([places.get(term, -1) for term in terms])[codes]
-        piece_of, is_word = (codes == 0).cumsum() - 1, words >= 0  # The first token is a break.
-        distinct = max(1, len(pieces.dictionary))
+        is_word = words >= 0
+        starts = np.append(is_word.cumsum()[codes == 0], is_word.sum())  # Token 0 is the break.
+        distinct = len(starts) - 1
         by_piece = csr_array(
-            (np.ones(is_word.sum()), (piece_of[is_word], words[is_word])),
-            (distinct, len(vocabulary)),
+            (np.ones(starts[-1]), words[is_word], starts), (distinct, len(vocabulary))
         )
         by_text = csr_array(
             (np.ones(len(pieces)), pieces.indices.to_numpy(), cut.offsets.to_numpy()),
-            (len(texts), distinct),
+            (len(cells), distinct),
         )
         known = pc.not_equal(pc.utf8_trim_whitespace(cells), "").to_numpy(zero_copy_only=False)
         return type(self)(self.stop_words, self.stemmer, vocabulary), by_text @ by_piece, known
@@ -97,6 +95,13 @@ class WordCounter:
         ignored = {"\n", *self.stop_words}
         kept = ["" if token in ignored else token for token in tokens]
         return snowballstemmer.stemmer(self.stemmer).stemWords(kept) if self.stemmer else kept
+
+
+def _texts(column: pd.Series) -> Any:
+    if not isinstance(column.dtype, pd.StringDtype):
+        column = column.astype("string[pyarrow]")
+    cells = pa.chunked_array(pa.array(column.array, pa.large_string()), pa.large_string())
+    return cells.combine_chunks().fill_null("")
 
 
 def _folded(text: str) -> str:

@@ -68,11 +68,8 @@ class AdaBoostClassifier(ProbabilityClassifier):
         require_between("learning_rate", self.learning_rate, 0)
         stump = ID3Classifier(criterion="gini", max_depth=1, binary_splits=True)
         template = stump if self.estimator is None else template_of(self.estimator)
-        table, random, rows = (
-            table.contiguous(),
-            generator(self.random_state, "random_state"),
-            len(table),
-        )
+        table, rows = table.contiguous(), len(table)
+        random = generator(self.random_state, "random_state")
         weights = np.ones(rows) if target.weights is None else target.weights
         rivals = max(1, int(np.count_nonzero(np.bincount(target.values, weights))) - 1)
         own_cells = np.arange(rows) * target.class_count + target.values
@@ -105,11 +102,8 @@ class AdaBoostClassifier(ProbabilityClassifier):
                 weights = shares * np.exp(min(rounds[-1][2], 600) * (wrong - 1))
                 advance(1)
         members, errors, votes = zip(*rounds, strict=True)
-        self.estimators_, self.estimator_errors_, self.estimator_weights_ = (
-            list(members),
-            np.array(errors),
-            np.array(votes),
-        )
+        self.estimators_ = list(members)
+        self.estimator_errors_, self.estimator_weights_ = np.array(errors), np.array(votes)
 
     def _votes(self, table: Encoded) -> Any:
         if self.estimator_errors_[0] < _LEAST_ERROR:

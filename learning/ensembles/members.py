@@ -22,16 +22,15 @@ class Guest(ProbabilityClassifier):
         self.estimator = estimator
 
     def _learn(self, table: Encoded, target: Target) -> None:
-        self._vectoriser, self.estimator_ = (
-            Vectoriser.learn(table, "standard"),
-            clone(self.estimator),
-        )
+        self._vectoriser = Vectoriser.learn(table, "standard")
+        self.estimator_ = clone(self.estimator)
         if "random_state" in self.estimator_.get_params():
             self.estimator_.set_params(random_state=self.random_state)
-        self.estimator_.fit(self._vectoriser(table), target.values)
+        self.estimator_.fit(self._vectoriser(table).dense(), target.values)
 
     def _scores(self, table: Encoded) -> Floats:
-        inputs, shares = self._vectoriser(table), np.zeros((len(table), len(self.classes_)))
+        inputs = self._vectoriser(table).dense()
+        shares = np.zeros((len(table), len(self.classes_)))
         if hasattr(self.estimator_, "predict_proba"):
             shares[:, self.estimator_.classes_] = self.estimator_.predict_proba(inputs)
         else:

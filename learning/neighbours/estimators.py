@@ -1,6 +1,7 @@
 """k nearest neighbours (Fix and Hodges, 1951), found exactly."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,15 +12,13 @@ from ...datasets.errors import InputError, counted, require_between, require_cho
 from ...reasoning.compute.budget import require_memory
 from ...reasoning.compute.compiling import Floats, Ints
 from ..base import ProbabilityClassifier, TableLearner, TableRegressor
-from ..soundness import all_within, has_form
 from ..targets import Target
 from ..vectors.distinct import distinct_rows
-from .candidates import TIED, Found
+from .candidates import Found
+from .medians import medians
 from .memory import Memory, nearest_rows
 from .spaces import Space
-from .voting import WEIGHTS, Poll, seat_weights, weighted_medians
-
-_ENTRIES_AT_ONCE = 1 << 21
+from .voting import WEIGHTS, Poll, class_shares, seat_weights
 
 
 class Neighbours(TableLearner):
@@ -94,16 +93,13 @@ class Neighbours(TableLearner):
         memory = self._memory
         self._require_rows(1, spare=1)
         merits = np.zeros(min(self.max_neighbors, len(memory.rows) - 1))
-        for rows, found in _by_row(
-            memory.index.search(memory.points, len(merits) + 1), memory.point_of
-        ):
-            own = memory.point_of[rows], memory.ballots_of(rows, np.arange(len(rows)), len(rows))
+        for rows, poll in memory.polls_of_own_rows(len(merits)):
             for k in range(1, len(merits) + 1):
-                answers = self._decide(Poll(found, memory.copies, memory.ballots, k, *own))
-                merits[k - 1] += self._merit(answers, memory.choices[rows])
+                merits[k - 1] += self._merit(self._decide(replace(poll, k=k)), memory.choices[rows])
         return merits / len(memory.rows)
 
     def _require_rows(self, k: int, spare: int = 0) -> None:
+        require_count("n_neighbors", k, least=1)
         if k + spare > len(self._memory.rows):
             raise InputError(
                 f"n_neighbors is {k:,}, but training had only "
@@ -116,9 +112,8 @@ class Neighbours(TableLearner):
         self._require_rows(k)
         placed = self._memory.space.place(table, as_queries=True)
         firsts, query_of = distinct_rows(placed)
-        return self._memory.index.search(
-            placed if len(firsts) == len(placed) else placed[firsts], k
-        ), query_of
+        queries = placed if len(firsts) == len(placed) else placed[firsts]
+        return self._memory.index.search(queries, int(k)), query_of
 
     def _answers(self, table: Encoded, width: int) -> Floats:
         searches, query_of = self._search(table, self.n_neighbors_)
@@ -127,14 +122,12 @@ class Neighbours(TableLearner):
             answers[queries] = self._decide(
                 Poll(found, memory.copies, memory.ballots, self.n_neighbors_)
             )
-        return answers[query_of]
+        return answers.take(query_of, axis=0)
 
-    def _votes(self, poll: Poll) -> Any:
+    def _seat_weights(self, poll: Poll) -> Floats:
         if self.weights == "uniform":
-            return poll.votes(np.ones((len(poll.found.counts), poll.k)))
-        return poll.votes(
-            seat_weights(self.weights, self._memory.space.reported(poll.seats()), self.bandwidth)
-        )
+            return np.ones((len(poll.found.counts), poll.k))
+        return seat_weights(self.weights, self._memory.space.reported(poll.seats()), self.bandwidth)
 
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
@@ -145,7 +138,6 @@ class Neighbours(TableLearner):
         """
         self._require_fitted()
         memory, k = self._memory, self.n_neighbors_ if n_neighbors is None else n_neighbors
-        require_count("n_neighbors", k, least=1)
         self._require_rows(k, spare=X is None)
         wanted = k + (X is None)
         if X is None:
@@ -165,26 +157,7 @@ class Neighbours(TableLearner):
         return (distances, rows) if return_distance else rows
 
     def _is_sound(self) -> bool:
-        memory, rows = self._memory, len(self._memory.rows)
-        return (
-            memory.space.is_sound(self.schema_, memory.points)
-            and all(has_form(x, np.int64, rows) for x in (memory.point_of, memory.choices))
-            and all_within(memory.point_of, 0, len(memory.points))
-            and all_within(memory.choices, 0, len(memory.values))
-            and bool(memory.copies.all())
-            and self.n_neighbors_ >= 1
-        )
-
-
-def _by_row(searches: Iterable[tuple[Ints, Found]], point_of: Ints) -> Iterator[tuple[Ints, Found]]:
-    """What was found for some points, repeated for the rows at them."""
-    for points, found in searches:
-        rows, size = (
-            np.flatnonzero(np.isin(point_of, points)),
-            1 + _ENTRIES_AT_ONCE // found.points.shape[1],
-        )
-        for some in np.split(rows, range(size, len(rows), size)):
-            yield some, found.take(np.searchsorted(points, point_of[some]))
+        return self._memory.is_sound(self.schema_)
 
 
 class KNNClassifier(ProbabilityClassifier, Neighbours):
@@ -232,21 +205,7 @@ class KNNClassifier(ProbabilityClassifier, Neighbours):
         return self._answers(table, len(self.classes_))
 
     def _decide(self, poll: Poll) -> Floats:
-        shares: Floats = np.maximum(self._votes(poll).toarray(), 0)
-        shares /= shares.sum(axis=1, keepdims=True)
-        top = shares.max(axis=1, keepdims=True)
-        leading = shares * TIED >= top
-        tied = np.flatnonzero(np.count_nonzero(leading, axis=1) > 1)
-        if len(tied):
-            # Each seat now outweighs all the later ones together.
-            nearness = (
-                poll.part(tied).votes(np.tile(0.5 ** np.arange(poll.k), (len(tied), 1))).toarray()
-            )
-            nearness[~leading[tied]] = -1
-            best = nearness * TIED >= nearness.max(axis=1, keepdims=True)
-            lowered = np.where(leading[tied], np.nextafter(top[tied], 0), shares[tied])
-            shares[tied] = np.where(best, top[tied], lowered)
-        return shares
+        return class_shares(poll, self._seat_weights(poll))
 
     def _merit(self, answers: Floats, choices: Ints) -> float:
         return float(np.count_nonzero(answers.argmax(axis=1) == choices))
@@ -284,22 +243,12 @@ class KNNRegressor(TableRegressor, Neighbours):
         return self._answers(table, 1)[:, 0]
 
     def _decide(self, poll: Poll) -> Floats:
-        memory = self._memory
-        if memory.by_mean:
-            sums: Floats = self._votes(poll).toarray()
-            return memory.middle + sums[:, 1:] / sums[:, :1]
-        medians = np.full(len(poll.found.counts), np.nan)
-        size = 1 + _ENTRIES_AT_ONCE // int(poll.found.counts.max() * memory.copies.max())
-        for first in range(0, len(medians), size):
-            votes = self._votes(poll.part(slice(first, first + size)))
-            votes.sort_indices()
-            weighted_medians(
-                votes.indptr.astype(np.int64),
-                memory.values[votes.indices],
-                votes.data,
-                medians[first : first + size],
-            )
-        return medians[:, None]
+        memory, weights = self._memory, self._seat_weights(poll)
+        if not memory.by_mean:
+            return medians(poll, weights, memory.values)[:, None]
+        total, amount = poll.votes(weights)
+        means: Floats = memory.middle + amount / total
+        return means[:, None]
 
     def _merit(self, answers: Floats, choices: Ints) -> float:
         return -float(((answers[:, 0] - self._memory.values[choices]) ** 2).sum())

@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from ...reasoning.compute.budget import current_limits
-from ...reasoning.compute.compiling import Floats, Ints, read_only
+from ...reasoning.compute.compiling import Flags, Floats, Ints, read_only
 from ...reasoning.compute.jobs import run_spans
 from ...reasoning.compute.lanes import WIDTH
 from ...reasoning.compute.progress import progress
 from .candidates import TIED, Found, Measure, offer_listed
 from .scanning import (
     ABREAST,
+    FARTHEST,
     LARGEST,
     PLAIN_SUM,
     PRODUCTS,
@@ -31,6 +32,7 @@ from .user_metrics import scan_with_function
 _ENTRIES_AT_ONCE = 1 << 21
 _ROOM_FOR_TIES = 24
 _MOST_TREE_COLUMNS = 6
+_CELLS_PER_BLOCK, _MOST_TILES = 1 << 16, 2048 // WIDTH  # A block of tiles stays in the cache.
 _UNDERFLOW = 1e-17
 _SINGLE = 2.0**-22  # four times the rounding of single precision
 
@@ -75,15 +77,14 @@ class Index:
         if self._function or not 0 < columns <= _MOST_TREE_COLUMNS:
             return False
         # Seconds, roughly. A tree's search grows quickly with the columns.
-        scanning = len(queries) * (count * (3 + columns) * 1e-11 + 1e-6)
+        scanning = len(queries) * (count * (3 + columns) * 1e-11 + 5e-7)
         searching = (
             count * 1.5e-7 * ("_tree" not in vars(self)) + len(queries) * 1.7**columns * 2e-7
         )
-        is_within_reach = abs(self._coordinates(queries)).max(initial=0) < 1e30  # and not blank
         return (
             searching < scanning
             and self._is_plain
-            and is_within_reach
+            and abs(self._coordinates(queries)).max(initial=0) < 1e30  # and not blank
             and self._measure.power in (1, 2, np.inf)
         )
 
@@ -107,11 +108,8 @@ class Index:
         return KDTree(self._coordinates(self._points), 16, compact_nodes=False, balanced_tree=False)
 
     def _find_by_tree(self, queries: Floats, k: int, found: Found) -> None:
-        measure, room, coordinates = (
-            self._measure,
-            found.points.shape[1],
-            self._coordinates(queries),
-        )
+        measure, room = self._measure, found.points.shape[1]
+        coordinates = self._coordinates(queries)
         workers = current_limits().thread_count() if len(queries) > 500 else 1
         far, listed = self._tree.query(
             coordinates, range(1, room + 1), p=measure.power, workers=workers
@@ -128,18 +126,16 @@ class Index:
         return float(2.0 ** np.frexp(np.fmax.reduce(spread, None, initial=0))[1])
 
     def _laid_out(self, rows: Floats, order: Ints, tiles: int, width: int) -> Any:
-        shape = tiles, rows.shape[1], width
-        # Starting on a cache line, no load straddles two.
-        spare = np.zeros(math.prod(shape) + 16, np.float32)
-        cells = spare[-spare.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
-        norms, factors = np.zeros(tiles * width), self._measure.factors / self._unit
+        cells, norms = _aligned(tiles, rows.shape[1], width), np.full(tiles * width, np.inf)
+        cells[len(order) // width :] = FARTHEST  # in the places that no row takes
+        factors = np.minimum(self._measure.factors, 1e300 * self._unit) / self._unit
         lay_out(rows, order, self._centre, factors, self._measure.is_label, cells, norms)
         return cells, norms * (1 - self._rounding)
 
     @cached_property
     def _tiles(self) -> Tiles:
         # In a sorted table, each point in turn would be the nearest so far.
-        order = np.random.default_rng(0).permutation(len(self._points))
+        order = _scattered(len(self._points))
         cells, norms = self._laid_out(self._points, order, -(-len(order) // WIDTH), WIDTH)
         caps = np.where(self._measure.is_label, 1 / self._unit, np.inf)
         return Tiles(cells.ravel(), norms.astype(np.float32), caps.astype(np.float32), order)
@@ -153,10 +149,13 @@ class Index:
             scan_with_function(self._function, queries, self._points, k, found)
             return
         form, probes = self._probes(queries)
-        run = partial(
-            scan, form, self._tiles, probes, self._points, queries, self._measure, k, found
-        )
-        seconds = len(self._points) * (queries.shape[1] + 3) * 2e-11 + 2e-6
+        shared = (0,) * form, self._tiles, probes, self._points, queries, self._measure, k, found
+        block = min(_MOST_TILES, 1 + _CELLS_PER_BLOCK // (WIDTH * max(1, queries.shape[1])))
+
+        def run(first: int, last: int, stop: Flags) -> None:
+            scan(*shared, _aligned(ABREAST, (1 + block) * WIDTH), first, last, stop)
+
+        seconds = len(self._points) * (queries.shape[1] + 3) * 1.5e-11 + 5e-7
         run_spans(run, len(queries), seconds, "Finding neighbours", least=16 * ABREAST)
 
     def _probes(self, queries: Floats) -> tuple[int, Probes]:
@@ -171,7 +170,20 @@ class Index:
         stretch *= (columns if measure.is_mean else 1) * (1 + self._rounding) / self._unit
         if self._is_plain and known.min() == columns:
             form = {SQUARES: PRODUCTS, SUM: PLAIN_SUM}.get(form, form)
+        limits = np.full(count, np.inf, np.float32)
         if form == PRODUCTS:
-            return PRODUCTS, Probes(-2 * cells, stretch, np.full(count, _UNDERFLOW), norms)
+            return PRODUCTS, Probes(-2 * cells, stretch, np.full(count, _UNDERFLOW), norms, limits)
         size = np.fmax(abs(cells[:count]), 0).sum(axis=1, dtype=np.float64, where=~measure.is_label)
-        return form, Probes(cells, stretch, _SINGLE * size + _UNDERFLOW, np.zeros(count))
+        return form, Probes(cells, stretch, _SINGLE * size + _UNDERFLOW, np.zeros(count), limits)
+
+
+def _aligned(*shape: int) -> Any:
+    """An empty float32 array that starts on a cache line, so that no load straddles two."""
+    spare = np.empty(math.prod(shape) + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+
+
+def _scattered(count: int) -> Ints:
+    """Every place once, in strides of the golden section, so that any run is spread evenly."""
+    stride = next(n for n in range(round(0.618 * count), 2 * count) if math.gcd(n, count) == 1)
+    return np.arange(count) * stride % count

@@ -1,16 +1,21 @@
 """The training rows that a nearest-neighbour model keeps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from ...datasets.schema import Schema
 from ...reasoning.compute.compiling import Floats, Ints
+from ..soundness import all_within, has_form
 from .candidates import Found
 from .index import Index
 from .spaces import Space
+from .voting import Ballots, Poll
+
+_ENTRIES_AT_ONCE = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,22 +38,46 @@ class Memory:
         )
 
     @cached_property
+    def by_point(self) -> tuple[Ints, Ints]:
+        """The rows, point by point, and where each point's start."""
+        return np.argsort(self.point_of, kind="stable"), self.copies.cumsum() - self.copies
+
+    @cached_property
     def copies(self) -> Ints:
         return np.bincount(self.point_of, minlength=len(self.points))
 
-    def ballots_of(self, rows: Any, voters: Ints, count: int) -> Any:
-        """Sparse: what some rows vote for, added up by voter. A mean needs only two sums."""
+    def ballots_of(self, rows: Any, voters: Ints, count: int) -> Ballots:
+        """What some rows vote for, added up by voter. A mean needs only two sums."""
         weights, choices = self.importance[rows], self.choices[rows]
         if not self.by_mean:
-            return csr_array((weights, (voters, choices)), (count, len(self.values)))
+            return Ballots.summed(weights, voters, choices, count, len(self.values))
         amounts = weights * (self.values[choices] - self.middle)
-        return csr_array(
-            np.column_stack([np.bincount(voters, x, count) for x in (weights, amounts)])
-        )
+        sums: Any = np.column_stack([np.bincount(voters, x, count) for x in (weights, amounts)])
+        return Ballots(sums.ravel(), np.arange(2 * count) & 1, 2 * np.arange(count + 1), 2)
 
     @cached_property
-    def ballots(self) -> Any:
+    def ballots(self) -> Ballots:
         return self.ballots_of(slice(None), self.point_of, len(self.points))
+
+    def polls_of_own_rows(self, most: int) -> Iterator[tuple[Ints, Poll]]:
+        """For leave-one-out: some rows, and their poll of the `most` nearest among the others."""
+        for points, found in self.index.search(self.points, most + 1):
+            rows = np.flatnonzero(np.isin(self.point_of, points))
+            size = 1 + _ENTRIES_AT_ONCE // found.points.shape[1]
+            for some in np.split(rows, range(size, len(rows), size)):
+                own = self.point_of[some]
+                ballots = self.ballots_of(some, np.arange(len(some)), len(some)).sparse()
+                by_row = found.take(np.searchsorted(points, own))
+                yield some, Poll(by_row, self.copies, self.ballots, most, own, ballots)
+
+    def is_sound(self, schema: Schema) -> bool:
+        return (
+            self.space.is_sound(schema, self.points)
+            and all(has_form(x, np.int64, len(self.rows)) for x in (self.point_of, self.choices))
+            and all_within(self.point_of, 0, len(self.points))
+            and all_within(self.choices, 0, len(self.values))
+            and bool(self.copies.all())
+        )
 
     @property
     def middle(self) -> float:
@@ -62,8 +91,8 @@ def nearest_rows(memory: Memory, found: Found, k: int) -> tuple[Floats, Ints]:
     sizes = np.minimum(memory.copies[points], k)
     entry = np.arange(len(points)).repeat(sizes)
     within = np.arange(len(entry)) - (sizes.cumsum() - sizes)[entry]
-    starts = memory.copies.cumsum() - memory.copies
-    rows = np.argsort(memory.point_of, kind="stable")[starts[points[entry]] + within]
+    in_order, starts = memory.by_point
+    rows = in_order[starts[points[entry]] + within]
     queries, distances = queries[entry], found.distances[listed][entry]
     order = np.lexsort((rows, distances, queries))
     chosen = order[np.searchsorted(queries, np.arange(len(found.counts)))[:, None] + np.arange(k)]

@@ -4,11 +4,11 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array
 
 from ...datasets.encoded import Encoded
 from ...reasoning.compute.compiling import Floats
 from ..base import ProbabilityClassifier, normalised_exp
+from ..neurons.weighing import sums_by_group, weighed
 from ..soundness import has_form
 from ..targets import Target
 from ..vectors.vectoriser import Vectoriser
@@ -33,23 +33,24 @@ class NearestMeanClassifier(ProbabilityClassifier):
 
     def _learn(self, table: Encoded, target: Target) -> None:
         self._vectoriser = Vectoriser.learn(table, self.scale)
-        inputs, rows = self._vectoriser(table), len(table)
-        self._centre = inputs.mean(axis=0)  # Measuring from here keeps large numbers' digits.
-        inputs -= self._centre
+        vectors, rows = self._vectoriser(table), len(table)
+        self._centre = np.zeros(vectors.width)  # Measuring from here keeps large numbers' digits.
+        self._centre[: len(table.numbers)] = np.einsum("ij->j", vectors.numbers) / rows
+        vectors.numbers[:] -= self._centre[: len(table.numbers)]
         self.class_count_ = np.bincount(target.values, minlength=target.class_count)
-        members = csc_array(
-            (np.ones(rows), target.values, np.arange(rows + 1)), (target.class_count, rows)
-        )
-        self._means = members @ inputs / np.maximum(self.class_count_, 1)[:, None]
-        total = float(np.einsum("ij,ij->", inputs, inputs))
-        within = total - self.class_count_ @ (self._means**2).sum(axis=1)
-        self._variance = float(max(within, 1e-9 * total) / max(inputs.size, 1)) or 1.0
+        sums = sums_by_group(vectors, target.values, target.class_count)
+        self._means = sums / np.maximum(self.class_count_, 1)[:, None]
+        squares = vectors.sum_of_squares()
+        total = squares - float((sums.sum(axis=0) ** 2).sum()) / rows
+        within = squares - self.class_count_ @ (self._means**2).sum(axis=1)
+        self._variance = float(max(within, 1e-9 * total, 0) / max(rows * vectors.width, 1)) or 1.0
 
     def _scores(self, table: Encoded) -> Floats:
-        inputs = self._vectoriser(table)
-        inputs -= self._centre
-        half_norms = np.where(self.class_count_ > 0, (self._means**2).sum(axis=1) / 2, np.inf)
-        return normalised_exp((inputs @ self._means.T - half_norms) / self._variance)
+        vectors, cells = self._vectoriser(table), len(table.numbers)
+        vectors.numbers[:] -= self._centre[:cells]
+        offsets = (self._means**2).sum(axis=1) / 2 + self._means[:, cells:] @ self._centre[cells:]
+        offsets[self.class_count_ == 0] = np.inf
+        return normalised_exp((weighed(vectors, self._means.T) - offsets) / self._variance)
 
     def means(self) -> pd.DataFrame:
         """Each class's mean of each input, with numbers in their own units."""

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...reasoning.compute.compiling import Flags, Floats, Ints, inlined_part, kernel, u
+from ...reasoning.compute.arithmetic import bit_count
+from ...reasoning.compute.compiling import Flags, Floats, Ints, inlined_part, kernel, kernel_part, u
 from ...reasoning.compute.lanes import (
     WIDTH,
     fill,
@@ -24,10 +25,11 @@ from .candidates import Found, Measure, distance, offer
 
 # The quick figure: |x|^2 - 2 q.x, or the differences' sum of squares, sum or largest.
 # PRODUCTS and PLAIN_SUM are quicker, but take no blanks or labels.
-PRODUCTS, SQUARES, SUM, PLAIN_SUM, LARGEST = range(5)
-_FARTHEST = 1e15
+PRODUCTS, SQUARES, SUM, PLAIN_SUM, LARGEST = range(1, 6)
+# A form is passed as the length of a tuple, so that only those in use are compiled.
+Form = tuple[int, ...]
+FARTHEST = 1e15
 ABREAST = 4  # queries that share each load of a tile
-_QUERIES_PER_PASS = 32 * ABREAST
 
 
 class Tiles(NamedTuple):
@@ -46,6 +48,7 @@ class Probes(NamedTuple):
     stretch: Floats
     slack: Floats
     offset: Floats
+    limits: Any  # float32: where each stands so far
 
 
 @kernel
@@ -69,10 +72,9 @@ def lay_out(
         row = rows[order[place]]
         for c in range(columns):
             digest = (np.float64(row[c]).view(np.uint64) * u(0x9E3779B97F4A7C15)) >> u(42)
-            cell = (np.float64(np.int32(digest)) if is_label[c] else row[c] - centre[c]) * factors[
-                c
-            ]
-            cell = _FARTHEST if cell > _FARTHEST else -_FARTHEST if cell < -_FARTHEST else cell
+            cell = np.float64(np.int32(digest)) if is_label[c] else row[c] - centre[c]
+            cell *= factors[c]
+            cell = FARTHEST if cell > FARTHEST else -FARTHEST if cell < -FARTHEST else cell
             single[c] = cell if row[c] == row[c] else np.nan
         tile, lane, norm = cells[place // width], u(place % width), 0.0
         for c in range(columns):
@@ -81,55 +83,71 @@ def lay_out(
         norms[place] = norm
 
 
-def _screen(form: int) -> Any:
-    @inlined_part
-    def screen(tiles: Tiles, tile: int, cells: Any, first: int, limits: Any, figures: Any) -> Any:
-        """For each of four queries, a bit for each of the tile's points that may be near enough."""
-        zero = fill(np.float32(0))
+@inlined_part
+def _added(form: Form, total: Any, cell: Any, points: Any, cap: Any) -> Any:
+    if len(form) == PRODUCTS:
+        return total + fill(cell) * points
+    gap = magnitude(fill(cell) - points)
+    if len(form) == PLAIN_SUM:
+        return total + gap
+    gap = smaller(larger(gap, fill(np.float32(0))), fill(cap))  # a blank gives 0
+    if len(form) == SQUARES:
+        return total + gap * gap
+    return total + gap if len(form) == SUM else larger(total, gap)
 
-        def add(total: Any, cell: Any, points: Any, cap: Any) -> Any:
-            if form == PRODUCTS:
-                return total + fill(cell) * points
-            if form == PLAIN_SUM:
-                return total + magnitude(fill(cell) - points)
-            gap = smaller(larger(magnitude(fill(cell) - points), zero), cap)  # a blank gives 0
-            if form == SQUARES:
-                return total + gap * gap
-            return total + gap if form == SUM else larger(total, gap)
 
-        a = b = c = d = load(tiles.norms, tile * WIDTH) if form == PRODUCTS else zero
-        columns = len(tiles.caps)
+@inlined_part
+def _note(figures: Any, place: int, lanes: Any) -> None:
+    """A query's figures are the least in each lane, and then those of each tile of the block."""
+    store(figures, (1 + place) * WIDTH, lanes)
+    store(figures, 0, smaller(lanes, load(figures, 0)) if place else lanes)
+
+
+@kernel_part
+def _screen(form: Form, tiles: Tiles, first: int, last: int, cells: Any, figures: Any) -> None:
+    """The figures of the first four queries, for a block of tiles."""
+    columns = len(tiles.caps)
+    for tile in range(first, last):
+        a = load(tiles.norms, tile * WIDTH) if len(form) == PRODUCTS else fill(np.float32(0))
+        b = c = d = a
         for column in range(columns):
-            points, cap = (
-                load(tiles.cells, (tile * columns + column) * WIDTH),
-                fill(tiles.caps[column]),
-            )
-            a = add(a, cells[u(first), column], points, cap)
-            b = add(b, cells[u(first + 1), column], points, cap)
-            c = add(c, cells[u(first + 2), column], points, cap)
-            d = add(d, cells[u(first + 3), column], points, cap)
-        hits = (
-            not_above(a, fill(limits[0])),
-            not_above(b, fill(limits[1])),
-            not_above(c, fill(limits[2])),
-            not_above(d, fill(limits[3])),
-        )
-        if hits[0] | hits[1] | hits[2] | hits[3]:
-            store(figures, 0, a)
-            store(figures, WIDTH, b)
-            store(figures, 2 * WIDTH, c)
-            store(figures, 3 * WIDTH, d)
-        return hits
-
-    return screen
+            points, cap = load(tiles.cells, (tile * columns + column) * WIDTH), tiles.caps[column]
+            a = _added(form, a, cells[0, column], points, cap)
+            b = _added(form, b, cells[1, column], points, cap)
+            c = _added(form, c, cells[2, column], points, cap)
+            d = _added(form, d, cells[3, column], points, cap)
+        _note(figures[0], tile - first, a)
+        _note(figures[1], tile - first, b)
+        _note(figures[2], tile - first, c)
+        _note(figures[3], tile - first, d)
 
 
-_products, _squares, _sum, _plain_sum, _largest = map(_screen, range(5))
+@kernel_part
+def _kth_least(figures: Any, k: int) -> Any:
+    """Of the lanes' least figures. It is seldom far above the k-th least of them all."""
+    lanes, least = load(figures, 0), np.float32(np.inf)
+    for lane in range(WIDTH):
+        rank = bit_count(not_above(lanes, fill(figures[lane])))
+        least = min(least, figures[lane] if rank >= min(k, WIDTH) else least)
+    return least
+
+
+@kernel_part
+def _within(figures: Any, tiles: int, low: Any, high: Any, places: Ints) -> int:
+    """Lists the block's points whose figures are above `low` and up to `high`."""
+    count = 0
+    for tile in range(tiles):
+        lanes = load(figures, (1 + tile) * WIDTH)
+        bits = not_above(lanes, fill(high)) & ~not_above(lanes, fill(low))
+        while bits:
+            places[count], count = tile * WIDTH + lowest_bit(bits), count + 1
+            bits &= bits - u(1)
+    return count
 
 
 @kernel
 def scan(
-    form: int,
+    form: Form,
     tiles: Tiles,
     probes: Probes,
     points: Floats,
@@ -137,45 +155,35 @@ def scan(
     measure: Measure,
     k: int,
     found: Found,
+    figures: Any,
     first: int,
     last: int,
     stop: Flags,
 ) -> None:
-    limits, figures = np.empty(_QUERIES_PER_PASS, np.float32), np.empty(ABREAST * WIDTH, np.float32)
-    for start in range(first, last, _QUERIES_PER_PASS):
-        end = min(start + _QUERIES_PER_PASS, last)
-        for place in range(len(limits)):
-            limits[place] = np.inf if start + place < end else -np.inf
-        for tile in range(len(tiles.norms) // WIDTH):
-            if stop[0]:
-                return
-            for group in range(start, end, ABREAST):
-                own = limits[group - start :]
-                if form == PRODUCTS:
-                    hits = _products(tiles, tile, probes.cells, group, own, figures)
-                elif form == SQUARES:
-                    hits = _squares(tiles, tile, probes.cells, group, own, figures)
-                elif form == SUM:
-                    hits = _sum(tiles, tile, probes.cells, group, own, figures)
-                elif form == PLAIN_SUM:
-                    hits = _plain_sum(tiles, tile, probes.cells, group, own, figures)
-                else:
-                    hits = _largest(tiles, tile, probes.cells, group, own, figures)
-                if not hits[0] | hits[1] | hits[2] | hits[3]:
-                    continue
-                for query in range(group, min(group + ABREAST, end)):
-                    bits = hits[query - group]
-                    while bits and tile * WIDTH + lowest_bit(bits) < len(points):
-                        lane = lowest_bit(bits)
-                        bits &= bits - u(1)
-                        if figures[(query - group) * WIDTH + lane] > own[query - group]:
-                            continue  # The limit has come in since.
-                        point = tiles.order[tile * WIDTH + lane]
-                        far = distance(queries[query], points[point], measure)
-                        reach = (
-                            offer(found, query, k, point, far) * probes.stretch[query]
-                            + probes.slack[query]
-                        )
-                        own[query - group] = (
-                            reach * reach if form <= SQUARES else reach
-                        ) - probes.offset[query]
+    """`figures` has a row for each query of a group, as long as a block of tiles and one more."""
+    block, count = figures.shape[1] // WIDTH - 1, len(tiles.norms) // WIDTH
+    places = np.empty(block * WIDTH, np.int64)
+    for tile in range(0, count, block):
+        end = min(tile + block, count)
+        for query in range(first, last):
+            if (query - first) % ABREAST == 0:
+                if stop[0]:
+                    return
+                _screen(form, tiles, tile, end, probes.cells[query:], figures)
+            own, limit = figures[(query - first) % ABREAST], probes.limits[query]
+            if not not_above(load(own, 0), fill(limit)):
+                continue
+            # The likeliest points go first, since they bring in the limit for the rest.
+            low, high = np.float32(-np.inf), limit if tile else _kth_least(own, k)
+            while low < limit:
+                for place in places[: _within(own, end - tile, low, min(high, limit), places)]:
+                    if own[WIDTH + place] > limit or tile * WIDTH + place >= len(points):
+                        continue
+                    point = tiles.order[tile * WIDTH + place]
+                    far = distance(queries[query], points[point], measure)
+                    reach = offer(found, query, k, point, far) * probes.stretch[query]
+                    reach += probes.slack[query]
+                    reach *= reach if len(form) <= SQUARES else 1.0
+                    limit = np.float32(reach - probes.offset[query])
+                low, high = high, np.float32(np.inf)
+            probes.limits[query] = limit

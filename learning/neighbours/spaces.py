@@ -46,30 +46,17 @@ class Space:
         if metric == "cosine":
             vectoriser = Vectoriser.learn(table, scale, plain=True)
             zeros = np.zeros(vectoriser.width + 2)
-            return cls(
-                metric,
-                scale,
-                Measure(2.0, False, zeros + 1, zeros > 0, zeros, zeros),
-                zeros,
-                vectoriser,
-            )
-        scaling, (origin, factors, means, spreads) = (
-            table_scaling(table, scale),
-            np.zeros((4, len(numeric))),
-        )
-        origin[numeric], factors[numeric], factors[~numeric], means[numeric] = (
-            scaling.origin,
-            scaling.factor,
-            1,
-            scaling.mean,
-        )
+            measure = Measure(2.0, False, zeros + 1, zeros > 0, zeros, zeros)
+            return cls(metric, scale, measure, zeros, vectoriser)
+        scaling = table_scaling(table, scale)
+        origin, factors, means, spreads = np.zeros((4, len(numeric)))
+        origin[numeric], means[numeric] = scaling.origin, scaling.mean
+        factors[numeric], factors[~numeric] = scaling.factor, 1
         spreads[numeric] = np.sqrt(scaling.squares / np.maximum(scaling.known, 1)) * scaling.factor
         spreads[~numeric] = [_chance_of_differing(codes[codes != BLANK]) for codes in table.codes]
         if metric == "hamming":
-            factors[:], spreads[numeric] = (
-                1,
-                [_chance_of_differing(x[x == x]) for x in table.numbers],
-            )
+            factors[:] = 1
+            spreads[numeric] = [_chance_of_differing(x[x == x]) for x in table.numbers]
         power = (
             1.0 if is_mean else float(_POWERS.get(metric, p)) if isinstance(metric, str) else 2.0
         )
@@ -81,7 +68,7 @@ class Space:
     def place(self, table: Encoded, as_queries: bool) -> Floats:
         """A row for each row: its numbers and its categories' codes, with NaN for blanks."""
         if self.vectoriser:
-            return _directions(self.vectoriser(table), as_queries)
+            return _directions(self.vectoriser(table).dense(), as_queries)
         numeric = table.schema.numeric
         rows = np.empty((len(table), len(numeric)))
         if numeric.all():

@@ -6,7 +6,7 @@ equally the seats that they could have filled, so their order never matters.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -18,14 +18,33 @@ from .candidates import TIED, Found
 WEIGHTS = ("uniform", "distance", "kernel")
 
 
+class Ballots(NamedTuple):
+    """A sparse matrix by voter and choice."""
+
+    amounts: Floats
+    choices: Ints
+    starts: Ints
+    width: int
+
+    @classmethod
+    def summed(cls, amounts: Floats, voters: Ints, choices: Ints, count: int, width: int) -> Self:
+        cells, places = np.unique(voters * width + choices, return_inverse=True)
+        starts = np.bincount(cells // width + 1, minlength=count + 1).cumsum()
+        sums = np.asarray(np.bincount(places, amounts), np.float64)
+        return cls(sums, cells % width, starts, width)
+
+    def sparse(self) -> Any:
+        return csr_array(self[:3], (len(self.starts) - 1, self.width))
+
+
 @dataclass(frozen=True)
 class Poll:
     found: Found
     copies: Ints  # by point: the training rows that are at it
-    ballots: Any  # sparse, by point: what its rows vote for
+    ballots: Ballots  # by point: what its rows vote for
     k: int
     own_points: Ints | None = None  # for leave-one-out, by query: the point that lacks one row
-    own_ballots: Any = None
+    own_ballots: Any = None  # sparse, by query: what that row votes for
 
     def part(self, queries: Any) -> "Poll":
         own = (
@@ -36,11 +55,9 @@ class Poll:
     def _sizes(self) -> Ints:
         """The rows at each point found."""
         sizes: Ints = self.copies[self.found.points]
-        return (
-            sizes
-            if self.own_points is None
-            else sizes - (self.found.points == self.own_points[:, None])
-        )
+        if self.own_points is not None:
+            sizes -= self.found.points == self.own_points[:, None]
+        return sizes
 
     def seats(self) -> Floats:
         """The distance of each."""
@@ -48,22 +65,40 @@ class Poll:
         _fill_seats(self.found, self._sizes(), distances)
         return distances
 
-    def votes(self, weights: Floats) -> Any:
-        """Sparse, by query and by what is voted for."""
-        found, shares = self.found, np.zeros_like(self.found.distances)
-        _share_seats(found, self._sizes(), np.array(weights, np.float64, order="C"), shares)
-        voting = shares > 0
-        starts = np.append(0, np.count_nonzero(voting, axis=1).cumsum())
-        votes = (
-            csr_array(
-                (shares[voting], found.points[voting], starts), (len(shares), len(self.copies))
-            )
-            @ self.ballots
-        )
-        if self.own_points is None:
-            return votes
-        own_shares = (shares * (found.points == self.own_points[:, None])).sum(axis=1)
-        return votes - self.own_ballots.multiply(own_shares[:, None]).tocsr()
+    def shares(self, weights: Floats) -> Floats:
+        """From the seats' weights, the vote of one row at each point found."""
+        shares = np.zeros(self.found.distances.shape)
+        _share_seats(self.found, self._sizes(), np.array(weights, np.float64, order="C"), shares)
+        return shares
+
+    def own_votes(self, shares: Floats) -> Any:
+        """Sparse: what the rows that are left out would have cast."""
+        assert self.own_points is not None
+        own_shares = (shares * (self.found.points == self.own_points[:, None])).sum(axis=1)
+        return self.own_ballots.multiply(own_shares[:, None])
+
+    def votes(self, weights: Floats) -> Floats:
+        """By choice and query, since NumPy is slow along a short last axis."""
+        shares, votes = self.shares(weights), np.zeros((self.ballots.width, len(weights)))
+        _tally(self.found, shares, self.ballots, votes)
+        if self.own_points is not None:
+            votes -= self.own_votes(shares).toarray().T
+        return votes
+
+
+def class_shares(poll: Poll, weights: Floats) -> Floats:
+    """By query and class. Of tied classes, that of the nearer neighbour is left just ahead."""
+    shares: Floats = np.maximum(poll.votes(weights), 0)
+    shares /= shares.sum(axis=0)
+    top = shares.max(axis=0)
+    leading = shares * TIED >= top
+    if len(tied := np.flatnonzero(leading.sum(axis=0) > 1)):
+        # Each seat now outweighs all the later ones together.
+        nearness = poll.part(tied).votes(np.tile(0.5 ** np.arange(poll.k), (len(tied), 1)))
+        nearness[~leading[:, tied]] = -1
+        lowered = np.where(leading[:, tied], np.nextafter(top[tied], 0), shares[:, tied])
+        shares[:, tied] = np.where(nearness * TIED >= nearness.max(axis=0), top[tied], lowered)
+    return shares.T
 
 
 def seat_weights(
@@ -116,16 +151,10 @@ def _share_seats(found: Found, sizes: Ints, weights: Floats, shares: Floats) -> 
 
 
 @kernel
-def weighted_medians(starts: Ints, values: Floats, weights: Floats, out: Floats) -> None:
-    """Of runs of sorted values. Where the weight divides exactly, the middle of the two."""
-    for run in range(len(out)):
-        total, below, lower = 0.0, 0.0, np.nan
-        for entry in range(starts[run], starts[run + 1]):
-            total += weights[entry]
-        for entry in range(starts[run], starts[run + 1]):
-            below += weights[entry]
-            if np.isnan(lower) and below * TIED >= total / 2:
-                lower = values[entry]
-            if below > total / 2 * TIED:
-                out[run] = lower / 2 + values[entry] / 2
-                break
+def _tally(found: Found, shares: Floats, ballots: Ballots, votes: Floats) -> None:
+    """`votes` is by choice and query."""
+    for query in range(len(shares)):
+        for entry in range(found.counts[query]):
+            point, share = found.points[query, entry], shares[query, entry]
+            for place in range(ballots.starts[point], ballots.starts[point + 1]):
+                votes[ballots.choices[place], query] += share * ballots.amounts[place]

@@ -21,6 +21,7 @@ from ..base import TableLearner
 from ..targets import Target
 from ..vectors.scaling import Scaling, scaling_of
 from ..vectors.vectoriser import Vectoriser
+from ..vectors.vectors import Vectors
 
 
 class WeightLearner(TableLearner):
@@ -50,7 +51,7 @@ class WeightLearner(TableLearner):
         """Gives weights of zero to new inputs."""
         raise NotImplementedError
 
-    def _train(self, inputs: Floats, target: Target, once: bool) -> None:
+    def _train(self, vectors: Vectors, target: Target, once: bool) -> None:
         raise NotImplementedError
 
     def _scales_target(self, target: Target) -> bool:

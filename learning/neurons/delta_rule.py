@@ -8,15 +8,12 @@ from scipy.special import log_expit
 from sklearn.utils.metaestimators import available_if
 
 from ...datasets.encoded import Encoded
-from ...datasets.errors import (
-    InputError,
-    require_between,
-    require_choice,
-)
+from ...datasets.errors import InputError, require_between, require_choice
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.partitions import by_partition
 from ..base import TableRegressor, normalised_exp
 from ..targets import Target
+from ..vectors.vectors import Vectors
 from . import activations
 from .activations import IDENTITY, RANGES, RELU, SIGMOID, TANH, activation_code
 from .base import OnlineRegressor
@@ -28,40 +25,38 @@ class DeltaRule(Neurons):
     activation: str
     mode: str
 
-    def _schedule(self, inputs: Floats, target: Target, once: bool) -> Schedule:
+    def _schedule(self, vectors: Vectors, target: Target, once: bool) -> Schedule:
         require_choice("mode", self.mode, ("online", "batch"))
         activation, in_batch = activation_code(self.activation), self.mode == "batch"
         is_automatic = self.learning_rate == "auto"
         if is_automatic:
-            rate = _safe_rate(inputs, in_batch) * (8 if activation == SIGMOID else 1)
+            rate = _safe_rate(vectors, in_batch) * (8 if activation == SIGMOID else 1)
             rate /= np.sqrt(1 + self._rows_seen[0] / 1000) if once and not in_batch else 1
         else:
             require_between("learning_rate, unless it is 'auto',", self.learning_rate, 0)
             rate = float(self.learning_rate)
         adapts = is_automatic and not in_batch
-        patience = self._patience(min(10, 1 + 3000 // len(inputs)) if adapts else 10)
+        patience = self._patience(min(10, 1 + 3000 // vectors.rows) if adapts else 10)
         # Between separable classes the loss falls for ever, by less and less.
         floor = 0.0 if target.classes is None else 2.0  # times the variance of a neuron's goals
+        tolerance = float(self.tol or 0)
         return Schedule(
-            False,
-            float(rate),
-            float(self.tol or 0),
-            patience,
-            0.0,
-            floor,
-            activation,
-            adapts,
-            in_batch,
+            False, float(rate), tolerance, patience, 0.0, floor, activation, adapts, in_batch
         )
 
 
-def _safe_rate(inputs: Floats, in_batch: bool) -> float:
+def _safe_rate(vectors: Vectors, in_batch: bool) -> float:
     """From the curvature of the squared error: its largest, or on one row its usual."""
-    if in_batch:
-        with_bias = np.column_stack([inputs, np.ones(len(inputs))])
-        gram = with_bias.T @ with_bias if len(inputs) > inputs.shape[1] else with_bias @ with_bias.T
-        return float(len(inputs) / np.linalg.eigvalsh(gram)[-1])
-    return float(0.25 / (1 + np.einsum("ij,ij->", inputs, inputs) / len(inputs)))
+    if not in_batch:
+        return 0.25 / (1 + vectors.sum_of_squares() / vectors.rows)
+    gram: Any
+    if vectors.rows > vectors.width:
+        blocks = (np.column_stack([own, np.ones(len(own))]) for _, own in vectors.blocks())
+        gram = sum(with_bias.T @ with_bias for with_bias in blocks)
+    else:
+        inputs = vectors.dense()
+        gram = inputs @ inputs.T + 1
+    return float(vectors.rows / np.linalg.eigvalsh(gram)[-1])
 
 
 class DeltaRuleClassifier(NeuronClassifier, DeltaRule):
@@ -109,11 +104,8 @@ class DeltaRuleClassifier(NeuronClassifier, DeltaRule):
         scores = self._scores(self._read_rows(X))
         if len(self._weights) == 1:
             return normalised_exp(scores)
-        shares, rows, best = (
-            normalised_exp(log_expit(scores)),
-            np.arange(len(scores)),
-            scores.argmax(axis=1),
-        )
+        shares = normalised_exp(log_expit(scores))
+        rows, best = np.arange(len(scores)), scores.argmax(axis=1)
         shares[rows, best] = np.nextafter(shares[rows, best], 1)  # Outputs can saturate alike.
         return shares
 

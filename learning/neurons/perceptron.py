@@ -7,16 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.encoded import Encoded
-from ...datasets.errors import (
-    InputError,
-    require_between,
-    require_number,
-    shown,
-)
+from ...datasets.errors import InputError, require_between, require_number, shown
 from ...datasets.labels import Codebook, in_order
 from ...datasets.schema import Schema
 from ...reasoning.compute.compiling import Floats
 from ..targets import Target, label_array
+from ..vectors.vectors import Vectors
 from . import rules
 from .rules import DATED_CHANGES, WEIGHTS, Schedule
 from .single import NeuronClassifier
@@ -85,7 +81,7 @@ class Perceptron(NeuronClassifier):
     def _off_value(self) -> float:
         return -1.0
 
-    def _schedule(self, inputs: Floats, target: Target, once: bool) -> Schedule:
+    def _schedule(self, vectors: Vectors, target: Target, once: bool) -> Schedule:
         require_between("learning_rate", self.learning_rate, 0)
         # Few mistakes suggest that the classes can be separated, and so earn more epochs.
         allowance = 0.0 if self.n_iter_no_change else 1000.0

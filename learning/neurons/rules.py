@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...reasoning.compute.arithmetic import dot, prefetch, shuffle
-from ...reasoning.compute.compiling import Flags, Floats, kernel, kernel_part, u
+from ...reasoning.compute.compiling import Flags, Floats, inlined_part, kernel, u
+from ..vectors.vectors import FIRST_BLANK, NOTHING, Vectors
 from .activations import IDENTITY, RELU, activate, slope
+from .weighing import add_times
 
 AT_LIMIT, SETTLED, FLAWLESS, DIVERGED = range(4)
 # The rows of a neuron's state, each with the bias last. The second gives the mean of past weights.
@@ -30,53 +32,73 @@ class Schedule(NamedTuple):
     rows_before: int = 0
 
 
-@kernel_part
-def _add(weights: Floats, step: float, inputs: Floats) -> None:
-    for i in range(len(inputs)):
-        weights[i] += step * inputs[i]
-    weights[len(inputs)] += step
+@inlined_part
+def _net(vectors: Vectors, row: int, weights: Floats) -> float:
+    net: float = dot(vectors.numbers[row], weights) + weights[len(vectors.means)]
+    for entry in vectors.entries[row]:
+        if entry >= 0:
+            net += weights[u(entry)]
+        elif entry < NOTHING:
+            span = vectors.spans[FIRST_BLANK - entry]
+            net += dot(vectors.means[span[0] : span[1]], weights[span[0] :])
+    return net
+
+
+@inlined_part
+def _add(weights: Floats, step: float, vectors: Vectors, row: int) -> None:
+    add_times(vectors.numbers[row], step, weights)
+    for entry in vectors.entries[row]:
+        if entry >= 0:
+            weights[u(entry)] += step
+        elif entry < NOTHING:
+            span = vectors.spans[FIRST_BLANK - entry]
+            add_times(vectors.means[span[0] : span[1]], step, weights[span[0] :])
+    weights[len(vectors.means)] += step
 
 
 @kernel
 def train_neuron(
-    inputs: Floats, wanted: Floats, plan: Schedule, state: Floats, losses: Floats, stop: Flags
+    vectors: Vectors, wanted: Floats, plan: Schedule, state: Floats, losses: Floats, stop: Flags
 ) -> tuple[int, int]:
     """Runs an epoch for each of `losses` at most. Returns their number, and why it ended."""
-    count, width = inputs.shape
-    weights, dated, changes = state[WEIGHTS], state[DATED_CHANGES], np.zeros(width + 1, np.float64)
-    order = np.arange(count)
+    count, width = len(wanted), len(vectors.means)
+    weights, dated = state[WEIGHTS], state[DATED_CHANGES]
+    order, changes = np.empty(count, np.int64), np.empty(width + 1, np.float64)
+    for turn in range(count):
+        order[turn] = turn
     rate, mark, stalled, wasted, cuts = plan.rate, np.inf, 0, 0.0, 0
     for epoch in range(len(losses)):
         if plan.key >= 0:
             shuffle(order, plan.key, plan.epochs_before + epoch)
-        loss = 0.0
+        loss, changes[:] = 0.0, 0.0
         for turn in range(count):
-            prefetch(inputs[u(order[u(min(turn + _LOOK_AHEAD, count - 1))])])
-            row, goal = inputs[u(order[turn])], wanted[u(order[turn])]
-            net = dot(row, weights) + weights[width]
+            later = u(order[u(min(turn + _LOOK_AHEAD, count - 1))])
+            prefetch(vectors.numbers[later])
+            if vectors.entries.shape[1]:
+                prefetch(vectors.entries[later])
+            row = u(order[turn])
+            goal, net = wanted[row], _net(vectors, row, weights)
             if plan.is_perceptron:
-                if goal * net <= 0:
-                    loss += 1
-                    _add(weights, rate * goal, row)
-                    _add(dated, rate * goal * (plan.rows_before + epoch * count + turn), row)
-                continue
-            output = activate(plan.activation, net)
-            loss += (goal - output) ** 2 / 2
-            # A rectifier that is silent when it should fire would otherwise never learn.
-            step = (goal - output) * (
-                1.0 if plan.activation == RELU else slope(plan.activation, output)
-            )
-            if plan.in_batch:
-                _add(changes, step, row)
-            elif plan.adapts and plan.activation in (
-                IDENTITY,
-                RELU,
-            ):  # An outlier must not overshoot.
-                _add(weights, step * min(rate, 1 / (1 + dot(row, row))), row)
+                if goal * net > 0:
+                    continue
+                loss, step = loss + 1, rate * goal
+                _add(dated, step * (plan.rows_before + epoch * count + turn), vectors, row)
             else:
-                _add(weights, step * rate, row)
-        for i in range(width + 1 if plan.in_batch else 0):
-            weights[i], changes[i] = weights[i] + rate * changes[i] / count, 0
+                output = activate(plan.activation, net)
+                loss += (goal - output) ** 2 / 2
+                # A rectifier that is silent when it should fire would otherwise never learn.
+                step = (goal - output) * (
+                    1.0 if plan.activation == RELU else slope(plan.activation, output)
+                )
+                if plan.adapts and plan.activation in (IDENTITY, RELU):
+                    # An outlier must not overshoot.
+                    numbers = vectors.numbers[row]
+                    step *= min(rate, 1 / (1 + dot(numbers, numbers) + vectors.entries.shape[1]))
+                elif not plan.in_batch:
+                    step *= rate
+            _add(changes if plan.in_batch else weights, step, vectors, row)
+        if plan.in_batch:
+            add_times(changes, rate / count, weights)
         losses[epoch] = loss = loss / count
         if not np.isfinite(loss + dot(weights, weights)) or loss > 1e6 * (losses[0] + 1e-3):
             return epoch + 1, DIVERGED

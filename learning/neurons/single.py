@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.encoded import Encoded
-from ...datasets.errors import (
-    require_count,
-)
+from ...datasets.errors import require_count
 from ...reasoning.compute.compiling import Flags, Floats
 from ...reasoning.compute.jobs import Job, run_jobs
 from ..base import TableClassifier, decision_values
 from ..soundness import has_form
 from ..targets import Target
+from ..vectors.vectors import Vectors
 from . import rules
 from .base import OnlineClassifier, WeightLearner
 from .rules import WEIGHTS, Schedule, train_neuron
+from .weighing import weighed
 
 _NEVER = 2**62
 
@@ -32,7 +32,7 @@ class Neurons(WeightLearner):
     _weights: Floats  # by neuron, with the bias last
     _rows_seen: list[int]
 
-    def _schedule(self, inputs: Floats, target: Target, once: bool) -> Schedule:
+    def _schedule(self, vectors: Vectors, target: Target, once: bool) -> Schedule:
         raise NotImplementedError
 
     def _goals(self, target: Target, neuron: int) -> Floats:
@@ -44,10 +44,8 @@ class Neurons(WeightLearner):
 
     def _start(self, target: Target, random: np.random.Generator) -> None:
         neurons = target.class_count if target.class_count > 2 else 1
-        self._state, self._rows_seen = (
-            np.zeros((neurons, 2, self._vectoriser.width + 1)),
-            [0] * neurons,
-        )
+        self._state = np.zeros((neurons, 2, self._vectoriser.width + 1))
+        self._rows_seen = [0] * neurons
 
     def _widen(self, inputs: int) -> None:
         self._state = np.insert(self._state, [self._state.shape[2] - 1] * inputs, 0, axis=2)
@@ -57,11 +55,9 @@ class Neurons(WeightLearner):
             require_count("n_iter_no_change", self.n_iter_no_change, least=1)
         return _NEVER if self.tol is None else int(self.n_iter_no_change or usual)
 
-    def _train(self, inputs: Floats, target: Target, once: bool) -> None:
-        self._state, schedule = (
-            np.array(self._state, order="C"),
-            self._schedule(inputs, target, once),
-        )
+    def _train(self, vectors: Vectors, target: Target, once: bool) -> None:
+        self._state = np.array(self._state, order="C")
+        schedule = self._schedule(vectors, target, once)
         losses = np.zeros((len(self._state), 1 if once else self.max_iter))
         runs = [(0, 0)] * len(losses)
 
@@ -73,10 +69,12 @@ class Neurons(WeightLearner):
             goals = self._goals(target, neuron)
             plan = plan._replace(floor=plan.floor * float(goals.var())) if plan.floor else plan
             runs[neuron] = train_neuron(
-                inputs, goals, plan, self._state[neuron], losses[neuron], stop
+                vectors, goals, plan, self._state[neuron], losses[neuron], stop
             )
 
-        seconds = 5e-10 * inputs.size * min(losses.shape[1], 20)
+        # Few epochs are usual, but work that could be long must go where Ctrl-C can stop it.
+        epoch_seconds = 5e-10 * (vectors.numbers.size + vectors.entries.size + 10 * vectors.rows)
+        seconds = epoch_seconds * max(min(losses.shape[1], 20), losses.shape[1] / 500)
         run_jobs(
             (Job(partial(train, n), seconds, 0, 1) for n in range(len(runs))), "Training", len(runs)
         )
@@ -84,7 +82,7 @@ class Neurons(WeightLearner):
         if rules.DIVERGED in endings:
             self._diverged("learning_rate")
         self._rows_seen = [
-            seen + own * len(inputs) for seen, own in zip(self._rows_seen, epochs, strict=True)
+            seen + own * vectors.rows for seen, own in zip(self._rows_seen, epochs, strict=True)
         ]
         for curve, own in zip(losses, epochs, strict=True):
             curve[own : max(epochs)] = curve[own - 1]
@@ -96,7 +94,8 @@ class Neurons(WeightLearner):
         )
 
     def _nets(self, table: Encoded) -> Floats:
-        nets: Floats = self._vectoriser(table) @ self._weights[:, :-1].T + self._weights[:, -1]
+        nets: Floats = weighed(self._vectoriser(table), self._weights[:, :-1].T)
+        nets += self._weights[:, -1]
         return nets
 
     def weights(self) -> pd.DataFrame:

@@ -1,188 +1,215 @@
-"""The two-class problem, by sequential minimal optimisation.
+"""Finding the margin between each pair of classes."""
 
-Each point has a coefficient between `low` and `high`, one of which is 0, and they sum to 0. A
-point's residual is its sign less the decision value without the bias. Each step moves the best pair
-by the second-order rule of Fan, Chen and Lin (2005).
-"""
-
+from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...datasets.errors import InputError
-from ...reasoning.compute.arithmetic import dot, ordered_bits
+from ...datasets.errors import InputError, TooLarge
+from ...reasoning.compute.arithmetic import dot
+from ...reasoning.compute.budget import current_limits, require_memory, seconds_text
 from ...reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part
-from .similarity import RBF, Similarity, finish, similarities, weighted_sums
+from ...reasoning.compute.jobs import NEVER_STOP, SECONDS_WORTH_A_THREAD, Job, run_jobs
+from .similarity import RBF, Similarity, finish, similarities
+from .steps import (
+    COEFFICIENT,
+    HIGH,
+    INPUTS,
+    LOW,
+    MOST_POINTS,
+    OWN_SIMILARITY,
+    RESIDUAL,
+    Work,
+    clear_cache,
+    take_steps,
+)
 
-MOST_POINTS = 1 << 22
-_STEPS_BETWEEN_LOOKS = 1000
+_STEPS_BETWEEN_LOOKS, _TRIAL_STEPS = 500, 30_000
 _CACHED_VALUES = 1 << 25
-_NOBODY = -(2**63)
+_SECONDS_PER_PAIR, _SECONDS_PER_JOB = 3e-6, 0.005
+
+
+class Problem(NamedTuple):
+    similarity: Similarity
+    points: Floats  # class by class
+    starts: Ints  # by class
+    bounds: Floats  # each point's largest coefficient
+    tol: float
+    most_steps: int
 
 
 class Solution(NamedTuple):
-    coefficients: Floats
-    bias: float
-    steps: int
-    converged: bool
+    coefficients: Floats  # of each point against each of the other classes
+    biases: Floats  # by pair; NaN after an overflow
+    steps: Ints
 
 
-class _Active(NamedTuple):
-    """The points that may still move, and some rows of their similarities."""
-
-    points: Floats
-    by_input: Floats
-    low: Floats
-    high: Floats
-    coefficients: Floats
-    residuals: Floats
-    cache: Any  # float32
-    slot_of: Ints  # by point, or -1
-    owners: Ints  # by slot; then the slot to use next
+def _seconds(squared_points: Any, width: int) -> Any:
+    return squared_points * (width + 20) * 2e-11
 
 
-def solve(
-    similarity: Similarity, points: Floats, bounds: Floats, tol: float, most_steps: int, stop: Flags
-) -> Solution:
-    """`bounds` is each point's largest coefficient, with the sign of its class."""
-    low, high, signs = np.minimum(bounds, 0), np.maximum(bounds, 0), np.sign(bounds)
-    coefficients, residuals = np.zeros(len(points)), signs.copy()
-    members, active, steps = np.arange(len(points)), None, 0
-    memory = np.empty(min(len(points) ** 2, max(_CACHED_VALUES, 2 * len(points))), np.float32)
-    while not stop[0]:
-        if active is None:
-            own = [array[members] for array in (low, high, coefficients, residuals)]
-            active = _activate(points[members], own, memory)
-        allowed = min(_STEPS_BETWEEN_LOOKS, most_steps - steps)
-        taken = _take_steps(similarity, active, tol, allowed, stop)
-        steps += taken
-        coefficients[members], residuals[members] = active.coefficients, active.residuals
-        is_over = taken < allowed or steps >= most_steps
-        if is_over and len(members) < len(points):
-            resting = np.setdiff1d(np.arange(len(points)), members, assume_unique=True)
-            residuals[resting] = signs[resting] - _decisions(
-                similarity, points[resting], points, coefficients, stop
-            )
-            members, active = np.arange(len(points)), None
-        can_rise, can_fall, current = (
-            coefficients[members] < high[members],
-            coefficients[members] > low[members],
-            residuals[members],
+def require_solvable(sizes: Ints, width: int) -> None:
+    """From the number of distinct rows in each class."""
+    count, points = len(sizes), int(sizes.sum())
+    squares = (count - 2.0) * (sizes**2.0).sum() + points**2.0  # over the pairs
+    seconds = _seconds(squares, width) + _SECONDS_PER_PAIR * count**2 / 2
+    if seconds > current_limits().seconds or points >= MOST_POINTS:
+        raise TooLarge(
+            f"An SVM on {points:,} distinct rows of {count:,} classes would take about "
+            f"{seconds_text(seconds)} or more. Use a sample of the rows, or raise "
+            "limits(seconds=...)."
         )
-        top, bottom = current[can_rise].max(initial=-np.inf), current[can_fall].min(initial=np.inf)
-        if not np.isfinite(current).all():
-            raise InputError(
-                "The kernel's values overflow. Scale the inputs, or lower gamma or degree."
-            )
-        if is_over and (active is not None or top - bottom < tol or steps >= most_steps):
-            free = current[can_rise & can_fall]
-            bias = free.mean() if len(free) else (top + bottom) / 2
-            return Solution(coefficients, float(bias), steps, steps < most_steps)
-        # Points at a bound that no pair would move are set aside until the rest are done.
-        in_play = (can_rise & (current >= bottom)) | (can_fall & (current <= top))
-        if len(members) > 200 and 1 < in_play.sum() < 0.7 * len(members):
-            members, active = members[in_play], None
-    return Solution(coefficients, 0.0, steps, False)
-
-
-def _activate(points: Floats, figures: list[Floats], memory: Any) -> _Active:
-    count = len(points)
-    slots = min(count, len(memory) // count)
-    cache, owners = memory[: slots * count].reshape(slots, count), np.append(np.full(slots, -1), 0)
-    return _Active._make([points, points.T.copy(), *figures, cache, np.full(count, -1), owners])
-
-
-def _decisions(
-    similarity: Similarity, queries: Floats, points: Floats, coefficients: Floats, stop: Flags
-) -> Floats:
-    support, out = np.flatnonzero(coefficients), np.zeros((len(queries), 1, 1))
-    starts = np.array([0, len(support)])
-    weighted_sums(
-        similarity,
-        queries,
-        points[support].T.copy(),
-        coefficients[None, support],
-        starts,
-        out,
-        0,
-        len(queries),
-        stop,
+    require_memory(
+        8.0 * (count * (points + 3 * count) + 3 * points * width),
+        f"An SVM of {count:,} classes on {width:,} inputs",
+        "Check that the target is not an id, and leave out columns with many categories.",
     )
-    return out.ravel()
 
 
-@kernel_part
-def _cached_row(
-    similarity: Similarity, active: _Active, point: int, in_use: int, scratch: Floats
-) -> Any:
-    if active.slot_of[point] < 0:
-        slots = len(active.cache)
-        slot = active.owners[slots]
-        if active.owners[slot] == in_use:
-            slot = (slot + 1) % slots
-        if active.owners[slot] >= 0:
-            active.slot_of[active.owners[slot]] = -1
-        active.slot_of[point], active.owners[slot], active.owners[slots] = (
-            slot,
-            point,
-            (slot + 1) % slots,
+def solve(problem: Problem) -> Solution:
+    sizes, (count, width) = np.diff(problem.starts), problem.points.shape
+    pairs = np.argwhere(np.less.outer(*[np.arange(len(sizes))] * 2)).copy()
+    members = sizes[pairs[:, 0]] + sizes[pairs[:, 1]]
+    seconds = _seconds(members**2.0, width) + _SECONDS_PER_PAIR
+    solution = Solution(
+        np.zeros((len(sizes) - 1, count)), np.zeros(len(pairs)), np.zeros(len(pairs), np.int64)
+    )
+
+    def run(problem: Problem, first: int, last: int, stop: Flags) -> None:
+        most = int(members[first:last].max(initial=0))
+        cache = np.empty(min(most**2, max(_CACHED_VALUES, 2 * most)), np.float32)
+        places, slots, owners = np.empty((3, most + 1), np.int64)
+        work = Work(places, np.empty((INPUTS + width, most)), cache, slots, owners, np.empty(most))
+        _solve_pairs(problem, pairs, first, last, work, solution, stop)
+
+    # A small problem is tried on this thread. If it proves hard, it moves where Ctrl-C can stop it.
+    if is_small := seconds.sum() < SECONDS_WORTH_A_THREAD:
+        trial = problem._replace(most_steps=min(problem.most_steps, _TRIAL_STEPS))
+        run(trial, 0, len(pairs), NEVER_STOP)
+    if not is_small or _TRIAL_STEPS in solution.steps:
+        starts = np.unique(seconds.cumsum() // _SECONDS_PER_JOB, return_index=True)[1].tolist()
+        spans = ((a, b, seconds[a:b].sum()) for a, b in pairwise([*starts, len(pairs)]))
+        jobs = (
+            Job(partial(run, problem, a, b), own + SECONDS_WORTH_A_THREAD, 0, own)
+            for a, b, own in spans
         )
-        similarities(similarity, active.points[point], active.by_input, scratch)
-        row = active.cache[slot]
-        for i in range(len(scratch)):
-            row[i] = scratch[i]
-    return active.slot_of[point]
+        run_jobs(jobs, "Finding the margins", seconds.sum())
+    if not np.isfinite(solution.biases).all():
+        raise InputError(
+            "The kernel's values overflow. Scale the inputs, or lower gamma or degree."
+        )
+    return solution
 
 
 @kernel_part
-def _ranked(value: float, point: int) -> Any:
-    """A value and its point in one integer, so that finding the best vectorises."""
-    return (ordered_bits(np.float64(value).view(np.int64)) & -MOST_POINTS) | point
+def _enlist(problem: Problem, earlier: int, later: int, work: Work) -> int:
+    """Fills in the points of two classes, and returns their number."""
+    starts, figures = problem.starts, work.figures
+    negatives = starts[earlier + 1] - starts[earlier]
+    count = negatives + starts[later + 1] - starts[later]
+    for k in range(count):
+        member = starts[earlier] + k if k < negatives else starts[later] + k - negatives
+        point, bound = problem.points[member], problem.bounds[member]
+        work.members[k], figures[COEFFICIENT, k] = member, 0.0
+        figures[LOW, k], figures[HIGH, k], figures[RESIDUAL, k] = (
+            (-bound, 0.0, -1.0) if k < negatives else (0.0, bound, 1.0)
+        )
+        figures[OWN_SIMILARITY, k] = 0.0 if problem.similarity.kind == RBF else dot(point, point)
+        for i in range(len(point)):
+            figures[INPUTS + i, k] = point[i]
+    finish(problem.similarity, figures[OWN_SIMILARITY][:count])
+    return count  # type: ignore[no-any-return]
+
+
+@kernel_part
+def _survey(figures: Floats, count: int) -> tuple[float, float, float]:
+    """The largest residual that can rise, the least that can fall, and the bias."""
+    top, bottom, total, free = -np.inf, np.inf, 0.0, 0
+    for k in range(count):
+        residual, coefficient = figures[RESIDUAL, k], figures[COEFFICIENT, k]
+        can_rise, can_fall = coefficient < figures[HIGH, k], coefficient > figures[LOW, k]
+        top = residual if can_rise and residual > top else top
+        bottom = residual if can_fall and residual < bottom else bottom
+        total += residual * (can_rise & can_fall)  # NaN if any is not finite
+        free += can_rise & can_fall
+    return top, bottom, total / free if free else total + (top + bottom) / 2
+
+
+@kernel_part
+def _is_in_play(figures: Floats, k: int, top: float, bottom: float) -> Any:
+    residual, coefficient = figures[RESIDUAL, k], figures[COEFFICIENT, k]
+    return ((coefficient < figures[HIGH, k]) & (residual >= bottom)) | (
+        (coefficient > figures[LOW, k]) & (residual <= top)
+    )
+
+
+@kernel_part
+def _set_aside(work: Work, active: int, top: float, bottom: float) -> int:
+    """If many points are at a bound and no pair would move them, they rest. Returns the others."""
+    figures, members, kept = work.figures, work.members, 0
+    for k in range(active):
+        kept += _is_in_play(figures, k, top, bottom)
+    if active <= 64 or not 1 < kept < 0.7 * active:
+        return active
+    kept = 0
+    for k in range(active):
+        if _is_in_play(figures, k, top, bottom):
+            for row in range(len(figures)):
+                figures[row, k], figures[row, kept] = figures[row, kept], figures[row, k]
+            members[k], members[kept], kept = members[kept], members[k], kept + 1
+    clear_cache(work, kept)
+    return kept
+
+
+@kernel_part
+def _wake(problem: Problem, work: Work, active: int, count: int, stop: Flags) -> None:
+    """Brings the resting points' residuals up to date."""
+    figures = work.figures
+    residuals, values = figures[RESIDUAL][active:], work.scratch[: count - active]
+    for k in range(len(values)):
+        residuals[k] = -1.0 if figures[LOW, active + k] else 1.0
+    for support in range(count):
+        coefficient = figures[COEFFICIENT, support]
+        if coefficient != 0 and not stop[0]:
+            point = problem.points[work.members[support]]
+            similarities(problem.similarity, point, figures[INPUTS:], active, values)
+            for k in range(len(values)):
+                residuals[k] -= coefficient * values[k]
+    clear_cache(work, count)
 
 
 @kernel
-def _take_steps(
-    similarity: Similarity, active: _Active, tol: float, allowed: int, stop: Flags
-) -> int:
-    """Returns how many it took before no pair was more than `tol` from right."""
-    low, high, coefficients, residuals = (
-        active.low,
-        active.high,
-        active.coefficients,
-        active.residuals,
-    )
-    count = len(low)
-    scratch, own = np.empty(count, np.float64), np.empty(count, np.float64)
-    for k in range(count):
-        own[k] = 0.0 if similarity.kind == RBF else dot(active.points[k], active.points[k])
-    finish(similarity, own)
-    for step in range(allowed):
-        top, bottom = _NOBODY, _NOBODY
+def _solve_pairs(
+    problem: Problem,
+    pairs: Ints,
+    first: int,
+    last: int,
+    work: Work,
+    solution: Solution,
+    stop: Flags,
+) -> None:
+    similarity, points, starts, _, tol, most_steps = problem
+    for pair in range(first, last):
+        earlier, later, steps = pairs[pair, 0], pairs[pair, 1], 0
+        active = count = _enlist(problem, earlier, later, work)
+        clear_cache(work, count)
+        while not stop[0]:
+            allowed = min(min(_STEPS_BETWEEN_LOOKS, count), most_steps - steps)
+            taken = take_steps(similarity, points, work, active, tol, allowed, stop)
+            steps += taken
+            is_over, has_rested = taken < allowed or steps == most_steps, active < count
+            if is_over and has_rested:
+                _wake(problem, work, active, count, stop)
+                active = count
+            top, bottom, bias = _survey(work.figures, active)
+            solution.biases[pair], solution.steps[pair] = bias, steps
+            is_settled = not has_rested or top - bottom < tol or steps == most_steps
+            if (is_over and is_settled) or np.isnan(bias):
+                break
+            if not is_over:  # Otherwise rounding could wake and rest the same points for ever.
+                active = _set_aside(work, active, top, bottom)
         for k in range(count):
-            top = max(top, _ranked(residuals[k], k) if coefficients[k] < high[k] else _NOBODY)
-            bottom = max(bottom, _ranked(-residuals[k], k) if coefficients[k] > low[k] else _NOBODY)
-        i = top & (MOST_POINTS - 1)
-        if (
-            top == _NOBODY
-            or bottom == _NOBODY
-            or stop[0]
-            or not residuals[i] - residuals[bottom & (MOST_POINTS - 1)] >= tol
-        ):
-            return step
-        row_i, best = active.cache[_cached_row(similarity, active, i, i, scratch)], _NOBODY
-        residual, own_i = residuals[i], own[i]
-        for k in range(count):
-            gap, curvature = residual - residuals[k], own_i + own[k] - 2 * row_i[k]
-            gain = _ranked(gap * gap / (curvature if curvature > 1e-12 else 1e-12), k)
-            best = max(best, gain if (coefficients[k] > low[k]) & (gap > 0) else _NOBODY)
-        j = best & (MOST_POINTS - 1)
-        row_j = active.cache[_cached_row(similarity, active, j, i, scratch)]
-        rise, fall = high[i] - coefficients[i], coefficients[j] - low[j]
-        change = min(
-            rise, fall, (residual - residuals[j]) / max(own_i + own[j] - 2 * row_i[j], 1e-12)
-        )
-        coefficients[i] = high[i] if change == rise else coefficients[i] + change
-        coefficients[j] = low[j] if change == fall else coefficients[j] - change
-        for k in range(count):
-            residuals[k] -= change * (np.float64(row_i[k]) - np.float64(row_j[k]))
-    return allowed
+            member = work.members[k]
+            rival = later - 1 if member < starts[later] else earlier
+            solution.coefficients[rival, member] = work.figures[COEFFICIENT, k]

@@ -10,19 +10,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part, u
+from ...reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part, u, whole
+from .choosing import best_column
 from .routing import branch_taken
-from .splits import NEARLY, Scratch, best_column
 from .structures import (
     GAIN,
     LEAF,
     MEAN,
+    NEARLY,
     SQUARED_ERROR,
     SQUARES,
     THRESHOLD,
     Nodes,
     Rows,
     Rules,
+    Scratch,
     Training,
 )
 
@@ -38,6 +40,8 @@ class Growth(NamedTuple):
     waiting: Ints  # a stack
     tables: Floats
     state: Ints  # WAITING, MADE, TABLES, STATUS
+    by_row: Any  # two int32 arrays to work in
+    by_child: Ints  # two more
 
 
 @kernel_part
@@ -100,7 +104,7 @@ def _add_children(
     column, threshold, sizes = nodes.column[node], nodes.threshold[node], work.sizes
     known, children, largest = 0.0, 0, made
     for row in rows:
-        branch = child_of[u(row)] = branch_taken(table, column, threshold, row)
+        branch = child_of[u(row)] = branch_taken(table, column, threshold, whole(row))
         if branch >= 0:
             sizes[u(branch)] += data.weights[u(row)]
             known += data.weights[u(row)]
@@ -143,25 +147,18 @@ def _partition(order: Any, child_of: Any, ends: Ints, cursors: Ints, spare: Any)
 
 @kernel
 def grow(
-    table: Rows, data: Training, rules: Rules, nodes: Nodes, growth: Growth, stop: Flags
+    table: Rows,
+    data: Training,
+    rules: Rules,
+    nodes: Nodes,
+    growth: Growth,
+    work: Scratch,
+    stop: Flags,
 ) -> None:
     """Splits nodes until none waits, or an array is full. It can then be called again."""
-    orders, set_aside, waiting, tables, state = growth
-    count, width, most = len(data.weights), nodes.totals.shape[1], 2
-    for card in table.cards:
-        most = max(most, card)
-    work = Scratch(
-        np.zeros(count, np.int32),
-        np.zeros(count, np.float64),
-        np.zeros((most + 1) * width, np.float64),
-        np.zeros(most + 1, np.int64),
-        np.zeros(most, np.float64),
-        np.zeros((4, width), np.float64),
-        np.zeros(len(table.cards), np.int64),
-        np.zeros((len(table.cards), 3), np.float64),
-    )
-    child_of, spare = np.zeros(count, np.int32), np.zeros(count, np.int32)
-    ends, cursors = np.zeros(most + 1, np.int64), np.zeros(most + 1, np.int64)
+    orders, set_aside, waiting, tables, state, by_row, by_child = growth
+    child_of, spare, ends, cursors = by_row[0], by_row[1], by_child[0], by_child[1]
+    count, most = len(data.weights), len(work.sizes)
     while state[WAITING] and not stop[0]:
         task = waiting[state[WAITING] - 1]
         node, start, end, free = task[NODE], task[START], task[END], task[FREE]
@@ -183,18 +180,8 @@ def grow(
         nodes.column[node], nodes.table[node] = LEAF, -1
         if is_pure or is_last or nodes.weight[node] < rules.least_to_split * NEARLY:
             continue
-        column = best_column(
-            table,
-            data,
-            rules,
-            orders,
-            start,
-            end,
-            node,
-            nodes.totals[node],
-            nodes.weight[node],
-            work,
-        )
+        totals, weight = nodes.totals[node], nodes.weight[node]
+        column = best_column(table, data, rules, orders, start, end, node, totals, weight, work)
         if len(rows) >= rules.least_explained and state[TABLES] < len(tables):
             nodes.table[node] = state[TABLES]
             for c in range(len(table.cards)):

@@ -1,61 +1,12 @@
-"""Scoring the ways to split a node.
+"""The best split of a node's rows on one column."""
 
-Every criterion is a sum over branches of a purity, which is made from a sum of terms, one for
-each class. Regression is Gini with one class, to which each row adds its deviation from the mean.
-"""
-
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ...reasoning.compute.arithmetic import shuffle
-from ...reasoning.compute.compiling import Floats, Ints, kernel_part, u
-from .structures import (
-    GAIN,
-    GAIN_RATIO,
-    IS_BLANK,
-    LEAF,
-    SPLIT_INFORMATION,
-    SQUARED_ERROR,
-    THRESHOLD,
-    Rows,
-    Rules,
-    Training,
-)
-
-# Gains closer than this are tied, and the earlier column or threshold wins.
-_TIE = 1e-11
-# Fractions of rows that should add up to a limit may fall short by rounding.
-NEARLY = 1 - 1e-12
-
-
-class Scratch(NamedTuple):
-    classes: Any  # of each of the node's rows
-    amounts: Floats
-    cells: Floats  # by category and class, with blanks first; all zero between uses
-    present: Ints  # the categories that the node's rows have
-    sizes: Floats  # their weights
-    sides: Floats  # by class: the amounts on either side of a threshold, then their terms
-    columns: Ints
-    table: Floats  # by column: GAIN (NaN if it cannot split), THRESHOLD, SPLIT_INFORMATION
-
-
-@kernel_part
-def _x_log_x(x: float, known: Floats) -> float:
-    place = np.int64(x)
-    if place == x and u(place) < u(len(known)):
-        return known[u(place)]  # type: ignore[no-any-return]
-    return x * np.log2(x) if x > 0 else 0.0
-
-
-@kernel_part
-def _term(amount: float, in_bits: bool, known: Floats) -> float:
-    return _x_log_x(amount, known) if in_bits else amount * amount
-
-
-@kernel_part
-def _purity(terms: float, weight: float, in_bits: bool, known: Floats) -> float:
-    return terms - _x_log_x(weight, known) if in_bits else terms / weight
+from ...reasoning.compute.compiling import Floats, kernel_part, u
+from .purity import purity, term, x_log_x
+from .structures import GAIN_RATIO, IS_BLANK, NEARLY, SQUARED_ERROR, Rules, Scratch, Training
 
 
 @kernel_part
@@ -84,7 +35,7 @@ def _tally(
 
 
 @kernel_part
-def _category_split(
+def category_split(
     codes: Any,
     rows: Any,
     card: int,
@@ -103,7 +54,7 @@ def _category_split(
         totals[k] = work.sides[1, k] = 0
         for code in present:
             totals[k] += work.cells[u((code + 1) * width + k)]
-        before += _term(totals[k], in_bits, logs)
+        before += term(totals[k], in_bits, logs)
     for code in present:
         known += work.sizes[code]
     best, chosen, after, spread, large = -np.inf, np.nan, 0.0, 0.0, 0
@@ -111,31 +62,31 @@ def _category_split(
         size, inside, outside = work.sizes[code], 0.0, 0.0
         for k in range(classes):
             amount = work.cells[u((code + 1) * width + k)]
-            inside += _term(amount, in_bits, logs)
+            inside += term(amount, in_bits, logs)
             if rules.binary:
-                outside += _term(totals[k] - amount, in_bits, logs)
+                outside += term(totals[k] - amount, in_bits, logs)
         for k in range(width):
             work.cells[u((code + 1) * width + k)] = 0
         work.sizes[code] = 0
         if not rules.binary:
-            after += _purity(inside, size, in_bits, logs)
-            spread += _x_log_x(size, logs)
+            after += purity(inside, size, in_bits, logs)
+            spread += x_log_x(size, logs)
             large += size >= least
         elif min(size, known - size) >= least and len(present) > 1:
-            after = _purity(inside, size, in_bits, logs) + _purity(
+            after = purity(inside, size, in_bits, logs) + purity(
                 outside, known - size, in_bits, logs
             )
             if after > best + tie or (after > best - tie and code < chosen):
                 best, chosen = after, float(code)
-                spread = _x_log_x(size, logs) + _x_log_x(known - size, logs)
+                spread = x_log_x(size, logs) + x_log_x(known - size, logs)
     if large > 1 and (rules.c45 or large == len(present)):
         best = after
-    gain = max(0.0, best - _purity(before, known, in_bits, logs)) if best > -np.inf else np.nan
+    gain = max(0.0, best - purity(before, known, in_bits, logs)) if best > -np.inf else np.nan
     return gain, chosen, spread, known
 
 
 @kernel_part
-def _threshold_split(
+def threshold_split(
     numbers: Floats,
     order: Any,
     totals: Floats,
@@ -146,14 +97,10 @@ def _threshold_split(
     tie: float,
     work: Scratch,
 ) -> Any:
-    """As `_category_split`, for rows in `order` with blanks last."""
+    """As `category_split`, for rows in `order` with blanks last."""
     regression, in_bits = rules.criterion == SQUARED_ERROR, rules.criterion <= GAIN_RATIO
-    below, above, terms_below, terms_above = (
-        work.sides[0],
-        work.sides[1],
-        work.sides[2],
-        work.sides[3],
-    )
+    below, above = work.sides[0], work.sides[1]
+    terms_below, terms_above = work.sides[2], work.sides[3]
     count, known, logs = len(order), weight, data.x_log_x
     for k in range(len(totals)):
         below[k], terms_below[k], above[k] = 0, 0, 0.0 if regression else totals[k]
@@ -167,41 +114,39 @@ def _threshold_split(
         least = max(least, min(25.0, 0.1 * known / len(totals)) * NEARLY)
     left, right = 0.0, 0.0
     for k in range(len(totals)):
-        terms_above[k] = _term(above[k], in_bits, logs)
+        terms_above[k] = term(above[k], in_bits, logs)
         right += terms_above[k]
-    before = _purity(right, known, in_bits, logs)
+    before = purity(right, known, in_bits, logs)
     best, place, at_most, tries, passed, value = -np.inf, 0, 0.0, 0, 0.0, numbers[order[0]]
     for i in range(1, count):
         row = u(order[u(i - 1)])
         k, amount = u(data.classes[row]), data.amounts[row]
         passed += data.weights[row]
         lower, upper = below[k] + amount, above[k] - amount
-        term_below, term_above = _term(lower, in_bits, logs), _term(upper, in_bits, logs)
+        term_below, term_above = term(lower, in_bits, logs), term(upper, in_bits, logs)
         left, right = left - terms_below[k] + term_below, right - terms_above[k] + term_above
         below[k], above[k], terms_below[k], terms_above[k] = lower, upper, term_below, term_above
         previous, value = value, numbers[u(order[u(i)])]
         if value > previous and passed >= least and known - passed >= least:
             tries += 1
-            after = _purity(left, passed, in_bits, logs) + _purity(
+            after = purity(left, passed, in_bits, logs) + purity(
                 right, known - passed, in_bits, logs
             )
             if after > best + tie:
                 best, place, at_most = after, i, passed
     gain = max(0.0, best - before)
-    if (
-        rules.c45 and in_bits and tries
-    ):  # The choice among thresholds has its price (Quinlan, 1996).
-        gain -= np.log2(tries)
+    if rules.c45 and in_bits and tries:
+        gain -= np.log2(tries)  # The choice among thresholds has its price (Quinlan, 1996).
     if not tries or gain < 0:
         return np.nan, np.nan, 0.0, known
     lower, upper = numbers[order[place - 1]], numbers[order[place]]
     middle = lower / 2 + upper / 2
-    spread = _x_log_x(at_most, logs) + _x_log_x(known - at_most, logs)
+    spread = x_log_x(at_most, logs) + x_log_x(known - at_most, logs)
     return gain, middle if lower <= middle < upper else lower, spread, known
 
 
 @kernel_part
-def _blank_split(
+def blank_split(
     rival: Any,
     totals: Floats,
     weight: float,
@@ -215,82 +160,11 @@ def _blank_split(
     known, logs, both, filled, blank = rival[3], data.x_log_x, 0.0, 0.0, 0.0
     for k in range(len(totals) - regression):
         total, amount = 0.0 if regression else totals[k], work.sides[0, k] + work.sides[1, k]
-        both += _term(total, in_bits, logs)
-        filled += _term(amount, in_bits, logs)
-        blank += _term(total - amount, in_bits, logs)
-    gain = _purity(filled, known, in_bits, logs) + _purity(blank, weight - known, in_bits, logs)
-    gain = max(0.0, gain - _purity(both, weight, in_bits, logs))
+        both += term(total, in_bits, logs)
+        filled += term(amount, in_bits, logs)
+        blank += term(total - amount, in_bits, logs)
+    gain = purity(filled, known, in_bits, logs) + purity(blank, weight - known, in_bits, logs)
+    gain = max(0.0, gain - purity(both, weight, in_bits, logs))
     if gain <= rival[0] + tie:
         return rival
-    return gain, IS_BLANK, _x_log_x(known, logs) + _x_log_x(weight - known, logs), weight
-
-
-@kernel_part
-def best_column(
-    table: Rows,
-    data: Training,
-    rules: Rules,
-    orders: Any,
-    start: int,
-    end: int,
-    node: int,
-    totals: Floats,
-    weight: float,
-    work: Scratch,
-) -> int:
-    """Fills in `work.table` for the rows from `start` to `end`, and chooses from it."""
-    rows, logs = orders[0][start:end], data.x_log_x
-    for i in range(len(rows)):
-        work.classes[i], work.amounts[i] = data.classes[u(rows[i])], data.amounts[u(rows[i])]
-    tie = _TIE * (totals[1] if rules.criterion == SQUARED_ERROR else weight)
-    least = max(rules.least_in_branch * NEARLY, rules.least_share * weight)
-    for column in range(len(table.cards)):
-        work.columns[column], work.table[column, GAIN] = column, np.nan
-    if rules.columns_tried < len(table.cards):
-        shuffle(work.columns, rules.key, node)
-    usable = 0
-    for column in work.columns:
-        first, card = table.starts[column], table.cards[column]
-        if card >= 0:
-            found = _category_split(table.codes[first], rows, card, data, rules, least, tie, work)
-        else:
-            order = orders[1 + first // len(data.weights)][start:end]
-            found = _threshold_split(
-                table.numbers[first:], order, totals, weight, data, rules, least, tie, work
-            )
-        if (
-            rules.binary
-            and not rules.c45
-            and min(found[3], weight - found[3]) >= max(least, 1e-9 * weight)
-        ):
-            found = _blank_split(found, totals, weight, data, rules, tie, work)
-        gain, work.table[column, THRESHOLD], spread, known = found
-        work.table[column, GAIN] = gain / weight
-        if gain >= 0:
-            bits = _x_log_x(weight, logs) - spread - _x_log_x(weight - known, logs)
-            work.table[column, SPLIT_INFORMATION] = bits / weight
-            usable += 1
-            if usable == rules.columns_tried:
-                break
-    return _choose(work.table, table.cards, rules, len(data.weights), tie / weight)
-
-
-@kernel_part
-def _choose(table: Floats, cards: Ints, rules: Rules, training_rows: int, tie: float) -> int:
-    needed = max(rules.min_gain - tie, tie if rules.c45 else 0.0)
-    if rules.criterion == GAIN_RATIO:
-        # Only gains of at least the average compete. Id-like columns would inflate the average.
-        total, count = 0.0, 0
-        for column in range(len(cards)):
-            if table[column, GAIN] >= 0 and cards[column] < max(20.0, 0.3 * training_rows):
-                total, count = total + table[column, GAIN], count + 1
-        needed = max(needed, total / max(count, 1) - tie)
-    best, chosen = -1.0, LEAF
-    for column in range(len(cards)):
-        merit = table[column, GAIN]
-        if merit >= needed:
-            if rules.criterion == GAIN_RATIO:
-                merit /= max(table[column, SPLIT_INFORMATION], _TIE)
-            if merit > best + tie or chosen == LEAF:
-                best, chosen = merit, column
-    return chosen
+    return gain, IS_BLANK, x_log_x(known, logs) + x_log_x(weight - known, logs), weight

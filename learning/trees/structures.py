@@ -1,6 +1,8 @@
 """The arrays that describe a tree, its training rows and its rules."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from ...reasoning.compute.compiling import Floats, Ints
 
@@ -9,6 +11,8 @@ IS_BLANK = float("inf")  # as a threshold: the test is whether the cell is blank
 ENTROPY, GAIN_RATIO, GINI, SQUARED_ERROR = range(4)
 GAIN, THRESHOLD, SPLIT_INFORMATION = range(3)  # what is worked out for each column at a node
 MEAN, SQUARES = range(2)  # a regression node's totals
+# Fractions of rows that should add up to a limit may fall short by rounding.
+NEARLY = 1 - 1e-12
 
 
 class Rows(NamedTuple):
@@ -41,6 +45,30 @@ class Rules(NamedTuple):
     columns_tried: int
     key: int
     least_explained: int  # the rows that a node needs for its gain table to be kept
+
+
+class Scratch(NamedTuple):
+    classes: Any  # of each of the node's rows
+    amounts: Floats
+    cells: Floats  # by category and class, with blanks first; all zero between uses
+    present: Ints  # the categories that the node's rows have
+    sizes: Floats  # their weights
+    sides: Floats  # by class: the amounts on either side of a threshold, then their terms
+    columns: Ints
+    table: Floats  # by column: GAIN (NaN if it cannot split), THRESHOLD, SPLIT_INFORMATION
+
+    @classmethod
+    def empty(cls, rows: int, columns: int, most_children: int, width: int) -> Self:
+        return cls(
+            np.zeros(rows, np.int32),
+            np.zeros(rows),
+            np.zeros((most_children + 1) * width),
+            np.zeros(most_children + 1, np.int64),
+            np.zeros(most_children),
+            np.zeros((4, width)),
+            np.zeros(columns, np.int64),
+            np.zeros((columns, 3)),
+        )
 
 
 class Nodes(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...datasets.encoded import Encoded
+from ...datasets.errors import InputError
 from ...datasets.schema import Schema
 from ...reasoning.compute.budget import require_memory
 from ...reasoning.compute.compiling import Floats, Ints, read_only, writable
@@ -15,7 +16,7 @@ from ..soundness import has_form
 from ..targets import Target
 from . import growing
 from .routing import add_to_ancestors, breadth_first, route
-from .structures import GINI, LEAF, MEAN, Nodes, Rows, Rules, Training
+from .structures import GINI, LEAF, MEAN, Nodes, Rows, Rules, Scratch, Training
 
 _GAINS_KEPT = 100_000
 _REMEDY = "Limit max_depth, or check that the target is not an id."
@@ -48,18 +49,27 @@ class Tree:
         """For each node, 1 for its likeliest class."""
         return 1.0 * np.equal.outer(self.values.argmax(axis=1), np.arange(self.values.shape[1]))
 
+    @cached_property
+    def _columns_needed(self) -> int:
+        return int(self.nodes.column.max()) + 1
+
+    def _rows(self, table: Encoded) -> Rows:
+        if len(table.schema.names) < self._columns_needed:
+            raise InputError("This tree was grown on other columns than its ensemble gives it.")
+        return _rows(table)
+
     def predict(self, table: Encoded, outright: bool = False) -> Floats:
         """The mixture of the values, or of the `outright` verdicts, where each row ends."""
         out = np.zeros((len(table), self.values.shape[1]))
         values = writable(self.verdicts if outright else self.values)
-        run = partial(route, _rows(table), self._writable, values, out, False)
+        run = partial(route, self._rows(table), self._writable, values, out, False)
         run_spans(run, len(table), 5e-9 * (2 + min(self.nodes.depth[-1], 15)), "Predicting")
         return out
 
     def gather(self, table: Encoded, by_row: Floats) -> Floats:
         """For each node, the sum of `by_row` over the rows that pass it, or their parts that do."""
         nodes, by_node = self._writable, np.zeros((len(self.parents), by_row.shape[1]))
-        route(_rows(table), nodes, by_node, by_row, True, 0, len(table), NEVER_STOP)
+        route(self._rows(table), nodes, by_node, by_row, True, 0, len(table), NEVER_STOP)
         add_to_ancestors(nodes.first_child, nodes.children, by_node)
         return by_node
 
@@ -135,11 +145,16 @@ def grow_tree(table: Encoded, target: Target, rules: Rules) -> Tree:
         np.zeros((capacity, 6), np.int64),
         tables,
         np.array([1, 1, 0, 0], np.int64),
+        np.zeros((2, count), np.int32),
+        np.zeros((2, most_children + 1), np.int64),
     )
+    work = Scratch.empty(count, columns, most_children, width)
     growth.waiting[0, [growing.END, growing.FREE]] = len(rows)
-    cells, seconds = _rows(table.contiguous()), 5e-9 * count * columns * min(rules.max_depth, 15)
+    depth = min(rules.max_depth, max(15, most_children * rules.binary))
+    cells, seconds = _rows(table.contiguous()), 5e-9 * count * columns * depth
     while True:
-        run_job(partial(growing.grow, cells, data, rules, nodes, growth), seconds, "Growing a tree")
+        grow = partial(growing.grow, cells, data, rules, nodes, growth, work)
+        run_job(grow, seconds, "Growing a tree")
         if growth.state[growing.STATUS] == growing.DONE:
             break
         if growth.state[growing.STATUS] == growing.NEEDS_NODES:

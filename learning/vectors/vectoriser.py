@@ -1,6 +1,7 @@
 """Rows as vectors of numbers: scaled, one-hot, and with blanks filled in."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +10,13 @@ from ...datasets.encoded import Encoded
 from ...datasets.errors import InputError, listed
 from ...datasets.labels import BLANK, Codes
 from ...datasets.schema import Schema
-from ...reasoning.compute.budget import require_memory
-from ...reasoning.compute.compiling import Floats, Ints, kernel, read_only, u
+from ...reasoning.compute.compiling import Floats, Ints, kernel, read_only, u, writable
 from ..soundness import all_within, has_form
 from .scaling import Scaling, table_scaling
+from .vectors import FIRST_BLANK, NOTHING, Vectors
 
 _FEW_CATEGORIES = 64
 _MOST_CATEGORIES = 1000
-_NONE = -1
 _FARTHEST = 1e150
 
 
@@ -38,12 +38,8 @@ class Vectoriser:
     def learn(cls, table: Encoded, scale: str | None, plain: bool = False) -> Self:
         """With `plain`, every category has its own input and no blank has a flag."""
         scaling, cards = table_scaling(table, scale), table.schema.cards[~table.schema.numeric]
-        width, places, shares, blanks = (
-            len(table.numbers),
-            [],
-            [],
-            list((scaling.known > 0) & (scaling.known < len(table))),
-        )
+        width, places, shares = len(table.numbers), [], []
+        blanks = ((scaling.known > 0) & (scaling.known < len(table))).tolist()
         for codes, card in zip(table.codes, cards, strict=True):
             counts = np.bincount(codes - BLANK, minlength=card + 1)
             own = np.arange(card) if plain or card <= _FEW_CATEGORIES else _pooled(counts[1:])
@@ -57,7 +53,7 @@ class Vectoriser:
             np.append(0, cards.cumsum()),
             np.concatenate([np.empty(0, np.int64), *places]),
             np.concatenate([np.empty(0), *shares]),
-            np.where(flagged, width + flagged.cumsum() - 1, _NONE),
+            np.where(flagged, width + flagged.cumsum() - 1, NOTHING),
             width + int(flagged.sum()),
         )
 
@@ -78,25 +74,25 @@ class Vectoriser:
             width=self.width + len(ends),
         )
 
-    def __call__(self, table: Encoded) -> Floats:
-        require_memory(
-            8.0 * len(table) * self.width,
-            f"A matrix of {len(table):,} rows and {self.width:,} inputs",
-            "Leave out columns with many categories, or work on fewer rows at a time.",
-        )
-        out = np.zeros((len(table), self.width))
-        arrays: tuple[Any, ...] = (
-            table.numbers,
-            table.codes,
-            *self.scaling[:3],
-            self.starts,
-            self.places,
-            self.shares,
-            self.flags,
-        )
-        if not _fill(out, *map(read_only, arrays)):
+    def __call__(self, table: Encoded) -> Vectors:
+        numbers = np.empty((len(table), len(self.scaling.mean)))
+        flagged = np.flatnonzero(self.flags != NOTHING)
+        entries = np.empty((len(table), len(table.codes) + len(flagged)), np.int32)
+        cells = read_only(table.numbers), read_only(table.codes)
+        arrays = map(read_only, (*self.scaling[:3], self.starts, self.places, self.flags))
+        if not _fill(numbers, entries, flagged, *cells, *arrays):
             raise InputError("A number is too far from those in training to work with. Check it.")
-        return out
+        return Vectors(numbers, entries, *map(writable, self._blanks))
+
+    @cached_property
+    def _blanks(self) -> tuple[Ints, Floats]:
+        """The `spans` and `means` of its vectors. Categories that came later have no share."""
+        spans, has_share = np.zeros((len(self.starts) - 1, 2), np.int64), self.shares > 0
+        columns = np.arange(len(spans)).repeat(np.diff(self.starts))[has_share]
+        spans[:, 0] = self.width
+        np.minimum.at(spans[:, 0], columns, self.places[has_share])
+        np.maximum.at(spans[:, 1], columns, self.places[has_share] + 1)
+        return spans, np.bincount(self.places, self.shares, self.width).astype(np.float64)
 
     def names(self, schema: Schema) -> list[str]:
         names = [*map(str, schema.numeric_names), *[""] * (self.width - len(self.scaling.mean))]
@@ -106,7 +102,7 @@ class Vectoriser:
             for place, label in zip(self.places[start:], book.labels, strict=False):
                 names[place] = f"{name} is rare" if names[place] else f"{name} = {label}"
         for name, flag in zip([*schema.numeric_names, *others], self.flags, strict=True):
-            if flag != _NONE:
+            if flag != NOTHING:
                 names[flag] = f"{name} is blank"
         return names
 
@@ -121,7 +117,7 @@ class Vectoriser:
             and has_form(self.flags, np.int64, len(schema.names))
             and self.width >= numeric
             and all_within(self.places, 0, self.width)
-            and all_within(self.flags, _NONE, self.width)
+            and all_within(self.flags, NOTHING, self.width)
         )
 
 
@@ -135,7 +131,9 @@ def _pooled(counts: Ints) -> Any:
 
 @kernel
 def _fill(
-    out: Floats,
+    scaled: Floats,
+    entries: Any,
+    flagged: Ints,
     numbers: Floats,
     codes: Codes,
     origin: Floats,
@@ -143,28 +141,25 @@ def _fill(
     mean: Floats,
     starts: Ints,
     places: Ints,
-    shares: Floats,
     flags: Ints,
 ) -> bool:
     within_reach = True
-    for first in range(0, len(out), 64):  # rows that stay in the cache while columns go by
-        last = min(first + 64, len(out))
+    for first in range(0, len(scaled), 64):  # rows that stay in the cache while columns go by
+        rows = range(u(first), u(min(first + 64, len(scaled))))
         for slot in range(len(numbers)):
-            for row in range(first, last):
-                number = numbers[slot, u(row)]
-                if np.isnan(number):
-                    number = mean[slot]
-                    if flags[slot] != _NONE:
-                        out[row, flags[slot]] = 1
-                out[u(row), slot] = scaled = (number - origin[slot]) * factor[slot]
-                within_reach &= abs(scaled) < _FARTHEST
+            for row in rows:
+                number = mean[slot] if np.isnan(numbers[slot, row]) else numbers[slot, row]
+                scaled[row, slot] = number = (number - origin[slot]) * factor[slot]
+                within_reach &= abs(number) < _FARTHEST
         for slot in range(len(codes)):
-            for row in range(first, last):
-                if codes[slot, u(row)] != BLANK:
-                    out[u(row), u(places[u(starts[slot] + codes[slot, u(row)])])] = 1
-                    continue
-                for category in range(starts[slot], starts[slot + 1]):
-                    out[u(row), u(places[u(category)])] += shares[u(category)]
-                if flags[len(numbers) + slot] != _NONE:
-                    out[row, flags[len(numbers) + slot]] = 1
+            for row in rows:
+                code = codes[slot, row]
+                entries[row, slot] = (
+                    FIRST_BLANK - slot if code == BLANK else places[u(starts[slot] + code)]
+                )
+        for place in range(len(flagged)):
+            column, slot = flagged[place], flagged[place] - len(numbers)
+            for row in rows:
+                is_blank = np.isnan(numbers[column, row]) if slot < 0 else codes[slot, row] == BLANK
+                entries[row, len(codes) + place] = flags[column] if is_blank else NOTHING
     return within_reach

@@ -15,7 +15,7 @@ from tables import messy
 
 from priorly import learning
 from priorly.datasets import FileError, InputError
-from priorly.learning import load_model, save_model
+from priorly.learning import load_model, save_model, saving
 
 X, KIND, AMOUNT = messy(40)
 X["note"] = "filed under " + KIND.str.repeat(2)
@@ -75,11 +75,14 @@ def test_round_trip(name, tmp_path):
         assert_array_equal(answers(loaded.partial_fit(X, y)), answers(model.partial_fit(X, y)))
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*MODELS, "pooled"])
 def test_files_of_format_version_1_still_open(name, tmp_path):
     """The archive holds each model, some rows, and what it answered when it was saved."""
     with zipfile.ZipFile(SAMPLES / "models-v1.zip") as archive:
-        model = load_model(archive.extract(f"{name}.priorly", tmp_path))
+        if name == "pooled":  # The same model, with its small arrays sharing entries.
+            name, model = "bagging", load_model(SAMPLES / "bagging-pooled-v1.priorly")
+        else:
+            model = load_model(archive.extract(f"{name}.priorly", tmp_path))
         rows, expected = (
             pd.read_parquet(archive.open("rows.parquet")),
             json.loads(archive.read("answers.json")),
@@ -147,13 +150,14 @@ def test_files_that_are_not_models(tmp_path, write):
         load_model(rewritten(path, lambda _, data: data.replace(b'"Tree"', b'"Popen"')))
     with pytest.raises(FileError, match="allow_pickle=False"):
         load_model(
-            rewritten(path, lambda name, data: npy(np.array([{}])) if name == "0.npy" else data)
+            rewritten(path, lambda name, data: npy(np.array([{}])) if name == "i8.npy" else data)
         )
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_altered_arrays_are_refused_or_harmless(name, tmp_path):
+def test_altered_arrays_are_refused_or_harmless(name, tmp_path, monkeypatch):
     """A kernel that trusted a wild index would crash the process."""
+    monkeypatch.setattr(saving, "_SMALL_BYTES", -1)  # an entry for each array
     save_model(fitted(name), path := tmp_path / "model")
     refused = 0
     for entry in zipfile.ZipFile(path).namelist()[1:]:

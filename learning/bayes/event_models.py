@@ -1,0 +1,41 @@
+"""The two event models of McCallum and Nigam (1998), from counts of words."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...reasoning.compute.budget import require_memory
+from ...reasoning.compute.compiling import Floats
+from ..targets import Target
+from .pooling import WordCounts
+
+
+class Estimate(NamedTuple):
+    """A text's log likelihood is the `baseline` plus its counts times `per_count`."""
+
+    logs: Floats  # by class and word
+    per_count: Floats  # by word and class
+    baseline: Floats  # by class
+
+
+def words_by_class(counts: Any, target: Target) -> Floats:
+    """From sparse counts by text."""
+    classes, words = target.class_count, counts.shape[1]
+    require_memory(40.0 * classes * words, "Counting words", "Check that the target is not an id.")
+    cells = target.values.astype(np.int64).repeat(np.diff(counts.indptr)) * words + counts.indices
+    sums = np.bincount(cells, counts.data, classes * words)
+    return sums.astype(np.float64).reshape(classes, words)
+
+
+def multinomial(counted: WordCounts, alpha: float) -> Estimate:
+    smoothed = counted.words + alpha
+    logs = np.log(smoothed) - np.log(smoothed.sum(axis=1, keepdims=True))
+    return Estimate(logs, np.ascontiguousarray(logs.T), np.zeros(len(logs)))
+
+
+def bernoulli(counted: WordCounts, alpha: float) -> Estimate:
+    texts = counted.texts[:, None]
+    total = np.log(texts + 2 * alpha)
+    present = np.log(counted.words + alpha) - total
+    absent = np.log(texts - counted.words + alpha) - total
+    return Estimate(present, np.ascontiguousarray((present - absent).T), absent.sum(axis=1))
