@@ -9,7 +9,7 @@ import os
 from typing import Any
 
 import numpy as np
-from common import arguments, header, row, timed, times
+from common import arguments, duration, header, row, timed, times
 from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_info
 
@@ -35,25 +35,25 @@ def by_faiss(X: Any, queries: Any, metric: str) -> Any:
 def compare(title: str, X: Any, queries: Any, metric: str, random: np.random.Generator) -> None:
     y = random.integers(0, 2, len(X))
     model = KNNClassifier(K, metric=metric, scale=None)
-    ours, mine = timed(lambda: model.fit(X, y).predict_proba(queries))
+    repeats = 15 if len(X) < 10_000 else 2
+    ours, mine = timed(lambda: model.fit(X, y).predict_proba(queries), repeats)
     runs = []
     # A tree is hopeless on many columns, and on small tables threads cost more than they save.
     for algorithm in ["brute"] + ["kd_tree"] * (X.shape[1] < 10):
         for jobs in [-1] + [1] * (len(X) < 10_000):
             peer = KNeighborsClassifier(K, metric=metric, algorithm=algorithm, n_jobs=jobs)
-            runs.append(timed(lambda peer=peer: peer.fit(X, y).predict_proba(queries), 2))
+            runs.append(timed(lambda peer=peer: peer.fit(X, y).predict_proba(queries), repeats))
     theirs, other = min(runs, key=lambda run: run[0])
     single, single_queries = X.astype(np.float32), queries.astype(np.float32)
-    fast, (_, found) = timed(lambda: by_faiss(single, single_queries, metric), 2)
+    fast, (_, found) = timed(lambda: by_faiss(single, single_queries, metric), repeats)
     np.testing.assert_allclose(mine, other, atol=1e-12)
     assert (found[:100] == model.kneighbors(queries[:100])[1]).mean() > 0.99
-    cells = (f"{seconds * 1e3:,.1f}" for seconds in (ours, theirs, fast))
-    row(title, *cells, times(min(theirs, fast) / ours))
+    row(title, duration(ours), times(theirs / ours), times(fast / ours))
 
 
 def main() -> None:
     random = np.random.default_rng(arguments(__doc__).seed)
-    header("kNN, k = 5", "Work", "priorly ms", "scikit-learn ms", "faiss ms", "Ratio to the faster")
+    header("", "Five nearest neighbours", "Time", "scikit-learn", "faiss")
     for rows, count in ((50_000, 10_000), (2000, 500)):
         for columns, metric in (
             (20, "euclidean"),

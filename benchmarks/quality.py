@@ -1,9 +1,10 @@
-"""Default learners on real tables, beside scikit-learn's defaults given the preparation they need.
+"""Default learners on real tables, beside scikit-learn's given the preparation that they need.
 
-Both sides share stratified 10-fold splits. The second table times the whole cross-validation on
-small tables, with scikit-learn's learner set like ours.
+"scores" compares both sides' defaults on the same ten folds. "times" times a whole
+cross-validation on the small tables, with scikit-learn's learner set like ours.
 """
 
+import os
 import statistics
 import warnings
 from functools import partial
@@ -22,6 +23,9 @@ from priorly.learning import TextNaiveBayesClassifier, cross_validate
 from priorly.learning.catalogue import CLASSIFIERS, REGRESSORS
 from priorly.reports.checks.counterparts import counterpart, preparation
 
+SCORES = {"accuracy": "Mean accuracy", "r2": "Mean R²"}
+TIMED = ("car", "penguins", "titanic", "wine", "digits", "autompg", "diabetes")
+SLOW = ("mlp", "bagging", "adaboost")
 UNSCALED = ("id3", "c45", "tree", "bagging", "adaboost")
 
 
@@ -32,30 +36,25 @@ def pipeline(name: str, model: Any, X: pd.DataFrame, alike: bool) -> Any:
 
 
 def scores(catalogue: dict[str, Any], targets: dict[str, str], score: str, seed: int) -> None:
-    every = list(tables(targets))
-    header(
-        f"{score}, in percent: priorly / scikit-learn",
-        "Learner",
-        *(name for name, *_ in every),
-        "Mean",
-    )
+    every = list(tables(targets, 2000, seed))
+    title = f"{SCORES[score]} in percent over {len(every)} tables. A loss is bold."
+    header(title, "Learner", "priorly", "scikit-learn", "Best lead", "Worst lead")
     for name, entry in catalogue.items():
-        if not entry.needs_text:
-            pairs = []
-            for _, X, y in every:
-                models = {
-                    "ours": entry.make(),
-                    "peer": pipeline(name, entry.make(), X, alike=False),
-                }
-                pairs.append(
-                    cross_validate(models, X, y, cv=10, random_state=seed).summary[score] * 100
-                )
-            pairs.append(sum(pairs) / len(pairs))
-            row(entry.title, *("{:.1f} / {:.1f}".format(*pair) for pair in pairs))
+        if entry.needs_text:
+            continue
+        results = {}
+        for table, X, y in every:
+            models = {"ours": entry.make(), "peer": pipeline(name, entry.make(), X, alike=False)}
+            summary = cross_validate(models, X, y, cv=10, random_state=seed, n_jobs=-1).summary
+            results[table] = summary[score] * 100
+        ours, theirs = (pd.DataFrame(results).loc[side] for side in ("ours", "peer"))
+        lead, mark = ours - theirs, "**" * bool(ours.mean().round(1) < theirs.mean().round(1))
+        ends = (f"{lead[table]:+.1f} {table}" for table in (lead.idxmax(), lead.idxmin()))
+        row(entry.title, f"{mark}{ours.mean():.1f}{mark}", f"{theirs.mean():.1f}", *ends)
 
 
 def text_scores(seed: int) -> None:
-    header("SMS messages", "Event model", "priorly", "scikit-learn")
+    header("Accuracy on the SMS Spam Collection:", "Event model", "priorly", "scikit-learn")
     for kind, peer in {"multinomial": MultinomialNB(), "bernoulli": BernoulliNB()}.items():
         models = {
             "ours": TextNaiveBayesClassifier(kind),
@@ -66,16 +65,15 @@ def text_scores(seed: int) -> None:
 
 
 def small_table_times(catalogue: dict[str, Any], targets: dict[str, str], seed: int) -> None:
-    small = [(name, X[:1000], y[:1000]) for name, X, y in tables(targets) if 200 <= len(y) <= 2000]
-    header(
-        "10-fold cross-validation: times as fast", "Learner", *(name for name, *_ in small), "Mean"
-    )
+    small = [(name, X, y) for name, X, y in tables(targets, 1000, seed) if name in TIMED]
+    header("", "Learner", *(name for name, *_ in small), "Mean")
     for name, entry in catalogue.items():
         if entry.needs_text or name == "bayes-net":
             continue
         ratios, model = [], entry.make()
         splitter = model_selection.KFold if is_regressor(model) else model_selection.StratifiedKFold
-        folds, repeats = splitter(10, shuffle=True, random_state=seed), 1 if name == "mlp" else 3
+        folds, repeats = splitter(10, shuffle=True, random_state=seed), 1 if name in SLOW else 3
+        model.fit(*small[0][1:]).predict(small[0][1])  # Compiling is left out.
         for _, X, y in small:
             peer = pipeline(name, model, X, alike=True)
             ours, _ = timed(partial(cross_validate, model, X, y, cv=folds), repeats)
@@ -89,6 +87,7 @@ def small_table_times(catalogue: dict[str, Any], targets: dict[str, str], seed: 
 def main() -> None:
     options = arguments(__doc__, ["scores", "times"])
     warnings.simplefilter("ignore")
+    os.environ["PYTHONWARNINGS"] = "ignore"  # for the folds' processes
     if "scores" in options.names:
         scores(CLASSIFIERS, CLASSES, "accuracy", options.seed)
         scores(REGRESSORS, NUMBERS, "r2", options.seed)

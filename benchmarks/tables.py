@@ -1,10 +1,10 @@
 """The real tables that the learners are measured on."""
 
+import re
 from collections.abc import Iterator
 
 import pandas as pd
 from common import CORPUS
-from scipy.io import arff
 from sklearn.datasets import load_diabetes, load_digits
 
 from priorly.datasets import id_like_columns, read_table
@@ -35,10 +35,6 @@ def table(name: str, target: str) -> tuple[pd.DataFrame, pd.Series]:
     path = CORPUS / "tables" / name
     if name in ("digits", "diabetes"):
         frame = (load_digits if name == "digits" else load_diabetes)(as_frame=True).frame
-    elif name.endswith(".arff"):
-        frame = pd.DataFrame(arff.loadarff(path)[0])
-        for column in frame.columns[frame.dtypes == "object"]:
-            frame[column] = frame[column].str.decode("ascii").replace("?", None).astype("str")
     else:
         frame = read_table(path, header=not name.endswith(".data"))
     frame = frame.dropna(subset=target).reset_index(drop=True)
@@ -46,9 +42,14 @@ def table(name: str, target: str) -> tuple[pd.DataFrame, pd.Series]:
     return X.drop(columns=list(id_like_columns(X))), frame[target]
 
 
-def tables(targets: dict[str, str]) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
+def tables(
+    targets: dict[str, str], most_rows: int, seed: int
+) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
+    """A longer table gives a random sample of its rows."""
     for name, target in targets.items():
-        yield name.split(".")[0].split("-lep")[0].split("_")[0], *table(name, target)
+        X, y = table(name, target)
+        kept = y.sample(min(most_rows, len(y)), random_state=seed).index.sort_values()
+        yield re.split(r"[._]|-lep|-add|qual", name)[0], X.loc[kept], y.loc[kept]
 
 
 def messages() -> tuple[pd.Series, pd.Series]:
