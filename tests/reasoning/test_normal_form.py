@@ -220,3 +220,11 @@ def test_strategies_in_another_order_keep_their_payoffs():
         game.best_responses("Al", ["x"])
     with pytest.raises(InputError, match="no constant sum"):
         solve_zero_sum(NormalGame(table + 1e13, table.T + 1e13))
+
+
+@pytest.mark.parametrize("base", [10**7, 10**8, 10**9])
+def test_large_payoffs_keep_their_decimals(base):
+    for a, b in np.random.default_rng(0).integers(1, 10**5, (40, 2)).tolist():
+        table = [[(base * 10**4 + gain) / 10**4 for gain in row] for row in ((a, 0), (0, b))]
+        [(row, column)] = nash_equilibria(table, exact=True)
+        assert row[0] == column[0] == Fraction(b, a + b)

@@ -1,5 +1,6 @@
 """Games in which any number of players choose at once."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from numbers import Real
@@ -27,7 +28,9 @@ def meant(payoff: float) -> Fraction:
     """A short decimal or a simple fraction, if the float is only its rounding."""
     if payoff.is_integer():
         return Fraction(int(payoff))
-    if abs(float(decimal := f"{payoff:.11g}") - payoff) <= ROUNDING * abs(payoff):
+    # Large sums keep up to four decimals, or some fraction would pass for them by chance.
+    digits = 11 if abs(payoff) < 1e7 else min(int(math.log10(abs(payoff))) + 5, 14)
+    if abs(float(decimal := f"{payoff:.{digits}g}") - payoff) <= ROUNDING * abs(payoff):
         return Fraction(decimal)
     # By continued fractions. `limit_denominator` would take much of a small game's time.
     (top, bottom), earlier, denominator = payoff.as_integer_ratio(), 0, 1
