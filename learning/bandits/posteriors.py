@@ -16,16 +16,24 @@ from ...reasoning.compute.compiling import Floats
 _STEPS = 100  # A step misplaces at most 4 / _STEPS**2, and a smooth one far less.
 _SURELY_BELOW = -1e-12  # the log of a chance
 _WIDEST_LOGIT, _WIDEST_SCORE = 700.0, 10.0
+_VAST = 1e10  # wins and losses, past which the logit is normal, and `betainc` goes astray
 
 
 def chances_of_betas(rows: Floats) -> Floats:
     """From wins and losses. On the logit scale, rates within rounding of 1 stay apart."""
-    from scipy.special import betainc, expit
+    from scipy.special import betainc, expit, log_ndtr
+
+    has_vast = rows.min(axis=1).max() > _VAST
 
     def log_below(logit: float, wins: Floats, losses: Floats) -> Any:
         if logit < 0:
-            return np.log(betainc(wins, losses, expit(logit)))
-        return np.log1p(-betainc(losses, wins, expit(-logit)))
+            logs = np.log(betainc(wins, losses, expit(logit)))
+        else:
+            logs = np.log1p(-betainc(losses, wins, expit(-logit)))
+        if has_vast:
+            scores = (logit - np.log(wins / losses)) / np.sqrt(1 / wins + 1 / losses)
+            return np.where(np.minimum(wins, losses) > _VAST, log_ndtr(scores), logs)
+        return logs
 
     return _chances(log_below, rows, -_WIDEST_LOGIT, _WIDEST_LOGIT)
 

@@ -106,3 +106,10 @@ def test_limits_refuse_quickly():
         (lambda: inverse_reinforcement_learning(hall, lambda _: "up"), "5,000"),
     ):
         assert_refused_quickly(work, match)
+
+
+@pytest.mark.parametrize("count", [1e9, 1e11, 1e14, 1e15, 1e16])
+def test_chances_of_being_best_under_a_vast_prior(count):
+    """A few rewards tell nothing beside it."""
+    chances = informed([2, 0, 0], [2, 0, 2], prior=(count, count)).probability_best()
+    assert np.allclose(chances, 1 / 3, atol=5e-4)
