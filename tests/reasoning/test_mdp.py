@@ -9,6 +9,7 @@ from scipy import sparse
 
 from priorly.datasets.errors import InputError, NotConverged, PriorlyWarning, TooLarge
 from priorly.reasoning import limits
+from priorly.reasoning.allowance import Allowance
 from priorly.reasoning.decisions import (
     MDP,
     Divergent,
@@ -19,6 +20,7 @@ from priorly.reasoning.decisions import (
     policy_iteration,
     value_iteration,
 )
+from priorly.reasoning.decisions.markov.solvers import linear
 from priorly.reasoning.sequences import MarkovChain
 
 SOLVERS = [value_iteration, policy_iteration, modified_policy_iteration]
@@ -250,3 +252,21 @@ def test_too_much_is_refused():
         MACHINE.simulate("uniform", 10**13)
     with pytest.raises(TooLarge):
         MDP([sparse.eye_array(10**6)], np.ones(10**6), 0.5).chain("uniform")
+
+
+def test_a_vast_penalty_does_not_tie_the_other_actions():
+    stay, fall = np.eye(2), [[0, 1], [0, 1]]
+    process = MDP([stay, stay, fall], [[1, 5, 0], [0, 0, 0]], 1, actions=["poor", "good", "fall"])
+    plan = finite_horizon(process, 3, final_values=[0, -1e18])
+    assert (plan.values.loc[0, 0], plan.policy.loc[0].tolist()) == (15, ["good"] * 3)
+
+
+def test_the_time_limit_cuts_a_policy_s_sweeps_short(monkeypatch):
+    calls, sweep = [], linear.sweep
+    monkeypatch.setattr(linear, "_SECONDS_AT_ONCE", 0)
+    monkeypatch.setattr(linear, "sweep", lambda *given: calls.append(1) or sweep(*given))
+    monkeypatch.setattr(Allowance, "reached", lambda *_: "time_limit" if len(calls) > 9 else None)
+    ring = MDP([np.roll(np.eye(50), 1, axis=1)], np.arange(50), 0.9999)
+    with pytest.warns(NotConverged, match="time_limit"):
+        modified_policy_iteration(ring, sweeps=1000)
+    assert len(calls) < 20

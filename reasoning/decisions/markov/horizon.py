@@ -15,6 +15,7 @@ from .kernels.sweeping import step_back
 from .process import MDP, require_mdp
 
 _SECONDS_AT_ONCE = 0.05  # Python gets to see Ctrl-C between calls.
+_NEGLIGIBLE = 1e-9  # of the smallest reward
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,11 +48,14 @@ def finite_horizon(mdp: MDP, horizon: int, *, final_values: Any = None) -> Finit
             raise InputError("final_values must be finite numbers.")
         values[-1, :-1] = np.where(mdp._is_terminal, values[-1, :-1], given)
     chosen, noise = np.empty((horizon, moves.size), np.int64), moves.noise(np.ones(1))
+    # Or one vast penalty would make all the other choices look tied.
+    amounts = abs(np.append(moves.rewards, values[-1]))
+    most_slack = _NEGLIGIBLE * float(amounts.min(initial=math.inf, where=amounts > 0))
     at_once = math.ceil(_SECONDS_AT_ONCE * horizon / seconds)
     with progress("Planning", horizon) as advance:
         for last in range(horizon, 0, -at_once):
             first = max(last - at_once, 0)
-            step_back(moves.arrays, mdp.discount, values, chosen, noise, first, last)
+            step_back(moves.arrays, mdp.discount, values, chosen, noise, most_slack, first, last)
             advance(last - first)
     actions = np.asarray(mdp._options.actions.decoded(mdp._options.codes))[chosen]
 

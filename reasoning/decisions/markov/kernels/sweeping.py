@@ -97,13 +97,14 @@ def step_back(
     values: Floats,
     chosen: Ints,
     noise: float,
+    most_slack: float,
     first: int,
     last: int,
 ) -> None:
     """Fills these steps' rows, from the last. `noise` is the rounding for values of size 1."""
     for step in range(last - 1, first - 1, -1):
         low, high = extremes(values[step + 1])
-        slack, size = noise * max(high, -low), chosen.shape[1]
+        slack, size = min(noise * max(high, -low), most_slack), chosen.shape[1]
         back_up(
             arrays,
             discount,

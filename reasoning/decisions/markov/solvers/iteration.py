@@ -109,6 +109,6 @@ def _iterate(moves: Moves, discount: float, method: Method) -> Found:
             if method.policy_sweeps:
                 turns = range(1, 1 + int(method.policy_sweeps))
                 close = max(enough / 4, change / 100)
-                sweeps(moves.only(chosen), discount, values, chosen, turns, close)
+                sweeps(moves.only(chosen), discount, values, chosen, turns, close, method.allowance)
             if discount < 1:  # Otherwise a leap could land above, where cheap loops look best.
                 values = accelerator.following(before, values)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ....allowance import Allowance
 from ....compute.compiling import Flags, Floats, Ints
 from ....compute.jobs import SECONDS_WORTH_A_THREAD, run_spans
 from ..kernels.sweeping import back_up, centre, sweep
@@ -20,7 +21,13 @@ _MOST_BAND_WORK = 2e10
 
 
 def sweeps(
-    moves: Moves, discount: float, values: Floats, chosen: Ints, turns: range, enough: float
+    moves: Moves,
+    discount: float,
+    values: Floats,
+    chosen: Ints,
+    turns: range,
+    enough: float,
+    allowance: Allowance | None = None,
 ) -> tuple[int, float, float]:
     """As the kernel. Where nothing ends, values far from the truth differ from it by a constant."""
     centred = not moves.can_end
@@ -43,7 +50,7 @@ def sweeps(
             change, offset = centre(discount, values, fresh, min(rises), max(rises))
         else:
             turn, change, offset = sweep(*given, centred, first, turn, enough)
-        if change <= enough:
+        if change <= enough or (allowance and allowance.reached(0)):
             break
     return turn, change, offset
 
