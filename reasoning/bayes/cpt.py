@@ -18,6 +18,7 @@ from ..compute.compiling import Floats, Ints
 ROW_TOLERANCE = 0.005
 MOST_PARENTS = 60
 _ROUNDING = 1e-14
+_LABELLED = (Mapping, pd.Series)
 _NUMPY_SCALARS = (np.number, np.bool_, np.str_)
 
 
@@ -48,13 +49,14 @@ class CPT:
     def __init__(
         self, name: Hashable, states: Iterable[Any], table: Any, parents: Iterable[Hashable] = ()
     ) -> None:
-        book = Codebook(one_or_many(parents), "parent", f"the table of {shown(name)}")
+        subject = f"table of {shown(name)}"
+        book = Codebook(one_or_many(parents), "parent", "the " + subject)
         if isinstance(table, pd.DataFrame):
             table = _rows_of_frame(table, book)
-        if isinstance(table, Mapping | pd.Series):
+        if isinstance(table, _LABELLED):
             table = MappingProxyType(dict(table.items()))
         else:
-            table = as_floats(table, f"The table of {shown(name)}")
+            table = as_floats(table, "The " + subject)
             table.flags.writeable = False
         parents = book.labels
         if len(parents) > MOST_PARENTS:
@@ -123,7 +125,7 @@ def checked_table(cpt: CPT, states: Codebook, parents: Sequence[Codebook]) -> Fl
 def shaped_table(cpt: CPT, states: Codebook, parents: Sequence[Codebook]) -> Floats:
     """The table as an array shaped (*parents, states). Its rows are not yet checked."""
     table = cpt.table
-    if isinstance(table, Mapping):
+    if not isinstance(table, np.ndarray):
         table = (
             _from_rows(cpt, states, parents) if parents else by_state(table, states, _row(cpt, ()))
         )
@@ -177,7 +179,7 @@ def normalised(
 
 def by_state(values: Any, states: Codebook, subject: str) -> Floats:
     """One number for each state, from a list in their order, or a mapping or Series by state."""
-    if isinstance(values, Mapping | pd.Series):
+    if isinstance(values, _LABELLED):
         coded = {states.code(state): value for state, value in values.items()}
         if len(coded) != len(values) or len(coded) != len(states):
             raise InputError(f"{subject} must name each of these once: {list(states.labels)}.")

@@ -140,7 +140,7 @@ class HMM:
         return self._parameters.emission.forecast(states.to_numpy()).set_axis(states.index)
 
     def viterbi(self, observations: Any) -> BestPath:
-        """The likeliest sequence of states. A tie goes to the earlier state."""
+        """The likeliest sequence of states. Ties go to earlier states, from the middle outwards."""
         steps = self._parameters.emission.read([observations])
         path, log_probability = self._parameters.best_path(steps)
         states = pd.Series(self._chain._states.decode(path), steps.labels, name="state", copy=False)

@@ -32,7 +32,7 @@ class Pass(NamedTuple):
 
 def at_least(chances: Floats, least: float) -> Floats:
     """A copy with its tiny entries raised, and its zeros kept."""
-    return np.maximum(chances, least * (chances > 0))
+    return np.where(chances > 0, np.maximum(chances, least), 0.0)
 
 
 @kernel_part
