@@ -17,8 +17,8 @@ from ..labels import Codebook
 from ..layout import SHEET_SUFFIXES, Layout
 from ..threads import map_columns
 from .cells import Cells, all_text, blanked, first_match, glance, in_pandas
-from .dates import Dates, first_non_date
-from .numerals import Numerals, first_misfit, has_digit, may_be_numbers
+from .dates import Dates, first_non_date, looks_like_date
+from .numerals import Numerals, first_misfit, may_be_numbers
 from .plain import plain_numbers
 from .words import BLANK_AMONG_NUMBERS, BLANK_TOKENS, Words, composed
 
@@ -54,7 +54,7 @@ class Spelling:
             if own := numerals.get(name):
                 if not (is_open and own.are_codes):
                     return own
-            elif not is_open or all(map(has_digit, self._opening(table, name))):
+            elif not is_open or all(map(looks_like_date, self._opening(table, name))):
                 cells = self._figures(table, name)
                 if (cells.null_count < len(cells) or not is_open) and (dates := Dates.of(cells)):
                     return dates

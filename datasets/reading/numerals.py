@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -29,7 +30,7 @@ _ACCOUNTANTS_ZERO = f"^({_CURRENCY} *-|- *{_CURRENCY})$"
 _FITS = {mark: re.compile(pattern).match for mark, pattern in _WITH_MARK.items()}
 _DIGIT = re.compile(rf"\d|(?i:^[+-]?inf)|{_ACCOUNTANTS_ZERO}")
 _NEVER_IN_A_NUMBER = re.compile(r"^(?![+\u2212-]?inf).*[a-df-z/:]|\d-\d", re.IGNORECASE | re.ASCII)
-_GLANCE_ROWS = 50
+_GLANCE_ROWS, _SAMPLE_ROWS = 50, 2000
 
 
 def looks_like_number(text: str) -> bool:
@@ -68,8 +69,10 @@ class Numerals:
         cells, values, has_point = plain
         if has_point and "." not in marks:
             return None
-        if has_point and marks != "." and not _all_fit(cells, ","):
-            marks = "."
+        if has_point and marks != ".":  # The first fraction mostly rules out a decimal comma.
+            some = values[:_SAMPLE_ROWS]
+            fraction = cells[int((some > np.floor(some)).argmax())].as_py() or "0"
+            marks = marks if _FITS[","](fraction) and _all_fit(cells, ",") else "."
         return cls(cells, marks, has_point, values)
 
     @property
@@ -96,17 +99,13 @@ class Numerals:
         return cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
 
 
-def has_digit(text: str) -> bool:
-    return bool(_DIGIT.search(text))
-
-
 def may_be_numbers(texts: list[str]) -> bool:
     return all(map(_DIGIT.search, texts)) and not any(map(_NEVER_IN_A_NUMBER.search, texts))
 
 
 def _all_fit(cells: Any, mark: str) -> bool:
     return (
-        all(all(map(_FITS[mark], glance(cells, rows))) for rows in (3, _GLANCE_ROWS))
+        all(map(_FITS[mark], glance(cells, _GLANCE_ROWS)))
         and first_mismatch(cells, _WITH_MARK[mark]) < 0
     )
 
