@@ -18,8 +18,8 @@ PAGE = FOLDER.parent / "docs" / "performance.md"
 
 
 def output_of(script: str, seed: int) -> str:
-    # A forced OpenBLAS kernel would slow the peers.
-    forced = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    # A forced OpenBLAS kernel would slow the peers, and no bytecode would slow our commands.
+    forced = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
     environment = {name: value for name, value in os.environ.items() if name not in forced}
     words = [sys.executable, *script.split(), f"--seed={seed}"]
     return subprocess.check_output(words, cwd=FOLDER, env=environment, text=True).strip()
