@@ -93,7 +93,9 @@ class Model:
         """The numbers of one named variable or several, which must differ."""
         if not isinstance(names, list) and (v := self.names.find(names)) >= 0:
             return [v]
-        numbers = list(map(self.names.code, one_or_many(names)))
+        numbers = list(map(self.names.find, given := one_or_many(names)))
+        if min(numbers, default=0) < 0:
+            self.names.code(given[numbers.index(min(numbers))])  # raises
         if len(numbers) < least or len(set(numbers)) < len(numbers):
             raise InputError(f"Name one or more variables, each once, not {shown(names)}.")
         return numbers
