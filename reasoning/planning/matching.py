@@ -184,20 +184,20 @@ class Query:
             atom = chosen.atom
             known = tuple(at for at in range(1, len(atom)) if atom[at] in slots)
             key = picker([slots[atom[at]] for at in known])
+            fresh = {term: at for at, term in enumerate(atom) if term not in slots}
             # Types go into the index, or a vehicle's place would be joined with every parcel there.
             kinds = {
-                own: (atom.index(own.atom[1]), own.atom[0])
+                own: (fresh[own.atom[1]], own.atom[0])
                 for own in waiting
-                if own != chosen and self._is_kind(own) and own.atom[1] in atom[1:]
+                if own != chosen and self._is_kind(own) and own.atom[1] in fresh
             }
             waiting = [own for own in waiting if own not in kinds]
             self._steps.append(
                 (key, facts.index(atom[0], known, tuple(sorted(kinds.values()))), True)
             )
-            fresh = {term: width + at for at, term in enumerate(atom) if term not in slots}
             if len(fresh) == len(atom) - 1 - len(known):  # Else a repeated variable needs a test.
                 waiting.remove(chosen)
-            slots |= fresh
+            slots |= {term: width + at for term, at in fresh.items()}
             width += len(atom)
         self._result = picker([slots[name] for name in wanted])
 

@@ -72,6 +72,16 @@ def test_looking_ahead(seed, adl, monkeypatch):
 
 
 @each_task
+def test_each_fallback_in_turn(seed, adl, monkeypatch):
+    monkeypatch.setattr("priorly.reasoning.planning.progression._PATIENCE", seed % 2 / 5)
+    task, world, best = case(seed, adl)
+    check(found := plan(task), world, best)
+    for most in range(min(found.expanded, 6)):
+        cut = plan(task, max_nodes=most)
+        assert (cut.status, cut.limit, cut.expanded) == ("stopped", "max_nodes", most)
+
+
+@each_task
 def test_the_heuristics_keep_their_order(seed, adl):
     task, _, best = case(seed, adl)
     h = estimates(task)

@@ -53,6 +53,13 @@ def test_things_at_one_place_are_not_paired_with_each_other():
     assert len(ground(deliveries(300, 2), max_actions=1300).actions) == 4 * 300 + 2
 
 
+def test_a_variable_that_a_fact_repeats_keeps_its_type():
+    circle = Action("circle ?x - town", "road ?x ?x", ["done", "not road ?x ?x"])
+    objects = {"town": ["york", "bath", "hull"], "farm": ["acre"]}
+    task = Task([circle], ["road york acre", "road acre acre"], "done", objects)
+    assert plan(task).status == "unsolvable"
+
+
 def test_looking_ahead_solves_a_wide_task_in_few_expansions(monkeypatch):
     monkeypatch.setattr("priorly.reasoning.planning.progression._long_enough", lambda task: 5)
     found = plan(task := ground(deliveries(600, 6)), max_nodes=100)
