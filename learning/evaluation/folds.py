@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 from ...datasets.errors import InputError, counted, listed, require_count, shown
 from ...datasets.labels import Codebook, Codes
@@ -171,6 +170,8 @@ def _k_folds(
         notices.append(
             f"Some folds lack the classes with fewer than {count} {unit}s: {listed(rare)}."
         )
+    from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
+
     splitter = RepeatedStratifiedKFold if strata else RepeatedKFold
     splits = splitter(n_splits=count, n_repeats=repeats, random_state=random_state).split(
         np.empty(size), strata[1] if strata else None

@@ -11,6 +11,8 @@ from .scores import Scorer
 Parents = list[tuple[int, ...]]  # by child, sorted
 Pairs = list[tuple[int, int]]  # (child, parent)
 
+MOST_RESTARTS = 100  # unless a number is asked for
+_PATIENCE = 2  # restarts in a row that may find nothing, for each edge
 _SHAKEN = 3  # neighbours whose edges a restart may take away too
 _SHARE_BARRED = 0.7
 _MOST_GAINS_KEPT = 20_000_000
@@ -22,17 +24,21 @@ def climb(
     first: Flags,
     tabu: int,
     restarts: int,
+    may_give_up: bool,
     random: np.random.Generator,
 ) -> Flags:
     """Each restart takes the best graph so far, and frees a few neighbouring variables."""
     search = _Search(scorer, rules, [tuple(own.nonzero()[0].tolist()) for own in first.T])
     best_score = search.run(tabu, [])
-    best = search.parents.copy()
+    best, last_gain = search.parents.copy(), 0
     with progress("Searching", restarts) as advance:
-        for _ in range(restarts if (search.edges & search.free).any() else 0):
+        for restart in range(restarts if (search.edges & search.free).any() else 0):
+            if may_give_up and restart - last_gain > _PATIENCE * sum(map(len, best)):
+                break
             # The same climb would follow, so for a while most edges may come back only reversed.
             barred = [pair for pair in search.shake(random) if random.random() < _SHARE_BARRED]
             score = search.run(tabu, barred)
+            last_gain = restart if score > best_score + search.tie else last_gain
             if score > best_score - search.tie:
                 best, best_score = search.parents.copy(), max(score, best_score)
             search.become(best)
@@ -47,6 +53,7 @@ class _Search:
         self._scorer, self._most_parents, size = scorer, rules.most_parents, len(parents)
         self._allowed, self.free = rules.allowed.T.copy(), ~rules.required.T.copy()
         self._known: dict[tuple[int, tuple[int, ...]], tuple[float, Floats]] = {}
+        self._peaks: set[int] = set()  # hashes of those that have been walked on from
         self.parents: Parents = [()] * size
         self.edges, self._gains = np.zeros((size, size), bool), np.empty((size, size))
         self._scores = [0.0] * size
@@ -81,10 +88,11 @@ class _Search:
 
     def shake(self, random: np.random.Generator) -> Pairs:
         """Takes away the edges of a variable and of some of its neighbours."""
-        joined = np.flatnonzero(self.edges.any(axis=0) | self.edges.any(axis=1))
+        links = self.edges | self.edges.T
+        joined = links.any(axis=0).nonzero()[0]
         centre = int(joined[random.integers(len(joined))]) if len(joined) else 0
-        near = (self.edges[centre] | self.edges[:, centre]).nonzero()[0]
-        freed = {centre, *random.permutation(near)[: random.integers(_SHAKEN + 1)].tolist()}
+        random.shuffle(near := links[centre].nonzero()[0].tolist())
+        freed = {centre, *near[: random.integers(_SHAKEN + 1)]}
         taken: Pairs = []
         for child, own in enumerate(self.parents):
             if child in freed or not freed.isdisjoint(own):
@@ -92,6 +100,12 @@ class _Search:
                 taken += [(child, parent) for parent in lost]
                 self._set(child, tuple(parent for parent in own if parent not in lost))
         return taken
+
+    def _is_known_peak(self) -> bool:
+        """Most restarts climb back to a peak from which the same walk would follow again."""
+        is_known = (peak := hash(tuple(self.parents))) in self._peaks
+        self._peaks.add(peak)
+        return is_known
 
     def run(self, tabu: int, barred: Pairs) -> float:
         """Ends at the best graph met, going on for `tabu` moves past each peak. Gives its score.
@@ -120,7 +134,7 @@ class _Search:
                 barred = []
                 continue
             stalled = 0 if score + gain > best_score + tie else stalled + 1
-            if kind == NONE or stalled > tabu:
+            if kind == NONE or stalled > tabu or (stalled == 1 and self._is_known_peak()):
                 break
             score += gain
             self._toggle(child, parent)

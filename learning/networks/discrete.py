@@ -174,7 +174,7 @@ def _is_coded(column: pd.Series) -> bool:
 def _as_labels(column: pd.Series) -> tuple[Codebook, Codes]:
     """A categorical keeps its order, and its unused categories."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        labels = column.cat.categories.tolist()
+        labels = column.dtype.categories.tolist()
         states = Codebook(label for label in labels if not isinstance(label, str) or label.strip())
         return states, states.encode(column)
     states, codes = Codebook([]).learn(column)

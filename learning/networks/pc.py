@@ -1,75 +1,104 @@
 """PC-stable (Colombo and Maathuis, 2014): an edge goes once some variables explain it away."""
 
 import math
-from itertools import combinations, count
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import combinations, compress, count, islice
 
 import numpy as np
 from scipy.special import chdtrc
 
 from ...datasets.errors import TooLarge, require_between, require_choice
 from ...reasoning.compute.budget import current_limits, seconds_text
-from ...reasoning.compute.compiling import Flags
+from ...reasoning.compute.compiling import Flags, Floats, Ints
+from ...reasoning.compute.jobs import run_spans
 from ...reasoning.compute.progress import progress
 from .graphs import Constraints, forced_arrow
 from .kernels.counting import Columns
-from .kernels.testing import dependence
+from .kernels.testing import ROWS_PER_FREEDOM, dependences
+
+Test = tuple[int, ...]  # the variables given, and then the two
 
 _MOST_GIVEN = 5
+_TESTS_AT_ONCE = 5000
+_SECONDS_FOR_A_ROW = 5e-10
 
 
-def independence(columns: Columns, x: int, y: int, given: tuple[int, ...], test: str) -> float:
-    """The p-value, on the rows that have all these variables."""
-    statistic, freedom = dependence(columns, np.array([*given, x, y], np.int64), test == "g")
-    return float(chdtrc(freedom, statistic)) if freedom else 1.0
+def independence(columns: Columns, tests: Sequence[Test], test: str) -> Floats:
+    """The p-values, each on the rows that have all of its variables. The tests are of one size."""
+    results, seconds = np.empty((2, len(tests))), 5e-7 + _SECONDS_FOR_A_ROW * columns.codes.shape[1]
+    work = partial(dependences, columns, np.array(tests, np.int64), test == "g", results)
+    run_spans(work, len(tests), seconds, "Testing")
+    return np.where(results[0], chdtrc(*results), 1.0)
 
 
 def pc_stable(columns: Columns, rules: Constraints, test: str, significance: float) -> Flags:
     require_choice("test", test, ("chi_squared", "g"))
     require_between("significance", significance, 0, 1)
     joined, pinned = rules.allowed | rules.allowed.T, rules.required | rules.required.T
-    separators: dict[tuple[int, int], tuple[float, tuple[int, ...]]] = {}
+    separators: dict[tuple[int, int], tuple[float, list[int]]] = {}
     for size in count():
         # Neighbours are fixed for the round, so that the order of the tests does not matter.
-        neighbours, pairs = (
-            [np.flatnonzero(row).tolist() for row in joined],
-            np.argwhere(np.triu(joined & ~pinned)).tolist(),
-        )
+        neighbours = [row.nonzero()[0].tolist() for row in joined]
         if size > min(_MOST_GIVEN, max(map(len, neighbours)) - 1):
             break
-        tests = sum(math.comb(len(neighbours[v]) - 1, size) for pair in pairs for v in pair)
-        if (seconds := tests * (1e-5 + 5e-10 * columns.codes.shape[1])) > current_limits().seconds:
-            raise TooLarge(
-                f"PC would need {tests:,} more tests, or about {seconds_text(seconds)}. "
-                "Lower significance, or use the method hill_climbing."
-            )
+        pairs = np.argwhere(np.triu(joined & ~pinned)).tolist()
+        _require_time(joined.sum(axis=1), joined & ~pinned, size, columns.codes.shape[1])
         with progress(f"Testing, given {size}", len(pairs)) as advance:
-            for x, y in pairs:
-                options = {
-                    given
-                    for a, b in ((x, y), (y, x))
-                    for given in combinations([v for v in neighbours[a] if v != b], size)
-                }
-                likeliest = max(
-                    (
-                        (independence(columns, x, y, given, test), given)
-                        for given in sorted(options)
-                    ),
-                    default=(0.0, ()),
-                )
-                if likeliest[0] > significance:
-                    joined[x, y], joined[y, x], separators[x, y] = False, False, likeliest
-                advance(1)
+            waiting = _tests(columns, pairs, neighbours, size, advance)
+            while tests := list(islice(waiting, _TESTS_AT_ONCE)):
+                chances = independence(columns, tests, test)
+                passed = zip(chances.tolist(), tests, strict=True)
+                for chance, (*given, x, y) in compress(passed, (chances > significance).tolist()):
+                    joined[x, y] = joined[y, x] = False
+                    separators[x, y] = max(separators.get((x, y), (0.0, [])), (chance, given))
     colliders = [
-        (chance, a, middle, b)
-        for (a, b), (chance, given) in separators.items()
-        for middle in np.flatnonzero(joined[a] & joined[b]).tolist()
-        if middle not in given
+        (separators[a, b][0], a, middle, b)
+        for middle, near in enumerate(joined)
+        for a, b in combinations(near.nonzero()[0].tolist(), 2)
+        if (a, b) in separators and middle not in separators[a, b][1]
     ]
     return _orient(
         joined,
         rules,
         [edge for _, a, m, b in sorted(colliders, reverse=True) for edge in ((a, m), (b, m))],
     )
+
+
+def _require_time(degrees: Ints, tested: Flags, size: int, rows: int) -> None:
+    ends = zip(degrees.tolist(), tested.sum(axis=1).tolist(), strict=True)
+    tests = sum(pairs * math.comb(degree - 1, size) for degree, pairs in ends if pairs)
+    if (seconds := tests * (5e-6 + _SECONDS_FOR_A_ROW * rows)) > current_limits().seconds:
+        raise TooLarge(
+            f"PC would need {tests:,} more tests, or about {seconds_text(seconds)}. "
+            "Lower significance, or use the method hill_climbing."
+        )
+
+
+def _tests(
+    columns: Columns,
+    pairs: list[list[int]],
+    neighbours: list[list[int]],
+    size: int,
+    advance: Callable[[int], object],
+) -> Iterator[Test]:
+    """Each pair, given each set of that many neighbours of one of them."""
+    cards, rows = columns.cards.tolist(), columns.codes.shape[1]
+    # The fewest settings that the rest of a set can have, to pass over tests that lack the rows.
+    fewest = (
+        [math.prod(sorted(cards[v] for v in own)[: size - 1]) for own in neighbours] if size else []
+    )
+    for x, y in pairs:
+        if size:
+            needed = ROWS_PER_FREEDOM * (cards[x] - 1) * (cards[y] - 1)
+            sides = (
+                [v for v in neighbours[a] if v != b and needed * fewest[a] * cards[v] <= rows]
+                for a, b in ((x, y), (y, x))
+            )
+            yield from {(*given, x, y) for side in sides for given in combinations(side, size)}
+        else:
+            yield x, y
+        advance(1)
 
 
 def _orient(joined: Flags, rules: Constraints, wanted: list[tuple[int, int]]) -> Flags:

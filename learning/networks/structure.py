@@ -15,7 +15,7 @@ from ...datasets.labels import one_or_many
 from ...reasoning.compute.compiling import Flags
 from ...reasoning.compute.progress import progress
 from ...reasoning.compute.randomness import generator
-from .climbing import climb
+from .climbing import MOST_RESTARTS, climb
 from .completion import ROUNDS, refine
 from .counting import columns_of
 from .discrete import Discrete, Reading
@@ -36,7 +36,7 @@ class Search:
     score: str = "bic"
     equivalent_sample_size: float = 10.0
     tabu: int = 10
-    n_restarts: int = 100
+    n_restarts: int | None = None
     test: str = "g"
     significance: float = 0.01
     target: Hashable = None
@@ -62,7 +62,8 @@ class Search:
     def run(self, table: Discrete, random: np.random.Generator) -> Flags:
         require_choice("method", self.method, METHODS)
         require_count("tabu", self.tabu, least=0)
-        require_count("n_restarts", self.n_restarts, least=0)
+        if self.n_restarts is not None:
+            require_count("n_restarts", self.n_restarts, least=0)
         self.require_narrow(len(table.names))
         rules = Constraints.of(
             table.names, self.required, self.forbidden, self.tiers, self.max_parents
@@ -86,15 +87,17 @@ class Search:
         """With blanks, the first climb is only a start, and those on filled rows restart."""
         scorer_for = partial(Scorer, score=self.score, prior_rows=self.equivalent_sample_size)
         scorer, has_blanks = scorer_for(table), table.codes.min() < 0
+        most = MOST_RESTARTS if self.n_restarts is None else self.n_restarts
+
+        def climbed(own: Scorer, start: Flags, restarts: int) -> Flags:
+            return climb(own, rules, start, self.tabu, restarts, self.n_restarts is None, random)
 
         def search(filled: Discrete, start: Flags) -> Flags:
-            restarts = -(-self.n_restarts // ROUNDS)
-            return climb(scorer_for(filled), rules, start, self.tabu, restarts, random)
+            return climbed(scorer_for(filled), start, -(-most // ROUNDS))
 
         if rules.required.any():
             _total(scorer, table, rules.required)
-        restarts = 0 if has_blanks else self.n_restarts
-        edges = climb(scorer, rules, rules.required, self.tabu, restarts, random)
+        edges = climbed(scorer, rules.required, 0 if has_blanks else most)
         return refine(table, edges, rules.required, scorer, search, random) if has_blanks else edges
 
 
@@ -105,7 +108,7 @@ def learn_structure(
     score: str = "bic",
     equivalent_sample_size: float = 10.0,
     tabu: int = 10,
-    n_restarts: int = 100,
+    n_restarts: int | None = None,
     test: str = "g",
     significance: float = 0.01,
     target: Hashable = None,
@@ -128,6 +131,7 @@ def learn_structure(
         score: for hill climbing, "bic", "k2", or "bdeu" with its `equivalent_sample_size`.
         tabu: the moves that it goes on for past a peak, without undoing them.
         n_restarts: the times that it takes some edges from the best graph and climbs again.
+            By default up to 100, but no more in vain in a row than twice the graph's edges.
         test, significance: for PC, "g" or "chi_squared", and the p-value above which an edge goes.
         target: the class for "tan", "naive" and binning by "mdl"; the root for "chow_liu".
         required, forbidden: (parent, child) pairs.

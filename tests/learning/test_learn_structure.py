@@ -17,6 +17,7 @@ from priorly.learning import (
     structure_distance,
     structure_score,
 )
+from priorly.learning.networks import climbing, pc
 from priorly.learning.networks.counting import columns_of
 from priorly.learning.networks.discrete import Reading
 from priorly.learning.networks.pc import independence
@@ -214,9 +215,9 @@ def test_independence_as_in_scipy(test):
         for _, part in frame.dropna().groupby([2, 3])
     ]
     expected = stats.chi2.sf(sum(part.statistic for part in parts), sum(part.dof for part in parts))
-    assert independence(
-        columns_of(Reading().read(frame, (), {})), 0, 1, (2, 3), test
-    ) == pytest.approx(expected)
+    assert independence(columns_of(Reading().read(frame, (), {})), [(2, 3, 0, 1)], test)[
+        0
+    ] == pytest.approx(expected)
 
 
 def test_bootstrap_confidence():
@@ -257,3 +258,23 @@ def test_sparse_noise_gets_no_more_edges_than_full_noise(score):
             ).edges
         )
     assert edges <= 1
+
+
+def test_restarts_end_early_only_by_default(monkeypatch):
+    shaken, shake = [], climbing._Search.shake
+    monkeypatch.setattr(climbing._Search, "shake", lambda *x: shaken.append(1) or shake(*x))
+    frame = SPRINKLER.sample(2000, seed=0)
+    full = learn_structure(frame, n_restarts=100)
+    assert len(shaken) == 100
+    assert structure_distance(learn_structure(frame), full) == 0
+    assert 108 <= len(shaken) < 130
+
+
+def test_pc_passes_over_only_the_tests_that_lack_the_rows(monkeypatch):
+    sizes = []
+    monkeypatch.setattr(pc, "independence", lambda *x: sizes.append(len(x[1])) or independence(*x))
+    frame = related(np.random.default_rng(0), 900, [2, 2, 4, 4, 8, 8, 16, 2, 6])
+    quick, few = learn_structure(frame, "pc"), sum(sizes)
+    monkeypatch.setattr(pc, "ROWS_PER_FREEDOM", 0)
+    assert set(learn_structure(frame, "pc").edges) == set(quick.edges)
+    assert sum(sizes) - few > 1.5 * few

@@ -4,25 +4,44 @@ import math
 
 import numpy as np
 
-from ....reasoning.compute.compiling import Ints, kernel, whole
+from ....reasoning.compute.compiling import Flags, Floats, Ints, kernel, whole
 from .counting import MOST_CELLS, Columns, cell_count, count_with_each
 
-_ROWS_PER_FREEDOM = 5
+ROWS_PER_FREEDOM = 5
 
 
 @kernel
-def dependence(columns: Columns, members: Ints, by_likelihood: bool) -> tuple[float, int]:
+def dependences(
+    columns: Columns,
+    tests: Ints,
+    by_likelihood: bool,
+    results: Floats,
+    first: int,
+    last: int,
+    stop: Flags,
+) -> None:
+    """Gives each of a span of tests its degrees of freedom and its statistic."""
+    for i in range(first, last):
+        if not stop[0]:
+            results[1, i], results[0, i] = _dependence(columns, tests[i], by_likelihood)
+
+
+@kernel
+def _dependence(columns: Columns, members: Ints, by_likelihood: bool) -> tuple[float, int]:
     """G or chi squared for the last two members, and its degrees of freedom.
 
     It is summed over the settings of the others. Empty rows and columns add no freedom.
     """
     cells, given = cell_count(columns.levels, members), members[:-2]
-    if cells > MOST_CELLS:
-        return np.inf, 1  # too many settings to show independence
+    height, width = columns.cards[members[-2]], columns.cards[members[-1]]
+    # Too few rows for so many settings would look like independence, whatever the truth.
+    needed = ROWS_PER_FREEDOM * (height - 1) * (width - 1) * cell_count(columns.cards, given)
+    needed = needed if len(given) else 0.0
+    if cells > MOST_CELLS or needed > columns.codes.shape[1]:
+        return np.inf, 1
     starts = np.empty(1, np.int64)
     starts[0] = cells
     counts = count_with_each(columns, members, whole(0), starts)
-    height, width = columns.cards[members[-2]], columns.cards[members[-1]]
     across = columns.levels[members[-1]]
     size = columns.levels[members[-2]] * across
     rows, tops = np.empty(height, np.int64), np.empty(width, np.int64)
@@ -54,6 +73,4 @@ def dependence(columns: Columns, members: Ints, by_likelihood: bool) -> tuple[fl
                     statistic += 2 * seen * math.log(seen / expected)
                 elif expected and not by_likelihood:
                     statistic += (seen - expected) * (seen - expected) / expected
-    # Too few rows for so many settings would look like independence, whatever the truth.
-    needed = _ROWS_PER_FREEDOM * (height - 1) * (width - 1) * cell_count(columns.cards, given)
-    return (np.inf, 1) if len(given) and used < needed else (max(statistic, 0.0), freedom)
+    return (np.inf, 1) if used < needed else (max(statistic, 0.0), freedom)
