@@ -33,6 +33,7 @@ def crosscheck(
         cases: the most rows to put to pgmpy.
     """
     require_count("cases", cases, least=1)
+    require_count("seed", seed, least=0)
     data, target = converted(data), converted(target)
     if isinstance(model, str | os.PathLike):
         from .pgmpy_peer import read_with_pgmpy

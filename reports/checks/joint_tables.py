@@ -1,6 +1,5 @@
 """A joint table's answers beside those of a pgmpy factor."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,11 +8,8 @@ import pandas as pd
 
 from ...datasets.errors import InputError
 from ...reasoning import JointTable
+from .pgmpy_names import DiscreteFactor
 from .results import Comparison, CrossCheck, describe_findings, given_text
-
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore", FutureWarning)  # pgmpy imports its own deprecated names
-    from pgmpy.factors.discrete import DiscreteFactor
 
 
 def check_joint_table(table: JointTable, source: Any, cases: int, seed: int) -> CrossCheck:

@@ -1,7 +1,6 @@
 """Fitted tables, structure scores and a network classifier beside pgmpy's."""
 
 import math
-import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,14 +13,16 @@ from ...datasets.labels import Codebook
 from ...learning import fit_network, structure_score
 from ...reasoning import BayesNet
 from .learners import Case
+from .pgmpy_names import (
+    BIC,
+    K2,
+    BDeu,
+    DiscreteBayesianEstimator,
+    DiscreteBayesianNetwork,
+    DiscreteMLE,
+)
 from .pgmpy_peer import Peer
 from .results import Comparison
-
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore", FutureWarning)  # pgmpy imports its own deprecated names
-    from pgmpy import structure_score as scores
-    from pgmpy.models import DiscreteBayesianNetwork
-    from pgmpy.parameter_estimator import DiscreteBayesianEstimator, DiscreteMLE
 
 _PEER = "pgmpy"
 _MOST_ROWS = 20_000
@@ -36,6 +37,15 @@ def coded_rows(net: BayesNet, frame: pd.DataFrame) -> pd.DataFrame:
             frame.iloc[:, position]
         )
     return pd.DataFrame(columns)
+
+
+def findings_in(net: BayesNet, coded: pd.DataFrame) -> list[dict[Any, Any]]:
+    """The observed states in each of the `coded_rows`, under the network's own names."""
+    states = net.all_states.items()
+    return [
+        {name: own[code] for (name, own), code in zip(states, codes, strict=True) if code >= 0}
+        for codes in coded.to_numpy().tolist()
+    ]
 
 
 def check_fitting(net: BayesNet, coded: pd.DataFrame) -> Iterator[Comparison]:
@@ -54,7 +64,7 @@ def check_fitting(net: BayesNet, coded: pd.DataFrame) -> Iterator[Comparison]:
         yield from _tables(
             f"fitted table, {title}", ours, net, _fit_with_pgmpy(graph, states, coded, **prior)
         )
-    for title, peer in {"bic": scores.BIC, "bdeu": scores.BDeu, "k2": scores.K2}.items():
+    for title, peer in {"bic": BIC, "bdeu": BDeu, "k2": K2}.items():
         scorer = peer(coded, state_names=states)
         reference = sum(scorer.local_score(v, tuple(graph.predecessors(v))) for v in graph)
         if title == "k2":  # pgmpy counts a constant for parent settings that never occur.
@@ -125,8 +135,10 @@ def _tables(check: str, ours: BayesNet, named: BayesNet, theirs: Any) -> Iterato
 
 def check_network_classifier(case: Case) -> Iterator[Comparison]:
     model, net = case.model, case.model.network_
-    target = net.variables[-1]
-    coded = coded_rows(net, case.X).assign(**{f"v{len(net.variables) - 1}": case.target})
+    target, rows, peer = net.variables[-1], case.sample(_CASES), Peer(net, None)
+    coded, last = coded_rows(net, case.X), f"v{len(net.variables) - 1}"
+    findings = findings_in(net, coded.iloc[rows].assign(**{last: -1}))
+    coded[last] = case.target
     if (coded >= 0).all(axis=None) and not isinstance(model.pseudocount, Mapping):
         yield from _tables(
             "network classifier table",
@@ -134,15 +146,6 @@ def check_network_classifier(case: Case) -> Iterator[Comparison]:
             net,
             _fit_with_pgmpy(*_numbered(net), coded, model.pseudocount),
         )
-    rows, peer = case.sample(_CASES), Peer(net, None)
-    findings = (
-        {
-            name: net.states(name)[code]
-            for name, code in zip(net.variables[:-1], codes, strict=False)
-            if code >= 0
-        }
-        for codes in coded.to_numpy()[rows]
-    )
     reference = np.array([peer.posterior([target], own) for own in findings])
     if len(answered := np.flatnonzero(np.isfinite(reference).all(axis=1))):
         yield case.worst(

@@ -85,9 +85,8 @@ def _predictions(case: Case) -> Iterable[Comparison]:
     """The other checks look at scores, and the classes predicted must follow from those."""
     model, rows = case.model, case.sample(2000)
     X = _safe_indexing(case.X, rows)
-    scores = (model.predict_proba if hasattr(model, "predict_proba") else model.decision_function)(
-        X
-    )
+    scored = model.predict_proba if hasattr(model, "predict_proba") else model.decision_function
+    scores = scored(X)
     best = scores.argmax(axis=1) if scores.ndim > 1 else (scores > 0).astype(int)
     share = float((model.predict(X) == model.classes_[best]).mean())
     yield Comparison("predict follows the scores", type(model).__name__, "NumPy", share, 1.0)

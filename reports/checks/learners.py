@@ -38,6 +38,12 @@ class Case:
     def sample(self, most: int) -> Any:
         return np.sort(np.random.default_rng(self.seed).permutation(len(self.y))[:most])
 
+    def with_every_class(self, rows: Any) -> Any:
+        """Those rows in order, and for a classifier the first of each class too."""
+        if is_regressor(self.model):
+            return np.unique(rows)
+        return np.union1d(rows, np.unique(self.target, return_index=True)[1])
+
     def worst(
         self,
         check: str,
@@ -67,20 +73,13 @@ class Case:
     def held_out_score(self, check: str, **settings: Any) -> Comparison:
         """Ours must not be worse than the peer's by more than chance, given the same matrix."""
         rows = np.random.default_rng(self.seed).permutation(len(self.y))[:_ROWS_FOR_SCORES]
-        some = self.columns.iloc[rows]
-        frame = pd.DataFrame(
-            dict(
-                enumerate(
-                    pd.Categorical(c.cat.codes) if c.dtype == "category" else as_floats(c - c.min())
-                    for _, c in some.items()
-                )
-            )
+        columns = (
+            pd.Categorical(c.cat.codes) if c.dtype == "category" else as_floats(c - c.min())
+            for _, c in self.columns.iloc[rows].items()
         )
-        matrix, y, cut = (
-            preparation(frame, most_categories=30).fit_transform(frame),
-            self.target[rows],
-            max(1, len(rows) // 3),
-        )
+        frame = pd.DataFrame(dict(enumerate(columns)))
+        matrix = preparation(frame, most_categories=30).fit_transform(frame)
+        y, cut = self.target[rows], max(1, len(rows) // 3)
         own = clone(self.model).set_params(categorical=None, **settings)
         regression, merits = is_regressor(own), []
         y = (y - y.mean()) / (y.std() or 1) if regression else y

@@ -17,7 +17,8 @@ _MOST_DISTINCT = 5000
 def check_svm(case: Case) -> Iterator[Comparison]:
     """Both stop near the same optimum, so their margins agree to a few times `tol`."""
     if len(case.columns.drop_duplicates()) > _MOST_DISTINCT:
-        X, y = case.X.iloc[case.sample(_MOST_DISTINCT)], case.y.iloc[case.sample(_MOST_DISTINCT)]
+        some = case.sample(_MOST_DISTINCT)
+        X, y = case.X.iloc[some], case.y.iloc[some]
         case = Case(clone(case.model).fit(X, y), X, y, case.seed)
     model, inputs = case.model, plain_inputs(case.columns, case.model.scale)
     if len(model.classes_) < 2 or not inputs.size:

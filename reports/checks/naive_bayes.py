@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from ...datasets.labels import row_name
 from ...learning import NaiveBayesClassifier
-from .learners import Case
+from .learners import PEER, Case
 from .results import Comparison
 
 _ROWS_LISTED = 12
@@ -39,9 +39,7 @@ def check_naive_bayes(case: Case) -> Iterator[Comparison]:
     for row in dict.fromkeys(listed):
         k = errors[row].argmax() if errors[row].max() > 1e-12 else ours[row].argmax()
         name = f"P({model.classes_[k]} | {row_name(X.index, row)})"
-        yield Comparison(
-            "naive Bayes probability", name, "scikit-learn", ours[row, k], reference[row, k]
-        )
+        yield Comparison("naive Bayes probability", name, PEER, ours[row, k], reference[row, k])
 
 
 def _log_likelihoods(model: NaiveBayesClassifier, column: pd.Series, y: Any, count: int) -> Any:

@@ -45,12 +45,7 @@ def check_neighbours(case: Case) -> Iterator[Comparison]:
     untied &= np.isfinite(nearest).all(axis=1)
     if untied.any() and model.weights != "kernel":
         # scikit-learn votes on these distances. It needs only the rows that are anyone's neighbour.
-        used = np.unique(
-            [
-                *order[untied].ravel(),
-                *np.unique(case.target, return_index=True)[1][: 0 if regression else None],
-            ]
-        )
+        used = case.with_every_class(order[untied].ravel())
         peer = (KNeighborsRegressor if regression else KNeighborsClassifier)(
             k, metric="precomputed", weights=model.weights
         )
@@ -87,10 +82,8 @@ def _distances(case: Case, rows: Any) -> Any:
     power = {"euclidean": 2, "chebyshev": np.inf, "minkowski": case.model.p}.get(space.metric, 1)
     total, known = np.zeros((2, len(rows), len(columns)))
     for label, column, (_, given) in zip(is_label, cells, columns.items(), strict=True):
-        gaps, values = (
-            cdist(column[rows, None], column[:, None], "cityblock"),
-            pd.Series(column).dropna(),
-        )
+        gaps = cdist(column[rows, None], column[:, None], "cityblock")
+        values = pd.Series(column).dropna()
         if len(values) < len(column):
             mean = 0 if label else scaled(given, space.scale, filled=True)[np.isnan(column)][0]
             to_known = np.sqrt((column[rows, None] - mean) ** 2 + ((values - mean) ** 2).mean())

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import counted
-from ...datasets.intervals import states_book
 from ...datasets.labels import Codebook, row_name, with_index_as_columns
 from ...learning import FittedNetwork
 from ...reasoning import BayesNet, ImpossibleEvidence, TooLarge
-from .learned_networks import check_fitting, coded_rows
+from .learned_networks import check_fitting, coded_rows, findings_in
 from .pgmpy_peer import Peer
 from .results import Comparison, CrossCheck, describe_findings, given_text
 from .samplers import check_samplers
@@ -38,11 +37,11 @@ def check_network(
         frame = net.sample(cases, seed=random)
         frame = frame.mask(random.random(frame.shape) > max(0.2, min(0.6, 3 / frame.shape[1])))
         notices.append(f"The {counted(cases, 'case')} were drawn from the network.")
-    frame = with_index_as_columns(frame, Codebook(net.variables))
+    names = Codebook(net.variables, "variable", "the network")
+    frame = with_index_as_columns(frame, names)
     comparisons = [] if reference is None else list(_tables(net, peer))
     if reference is None:
         notices.append("pgmpy was given this network's tables, so only the inference is checked.")
-    names = Codebook(net.variables, "variable", "the network")
     if target is None:
         targets = [names.labels[v] for v in random.permutation(len(names))[:4]]
     else:
@@ -54,7 +53,7 @@ def check_network(
         notices.append(f"At most {cases} distinct rows of {len(frame):,} were put to pgmpy.")
     if isinstance(net, FittedNetwork):
         comparisons += check_fitting(net, coded_rows(net, frame))
-    findings = _findings(net, frame.head(_LIKELIHOOD_CASES))
+    findings = findings_in(net, coded_rows(net, frame.head(_LIKELIHOOD_CASES)))
     comparisons += _likelihoods(net, peer, findings)
     for case in findings[:1]:
         try:
@@ -64,18 +63,6 @@ def check_network(
         except (ImpossibleEvidence, TooLarge) as error:
             notices.append(f"Not every question could be put for the first row. {error}")
     return CrossCheck.of(comparisons, notices)
-
-
-def _findings(net: BayesNet, frame: pd.DataFrame) -> list[dict[Any, Any]]:
-    """Each row's observed states, under the network's own names."""
-    names = net.variables
-    rows: list[dict[Any, Any]] = [{} for _ in range(len(frame))]
-    for v, position in Codebook(names).locate(frame.columns).items():
-        states = states_book(net.states(names[v]), "")
-        for row, code in zip(rows, states.encode(frame.iloc[:, position]), strict=True):
-            if code >= 0:
-                row[names[v]] = states.labels[code]
-    return rows
 
 
 def _tables(net: BayesNet, peer: Peer) -> Iterator[Comparison]:
@@ -98,7 +85,8 @@ def _posteriors(
         np.flatnonzero(~rows.iloc[:, observed].duplicated()) if observed else [0][: len(rows)]
     )
     chosen = np.sort(random.permutation(distinct)[:cases]).astype(int)
-    for row, findings in zip(chosen, _findings(net, rows.iloc[chosen]), strict=True):
+    coded = coded_rows(net, rows.iloc[chosen])
+    for row, findings in zip(chosen, findings_in(net, coded), strict=True):
         findings.pop(target, None)
         if np.isnan(batch[row, 0]):
             chance = math.exp(peer.log_probability(findings))

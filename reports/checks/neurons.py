@@ -39,18 +39,13 @@ def check_neuron(case: Case) -> Iterator[Comparison]:
         )
 
     # The rule itself, on rows in one order. A little noise keeps any sum from being exactly zero.
-    rows = np.union1d(
-        case.sample(_ROWS),
-        np.unique(case.target, return_index=True)[1][: 0 if regression else None],
-    )
+    rows = case.with_every_class(case.sample(_ROWS))
     inputs, y = plain_inputs(case.columns, "standard")[rows], case.target[rows]
     inputs = np.column_stack([inputs, np.zeros(len(y))])
     inputs += np.random.default_rng(case.seed).normal(0, 1e-3, inputs.shape)
     y = (y - y.mean()) / (y.std() or 1) if regression else y
-    fixed, rate = (
-        {"max_iter": _EPOCHS, "tol": None, "shuffle": False},
-        0.5 / (1 + (inputs**2).sum(axis=1).max()),
-    )
+    fixed = {"max_iter": _EPOCHS, "tol": None, "shuffle": False}
+    rate = 0.5 / (1 + (inputs**2).sum(axis=1).max())
     own = clone(model).set_params(**fixed, scale=None, categorical=None, learning_rate=rate)
     if is_perceptron:
         own, peer = own.set_params(average=False), Perceptron(**fixed, eta0=rate)
@@ -108,10 +103,8 @@ def check_mlp(case: Case) -> Iterator[Comparison]:
         moved = np.concatenate(
             [np.append(*layer) for layer in zip(peer.coefs_, peer.intercepts_, strict=True)]
         )
-        ours, reference = (
-            model.loss_and_gradient(some, case.y.iloc[rows])[1],
-            model.parameters_ - moved,
-        )
+        ours = model.loss_and_gradient(some, case.y.iloc[rows])[1]
+        reference = model.parameters_ - moved
         worst = abs(ours - reference).argmax()
         yield Comparison(
             "MLP gradient",

@@ -2,7 +2,6 @@
 
 import math
 import os
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,12 +13,7 @@ from ...reasoning import CPT, BayesNet, from_pgmpy, read_network, to_pgmpy
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.formats.files import MOST_BYTES
 from ...reasoning.formats.notes import Note, read_notes
-
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore", FutureWarning)  # pgmpy imports its own deprecated names
-    from pgmpy.inference import VariableElimination
-    from pgmpy.readwrite import BIFReader
-    from pgmpy.sampling import BayesianModelSampling
+from .pgmpy_names import BayesianModelSampling, BIFReader, VariableElimination
 
 
 def read_with_pgmpy(path: PathLike) -> Any:

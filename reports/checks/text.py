@@ -33,12 +33,8 @@ def check_text(case: Case) -> Iterator[Comparison]:
             ],
             object,
         )
-        known, counts = (
-            texts != "",
-            CountVectorizer(
-                analyzer=_analyzer(model, word_pattern(" ".join(texts).lower()))
-            ).fit_transform(texts[texts != ""]),
-        )
+        analyzer, known = _analyzer(model, word_pattern(" ".join(texts).lower())), texts != ""
+        counts = CountVectorizer(analyzer=analyzer).fit_transform(texts[known])
     classes, y = range(len(model.classes_)), case.target
     peer = (BernoulliNB if model.event_model == "bernoulli" else MultinomialNB)(
         alpha=model.alpha, fit_prior=False

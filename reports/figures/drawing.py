@@ -8,18 +8,14 @@ from typing import Any
 
 import networkx as nx
 
-from ...datasets.errors import InputError, require_count
-from ...learning import BayesNetClassifier
-from ...learning.trees.estimators import DecisionTree
+from ...datasets.errors import InputError
 from ...reasoning import BayesNet, Estimate
 from ...reasoning.sequences import HMM, MarkovChain
 from .canvas import Drawing
 from .chains import chain_graph
 from .networks import network_graph, plain_graph
 from .plots import convergence
-from .regions import regions
 from .search_trees import is_search_tree, search_tree
-from .trees import tree_graph
 
 # By package, the module whose own `draw` takes its objects. It loads when it is first needed.
 _FAMILIES = {
@@ -61,21 +57,17 @@ def draw(subject: Any, *arguments: Any, **options: Any) -> Drawing:
     """
     for kind, package in product(type(subject).__mro__, _FAMILIES):
         if kind.__module__.startswith(f"priorly.{package}."):
-            return _family(package)(subject, *arguments, **options)
+            return _drawn_by(_FAMILIES[package])(subject, *arguments, **options)
     if not hasattr(subject, "predict"):
         raise InputError(
             "draw takes a network, a graph, a Markov chain, a fitted model, a problem or a result, "
             f"not a {type(subject).__name__}."
         )
-    if not arguments and "X" not in options:
-        raise InputError(
-            f"A {type(subject).__name__} is drawn as its decision regions: draw(model, X, y)."
-        )
-    return regions(subject, *arguments, **options)
+    return _drawn_by(".models")(subject, *arguments, **options)
 
 
-def _family(package: str) -> Callable[..., Drawing]:
-    own: Callable[..., Drawing] = import_module(_FAMILIES[package], __package__).draw
+def _drawn_by(module: str) -> Callable[..., Drawing]:
+    own: Callable[..., Drawing] = import_module(module, __package__).draw
     return own
 
 
@@ -91,31 +83,6 @@ def _graph(graph: Any, target: Hashable = None, *, max_nodes: int | None = None)
     if target is None and is_search_tree(graph):
         return Drawing.of_graph(search_tree(graph, 40 if max_nodes is None else max_nodes))
     return Drawing.of_graph(plain_graph(graph, target, 100 if max_nodes is None else max_nodes))
-
-
-@draw.register
-def _tree(
-    tree: DecisionTree, X: Any = None, y: Any = None, *, columns: Any = None, max_leaves: int = 10
-) -> Drawing:
-    require_count("max_leaves", max_leaves, least=2)
-    if X is not None:
-        return regions(tree, X, y, columns=columns)
-    return Drawing.of_graph(tree_graph(tree, max_leaves))
-
-
-@draw.register
-def _network_classifier(
-    model: BayesNetClassifier,
-    X: Any = None,
-    y: Any = None,
-    *,
-    columns: Any = None,
-    max_nodes: int = 40,
-) -> Drawing:
-    if X is not None:
-        return regions(model, X, y, columns=columns)
-    model._require_fitted()
-    return _network(model.network_, None, model.network_.variables[-1], max_nodes=max_nodes)
 
 
 @draw.register

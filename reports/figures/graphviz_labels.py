@@ -78,14 +78,14 @@ def card(name: object, chances: pd.Series | None, most: int, *notes: str) -> str
 
 def _bar(state: object, chance: float) -> str:
     filled = round(chance * _BAR_WIDTH)
-    cells = "".join(
+    parts = "".join(
         f'<td width="{width}" height="8" fixedsize="true" bgcolor="{colour}"></td>'
         for width, colour in ((filled, ACCENT), (_BAR_WIDTH - filled, FAINT))
         if width
     )
     # Without a fixed size, a long name would stretch the bar and part its two cells.
     size = f'width="{_BAR_WIDTH}" height="8" fixedsize="true"'
-    bar = f'<table border="0" cellspacing="0" cellpadding="0" {size}><tr>{cells}</tr></table>'
+    bar = f'<table border="0" cellspacing="0" cellpadding="0" {size}><tr>{parts}</tr></table>'
     return (
         f'<td align="left">{text(state, 28)} </td><td>{bar}</td>'
         f'<td align="right"> {text(percent(chance))}</td>'

@@ -141,3 +141,12 @@ def test_drawing_prints_nothing():
         subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stderr
         == b""
     )
+
+
+def test_a_network_is_drawn_without_scikit_learn():
+    program = (
+        "import sys; from priorly.reasoning import CPT, BayesNet; from priorly.reports import draw;"
+        "assert '25.0%' in draw(BayesNet([CPT('a', [0, 1], [0.25, 0.75])])).svg;"
+        "assert 'sklearn' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,0 +1,47 @@
+"""Drawings of fitted learners."""
+
+from functools import singledispatch
+from typing import Any
+
+from ...datasets.errors import InputError, require_count
+from ...learning import BayesNetClassifier
+from ...learning.trees.estimators import DecisionTree
+from .canvas import Drawing
+from .networks import network_graph
+from .regions import regions
+from .trees import tree_graph
+
+
+@singledispatch
+def draw(model: Any, X: Any = None, y: Any = None, *, columns: Any = None) -> Drawing:
+    if X is None:
+        raise InputError(
+            f"A {type(model).__name__} is drawn as its decision regions: draw(model, X, y)."
+        )
+    return regions(model, X, y, columns=columns)
+
+
+@draw.register
+def _tree(
+    tree: DecisionTree, X: Any = None, y: Any = None, *, columns: Any = None, max_leaves: int = 10
+) -> Drawing:
+    require_count("max_leaves", max_leaves, least=2)
+    if X is not None:
+        return regions(tree, X, y, columns=columns)
+    return Drawing.of_graph(tree_graph(tree, max_leaves))
+
+
+@draw.register
+def _network_classifier(
+    model: BayesNetClassifier,
+    X: Any = None,
+    y: Any = None,
+    *,
+    columns: Any = None,
+    max_nodes: int = 40,
+) -> Drawing:
+    if X is not None:
+        return regions(model, X, y, columns=columns)
+    model._require_fitted()
+    net = model.network_
+    return Drawing.of_graph(network_graph(net, None, net.variables[-1], max_nodes))
