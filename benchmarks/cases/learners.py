@@ -197,6 +197,8 @@ def many_values(values: int, name: str, random: np.random.Generator) -> Pair:
     )
     frame = pd.DataFrame(X).add_prefix("x").assign(id=[f"id{n}" for n in ids.tolist()])
     pair = contest(name, frame, amount if LEARNERS[name].regression else 1 * (amount > 0), True)
+    if name == "ID3":  # It splits on the ids, as its rule demands, and so scores badly.
+        return Pair(pair.ours, pair.theirs)
     return Pair(pair.ours) if name in ("kNN", "MLP") else pair
 
 
