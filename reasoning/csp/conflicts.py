@@ -50,14 +50,16 @@ def minimal_conflict(
 def _reduce(core: list[Constraint], refute: Refuter, effort: Effort) -> None:
     """Drops runs of constraints while the rest still clash. One that is needed stays needed."""
     needed, run = 0, max(len(core) // 2, 1)
+    meetable: set[Constraint] = set()  # the last that could all hold, as any fewer of them can
     while needed < len(core):
         effort.check_time()
-        if (smaller := refute(core[:needed] + core[needed + run :])) is not None:
-            core[:], run = smaller, min(2 * run, len(core))
-        elif run > 1:
-            run //= 2
-        else:
-            needed += 1
+        rest = core[:needed] + core[needed + run :]
+        if not (rest and meetable.issuperset(rest)):
+            if (smaller := refute(rest)) is not None:
+                core[:], run = smaller, min(2 * run, len(core))
+                continue
+            meetable = set(rest)
+        needed, run = (needed, run // 2) if run > 1 else (needed + 1, 1)
 
 
 def _by_search(problem: CSP, effort: Effort, seed: Seed) -> Refuter:

@@ -18,6 +18,7 @@ RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
 }
 _MOST_NAMED = 9
+_VAST = 1e300  # An LP refuses such weights later, and a larger integer may not be a float.
 _LP_TOLERANCE, _ROUNDING = 1e-6, 1e-12
 
 
@@ -142,8 +143,8 @@ class RealLinear(Linear):
 
 
 def middle_size(weights: Sequence[Exact]) -> float:
-    sizes = list(map(abs, map(float, weights)))
-    return math.sqrt(min(sizes) * max(sizes))
+    sizes: list[Any] = list(map(abs, weights))
+    return math.sqrt(float(min(*sizes, _VAST)) * float(min(max(sizes), _VAST)))
 
 
 def weighted_sum(weights: Any, values: Any) -> Exact:

@@ -1,11 +1,14 @@
 """Real variables, through SciPy's linear programming."""
 
 import math
+import sys
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
 from ...datasets.errors import InputError, TooLarge, shown
+from ..programs import interruptibly
 from .constraints import Linear, RealLinear, middle_size
 from .effort import Effort, LimitReached
 from .problem import CSP, is_for_lp
@@ -157,7 +160,8 @@ class _Program:
         effort.check_time()
         if (nodes := min(effort.most - effort.nodes, _MOST_NODES)) <= 0:
             raise LimitReached
-        solved = milp(
+        work = partial(
+            milp,
             costs,
             integrality=self.is_whole,
             bounds=Bounds(*ends.T),
@@ -169,9 +173,12 @@ class _Program:
                 "presolve": self._presolves,
             },
         )
-        effort.nodes += getattr(solved, "mip_node_count", 0) or 0
-        # SciPy has no status of its own for the limit on nodes.
-        if solved.status == _LIMIT or "limit reached" in solved.message:
+        # Even a few whole numbers can take hours.
+        solved = interruptibly(work, sys.maxsize if self.is_whole.any() else len(costs))
+        # SciPy has no status of its own for the limit on nodes, nor a count without a solution.
+        is_spent = solved.status != _LIMIT and "limit reached" in solved.message
+        effort.nodes += nodes if is_spent else getattr(solved, "mip_node_count", 0) or 0
+        if is_spent or solved.status == _LIMIT:
             values = None if solved.x is None else self.values(solved.x)
             raise Unfinished(None if values is None or self.first_broken(values) else values)
         return solved

@@ -1,12 +1,18 @@
 """CSP solvers from threads and forks, under Ctrl-C, past their limits, and by brute force."""
 
+import pickle
+import subprocess
+import sys
 from itertools import combinations, product
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pytest
+import stress
 from stress import assert_refused_quickly, assert_shareable, assert_stops_on_ctrl_c
 
+from priorly.datasets import TooLarge
 from priorly.reasoning import csp
 from priorly.reasoning.csp import CSP, graph_coloring, n_queens
 
@@ -49,6 +55,31 @@ def test_ctrl_c_while_tabulating(solver):
     assert_stops_on_ctrl_c(lambda: solver(problem, time_limit=30), after=0.1)
 
 
+def market_split():
+    """Few variables, and hours of branching (Cornuejols and Dawande, 1998)."""
+    problem = CSP(dict.fromkeys(range(50), range(2)) | {"slack": csp.Real(0, 0.25)})
+    for row in np.random.default_rng(0).integers(100, size=(6, 50)).tolist():
+        problem.linear(dict(enumerate(row)) | {"slack": 1}, "==", sum(row) // 2)
+    return problem
+
+
+def test_ctrl_c_does_not_wait_for_scipy():
+    problem = market_split()
+    assert csp.solve(problem, max_nodes=3).limit == "max_nodes"
+    # The abandoned solver goes on to its time limit, so it is left in a process of its own.
+    script = (
+        "from priorly.reasoning import csp; import pickle, stress, sys, scipy.optimize\n"
+        "problem = pickle.load(sys.stdin.buffer)\n"
+        "csp.solve(problem, max_nodes=1)\n"
+        "for solver in (csp.solve, csp.minimal_conflict):\n"
+        "    stress.assert_stops_on_ctrl_c(lambda: solver(problem, time_limit=20))"
+    )
+    folder = Path(stress.__file__).parent
+    subprocess.run(
+        [sys.executable, "-c", script], input=pickle.dumps(problem), cwd=folder, check=True
+    )
+
+
 @pytest.mark.parametrize(
     ("work", "words"),
     [
@@ -61,6 +92,13 @@ def test_ctrl_c_while_tabulating(solver):
 )
 def test_limits_refuse_quickly(work, words):
     assert_refused_quickly(work, words)
+
+
+def test_a_weight_past_any_float_is_refused():
+    problem = CSP({"x": csp.Real(0, 1)})
+    problem.linear({"x": 10**400}, "<=", 10**399)
+    with pytest.raises(TooLarge, match="Change the units"):
+        csp.solve(problem)
 
 
 @pytest.mark.parametrize("seed", range(15))
