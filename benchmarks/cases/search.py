@@ -244,7 +244,9 @@ def trips(ours: Any, theirs: Any, size: int, random: Any, number: int = QUERIES)
 @case("Preparing a graph", NODES, "nodes", "rustworkx")
 def preparing(size: int, form: str, random: np.random.Generator) -> Pair:
     graph = roads(size, random)
-    return Pair(lambda: GraphProblem(graph, 0, 1), lambda: converted.__wrapped__(graph))
+    return Pair(
+        lambda: GraphProblem(PreparedGraph(graph), 0, 1), lambda: converted.__wrapped__(graph)
+    )
 
 
 @case("3 paths, unprepared", NODES, "nodes", "networkx", ("A*", "bidirectional"))
@@ -265,6 +267,17 @@ def near(size: int, form: str, random: np.random.Generator) -> Pair:
     return Pair(
         lambda: search.bidirectional(GraphProblem(source, 0, goal)).cost,
         lambda: nx.bidirectional_dijkstra(graph, 0, goal)[0],
+        same,
+    )
+
+
+@case("Fewest steps, 5 roads away", NODES, "nodes", "networkx", ("unprepared",))
+def near_in_steps(size: int, form: str, random: np.random.Generator) -> Pair:
+    graph = roads(size, random)
+    goal = list(nx.single_source_shortest_path_length(graph, 0, 5))[-1]
+    return Pair(
+        lambda: search.bidirectional(GraphProblem(graph, 0, goal, weight=None)).cost,
+        lambda: nx.shortest_path_length(graph, 0, goal),
         same,
     )
 

@@ -1,18 +1,15 @@
 """Searches for a path. Each takes `max_nodes` to expand, a `time_limit` in seconds, and `trace`."""
 
 import math
-from functools import partial
 from typing import Any, TypedDict, Unpack
-
-import numpy as np
 
 from ...datasets.errors import InputError, require_count, require_number
 from .loops.best_first import best_first
 from .loops.deepening import deepening
 from .loops.two_way import two_way
-from .protocol import ReadyProblem, unboxed_moves
+from .protocol import ReadyProblem
 from .results import SearchResult
-from .running import Method, deterministic, run, runs_compiled
+from .running import Method, deterministic, run
 
 
 class Options(TypedDict, total=False):
@@ -50,7 +47,12 @@ def astar(problem: Any, *, weight: float = 1, **options: Unpack[Options]) -> Sea
     require_number("weight", weight, least=0)
     name = "A*" if weight == 1 else f"A* with weight {weight:g}"
     method = Method(
-        name, best_first, (1, weight, 0), is_optimal=weight <= 1, is_informed=weight > 0
+        name,
+        best_first,
+        (1, weight, 0),
+        is_optimal=weight <= 1,
+        is_informed=weight > 0,
+        is_weighed=True,
     )
     return run(method, problem, **options)
 
@@ -89,8 +91,5 @@ def bidirectional(problem: Any, **options: Unpack[Options]) -> SearchResult:
             "Bidirectional search needs predecessors to match the changed successors, and goals "
             "to match a changed is_goal."
         )
-    goals = list(dict.fromkeys(goals))
-    settings: tuple[Any, Any] = partial(unboxed_moves, own.predecessors), goals
-    if runs_compiled(own, options.get("trace", False)):
-        settings = own._reverse, np.array(list(map(own._code, goals)), np.int64)
+    settings = (list(dict.fromkeys(goals)),)
     return run(Method("Bidirectional search", two_way, settings, is_optimal=True), own, **options)

@@ -2,8 +2,9 @@
 
 import math
 import sys
+from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -14,8 +15,10 @@ from ..compute.compiling import Flags
 from ..compute.jobs import NEVER_STOP, run_job
 from .loops import shared
 from .loops.deepening import deepening
+from .loops.two_way import two_way
 from .protocol import (
     CompiledProblem,
+    Irregular,
     Problem,
     ReadyProblem,
     checked,
@@ -74,6 +77,7 @@ class Method(NamedTuple):
     settings: tuple[Any, ...]
     is_optimal: bool = False
     is_informed: bool = False
+    is_weighed: bool = False  # Besides the optimal ones, it promises something of the cost.
 
 
 def run(
@@ -88,6 +92,8 @@ def run(
     is_compiled = runs_compiled(problem, trace)
     if not problem.solvable:
         outcome: Any = shared.UNSOLVABLE, [], 0, 0, [], []
+    elif is_compiled and (outcome := _nearby(method, problem, allowance)):
+        is_compiled = False
     elif is_compiled:
         outcome = _compiled(method, problem, allowance)
     else:
@@ -118,10 +124,28 @@ def run(
     )
 
 
+def _nearby(method: Method, problem: Problem, allowance: Allowance) -> Any:
+    """The outcome, if a short search can spare a problem from making its arrays."""
+    weighs_costs = method.is_optimal or method.is_weighed
+    if not (isinstance(problem, ReadyProblem) and (offer := problem._nearby(weighs_costs))):
+        return None
+    near, most = offer
+    with suppress(Irregular):
+        brief = Allowance(min(most, allowance.most), allowance.time_limit)
+        outcome = _interpreted(method, near, brief, False)
+        if outcome[0] != shared.NODES or allowance.most <= most:
+            return outcome
+    return None
+
+
 def _interpreted(method: Method, problem: Problem, allowance: Allowance, keep: bool) -> Any:
     heuristic, is_goal, stop = problem.heuristic, problem.is_goal, [False]
     goal = problem.goal if has_plain_goal(problem) else None
     test = (lambda x, _, __: is_goal(x)) if goal is None else (lambda x, _, __: x == goal)
+
+    settings = method.settings
+    if method.loop is two_way:
+        settings = partial(unboxed_moves, cast(Any, problem).predecessors), *settings
 
     def estimate(state: Any, _: Any, __: Any) -> Any:
         return guess if type(guess := heuristic(state)) is int else unboxed(guess)
@@ -130,12 +154,16 @@ def _interpreted(method: Method, problem: Problem, allowance: Allowance, keep: b
         return method.loop.py_func(
             *(None, estimate, test),
             *(partial(unboxed_moves, problem.successors), None, problem.start, 0, 0, None, None),
-            *(allowance.most, most_stored(problem), stop, keep, *method.settings),
+            *(allowance.most, most_stored(problem), stop, keep, *settings),
         )
 
 
 def _compiled(method: Method, problem: CompiledProblem, allowance: Allowance) -> Any:
-    settings = [own if type(own) in (bool, np.ndarray) else float(own) for own in method.settings]
+    if method.loop is two_way:
+        goals = np.array(list(map(problem._code, method.settings[0])), np.int64)
+        settings: list[Any] = [cast(ReadyProblem, problem)._reverse, goals]
+    else:
+        settings = [own if type(own) is bool else float(own) for own in method.settings]
     calls_python = method.is_informed and problem._in_python is not None
     entry = shared.compiled(method.loop, calls_python, *map(type, settings))
     callbacks = shared.addressed(problem._callbacks, not isinstance(problem, ReadyProblem))

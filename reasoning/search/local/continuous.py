@@ -16,6 +16,8 @@ Function = Callable[[Any], Any]
 
 _SUFFICIENT = 1e-4  # Armijo's share of the decrease that the slope promises
 _MOST_STRIDES = 40
+# A step is the bolder of two guesses if they nearly agree, or else the least of a few cautious.
+_AGREEMENT, _RECALLED = 0.8, 5
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -121,13 +123,19 @@ def gradient_descent(
     if rate is not None:
         require_between("rate", rate, 0)
     last: list[Floats] = []
+    cautious: list[Any] = []
 
     def direction(point: Floats, slope: Floats) -> Floats:
         size = rate or 1 / np.sqrt(slope @ slope)
         if last and not rate:
             moved, turned = point - last[0], slope - last[1]
             bend = moved @ turned
-            size = bend / (turned @ turned) if bend > 0 else 2 * size * np.linalg.norm(moved)
+            if bend > 0:
+                cautious.append(bend / (turned @ turned))
+                bold = moved @ moved / bend
+                size = bold if cautious[-1] >= _AGREEMENT * bold else min(cautious[-_RECALLED:])
+            else:
+                size = 2 * size * np.linalg.norm(moved)
         last[:] = point, slope
         return -size * slope
 

@@ -46,7 +46,8 @@ def best_first(
 ) -> Any:
     """Expands the node with the least weighted sum; then the least heuristic; then the oldest.
 
-    Breadth-first search takes its nodes in the order that they were made, so it needs no heap.
+    Breadth-first search takes its nodes in the order that they were made, and depth-first search
+    from a stack, so neither needs a heap.
     """
     data, room = unowned(data), (unowned(children), unowned(costs))
     estimate = heuristic(start, data, goal) if by_estimate else zero
@@ -57,9 +58,10 @@ def best_first(
     status = UNSOLVABLE if estimate >= 0 else BAD_ESTIMATE
     in_turn, may_reopen = by_depth > 0, by_cost > 0 and by_estimate > 0
     while waiting and status == UNSOLVABLE:
-        priority, _, number = (
-            (zero + nodes[expanded][5], zero, expanded) if in_turn else pop(frontier)
-        )
+        if in_turn:
+            priority, number = zero + nodes[expanded][5], expanded
+        else:
+            priority, _, number = frontier.pop() if by_depth else pop(frontier)
         if marks[number] == REPLACED:
             continue
         state, _, _, so_far, _, depth = nodes[number]
@@ -70,7 +72,7 @@ def best_first(
             status = NODES if expanded >= most_expanded else HALTED if stop[0] else MEMORY
         else:
             expanded += 1
-            marks[number] = CLOSED
+            marks[number], first = CLOSED, len(frontier)
             for action, child, step in moves(successors, data, state, room):
                 cost, rival = so_far + step, find(index, child)
                 if not step >= 0:
@@ -96,9 +98,10 @@ def best_first(
                         waiting -= 1
                 if enter(index, child, len(nodes)) and not widen(index, stop):
                     status = HALTED
-                if not in_turn:
-                    weighed = by_cost * cost + by_estimate * estimate + by_depth * (depth + 1)
-                    push(frontier, (weighed, estimate, len(nodes)))
+                if not by_depth:
+                    push(frontier, (by_cost * cost + by_estimate * estimate, estimate, len(nodes)))
+                elif not in_turn:
+                    frontier.append((zero - depth - 1, zero, len(nodes)))
                 nodes.append((child, number, action, cost, estimate, depth + 1))
                 marks.append(OPEN)
                 waiting += 1
@@ -108,6 +111,10 @@ def best_first(
                 if status != UNSOLVABLE:
                     last = len(nodes) - 1
                     break
+            end = len(frontier) - 1 if by_depth else 0
+            while first < end:  # The first successor goes first.
+                frontier[first], frontier[end] = frontier[end], frontier[first]
+                first, end = first + 1, end - 1
             peak = waiting if waiting > peak else peak
             if keep:
                 steps.append((number, waiting, priority))

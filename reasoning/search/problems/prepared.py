@@ -16,7 +16,7 @@ from ....datasets.labels import Codebook
 from ...compute.compiling import Floats, Ints
 
 METRICS = {"manhattan": 1, "euclidean": 2, "chebyshev": np.inf}
-_LARGEST = 1e280  # so that no sum overflows
+LARGEST_WEIGHT = 1e280  # so that no sum overflows
 _MOST_SUGGESTED_FROM = 20_000
 
 
@@ -36,8 +36,7 @@ class PreparedGraph:
         rows = list(map(itemgetter(1), graph.adjacency()))
         self._numbers = dict(zip(self.nodes, range(len(rows)), strict=True))
         self.starts = np.cumsum([0, *map(len, rows)], dtype=np.int64)
-        ends = map(self._numbers.__getitem__, chain.from_iterable(rows))
-        self.targets = np.fromiter(ends, np.int64, self.starts[-1])
+        self.targets = self._numbered(chain.from_iterable(rows), self.starts[-1])
         edges = list(chain.from_iterable(map(methodcaller("values"), rows)))
         self._keys: list[Any] | None = None
         if graph.is_multigraph() and edges:
@@ -48,6 +47,15 @@ class PreparedGraph:
         for array in (self.starts, self.targets, self.costs):  # Kernels trust them.
             array.flags.writeable = False
         self._by_metric: dict[str, tuple[Ints, float]] = {}
+
+    def _numbered(self, ends: Iterable[Any], count: int) -> Ints:
+        """An array finds small integers three times as fast as a dict does."""
+        nodes = self.nodes
+        if set(map(type, nodes)) != {int} or min(nodes) < 0 or max(nodes) > 4 * len(nodes):
+            return np.fromiter(map(self._numbers.__getitem__, ends), np.int64, count)
+        table = np.zeros(4 * len(nodes) + 1, np.int64)
+        table[np.fromiter(nodes, np.int64, len(nodes))] = np.arange(len(nodes))
+        return table[np.fromiter(ends, np.int64, count)]
 
     @cached_property
     def sources(self) -> Ints:
@@ -81,11 +89,12 @@ class PreparedGraph:
             except KeyError:
                 raise self._lacking(edges, owners) from None
         costs = _numbers(given)
-        if (is_bad := ~(costs >= 0) | (costs > _LARGEST) & (costs < np.inf)).any():
+        if (is_bad := ~(costs >= 0) | (costs > LARGEST_WEIGHT) & (costs < np.inf)).any():
             edge = int(is_bad.argmax())
             raise InputError(
                 f"The edge {shown(self._ends(owners[edge]))} has the weight {shown(given[edge])}. "
-                f"Search needs numbers that are not negative, and at most {_LARGEST} or infinite."
+                f"Search needs numbers that are not negative, and at most {LARGEST_WEIGHT} or "
+                "infinite."
             )
         return costs
 
