@@ -143,7 +143,7 @@ class RealLinear(Linear):
 
 
 def middle_size(weights: Sequence[Exact]) -> float:
-    sizes = [abs(weight) for weight in weights]
+    sizes: list[Any] = [abs(weight) for weight in weights]
     return math.sqrt(float(min(*sizes, _VAST)) * float(min(max(sizes), _VAST)))
 
 
