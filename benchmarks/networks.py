@@ -22,7 +22,7 @@ from pgmpy.parameter_estimator import DiscreteMLE
 from priorly.learning import fit_network, learn_structure, structure_distance, structure_score
 from priorly.reasoning import BayesNet, read_network
 
-ROWS, EM_ROWS, EM_STEPS = 20_000, 2000, 2
+ROWS, EM_ROWS, EM_STEPS = 20_000, 1000, 2
 
 
 def climb_with_pyagrum(rows: pd.DataFrame) -> tuple[float, nx.DiGraph]:
