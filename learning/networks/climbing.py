@@ -89,7 +89,7 @@ class _Search:
     def shake(self, random: np.random.Generator) -> Pairs:
         """Takes away the edges of a variable and of some of its neighbours."""
         links = self.edges | self.edges.T
-        joined = links.any(axis=0).nonzero()[0]
+        joined = np.flatnonzero(links.any(axis=0))
         centre = int(joined[random.integers(len(joined))]) if len(joined) else 0
         random.shuffle(near := links[centre].nonzero()[0].tolist())
         freed = {centre, *near[: random.integers(_SHAKEN + 1)]}
