@@ -1,4 +1,4 @@
-"""The limits on the steps and the time of one run."""
+"""The limits on the steps, the time and the stored nodes of one run."""
 
 import math
 import threading
@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from ..datasets.errors import require_count, require_number
+from .compute.budget import current_limits
 
 UNLIMITED = 1 << 61  # so that a kernel can add a few such numbers
 _NO_ALARM = nullcontext()
@@ -52,6 +53,11 @@ class Allowance:
     def alarm(self, stop: Any) -> AbstractContextManager[None]:
         """Sets the flag at the deadline, for a loop that cannot read a clock."""
         return _NO_ALARM if self.deadline == math.inf else _alarm(stop, self.seconds_left)
+
+
+def most_that_fit(bytes_each: int) -> int:
+    """How many nodes a run may store."""
+    return max(1, int(min(current_limits().memory_for(math.inf) / bytes_each, 1 << 40)))
 
 
 @contextmanager

@@ -271,17 +271,6 @@ def near(size: int, form: str, random: np.random.Generator) -> Pair:
     )
 
 
-@case("Fewest steps, 5 roads away", NODES, "nodes", "networkx", ("unprepared",))
-def near_in_steps(size: int, form: str, random: np.random.Generator) -> Pair:
-    graph = roads(size, random)
-    goal = list(nx.single_source_shortest_path_length(graph, 0, 5))[-1]
-    return Pair(
-        lambda: search.bidirectional(GraphProblem(graph, 0, goal, weight=None)).cost,
-        lambda: nx.shortest_path_length(graph, 0, goal),
-        same,
-    )
-
-
 @case("8 paths", NODES, "nodes", "rustworkx", ("uniform cost", "bidirectional"))
 def blind(size: int, form: str, random: np.random.Generator) -> Pair:
     graph = roads(size, random)

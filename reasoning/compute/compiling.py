@@ -1,5 +1,6 @@
 """How kernels are compiled, and the notice that they are."""
 
+import gc
 import logging
 import zlib
 from collections.abc import Callable
@@ -103,19 +104,32 @@ def _fingerprint(folder: Path) -> str:
     return f"{zlib.crc32(sources):08x}"
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    given = False
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """Gives the notice, and pauses the garbage collector, which would take a tenth of the time.
+
+    Numba compiles on one thread at a time.
+    """
+
+    has_told = False
+    paused_for: Any = None
 
     def on_start(self, started: Any) -> None:
-        module = started.data["dispatcher"].__module__ or ""  # Code from `exec` has none.
-        if not self.given and module.startswith("priorly."):
-            self.given = True
+        dispatcher = started.data["dispatcher"]
+        if not (dispatcher.__module__ or "").startswith("priorly."):  # Code from `exec` has none.
+            return
+        if not self.has_told:
+            self.has_told = True
             logging.getLogger("priorly").warning(
                 f"priorly is compiling for this machine. This takes some seconds, {_HOW_OFTEN}."
             )
+        if gc.isenabled():
+            self.paused_for = dispatcher
+            gc.disable()
 
     def on_end(self, ended: Any) -> None:
-        pass
+        if ended.data["dispatcher"] is self.paused_for:
+            self.paused_for = None
+            gc.enable()
 
 
-event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _Compiling())

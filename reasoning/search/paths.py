@@ -1,15 +1,18 @@
 """Searches for a path. Each takes `max_nodes` to expand, a `time_limit` in seconds, and `trace`."""
 
 import math
+from functools import partial
 from typing import Any, TypedDict, Unpack
+
+import numpy as np
 
 from ...datasets.errors import InputError, require_count, require_number
 from .loops.best_first import best_first
 from .loops.deepening import deepening
 from .loops.two_way import two_way
-from .protocol import ReadyProblem
+from .protocol import ReadyProblem, unboxed_moves
 from .results import SearchResult
-from .running import Method, deterministic, run
+from .running import Method, deterministic, run, runs_compiled
 
 
 class Options(TypedDict, total=False):
@@ -47,12 +50,7 @@ def astar(problem: Any, *, weight: float = 1, **options: Unpack[Options]) -> Sea
     require_number("weight", weight, least=0)
     name = "A*" if weight == 1 else f"A* with weight {weight:g}"
     method = Method(
-        name,
-        best_first,
-        (1, weight, 0),
-        is_optimal=weight <= 1,
-        is_informed=weight > 0,
-        is_weighed=True,
+        name, best_first, (1, weight, 0), is_optimal=weight <= 1, is_informed=weight > 0
     )
     return run(method, problem, **options)
 
@@ -91,5 +89,8 @@ def bidirectional(problem: Any, **options: Unpack[Options]) -> SearchResult:
             "Bidirectional search needs predecessors to match the changed successors, and goals "
             "to match a changed is_goal."
         )
-    settings = (list(dict.fromkeys(goals)),)
+    goals = list(dict.fromkeys(goals))
+    settings: tuple[Any, Any] = partial(unboxed_moves, own.predecessors), goals
+    if runs_compiled(own, options.get("trace", False)):
+        settings = own._reverse, np.array(list(map(own._code, goals)), np.int64)
     return run(Method("Bidirectional search", two_way, settings, is_optimal=True), own, **options)

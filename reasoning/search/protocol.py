@@ -45,10 +45,6 @@ class Problem:
         return 0
 
 
-class Irregular(Exception):
-    """Only the whole of a problem can tell what this move costs, or what is wrong with it."""
-
-
 class _Borrowed(Problem):
     def __init__(self, problem: object) -> None:
         members = (
@@ -267,10 +263,6 @@ class ReadyProblem(CompiledProblem):
 
     def _may_be_solved(self) -> bool:
         return True
-
-    def _nearby(self, weighs_costs: bool) -> tuple[Problem, int] | None:
-        """While its arrays are not yet made: a stand-in, and the expansions that it is worth."""
-        return None
 
     @property
     def _reverse(self) -> Ints:

@@ -2,23 +2,19 @@
 
 import math
 import sys
-from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...datasets.errors import InputError
-from ..allowance import UNLIMITED, Allowance
-from ..compute.budget import current_limits
+from ..allowance import Allowance, most_that_fit
 from ..compute.compiling import Flags
 from ..compute.jobs import NEVER_STOP, run_job
 from .loops import shared
 from .loops.deepening import deepening
-from .loops.two_way import two_way
 from .protocol import (
     CompiledProblem,
-    Irregular,
     Problem,
     ReadyProblem,
     checked,
@@ -47,11 +43,7 @@ def most_stored(problem: Problem, nodes_each: int = 1) -> int:
     """How many states fit in memory, if they are the size of the start."""
     parts = problem.start if isinstance(problem.start, tuple) else ()
     size = sys.getsizeof(problem.start) + sum(map(sys.getsizeof, parts))
-    return _most_that_fit(nodes_each * (_PYTHON_NODE_BYTES + size))
-
-
-def _most_that_fit(bytes_each: int) -> int:
-    return int(min(current_limits().memory_for(math.inf) / bytes_each, UNLIMITED))
+    return most_that_fit(nodes_each * (_PYTHON_NODE_BYTES + size))
 
 
 def deterministic(problem: Any) -> Problem:
@@ -77,7 +69,6 @@ class Method(NamedTuple):
     settings: tuple[Any, ...]
     is_optimal: bool = False
     is_informed: bool = False
-    is_weighed: bool = False  # Besides the optimal ones, it promises something of the cost.
 
 
 def run(
@@ -92,8 +83,6 @@ def run(
     is_compiled = runs_compiled(problem, trace)
     if not problem.solvable:
         outcome: Any = shared.UNSOLVABLE, [], 0, 0, [], []
-    elif is_compiled and (outcome := _nearby(method, problem, allowance)):
-        is_compiled = False
     elif is_compiled:
         outcome = _compiled(method, problem, allowance)
     else:
@@ -124,28 +113,10 @@ def run(
     )
 
 
-def _nearby(method: Method, problem: Problem, allowance: Allowance) -> Any:
-    """The outcome, if a short search can spare a problem from making its arrays."""
-    weighs_costs = method.is_optimal or method.is_weighed
-    if not (isinstance(problem, ReadyProblem) and (offer := problem._nearby(weighs_costs))):
-        return None
-    near, most = offer
-    with suppress(Irregular):
-        brief = Allowance(min(most, allowance.most), allowance.time_limit)
-        outcome = _interpreted(method, near, brief, False)
-        if outcome[0] != shared.NODES or allowance.most <= most:
-            return outcome
-    return None
-
-
 def _interpreted(method: Method, problem: Problem, allowance: Allowance, keep: bool) -> Any:
     heuristic, is_goal, stop = problem.heuristic, problem.is_goal, [False]
     goal = problem.goal if has_plain_goal(problem) else None
     test = (lambda x, _, __: is_goal(x)) if goal is None else (lambda x, _, __: x == goal)
-
-    settings = method.settings
-    if method.loop is two_way:
-        settings = partial(unboxed_moves, cast(Any, problem).predecessors), *settings
 
     def estimate(state: Any, _: Any, __: Any) -> Any:
         return guess if type(guess := heuristic(state)) is int else unboxed(guess)
@@ -154,20 +125,16 @@ def _interpreted(method: Method, problem: Problem, allowance: Allowance, keep: b
         return method.loop.py_func(
             *(None, estimate, test),
             *(partial(unboxed_moves, problem.successors), None, problem.start, 0, 0, None, None),
-            *(allowance.most, most_stored(problem), stop, keep, *settings),
+            *(allowance.most, most_stored(problem), stop, keep, *method.settings),
         )
 
 
 def _compiled(method: Method, problem: CompiledProblem, allowance: Allowance) -> Any:
-    if method.loop is two_way:
-        goals = np.array(list(map(problem._code, method.settings[0])), np.int64)
-        settings: list[Any] = [cast(ReadyProblem, problem)._reverse, goals]
-    else:
-        settings = [own if type(own) is bool else float(own) for own in method.settings]
+    settings = [own if type(own) in (bool, np.ndarray) else float(own) for own in method.settings]
     calls_python = method.is_informed and problem._in_python is not None
     entry = shared.compiled(method.loop, calls_python, *map(type, settings))
     callbacks = shared.addressed(problem._callbacks, not isinstance(problem, ReadyProblem))
-    stored, start = _most_that_fit(_COMPILED_NODE_BYTES), problem._code(problem.start)
+    stored, start = most_that_fit(_COMPILED_NODE_BYTES), problem._code(problem.start)
     outcomes = []
     allowance.restart()  # Compiling does not count.
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from stress import assert_refused_quickly, assert_shareable, assert_stops_on_ctrl_c
 
-from priorly.datasets import InputError, Stopped
+from priorly.datasets import Stopped
 from priorly.reasoning import search
 from priorly.reasoning.search import GraphProblem, PreparedGraph, Queens, TravellingSalesman
 
@@ -153,46 +153,13 @@ def test_descent_equals_least_squares(descend, size):
     np.testing.assert_allclose(found.state, np.linalg.lstsq(rows, wanted)[0], atol=1e-5)
 
 
-UNWEIGHED = [search.breadth_first, search.depth_first, search.greedy, search.iterative_deepening]
-WEIGHED = [search.astar, search.uniform_cost, search.bidirectional, search.ida_star]
-
-
-def told(found):
-    answer = (found.path, found.actions, found.cost) if found.solved else None
-    return found.status, found.limit, found.optimal, found.expanded, found.peak_frontier, answer
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_a_graph_left_unread_gives_what_a_prepared_one_does(seed):
-    random, graph = np.random.default_rng(seed), nx.gnm_random_graph(1500, 2500, seed, seed % 2)
-    for edge in graph.edges.values() if seed % 3 else ():
-        edge["weight"] = random.choice([0, 1, 2.5, 7, math.inf], p=[0.2, 0.3, 0.3, 0.19, 0.01])
-    unread = 0
-    for weight, finders in (("weight", UNWEIGHED), (None, UNWEIGHED + WEIGHED)):
-        own = PreparedGraph(graph, weight)
-        for start, find, most in product(range(4), finders, (3, 500)):
-            goal = list(nx.single_source_shortest_path_length(graph, start, start + 1))[-1]
-            asked = start, goal, (None, lambda node, end: int(node != end))[start % 2], weight
-            found = find(problem := GraphProblem(graph, *asked), max_nodes=most)
-            assert told(found) == told(find(GraphProblem(own, *asked), max_nodes=most))
-            unread += "prepared" not in vars(problem)
-    assert unread > 50
-
-
-def test_a_far_weight_is_refused_by_each_search_that_it_could_mislead():
-    graph = nx.path_graph(2000, nx.DiGraph)
-    nx.set_edge_attributes(graph, 1, "weight")
-    graph.add_edge(1999, 2, weight=-5000)
-    assert [find(GraphProblem(graph, 0, 2)).cost for find in UNWEIGHED] == [2] * 4
-    weighted = lambda problem: search.astar(problem, weight=2)  # noqa: E731
-    for find in (*WEIGHED, weighted, search.lrta_star, lambda x: search.sma_star(x, 9)):
-        with pytest.raises(InputError, match="has the weight -5000"):
-            find(GraphProblem(graph, 0, 2))
-    for edge in ({"weight": -1}, {"weight": math.nan}, {"km": 1}, {}):
-        graph.remove_edge(1, 2)
-        graph.add_edge(1, 2, **edge)
-        with pytest.raises(InputError, match=r"The edge \(1, 2\)"):
-            search.breadth_first(GraphProblem(graph, 0, 2))
+@pytest.mark.parametrize("size", [5, 2000])
+def test_a_problem_keeps_the_graph_as_it_was(size):
+    graph = nx.cycle_graph(size)
+    before = GraphProblem(graph, 0, 1)
+    graph.remove_edge(0, 1)
+    assert search.breadth_first(before).cost == 1
+    assert search.breadth_first(GraphProblem(graph, 0, 1)).cost == size - 1
 
 
 @pytest.mark.parametrize("nodes", [[3, 0, 9, 1], [3, -1, 2, 1], [3, 0, 10**30, 1], [3, 0, 2.5, 1]])

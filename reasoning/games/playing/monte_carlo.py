@@ -11,7 +11,7 @@ import pandas as pd
 from numba import types
 
 from ....datasets.errors import InputError, counted, require_count, require_number, shown
-from ...allowance import Allowance
+from ...allowance import Allowance, most_that_fit
 from ...compute.randomness import generator
 from .compiled import SPARE_MOVES, runs_compiled
 from .faults import blame, starting_state, unchanged
@@ -19,7 +19,7 @@ from .loops import forms
 from .loops.playouts import play_out
 from .protocol import Game, as_game
 from .results import Verdict, by_move
-from .running import LIMITS, most_stored, run_loop
+from .running import LIMITS, run_loop
 from .trees import add_position, mark_line, new_tree
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ class _Growth:
             self.columns = tuple(map(np.array, self.columns))
 
     def run(self, settings: tuple[Any, ...], playouts: int, allowance: Allowance) -> str | None:
-        most = most_stored(_COMPILED_NODE_BYTES if self._compiled else _PYTHON_NODE_BYTES)
+        most = most_that_fit(_COMPILED_NODE_BYTES if self._compiled else _PYTHON_NODE_BYTES)
 
         def work(stop: Any) -> str | None:
             status, room = forms.NO_ROOM, 1

@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 
 from ....datasets.errors import InputError, shown
-from ...allowance import Allowance
+from ...allowance import Allowance, most_that_fit
 from .compiled import SPARE_MOVES, runs_compiled
 from .faults import blame
 from .loops import forms
@@ -18,7 +18,7 @@ from .loops import lookahead as loop
 from .loops.ordering import new_history
 from .loops.table import BUCKET_BYTES, DEPTH, EXACT, GUESSED, PythonTable, compiled_table, recall
 from .protocol import Game
-from .running import LIMITS, most_stored, run_loop
+from .running import LIMITS, run_loop
 
 _FIRST_LEVELS, _MOST_BUCKETS, _MOST_PROBES = 256, 1 << 22, 12
 _NARROW = 32  # a depth that only a game with few positions is searched to
@@ -82,13 +82,13 @@ class Search:
         if self._compiled:
             self._rules, self._functions = game._block()  # type: ignore[attr-defined]
             self._loop, self._branching = _compiled_loop(), game._branching  # type: ignore[attr-defined]
-            self._table = compiled_table(min(most_stored(2 * BUCKET_BYTES), _MOST_BUCKETS))
-            self._most_levels = most_stored(16 * (loop.FRAME_WORDS + self._branching))
+            self._table = compiled_table(min(most_that_fit(2 * BUCKET_BYTES), _MOST_BUCKETS))
+            self._most_levels = most_that_fit(16 * (loop.FRAME_WORDS + self._branching))
             self._root: Any = np.empty(self._branching * loop.ROOT_WORDS, np.int64)
         else:
             self._loop, self._root = loop.look_ahead.py_func, {}  # type: ignore[attr-defined]
-            self._table, self._most_levels = PythonTable(), most_stored(_PYTHON_LEVEL_BYTES)
-            self._table.most = most_stored(_PYTHON_ENTRY_BYTES)
+            self._table, self._most_levels = PythonTable(), most_that_fit(_PYTHON_LEVEL_BYTES)
+            self._table.most = most_that_fit(_PYTHON_ENTRY_BYTES)
         self._history = new_history(self._compiled)
         self._make_room(_FIRST_LEVELS)
         self._stop: Any = [False]
@@ -96,7 +96,7 @@ class Search:
         self._limited = max_nodes is not None or time_limit is not None
         self._most_nodes, self._must_end, self._has_cycle = self.allowance.most, True, False
         if settings.options & loop.TRACE:
-            self._most_nodes = min(self._most_nodes, most_stored(_TRACED_NODE_BYTES))
+            self._most_nodes = min(self._most_nodes, most_that_fit(_TRACED_NODE_BYTES))
 
     def run(self, state: Any, depth: int | None, deepen: bool) -> None:
         self._must_end = depth is None and not (deepen and self._limited)

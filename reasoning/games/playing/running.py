@@ -5,16 +5,11 @@ from math import inf
 from typing import Any
 
 from ...allowance import Allowance
-from ...compute.budget import current_limits
 from ...compute.jobs import run_job
 from .faults import explained
 from .loops import forms
 
 LIMITS = {forms.NODES: "max_nodes", forms.HALTED: "time_limit", forms.NO_ROOM: "memory"}
-
-
-def most_stored(bytes_each: int) -> int:
-    return max(1, int(min(current_limits().memory_for(inf) / bytes_each, 1 << 40)))
 
 
 def run_loop(

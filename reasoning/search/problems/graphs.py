@@ -4,8 +4,7 @@ import math
 import struct
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from inspect import isfunction
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,30 +12,14 @@ import pandas as pd
 from ....datasets.errors import InputError, listed, require_choice, shown
 from ...compute.arithmetic import prefetch
 from ...compute.compiling import Floats, Ints, inlined_part, u
-from ..protocol import Problem, ReadyProblem, callback
+from ..protocol import ReadyProblem, callback
 from .calling import PythonHeuristic, estimate_at
-from .nearby import Nearby
 from .prepared import METRICS, PreparedGraph, prepared
 
 # The goal array holds the kind of heuristic, two figures for it, the number of goals, the goals in
 # order, and any table of the heuristic.
 _NONE, _TABLE, _PYTHON, _MANHATTAN, _EUCLIDEAN, _CHEBYSHEV = range(6)
 _HEAD = 4
-# A search that has expanded one node in so many has taken about a tenth of the time to read them.
-_NODES_FOR_EACH_NEARBY, _FEWEST_LEFT_UNREAD = 32, 1000
-
-
-class _OnceRead:
-    """An attribute that reading the graph sets."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, problem: Any, owner: type) -> Any:
-        if problem is None:
-            return self
-        problem._read(*problem._asked)
-        return vars(problem)[self._name]
 
 
 class GraphProblem(ReadyProblem):
@@ -57,25 +40,11 @@ class GraphProblem(ReadyProblem):
     (['s', 'm', 't'], 5)
     """
 
-    prepared: PreparedGraph = cast(Any, _OnceRead())
-    _size: Any = _OnceRead()
-    _data: Any = _OnceRead()
-    _goal: Any = _OnceRead()
-    _branching: Any = _OnceRead()
-
     def __init__(
         self, graph: Any, start: Any, goal: Any, heuristic: Any = None, weight: Any = "weight"
     ) -> None:
-        if _can_wait(graph, start, goal, heuristic, weight):
-            self.graph, self.start, self._goals = graph, start, (goal,)
-            self._asked = graph, goal, heuristic, weight
-            self._in_python = heuristic and PythonHeuristic(heuristic, [goal])
-        else:
-            self._read(graph, goal, heuristic, weight)
-            self.start = self.prepared.nodes[self.prepared.number(start)]
-
-    def _read(self, graph: Any, goal: Any, heuristic: Any, weight: Any) -> None:
         own = prepared(graph, weight)
+        self.prepared, self._size, self.graph = own, len(own.nodes), own.graph
         numbers = _numbers(own, goal)
         self._goals = tuple([own.nodes[number] for number in numbers])
         data, head, table = own._data, [_NONE, 0, 0], None
@@ -97,16 +66,7 @@ class GraphProblem(ReadyProblem):
         task = np.array([*head, len(numbers), *numbers], np.int64)
         task = task if table is None else np.concatenate([task, table.view(np.int64)])
         self._data, self._goal, self._branching = data, task, own._most_neighbours
-        self._size, self.graph, self.prepared = len(own.nodes), own.graph, own
-
-    def _nearby(self, weighs_costs: bool) -> tuple[Problem, int] | None:
-        if "prepared" in vars(self):
-            return None
-        graph, goal, _, weight = self._asked
-        if (weighs_costs and weight is not None) or self.start not in graph or goal not in graph:
-            return None
-        near = Nearby(graph, self.start, goal, self._in_python, weight)
-        return near, len(graph) // _NODES_FOR_EACH_NEARBY
+        self.start = own.nodes[own.number(start)]
 
     def __repr__(self) -> str:
         return f"<GraphProblem from {shown(self.start)} to {listed(self._goals) or 'no goal'}>"
@@ -147,19 +107,6 @@ class GraphProblem(ReadyProblem):
 
     def heuristic(self, state: Any) -> Any:
         return super().heuristic(state) if self._in_python is None else self._in_python(state)
-
-
-def _can_wait(graph: Any, start: Any, goal: Any, heuristic: Any, weight: Any) -> bool:
-    """Whether a search might do without most of the graph, and there is much to be saved."""
-    return (
-        hasattr(graph, "_adj")
-        and len(graph) >= _FEWEST_LEFT_UNREAD
-        and not graph.is_multigraph()
-        and start in graph
-        and goal in graph
-        and (heuristic is None or isfunction(heuristic))
-        and not callable(weight)
-    )
 
 
 def _numbers(graph: PreparedGraph, goal: Any) -> list[int]:

@@ -16,7 +16,7 @@ from ....datasets.labels import Codebook
 from ...compute.compiling import Floats, Ints
 
 METRICS = {"manhattan": 1, "euclidean": 2, "chebyshev": np.inf}
-LARGEST_WEIGHT = 1e280  # so that no sum overflows
+_LARGEST = 1e280  # so that no sum overflows
 _MOST_SUGGESTED_FROM = 20_000
 
 
@@ -89,12 +89,11 @@ class PreparedGraph:
             except KeyError:
                 raise self._lacking(edges, owners) from None
         costs = _numbers(given)
-        if (is_bad := ~(costs >= 0) | (costs > LARGEST_WEIGHT) & (costs < np.inf)).any():
+        if (is_bad := ~(costs >= 0) | (costs > _LARGEST) & (costs < np.inf)).any():
             edge = int(is_bad.argmax())
             raise InputError(
                 f"The edge {shown(self._ends(owners[edge]))} has the weight {shown(given[edge])}. "
-                f"Search needs numbers that are not negative, and at most {LARGEST_WEIGHT} or "
-                "infinite."
+                f"Search needs numbers that are not negative, and at most {_LARGEST} or infinite."
             )
         return costs
 
