@@ -93,7 +93,7 @@ def by_pyperplan(name: str, setting: str) -> tuple[float, Any]:
 
 def by_fast_downward(name: str, setting: str) -> list[float]:
     """The seconds that it reports for translating and for searching, and its plan's cost."""
-    log = fast_downward(files(name), SETTINGS[setting][4])
+    log = fast_downward(files(name), SETTINGS[setting][4], cut_off=False)
     figures = r"Done! \[(\S+)s CPU", r"Search time: (\S+)s", r"cost: (\d+)"
     return [float(re.findall(figure, log)[-1]) for figure in figures]
 

@@ -58,9 +58,10 @@ def deliveries(parcels: int, random: np.random.Generator) -> tuple[str, str]:
     return str(Path("domain.pddl").resolve()), str(Path("problem.pddl").resolve())
 
 
-def fast_downward(files: Any, search: str) -> str:
-    """Its log. It may be cut off, which only flatters it."""
-    words = [sys.executable, DOWNWARD, "--search-time-limit", "8", *files, "--search", search]
+def fast_downward(files: Any, search: str, cut_off: bool = True) -> str:
+    """Its log. Cutting it off only flatters it, but can make its own clock coarse."""
+    limit = ["--search-time-limit", "8"] if cut_off else []
+    words = [sys.executable, DOWNWARD, *limit, *files, "--search", search]
     with tempfile.TemporaryDirectory() as folder:
         run = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
     assert run.returncode in (0, _OUT_OF_TIME), run.stdout + run.stderr
