@@ -107,6 +107,8 @@ class TableLearner(Learner):
         X = converted(X)
         for name in _switches(kind):
             require_choice(name, getattr(self, name), (False, True))
+        if isinstance(X, Encoded):
+            return X, self._read_target(as_target(X, y), classes)
         is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.size
         if is_matrix and not resume and self.categorical is None:
             names = Codebook(range(X.shape[1]), "column", "the table")
@@ -132,6 +134,8 @@ class TableLearner(Learner):
 
     def _read_rows(self, X: Any) -> Encoded:
         self._require_fitted()
+        if isinstance(X, Encoded) and X.schema is self.schema_:
+            return X
         X = converted(X)
         if not hasattr(self, "feature_names_in_") and (table := encode_array(self.schema_, X)):
             return table

@@ -3,9 +3,11 @@
 import secrets
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
+from joblib import effective_n_jobs
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from ...datasets.errors import InputError, collected_warnings, require_choice, require_count
@@ -14,7 +16,15 @@ from ..catalogue import Entry
 from .choosing import choose_learners, make_learner
 from .evaluations import Evaluation
 from .findings import LOPSIDED
-from .fitting import fitted_copy, one_blas_thread, or_reason, run_all, run_fold, try_on
+from .fitting import (
+    encoded_rows,
+    fitted_copy,
+    one_blas_thread,
+    or_reason,
+    run_all,
+    run_fold,
+    try_on,
+)
 from .folds import Cutting
 from .results import CrossValidation
 from .scores import CLASS_SCORES, NUMBER_SCORES, Outcome
@@ -99,10 +109,18 @@ def _run(
     calls = [(or_reason, _fit_to_all, model, X, task.y) for model, X in work.values()]
     fitted = dict(zip(work, run_all(calls, len(calls), "Fitting", n_jobs), strict=True))
     skipped |= {name: model for name, model in fitted.items() if isinstance(model, str)}
-    cases = [(name, fold) for name in work if name not in skipped for fold in folds]
-    runs = ((or_reason, run_fold, *work[name], answers, fold) for name, fold in cases)
+    names = [name for name in work if name not in skipped]
+    # On a wide table, encoding a fold takes longer than most learners do. One process does it once.
+    is_alone = effective_n_jobs(n_jobs) == 1
+    shares = (cache(partial(encoded_rows, task.X, fold)) if is_alone else None for fold in folds)
+    runs = (
+        (or_reason, run_fold, *work[name], answers, fold, shared)
+        for fold, shared in zip(folds, shares, strict=True)
+        for name in names
+    )
+    cases = names * len(folds)
     outcomes: dict[str, list[Outcome]] = {}
-    for (name, _), outcome in zip(
+    for name, outcome in zip(
         cases, run_all(runs, len(cases), "Cross-validating", n_jobs), strict=True
     ):
         outcomes.setdefault(name, []).append(outcome)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
+from ...datasets.encoded import encode_table, learn_table
 from ...datasets.errors import (
     ColumnsLeftOut,
     InputError,
@@ -25,9 +26,10 @@ from ...datasets.errors import (
     warn,
 )
 from ...datasets.labels import Codebook
+from ...datasets.schema import Schema
 from ...reasoning.compute.progress import progress
 from ...reasoning.partitions import recoverable
-from ..base import Learner
+from ..base import Learner, TableLearner
 from .folds import Fold, Rows
 from .scores import Outcome
 
@@ -99,18 +101,56 @@ def fitted_copy(estimator: Any, X: Any, y: pd.Series) -> Any:
     return model
 
 
-def run_fold(estimator: Any, X: Any, answers: Answers, fold: Fold) -> Outcome:
-    train = fold.training_rows(len(answers.y))
-    X_train, y_train, X_test = take(X, train), answers.y.take(train), take(X, fold.test)
+class FoldRows(NamedTuple):
+    """A fold's two parts, with the seconds and the warnings that encoding them took, if any."""
+
+    train: Any
+    test: Any
+    fit_time: float = 0.0
+    predict_time: float = 0.0
+    warnings: tuple[Warning, ...] = ()
+
+
+def _raw_rows(X: Any, fold: Fold, rows: int) -> FoldRows:
+    return FoldRows(take(X, fold.training_rows(rows)), take(X, fold.test))
+
+
+def encoded_rows(X: pd.DataFrame, fold: Fold) -> FoldRows:
+    """As each of our learners would encode them, by what the training rows alone hold."""
+    raw = _raw_rows(X, fold, len(X))
     with collected_warnings() as met:
         started = time.perf_counter()
-        model = fitted_copy(estimator, X_train, y_train)
+        train = learn_table(Schema.unfitted(raw.train), raw.train, None)
+        middle = time.perf_counter()
+        test = encode_table(train.schema, raw.test)
+    return FoldRows(train, test, middle - started, time.perf_counter() - middle, tuple(met))
+
+
+def run_fold(
+    estimator: Any,
+    X: Any,
+    answers: Answers,
+    fold: Fold,
+    shared: Callable[[], FoldRows] | None = None,
+) -> Outcome:
+    """`shared` gives the rows that this fold's table learners have in common."""
+    count = len(answers.y)
+    rows = shared() if shared and isinstance(estimator, TableLearner) else _raw_rows(X, fold, count)
+    y_train = answers.y.take(fold.training_rows(count))
+    with collected_warnings() as met:
+        started = time.perf_counter()
+        model = fitted_copy(estimator, rows.train, y_train)
         fit_time = time.perf_counter() - started
-        outcome = try_on(model, X_test, answers, fold.test, y_train)
+        outcome = try_on(model, rows.test, answers, fold.test, y_train)
+    met += rows.warnings
     for warning in met:
         if type(warning) not in NOTICES:
             warn(str(warning), type(warning))  # type: ignore[arg-type]
-    return outcome._replace(fit_time=fit_time, warnings=frozenset(map(type, met)))
+    return outcome._replace(
+        fit_time=fit_time + rows.fit_time,
+        predict_time=outcome.predict_time + rows.predict_time,
+        warnings=frozenset(map(type, met)),
+    )
 
 
 def try_on(model: Any, X: Any, answers: Answers, rows: Rows, y_train: Any = None) -> Outcome:

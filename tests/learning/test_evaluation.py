@@ -381,3 +381,25 @@ def test_sentences_are_not_called_ids_beside_a_quantity():
     result = evaluate(frame, "y", models="tree")
     assert result.task.columns.loc["note", ["kind", "use"]].tolist() == ["text", "sentences"]
     assert len(result.notices) == 1
+
+
+@pytest.mark.parametrize("target", ["kind", "price"])
+@pytest.mark.filterwarnings("ignore::priorly.datasets.PriorlyWarning")
+def test_learners_that_share_a_folds_encoding_answer_as_they_do_alone(target):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "size": random.normal(size=90),
+            "colour": random.choice(["red", "green", "blue", None], 90),
+            "town": ["rare", *random.choice(["north", "south"], 89)],
+            "kind": random.choice(["a", "b", "c"], 90),
+            "price": random.normal(size=90),
+        }
+    )
+    frame.loc[::7, "size"] = np.nan
+    result = evaluate(frame, target, cv=3)
+    alone = cross_validate(result.models, frame.drop(columns=target), frame[target], cv=3)
+    shared = result.scores.predictions.query("model != @result.baseline")
+    assert not result.skipped
+    pd.testing.assert_frame_equal(shared, alone.predictions, check_categorical=False)
+    assert any("counted as blank" in notice for notice in result.notices)
