@@ -7,7 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..compute.compiling import Flags, Floats, Ints
-from .kernels.censoring import balance, censor
+from .kernels.censoring import balance, censor, follow_exits
+from .rare_moves import balanced_in_logs, ends_in_logs
+
+# Underflow loses up to 1e-308 of a move, which cannot add up to anything in this many steps.
+_MOST_STEPS = 1e250
 
 
 class Classes:
@@ -63,24 +67,50 @@ class Classes:
         """A distribution for each closed class."""
         rows = np.zeros((len(self.closed_members), len(self._matrix)))
         for row, members in zip(rows, self.closed_members, strict=True):
-            reduced, weights = self._matrix[members].take(members, 1), np.empty(len(members))
-            balance(reduced, censor(reduced, 1), weights)
+            weights = _balanced(self._matrix[members].take(members, 1))
             row[members] = weights / weights.sum()
         return rows
 
     def absorbed(self) -> tuple[Ints, Floats]:
         """The transient states, and for each its chance of each closed class, then its steps."""
-        from scipy.linalg import solve_triangular
+        transient = np.flatnonzero(~self.closed[self.labels])
+        parts = self._matrix, self.closed_members, transient
+        ends = _ends(_timed(*parts), count := len(self.closed_members))
+        return transient, ends if _is_sound(ends) else ends_in_logs(_timed(*parts), count)
 
-        transient, count = np.flatnonzero(~self.closed[self.labels]), len(self.closed_members)
-        size, rows = count + len(transient), self._matrix[transient]
-        reduced = np.zeros((size, size + 1))
-        for number, members in enumerate(self.closed_members):
-            reduced[count:, number] = rows[:, members].sum(axis=1)
-        reduced[count:, count:size] = rows.take(transient, 1)
-        reduced[count:, size] = 1  # the time that a move takes
-        exits = censor(reduced, count)
-        system = -reduced[count:, count:size]  # Subtracting these only adds.
-        np.fill_diagonal(system, exits[count:])
-        ends = reduced[count:, [*range(count), size]]
-        return transient, solve_triangular(system, ends, lower=True, check_finite=False)
+
+def _balanced(matrix: Floats) -> Floats:
+    """In proportion to the stationary distribution of one class."""
+    reduced, weights = matrix.copy(), np.empty(len(matrix))
+    with np.errstate(all="ignore"):
+        balance(reduced, exits := censor(reduced, 1), weights)
+        if (weights * exits)[1:].min(initial=1) > 1 / _MOST_STEPS:
+            return weights
+    # A vanishing tail is harmless, unless another well lies behind it.
+    if np.isfinite(weights).all():
+        is_top = np.arange(len(matrix)) == weights.argmax()
+        if _is_sound(_ends(_timed(matrix, [np.flatnonzero(is_top)], np.flatnonzero(~is_top)), 1)):
+            return weights
+    return balanced_in_logs(matrix)
+
+
+def _timed(matrix: Floats, groups: list[Ints], others: Ints) -> Floats:
+    """Each group as one first state, then the others, and a column for the time a move takes."""
+    count, size, rows = len(groups), len(groups) + len(others), matrix[others]
+    timed = np.zeros((size, size + 1))
+    for number, members in enumerate(groups):
+        timed[count:, number] = rows[:, members].sum(axis=1)
+    timed[count:, count:size], timed[count:, size] = rows.take(others, 1), 1
+    return timed
+
+
+def _ends(timed: Floats, count: int) -> Floats:
+    with np.errstate(all="ignore"):
+        exits = censor(timed, count)
+    ends = timed.take([*range(count), -1], 1)
+    follow_exits(timed, exits, count, ends)
+    return ends[count:]
+
+
+def _is_sound(ends: Floats) -> bool:
+    return bool(ends[:, -1].max(initial=0) < _MOST_STEPS)

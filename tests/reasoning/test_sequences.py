@@ -1,3 +1,4 @@
+from fractions import Fraction
 from itertools import product
 
 import numpy as np
@@ -72,6 +73,30 @@ def test_the_gamblers_ruin():
 def test_a_chain_that_nearly_falls_apart():
     assert_allclose(MarkovChain([[1, 1e-30], [3e-30, 1]]).stationary(), [0.75, 0.25])
     assert MarkovChain([[1, 1e-30], [0, 1]]).absorption().steps[0] == pytest.approx(1e30)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("shape", ["slope", "two wells", "trap"])
+def test_paths_too_rare_for_a_float_against_fractions(shape, shuffled):
+    size, states = 70, np.arange(70)
+    order = np.random.default_rng(0).permutation(size) if shuffled else states
+    falls = {"slope": states >= 0, "two wells": states < 35, "trap": states >= 35}[shape]
+    ups = [Fraction(1, 2**50) if x else 1 - Fraction(1, 2**50) for x in falls]
+    matrix = np.zeros((size, size))
+    matrix[states, np.minimum(states + 1, size - 1)] = ups
+    matrix[states, np.maximum(states - 1, 0)] = [1 - up for up in ups]
+
+    def chain():
+        return MarkovChain(matrix[np.ix_(order, order)], states=order.tolist())
+
+    weights = np.cumprod([1, *(ups[v] / (1 - ups[v + 1]) for v in states[:-1])])
+    exact = (weights / weights.sum()).astype(float)
+    assert_allclose(chain().stationary().sort_index(), exact, 1e-9, 1e-100)
+    matrix[[0, -1]] = np.eye(size)[[0, -1]]
+    ruin, odds = chain().absorption(), np.cumprod([1, *(1 / up - 1 for up in ups[1:-1])]).cumsum()
+    exact = (odds[:-1] / odds[-1]).astype(float)
+    assert_allclose(ruin.probabilities[size - 1].sort_index(), exact, 1e-9, 1e-100)
+    assert (ruin.steps == np.inf).all() if shape == "trap" else ruin.steps.between(0.9, 70).all()
 
 
 def test_fitting_and_simulating_a_chain():

@@ -57,6 +57,18 @@ def _update_columns(matrix: Floats, low: int, high: int, exits: Floats) -> None:
 
 
 @kernel
+def follow_exits(reduced: Floats, exits: Floats, first: int, ends: Floats) -> None:
+    """Puts the states back. `ends` holds what each reaches at once, and gets what it ends in."""
+    for v in range(first, len(ends)):
+        own = ends[v]
+        for j in range(first, v):
+            for k in range(len(own) if reduced[v, j] > 0 else 0):
+                own[k] += reduced[v, j] * ends[j, k]
+        for k in range(len(own)):
+            own[k] /= exits[v]
+
+
+@kernel
 def balance(reduced: Floats, exits: Floats, weights: Floats) -> None:
     """Puts the states back. The weights stay a distribution, so as not to overflow."""
     weights[0] = 1.0
