@@ -36,30 +36,52 @@ OnUnknown = Literal["raise", "missing"]
 OnImpossible = Literal["raise", "nan"]
 
 _SLICE_ROWS = 1 << 18
+_FEW_ROWS = 20
 _MOST_SPELLING_PAIRS = 100_000
 _BLANKED_BY_PANDAS = {"None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan"}
 
 
-def named_rows(model: Model, rows: Any, target: int | None = None) -> pd.DataFrame:
+def named_rows(
+    model: Model, rows: Any, target: int | None = None, *, keep_blank_columns: bool = False
+) -> pd.DataFrame:
     """An array's columns are the variables in order, with or without the target."""
-    rows, names = converted(rows), list(model.names.labels)
+    rows = converted(rows)
     if isinstance(rows, np.ndarray) and rows.ndim == 2:
-        if rows.shape[1] == len(names) - 1 and target is not None:
-            del names[target]
-        if rows.shape[1] != len(names):
+        variables = list(range(len(model.names)))
+        if rows.shape[1] == len(variables) - 1 and target is not None:
+            del variables[target]
+        if rows.shape[1] != len(variables):
+            names = [model.names.labels[v] for v in variables]
             raise InputError(
-                f"An array needs a column for each of {listed(names)}, in that order, and this "
-                f"has {rows.shape[1]:,}. Give a DataFrame to name its columns."
+                f"An array needs a column for each of {listed(names)}, in "
+                f"that order, and this has {rows.shape[1]:,}. Give a DataFrame to name its columns."
             )
         # Objects stay as they are: turning them into pandas' text would cost more than scoring.
         kind = object if rows.dtype == object else None
-        return pd.DataFrame(rows, None, pd.Index(names, tupleize_cols=False), kind, copy=False)
+        if kind and not keep_blank_columns:
+            rows, variables = _without_blank_columns(model, rows, variables)
+        names = [model.names.labels[v] for v in variables]
+        of_names: Any = None if keep_blank_columns else object
+        columns = pd.Index(names, dtype=of_names, tupleize_cols=False)
+        return pd.DataFrame(rows, None, columns, kind, copy=False)
     if not isinstance(rows, pd.DataFrame):
         raise InputError(
             f"Rows must be a DataFrame with columns named after the variables, not a "
             f"{type(rows).__name__}. For one case, use query."
         )
     return rows
+
+
+def _without_blank_columns(model: Model, rows: Any, variables: list[int]) -> tuple[Any, list[int]]:
+    """An array needs a column for a variable that is never observed, but encoding it is waste."""
+    blank = pd.isna(rows[:_FEW_ROWS]).all(axis=0)
+    for i in np.flatnonzero(blank).tolist() if len(rows) > _FEW_ROWS else ():
+        is_suspect = not _BLANKED_BY_PANDAS.isdisjoint(model.states[variables[i]].labels)
+        blank[i] = not is_suspect and pd.isna(rows[:, i]).all()
+    kept = np.flatnonzero(~blank).tolist()
+    if len(kept) in (0, len(variables)):
+        return rows, variables
+    return rows[:, kept], [variables[i] for i in kept]
 
 
 def score_frame(
@@ -128,11 +150,11 @@ def encode_frame(
     positions = model.names.locate(frame.columns)
     _check_other_columns(model, frame, positions)
     variables = sorted(positions.keys() - set(ignored))
-    columns = [column for _, column in frame.items()]
+    columns = _columns_at(frame, [positions[v] for v in variables])
     codes = np.empty((len(variables), len(frame)), np.int32)
 
     def encode_column(i: int) -> int:
-        column, states = columns[positions[variables[i]]], model.states[variables[i]]
+        column, states = columns[i], model.states[variables[i]]
         for first in range(0, len(frame), _SLICE_ROWS):  # keeps the temporaries small
             rows = slice(first, first + _SLICE_ROWS)
             codes[i, rows] = states.encode(
@@ -141,8 +163,8 @@ def encode_frame(
         return int(codes[i].min(initial=0))
 
     lowest = map_columns(encode_column, range(len(variables)), len(frame))
-    for v, own, least in zip(variables, codes, lowest, strict=True):
-        column, states = columns[positions[v]], model.states[v]
+    for v, column, own, least in zip(variables, columns, codes, lowest, strict=True):
+        states = model.states[v]
         if least == UNKNOWN and on_unknown == "raise":
             row = int(own.argmin())
             raise UnknownLabel(
@@ -155,6 +177,13 @@ def encode_frame(
         if least == UNKNOWN:
             own[own == UNKNOWN] = BLANK
     return np.array(variables, np.int64), codes
+
+
+def _columns_at(frame: pd.DataFrame, places: list[int]) -> list[pd.Series]:
+    if 3 * len(places) < frame.shape[1]:  # `iloc` takes about three times as long for each.
+        return [frame.iloc[:, place] for place in places]
+    every = [column for _, column in frame.items()]
+    return [every[place] for place in places]
 
 
 def _check_other_columns(model: Model, frame: pd.DataFrame, positions: dict[int, int]) -> None:
@@ -180,7 +209,7 @@ def _check_other_columns(model: Model, frame: pd.DataFrame, positions: dict[int,
 
 
 def _warn_if_pandas_blanked_a_state(column: pd.Series, states: Codebook, codes: Codes) -> None:
-    for state in _BLANKED_BY_PANDAS.intersection(states.labels) if len(codes) > 20 else ():
+    for state in _BLANKED_BY_PANDAS.intersection(states.labels) if len(codes) > _FEW_ROWS else ():
         is_listed = column.dtype == "category" and state in column.cat.categories
         if not is_listed and states.code(state) not in codes:
             warn(

@@ -3,18 +3,22 @@
 import numpy as np
 import pandas as pd
 
+from ...datasets.labels import BLANK
+from ..compute.compiling import Floats
+from .engine.layout import SOMETIMES
+from .engine.planning import make_plan
 from .engine.questions import Asks, Question
+from .engine.solver import affordable
 from .findings import Findings
+
+_RUN_SIZES = (128, 16)
 
 
 def of_findings(findings: Findings, target: int) -> pd.DataFrame:
     """`shift` is the total variation distance: the most that any event's probability moves."""
     model, items = findings.model, findings.items
-    posterior, question = findings.posterior([target]), Question(Asks.JOINT, (target,))
-    others = (items[:place] + items[place + 1 :] for place in range(len(items)))
-    without = np.reshape(
-        [findings.solve(question, rest)[0] for rest in others], (-1, len(posterior))
-    )
+    posterior = findings.posterior([target])
+    without = _without_each(findings, target)
     name = model.names.labels[target]
     table = pd.DataFrame(
         without,
@@ -23,6 +27,34 @@ def of_findings(findings: Findings, target: int) -> pd.DataFrame:
     )
     table.insert(0, "shift", abs(without - posterior).sum(axis=1) / 2)
     return table.iloc[np.argsort(-table["shift"].round(14).to_numpy(), kind="stable")]
+
+
+def _without_each(findings: Findings, target: int) -> Floats:
+    """Where it is cheaper than a query for each, a finding is left blank in one row of a run."""
+    model, items, question = findings.model, findings.items, Question(Asks.JOINT, (target,))
+    engine, states = findings.engine, findings.implied_states()
+    known, roles = engine.observe(question, states)
+    variables, whole = np.array([*states], np.int64), affordable(engine.plan(question, roles))
+    seconds_alone = whole.planning_seconds() + whole.seconds(1)
+    without = np.full((len(items), len(model.states[target])), np.nan)
+    # A weight would still count if it were blank, and a target can have no column.
+    pending = [i for i, x in enumerate(items) if x.variable < len(model.names)]
+    for size in () if target in states else _RUN_SIZES:
+        runs, pending = [pending[i : i + size] for i in range(0, len(pending), size)], []
+        for run in (run for run in runs if len(run) > 2):
+            codes = known[:, None].repeat(len(run), axis=1)
+            for row, v in enumerate(items[place].variable for place in run):
+                codes[[v, *model.chains.get(v, ())], row] = BLANK
+            # Blanks can join what the findings part. For no rows, the planner tries just once.
+            own = np.where(codes.min(axis=1) < known, SOMETIMES, roles)
+            trial = make_plan(engine.net, question, own, rows=0)
+            if trial and trial.fits() and trial.seconds(len(run)) < len(run) * seconds_alone / 2:
+                without[run] = engine.solve_rows(question, variables, codes[variables])
+            else:
+                pending += run
+    for place in np.flatnonzero(np.isnan(without[:, 0])):
+        without[place] = findings.solve(question, items[:place] + items[place + 1 :])[0]
+    return without
 
 
 def of_observations(findings: Findings, target: int) -> pd.Series:

@@ -10,10 +10,18 @@ import pandas as pd
 from ...datasets.errors import InputError, TooLarge, counted, listed, shown
 from ...datasets.frames import converted
 from ...datasets.kinds import as_numbers, is_numeric
-from ...datasets.labels import BLANK, Codebook, column_names, factorize, loose_text, row_name
+from ...datasets.labels import (
+    BLANK,
+    Codebook,
+    column_names,
+    factorize,
+    is_blank,
+    loose_text,
+    row_name,
+)
 from ...datasets.threads import map_columns
 from ..compute.compiling import Floats
-from .cpt import CPT, MOST_PARENTS, ROW_TOLERANCE
+from .cpt import CPT, MOST_PARENTS, ROW_TOLERANCE, own_states
 from .distribution import Distribution
 from .findings import Findings
 from .model import Model
@@ -45,8 +53,7 @@ class JointTable(Distribution):
     __slots__ = ()
 
     def __init__(self, table: pd.DataFrame | pd.Series, weights: Hashable = None) -> None:
-        settings, amounts = _settings_and_amounts(table, weights)
-        columns = [column for _, column in settings.items()]
+        columns, amounts = _settings_and_amounts(table, weights)
         books, codes = zip(*map_columns(_states_of, columns, len(amounts)), strict=True)
         shape = [len(book) for book in books]
         _require_small(shape)
@@ -55,7 +62,8 @@ class JointTable(Distribution):
             cells *= size
             cells += own
         joint = np.bincount(cells, amounts, math.prod(shape))
-        self._factorise(dict(zip(settings.columns, books, strict=True)), joint.reshape(shape))
+        states = {column.name: book for column, book in zip(columns, books, strict=True)}
+        self._factorise(states, joint.reshape(shape))
 
     @classmethod
     def from_network(cls, net: BayesNet, variables: Any = None) -> Self:
@@ -73,9 +81,9 @@ class JointTable(Distribution):
         """By the chain rule the table is a network, so the one engine answers for it too."""
         names, cpts = list(states), []
         while names:
-            name = names.pop()
-            cpts.append(CPT(name, states[name].labels, conditional_rows(joint), names))
-            joint = joint.sum(axis=-1)
+            name, (rows, joint) = names.pop(), conditional_rows(joint)
+            labels = own_states(name, states[name].labels)
+            cpts.append(CPT._of_checked(name, labels, rows, tuple(names)))
         self._model = Model(reversed(cpts))
 
     def to_series(self) -> pd.Series:
@@ -127,44 +135,45 @@ def _require_small(shape: list[int]) -> None:
         )
 
 
-def _settings_and_amounts(table: Any, weights: Hashable) -> tuple[pd.DataFrame, Floats]:
+def _settings_and_amounts(table: Any, weights: Hashable) -> tuple[list[pd.Series], Floats]:
     if isinstance(table := converted(table), pd.Series) and None not in table.index.names:
-        settings, column = table.index.to_frame(index=False), table.reset_index(drop=True)
+        column = table.reset_index(drop=True)
+        column_names(levels := table.index.to_frame(index=False))
+        settings = [own for _, own in levels.items()]
     elif isinstance(table, pd.DataFrame):
-        position = (
-            _weights_position(table) if weights is None else column_names(table).code(weights)
-        )
-        column = table.iloc[:, position]
-        settings = table.drop(columns=[column.name])
+        names, settings = column_names(table), [own for _, own in table.items()]
+        position = _weights_position(settings) if weights is None else names.code(weights)
+        column = settings.pop(position)
     else:
         raise InputError("A joint table is made from a DataFrame, or a Series with a named index.")
-    column_names(settings)
     amounts, name = as_numbers(column), shown(column.name)
-    if not settings.shape[1] or not np.all(amounts >= 0) or not amounts.sum():
+    if not settings or not amounts.min(initial=0) >= 0 or not (total := amounts.sum()):
         raise InputError(
             f"A joint table needs variables, and numbers in {name} "
             "that are not blank, negative or all zero."
         )
     text = loose_text(column.name)
     are_counts = text in _COUNT_NAMES | _WEIGHT_NAMES or not (
-        text in _PROBABILITY_NAMES or np.any(amounts % 1)
+        text in _PROBABILITY_NAMES or _has_fractions(amounts)
     )
-    if not are_counts and abs(amounts.sum() - 1) > ROW_TOLERANCE:
+    if not are_counts and abs(total - 1) > ROW_TOLERANCE:
         raise InputError(
-            f"The probabilities in {name} sum to {amounts.sum():.6g}, not 1. "
+            f"The probabilities in {name} sum to {total:.6g}, not 1. "
             "Correct them, or name the column 'count' to have it normalised."
         )
     return settings, amounts
 
 
-def _weights_position(table: pd.DataFrame) -> int:
-    numeric = [i for i, (_, column) in enumerate(table.items()) if is_numeric(column)]
-    named = [
-        i for i in numeric if loose_text(table.columns[i]) in _PROBABILITY_NAMES | _COUNT_NAMES
-    ]
+def _has_fractions(numbers: Floats) -> bool:
+    return bool(np.any(np.floor(numbers) < numbers))
+
+
+def _weights_position(columns: list[pd.Series]) -> int:
+    numeric = {i: loose_text(own.name) for i, own in enumerate(columns) if is_numeric(own)}
+    named = [i for i, text in numeric.items() if text in _PROBABILITY_NAMES | _COUNT_NAMES]
     # A column of whole numbers under another name could as well be a variable.
-    candidates = named or [i for i in numeric if np.any(as_numbers(table.iloc[:, i]) % 1 > 0)]
-    if len(candidates) != 1 or loose_text(table.columns[candidates[0]]) in _WEIGHT_NAMES:
+    candidates = named or [i for i in numeric if _has_fractions(as_numbers(columns[i]))]
+    if len(candidates) != 1 or numeric[candidates[0]] in _WEIGHT_NAMES:
         raise InputError(
             "Name the column of probabilities or counts with weights=. "
             "For rows of observations, pass frame.value_counts(dropna=False)."
@@ -175,9 +184,12 @@ def _weights_position(table: pd.DataFrame) -> int:
 def _states_of(column: pd.Series) -> tuple[Codebook, Any]:
     """A categorical's own states, or else the values in the order in which they first occur."""
     codes, distinct = factorize(column)
-    if codes.min() == BLANK:
+    blanks = [code for code, label in enumerate(distinct) if is_blank(label)]
+    if (blanks or codes.min() == BLANK) and len(
+        rows := np.isin(codes, [BLANK, *blanks]).nonzero()[0]
+    ):
         raise InputError(
             f"Column {shown(column.name)} is blank in "
-            f"{row_name(column.index, int(codes.argmin()))}. Fill it in, or drop the row."
+            f"{row_name(column.index, int(rows[0]))}. Fill it in, or drop the row."
         )
     return Codebook(distinct), codes

@@ -186,7 +186,8 @@ class BayesNet(Distribution):
         Variables without a column are summed out. Filled columns become categoricals, but a binned
         one keeps its numbers and gets intervals in its blanks.
         """
-        return impute_frame(self._model, named_rows(self._model, frame), on_unknown, on_impossible)
+        frame = named_rows(self._model, frame, keep_blank_columns=True)
+        return impute_frame(self._model, frame, on_unknown, on_impossible)
 
     def sample(self, rows: int, *, seed: Seed = None, do: Any = None) -> pd.DataFrame:
         """Independent rows drawn from the network, as categoricals, after any interventions."""

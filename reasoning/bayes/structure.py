@@ -88,11 +88,15 @@ def reordered(model: Model, names: Iterable[Hashable]) -> Iterator[CPT]:
             )
     for *parents, v in families:
         joint = Findings(model).posterior([*parents, v])
-        table = conditional_rows(joint.reshape([len(model.states[m]) for m in (*parents, v)]))
+        table, _ = conditional_rows(joint.reshape([len(model.states[m]) for m in (*parents, v)]))
         yield CPT(labels[v], model.states[v].labels, table, [labels[p] for p in parents])
 
 
-def conditional_rows(joint: Any) -> Any:
-    """The last axis given the others. A setting that cannot occur gets a uniform row."""
-    totals = joint.sum(axis=-1, keepdims=True)
-    return np.divide(joint, totals, out=np.full(joint.shape, 1 / joint.shape[-1]), where=totals > 0)
+def conditional_rows(joint: Any) -> tuple[Any, Any]:
+    """The last axis given the others, and their joint. An impossible setting's row is uniform."""
+    rows = joint.reshape(-1, joint.shape[-1])
+    totals = np.einsum("ij->i", rows)  # several times as quick as `sum` on short rows
+    with np.errstate(invalid="ignore"):
+        table = rows / totals[:, None]
+    table[totals == 0] = 1 / rows.shape[1]
+    return table.reshape(joint.shape), totals.reshape(joint.shape[:-1])

@@ -51,6 +51,8 @@ def test_a_survey_of_counts():
         ({"a": ["x", "y"], "p": [0.5, 0.4]}, "sum to 0.9"),
         ({"a": ["x", "y"], "p": [1.5, -0.5]}, "negative"),
         ({"a": ["x", None], "n": [1, 2]}, "'a' is blank in row 1"),
+        ({"a": ["x", " "], "n": [1, 2]}, "'a' is blank in row 1"),
+        ({"a": [], "n": np.empty(0)}, "all zero"),
         ({"a": ["x", "y"], "weight": [80.5, 60]}, "weights="),
         ({"a": ["x", "y"], "age": [1, 2]}, "weights="),
         ({**{i: ["x", "y"] for i in range(30)}, "n": [1, 2]}, "at most 4,194,304 cells"),
@@ -203,6 +205,22 @@ def test_marginals_keep_labels_of_every_type():
     assert net.marginals().to_dict() == pytest.approx(
         {("A", False): 0.1, ("A", True): 0.9, ("B", "x"): 0.2, ("B", 2.5): 0.3, ("B", 3): 0.5}
     )
+
+
+@pytest.mark.parametrize("rows", [1, 30])
+def test_an_array_with_blank_columns_scores_like_its_frame(rows):
+    frame = BURGLARY.sample(rows, seed=0).astype(object)
+    frame["Earthquake"] = None
+    frame.iloc[:25, -1] = None
+    for own in (frame, frame.where(frame == "never")):
+        array = own.to_numpy()
+        assert_allclose(
+            BURGLARY.predict_proba(array, "Alarm"), BURGLARY.predict_proba(own, "Alarm")
+        )
+        assert_allclose(BURGLARY.log_likelihood(array), BURGLARY.log_likelihood(own))
+        assert BURGLARY.impute(array).equals(BURGLARY.impute(own))
+    wide = frame.assign(**{f"note {n}": n for n in range(20)}).iloc[:, ::-1]
+    assert_allclose(BURGLARY.log_likelihood(wide), BURGLARY.log_likelihood(frame))
 
 
 def test_impute_changes_only_blanks():

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from scipy.special import logsumexp
 from scipy.stats import entropy
 
 from priorly.reasoning import CPT, BayesNet, ImpossibleEvidence, JointTable, NoisyMax, limits
+from priorly.reasoning.bayes import influence
 from priorly.reasoning.bayes.engine import solver
 
 CLOSE = {"rtol": 1e-9, "atol": 1e-300}
@@ -145,6 +147,59 @@ def test_influence_and_information():
                 )[0]
                 shift = abs(without - brute.posterior([target], evidence)[0]).sum() / 2
                 assert_allclose(table.loc[f"{name}={state!r}"], [shift, *without], atol=1e-10)
+
+
+def partly_noisy(random, count=9):
+    nodes = []
+    for v in range(count):
+        parents = [f"v{p}" for p in random.permutation(v)[: random.integers(4)]]
+        if parents and random.random() < 0.5:
+            causes = {p: {1: random.dirichlet([1, 1])} for p in parents}
+            nodes.append(NoisyMax(f"v{v}", [0, 1], causes))
+        else:
+            nodes.append(
+                CPT(f"v{v}", [0, 1], random.dirichlet([1, 1], [2] * len(parents)), parents)
+            )
+    return BayesNet(nodes)
+
+
+def test_d_separation_as_in_networkx():
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        net = partly_noisy(random)
+        cuts = random.integers([1, 1, 0], [3, 3, 5]).cumsum()
+        sets = [x.tolist() for x in np.split(random.permutation(net.variables), cuts)[:3]]
+        assert net.d_separated(*sets) == nx.is_d_separator(net.graph, *map(set, sets))
+
+
+def test_influence_with_noisy_nodes_and_weights_equals_a_query_for_each(monkeypatch):
+    monkeypatch.setattr(influence, "_RUN_SIZES", (3,))
+    random = np.random.default_rng(1)
+    for _ in range(60):
+        net = partly_noisy(random)
+        target, weighed = random.choice(net.variables, 2).tolist()
+        evidence = net.sample(1, seed=random).iloc[0].sample(6, random_state=random).to_dict()
+        likelihood = {weighed: [0.2, 0.9]}
+        table = net.influence(target, evidence, likelihood=likelihood).drop(columns="shift")
+        for name, state in evidence.items():
+            rest = {k: v for k, v in evidence.items() if k != name}
+            expected = net.query(target, rest, likelihood=likelihood)
+            assert_allclose(table.loc[f"{name}={state}"], expected, atol=1e-12)
+        (own,) = table.drop([f"{name}={state}" for name, state in evidence.items()]).to_numpy()
+        assert_allclose(own, net.query(target, evidence), atol=1e-12)
+
+
+def test_influence_where_only_absent_effects_keep_the_causes_apart():
+    random = np.random.default_rng(2)
+    nodes = [CPT(f"d{i}", [0, 1], [0.9, 0.1]) for i in range(100)]
+    for effect in range(200):
+        causes = {f"d{i}": {1: [0.5, 0.5]} for i in random.permutation(100)[:8]}
+        nodes.append(NoisyMax(effect, [0, 1], causes))
+    net, evidence = BayesNet(nodes), dict.fromkeys(range(200), 0)
+    effects = list(net.graph.successors("d0"))
+    odds = 0.5 ** (len(effects) - np.isin(range(200), effects)) / 9
+    table = net.influence("d0", evidence).loc[[f"{effect}=0" for effect in evidence]]
+    assert_allclose(table.iloc[:, -1], odds / (1 + odds))
 
 
 def nudged(net, entry, step):
