@@ -33,6 +33,8 @@ _TAGGED: dict[str, tuple[type, Any, Any]] = {
 
 
 def label_to_json(label: Any) -> Any:
+    if type(label) is str:
+        return label
     if isinstance(label, np.number | np.bool_ | np.str_):
         label = label.item()
     if type(label) in (str, int, bool) or (type(label) is float and math.isfinite(label)):

@@ -1,9 +1,10 @@
 """Hugin's NET language, as Hugin, SamIam, GeNIe, bnlearn, pgmpy and aGrUM write it."""
 
+import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -166,27 +167,28 @@ def write(outline: Outline) -> Iterator[str]:
     bottom = max(y for _, y in outline.positions)  # Hugin's y axis points up.
     for v, name in enumerate(outline.names):
         label = str(outline.labels[v])
-        states = " ".join(f'"{state}"' for state in outline.states[v])
+        states = '" "'.join(outline.states[v])
         shows = label if _TEXT(label) and "node " not in label else name  # pgmpy sees a node there
-        yield f'\nnode {name}\n{{\n  label = "{shows}";\n'
         x, y = outline.positions[v]
-        yield f"  position = ({x} {bottom - y});\n"
-        yield f"  states = ({states});\n}}\n"
+        yield (
+            f'\nnode {name}\n{{\n  label = "{shows}";\n'
+            f'  position = ({x} {bottom - y});\n  states = ("{states}");\n}}\n'
+        )
+    brackets = cache(_brackets)  # Many tables have one shape.
     for v, rows in outline.tables():
         name = outline.names[v]
         parents = " | " + " ".join(outline.parent_names(v)) if outline.parents[v] else ""
         yield f"\npotential ({name}{parents})\n{{\n  data ="
-        sizes = [len(outline.states[parent]) for parent in outline.parents[v]]
-        yield from _nested(rows, sizes)
-        yield ";\n}\n"
+        sizes = outline.shapes[v][:-1]
+        yield from map(operator.add, brackets(sizes), rows)
+        yield ")" * len(sizes) + ");\n}\n"
 
 
-def _nested(rows: Iterator[str], sizes: list[int]) -> Iterator[str]:
-    """With a level of parentheses for each parent."""
+def _brackets(sizes: tuple[int, ...]) -> list[str]:
+    """What stands before each row, with a level of parentheses for each parent."""
     ends = [1]  # how many levels end at each row
     for size in reversed(sizes):
         ends *= size
         ends[-1] += 1
-    opening, closing = ({n: mark * n for n in set(ends)} for mark in "()")
-    opened = map(opening.get, chain(ends[-1:], ends))
-    return map("\n    {}{}{}".format, opened, rows, map(closing.get, ends))
+    between = {n: f"{')' * n}\n    {'(' * n}" for n in set(ends)}
+    return ["\n    " + "(" * ends.pop(), *map(between.__getitem__, ends)]

@@ -13,7 +13,7 @@ _DECODER = json.JSONDecoder()
 _TAG = "priorly labels: "
 _NOTE = re.compile(rf"^[ \t]*+(?://|%|#|<!--) {_TAG}([^\n]*+)", re.MULTILINE)
 # These would end an XML comment, or be taken for syntax by readers that search comments too.
-_RISKY = re.compile(r"(?<=-)-|(?<=node) |[=(/]")
+_RISKY = re.compile(r"[-=(/ ](?:(?<=--)|(?<=node )|(?<=[=(/]))")
 
 
 class Note(NamedTuple):

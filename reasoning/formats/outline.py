@@ -46,6 +46,7 @@ class Outline:
         sizes = list(map(len, model.states))
         if limit := limits.excess(len(sizes), max(sizes), sum(sizes)):
             raise TooLarge(limit)
+        self.shapes = [(*map(sizes.__getitem__, self.parents[v]), sizes[v]) for v in self.variables]
         self.names = list(map(str, self.variables))
         if spelling is not None:
             fold = str.casefold if spelling.ignores_case else str
@@ -88,10 +89,10 @@ class Outline:
         limits.require_few_entries(entries)
 
     def entries(self, v: int) -> int:
-        sizes = [len(self.states[parent]) for parent in self.parents[v]]
+        shape = self.shapes[v]
         if v in self.reversed:
-            return limits.noisy_entries(len(self.states[v]), sum(sizes))
-        return math.prod(sizes) * len(self.states[v])
+            return limits.noisy_entries(shape[-1], sum(shape[:-1]))
+        return math.prod(shape)
 
     @cached_property
     def parents_first(self) -> list[int]:
@@ -103,7 +104,7 @@ class Outline:
         depths, taken = [0] * len(self.names), Counter[int]()
         positions = [(0, 0)] * len(self.names)
         for v in self.parents_first:
-            depth = depths[v] = max((depths[parent] + 1 for parent in self.parents[v]), default=0)
+            depth = depths[v] = 1 + max([-1, *map(depths.__getitem__, self.parents[v])])
             positions[v] = 40 + 120 * taken[depth], 40 + 90 * depth
             taken[depth] += 1
         return positions
@@ -117,7 +118,7 @@ class Outline:
         """Each variable's rows as text, the last parent changing fastest. Use them up in turn."""
         order = self.variables if order is None else order
         rows = rows_text(map(self._table, order), separator)
-        return ((v, islice(rows, self.entries(v) // len(self.states[v]))) for v in order)
+        return ((v, islice(rows, math.prod(self.shapes[v][:-1]))) for v in order)
 
     def _table(self, v: int) -> Floats:
         table = self.model.table(v)

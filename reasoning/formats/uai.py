@@ -1,8 +1,10 @@
 """The format of the UAI inference competitions, whose variables and states are numbers."""
 
 import math
+import operator
 import re
 from collections.abc import Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -262,6 +264,6 @@ def write(outline: Outline) -> Iterator[str]:
         yield " ".join(map(str, [len(parents) + 1, *parents, v])) + "\n"
     for v, rows in outline.tables():
         yield f"\n{outline.entries(v)}\n"
-        yield from map("{}\n".format, rows)
+        yield from map(operator.add, rows, repeat("\n"))
     # Last, since solvers that know no comments stop reading after the tables.
     yield from outline.notes("#")

@@ -91,7 +91,7 @@ def write(outline: Outline) -> Iterator[str]:
         yield f"<DEFINITION>\n  <FOR>{names[v]}</FOR>\n"
         for parent in outline.parents[v]:
             yield f"  <GIVEN>{names[parent]}</GIVEN>\n"
-        yield "  <TABLE>\n"
-        yield from map("    {}\n".format, rows)
-        yield "  </TABLE>\n</DEFINITION>\n"
+        yield "  <TABLE>"
+        yield from map("\n    ".__add__, rows)
+        yield "\n  </TABLE>\n</DEFINITION>\n"
     yield "</NETWORK>\n</BIF>\n"
