@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import infer_dtype
 
 from .frames import python_values
 from .labels import factorize
@@ -18,18 +19,26 @@ from .threads import in_turn
 
 _CELLS_AT_A_TIME, _LEAST_ROWS = 1 << 19, 500
 _SPECIALS = ',;\t"\n\r'  # every separator, since a spreadsheet in another land splits on another
+_EQUAL_YET_SPELT_APART = ("mixed", "mixed-integer", "decimal")  # True and 1; 1.1 and 1.10
 _FORMULA_SIGNS = b"=+-@\t\r"
 _OPENS_A_FORMULA = np.isin(np.arange(256), list(_FORMULA_SIGNS))
 
 
 def as_it_is(column: pd.Series) -> Any:
-    return pa.array(column.values if column.dtype.kind != "M" else column, from_pandas=True)
+    values: Any = column.values if column.dtype.kind != "M" else column
+    if isinstance(values, pd.arrays.SparseArray):
+        values = values.to_dense()
+    elif not getattr(values.dtype, "isnative", True):
+        values = values.astype(values.dtype.newbyteorder())
+    return pa.array(values, from_pandas=True)
 
 
 def as_text(column: pd.Series) -> Any:
     if isinstance(column.dtype, pd.StringDtype):
         return as_it_is(column)
     positions, distinct = factorize(column)
+    if column.dtype == object and infer_dtype(column) in _EQUAL_YET_SPELT_APART:
+        return pa.array(list(map(str, column)), pa.string(), mask=positions < 0)
     labels = pa.array(map(str, distinct), pa.string())
     return pa.DictionaryArray.from_arrays(pa.array(positions, mask=positions < 0), labels)
 

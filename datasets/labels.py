@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import compress, repeat
@@ -22,6 +23,8 @@ UNKNOWN = -2
 FILE_LINE = "line in the file"  # names the index of a table that was read for scoring
 
 _MISSING = pa.scalar(-1, pa.int32())
+_LOWER = bytes(range(256)).lower()
+_GAPS = b"_" + bytes(code for code in range(128) if chr(code).isspace())
 _TRAILING_ZEROS = re.compile(r"([+-]?\d+)(?:\.0*|(\.\d*[1-9])0*)")
 
 
@@ -34,12 +37,19 @@ def loose_text(label: object) -> str:
     return _without_idle_end(_folded(str(label)))
 
 
-def loose_texts(texts: Sequence[str]) -> list[str]:
-    """The `loose_text` of each, several times as quickly."""
-    folded = _folded("\0".join(texts)).split("\0")
-    if len(folded) != len(texts):
-        return list(map(loose_text, texts))
-    return [_without_idle_end(text) if "." in text else text for text in map(str.strip, folded)]
+def have_loose_twins(texts: Sequence[str]) -> bool:
+    """Whether two have the same `loose_text`. Most lists differ even without their gaps."""
+    whole = "\0".join(texts)
+    bare = (whole if whole.isascii() else _folded(whole)).encode().translate(_LOWER, _GAPS)
+    keys: Sequence[Any] = bare.split(b"\0")
+    if b"." in bare:
+        keys = [key.rstrip(b".0") for key in keys]
+    if len(keys) == len(texts):
+        if len(set(keys)) == len(keys):
+            return False
+        counts = Counter(keys)
+        texts = [text for text, key in zip(texts, keys, strict=True) if counts[key] > 1]
+    return len(set(map(loose_text, texts))) < len(texts)
 
 
 def _folded(text: str) -> str:

@@ -8,10 +8,12 @@ import pandas as pd
 from .files import PathLike
 from .labels import Codebook, one_or_many
 from .layout import Layout, is_parquet
+from .threads import collector_paused
 
 _MOST_BLOCKS = 100  # Past this, pandas is slow unless a copy joins the columns of a type.
 
 
+@collector_paused()
 def read_table(
     path: PathLike,
     *,
@@ -65,7 +67,8 @@ def read_table(
     cells = all_cells(path, layout, None)
     text = _own_names(categorical, cells.columns)
     columns = Spelling(layout).inferred(cells, set(text))
-    frame = pd.DataFrame(columns, pd.RangeIndex(len(cells)), copy=len(columns) > _MOST_BLOCKS)
+    joinable = sum(not isinstance(own.dtype, pd.StringDtype) for own in columns.values())
+    frame = pd.DataFrame(columns, pd.RangeIndex(len(cells)), copy=joinable > _MOST_BLOCKS)
     return _with_categories(frame, text)
 
 

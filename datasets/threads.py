@@ -1,9 +1,10 @@
 """Work on columns, or on blocks of rows, spread over the cores."""
 
+import gc
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -21,6 +22,19 @@ def core_count() -> int:
     from joblib import cpu_count
 
     return int(cpu_count())
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Searching a large file's new objects for garbage would double the time, and find none."""
+    if not gc.isenabled():  # Whoever paused it, such as another thread, will start it again.
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def map_columns(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:

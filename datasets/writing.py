@@ -1,12 +1,14 @@
 """Writing CSV, TSV, Excel and Parquet tables."""
 
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from itertools import chain
 from statistics import mode
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import infer_dtype
 
 from .delimiting import as_it_is, as_text, write_delimited
 from .errors import FileError, listed, shown
@@ -63,9 +65,8 @@ def in_arrow(table: Any, suffix: str = ".csv") -> Any:
     if len(set(names)) < len(names):
         raise FileError(f"Two columns are named {shown(mode(names))}. Rename one.")
     if suffix not in PARQUET_SUFFIXES:
-        kept = "iufbM" if suffix == ".xlsx" else "iuf"
-        columns = [as_it_is(c) if c.dtype.kind in kept else as_text(c) for _, c in frame.items()]
-        return pa.table(columns, names=names)
+        convert = _for_sheet if suffix == ".xlsx" else _for_text
+        return pa.table([convert(column) for _, column in frame.items()], names=names)
     if names != as_list(frame.columns):
         frame = frame.set_axis(names, axis=1)
     for name, dtype in zip(names, frame.dtypes, strict=True):
@@ -75,6 +76,20 @@ def in_arrow(table: Any, suffix: str = ".csv") -> Any:
         return pa.Table.from_pandas(frame, preserve_index=False)
     except pa.ArrowException as error:
         raise FileError(f"Parquet cannot hold a column ({error}). Use .csv.") from None
+
+
+def _for_text(column: pd.Series) -> Any:
+    return as_it_is(column) if column.dtype.kind in "iuf" else as_text(column)
+
+
+def _for_sheet(column: pd.Series) -> Any:
+    if column.dtype.kind in "bM":
+        return as_it_is(column)
+    if infer_dtype(column) == "decimal":  # Prices are numbers, unless a cell would round them.
+        known = column.dropna().tolist()
+        if all(Decimal(f"{float(value):.15g}") == value for value in known):
+            return as_it_is(column.map(float, na_action="ignore").astype("Float64"))
+    return _for_text(column)
 
 
 def _with_labels(frame: pd.DataFrame) -> pd.DataFrame:

@@ -107,8 +107,12 @@ def _quotes_only_enclose(text: bytes, sep: bytes) -> bool:
 
 
 def _trimmed(column: Any) -> Any:
-    has_spaces = arrays(column)[1].view(np.int8).min(initial=127) <= ord(" ")  # or is not ASCII
-    return pc.utf8_trim_whitespace(column) if has_spaces else column
+    offsets, data = arrays(column)
+    signed = data.view(np.int8)  # What is not ASCII is then below a space too.
+    if signed.min(initial=127) > ord(" "):
+        return column
+    edges = signed.take(np.concatenate([offsets, offsets - 1]), mode="clip")
+    return pc.utf8_trim_whitespace(column) if edges.min() <= ord(" ") else column
 
 
 class _Splitter:

@@ -108,13 +108,20 @@ def _is_wide_title(top: Cells, wanted: Codebook | None) -> bool:
     is_odd = is_set_off or (has_figures and not are_names(top.row(0)))
     if not (is_odd and is_header(top[1:], None)):
         return False
-    if (is_prose and stands_apart) or (is_set_off and has_figures):
+    is_placed_so = (is_prose and stands_apart) or (is_set_off and has_figures)
+    if is_placed_so and _reads_as_phrase(top.row(0)):
         return True
     warn(
         f"{top.path}: line {first} may be a title above the header. If it is, skip it with "
         "skiprows. If not, say header=True or False (--header or --no-header)."
     )
     return False
+
+
+def _reads_as_phrase(row: list[str]) -> bool:
+    """With a figure among its words, or a capital that the next cell lacks. Names are alike."""
+    has_figure = any(word[0].isdigit() for word in " ".join(row).split())
+    return has_figure or (row[0][:1].isupper() and row[1][:1].islower())
 
 
 def _given_names(top: Cells, names: Iterable[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import FileError, shown, warn
-from ..labels import loose_text, loose_texts
+from ..labels import have_loose_twins, loose_text
 from .cells import Cells, all_text, arrays, blanked, glance, in_pandas
 from .dates import ANY_DATE, looks_like_date
 from .numerals import ANY_NUMBER, Numerals, first_misfit
@@ -57,13 +57,14 @@ class Words(NamedTuple):
         if is_varied or len(distinct := cells.unique()) > _MOST_LABELS + len(blanks) + 1:
             cells = composed(blanked(cells, blanks))
             return cls(cells, None, in_pandas(cells))
-        labels = dict.fromkeys(distinct.to_pylist())
-        if found := [token for token in ("", *blanks) if labels.pop(token, True) is None]:
-            cells = blanked(cells, list(filter(None, found)))
+        labels = distinct.to_pylist()
+        if found := {"", *blanks}.intersection(labels):
+            labels = [label for label in labels if label not in found]
+            cells = blanked(cells, sorted(found - {""}))
         if not unicodedata.is_normalized("NFC", "\n".join(labels)):
             cells = composed(cells)
             labels = cells.unique().drop_null().to_pylist()
-        return cls(cells, list(labels), in_pandas(cells))
+        return cls(cells, labels, in_pandas(cells))
 
     def values(self, table: Cells, name: str) -> Any:
         """Booleans, or text in which a word has one spelling."""
@@ -76,7 +77,7 @@ class Words(NamedTuple):
             truths = pc.equal(pc.utf8_lower(cells), "true")
             return pd.array(truths.to_pandas(), "boolean" if truths.null_count else bool).copy()
         is_repetitive = len(labels) <= min(_MOST_LABELS, max(3, len(cells) / 2))
-        if is_repetitive and len(set(loose_texts(labels))) < len(labels):
+        if is_repetitive and have_loose_twins(labels):
             return in_pandas(_respelt(table, name, cells))
         return column
 
@@ -116,7 +117,8 @@ def _is_mostly_numbers(sample: Any, most: float) -> bool:
 
 
 def _is_mostly_dates(sample: Any, most: float) -> bool:
-    if not any(map(looks_like_date, glance(sample, int(len(sample) - most) + 1))):
+    starts = range(0, len(sample), max(10, len(sample) // 4))
+    if not any(looks_like_date(text) for start in starts for text in glance(sample[start:])):
         return False
     return bool(pc.match_substring_regex(sample, ANY_DATE).true_count >= most)
 

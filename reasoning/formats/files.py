@@ -1,10 +1,8 @@
 """Network files: choosing the format, and turning bytes into text and back."""
 
-import gc
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
 from itertools import islice
@@ -15,6 +13,7 @@ import numpy as np
 
 from ...datasets.errors import FileError, InputError, TooLarge, listed, require_choice, shown, warn
 from ...datasets.files import PathLike, format_suffix, read_bytes, writing_bytes
+from ...datasets.threads import collector_paused
 from ..bayes.cpt import CPT
 from ..bayes.network import BayesNet
 from .draft import Draft
@@ -95,7 +94,7 @@ def read_built(
 ) -> Any:
     """What `build` makes of a file's variables and tables."""
     data = read_bytes(path, MOST_BYTES)
-    with about(path), _collector_paused():
+    with about(path), collector_paused():
         text = _decoded(data, encoding, strict=name == "json")
         del data
         # Weka saves XMLBIF as .bif, and either kind of XML may be named .xml.
@@ -219,18 +218,6 @@ def _warn_of_remarks(path: PathLike, draft: Draft) -> None:
 @cache
 def _module(name: str) -> Any:
     return import_module(f".{_MODULES[name]}", __package__)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Searching a large file's new objects for garbage would double the time, and find none."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _decoded(data: bytearray, encoding: str | None, strict: bool = False) -> str:

@@ -9,7 +9,7 @@ import pytest
 from stress import assert_refused_quickly, assert_shareable, assert_stops_on_ctrl_c
 
 from priorly.datasets import example_path, read_table, write_table
-from priorly.datasets.labels import BLANK, UNKNOWN, Codebook, loose_text, loose_texts
+from priorly.datasets.labels import BLANK, UNKNOWN, Codebook, have_loose_twins, loose_text
 from priorly.reasoning import CPT, BayesNet, read_network, write_network
 
 # How a cell of each kind is drawn, and what Python makes of its text.
@@ -62,11 +62,13 @@ def test_the_encoder_agrees_with_a_search_of_the_labels(kind):
 
 
 @pytest.mark.parametrize("letters", ["aA1_0. \u00a0ß\u0308\uff14\n", "a\0 "])
-def test_loose_texts_together_are_those_of_each(letters):
+def test_loose_twins_are_those_with_one_loose_text(letters):
     random = np.random.default_rng(0)
     draws = (random.integers(0, len(letters), random.integers(0, 6)) for _ in range(500))
     texts = ["".join(letters[place] for place in draw) for draw in draws]
-    assert loose_texts(texts) == list(map(loose_text, texts))
+    distinct = list({loose_text(text): text for text in texts}.values())
+    assert not have_loose_twins(distinct)
+    assert all(have_loose_twins([*distinct, text]) for text in texts)
 
 
 def test_files_are_read_and_written_from_threads_and_forks(tmp_path):

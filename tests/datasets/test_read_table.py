@@ -1,5 +1,7 @@
+import gc
 import gzip
 from contextlib import nullcontext
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -90,6 +92,22 @@ def test_a_title_may_have_as_many_cells_as_the_header(title, rows, write):
     expected = read_table(write(rows))
     with pytest.warns(PriorlyWarning, match="skipped the title"):
         assert_frame_equal(read_table(write(title + rows)), expected)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name, city\n\nAnn,Rome\nBob,Oslo\nCy,Bern\n",
+        "Name,Test score\n\nAnn,absent\nBob,5\nCy,6\n",
+        "time, speed\ns,m/s\n1,2\n2,3\n",
+    ],
+)
+def test_a_header_that_stands_like_a_title_is_kept(content, write):
+    with pytest.warns(PriorlyWarning) as notices:
+        frame = read_table(write(content))
+    assert "line 1 may be a title" in str(notices[0].message)
+    assert frame.shape == (3, 2)
+    assert list(frame) == [name.strip() for name in content.split("\n")[0].split(",")]
 
 
 def test_what_may_be_a_title_is_pointed_out(write):
@@ -475,3 +493,35 @@ def test_a_file_without_a_header():
     with pytest.warns(PriorlyWarning, match="holds values"):
         frame = read_table(path)
     assert (frame.shape, frame["column 12"].isna().sum()) == ((8124, 23), 2480)
+
+
+def test_equal_objects_are_written_as_each_is_spelt(tmp_path):
+    prices = [Decimal("1.1"), Decimal("1.10"), None, Decimal(2)]
+    write_table(pd.DataFrame({"a": [1, True, False, 0], "b": prices}), path := tmp_path / "t.csv")
+    assert path.read_text() == "a,b\n1,1.1\nTrue,1.10\nFalse,\n0,2\n"
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_decimal_sparse_and_byte_swapped_numbers_come_back(name, tmp_path):
+    frame = pd.DataFrame(
+        {
+            "price": [Decimal("1.10"), None, Decimal("2.25")],
+            "sparse": pd.arrays.SparseArray([0.5, np.nan, 2]),
+            "swapped": np.array([1.5, 2, 3], ">f8"),
+        }
+    )
+    write_table(frame, tmp_path / name)
+    expected = {"price": [1.1, None, 2.25], "sparse": [0.5, None, 2], "swapped": [1.5, 2, 3]}
+    assert_frame_equal(read_table(tmp_path / name), pd.DataFrame(expected))
+
+
+def test_a_sheet_does_not_round_a_long_decimal(tmp_path):
+    long = "12345678901234567.891"
+    write_table(pd.DataFrame({"x": [Decimal(long)]}), path := tmp_path / "t.xlsx")
+    assert read_table(path, categorical=["x"])["x"].tolist() == [long]
+
+
+def test_a_failed_read_leaves_the_collector_running(write):
+    with pytest.raises(FileError, match="empty"):
+        read_table(write(""))
+    assert gc.isenabled()
