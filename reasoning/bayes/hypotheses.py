@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import ImpossibleEvidence, InputError, counted, require_choice, shown
+from ...datasets.frames import converted
 from ...datasets.labels import BLANK, UNKNOWN, Codebook, one_or_many
 from ...datasets.results import Summarised
 from ..compute.compiling import Floats
@@ -60,7 +61,9 @@ class Beliefs(Summarised):
         """The beliefs after one more observation, or a list of them. Blanks are skipped."""
         if isinstance(observations, Mapping | set):
             raise InputError("Give the observations as a list, with each as often as it was seen.")
-        column = observations
+        column = converted(observations)
+        if isinstance(column, pd.DataFrame):
+            raise InputError("Give one column of observations, as in frame[name], not a table.")
         if not isinstance(column, pd.Series):
             is_one = self._outcomes.find(observations) >= 0
             column = pd.Series([observations] if is_one else one_or_many(column), dtype=object)

@@ -229,3 +229,12 @@ def test_impute_changes_only_blanks():
     assert filled["A"].to_dict() == {5: 1, 3: 1}
     assert filled[["note", "B"]].equals(frame[["note", "B"]])
     assert frame["A"].isna().any()
+
+
+def test_beliefs_do_not_take_a_tables_column_names_for_observations():
+    coins = Beliefs(
+        {"fair": 0.5, "bent": 0.5},
+        {"fair": {"heads": 0.5, "tails": 0.5}, "bent": {"heads": 0.9, "tails": 0.1}},
+    )
+    with pytest.raises(InputError, match="one column"):
+        coins.update(pd.DataFrame({"heads": [9], "tails": [1]}))
