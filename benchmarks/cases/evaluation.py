@@ -114,6 +114,11 @@ def evaluate_all(size: int, form: str, random: np.random.Generator) -> Pair:
     return Pair(partial(learning.evaluate, table(size, random, "strings"), "y"))
 
 
+@case("`evaluate`, all learners", (5, 500, 5000), "columns")
+def evaluate_all_wide(size: int, form: str, random: np.random.Generator) -> Pair:
+    return Pair(partial(learning.evaluate, table(300, random, "strings", size), "y", cv=5))
+
+
 @case("`crosscheck` of a tree", SMALL, "rows")
 def check_learner(size: int, form: str, random: np.random.Generator) -> Pair:
     frame = table(size, random, "strings")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -17,15 +18,18 @@ from .choosing import choose_learners, make_learner
 from .evaluations import Evaluation
 from .findings import LOPSIDED
 from .fitting import (
+    Answers,
+    Shared,
     encoded_rows,
     fitted_copy,
     one_blas_thread,
     or_reason,
+    rows_for,
     run_all,
     run_fold,
     try_on,
 )
-from .folds import Cutting
+from .folds import Cutting, Fold
 from .results import CrossValidation
 from .scores import CLASS_SCORES, NUMBER_SCORES, Outcome
 from .tasks import Task, prepare_task
@@ -105,19 +109,20 @@ def _run(
     """Each learner fitted to all the rows, and its folds. Those that fail join `skipped`."""
     folds, answers = trial.folding.folds, trial.answers
     work = {x.title: (make_learner(x, task), task.inputs(x.needs_text)) for x in entries}
+    is_alone = effective_n_jobs(n_jobs) == 1
+
+    def for_each(run: Any, names: list[str], fold: Fold) -> list[tuple[Any, ...]]:
+        # On a wide table, encoding takes longer than most learners do. One process does it once.
+        shared = cache(partial(encoded_rows, task.X, fold)) if is_alone else None
+        return [(or_reason, run, *work[name], answers, fold, shared) for name in names]
+
     # Fitting first keeps the loading of compiled code out of the folds' times.
-    calls = [(or_reason, _fit_to_all, model, X, task.y) for model, X in work.values()]
-    fitted = dict(zip(work, run_all(calls, len(calls), "Fitting", n_jobs), strict=True))
+    whole = Fold(0, 0, test=np.arange(1), train=np.arange(len(task.y)))
+    fits = run_all(for_each(_fit_to_all, list(work), whole), len(work), "Fitting", n_jobs)
+    fitted = dict(zip(work, fits, strict=True))
     skipped |= {name: model for name, model in fitted.items() if isinstance(model, str)}
     names = [name for name in work if name not in skipped]
-    # On a wide table, encoding a fold takes longer than most learners do. One process does it once.
-    is_alone = effective_n_jobs(n_jobs) == 1
-    shares = (cache(partial(encoded_rows, task.X, fold)) if is_alone else None for fold in folds)
-    runs = (
-        (or_reason, run_fold, *work[name], answers, fold, shared)
-        for fold, shared in zip(folds, shares, strict=True)
-        for name in names
-    )
+    runs = (call for fold in folds for call in for_each(run_fold, names, fold))
     cases = names * len(folds)
     outcomes: dict[str, list[Outcome]] = {}
     for name, outcome in zip(
@@ -130,10 +135,11 @@ def _run(
     return {name: fitted[name] for name in sound}, {name: outcomes[name] for name in sound}
 
 
-def _fit_to_all(estimator: Any, X: pd.DataFrame, y: pd.Series) -> Any:
+def _fit_to_all(estimator: Any, X: Any, answers: Answers, whole: Fold, shared: Shared) -> Any:
+    rows = rows_for(estimator, X, whole, shared)
     with collected_warnings():  # The folds give the notices.
-        model = fitted_copy(estimator, X, y)
-        model.predict(X.iloc[:1])
+        model = fitted_copy(estimator, rows.train, answers.y)
+        model.predict(rows.test)
     return model
 
 

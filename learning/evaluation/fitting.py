@@ -30,6 +30,7 @@ from ...datasets.schema import Schema
 from ...reasoning.compute.progress import progress
 from ...reasoning.partitions import recoverable
 from ..base import Learner, TableLearner
+from ..inputs import row_count
 from .folds import Fold, Rows
 from .scores import Outcome
 
@@ -111,13 +112,17 @@ class FoldRows(NamedTuple):
     warnings: tuple[Warning, ...] = ()
 
 
-def _raw_rows(X: Any, fold: Fold, rows: int) -> FoldRows:
-    return FoldRows(take(X, fold.training_rows(rows)), take(X, fold.test))
+# Gives the rows that a fold's table learners have in common.
+Shared = Callable[[], FoldRows] | None
+
+
+def _raw_rows(X: Any, fold: Fold) -> FoldRows:
+    return FoldRows(take(X, fold.training_rows(row_count(X))), take(X, fold.test))
 
 
 def encoded_rows(X: pd.DataFrame, fold: Fold) -> FoldRows:
     """As each of our learners would encode them, by what the training rows alone hold."""
-    raw = _raw_rows(X, fold, len(X))
+    raw = _raw_rows(X, fold)
     with collected_warnings() as met:
         started = time.perf_counter()
         train = learn_table(Schema.unfitted(raw.train), raw.train, None)
@@ -126,22 +131,20 @@ def encoded_rows(X: pd.DataFrame, fold: Fold) -> FoldRows:
     return FoldRows(train, test, middle - started, time.perf_counter() - middle, tuple(met))
 
 
+def rows_for(estimator: Any, X: Any, fold: Fold, shared: Shared) -> FoldRows:
+    return shared() if shared and isinstance(estimator, TableLearner) else _raw_rows(X, fold)
+
+
 def run_fold(
-    estimator: Any,
-    X: Any,
-    answers: Answers,
-    fold: Fold,
-    shared: Callable[[], FoldRows] | None = None,
+    estimator: Any, X: Any, answers: Answers, fold: Fold, shared: Shared = None
 ) -> Outcome:
-    """`shared` gives the rows that this fold's table learners have in common."""
-    count = len(answers.y)
-    rows = shared() if shared and isinstance(estimator, TableLearner) else _raw_rows(X, fold, count)
-    y_train = answers.y.take(fold.training_rows(count))
+    rows = rows_for(model, X, fold, shared)
+    y_train = answers.y.take(fold.training_rows(len(answers.y)))
     with collected_warnings() as met:
         started = time.perf_counter()
-        model = fitted_copy(estimator, rows.train, y_train)
+        fitted = fitted_copy(model, rows.train, y_train)
         fit_time = time.perf_counter() - started
-        outcome = try_on(model, rows.test, answers, fold.test, y_train)
+        outcome = try_on(fitted, rows.test, answers, fold.test, y_train)
     met += rows.warnings
     for warning in met:
         if type(warning) not in NOTICES:
