@@ -138,13 +138,13 @@ def rows_for(estimator: Any, X: Any, fold: Fold, shared: Shared) -> FoldRows:
 def run_fold(
     estimator: Any, X: Any, answers: Answers, fold: Fold, shared: Shared = None
 ) -> Outcome:
-    rows = rows_for(model, X, fold, shared)
+    rows = rows_for(estimator, X, fold, shared)
     y_train = answers.y.take(fold.training_rows(len(answers.y)))
     with collected_warnings() as met:
         started = time.perf_counter()
-        fitted = fitted_copy(model, rows.train, y_train)
+        model = fitted_copy(estimator, rows.train, y_train)
         fit_time = time.perf_counter() - started
-        outcome = try_on(fitted, rows.test, answers, fold.test, y_train)
+        outcome = try_on(model, rows.test, answers, fold.test, y_train)
     met += rows.warnings
     for warning in met:
         if type(warning) not in NOTICES:
