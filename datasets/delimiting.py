@@ -91,6 +91,8 @@ def _fields(cells: Any, has_commas: bool) -> Any:
     cells = cells if cells.type == pa.string() else cells.cast(pa.string())
     text = all_text(cells)
     if any(sign in text for sign in _FORMULA_SIGNS):
+        if b"'" in text:  # Reading would take the text's own apostrophe for a guard.
+            cells = pc.replace_substring_regex(cells, "^('+[-=+@])", r"'\1")
         offsets, data = arrays(cells)
         is_formula = _OPENS_A_FORMULA.take(data.take(offsets[:-1], mode="clip")) & is_filled(cells)
         if is_formula.any():

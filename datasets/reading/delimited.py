@@ -184,7 +184,7 @@ class _Splitter:
         if quoted or b" " in text or not text.isascii() or (sep != b"\t" and b"\t" in text):
             columns = list(map(_trimmed, columns))
         if b"'" in text and re.search(b"'[-=+@]", text):  # It kept text from being a formula.
-            columns = [pc.replace_substring_regex(own, "^'([-=+@])", r"\1") for own in columns]
+            columns = [pc.replace_substring_regex(own, "^'('*[-=+@])", r"\1") for own in columns]
         named = dict(zip(self._names, columns, strict=True))
         return Cells(self._path, named, starts, {}, share_read, sep.decode(), self._prose_lines)
 

@@ -136,3 +136,9 @@ def test_numbers_of_every_size_come_back_exactly(suffix, tmp_path):
     net = BayesNet([CPT("a", list("bcdefgh"), [*small, 1 - sum(small)])])
     write_network(net, path := tmp_path / f"n.{suffix}")
     np.testing.assert_array_equal(read_network(path).cpt("a").table, net.cpt("a").table)
+
+
+def test_text_that_looks_guarded_against_formulas_comes_back_whole(tmp_path):
+    texts = ["=A1", "'=A1", "''=A1", "'-5", "'tis", "it's -5"]
+    write_table(pd.DataFrame({"text": texts, "row": range(6)}), tmp_path / "texts.csv")
+    assert read_table(tmp_path / "texts.csv")["text"].tolist() == texts
