@@ -12,8 +12,7 @@ def weighed(vectors: Vectors, weights: Floats) -> Floats:
     """The vectors times a matrix with a row for each input."""
     nets: Floats = vectors.numbers @ weights[: vectors.numbers.shape[1]]
     if vectors.entries.size:
-        by_input = np.array(weights.reshape(vectors.width, -1), order="C")
-        _add_entries(vectors, np.arange(vectors.rows), by_input, nets, False)
+        _add_entries(vectors, np.arange(vectors.rows), np.array(weights, order="C"), nets, False)
     return nets
 
 

@@ -25,7 +25,7 @@ from .steps import (
     take_steps,
 )
 
-_STEPS_BETWEEN_LOOKS, _TRIAL_STEPS = 500, 30_000
+_STEPS_BETWEEN_LOOKS, _TRIAL_SECONDS = 500, 0.1
 _CACHED_VALUES = 1 << 25
 _SECONDS_PER_PAIR, _SECONDS_PER_JOB = 3e-6, 0.005
 
@@ -84,10 +84,11 @@ def solve(problem: Problem) -> Solution:
         _solve_pairs(problem, pairs, first, last, work, solution, stop)
 
     # A small problem is tried on this thread. If it proves hard, it moves where Ctrl-C can stop it.
+    trial_steps = int(_TRIAL_SECONDS / (1e-9 * (members + 100).sum() or 1))
     if is_small := seconds.sum() < SECONDS_WORTH_A_THREAD:
-        trial = problem._replace(most_steps=min(problem.most_steps, _TRIAL_STEPS))
+        trial = problem._replace(most_steps=min(problem.most_steps, trial_steps))
         run(trial, 0, len(pairs), NEVER_STOP)
-    if not is_small or _TRIAL_STEPS in solution.steps:
+    if not is_small or trial_steps in solution.steps:
         starts = np.unique(seconds.cumsum() // _SECONDS_PER_JOB, return_index=True)[1].tolist()
         spans = ((a, b, seconds[a:b].sum()) for a, b in pairwise([*starts, len(pairs)]))
         jobs = (

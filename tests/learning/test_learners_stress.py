@@ -18,6 +18,7 @@ from tables import messy
 from priorly import learning
 from priorly.datasets import InputError
 from priorly.learning.catalogue import CLASSIFIERS, REGRESSORS
+from priorly.learning.svm import solver
 
 pytestmark = pytest.mark.filterwarnings("ignore::priorly.datasets.NotConverged")
 
@@ -66,6 +67,24 @@ def test_categories_and_blanks_act_as_their_one_hot_matrix(model):
         )
 
 
+@pytest.mark.parametrize(
+    "kind",
+    [
+        learning.NearestMeanClassifier,
+        learning.Perceptron,
+        learning.DeltaRuleClassifier,
+        learning.DeltaRuleRegressor,
+    ],
+)
+def test_a_table_of_blanks_gives_the_usual_answer(kind):
+    X, y = pd.DataFrame({"a": np.full(200, np.nan)}), 1 * (np.arange(200) % 10 > 0)
+    model = kind().fit(X, y)
+    if kind is learning.NearestMeanClassifier:
+        assert_allclose(model.predict_proba(X), 0.5)
+    else:
+        assert_allclose(model.predict(X), 0.9 if is_regressor(model) else 1, atol=0.02)
+
+
 def test_naive_bayes_by_the_formula():
     random = np.random.default_rng(0)
     for _ in range(8):
@@ -106,11 +125,16 @@ def test_random_margins_as_in_libsvm():
             assert_allclose(model.pairwise_margins(X), -peer.decision_function(X), atol=5e-3)
 
 
-def test_a_small_but_hard_margin_is_finished():
-    X = np.random.default_rng(0).normal(size=(100, 5))
-    model = learning.SVMClassifier(kernel="linear", C=300).fit(X, np.arange(100) % 2)
-    assert model.converged_
+def test_a_small_margin_is_begun_again_only_if_it_is_very_hard(monkeypatch):
+    X, y = np.random.default_rng(0).normal(size=(100, 5)), np.arange(100) % 2
+    model = learning.SVMClassifier(kernel="linear", C=30)
+    with monkeypatch.context() as patch:
+        patch.delattr(solver, "run_jobs")
+        margins = model.fit(X, y).decision_function(X)
     assert model.n_iter_ > 30_000
+    monkeypatch.setattr(solver, "_TRIAL_SECONDS", 1e-4)
+    assert_allclose(model.fit(X, y).decision_function(X), margins)
+    assert model.converged_
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])
