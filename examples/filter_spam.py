@@ -12,9 +12,13 @@ from priorly.datasets import load_table, read_table
 from priorly.learning import TextNaiveBayesClassifier, load_model, save_model
 
 mail = read_table(sys.argv[1]) if len(sys.argv) > 1 else load_table("messages")
+if not {"Message", "Kind"} <= set(mail.columns):
+    sys.exit(f"The file's first line must name Message and Kind, but it has {list(mail.columns)}.")
 # A copy of a message in another fold would flatter the filter.
 mail = mail.dropna(subset=["Message", "Kind"]).drop_duplicates("Message")
 is_spam = mail["Kind"].astype(str).str.lower() == "spam"
+if min(is_spam.sum(), (~is_spam).sum()) < 5:
+    sys.exit("At least five messages must have the Kind spam, and five another.")
 model = TextNaiveBayesClassifier(stemmer="english")
 
 # Each message is scored by a filter that has not seen it.

@@ -1,4 +1,6 @@
+import runpy
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -104,3 +106,14 @@ def test_scripts_with_marks_or_without_spaces():
         "ok",
     }
     assert model.predict(["फिल्म", "好吗"]).tolist() == ["hindi", "chinese"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("label,text\nspam,win\n", "must name Message"), ("Kind,Message\n1,win\n", "Kind spam")],
+)
+def test_the_spam_example_says_what_a_file_lacks(text, message, tmp_path, monkeypatch):
+    (file := tmp_path / "mail.csv").write_text(text)
+    monkeypatch.setattr("sys.argv", ["filter_spam.py", str(file)])
+    with pytest.raises(SystemExit, match=message):
+        runpy.run_path(str(Path(__file__).parents[2] / "examples" / "filter_spam.py"))
