@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 
+from .errors import FileError, shown
 from .frames import python_values
 from .labels import factorize
 from .layout import Dialect
@@ -26,6 +27,11 @@ _OPENS_A_FORMULA = np.isin(np.arange(256), list(_FORMULA_SIGNS))
 
 def as_it_is(column: pd.Series) -> Any:
     values: Any = column.values if column.dtype.kind != "M" else column
+    if values.dtype.kind == "f" and getattr(values.dtype, "itemsize", 8) > 8:
+        raise FileError(
+            f"Column {shown(column.name)} has more digits than a table file keeps. "
+            "Convert it with astype(float) or astype(str)."
+        )
     if isinstance(values, pd.arrays.SparseArray):
         values = values.to_dense()
     elif not getattr(values.dtype, "isnative", True):

@@ -26,7 +26,7 @@ def core_count() -> int:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Searching a large file's new objects for garbage would double the time, and find none."""
+    """For work that makes many lasting objects, which the collector would search in vain."""
     if not gc.isenabled():  # Whoever paused it, such as another thread, will start it again.
         yield
         return

@@ -1,9 +1,9 @@
 """How kernels are compiled, and the notice that they are."""
 
-import gc
 import logging
 import zlib
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -13,6 +13,8 @@ import numpy as np
 from numba.core import event
 from numba.extending import overload
 from numpy.typing import NDArray
+
+from ...datasets.threads import collector_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Ints = NDArray[np.int64]
@@ -110,26 +112,25 @@ class _Compiling(event.Listener):  # type: ignore[misc]
     Numba compiles on one thread at a time.
     """
 
-    has_told = False
-    paused_for: Any = None
+    def __init__(self) -> None:
+        self.has_told = False
+        self.nested: list[ExitStack] = []
 
     def on_start(self, started: Any) -> None:
-        dispatcher = started.data["dispatcher"]
-        if not (dispatcher.__module__ or "").startswith("priorly."):  # Code from `exec` has none.
+        self.nested.append(ExitStack())
+        module = started.data["dispatcher"].__module__ or ""  # Code from `exec` has none.
+        if not module.startswith("priorly."):
             return
+        self.nested[-1].enter_context(collector_paused())
         if not self.has_told:
             self.has_told = True
             logging.getLogger("priorly").warning(
                 f"priorly is compiling for this machine. This takes some seconds, {_HOW_OFTEN}."
             )
-        if gc.isenabled():
-            self.paused_for = dispatcher
-            gc.disable()
 
     def on_end(self, ended: Any) -> None:
-        if ended.data["dispatcher"] is self.paused_for:
-            self.paused_for = None
-            gc.enable()
+        if self.nested:  # It is empty if priorly was imported in the middle of compiling.
+            self.nested.pop().close()
 
 
 event.register("numba:compile", _Compiling())

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from stress import assert_refused_quickly, assert_shareable, assert_stops_on_ctrl_c
 
-from priorly.datasets import example_path, read_table, write_table
+from priorly.datasets import FileError, example_path, read_table, write_table
 from priorly.datasets.labels import BLANK, UNKNOWN, Codebook, have_loose_twins, loose_text
 from priorly.reasoning import CPT, BayesNet, read_network, write_network
 
@@ -142,3 +142,10 @@ def test_text_that_looks_guarded_against_formulas_comes_back_whole(tmp_path):
     texts = ["=A1", "'=A1", "''=A1", "'-5", "'tis", "it's -5"]
     write_table(pd.DataFrame({"text": texts, "row": range(6)}), tmp_path / "texts.csv")
     assert read_table(tmp_path / "texts.csv")["text"].tolist() == texts
+
+
+@pytest.mark.skipif(np.dtype(np.longdouble).itemsize == 8, reason="there is no longer float here")
+@pytest.mark.parametrize("name", ["table.csv", "table.xlsx"])
+def test_floats_too_long_to_write_are_named(tmp_path, name):
+    with pytest.raises(FileError, match="'mass' has more digits"):
+        write_table(pd.DataFrame({"mass": np.ones(2, np.longdouble)}), tmp_path / name)

@@ -1,3 +1,6 @@
+import gc
+
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,3 +64,13 @@ def test_conditioning_that_would_take_too_long_is_refused():
         limits(memory="60kB", seconds=5),
     ):
         BayesNet(grid_cpts(16)).marginals()
+
+
+def test_the_collector_runs_again_after_compiling_fails():
+    def unsound():
+        return object()
+
+    unsound.__module__ = "priorly.unsound"
+    with pytest.raises(numba.TypingError):
+        numba.njit(unsound)()
+    assert gc.isenabled()
