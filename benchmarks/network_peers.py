@@ -1,5 +1,6 @@
 """The peers' ways of answering the questions that are put to a network."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -85,9 +86,13 @@ def best_setting(net: BayesNet, evidence: Evidence, limit: int) -> tuple[float, 
         if scope := [v for v in family if v not in evidence]:
             with np.errstate(divide="ignore"):
                 problem.AddFunction(scope, (-np.log(node.table[*at])).ravel().tolist())
+    output = os.dup(1)
+    os.dup2(2, 1)  # It announces its time limit on the standard output, among our figures.
     started = time.perf_counter()
     found = problem.Solve(timeLimit=limit)
     seconds = time.perf_counter() - started
+    os.dup2(output, 1)
+    os.close(output)
     if problem.Limit is not None or found is None:
         return seconds, None
     return seconds, {v: net.states(v)[code] for v, code in zip(free, found[0], strict=True)}
