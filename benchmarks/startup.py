@@ -10,6 +10,7 @@ import numpy as np
 from cases import PRIORLY, command
 from common import arguments, duration, header, plain_bif, row, timed, times
 
+from priorly.datasets import example_path
 from priorly.reasoning import read_network
 
 # Packages load their names on first use, so each is asked for one.
@@ -67,11 +68,20 @@ def first_query(name: str, seed: int) -> None:
     )
 
 
+def first_evaluation() -> None:
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ["NUMBA_CACHE_DIR"] = empty
+        run = command(PRIORLY, "evaluate", example_path("exam_marks.csv"), "-t", "Mood")
+        first, later = timed(run, 1)[0], timed(run, 2)[0]
+    print(f"\n`priorly evaluate` takes {duration(first)} the first time, then {duration(later)}.")
+
+
 def main() -> None:
     options = arguments(__doc__, ["alarm"])
     imports()
     for name in options.names:
         first_query(name, options.seed)
+    first_evaluation()
 
 
 if __name__ == "__main__":
