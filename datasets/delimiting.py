@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 
 from .errors import FileError, shown
-from .frames import python_values
+from .frames import one_chunk, python_values
 from .labels import factorize
 from .layout import Dialect
 from .reading.cells import all_text, arrays, is_filled
@@ -73,10 +73,7 @@ def _parts(table: Any) -> Iterator[Any]:
 
 def _lines(table: Any, sep: str, has_commas: bool) -> bytes:
     blanks_as_empty = pc.JoinOptions("replace", "")
-    fields = [
-        _fields(own.chunk(0) if own.num_chunks == 1 else own.combine_chunks(), has_commas)
-        for own in table.columns
-    ]
+    fields = [_fields(one_chunk(own), has_commas) for own in table.columns]
     if len(fields) == 1:  # An empty line would be skipped by most readers.
         fields = [pc.if_else(pc.equal(fields[0].fill_null(""), ""), '""', fields[0])]
     fields[-1] = pc.binary_join_element_wise(fields[-1], "", "\n", options=blanks_as_empty)

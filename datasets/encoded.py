@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .errors import InputError, UnseenCategory, listed, shown, warn
+from .frames import columns_at
 from .kinds import as_dates, as_numbers, is_numeric, unit_of
 from .labels import BLANK, UNKNOWN, Codebook, Codes, one_or_many
 from .schema import Schema
@@ -161,13 +162,8 @@ class _Cells:
 
     def map_others(self, work: Callable[[int, pd.Series], Column]) -> list[Column]:
         """Each Series is let go at once, since thousands would keep the garbage collector busy."""
-        frame, others = self._frame, self._others
-        if 2 * len(others) > frame.shape[1]:
-            columns = (own for place, (_, own) in enumerate(frame.items()) if place in others)
-        else:
-            columns = (frame.iloc[:, place] for place in others)
-        pairs = zip(others.values(), columns, strict=True)
-        return map_columns(lambda pair: work(*pair), pairs, len(frame))
+        pairs = zip(self._others.values(), columns_at(self._frame, self._others), strict=True)
+        return map_columns(lambda pair: work(*pair), pairs, len(self._frame))
 
     def stack(self, schema: Schema, others: list[Column]) -> Encoded:
         numeric, rows = int(schema.numeric.sum()), self._block.shape[1]

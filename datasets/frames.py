@@ -1,5 +1,6 @@
 """Polars, Arrow and NumPy tables as the pandas frames that everything else works on."""
 
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,18 @@ def _unrounded(column: pd.Series, source: Any) -> pd.Series:
         return column
     exact = pd.array(source.to_list() if library_of(source) == "polars" else source.to_pylist())
     return pd.Series(exact, name=column.name) if exact.dtype.kind in "iu" else column
+
+
+def one_chunk(chunked: Any) -> Any:
+    """An Arrow column as one array, with no copy if it is one already."""
+    return chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()
+
+
+def columns_at(frame: pd.DataFrame, places: Collection[int]) -> Iterator[pd.Series]:
+    """The columns at a set of places, from left to right, each made only when it is reached."""
+    if 3 * len(places) < frame.shape[1]:  # `iloc` takes about three times as long for each.
+        return (frame.iloc[:, place] for place in sorted(places))
+    return (column for place, (_, column) in enumerate(frame.items()) if place in places)
 
 
 def python_values(column: Any) -> list[Any]:

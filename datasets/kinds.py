@@ -168,10 +168,12 @@ def copied_rows(frame: pd.DataFrame, has_text: Any = None) -> NDArray[np.intp] |
     Two people may well give the same few answers, but not the same dozen measurements, nor
     the same sentence: rows marked in `has_text` are copies whenever they are equal.
     """
-    columns = [factorize(column)[0].astype(np.intp) + 1 for _, column in frame.items()]
-    rows, equal_pairs = np.zeros(len(frame), np.intp), len(frame) ** 2 / 2
-    for positions in columns:
-        rows = pd.factorize(rows * (positions.max() + 1) + positions)[0]
+    columns, rows, equal_pairs = [], np.zeros(len(frame), np.intp), len(frame) ** 2 / 2
+    for _, column in frame.items():
+        columns.append(positions := factorize(column)[0].astype(np.intp) + 1)
+        rows, distinct = pd.factorize(rows * (positions.max() + 1) + positions)
+        if len(distinct) == len(frame):  # The other columns cannot make two rows equal.
+            return None
     firsts = np.unique(rows, return_index=True)[1]
     for positions in columns:  # among the distinct rows, since copies would inflate the chances
         counts = np.bincount(positions[firsts])

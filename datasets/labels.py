@@ -15,6 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .errors import InputError, UnknownLabel, listed, shown
+from .frames import one_chunk
 
 Codes = NDArray[np.int32]
 
@@ -75,8 +76,7 @@ def factorize(column: pd.Series) -> tuple[NDArray[np.integer], list[Any]]:
         return values.codes, as_list(values.categories)
     if isinstance(values, pd.arrays.ArrowStringArray) and len(values):
         # pandas makes the same call, and then takes several times as long to wrap a short result.
-        coded = values.__arrow_array__().dictionary_encode()
-        coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
+        coded = one_chunk(values.__arrow_array__().dictionary_encode())
         positions = coded.indices.fill_null(_MISSING) if coded.null_count else coded.indices
         return positions.to_numpy(), coded.dictionary.to_pylist()
     try:

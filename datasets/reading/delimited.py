@@ -15,6 +15,7 @@ import pyarrow.csv
 
 from ..errors import FileError, TooLarge, counted, listed, shown
 from ..files import MOST_LINE_BYTES, PathLike, format_suffix, line_count, utf8_blocks
+from ..frames import one_chunk
 from ..layout import Layout
 from ..threads import in_turn
 from . import cells
@@ -178,9 +179,7 @@ class _Splitter:
     def _cells(self, text: bytes, quoted: bool, lines: range, share_read: float) -> Cells:
         sep = self._sep
         table, starts = self._parse(text, quoted, lines)
-        columns = [
-            own.chunk(0) if own.num_chunks == 1 else own.combine_chunks() for own in table.columns
-        ]
+        columns = list(map(one_chunk, table.columns))
         if quoted or b" " in text or not text.isascii() or (sep != b"\t" and b"\t" in text):
             columns = list(map(_trimmed, columns))
         if b"'" in text and re.search(b"'[-=+@]", text):  # It kept text from being a formula.

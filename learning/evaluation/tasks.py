@@ -109,14 +109,14 @@ def prepare_task(
             remarks.append(f"The {role} column, {name}, cuts the folds, and is not learned from.")
     X = read.drop(columns=list(unused), errors="ignore")
 
-    copies = _copies(X, y)
+    copies = copied_rows(pd.concat([X, y], axis=1))
     originals = X if copies is None else X.iloc[np.unique(copies, return_index=True)[1]]
     optional = originals.drop(columns=kept, errors="ignore")
     texts = free_text_columns(optional)
     ids = id_like_columns(optional.drop(columns=texts))
     X = X.drop(columns=list(ids))
     if ids or texts:  # Copies may differ in their ids.
-        copies = _copies(X, y, X[texts].notna().any(axis=1).to_numpy())
+        copies = copied_rows(pd.concat([X, y], axis=1), X[texts].notna().any(axis=1).to_numpy())
     if ids:
         reasons = [f"{name} ({reason})" for name, reason in ids.items()]
         remarks.append(f"Left out as id-like: {_some(reasons)}. Name a column in keep to use it.")
@@ -158,12 +158,6 @@ def prepare_task(
         cuts.get("group"),
         cuts.get("time"),
     )
-
-
-def _copies(X: pd.DataFrame, y: pd.Series, has_text: Any = None) -> Any:
-    if any(column.dtype.kind == "f" and column.is_unique for _, column in X.items()):
-        return None  # One precise measurement spares reading the rest.
-    return copied_rows(pd.concat([X, y], axis=1), has_text)
 
 
 def _roles(frame: pd.DataFrame, target: Hashable, asked: dict[str, Any]) -> dict[str, Hashable]:

@@ -15,7 +15,7 @@ from ...datasets.errors import (
     shown,
     warn,
 )
-from ...datasets.frames import converted
+from ...datasets.frames import columns_at, converted
 from ...datasets.intervals import Intervals
 from ...datasets.labels import (
     BLANK,
@@ -150,7 +150,9 @@ def encode_frame(
     positions = model.names.locate(frame.columns)
     _check_other_columns(model, frame, positions)
     variables = sorted(positions.keys() - set(ignored))
-    columns = _columns_at(frame, [positions[v] for v in variables])
+    places = {positions[v] for v in variables}
+    by_place = dict(zip(sorted(places), columns_at(frame, places), strict=True))
+    columns = [by_place[positions[v]] for v in variables]
     codes = np.empty((len(variables), len(frame)), np.int32)
 
     def encode_column(i: int) -> int:
@@ -177,13 +179,6 @@ def encode_frame(
         if least == UNKNOWN:
             own[own == UNKNOWN] = BLANK
     return np.array(variables, np.int64), codes
-
-
-def _columns_at(frame: pd.DataFrame, places: list[int]) -> list[pd.Series]:
-    if 3 * len(places) < frame.shape[1]:  # `iloc` takes about three times as long for each.
-        return [frame.iloc[:, place] for place in places]
-    every = [column for _, column in frame.items()]
-    return [every[place] for place in places]
 
 
 def _check_other_columns(model: Model, frame: pd.DataFrame, positions: dict[int, int]) -> None:
