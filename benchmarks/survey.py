@@ -65,7 +65,7 @@ def shortest(work: Callable[[], Any], least_runs: int) -> tuple[float, Any]:
 
 
 def measure(case: Case, form: str, seed: int) -> None:
-    ours, ratios = [], []
+    ours, fastest, usual = [], [], []
     for size in case.sizes:
         pair = case.build(size, form, np.random.default_rng([seed, size]))
         # The tiny input's first run pays for imports and compiling, on both sides.
@@ -74,28 +74,33 @@ def measure(case: Case, form: str, seed: int) -> None:
             peak = peak_memory(pair.ours)
         seconds, answer = shortest(pair.ours, least_runs)
         ours.append(duration(seconds))
-        if pair.theirs is None:
-            ratios.append("-")
-            continue
-        theirs, expected = shortest(pair.theirs, least_runs)
-        if pair.check:
-            pair.check(answer, expected)
-        ratios.append(times(theirs / pair.share / seconds))
+        for peer, ratios in (pair.theirs, fastest), (pair.usual, usual):
+            if peer is None:
+                ratios.append("-")
+                continue
+            theirs, expected = shortest(peer, least_runs)
+            if pair.check:
+                pair.check(answer, expected)
+            ratios.append(times(theirs / pair.share / seconds))
     row(
         f"{case.work}, {form}" if form else case.work,
         " / ".join(f"{size:,}" for size in case.sizes) + f" {case.unit}",
         " / ".join(ours),
         f"{peak / 1e6:,.0f}",
-        case.peer,
-        " / ".join(ratios) if case.peer else "",
+        against(case.peer, fastest),
+        against(case.usual, usual),
     )
+
+
+def against(peer: str, ratios: list[str]) -> str:
+    return f"{peer}: {' / '.join(ratios)}" if set(ratios) != {"-"} else ""
 
 
 def main() -> None:
     options = arguments(__doc__, [])
     family, *words = options.names
     importlib.import_module(f"cases.{family}")
-    header("", "Work", "Sizes", "Time", "MB", "Peer", "Ratios")
+    header("", "Work", "Sizes", "Time", "MB", "Fastest peer", "Usual peer, if another")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for case in CASES:
             for form in case.forms:

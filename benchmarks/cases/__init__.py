@@ -17,12 +17,15 @@ class Pair:
     """The same work done twice. `check(ours, theirs)` raises if the answers differ.
 
     A slow peer may do only a `share` of work that is linear, and its time is scaled up.
+    `usual` does the same as `theirs` with the library that most users have now, where the fastest
+    peer is another and wins.
     """
 
     ours: Callable[[], Any]
     theirs: Callable[[], Any] | None = None
     check: Callable[[Any, Any], object] | None = None
     share: float = 1.0
+    usual: Callable[[], Any] | None = None
 
 
 Builder = Callable[[int, str, np.random.Generator], Pair]
@@ -35,6 +38,7 @@ class Case:
     unit: str
     peer: str
     forms: tuple[str, ...]
+    usual: str
     build: Builder
 
 
@@ -47,11 +51,12 @@ def case(
     unit: str,
     peer: str = "",
     forms: tuple[str, ...] = ("",),
+    usual: str = "",
 ) -> Callable[[Builder], Builder]:
     """Registers `build(size, form, random)`, for a tiny size, a usual one and ten times that."""
 
     def register(build: Builder) -> Builder:
-        CASES.append(Case(work, sizes, unit, peer, forms, build))
+        CASES.append(Case(work, sizes, unit, peer, forms, usual, build))
         return build
 
     return register
