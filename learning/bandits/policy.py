@@ -8,9 +8,9 @@ from typing import Any, ClassVar, NamedTuple, overload
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import Stopped, TooLarge
+from ...datasets.errors import Stopped
 from ...datasets.results import Summarised
-from ...reasoning.compute.budget import current_limits, require_memory, seconds_text
+from ...reasoning.compute.budget import require_memory, require_time
 from ...reasoning.compute.compiling import Floats, Ints
 from ...reasoning.compute.jobs import NEVER_STOP, run_job
 from ...reasoning.compute.randomness import Seed, generator, new_key
@@ -28,14 +28,6 @@ class State(NamedTuple):
 
     def copy(self) -> "State":
         return State(self.table.copy(), self.values.copy(), self.stream.copy())
-
-
-def require_time(seconds: float, subject: str, remedy: str) -> None:
-    if seconds > (allowed := current_limits().seconds):
-        raise TooLarge(
-            f"{subject} would take about {seconds_text(seconds)}, and the limit is "
-            f"{seconds_text(allowed)}. {remedy}, or raise it with priorly.reasoning.limits."
-        )
 
 
 class Policy(Summarised):

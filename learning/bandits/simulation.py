@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, counted, shown, warn
-from ...reasoning.compute.budget import current_limits, require_memory
+from ...reasoning.compute.budget import current_limits, require_memory, require_time
 from ...reasoning.compute.compiling import Flags, Floats, Ints
 from ...reasoning.compute.jobs import run_spans
 from ...reasoning.compute.randomness import Seed, generator, new_key
@@ -18,7 +18,7 @@ from .inputs import places_of, whole_number
 from .kernels import layout as at
 from .kernels.runs import Outcomes, Schedule, Scratch, World, play
 from .policies import BudgetLimited, EpsilonFirst
-from .policy import Policy, require_time
+from .policy import Policy
 from .results import Simulation
 from .rewarded import RewardPolicy
 

@@ -8,8 +8,8 @@ from itertools import combinations, compress, count, islice
 import numpy as np
 from scipy.special import chdtrc
 
-from ...datasets.errors import TooLarge, require_between, require_choice
-from ...reasoning.compute.budget import current_limits, seconds_text
+from ...datasets.errors import require_between, require_choice
+from ...reasoning.compute.budget import require_time
 from ...reasoning.compute.compiling import Flags, Floats, Ints
 from ...reasoning.compute.jobs import run_spans
 from ...reasoning.compute.progress import progress
@@ -43,7 +43,7 @@ def pc_stable(columns: Columns, rules: Constraints, test: str, significance: flo
         if size > min(_MOST_GIVEN, max(map(len, neighbours)) - 1):
             break
         pairs = np.argwhere(np.triu(joined & ~pinned)).tolist()
-        _require_time(joined.sum(axis=1), joined & ~pinned, size, columns.codes.shape[1])
+        _require_affordable(joined.sum(axis=1), joined & ~pinned, size, columns.codes.shape[1])
         with progress(f"Testing, given {size}", len(pairs)) as advance:
             waiting = _tests(columns, pairs, neighbours, size, advance)
             while tests := list(islice(waiting, _TESTS_AT_ONCE)):
@@ -65,14 +65,14 @@ def pc_stable(columns: Columns, rules: Constraints, test: str, significance: flo
     )
 
 
-def _require_time(degrees: Ints, tested: Flags, size: int, rows: int) -> None:
+def _require_affordable(degrees: Ints, tested: Flags, size: int, rows: int) -> None:
     ends = zip(degrees.tolist(), tested.sum(axis=1).tolist(), strict=True)
     tests = sum(pairs * math.comb(degree - 1, size) for degree, pairs in ends if pairs)
-    if (seconds := tests * (5e-6 + _SECONDS_FOR_A_ROW * rows)) > current_limits().seconds:
-        raise TooLarge(
-            f"PC would need {tests:,} more tests, or about {seconds_text(seconds)}. "
-            "Lower significance, or use the method hill_climbing."
-        )
+    require_time(
+        tests * (5e-6 + _SECONDS_FOR_A_ROW * rows),
+        f"PC's next {tests:,} tests",
+        "Lower significance, use the method hill_climbing",
+    )
 
 
 def _tests(

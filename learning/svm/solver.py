@@ -8,7 +8,7 @@ import numpy as np
 
 from ...datasets.errors import InputError, TooLarge
 from ...reasoning.compute.arithmetic import dot
-from ...reasoning.compute.budget import current_limits, require_memory, seconds_text
+from ...reasoning.compute.budget import require_memory, require_time
 from ...reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part
 from ...reasoning.compute.jobs import NEVER_STOP, SECONDS_WORTH_A_THREAD, Job, run_jobs
 from .similarity import RBF, Similarity, finish, similarities
@@ -54,12 +54,10 @@ def require_solvable(sizes: Ints, width: int) -> None:
     count, points = len(sizes), int(sizes.sum())
     squares = (count - 2.0) * (sizes**2.0).sum() + points**2.0  # over the pairs
     seconds = _seconds(squares, width) + _SECONDS_PER_PAIR * count**2 / 2
-    if seconds > current_limits().seconds or points >= MOST_POINTS:
-        raise TooLarge(
-            f"An SVM on {points:,} distinct rows of {count:,} classes would take about "
-            f"{seconds_text(seconds)} or more. Use a sample of the rows, or raise "
-            "limits(seconds=...)."
-        )
+    subject = f"An SVM on {points:,} distinct rows of {count:,} classes"
+    require_time(seconds, subject, "Use a sample of the rows")
+    if points >= MOST_POINTS:
+        raise TooLarge(f"{subject} is past the limit of {MOST_POINTS - 1:,}. Use a sample of them.")
     require_memory(
         8.0 * (count * (points + 3 * count) + 3 * points * width),
         f"An SVM of {count:,} classes on {width:,} inputs",

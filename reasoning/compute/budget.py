@@ -85,6 +85,14 @@ def require_memory(needed: float, subject: str, remedy: str) -> None:
         )
 
 
+def require_time(seconds: float, subject: str, remedy: str) -> None:
+    if seconds > (allowed := current_limits().seconds):
+        raise TooLarge(
+            f"{subject} would take about {seconds_text(seconds)}, and the limit is "
+            f"{seconds_text(allowed)}. {remedy}, or raise the limit with priorly.reasoning.limits."
+        )
+
+
 @lru_cache(maxsize=1)
 def _free_memory(moment: float) -> float:
     """The least that the machine, a container and an address-space limit leave. Asking is slow."""

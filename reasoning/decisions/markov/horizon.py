@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....datasets.errors import InputError, TooLarge, counted, require_count
+from ....datasets.errors import InputError, counted, require_count
 from ....datasets.results import Summarised
-from ...compute.budget import current_limits, require_memory, seconds_text
+from ...compute.budget import require_memory, require_time
 from ...compute.progress import progress
 from .kernels.sweeping import step_back
 from .process import MDP, require_mdp
@@ -37,10 +37,9 @@ def finite_horizon(mdp: MDP, horizon: int, *, final_values: Any = None) -> Finit
     require_count("horizon", horizon, least=1)
     moves, states = mdp._moves, mdp._options.states
     subject = f"A plan of {horizon:,} steps for {counted(moves.size, 'state')}"
-    remedy = "Shorten it, or use value_iteration."
-    require_memory(32.0 * horizon * moves.size, subject, remedy)
-    if (seconds := horizon * (1e-7 + 2e-9 * len(moves.targets))) > current_limits().seconds:
-        raise TooLarge(f"{subject} would take about {seconds_text(seconds)}. {remedy}")
+    require_memory(32.0 * horizon * moves.size, subject, "Shorten it, or use value_iteration.")
+    seconds = horizon * (1e-7 + 2e-9 * len(moves.targets))
+    require_time(seconds, subject, "Shorten it, use value_iteration")
     values = np.tile(mdp._final_values, (horizon + 1, 1))
     if final_values is not None:
         given = states.numbers(final_values, "final_values", absent=0.0)
