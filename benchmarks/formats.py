@@ -9,7 +9,7 @@ from statistics import geometric_mean
 from typing import Any
 
 import pyagrum as gum
-from cases.files import SUFFIXES
+from cases.formats import SUFFIXES
 from common import NETWORKS, arguments, header, plain_bif, row, timed, times
 from pgmpy import readwrite
 
