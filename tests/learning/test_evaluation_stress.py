@@ -215,4 +215,4 @@ def test_pc_refuses_a_round_that_would_take_too_long():
         with limits(seconds=0.1):
             learn_structure(alike(2000, 60), "pc")
 
-    assert_refused_quickly(work, "more tests")
+    assert_refused_quickly(work, "tests would take")
