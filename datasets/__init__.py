@@ -1,31 +1,8 @@
-"""Tables in: reading, column kinds, labels and the bundled examples."""
+"""Tables in: reading, column kinds, labels and the bundled examples.
 
-from .bundled import example_path, load_table
-from .errors import (
-    FileError,
-    InputError,
-    NotConverged,
-    PriorlyWarning,
-    Stopped,
-    TooLarge,
-    UnknownLabel,
-)
-from .kinds import column_kinds, id_like_columns
-from .tables import read_table
-from .writing import write_table
+The names are in `__init__.pyi` and load on first use, so that errors and files need no pandas.
+"""
 
-__all__ = [
-    "FileError",
-    "InputError",
-    "NotConverged",
-    "PriorlyWarning",
-    "Stopped",
-    "TooLarge",
-    "UnknownLabel",
-    "column_kinds",
-    "example_path",
-    "id_like_columns",
-    "load_table",
-    "read_table",
-    "write_table",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

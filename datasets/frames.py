@@ -1,11 +1,13 @@
 """Polars, Arrow and NumPy tables as the pandas frames that everything else works on."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from .deferred import pd
 from .errors import InputError
 
 

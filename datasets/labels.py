@@ -1,5 +1,7 @@
 """The one encoder between users' labels and the small integer codes used inside."""
 
+from __future__ import annotations
+
 import difflib
 import re
 import unicodedata
@@ -10,10 +12,9 @@ from itertools import compress, repeat
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
+from .deferred import pa, pd
 from .errors import InputError, UnknownLabel, listed, shown
 from .frames import one_chunk
 
@@ -23,7 +24,6 @@ BLANK = -1
 UNKNOWN = -2
 FILE_LINE = "line in the file"  # names the index of a table that was read for scoring
 
-_MISSING = pa.scalar(-1, pa.int32())
 _LOWER = bytes(range(256)).lower()
 _GAPS = b"_" + bytes(code for code in range(128) if chr(code).isspace())
 _TRAILING_ZEROS = re.compile(r"([+-]?\d+)(?:\.0*|(\.\d*[1-9])0*)")
@@ -66,7 +66,9 @@ def _without_idle_end(text: str) -> str:
 
 def is_blank(value: Any) -> bool:
     """Whether a value means "not observed": None, NaN, NA, NaT or empty text."""
-    return not value.strip() if isinstance(value, str) else pd.isna(value) is True
+    if isinstance(value, str):
+        return not value.strip()
+    return not isinstance(value, int) and pd.isna(value) is True
 
 
 def factorize(column: pd.Series) -> tuple[NDArray[np.integer], list[Any]]:
@@ -77,7 +79,9 @@ def factorize(column: pd.Series) -> tuple[NDArray[np.integer], list[Any]]:
     if isinstance(values, pd.arrays.ArrowStringArray) and len(values):
         # pandas makes the same call, and then takes several times as long to wrap a short result.
         coded = one_chunk(values.__arrow_array__().dictionary_encode())
-        positions = coded.indices.fill_null(_MISSING) if coded.null_count else coded.indices
+        positions = coded.indices
+        if coded.null_count:
+            positions = positions.fill_null(pa.scalar(-1, pa.int32()))
         return positions.to_numpy(), coded.dictionary.to_pylist()
     try:
         positions, distinct = values.factorize()

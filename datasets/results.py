@@ -1,8 +1,10 @@
 """How results show themselves, in a terminal and in a notebook."""
 
+from __future__ import annotations
+
 from html import escape
 
-import pandas as pd
+from .deferred import pd
 
 
 class Summarised:

@@ -1,5 +1,7 @@
 """Model files: a zip of one JSON document and some plain arrays. Loading runs no code from it."""
 
+from __future__ import annotations
+
 import dataclasses
 import json
 import math
@@ -9,10 +11,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
+from ..datasets.deferred import is_digraph, nx
 from ..datasets.errors import FileError, InputError, TooLarge, shown
 from ..datasets.files import PathLike, replacing
 from ..datasets.label_json import label_from_json, label_to_json
@@ -147,7 +149,7 @@ class _Writer:
             return {"part": self._places[id(value)][0]}
         if isinstance(value, BayesNet):
             return {"network": json.loads(to_json(value))}
-        if isinstance(value, nx.DiGraph):
+        if is_digraph(value):
             return {"nodes": self.value(list(value)), "edges": self.value(list(value.edges))}
         if isinstance(value, Mapping):
             return {"pairs": self.value(list(value.items()))}

@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
+from ...datasets.deferred import nx
 from ...datasets.encoded import Encoded
 from ...datasets.errors import ColumnsLeftOut, ImpossibleEvidence, InputError, listed, warn
 from ...datasets.intervals import Intervals

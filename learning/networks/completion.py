@@ -7,9 +7,9 @@ completed rows such parents have nothing to add.
 from collections.abc import Callable
 from dataclasses import replace
 
-import networkx as nx
 import numpy as np
 
+from ...datasets.deferred import nx
 from ...datasets.errors import TooLarge, warn
 from ...reasoning.bayes.engine.layout import Tables
 from ...reasoning.bayes.engine.questions import Asks, Question

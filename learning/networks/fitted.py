@@ -1,13 +1,15 @@
 """A network made from a table of states, which remembers its counts and its prior."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
+from ...datasets.deferred import nx
 from ...datasets.errors import (
     InputError,
     counted,

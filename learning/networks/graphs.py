@@ -1,19 +1,21 @@
 """Graphs as boolean matrices, with `edges[parent, child]`, and their equivalence classes."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-import networkx as nx
 import numpy as np
 
+from ...datasets.deferred import nx
 from ...datasets.errors import InputError, listed, require_count, shown
 from ...datasets.labels import Codebook, one_or_many
 from ...reasoning import BayesNet
 from ...reasoning.compute.compiling import Flags
 
 
-def as_graph(structure: Any) -> "nx.DiGraph[Any]":
+def as_graph(structure: Any) -> nx.DiGraph[Any]:
     """From a DiGraph, a network, or (parent, child) pairs. It must have no cycle."""
     if isinstance(structure, BayesNet):
         return structure.graph
@@ -121,7 +123,7 @@ def class_matrix(edges: Flags) -> Flags:
     return edges | (edges & ~compelled(edges)).T
 
 
-def equivalence_class(structure: Any) -> "nx.DiGraph[Any]":
+def equivalence_class(structure: Any) -> nx.DiGraph[Any]:
     """The graph with both directions for each edge whose direction no data could tell.
 
     >>> sorted(equivalence_class([("a", "c"), ("b", "c"), ("x", "y")]).edges)

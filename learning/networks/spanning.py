@@ -1,10 +1,12 @@
 """The best tree (Chow and Liu, 1968), alone or under a class (Friedman and others, 1997)."""
 
+from __future__ import annotations
+
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
+from ...datasets.deferred import nx
 from ...datasets.errors import InputError
 from ...reasoning.compute.compiling import Flags, Floats
 from ...reasoning.compute.progress import progress

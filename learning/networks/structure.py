@@ -1,14 +1,16 @@
 """Learning which variables depend on which."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
+from ...datasets.deferred import nx
 from ...datasets.errors import InputError, TooLarge, require_choice, require_count, shown
 from ...datasets.frames import is_dask
 from ...datasets.labels import one_or_many
@@ -121,7 +123,7 @@ def learn_structure(
     categorical: Iterable[Hashable] = (),
     keep: Iterable[Hashable] = (),
     random_state: Any = 0,
-) -> "nx.DiGraph[Any]":
+) -> nx.DiGraph[Any]:
     """A graph over a raw table's columns. Each node's `states` are kept for `fit_network`.
 
     Blanks are accepted. Id-like columns are left out, with a warning.

@@ -1,11 +1,13 @@
 """Variables' states, as graphs and networks carry them from one step of learning to the next."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
+from ...datasets.deferred import nx
 from ...datasets.errors import shown
 from ...datasets.intervals import states_book
 from ...datasets.labels import Codebook
@@ -14,7 +16,7 @@ from ...reasoning.compute.compiling import Flags
 from .discrete import Discrete
 
 
-def with_states(table: Discrete, edges: Flags, order: Iterable[Any]) -> "nx.DiGraph[Any]":
+def with_states(table: Discrete, edges: Flags, order: Iterable[Any]) -> nx.DiGraph[Any]:
     graph: nx.DiGraph[Any] = nx.DiGraph()
     graph.add_nodes_from(
         (name, {"states": list(table.states[table.names.code(name)].labels)}) for name in order

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import pandas as pd
-
+from ...datasets.deferred import is_frame, is_series
 from ...datasets.errors import InputError, counted, shown
 from ...datasets.labels import column_names
 from .values import Domains, Exact, Real, number, ordered
@@ -27,8 +26,8 @@ def with_order(variables: Any) -> Any:
 
 def matched_offsets(offsets: Any, variables: Any, scope: tuple[Any, ...]) -> Any:
     """Offsets with names, in the order of the variables. Two columns of a frame go row by row."""
-    is_column = isinstance(offsets, pd.Series) and (
-        (isinstance(variables, pd.Series) and variables.index.equals(offsets.index))
+    is_column = is_series(offsets) and (
+        (is_series(variables) and variables.index.equals(offsets.index))
         or set(offsets.index).isdisjoint(scope)
     )
     if is_column or not hasattr(offsets, "items"):
@@ -49,7 +48,7 @@ def checked_penalty(penalty: float | None) -> Exact | None:
 
 def table_rows(rows: Any, scope: Row, domains: Mapping[Any, Any], maker: Domains) -> frozenset[Row]:
     """Each label becomes the value that it names."""
-    if isinstance(rows, pd.DataFrame):
+    if is_frame(rows):
         columns = column_names(rows)
         if any(columns.find(variable) >= 0 for variable in scope):
             rows = rows.iloc[:, list(map(columns.code, scope))]

@@ -1,11 +1,12 @@
 """The work that one call to a solver has done, within its allowance."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
-import pandas as pd
-
+from ...datasets.deferred import pd
 from ...datasets.errors import counted, warn
 from ..allowance import Allowance
 from ..compute.progress import progress

@@ -4,8 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
+from ...datasets.deferred import is_series
 from ...datasets.errors import InputError, UnknownLabel, counted, require_choice, shown
 from ...datasets.labels import Codebook
 from .arguments import as_tuple, checked_penalty, matched_offsets, table_rows, with_order
@@ -280,7 +279,7 @@ class CSP:
         raise UnknownLabel(Codebook(self._domains, "variable", "the problem").why_unknown(unknown))
 
     def _weights(self, terms: Any) -> dict[Any, Exact]:
-        if isinstance(terms, pd.Series) and all(isinstance(x, str) for x in terms):
+        if is_series(terms) and all(isinstance(x, str) for x in terms):
             terms = list(terms)  # a column of names
         weights: dict[Any, Exact] = {}
         if hasattr(terms, "items"):

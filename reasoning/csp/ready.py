@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
+from ...datasets.deferred import is_frame
 from ...datasets.errors import InputError, require_count, shown
 from ...datasets.labels import is_blank
 from ..compute.budget import require_memory
@@ -87,7 +87,7 @@ def _cells(puzzle: Any) -> list[Any]:
         words = re.sub(r"[-+|,]", " ", puzzle).split()
         are_numbers = len(words) >= 256 and all(len(word) <= 2 for word in words)
         return words if are_numbers else list("".join(words))
-    if isinstance(puzzle, pd.DataFrame | np.ndarray):
+    if isinstance(puzzle, np.ndarray) or is_frame(puzzle):
         puzzle = np.asarray(puzzle).tolist()
     if not isinstance(puzzle, Iterable):
         raise InputError(f"A Sudoku is text or rows of numbers, not {shown(puzzle)}.")

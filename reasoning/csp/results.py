@@ -1,12 +1,13 @@
 """What the solvers return. A run that stopped never passes for one that finished."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-import pandas as pd
-
+from ...datasets.deferred import pd
 from ...datasets.errors import Stopped, counted, listed, shown
 from ...datasets.results import Summarised
 from .constraints import Constraint

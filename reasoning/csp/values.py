@@ -11,8 +11,8 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 
+from ...datasets.deferred import pd
 from ...datasets.errors import InputError, TooLarge, UnknownLabel, shown
 from ...datasets.labels import Codebook, in_order, is_blank
 from .kernels.layout import LARGEST

@@ -1,29 +1,8 @@
-"""Classical planning, from PDDL or from Python."""
+"""Classical planning, from PDDL or from Python.
 
-from .grounding import GroundTask, ground
-from .orders import PartialOrderPlan
-from .progression import estimates, plan
-from .refinement import partial_order_plan
-from .results import Plan
-from .steps import Step
-from .subgoals import regression
-from .tasks import Action, Task, read_pddl
-from .validation import Validation, read_plan, validate
+The names are in `__init__.pyi` and load on first use, so that one planner imports only its own.
+"""
 
-__all__ = [
-    "Action",
-    "GroundTask",
-    "PartialOrderPlan",
-    "Plan",
-    "Step",
-    "Task",
-    "Validation",
-    "estimates",
-    "ground",
-    "partial_order_plan",
-    "plan",
-    "read_pddl",
-    "read_plan",
-    "regression",
-    "validate",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

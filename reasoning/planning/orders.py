@@ -1,12 +1,13 @@
 """Plans whose steps are only partly ordered."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
+from ...datasets.deferred import pd
 from ...datasets.errors import InputError, TooLarge, counted
 from ..search.results import Run, SearchResult
 from .conditions import Condition, opposite, support
@@ -86,7 +87,7 @@ class PartialOrderPlan(Run):
         """A row for each expansion of the search that found it."""
         return self._search.trace
 
-    def _solved_graph(self) -> "nx.DiGraph[int]":
+    def _solved_graph(self) -> nx.DiGraph[int]:
         if (graph := self.graph) is None:
             raise InputError(self._failure())
         return graph  # type: ignore[no-any-return]

@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-import pandas as pd
-
+from ...datasets.deferred import pd
 from ...datasets.errors import InputError, require_choice, require_number, shown
 from ..allowance import Allowance
 from ..search.results import Route

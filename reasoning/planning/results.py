@@ -1,10 +1,11 @@
 """A plan as a sequence of steps."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
+from ...datasets.deferred import pd
 from ...datasets.errors import InputError, counted
 from ...datasets.files import PathLike, writing_bytes
 from ..allowance import Allowance
@@ -59,17 +60,22 @@ class Plan(SearchResult):
             return f"There is no plan: no actions can achieve {goals}."
         return super()._failure()
 
-    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+    @property
+    def sentences(self) -> list[str]:
         if not self.solved:
-            return [self._failure()], pd.DataFrame()
-        sentence = (
+            return [self._failure()]
+        return [
             f"{self.method} found a plan of {counted(len(self.actions), 'step')} and cost "
             f"{self.cost:.10g}, expanding {counted(self.expanded, 'node')}. "
             + ("No plan is cheaper." if self.optimal else "A cheaper plan may exist.")
-        )
+        ]
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        if not self.solved:
+            return self.sentences, pd.DataFrame()
         rows: list[Any] = [(str(step), f"{step.cost:.10g}") for step in self.actions]
         steps = pd.RangeIndex(1, len(rows) + 1)
-        return [sentence], pd.DataFrame(rows, steps, ["action", "cost"])
+        return self.sentences, pd.DataFrame(rows, steps, ["action", "cost"])
 
 
 def out_of_time(method: str, allowance: Allowance, trace: bool) -> Plan:

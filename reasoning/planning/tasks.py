@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-import pandas as pd
-
+from ...datasets.deferred import pd
 from ...datasets.errors import InputError, counted, shown, warn
 from ...datasets.files import PathLike
 from .formulas import Atom, Binding, Lifted, Schema, joined, written

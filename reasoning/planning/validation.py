@@ -1,13 +1,13 @@
 """Checking a plan against the task as it was written, without grounding it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-from pandas.api.types import is_list_like
-
+from ...datasets.deferred import pd
 from ...datasets.errors import InputError, counted, shown
 from ...datasets.files import PathLike
 from ...datasets.results import Summarised
@@ -89,7 +89,7 @@ def _steps(plan: Any) -> list[Atom]:
         raise InputError(f"Give a plan, a list of steps or a plan file, not {shown(plan)}.")
     calls = []
     for number, step in enumerate(plan, 1):
-        text = " ".join(map(word_for, step)) if is_list_like(step) else str(step)
+        text = " ".join(map(word_for, step)) if pd.api.types.is_list_like(step) else str(step)
         found = _calls(parse(text if "(" in text else f"({text})", f"Step {number}", False))
         if len(found) != 1:
             raise InputError(f"Step {number} must be one action, not {shown(step)}.")

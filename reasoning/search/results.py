@@ -1,10 +1,11 @@
 """What a search found, and how."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pandas as pd
-
+from ...datasets.deferred import pd
 from ...datasets.errors import InputError, Stopped, counted
 from ...datasets.results import Summarised
 
@@ -22,7 +23,7 @@ class Route(NamedTuple):
     costs: list[Any]
 
     @classmethod
-    def through(cls, nodes: list[Node]) -> "Route":
+    def through(cls, nodes: list[Node]) -> Route:
         return cls([n[0] for n in nodes], [n[2] for n in nodes[1:]], [n[3] for n in nodes])
 
 
@@ -126,7 +127,7 @@ class SearchResult(PathRun):
         )
 
     @property
-    def tree(self) -> "nx.DiGraph[int]":
+    def tree(self) -> nx.DiGraph[int]:
         """The nodes that were made, by number; after rounds of deepening, the last round's.
 
         Each has its `state`, `cost`, `heuristic`, `depth`, `on_path`, and the `step` that expanded

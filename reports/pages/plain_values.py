@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
+
+from ...datasets.deferred import is_frame, pd
 
 
 def plain(value: Any) -> Any:
     """A frame becomes its records. JSON has no NaN or infinity, so they become null."""
-    if isinstance(value, pd.DataFrame):
+    if is_frame(value):
         value = value.to_dict("records")
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
@@ -18,9 +19,11 @@ def plain(value: Any) -> Any:
         return list(map(plain, value))
     if isinstance(value, np.generic):
         value = value.item()
-    if pd.isna(value) or value in (math.inf, -math.inf):
-        return None
-    return value if isinstance(value, str | int | float) else str(value)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    return None if pd.isna(value) or value in (math.inf, -math.inf) else str(value)
 
 
 def as_code(value: Any) -> str:

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from ....datasets.deferred import is_series
 from ....datasets.errors import InputError, listed, require_choice, shown
 from ...compute.arithmetic import prefetch
 from ...compute.compiling import Floats, Ints, inlined_part, u
@@ -53,7 +53,7 @@ class GraphProblem(ReadyProblem):
             data, rate = own._placed(heuristic)
             axes = (len(data) - len(own._data)) // len(own.nodes)
             head = [_MANHATTAN + list(METRICS).index(heuristic), axes, _bits(rate)]
-        elif isinstance(heuristic, Mapping | pd.Series):
+        elif isinstance(heuristic, Mapping) or is_series(heuristic):
             head[0], table = _TABLE, np.zeros(len(own.nodes))
             guesses = dict(heuristic.items())
             places = list(map(own.number, guesses))

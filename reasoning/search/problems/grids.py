@@ -1,12 +1,14 @@
 """Maps of square cells, and the files of the MovingAI benchmarks (Sturtevant, 2012)."""
 
+from __future__ import annotations
+
 import math
 import re
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from ....datasets.deferred import pd
 from ....datasets.errors import FileError, InputError, shown
 from ....datasets.files import PathLike, read_text
 from ...compute.compiling import Floats, Ints, u

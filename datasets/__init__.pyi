@@ -1,0 +1,29 @@
+from .bundled import example_path, load_table
+from .errors import (
+    FileError,
+    InputError,
+    NotConverged,
+    PriorlyWarning,
+    Stopped,
+    TooLarge,
+    UnknownLabel,
+)
+from .kinds import column_kinds, id_like_columns
+from .tables import read_table
+from .writing import write_table
+
+__all__ = [
+    "FileError",
+    "InputError",
+    "NotConverged",
+    "PriorlyWarning",
+    "Stopped",
+    "TooLarge",
+    "UnknownLabel",
+    "column_kinds",
+    "example_path",
+    "id_like_columns",
+    "load_table",
+    "read_table",
+    "write_table",
+]
