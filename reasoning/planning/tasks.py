@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from ...datasets.deferred import pd
+from ...datasets.deferred import is_frame, pd
 from ...datasets.errors import InputError, counted, shown, warn
 from ...datasets.files import PathLike
 from .formulas import Atom, Binding, Lifted, Schema, joined, written
@@ -93,7 +93,7 @@ def read_pddl(domain: PathLike, problem: PathLike | None = None) -> Task:
 
 
 def _listed(items: Any, what: str) -> list[Any]:
-    if isinstance(items, pd.DataFrame):  # It would give its column names.
+    if is_frame(items):  # It would give its column names.
         raise InputError(f"{what} must be a list, not a DataFrame. List its rows or a column.")
     if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
         raise InputError(f"{what} must be a list, not {shown(items)}.")
