@@ -13,7 +13,8 @@ import numpy as np
 
 from ....datasets.errors import InputError, UnknownLabel, counted, listed, shown
 from ....datasets.labels import Codebook
-from ...compute.compiling import Floats, Ints
+from ...compute.compiling import Flags, Floats, Ints
+from .adjacency import scan
 
 METRICS = {"manhattan": 1, "euclidean": 2, "chebyshev": np.inf}
 _LARGEST = 1e280  # so that no sum overflows
@@ -32,30 +33,24 @@ class PreparedGraph:
         if not hasattr(graph, "adjacency"):
             raise InputError(f"Give a networkx graph, not a {type(graph).__name__}.")
         self.graph, self.weight, self._is_directed = graph, weight, graph.is_directed()
-        self.nodes = tuple(map(itemgetter(0), graph.adjacency()))
-        rows = list(map(itemgetter(1), graph.adjacency()))
+        adjacency = dict(graph.adjacency())
+        self.nodes, rows = tuple(adjacency), tuple(adjacency.values())
         self._numbers = dict(zip(self.nodes, range(len(rows)), strict=True))
-        self.starts = np.cumsum([0, *map(len, rows)], dtype=np.int64)
-        self.targets = self._numbered(chain.from_iterable(rows), self.starts[-1])
-        edges = list(chain.from_iterable(map(methodcaller("values"), rows)))
+        self.starts = _starts(rows)
+        count, is_multigraph = int(self.starts[-1]), graph.is_multigraph()
+        targets, weights = scan(rows, count, self.nodes, None if is_multigraph else weight)
+        if targets is None:
+            targets = np.fromiter(map(self._numbers.__getitem__, chain(*rows)), np.int64, count)
+        self.targets = targets
         self._keys: list[Any] | None = None
-        if graph.is_multigraph() and edges:
-            self.costs = self._cheapest(edges)
+        if is_multigraph and count:
+            self.costs = self._cheapest(tuple(_values(rows)))
         else:
-            self.costs = self._costs(edges, np.arange(len(edges)))
+            self.costs = self._costs(weights, rows, range(count))
         self.are_whole = bool(np.all(self.costs == np.floor(self.costs)))
         for array in (self.starts, self.targets, self.costs):  # Kernels trust them.
             array.flags.writeable = False
         self._by_metric: dict[str, tuple[Ints, float]] = {}
-
-    def _numbered(self, ends: Iterable[Any], count: int) -> Ints:
-        """An array finds small integers three times as fast as a dict does."""
-        nodes = self.nodes
-        if set(map(type, nodes)) != {int} or min(nodes) < 0 or max(nodes) > 4 * len(nodes):
-            return np.fromiter(map(self._numbers.__getitem__, ends), np.int64, count)
-        table = np.zeros(4 * len(nodes) + 1, np.int64)
-        table[np.fromiter(nodes, np.int64, len(nodes))] = np.arange(len(nodes))
-        return table[np.fromiter(ends, np.int64, count)]
 
     @cached_property
     def sources(self) -> Ints:
@@ -64,20 +59,24 @@ class PreparedGraph:
     def _ends(self, edge: int) -> tuple[Any, Any]:
         return self.nodes[self.sources[edge]], self.nodes[self.targets[edge]]
 
-    def _cheapest(self, bundles: list[Any]) -> Floats:
+    def _cheapest(self, bundles: tuple[Any, ...]) -> Floats:
         """Of parallel edges, the first of the cheapest."""
-        sizes = np.fromiter(map(len, bundles), np.int64, len(bundles))
-        owners = np.arange(len(bundles)).repeat(sizes)
-        costs = self._costs([edge for bundle in bundles for edge in bundle.values()], owners)
-        best, keys = np.lexsort((costs, owners))[sizes.cumsum() - sizes], [*chain(*bundles)]
-        self._keys = [keys[edge] for edge in best.tolist()]
-        cheapest: Floats = costs[best]
+        starts, keys = _starts(bundles), list(chain.from_iterable(bundles))
+        owners = np.arange(len(bundles)).repeat(np.diff(starts))
+        costs = self._costs(scan(bundles, len(keys), (), self.weight)[1], bundles, owners)
+        cheapest: Floats = np.minimum.reduceat(costs, starts[:-1])
+        ties = np.flatnonzero(costs == cheapest[owners])
+        self._keys = list(map(keys.__getitem__, ties[ties.searchsorted(starts[:-1])].tolist()))
         return cheapest
 
-    def _costs(self, edges: list[Any], owners: Any) -> Floats:
+    def _costs(self, scanned: Floats | None, rows: tuple[Any, ...], owners: Any) -> Floats:
         weight = self.weight
-        if weight is None or (weight == "weight" and not _any_number(edges)):
-            return np.ones(len(edges))
+        if scanned is not None and _are_sound(scanned).all():
+            return scanned
+        is_bare = scanned is not None and (scanned == -np.inf).all()
+        if weight is None or (weight == "weight" and (is_bare or not _any_number(_values(rows)))):
+            return np.ones(len(owners))
+        edges = list(_values(rows))
         if callable(weight):
             given = [
                 weight(*self._ends(own), edge) for own, edge in zip(owners, edges, strict=True)
@@ -89,8 +88,8 @@ class PreparedGraph:
             except KeyError:
                 raise self._lacking(edges, owners) from None
         costs = _numbers(given)
-        if (is_bad := ~(costs >= 0) | (costs > _LARGEST) & (costs < np.inf)).any():
-            edge = int(is_bad.argmax())
+        if not (is_sound := _are_sound(costs)).all():
+            edge = int(is_sound.argmin())
             raise InputError(
                 f"The edge {shown(self._ends(owners[edge]))} has the weight {shown(given[edge])}. "
                 f"Search needs numbers that are not negative, and at most {_LARGEST} or infinite."
@@ -209,6 +208,18 @@ def prepared(graph: Any, weight: Any) -> PreparedGraph:
     if weight not in ("weight", graph.weight):
         raise InputError("A prepared graph has its weights already. Prepare it again.")
     return graph
+
+
+def _starts(rows: tuple[Any, ...]) -> Ints:
+    return np.fromiter(chain([0], map(len, rows)), np.int64, len(rows) + 1).cumsum()
+
+
+def _values(rows: tuple[Any, ...]) -> Iterable[Any]:
+    return chain.from_iterable(map(methodcaller("values"), rows))
+
+
+def _are_sound(costs: Floats) -> Flags:
+    return (costs >= 0) & ((costs <= _LARGEST) | (costs == np.inf))
 
 
 def _numbers(given: list[Any]) -> Floats:
