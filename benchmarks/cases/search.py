@@ -1,6 +1,7 @@
 """Search and local search, on road maps, trees of numbers, tours and queens."""
 
 import math
+from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise
 from random import Random
@@ -234,11 +235,15 @@ def crow_flight(graph: Any) -> Any:
     return lambda node, goal: math.dist(places[node], places[goal])
 
 
-def trips(ours: Any, theirs: Any, size: int, random: Any, number: int = QUERIES) -> Pair:
+def trips(
+    ours: Any, theirs: Any, size: int, random: Any, number: int = QUERIES, usual: Any = None
+) -> Pair:
     ends = [random.choice(size, 2, replace=False).tolist() for _ in range(number)]
-    return Pair(
-        lambda: [ours(*own) for own in ends], lambda: [theirs(*own) for own in ends], check=same
-    )
+
+    def each(find: Any) -> Any:
+        return find and (lambda: [find(*own) for own in ends])
+
+    return Pair(each(ours), each(theirs), same, usual=each(usual))
 
 
 @case("Preparing a graph", NODES, "nodes", "rustworkx")
@@ -271,7 +276,7 @@ def near(size: int, form: str, random: np.random.Generator) -> Pair:
     )
 
 
-@case("8 paths", NODES, "nodes", "rustworkx", ("uniform cost", "bidirectional"))
+@case("8 paths", NODES, "nodes", "rustworkx", ("uniform cost", "bidirectional"), "networkx")
 def blind(size: int, form: str, random: np.random.Generator) -> Pair:
     graph = roads(size, random)
     own, twin = prepared(graph), converted(graph)
@@ -280,10 +285,11 @@ def blind(size: int, form: str, random: np.random.Generator) -> Pair:
         lambda a, b: find(GraphProblem(own, a, b)).cost,
         lambda a, b: rx.graph_dijkstra_shortest_path_lengths(twin, a, float, b)[b],
         *(size, random),
+        usual=lambda a, b: nx.bidirectional_dijkstra(graph, a, b)[0],
     )
 
 
-@case("8 paths by A*", NODES, "nodes", "rustworkx", ("named heuristic", "Python one"))
+@case("8 paths by A*", NODES, "nodes", "rustworkx", ("named heuristic", "Python one"), "networkx")
 def informed(size: int, form: str, random: np.random.Generator) -> Pair:
     graph = roads(size, random)
     own, twin, guess = prepared(graph), converted(graph), crow_flight(graph)
@@ -295,11 +301,13 @@ def informed(size: int, form: str, random: np.random.Generator) -> Pair:
         return sum(twin.get_edge_data(*edge) for edge in pairwise(path))
 
     return trips(
-        lambda a, b: search.astar(GraphProblem(own, a, b, heuristic)).cost, theirs, size, random
+        lambda a, b: search.astar(GraphProblem(own, a, b, heuristic)).cost,
+        *(theirs, size, random),
+        usual=partial(nx.astar_path_length, graph, heuristic=guess),
     )
 
 
-@case("8 paths", NODES, "nodes", "SciPy", ("breadth-first", "depth-first"))
+@case("8 paths", NODES, "nodes", "SciPy", ("breadth-first", "depth-first"), "networkx")
 def unweighted(size: int, form: str, random: np.random.Generator) -> Pair:
     own = prepared(graph := roads(size, random))
     matrix = matrix_of(graph)
@@ -314,8 +322,21 @@ def unweighted(size: int, form: str, random: np.random.Generator) -> Pair:
             path.append(parents[path[-1]])
         return len(path)
 
-    pair = trips(lambda a, b: len(find(GraphProblem(own, a, b)).path), theirs, size, random)
-    return pair if form == "breadth-first" else Pair(pair.ours, pair.theirs)  # Any path will do.
+    def usual(a: int, b: int) -> int:
+        if form == "breadth-first":
+            return len(nx.shortest_path(graph, a, b))
+        depths = {a: 1}
+        for parent, child in nx.dfs_edges(graph, a):
+            depths[child] = depths[parent] + 1
+            if child == b:
+                break
+        return depths[b]
+
+    def ours(a: int, b: int) -> int:
+        return len(find(GraphProblem(own, a, b)).path)
+
+    pair = trips(ours, theirs, size, random, usual=usual)
+    return pair if form == "breadth-first" else replace(pair, check=None)  # Any path will do.
 
 
 matrix_of = cache(partial(nx.to_scipy_sparse_array, format="csr"))

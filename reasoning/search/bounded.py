@@ -8,7 +8,8 @@ from typing import Any
 
 from ...datasets.errors import require_count
 from ..allowance import Allowance
-from .protocol import Problem, explained, require_cost, require_estimate, unboxed, unboxed_moves
+from .loops.shared import unboxed
+from .protocol import Problem, explained, require_cost, require_estimate, unboxed_moves
 from .results import Node, Route, SearchResult
 from .running import deterministic, most_stored
 

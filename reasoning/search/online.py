@@ -8,7 +8,8 @@ import pandas as pd
 
 from ...datasets.errors import InputError, counted, require_count, shown
 from ..allowance import Allowance
-from .protocol import Problem, explained, require_estimate, unboxed, unboxed_moves
+from .loops.shared import unboxed
+from .protocol import Problem, explained, require_estimate, unboxed_moves
 from .results import Node, PathRun, Route
 from .running import deterministic, most_stored
 

@@ -1,7 +1,6 @@
 """Searches for a path. Each takes `max_nodes` to expand, a `time_limit` in seconds, and `trace`."""
 
 import math
-from functools import partial
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -10,7 +9,7 @@ from ...datasets.errors import InputError, require_count, require_number
 from .loops.best_first import best_first
 from .loops.deepening import deepening
 from .loops.two_way import two_way
-from .protocol import ReadyProblem, unboxed_moves
+from .protocol import ReadyProblem
 from .results import SearchResult
 from .running import Method, deterministic, run, runs_compiled
 
@@ -90,7 +89,7 @@ def bidirectional(problem: Any, **options: Unpack[Options]) -> SearchResult:
             "to match a changed is_goal."
         )
     goals = list(dict.fromkeys(goals))
-    settings: tuple[Any, Any] = partial(unboxed_moves, own.predecessors), goals
+    settings: tuple[Any, Any] = own.predecessors, goals
     if runs_compiled(own, options.get("trace", False)):
         settings = own._reverse, np.array(list(map(own._code, goals)), np.int64)
     return run(Method("Bidirectional search", two_way, settings, is_optimal=True), own, **options)

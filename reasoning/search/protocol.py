@@ -14,12 +14,11 @@ import numpy as np
 
 from ...datasets.errors import InputError, require_count, require_hashable, shown
 from ..compute.compiling import CAN_CACHE, Floats, Ints, kernel
-from .loops.shared import MISCOUNTED
+from .loops.shared import MISCOUNTED, moves
 
 Move = tuple[Any, Hashable, Any]  # an action, the state that it leads to, and its cost
 
 _METHODS = frozenset(["successors", "predecessors", "heuristic", "is_goal"])
-_PLAIN, _NUMPY_NUMBERS = frozenset([int, float]), (np.number, np.bool_)
 
 
 class Problem:
@@ -86,14 +85,9 @@ def _check_goal(goal: Any, start: Any) -> None:
         )
 
 
-def unboxed(number: Any) -> Any:
-    """NumPy's small types would overflow or round in a sum."""
-    return number.item() if isinstance(number, _NUMPY_NUMBERS) else number
-
-
 def unboxed_moves(successors: Callable[[Any], Iterable[Move]], state: Any) -> Iterator[Move]:
-    for move in successors(state):
-        yield move if type(move[2]) in _PLAIN else (*move[:2], unboxed(move[2]), *move[3:])
+    plain: Iterator[Move] = moves(None, successors, state, None)
+    return plain
 
 
 @contextmanager
@@ -108,8 +102,8 @@ def explained(problem: Problem) -> Iterator[None]:
 
 
 def _check_first_step(problem: Problem) -> None:
-    moves = problem.successors(problem.start)
-    for move in moves if isinstance(moves, Iterable) else [moves]:
+    given = problem.successors(problem.start)
+    for move in given if isinstance(given, Iterable) else [given]:
         if not (isinstance(move, tuple | list) and len(move) == 3 and isinstance(move[2], Number)):
             raise InputError(
                 f"successors must give (action, next state, cost) for each move, not {shown(move)}."

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,8 +21,6 @@ from .protocol import (
     has_plain_goal,
     require_cost,
     require_estimate,
-    unboxed,
-    unboxed_moves,
 )
 from .results import Route, SearchResult
 
@@ -119,12 +116,12 @@ def _interpreted(method: Method, problem: Problem, allowance: Allowance, keep: b
     test = (lambda x, _, __: is_goal(x)) if goal is None else (lambda x, _, __: x == goal)
 
     def estimate(state: Any, _: Any, __: Any) -> Any:
-        return guess if type(guess := heuristic(state)) is int else unboxed(guess)
+        return guess if type(guess := heuristic(state)) is int else shared.unboxed(guess)
 
     with allowance.alarm(stop), explained(problem):
         return method.loop.py_func(
             *(None, estimate, test),
-            *(partial(unboxed_moves, problem.successors), None, problem.start, 0, 0, None, None),
+            *(problem.successors, None, problem.start, 0, 0, None, None),
             *(allowance.most, most_stored(problem), stop, keep, *method.settings),
         )
 

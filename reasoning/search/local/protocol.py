@@ -13,7 +13,7 @@ import pandas as pd
 from ....datasets.errors import InputError, counted, shown
 from ....datasets.results import Summarised
 from ...allowance import Allowance
-from ...compute.randomness import Seed, generator
+from ...compute.randomness import Seed, generator, new_key
 
 _ROUNDING = 1e-12
 
@@ -124,7 +124,7 @@ class Walk:
         if not isinstance(problem, LocalProblem):
             raise InputError(f"Give a LocalProblem, not a {type(problem).__name__}.")
         # Python's generator is many times as quick as NumPy's for one number at a time.
-        self.random = Random(int(generator(seed).integers(2**63)))
+        self.random = Random(new_key(generator(seed)))
         steps = usual_steps if max_steps is None and time_limit in (None, math.inf) else max_steps
         self.problem, self.allowance = problem, Allowance(steps, time_limit, "max_steps")
         self._costs: list[Any] = []

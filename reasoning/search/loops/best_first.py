@@ -21,6 +21,7 @@ from .shared import (
     UNSOLVABLE,
     lineage,
     moves,
+    reverse_from,
 )
 
 
@@ -111,10 +112,8 @@ def best_first(
                 if status != UNSOLVABLE:
                     last = len(nodes) - 1
                     break
-            end = len(frontier) - 1 if by_depth else 0
-            while first < end:  # The first successor goes first.
-                frontier[first], frontier[end] = frontier[end], frontier[first]
-                first, end = first + 1, end - 1
+            if by_depth < 0:
+                reverse_from(frontier, first)
             peak = waiting if waiting > peak else peak
             if keep:
                 steps.append((number, waiting, priority))

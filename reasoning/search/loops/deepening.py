@@ -16,6 +16,7 @@ from .shared import (
     SOLVED,
     UNSOLVABLE,
     moves,
+    reverse_from,
 )
 from .trail import advance, has_passed, new_trail, retreat
 
@@ -91,11 +92,8 @@ def deepening(
                     stack.append((node, len(nodes)))
                 if keep:
                     nodes.append(node)
-            last = len(stack) - 1
-            peak = last + 1 if last >= peak else peak
-            while first < last:  # The first successor goes first.
-                stack[first], stack[last] = stack[last], stack[first]
-                first, last = first + 1, last - 1
+            peak = len(stack) if len(stack) > peak else peak
+            reverse_from(stack, first)
             if keep:
                 steps.append((number, len(stack), bound))
     return status, path if path else [root], expanded, peak, nodes, steps

@@ -15,7 +15,7 @@ from numba.core.types.function_type import CompileResultWAP
 from numba.extending import register_jitable
 
 from ....datasets.errors import InputError
-from ...compute.compiling import CAN_CACHE, compiled_form
+from ...compute.compiling import CAN_CACHE, compiled_form, in_both_forms
 
 SOLVED, UNSOLVABLE, NODES, HALTED, MEMORY, DEPTH, BAD_COST, BAD_ESTIMATE = range(8)
 OPEN, CLOSED, REPLACED = range(3)
@@ -23,6 +23,7 @@ OPEN, CLOSED, REPLACED = range(3)
 PRECISION = 10**13
 MISCOUNTED = "successors must return how many it set, from 0 to branching."
 
+_PLAIN, _NUMPY_NUMBERS = frozenset([int, float]), (np.number, np.bool_)
 _INT, _FLOAT, _FLAG = types.int64, types.float64, types.boolean
 _INTS, _FLOATS = _INT[::1], _FLOAT[::1]
 SIGNATURES = {
@@ -55,9 +56,15 @@ def compiled(loop: Any, holds_lock: bool, *own: type) -> Callable[..., Any]:
     return entry
 
 
+def unboxed(number: Any) -> Any:
+    """NumPy's small types would overflow or round in a sum."""
+    return number.item() if isinstance(number, _NUMPY_NUMBERS) else number
+
+
 def moves(successors: Any, data: Any, state: Any, room: Any) -> Any:
     """(action, state, cost) for each successor. For a Python problem, `data` is the function."""
-    return data(state)
+    for move in data(state):
+        yield move if type(move[2]) in _PLAIN else (*move[:2], unboxed(move[2]), *move[3:])
 
 
 @compiled_form(moves, inline="always")  # A compiled function cannot return an iterator.
@@ -67,6 +74,15 @@ def _moves(successors: Any, data: Any, state: Any, room: Any) -> Any:
     if count < 0 or count > len(states):
         raise InputError(MISCOUNTED)
     return zip(range(count), states, costs)  # noqa: B905
+
+
+@in_both_forms
+def reverse_from(stack: Any, first: int) -> None:
+    """Turns the newest items round, so that the first successor goes first."""
+    last = len(stack) - 1
+    while first < last:
+        stack[first], stack[last] = stack[last], stack[first]
+        first, last = first + 1, last - 1
 
 
 @register_jitable  # type: ignore[untyped-decorator]
