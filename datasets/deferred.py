@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeGuard
 
-__all__ = ["is_digraph", "is_frame", "is_series", "nx", "pa", "pd"]
+__all__ = ["is_digraph", "is_frame", "is_series", "nx", "pa", "pd", "snowballstemmer"]
 
 
 class _Deferred:
@@ -27,8 +27,10 @@ if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
     import pyarrow as pa
+    import snowballstemmer
 else:
     nx, pd, pa = map(_Deferred, ("networkx", "pandas", "pyarrow"))
+    snowballstemmer = _Deferred("snowballstemmer")
 
 
 def is_frame(value: object) -> "TypeGuard[pd.DataFrame]":

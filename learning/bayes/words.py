@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import snowballstemmer
 from scipy.sparse import csr_array
 
+from ...datasets.deferred import snowballstemmer
 from ...datasets.errors import InputError, listed, shown
 from ...reasoning.compute.compiling import Flags
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
+import scipy
 
 from ...datasets.errors import InputError, require_choice, require_count, shown
 from ...datasets.intervals import Intervals, in_zone, intervals_between
@@ -147,4 +147,5 @@ def _by_description_length(places: Any, classes: Codes, weights: Floats) -> list
 def _bits(counts: Any) -> Any:
     """Rows times entropy, for counts by class along the first axis."""
     rows = counts.sum(axis=0)
+    xlogy = scipy.special.xlogy  # loaded on first use
     return (xlogy(rows, rows) - xlogy(counts, counts).sum(axis=0)) / np.log(2)

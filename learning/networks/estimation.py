@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
 
 from ...datasets.errors import ImpossibleEvidence, NotConverged, require_count, require_number, warn
 from ...reasoning.bayes.engine.layout import Tables, pack_tables
@@ -63,7 +62,7 @@ class Estimation:
         if not tally.has_gaps:
             counts = tally.complete
             values = normalised(net, counts + prior)
-            return Estimate(values, counts, [float(xlogy(counts + prior, values).sum())], True)
+            return Estimate(values, counts, [_log_score(counts + prior, values)], True)
         unseen = ~tally.seen
         touched = np.logical_or.reduceat(unseen[net.family], net.family_start[:-1]).repeat(
             np.diff(net.value_start)
@@ -104,7 +103,7 @@ class Estimation:
                     raise ImpossibleEvidence(
                         "A row has probability zero under the start. Give a start without zeros."
                     )
-                trace.append(log_likelihood + float(xlogy(complete + prior, values).sum()))
+                trace.append(log_likelihood + _log_score(complete + prior, values))
                 converged = (
                     step > 0
                     and self.tol is not None
@@ -122,3 +121,9 @@ class Estimation:
                 values = normalised(net, counts + prior)
                 advance(1)
         return earlier
+
+
+def _log_score(counts: Floats, values: Floats) -> float:
+    """Without SciPy's `xlogy`, whose import would be a tenth of `priorly learn`."""
+    with np.errstate(divide="ignore"):
+        return float((counts * np.log(np.where(counts > 0, values, 1))).sum())

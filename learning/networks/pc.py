@@ -6,7 +6,7 @@ from functools import partial
 from itertools import combinations, compress, count, islice
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from ...datasets.errors import require_between, require_choice
 from ...reasoning.compute.budget import require_time
@@ -29,7 +29,7 @@ def independence(columns: Columns, tests: Sequence[Test], test: str) -> Floats:
     results, seconds = np.empty((2, len(tests))), 5e-7 + _SECONDS_FOR_A_ROW * columns.codes.shape[1]
     work = partial(dependences, columns, np.array(tests, np.int64), test == "g", results)
     run_spans(work, len(tests), seconds, "Testing")
-    return np.where(results[0], chdtrc(*results), 1.0)
+    return np.where(results[0], scipy.special.chdtrc(*results), 1.0)
 
 
 def pc_stable(columns: Columns, rules: Constraints, test: str, significance: float) -> Flags:
