@@ -15,6 +15,8 @@ from .values import Real
 
 # Given some constraints: those of them that a proof of failure used, or None if they can all hold.
 Refuter = Callable[[list[Constraint]], list[Constraint] | None]
+# Once a core is this many times smaller than its problem, it is searched without the rest.
+_WORTH_SHEDDING = 16
 
 
 def minimal_conflict(
@@ -63,16 +65,23 @@ def _reduce(core: list[Constraint], refute: Refuter, effort: Effort) -> None:
 
 
 def _by_search(problem: CSP, effort: Effort, seed: Seed) -> Refuter:
-    engine = Engine(Encoding(problem, effort), Strategy(seed=seed), effort)
-    records, sources = engine.store.constraints, engine.encoding.sources
+    strategy = Strategy(seed=seed)
+    engine = Engine(Encoding(problem, effort), strategy, effort)
+    core = problem._constraints
 
     def refute(constraints: list[Constraint]) -> list[Constraint] | None:
+        nonlocal engine, core
+        if _WORTH_SHEDDING * len(core) < len(engine.encoding.sources):
+            variables = dict.fromkeys(x for constraint in core for x in constraint.scope)
+            engine = Engine(Encoding(problem._part(variables, core), effort), strategy, effort)
+        records, sources = engine.store.constraints, engine.encoding.sources
         chosen = set(constraints)
         records["off"], records["used"] = [source not in chosen for source in sources], False
         if engine.first_solution() == FOUND:
             return None
         used = {sources[c] for c in records["used"].nonzero()[0].tolist()}
-        return [constraint for constraint in constraints if constraint in used]
+        core = [constraint for constraint in constraints if constraint in used]
+        return core[:]
 
     return refute
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...datasets.errors import listed, shown
-from .values import Exact, exact, plain
+from .values import Exact, Real, exact, plain
 
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
@@ -18,8 +18,7 @@ RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
 }
 _MOST_NAMED = 9
-_VAST = 1e300  # An LP refuses such weights later, and a larger integer may not be a float.
-_LP_TOLERANCE, _ROUNDING = 1e-6, 1e-12
+LP_TOLERANCE, _ROUNDING = 1e-6, 1e-12
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -133,18 +132,22 @@ class Linear(Constraint):
 class RealLinear(Linear):
     """Real numbers are rounded, so it holds to within the tolerance of an LP."""
 
-    scale: float  # about what a unit of a real variable adds to the sum
+    domains: Mapping[Any, Any]  # the problem's
 
     def _test(self, *values: Any) -> bool:
         terms = list(map(operator.mul, map(float, self.weights), map(float, values)))
         excess = math.fsum([*terms, -float(self.bound)])
-        slack = _LP_TOLERANCE * self.scale + _ROUNDING * sum(map(abs, terms))
-        return abs(excess) <= slack or bool(RELATIONS[self.relation](excess, 0))
+        if RELATIONS[self.relation](excess, 0):
+            return True
+        pairs = zip(self.weights, map(self.domains.__getitem__, self.scope), strict=True)
+        steps = [abs(float(weight * d._unit)) for weight, d in pairs if isinstance(d, Real)]
+        slack = LP_TOLERANCE * middle_size(min(steps), max(steps))
+        return bool(abs(excess) <= slack + _ROUNDING * sum(map(abs, terms)))
 
 
-def middle_size(weights: Sequence[Exact]) -> float:
-    sizes: list[Any] = [abs(weight) for weight in weights]
-    return math.sqrt(float(min(*sizes, _VAST)) * float(min(max(sizes), _VAST)))
+def middle_size(least: Any, most: Any) -> Any:
+    """Of the real variables' weights, it is about what a unit of one adds to the sum."""
+    return least**0.5 * most**0.5
 
 
 def weighted_sum(weights: Any, values: Any) -> Exact:

@@ -1,11 +1,11 @@
 """Which kind of record each of a problem's constraints becomes."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
-from typing import Any
+from operator import add
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from .constraints import AllDifferent, Constraint, Linear, Table
 from .effort import Effort
 from .kernels.layout import CALL, DIFFERENT, LARGEST, MATRIX, NOT_SUM, NOTHING, ROWS, SUM, Store
 from .problem import CSP
-from .records import Records
+from .records import Records, Worth
 from .sums import WholeSum, whole_sum
 from .tabulating import allowed_rows, distinct, listed_rows, table_key, tabulate
-from .values import Domain, Exact, Real, exact
+from .values import Domain, Exact, exact
 
 # Calls to predicates that are made before the search: for one table, and for all.
 _CALLS_EACH, _CALLS_IN_ALL = 20_000, 300_000
@@ -32,8 +32,8 @@ class Encoding:
     """
 
     def __init__(self, problem: CSP, effort: Effort, relaxation: Linear | None = None) -> None:
-        if problem._has_reals:
-            real = next(x for x, domain in problem._domains.items() if isinstance(domain, Real))
+        if problem._reals:
+            real = next(x for x in problem._domains if x in problem._reals)
             raise InputError(
                 f"This needs finite domains, but {shown(real)} is real. "
                 "Only solve and minimal_conflict take real variables."
@@ -43,6 +43,7 @@ class Encoding:
         self.index = dict(zip(self.names, range(len(self.names)), strict=True))
         self.sources: list[Constraint | None] = []  # of each record; the cost bound has none
         self.guards: dict[Constraint, int] = {}
+        self._plain = 0  # how many of the first records are all-differents of places
         self.cost: WholeSum | None = None
         self._problem, self._effort = problem, effort
         self._is_uniform = len(set(self.domains)) == 1
@@ -61,30 +62,26 @@ class Encoding:
             if constraint.penalty is not None:
                 self.guards[constraint] = len(self.domains)
                 self.domains.append(_GUARD)
-            scope = list(map(self.index.__getitem__, constraint.scope))
-            if isinstance(constraint, AllDifferent):
-                self._all_different(constraint, scope)
-            elif isinstance(constraint, Linear):
-                self._linear(constraint, scope)
+            if isinstance(constraint, Linear):
+                self._linear(constraint)
+            elif isinstance(constraint, AllDifferent):
+                self._all_different(constraint)
             else:
                 self._table(constraint)
-        if self.relaxation is not None:
-            scope = list(map(self.index.__getitem__, self.relaxation.scope))
+        if (relaxation := self.relaxation) is not None:
             with suppress(TooLarge):  # It only speeds the search.
-                total = whole_sum(self.relaxation.weights, [self.domains[x] for x in scope])
-                self._sum(None, SUM, scope, total, total.least - 1, total.most)
-                self.relaxed = total
-        costs = {self.index[x]: weight for x, weight in self._problem._objective.items()}
-        costs |= {guard: constraint.penalty or 0 for constraint, guard in self.guards.items()}
-        if costs:
-            self.cost = whole_sum(list(costs.values()), [self.domains[x] for x in costs])
-            self._sum(None, SUM, list(costs), self.cost, self.cost.least - 1, self.cost.most)
+                total = whole_sum(relaxation.weights, self._domains_of(relaxation.scope))
+                self.relaxed = self._bound(relaxation.scope, total)
+        if (objective := self._problem._objective) or self.guards:
+            weights = [*objective.values(), *(soft.penalty or 0 for soft in self.guards)]
+            domains = [*self._domains_of(objective), *self.domains[len(self.names) :]]
+            self.cost = self._bound((*objective, *self.guards), whole_sum(weights, domains))
 
     def _set_plain_aside(self) -> list[Constraint]:
         """Returns the rest. A colouring has an all-different for each edge, so those go in bulk."""
         if not self._is_uniform:
             return self._problem._constraints
-        rest, scopes = [], []
+        rest, scopes = [], self.records.scopes
         for constraint in self._problem._constraints:
             scope = constraint.scope
             if (
@@ -97,14 +94,14 @@ class Encoding:
                 self.sources.append(constraint)
             else:
                 rest.append(constraint)
-        members = map(self.index.__getitem__, chain.from_iterable(scopes))
-        self.records.begin_with(list(map(len, scopes)), list(members))
+        self._plain = len(scopes)
+        self.records.forms += [self.records.form(DIFFERENT, False)] * len(scopes)
         return rest
 
     @cached_property
     def is_symmetric(self) -> bool:
         """Whether swapping any two values, everywhere, turns each solution into another."""
-        others = self.sources[self.records.plain :]
+        others = self.sources[self._plain :]
         return (
             self._is_uniform
             and not self.domains[0].is_wide
@@ -117,42 +114,47 @@ class Encoding:
         return [(c, self.sources[c]) for c in self.records.of_kind(CALL)]
 
     def store(self, spare_numbers: int = 0) -> Store:
-        return self.records.store([domain.size for domain in self.domains], spare_numbers)
+        index = self.index | self.guards if self.guards else self.index
+        return self.records.store(index, [domain.size for domain in self.domains], spare_numbers)
 
     def decode(self, places: Sequence[int]) -> dict[Any, Any]:
         rows = zip(self.names, self.domains, places, strict=False)
         return {name: domain.labels[place] for name, domain, place in rows}
 
-    def _add(self, source: Constraint | None, kind: int, scope: list[int], *rest: Any) -> None:
-        guard = NOTHING if source is None or source.penalty is None else self.guards[source]
-        self.records.add(kind, scope, guard, *rest)
+    def _domains_of(self, scope: Iterable[Any]) -> tuple[Domain, ...]:
+        return tuple(map(self._problem._domains.__getitem__, scope))
+
+    def _add(self, source: Constraint | None, form: int, scope: tuple[Any, ...]) -> None:
+        """A soft constraint stands for its own guard."""
+        self.records.forms.append(form)
+        self.records.scopes.append((*scope, source) if source in self.guards else scope)
         self.sources.append(source)
 
-    def _all_different(self, constraint: AllDifferent, scope: list[int]) -> None:
-        offsets = constraint.offsets
+    def _all_different(self, constraint: AllDifferent) -> None:
+        scope, offsets, is_soft = constraint.scope, constraint.offsets, bool(constraint.penalty)
         if len(set(scope)) < len(scope) and (
             offsets is None or len(set(zip(scope, offsets, strict=True))) < len(scope)
         ):
-            return self._add(constraint, ROWS, [])  # It has no row, so it never holds.
+            # It has no row, so it never holds.
+            return self._add(constraint, self.records.form(ROWS, is_soft), ())
         if len(scope) < 2:
             return None
         if offsets is None and self._is_uniform:
-            return self._add(constraint, DIFFERENT, scope)
-        domains = [self.domains[x] for x in scope]
+            return self._add(constraint, self.records.form(DIFFERENT, is_soft), scope)
+        domains = self._domains_of(scope)
         if _are_machine_sized(domains, offsets):
-            bases = [domain.start for domain in domains]
-            bases = (
-                bases if offsets is None else [a + b for a, b in zip(bases, offsets, strict=True)]
-            )
-            tables = [self.records.keep_once(d.table) if d.table else NOTHING for d in domains]
-            worth = bases, [domain.step for domain in domains], tables
-            return self._add(constraint, DIFFERENT, scope, worth)
-        if any(domain.is_wide for domain in domains):
+            worth = self._worth(domains, offsets)
+        elif any(domain.is_wide for domain in domains):
             return self._table(constraint)
-        ranks = [self._ranks[pair] for pair in _shifted(domains, offsets)]
-        tables = [self.records.keep_once(own.table) for own in ranks]
-        worth = [own.start for own in ranks], [own.step for own in ranks], tables
-        return self._add(constraint, DIFFERENT, scope, worth)
+        else:
+            worth = self._worth([self._ranks[pair] for pair in _shifted(domains, offsets)], None)
+        return self._add(constraint, self.records.form(DIFFERENT, is_soft, worth), scope)
+
+    def _worth(self, domains: Sequence[Domain], offsets: Sequence[Exact] | None) -> Worth:
+        bases = [domain.start for domain in domains]
+        bases = bases if offsets is None else list(map(add, bases, offsets))
+        tables = [self.records.keep_once(d.table) if d.table else NOTHING for d in domains]
+        return bases, [domain.step for domain in domains], tables
 
     @cached_property
     def _ranks(self) -> dict[tuple[Domain, Exact], Domain]:
@@ -160,7 +162,7 @@ class Encoding:
         pairs: dict[tuple[Domain, Exact], None] = {}
         for constraint in self._problem._constraints:
             if isinstance(constraint, AllDifferent):
-                domains = [self._problem._domains[variable] for variable in constraint.scope]
+                domains = self._domains_of(constraint.scope)
                 if not _are_machine_sized(domains, constraint.offsets):
                     pairs |= dict.fromkeys(_shifted(domains, constraint.offsets))
         rank = self._problem._maker.rank
@@ -174,36 +176,46 @@ class Encoding:
         places = {key: k for k, key in enumerate(sorted(set().union(*keys.values())))}
         return {pair: Domain(tuple(places[key] for key in own)) for pair, own in keys.items()}
 
-    def _linear(self, constraint: Linear, scope: list[int]) -> None:
-        domains = tuple(map(self.domains.__getitem__, scope))
-        if (
-            key := (constraint.weights, domains, constraint.relation, constraint.bound)
-        ) not in self._stored:
-            total = whole_sum(*key[:2])
-            self._stored[key] = total, total.bounds(*key[2:])
-        total, bounds = self._stored[key]
-        kind = NOT_SUM if constraint.relation == "!=" else SUM
-        if not total.error or (kind == SUM and constraint.penalty is None):
-            self._sum(constraint, kind, scope, total, *bounds)
-        if total.error:  # The rounded sum prunes, and exact arithmetic has the last word.
+    def _linear(self, constraint: Linear) -> None:
+        relation, is_soft = constraint.relation, constraint.penalty is not None
+        domains = self._is_uniform or self._domains_of(constraint.scope)
+        key = constraint.weights, relation, constraint.bound, domains, is_soft
+        if (known := self._stored.get(key)) is None:
+            total, form = self._whole_sum(constraint), None
+            if not total.error or not (relation == "!=" or is_soft):
+                kind = NOT_SUM if relation == "!=" else SUM
+                form = self._sum(kind, is_soft, total, *total.bounds(relation, constraint.bound))
+            known = self._stored[key] = form, total.error
+        form, is_rounded = known
+        if form is not None:
+            self._add(constraint, form, constraint.scope)
+        if is_rounded:  # The rounded sum prunes, and exact arithmetic has the last word.
             self._table(constraint)
 
-    def _sum(
-        self, source: Linear | None, kind: int, scope: list[int], total: WholeSum, *bounds: int
-    ) -> None:
-        worth = [0] * len(scope), total.steps, list(map(self.records.keep_once, total.tables))
-        self._add(source, kind, scope, worth, (bounds[0], bounds[1], 0, 0))
+    def _whole_sum(self, constraint: Linear) -> WholeSum:
+        """Sums often differ in their bounds alone."""
+        if (key := (constraint.weights, self._domains_of(constraint.scope))) not in self._stored:
+            self._stored[key] = whole_sum(*key)
+        return cast(WholeSum, self._stored[key])
+
+    def _sum(self, kind: int, is_soft: bool, total: WholeSum, low: int, high: int) -> int:
+        tables = list(map(self.records.keep_once, total.tables))
+        worth = [0] * len(tables), total.steps, tables
+        return self.records.form(kind, is_soft, worth, (low, high, 0, 0))
+
+    def _bound(self, scope: tuple[Any, ...], total: WholeSum) -> WholeSum:
+        """Adds a sum that allows everything, until the search lowers it."""
+        self._add(None, self._sum(SUM, False, total, total.least - 1, total.most), scope)
+        return total
 
     def _table(self, constraint: Constraint) -> None:
-        scope = [self.index[variable] for variable in distinct(constraint)]
-        domains = [self.domains[x] for x in scope]
-        key = table_key(constraint, domains)
-        if key not in self._stored:
+        domains, is_soft = self._domains_of(scope := distinct(constraint)), bool(constraint.penalty)
+        if (key := table_key(constraint, domains)) not in self._stored:
             self._stored[key] = self._tabulated(constraint, domains)
         kind, table, rows = self._stored[key]
-        self._add(constraint, kind, scope, None, (0, 0, table, rows))
+        self._add(constraint, self.records.form(kind, is_soft, details=(0, 0, table, rows)), scope)
 
-    def _tabulated(self, constraint: Constraint, domains: list[Domain]) -> tuple[int, int, int]:
+    def _tabulated(self, constraint: Constraint, domains: Sequence[Domain]) -> tuple[int, int, int]:
         """The kind of record, where its table starts, and its rows."""
         sizes = [domain.size for domain in domains]
         cells, is_narrow = math.prod(sizes), not any(domain.is_wide for domain in domains)
@@ -222,18 +234,24 @@ class Encoding:
             return CALL, 0, 0
         if is_matrix:
             allowed = allowed.reshape(sizes)
-            return MATRIX, self.records.keep(np.append(_packed(allowed), _packed(allowed.T))), 0
+            return (
+                MATRIX,
+                self.records.keep(np.concatenate([_packed(allowed), _packed(allowed.T)])),
+                0,
+            )
         rows = allowed_rows(allowed, sizes)
         return ROWS, self.records.keep(rows), len(rows)
 
 
-def _are_machine_sized(domains: list[Domain], offsets: Sequence[Any] | None) -> bool:
+def _are_machine_sized(domains: Sequence[Domain], offsets: Sequence[Any] | None) -> bool:
     return all(domain.is_machine_sized for domain in set(domains)) and (
         not offsets or (set(map(type, offsets)) == {int} and max(map(abs, offsets)) <= LARGEST // 2)
     )
 
 
-def _shifted(domains: list[Domain], offsets: Sequence[Exact] | None) -> list[tuple[Domain, Exact]]:
+def _shifted(
+    domains: Sequence[Domain], offsets: Sequence[Exact] | None
+) -> list[tuple[Domain, Exact]]:
     return list(zip(domains, offsets or [0] * len(domains), strict=True))
 
 

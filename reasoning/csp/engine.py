@@ -16,7 +16,7 @@ from .kernels import layout
 from .kernels.layout import ASKING, AT_LIMIT, EXHAUSTED, FOUND, LARGEST, NOTHING, PAUSED
 from .kernels.linking import link
 from .kernels.searching import rewind, search
-from .refuting import sums_clash
+from .refuting import cycle_clashes, sums_clash
 from .tabulating import allowed_rows, distinct, tabulate
 from .tracing import Tracer, places_left
 
@@ -25,6 +25,8 @@ WORK_PER_SLICE = 3_000_000
 _INFERENCES = ["none", "forward", "arc", "strong"]
 _ORDERS = ["static", "mrv", "degree", "mrv+degree", "weighted"]
 _FIRST_PATIENCE = 100
+# The first slice is short, but long enough for bounds that do not creep to settle.
+_FIRST_WORK, _FIRST_WORK_PER_TERM = 20_000, 32
 _MOST_ANSWERED = 2**22
 _NO_PLACES = np.empty(0, np.int64)
 
@@ -87,10 +89,12 @@ class Engine:
         self.found = np.empty((0, count), np.int64)
         self._tracer = Tracer(encoding, effort)
         self._slow_at = self._refuted_at = NOTHING
+        self._work = _FIRST_WORK + _FIRST_WORK_PER_TERM * len(self.store.terms)
 
     def _new_store(self, call_limit: int) -> layout.Store:
         encoding = self.encoding
-        longest, terms = max(encoding.records.arities, default=0), sum(encoding.records.arities)
+        arities = list(map(len, encoding.records.scopes))
+        longest, terms = max(arities, default=0), sum(arities)
         widths = np.array([0 if d.is_wide else (d.size + 63) >> 6 for d in encoding.domains], int)
         self._wide = sum(domain.is_wide for domain in encoding.domains)
         self._answer_room = 0
@@ -214,7 +218,7 @@ class Engine:
         while True:
             nodes, dead_ends, restarts = state["nodes"], state["dead_ends"], state["restarts"]
             state["max_nodes"] = min(last_node, nodes + effort.most - effort.nodes)
-            state["work"] = -WORK_PER_SLICE
+            state["work"] = -min(self._work, WORK_PER_SLICE)
             outcome = search(self.store, self.members, self.decisions, self.found, self.tallies)
             effort.nodes += int(state["nodes"] - nodes)
             effort.dead_ends += int(state["dead_ends"] - dead_ends)
@@ -231,7 +235,9 @@ class Engine:
                 self.store = self.store._replace(trail=np.empty(2 * len(trail), layout.CHANGE))
                 self.store.trail.view(np.int64)[: trail.nbytes // 8] = trail.view(np.int64)
             elif outcome == PAUSED:
-                self._refute_if_creeping()
+                if state["nodes"] == nodes and state["phase"] == layout.PROPAGATE:
+                    self._refute_if_creeping()
+                self._work = min(2 * self._work, WORK_PER_SLICE)
             if state["stored"]:
                 return PAUSED
             if outcome == AT_LIMIT and effort.nodes < effort.most:
@@ -260,12 +266,19 @@ class Engine:
     def _refute_if_creeping(self) -> None:
         """Under x < y and y < x, bounds close in by one at a time, which on a range takes ages."""
         state = self.state
-        moment = int(state["nodes"] + state["dead_ends"])
-        is_slow, self._slow_at = self._slow_at == moment, moment
-        if is_slow and self._refuted_at != moment and state["phase"] == layout.PROPAGATE:
-            self._refuted_at = moment
-            if self._wide and sums_clash(self.store, min(self._effort.seconds_left, 1.0)):
-                state["phase"] = layout.BACKTRACK
+        is_refuted = (self.is_strong or self._wide) and cycle_clashes(self.store)
+        if not is_refuted and self._wide and self._work >= WORK_PER_SLICE:
+            moment = int(state["nodes"] + state["dead_ends"])
+            is_slow, self._slow_at = self._slow_at == moment, moment
+            if is_slow and self._refuted_at != moment:
+                self._refuted_at = moment
+                is_refuted = sums_clash(self.store, min(self._effort.seconds_left, 1.0))
+        if is_refuted:
+            state["phase"] = layout.BACKTRACK
+            state["dead_ends"] += 1
+            self._effort.dead_ends += 1
+            if state["tracing"]:
+                self._tracer.record(self.store, self.decisions)
 
     def count(self) -> int:
         """The solutions since `focus`, with those that symmetry skipped."""

@@ -1,7 +1,9 @@
 """A constraint satisfaction problem, as its user states it."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from itertools import groupby
+from fractions import Fraction
+from itertools import groupby, repeat
 from typing import TYPE_CHECKING, Any
 
 from ...datasets.deferred import is_series
@@ -17,7 +19,6 @@ from .constraints import (
     Predicate,
     RealLinear,
     Table,
-    middle_size,
     weighted_sum,
 )
 from .structure import constraint_graph, independent_parts
@@ -46,7 +47,8 @@ class CSP:
         self._constraints: list[Constraint] = []
         self._objective: dict[Any, Exact] = {}  # to be minimised
         self._sign = 0  # 1 once the user has an objective to minimise, and -1 to maximise
-        self._has_reals = self._has_soft = False
+        self._reals: set[Any] = set()
+        self._has_soft = False
         if domains is not None and not hasattr(domains, "items"):
             raise InputError(
                 f"CSP takes a dict from each variable to its values, not {shown(domains)}."
@@ -71,7 +73,8 @@ class CSP:
         if len(new) < len(names) or not self._domains.keys().isdisjoint(new.keys()):
             Codebook([*self._domains, *names], "variable", "the problem")  # names the repeat
         self._domains |= new
-        self._has_reals |= isinstance(domain, Real) and bool(new)
+        if isinstance(domain, Real):
+            self._reals.update(new)
 
     def require(
         self,
@@ -138,21 +141,9 @@ class CSP:
     ) -> None:
         """A sum against a number. `terms` maps variables to weights, or lists those to add up."""
         require_choice("relation", relation, RELATIONS)
-        weights, limit = self._weights(terms), number(bound, "The bound of a sum")
-        parts = (
-            tuple(weights),
-            name,
-            checked_penalty(penalty),
-            tuple(weights.values()),
-            relation,
-            limit,
+        self._add_sum(
+            self._weights(terms), relation, number(bound, "The bound of a sum"), name, penalty
         )
-        steps = self._has_reals and [
-            weight * domain._unit
-            for x, weight in weights.items()
-            if isinstance(domain := self._domains[x], Real)
-        ]
-        self._add(RealLinear(*parts, middle_size(steps)) if steps else Linear(*parts))
 
     def compare(
         self,
@@ -169,9 +160,9 @@ class CSP:
         if relation == "!=":
             self.all_different(scope, name=name, penalty=penalty)
         elif self._domains[left].is_numeric and self._domains[right].is_numeric:
-            terms = {left: 0} if left == right else {left: 1, right: -1}
+            terms: dict[Any, Exact] = {} if left == right else {left: 1, right: -1}
             name = name or (f"{left} {relation} {right}" if left == right else None)
-            self.linear(terms, relation, 0, name=name, penalty=penalty)
+            self._add_sum(terms, relation, 0, name, penalty)
         elif relation != "==" and any(getattr(self._domains[x], "has_text", False) for x in scope):
             raise InputError(
                 f"{left} {relation} {right} would compare text alphabetically, with 'Fri' before "
@@ -233,7 +224,10 @@ class CSP:
         if not (self._sign or self._has_soft):
             return None, []
         broken = [c for c in self._constraints if c.penalty is not None and not c.holds(assignment)]
-        total = weighted_sum(self._objective.values(), map(assignment.get, self._objective))
+        finite = {x: weight for x, weight in self._objective.items() if x not in self._reals}
+        rounded = (float(w) * assignment[x] for x, w in self._objective.items() if x in self._reals)
+        total = weighted_sum(finite.values(), map(assignment.get, finite))
+        total += Fraction(math.fsum(rounded)) if self._reals else 0
         return plain((self._sign or 1) * (total + sum(c.penalty or 0 for c in broken))), broken
 
     def _has_costs(self) -> bool:
@@ -245,7 +239,7 @@ class CSP:
         part._domains = {variable: self._domains[variable] for variable in variables}
         part._objective = {x: self._objective[x] for x in part._domains if x in self._objective}
         part._has_soft = self._has_soft and any(c.penalty is not None for c in part._constraints)
-        part._has_reals = self._has_reals and Real in map(type, part._domains.values())
+        part._reals = self._reals.intersection(part._domains if self._reals else ())
         return part
 
     def _hard(self) -> "CSP":
@@ -253,12 +247,21 @@ class CSP:
         if not self._has_costs():
             return self
         hard = self._part((), (c for c in self._constraints if c.penalty is None))
-        hard._domains, hard._has_reals = self._domains, self._has_reals
+        hard._domains, hard._reals = self._domains, self._reals
         return hard
 
+    def _add_sum(
+        self, weights: dict[Any, Exact], relation: str, bound: Exact, name: Any, penalty: Any
+    ) -> None:
+        scope, sizes, cost = tuple(weights), tuple(weights.values()), checked_penalty(penalty)
+        if self._reals.isdisjoint(scope):
+            self._add(Linear(scope, name, cost, sizes, relation, bound))
+        else:
+            self._add(RealLinear(scope, name, cost, sizes, relation, bound, self._domains))
+
     def _add(self, constraint: Constraint) -> None:
-        for variable in constraint.scope if self._has_reals and not is_for_lp(constraint) else ():
-            if isinstance(self._domains[variable], Real):
+        for variable in constraint.scope if self._reals and not is_for_lp(constraint) else ():
+            if variable in self._reals:
                 raise InputError(
                     f"{shown(variable)} is real, so it can only be in hard linear constraints with "
                     f"==, <= or >=, unlike {constraint.name}."
@@ -279,17 +282,18 @@ class CSP:
         raise UnknownLabel(Codebook(self._domains, "variable", "the problem").why_unknown(unknown))
 
     def _weights(self, terms: Any) -> dict[Any, Exact]:
-        if is_series(terms) and all(isinstance(x, str) for x in terms):
-            terms = list(terms)  # a column of names
-        weights: dict[Any, Exact] = {}
-        if hasattr(terms, "items"):
-            for variable, weight in terms.items():
-                weights[variable] = weights.get(variable, 0) + number(weight, "A weight")
-            self._scope(list(weights))
+        if not hasattr(terms, "items"):
+            pairs: Iterable[tuple[Any, Any]] = zip(self._scope(terms), repeat(1))
+        elif is_series(terms) and all(isinstance(x, str) for x in terms):
+            return self._weights(list(terms))  # a column of names
         else:
-            for variable in self._scope(terms):
-                weights[variable] = weights.get(variable, 0) + 1
-        self._require_numbers(weights, "A sum")
+            pairs = terms.items()
+        weights: dict[Any, Exact] = {}
+        for variable, given in pairs:
+            if (domain := self._domains.get(variable)) is None or not domain.is_numeric:
+                self._require_numbers(self._scope([variable]), "A sum")
+            weight = given if type(given) is int else number(given, "A weight")
+            weights[variable] = weights[variable] + weight if variable in weights else weight
         return weights if all(weights.values()) else {x: w for x, w in weights.items() if w}
 
     def _require_numbers(self, scope: Iterable[Any], user: str) -> None:

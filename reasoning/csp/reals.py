@@ -3,23 +3,25 @@
 import math
 import sys
 from functools import partial
+from itertools import chain
+from operator import attrgetter
 from typing import Any, cast
 
 import numpy as np
 
 from ...datasets.errors import InputError, TooLarge, shown
 from ..programs import interruptibly
-from .constraints import Linear, RealLinear, middle_size
+from .constraints import LP_TOLERANCE, Linear, RealLinear, middle_size, weighted_sum
 from .effort import Effort, LimitReached
 from .problem import CSP, is_for_lp
-from .values import Real
+from .values import Domain, Real
 
 _OPTIMAL, _LIMIT, _INFEASIBLE = 0, 1, 2
 # The LP solver reads larger numbers as infinite, and smaller weights as zero.
 _LARGEST_NUMBER, _SMALLEST_WEIGHT = 1e15, 1e-9
 # Beside larger weights its presolve, and then the solver itself, can miss the best whole numbers.
 _LARGEST_PRESOLVED, _LARGEST_WEIGHT = 1e4, 1e10
-_MOST_NODES = 2**31 - 1
+_MOST_NODES, _ROUNDOFF = 2**31 - 1, 2.0**-52
 _OUT_OF_RANGE = "The numbers differ too much in size for an LP. Change the units."
 
 
@@ -36,17 +38,15 @@ class Unfinished(LimitReached):
 
 def split_reals(problem: CSP) -> tuple[CSP, CSP | None]:
     """The components without a real variable, and those with one."""
-    if not problem._has_reals:
+    if not problem._reals:
         return problem, None
-    if all(isinstance(domain, Real) for domain in problem._domains.values()) and all(
-        constraint.scope for constraint in problem._constraints
-    ):
+    if len(problem._reals) == len(problem._domains) and all(c.scope for c in problem._constraints):
         return problem._part((), ()), problem
     parts = problem.components()
     finite, linear = (
         problem._part(
-            [x for part in parts if part._has_reals == is_real for x in part._domains],
-            [c for part in parts if part._has_reals == is_real for c in part._constraints],
+            [x for part in parts if bool(part._reals) == is_real for x in part._domains],
+            [c for part in parts if bool(part._reals) == is_real for c in part._constraints],
         )
         for is_real in (False, True)
     )
@@ -86,7 +86,7 @@ def _best(problem: CSP, program: "_Program") -> dict[Any, Any] | None:
         if solved is None or solved.fun >= least:
             continue
         values = program.values(solved.x)
-        if (broken := program.first_broken(values)) is None:
+        if (broken := program.first_broken(solved.x, values)) is None:
             best, least = values, solved.fun
             continue
         free = [
@@ -108,53 +108,52 @@ class _Program:
     """A finite variable takes part as its place in its domain, which must be whole."""
 
     def __init__(self, problem: CSP, effort: Effort) -> None:
-        from scipy.optimize import LinearConstraint
-        from scipy.sparse import coo_array
-
         domains = self._domains = problem._domains
         self._effort, self.rows = effort, cast(list[Linear], problem._constraints)
-        self.index: dict[Any, Any] = {variable: x for x, variable in enumerate(domains)}
-        self.is_whole = np.array([not isinstance(d, Real) for d in domains.values()], int)
-        line = {
-            x: (0, d._unit) if isinstance(d, Real) else (d.start, d.step)
-            for x, d in domains.items()
-        }
-        ends = [
-            (float(d.low) / d._unit, float(d.high) / d._unit)
-            if isinstance(d, Real)
-            else (0, d.size - 1)
-            for d in domains.values()
-        ]
-        self.ends: Any = np.array(ends, float)
-        cells, lows, highs = [], [], []
-        for r, row in enumerate(self.rows):
-            pairs = list(zip(row.scope, row.weights, strict=True))
-            steps = [weight * line[x][1] for x, weight in pairs]
-            # Scaled so that the solver's fixed tolerances suit a row in any units.
-            scale = row.scale if isinstance(row, RealLinear) else middle_size(steps)
-            cells += [(r, self.index[x], s / scale) for x, s in zip(row.scope, steps, strict=True)]
-            bound = float(row.bound - sum(weight * line[x][0] for x, weight in pairs)) / scale
-            lows.append(-math.inf if row.relation == "<=" else bound)
-            highs.append(math.inf if row.relation == ">=" else bound)
-        rows, columns, weights = np.array(cells, float).reshape(-1, 3).T
-        sizes = np.abs(np.concatenate([lows, highs, self.ends.ravel()]))
-        heaviest = np.abs(weights).max(initial=0)
-        if (
-            ((sizes > _LARGEST_NUMBER) & (sizes < math.inf)).any()
-            or (np.abs(weights) <= _SMALLEST_WEIGHT).any()
-            or heaviest > _LARGEST_WEIGHT
-        ):
-            raise TooLarge(_OUT_OF_RANGE)
-        self._presolves = bool(heaviest <= _LARGEST_PRESOLVED or not self.is_whole.any())
-        places = rows.astype(int), columns.astype(int)
-        matrix = coo_array((weights, places), (len(lows), len(domains)))
-        self._matrix = LinearConstraint(matrix, lows, highs) if lows else ()
-        costs = np.array([float(problem._objective.get(x, 0) * line[x][1]) for x in domains])
+        self.index: dict[Any, Any] = dict(zip(domains, range(len(domains)), strict=True))
+        scales = {id(own): own for own in domains.values()}  # Many variables share a domain.
+        scales = {key: _on_its_scale(own) for key, own in scales.items()}
+        table = np.array([scales[id(own)] for own in domains.values()], float)
+        self.is_whole, self._units, self.ends = table[:, 0] > 0, table[:, 1], table[:, 2:]
+        self._state_rows()
+        costs = np.array([float(problem._objective.get(x, 0)) for x in domains]) * self._units
         sizes = np.abs(costs[costs != 0]) if costs.any() else np.ones(1)
         self._costs = costs / max(sizes.min(), sizes.max() * _SMALLEST_WEIGHT)
 
+    def _state_rows(self) -> None:
+        from scipy.sparse import csr_array
+
+        rows, scopes = self.rows, [row.scope for row in self.rows]
+        self._lengths = lengths = np.fromiter(map(len, scopes), np.int64)
+        starts = np.append(0, lengths.cumsum())
+        columns = np.fromiter(map(self.index.__getitem__, chain.from_iterable(scopes)), np.int64)
+        steps = np.fromiter(chain.from_iterable(map(attrgetter("weights"), rows)), float)
+        self._is_exact = np.logical_and.reduceat(is_whole := self.is_whole[columns], starts[:-1])
+        bounds = [row.bound for row in rows]
+        for r in np.flatnonzero(np.logical_or.reduceat(is_whole, starts[:-1])).tolist():
+            firsts = [getattr(self._domains[x], "start", 0) for x in scopes[r]]
+            bounds[r] -= weighted_sum(rows[r].weights, firsts)
+        with np.errstate(all="ignore"):
+            steps *= self._units[columns]
+            # Scaled so that the solver's fixed tolerances suit a row in any units.
+            sizes = np.where(is_whole & ~self._is_exact.repeat(lengths), np.nan, abs(steps))
+            scales = middle_size(*(own.reduceat(sizes, starts[:-1]) for own in (np.fmin, np.fmax)))
+            weights, limits = steps / scales.repeat(lengths), np.array(bounds, float) / scales
+        heaviest, ends = abs(weights).max(initial=0), self.ends[np.isfinite(self.ends)]
+        if not (
+            abs(np.append(limits, ends)).max(initial=0) <= _LARGEST_NUMBER
+            and abs(weights).min(initial=1) > _SMALLEST_WEIGHT
+            and heaviest <= _LARGEST_WEIGHT
+        ):
+            raise TooLarge(_OUT_OF_RANGE)
+        self._presolves = bool(heaviest <= _LARGEST_PRESOLVED or not self.is_whole.any())
+        self._matrix: Any = csr_array((weights, columns, starts), (len(rows), len(self.index)))
+        relations = np.array([row.relation for row in rows], object)
+        self._lows = np.where(relations == "<=", -math.inf, limits)
+        self._highs = np.where(relations == ">=", math.inf, limits)
+
     def _run(self, costs: Any, ends: Any) -> Any:
-        from scipy.optimize import Bounds, milp
+        from scipy.optimize import Bounds, LinearConstraint, milp
 
         effort = self._effort
         effort.check_time()
@@ -165,7 +164,9 @@ class _Program:
             costs,
             integrality=self.is_whole,
             bounds=Bounds(*ends.T),
-            constraints=self._matrix,
+            constraints=LinearConstraint(self._matrix, self._lows, self._highs)
+            if self.rows
+            else (),
             options={
                 "time_limit": max(effort.seconds_left, 1e-6),
                 "node_limit": nodes,
@@ -180,7 +181,9 @@ class _Program:
         effort.nodes += nodes if is_spent else getattr(solved, "mip_node_count", 0) or 0
         if is_spent or solved.status == _LIMIT:
             values = None if solved.x is None else self.values(solved.x)
-            raise Unfinished(None if values is None or self.first_broken(values) else values)
+            raise Unfinished(
+                None if values is None or self.first_broken(solved.x, values) else values
+            )
         return solved
 
     def solve(self, ends: Any) -> Any:
@@ -201,12 +204,29 @@ class _Program:
             )
         raise InputError(f"The LP could not be solved: {solved.message} Try other units.")
 
-    def first_broken(self, values: dict[Any, Any]) -> Linear | None:
-        return next((row for row in self.rows if not row.holds(values)), None)
+    def first_broken(self, point: Any, values: dict[Any, Any]) -> Linear | None:
+        """Only rows that are not plainly met are asked."""
+        sums = self._matrix @ (point := self._settled(point))
+        misses = np.maximum(self._lows - sums, sums - self._highs)
+        misses += _ROUNDOFF * (self._lengths + 8) * (abs(self._matrix) @ abs(point))
+        doubtful = np.flatnonzero(self._is_exact | ~(misses < LP_TOLERANCE / 2)).tolist()
+        return next((self.rows[r] for r in doubtful if not self.rows[r].holds(values)), None)
 
     def values(self, point: Any) -> dict[Any, Any]:
-        within = np.clip(point, *self.ends.T).tolist()
+        point = self._settled(point)
+        numbers = np.where(self.is_whole, point, point * self._units + 0.0).tolist()
         return {
-            x: value * d._unit + 0.0 if isinstance(d, Real) else d.labels[round(value)]
-            for (x, d), value in zip(self._domains.items(), within, strict=True)
+            x: number if isinstance(d, Real) else d.labels[int(number)]
+            for (x, d), number in zip(self._domains.items(), numbers, strict=True)
         }
+
+    def _settled(self, point: Any) -> Any:
+        return np.clip(np.where(self.is_whole, point.round(), point), *self.ends.T)
+
+
+def _on_its_scale(domain: Domain | Real) -> tuple[bool, float, float, float]:
+    """Whether its unknown is whole, what a unit of that is worth, and its least and greatest."""
+    if isinstance(domain, Real):
+        unit = float(domain._unit)
+        return False, unit, float(domain.low) / unit, float(domain.high) / unit
+    return True, float(domain.step), 0, domain.size - 1

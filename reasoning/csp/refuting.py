@@ -6,7 +6,56 @@ from typing import Any
 
 import numpy as np
 
+from ..compute.compiling import Flags, Ints
 from .kernels.layout import NOTHING, SUM, Store
+
+
+def cycle_clashes(store: Store) -> bool:
+    """Looks for hard constraints of the form y >= x + gap, in a cycle whose gaps add up to over 0.
+
+    While lower bounds creep round one, each of its steps is tight, and one is about to push.
+    """
+    constraints, terms, lows = store.constraints, store.terms, store.variables["low"]
+    is_pair = (constraints["kind"] == SUM) & (constraints["last"] - constraints["first"] == 2)
+    sums = np.flatnonzero(is_pair & (constraints["guard"] == NOTHING) & (constraints["off"] == 0))
+    if len(sums) < 2:
+        return False
+    a = constraints["first"][sums]
+    steps, tables = terms["step"], terms["table"]
+    is_gap = (abs(steps[a]) == 1) & (steps[a] == -steps[a + 1])
+    sums = sums[is_gap := is_gap & (tables[a] == NOTHING) & (tables[a + 1] == NOTHING)]
+    a, is_first_added = a[is_gap], steps[a[is_gap]] > 0
+    added, taken = terms["variable"][a + ~is_first_added], terms["variable"][a + is_first_added]
+    tails, heads = np.append(taken, added), np.append(added, taken)
+    gaps = np.append(constraints["low"][sums], -constraints["high"][sums])
+    pushes = lows[tails] + gaps - lows[heads]
+    edges = np.flatnonzero(pushes >= 0)
+    if not (cycle := _cycle(tails[edges], heads[edges], pushes[edges] > 0, len(lows))):
+        return False
+    culprits = sums[edges[cycle] % len(sums)]
+    constraints["used"] = False  # These clash whatever else holds.
+    constraints["used"][culprits], store.state["failed"] = True, culprits[0]
+    return True
+
+
+def _cycle(tails: Ints, heads: Ints, is_marked: Flags, size: int) -> list[int]:
+    """The edges of a shortest cycle through the first marked edge that is in any."""
+    if not is_marked.any():
+        return []
+    from scipy.sparse import coo_array, csgraph
+
+    graph: Any = coo_array((np.ones(len(tails)), (tails, heads)), (size, size)).tocsr()
+    groups = csgraph.connected_components(graph, connection="strong")[1]
+    inner = np.flatnonzero(groups[tails] == groups[heads])
+    if not (cycle := inner[is_marked[inner]][:1].tolist()):
+        return []
+    start, at = heads[cycle[0]], tails[cycle[0]]
+    before = csgraph.breadth_first_order(graph, start)[1]
+    edge = dict(zip(zip(tails[inner], heads[inner], strict=True), inner.tolist(), strict=True))
+    while at != start:
+        cycle.append(edge[before[at], at])
+        at = before[at]
+    return list(cycle)
 
 
 def sums_clash(store: Store, seconds: float) -> bool:

@@ -30,13 +30,17 @@ def exact(value: Any) -> Exact | None:
     """
     if type(value) is int:
         return value
-    if isinstance(value, np.timedelta64):
+    if type(value) is not float:
+        if isinstance(value, np.timedelta64):
+            return None
+        if isinstance(value, numbers.Integral | np.bool_):
+            return int(value)
+        if not isinstance(value, numbers.Real | Decimal):
+            return None
+    if not math.isfinite(value):
         return None
-    if isinstance(value, numbers.Integral | np.bool_):
-        return int(value)
-    if not isinstance(value, numbers.Real | Decimal) or not math.isfinite(value):
-        return None
-    ratio = Fraction(value) if isinstance(value, Fraction | Decimal) else _as_written(str(value))
+    is_exact = type(value) is not float and isinstance(value, Fraction | Decimal)
+    ratio = Fraction(value) if is_exact else _as_written(str(value))
     return ratio.numerator if ratio.denominator == 1 else ratio
 
 

@@ -285,3 +285,40 @@ def test_weights_too_fine_for_64_bits():
         best = max(sum(map(prices.get, pack)) for pack in packs)
         assert solve(problem).cost == pytest.approx(best, rel=1e-12)
         assert solve_by_decomposition(problem).cost == pytest.approx(best, rel=1e-12)
+
+
+@pytest.mark.parametrize("most", [3000, 10**15])
+def test_gaps_clash_just_when_bellman_ford_finds_a_cycle(most, monkeypatch):
+    monkeypatch.setattr(engine, "WORK_PER_SLICE", 200)
+    monkeypatch.setattr(engine, "sums_clash", lambda store, seconds: False)
+    outcomes = set()
+    for seed in range(SEEDS):
+        rng = random.Random(seed)
+        problem = CSP({x: range(rng.randint(-5, 5), most) for x in range(12)})
+        edges = {}
+        for name in map(str, range(rng.randint(8, 40))):
+            (a, b), gap, sign = rng.sample(range(12), 2), rng.randint(-2, 5), rng.choice([1, -3])
+            relation = "<=" if sign > 0 else ">="
+            problem.linear({a: sign, b: -sign}, relation, sign * gap, name=name)
+            edges[name] = a, b, {"weight": gap}
+
+        def clash(names, edges=edges):
+            return nx.negative_edge_cycle(nx.MultiDiGraph([edges[name] for name in names]))
+
+        names = minimal_conflict(problem, time_limit=60).names
+        assert (names is not None) == clash(edges) != bool(solve(problem, time_limit=60))
+        assert names is None or clash(names)
+        assert not any(clash(set(names) - {name}) for name in names or ())
+        outcomes.add(names is None)
+    assert outcomes == {True, False}
+
+
+def test_a_refuted_cycle_is_a_dead_end_of_its_branch_alone():
+    problem = CSP({"x": range(10**9), "y": range(10**9)})
+    problem.compare("x", "<", "y", penalty=2)
+    problem.compare("y", "<", "x", penalty=3)
+    assert solve(problem, time_limit=60).cost == 2
+    hard = CSP(dict.fromkeys("xy", range(10_000)))
+    hard.compare("x", "<", "y")
+    hard.compare("y", "<", "x")
+    assert solve(hard, trace=True).trace["dead_end"].tolist() in (["x < y"], ["y < x"])

@@ -1,10 +1,32 @@
-"""Joins variables to their constraints, and finds the independent components."""
+"""Lays out the constraints, joins variables to them, and finds the independent components."""
 
 from typing import Any
 
 from ...compute.compiling import Ints, inlined_part, kernel
 from .domains import worth
 from .layout import DIFFERENT, LARGEST, NOT_QUEUED, NOT_SUM, NOTHING, Store
+
+
+@kernel
+def lay_out(
+    constraints: Any, terms: Any, forms: Ints, starts: Ints, lengths: Ints, scopes: Ints
+) -> None:
+    """Each constraint from its form, as `Records.form` packs it, and its run of `scopes`."""
+    first = 0
+    for c, constraint in enumerate(constraints):
+        form = forms[starts[c] :]
+        constraint.kind, is_soft, weighted = form[0], form[1], form[2]
+        constraint.low, constraint.high = form[3], form[4]
+        constraint.table, constraint.rows = form[5], form[6]
+        constraint.first, constraint.last = first, first + lengths[c] - is_soft
+        constraint.guard = scopes[constraint.last] if is_soft else NOTHING
+        for k in range(lengths[c]):
+            term = terms[first + k]
+            term.variable, term.step, term.table = scopes[first + k], 1, NOTHING
+            if k < weighted:
+                term.base, term.step = form[7 + k], form[7 + weighted + k]
+                term.table = form[7 + 2 * weighted + k]
+        first += lengths[c]
 
 
 @inlined_part
