@@ -159,9 +159,10 @@ def absorption(size, form, random):
     )
 
 
-@case("`k_step(1000)`", (5, 100, 1000), "states", "`matrix_power`")
+@case("`k_step(1000)`", (5, 100, 1000), "states", "`matrix_power`", ("", "slow to mix"))
 def k_step(size, form, random):
-    matrix = dense(size, random)
+    stay = 0.999 if form else 0
+    matrix = stay * np.eye(size) + (1 - stay) * dense(size, random)
     return Pair(
         partial(MarkovChain(matrix).k_step, 1000),
         partial(np.linalg.matrix_power, matrix, 1000),

@@ -177,6 +177,17 @@ def normalised(
     return values / np.where(errors > _ROUNDING, totals, 1.0).repeat(widths)
 
 
+def row_totals(table: Any) -> Any:
+    """The sums over the last axis, several times as quickly as by `sum` if it is short."""
+    return np.einsum("ij->i", table.reshape(-1, table.shape[-1])).reshape(table.shape[:-1])
+
+
+def shares(counts: Any) -> Any:
+    """Each row over its sum. One without any count is uniform."""
+    totals = row_totals(counts)[..., None]
+    return counts / totals if totals.all() else shares(counts + (totals == 0))
+
+
 def by_state(values: Any, states: Codebook, subject: str) -> Floats:
     """One number for each state, from a list in their order, or a mapping or Series by state."""
     if isinstance(values, _LABELLED):

@@ -21,12 +21,12 @@ from ...datasets.labels import (
 )
 from ...datasets.threads import map_columns
 from ..compute.compiling import Floats
-from .cpt import CPT, MOST_PARENTS, ROW_TOLERANCE, own_states
+from .cpt import CPT, MOST_PARENTS, ROW_TOLERANCE, own_states, row_totals, shares
 from .distribution import Distribution
 from .findings import Findings
 from .model import Model
 from .network import BayesNet
-from .structure import conditional_rows, separate_sets
+from .structure import separate_sets
 
 MOST_CELLS = 1 << 22
 _PROBABILITY_NAMES = {"p", "prob", "probability", "proportion"}
@@ -81,7 +81,7 @@ class JointTable(Distribution):
         """By the chain rule the table is a network, so the one engine answers for it too."""
         names, cpts = list(states), []
         while names:
-            name, (rows, joint) = names.pop(), conditional_rows(joint)
+            name, rows, joint = names.pop(), shares(joint), row_totals(joint)
             labels = own_states(name, states[name].labels)
             cpts.append(CPT._of_checked(name, labels, rows, tuple(names)))
         self._model = Model(reversed(cpts))

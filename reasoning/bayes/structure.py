@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...datasets.errors import InputError, TooLarge, listed, shown
-from .cpt import CPT
+from .cpt import CPT, shares
 from .engine.layout import OBSERVED, SOMETIMES
 from .engine.pruning import select_factors
 from .evidence import by_variable
@@ -88,15 +88,5 @@ def reordered(model: Model, names: Iterable[Hashable]) -> Iterator[CPT]:
             )
     for *parents, v in families:
         joint = Findings(model).posterior([*parents, v])
-        table, _ = conditional_rows(joint.reshape([len(model.states[m]) for m in (*parents, v)]))
+        table = shares(joint.reshape([len(model.states[m]) for m in (*parents, v)]))
         yield CPT(labels[v], model.states[v].labels, table, [labels[p] for p in parents])
-
-
-def conditional_rows(joint: Any) -> tuple[Any, Any]:
-    """The last axis given the others, and their joint. An impossible setting's row is uniform."""
-    rows = joint.reshape(-1, joint.shape[-1])
-    totals = np.einsum("ij->i", rows)  # several times as quick as `sum` on short rows
-    with np.errstate(invalid="ignore"):
-        table = rows / totals[:, None]
-    table[totals == 0] = 1 / rows.shape[1]
-    return table.reshape(joint.shape), totals.reshape(joint.shape[:-1])

@@ -8,10 +8,10 @@ import pandas as pd
 from ...datasets.errors import InputError, require_choice, require_count, require_number
 from ...datasets.kinds import is_numeric
 from ...datasets.labels import Codebook, whole_if_possible
+from ..bayes.cpt import shares
 from ..compute.progress import progress
 from .emissions import Steps, Symbols
 from .inputs import joined_columns
-from .matrices import shares
 from .normals import Normals, read_numbers
 from .passes import Parameters
 

@@ -12,13 +12,15 @@ import pandas as pd
 from ...datasets.errors import InputError, counted, listed, require_count, require_number
 from ...datasets.labels import BLANK, Codebook, whole_if_possible
 from ...datasets.results import Summarised
+from ..bayes.cpt import shares
 from ..compute.budget import require_memory
-from ..compute.compiling import Floats
+from ..compute.compiling import Floats, writable
 from ..compute.randomness import Seed, generator
 from .inputs import as_sequences, codes_of, joined_columns
+from .kernels.mixing import has_mixed
 from .kernels.walks import count_moves, walk
 from .long_run import Classes
-from .matrices import checked_matrix, checked_row, row_labels, rows_of, shares
+from .matrices import checked_matrix, checked_row, row_labels, rows_of
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -100,7 +102,7 @@ class MarkovChain:
 
     @property
     def transition(self) -> pd.DataFrame:
-        return self._square(self._matrix)
+        return self._square(self._matrix.copy())
 
     @property
     def start(self) -> pd.Series | None:
@@ -130,8 +132,11 @@ class MarkovChain:
         return self._series(self._advanced(self._beginning(start), k))
 
     def _advanced(self, chances: Any, k: int) -> Any:
-        """By repeated squaring. Rows are made to sum to 1 again before rounding can compound."""
-        power, k = self._matrix, int(k)
+        """By repeated squaring, until the start is forgotten.
+
+        Rows are made to sum to 1 again before rounding can compound.
+        """
+        power, k = writable(self._matrix), int(k)
         squarings, few = 0, 0 if chances is None else len(power) // 4
         while k:
             if k < few or k % 2:
@@ -139,6 +144,7 @@ class MarkovChain:
             else:
                 power, k, squarings = power @ power, k // 2, squarings + 1
                 power = power if squarings % 4 else shares(power)
+                k = 1 if has_mixed(power) else k
         return shares(chances)
 
     def classes(self) -> pd.DataFrame:
@@ -147,7 +153,7 @@ class MarkovChain:
         The period is 0 for a state that cannot recur.
         """
         own, labels = self._classes, self._classes.labels
-        table = {"class": labels, "closed": own.closed[labels], "period": own.periods()[labels]}
+        table = {"class": labels, "closed": own.closed[labels], "period": own.periods[labels]}
         return pd.DataFrame(table, self._states.index("state"))
 
     @cached_property
@@ -175,27 +181,27 @@ class MarkovChain:
                 "it starts. Give start, or use stationary_distributions."
             )
         chances, (transient, ends) = self._beginning(start), self._classes.absorbed()
-        weights = chances[transient] @ ends[:, :-1] + [chances[own].sum() for own in groups]
+        weights = chances[transient] @ ends[:, 1:] + [chances[own].sum() for own in groups]
         return self._series(weights @ self._classes.stationary())
 
     def absorption(self) -> Absorption:
         transient, ends = self._classes.absorbed()
         index = self._states.index("state")[transient]
         return Absorption(
-            pd.DataFrame(ends[:, :-1], index, self._class_names()),
-            pd.Series(ends[:, -1], index, name="steps"),
+            pd.DataFrame(ends[:, 1:], index, self._class_names()),
+            pd.Series(ends[:, 0], index, name="steps"),
         )
 
     def simulate(self, length: int, start: Any = None, *, seed: Seed = None) -> pd.Series:
         """A run of so many states, the first of them the start."""
-        return pd.Series(
-            self._states.decode(self._run(length, start, generator(seed))), name="state"
-        )
+        run = self._states.decode(self._run(length, start, generator(seed)))
+        return pd.Series(run, name="state", copy=False)
 
     def _run(self, length: int, start: Any, random: np.random.Generator) -> Any:
         require_count("length", length, least=0)
         require_memory(24.0 * length, f"A run of {length:,} steps", "Draw fewer.")
-        return walk(np.vstack([self._matrix, self._beginning(start)]), random.random(length))
+        rows = np.concatenate([self._matrix, self._beginning(start)[None]])
+        return walk(rows, random.random(length))
 
     def log_likelihood(self, sequence: Any, start: Any = None) -> float:
         """Of a sequence without gaps. With no start anywhere, given its first state."""
@@ -223,7 +229,9 @@ class MarkovChain:
         return pd.Series(chances, self._states.index("state"), name="probability", copy=True)
 
     def _square(self, matrix: Floats) -> pd.DataFrame:
-        return pd.DataFrame(matrix, self._states.index("from"), self._states.index("to"), copy=True)
+        return pd.DataFrame(
+            matrix, self._states.index("from"), self._states.index("to"), copy=False
+        )
 
     def __repr__(self) -> str:
         return f"<MarkovChain of {counted(len(self._states), 'state')}: {listed(self.states)}>"

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.labels import Codebook, Codes
+from ..bayes.cpt import shares
 from ..compute.compiling import Floats, Ints
 from .inputs import codes_of, joined_columns
 from .kernels.trellis import LEAST_EMISSION, at_least
 from .kernels.walks import draw_from_rows
-from .matrices import checked_matrix, column_labels, rows_of, shares
+from .matrices import checked_matrix, column_labels, rows_of
 
 
 class Steps(NamedTuple):

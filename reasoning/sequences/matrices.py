@@ -91,9 +91,3 @@ def _places(given: Iterable[Any], labels: Codebook, subject: str) -> Any:
     if len(set(places)) < len(places):
         raise InputError(f"{subject} names a label twice. Keep one.")
     return np.array(places, np.int64)
-
-
-def shares(counts: Any) -> Any:
-    """Each row over its sum. One without any count is uniform."""
-    totals = np.add.reduce(counts, axis=-1, keepdims=True)
-    return counts / totals if totals.all() else shares(counts + (totals == 0))

@@ -1,5 +1,8 @@
 """Chains and hidden Markov models under threads, a fork, Ctrl-C and a memory cap."""
 
+import math
+
+import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -59,7 +62,7 @@ def test_limits_refuse_quickly(work, message):
     assert_refused_quickly(work, message)
 
 
-@pytest.mark.parametrize("size", [33, 70, 150])
+@pytest.mark.parametrize("size", [19, 33, 70, 150])
 def test_chains_of_several_blocks_against_linear_algebra(size):
     matrix = np.random.default_rng(size).dirichlet(np.full(size, 0.1), size)
     assert_allclose(MarkovChain(matrix).stationary(), np.linalg.matrix_power(matrix, 512)[0])
@@ -78,3 +81,30 @@ def test_a_run_takes_the_state_that_each_uniform_number_falls_on():
     run = MarkovChain(matrix).simulate(5000, 0, seed=1).to_numpy()
     uniforms = np.random.default_rng(1).random(5000)
     assert (run[1:] == (matrix.cumsum(axis=1)[run[:-1]] <= uniforms[1:, None]).sum(axis=1)).all()
+
+
+def test_classes_as_in_networkx():
+    random = np.random.default_rng(0)
+    for size in random.integers(1, 40, 60):
+        layers = random.integers(period := random.integers(1, 5), size=size)
+        moves = (random.random((size, size)) < 5 / size) & (
+            (layers[:, None] + 1) % period == layers
+        )
+        moves |= np.diag(~moves.any(axis=1))
+        chain = MarkovChain(moves / moves.sum(axis=1, keepdims=True))
+        graph, found = chain.graph, chain.classes()
+        closed = list(nx.attracting_components(graph))
+        for label, members in enumerate(sorted(nx.strongly_connected_components(graph), key=min)):
+            inside = moves[np.ix_(*[sorted(members)] * 2)].astype(float)
+            returns = [k for k in range(1, size + 1) if np.linalg.matrix_power(inside, k).trace()]
+            expected = [label, members in closed, math.gcd(*returns)]
+            assert found.loc[sorted(members)].values.tolist() == [expected] * len(members)
+
+
+@pytest.mark.parametrize("k", [10, 1000, 10**6, 10**15])
+@pytest.mark.parametrize("rate", [0.4, 1e-3, 1e-9, 1e-18])
+def test_many_steps_whether_or_not_the_chain_has_mixed(rate, k):
+    forgotten = -math.expm1(k * math.log1p(-rate * (1 + 1e-30)))
+    chain = MarkovChain([[1, rate * 1e-30], [rate, 1 - rate]])
+    assert_allclose(chain.k_step(k).iloc[0, 1], forgotten * 1e-30, rtol=1e-6)
+    assert_allclose(chain.distribution(k, 1)[0], forgotten, rtol=1e-6)

@@ -1,30 +1,51 @@
 """Taking states out of a chain, by elimination without subtraction.
 
 Chains that nearly fall apart then keep their digits (Grassmann, Taksar and Heyman, 1985).
+A timed matrix has its states from place 1 on. Column 0 holds the time that each one's move takes.
 """
 
 import numpy as np
 
-from ...compute.compiling import Floats, kernel, kernel_part
+from ...compute.compiling import Floats, Ints, kernel, kernel_part, summing_part, u
 
-_LEAST_BLOCK = 32
+_BLOCK = 16
+_MOST_ROWS = 512  # keeps each product small, in memory and in the time that Ctrl-C must wait
 
 
-def censor(matrix: Floats, first: int) -> Floats:
-    """Takes out states from the last down to `first`, in place, and returns each one's way out.
+def timed_matrix(matrix: Floats, states: Ints, places: Ints) -> Floats:
+    """The rows of some states, with every state moved to its place. Several may share a column."""
+    timed = np.zeros((places.max() + 1,) * 2)
+    _place_rows(matrix, states, places, timed)
+    return timed
 
-    Columns past the square are carried along. Most of the work is a matrix product for each block.
+
+@kernel
+def _place_rows(matrix: Floats, states: Ints, places: Ints, timed: Floats) -> None:
+    for v in states:
+        row, placed = matrix[v], timed[places[v]]
+        for w in range(len(row)):
+            placed[u(places[w])] += row[w]
+        placed[0] = 1.0
+
+
+def _middle(low: int, high: int) -> int:
+    return low + min(_MOST_ROWS, ((high - low) // _BLOCK + 1) // 2 * _BLOCK)
+
+
+def censor(timed: Floats, low: int, high: int, exits: Floats) -> None:
+    """Makes each row of a span say when it first gets below `low`, and where.
+
+    `exits` gets each state's chance of moving lower before it returns.
     """
-    size = len(matrix)
-    exits, block = np.zeros(size), max(_LEAST_BLOCK, int(3 * size**0.5))
-    for high in range(size, first, -block):
-        low = max(first, high - block)
-        _censor_block(matrix, low, high, exits)
-        if low > first:
-            for columns in (slice(low), slice(size, None)):
-                onward = matrix[low:high, columns] / exits[low:high, None]
-                matrix[:low, columns] += matrix[:low, low:high] @ onward
-    return exits
+    if high - low <= _BLOCK:
+        _censor_block(timed, low, high, exits)
+        return
+    middle = _middle(low, high)
+    lower, upper = timed[low:middle], timed[middle:high]
+    censor(timed, middle, high, exits)
+    lower[:, :middle] += lower[:, middle:high] @ upper[:, :middle]
+    censor(timed, low, middle, exits)
+    upper[:, :low] += upper[:, low:middle] @ lower[:, :low]
 
 
 @kernel_part
@@ -33,50 +54,52 @@ def _add(row: Floats, share: float, other: Floats) -> None:
         row[j] += share * other[j]
 
 
+@summing_part
+def _total(row: Floats) -> float:
+    total = 0.0
+    for j in range(len(row)):
+        total += row[j]
+    return total
+
+
 @kernel
-def _censor_block(matrix: Floats, low: int, high: int, exits: Floats) -> None:
-    """Updates only the block's own rows and columns."""
-    size = len(matrix)
+def _censor_block(timed: Floats, low: int, high: int, exits: Floats) -> None:
     for v in range(high - 1, low - 1, -1):
-        own, total = matrix[v], 0.0
-        for j in range(v):
-            total += own[j]
-        exits[v] = total
+        own = timed[v][:v]
+        exits[v] = total = _total(own[1:])
+        for j in range(len(own)):
+            own[j] /= total
         for i in range(low, v):
-            _add(matrix[i][:v], matrix[i, v] / total, own)
-            _add(matrix[i][size:], matrix[i, v] / total, own[size:])
-    _update_columns(matrix, low, high, exits)
+            _add(timed[i][:v], timed[i, v], own)
+    for v in range(low, high):
+        for i in range(low, v):
+            _add(timed[v][:low], timed[v, i], timed[i])
 
 
-@kernel_part
-def _update_columns(matrix: Floats, low: int, high: int, exits: Floats) -> None:
-    for top in range(0, low, 16):  # Several rows at once, so that none waits on its last update.
-        for v in range(high - 1, low, -1):
-            for i in range(top, min(top + 16, low)):
-                _add(matrix[i][low:v], matrix[i, v] / exits[v], matrix[v][low:])
-
-
-@kernel
-def follow_exits(reduced: Floats, exits: Floats, first: int, ends: Floats) -> None:
-    """Puts the states back. `ends` holds what each reaches at once, and gets what it ends in."""
-    for v in range(first, len(ends)):
-        own = ends[v]
-        for j in range(first, v):
-            for k in range(len(own) if reduced[v, j] > 0 else 0):
-                own[k] += reduced[v, j] * ends[j, k]
-        for k in range(len(own)):
-            own[k] /= exits[v]
+def balance(censored: Floats, low: int, high: int, exits: Floats, weights: Floats) -> None:
+    """Turns the flow into a span's states, from those below it, into their weights."""
+    if high - low <= _BLOCK:
+        _balance_block(censored, low, high, exits, weights)
+        return
+    middle = _middle(low, high)
+    lower, upper = slice(low, middle), slice(middle, high)
+    weights[lower] += weights[upper] @ censored[upper, lower]
+    balance(censored, low, middle, exits, weights)
+    weights[upper] += weights[lower] @ censored[lower, upper]
+    balance(censored, middle, high, exits, weights)
 
 
 @kernel
-def balance(reduced: Floats, exits: Floats, weights: Floats) -> None:
-    """Puts the states back. The weights stay a distribution, so as not to overflow."""
-    weights[0] = 1.0
-    for v in range(1, len(weights)):
-        inflow = 0.0
-        for i in range(v):
-            inflow += weights[i] * reduced[i, v]
+def _balance_block(censored: Floats, low: int, high: int, exits: Floats, weights: Floats) -> None:
+    """The finished weights stay a distribution, so as not to overflow."""
+    for v in range(high - 1, low, -1):
+        for i in range(low, v):
+            weights[i] += weights[v] * censored[v, i]
+    for v in range(low, high):
+        inflow = weights[v]
+        for i in range(low, v):
+            inflow += weights[i] * censored[i, v]
         kept = exits[v] / (exits[v] + inflow)
-        for i in range(v):
+        for i in range(len(weights)):
             weights[i] *= kept
         weights[v] = inflow / (exits[v] + inflow)
