@@ -1,4 +1,4 @@
-"""Choosing the column that a node tests."""
+"""Choosing the test that a node makes."""
 
 from typing import Any
 
@@ -6,8 +6,9 @@ import numpy as np
 
 from ...reasoning.compute.arithmetic import shuffle
 from ...reasoning.compute.compiling import Floats, Ints, kernel_part, u
+from .categories import category_split, set_apart
 from .purity import x_log_x
-from .splits import blank_split, category_split, threshold_split
+from .splits import blank_split, threshold_split
 from .structures import (
     GAIN,
     GAIN_RATIO,
@@ -16,6 +17,7 @@ from .structures import (
     SPLIT_INFORMATION,
     SQUARED_ERROR,
     THRESHOLD,
+    Nodes,
     Rows,
     Rules,
     Scratch,
@@ -24,23 +26,26 @@ from .structures import (
 
 # Gains closer than this are tied, and the earlier column or threshold wins.
 _TIE = 1e-11
+# One category at a time, a tree could get as deep as there are categories. So from this depth on, a
+# binary test also sets apart those that gain this share of what the best one does.
+_DEEP, _NEARLY_AS_GOOD = 64, 0.75
 
 
 @kernel_part
-def best_column(
+def choose_test(
     table: Rows,
     data: Training,
     rules: Rules,
     orders: Any,
     start: int,
     end: int,
+    nodes: Nodes,
     node: int,
-    totals: Floats,
-    weight: float,
     work: Scratch,
-) -> int:
-    """Fills in `work.table` for the rows from `start` to `end`, and chooses from it."""
+) -> None:
+    """Fills in `work.table` for the rows from `start` to `end`, and gives the node its test."""
     rows, logs = orders[0][start:end], data.x_log_x
+    totals, weight = nodes.totals[node], nodes.weight[node]
     for i in range(len(rows)):
         work.classes[i], work.amounts[i] = data.classes[u(rows[i])], data.amounts[u(rows[i])]
     tie = _TIE * (totals[1] if rules.criterion == SQUARED_ERROR else weight)
@@ -73,7 +78,16 @@ def best_column(
             usable += 1
             if usable == rules.columns_tried:
                 break
-    return _choose(work.table, table.cards, rules, len(data.weights), tie / weight)
+    column = _choose(work.table, table.cards, rules, len(data.weights), tie / weight)
+    if column == LEAF:
+        return
+    gain, threshold = work.table[column, GAIN], work.table[column, THRESHOLD]
+    if nodes.depth[node] >= _DEEP and table.cards[column] >= 0 and threshold < np.inf:
+        codes, enough = table.codes[table.starts[column]], _NEARLY_AS_GOOD * gain * weight - tie
+        count, joint = set_apart(codes, rows, table.cards[column], data, rules, least, enough, work)
+        if count > 1:
+            gain, threshold = joint / weight, np.nan
+    nodes.column[node], nodes.gain[node], nodes.threshold[node] = column, gain, threshold
 
 
 @kernel_part

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...datasets.errors import InputError, require_count
 from ...datasets.schema import Schema
-from .structures import GAIN_RATIO, IS_BLANK, LEAF, SQUARES
+from .structures import GAIN_RATIO, IS_BLANK, LEAF, OTHERS, SQUARES
 from .tree import Tree
 
 
@@ -60,6 +60,8 @@ def _test(schema: Schema, column: int, threshold: float, branch: int) -> tuple[s
         return "is not blank" if branch else "is blank", None
     if book is None:
         return f"{'>' if branch else '<='} {schema.quantity(column, threshold)}", None
+    if branch == OTHERS:
+        return "is any other", None
     if np.isnan(threshold):
         return f"= {book.labels[branch]}", book.labels[branch]
     return f"{'!=' if branch else '='} {book.labels[int(threshold)]}", book.labels[int(threshold)]

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part, u, whole
-from .choosing import best_column
+from .categories import sort
+from .choosing import choose_test
 from .routing import branch_taken
 from .structures import (
-    GAIN,
     LEAF,
     MEAN,
     NEARLY,
+    OTHERS,
     SQUARED_ERROR,
     SQUARES,
-    THRESHOLD,
     Nodes,
     Rows,
     Rules,
@@ -28,8 +28,8 @@ from .structures import (
     Training,
 )
 
-DONE, NEEDS_NODES, NEEDS_SPACE = range(3)
-WAITING, MADE, TABLES, STATUS = range(4)
+DONE, NEEDS_NODES, NEEDS_SPACE, NEEDS_TIME = range(4)
+WAITING, MADE, TABLES, STATUS, CELLS_LEFT = range(5)
 # What is known of a node that waits. Its range of blanks is shared with its siblings.
 NODE, START, END, BLANKS_START, BLANKS_END, FREE = range(6)
 
@@ -39,7 +39,7 @@ class Growth(NamedTuple):
     set_aside: Floats  # the weights of rows with a blank, by their place in the first list
     waiting: Ints  # a stack
     tables: Floats
-    state: Ints  # WAITING, MADE, TABLES, STATUS
+    state: Ints  # WAITING, MADE, TABLES, STATUS, CELLS_LEFT
     by_row: Any  # two int32 arrays to work in
     by_child: Ints  # two more
 
@@ -87,13 +87,14 @@ def _sum_up(data: Training, regression: bool, rows: Any, nodes: Nodes, node: int
 def _add_children(
     table: Rows,
     data: Training,
-    c45: bool,
+    rules: Rules,
     rows: Any,
     nodes: Nodes,
     node: int,
     made: int,
     child_of: Any,
     ends: Ints,
+    branches: Ints,
     work: Scratch,
 ) -> int:
     """Adds a child for each branch that has rows, and returns their number.
@@ -103,20 +104,24 @@ def _add_children(
     """
     column, threshold, sizes = nodes.column[node], nodes.threshold[node], work.sizes
     known, children, largest = 0.0, 0, made
+    has_others, others = rules.binary and np.isnan(threshold), len(sizes) - 1
     for row in rows:
-        branch = child_of[u(row)] = branch_taken(table, column, threshold, whole(row))
+        branch = branch_taken(table, column, threshold, whole(row))
         if branch >= 0:
+            branch = others if has_others and not work.apart[u(branch)] else branch
+            branches[u(children)] = branch
+            children += (sizes[u(branch)] == 0) & (data.weights[u(row)] > 0)
             sizes[u(branch)] += data.weights[u(row)]
             known += data.weights[u(row)]
-    for branch in range(table.cards[column] if np.isnan(threshold) else 2):
-        if sizes[branch]:
-            child = made + children
-            nodes.branch[child], nodes.depth[child] = branch, nodes.depth[node] + 1
-            nodes.weight[child] = sizes[branch] / known
-            largest = child if nodes.weight[child] > nodes.weight[largest] else largest
-            sizes[branch], work.present[branch], ends[children] = 0, children, 0
-            children += 1
-    ends[children], if_blank = 0, children if c45 else largest - made
+        child_of[u(row)] = branch
+    sort(branches[:children])
+    for place in range(children):
+        branch, child = branches[place], made + place
+        nodes.branch[child] = OTHERS if branch == others else branch
+        nodes.depth[child], nodes.weight[child] = nodes.depth[node] + 1, sizes[branch] / known
+        largest = child if nodes.weight[child] > nodes.weight[largest] else largest
+        sizes[branch], work.present[branch], ends[place] = 0, place, 0
+    ends[children], if_blank = 0, children if rules.c45 else largest - made
     for row in rows:
         branch = child_of[u(row)]
         child = child_of[u(row)] = work.present[u(branch)] if branch >= 0 else if_blank
@@ -155,10 +160,10 @@ def grow(
     work: Scratch,
     stop: Flags,
 ) -> None:
-    """Splits nodes until none waits, or an array is full. It can then be called again."""
+    """Splits nodes until none waits, or room or time runs out. It can then be called again."""
     orders, set_aside, waiting, tables, state, by_row, by_child = growth
     child_of, spare, ends, cursors = by_row[0], by_row[1], by_child[0], by_child[1]
-    count, most = len(data.weights), len(work.sizes)
+    count, most = len(data.weights), len(work.apart)
     while state[WAITING] and not stop[0]:
         task = waiting[state[WAITING] - 1]
         node, start, end, free = task[NODE], task[START], task[END], task[FREE]
@@ -166,6 +171,10 @@ def grow(
         short_of_space = blanks > 0 and free + end - start + blanks > orders.shape[1]
         if short_of_space or state[MADE] + most > len(nodes.column):
             state[STATUS] = NEEDS_SPACE if short_of_space else NEEDS_NODES
+            return
+        state[CELLS_LEFT] -= (end - start + blanks) * len(table.cards)
+        if state[CELLS_LEFT] < 0:
+            state[STATUS] = NEEDS_TIME
             return
         state[WAITING] -= 1
         is_last = nodes.depth[node] >= rules.max_depth
@@ -180,20 +189,18 @@ def grow(
         nodes.column[node], nodes.table[node] = LEAF, -1
         if is_pure or is_last or nodes.weight[node] < rules.least_to_split * NEARLY:
             continue
-        totals, weight = nodes.totals[node], nodes.weight[node]
-        column = best_column(table, data, rules, orders, start, end, node, totals, weight, work)
+        choose_test(table, data, rules, orders, start, end, nodes, node, work)
         if len(rows) >= rules.least_explained and state[TABLES] < len(tables):
             nodes.table[node] = state[TABLES]
             for c in range(len(table.cards)):
                 for figure in range(3):
                     tables[state[TABLES], c, figure] = work.table[c, figure]
             state[TABLES] += 1
-        if column == LEAF:
+        if nodes.column[node] == LEAF:
             continue
-        nodes.column[node], nodes.gain[node] = column, work.table[column, GAIN]
-        nodes.threshold[node], made = work.table[column, THRESHOLD], state[MADE]
+        made = state[MADE]
         children = _add_children(
-            table, data, rules.c45, rows, nodes, node, made, child_of, ends, work
+            table, data, rules, rows, nodes, node, made, child_of, ends, cursors, work
         )
         for listing in range(1 if nodes.depth[made] >= rules.max_depth else len(orders)):
             _partition(orders[listing][start:end], child_of, ends[: children + 1], cursors, spare)

@@ -15,7 +15,7 @@ from ...reasoning.compute.compiling import (
     u,
     whole,
 )
-from .structures import IS_BLANK, LEAF, Nodes, Rows
+from .structures import IS_BLANK, LEAF, OTHERS, Nodes, Rows
 
 # Rows descend together, a step each in turn, so that their waits for memory overlap.
 _TOGETHER = 128
@@ -36,15 +36,16 @@ def branch_taken(table: Rows, column: int, threshold: float, row: int) -> Any:
 
 @inlined_part
 def _child(nodes: Nodes, node: int, branch: int) -> int:
-    """Or the node itself, if no training row took that branch from it."""
+    """Or the node itself, if it has no branch for this category."""
     low: int = nodes.first_child[u(node)]
     high = low + nodes.children[u(node)]
     if low + branch < high and nodes.branch[u(low + branch)] == branch:
         return low + branch
+    otherwise = high - 1 if nodes.branch[u(high - 1)] == OTHERS else node
     while high - low > 1:
         middle = (low + high) >> 1
         low, high = (middle, high) if nodes.branch[u(middle)] <= branch else (low, middle)
-    return low if nodes.branch[u(low)] == branch else node
+    return low if nodes.branch[u(low)] == branch else otherwise
 
 
 @inlined_part

@@ -1,4 +1,4 @@
-"""The best split of a node's rows on one column."""
+"""The best split of a node's rows at a threshold, or by whether a cell is blank."""
 
 from typing import Any
 
@@ -7,82 +7,6 @@ import numpy as np
 from ...reasoning.compute.compiling import Floats, kernel_part, u
 from .purity import purity, term, x_log_x
 from .structures import GAIN_RATIO, IS_BLANK, NEARLY, SQUARED_ERROR, Rules, Scratch, Training
-
-
-@kernel_part
-def _tally(
-    codes: Any, rows: Any, card: int, data: Training, regression: bool, work: Scratch
-) -> int:
-    """Fills in the node's cells, and returns the number of categories present."""
-    cells, width = work.cells, work.sides.shape[1]
-    for i in range(len(rows)):
-        cells[u((codes[u(rows[i])] + 1) * width + work.classes[i])] += work.amounts[i]
-    if regression:  # The second cell takes the weight.
-        for row in rows:
-            cells[u((codes[u(row)] + 1) * width + 1)] += data.weights[u(row)]
-    for k in range(width):
-        cells[k] = 0
-    present = 0
-    # Walk the categories or the rows, whichever are fewer.
-    for i in range(min(card, len(rows))):
-        code = i if card <= len(rows) else codes[u(rows[i])]
-        if code >= 0 and work.sizes[code] == 0:
-            for k in range(regression, width):
-                work.sizes[code] += cells[u((code + 1) * width + k)]
-            work.present[present] = code
-            present += work.sizes[code] > 0
-    return present
-
-
-@kernel_part
-def category_split(
-    codes: Any,
-    rows: Any,
-    card: int,
-    data: Training,
-    rules: Rules,
-    least: float,
-    tie: float,
-    work: Scratch,
-) -> Any:
-    """The gain times the node's weight or NaN, any category set apart, and two sums for bits."""
-    regression, in_bits = rules.criterion == SQUARED_ERROR, rules.criterion <= GAIN_RATIO
-    present = work.present[: _tally(codes, rows, card, data, regression, work)]
-    width, logs, totals = work.sides.shape[1], data.x_log_x, work.sides[0]
-    classes, known, before = width - regression, 0.0, 0.0
-    for k in range(classes):
-        totals[k] = work.sides[1, k] = 0
-        for code in present:
-            totals[k] += work.cells[u((code + 1) * width + k)]
-        before += term(totals[k], in_bits, logs)
-    for code in present:
-        known += work.sizes[code]
-    best, chosen, after, spread, large = -np.inf, np.nan, 0.0, 0.0, 0
-    for code in present:
-        size, inside, outside = work.sizes[code], 0.0, 0.0
-        for k in range(classes):
-            amount = work.cells[u((code + 1) * width + k)]
-            inside += term(amount, in_bits, logs)
-            if rules.binary:
-                outside += term(totals[k] - amount, in_bits, logs)
-        for k in range(width):
-            work.cells[u((code + 1) * width + k)] = 0
-        work.sizes[code] = 0
-        if not rules.binary:
-            after += purity(inside, size, in_bits, logs)
-            spread += x_log_x(size, logs)
-            large += size >= least
-        elif min(size, known - size) >= least and len(present) > 1:
-            after = purity(inside, size, in_bits, logs) + purity(
-                outside, known - size, in_bits, logs
-            )
-            if after > best + tie or (after > best - tie and code < chosen):
-                best, chosen = after, float(code)
-                spread = x_log_x(size, logs) + x_log_x(known - size, logs)
-    if large > 1 and (rules.c45 or large == len(present)):
-        best = after
-    gain = max(0.0, best - purity(before, known, in_bits, logs)) if best > -np.inf else np.nan
-    return gain, chosen, spread, known
 
 
 @kernel_part
@@ -97,7 +21,7 @@ def threshold_split(
     tie: float,
     work: Scratch,
 ) -> Any:
-    """As `category_split`, for rows in `order` with blanks last."""
+    """What `category_split` gives, for rows in `order` with blanks last."""
     regression, in_bits = rules.criterion == SQUARED_ERROR, rules.criterion <= GAIN_RATIO
     below, above = work.sides[0], work.sides[1]
     terms_below, terms_above = work.sides[2], work.sides[3]

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...reasoning.compute.compiling import Floats, Ints
+from ...reasoning.compute.compiling import Flags, Floats, Ints
 
 LEAF = -1
 IS_BLANK = float("inf")  # as a threshold: the test is whether the cell is blank
+OTHERS = 2**31  # as a branch: for every category without one of its own
 ENTROPY, GAIN_RATIO, GINI, SQUARED_ERROR = range(4)
 GAIN, THRESHOLD, SPLIT_INFORMATION = range(3)  # what is worked out for each column at a node
 MEAN, SQUARES = range(2)  # a regression node's totals
@@ -53,6 +54,7 @@ class Scratch(NamedTuple):
     cells: Floats  # by category and class, with blanks first; all zero between uses
     present: Ints  # the categories that the node's rows have
     sizes: Floats  # their weights
+    apart: Flags  # by category: whether it gets its own branch, where several are set apart
     sides: Floats  # by class: the amounts on either side of a threshold, then their terms
     columns: Ints
     table: Floats  # by column: GAIN (NaN if it cannot split), THRESHOLD, SPLIT_INFORMATION
@@ -64,7 +66,8 @@ class Scratch(NamedTuple):
             np.zeros(rows),
             np.zeros((most_children + 1) * width),
             np.zeros(most_children + 1, np.int64),
-            np.zeros(most_children),
+            np.zeros(most_children + 1),
+            np.zeros(most_children, bool),
             np.zeros((4, width)),
             np.zeros(columns, np.int64),
             np.zeros((columns, 3)),
@@ -77,7 +80,7 @@ class Nodes(NamedTuple):
     column: Ints
     first_child: Ints
     children: Ints
-    branch: Ints  # the category that leads here; after a two-way test, 0 if it held and 1 if not
+    branch: Ints  # the category that leads here, or OTHERS; after a two-way test, 0 if it held
     depth: Ints
     table: Ints  # the node's place among the gain tables, or -1
     threshold: Floats  # of a two-way test: a number, or a category's code; otherwise NaN

@@ -19,6 +19,7 @@ from .routing import add_to_ancestors, breadth_first, route
 from .structures import GINI, LEAF, MEAN, Nodes, Rows, Rules, Scratch, Training
 
 _GAINS_KEPT = 100_000
+_CELLS_IN_A_MOMENT = 10_000_000
 _REMEDY = "Limit max_depth, or check that the target is not an id."
 
 
@@ -144,20 +145,22 @@ def grow_tree(table: Encoded, target: Target, rules: Rules) -> Tree:
         np.empty(len(rows)),
         np.zeros((capacity, 6), np.int64),
         tables,
-        np.array([1, 1, 0, 0], np.int64),
+        np.array([1, 1, 0, 0, _CELLS_IN_A_MOMENT], np.int64),
         np.zeros((2, count), np.int32),
         np.zeros((2, most_children + 1), np.int64),
     )
     work = Scratch.empty(count, columns, most_children, width)
     growth.waiting[0, [growing.END, growing.FREE]] = len(rows)
-    depth = min(rules.max_depth, max(15, most_children * rules.binary))
-    cells, seconds = _rows(table.contiguous()), 5e-9 * count * columns * depth
+    # A tree's depth cannot be foreseen. If it takes long, it moves where Ctrl-C can stop it.
+    cells, seconds = _rows(table.contiguous()), 0.0
     while True:
         grow = partial(growing.grow, cells, data, rules, nodes, growth, work)
         run_job(grow, seconds, "Growing a tree")
         if growth.state[growing.STATUS] == growing.DONE:
             break
-        if growth.state[growing.STATUS] == growing.NEEDS_NODES:
+        if growth.state[growing.STATUS] == growing.NEEDS_TIME:
+            growth.state[growing.CELLS_LEFT], seconds = 2**62, 1.0
+        elif growth.state[growing.STATUS] == growing.NEEDS_NODES:
             nodes = Nodes._make(_doubled(array, 0) for array in nodes)
             growth = growth._replace(waiting=_doubled(growth.waiting, 0))
         else:

@@ -167,7 +167,7 @@ def test_a_model_can_be_shared(entry):
 @pytest.mark.parametrize(
     ("model", "rows"),
     [
-        (learning.TreeRegressor(categorical=[0]), 60_000),
+        (learning.TreeRegressor(), 60_000),
         (learning.BaggingClassifier(n_estimators=10_000), 20_000),
         (
             learning.AdaBoostClassifier(learning.ID3Classifier(max_depth=4), n_estimators=10**5),
@@ -184,8 +184,9 @@ def test_a_model_can_be_shared(entry):
 )
 def test_ctrl_c_stops_a_fit_and_keeps_the_model(model, rows):
     random = np.random.default_rng(0)
-    X = random.normal(size=(rows, 1 if model.categorical else 10))
-    y = random.normal(size=rows) if is_regressor(model) else np.arange(rows) % 2
+    X, y = random.normal(size=(rows, 10)), np.arange(rows) % 2
+    if isinstance(model, learning.TreeRegressor):  # Each test can only take a row off one end.
+        X = np.arange(rows)[:, None]
     endless = model.get_params(deep=False)
     model.set_params(**{name: 2 for name in ("max_iter", "n_estimators") if name in endless})
     before = model.fit(X[:50], y[:50]).predict(X[:50])

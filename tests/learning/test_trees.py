@@ -235,3 +235,51 @@ def test_many_blanks_beside_many_categories():
     nodes = tree.nodes()
     assert nodes.query("depth == 1")["rows"].sum() == pytest.approx(20_000)
     assert tree.score(X.dropna(), code[X.notna().all(axis=1)] % 2) == 1
+
+
+def _ids_and_noise(values):
+    random = np.random.default_rng(0)
+    ids = (random.permutation(2 * values) // 2).astype(str)
+    X = pd.DataFrame({"id": ids, "kind": random.choice(list("abc"), len(ids))})
+    return X, random.normal(size=len(ids))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [TreeRegressor(), ID3Classifier(binary_splits=True), C45Classifier(binary_splits=True)],
+    ids=repr,
+)
+def test_a_binary_tree_is_not_as_deep_as_there_are_ids(model):
+    X, y = _ids_and_noise(5000)
+    model.fit(X, y if isinstance(model, TreeRegressor) else y > 0)
+    assert model.get_depth() < 250
+    if not model.pruning:  # Grown in full, it parts all the rows that it can.
+        target = pd.Series(y if isinstance(model, TreeRegressor) else 1.0 * (y > 0))
+        found = (
+            model.predict(X) if isinstance(model, TreeRegressor) else model.predict_proba(X)[:, 1]
+        )
+        assert_allclose(found, target.groupby([X["id"], X["kind"]]).transform("mean"), atol=1e-12)
+
+
+@pytest.mark.parametrize("least", [1, 2])
+def test_a_deep_test_sets_apart_every_category_that_is_nearly_the_best(least):
+    X, y = _ids_and_noise(400)
+    tree = TreeRegressor(min_samples_leaf=least).fit(X[["id"]], y)
+    nodes, left = tree.nodes(), pd.Series(y, X["id"])
+    assert nodes["rows"].min() >= least
+    for depth in range(70):
+        children = nodes[nodes["depth"] == depth + 1]
+        offsets = (left - left.mean()).groupby(level=0).sum()
+        gains = offsets**2 * (1 / 2 + 1 / (len(left) - 2))
+        apart = gains.index[gains >= gains.max() * (1 if depth < 64 else 0.75)]
+        assert set(children["category"].dropna()) == set(apart)
+        groups = left.groupby(left.index.where(left.index.isin(apart), "")).transform("mean")
+        assert nodes["gain"][children["parent"].iloc[0]] == pytest.approx(groups.var(ddof=0))
+        left = left.drop(apart)
+    assert "id is any other" in tree.outline()
+
+
+def test_branches_are_found_whatever_order_their_categories_come_in():
+    X = pd.DataFrame(np.argwhere(np.ones((40, 30)))).sample(frac=0.7, random_state=0)
+    y = np.random.default_rng(0).integers(0, 5, len(X))
+    assert ID3Classifier(categorical=[0, 1]).fit(X, y).score(X, y) == 1
