@@ -52,7 +52,8 @@ def _items(text: str) -> Iterator[str]:
     is_due = True
     for match in _ITEM.finditer(text):
         if match[1]:
-            yield _ESCAPE.sub(_unescaped, match[1][1:-1])
+            item = match[1][1:-1]
+            yield _ESCAPE.sub(_unescaped, item) if "\\" in item else item
         elif match[2] or is_due:
             yield match[2] or ""
         is_due = match[0] == ","

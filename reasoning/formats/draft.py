@@ -19,7 +19,7 @@ from ..compute.compiling import Floats
 from . import limits
 from .notes import Note
 from .scanner import Span
-from .tables import Family, Table
+from .tables import Family, Table, parse_together
 
 Built = TypeVar("Built")
 Kind = Literal["chance", "decision", "utility"]
@@ -141,6 +141,7 @@ class Draft:
         if self.notes.keys() == families.keys():
             families = {name: families[name] for name in self.notes}
         flipped = self._flipped(families)
+        parse_together([self.definitions[name].table for name in families])
         nodes = [self._node(family, flipped) for family in families.values()]
         try:
             return build(nodes)

@@ -17,7 +17,7 @@ from ...datasets.threads import collector_paused
 from ..bayes.cpt import CPT
 from ..bayes.network import BayesNet
 from .draft import Draft
-from .limits import MOST_BYTES, past_limit, require_few_marks
+from .limits import MOST_BYTES, MOST_MARKS, past_limit, require_few_marks
 from .notes import read_notes
 from .outline import Outline
 from .scanner import about
@@ -167,7 +167,8 @@ def write_network(net: BayesNet, path: PathLike, *, format: str | None = None) -
         else:
             outline = Outline(net, module.SPELLING)
             text, remarks = _joined(module.write(outline)), outline.remarks
-        require_few_marks(text, module.MARKS)
+        if len(text) > MOST_MARKS:
+            require_few_marks(text, module.MARKS)
         data = text.encode(errors="backslashreplace")
         _require_readable(len(data))
     if hasattr(net, "counts") and name != "json":

@@ -56,7 +56,7 @@ def parse(text: str, draft: Draft) -> None:
             "networkx.read_pajek opens it."
         )
     blocks = parse_blocks(text).blocks
-    classes = [block for block in blocks if _kind_and_name(block)[0] == "class"]
+    classes = [x for x in blocks if "class" in x.heading and _kind_and_name(x)[0] == "class"]
     if len(classes) > 1:
         raise classes[1].span.error(
             f"{shown(classes[1].heading)} is a second class. {_FIXES['instance']}"

@@ -1,7 +1,11 @@
-"""XML as a tree that knows its lines. No entity is expanded, and nothing outside is opened."""
+"""XML as a tree whose lines can be found. No entity is expanded, and nothing outside is opened."""
 
 import re
+from functools import cache, partial
+from itertools import chain
+from operator import indexOf
 from typing import Any, NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from ...datasets.errors import FileError, TooLarge, shown
@@ -20,111 +24,129 @@ _PIECE = 1 << 20
 _MOST_ATTRIBUTE_RULES = 100
 
 
-class Element:
-    """`content` is the text of an element that has no children."""
+def text_of(element: Element) -> str:
+    return _content(element).strip()
 
-    __slots__ = ("attributes", "children", "content", "line", "tag")
 
-    def __init__(self, tag: str, attributes: dict[str, str], line: int) -> None:
-        self.tag, self.attributes, self.line = tag, attributes, line
-        self.children: list[Element] = []
-        self.content = ""
+def _content(element: Element) -> str:
+    """Only an element without children has any."""
+    return "" if len(element) else element.text or ""
 
-    @property
-    def text(self) -> str:
-        return self.content.strip()
 
-    @property
-    def span(self) -> Span:
-        return tuple.__new__(Span, (self.content, 0, len(self.content), self.line, 0))
+def attribute(element: Element, name: str, default: str = "") -> str:
+    return element.get(name) or element.get(name.upper(), default)
 
-    def attribute(self, name: str, default: str = "") -> str:
-        return self.attributes.get(name) or self.attributes.get(name.upper(), default)
 
-    def all(self, *tags: str) -> list["Element"]:
-        return [child for child in self.children if child.tag in tags]
+class Markup:
+    """A document. Its tags are in lower case, without their namespace prefixes.
 
-    def optional(self, tag: str) -> "Element | None":
-        found = None
-        for child in self.children:
-            if child.tag == tag:
-                if found is not None:
-                    raise child.span.error(f"<{self.tag}> has a second <{tag}>. Keep one.")
-                found = child
+    No Python runs while the tree is built, so a line is found by parsing again, for a message.
+    """
+
+    def __init__(self, text: str) -> None:
+        require_few_variables(text, _VARIABLE)
+        if declaration := _DECLARATION.match(text):
+            text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
+        self._text = _BROKEN_COMMENT.sub("", text)
+        builder = TreeBuilder()
+        self._top = builder.start("", {})
+        try:
+            _Parser(builder.start, builder.end, builder.data).read(self._text)
+        finally:
+            self._make_plain()  # Runaway nesting is a better cause to give than a missing end.
+        self.root = self._top[0]
+
+    def span(self, element: Element) -> Span:
+        content = _content(element)
+        return tuple.__new__(Span, (content, 0, len(content), partial(self._line, element), 0))
+
+    def optional(self, element: Element, tag: str) -> Element | None:
+        found = element.findall(tag)
+        if len(found) > 1:
+            raise self.span(found[1]).error(f"<{element.tag}> has a second <{tag}>. Keep one.")
+        return found[0] if found else None
+
+    def one(self, element: Element, tag: str) -> Element:
+        if (found := self.optional(element, tag)) is None:
+            owner = f" {shown(element.get('id'))}" if "id" in element.attrib else ""
+            raise self.span(element).error(f"<{element.tag}>{owner} has no <{tag}>. Add one.")
         return found
 
-    def one(self, tag: str) -> "Element":
-        if (found := self.optional(tag)) is None:
-            owner = f" {shown(self.attributes['id'])}" if "id" in self.attributes else ""
-            raise self.span.error(f"<{self.tag}>{owner} has no <{tag}>. Add one.")
-        return found
+    def span_in(self, element: Element, tag: str) -> Span | None:
+        """That of the one child with this tag, if there is any."""
+        found = self.optional(element, tag)
+        return None if found is None else self.span(found)
+
+    def _make_plain(self) -> None:
+        plain, level = cache(lambda tag: tag.rpartition(":")[2].lower()), [self._top]
+        for _ in range(MOST_DEPTH):
+            if not (level := list(chain.from_iterable(filter(len, level)))):
+                return
+            for element in level:
+                element.tag = plain(element.tag)
+        limit = past_limit(MOST_DEPTH, "nested elements")
+        raise TooLarge(f"line {self._line(level[0])}: {limit}")
+
+    def _line(self, element: Element) -> int:
+        before = indexOf(self._top.iter(), element)
+
+        def count_down(*_: Any) -> None:
+            nonlocal before
+            if not (before := before - 1):
+                raise StopIteration(parser.line)
+
+        parser = _Parser(count_down)
+        try:
+            parser.read(self._text)
+        except StopIteration as found:
+            return int(found.value)
+        raise AssertionError("The element is of another document.")
 
 
-def parse_markup(text: str) -> Element:
-    """The root. Tags are in lower case, without their namespace prefixes."""
-    require_few_variables(text, _VARIABLE)
-    if declaration := _DECLARATION.match(text):
-        text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
-    return _Builder().root(_BROKEN_COMMENT.sub("", text).encode(errors="replace"))
+class _Parser:
+    """expat, within limits."""
 
-
-class _Builder:
-    def __init__(self) -> None:
-        self.open = [Element("", {}, 1)]
-        self.tags: dict[str, str] = {}
-        self.pieces: list[str] = []  # of text, since the last element started
-        self.attribute_rules = 0
-        self.parser = parser = expat.ParserCreate("utf-8")
+    def __init__(self, start: Any, end: Any = None, data: Any = None) -> None:
+        self._attribute_rules = 0
+        self._expat = parser = expat.ParserCreate("utf-8")
         parser.buffer_text = parser.specified_attributes = True
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler = self.pieces.append
-        parser.CommentHandler = self._comment
+        parser.StartElementHandler, parser.EndElementHandler = start, end
+        parser.CharacterDataHandler = data
+        if data:  # The numbers after a comment keep their lines.
+            parser.CommentHandler = lambda text: data("\n" * text.count("\n"))
         parser.EntityDeclHandler = parser.SkippedEntityHandler = self._entity
         parser.AttlistDeclHandler = self._attribute_rule
 
-    def root(self, data: bytes) -> Element:
+    @property
+    def line(self) -> int:
+        return self._expat.CurrentLineNumber
+
+    def read(self, text: str) -> None:
+        data = text.encode(errors="replace")
         try:
             for start in range(0, len(data), _PIECE):
-                self.parser.Parse(data[start : start + _PIECE], False)
-                if start - self.parser.CurrentByteIndex > MOST_TAG_BYTES:
+                self._expat.Parse(data[start : start + _PIECE], False)
+                if start - self._expat.CurrentByteIndex > MOST_TAG_BYTES:
                     self._refuse(past_limit(MOST_TAG_BYTES, "bytes in a tag or comment"))
-            self.parser.Parse(b"", True)
+            self._expat.Parse(b"", True)
         except expat.ExpatError as error:
             raise FileError(
                 f"line {error.lineno}: this is not well-formed XML "
                 f"({expat.ErrorString(error.code)}). Mend the file there."
             ) from None
         finally:
-            del self.parser  # Its handlers would keep the tree alive.
-        return self.open[0].children[0]
-
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        plain = self.tags.get(tag) or self.tags.setdefault(tag, tag.rpartition(":")[2].lower())
-        element, opened = Element(plain, attributes, self.parser.CurrentLineNumber), self.open
-        opened[-1].children.append(element)
-        opened.append(element)
-        self.pieces.clear()
-        if len(opened) > MOST_DEPTH:
-            self._refuse(past_limit(MOST_DEPTH, "nested elements"))
-
-    def _end(self, _: str) -> None:
-        element = self.open.pop()
-        if not element.children:
-            element.content = "".join(self.pieces)
-
-    def _comment(self, text: str) -> None:
-        self.pieces.append("\n" * text.count("\n"))  # so that the numbers after it keep their lines
+            del self._expat  # Its handlers would keep the tree alive.
 
     def _entity(self, name: str, *_: Any) -> NoReturn:
         raise FileError(
-            f"line {self.parser.CurrentLineNumber}: the XML entity {shown(name)} is not expanded, "
+            f"line {self.line}: the XML entity {shown(name)} is not expanded, "
             "for safety. Write its text in its place."
         )
 
     def _attribute_rule(self, *_: Any) -> None:
-        self.attribute_rules += 1
-        if self.attribute_rules > _MOST_ATTRIBUTE_RULES:
+        self._attribute_rules += 1
+        if self._attribute_rules > _MOST_ATTRIBUTE_RULES:
             self._refuse(past_limit(_MOST_ATTRIBUTE_RULES, "attributes in a DTD"))
 
     def _refuse(self, message: str) -> NoReturn:
-        raise TooLarge(f"line {self.parser.CurrentLineNumber}: {message}")
+        raise TooLarge(f"line {self.line}: {message}")

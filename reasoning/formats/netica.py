@@ -15,7 +15,7 @@ from ..compute.compiling import Floats
 from .blocks import STRING, Block, parse_blocks
 from .draft import Draft, Kind
 from .levels import level_finder, numeric_states
-from .scanner import Comments, Span, is_number, numbers_or_none
+from .scanner import Comments, Span, is_number
 from .tables import Family, Listed, Outcomes, Table
 
 MARKS = (";", "=", '"', "//", "/*", "{")
@@ -175,13 +175,12 @@ class _Probabilities(Listed):
         return np.column_stack([given, np.where(rest < 1e-12, 0, rest)])
 
     def _numbers(self, name: str, *counts: int) -> Floats:
+        if self.parsed is not None and len(self.parsed) in counts:
+            return self.parsed
         span = self.span
         if "@imposs" in (text := span.text):  # Such an entry is a zero.
             text = text.replace("@imposs", "0")
-            if (numbers := numbers_or_none(text)) is not None and len(numbers) in counts:
-                return numbers
-            # Finding the line reads the file so far, so it waits for an error or a huge table.
-            span = Span(text, 0, len(text), span._replace(end=span.start).line)
+            span = Span(text, 0, len(text), lambda: self.span._replace(end=self.span.start).line)
         return span.numbers(name, *counts)
 
     def _has_short_rows(self, numbers: Floats, rows: int) -> bool:

@@ -11,7 +11,7 @@ from .scanner import span_of
 
 _DECODER = json.JSONDecoder()
 _TAG = "priorly labels: "
-_NOTE = re.compile(rf"^[ \t]*+(?://|%|#|<!--) {_TAG}([^\n]*+)", re.MULTILINE)
+_NOTE = re.compile(rf"\n[ \t]*+(?://|%|#|<!--) {_TAG}([^\n]*+)")  # far quicker than with ^
 # These would end an XML comment, or be taken for syntax by readers that search comments too.
 _RISKY = re.compile(r"[-=(/ ](?:(?<=--)|(?<=node )|(?<=[=(/]))")
 
@@ -38,7 +38,7 @@ def read_notes(text: str) -> dict[str, Note]:
     notes: dict[str, Note] = {}
     if _TAG not in text:
         return notes
-    for match in _NOTE.finditer(text):
+    for match in _NOTE.finditer("\n" + text):
         try:
             require_few_marks(match[1], ",[{")
             fields = _DECODER.raw_decode(match[1])[0]
@@ -60,7 +60,11 @@ def read_notes(text: str) -> dict[str, Note]:
 
 
 def _damaged(match: re.Match[str]) -> InputError:
-    return span_of(match).error(
-        "the comment that holds a variable's labels is damaged. "
-        "Delete it to use the names in the file."
+    return (
+        span_of(match)
+        ._replace(first_line=0)
+        .error(
+            "the comment that holds a variable's labels is damaged. "
+            "Delete it to use the names in the file."
+        )
     )

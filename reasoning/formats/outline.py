@@ -41,6 +41,7 @@ class Outline:
         self.model = model = net._model
         self.parents, self.labels = model.parents, model.names.labels
         self.variables = range(len(self.labels))
+        self._starts = model.engine.net.value_start.tolist()
         self.remarks: list[str] = []
         self.reversed: set[int] = set()
         sizes = list(map(len, model.states))
@@ -121,11 +122,14 @@ class Outline:
         return ((v, islice(rows, math.prod(self.shapes[v][:-1]))) for v in order)
 
     def _table(self, v: int) -> Floats:
-        table = self.model.table(v)
-        if not self.reversed.isdisjoint(self.parents[v]):
+        if v in self.model.noisy:
+            table = self.model.table(v)
+        else:  # A slice is several times as quick as the table in its shape.
+            table = self.model.engine.net.values[self._starts[v] : self._starts[v + 1]]
+        if self.reversed and not self.reversed.isdisjoint(self.parents[v]):
             axes = (i for i, parent in enumerate(self.parents[v]) if parent in self.reversed)
-            table = np.flip(table, tuple(axes))
-        return table.reshape(-1, table.shape[-1])
+            table = np.flip(table.reshape(self.shapes[v]), tuple(axes))
+        return table.reshape(-1, self.shapes[v][-1])
 
     def notes(self, opening: str, closing: str = "", *, keep_order: bool = False) -> Iterator[str]:
         """Comment lines for the labels that differ. With one for each, they keep the order too."""

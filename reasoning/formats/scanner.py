@@ -1,7 +1,7 @@
 """The tokeniser that the formats share: places in a text, comments, and lists of numbers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class Span(NamedTuple):
     whole: str
     start: int
     end: int
-    first_line: int = 1
+    first_line: int | Callable[[], int] = 1
     skipped_words: int = 0
 
     @property
@@ -38,7 +38,8 @@ class Span(NamedTuple):
     def line(self) -> int:
         words = _WORD.finditer(self.whole, self.start, self.end)
         word = next(islice(words, self.skipped_words, None), None)
-        return self.first_line + self.whole.count("\n", 0, word.start() if word else self.end)
+        first = self.first_line() if callable(self.first_line) else self.first_line
+        return first + self.whole.count("\n", 0, word.start() if word else self.end)
 
     def word(self, place: int) -> "Span":
         """The same span, but with errors given at one of its words."""
@@ -156,10 +157,11 @@ class Comments:
     A string's pattern should match even if it is never closed, or the search could be quadratic.
     """
 
-    def __init__(self, string: str, *, line: str, has_blocks: bool = False) -> None:
+    def __init__(self, string: str = "", *, line: str, has_blocks: bool = False) -> None:
         self._openers = (line, "/*") if has_blocks else (line,)
         block = r"|/\*.*?(?:\*/|\Z)" if has_blocks else ""
-        self._pattern = re.compile(rf"{string}|{re.escape(line)}[^\n]*+{block}", re.DOTALL)
+        strings = string and f"{string}|"
+        self._pattern = re.compile(rf"{strings}{re.escape(line)}[^\n]*+{block}", re.DOTALL)
 
     def removed_from(self, text: str) -> str:
         """Every line keeps its number."""

@@ -1,9 +1,9 @@
 """The ways in which files give a table, each turned into an array shaped (*parents, states)."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..compute.compiling import Floats
 from .scanner import Span, numbers_or_none
 
 _NUMBERS_AT_A_TIME = 1 << 15
+_CHARACTERS_AT_A_TIME = 1 << 17
 
 
 class Family(NamedTuple):
@@ -44,24 +45,39 @@ class Table:
         return self.span
 
 
+@dataclass
 class Listed(Table):
     """Row after row, with the last parent changing fastest."""
 
+    parsed: Floats | None = field(default=None, kw_only=True)
+
     def fill(self, family: Family) -> Floats:
-        return self.span.numbers(family.name, math.prod(family.shape))
+        count = math.prod(family.shape)
+        if self.parsed is not None and self.parsed.size == count:
+            return self.parsed
+        return self.span.numbers(family.name, count)
 
     def row_span(self, family: Family, row: int) -> Span:
         return self.span.word(row * len(family.states))
 
 
-@dataclass
-class Given(Listed):
-    """Numbers that are already parsed."""
-
-    numbers: Floats
-
-    def fill(self, family: Family) -> Floats:
-        return self.numbers
+def parse_together(tables: Iterable[Table | None]) -> None:
+    """Most tables are too short to repay a call. A fault is left for `fill` to find and name."""
+    batches: list[list[Listed]] = []
+    room = 0
+    for table in tables:
+        if isinstance(table, Listed) and table.parsed is None:
+            if (length := table.span.end - table.span.start + 1) > room:
+                batches.append([])
+                room = _CHARACTERS_AT_A_TIME
+            if length <= room:
+                batches[-1].append(table)
+                room -= length
+    for batch in batches:
+        numbers = _with_ends([table.span.text for table in batch])
+        if numbers is not None and len(ends := np.isnan(numbers).nonzero()[0]) == len(batch):
+            for table, (before, end) in zip(batch, pairwise([-1, *ends.tolist()]), strict=True):
+                table.parsed = numbers[before + 1 : end]
 
 
 @dataclass
@@ -197,9 +213,13 @@ class Labelled(Table):
         return place
 
 
+def _with_ends(texts: list[str]) -> Floats | None:
+    """The numbers of several texts, with a NaN after those of each."""
+    return numbers_or_none(" nan ".join([*texts, ""]))
+
+
 def _rows_or_none(texts: list[str], width: int) -> Floats | None:
-    """Rows are parsed together. A NaN after each shows whether all have the right length."""
-    numbers = numbers_or_none(" nan ".join(texts) + " nan")
+    numbers = _with_ends(texts)
     if numbers is None or len(numbers) != len(texts) * (width + 1):
         return None
     if not all(map(math.isnan, numbers[width :: width + 1].tolist())):

@@ -17,13 +17,13 @@ from . import limits
 from .draft import Draft
 from .outline import Outline
 from .scanner import Comments, Scanner, Span
-from .tables import Given
+from .tables import Listed
 
 MARKS = "#"
 SPELLING = None
 
 _MOST_FACTORS = 500_000
-_COMMENTS = Comments("(?!)", line="#")
+_COMMENTS = Comments(line="#")
 _TYPE = re.compile(r"\s*+(BAYES|MARKOV)\b", re.IGNORECASE)
 _AGRUM_SCOPE = re.compile(r"^\d++(?: \d++)++   # ", re.MULTILINE)
 _AGRUM_TABLE = re.compile(r"^\d++ # \{(\d{1,9}(?:, \d{1,9}){0,60})\}", re.MULTILINE)
@@ -174,9 +174,9 @@ def parse(text: str, draft: Draft) -> None:
             *(str(scope[-1]) for scope in scopes if len(scope) > 1),
         )
     for place, (*parents, v) in enumerate(scopes):
-        table = Given(listing.table_spans[place], tables[place])
+        table = Listed(listing.table_spans[place], parsed=tables[place])
         draft.define(str(v), list(map(str, parents)), listing.scope_spans[place], table)
-    if "#" in text and len(_AGRUM_SCOPE.findall(text)) == len(scopes):
+    if "   # " in text and len(_AGRUM_SCOPE.findall(text)) == len(scopes):
         draft.written_by_agrum()
 
 
@@ -228,7 +228,7 @@ def _define_product(listing: Listing, draft: Draft) -> None:
         raise InputError("a product of factors has no parents to reverse.")
     for (*parents, v), table in conditionals(listing.cards, listing.factors, _require_small):
         span = draft.variables[str(v)].span
-        draft.define(str(v), list(map(str, parents)), span, Given(span, table))
+        draft.define(str(v), list(map(str, parents)), span, Listed(span, parsed=table))
 
 
 def _require_small(entries: float) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ..bayes.noisy import effects_by_state
 from ..compute.compiling import Floats
 from .draft import Draft, Effects, Kind, Weights
 from .limits import MOST_VARIABLES
-from .markup import MARKS, TEXT, Element, parse_markup
+from .markup import MARKS, TEXT, Markup, attribute, text_of
 from .outline import Outline, Spelling, rows_text
 from .scanner import Span
 from .tables import Family, Listed, Outcomes, Table
@@ -32,54 +33,59 @@ SPELLING = Spelling(_IDENTIFIER, _IDENTIFIER, ignores_case=True)
 
 
 def parse(text: str, draft: Draft) -> None:
-    root = parse_markup(text)
+    markup = Markup(text)
+    root = markup.root
     if root.tag != "smile":
-        raise root.span.error(f"XDSL starts with 'smile', not {shown(root.tag)}. Check the format.")
-    for node in root.one("nodes").children:
-        _node(node, draft)
-    for section in root.all("dynamic"):
-        if section.children:
-            raise _dynamic(section.children[0])
-    programs = [x.attribute("app") for own in root.all("extensions") for x in own.all("genie")]
-    if any("agrum" in program.lower() for program in programs):
+        raise markup.span(root).error(
+            f"XDSL starts with 'smile', not {shown(root.tag)}. Check the format."
+        )
+    for node in markup.one(root, "nodes"):
+        _node(markup, node, draft)
+    for section in root.findall("dynamic"):
+        if len(section):
+            raise _dynamic(markup, section[0])
+    programs = [x for own in root.findall("extensions") for x in own.findall("genie")]
+    if any("agrum" in attribute(program, "app").lower() for program in programs):
         draft.written_by_agrum()
 
 
-def _dynamic(node: Element) -> Exception:
-    name = shown(node.attribute("id"))
-    return node.span.error(f"{name} is part of a dynamic network. Unroll it in GeNIe first.")
+def _dynamic(markup: Markup, node: Element) -> Exception:
+    return markup.span(node).error(
+        f"{shown(attribute(node, 'id'))} is part of a dynamic network. Unroll it in GeNIe first."
+    )
 
 
-def _node(node: Element, draft: Draft) -> None:
-    name = node.attribute("id")
+def _node(markup: Markup, node: Element, draft: Draft) -> None:
+    name, span = attribute(node, "id"), markup.span(node)
     if node.tag not in _KINDS:
-        raise node.span.error(
+        raise span.error(
             f"{shown(name)} is of the type {shown(node.tag)}, which cannot be read. "
             "In GeNIe, change it to a general chance node."
         )
-    if node.attribute("dynamic"):
-        raise _dynamic(node)
-    states = [state.attribute("id") or state.attribute("label") for state in node.all("state")]
-    draft.declare(name, states, node.span, _KINDS[node.tag])
-    listing = node.optional("parents")
-    parents = listing.text.split(None, MOST_VARIABLES) if listing else []
-    draft.define(name, parents, node.span, _table(node, bool(parents)))
+    if attribute(node, "dynamic"):
+        raise _dynamic(markup, node)
+    states = [attribute(own, "id") or attribute(own, "label") for own in node.findall("state")]
+    draft.declare(name, states, span, _KINDS[node.tag])
+    listing = markup.optional(node, "parents")
+    parents = [] if listing is None else text_of(listing).split(None, MOST_VARIABLES)
+    draft.define(name, parents, span, _table(markup, node, bool(parents)))
 
 
-def _table(node: Element, has_parents: bool) -> Table | None:
+def _table(markup: Markup, node: Element, has_parents: bool) -> Table | None:
+    def part(tag: str) -> Span:
+        return markup.span(markup.one(node, tag))
+
     if node.tag == "cpt":
-        return Listed(node.one("probabilities").span)
+        return Listed(part("probabilities"))
     if node.tag == "deterministic":
-        return Outcomes(node.one("resultingstates").span)
+        return Outcomes(part("resultingstates"))
     if node.tag == "noisymax":
-        parameters = node.one("parameters").span
-        if has_parents:
-            return _Noisy(parameters, node.one("strengths").span)
-        return Listed(parameters)  # only the leak
-    if weights := node.optional("weights"):
-        return Weights(weights.span)
-    utilities = node.optional("utilities")
-    return Listed(utilities.span) if utilities else None
+        parameters = part("parameters")  # Without parents, they are only the leak.
+        return _Noisy(parameters, part("strengths")) if has_parents else Listed(parameters)
+    if weights := markup.span_in(node, "weights"):
+        return Weights(weights)
+    utilities = markup.span_in(node, "utilities")
+    return Listed(utilities) if utilities else None
 
 
 @dataclass

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from html import escape
+from xml.etree.ElementTree import Element
 
 from ...datasets.errors import shown
 from .draft import Draft, Kind
-from .markup import MARKS, TEXT, Element, parse_markup
+from .markup import MARKS, TEXT, Markup, attribute, text_of
 from .outline import Outline, Spelling
 from .tables import Labelled, Listed, Table
 
@@ -28,50 +29,56 @@ SPELLING = Spelling(_is_plain, _is_plain)
 
 
 def parse(text: str, draft: Draft) -> None:
-    root = parse_markup(text)
+    markup = Markup(text)
+    root = markup.root
     if root.tag not in ("bif", "network"):
-        raise root.span.error(
+        raise markup.span(root).error(
             f"this XML starts with {shown(root.tag)}, so it is neither XMLBIF nor XDSL. "
             "Export the network as one of those."
         )
-    for element in (root if root.tag == "network" else root.one("network")).children:
+    for element in root if root.tag == "network" else markup.one(root, "network"):
         if element.tag == "variable":
-            _variable(element, draft)
+            _variable(markup, element, draft)
         elif element.tag in ("definition", "probability"):
-            parents = [given.text for given in element.all("given")]
-            draft.define(element.one("for").text, parents, element.span, _table(element))
+            name, span = text_of(markup.one(element, "for")), markup.span(element)
+            draft.define(name, _texts(element, "given"), span, _table(markup, element))
 
 
-def _variable(element: Element, draft: Draft) -> None:
-    name, inner = element.one("name").text, element.optional("type")
-    kind = (inner.text if inner else element.attribute("type", "nature")).lower()
+def _texts(element: Element, tag: str) -> list[str]:
+    return list(map(text_of, element.findall(tag)))
+
+
+def _variable(markup: Markup, element: Element, draft: Draft) -> None:
+    name, inner = text_of(markup.one(element, "name")), markup.optional(element, "type")
+    kind = (attribute(element, "type", "nature") if inner is None else text_of(inner)).lower()
     if kind not in _KINDS:
-        raise element.span.error(
+        raise markup.span(element).error(
             f"{shown(name)} is of the type {shown(kind)}, which cannot be read. Make it discrete."
         )
-    states = [state.text for state in element.all("outcome", "value")]
-    draft.declare(name, states, element.span, _KINDS[kind])
-    if any(own.text.startswith("observed ") for own in element.all("property")):
-        draft.has_finding(name)
+    states = [text_of(child) for child in element[:] if child.tag in ("outcome", "value")]
+    draft.declare(name, states, markup.span(element), _KINDS[kind])
+    for own in element.findall("property"):
+        if text_of(own).startswith("observed "):
+            return draft.has_finding(name)
 
 
-def _table(element: Element) -> Table | None:
+def _table(markup: Markup, element: Element) -> Table | None:
     """Version 0.3's <DEFINITION> lists rows. Version 0.2's <PROBABILITY> is like BIF's."""
-    whole, default = element.optional("table"), element.optional("default")
-    entries = element.all("entry")
+    whole, default = markup.span_in(element, "table"), markup.optional(element, "default")
+    entries = element.findall("entry")
     if element.tag == "definition":
-        if default or entries:
-            raise element.span.error("a <definition> must give its numbers in one <table>.")
-        return Listed(whole.span) if whole else None
-    rows = [entry.one("table").span for entry in entries]
+        if default is not None or entries:
+            raise markup.span(element).error("a <definition> must give its numbers in one <table>.")
+        return Listed(whole) if whole else None
+    rows = [markup.span(markup.one(entry, "table")) for entry in entries]
     return Labelled(
-        element.span,
+        markup.span(element),
         labels=lambda key, _: key,
         locate=rows.__getitem__,
-        keys=[tuple(value.text for value in entry.all("value")) for entry in entries],
+        keys=[tuple(_texts(entry, "value")) for entry in entries],
         texts=[row.text for row in rows],
-        whole=whole.span if whole else None,
-        default=default.one("table").span if default else None,
+        whole=whole,
+        default=None if default is None else markup.span(markup.one(default, "table")),
     )
 
 
