@@ -1,6 +1,6 @@
 """Networks under threads, a fork, Ctrl-C and a memory cap, and at sizes that expose growth."""
 
-from itertools import product
+from itertools import combinations, product
 
 import networkx as nx
 import numpy as np
@@ -13,6 +13,8 @@ from scipy import stats
 from stress import assert_refused_quickly, assert_shareable, assert_stops_on_ctrl_c
 
 from priorly.reasoning import CPT, BayesNet, Beliefs, JointTable, limits
+from priorly.reasoning.bayes.engine.layout import pack_tables
+from priorly.reasoning.bayes.engine.ordering import order_variables
 
 METHODS = ["auto", "gibbs", "likelihood_weighting", "rejection"]
 
@@ -86,11 +88,55 @@ def test_limits_refuse_quickly(work, message):
     assert_refused_quickly(work, message)
 
 
-def test_a_question_of_too_many_variables_is_refused():
-    even = np.full((2, 2), 0.5)
-    rest = (CPT(v, [0, 1], even, [v - 1]) for v in range(1, 50_002))
-    net = BayesNet([CPT(0, [0, 1], even[0]), *rest])
-    assert_refused_quickly(lambda: net.query(50_001), "the limit is 50,000")
+def test_a_question_of_very_many_variables():
+    sticky = np.array([[1 - 1e-5, 1e-5], [2e-5, 1 - 2e-5]])
+    rest = (CPT(v, [0, 1], sticky, [v - 1]) for v in range(1, 60_001))
+    net = BayesNet([CPT(0, [0, 1], [1, 0]), *rest])
+    assert_allclose(net.query(60_000), np.linalg.matrix_power(sticky, 60_000)[0])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_each_variable_eliminated_adds_the_fewest_edges(seed):
+    """The densest of these outgrow the first room for their edges."""
+    random = np.random.default_rng(seed)
+    count, density = 45, [0.04, 0.1, 0.5][seed % 3]
+    graph = nx.gnp_random_graph(count, density, seed=seed)
+    families = [[v] for v in graph] + [[*edge, count + i] for i, edge in enumerate(graph.edges)]
+    net = pack_tables(families, [np.ones(2)] * len(families), range(len(families)))
+    present, stages = np.arange(len(families)) < count, np.zeros(len(families), np.int64)
+    stages[:count] = random.random(count) < 0.2
+    rank, sizes = np.empty(len(families), np.int64), []
+    entries, width = order_variables(net, ~present, present, stages, 1, rank)
+    for v in rank[:count].argsort().tolist():
+        stage = min(stages[w] for w in graph)
+        fill = {
+            w: [pair for pair in combinations(graph[w], 2) if not graph.has_edge(*pair)]
+            for w in graph
+            if stages[w] == stage
+        }
+        assert len(fill[v]) == min(map(len, fill.values()))
+        sizes.append(len(graph[v]) + 1)
+        graph.add_edges_from(fill[v])
+        graph.remove_node(v)
+    assert (entries, width) == (pytest.approx(sum(2**size for size in sizes)), max(sizes))
+
+
+@pytest.mark.parametrize("zeros", [0, 0.8])
+def test_wide_products_with_and_without_zeros_against_the_whole_joint(zeros):
+    random, cards = np.random.default_rng(0), [3, 2, 4, 3, 2, 5, 3, 4, 2, 3, 4]
+    nodes, operands = [], []
+    for v, card in enumerate(cards):
+        parents = random.permutation(v)[:4].tolist()
+        table = random.random([*(cards[p] for p in parents), card])
+        table *= (random.random(table.shape) >= zeros) | (table == table.max(-1, keepdims=True))
+        table /= table.sum(-1, keepdims=True)
+        nodes.append(CPT(v, range(card), table, parents))
+        operands += [table, [*parents, v]]
+    net, joint = BayesNet(nodes), np.einsum(*operands, range(len(cards)))
+    axes = range(len(cards))
+    assert_allclose(net.marginals(), np.hstack([np.einsum(joint, axes, [v]) for v in axes]))
+    best = net.most_probable()
+    assert_allclose([best.probability, joint[*best.assignment.values()]], joint.max())
 
 
 def test_d_separation_as_in_networkx():

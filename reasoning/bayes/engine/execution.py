@@ -76,13 +76,18 @@ def _load_finding(factor: Floats, codes: Any, zero: float, unit: float) -> None:
 
 @kernel_part
 def _aim(steps: Steps, step: int, cards: Ints, lanes: int, strides: Ints) -> tuple[int, int]:
-    """Sets the strides of a step's output and inputs. Returns the inputs, a varying one first."""
+    """Sets the strides of a step's output and inputs. Returns the inputs.
+
+    The first is the one that varies across the lanes, or else the larger.
+    """
     for v in steps.axes[step, : steps.spanned[step]]:
         strides[0, v] = strides[1, v] = strides[2, v] = 0
     a, b = steps.left[step], steps.right[step]
     has_inputs = steps.kind[step] != TABLE
-    if has_inputs and steps.varies[b] > steps.varies[a]:
-        a, b = b, a
+    if has_inputs:
+        by_lanes = lanes > 1 and steps.varies[a] != steps.varies[b]
+        if steps.varies[b] == 1 if by_lanes else steps.size[b] > steps.size[a]:
+            a, b = b, a
     for row in range(3 if has_inputs else 1):
         source = (step, a, b)[row]
         stride = lanes if steps.varies[source] else 1

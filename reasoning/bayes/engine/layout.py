@@ -1,6 +1,7 @@
 """The arrays that the engine's kernels share."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
@@ -50,8 +51,9 @@ class Tables(NamedTuple):
 
     def with_values(self, values: Floats) -> "Tables":
         starts = self.value_start[:-1]
-        smallest = np.minimum.reduceat(np.where(values > 0, values, 1.0), starts)
-        has_zero = np.logical_or.reduceat(values == 0, starts)
+        smallest = np.minimum.reduceat(values, starts)
+        if np.count_nonzero(has_zero := ~(smallest > 0)):
+            smallest = np.minimum.reduceat(np.where(values > 0, values, 1.0), starts)
         return self._replace(values=values, reach=-np.log2(smallest), has_zero=has_zero)
 
 
@@ -80,9 +82,9 @@ def pack_tables(
     return Tables(
         cards=np.array([table.shape[-1] for table in tables], np.int64),
         order=np.fromiter(order, np.int64),
-        family_start=np.cumsum([0, *map(len, families)], dtype=np.int64),
-        family=np.array([v for family in families for v in family], np.int64),
-        value_start=np.cumsum([0, *(table.size for table in tables)], dtype=np.int64),
+        family_start=np.fromiter(accumulate(map(len, families), initial=0), np.int64),
+        family=np.fromiter(chain.from_iterable(families), np.int64),
+        value_start=np.fromiter(accumulate([table.size for table in tables], initial=0), np.int64),
         values=values,
         reach=np.empty(0),
         has_zero=np.empty(0, bool),

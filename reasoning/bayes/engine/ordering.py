@@ -1,92 +1,130 @@
 """Greedy elimination orders, with each variable's fill-in kept up to date edge by edge.
 
-See Koller and Friedman, Probabilistic Graphical Models, section 9.4.3.
+See Koller and Friedman, Probabilistic Graphical Models, section 9.4.3. The work for a variable
+depends on its neighbours alone, so a sparse graph takes nearly linear time.
 """
 
 import math
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ...compute.compiling import Flags, Floats, Ints, kernel, kernel_part, whole
+from ...compute.budget import require_memory
+from ...compute.compiling import Flags, Floats, Ints, inlined_part, kernel, kernel_part, u, whole
 from .layout import KEEP, Tables
 
 # Past a factor of this many entries, finishing the order would only refine a refusal.
 HOPELESS_ENTRIES = 1e18
 
-# Rows of `scores`: for each variable, its weight, the sum of its neighbours' weights, the
+# Columns of `scores`: for each variable, its weight, the sum of its neighbours' weights, the
 # weighted count of unjoined pairs of neighbours, and the log size of its clique.
 _WEIGHT, _AROUND, _FILL, _LOG_SIZE, _LOG_CARD, _BIAS = range(6)
+# Columns of `links`. Row v heads a ring of v's neighbours, and counts them. An edge is two rows
+# side by side, one in each ring. The last row counts those in use, and heads the stale variables.
+_NEXT, _PREVIOUS, _NEIGHBOUR, _NEXT_STALE = range(4)
+_COUNT = _NEIGHBOUR
+_FRESH, _END = -2, -1
 
 
-@kernel_part
-def _join(links: Any, scores: Floats, a: int, b: int) -> None:
-    if links[a, b >> 6] >> (b & 63) & 1:
+@inlined_part
+def _slot(pairs: Ints, a: int, b: int) -> tuple[Any, int]:
+    """Where a pair is in the hash table, or would go, and its key."""
+    key = (max(a, b) << 32) + min(a, b)
+    slot = u(key) * u(0x9E3779B97F4A7C15) >> u(32) & u(len(pairs) - 1)
+    while pairs[slot] != key and pairs[slot]:
+        slot = slot + u(1) & u(len(pairs) - 1)
+    return slot, key
+
+
+@inlined_part
+def _mark_stale(links: Ints, v: int) -> None:
+    if links[u(v), _NEXT_STALE] == _FRESH:
+        links[u(v), _NEXT_STALE], links[-1, _NEXT_STALE] = links[-1, _NEXT_STALE], v
+
+
+@inlined_part
+def _join(links: Ints, pairs: Ints, scores: Floats, a: int, b: int) -> None:
+    slot, key = _slot(pairs, a, b)
+    if pairs[slot]:
         return
-    weight_a, weight_b = scores[_WEIGHT, a], scores[_WEIGHT, b]
-    shared = 0.0
-    for word in range(links.shape[1]):
-        bits = links[a, word] & links[b, word]
-        while bits:
-            common = word * 64 + trailing_zeros(bits)
-            bits &= bits - 1
-            shared += scores[_WEIGHT, common]
-            scores[_FILL, common] -= weight_a * weight_b
-    for v, other in ((a, b), (b, a)):
-        scores[_FILL, v] += scores[_WEIGHT, other] * (scores[_AROUND, v] - shared)
-        scores[_AROUND, v] += scores[_WEIGHT, other]
-        scores[_LOG_SIZE, v] += scores[_LOG_CARD, other]
-        links[v, other >> 6] |= 1 << (other & 63)
+    if links[a, _COUNT] > links[b, _COUNT]:  # A hub's ring is never walked for a leaf's sake.
+        a, b = b, a
+    shared, weight, link = 0.0, scores[a, _WEIGHT] * scores[b, _WEIGHT], links[a, _NEXT]
+    while link != a:
+        common, link = links[u(link), _NEIGHBOUR], links[u(link), _NEXT]
+        if pairs[_slot(pairs, common, b)[0]]:
+            shared += scores[u(common), _WEIGHT]
+            scores[u(common), _FILL] -= weight
+            _mark_stale(links, common)
+    pairs[slot] = key
+    for v, other in ((u(a), u(b)), (u(b), u(a))):
+        scores[v, _FILL] += scores[other, _WEIGHT] * (scores[v, _AROUND] - shared)
+        scores[v, _AROUND] += scores[other, _WEIGHT]
+        scores[v, _LOG_SIZE] += scores[other, _LOG_CARD]
+        new, following = u(links[-1, _COUNT]), u(links[v, _NEXT])
+        links[new, _NEXT], links[new, _PREVIOUS], links[new, _NEIGHBOUR] = following, v, other
+        links[v, _NEXT] = links[following, _PREVIOUS] = new
+        links[v, _COUNT] += 1
+        links[-1, _COUNT] += 1
 
 
 @kernel_part
-def _join_all(links: Any, scores: Floats, members: Ints, count: int) -> None:
+def _join_all(links: Ints, pairs: Ints, scores: Floats, members: Ints, count: int) -> bool:
+    """False if there is no room."""
+    if links[-1, _COUNT] + count * count >= len(links):
+        return False
     for i in range(count):
         for j in range(i):
-            _join(links, scores, members[i], members[j])
+            _join(links, pairs, scores, members[i], members[j])
+    return True
 
 
-@kernel_part
-def _eliminate(links: Any, scores: Floats, v: int, neighbours: Ints) -> int:
-    """Removes v and joins its neighbours, which it lists and counts."""
-    count = 0
-    for word in range(links.shape[1]):
-        bits = links[v, word]
-        while bits:
-            neighbours[count] = word * 64 + trailing_zeros(bits)
-            bits &= bits - 1
-            count += 1
-    if scores[_FILL, v] > 0:
-        _join_all(links, scores, neighbours, count)
-    weight = scores[_WEIGHT, v]
+@inlined_part
+def _eliminate(links: Ints, pairs: Ints, scores: Floats, v: int, neighbours: Ints) -> bool:
+    """Joins v's neighbours and removes it. False if there is no room."""
+    count, link = links[v, _COUNT], links[v, _NEXT]
     for i in range(count):
-        a = neighbours[i]
-        scores[_AROUND, a] -= weight
-        outside = scores[_AROUND, a] - (scores[_AROUND, v] - scores[_WEIGHT, a])
-        scores[_FILL, a] -= weight * outside
-        scores[_LOG_SIZE, a] -= scores[_LOG_CARD, v]
-        links[a, v >> 6] &= ~(1 << (v & 63))
-    return count
+        neighbours[i], link = links[u(link), _NEIGHBOUR], links[u(link), _NEXT]
+    if scores[v, _FILL] > 0 and not _join_all(links, pairs, scores, neighbours, count):
+        return False
+    weight = scores[v, _WEIGHT]
+    for a in neighbours[:count]:
+        scores[a, _AROUND] -= weight
+        outside = scores[a, _AROUND] - (scores[v, _AROUND] - scores[a, _WEIGHT])
+        scores[a, _FILL] -= weight * outside
+        scores[a, _LOG_SIZE] -= scores[v, _LOG_CARD]
+        link = links[u(link), _NEXT]
+        before, after = links[u(link ^ 1), _PREVIOUS], links[u(link ^ 1), _NEXT]
+        links[u(before), _NEXT], links[u(after), _PREVIOUS] = after, before
+        links[a, _COUNT] -= 1
+        _mark_stale(links, a)
+    return True
 
 
-@kernel_part
-def _choose(scores: Floats, waiting: Ints, count: int, start: int, by_size: bool) -> int:
-    """The place in `waiting` of the next variable. One that adds no edge is taken at once."""
-    best, best_score = 0, np.inf
-    for i in range(count):
-        place = start + i if start + i < count else start + i - count
-        v = waiting[place]
-        if scores[_FILL, v] == 0:
-            return place
-        score = scores[_LOG_SIZE, v] * 1e-3
-        score = (score + scores[_FILL, v] * (1e-7 if by_size else 1.0)) * scores[_BIAS, v]
-        if score < best_score:
-            best, best_score = place, score
-    return best
+@inlined_part
+def _cost(scores: Floats, v: int, by_size: bool) -> float:
+    """One that adds no edge goes first."""
+    cost = scores[v, _LOG_SIZE] * 1e-3 + scores[v, _FILL] * (1e-7 if by_size else 1.0)
+    return cost * scores[v, _BIAS] if scores[v, _FILL] else -1.0
 
 
-@kernel
+@inlined_part
+def _set_cost(least: Floats, v: int, cost: float) -> None:
+    """`least` is a binary tree with the variables as its leaves. A node has the least below it."""
+    node = u(len(least) // 2 + v)
+    while node and least[node] != cost:
+        least[node] = cost
+        cost, node = min(cost, least[node ^ u(1)]), node >> u(1)
+
+
+@inlined_part
+def _cheapest(least: Floats) -> int:
+    node = 1
+    while node < len(least) // 2:
+        node = 2 * node + int(least[u(2 * node)] >= least[u(2 * node + 1)])
+    return node - len(least) // 2
+
+
 def order_variables(
     net: Tables, tables: Flags, present: Flags, stages: Ints, attempt: int, rank: Ints
 ) -> tuple[float, int]:
@@ -95,23 +133,41 @@ def order_variables(
     Attempts 0, 1 and 2 are weighted min-fill, min-fill and min-size. Later ones repeat these
     with a fixed pseudo-random bias on each variable.
     """
+    room = 16
+    while not (found := _order(net, tables, present, stages, attempt, room, rank))[1]:
+        room *= 4
+        require_memory(80.0 * room * present.sum(), "Ordering the variables", "Observe more.")
+    return found
+
+
+@kernel
+def _order(
+    net: Tables, tables: Flags, present: Flags, stages: Ints, attempt: int, room: int, rank: Ints
+) -> tuple[float, int]:
+    """Gives no axes if the variables come to have more than about `room` neighbours each."""
     variable = np.empty(len(present), np.int64)
     count = 0
     for v in range(len(present)):
         rank[v] = count if present[v] else -1  # a dense number, until the order is known
         variable[count] = v
         count += present[v]
-    links = np.zeros((count, (count + 63) >> 6), np.int64)
-    scores = np.zeros((6, count))
-    members = np.empty(count, np.int64)
-    waiting = np.empty(count, np.int64)
-    place_of = np.empty(count, np.int64)
+    size = 64
+    while size < room * count:
+        size *= 2
+    links, pairs = np.empty((size, 4), np.int64), np.zeros(size, np.int64)
+    links[-1, _COUNT], links[-1, _NEXT_STALE] = count + count % 2, _END
+    scores, least = np.zeros((count, 6)), np.empty(2 * count + 2)
+    members, turn = np.empty(count, np.int64), np.empty(count, np.int64)
+    for i in range(len(least)):
+        least[i] = np.inf
     for i in range(count):
-        card = net.cards[variable[i]]
-        scores[_WEIGHT, i] = 1 if attempt % 3 == 1 else card
-        scores[_LOG_CARD, i] = scores[_LOG_SIZE, i] = math.log(card)
+        links[i, _NEXT] = links[i, _PREVIOUS] = i
+        links[i, _COUNT], links[i, _NEXT_STALE] = 0, _FRESH
+        card, turn[i] = net.cards[variable[i]], stages[variable[i]]
+        scores[i, _WEIGHT] = 1 if attempt % 3 == 1 else card
+        scores[i, _LOG_CARD] = scores[i, _LOG_SIZE] = math.log(card)
         noise = ((i + 1) * 2654435761 ^ attempt * 40503) * (2 * attempt + 1) * 48271 >> 13 & 1023
-        scores[_BIAS, i] = 1 + (attempt > 2) * noise / (8192 if attempt % 3 == 2 else 2048)
+        scores[i, _BIAS] = 1 + (attempt > 2) * noise / (8192 if attempt % 3 == 2 else 2048)
     for v in range(len(tables)):
         if tables[v]:
             size = whole(0)
@@ -119,32 +175,32 @@ def order_variables(
                 if present[net.family[position]]:
                     members[size] = rank[net.family[position]]
                     size += 1
-            _join_all(links, scores, members, size)
+            if not _join_all(links, pairs, scores, members, size):
+                return np.inf, 0
 
     done, entries, width = 0, 0.0, 1
     for stage in range(KEEP):
-        left, place = whole(0), whole(0)
         for i in range(count):
-            if stages[variable[i]] == stage:
-                waiting[left], place_of[i] = i, left
-                left += 1
-        while left:
-            place = _choose(scores, waiting, left, place, attempt % 3 == 2)
-            chosen = waiting[place]
-            left -= 1
-            waiting[place] = waiting[left]
-            place_of[waiting[left]] = place
-            entries += math.exp(scores[_LOG_SIZE, chosen])
+            _mark_stale(links, i)
+        while True:
+            while links[-1, _NEXT_STALE] != _END:
+                i = links[-1, _NEXT_STALE]
+                links[-1, _NEXT_STALE], links[i, _NEXT_STALE] = links[i, _NEXT_STALE], _FRESH
+                cost = _cost(scores, i, attempt % 3 == 2) if turn[i] == stage else np.inf
+                _set_cost(least, i, cost)
+            if least[1] == np.inf:
+                break
+            chosen = _cheapest(least)
+            entries += math.exp(scores[chosen, _LOG_SIZE])
+            width = max(width, links[chosen, _COUNT] + 1)
             if entries > HOPELESS_ENTRIES:
                 return np.inf, width
-            size = _eliminate(links, scores, chosen, members)
-            width = max(width, size + 1)
-            rank[variable[chosen]] = done
+            if not _eliminate(links, pairs, scores, chosen, members):
+                return np.inf, 0
+            _mark_stale(links, chosen)
+            rank[variable[chosen]], turn[chosen] = done, -1
             done += 1
-            for i in range(size):  # Looking next where it is promising keeps chains linear.
-                if scores[_FILL, members[i]] == 0 and stages[variable[members[i]]] == stage:
-                    place = place_of[members[i]]
     for i in range(count):
-        if stages[variable[i]] >= KEEP:
-            rank[variable[i]] = done + stages[variable[i]] - KEEP
+        if turn[i] >= KEEP:
+            rank[variable[i]] = done + turn[i] - KEEP
     return entries, max(width, count - done)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....datasets.errors import TooLarge
 from ...compute.compiling import Flags, Ints
 from .backward import differentiate, trace_back
 from .buckets import eliminate
@@ -16,7 +15,6 @@ from .pruning import select_factors
 from .questions import Asks, Question
 from .steps import empty_steps
 
-MOST_VARIABLES = 50_000  # in one plan: ordering them takes a bit for each pair
 _MOST_ATTEMPTS = 120
 _HEURISTICS = 3
 
@@ -76,11 +74,6 @@ def make_plan(
 def find_order(net: Tables, tables: Flags, present: Flags, stages: Ints, runs: int) -> Order | None:
     """The best order worth looking for, if it is to be run so many times."""
     variables = int(np.count_nonzero(present))
-    if variables > MOST_VARIABLES:
-        raise TooLarge(
-            f"The question involves {variables:,} unobserved variables, "
-            f"and the limit is {MOST_VARIABLES:,}. Observe more of them."
-        )
     per_entry = max(SECONDS_PER_TERM * min(runs, 3), SECONDS_PER_TERM_IN_LANES * runs)
     least, best = np.inf, None
     for attempt in range(_MOST_ATTEMPTS):

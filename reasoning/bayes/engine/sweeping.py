@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...compute.compiling import Flags, Floats, Ints, kernel_part, u
+from ...compute.compiling import Flags, Floats, Ints, inlined_part, kernel_part, u
 from .layout import MAXIMUM, OBSERVED, TABLE, Steps, Tables
 
 TILE = 256  # a step's fastest axes are unrolled into lists of about this many offsets
+_LEAST_TILE = 32  # a shorter one does not repay moving on to it
 
 
 class Scratch(NamedTuple):
@@ -25,6 +26,15 @@ def _scalar_tile(
 ) -> None:
     for j in range(size):
         at_out, term = u(out + tile[0, j]), work[u(a + tile[1, j])] * work[u(b + tile[2, j])]
+        work[at_out] = max(work[at_out], term) if maximise else work[at_out] + term
+
+
+@inlined_part
+def _scaled_tile(
+    work: Floats, tile: Ints, size: int, out: int, a: int, factor: float, maximise: bool
+) -> None:
+    for j in range(size if factor else 0):
+        at_out, term = u(out + tile[0, j]), work[u(a + tile[1, j])] * factor
         work[at_out] = max(work[at_out], term) if maximise else work[at_out] + term
 
 
@@ -71,8 +81,29 @@ def _gather_tile(
 
 
 @kernel_part
+def _lead_with_absent(order: Ints, strides: Ints, cards: Ints) -> int:
+    """Moves a tile's worth of the axes that an input lacks to the front, and counts them.
+
+    Each of its zeros then skips a whole tile, and on pedigrees most of its entries are zeros.
+    """
+    size = 1.0
+    for v in order:
+        size *= 1 if strides[v] else cards[v]
+    count, tile = 0, 1
+    for i in range(len(order) if size >= _LEAST_TILE else 0):
+        v = order[i]
+        if strides[v] == 0 and (tile < _LEAST_TILE or tile * cards[v] <= TILE):
+            for j in range(i, count, -1):
+                order[j] = order[j - 1]
+            order[count], count, tile = v, count + 1, tile * cards[v]
+    return count
+
+
+@kernel_part
 def _arrange_loops(steps: Steps, step: int, cards: Ints, lanes: int, scratch: Scratch) -> Any:
-    """Orders the loops and unrolls the fastest. Returns their number and the tile's size.
+    """Orders the loops and unrolls the fastest.
+
+    Returns their number, the tile's size, and whether it reads one entry of the second input.
 
     Summed axes come early, so that an output is finished while it is in the cache, but after a
     short run of outputs, so that each addition need not wait for the one before.
@@ -91,16 +122,21 @@ def _arrange_loops(steps: Steps, step: int, cards: Ints, lanes: int, scratch: Sc
         else:
             axis = spanned - 1 - i
         loops[0, i], loops[1, i] = steps.axes[step, axis], 0
+    absent = 0
+    if lanes == 1 and steps.kind[step] != TABLE:
+        absent = _lead_with_absent(loops[0][:spanned], strides[2], cards)
     unrolled, size = 0, 1
     tile[0, 0] = tile[1, 0] = tile[2, 0] = 0
-    while unrolled < spanned and (size == 1 or size * cards[loops[0, unrolled]] <= TILE):
+    while unrolled < (absent or spanned) and (
+        size == 1 or size * cards[loops[0, unrolled]] <= TILE
+    ):
         v = loops[0, unrolled]
         for row in range(3):
             for j in range(size, size * cards[v]):
                 tile[row, j] = tile[row, u(j - size)] + strides[row, v]
         size *= cards[v]
         unrolled += 1
-    return unrolled, size
+    return unrolled, size, absent > 0
 
 
 @kernel_part
@@ -118,7 +154,7 @@ def sweep(
 ) -> None:
     """Visits every setting of a step's axes, with the strides already set."""
     loops, tile, strides = scratch.loops, scratch.tile, scratch.strides
-    unrolled, size = _arrange_loops(steps, step, net.cards, lanes, scratch)
+    unrolled, size, b_is_steady = _arrange_loops(steps, step, net.cards, lanes, scratch)
     out, a, b = starts
     maximise = steps.kind[step] == MAXIMUM
     while not stop[0]:
@@ -126,6 +162,8 @@ def sweep(
             _gather_tile(work, tile, size, out, net.values, a, scratch.base, lanes)
         elif logs:
             _log_tile(work, tile, size, out, a, b, maximise)
+        elif b_is_steady:
+            _scaled_tile(work, tile, size, out, a, work[u(b)], maximise)
         elif lanes == 1:
             _scalar_tile(work, tile, size, out, a, b, maximise)
         else:
