@@ -86,7 +86,7 @@ def instantiating(size: int, form: str, random: np.random.Generator) -> Pair:
     return Pair(partial(ground, read_pddl(*files)), theirs)
 
 
-@case("Some plan", (2, 5, 50), "parcels", "Fast Downward", ("`plan`", "command"))
+@case("Some plan", (2, 5, 50), "parcels", "Fast Downward", ("`plan`", "command"), "pyperplan")
 def satisficing(size: int, form: str, random: np.random.Generator) -> Pair:
     files = deliveries(size, random)
     ours = (
@@ -96,7 +96,9 @@ def satisficing(size: int, form: str, random: np.random.Generator) -> Pair:
     def check(found: Any, _: str) -> None:
         assert validate(read_pddl(*files), found)
 
-    return Pair(ours, partial(fast_downward, files, LAZY), check)
+    usual = command(sys.executable, "-m", "pyperplan", "-s", "gbf", "-H", "hff", *files)
+    is_brief = form == "command" and size < 50
+    return Pair(ours, partial(fast_downward, files, LAZY), check, usual=usual if is_brief else None)
 
 
 @case("A cheapest plan", (1, 2, 5), "parcels", "Fast Downward")

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ...datasets.deferred import pd
 from ...datasets.errors import InputError, TooLarge, counted
+from ..compute.budget import require_memory
 from ..search.results import Run, SearchResult
+from .backward import members
 from .conditions import Condition, opposite, support
 from .grounding import GroundTask
 from .steps import Step, plain
@@ -20,7 +23,10 @@ if TYPE_CHECKING:
 # The earlier step, the later step and a literal. The start is step 0, and the finish the last.
 Link = tuple[int, int, int]
 
-_MOST_PREFIXES, _MOST_GUARDS = 200_000, 3_000_000
+# By an earlier step and a literal: the set of later steps, as bits.
+Guards = Mapping[tuple[int, int], int]
+
+_MOST_PREFIXES = 200_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -140,53 +146,70 @@ class PartialOrderPlan(Run):
         return [sentence], pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1), ["action", "after"])
 
 
-def unimplied(links: Iterable[Link], guards: Iterable[Link], size: int) -> list[Link]:
+def unimplied(links: Iterable[Link], guards: Guards, size: int) -> list[Link]:
     """The guards whose order does not follow from other edges. Every edge must run upwards."""
-    guards = list(guards)
-    edges: list[set[int]] = [set() for _ in range(size)]
-    for early, late, _ in (*links, *guards):
-        edges[early].add(late)
-    later, indirect = [0] * size, [0] * size
+    edges, later, direct = [0] * size, [0] * size, [0] * size
+    for early, late, _ in links:
+        edges[early] |= 1 << late
+    for (early, _), steps in guards.items():
+        edges[early] |= steps
     for step in reversed(range(size)):
-        for late in edges[step]:
-            indirect[step] |= later[late]
-            later[step] |= later[late] | 1 << late
-    return [guard for guard in guards if not indirect[guard[0]] >> guard[1] & 1]
+        while rest := edges[step] & ~later[step]:
+            direct[step] |= (nearest := rest & -rest)
+            later[step] |= nearest | later[nearest.bit_length() - 1]
+    return [
+        (early, late, literal)
+        for (early, literal), steps in guards.items()
+        for late in members(steps & direct[early])
+    ]
+
+
+@dataclass(slots=True)
+class _Before:
+    """The facts that hold before a step."""
+
+    initial: Container[int]
+    flips: Mapping[Any, list[int]]  # the steps that change each fact
+    step: int
+
+    def __contains__(self, fact: object) -> bool:
+        return (fact in self.initial) != bisect_left(self.flips.get(fact, ()), self.step) & 1
 
 
 def loosened(task: GroundTask, operators: Sequence[int], run: SearchResult) -> PartialOrderPlan:
     """Links each need of a sequence to the step since which it has held, and guards the links."""
     outcomes = [{}, *(task._operators[own].outcomes() for own in operators)]
-    finish, before = len(outcomes), [task._initial] * 2  # the state before each step
-    causes: defaultdict[int, list[int]] = defaultdict(list)
-    for step, made in enumerate(outcomes[1:], 1):
-        fired = [own for own in made if support(made[own], before[-1]) is not None]
-        gone, new = ({own >> 1 for own in fired if own & 1 == sign} for sign in (1, 0))
-        before.append(before[-1] - gone | new)
-        for literal in made:
+    finish = len(outcomes)
+    require_memory(finish**2, f"Loosening a plan of {finish - 1:,} steps", "Keep it as it is.")
+    causes, flips = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
+    cause_bits, producer_bits = defaultdict[int, int](int), defaultdict[int, int](int)
+    before = [_Before(task._initial, flips, step) for step in range(finish + 1)]
+    for step, made in enumerate(outcomes):
+        for literal, condition in made.items():
             causes[literal].append(step)
+            cause_bits[literal] |= 1 << step
+            if support((literal ^ 1, *condition), before[step]) is not None:
+                flips[literal >> 1].append(step)
     needs: list[tuple[int, Condition]] = [(finish, task._goal)]
     needs += [(step, task._operators[own].precondition) for step, own in enumerate(operators, 1)]
     links: dict[tuple[int, int], Link] = {}
-    guards: set[Link] = set()
+    guards = defaultdict[tuple[int, int], int](int)
     for consumer, condition in needs:
         for literal in support(condition, before[consumer]) or ():
             if (consumer, literal) in links:
                 continue
-            changes = (own for own in reversed(causes[literal]) if own < consumer)
-            producer = next((own for own in changes if support((literal,), before[own]) is None), 0)
+            changes, threats = flips[literal >> 1], causes[literal ^ 1]
+            producer = changes[count - 1] if (count := bisect_left(changes, consumer)) else 0
             links[consumer, literal] = producer, consumer, literal
             if producer:
                 needs.append((producer, outcomes[producer][literal]))
-            for threat in causes[literal ^ 1]:
-                if threat < producer:
-                    guards.add((threat, producer, literal))
-                elif threat > consumer:
-                    guards.add((consumer, threat, literal))
-                elif producer < threat < consumer:
-                    needs.append((threat, opposite(outcomes[threat][literal ^ 1])))
-        if len(guards) > _MOST_GUARDS:
-            raise TooLarge(f"The plan is too long to loosen: it has over {_MOST_GUARDS:,} threats.")
+            for threat in threats[bisect_right(threats, producer) : bisect_left(threats, consumer)]:
+                needs.append((threat, opposite(outcomes[threat][literal ^ 1])))
+            guards[consumer, literal] = cause_bits[literal ^ 1] & -2 << consumer
+            producer_bits[literal] |= 1 << producer
+    for literal, producers in producer_bits.items():
+        for threat in causes[literal ^ 1]:
+            guards[threat, literal] |= producers & -2 << threat
     found = list(links.values())
     method = f"{run.method} (loosened)"
     figures = method, run.status, run.limit, run.expanded, run.seconds, run.optimal

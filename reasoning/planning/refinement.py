@@ -4,6 +4,7 @@ As in UCPOP (Penberthy and Weld, 1992), a flaw is an open condition or a threat 
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -70,12 +71,12 @@ def partial_order_plan(
     final: _Partial = found.path[-1]
     order = sorted(range(len(final.steps)), key=lambda step: -final.later[step].bit_count())
     place = {step: at for at, step in enumerate(order)}
-    links, guards = (
-        [(place[early], place[late], literal) for early, late, literal in edges]
-        for edges in (final.links, final.guards)
-    )
+    links = [(place[early], place[late], literal) for early, late, literal in final.links]
+    kept_apart = defaultdict[tuple[int, int], int](int)
+    for early, late, literal in final.guards:
+        kept_apart[place[early], literal] |= 1 << place[late]
     operators = [final.steps[step] for step in order[1:-1]]
-    guards = unimplied(links, guards, len(order))
+    guards = unimplied(links, kept_apart, len(order))
     return PartialOrderPlan(*figures, bool(optimal), found, own, operators, links, guards)
 
 
@@ -113,6 +114,8 @@ class _PlanSpace(Problem):
     def __init__(self, task: GroundTask, most: Cost | float, allowance: Allowance) -> None:
         self._task, self._known, self._most = task, Backward(task, allowance), most
         self._distances = start_costs(task, adding=True)
+        self._indexed: tuple[int, ...] = ()
+        self._makers = defaultdict[int, list[int]](list)
         self.start = _Partial((-1, -1), (1 << _FINISH, 0), (0, 0))
         self._require(self.start, _FINISH, task._goal)
 
@@ -135,18 +138,25 @@ class _PlanSpace(Problem):
             return self._distances.get(part, 0)
         return min((sum(map(self._distance, option)) for option in part), default=math.inf)
 
+    def _steps_by_effect(self, state: _Partial) -> defaultdict[int, list[int]]:
+        """Each open condition asks in turn, so the last answer is kept."""
+        if state.steps is not self._indexed:
+            self._indexed, self._makers = state.steps, defaultdict(list)
+            for step, operator in enumerate(state.steps[2:], 2):
+                for literal in self._known.outcomes[operator]:
+                    self._makers[literal].append(step)
+        return self._makers
+
     def _suppliers(self, state: _Partial, consumer: int, part: Any) -> list[int]:
         if not isinstance(part, int):
             return []
         outcomes, later = self._known.outcomes, state.later
-        found, spoilers = [_START] * (self._known.initial >> part & 1), 0
-        for step in range(2, len(state.steps)):
-            made = outcomes[state.steps[step]]
-            if part in made and state.may_precede(step, consumer):
-                found.append(step)
-            if made.get(part ^ 1) == ALWAYS:
-                spoilers |= 1 << step
-        if not (found and spoilers):
+        makers, found = self._steps_by_effect(state), [_START] * (self._known.initial >> part & 1)
+        found += [step for step in makers[part] if state.may_precede(step, consumer)]
+        spoilers = 0
+        for step in makers[part ^ 1] if found else ():
+            spoilers |= (outcomes[state.steps[step]][part ^ 1] == ALWAYS) << step
+        if not spoilers:
             return found
         # A supply is lost to a spoiler on the way, and only one consumer can use it up.
         earlier = sum(1 << step for step in members(spoilers) if later[step] >> consumer & 1)

@@ -9,6 +9,7 @@ from typing import Any
 from ...datasets.deferred import is_frame, pd
 from ...datasets.errors import InputError, counted, shown, warn
 from ...datasets.files import PathLike
+from ...datasets.threads import collector_paused
 from .formulas import Atom, Binding, Lifted, Schema, joined, written
 from .language.pddl import initial_state, read_lifted
 from .language.syntax import Form, parse
@@ -85,6 +86,7 @@ class Task:
         )
 
 
+@collector_paused()
 def read_pddl(domain: PathLike, problem: PathLike | None = None) -> Task:
     """Each argument is a file's path or its text. One file may hold both definitions."""
     task = Task.__new__(Task)

@@ -45,6 +45,20 @@ def test_each_range_has_the_best_action_throughout():
             assert (table @ [p, 1 - p]).max() == pytest.approx(table[action] @ [p, 1 - p])
 
 
+def test_every_tangent_of_a_curve_has_its_range():
+    """The tangents of p squared at a and b cross half way between them."""
+    touching = np.random.default_rng(0).permutation(np.linspace(0, 1, 5001))
+    ranges = break_even(np.column_stack([2 * touching - touching**2, -(touching**2)]))
+    assert ranges.index.tolist() == touching.argsort().tolist()
+    assert_allclose(ranges["from"].iloc[1:], (np.arange(5000) + 0.5) / 5000)
+
+
+def test_columns_of_probabilities_may_come_in_any_order():
+    payoffs = pd.DataFrame([[1, 10, 100]], ["bet"], list("abc"))
+    chances = pd.DataFrame({"b": [0.5], "c": [0.3], "a": [0.2]})
+    assert expected_utility(payoffs, chances)["bet"].item() == pytest.approx(35.2)
+
+
 def test_lotteries():
     toss = Lottery([(100, 0.25), (0, 0.5), (100, 0.25)])
     assert toss.certainty_equivalent(math.sqrt) == pytest.approx(25)
@@ -105,6 +119,15 @@ def test_deep_and_vast_trees():
     assert roll_back(deep).expected_utility == 1
     with pytest.raises(TooLarge):
         roll_back(vast)
+
+
+def test_a_choice_after_a_long_run_of_luck():
+    tree = Choice("last", {"low": 1, "high": 2})
+    for _ in range(5000):
+        tree = Chance("coin", {"on": (0.999, tree), "out": (0.001, 0)})
+    best = roll_back(tree)
+    assert best.expected_utility == pytest.approx(2 * 0.999**5000)
+    assert best.policy == {("on",) * 5000: "high"}
 
 
 def test_certainty_equivalents_of_long_tails():

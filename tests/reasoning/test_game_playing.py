@@ -89,6 +89,20 @@ def test_tic_tac_toe():
     assert minimax(TicTacToe("x../.../...")).moves.query("value == 0").index.tolist() == [4]
 
 
+@pytest.mark.parametrize("make", [Matches, compiled_matches])
+def test_table_hits_are_the_repeated_ways_into_a_position(make):
+    rules = Matches(12)
+    ways, waiting = nx.DiGraph(), [rules.start]
+    for state in waiting:
+        for child in (rules.play(state, take) for take in rules.moves(state)):
+            waiting += [child] * (child not in ways)
+            ways.add_edge(state, child)
+    repeats = sum(count - 1 for state, count in ways.in_degree if count and state[0])
+    found = minimax(make(12), table=True)
+    assert (found.table_hits, found.nodes) == (repeats, 1 + ways.number_of_edges())
+    assert repeats > 0 == minimax(make(12)).table_hits
+
+
 def test_splitting_nim():
     nimbers = [0]  # by Sprague and Grundy's theory
     for size in range(1, 25):

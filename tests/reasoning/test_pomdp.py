@@ -119,6 +119,28 @@ def test_the_tiger_against_its_beliefs_and_by_simulation():
     assert tiger().simulate(lambda _: "listen", 3).mean == pytest.approx(-20)
 
 
+def test_the_alpha_vectors_of_a_tiger_that_is_heard_without_fail():
+    """The best plan listens and opens by turns, so each value is a geometric series."""
+    afresh, states = np.full((2, 2), 0.5), ["left", "right"]
+    problem = POMDP(
+        *[[np.eye(2), afresh, afresh]] * 2,
+        [[-1, -100, 10], [-1, 10, -100]],
+        0.9,
+        states=states,
+        actions=["listen", "open-left", "open-right"],
+    )
+    listening = (-1 + 0.9 * 10) / (1 - 0.9**2)
+    vectors = point_based_value_iteration(problem, tol=1e-8).alpha_vectors
+    assert vectors.columns.tolist() == states
+    for chance, action, values in (
+        (0.5, "listen", [listening, listening]),
+        (0, "open-left", [-100 + 0.9 * listening, 10 + 0.9 * listening]),
+        (1, "open-right", [10 + 0.9 * listening, -100 + 0.9 * listening]),
+    ):
+        best = vectors.iloc[(vectors @ [chance, 1 - chance]).argmax()]
+        assert (best.name, best.tolist()) == (action, pytest.approx(values, abs=1e-6))
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_bounds_hold_on_random_problems(seed):
     parts, discount = random_parts(seed, 4, 2, 2), 0.3

@@ -19,6 +19,7 @@ from ...bayes.cpt import distribution, normalised
 UtilityOf = Callable[[Any], float] | Mapping[Any, float] | pd.Series | None
 ROUNDING = 1e-13  # Options this close in value tie.
 CANCELLING = 1e-15  # Gains and losses this close come to nothing.
+_NUMBERS = float, int, Real, Decimal, np.bool_  # The first two are the quickest to test for.
 
 
 class Lottery(Summarised):
@@ -102,7 +103,7 @@ def utility_function(utility: UtilityOf) -> Callable[[Any], float]:
                 value = utility(outcome) if callable(utility) else outcome
             except (ValueError, ArithmeticError) as error:
                 raise InputError(f"The utility of {shown(outcome)} failed: {error}.") from error
-        if not (isinstance(value, Real | Decimal | np.bool_) and math.isfinite(value)):
+        if not (isinstance(value, _NUMBERS) and math.isfinite(value)):
             raise InputError(
                 f"The utility of {shown(outcome)} is {shown(value)}. Give a utility that makes it "
                 "a finite number."
@@ -138,13 +139,13 @@ def expected_utility(payoffs: Any, probabilities: Any) -> Any:
     if not len(places) == len(states) == frame.shape[1]:
         raise InputError(f"The probabilities need just these columns: {listed(states.labels)}.")
     rows = frame.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    rows = rows[:, [places[code] for code in range(len(states))]]
     if len(rows):
         widths = np.full(len(rows), len(states))
         rows = normalised(
             rows.ravel(), widths, lambda row: (row_name(frame.index, row).capitalize(), None, row)
         ).reshape(rows.shape)
-    return pd.DataFrame(rows @ table.to_numpy().T, frame.index, actions)
+    by_column = table.to_numpy().T[sorted(places, key=places.__getitem__)]
+    return pd.DataFrame(rows @ by_column, frame.index, actions, copy=False)
 
 
 def break_even(payoffs: Any) -> pd.DataFrame:
@@ -158,17 +159,21 @@ def break_even(payoffs: Any) -> pd.DataFrame:
     if len(states) != 2:
         raise InputError(f"A break-even point is between two states, not {listed(states.labels)}.")
     if_so, if_not = table.to_numpy().T
-    slopes, best = if_so - if_not, [int(np.lexsort((-if_so, -if_not))[0])]
-    bounds = [0.0]
-    while len(rivals := np.flatnonzero(if_so - if_so[best[-1]] > CANCELLING * abs(if_so))):
-        rivals = rivals[slopes[rivals] > slopes[best[-1]]]
-        if not len(rivals):
-            break
-        crossings = (if_not[best[-1]] - if_not[rivals]) / (slopes[rivals] - slopes[best[-1]])
-        is_first = crossings <= crossings.min() + ROUNDING * abs(crossings.min())
-        first = np.lexsort((-slopes[rivals], ~is_first))[0]
-        best.append(int(rivals[first]))
-        bounds.append(float(crossings[first]))
+    order = np.lexsort((-if_so, -if_not))
+    highs, lows, slopes = if_so.tolist(), if_not.tolist(), (if_so - if_not).tolist()
+    best, bounds = [int(order[0])], [0.0]
+
+    def crossing(action: int, rival: int) -> float:
+        return float((lows[action] - lows[rival]) / (slopes[rival] - slopes[action]))
+
+    # The upper envelope of the actions' lines, from the flattest to the steepest.
+    for rival in order.tolist():
+        gains = highs[rival] - highs[best[-1]] > CANCELLING * abs(highs[rival])
+        if gains and slopes[rival] > slopes[best[-1]]:
+            while best[1:] and crossing(best[-2], rival) <= bounds[-1] * (1 + ROUNDING):
+                del best[-1], bounds[-1]
+            bounds.append(crossing(best[-1], rival))
+            best.append(rival)
     index = table.index[best].rename(table.index.name or "action")
     ranges = pd.DataFrame({"from": bounds, "to": [*bounds[1:], 1.0]}, index)
     return ranges.rename_axis(columns=f"P({states.labels[0]})")

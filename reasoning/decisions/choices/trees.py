@@ -1,8 +1,9 @@
 """Trees of choices and chances, rolled back to a policy."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Number, Real
 from typing import Any
 
@@ -12,11 +13,13 @@ import pandas as pd
 from ....datasets.errors import InputError, TooLarge, shown
 from ....datasets.labels import Codebook
 from ....datasets.results import Summarised
+from ....datasets.threads import collector_paused
 from ...bayes.cpt import distribution
 from ...marks import without_blanks
 from .lotteries import ROUNDING, Lottery, UtilityOf, net_sum, utility_function
 
 MOST_NODES = 1_000_000
+_amount = utility_function(None)
 
 
 class _Fork:
@@ -25,12 +28,12 @@ class _Fork:
             raise InputError(f"{shown(name)} needs a dict with at least one branch.")
         self.name, self.labels = name, list(branches)
         self.ends = [_as_fork(end) for end in branches.values()]
-        book, amount = Codebook(branches, "label", shown(name)), utility_function(None)
+        book = Codebook(branches, "label", shown(name))
         self.payoffs = [0.0] * len(book)
         if not isinstance(payoffs, Mapping | pd.Series | None):
             raise InputError(f"The payoffs of {shown(name)} must be a dict by branch.")
         for label, payoff in () if payoffs is None else payoffs.items():
-            self.payoffs[book.code(label)] = amount(payoff)
+            self.payoffs[book.code(label)] = _amount(payoff)
         self.size: int = 1 + sum(end.size if isinstance(end, _Fork) else 1 for end in self.ends)
 
     def __repr__(self) -> str:
@@ -77,20 +80,49 @@ def _as_fork(end: Any) -> Any:
     return end
 
 
+@dataclass(slots=True)
+class _Node:
+    """Of the unfolded tree, whose list has each node before those below it."""
+
+    marks: dict[str, Any]
+    edge: dict[str, Any]  # from its parent
+    children: list[int]
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class RolledBack(Summarised):
-    """
-    Attributes:
-        policy: the option to take, by the branches that lead to each choice that can be reached.
-        outcomes: where that policy ends up.
-        graph: the tree from node 0. Nodes have a `kind`, `name` and `value`; edges have a `label`,
-            a `payoff`, and either a `probability` or whether they are `chosen`.
-    """
+    """`outcomes` is where the policy ends up."""
 
     expected_utility: float
-    policy: dict[tuple[Any, ...], Any]
     outcomes: Lottery
-    graph: Any
+    _nodes: list[_Node]
+
+    @cached_property
+    def policy(self) -> dict[tuple[Any, ...], Any]:
+        """The option to take, by the branches that lead to each choice that can be reached."""
+        policy, path = {}, list[Any]()
+        for node, depth, _ in _followed(self._nodes):
+            if depth:
+                del path[depth - 1 :]
+                if node.edge.get("chosen"):
+                    policy[tuple(path)] = node.edge["label"]
+                path.append(node.edge["label"])
+        return policy
+
+    @cached_property
+    def graph(self) -> Any:
+        """The tree from node 0.
+
+        Nodes have a `kind`, `name` and `value`. Edges have a `label`, a `payoff`, and either a
+        `probability` or whether they are `chosen`.
+        """
+        graph: Any = nx.DiGraph()
+        nodes = self._nodes
+        with collector_paused():
+            graph.add_nodes_from(enumerate(node.marks for node in nodes))
+            for parent, node in enumerate(nodes):
+                graph.add_edges_from((parent, child, nodes[child].edge) for child in node.children)
+        return graph
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         after = pd.Index(
@@ -100,6 +132,7 @@ class RolledBack(Summarised):
         return [f"The expected utility is {self.expected_utility:.6g}."], table
 
 
+@collector_paused()
 def roll_back(tree: Any, utility: UtilityOf = None) -> RolledBack:
     """The best policy for a Choice, a Chance or a networkx tree. A tie goes to the earlier option.
 
@@ -113,64 +146,53 @@ def roll_back(tree: Any, utility: UtilityOf = None) -> RolledBack:
             f"The tree has over {MOST_NODES:,} nodes, with shared parts counted each time. "
             "Write it as an InfluenceDiagram or an MDP."
         )
-    graph, worth = _unfolded(root), utility_function(utility)
-    nodes = graph.nodes
-    for node in reversed(range(len(graph))):
-        marks, edges = nodes[node], graph[node]
-        values = [nodes[child]["value"] for child in edges]
+    nodes, worth = _unfolded(root), utility_function(utility)
+    for node in reversed(nodes):
+        marks, children = node.marks, [nodes[child] for child in node.children]
         if marks["kind"] == "outcome":
             marks["value"] = worth(marks["name"])
         elif marks["kind"] == "chance":
-            marks["value"] = net_sum(
-                edge["probability"] * value
-                for edge, value in zip(edges.values(), values, strict=True)
-            )
+            marks["value"] = net_sum(x.edge["probability"] * x.marks["value"] for x in children)
         else:
-            least = max(values) - ROUNDING * abs(max(values))
-            best = next(child for child in edges if nodes[child]["value"] >= least)
-            marks["value"] = nodes[best]["value"]
-            for child, edge in edges.items():
-                edge["chosen"] = child == best
-    return RolledBack(nodes[0]["value"], *_followed(graph), graph)
+            most = max(child.marks["value"] for child in children)
+            best = next(x for x in children if x.marks["value"] >= most - ROUNDING * abs(most))
+            marks["value"] = best.marks["value"]
+            for child in children:
+                child.edge["chosen"] = child is best
+    ends = [(x.marks["name"], chance) for x, _, chance in _followed(nodes) if not x.children]
+    return RolledBack(nodes[0].marks["value"], Lottery(ends), nodes)
 
 
-def _unfolded(root: _Fork) -> Any:
-    graph: Any = nx.DiGraph()
-    waiting: list[Any] = [(root, 0.0, None, {})]
-    amount = utility_function(None)
+def _unfolded(root: _Fork) -> list[_Node]:
+    nodes: list[_Node] = []
+    waiting: list[Any] = [(root, 0.0, [], {})]
     while waiting:
-        (end, gained, parent, edge), node = waiting.pop(), len(graph)
+        end, gained, siblings, edge = waiting.pop()
+        siblings.append(len(nodes))
+        children: list[int] = []
         if isinstance(end, _Fork):
-            graph.add_node(
-                node, kind="chance" if isinstance(end, Chance) else "choice", name=end.name
-            )
+            marks = {"kind": "chance" if isinstance(end, Chance) else "choice", "name": end.name}
             for place in reversed(range(len(end.labels))):
                 own = {"label": end.labels[place], "payoff": end.payoffs[place]}
                 own |= {"probability": end.chances[place]} if isinstance(end, Chance) else {}
-                waiting.append((end.ends[place], gained + end.payoffs[place], node, own))
+                waiting.append((end.ends[place], gained + end.payoffs[place], children, own))
         elif gained and not isinstance(end, Number):
             raise InputError(f"The payoffs on the way to {shown(end)} cannot be added to it.")
         else:
-            name = net_sum((amount(end), gained)) if gained else end
-            graph.add_node(node, kind="outcome", name=name)
-        if parent is not None:
-            graph.add_edge(parent, node, **edge)
-    return graph
+            marks = {"kind": "outcome", "name": net_sum((_amount(end), gained)) if gained else end}
+        nodes.append(_Node(marks, edge, children))
+    return nodes
 
 
-def _followed(graph: Any) -> tuple[dict[tuple[Any, ...], Any], Lottery]:
-    policy, ends = {}, []
-    waiting: list[Any] = [(0, (), 1.0)]
+def _followed(nodes: list[_Node]) -> Iterator[tuple[_Node, int, float]]:
+    """Those that the policy can reach, in order, each with its depth and chance."""
+    waiting = [(nodes[0], 0, 1.0)]
     while waiting:
-        node, path, chance = waiting.pop()
-        if not graph[node]:
-            ends.append((graph.nodes[node]["name"], chance))
-        for child, edge in reversed(list(graph[node].items())):
-            if edge.get("chosen"):
-                policy[path] = edge["label"]
-            if share := edge.get("probability", edge.get("chosen")):
-                waiting.append((child, (*path, edge["label"]), chance * share))
-    return policy, Lottery(ends)
+        node, depth, chance = waiting.pop()
+        yield node, depth, chance
+        for child in map(nodes.__getitem__, reversed(node.children)):
+            if share := child.edge.get("probability", child.edge.get("chosen")):
+                waiting.append((child, depth + 1, chance * share))
 
 
 def _from_graph(graph: Any) -> Any:
@@ -180,8 +202,9 @@ def _from_graph(graph: Any) -> Any:
     if len(roots) != 1 or not nx.is_directed_acyclic_graph(graph):
         raise InputError("A decision tree is a DiGraph with one root and no cycle.")
     graph, made = without_blanks(graph), dict[Any, Any]()
+    leaving = dict(graph.adjacency())
     for node in reversed(list(nx.topological_sort(graph))):
-        edges, marks = graph[node], graph.nodes[node]
+        edges, marks = leaving[node], graph.nodes[node]
         if not edges:
             if "payoff" not in marks and not all("payoff" in x for x in graph.pred[node].values()):
                 raise InputError(f"The leaf {shown(node)} needs a payoff, on it or on its edge.")

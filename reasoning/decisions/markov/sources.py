@@ -16,6 +16,7 @@ from ....datasets.labels import (
     row_name,
     with_index_as_columns,
 )
+from ....datasets.threads import collector_paused
 from ...compute.compiling import Floats, Ints
 from .building import Parts, from_outcomes, terminal_values
 from .options import Labels, floats, ordered
@@ -65,11 +66,12 @@ def of_frame(frame: Any, names: list[Hashable], terminal: Any) -> Parts:
     return from_outcomes(states, actions, outcomes, terminal_values(terminal, states))
 
 
+@collector_paused()
 def of_graph(graph: Any, action: str, probability: str, reward: str, terminal: Any) -> Parts:
     if not hasattr(graph, "is_directed"):
         raise InputError(f"from_graph takes a networkx graph, not a {type(graph).__name__}.")
     states = Labels(graph, "state")
-    edges = list(graph.edges(data=True))
+    edges = list(iter(graph.edges(data=True)))  # Asking its length would count them first.
     if not graph.is_directed():
         edges += [(b, a, data) for a, b, data in edges if a != b]
     if not any(reward in data for *_, data in edges) and not isinstance(terminal, Mapping):

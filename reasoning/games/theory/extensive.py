@@ -11,6 +11,7 @@ import pandas as pd
 
 from ....datasets.errors import InputError, TooLarge, listed, require_count, shown
 from ....datasets.labels import Codebook
+from ....datasets.threads import collector_paused
 from ...compute.compiling import Floats
 from ...marks import without_blanks
 from .normal import MOST_PAYOFFS, MOST_PLAYERS, NormalGame, meant
@@ -47,6 +48,7 @@ class ExtensiveGame:
     its `action`. Nodes with the same `information_set` look alike to their player.
     """
 
+    @collector_paused()
     def __init__(self, graph: Any, players: Iterable[Hashable] | None = None) -> None:
         if not (isinstance(graph, nx.DiGraph) and len(graph) and nx.is_arborescence(graph)):
             raise InputError(
