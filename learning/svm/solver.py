@@ -9,8 +9,9 @@ import numpy as np
 from ...datasets.errors import InputError, TooLarge
 from ...reasoning.compute.arithmetic import dot
 from ...reasoning.compute.budget import require_memory, require_time
-from ...reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part
+from ...reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part, whole
 from ...reasoning.compute.jobs import NEVER_STOP, SECONDS_WORTH_A_THREAD, Job, run_jobs
+from .face import MOST_FREE, SIMILARITIES, move_free_points
 from .similarity import RBF, Similarity, finish, similarities
 from .steps import (
     COEFFICIENT,
@@ -25,7 +26,9 @@ from .steps import (
     take_steps,
 )
 
-_STEPS_BETWEEN_LOOKS, _TRIAL_SECONDS = 500, 0.1
+_STEPS_BETWEEN_LOOKS, _TRIAL_SECONDS = 100, 0.1
+# Moving the free points together may take about as long as the steps, which visit every point.
+_PRODUCTS_PER_VISIT = 32
 _CACHED_VALUES = 1 << 25
 _SECONDS_PER_PAIR, _SECONDS_PER_JOB = 3e-6, 0.005
 
@@ -77,8 +80,10 @@ def solve(problem: Problem) -> Solution:
     def run(problem: Problem, first: int, last: int, stop: Flags) -> None:
         most = int(members[first:last].max(initial=0))
         cache = np.empty(min(most**2, max(_CACHED_VALUES, 2 * most)), np.float32)
-        places, slots, owners = np.empty((3, most + 1), np.int64)
-        work = Work(places, np.empty((INPUTS + width, most)), cache, slots, owners, np.empty(most))
+        places, slots, owners, free = np.empty((4, most + 1), np.int64)
+        figures, side = np.empty((INPUTS + width, most)), min(most, MOST_FREE)
+        face = np.empty((SIMILARITIES + side, side))
+        work = Work(places, figures, cache, slots, owners, np.empty(most), free, face)
         _solve_pairs(problem, pairs, first, last, work, solution, stop)
 
     # A small problem is tried on this thread. If it proves hard, it moves where Ctrl-C can stop it.
@@ -190,7 +195,7 @@ def _solve_pairs(
 ) -> None:
     similarity, points, starts, _, tol, most_steps = problem
     for pair in range(first, last):
-        earlier, later, steps = pairs[pair, 0], pairs[pair, 1], 0
+        earlier, later, steps, effort = pairs[pair, 0], pairs[pair, 1], 0, whole(0)
         active = count = _enlist(problem, earlier, later, work)
         clear_cache(work, count)
         while not stop[0]:
@@ -201,6 +206,9 @@ def _solve_pairs(
             if is_over and has_rested:
                 _wake(problem, work, active, count, stop)
                 active = count
+            effort += _PRODUCTS_PER_VISIT * taken * (active + 100)
+            if not is_over and move_free_points(similarity, points, work, active, tol, effort):
+                effort = 0
             top, bottom, bias = _survey(work.figures, active)
             solution.biases[pair], solution.steps[pair] = bias, steps
             is_settled = not has_rested or top - bottom < tol or steps == most_steps

@@ -27,6 +27,8 @@ class Work(NamedTuple):
     slot_of: Ints  # by member, or -1
     owners: Ints  # by slot; then the slot to use next
     scratch: Floats
+    free: Ints  # the members whose coefficients are between their bounds
+    face: Floats  # their figures, and their similarities to each other
 
 
 @kernel_part
@@ -37,7 +39,7 @@ def clear_cache(work: Work, count: int) -> None:
 
 
 @kernel_part
-def _cached_row(
+def cached_row(
     similarity: Similarity, points: Floats, work: Work, count: int, member: int, in_use: int
 ) -> Any:
     if work.slot_of[member] < 0:
@@ -87,13 +89,13 @@ def take_steps(
         residual, own_i, best = residuals[i], own[i], _NOBODY
         if not residual - residuals[bottom & (MOST_POINTS - 1)] >= tol:
             return step
-        row_i = work.cache[_cached_row(similarity, points, work, count, i, i) :]
+        row_i = work.cache[cached_row(similarity, points, work, count, i, i) :]
         for k in range(count):
             gap, curvature = residual - residuals[k], own_i + own[k] - 2 * row_i[k]
             gain = _ranked(gap * gap / (curvature if curvature > 1e-12 else 1e-12), k)
             best = max(best, gain if (coefficients[k] > low[k]) & (gap > 0) else _NOBODY)
         j = best & (MOST_POINTS - 1)
-        row_j = work.cache[_cached_row(similarity, points, work, count, j, i) :]
+        row_j = work.cache[cached_row(similarity, points, work, count, j, i) :]
         rise, fall = high[i] - coefficients[i], coefficients[j] - low[j]
         wanted = (residual - residuals[j]) / max(own_i + own[j] - 2 * row_i[j], 1e-12)
         step, change = step + 1, min(min(rise, fall), wanted)

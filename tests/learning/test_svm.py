@@ -56,3 +56,17 @@ def test_limits():
         SVMClassifier(max_iter=5).fit(X, y)
     with limits(seconds=1e-3), pytest.raises(TooLarge, match="3,000 distinct rows"):
         SVMClassifier().fit(X, y)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_hard_linear_margin_is_optimal_in_few_steps(seed):
+    """At the optimum, and only there, the primal and dual objectives meet."""
+    X, y = make_classification(300, 20, n_redundant=0, flip_y=0.3, random_state=seed)
+    model = SVMClassifier(kernel="linear", C=30, scale=None).fit(X, y)
+    coefficients, signs = model._coefficients[0], 2 * y - 1
+    assert coefficients.sum() == pytest.approx(0, abs=1e-9)
+    assert np.all((coefficients * signs[model.support_] > 0) & (abs(coefficients) <= 30))
+    squares = np.sum((coefficients @ X[model.support_]) ** 2)
+    primal = squares / 2 + 30 * np.maximum(0, 1 - signs * model.decision_function(X)).sum()
+    assert primal == pytest.approx(abs(coefficients).sum() - squares / 2, rel=1e-3)
+    assert model.n_iter_ < 20_000  # Steps on pairs alone take over 100,000.
