@@ -261,8 +261,8 @@ def test_sparse_noise_gets_no_more_edges_than_full_noise(score):
 
 
 def test_restarts_end_early_only_by_default(monkeypatch):
-    shaken, shake = [], climbing._Search.shake
-    monkeypatch.setattr(climbing._Search, "shake", lambda *x: shaken.append(1) or shake(*x))
+    shaken, shake = [], climbing.shake
+    monkeypatch.setattr(climbing, "shake", lambda *x: shaken.append(1) or shake(*x))
     frame = SPRINKLER.sample(2000, seed=0)
     full = learn_structure(frame, n_restarts=100)
     assert len(shaken) == 100
@@ -278,3 +278,10 @@ def test_pc_passes_over_only_the_tests_that_lack_the_rows(monkeypatch):
     monkeypatch.setattr(pc, "ROWS_PER_FREEDOM", 0)
     assert set(learn_structure(frame, "pc").edges) == set(quick.edges)
     assert sum(sizes) - few > 1.5 * few
+
+
+def test_forgetting_the_families_met_changes_no_climb(monkeypatch):
+    frame = related(np.random.default_rng(0), 900, [2, 2, 4, 4, 3, 3, 2, 2, 6])
+    expected = set(learn_structure(frame, n_restarts=0).edges)
+    monkeypatch.setattr(climbing, "_FAMILIES_KEPT", 1)
+    assert set(learn_structure(frame, n_restarts=0).edges) == expected

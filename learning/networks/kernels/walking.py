@@ -1,0 +1,148 @@
+"""A walk over graphs, and the shake that starts the next. Matrices are by child, then parent."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ....reasoning.compute.arithmetic import scrambled, shuffle
+from ....reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part, u, whole
+from .moves import NONE, REVERSE, best_move
+
+MOVE, STALLED, BARRED, ROWS_USED = range(4)
+RECORD, TIE = range(2)
+ENDED = -1
+_STALE = 0
+_SHAKEN = 3  # neighbours whose edges a shake may take away too
+_PERCENT_BARRED = 70
+
+
+class Walk(NamedTuple):
+    edges: Flags
+    peak: Flags  # the best graph of this walk
+    free: Flags  # the pairs that may change now
+    rested: Ints  # the move after which each pair may change again
+    gains: Floats  # from changing each pair
+    scores: Floats  # by child
+    keys: Ints  # by child: a hash of its family, or _STALE if its score and gains are another's
+    counts: Ints  # MOVE, STALLED, BARRED, ROWS_USED
+    figures: Floats  # RECORD, TIE
+    known: Floats  # a row of `Scorer.around` for each family that has been met
+    index: Ints  # a hash table of those families' keys and rows. It holds the peaks met too.
+
+
+@kernel_part
+def _look_up(walk: Walk, key: int) -> tuple[int, bool]:
+    """The row for a key, which is odd, and whether it is new."""
+    index, home = walk.index, whole(u(key) >> u(1)) % len(walk.index)
+    slot = home
+    while index[slot, 0] and index[slot, 0] != key:
+        slot = (slot + 1) % len(index)
+    if index[slot, 0]:
+        return index[slot, 1], False
+    if walk.counts[ROWS_USED] == len(walk.known):
+        for other in range(len(index)):
+            index[other, 0] = 0
+        slot, walk.counts[ROWS_USED] = home, 0
+    index[slot, 0], index[slot, 1] = key, walk.counts[ROWS_USED]
+    walk.counts[ROWS_USED] += 1
+    return index[slot, 1], True
+
+
+@kernel_part
+def _family_key(parents: Flags, child: int) -> int:
+    key = scrambled(child, len(parents))
+    for parent in range(len(parents)):
+        if parents[parent]:
+            key ^= scrambled(child, parent)
+    return whole(key) | 1  # type: ignore[no-any-return]
+
+
+@kernel_part
+def _copy(source: Flags, target: Flags) -> None:
+    for child in range(len(source)):
+        for parent in range(len(source)):
+            target[u(child), u(parent)] = source[u(child), u(parent)]
+
+
+@kernel_part
+def _toggle(walk: Walk, child: int, parent: int) -> None:
+    walk.edges[child, parent], walk.keys[child] = not walk.edges[child, parent], _STALE
+
+
+@kernel
+def walk_on(walk: Walk, optional: Flags, tabu: int) -> tuple[int, int]:
+    """Climbs, going on for `tabu` moves past each peak. Barred edges wait until the first peak.
+
+    It pauses to return a child whose family is new, and the row of `known` to fill in; or ENDED.
+    """
+    edges, counts, figures, size = walk.edges, walk.counts, walk.figures, len(walk.edges)
+    while True:
+        score, graph_key = 0.0, u(0)
+        for child in range(size):
+            if walk.keys[child] == _STALE:
+                key = _family_key(edges[child], child)
+                row, is_new = _look_up(walk, key)
+                if is_new:
+                    return child, row
+                walk.keys[child], walk.scores[child] = key, walk.known[row, child]
+                for parent in range(size):
+                    walk.gains[child, u(parent)] = walk.known[row, u(parent)] - walk.scores[child]
+                walk.gains[child, child] = -np.inf
+            score, graph_key = (
+                score + walk.scores[child],
+                graph_key + scrambled(walk.keys[child], size),
+            )
+        if not counts[STALLED]:
+            figures[RECORD] = score
+        # Equivalent graphs score alike, but for rounding.
+        tie = figures[TIE] = figures[TIE] or 1e-11 * (1 + abs(score))
+        counts[MOVE] += 1
+        record = figures[RECORD] - score
+        kind, parent, child, gain = best_move(
+            edges, walk.gains, walk.free, walk.rested, counts[MOVE], record, tie
+        )
+        if counts[BARRED] and gain <= tie:
+            _copy(optional, walk.free)
+            counts[BARRED] = 0
+            continue
+        counts[STALLED] = 0 if gain > record + tie else counts[STALLED] + 1
+        if counts[STALLED] == 1:
+            _copy(edges, walk.peak)
+            # Most restarts climb back to a peak from which the same walk would follow again.
+            if not _look_up(walk, whole(graph_key) | 1)[1]:
+                return ENDED, 0
+        if kind == NONE or counts[STALLED] > tabu:
+            return ENDED, 0
+        _toggle(walk, child, parent)
+        if kind == REVERSE:
+            _toggle(walk, parent, child)
+        if gain <= tie:
+            walk.rested[parent, child] = walk.rested[child, parent] = counts[MOVE] + tabu
+
+
+@kernel
+def shake(walk: Walk, graph: Flags, tabu: int, key: int) -> None:
+    """Starts anew from `graph`, without the edges of a variable and of some of its neighbours."""
+    size, count = len(graph), 0
+    order, freed = np.empty(size, np.int64), np.zeros(size, np.bool_)
+    for v in range(size):
+        order[v] = v
+    shuffle(order, key, whole(0))
+    near = whole(scrambled(key, whole(1)) % u(_SHAKEN + 1))
+    for centre in order:  # The first that has an edge
+        for other in order:
+            if graph[centre, other] or graph[other, centre]:
+                freed[centre], freed[other], count = True, count < near, count + 1
+        if count:
+            break
+    walk.counts[STALLED], walk.counts[MOVE] = 0, walk.counts[MOVE] + tabu  # Nothing rests any more.
+    for child in range(size):
+        for parent in range(size):
+            is_edge = graph[child, parent]
+            if is_edge and walk.free[child, parent] and (freed[child] or freed[parent]):
+                # The same climb would follow, so for a while most may come back only reversed.
+                is_barred = scrambled(key, 2 + child * size + parent) % u(100) < u(_PERCENT_BARRED)
+                is_edge, walk.free[child, parent] = False, not is_barred
+                walk.counts[BARRED] += is_barred
+            if is_edge != walk.edges[child, parent]:
+                _toggle(walk, child, parent)
