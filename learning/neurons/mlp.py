@@ -134,6 +134,7 @@ class MLPRegressor(TableRegressor, OnlineRegressor, MLP):
     """A network of fully connected layers for a number, under squared error.
 
     The target is standardised, and so is the loss. The arguments are those of `MLPClassifier`.
+    Squared error pulls harder on the weights than cross-entropy does, so `alpha` is larger.
     """
 
     def __init__(
@@ -142,7 +143,7 @@ class MLPRegressor(TableRegressor, OnlineRegressor, MLP):
         *,
         activation: str = "relu",
         solver: str = "adam",
-        alpha: float = 0.1,
+        alpha: float = 1.0,
         batch_size: int | str = "auto",
         learning_rate_init: float = 0.005,
         momentum: float = 0.9,

@@ -257,3 +257,12 @@ def test_an_id_column_is_one_input():
     X = pd.DataFrame({"id": np.arange(500).astype(str), "x": np.r_[0:499, np.nan]})
     inputs = Perceptron().fit(X, X["x"] > 250).weights().index
     assert inputs.tolist() == ["x", "id is rare", "x is blank", "bias"]
+
+
+def test_the_default_regressor_does_not_learn_noise():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2300, 8))
+    y = X[:, 0] + random.normal(size=len(X)) * 1.5
+    line = np.polyval(np.polyfit(X[:300, 0], y[:300], 1), X[300:, 0])
+    errors = MLPRegressor().fit(X[:300], y[:300]).predict(X[300:]) - y[300:]
+    assert np.mean(errors**2) < 1.2 * np.mean((line - y[300:]) ** 2)
