@@ -141,7 +141,11 @@ class Draft:
         if self.notes.keys() == families.keys():
             families = {name: families[name] for name in self.notes}
         flipped = self._flipped(families)
-        parse_together([self.definitions[name].table for name in families])
+        parse_together(
+            (table, family)
+            for name, family in families.items()
+            if (table := self.definitions[name].table)
+        )
         nodes = [self._node(family, flipped) for family in families.values()]
         try:
             return build(nodes)

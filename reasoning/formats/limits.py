@@ -43,7 +43,7 @@ def require_few_marks(text: str, marks: Sequence[str]) -> None:
     """Counting a format's punctuation is far quicker than parsing, and bounds what that builds."""
     if len(text) * _BYTES_PER_MARK < _SMALL:
         return
-    count, mark = max((text.count(mark), mark) for mark in marks)
+    count, mark = max((text.count(mark) if mark[0] in text else 0, mark) for mark in marks)
     if count > MOST_MARKS:
         raise TooLarge(past_limit(MOST_MARKS, f"occurrences of {mark!r}"))
     _require_room(count * _BYTES_PER_MARK)

@@ -1,7 +1,7 @@
 """XML as a tree whose lines can be found. No entity is expanded, and nothing outside is opened."""
 
 import re
-from functools import cache, partial
+from functools import lru_cache, partial
 from itertools import chain
 from operator import indexOf
 from typing import Any, NoReturn
@@ -31,6 +31,11 @@ def text_of(element: Element) -> str:
 def _content(element: Element) -> str:
     """Only an element without children has any."""
     return "" if len(element) else element.text or ""
+
+
+@lru_cache(maxsize=64)
+def _plain(tag: str) -> str:
+    return tag.rpartition(":")[2].lower()
 
 
 def attribute(element: Element, name: str, default: str = "") -> str:
@@ -78,12 +83,12 @@ class Markup:
         return None if found is None else self.span(found)
 
     def _make_plain(self) -> None:
-        plain, level = cache(lambda tag: tag.rpartition(":")[2].lower()), [self._top]
+        level = [self._top]
         for _ in range(MOST_DEPTH):
             if not (level := list(chain.from_iterable(filter(len, level)))):
                 return
             for element in level:
-                element.tag = plain(element.tag)
+                element.tag = _plain(element.tag)
         limit = past_limit(MOST_DEPTH, "nested elements")
         raise TooLarge(f"line {self._line(level[0])}: {limit}")
 

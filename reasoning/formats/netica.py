@@ -175,7 +175,7 @@ class _Probabilities(Listed):
         return np.column_stack([given, np.where(rest < 1e-12, 0, rest)])
 
     def _numbers(self, name: str, *counts: int) -> Floats:
-        if self.parsed is not None and len(self.parsed) in counts:
+        if self.parsed is not None:
             return self.parsed
         span = self.span
         if "@imposs" in (text := span.text):  # Such an entry is a zero.

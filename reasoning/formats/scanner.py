@@ -165,7 +165,8 @@ class Comments:
 
     def removed_from(self, text: str) -> str:
         """Every line keeps its number."""
-        has_any = any(map(text.__contains__, self._openers))
+        # One character is found several times as quickly as two.
+        has_any = any(opener[0] in text and opener in text for opener in self._openers)
         return self._pattern.sub(self._blank_if_comment, text) if has_any else text
 
     def _blank_if_comment(self, match: re.Match[str]) -> str:

@@ -3,18 +3,18 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise, product
+from itertools import accumulate, chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...datasets.errors import InputError, counted, shown
 from ...datasets.labels import Codebook
-from ..compute.compiling import Floats
+from ..compute.compiling import Floats, Ints
 from .scanner import Span, numbers_or_none
 
 _NUMBERS_AT_A_TIME = 1 << 15
-_CHARACTERS_AT_A_TIME = 1 << 17
+_CHARACTERS_AT_A_TIME = 1 << 18
 
 
 class Family(NamedTuple):
@@ -33,6 +33,11 @@ class Table:
     """A table as a file gives it. Nothing is built until every table's size has been checked."""
 
     span: Span
+    parsed: Floats | None = field(default=None, kw_only=True)  # all its entries, in order
+
+    def plain_texts(self, family: Family) -> list[str]:
+        """Texts that should each hold an equal share of its entries, in order, if it has such."""
+        return []
 
     def entries(self, family: Family) -> int:
         return math.prod(family.shape)
@@ -45,39 +50,19 @@ class Table:
         return self.span
 
 
-@dataclass
 class Listed(Table):
     """Row after row, with the last parent changing fastest."""
 
-    parsed: Floats | None = field(default=None, kw_only=True)
+    def plain_texts(self, family: Family) -> list[str]:
+        return [self.span.text] if self.parsed is None else []
 
     def fill(self, family: Family) -> Floats:
-        count = math.prod(family.shape)
-        if self.parsed is not None and self.parsed.size == count:
+        if self.parsed is not None:
             return self.parsed
-        return self.span.numbers(family.name, count)
+        return self.span.numbers(family.name, math.prod(family.shape))
 
     def row_span(self, family: Family, row: int) -> Span:
         return self.span.word(row * len(family.states))
-
-
-def parse_together(tables: Iterable[Table | None]) -> None:
-    """Most tables are too short to repay a call. A fault is left for `fill` to find and name."""
-    batches: list[list[Listed]] = []
-    room = 0
-    for table in tables:
-        if isinstance(table, Listed) and table.parsed is None:
-            if (length := table.span.end - table.span.start + 1) > room:
-                batches.append([])
-                room = _CHARACTERS_AT_A_TIME
-            if length <= room:
-                batches[-1].append(table)
-                room -= length
-    for batch in batches:
-        numbers = _with_ends([table.span.text for table in batch])
-        if numbers is not None and len(ends := np.isnan(numbers).nonzero()[0]) == len(batch):
-            for table, (before, end) in zip(batch, pairwise([-1, *ends.tolist()]), strict=True):
-                table.parsed = numbers[before + 1 : end]
 
 
 @dataclass
@@ -119,21 +104,23 @@ class Labelled(Table):
     whole: Span | None = None
     default: Span | None = None
 
+    def plain_texts(self, family: Family) -> list[str]:
+        if self.default or family.rows > _NUMBERS_AT_A_TIME:
+            return []
+        if self.whole:
+            return [self.whole.text] if family.rows == 1 and not self.keys else []
+        by_key = dict(zip(self.keys, self.texts, strict=True))
+        texts = [by_key.pop(key, "") for key in self._usual_keys(family) or ()]
+        return [] if by_key or "" in texts else texts
+
     def fill(self, family: Family) -> Floats:
+        if self.parsed is not None:
+            return self.parsed
         rows, width = family.rows, len(family.states)
         if self.whole and not (self.keys or self.default):
             numbers = self.whole.numbers(family.name, rows * width)
             return numbers.reshape(width, -1).T if rows > 1 else numbers
         step = _NUMBERS_AT_A_TIME // width + 1
-        if (
-            not (self.whole or self.default)
-            and rows <= step
-            and (usual := self._usual_keys(family))
-        ):
-            by_key = dict(zip(self.keys, self.texts, strict=True))
-            texts = [by_key.pop(key, "") for key in usual]  # A missing row is then too short.
-            if (parsed := _rows_or_none(texts, width)) is not None:
-                return parsed
         places = self._places(family)
         table = np.empty((rows, width))
         if self.whole:
@@ -159,8 +146,8 @@ class Labelled(Table):
 
     def _rows(self, family: Family, start: int, count: int) -> Floats:
         texts = self.texts[start : start + count]
-        if (rows := _rows_or_none(texts, len(family.states))) is not None:
-            return rows
+        if (rows := _numbers_in(texts, np.full(len(texts), len(family.states)))) is not None:
+            return rows.reshape(len(texts), -1)
         return np.array([self._row(family, start + i) for i in range(len(texts))])
 
     def _row(self, family: Family, row: int) -> Floats:
@@ -213,15 +200,36 @@ class Labelled(Table):
         return place
 
 
-def _with_ends(texts: list[str]) -> Floats | None:
-    """The numbers of several texts, with a NaN after those of each."""
-    return numbers_or_none(" nan ".join([*texts, ""]))
+def parse_together(tables: Iterable[tuple[Table, Family]]) -> None:
+    """Most tables are too short to repay a call. A fault is left for `fill` to find and name."""
+    batch: list[tuple[Table, int, list[str]]] = []
+    room = _CHARACTERS_AT_A_TIME
+    for table, family in tables:
+        texts = table.plain_texts(family)
+        if 0 < (length := sum(map(len, texts))) <= _CHARACTERS_AT_A_TIME:
+            if length > room:
+                _parse_batch(batch)
+                batch, room = [], _CHARACTERS_AT_A_TIME
+            batch.append((table, family.rows * len(family.states), texts))
+            room -= length
+    if batch:
+        _parse_batch(batch)
 
 
-def _rows_or_none(texts: list[str], width: int) -> Floats | None:
-    numbers = _with_ends(texts)
-    if numbers is None or len(numbers) != len(texts) * (width + 1):
+def _parse_batch(batch: list[tuple[Table, int, list[str]]]) -> None:
+    tables, sizes, texts = zip(*batch, strict=True)
+    shares = np.array(list(map(len, texts)))
+    numbers = _numbers_in(chain.from_iterable(texts), (sizes // shares).repeat(shares))
+    if numbers is not None:
+        for table, size, end in zip(tables, sizes, accumulate(sizes), strict=True):
+            table.parsed = numbers[end - size : end]
+
+
+def _numbers_in(texts: Iterable[str], counts: Ints) -> Floats | None:
+    """Those of all the texts, if each has so many. A NaN after each shows whether it has."""
+    numbers = numbers_or_none(" nan ".join([*texts, ""]))
+    if numbers is None:
         return None
-    if not all(map(math.isnan, numbers[width :: width + 1].tolist())):
-        return None
-    return numbers.reshape(-1, width + 1)[:, :width]
+    is_end = np.isnan(numbers)
+    ends = is_end.nonzero()[0] + 1
+    return numbers[~is_end] if np.array_equal(ends, (counts + 1).cumsum()) else None

@@ -411,3 +411,32 @@ def test_other_writers_files_give_their_known_answers(name):
 def test_influence_diagrams_are_refused_by_name(name, node):
     with pytest.raises(FileError, match=rf"line \d+: .*influence diagram.*'{node}'"):
         read_network(corpus_file(f"formats/{name}"))
+
+
+def many_roots(suffix, rows):
+    """A file with a line for each of its variables' tables, starting from the second."""
+    if suffix == "xdsl":
+        node = (
+            '<cpt id="v{0}"><state id="a"/><state id="b"/><probabilities>{1}</probabilities></cpt>'
+        )
+        start, end = "<smile><nodes>", "</nodes></smile>"
+    else:
+        node = (
+            "variable v{0} {{ type discrete [2] {{ a, b }}; }} probability (v{0}) {{ table {1}; }}"
+        )
+        start, end = "network n {}", ""
+    return "\n".join([start, *(node.format(*numbered) for numbered in enumerate(rows)), end])
+
+
+@pytest.mark.parametrize("suffix", ["xdsl", "bif"])
+def test_tables_that_are_parsed_together_keep_their_own_numbers(tmp_path, suffix):
+    chances = np.random.default_rng(0).dirichlet([1, 1], 300)
+    rows = [f"{a!r}{' ' * 2000}{b!r}" for a, b in chances.tolist()]  # several batches of text
+    path = tmp_path / f"n.{suffix}"
+    path.write_text(many_roots(suffix, rows))
+    net = read_network(path)
+    assert_allclose([net.cpt(name).table for name in net.variables], chances, rtol=1e-15)
+    for first, second in [("0.5", "0.5 0.5 0.5"), ("0.5 0.5 nan", "0.5"), ("", "1 0 1 0")]:
+        path.write_text(many_roots(suffix, [*rows[:200], first, second]))
+        with pytest.raises(FileError, match="line 202: 'v200' needs 2 numbers"):
+            read_network(path)
