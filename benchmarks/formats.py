@@ -1,7 +1,5 @@
 """Reading published networks in each format, beside pyAgrum and pgmpy."""
 
-import logging
-import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,9 +7,8 @@ from statistics import geometric_mean
 from typing import Any
 
 import pyagrum as gum
-from cases.formats import SUFFIXES
+from cases.formats import SUFFIXES, read_with_pgmpy
 from common import NETWORKS, arguments, header, plain_bif, row, timed, times
-from pgmpy import readwrite
 
 from priorly.reasoning import read_network, write_network
 
@@ -25,10 +22,6 @@ def best(work: Callable[[], Any]) -> float:
     return min(first, timed(work, min(int(0.1 / first) + 1, 100))[0])
 
 
-def read_with_pgmpy(form: str, path: str) -> Any:
-    return getattr(readwrite, f"{form}Reader")(path).get_model()
-
-
 def spread(ratios: list[float]) -> str:
     if not ratios:
         return "-"
@@ -37,8 +30,6 @@ def spread(ratios: list[float]) -> str:
 
 def main() -> None:
     names = arguments(__doc__, ["asia", *NETWORKS, "munin1", "barley"]).names
-    warnings.simplefilter("ignore")
-    logging.getLogger("pgmpy").setLevel(logging.ERROR)
     ratios = {form: ([], []) for form in SUFFIXES}
     for name in names:
         with plain_bif(name) as published:

@@ -26,6 +26,37 @@ IMPORTS = {
     "learning.C45Classifier": ["sklearn.tree.DecisionTreeClassifier"],
     "reports.network_report": [],
 }
+# Libraries load on first use too, so an import alone does not show what a short script costs.
+SCRIPTS = {
+    "A* on a graph of 100 nodes": (
+        "networkx",
+        """
+import networkx as nx
+from priorly.reasoning.search import GraphProblem, astar
+print(int(astar(GraphProblem(nx.grid_2d_graph(10, 10), (0, 0), (9, 9))).cost))
+""",
+        """
+import networkx as nx
+print(nx.astar_path_length(nx.grid_2d_graph(10, 10), (0, 0), (9, 9)))
+""",
+    ),
+    "Eight queens": (
+        "python-constraint2",
+        """
+from priorly.reasoning.csp import n_queens, solve
+print(len(solve(n_queens(8)).assignment))
+""",
+        """
+from itertools import combinations
+from constraint import Problem
+board = Problem()
+board.addVariables(range(8), range(8))
+for i, j in combinations(range(8), 2):
+    board.addConstraint(lambda a, b, apart=j - i: abs(a - b) not in (0, apart), (i, j))
+print(len(board.getSolution()))
+""",
+    ),
+}
 PGMPY_QUERY = """
 import json, sys
 from pgmpy.inference import VariableElimination
@@ -47,6 +78,16 @@ def imports() -> None:
         ours = import_seconds(f"priorly.{name}")
         ratios = (f"{peer.split('.')[0]} {times(import_seconds(peer) / ours)}" for peer in peers)
         row(f"`{name}`", duration(ours), ", ".join(ratios))
+
+
+def scripts() -> None:
+    header("", "A whole script", "Time", "Beside its peer")
+    for work, (peer, *programs) in SCRIPTS.items():
+        (ours, answer), (theirs, expected) = (
+            timed(command(sys.executable, "-c", program), 3) for program in programs
+        )
+        assert answer == expected
+        row(work, duration(ours), f"{peer} {times(theirs / ours)}")
 
 
 def first_query(name: str, seed: int) -> None:
@@ -79,6 +120,7 @@ def first_evaluation() -> None:
 def main() -> None:
     options = arguments(__doc__, ["alarm"])
     imports()
+    scripts()
     for name in options.names:
         first_query(name, options.seed)
     first_evaluation()
