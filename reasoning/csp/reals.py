@@ -162,7 +162,7 @@ class _Program:
         work = partial(
             milp,
             costs,
-            integrality=self.is_whole,
+            integrality=self.is_whole.astype(int),
             bounds=Bounds(*ends.T),
             constraints=LinearConstraint(self._matrix, self._lows, self._highs)
             if self.rows

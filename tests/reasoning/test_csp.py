@@ -282,6 +282,14 @@ def test_real_variables():
         solve(endless)
 
 
+def test_a_cost_that_is_part_real_and_part_exact():
+    problem = CSP({"x": Real(0, 0.25), "far": range(10**15, 10**15 + 9, 2), "free": [1, 10**30]})
+    problem.minimize({"x": -2, "far": 1})
+    assert solve(problem).cost == 10**15 - 0.5
+    problem.linear({"x": 8, "far": 1}, ">=", 10**15 + 3)
+    assert solve(problem).assignment == {"x": 0.25, "far": 10**15 + 2, "free": 1}
+
+
 def test_tables_from_frames_are_matched_by_name():
     problem = CSP({"who": ["Ann", "Bo"], "day": ["Mon", "Tue"], "off": ["Fri"]})
     problem.allow(["who", "day"], pd.DataFrame({"Day": ["tue ", "Fri"], "who": ["Bo", "Ann"]}))
