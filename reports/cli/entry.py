@@ -2,7 +2,6 @@
 
 import gc
 import signal
-import sys
 
 _INTERRUPTED = 130
 
@@ -13,7 +12,9 @@ def run() -> int:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), _leave)
-    _spare_libraries_from_collection()
+    # Loading the libraries makes many lasting objects. Full collections, the one at exit too,
+    # would spend a quarter of a short command's time on going through them.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
     try:
         from .main import main  # slow enough to be interrupted
 
@@ -21,23 +22,7 @@ def run() -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     finally:
-        gc.freeze()  # There is one more collection at exit.
-
-
-def _spare_libraries_from_collection() -> None:
-    """Importing makes many lasting objects. Searching them would be a quarter of a short command.
-
-    So what is there when a collection starts is set aside for good, if modules have been added.
-    """
-    modules = 0
-
-    def set_aside(*_: object) -> None:
-        nonlocal modules
-        if modules != (modules := len(sys.modules)):
-            gc.freeze()
-
-    gc.callbacks.append(set_aside)
-    gc.set_threshold(20_000)
+        gc.freeze()
 
 
 def _leave(number: int, _: object) -> None:

@@ -8,6 +8,8 @@ from importlib import import_module
 
 import typer
 
+from .loading import loading
+
 _BAD_INPUT = 2
 
 # Each command's module, which is loaded only to run it, and its line in the list of commands.
@@ -30,7 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app = _app(next((word for word in arguments if word in _COMMANDS), None))
+    with loading():
+        app = _app(next((word for word in arguments if word in _COMMANDS), None))
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _note(f"Note: {message}")
         try:
@@ -77,6 +80,6 @@ def _explained(error: Exception) -> str | None:
 
 
 def _note(message: str) -> None:
-    from .output import note  # It brings pandas, which the list of commands does without.
+    from .output import note  # It brings NumPy, which the list of commands does without.
 
     note(message)

@@ -14,6 +14,7 @@ from ...datasets.errors import counted, shown
 from ...datasets.labels import Codebook, loose_text
 from . import options
 from .cluster import cluster, spread_table
+from .loading import loading
 from .output import check_output, note, show, show_json
 from .reading import PLAIN, Reading, about, reads_tables
 
@@ -47,9 +48,10 @@ def fit(
     check_output(output, table)
     if settings and not model:
         raise InputError("--set needs --model, to say whose arguments they are.")
-    from ...learning import save_model
-    from ...learning.evaluation.choosing import choose_learners, make_learner
-    from ...learning.evaluation.tasks import prepare_task
+    with loading():
+        from ...learning import save_model
+        from ...learning.evaluation.choosing import choose_learners, make_learner
+        from ...learning.evaluation.tasks import prepare_task
 
     with about(table), cluster(scheduler) as client:
         if client and model:
@@ -147,8 +149,9 @@ def predict(
 ) -> None:
     """Add a saved learner's prediction, and any probabilities, to each row of a table."""
     check_output(output, model, table)
-    from ...learning import load_model
-    from .streaming import answered, write_answered
+    with loading():
+        from ...learning import load_model
+        from .streaming import answered, write_answered
 
     learner, rows = load_model(model), 0
     target = "target" if learner._target is None else learner._target
