@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import overload
 from numpy.typing import NDArray
 
@@ -49,11 +51,32 @@ CAN_CACHE = _can_cache()
 _HOW_OFTEN = "once" if CAN_CACHE else "each run, until NUMBA_CACHE_DIR names a writable folder"
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Loads machine code with only Numba's runtime set up.
+
+    Numba's own first imports all that it could compile, and SciPy's BLAS, which is a quarter of a
+    short command's time. Compiling still does so. Only the hashing of text needs it to run.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+def cached(function: Callable[..., Any], **options: Any) -> Any:
+    """`numba.jit`, with the machine code kept on disk if it can be. It must hash no text."""
+    dispatcher = numba.jit(**options)(function)
+    if CAN_CACHE:
+        dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls. It checks nothing, so its caller must."""
     # Numba's cache watches only the function's own file. The name makes it watch two folders.
     function.__qualname__ += "_" + _fingerprint(Path(function.__code__.co_filename).parent)
-    return cast(Function, numba.njit(cache=CAN_CACHE, **_SHARED)(function))
+    return cast(Function, cached(function, **_SHARED))
 
 
 def kernel_part(function: Function, **options: Any) -> Function:

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from ...datasets.errors import InputError, require_count, require_hashable, shown
-from ..compute.compiling import CAN_CACHE, Floats, Ints, kernel
+from ..compute.compiling import Floats, Ints, cached, kernel
 from .loops.shared import MISCOUNTED, moves
 
 Move = tuple[Any, Hashable, Any]  # an action, the state that it leads to, and its cost
@@ -132,7 +132,7 @@ def require_estimate(estimate: Any, state: Any) -> None:
 def callback(function: Callable[..., Any]) -> Any:
     """A kernel of a ready problem, which a loop can call by its address. It cannot allocate."""
     watched: Any = kernel(function)
-    return numba.njit(cache=CAN_CACHE, nogil=True, error_model="numpy", _nrt=False)(watched.py_func)
+    return cached(watched.py_func, nogil=True, error_model="numpy", _nrt=False)
 
 
 @callback

@@ -14,7 +14,7 @@ from numba import types
 from numba.core.errors import NumbaError
 
 from ....datasets.errors import InputError, listed, require_count, shown
-from ...compute.compiling import CAN_CACHE, Ints
+from ...compute.compiling import Ints, cached
 from .loops.forms import SIGNATURES
 from .protocol import Game
 
@@ -170,7 +170,7 @@ def _integer(value: Any) -> int:
     return int(value)
 
 
-@numba.njit(cache=CAN_CACHE)  # type: ignore[untyped-decorator]
+@cached
 def _no_guess(state: int, data: Ints) -> float:
     return 0.0
 

@@ -15,7 +15,7 @@ from numba.core.types.function_type import CompileResultWAP
 from numba.extending import register_jitable
 
 from ....datasets.errors import InputError
-from ...compute.compiling import CAN_CACHE, compiled_form, in_both_forms
+from ...compute.compiling import cached, compiled_form, in_both_forms
 
 SOLVED, UNSOLVABLE, NODES, HALTED, MEMORY, DEPTH, BAD_COST, BAD_ESTIMATE = range(8)
 OPEN, CLOSED, REPLACED = range(3)
@@ -50,7 +50,7 @@ def compiled(loop: Any, holds_lock: bool, *own: type) -> Callable[..., Any]:
     if holds_lock:
         twin = FunctionType(loop.py_func.__code__, loop.py_func.__globals__)
         twin.__qualname__ = loop.py_func.__qualname__ + "_locked"
-        loop = numba.jit(cache=CAN_CACHE, **loop.targetoptions | {"nogil": False})(twin)
+        loop = cached(twin, **loop.targetoptions | {"nogil": False})
     kinds = {int: _INT, float: _FLOAT, bool: _FLAG, np.ndarray: _INTS}
     entry: Callable[..., Any] = loop.compile((*_COMMON, *(kinds[kind] for kind in own)))
     return entry

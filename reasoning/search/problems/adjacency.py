@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ...compute.compiling import CAN_CACHE, Floats, Ints, inlined_part, kernel, kernel_part
+from ...compute.compiling import Floats, Ints, cached, inlined_part, kernel, kernel_part
 from ..loops.forms import scattered
 
 _NUMBERS = int, float, np.float64, np.int64, np.float32, np.int32
@@ -178,7 +178,7 @@ def _to_numbers(values: Ints, name: int, kinds: Ints, numbers: Floats) -> bool:
 
 def _holding_the_lock(function: Any) -> Any:
     watched: Any = kernel(function)
-    return numba.njit(cache=CAN_CACHE, no_cfunc_wrapper=True)(watched.py_func)
+    return cached(watched.py_func, no_cfunc_wrapper=True)
 
 
 @_holding_the_lock
