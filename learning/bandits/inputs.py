@@ -1,6 +1,5 @@
 """Arms, numbers by arm and rewards, as users give them."""
 
-import math
 from collections.abc import Hashable, Iterable, Mapping
 from decimal import Decimal
 from itertools import islice
@@ -152,7 +151,7 @@ def _as_floats(column: pd.Series) -> Floats:
     plain = (
         column if column.dtype.kind in "biuf" else pd.to_numeric(column.astype(object), "coerce")
     )
-    numbers: Floats = plain.to_numpy(np.float64, na_value=math.nan).copy()
+    numbers: Floats = plain.to_numpy(np.float64).copy()
     return numbers
 
 

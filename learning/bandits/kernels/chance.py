@@ -70,14 +70,19 @@ def _from_the_fringe(stream: Ints, layer: int, x: float) -> float:
 
 
 @inlined_part
-def _gamma(stream: Ints, shape: float) -> float:
+def gamma_step(shape: float) -> float:
+    """Worth keeping for many draws, since it takes as long as the rest of one."""
+    return 1 / math.sqrt(9 * (shape + (shape < 1) - 1 / 3))
+
+
+@inlined_part
+def gamma(stream: Ints, shape: float, step: float) -> float:
     """Marsaglia and Tsang's method. A shape below 1 is raised by 1, and the draw shrunk."""
     shrink = 1.0
     if shape < 1:
         shrink = math.exp(math.log(uniform(stream)) / shape)
         shape += 1
     centre = shape - 1 / 3
-    step = 1 / math.sqrt(9 * centre)
     while True:
         shift, chance = step * normal(stream), uniform(stream)
         root, square = 1 + shift, shift * shift
@@ -91,5 +96,5 @@ def _gamma(stream: Ints, shape: float) -> float:
 
 @inlined_part
 def beta(stream: Ints, wins: float, losses: float) -> float:
-    won = _gamma(stream, wins)
-    return won / (won + _gamma(stream, losses))
+    won = gamma(stream, wins, gamma_step(wins))
+    return won / (won + gamma(stream, losses, gamma_step(losses)))

@@ -4,7 +4,7 @@ import math
 
 from ....reasoning.compute.compiling import Floats, Ints, inlined_part
 from . import layout as at
-from .chance import below, beta, normal, uniform
+from .chance import below, gamma, gamma_step, normal, uniform
 from .duels import choose_pair
 from .ranking import highest, leader, tried
 
@@ -108,8 +108,14 @@ def beta_posterior(table: Floats, values: Floats, arm: int) -> tuple[float, floa
 @inlined_part
 def _score_by_beta_draws(table: Floats, values: Floats, stream: Ints) -> None:
     for arm in range(table.shape[1]):
-        wins, losses = beta_posterior(table, values, arm)
-        table[at.SCORE, arm] = beta(stream, wins, losses)
+        if table[at.SHAPED, arm] != 1 + table[at.REWARDS, arm]:
+            table[at.SHAPED, arm] = 1 + table[at.REWARDS, arm]
+            wins, losses = beta_posterior(table, values, arm)
+            table[at.WON, arm], table[at.WON_STEP, arm] = wins, gamma_step(wins)
+            table[at.LOST, arm], table[at.LOST_STEP, arm] = losses, gamma_step(losses)
+        won = gamma(stream, table[at.WON, arm], table[at.WON_STEP, arm])
+        lost = gamma(stream, table[at.LOST, arm], table[at.LOST_STEP, arm])
+        table[at.SCORE, arm] = won / (won + lost)
 
 
 @inlined_part

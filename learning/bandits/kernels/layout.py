@@ -18,7 +18,9 @@ LOWER, UPPER = 7, 8  # bounds on the true mean
 DUE = 9  # the number of rewards at which those are next worked out
 SCORE = 10  # scratch, for one choice
 HOPE = 11  # scratch: the most opponents that an arm may yet prove to beat
-WINS = 12  # only for duels: row WINS + i holds arm i's wins over each arm
+# Scratch for beta draws: the posterior, its `gamma_step`s, and 1 + the rewards that they are for.
+WON, LOST, WON_STEP, LOST_STEP, SHAPED = range(12, 17)
+WINS = 17  # only for duels: row WINS + i holds arm i's wins over each arm
 
 # Places among the values. A setting that was not given is NaN.
 KIND, EPSILON, DECAY_AFTER, EXPLORATION, SD, BUDGET, TOLERANCE = range(7)
