@@ -7,9 +7,8 @@ import json
 import math
 import zipfile
 import zlib
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -83,9 +82,18 @@ def save_model(model: Learner, path: PathLike) -> None:
     # Compressing the arrays would take several times as long as all the rest.
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as file:
         file.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document), zipfile.ZIP_DEFLATED, 1)
-        for name, array in writer.arrays():
+        for name, (shape, pieces) in writer.entries.items():
             with file.open(name, "w", force_zip64=True) as entry:
-                np.save(entry, array, allow_pickle=False)
+                _write_array(entry, shape, pieces)
+
+
+def _write_array(entry: IO[bytes], shape: tuple[int, ...], pieces: list[Any]) -> None:
+    """What `np.save` would write of the pieces joined, without its copies of them."""
+    kind = pieces[0].dtype
+    header = {"descr": kind.str, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(entry, header)
+    for piece in pieces:
+        entry.write(piece.astype(kind, copy=False).ravel().view(np.uint8))
 
 
 def load_model(path: PathLike) -> Any:
@@ -116,23 +124,18 @@ class _Writer:
 
     def __init__(self) -> None:
         self.parts: list[Any] = []
-        self._arrays: dict[str, Any] = {}
-        self._pools: dict[str, list[Any]] = {}
-        self._pooled = Counter[str]()
+        self.entries: dict[str, tuple[tuple[int, ...], list[Any]]] = {}  # a shape, and its pieces
         self._places: dict[int, tuple[int, Any]] = {}
-
-    def arrays(self) -> Iterator[tuple[str, Any]]:
-        yield from self._arrays.items()
-        yield from ((name, np.concatenate(pool, None)) for name, pool in self._pools.items())
 
     def _array(self, array: Any) -> dict[str, Any]:
         """Small arrays of one type share an entry, which would cost more than they do."""
         if array.nbytes > _SMALL_BYTES:
-            self._arrays[name := f"{len(self._arrays)}.npy"] = array
+            self.entries[name := f"{len(self.entries)}.npy"] = array.shape, [array]
             return {"array": name}
-        start = self._pooled[name := f"{array.dtype.kind}{array.itemsize}.npy"]
-        self._pools.setdefault(name, []).append(array)
-        self._pooled[name] += array.size
+        name = f"{array.dtype.kind}{array.itemsize}.npy"
+        (start,), pieces = self.entries.get(name, ((0,), []))
+        pieces.append(array)
+        self.entries[name] = (start + array.size,), pieces
         return {"array": name, "start": start, "shape": array.shape}
 
     def value(self, value: Any) -> Any:
