@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from ...datasets.labels import BLANK, Codes
+from ...reasoning.compute.arithmetic import sum_of_known
 from ...reasoning.compute.budget import require_memory
 from ...reasoning.compute.compiling import Floats, Ints, kernel, read_only, u
 
@@ -64,7 +65,8 @@ class Moments:
     def of(cls, numbers: Floats, y: Codes, classes: int, origin: Floats) -> Self:
         """An `origin` of NaN is filled in."""
         count, mean, squares = np.zeros((3, len(numbers), classes))
-        _accumulate(read_only(numbers), y, origin, count, mean, squares)
+        starts = np.append(0, np.bincount(y, minlength=classes).cumsum())
+        _accumulate(read_only(numbers), y, starts, origin, count, mean, squares)
         return cls(np.nan_to_num(origin), count, mean, squares)
 
     def plus(self, earlier: Self, slots: Ints, places: Ints) -> Self:
@@ -100,22 +102,35 @@ class Moments:
 
 @kernel
 def _accumulate(
-    numbers: Floats, y: Codes, origin: Floats, count: Floats, mean: Floats, squares: Floats
+    numbers: Floats,
+    y: Codes,
+    starts: Ints,
+    origin: Floats,
+    count: Floats,
+    mean: Floats,
+    squares: Floats,
 ) -> None:
+    """A column's cells are first grouped by class, so that their sums vectorise."""
+    order, cells, filled = np.empty(len(y), np.uint64), np.empty(len(y)), starts.copy()
+    for row in range(len(y)):
+        order[u(filled[u(y[row])])] = row
+        filled[u(y[row])] += 1
     for slot in range(len(numbers)):
+        column = numbers[slot]
         for row in range(len(y)):
-            if not np.isnan(numbers[slot, row]):
-                if np.isnan(origin[slot]):
-                    origin[slot] = numbers[slot, row]
-                count[slot, u(y[row])] += 1
-                mean[slot, u(y[row])] += numbers[slot, row] - origin[slot]
-        for k in range(mean.shape[1]):
-            mean[slot, k] /= max(count[slot, k], 1)
-        for row in range(len(y)):
-            if not np.isnan(numbers[slot, row]):
-                squares[slot, u(y[row])] += (
-                    numbers[slot, row] - origin[slot] - mean[slot, u(y[row])]
-                ) ** 2
+            if not np.isnan(origin[slot]):
+                break
+            origin[slot] = column[row]
+        for place in range(len(y)):
+            cells[place] = column[order[place]]
+        for k in range(len(starts) - 1):
+            own = cells[starts[k] : starts[k + 1]]
+            known, total, _ = sum_of_known(own, origin[slot])
+            if known:
+                count[slot, k], mean[slot, k] = known, total / known
+                # The centre is rounded, and the offsets' sum says by how much.
+                _, total, spread = sum_of_known(own, origin[slot] + total / known)
+                squares[slot, k] = max(0.0, spread - total / known * total)
 
 
 @kernel

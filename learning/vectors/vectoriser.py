@@ -78,7 +78,10 @@ class Vectoriser:
         numbers = np.empty((len(table), len(self.scaling.mean)))
         flagged = np.flatnonzero(self.flags != NOTHING)
         entries = np.empty((len(table), len(table.codes) + len(flagged)), np.int32)
-        cells = read_only(table.numbers), read_only(table.codes)
+        by_column = table.numbers.flags.c_contiguous  # Either order is read without a copy.
+        flat = read_only(table.numbers.ravel("C" if by_column else "F"))
+        steps = (len(table), 1) if by_column else (1, len(table.numbers))
+        cells = flat, *steps, read_only(table.codes)
         arrays = map(read_only, (*self.scaling[:3], self.starts, self.places, self.flags))
         if not _fill(numbers, entries, flagged, *cells, *arrays):
             raise InputError("A number is too far from those in training to work with. Check it.")
@@ -135,6 +138,8 @@ def _fill(
     entries: Any,
     flagged: Ints,
     numbers: Floats,
+    column_step: int,
+    row_step: int,
     codes: Codes,
     origin: Floats,
     factor: Floats,
@@ -143,12 +148,13 @@ def _fill(
     places: Ints,
     flags: Ints,
 ) -> bool:
-    within_reach = True
+    within_reach, numeric = True, scaled.shape[1]
     for first in range(0, len(scaled), 64):  # rows that stay in the cache while columns go by
         rows = range(u(first), u(min(first + 64, len(scaled))))
-        for slot in range(len(numbers)):
+        for slot in range(numeric):
             for row in rows:
-                number = mean[slot] if np.isnan(numbers[slot, row]) else numbers[slot, row]
+                number = numbers[u(slot * column_step) + row * u(row_step)]
+                number = mean[slot] if np.isnan(number) else number
                 scaled[row, slot] = number = (number - origin[slot]) * factor[slot]
                 within_reach &= abs(number) < _FARTHEST
         for slot in range(len(codes)):
@@ -158,8 +164,9 @@ def _fill(
                     FIRST_BLANK - slot if code == BLANK else places[u(starts[slot] + code)]
                 )
         for place in range(len(flagged)):
-            column, slot = flagged[place], flagged[place] - len(numbers)
+            column, slot = flagged[place], flagged[place] - numeric
             for row in rows:
-                is_blank = np.isnan(numbers[column, row]) if slot < 0 else codes[slot, row] == BLANK
+                cell = u(column * column_step) + row * u(row_step)
+                is_blank = np.isnan(numbers[cell]) if slot < 0 else codes[slot, row] == BLANK
                 entries[row, len(codes) + place] = flags[column] if is_blank else NOTHING
     return within_reach
