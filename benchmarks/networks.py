@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 import psutil
 import pyagrum as gum
-from cases.network_learning import graph_of, pyagrum_learner
+from cases.network_learning import graph_of, pgmpy_climb, pyagrum_learner
 from common import arguments, duration, header, plain_bif, row, timed, times
-from pgmpy.causal_discovery import HillClimbSearch
 from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.parameter_estimator import DiscreteMLE
 
@@ -31,9 +30,8 @@ def climb_with_pyagrum(rows: pd.DataFrame) -> tuple[float, nx.DiGraph]:
 
 
 def climb_with_pgmpy(rows: pd.DataFrame) -> tuple[float, nx.DiGraph]:
-    search = HillClimbSearch(scoring_method="bic-d", return_type="dag", show_progress=False)
-    seconds, fitted = timed(partial(search.fit, rows), 1)
-    return seconds, graph_of(list(fitted.causal_graph_.edges), rows.columns)
+    seconds, graph = timed(pgmpy_climb(rows), 1)
+    return seconds, graph_of(list(graph.edges), rows.columns)
 
 
 def searches(name: str, net: BayesNet, rows: pd.DataFrame, gappy: pd.DataFrame) -> None:

@@ -202,6 +202,17 @@ def many_values(values: int, name: str, random: np.random.Generator) -> Pair:
     return Pair(pair.ours) if name in ("kNN", "MLP") else pair
 
 
+@case("Ids and noise", (100, 3000, 30_000), "values", PEER, ("C4.5", "Regression tree"))
+def ids_and_noise(values: int, name: str, random: np.random.Generator) -> Pair:
+    """With nothing to learn, a binary tree sets one value apart after another."""
+    X, noise = table(2 * values, 5, "arrays", random)[0], random.normal(size=2 * values)
+    ids = [f"id{n // 2}" for n in random.permutation(2 * values).tolist()]
+    frame = pd.DataFrame(X).add_prefix("x").assign(id=ids)
+    y = noise if LEARNERS[name].regression else 1 * (noise > 0)
+    models = LEARNERS[name].ours(), peer_of(name, frame)
+    return Pair(*(partial(model.fit, frame, y) for model in models))
+
+
 @case("Many classes", (3, 20, 200), "classes", PEER, KINDS)
 def many_classes(classes: int, name: str, random: np.random.Generator) -> Pair:
     y = np.arange(2400) % classes

@@ -3,6 +3,7 @@
 import json
 import sys
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -25,6 +26,17 @@ learner.useScoreBIC(); learner.useSmoothingPrior(1); learner.useGreedyHillClimbi
 net = learner.learnBN()
 gum.saveBN(net, "theirs.bif")
 print(json.dumps({"edges": [[net.variable(v).name() for v in arc] for arc in net.arcs()]}))
+"""
+PGMPY_SCRIPT = """
+import json, pandas as pd
+from pgmpy.causal_discovery import HillClimbSearch
+from pgmpy.models import DiscreteBayesianNetwork
+rows = pd.read_csv("rows.csv", dtype="category")
+search = HillClimbSearch(scoring_method="bic-d", return_type="dag", show_progress=False)
+net = DiscreteBayesianNetwork(search.fit(rows).causal_graph_.edges)
+net.add_nodes_from(rows)
+net.fit(rows).save("theirs.bif")
+print(json.dumps({"edges": list(net.edges)}))
 """
 warnings.simplefilter("ignore")
 
@@ -56,6 +68,13 @@ def pyagrum_learner(frame: pd.DataFrame) -> Any:
     return learner
 
 
+def pgmpy_climb(frame: pd.DataFrame) -> Callable[[], nx.DiGraph]:
+    from pgmpy.causal_discovery import HillClimbSearch
+
+    search = HillClimbSearch(scoring_method="bic-d", return_type="dag", show_progress=False)
+    return lambda: search.fit(frame).causal_graph_
+
+
 def graph_of(edges: Any, names: Any) -> nx.DiGraph:
     graph = nx.DiGraph()
     graph.update(edges, names)
@@ -68,12 +87,15 @@ def require_as_good(frame: pd.DataFrame, ours: Any, theirs: Any) -> None:
     assert own >= 1.03 * other, (own, other)
 
 
-def climbs(frame: pd.DataFrame, **options: Any) -> Pair:
+def climbs(frame: pd.DataFrame, usual: Any = None, **options: Any) -> Pair:
     def check(graph: Any, dag: Any) -> None:
-        require_as_good(frame, graph.edges, [tuple(frame.columns[list(x)]) for x in dag.arcs()])
+        if isinstance(dag, nx.DiGraph):
+            require_as_good(frame, graph.edges, list(dag.edges))
+        else:
+            require_as_good(frame, graph.edges, [tuple(frame.columns[list(x)]) for x in dag.arcs()])
 
     ours = partial(learning.learn_structure, frame, **options)
-    return Pair(ours, pyagrum_learner(frame).learnDAG, check)
+    return Pair(ours, pyagrum_learner(frame).learnDAG, check, usual=usual)
 
 
 @case("One climb", ROWS, "rows", "pyAgrum", ("categoricals", "strings"))
@@ -86,9 +108,10 @@ def default(size: int, form: str, random: np.random.Generator) -> Pair:
     return climbs(drawn(size, random)[0])
 
 
-@case("Default search", (5, 15, 150), "columns", "pyAgrum's one climb")
+@case("Default search", (5, 15, 150), "columns", "pyAgrum's one climb", usual="pgmpy's one climb")
 def wide(size: int, form: str, random: np.random.Generator) -> Pair:
-    return climbs(drawn(2000, random, columns=size)[0])
+    frame = drawn(2000, random, columns=size)[0]
+    return climbs(frame, pgmpy_climb(frame) if size < 100 else None)
 
 
 @case("Default search, 10% blanks", FEWER_ROWS, "rows")
@@ -184,7 +207,14 @@ def classifier(size: int, form: str, random: np.random.Generator) -> Pair:
     return Pair(partial(ours.fit, X, y), partial(theirs.fit, *for_pyagrum(X, y)))
 
 
-@case("TAN classifier, predict", (1, 10_000, 100_000), "rows", "pyAgrum", ("arrays", "strings"))
+@case(
+    "TAN classifier, predict",
+    (1, 10_000, 100_000),
+    "rows",
+    "pyAgrum",
+    ("arrays", "strings"),
+    "pgmpy",
+)
 def predict(size: int, form: str, random: np.random.Generator) -> Pair:
     (X, y), (ours, theirs) = labelled(size + 1000, form, random), classifiers()
     plain = for_pyagrum(X, y)
@@ -192,10 +222,18 @@ def predict(size: int, form: str, random: np.random.Generator) -> Pair:
     theirs.fit(*(part[size:] for part in plain))
     some = min(size, 300)
     peer = partial(theirs.predict_proba, plain[0][:some])
-    return Pair(partial(ours.predict_proba, X[:size]), peer, share=some / size)
+    usual = None
+    if form == "strings":  # pgmpy does not bin numbers.
+        from pgmpy.models import DiscreteBayesianNetwork
+        from pgmpy.parameter_estimator import DiscreteMLE
+
+        frame, net = X.join(y), DiscreteBayesianNetwork(ours.network_.graph.edges)
+        net.fit(frame[size:], DiscreteMLE({name: sorted(frame[name].unique()) for name in frame}))
+        usual = partial(net.predict_probability, X[:some])
+    return Pair(partial(ours.predict_proba, X[:size]), peer, share=some / size, usual=usual)
 
 
-@case("`priorly learn`", ROWS, "rows", "pyAgrum's one climb")
+@case("`priorly learn`", ROWS, "rows", "pyAgrum's one climb", usual="pgmpy's one climb")
 def learn(size: int, form: str, random: np.random.Generator) -> Pair:
     frame = drawn(size, random)[0]
     frame.to_csv("rows.csv", index=False)
@@ -203,4 +241,5 @@ def learn(size: int, form: str, random: np.random.Generator) -> Pair:
         command(PRIORLY, "learn", "rows.csv", "-o", "ours.bif", "--header", "--json"),
         command(sys.executable, "-c", PYAGRUM_SCRIPT),
         lambda *texts: require_as_good(frame, *(json.loads(text)["edges"] for text in texts)),
+        usual=command(sys.executable, "-c", PGMPY_SCRIPT),
     )
