@@ -15,7 +15,7 @@ from .errors import FileError, shown
 from .frames import one_chunk, python_values
 from .labels import factorize
 from .layout import Dialect
-from .reading.cells import all_text, arrays, is_filled
+from .reading.strings import all_text, arrays, is_filled
 from .threads import in_turn
 
 _CELLS_AT_A_TIME, _LEAST_ROWS = 1 << 19, 500

@@ -4,8 +4,7 @@ import codecs
 import gzip
 import json
 import os
-import secrets
-import shutil
+import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,11 +27,11 @@ _GZIP_LEVEL = 4  # several times as quick as the default, for a tenth more bytes
 
 def format_suffix(path: PathLike) -> str:
     """The suffix that tells a file's format: ".bif" for "Alarm.BIF.gz"."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    return os.path.splitext(os.path.normpath(path).lower().removesuffix(".gz"))[1]
 
 
 def is_gzipped(path: PathLike) -> bool:
-    return Path(path).suffix.lower() == ".gz"
+    return os.path.splitext(path)[1].lower() == ".gz"
 
 
 def read_bytes(path: PathLike, most_bytes: int) -> bytearray:
@@ -63,24 +62,32 @@ def utf8_blocks(
             decoder = (
                 decoder or codecs.getincrementaldecoder(encoding or json.detect_encoding(data))()
             )
-            if not (type(decoder) is _UTF8 and data.isascii() and not decoder.getstate()[0]):
+            if type(decoder) is not _UTF8:
                 data = decoder.decode(data, is_last).encode()
+            elif not data.isascii() or decoder.getstate()[0]:
+                decoder.decode(data, is_last)  # only to check it
         end = len(data) if is_last else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
         text, rest = (
             (rest + memoryview(data)[:end], data[end:]) if end or is_last else (b"", rest + data)
         )
         text = text.removeprefix(codecs.BOM_UTF8) if line == 1 else text
-        if b"\r" in text:
-            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        line += 0 if is_last else line_count(text)
+        text = _with_line_feeds(text) if b"\r" in text else text
+        line += 0 if is_last else byte_count(text, b"\n")
         if len(rest) > MOST_LINE_BYTES:
             raise TooLarge(f"{path}, line {line} is over the limit of {MOST_LINE_BYTES >> 20} MB.")
         yield text, share_read, is_last
 
 
-def line_count(text: bytes) -> int:
+def _with_line_feeds(text: bytes) -> bytes:
+    data = np.frombuffer(text, np.uint8)
+    if text[-1:] == b"\r" or ((data[:-1] == ord("\r")) & (data[1:] != ord("\n"))).any():
+        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text.replace(b"\r", b"")  # several times as quick
+
+
+def byte_count(text: bytes | memoryview, byte: bytes) -> int:
     """Many times as quick as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(byte)))
 
 
 def _byte_blocks(path: PathLike, size: int) -> Iterator[tuple[bytes, float]]:
@@ -113,21 +120,23 @@ def _decoding(path: PathLike, encoding: str | None, first_line: int) -> Iterator
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` only if the block finishes."""
-    if Path(path).is_dir():
-        raise FileError(f"{path} is a folder. Give a file name.")
-    if Path(path).exists() and not Path(path).is_file():
-        yield Path(path)  # A pipe or device must be written to, not replaced.
+    given, path = path, Path(path)
+    mode = path.stat().st_mode if path.exists() else 0
+    if stat.S_ISDIR(mode):
+        raise FileError(f"{given} is a folder. Give a file name.")
+    if mode and not stat.S_ISREG(mode):
+        yield path  # A pipe or device must be written to, not replaced.
         return
-    final = Path(path).resolve()
-    draft = final.with_name(f".{secrets.token_hex(4)}.{Path(path).name}")
+    final = path.resolve() if path.is_symlink() else path.absolute()
+    draft = final.with_name(f".{os.urandom(4).hex()}.{path.name}")
     try:
         draft.touch(exist_ok=False)
-        if final.exists():
-            shutil.copymode(final, draft)
+        if mode:
+            draft.chmod(stat.S_IMODE(mode))
         yield draft
-        draft.replace(final)
+        os.replace(draft, final)
     except OSError as error:
-        raise FileError(f"Cannot write {path}: {error.strerror or error}.") from None
+        raise FileError(f"Cannot write {given}: {error.strerror or error}.") from None
     finally:
         if draft.exists():
             draft.unlink()

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from .files import PathLike
@@ -65,11 +66,17 @@ def read_table(
         cells = all_cells(path, layout, model.names)
         return model.frame(cells, with_others=True)
     cells = all_cells(path, layout, None)
-    text = _own_names(categorical, cells.columns)
+    text = _own_names(categorical, cells.names)
     columns = Spelling(layout).inferred(cells, set(text))
-    joinable = sum(not isinstance(own.dtype, pd.StringDtype) for own in columns.values())
-    frame = pd.DataFrame(columns, pd.RangeIndex(len(cells)), copy=joinable > _MOST_BLOCKS)
-    return _with_categories(frame, text)
+    return _with_categories(_frame(columns, len(cells)), text)
+
+
+def _frame(columns: dict[str, Any], rows: int) -> pd.DataFrame:
+    kinds = [own.dtype for own in columns.values()]
+    is_wide = sum(not isinstance(kind, pd.StringDtype) for kind in kinds) > _MOST_BLOCKS
+    if is_wide and isinstance(kinds[0], np.dtype) and len(set(kinds)) == 1:
+        return pd.DataFrame(np.array(list(columns.values())).T, columns=list(columns), copy=False)
+    return pd.DataFrame(columns, pd.RangeIndex(rows), copy=is_wide)
 
 
 def _with_categories(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:

@@ -37,8 +37,11 @@ def collector_paused() -> Iterator[None]:
         gc.enable()
 
 
-def map_columns(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
-    if rows < _ROWS_WORTH_THREADS or len(items := list(items)) < 4:
+def map_columns(
+    work: Callable[[Item], Result], items: Iterable[Item], rows: int, least: int = 4
+) -> list[Result]:
+    """On threads, if there are enough rows, and the `least` items that repay starting them."""
+    if rows < _ROWS_WORTH_THREADS or len(items := list(items)) < least:
         return [work(item) for item in items]
     with ThreadPoolExecutor(core_count()) as pool:
         return list(pool.map(work, items))

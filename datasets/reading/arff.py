@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,10 @@ from ..errors import FileError, counted, listed, shown
 from ..files import PathLike, utf8_blocks
 from ..layout import Layout
 from . import cells
-from .cells import Cells, blanked
+from .cells import Cells
 from .numerals import Numerals, first_misfit
+from .plain import plain_numbers
+from .strings import blanked
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|[{{}}]|%.*|[^\s,{{}}%'"][^\s,{{}}%]*+|['"]""")
@@ -157,8 +161,17 @@ def _block(
         for place, name in enumerate(attributes)
     }
     declared = {name: attribute.kind for name, attribute in attributes.items()}
-    block = Cells(path, columns, np.array(lines, np.int64), declared, share_read)
+    block = partial(Cells.of, path, columns, np.array(lines, np.int64), declared, share_read)
+    numeric = [name for name, kind in declared.items() if kind == "numbers"]
+    plains = (
+        plain_numbers(pa.concat_arrays([columns[name] for name in numeric]), len(numeric), ["NaN"])
+        if numeric
+        else []
+    )
+    vouched_for = set(compress(numeric, plains))
     for name, attribute in attributes.items():
+        if name in vouched_for:
+            continue
         own, row, wanted = columns[name], -1, ""
         if isinstance(attribute.kind, tuple):
             known = {"", *attribute.kind}
@@ -175,5 +188,5 @@ def _block(
             if row < 0:
                 columns[name] = pa.array(dates.astype(str).where(dates.notna(), ""), pa.string())
         if row >= 0:
-            raise FileError(f"{block.cell(name, row)} is not {wanted}, as its attribute says.")
-    return block
+            raise FileError(f"{block().cell(name, row)} is not {wanted}, as its attribute says.")
+    return block()

@@ -1,28 +1,45 @@
 """A block of a table's rows, as text."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import shown
 from ..files import PathLike
-from ..threads import map_columns
+from .strings import arrays
 
 BLOCK_BYTES = 4 << 20
 
-_TEXT = pa.array([""]).to_pandas().dtype
+
+class Grid(NamedTuple):
+    """Some rows of the columns that lie end to end in one Arrow array."""
+
+    text: Any
+    offsets: NDArray[np.int32]
+    data: memoryview
+    starts: NDArray[np.int64]  # of each column's first row here
+    height: int
+
+    @classmethod
+    def of(cls, text: Any, width: int) -> Self:
+        offsets, data = arrays(text)
+        height = len(text) // max(1, width)
+        return cls(text, offsets, data.data, np.arange(width) * height, height)
+
+    def rows(self, start: int, stop: int) -> "Grid":
+        start, stop = max(0, start), min(self.height, stop)
+        return Grid(self.text, self.offsets, self.data, self.starts + start, max(0, stop - start))
 
 
 @dataclass(frozen=True)
 class Cells:
-    """Arrow text by column name, without outer spaces. An empty cell is "".
+    """Text by column name, without outer spaces. An empty cell is "".
+
+    Rows are cut and joined with no copy, and with no work for each column.
 
     `declared` has what the format itself says of a column: "numbers" that are written with a
     point, ISO "dates", "text", or its categories. `prose_lines` are those at the top that
@@ -30,37 +47,89 @@ class Cells:
     """
 
     path: PathLike
-    columns: dict[str, Any]
+    names: dict[str, int]  # with their places, in order
+    grids: list[Grid]  # one below the other, and at least one
     lines: NDArray[np.int64]
     declared: dict[str, Any] = field(default_factory=dict)
     share_read: float = 1.0
     separator: str = ""
     prose_lines: Collection[int] = ()
 
+    @classmethod
+    def of(cls, path: PathLike, columns: dict[str, Any], *rest: Any) -> Self:
+        grid = Grid.of(pa.concat_arrays(list(columns.values())), len(columns))
+        return cls(path, placed(columns), [grid], *rest)
+
     def __len__(self) -> int:
         return len(self.lines)
 
     def __getitem__(self, rows: slice | NDArray[np.bool_]) -> Self:
-        if isinstance(rows, slice) and len(self.lines[rows]) == len(self):
+        if len(lines := self.lines[rows]) == len(self):
             return self
-        columns = {
-            name: cells[rows] if isinstance(rows, slice) else cells.filter(rows)
-            for name, cells in self.columns.items()
-        }
-        return replace(self, columns=columns, lines=self.lines[rows])
+        if not isinstance(rows, slice):
+            text = self.end_to_end(self.names).filter(np.tile(rows, len(self.names)))
+            return replace(self, grids=[Grid.of(text, len(self.names))], lines=lines)
+        (start, stop, _), grids = rows.indices(len(self)), []
+        for grid in self.grids:
+            if start < grid.height and stop > 0:
+                grids.append(grid.rows(start, stop))
+            start, stop = start - grid.height, stop - grid.height
+        return replace(self, grids=grids or [self.grids[0].rows(0, 0)], lines=lines)
+
+    def column(self, name: str) -> Any:
+        return self.end_to_end([name])
+
+    def end_to_end(self, names: Iterable[str]) -> Any:
+        """A copy of the columns in one Arrow array, so that one call can work on them all."""
+        pieces = [
+            grid.text.slice(grid.starts.item(place), grid.height)
+            for place in map(self.names.__getitem__, names)
+            for grid in self.grids
+        ]
+        return pa.concat_arrays(pieces or [pa.array([], pa.string())])
 
     def row(self, row: int) -> list[str]:
-        return [cells[row].as_py() for cells in self.columns.values()]
+        for grid in self.grids:
+            if row < grid.height:
+                at = grid.starts + row
+                spans = zip(grid.offsets[at].tolist(), grid.offsets[1:][at].tolist(), strict=True)
+                return [str(grid.data[start:stop], "utf8") for start, stop in spans]
+            row -= grid.height
+        raise IndexError(row)
+
+    def lists(self) -> list[list[str]]:
+        """Each column in Python, for a few rows."""
+        texts, width = [], len(self.names)
+        for grid in self.grids:
+            at = np.arange(grid.height)[:, None] + grid.starts
+            texts += grid.text.take(at.ravel()).to_pylist()
+        return [texts[place::width] for place in range(width)]
+
+    def holds(self, texts: list[str]) -> list[bool]:
+        """Whether each column has its text in some cell. Few even have it among their bytes."""
+        found, names = [False] * len(texts), list(self.names)
+        for grid in self.grids:
+            starts, stops = (grid.offsets[grid.starts + row].tolist() for row in (0, grid.height))
+            for place, (text, start, stop) in enumerate(zip(texts, starts, stops, strict=True)):
+                if text.encode() in grid.data[start:stop].tobytes():
+                    found[place] = text in self.column(names[place]).to_pylist()
+        return found
+
+    def is_filled(self, name: str) -> NDArray[np.bool_]:
+        place = self.names[name]
+        parts = (grid.offsets[grid.starts[place] :][: grid.height + 1] for grid in self.grids)
+        return np.concatenate([offsets[1:] != offsets[:-1] for offsets in parts])
 
     def renamed(self, names: dict[str, str]) -> Self:
         """Only the columns that are given a name."""
-        columns = {new: self.columns[old] for old, new in names.items()}
-        declared = {new: self.declared[old] for old, new in names.items() if old in self.declared}
-        return replace(self, columns=columns, declared=declared)
+        places = np.fromiter(map(self.names.__getitem__, names), np.intp)
+        grids = [grid._replace(starts=grid.starts[places]) for grid in self.grids]
+        declared = {names[old]: kind for old, kind in self.declared.items() if old in names}
+        return replace(self, names=placed(names.values()), grids=grids, declared=declared)
 
     def cell(self, name: str, row: int) -> str:
         """The opening of a message about one cell."""
-        text = shown(self.columns[name][row].as_py())
+        text = shown(self.column(name)[row].as_py())
         return f"{self.path}, line {self.lines[row]}, column {shown(name)}: {text}"
 
 
@@ -68,85 +137,16 @@ def numbered(width: int) -> list[str]:
     return [f"column {number}" for number in range(1, width + 1)]
 
 
+def placed(names: Iterable[str]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(names)}
+
+
 def joined(blocks: list[Cells]) -> Cells:
-    """The list is emptied, so that the text is not held twice."""
     if len(blocks) == 1:
-        return blocks.pop()
-    lines = np.concatenate([block.lines for block in blocks])
-    declared = {name: kind for block in blocks for name, kind in block.declared.items()}
-    parts = {name: [block.columns[name] for block in blocks] for name in blocks[0].columns}
-    whole, names = replace(blocks[-1], columns={}, lines=lines, declared=declared), list(parts)
-    blocks.clear()
-    columns = map_columns(lambda name: pa.concat_arrays(parts.pop(name)), names, len(lines))
-    return replace(whole, columns=dict(zip(names, columns, strict=True)))
-
-
-def blanked(cells: Any, tokens: Sequence[str]) -> Any:
-    """With nulls for empty cells and for the tokens."""
-    offsets, data = arrays(cells)
-    is_kept = offsets[1:] != offsets[:-1]
-    kept = cells
-    if tokens and len(data):  # Few cells even end like a token.
-        is_ending, known = _lookup(tuple(tokens))
-        if (may_be := is_ending.take(data.take(offsets[1:] - 1)) & is_kept).any():
-            found = pc.is_in(cells.filter(_mask(may_be)), known)
-            if found.true_count:  # Their bytes go too, for those who search all at once.
-                is_kept[may_be] = ~found.to_numpy(zero_copy_only=False)
-                kept = cells.filter(_mask(is_kept))
-                offsets = np.append(
-                    np.int32(0), (np.diff(offsets) * is_kept).cumsum(dtype=np.int32)
-                )
-    if is_kept.all():
-        return cells
-    buffers = [_mask(is_kept).buffers()[1], pa.py_buffer(offsets), kept.buffers()[2]]
-    return pa.Array.from_buffers(cells.type, len(cells), buffers)
-
-
-def _mask(flags: NDArray[np.bool_]) -> Any:
-    bits = pa.py_buffer(np.packbits(flags, bitorder="little"))
-    return pa.Array.from_buffers(pa.bool_(), len(flags), [None, bits])
-
-
-@lru_cache(64)
-def _lookup(tokens: tuple[str, ...]) -> tuple[NDArray[np.bool_], Any]:
-    is_ending = np.zeros(256, bool)
-    is_ending[[token.encode()[-1] for token in tokens if token]] = True
-    return is_ending, pa.array(tokens, pa.string())
-
-
-def is_filled(cells: Any) -> NDArray[np.bool_]:
-    offsets = arrays(cells)[0]
-    return np.not_equal(offsets[1:], offsets[:-1])
-
-
-def glance(cells: Any, rows: int = 10) -> list[str]:
-    """The first few cells but for blanks. Python tests them before Arrow compiles a pattern."""
-    return list(filter(None, cells.slice(0, rows).to_pylist()))
-
-
-def in_pandas(cells: Any) -> Any:
-    if isinstance(_TEXT, pd.StringDtype):  # half the fixed cost
-        return _TEXT.__from_arrow__(cells)  # type: ignore[attr-defined]
-    return cells.to_pandas().array
-
-
-def first_match(cells: Any, pattern: str) -> int:
-    """The first row that matches, or -1."""
-    return int(pc.index(pc.match_substring_regex(cells, pattern), True).as_py())
-
-
-def first_mismatch(cells: Any, pattern: str) -> int:
-    return int(pc.index(pc.match_substring_regex(cells, pattern), False).as_py())
-
-
-def all_text(cells: Any) -> bytes:
-    """The cells' bytes end to end, which are much quicker to search than each in turn."""
-    offsets, data = arrays(cells)
-    return data[offsets[0] : offsets[-1]].tobytes()
-
-
-def arrays(cells: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-    """Where each cell starts and the last ends, and the bytes."""
-    _, offsets, data = cells.buffers()
-    starts = np.frombuffer(offsets or bytes(4), np.int32, len(cells) + 1, 4 * cells.offset)
-    return starts, np.frombuffer(data or b"", np.uint8)
+        return blocks[0]
+    return replace(
+        blocks[-1],
+        grids=[grid for block in blocks for grid in block.grids],
+        lines=np.concatenate([block.lines for block in blocks]),
+        declared={name: kind for block in blocks for name, kind in block.declared.items()},
+    )

@@ -1,13 +1,14 @@
 """Columns of text turned into the values that they spell, or that a model expects."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import FileError, warn
@@ -16,15 +17,18 @@ from ..intervals import Intervals
 from ..labels import Codebook
 from ..layout import SHEET_SUFFIXES, Layout
 from ..threads import map_columns
-from .cells import Cells, all_text, blanked, first_match, glance, in_pandas
+from .cells import Cells
 from .dates import Dates, first_non_date, looks_like_date
 from .numerals import Numerals, first_misfit, may_be_numbers
-from .plain import plain_numbers
-from .words import BLANK_AMONG_NUMBERS, BLANK_TOKENS, Words, composed
+from .plain import look_plain, plain_numbers
+from .strings import all_text, blanked, first_match, in_pandas
+from .words import BLANK_AMONG_NUMBERS, BLANK_TOKENS, WORDS_AT_A_TIME, Words, composed
 
 _CELLS_AT_A_TIME = 1 << 16
 # A sheet's own numbers never end so. Such a cell is text, and often a version or a section.
 _TRAILING_ZERO = r"^\d{1,15}\.\d*0$"
+
+_Openings = dict[str, list[str]]
 
 
 class Spelling:
@@ -34,6 +38,7 @@ class Spelling:
         self._layout = layout
         self._blanks = BLANK_TOKENS if layout.blanks is None else tuple(map(str, layout.blanks))
         self._figure_blanks = (*self._blanks, *BLANK_AMONG_NUMBERS)
+        self._not_figures = {"", *self._figure_blanks}
         self._blank_numbers = [
             float(text) for text in self._blanks if re.fullmatch(r"-?\d+(\.\d+)?", text)
         ]
@@ -42,36 +47,15 @@ class Spelling:
 
     def inferred(self, table: Cells, text: Collection[str]) -> dict[str, Any]:
         """Each column in the type that its cells spell. Those in `text` stay as written."""
-        names = [
-            name
-            for name in table.columns
-            if name not in text and table.declared.get(name) in (None, "numbers", "dates")
-        ]
-        numerals = self._numerals(table, (x for x in names if table.declared.get(x) != "dates"))
-
-        def examine(name: str) -> Numerals | Dates | Words:
-            is_open = name not in table.declared
-            if own := numerals.get(name):
-                if not (is_open and own.are_codes):
-                    return own
-            elif not is_open or all(map(looks_like_date, self._opening(table, name))):
-                cells = self._figures(table, name)
-                if (cells.null_count < len(cells) or not is_open) and (dates := Dates.of(cells)):
-                    return dates
-            return Words.of(table.columns[name], self._blanks)
-
-        for name in [name for name, own in numerals.items() if _is_blank(table, name, own)]:
-            del numerals[name]
-        forms: dict[str, Any] = dict(
-            zip(names, map_columns(examine, names, len(table)), strict=True)
-        )
+        openings = self._openings(table)
+        forms = self._forms(table, text, openings)
         if format_suffix(table.path) in SHEET_SUFFIXES and not self._layout.decimal:
             forms |= self._typed_as_text(table, forms)
         values = self._numbers(table, {n: x for n, x in forms.items() if isinstance(x, Numerals)})
         if table.separator == "," and not self._layout.decimal:
             for name in (name for name, mark in self._marks.items() if mark == ","):
                 warn(
-                    f"{table.cell(name, first_match(table.columns[name], ','))} is read with a "
+                    f"{table.cell(name, first_match(table.column(name), ','))} is read with a "
                     "decimal comma. If it is a list, name the column in categorical."
                 )
         dates = {name: form for name, form in forms.items() if isinstance(form, Dates)}
@@ -81,14 +65,17 @@ class Spelling:
             else:
                 warn(f"{table.cell(name, row)} is in no calendar, so the column is read as text.")
         return {
-            name: values[name] if name in values else self._labels(table, name, forms.get(name))
-            for name in table.columns
+            name: values[name]
+            if name in values
+            else self._labels(table, name, forms.get(name), openings[name])
+            for name in table.names
         }
 
     def expected(self, table: Cells, kinds: Mapping[str, Any]) -> dict[str, Any]:
         """The columns that a model reads: "numbers", "dates", or a codebook of its states."""
-        kinds = {name: _kind_in(table.columns[name], kind) for name, kind in kinds.items()}
-        numerals = self._numerals(table, (name for name in kinds if kinds[name] == "numbers"))
+        kinds = {name: _kind_in(table, name, kind) for name, kind in kinds.items()}
+        numbers = [name for name in kinds if kinds[name] == "numbers"]
+        numerals = self._numerals(table, numbers, self._openings(table))
         dates, values = {}, {}
         for name, kind in kinds.items():
             if isinstance(kind, Codebook):
@@ -112,41 +99,83 @@ class Spelling:
         if self._layout.decimal:
             # A sheet's own numbers have points, whatever its text has.
             return self._layout.decimal if table.separator or self._layout.decimal == "." else None
-        columns = self._numerals(replace(table, declared={}), table.columns).values()
+        columns = self._numerals(
+            replace(table, declared={}), table.names, self._openings(table)
+        ).values()
         shown = {own.marks for own in columns if own.has_mark} - {".,"}
         if shown == {"."} or (shown == {","} and table.separator not in ("", ",")):
             return min(shown)
         return None if shown or table.separator == ";" else "."
 
-    def _numerals(self, table: Cells, names: Iterable[str]) -> dict[str, Numerals]:
-        """Those of these columns in which every cell is a number or a blank."""
-        names = [name for name in names if may_be_numbers(self._opening(table, name))]
-        step = max(1, _CELLS_AT_A_TIME // max(1, len(table)))
+    def _forms(self, table: Cells, text: Collection[str], openings: _Openings) -> dict[str, Any]:
+        """Numerals, Dates or Words, for each column whose kind is not yet text or categories."""
+        declared = table.declared
+        names = [
+            name
+            for name in table.names
+            if name not in text and declared.get(name) in (None, "numbers", "dates")
+        ]
+        numerals = self._numerals(table, [x for x in names if declared.get(x) != "dates"], openings)
+        forms: dict[str, Any] = {}
+        undecided = []
+        for name in names:
+            is_open, own = name not in declared, numerals.get(name)
+            if own and not (is_open and own.cells.null_count == len(table)):
+                if not (is_open and own.are_codes):
+                    forms[name] = own
+            elif not is_open or all(map(looks_like_date, openings[name])):
+                undecided.append(name)
 
-        def read(start: int) -> list[Numerals | None]:
-            group, found = names[start : start + step], []
-            plains = plain_numbers([table.columns[name] for name in group], self._figure_blanks)
+        def read_dates(name: str) -> Dates | None:
+            cells = self._figures(table, name)
+            is_blank = cells.null_count == len(cells) and name not in declared
+            return None if is_blank else Dates.of(cells)
+
+        def read_words(group: list[str]) -> list[Words]:
+            return Words.of(table.end_to_end(group), len(group), self._blanks)
+
+        dates = map_columns(read_dates, undecided, len(table), least=2)
+        forms |= {name: own for name, own in zip(undecided, dates, strict=True) if own}
+        rest = [name for name in names if name not in forms]
+        return forms | _in_groups(table, rest, WORDS_AT_A_TIME, read_words)
+
+    def _numerals(
+        self, table: Cells, names: Collection[str], openings: _Openings
+    ) -> dict[str, Numerals]:
+        """Those of these columns in which every cell is a number or a blank."""
+
+        def read_together(group: list[str]) -> list[Numerals | None]:
+            found = []
+            plains = plain_numbers(table.end_to_end(group), len(group), self._figure_blanks)
             for name, plain in zip(group, plains, strict=True):
-                marks = self._marks_for(table, name)
-                own = Numerals.of_plain(plain, marks) if plain else None
-                found.append(own or Numerals.of(self._figures(table, name), marks))
+                own = Numerals.of_plain(plain, self._marks_for(table, name)) if plain else None
+                found.append(own or read_alone(name))
             return found
 
-        groups = map_columns(read, range(0, len(names), step), len(table))
-        return {name: own for name, own in zip(names, chain(*groups), strict=True) if own}
+        def read_alone(name: str) -> Numerals | None:
+            return Numerals.of(self._figures(table, name), self._marks_for(table, name))
 
-    def _opening(self, table: Cells, name: str) -> list[str]:
-        return [text for text in glance(table.columns[name], 3) if text not in self._figure_blanks]
+        plain = [name for name in names if look_plain(openings[name])]
+        found = _in_groups(table, plain, _CELLS_AT_A_TIME, read_together)
+        others = [x for x in names if x not in found and may_be_numbers(openings[x])]
+        found |= zip(others, map_columns(read_alone, others, len(table), least=2), strict=True)
+        return {name: found[name] for name in names if found.get(name)}
+
+    def _openings(self, table: Cells) -> _Openings:
+        """Each column's first cells but for blanks, which rule out most kinds."""
+        is_blank = self._not_figures.__contains__
+        texts = (list(filterfalse(is_blank, own)) for own in table[:3].lists())
+        return dict(zip(table.names, texts, strict=True))
 
     def _figures(self, table: Cells, name: str) -> Any:
-        return blanked(table.columns[name], self._figure_blanks)
+        return blanked(table.column(name), self._figure_blanks)
 
     def _typed_as_text(self, table: Cells, forms: Mapping[str, Any]) -> dict[str, None]:
         """A sheet's columns in which a text cell such as 1.10 would not survive as a number."""
         kept: dict[str, None] = {}
         for name, own in forms.items():
             has_points = isinstance(own, Numerals) and own.has_mark and "." in own.marks
-            if has_points and (row := first_match(table.columns[name], _TRAILING_ZERO)) >= 0:
+            if has_points and (row := first_match(table.column(name), _TRAILING_ZERO)) >= 0:
                 warn(
                     f"{table.cell(name, row)} is text in the sheet, so the column is read as text. "
                     "To read it as numbers, give decimal='.' or ',' (--decimal)."
@@ -157,22 +186,24 @@ class Spelling:
     def _marks_for(self, table: Cells, name: str) -> str:
         return "." if table.declared.get(name) == "numbers" else self._layout.decimal or ".,"
 
-    def _labels(self, table: Cells, name: str, form: Any) -> Any:
+    def _labels(self, table: Cells, name: str, form: Any, opening: list[str]) -> Any:
         """`form` is None for text that stays as written."""
         declared = table.declared.get(name, "numbers")
         if form is not None and declared == "numbers":  # A sheet's may have words among them.
-            words = form if isinstance(form, Words) else Words.of(table.columns[name], self._blanks)
-            return words.values(table, name)
+            if not isinstance(form, Words):
+                (form,) = Words.of(table.column(name), 1, self._blanks)
+            return form.values(table, name, opening)
         has_own_blanks = declared != "numbers" and self._layout.blanks is None
-        cells = blanked(table.columns[name], () if has_own_blanks else self._blanks)
+        cells = blanked(table.column(name), () if has_own_blanks else self._blanks)
         if isinstance(declared, tuple):
             kept = [label for label in declared if has_own_blanks or label not in self._blanks]
-            return cells.dictionary_encode().to_pandas().array.set_categories(kept).copy()
-        return in_pandas(composed(cells))
+            codes = pc.index_in(cells, pa.array(kept, pa.string())).fill_null(-1).to_numpy()
+            return pd.Categorical.from_codes(codes.copy(), pd.Index(kept), validate=False)
+        return in_pandas(composed(cells))[0]
 
     def _states(self, table: Cells, name: str, states: Codebook) -> Any:
         """A token that is a state is never a blank."""
-        coded = table.columns[name].dictionary_encode()
+        coded = table.column(name).dictionary_encode()
         labels, codes = coded.dictionary, coded.indices.to_numpy().copy()
         is_label = np.array(
             [
@@ -184,7 +215,7 @@ class Spelling:
         if not is_label.all():
             labels = labels.filter(is_label)
             codes = np.where(is_label, is_label.cumsum() - 1, -1).astype(np.int32).take(codes)
-        kind = pd.CategoricalDtype(pd.Index(in_pandas(labels)))
+        kind = pd.CategoricalDtype(pd.Index(in_pandas(labels)[0]))
         return pd.Categorical.from_codes(codes, dtype=kind, validate=False)
 
     def _numbers(self, table: Cells, columns: Mapping[str, Numerals]) -> dict[str, Any]:
@@ -199,9 +230,11 @@ class Spelling:
                     f"{table.cell(name, first_misfit(own.cells, self._marks[name]))} has another "
                     "decimal mark than earlier rows seemed to. Give decimal as ',' or '.'."
                 )
-        names = list(columns)
+        names, is_parsed = list(columns), all(own.plain is not None for own in columns.values())
         values = map_columns(
-            lambda name: columns[name].values(self._marks.get(name, ".")), names, len(table)
+            lambda name: columns[name].values(self._marks.get(name, ".")),
+            names,
+            0 if is_parsed else len(table),
         )
         if self._blank_numbers:  # -999 is also written -999.0
             values = [x.mask(x.isin(self._blank_numbers)).array for x in map(pd.Series, values)]
@@ -248,17 +281,24 @@ def _likelier_mark(table: Cells, name: str, column: Numerals, shown: set[str]) -
     return "."
 
 
-def _is_blank(table: Cells, name: str, column: Numerals) -> bool:
-    """Throughout, with nothing else to say that it holds numbers."""
-    return name not in table.declared and bool(column.cells.null_count == len(table))
+def _in_groups(
+    table: Cells, names: list[str], cells: int, read: Callable[[list[str]], list[Any]]
+) -> dict[str, Any]:
+    """What `read` finds in columns that go together, up to so many cells at a time."""
+    step = max(1, cells // max(1, len(table)))
+    groups = [names[start : start + step] for start in range(0, len(names), step)]
+    found = chain.from_iterable(map_columns(read, groups, len(table), least=2))
+    return dict(zip(names, found, strict=True))
 
 
-def _kind_in(cells: Any, kind: Any) -> Any:
+def _kind_in(table: Cells, name: str, kind: Any) -> Any:
     """A binned variable's cells are numbers or dates, unless some name an interval."""
-    is_binned = isinstance(kind, Intervals) and kind.unit in ("numbers", "dates")
-    if is_binned and (b", " not in all_text(cells) or first_match(cells, r"^[(\[].*, ") < 0):
-        return kind.unit
-    return kind
+    if not (isinstance(kind, Intervals) and kind.unit in ("numbers", "dates")):
+        return kind
+    cells = table.column(name)
+    return (
+        kind.unit if b", " not in all_text(cells) or first_match(cells, r"^[(\[].*, ") < 0 else kind
+    )
 
 
 def _first_lost(column: Any, dates: Dates) -> int:

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import islice, pairwise
 
 from ..labels import Codebook
-from .cells import Cells, all_text
+from .cells import Cells
 from .dates import looks_like_date
 from .numerals import looks_like_number
 from .words import BLANK_AMONG_NUMBERS, BLANK_TOKENS
@@ -31,7 +31,7 @@ def is_header(top: Cells, known: Codebook | None, default: bool = True) -> bool 
     below = top[1:rows]
     if _has_clear_names(first, below):
         return True
-    others = list(zip(*(cells.to_pylist() for cells in below.columns.values()), strict=True))
+    others = list(zip(*below.lists(), strict=True))
     if heads_figures(first, below):
         others = [row for row in others if list(row) != first]
     signs = [
@@ -51,12 +51,13 @@ def is_header(top: Cells, known: Codebook | None, default: bool = True) -> bool 
 def _has_clear_names(first: list[str], below: Cells) -> bool:
     """A few columns mostly settle it: only a cell that recurs, or a sentence, tells against."""
     clear = [
-        (text, cells)
-        for text, cells in zip(first, below.columns.values(), strict=True)
-        if text.encode() not in all_text(cells) and len(text.split()) < _SENTENCE_WORDS
+        (text, name)
+        for text, name, recurs in zip(first, below.names, below.holds(first), strict=True)
+        if not recurs and len(text.split()) < _SENTENCE_WORDS
     ]
     signs = (
-        _sign(text, [x for x in cells.to_pylist() if x not in _BLANKS]) for text, cells in clear
+        _sign(text, [x for x in below.column(name).to_pylist() if x not in _BLANKS])
+        for text, name in clear
     )
     names = (sign for sign in signs if sign in ("name", "rare"))
     return any(islice(names, len(first) - len(clear), None))
@@ -69,9 +70,7 @@ def are_names(row: list[str]) -> bool:
 
 def heads_figures(first: list[str], below: Cells) -> bool:
     """Whether a row of only words stands above numbers, so that its copies are not data either."""
-    return are_names(first) and any(
-        _are_mostly_figures(cells[:_GLANCE_ROWS].to_pylist()) for cells in below.columns.values()
-    )
+    return are_names(first) and any(map(_are_mostly_figures, below[:_GLANCE_ROWS].lists()))
 
 
 def _sign(first: str, others: list[str]) -> str:

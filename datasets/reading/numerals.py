@@ -2,16 +2,14 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..frames import from_arrow
-from .cells import all_text, first_match, first_mismatch, glance
 from .plain import Plain, plain_numbers
+from .strings import all_text, first_match, first_mismatch, glance
 
 _EXPONENT = r"([eE][+-]?\d+)?"
 _INFINITE = "(?i:inf|infinity)"
@@ -30,15 +28,14 @@ _ACCOUNTANTS_ZERO = f"^({_CURRENCY} *-|- *{_CURRENCY})$"
 _FITS = {mark: re.compile(pattern).match for mark, pattern in _WITH_MARK.items()}
 _DIGIT = re.compile(rf"\d|(?i:^[+-]?inf)|{_ACCOUNTANTS_ZERO}")
 _NEVER_IN_A_NUMBER = re.compile(r"^(?![+\u2212-]?inf).*[a-df-z/:]|\d-\d", re.IGNORECASE | re.ASCII)
-_GLANCE_ROWS, _SAMPLE_ROWS = 50, 2000
+_GLANCE_ROWS = 50
 
 
 def looks_like_number(text: str) -> bool:
     return bool(_FIGURE.fullmatch(text))
 
 
-@dataclass(frozen=True)
-class Numerals:
+class Numerals(NamedTuple):
     """A column of numbers, and the decimal marks under which every cell is one."""
 
     cells: Any
@@ -51,7 +48,7 @@ class Numerals:
         """None if some cell is not a number. Blanks are null."""
         if not may_be_numbers(glance(cells)):
             return None
-        (plain,) = plain_numbers([cells])
+        (plain,) = plain_numbers(cells)
         if plain and (numerals := cls.of_plain(plain, marks)):
             return numerals
         text = all_text(cells)
@@ -66,13 +63,11 @@ class Numerals:
 
     @classmethod
     def of_plain(cls, plain: Plain, marks: str) -> Self | None:
-        cells, values, has_point = plain
+        cells, values, has_point, has_fraction = plain
         if has_point and "." not in marks:
             return None
-        if has_point and marks != ".":  # The first fraction mostly rules out a decimal comma.
-            some = values[:_SAMPLE_ROWS]
-            fraction = cells[int((some > np.floor(some)).argmax())].as_py() or "0"
-            marks = marks if _FITS[","](fraction) and _all_fit(cells, ",") else "."
+        if has_point and marks != "." and (has_fraction or not _all_fit(cells, ",")):
+            marks = "."
         return cls(cells, marks, has_point, values)
 
     @property

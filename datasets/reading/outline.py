@@ -4,15 +4,14 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import FileError, counted, listed, shown, warn
 from ..labels import Codebook
 from ..layout import Layout
-from .cells import Cells, all_text, is_filled, joined
+from .cells import Cells, joined
 from .headers import HEADER_HINT, SAMPLE_ROWS, are_names, heads_figures, is_header
+from .strings import rows_among
 from .totals import MOST_FOOTER_ROWS, without_totals
 
 MOST_TITLE_ROWS = 20
@@ -35,7 +34,7 @@ def outlined(blocks: Iterator[Cells], layout: Layout, wanted: Codebook | None) -
     if layout.names is not None:
         names = _given_names(top, layout.names)
     else:
-        names = _header_names(header, top) if has_header else {own: own for own in top.columns}
+        names = _header_names(header, top) if has_header else {own: own for own in top.names}
     named: Iterator[Cells] = (_named(block, names) for block in chain([top], blocks))
     written = header.renamed(names).row(0) if has_header else []
     if len(written) > 2 or heads_figures(written, top):
@@ -49,7 +48,7 @@ def _find_header(top: Cells, layout: Layout, wanted: Codebook | None) -> tuple[b
         return False, 0
     start = _title_rows(top)
     # One line directly above two columns may as well be the name of one that holds the separator.
-    may_be_lone = top.separator in (",", ";", "|") and len(top.columns) == top.lines[start] == 2
+    may_be_lone = top.separator in (",", ";", "|") and len(top.names) == top.lines[start] == 2
     has_title = start and is_header(top[start:], wanted, default=not may_be_lone)
     start = start if has_title else 0
     if layout.header == "infer" and _is_wide_title(top[start:], wanted):
@@ -78,7 +77,7 @@ def _title_rows(top: Cells) -> int:
     """Rows that fill few columns, above one that fills them all."""
     if not len(top) or all(top.row(0)[1:]):
         return 0
-    filled = np.array([is_filled(cells) for cells in top[: 5 * MOST_TITLE_ROWS].columns.values()])
+    filled = np.array(list(map(top[: 5 * MOST_TITLE_ROWS].is_filled, top.names)))
     filled = filled[filled.any(axis=1)]
     if len(filled) < 2:
         return 0
@@ -90,7 +89,7 @@ def _title_rows(top: Cells) -> int:
 
 def _is_wide_title(top: Cells, wanted: Codebook | None) -> bool:
     """Commas can give a title as many cells as the header below it has, as in "Sales, 2024"."""
-    if len(top) < 3 or not 1 < len(top.columns) <= _MOST_TITLE_CELLS:
+    if len(top) < 3 or not 1 < len(top.names) <= _MOST_TITLE_CELLS:
         return False
     first, second, third = top.lines[:3].tolist()
     is_prose = first in top.prose_lines and second not in top.prose_lines
@@ -126,18 +125,18 @@ def _reads_as_phrase(row: list[str]) -> bool:
 
 def _given_names(top: Cells, names: Iterable[str]) -> dict[str, str]:
     given = Codebook(map(str, names), "column", "names").labels
-    if len(given) != len(top.columns):
+    if len(given) != len(top.names):
         raise FileError(
-            f"{top.path} has {counted(len(top.columns), 'column')}, but names has {len(given)}."
+            f"{top.path} has {counted(len(top.names), 'column')}, but names has {len(given)}."
         )
-    return dict(zip(top.columns, given, strict=True))
+    return dict(zip(top.names, given, strict=True))
 
 
 def _header_names(header: Cells, rows: Cells) -> dict[str, str]:
     names: dict[str, str] = {}
     where = f"{header.path}, line {header.lines[0]}"
-    for own, name in zip(header.columns, header.row(0), strict=True):
-        if not name and not is_filled(rows.columns[own]).any():
+    for own, name in zip(header.names, header.row(0), strict=True):
+        if not name and not rows.is_filled(own).any():
             continue  # a spreadsheet's padding
         if not name and names:
             hints = f"{TITLE_HINT} {LONE_HINT}" if len(names) == 1 else TITLE_HINT
@@ -151,8 +150,8 @@ def _header_names(header: Cells, rows: Cells) -> dict[str, str]:
 
 
 def _named(block: Cells, names: dict[str, str]) -> Cells:
-    for own in block.columns.keys() - names.keys():
-        if (filled := is_filled(block.columns[own])).any():
+    for own in block.names.keys() - names.keys():
+        if (filled := block.is_filled(own)).any():
             raise FileError(f"{block.cell(own, int(filled.argmax()))} is under no name. Add one.")
     return block.renamed(names)
 
@@ -162,12 +161,12 @@ def _without_repeats(blocks: Iterator[Cells], header: list[str]) -> Iterator[Cel
     lines: list[int] = []
     for block in blocks:
         is_repeat = np.ones(len(block), bool)
-        for cells, name in zip(block.columns.values(), header, strict=True):
-            if name.encode() not in all_text(cells):
+        for own, name in zip(block.names, header, strict=True):
+            is_same = np.zeros(len(block), bool) if name else ~block.is_filled(own)
+            is_same[rows_among(block.column(own), (name, f"\ufeff{name}"))] = True
+            if not (is_repeat := is_repeat & is_same).any():
                 yield block
                 break
-            is_same = pc.is_in(cells, pa.array([name, f"\ufeff{name}"]))
-            is_repeat &= is_same.to_numpy(zero_copy_only=False)
         else:
             lines += block.lines[is_repeat].tolist()
             yield block[~is_repeat]
@@ -209,9 +208,9 @@ def _without_padding(blocks: Iterator[Cells], keep_inner: bool) -> Iterator[Cell
 
 
 def _is_data(block: Cells) -> NDArray[np.bool_]:
-    is_data = np.full(len(block), len(block.columns) == 1)
-    for cells in block.columns.values():
+    is_data = np.full(len(block), len(block.names) == 1)
+    for name in block.names:
         if is_data.all():
             break
-        is_data |= is_filled(cells)
+        is_data |= block.is_filled(name)
     return is_data

@@ -1,5 +1,6 @@
 """Numbers as programs write them, which Arrow's own parser can vouch for."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,24 +8,30 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .cells import arrays, blanked
+from .strings import arrays, blanked, by_column
 
 _EXACT_DIGITS = 15  # of a float
+_GLANCE_ROWS = 20
+_PLAIN_TEXTS = re.compile(r"(?:-?[0-9]++\.?[0-9]*+(?:[eE][+-]?[0-9]++)?\n)*+")
 
 
 class Plain(NamedTuple):
     cells: Any  # with nulls for blanks
     values: NDArray[Any]
     has_point: bool
+    has_fraction: bool  # such as 1.5, whose point cannot mark thousands
 
 
-def plain_numbers(columns: Sequence[Any], blanks: Sequence[str] = ()) -> list[Plain | None]:
-    """Columns of one length, parsed end to end, so that many short ones cost no more than one.
+def look_plain(texts: list[str]) -> bool:
+    return bool(_PLAIN_TEXTS.fullmatch("\n".join([*texts, ""])))
+
+
+def plain_numbers(cells: Any, count: int = 1, blanks: Sequence[str] = ()) -> list[Plain | None]:
+    """Columns that lie end to end, so that many short ones cost no more than one.
 
     None is no verdict: the column, or another here, needs a closer look.
     """
-    count, rows = len(columns), len(columns[0])
-    cells = columns[0] if count == 1 else pa.concat_arrays(columns)
+    rows = len(cells) // count
     offsets, data = arrays(cells)
     highest = data[offsets[0] : offsets[-1]].max(initial=0)
     # A lone dash or point is rare, and will fail to parse.
@@ -34,11 +41,8 @@ def plain_numbers(columns: Sequence[Any], blanks: Sequence[str] = ()) -> list[Pl
         return [None] * count
     data, edges = data[: offsets[-1]], offsets[::rows]
     is_plain = edges[1:] > edges[:-1]
-    has_point, has_letter = np.zeros((2, count), bool)
-    starts = edges[:-1][is_plain]
-    has_point[is_plain] = np.logical_or.reduceat(data == ord("."), starts)
-    if highest > ord("9"):
-        has_letter[is_plain] = np.maximum.reduceat(data, starts) > ord("9")
+    has_point = by_column(np.logical_or, data == ord("."), edges)
+    has_letter = by_column(np.maximum, data, edges) > ord("9")
     if not has_point.all():
         is_plain &= has_point | ~(has_letter | _has_codes(offsets, data, count))
     if not is_plain.any():
@@ -58,16 +62,20 @@ def plain_numbers(columns: Sequence[Any], blanks: Sequence[str] = ()) -> list[Pl
         has_blanks = is_blank.any(axis=1)
         if np.count_nonzero(is_blank) > parsed.null_count:  # Some cell spells NaN.
             return [None] * count
-    is_whole = (~has_point & ~has_blanks).tolist()
+    has_fraction = has_point & ~has_letter
+    if has_fraction.any():
+        some, ends = values[:, :_GLANCE_ROWS], offsets[1:].reshape(count, rows)[:, :_GLANCE_ROWS]
+        is_odd = data.take(ends - len(".000"), mode="clip") != ord(".")
+        has_fraction &= (is_odd & (some > np.floor(some))).any(axis=1)
+    is_whole = ~(has_point | has_blanks)
+    facts = (own.tolist() for own in (is_plain, is_whole, has_point, has_fraction))
     return [
-        Plain(
-            cells.slice(column * rows, rows),
-            values[column].astype(np.int64, copy=False) if is_whole[column] else values[column],
-            bool(has_point[column]),
-        )
-        if is_plain[column]
+        Plain(cells.slice(start, rows), own.astype(np.int64, copy=False) if whole else own, *marks)
+        if plain
         else None
-        for column in range(count)
+        for start, own, plain, whole, *marks in zip(
+            range(0, len(cells), rows), values, *facts, strict=True
+        )
     ]
 
 

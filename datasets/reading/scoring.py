@@ -12,10 +12,11 @@ from ..frames import from_arrow
 from ..intervals import states_book
 from ..labels import FILE_LINE, Codebook
 from ..layout import Dialect, Layout, is_parquet
-from .cells import Cells, blanked, in_pandas
+from .cells import Cells
 from .columns import Spelling
 from .parquet import parquet_blocks
 from .sources import cell_blocks
+from .strings import blanked, in_pandas
 
 
 class Batch(NamedTuple):
@@ -34,12 +35,14 @@ class ModelColumns:
 
     def frame(self, cells: Cells, with_others: bool) -> pd.DataFrame:
         """Indexed by the file's lines. The other columns keep their names, and if asked, text."""
-        codes = {name: self.names.find(name) for name in cells.columns}
+        codes = {name: self.names.find(name) for name in cells.names}
         kinds = {name: self._kinds[code] for name, code in codes.items() if code >= 0}
         values = self._spelling.expected(cells, kinds)
         columns = {
-            name: values[name] if name in values else in_pandas(own) if with_others else False
-            for name, own in cells.columns.items()
+            name: values[name]
+            if name in values
+            else with_others and in_pandas(cells.column(name))[0]
+            for name in cells.names
         }
         return pd.DataFrame(columns, pd.Index(cells.lines, name=FILE_LINE), copy=False)
 
@@ -47,9 +50,9 @@ class ModelColumns:
         if not is_parquet(path):
             dialect = None
             for cells in cell_blocks(path, self._layout, self.names):
-                written = pa.table({name: blanked(own, ()) for name, own in cells.columns.items()})
+                written = pa.table({name: blanked(cells.column(name), ()) for name in cells.names})
                 dialect = dialect or Dialect(
-                    cells.separator, self._spelling.decimal_mark(cells), len(cells.columns)
+                    cells.separator, self._spelling.decimal_mark(cells), len(cells.names)
                 )
                 yield Batch(written, self.frame(cells, False), cells.share_read, dialect)
             return

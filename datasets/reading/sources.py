@@ -8,7 +8,7 @@ from ..files import MOST_TABLE_BYTES, PathLike, format_suffix
 from ..labels import Codebook
 from ..layout import SHEET_SUFFIXES, UNREAD_SUFFIXES, Layout
 from .arff import arff_blocks
-from .cells import Cells, arrays, joined
+from .cells import Cells, joined
 from .delimited import delimited_blocks
 from .outline import outlined
 
@@ -31,7 +31,7 @@ def all_cells(path: PathLike, layout: Layout, wanted: Codebook | None) -> Cells:
     blocks, size = [], 0
     for block in cell_blocks(path, layout, wanted):
         blocks.append(block)
-        size += sum(len(arrays(cells)[1]) + len(cells) for cells in block.columns.values())
+        size += sum(len(grid.data) + len(grid.text) for grid in block.grids)
         _require_small(path, size)
     return joined(blocks)
 

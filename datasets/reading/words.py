@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 
 from ..errors import FileError, shown, warn
 from ..labels import have_loose_twins, loose_text
-from .cells import Cells, all_text, arrays, blanked, glance, in_pandas
+from .cells import Cells
 from .dates import ANY_DATE, looks_like_date
 from .numerals import ANY_NUMBER, Numerals, first_misfit
+from .strings import all_text, arrays, blanked, glance, in_pandas, is_filled
 
 BLANK_TOKENS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "#N/A", "<NA>")
 # These can be real categories, but not among numbers or dates.
@@ -25,6 +26,8 @@ BLANK_AMONG_NUMBERS = (
 )
 
 _SAMPLE_ROWS = 10_000
+WORDS_AT_A_TIME = 2 * _SAMPLE_ROWS  # so that a column longer than its sample goes alone
+_TRUTHS = frozenset(("true", "false"))
 _MOST_LABELS = 10_000
 _MOST_CODES, _MOST_STRAYS = 12, 3
 _WITH_UNIT = r"^[+-]?\d[\d.,]*\s?[^\d\s]{1,4}$"
@@ -35,7 +38,7 @@ _FIX = "Correct it, or name the column in categorical if that is meant."
 
 def composed(cells: Any) -> Any:
     """One letter can be stored with its accent, or apart."""
-    if all_text(cells).isascii():
+    if (text := all_text(cells)).isascii() or unicodedata.is_normalized("NFC", text.decode()):
         return cells
     coded = cells.dictionary_encode()
     texts = [unicodedata.normalize("NFC", text) for text in coded.dictionary.to_pylist()]
@@ -43,43 +46,79 @@ def composed(cells: Any) -> Any:
 
 
 class Words(NamedTuple):
-    """A column of text with nulls for blanks, and its distinct labels unless they are many."""
+    """A column of text, and what its bytes or those of its neighbours leave possible."""
 
-    cells: Any
-    labels: list[str] | None
-    column: Any  # the same cells in pandas
+    column: Any  # in pandas
+    group: Any  # Arrow text with nulls for blanks, in which the column lies at `start`
+    start: int
+    may_have_digits: bool
+    may_have_twins: bool
 
     @classmethod
-    def of(cls, cells: Any, blanks: Sequence[str]) -> Self:
-        is_varied = (
-            len(cells) > _SAMPLE_ROWS and len(cells[:_SAMPLE_ROWS].unique()) > _MOST_LABELS * 0.9
-        )
-        if is_varied or len(distinct := cells.unique()) > _MOST_LABELS + len(blanks) + 1:
-            cells = composed(blanked(cells, blanks))
-            return cls(cells, None, in_pandas(cells))
-        labels = distinct.to_pylist()
-        if found := {"", *blanks}.intersection(labels):
-            labels = [label for label in labels if label not in found]
-            cells = blanked(cells, sorted(found - {""}))
-        if not unicodedata.is_normalized("NFC", "\n".join(labels)):
-            cells = composed(cells)
-            labels = cells.unique().drop_null().to_pylist()
-        return cls(cells, labels, in_pandas(cells))
+    def of(cls, cells: Any, count: int, blanks: Sequence[str]) -> list[Self]:
+        """Of columns that lie end to end, so that many short ones cost no more than one."""
+        rows, text = len(cells) // count, all_text(kept := blanked(cells, blanks))
+        is_ascii, may_have_twins = text.isascii(), False
+        if _is_spelt_one_way(kept, text) or (count == 1 and _is_varied(cells)):
+            kept = kept if is_ascii else composed(kept)
+        else:
+            distinct = kept.unique().drop_null()
+            if composed(distinct) is not distinct:
+                distinct = (kept := composed(kept)).unique().drop_null()
+            if count > 1 or _are_repetitive(distinct, rows):
+                may_have_twins = have_loose_twins(distinct.to_pylist())
+        may_have_digits = count == 1 or not is_ascii or any(x in text for x in b"0123456789")
+        return [
+            cls(column, kept, place * rows, may_have_digits, may_have_twins)
+            for place, column in enumerate(in_pandas(kept, count))
+        ]
 
-    def values(self, table: Cells, name: str) -> Any:
+    def values(self, table: Cells, name: str, opening: list[str]) -> Any:
         """Booleans, or text in which a word has one spelling."""
-        cells, labels, column = self
-        if labels is None or _DIGIT.search("".join(labels[:20])):
+        may_be_truths = not opening or opening[0].lower() in _TRUTHS
+        if not (self.may_have_digits or self.may_have_twins or may_be_truths):
+            return self.column
+        cells = self.group.slice(self.start, len(table))
+        if self.may_have_digits:
             _check_for_strays(table, name, cells)
-        if not labels:
-            return column
-        if len(labels) < 9 and {text.lower() for text in labels} <= {"true", "false"}:
-            truths = pc.equal(pc.utf8_lower(cells), "true")
-            return pd.array(truths.to_pandas(), "boolean" if truths.null_count else bool).copy()
-        is_repetitive = len(labels) <= min(_MOST_LABELS, max(3, len(cells) / 2))
-        if is_repetitive and have_loose_twins(labels):
-            return in_pandas(_respelt(table, name, cells))
-        return column
+        if not (self.may_have_twins or may_be_truths):
+            return self.column
+        labels = cells.unique().drop_null().to_pylist()
+        if 0 < len(labels) < 9 and {text.lower() for text in labels} <= _TRUTHS:
+            trues = pa.array([text for text in labels if text.lower() == "true"], pa.string())
+            truths = pc.is_in(cells, trues).to_numpy(zero_copy_only=False, writable=True)
+            return pd.arrays.BooleanArray(truths, ~is_filled(cells)) if cells.null_count else truths
+        if self.may_have_twins and _are_repetitive(labels, len(cells)) and have_loose_twins(labels):
+            return in_pandas(_respelt(table, name, cells))[0]
+        return self.column
+
+
+def _are_repetitive(labels: Sized, rows: int) -> bool:
+    """Otherwise a column is free text, in which no spelling is the usual one."""
+    return len(labels) <= min(_MOST_LABELS, max(3, rows / 2))
+
+
+def _is_varied(cells: Any) -> bool:
+    return len(cells) > _SAMPLE_ROWS and len(cells[:_SAMPLE_ROWS].unique()) > _MOST_LABELS * 0.9
+
+
+def _is_spelt_one_way(cells: Any, text: bytes) -> bool:
+    """Whether the bytes alone show that no two labels are loose twins.
+
+    They do if all is in lower case, in upper case or capitalised, with nothing else to ignore.
+    """
+    offsets, data = arrays(cells)
+    own = np.frombuffer(text, np.uint8)
+    if not text or b"_" in text or b"." in text or own.view(np.int8).min() < ord(" "):
+        return not text
+    if b" " in text and ((is_space := own == ord(" "))[1:] & is_space[:-1]).any():
+        return False
+    capitals = np.count_nonzero(own - ord("A") < 26)
+    if not capitals or own.max() < ord("a"):
+        return True
+    initials = data.take(offsets[:-1][offsets[1:] > offsets[:-1]])
+    opening_capitals = np.count_nonzero(initials - ord("A") < 26)
+    return bool(opening_capitals == capitals and initials.max() < ord("a"))
 
 
 def _respelt(table: Cells, name: str, cells: Any) -> Any:

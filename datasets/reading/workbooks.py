@@ -58,7 +58,7 @@ def sheet_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
             # The sheet's own numbers have no doubtful marks, whatever its text has.
             if has_fractions:
                 declared[name] = "numbers"
-        yield Cells(path, texts, np.array(lines), declared, lines[-1] / (sheet.end[0] + 1))
+        yield Cells.of(path, texts, np.array(lines), declared, lines[-1] / (sheet.end[0] + 1))
         size = 1 + _BLOCK_CELLS // len(names)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from stress import assert_refused_quickly, assert_shareable, assert_stops_on_ctrl_c
 
-from priorly.datasets import FileError, example_path, read_table, write_table
+from priorly.datasets import FileError, PriorlyWarning, example_path, read_table, write_table
 from priorly.datasets.labels import BLANK, UNKNOWN, Codebook, have_loose_twins, loose_text
 from priorly.reasoning import CPT, BayesNet, read_network, write_network
 
@@ -27,6 +27,8 @@ def test_random_tables_read_as_python_reads_each_cell(seed, write, monkeypatch):
     random = np.random.default_rng(seed)
     monkeypatch.setattr("priorly.datasets.reading.cells.BLOCK_BYTES", random.choice([700, 1 << 20]))
     monkeypatch.setattr("priorly.datasets.reading.columns._CELLS_AT_A_TIME", 100)
+    monkeypatch.setattr("priorly.datasets.reading.delimited._PIECE_BYTES", 150)
+    monkeypatch.setattr("priorly.datasets.reading.delimited._PIECE_BYTES_A_COLUMN", 1)
     kinds = [KINDS[kind] for kind in (0, *random.integers(0, len(KINDS), random.integers(1, 12)))]
     rows = [[draw(random) for draw, _ in kinds] for _ in range(random.integers(2, 60))]
     for row in rows[1:]:
@@ -44,6 +46,59 @@ def test_random_tables_read_as_python_reads_each_cell(seed, write, monkeypatch):
         for row in rows
     ]
     assert frame.astype(object).where(frame.notna(), None).to_numpy().tolist() == expected
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_fields_and_their_lines_are_those_of_pythons_reader(seed, write, monkeypatch):
+    random = np.random.default_rng(seed)
+    monkeypatch.setattr("priorly.datasets.reading.delimited._PIECE_BYTES", 90)
+    monkeypatch.setattr("priorly.datasets.reading.delimited._PIECE_BYTES_A_COLUMN", 1)
+
+    def field():
+        text = "".join(random.choice(list('xyé" ,\n'), random.choice([0, 1, 3, 70])))
+        if seed % 2 and random.random() < 0.3:  # A quote amid a field is text.
+            return "5" + text.replace(",", "").replace("\n", "")
+        return '"' + text.replace('"', '""') + '"' + " " * (seed % 3 == 0)
+
+    text = "a,b,c\n" + "".join(f"k,{field()},{field()}\n" for _ in range(25))
+    reader, expected, line = csv.reader(io.StringIO(text)), {}, 1
+    for row in reader:
+        expected[line], line = [cell.strip() for cell in row[1:]], reader.line_num + 1
+    del expected[1]
+    path = write(text.replace("\n", random.choice(["\n", "\r\n", "\r"])).encode())
+    frame = read_table(path, states={"a": ["k"]}, sep=",")
+    assert dict(zip(frame.index, frame[["b", "c"]].to_numpy().tolist(), strict=True)) == expected
+
+
+@pytest.mark.filterwarnings("ignore::priorly.datasets.PriorlyWarning")
+@pytest.mark.parametrize("seed", range(10))
+def test_a_column_reads_the_same_whatever_its_neighbours(seed, write):
+    random = np.random.default_rng(seed)
+    pools = [["low", "high"], ["Low", "NA"], ["low", "LOW", "low"], ["true", "False", ""]]
+    pools += [["Zoe\u0308", "x"], ["1", "007"], ["1.5", "2", "?"], ["3", "65+"], ["-4", "5"]]
+    columns = {f"c{n}": random.choice(pools[random.integers(len(pools))], 30) for n in range(8)}
+    frame = pd.DataFrame({"id": range(30), **columns})
+    whole = read_table(write(frame.to_csv(index=False)))
+    for name in columns:
+        alone = read_table(write(frame[["id", name]].to_csv(index=False)))
+        pd.testing.assert_series_equal(whole[name], alone[name])
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [("red", "Red"), ("Red", "RED"), ("a bed", "a  bed"), ("a bed", "a_bed"), ("RED", "RED.")],
+)
+def test_one_late_slip_in_a_long_column_is_found(usual, odd, write):
+    with pytest.warns(PriorlyWarning, match=f"line 12002, column 'a': '{odd}' is read as"):
+        frame = read_table(write("a,b\n" + f"{usual},1\n" * 12_000 + f"{odd},1\n"))
+    assert set(frame["a"]) == {usual}
+
+
+@pytest.mark.parametrize("kind", [int, float])
+def test_a_wide_table_of_one_type(kind, write):
+    values = np.random.default_rng(0).normal(0, 99, (9, 150)).round(2).astype(kind)
+    frame = pd.DataFrame(values).add_prefix("x")
+    pd.testing.assert_frame_equal(read_table(write(frame.to_csv(index=False))), frame)
 
 
 @pytest.mark.parametrize("kind", [object, "str", "category"])
