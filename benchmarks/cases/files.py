@@ -1,6 +1,7 @@
 """Tables in and out of files, the label encoder, streaming and Dask."""
 
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -111,9 +112,10 @@ def read_varied(values, form, random):
     return reading(varied(values, form, random), "t.csv", pd.read_csv)
 
 
-@case("Read xlsx", (100, 3000, 30_000), "rows", "pandas, calamine")
+@case("Read xlsx", (100, 3000, 30_000), "rows", "pandas, calamine", usual="pandas")
 def read_sheet(rows, _, random):
-    return reading(customers(rows, random), "t.xlsx", partial(pd.read_excel, engine="calamine"))
+    pair = reading(customers(rows, random), "t.xlsx", partial(pd.read_excel, engine="calamine"))
+    return replace(pair, usual=partial(pd.read_excel, "t.xlsx"))
 
 
 @case("Read Parquet", (100, 200_000, 2_000_000), "rows", "pandas")
