@@ -22,6 +22,9 @@ class _Deferred:
         value = vars(self)[name] = getattr(import_module(self._library), name)
         return value
 
+    def __reduce__(self) -> tuple[Any, ...]:  # It travels with a closure that is sent to Dask.
+        return _Deferred, (self._library,)
+
 
 if TYPE_CHECKING:
     import networkx as nx

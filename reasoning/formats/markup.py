@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache, partial
-from itertools import chain
 from operator import indexOf
 from typing import Any, NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -85,7 +84,7 @@ class Markup:
     def _make_plain(self) -> None:
         level = [self._top]
         for _ in range(MOST_DEPTH):
-            if not (level := list(chain.from_iterable(filter(len, level)))):
+            if not (level := [child for own in filter(len, level) for child in own[:]]):
                 return
             for element in level:
                 element.tag = _plain(element.tag)
