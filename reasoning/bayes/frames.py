@@ -150,32 +150,32 @@ def encode_frame(
     positions = model.names.locate(frame.columns)
     _check_other_columns(model, frame, positions)
     variables = sorted(positions.keys() - set(ignored))
-    places = {positions[v] for v in variables}
-    by_place = dict(zip(sorted(places), columns_at(frame, places), strict=True))
-    columns = [by_place[positions[v]] for v in variables]
+    code_rows = {positions[v]: i for i, v in enumerate(variables)}
     codes = np.empty((len(variables), len(frame)), np.int32)
 
-    def encode_column(i: int) -> int:
-        column, states = columns[i], model.states[variables[i]]
+    def encode_column(placed: tuple[int, pd.Series]) -> None:
+        i, column = code_rows[placed[0]], placed[1]
+        states = model.states[variables[i]]
         for first in range(0, len(frame), _SLICE_ROWS):  # keeps the temporaries small
             rows = slice(first, first + _SLICE_ROWS)
             codes[i, rows] = states.encode(
                 column.iloc[rows] if len(frame) > _SLICE_ROWS else column
             )
-        return int(codes[i].min(initial=0))
 
-    lowest = map_columns(encode_column, range(len(variables)), len(frame))
-    for v, column, own, least in zip(variables, columns, codes, lowest, strict=True):
+    # No column is kept: thousands of them would set the garbage collector searching.
+    columns = zip(sorted(code_rows), columns_at(frame, code_rows), strict=True)
+    map_columns(encode_column, columns, len(frame))
+    for v, own, least in zip(variables, codes, codes.min(axis=1, initial=0).tolist(), strict=True):
         states = model.states[v]
         if least == UNKNOWN and on_unknown == "raise":
-            row = int(own.argmin())
+            column, row = frame.iloc[:, positions[v]], int(own.argmin())
             raise UnknownLabel(
                 f"Column {shown(column.name)}, {row_name(frame.index, row)}: "
                 f"{states.why_unknown(column.iloc[row])} "
                 "To treat such cells as blank, set on_unknown to 'missing'."
             )
         if least == BLANK and frame.index.name != FILE_LINE:
-            _warn_if_pandas_blanked_a_state(column, states, own)
+            _warn_if_pandas_blanked_a_state(frame, positions[v], states, own)
         if least == UNKNOWN:
             own[own == UNKNOWN] = BLANK
     return np.array(variables, np.int64), codes
@@ -203,8 +203,11 @@ def _check_other_columns(model: Model, frame: pd.DataFrame, positions: dict[int,
         warn(f"Ignored {counted(len(slips), 'column')} not in the network: {', '.join(slips[:8])}.")
 
 
-def _warn_if_pandas_blanked_a_state(column: pd.Series, states: Codebook, codes: Codes) -> None:
+def _warn_if_pandas_blanked_a_state(
+    frame: pd.DataFrame, place: int, states: Codebook, codes: Codes
+) -> None:
     for state in _BLANKED_BY_PANDAS.intersection(states.labels) if len(codes) > _FEW_ROWS else ():
+        column = frame.iloc[:, place]
         is_listed = column.dtype == "category" and state in column.cat.categories
         if not is_listed and states.code(state) not in codes:
             warn(

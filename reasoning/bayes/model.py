@@ -10,7 +10,8 @@ import pandas as pd
 
 from ...datasets.errors import InputError, shown
 from ...datasets.intervals import states_book
-from ...datasets.labels import Codebook, one_or_many
+from ...datasets.labels import BLANK, UNKNOWN, Codebook, one_or_many
+from ...datasets.threads import collector_paused
 from ..compute.compiling import Floats
 from .cpt import CPT, describe_row, normalised, shaped_table
 from .engine.layout import Tables, pack_tables
@@ -32,6 +33,7 @@ class Model:
     The engine has more variables, numbered after these: the inner links of each noisy node.
     """
 
+    @collector_paused()
     def __init__(self, nodes: Iterable[Node]) -> None:
         nodes = list(nodes) if isinstance(nodes, Iterable) else []
         if not nodes or not all(isinstance(node, Node) for node in nodes):
@@ -94,9 +96,9 @@ class Model:
         if not isinstance(names, list) and (v := self.names.find(names)) >= 0:
             return [v]
         numbers = list(map(self.names.find, given := one_or_many(names)))
-        if min(numbers, default=0) < 0:
+        if BLANK in (distinct := set(numbers)) or UNKNOWN in distinct:
             self.names.code(given[numbers.index(min(numbers))])  # raises
-        if len(numbers) < least or len(set(numbers)) < len(numbers):
+        if len(numbers) < least or len(distinct) < len(numbers):
             raise InputError(f"Name one or more variables, each once, not {shown(names)}.")
         return numbers
 

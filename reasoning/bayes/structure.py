@@ -8,8 +8,7 @@ import numpy as np
 
 from ...datasets.errors import InputError, TooLarge, listed, shown
 from .cpt import CPT, shares
-from .engine.layout import OBSERVED, SOMETIMES
-from .engine.pruning import select_factors
+from .engine.pruning import are_separated
 from .evidence import by_variable
 from .findings import Findings
 from .model import Model, Node
@@ -29,10 +28,10 @@ def parameter_count(model: Model) -> int:
 
 def separate_sets(model: Model, first: Any, second: Any, given: Any) -> list[list[int]]:
     """The three sets of an independence statement."""
-    sets = [model.variables(first), model.variables(second), model.variables(given, least=0)]
-    if len(set().union(*sets)) < sum(map(len, sets)):
+    a, b, known = model.variables(first), model.variables(second), model.variables(given, least=0)
+    if len(sides := {*a, *b}) < len(a) + len(b) or not sides.isdisjoint(known):
         raise InputError("A variable may be in only one of the two sides and the given ones.")
-    return sets
+    return [a, b, known]
 
 
 def d_separated(model: Model, first: Any, second: Any, given: Any) -> bool:
@@ -40,13 +39,8 @@ def d_separated(model: Model, first: Any, second: Any, given: Any) -> bool:
 
 
 def _separated(model: Model, first: list[int], second: list[int], known: list[int]) -> bool:
-    """The engine's pruning cuts off just the tables that are d-separated from its targets."""
-    net = model.engine.net
-    roles = np.zeros(len(net.cards), np.int64)
-    wanted, no_zeros, tables, present = np.zeros((4, len(roles)), bool)
-    roles[known], roles[second], wanted[first] = OBSERVED, SOMETIMES, True
-    select_factors(net._replace(has_zero=no_zeros), roles, wanted, False, tables, present)
-    return not tables[second].any()
+    named = np.fromiter(first + second + known, np.int64)
+    return are_separated(model.engine.net, named, len(first), len(first) + len(second))
 
 
 def markov_blanket(model: Model, variable: Hashable) -> list[Any]:

@@ -1,9 +1,9 @@
-"""Which tables and findings a question needs."""
+"""Which tables and findings a question needs, and so which are d-separated from it."""
 
 import numpy as np
 
 from ...compute.compiling import Flags, Ints, kernel, kernel_part
-from .layout import HIDDEN, OBSERVED, Tables
+from .layout import HIDDEN, OBSERVED, SOMETIMES, Tables
 
 
 @kernel_part
@@ -12,6 +12,42 @@ def _root(leader: Ints, v: int) -> int:
         leader[v] = leader[leader[v]]
         v = leader[v]
     return v
+
+
+@kernel_part
+def _connect(net: Tables, roles: Ints, wanted: Flags, tables: Flags, leader: Ints) -> None:
+    """Flags the tables that are not barren, and unites those that share an unobserved variable.
+
+    The last `leader` stands for all the targets.
+    """
+    count = len(roles)
+    leader[count] = count
+    for v in range(count):
+        leader[v] = count if wanted[v] else v
+        tables[v] = roles[v] != HIDDEN or wanted[v]
+    for v in net.order[::-1]:
+        if tables[v]:
+            own = _root(leader, v)
+            for position in range(net.family_start[v], net.family_start[v + 1] - 1):
+                parent = net.family[position]
+                tables[parent] = True
+                if roles[parent] != OBSERVED:
+                    leader[_root(leader, parent)] = own
+
+
+@kernel
+def are_separated(net: Tables, named: Ints, first_end: int, second_end: int) -> bool:
+    """`named` has one side of an independence statement, the other side, and what is given."""
+    count = len(net.cards)
+    roles, leader = np.zeros(count, np.int64), np.empty(count + 1, np.int64)
+    wanted = np.zeros(count, np.bool_)
+    for place, v in enumerate(named):
+        roles[v], wanted[v] = SOMETIMES if place < second_end else OBSERVED, place < first_end
+    _connect(net, roles, wanted, np.empty(count, np.bool_), leader)
+    separated = True
+    for v in named[first_end:second_end]:
+        separated &= _root(leader, v) != _root(leader, count)
+    return separated
 
 
 @kernel
@@ -25,19 +61,10 @@ def select_factors(
     is possible, and there a table without zeros makes no difference.
     """
     count = len(roles)
-    leader = np.empty(count + 1, np.int64)  # the last entry stands for all the targets
-    for v in range(count + 1):
-        leader[v] = v if v == count or not wanted[v] else count
+    leader = np.empty(count + 1, np.int64)
+    _connect(net, roles, wanted, tables, leader)
     for v in range(count):
-        tables[v] = roles[v] != HIDDEN or wanted[v]
         present[v] = wanted[v] and roles[v] != OBSERVED
-    for v in net.order[::-1]:
-        if tables[v]:
-            for position in range(net.family_start[v], net.family_start[v + 1] - 1):
-                parent = net.family[position]
-                tables[parent] = True
-                if roles[parent] != OBSERVED:
-                    leader[_root(leader, v)] = _root(leader, parent)
     for v in net.order[::-1]:
         if tables[v] and not needs_likelihood and _root(leader, v) != _root(leader, count):
             tables[v] = net.has_zero[v] and (roles[v] != HIDDEN or present[v])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...compute.compiling import Flags, Floats, Ints, kernel, u
+from ...compute.compiling import Flags, Floats, Ints, kernel, kernel_part, u
 from ...compute.jobs import run_job
 
 _SLICES = 256
@@ -20,18 +20,29 @@ def draw_from_rows(rows: Floats, states: Any, uniforms: Floats) -> Any:
 
 
 def _drawn(rows: Floats, uniforms: Floats, states: Any, is_chain: bool) -> Any:
-    sums: Floats = rows.cumsum(axis=1)
-    sums[sums >= sums[:, -1:]] = 2.0  # Rounding must leave no room above the last possible outcome.
+    rows = np.array(rows, np.float64, order="C")
     seconds = len(states) * (2e-9 if rows.shape[1] < _SLICES else 1e-7)
-    run_job(lambda stop: _draw(sums, uniforms, states, is_chain, stop), seconds, "Simulating")
+    run_job(lambda stop: _draw(rows, uniforms, states, is_chain, stop), seconds, "Simulating")
     return states
+
+
+@kernel_part
+def _accumulate(row: Floats) -> None:
+    for j in range(1, len(row)):
+        row[j] += row[j - 1]
+    for j in range(len(row)):  # Rounding must leave no room above the last possible outcome.
+        row[j] = 2.0 if row[j] >= row[-1] else row[j]
 
 
 @kernel
 def _draw(sums: Floats, uniforms: Floats, states: Any, is_chain: bool, stop: Flags) -> None:
-    """A guide gives the outcomes within each slice of the unit interval (Chen and Asau, 1974)."""
+    """A guide gives the outcomes within each slice of the unit interval (Chen and Asau, 1974).
+
+    `sums` comes as the rows of chances, and is added up in place.
+    """
     guide = np.empty((len(sums), _SLICES + 1), np.int32)
     for row in range(len(sums)):
+        _accumulate(sums[row])
         low = 0
         for part in range(_SLICES + 1):
             while sums[row, u(low)] <= part / _SLICES:
