@@ -22,6 +22,7 @@ from priorly.reasoning import BayesNet, read_network, to_pgmpy
 
 QUERIES, CASES, SECONDS_TO_SEARCH = 20, 3, 2
 WIDEST = ["barley", "munin1"]  # A peer's query on these can take minutes, or all the memory.
+NARROWEST = ["asia"]  # pgmpy's `map_query` makes the joint table of all that it sets.
 
 Question = tuple[str, peers.Evidence]
 
@@ -40,7 +41,9 @@ def mean_time(ask: Callable[..., Any], questions: list[Any], repeats: int) -> tu
     return statistics.geometric_mean(seconds), answers
 
 
-def one_query(net: BayesNet, agrum: Any, questions: list[Question]) -> tuple[float, float]:
+def one_query(net: BayesNet, agrum: Any, questions: list[Question]) -> tuple[float, float, float]:
+    """Our time, the fastest peer's, and pgmpy's."""
+
     def once_each(ask: Callable[..., Any]) -> tuple[float, Any]:
         ask(*questions[0])  # warms up
         seconds, answers = mean_time(ask, questions[1:], 1)
@@ -57,7 +60,7 @@ def one_query(net: BayesNet, agrum: Any, questions: list[Question]) -> tuple[flo
     runs = list(map(once_each, askers))
     for _, answers in runs:
         np.testing.assert_allclose(expected, answers, atol=1e-5)
-    return ours, min(seconds for seconds, _ in runs)
+    return ours, min(seconds for seconds, _ in runs), runs[0][0]
 
 
 def all_marginals(net: BayesNet, agrum: Any, cases: list[peers.Evidence]) -> tuple[float, float]:
@@ -85,10 +88,26 @@ def most_probable(net: BayesNet, cases: list[peers.Evidence]) -> tuple[float, fl
     return ours, statistics.geometric_mean(theirs)
 
 
+def most_probable_in_pgmpy(net: BayesNet, cases: list[peers.Evidence]) -> float:
+    engine = VariableElimination(to_pgmpy(net))
+
+    def ask(seen: peers.Evidence) -> Any:
+        return engine.map_query(
+            [v for v in net.variables if v not in seen], seen, show_progress=False
+        )
+
+    seconds, settings = mean_time(ask, [*zip(cases)], 2)
+    for seen, setting in zip(cases, settings, strict=True):
+        np.testing.assert_allclose(
+            net.probability(setting, seen), net.most_probable(seen).probability
+        )
+    return seconds
+
+
 def main() -> None:
     warnings.simplefilter("ignore", FutureWarning)
     options = arguments(__doc__, ["asia", *NETWORKS, *WIDEST])
-    header("", "Network", "One `query`", "`marginals`", "`most_probable`")
+    header("", "Network", "One `query`", "`marginals`", "`most_probable`", "Beside pgmpy")
     table = []
     for name in options.names:
         with plain_bif(name) as path:
@@ -96,13 +115,17 @@ def main() -> None:
         questions = draw_questions(net, options.seed)
         cases = [seen for _, seen in questions[:CASES]]
         pairs = [
-            None if name in WIDEST else one_query(net, agrum, questions),
+            query := None if name in WIDEST else one_query(net, agrum, questions),
             all_marginals(net, agrum, cases),
-            most_probable(net, cases),
+            best := most_probable(net, cases),
         ]
         table.append([pair[1] / pair[0] if pair else np.nan for pair in pairs])
-        row(name, *(f"{times(x[1] / x[0])} ({duration(x[0])})" if x else "" for x in pairs))
-    row("Geometric mean", *map(times, np.exp(np.nanmean(np.log(table), axis=0))))
+        usual = [f"`query` {times(query[2] / query[0])}"] if query else []
+        if name in NARROWEST:
+            usual.append(f"`most_probable` {times(most_probable_in_pgmpy(net, cases) / best[0])}")
+        cells = (f"{times(x[1] / x[0])} ({duration(x[0])})" if x else "" for x in pairs)
+        row(name, *cells, ", ".join(usual))
+    row("Geometric mean", *map(times, np.exp(np.nanmean(np.log(table), axis=0))), "")
 
 
 if __name__ == "__main__":

@@ -34,6 +34,20 @@ PYAGRUM_SAMPLE = """
 import sys, pyagrum
 pyagrum.generateSample(pyagrum.loadBN("net.bif"), int(sys.argv[1]), "theirs.csv", with_labels=True)
 """
+PGMPY_QUERY = """
+import json, sys
+from pgmpy.inference import VariableElimination
+from pgmpy.readwrite import BIFReader
+engine = VariableElimination(BIFReader("net.bif").get_model())
+print(engine.query([sys.argv[1]], json.loads(sys.argv[2]), show_progress=False).values.tolist())
+"""
+PGMPY_SAMPLE = """
+import sys
+from pgmpy.readwrite import BIFReader
+from pgmpy.sampling import BayesianModelSampling
+sampler = BayesianModelSampling(BIFReader("net.bif").get_model())
+sampler.forward_sample(int(sys.argv[1]), show_progress=False).to_csv("theirs.csv", index=False)
+"""
 
 
 def random_nodes(count: int, random: np.random.Generator) -> list[CPT]:
@@ -69,17 +83,38 @@ class Setting:
         return lambda: getattr(peers.afresh(self.net), method)(*arguments, **options)
 
 
-@case("Build a `BayesNet`", VARIABLES, "variables", "pyAgrum")
+def in_pgmpy(nodes: list[CPT]) -> Any:
+    from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    states = {node.name: list(node.states) for node in nodes}
+    model = DiscreteBayesianNetwork([(p, node.name) for node in nodes for p in node.parents])
+    for node in nodes:
+        *cards, card = node.table.shape
+        names = {name: states[name] for name in (node.name, *node.parents)}
+        columns = node.table.reshape(-1, card).T
+        model.add_cpds(TabularCPD(node.name, card, columns, node.parents, cards, names))
+    return model
+
+
+@case("Build a `BayesNet`", VARIABLES, "variables", "pyAgrum", usual="pgmpy")
 def build(size, form, random):
     nodes = random_nodes(size, random)
+
+    def table(theirs):
+        if isinstance(theirs, pyagrum.BayesNet):
+            return theirs.cpt("v9").toarray()
+        return np.moveaxis(theirs.get_cpds("v9").values, 0, -1)
+
     return Pair(
         lambda: BayesNet(CPT(x.name, x.states, x.table, x.parents) for x in nodes),
         lambda: peers.to_pyagrum(nodes),
-        lambda ours, theirs: close(ours.cpt("v9").table, theirs.cpt("v9").toarray()),
+        lambda ours, theirs: close(ours.cpt("v9").table, table(theirs)),
+        usual=partial(in_pgmpy, nodes) if size < VARIABLES[-1] else None,
     )
 
 
-@case("`query`", VARIABLES, "variables", "pyAgrum", ("", "command"))
+@case("`query`", VARIABLES, "variables", "pyAgrum", ("", "command"), "pgmpy")
 def query(size, form, random):
     own = Setting(size, random)
     if not form:
@@ -87,12 +122,16 @@ def query(size, form, random):
         return Pair(own.asking("query", own.target, own.evidence), theirs, close)
     write_network(own.net, "net.bif")
     findings = [f"--evidence={name}={state}" for name, state in own.evidence.items()]
+    question = own.target, json.dumps(own.evidence)
     return Pair(
         command(PRIORLY, "query", "net.bif", "--json", "-t", own.target, *findings),
-        command(sys.executable, "-c", PYAGRUM_QUERY, own.target, json.dumps(own.evidence)),
+        command(sys.executable, "-c", PYAGRUM_QUERY, *question),
         lambda ours, theirs: close(
             [x["probability"] for x in json.loads(ours)["posterior"]], json.loads(theirs)
         ),
+        usual=command(sys.executable, "-c", PGMPY_QUERY, *question)
+        if size < VARIABLES[-1]
+        else None,
     )
 
 
@@ -221,14 +260,18 @@ def do(size, form, random):
     )
 
 
-@case("`d_separated`", VARIABLES, "variables", "pyAgrum")
+@case("`d_separated`", VARIABLES, "variables", "pyAgrum", usual="pgmpy")
 def d_separated(size, form, random):
+    from pgmpy.base import DAG
+
     own = Setting(size, random)
     other, *given = own.observed
+    graph = DAG(own.net.graph.edges)
     return Pair(
         own.asking("d_separated", own.target, other, given),
         partial(peers.to_pyagrum(own.nodes).isIndependent, own.target, other, given),
         assert_equal,
+        usual=lambda: not graph.is_dconnected(own.target, other, given),
     )
 
 
@@ -273,13 +316,14 @@ def sample(size, form, random):
     )
 
 
-@case("`priorly sample`", (10, 30_000, 300_000), "rows", "pyAgrum")
+@case("`priorly sample`", (10, 30_000, 300_000), "rows", "pyAgrum", usual="pgmpy")
 def sample_command(size, form, random):
     write_network(BayesNet(random_nodes(30, random)), "net.bif")
     return Pair(
         command(PRIORLY, "sample", "net.bif", "-n", size, "-o", "ours.csv"),
         command(sys.executable, "-c", PYAGRUM_SAMPLE, size),
         lambda *_: assert_equal(pd.read_csv("ours.csv").shape, pd.read_csv("theirs.csv").shape),
+        usual=command(sys.executable, "-c", PGMPY_SAMPLE, size) if size < 300_000 else None,
     )
 
 
