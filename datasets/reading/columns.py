@@ -120,7 +120,7 @@ class Spelling:
         undecided = []
         for name in names:
             is_open, own = name not in declared, numerals.get(name)
-            if own and not (is_open and own.cells.null_count == len(table)):
+            if own and not (is_open and own.is_blank):
                 if not (is_open and own.are_codes):
                     forms[name] = own
             elif not is_open or all(map(looks_like_date, openings[name])):
@@ -226,9 +226,10 @@ class Spelling:
             mark = own.marks if len(own.marks) == 1 else self._marks.get(name)
             mark = mark or _likelier_mark(table, name, own, shown)
             if self._marks.setdefault(name, mark) != mark:
+                row = first_misfit(self._figures(table, name), self._marks[name])
                 raise FileError(
-                    f"{table.cell(name, first_misfit(own.cells, self._marks[name]))} has another "
-                    "decimal mark than earlier rows seemed to. Give decimal as ',' or '.'."
+                    f"{table.cell(name, row)} has another decimal mark than earlier rows seemed "
+                    "to. Give decimal as ',' or '.'."
                 )
         names, is_parsed = list(columns), all(own.plain is not None for own in columns.values())
         values = map_columns(

@@ -38,7 +38,7 @@ def looks_like_number(text: str) -> bool:
 class Numerals(NamedTuple):
     """A column of numbers, and the decimal marks under which every cell is one."""
 
-    cells: Any
+    cells: Any  # None once `plain` is sure, so that a long file's text is not held twice
     marks: str
     has_mark: bool  # a point or a comma, so that the choice matters
     plain: Any = None  # the values under a point, if they came with the test
@@ -68,7 +68,11 @@ class Numerals(NamedTuple):
             return None
         if has_point and marks != "." and (has_fraction or not _all_fit(cells, ",")):
             marks = "."
-        return cls(cells, marks, has_point, values)
+        return cls(cells if has_point and marks != "." else None, marks, has_point, values)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.plain is None and self.cells.null_count == len(self.cells)
 
     @property
     def are_codes(self) -> bool:
