@@ -112,10 +112,10 @@ def read_varied(values, form, random):
     return reading(varied(values, form, random), "t.csv", pd.read_csv)
 
 
-@case("Read xlsx", (100, 3000, 30_000), "rows", "pandas, calamine", usual="pandas")
+@case("Read xlsx", (100, 3000, 30_000), "rows", "pandas, calamine", usual="pandas, openpyxl")
 def read_sheet(rows, _, random):
     pair = reading(customers(rows, random), "t.xlsx", partial(pd.read_excel, engine="calamine"))
-    return replace(pair, usual=partial(pd.read_excel, "t.xlsx"))
+    return replace(pair, usual=partial(pd.read_excel, "t.xlsx", engine="openpyxl"))
 
 
 @case("Read Parquet", (100, 200_000, 2_000_000), "rows", "pandas")
