@@ -53,7 +53,8 @@ class Classes:
     def _balanced(self, members: Ints) -> Floats:
         """In proportion to the stationary distribution of one class."""
         timed = self._timed([], members)
-        weights, exits = timed[1].copy(), np.ones(size := len(timed))
+        weights: Floats = timed[1].copy()
+        exits = np.ones(size := len(timed))
         weights[:2] = 0, 1
         with np.errstate(all="ignore"):
             censor(timed, 2, size, exits)
