@@ -61,7 +61,7 @@ class JointTable(Distribution):
         for own, size in zip(codes, shape, strict=True):
             cells *= size
             cells += own
-        joint = np.bincount(cells, amounts, math.prod(shape))
+        np.add.at(joint := np.zeros(math.prod(shape)), cells, amounts)  # quicker than `bincount`
         states = {column.name: book for column, book in zip(columns, books, strict=True)}
         self._factorise(states, joint.reshape(shape))
 
