@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...reasoning.compute.arithmetic import prefetch
 from ...reasoning.compute.compiling import Floats, kernel_part, u
 from .purity import purity, term, x_log_x
 from .structures import GAIN_RATIO, IS_BLANK, NEARLY, SQUARED_ERROR, Rules, Scratch, Training
@@ -43,7 +44,8 @@ def threshold_split(
     before = purity(right, known, in_bits, logs)
     best, place, at_most, tries, passed, value = -np.inf, 0, 0.0, 0, 0.0, numbers[order[0]]
     for i in range(1, count):
-        row = u(order[u(i - 1)])
+        row, coming = u(order[u(i - 1)]), u(order[u(min(i + 12, count - 1))])
+        prefetch(numbers[coming:][:1])  # In a large table, a node's cells are far apart.
         k, amount = u(data.classes[row]), data.amounts[row]
         passed += data.weights[row]
         lower, upper = below[k] + amount, above[k] - amount
