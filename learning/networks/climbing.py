@@ -6,7 +6,7 @@ from ...reasoning.compute.compiling import Flags
 from ...reasoning.compute.progress import progress
 from ...reasoning.compute.randomness import new_key
 from .graphs import Constraints
-from .kernels.walking import ENDED, RECORD, TIE, Walk, shake, walk_on
+from .kernels.walking import ENDED, PAUSED, RECORD, TIE, Limits, Walk, shake, walk_on
 from .scores import Scorer
 
 MOST_RESTARTS = 100  # unless a number is asked for
@@ -26,13 +26,17 @@ def climb(
 ) -> Flags:
     """Each restart takes the best graph so far, and frees a few neighbouring variables."""
     allowed, optional = rules.allowed.T.copy(), ~rules.required.T.copy()
-    walk, tabu = _walk_from(first.T, optional), int(min(tabu, 2**31))
+    tabu, most_parents = int(min(tabu, 2**31)), min(rules.most_parents, len(first))
+    walk = _walk_from(first.T, optional)
+    limits, scoring = Limits(allowed, optional, most_parents, tabu), scorer.compiled()
 
     def finish() -> float:
-        while (wanted := walk_on(walk, optional, tabu))[0] != ENDED:
+        while (wanted := walk_on(walk, limits, scoring))[0] != ENDED:
             child, row = wanted
+            if child == PAUSED:
+                continue
             parents = walk.edges[child].nonzero()[0].tolist()
-            has_room = len(parents) < rules.most_parents
+            has_room = len(parents) < most_parents
             walk.known[row] = scorer.around(child, parents, allowed[child] if has_room else None)
         return float(walk.figures[RECORD])
 
@@ -65,5 +69,5 @@ def _walk_from(edges: Flags, optional: Flags) -> Walk:
         counts=np.zeros(4, np.int64),
         figures=np.zeros(2),
         known=np.empty((families, size)),
-        index=np.zeros((2 * families, 2), np.int64),
+        hashed=np.zeros((2 * families, 2), np.int64),
     )

@@ -8,11 +8,20 @@ import numpy as np
 
 from ...datasets.errors import require_between, require_choice
 from ...reasoning.compute.compiling import Flags, Floats
-from ...reasoning.compute.jobs import run_spans
+from ...reasoning.compute.jobs import SECONDS_WORTH_A_THREAD, run_spans
 from .counting import columns_of, family_counts
 from .discrete import Discrete
 from .kernels.counting import LANES, MOST_CELLS, MOST_CELLS_IN_BITS
-from .kernels.scoring import BDEU, BIC, K2, LIKELIHOOD, Rule, score_and_removals, score_around
+from .kernels.scoring import (
+    BDEU,
+    BIC,
+    K2,
+    LIKELIHOOD,
+    Rule,
+    Scoring,
+    score_and_removals,
+    score_around,
+)
 
 SCORES = {"bic": BIC, "bdeu": BDEU, "k2": K2, "log_likelihood": LIKELIHOOD}
 
@@ -29,6 +38,21 @@ class Scorer:
         self._rule = Rule(SCORES[score], float(prior_rows), logs)
         self._nothing = np.zeros(len(self._levels), bool)
 
+    def compiled(self) -> Scoring:
+        """For a kernel that scores the small families itself."""
+        limit, cells = 2 * SECONDS_WORTH_A_THREAD / len(self._levels), MOST_CELLS_IN_BITS
+        while cells and self._seconds_each(cells) > limit:
+            cells //= 2
+        return Scoring(self._columns, self._rule, cells)
+
+    def _by_bits(self, cells: int) -> bool:
+        return self._all_in_bits and cells <= MOST_CELLS_IN_BITS
+
+    def _seconds_each(self, cells: int) -> float:
+        """To score a family with one more parent."""
+        per_row = 1e-12 * min(cells, 64) * self._mean_levels if self._by_bits(cells) else 5e-10
+        return self._rows * per_row + 2e-9 * cells * self._mean_levels
+
     def around(self, child: int, parents: Sequence[int], wanted: Flags | None = None) -> Floats:
         """By variable: for the child, the family's score; for a parent, that without it; and for
         a `wanted` one, that with it. The others, and tables that are too large, get minus infinity.
@@ -41,13 +65,11 @@ class Scorer:
             wanted[v] = False
         extras = wanted.nonzero()[0]
         first, last = (int(extras[0]), int(extras[-1]) + 1) if len(extras) else (0, 0)
-        by_bits = self._all_in_bits and cells <= MOST_CELLS_IN_BITS
-        seconds = self._rows * (1e-12 * min(cells, 64) * self._mean_levels if by_bits else 5e-10)
-        seconds += 2e-9 * cells * self._mean_levels
+        seconds, least = self._seconds_each(cells), LANES if self._by_bits(cells) else 1
         work = partial(
             score_around, self._columns, self._rule, np.array(family), wanted, scores, first
         )
-        run_spans(work, last - first, seconds, "Scoring", LANES if by_bits else 1)
+        run_spans(work, last - first, seconds, "Scoring", least)
         return scores
 
     def removals_on_whole_rows(self, child: int, parents: Sequence[int]) -> Floats:

@@ -17,7 +17,7 @@ from priorly.learning import (
     structure_distance,
     structure_score,
 )
-from priorly.learning.networks import climbing, pc
+from priorly.learning.networks import climbing, pc, scores
 from priorly.learning.networks.counting import columns_of
 from priorly.learning.networks.discrete import Reading
 from priorly.learning.networks.pc import independence
@@ -285,3 +285,11 @@ def test_forgetting_the_families_met_changes_no_climb(monkeypatch):
     expected = set(learn_structure(frame, n_restarts=0).edges)
     monkeypatch.setattr(climbing, "_FAMILIES_KEPT", 1)
     assert set(learn_structure(frame, n_restarts=0).edges) == expected
+
+
+@pytest.mark.parametrize("options", [{}, {"max_parents": 1}, {"score": "k2", "tabu": 300}])
+def test_a_search_is_the_same_whoever_scores_its_families(options, monkeypatch):
+    frame = related(np.random.default_rng(1), 900, [2, 2, 4, 4, 3, 3, 2, 2, 6])
+    expected = set(learn_structure(frame, **options).edges)
+    monkeypatch.setattr(scores, "SECONDS_WORTH_A_THREAD", 0)
+    assert set(learn_structure(frame, **options).edges) == expected

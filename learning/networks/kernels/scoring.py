@@ -22,6 +22,12 @@ class Rule(NamedTuple):
     logs: Floats  # of each count from 0, for which it is 0, to the number of rows
 
 
+class Scoring(NamedTuple):
+    columns: Columns
+    rule: Rule
+    quick_cells: int  # A family with no more cells is scored before another thread would wake.
+
+
 @kernel
 def score_around(
     columns: Columns,

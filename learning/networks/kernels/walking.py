@@ -6,14 +6,24 @@ import numpy as np
 
 from ....reasoning.compute.arithmetic import scrambled, shuffle
 from ....reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part, u, whole
+from .counting import cell_count
 from .moves import NONE, REVERSE, best_move
+from .scoring import Scoring, score_around
 
 MOVE, STALLED, BARRED, ROWS_USED = range(4)
 RECORD, TIE = range(2)
-ENDED = -1
+ENDED, PAUSED = -1, -2
 _STALE = 0
+_MOVES_BETWEEN_PAUSES = 100  # for Ctrl-C
 _SHAKEN = 3  # neighbours whose edges a shake may take away too
 _PERCENT_BARRED = 70
+
+
+class Limits(NamedTuple):
+    allowed: Flags
+    optional: Flags
+    most_parents: int
+    tabu: int
 
 
 class Walk(NamedTuple):
@@ -27,25 +37,25 @@ class Walk(NamedTuple):
     counts: Ints  # MOVE, STALLED, BARRED, ROWS_USED
     figures: Floats  # RECORD, TIE
     known: Floats  # a row of `Scorer.around` for each family that has been met
-    index: Ints  # a hash table of those families' keys and rows. It holds the peaks met too.
+    hashed: Ints  # a hash table of those families' keys and rows. It holds the peaks met too.
 
 
 @kernel_part
 def _look_up(walk: Walk, key: int) -> tuple[int, bool]:
     """The row for a key, which is odd, and whether it is new."""
-    index, home = walk.index, whole(u(key) >> u(1)) % len(walk.index)
+    hashed, home = walk.hashed, whole(u(key) >> u(1)) % len(walk.hashed)
     slot = home
-    while index[slot, 0] and index[slot, 0] != key:
-        slot = (slot + 1) % len(index)
-    if index[slot, 0]:
-        return index[slot, 1], False
+    while hashed[slot, 0] and hashed[slot, 0] != key:
+        slot = (slot + 1) % len(hashed)
+    if hashed[slot, 0]:
+        return hashed[slot, 1], False
     if walk.counts[ROWS_USED] == len(walk.known):
-        for other in range(len(index)):
-            index[other, 0] = 0
+        for other in range(len(hashed)):
+            hashed[other, 0] = 0
         slot, walk.counts[ROWS_USED] = home, 0
-    index[slot, 0], index[slot, 1] = key, walk.counts[ROWS_USED]
+    hashed[slot, 0], hashed[slot, 1] = key, walk.counts[ROWS_USED]
     walk.counts[ROWS_USED] += 1
-    return index[slot, 1], True
+    return hashed[slot, 1], True
 
 
 @kernel_part
@@ -70,19 +80,38 @@ def _toggle(walk: Walk, child: int, parent: int) -> None:
 
 
 @kernel
-def walk_on(walk: Walk, optional: Flags, tabu: int) -> tuple[int, int]:
+def _score_if_quick(walk: Walk, limits: Limits, scoring: Scoring, child: int, row: int) -> bool:
+    size, count, scores = len(walk.edges), 0, walk.known[row]
+    family, wanted = np.empty(size, np.int64), np.empty(size, np.bool_)
+    for v in range(size):
+        family[count], scores[v] = v, -np.inf
+        count += walk.edges[child, v]
+    family[count], family = child, family[: count + 1]
+    if cell_count(scoring.columns.levels, family) > scoring.quick_cells:
+        return False
+    has_room = count < limits.most_parents
+    for v in range(size):
+        wanted[v] = has_room and limits.allowed[child, v] and not walk.edges[child, v]
+    start, last, stop = whole(0), size * has_room, np.zeros(1, np.bool_)
+    score_around(scoring.columns, scoring.rule, family, wanted, scores, start, start, last, stop)
+    return True
+
+
+@kernel
+def walk_on(walk: Walk, limits: Limits, scoring: Scoring) -> tuple[int, int]:
     """Climbs, going on for `tabu` moves past each peak. Barred edges wait until the first peak.
 
-    It pauses to return a child whose family is new, and the row of `known` to fill in; or ENDED.
+    Returns ENDED, PAUSED, or a child whose new family is worth threads and its row of `known`.
     """
     edges, counts, figures, size = walk.edges, walk.counts, walk.figures, len(walk.edges)
-    while True:
+    tabu = limits.tabu
+    for _ in range(_MOVES_BETWEEN_PAUSES):
         score, graph_key = 0.0, u(0)
         for child in range(size):
             if walk.keys[child] == _STALE:
                 key = _family_key(edges[child], child)
                 row, is_new = _look_up(walk, key)
-                if is_new:
+                if is_new and not _score_if_quick(walk, limits, scoring, child, row):
                     return child, row
                 walk.keys[child], walk.scores[child] = key, walk.known[row, child]
                 for parent in range(size):
@@ -102,7 +131,7 @@ def walk_on(walk: Walk, optional: Flags, tabu: int) -> tuple[int, int]:
             edges, walk.gains, walk.free, walk.rested, counts[MOVE], record, tie
         )
         if counts[BARRED] and gain <= tie:
-            _copy(optional, walk.free)
+            _copy(limits.optional, walk.free)
             counts[BARRED] = 0
             continue
         counts[STALLED] = 0 if gain > record + tie else counts[STALLED] + 1
@@ -118,6 +147,7 @@ def walk_on(walk: Walk, optional: Flags, tabu: int) -> tuple[int, int]:
             _toggle(walk, parent, child)
         if gain <= tie:
             walk.rested[parent, child] = walk.rested[child, parent] = counts[MOVE] + tabu
+    return PAUSED, 0
 
 
 @kernel
