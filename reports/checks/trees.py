@@ -113,12 +113,14 @@ class _Walk:
         if not np.isnan(node["threshold"]):
             return np.where(np.isnan(cells), np.nan, cells > node["threshold"])
         labels = self.case.columns[node["column"]].cat.categories
-        codes = [labels.get_loc(child["category"]) for child in children]
+        codes = [labels.get_loc(x["category"]) for x in children if x["category"] is not None]
         places = (
             cells != codes[0]
             if codes[0] == codes[1]
             else pd.Index(codes).get_indexer(pd.Index(cells))
         )
+        if children[-1]["condition"] == "is any other":
+            places[places < 0] = len(codes)
         return np.where(np.isnan(cells) | (places < 0), np.nan, places)
 
     def _gains(
