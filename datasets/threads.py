@@ -50,7 +50,7 @@ def map_columns(
 def in_turn(
     work: Callable[[Item], Result], items: Iterable[Item], pool: Any = None, ahead: int = 2
 ) -> Iterator[Result]:
-    """Each item's result in order, with a few being worked on meanwhile, on threads or a `pool`."""
+    """Each item's result in order, with a few in hand meanwhile, on two threads or a `pool`."""
     opening = list(islice(items := iter(items), 2))
     if len(opening) < 2 and pool is None:
         yield from map(work, opening)
@@ -58,7 +58,7 @@ def in_turn(
     items = chain(iter(opening), items)
     del opening  # An exhausted iterator lets go of its list.
     with ExitStack() as stack:
-        pool = pool or stack.enter_context(ThreadPoolExecutor(ahead))
+        pool = pool or stack.enter_context(ThreadPoolExecutor(min(ahead, 2)))
         waiting: deque[Any] = deque()
         for item in items:
             waiting.append(pool.submit(work, item))

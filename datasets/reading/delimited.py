@@ -25,6 +25,7 @@ MOST_COLUMNS = 100_000
 
 _PIECE_BYTES = 1 << 20  # whose arrays stay in the cache, and in memory that is at hand
 _PIECE_BYTES_A_COLUMN = 1 << 10
+_PIECES_AHEAD = 8  # so that the threads have work while the next block is read
 _SEPARATORS = "\t;|,"  # A comma as steady as another of these is a decimal mark, or in text.
 _MARKS = _SEPARATORS.encode()
 _NOT_MARKS = bytes(set(range(256)) - set(_MARKS + b"\n"))
@@ -38,7 +39,7 @@ _Job = Callable[[], tuple[Cells, bool]]
 def delimited_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
     """Every row, headers and titles too, in numbered columns."""
     pieces = []
-    for piece, ends_block in in_turn(operator.call, _jobs(path, layout)):
+    for piece, ends_block in in_turn(operator.call, _jobs(path, layout), ahead=_PIECES_AHEAD):
         pieces.append(piece)
         if ends_block:
             yield joined(pieces)
