@@ -1,7 +1,7 @@
 """Columns of text turned into the values that they spell, or that a model expects."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, filterfalse
 from typing import Any
@@ -117,27 +117,26 @@ class Spelling:
         ]
         numerals = self._numerals(table, [x for x in names if declared.get(x) != "dates"], openings)
         forms: dict[str, Any] = {}
-        undecided = []
+        dated = set()
         for name in names:
             is_open, own = name not in declared, numerals.get(name)
             if own and not (is_open and own.is_blank):
                 if not (is_open and own.are_codes):
                     forms[name] = own
             elif not is_open or all(map(looks_like_date, openings[name])):
-                undecided.append(name)
+                dated.add(name)
 
-        def read_dates(name: str) -> Dates | None:
-            cells = self._figures(table, name)
-            is_blank = cells.null_count == len(cells) and name not in declared
-            return None if is_blank else Dates.of(cells)
-
-        def read_words(group: list[str]) -> list[Words]:
+        def read(group: list[str]) -> Sequence[Dates | Words]:
+            if (name := group[0]) in dated:
+                cells = self._figures(table, name)
+                is_blank = cells.null_count == len(cells) and name not in declared
+                if not is_blank and (dates := Dates.of(cells)):
+                    return [dates]
             return Words.of(table.end_to_end(group), len(group), self._blanks)
 
-        dates = map_columns(read_dates, undecided, len(table), least=2)
-        forms |= {name: own for name, own in zip(undecided, dates, strict=True) if own}
-        rest = [name for name in names if name not in forms]
-        return forms | _in_groups(table, rest, WORDS_AT_A_TIME, read_words)
+        worded = [name for name in names if name not in forms and name not in dated]
+        groups = [[name] for name in names if name in dated]
+        return forms | _each(table, groups + _groups(table, worded, WORDS_AT_A_TIME), read)
 
     def _numerals(
         self, table: Cells, names: Collection[str], openings: _Openings
@@ -156,7 +155,7 @@ class Spelling:
             return Numerals.of(self._figures(table, name), self._marks_for(table, name))
 
         plain = [name for name in names if look_plain(openings[name])]
-        found = _in_groups(table, plain, _CELLS_AT_A_TIME, read_together)
+        found = _each(table, _groups(table, plain, _CELLS_AT_A_TIME), read_together)
         others = [x for x in names if x not in found and may_be_numbers(openings[x])]
         found |= zip(others, map_columns(read_alone, others, len(table), least=2), strict=True)
         return {name: found[name] for name in names if found.get(name)}
@@ -282,14 +281,18 @@ def _likelier_mark(table: Cells, name: str, column: Numerals, shown: set[str]) -
     return "."
 
 
-def _in_groups(
-    table: Cells, names: list[str], cells: int, read: Callable[[list[str]], list[Any]]
-) -> dict[str, Any]:
-    """What `read` finds in columns that go together, up to so many cells at a time."""
+def _groups(table: Cells, names: list[str], cells: int) -> list[list[str]]:
+    """Columns that go together, up to so many cells at a time."""
     step = max(1, cells // max(1, len(table)))
-    groups = [names[start : start + step] for start in range(0, len(names), step)]
-    found = chain.from_iterable(map_columns(read, groups, len(table), least=2))
-    return dict(zip(names, found, strict=True))
+    return [names[start : start + step] for start in range(0, len(names), step)]
+
+
+def _each(
+    table: Cells, groups: list[list[str]], read: Callable[[list[str]], Sequence[Any]]
+) -> dict[str, Any]:
+    """By name, what `read` finds in each column of the groups."""
+    found = map_columns(read, groups, len(table), least=2)
+    return dict(zip(chain(*groups), chain(*found), strict=True))
 
 
 def _kind_in(table: Cells, name: str, kind: Any) -> Any:
