@@ -85,26 +85,24 @@ def decay(x: float) -> float:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _prefetch_cell(typing: Any, array: Any, place: Any) -> Any:
+def prefetch_at(typing: Any, address: Any) -> Any:
+    """Only a hint, so any address will do."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        cell = builder.gep(
-            context.make_array(array)(context, builder, arguments[0]).data, arguments[1:]
-        )
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(
-            function, [builder.bitcast(cell, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
-        )
+        cell = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        builder.call(function, [cell, *map(cgutils.int32_t, (0, 3, 1))])
         return context.get_dummy_value()
 
-    return numba.void(array, numba.int64), generate
+    return numba.void(numba.int64), generate
 
 
 @kernel_part
 def prefetch(row: Floats) -> None:
     """Starts a row on its way from memory, which rows in a random order would each wait for."""
     for place in range(0, min(len(row) + 7, 64), 8):
-        _prefetch_cell(row, place)
+        prefetch_at(whole(row.ctypes.data) + place * row.itemsize)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

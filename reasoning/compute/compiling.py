@@ -72,11 +72,11 @@ def cached(function: Callable[..., Any], **options: Any) -> Any:
     return dispatcher
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """A compiled function that Python calls. It checks nothing, so its caller must."""
     # Numba's cache watches only the function's own file. The name makes it watch two folders.
     function.__qualname__ += "_" + _fingerprint(Path(function.__code__.co_filename).parent)
-    return cast(Function, cached(function, **_SHARED))
+    return cast(Function, cached(function, **_SHARED | options))
 
 
 def kernel_part(function: Function, **options: Any) -> Function:

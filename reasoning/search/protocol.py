@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from ...datasets.errors import InputError, require_count, require_hashable, shown
-from ..compute.compiling import Floats, Ints, cached, kernel
+from ..compute.compiling import Floats, Ints, kernel
 from .loops.shared import MISCOUNTED, moves
 
 Move = tuple[Any, Hashable, Any]  # an action, the state that it leads to, and its cost
@@ -131,8 +131,7 @@ def require_estimate(estimate: Any, state: Any) -> None:
 
 def callback(function: Callable[..., Any]) -> Any:
     """A kernel of a ready problem, which a loop can call by its address. It cannot allocate."""
-    watched: Any = kernel(function)
-    return cached(watched.py_func, nogil=True, error_model="numpy", _nrt=False)
+    return kernel(function, fastmath=False, no_cfunc_wrapper=False, _nrt=False)
 
 
 @callback

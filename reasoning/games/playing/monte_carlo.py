@@ -12,7 +12,7 @@ from numba import types
 
 from ....datasets.errors import InputError, counted, require_count, require_number, shown
 from ...allowance import Allowance, most_that_fit
-from ...compute.randomness import generator
+from ...compute.randomness import generator, new_key
 from .compiled import SPARE_MOVES, runs_compiled
 from .faults import blame, starting_state, unchanged
 from .loops import forms
@@ -113,7 +113,7 @@ def monte_carlo_tree_search(
     require_count("playouts", playouts, least=1)
     require_count("playout_depth", playout_depth, least=0)
     require_number("exploration", exploration, least=0)
-    state, key = starting_state(own, start), int(generator(seed).integers(2**63))
+    state, key = starting_state(own, start), new_key(generator(seed))
     growth = _Growth(own, state, key)
     allowance, over = Allowance(max_nodes, time_limit), own.is_over(state)
     settings = own._has("probability"), float(exploration), min(int(playout_depth), _NO_LIMIT)

@@ -5,16 +5,15 @@ It holds the interpreter's lock and touches only built-in types, which run no Py
 thread can change the graph meanwhile, and its objects can go by their bare addresses.
 """
 
+from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ...compute.compiling import Floats, Ints, cached, inlined_part, kernel, kernel_part
+from ...compute.arithmetic import prefetch_at
+from ...compute.compiling import Floats, Ints, inlined_part, kernel, kernel_part
 from ..loops.forms import scattered
 
 _NUMBERS = int, float, np.float64, np.int64, np.float32, np.int32
@@ -59,21 +58,8 @@ def _words(context: Any, address: Any) -> Any:
     return pointer(address), write
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch_at(typing: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        cell = builder.inttoptr(arguments[0], cgutils.voidptr_t)
-        builder.call(function, [cell, *map(cgutils.int32_t, (0, 3, 1))])
-        return context.get_dummy_value()
-
-    return numba.void(numba.int64), generate
-
-
 @inlined_part
 def _fetch(address: int, words: int) -> None:
-    """Only a hint, so any address will do."""
     for word in range(0, words + 7, 8):
         prefetch_at(address + 8 * word)
 
@@ -176,12 +162,7 @@ def _to_numbers(values: Ints, name: int, kinds: Ints, numbers: Floats) -> bool:
     return True
 
 
-def _holding_the_lock(function: Any) -> Any:
-    watched: Any = kernel(function)
-    return cached(watched.py_func, no_cfunc_wrapper=True)
-
-
-@_holding_the_lock
+@partial(kernel, nogil=False)
 def _scan(
     rows: int, nodes: int, name: int, kinds: Ints, table: Ints, places: Ints, numbers: Floats
 ) -> int:

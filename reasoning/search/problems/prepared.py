@@ -219,7 +219,8 @@ def _values(rows: tuple[Any, ...]) -> Iterable[Any]:
 
 
 def _are_sound(costs: Floats) -> Flags:
-    return (costs >= 0) & ((costs <= _LARGEST) | (costs == np.inf))
+    sound: Flags = (costs >= 0) & ((costs <= _LARGEST) | (costs == np.inf))
+    return sound
 
 
 def _numbers(given: list[Any]) -> Floats:
