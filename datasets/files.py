@@ -70,8 +70,9 @@ def utf8_blocks(
         text, rest = (
             (rest + memoryview(data)[:end], data[end:]) if end or is_last else (b"", rest + data)
         )
-        text = text.removeprefix(codecs.BOM_UTF8) if line == 1 else text
         text = _with_line_feeds(text) if b"\r" in text else text
+        if codecs.BOM_UTF8[0] in text:  # Files that were joined end to end each bring one.
+            text = text.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
         line += 0 if is_last else byte_count(text, b"\n")
         if len(rest) > MOST_LINE_BYTES:
             raise TooLarge(f"{path}, line {line} is over the limit of {MOST_LINE_BYTES >> 20} MB.")

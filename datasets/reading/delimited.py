@@ -1,16 +1,17 @@
 """CSV and TSV files split into columns of text, a block at a time."""
 
-import codecs
 import csv
 import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+import pyarrow.csv
 
 from ..errors import FileError, TooLarge, counted, listed, shown
 from ..files import MOST_LINE_BYTES, PathLike, byte_count, format_suffix, utf8_blocks
@@ -18,8 +19,8 @@ from ..layout import Layout
 from ..threads import in_turn
 from . import cells
 from .cells import Cells, Grid, joined
-from .fields import AFTER_QUOTE, QUOTED, Fields, in_pieces, quotes_only_enclose, requoted, trimmed
 from .outline import LONE_HINT, MOST_TITLE_ROWS, TITLE_HINT
+from .strings import is_filled, trimmed
 
 MOST_COLUMNS = 100_000
 
@@ -30,8 +31,11 @@ _SEPARATORS = "\t;|,"  # A comma as steady as another of these is a decimal mark
 _MARKS = _SEPARATORS.encode()
 _NOT_MARKS = bytes(set(range(256)) - set(_MARKS + b"\n"))
 _SNIFFED_LINES = re.compile(rb"(?:.*+\n?){0,200}+")
-_QUOTED_FIELD = re.compile(rb'"(?<![^%b\n ]")%b' % (_MARKS, AFTER_QUOTE))
-_RECORD = {True: rb'(?:[^"\n]++|%b|")++' % QUOTED, False: rb".++"}  # by whether quotes count
+_AFTER_QUOTE = rb'(?:[^"]++|"")*+"'
+_QUOTED = b'"' + _AFTER_QUOTE
+_END_OF_RECORD = re.compile(rb'[^"]*+"(?:[^"\n]++|"[^"]*+")*+\n')  # from inside quotes
+_QUOTED_FIELD = re.compile(rb'"(?<![^%b\n ]")%b' % (_MARKS, _AFTER_QUOTE))
+_RECORD = {True: rb'(?:[^"\n]++|%b|")++' % _QUOTED, False: rb".++"}  # by whether quotes count
 
 _Job = Callable[[], tuple[Cells, bool]]
 
@@ -104,6 +108,28 @@ def _numbers_its_rows(records: list[re.Match[bytes]], sep: bytes) -> bool:
     return all(re.match(rb'"\d+"' + re.escape(sep), row) for row in rows)
 
 
+def _quotes_only_enclose(text: bytes, sep: bytes) -> bool:
+    """Whether quotes pair up, each at a field's very edge or doubled, as programs write them."""
+    data = np.frombuffer(text, np.uint8)
+    quotes = np.flatnonzero(data == ord('"'))
+    if len(quotes) % 2:
+        return False
+    quotes[::2] -= 1  # Before the first byte stands the last, which ends a line.
+    quotes[1::2] += 1
+    return not data.take(quotes).tobytes().translate(None, sep + b'\n"')
+
+
+def _in_pieces(text: bytes, size: int, quoted: bool) -> Iterator[tuple[bytes, bool]]:
+    """Whole records of about this size in all, and whether they are the last."""
+    start = 0
+    while start < len(text):
+        stop = text.find(b"\n", start + size) + 1 or len(text)
+        if quoted and stop < len(text) and byte_count(memoryview(text)[start:stop], b'"') % 2:
+            stop = _END_OF_RECORD.match(text, stop).end()  # type: ignore[union-attr]
+        yield text[start:stop], stop == len(text)
+        start = stop
+
+
 class _Splitter:
     def __init__(self, path: PathLike, sep: str, layout: Layout, line: int) -> None:
         if len(sep) != 1 or not sep.isascii() or sep in '"\n\r':
@@ -122,18 +148,18 @@ class _Splitter:
         A parser would let one stray quote swallow the rows after it, so quotes are checked first.
         """
         if self._sep == b" ":
-            text = re.sub(b"(%b)|[ \t]+" % QUOTED, lambda run: run[1] or b" ", text)
+            text = re.sub(b"(%b)|[ \t]+" % _QUOTED, lambda run: run[1] or b" ", text)
             text = re.sub(b"(?m)^ | $", b"", text)
         if self._quotes is False or b'"' not in text:
             return text, b""
-        self._only_enclose = quotes_only_enclose(text, self._sep)
+        self._only_enclose = _quotes_only_enclose(text, self._sep)
         if self._only_enclose:
             self._quotes = True
             return text, b""
         sep, pad = re.escape(self._sep), b"" if self._sep == b" " else b" *+"
         if self._quotes is None and not re.search(b'(?m)(?:^|%b) *"' % sep, text):
             return text, b""
-        field = rb'%b(?:%b%b|[^" %b\n][^%b\n]*+|)' % (pad, QUOTED, pad, sep, sep)
+        field = rb'%b(?:%b%b|[^" %b\n][^%b\n]*+|)' % (pad, _QUOTED, pad, sep, sep)
         fields = b"(?:%b%b)*+" % (field, sep)
         records = re.match(b"((?:%b%b\n)*+)%b" % (fields, field, fields), text)
         assert records
@@ -142,7 +168,7 @@ class _Splitter:
         if not rest or (is_open and not is_last and len(rest) < MOST_LINE_BYTES):
             self._quotes = self._quotes or (b'"' in whole or None)
             if pad and b' "' in whole:
-                whole = re.sub(b"(?<![^%b\n]) *+(%b)" % (sep, QUOTED), rb"\1", whole)
+                whole = re.sub(b"(?<![^%b\n]) *+(%b)" % (sep, _QUOTED), rb"\1", whole)
             return whole, rest
         if self._quotes is None:
             self._quotes = False
@@ -162,10 +188,9 @@ class _Splitter:
             if width > MOST_COLUMNS:
                 raise TooLarge(f"{self._path} has more than the limit of {MOST_COLUMNS:,} columns.")
             self._names = cells.placed(cells.numbered(width))
-        text = text.removeprefix(codecs.BOM_UTF8)
-        text = requoted(text, self._sep) if quoted and not self._only_enclose else text
         size = max(_PIECE_BYTES, _PIECE_BYTES_A_COLUMN * len(self._names))
-        for piece, is_last in in_pieces(text, size, quoted):
+        size = len(text) if quoted and not self._only_enclose else size
+        for piece, is_last in _in_pieces(text, size, quoted):
             lines = range(self._line, self._line + byte_count(piece, b"\n"))
             self._line = lines.stop
             yield partial(self._cells, piece, quoted, lines, share_read, is_last)
@@ -173,39 +198,20 @@ class _Splitter:
     def _cells(
         self, text: bytes, quoted: bool, lines: range, share_read: float, ends_block: bool
     ) -> tuple[Cells, bool]:
-        sep, width = self._sep, len(self._names)
-        fields = Fields.of(text, sep, quoted and b'"' in text)
-        starts = np.arange(lines.start, lines.stop)
-        if len(fields.widths) < len(lines):  # Some field has several lines.
-            line_ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
-            starts = starts[line_ends.searchsorted(fields.bounds[:-1])]
-        if not (is_whole := fields.widths == width).all():
-            self._require_blank(text, fields, ~is_whole, starts)
-        columns = trimmed(fields.columns(is_whole, width), width)
+        table, starts = self._parse(text, quoted, lines)
+        chunks = [chunk for column in table.columns for chunk in column.chunks]
+        columns = trimmed(pa.concat_arrays(chunks or [pa.array([], pa.string())]), len(self._names))
         if b"'" in text and re.search(b"'[-=+@]", text):  # It kept text from being a formula.
             columns = pc.replace_substring_regex(columns, "^'('*[-=+@])", r"\1")
-        about = share_read, sep.decode(), self._prose_lines
-        grid = Grid.of(columns, width)
-        return Cells(self._path, self._names, [grid], starts[is_whole], {}, *about), ends_block
-
-    def _require_blank(
-        self, text: bytes, fields: Fields, is_misfit: NDArray[np.bool_], lines: NDArray[np.int64]
-    ) -> None:
-        sep, width, bounds = self._sep, len(self._names), fields.bounds
-        for record in np.flatnonzero(is_misfit & (np.diff(bounds) > fields.widths)):
-            if text[bounds[record] : bounds[record + 1]].strip(sep + b" \t\n"):
-                raise FileError(
-                    f"{self._path}, line {lines[record]}: "
-                    f"{counted(fields.widths[record], 'field')}, but the table that starts on line "
-                    f"{self._first_line} has {width}. Mend the line, or put quotes around a value "
-                    f"that holds {shown(sep.decode())}. {LONE_HINT if width == 1 else TITLE_HINT}"
-                )
+        about = share_read, self._sep.decode(), self._prose_lines
+        grid = Grid.of(columns, len(self._names))
+        return Cells(self._path, self._names, [grid], starts, {}, *about), ends_block
 
     def _measure(self, text: bytes, quoted: bool) -> tuple[bytes, int]:
         """The text with any short lines of title padded out, and the table's width."""
         sep, count = self._sep, 5 * MOST_TITLE_ROWS
         top = _opening(re.compile(rb"(?:\n*+%b){0,%d}+" % (_RECORD[quoted], count)), text)
-        lines = (re.sub(QUOTED, b"x", top) if quoted else top).split(b"\n")
+        lines = (re.sub(_QUOTED, b"x", top) if quoted else top).split(b"\n")
         widths = [line.count(sep) + 1 for line in lines if line] or [1]
         if b" " in top:
             self._prose_lines = [
@@ -224,3 +230,52 @@ class _Splitter:
         for title, width in reversed(list(zip(records[:titles], widths, strict=False))):
             text = text[: title.end()] + sep * (usual - width) + text[title.end() :]
         return text, usual
+
+    def _parse(self, text: bytes, quoted: bool, lines: range) -> tuple[Any, Any]:
+        """An Arrow table, and the line on which each of its records starts."""
+        sep, names, width = self._sep.decode(), list(self._names), len(self._names)
+        misfits: list[Any] = []
+
+        def set_aside(record: Any) -> str:
+            if not misfits or not misfits[-1].text.strip(sep + " \t"):
+                misfits.append(record)
+            return "skip"
+
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(text),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=len(text) + 1
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=sep,
+                quote_char=quoted and '"',
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+        starts = np.arange(lines.start, lines.stop)
+        if len(table) < len(lines):
+            kept = np.ones(len(table) + len(misfits), bool)
+            kept[[record.number - 1 for record in misfits]] = False
+            heights = np.ones(len(kept), np.int64)
+            if len(lines) > len(kept):
+                heights[kept] += sum(pc.count_substring(c, "\n").to_numpy() for c in table.columns)
+            starts = lines.start + np.cumsum(heights) - heights
+            if misfits and (record := misfits[-1]).text.strip(sep + " \t"):
+                raise FileError(
+                    f"{self._path}, line {starts[record.number - 1]}: "
+                    f"{counted(record.actual_columns, 'field')}, but the table that starts on line "
+                    f"{self._first_line} has {width}. Mend the line, or put quotes around a "
+                    f"value that holds {shown(sep)}. {LONE_HINT if width == 1 else TITLE_HINT}"
+                )
+            starts = starts[kept]
+        # In a lone column, an empty line is a blank cell.
+        if width > 1 and not all(is_filled(chunk).all() for chunk in table.column(0).chunks):
+            line_ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+            if not (is_record := np.diff(line_ends, prepend=-1)[starts - lines.start] > 1).all():
+                table, starts = table.filter(is_record), starts[is_record]
+        return table, starts

@@ -28,6 +28,28 @@ def blanked(cells: Any, tokens: Sequence[str]) -> Any:
     return pa.Array.from_buffers(cells.type, len(cells), buffers)
 
 
+def trimmed(cells: Any, width: int) -> Any:
+    """Columns end to end, without their cells' outer spaces."""
+    offsets, data = arrays(cells)
+    if not len(data):
+        return cells
+    rows, signed = len(cells) // width, data.view(np.int8)  # What is not ASCII is below a space.
+    is_padded = by_column(np.minimum, signed, offsets[::rows]) <= ord(" ")
+    if is_padded.any():
+        starts, stops = (x.reshape(width, rows)[is_padded] for x in (offsets[:-1], offsets[1:]))
+        edges = np.minimum(signed.take(starts, mode="clip"), signed.take(stops - 1))
+        is_padded[is_padded] = edges.min(axis=1) <= ord(" ")
+    if not is_padded.any():
+        return cells
+    columns = (cells.slice(place * rows, rows) for place in range(width))
+    return pa.concat_arrays(
+        [
+            pc.utf8_trim_whitespace(x) if has else x
+            for x, has in zip(columns, is_padded, strict=True)
+        ]
+    )
+
+
 def rows_among(cells: Any, tokens: Sequence[str]) -> NDArray[np.intp]:
     """Where the tokens stand, but for an empty one. Few cells have a token's length and end."""
     offsets, data = arrays(cells)

@@ -59,7 +59,7 @@ class Words(NamedTuple):
         """Of columns that lie end to end, so that many short ones cost no more than one."""
         rows, text = len(cells) // count, all_text(kept := blanked(cells, blanks))
         is_ascii, may_have_twins = text.isascii(), False
-        if _is_spelt_one_way(kept, text) or (count == 1 and _is_varied(cells)):
+        if (count == 1 and _is_varied(cells)) or _is_spelt_one_way(kept, text):
             kept = kept if is_ascii else composed(kept)
         else:
             distinct = kept.unique().drop_null()

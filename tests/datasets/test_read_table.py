@@ -71,6 +71,7 @@ def test_files_as_people_save_them(form, write):
         (CLEAN + "Total:,-0.375,1207\n", "left out the totals on line 5"),
         ("Sales, 2024;;\n" + SAVED_FORMS["decimal commas"], "skipped the title"),
         (CLEAN.replace("\nCy", "\nname,size,count\nCy"), "repeated, on line 4"),
+        ("\ufeff" + CLEAN.replace("\nCy", '\n\ufeff"name",size,count\nCy'), "repeated, on line 4"),
     ],
 )
 def test_what_is_not_data_goes_with_a_notice(content, notice, write):
