@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -41,12 +42,16 @@ def assert_stops_on_ctrl_c(work, after=0.3):
         pressed.append((time.monotonic(), time.process_time()))
         _thread.interrupt_main()
 
+    def press_again(lost):  # Python drops an interrupt that lands in a finaliser.
+        if lost.exc_type is KeyboardInterrupt:
+            threading.Timer(0.02, _thread.interrupt_main).start()
+
     started = time.process_time()
     timer = threading.Timer(after, press)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         timer.start()
-        with pytest.raises(KeyboardInterrupt):
+        with mock.patch("sys.unraisablehook", press_again), pytest.raises(KeyboardInterrupt):
             work()
     finally:
         timer.cancel()
