@@ -1,7 +1,7 @@
 # Every target makes its own virtual environment first.
 PYTHON ?= python3
 VENV ?= .venv
-SEED ?= 11
+SEED ?= 12
 BIN := $(abspath $(VENV))/bin
 FOLDERS := datasets reasoning learning reports
 # The pinned versions are those that CI tests on Python 3.11. `make test PINS=` takes the newest.
