@@ -12,6 +12,7 @@ import pytest
 
 from priorly.datasets import InputError
 from priorly.reasoning.search import PreparedGraph
+from priorly.reasoning.search.problems import prepared
 
 Place = namedtuple("Place", "x y")
 NAMES = {
@@ -60,7 +61,8 @@ def test_edges_equal_those_of_networkx(names, kind):
             ends = map(name, random.choices(range(size), k=2))
             graph.add_edges_from([(*ends, given if is_weighted else {})])
         weight = weight if is_weighted and graph.edges else "weight"
-        for own in (graph, graph.subgraph(random.sample(list(graph), size // 2))):
+        some = graph.subgraph(random.sample(list(graph), size // 2))
+        for own in (graph, some, nx.restricted_view(graph, [], list(graph.edges)[::2])):
             assert held(own, weight) == expected(own, weight)
 
 
@@ -89,6 +91,41 @@ def test_weights_of_minus_infinity_are_not_taken_for_none():
 def test_a_bare_edge_among_weighted_ones_is_named():
     with pytest.raises(InputError, match=r"\(1, 2\) has no 'weight'"):
         PreparedGraph(nx.Graph([(0, 1, {"weight": 2}), (1, 2, {})]))
+
+
+def test_an_attribute_is_found_by_its_text():
+    name = "".join(["k", "m"])  # another object than "km"
+    graph = nx.DiGraph([(0, 1, {7: 1, "k": 2, "kms": 3, name: 4}), (1, 2, {"km": 5, None: 6})])
+    assert held(graph, "km") == [(0, 1, 4), (1, 2, 5)]
+
+
+def test_no_python_runs_while_objects_go_by_their_addresses():
+    callers = set()
+
+    class Name(str):
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            callers.add(sys._getframe(1).f_code.co_name)
+            return self.lower() == other
+
+    assert held(nx.DiGraph([(0, 1, {Name("weight"): 2.5})])) == [(0, 1, 2.5)]
+    assert callers
+    assert "scan" not in callers
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_a_graph_that_changes_while_it_is_read_is_refused(is_moved, monkeypatch):
+    graph, scan = nx.DiGraph([(0, 1, {"weight": 1}), (1, 2, {"weight": 2})]), prepared.scan
+
+    def scan_after_another_thread(*arguments):
+        graph.add_edge(0, 2, weight=3)
+        graph.remove_edges_from([(1, 2)] * is_moved)
+        return scan(*arguments)
+
+    monkeypatch.setattr(prepared, "scan", scan_after_another_thread)
+    with pytest.raises(InputError, match="changed while"):
+        PreparedGraph(graph)
 
 
 def test_reading_keeps_no_references():

@@ -12,9 +12,12 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from ....datasets.errors import InputError
 from ...compute.arithmetic import prefetch_at
 from ...compute.compiling import Floats, Ints, inlined_part, kernel, kernel_part
 from ..loops.forms import scattered
+
+CHANGED = "The graph changed while it was being read. Give a copy that nothing else changes."
 
 _NUMBERS = int, float, np.float64, np.int64, np.float32, np.int32
 _KINDS = np.array(list(map(id, (dict, tuple, str, *_NUMBERS))))
@@ -25,8 +28,7 @@ _AHEAD = 16
 
 _WORD = types.int64
 _next_entry = types.ExternalFunction("PyDict_Next", types.int32(_WORD, _WORD, _WORD, _WORD))
-_entry = types.ExternalFunction("PyDict_GetItem", _WORD(_WORD, _WORD))
-_entry_count = types.ExternalFunction("PyDict_Size", _WORD(_WORD))
+_text_order = types.ExternalFunction("PyUnicode_Compare", types.int32(_WORD, _WORD))
 _item = types.ExternalFunction("PyTuple_GetItem", _WORD(_WORD, _WORD))
 _item_count = types.ExternalFunction("PyTuple_Size", _WORD(_WORD))
 _hash = types.ExternalFunction("PyObject_Hash", _WORD(_WORD))
@@ -35,16 +37,17 @@ _forget_error = types.ExternalFunction("PyErr_Clear", types.void())
 
 
 def scan(
-    rows: tuple[Any, ...], count: int, nodes: tuple[Any, ...], name: Any
+    rows: tuple[dict[Any, Any], ...], starts: Ints, nodes: tuple[Any, ...], name: Any
 ) -> tuple[Ints | None, Floats | None]:
-    """For the `count` entries of the rows: each key's place in `nodes`, and each value's `name`.
+    """For the entries of the rows: each key's place in `nodes`, and each value's `name`.
 
     A value without any attribute gives -inf. Either array is None if it met what is not plain.
     """
-    places, numbers = np.empty(count + 1, np.int64), np.empty(count + 1)
+    places, numbers = np.empty(starts[-1] + 1, np.int64), np.empty(starts[-1] + 1)
     table = np.zeros((1 << (3 * len(nodes) // 2).bit_length(), 2), np.int64)
     addresses = id(rows), id(nodes), id(name) if type(name) is str else 0
-    found = _scan(*addresses, _KINDS, table, places, numbers)
+    if (found := _scan(*addresses, starts, _KINDS, table, places, numbers)) < 0:
+        raise InputError(CHANGED)
     return places[:-1] if found & 1 else None, numbers[:-1] if found & 2 else None
 
 
@@ -79,7 +82,7 @@ def _fetch_entries(address: int, words: int, kinds: Ints) -> None:
 
 
 @kernel_part
-def _gather(rows: int, kinds: Ints, keys: Ints, values: Ints, cursor: Ints) -> bool:
+def _gather(rows: int, starts: Ints, kinds: Ints, keys: Ints, values: Ints, cursor: Ints) -> bool:
     """The entries' addresses. The arrays have a spare place, in case the rows have grown."""
     count, at = _item_count(rows), 0
     for i in range(count):
@@ -94,7 +97,9 @@ def _gather(rows: int, kinds: Ints, keys: Ints, values: Ints, cursor: Ints) -> b
             at += 1
             if at == len(keys):
                 return False
-    return at == len(keys) - 1
+        if at != starts[i + 1]:
+            return False
+    return True
 
 
 @kernel_part
@@ -138,8 +143,19 @@ def _to_places(keys: Ints, nodes: int, kinds: Ints, table: Ints) -> bool:
     return True
 
 
+@inlined_part
+def _attribute(edge: int, name: int, kinds: Ints, cursor: Ints) -> int:
+    """Its address, 0 if the edge has no attributes, or -1. A look-up could run a key's `__eq__`."""
+    at, cursor[0], missing = cursor.ctypes.data, 0, 0
+    while _next_entry(edge, at, at + 8, at + 16):
+        key, missing = cursor[1], -1
+        if key == name or (_kind(key, kinds) == _TEXT and _text_order(key, name) == 0):
+            return int(cursor[2])
+    return missing
+
+
 @kernel_part
-def _to_numbers(values: Ints, name: int, kinds: Ints, numbers: Floats) -> bool:
+def _to_numbers(values: Ints, name: int, kinds: Ints, numbers: Floats, cursor: Ints) -> bool:
     last = len(values) - 1
     for i in range(len(values)):
         _fetch(values[min(i + 2 * _AHEAD, last)], 2)
@@ -147,8 +163,8 @@ def _to_numbers(values: Ints, name: int, kinds: Ints, numbers: Floats) -> bool:
         own = values[i]
         if _kind(own, kinds) != _DICT:
             return False
-        values[i] = _entry(own, name)
-        if not values[i] and _entry_count(own):
+        values[i] = _attribute(own, name, kinds, cursor)
+        if values[i] < 0:
             return False
     for i in range(len(values)):
         _fetch(values[min(i + 2 * _AHEAD, last)], 1)
@@ -164,10 +180,17 @@ def _to_numbers(values: Ints, name: int, kinds: Ints, numbers: Floats) -> bool:
 
 @partial(kernel, nogil=False)
 def _scan(
-    rows: int, nodes: int, name: int, kinds: Ints, table: Ints, places: Ints, numbers: Floats
+    rows: int,
+    nodes: int,
+    name: int,
+    starts: Ints,
+    kinds: Ints,
+    table: Ints,
+    places: Ints,
+    numbers: Floats,
 ) -> int:
-    values = numbers.view(np.int64)
-    if not _gather(rows, kinds, places, values, np.empty(1, np.int64)):
-        return 0
+    values, cursor = numbers.view(np.int64), np.empty(3, np.int64)
+    if not _gather(rows, starts, kinds, places, values, cursor):
+        return -1
     has_places = _item_count(nodes) > 0 and _to_places(places[:-1], nodes, kinds, table)
-    return has_places + 2 * (name != 0 and _to_numbers(values[:-1], name, kinds, numbers))
+    return has_places + 2 * (name != 0 and _to_numbers(values[:-1], name, kinds, numbers, cursor))

@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import cached_property
 from itertools import chain
 from numbers import Number
-from operator import itemgetter, methodcaller
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from ....datasets.errors import InputError, UnknownLabel, counted, listed, shown
 from ....datasets.labels import Codebook
 from ...compute.compiling import Flags, Floats, Ints
-from .adjacency import scan
+from .adjacency import CHANGED, scan
 
 METRICS = {"manhattan": 1, "euclidean": 2, "chebyshev": np.inf}
 _LARGEST = 1e280  # so that no sum overflows
@@ -34,19 +34,21 @@ class PreparedGraph:
             raise InputError(f"Give a networkx graph, not a {type(graph).__name__}.")
         self.graph, self.weight, self._is_directed = graph, weight, graph.is_directed()
         adjacency = dict(graph.adjacency())
-        self.nodes, rows = tuple(adjacency), tuple(adjacency.values())
+        self.nodes, rows = tuple(adjacency), _as_dicts(adjacency.values())
         self._numbers = dict(zip(self.nodes, range(len(rows)), strict=True))
         self.starts = _starts(rows)
         count, is_multigraph = int(self.starts[-1]), graph.is_multigraph()
-        targets, weights = scan(rows, count, self.nodes, None if is_multigraph else weight)
+        targets, weights = scan(rows, self.starts, self.nodes, None if is_multigraph else weight)
         if targets is None:
-            targets = np.fromiter(map(self._numbers.__getitem__, chain(*rows)), np.int64, count)
+            targets = np.fromiter(map(self._numbers.__getitem__, chain(*rows)), np.int64)
         self.targets = targets
         self._keys: list[Any] | None = None
         if is_multigraph and count:
-            self.costs = self._cheapest(tuple(_values(rows)))
+            self.costs = self._cheapest(_as_dicts(_values(rows)))
         else:
             self.costs = self._costs(weights, rows, range(count))
+        if not len(self.targets) == len(self.costs) == count:
+            raise InputError(CHANGED)
         self.are_whole = bool(np.all(self.costs == np.floor(self.costs)))
         for array in (self.starts, self.targets, self.costs):  # Kernels trust them.
             array.flags.writeable = False
@@ -63,7 +65,7 @@ class PreparedGraph:
         """Of parallel edges, the first of the cheapest."""
         starts, keys = _starts(bundles), list(chain.from_iterable(bundles))
         owners = np.arange(len(bundles)).repeat(np.diff(starts))
-        costs = self._costs(scan(bundles, len(keys), (), self.weight)[1], bundles, owners)
+        costs = self._costs(scan(bundles, starts, (), self.weight)[1], bundles, owners)
         cheapest: Floats = np.minimum.reduceat(costs, starts[:-1])
         ties = np.flatnonzero(costs == cheapest[owners])
         self._keys = list(map(keys.__getitem__, ties[ties.searchsorted(starts[:-1])].tolist()))
@@ -210,12 +212,18 @@ def prepared(graph: Any, weight: Any) -> PreparedGraph:
     return graph
 
 
+def _as_dicts(mappings: Iterable[Any]) -> tuple[dict[Any, Any], ...]:
+    """A view is slow to read, and the length of a multigraph's counts neighbours that it hides."""
+    rows = tuple(mappings)
+    return rows if set(map(type, rows)) <= {dict} else tuple(dict(row.items()) for row in rows)
+
+
 def _starts(rows: tuple[Any, ...]) -> Ints:
     return np.fromiter(chain([0], map(len, rows)), np.int64, len(rows) + 1).cumsum()
 
 
 def _values(rows: tuple[Any, ...]) -> Iterable[Any]:
-    return chain.from_iterable(map(methodcaller("values"), rows))
+    return chain.from_iterable(map(dict.values, rows))
 
 
 def _are_sound(costs: Floats) -> Flags:
