@@ -1,5 +1,6 @@
 """Finding the margin between each pair of classes."""
 
+import math
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -30,6 +31,7 @@ _STEPS_BETWEEN_LOOKS, _TRIAL_SECONDS = 100, 0.1
 # Moving the free points together may take about as long as the steps, which visit every point.
 _PRODUCTS_PER_VISIT = 32
 _CACHED_VALUES = 1 << 25
+_HARMLESS_DRIFT = 1e-3  # where the margin is 1
 _SECONDS_PER_PAIR, _SECONDS_PER_JOB = 3e-6, 0.005
 
 
@@ -141,6 +143,17 @@ def _survey(figures: Floats, count: int) -> tuple[float, float, float]:
 
 
 @kernel_part
+def _drift(figures: Floats, count: int) -> float:
+    """About how far the residuals are off, since similarities are cached in single precision."""
+    squares, largest = 0.0, 0.0
+    for k in range(count):
+        if figures[COEFFICIENT, k]:
+            own = abs(figures[OWN_SIMILARITY, k])
+            squares, largest = squares + figures[COEFFICIENT, k] ** 2 * own, max(largest, own)
+    return 2.0**-24 * math.sqrt(squares * largest)
+
+
+@kernel_part
 def _is_in_play(figures: Floats, k: int, top: float, bottom: float) -> Any:
     residual, coefficient = figures[RESIDUAL, k], figures[COEFFICIENT, k]
     return ((coefficient < figures[HIGH, k]) & (residual >= bottom)) | (
@@ -168,7 +181,7 @@ def _set_aside(work: Work, active: int, top: float, bottom: float) -> int:
 
 @kernel_part
 def _wake(problem: Problem, work: Work, active: int, count: int, stop: Flags) -> None:
-    """Brings the resting points' residuals up to date."""
+    """Works out afresh the residuals of the points from `active` on."""
     figures = work.figures
     residuals, values = figures[RESIDUAL][active:], work.scratch[: count - active]
     for k in range(len(values)):
@@ -198,11 +211,15 @@ def _solve_pairs(
         earlier, later, steps, effort = pairs[pair, 0], pairs[pair, 1], 0, whole(0)
         active = count = _enlist(problem, earlier, later, work)
         clear_cache(work, count)
+        checked_at = 0
         while not stop[0]:
             allowed = min(min(_STEPS_BETWEEN_LOOKS, count), most_steps - steps)
             taken = take_steps(similarity, points, work, active, tol, allowed, stop)
             steps += taken
-            is_over, has_rested = taken < allowed or steps == most_steps, active < count
+            is_over = taken < allowed or steps == most_steps
+            if is_over and steps > checked_at and _drift(work.figures, count) > _HARMLESS_DRIFT:
+                active, checked_at = 0, steps  # No residual can be trusted.
+            has_rested = active < count
             if is_over and has_rested:
                 _wake(problem, work, active, count, stop)
                 active = count

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import linprog
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
@@ -70,3 +71,24 @@ def test_a_hard_linear_margin_is_optimal_in_few_steps(seed):
     primal = squares / 2 + 30 * np.maximum(0, 1 - signs * model.decision_function(X)).sum()
     assert primal == pytest.approx(abs(coefficients).sum() - squares / 2, rel=1e-3)
     assert model.n_iter_ < 20_000  # Steps on pairs alone take over 100,000.
+
+
+@pytest.mark.parametrize("C", [1e6, 1e10])
+def test_a_huge_price_gives_the_least_hinge_loss_or_a_warning(C):
+    """Large coefficients magnify the rounding of cached similarities."""
+    random = np.random.default_rng(2)
+    X = random.normal(size=(30, 2))
+    signs = np.sign(X[:, 0] + 0.7 * random.normal(size=30))
+    model = SVMClassifier(kernel="linear", C=C, max_iter=100_000)
+    if C > 1e6:
+        with pytest.warns(NotConverged):
+            model.fit(X, signs)
+        return
+    least = linprog(
+        np.r_[0, 0, 0, np.ones(30)],
+        -np.column_stack([signs[:, None] * X, signs, np.eye(30)]),
+        -np.ones(30),
+        bounds=[(None, None)] * 3 + [(0, None)] * 30,
+    ).fun
+    hinge = np.maximum(0, 1 - signs * model.fit(X, signs).decision_function(X)).sum()
+    assert hinge == pytest.approx(least, rel=1e-3)
