@@ -1,5 +1,6 @@
 """A grown tree in the user's names."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,8 @@ from ...datasets.errors import InputError, require_count
 from ...datasets.schema import Schema
 from .structures import GAIN_RATIO, IS_BLANK, LEAF, OTHERS, SQUARES
 from .tree import Tree
+
+_ANY_OTHER = "is any other"
 
 
 def describe_nodes(tree: Tree, schema: Schema, classes: NDArray[Any] | None) -> pd.DataFrame:
@@ -61,7 +64,7 @@ def _test(schema: Schema, column: int, threshold: float, branch: int) -> tuple[s
     if book is None:
         return f"{'>' if branch else '<='} {schema.quantity(column, threshold)}", None
     if branch == OTHERS:
-        return "is any other", None
+        return _ANY_OTHER, None
     if np.isnan(threshold):
         return f"= {book.labels[branch]}", book.labels[branch]
     return f"{'!=' if branch else '='} {book.labels[int(threshold)]}", book.labels[int(threshold)]
@@ -95,11 +98,18 @@ def gain_table(tree: Tree, schema: Schema, node: int, criterion: int) -> pd.Data
 def write_rules(described: pd.DataFrame, target: object) -> str:
     """A line for each leaf."""
     paths: dict[int, dict[Any, str]] = {-1: {}}  # by depth: the tests that lead to a node
-    lines = []
+    lines, denials = [], defaultdict[int, list[str]](list)  # by parent: of its branches so far
     for node, tested, is_leaf in _depth_first(described):
-        # A tighter bound on a column replaces the looser one above it.
-        test = {(tested, node["condition"][:1], node["category"]): f"{tested} {node['condition']}"}
-        path = paths[node["depth"]] = paths[node["depth"] - 1] | (test if node["depth"] else {})
+        condition, path = node["condition"], paths[node["depth"] - 1].copy()
+        # A tighter test of a column replaces the looser ones above it.
+        if condition.startswith("="):
+            path = {key: test for key, test in path.items() if key[:2] != (tested, "!")}
+            denials[node["parent"]].append(f"{tested} !{condition}")
+        if condition == _ANY_OTHER:  # A rule is read without its neighbours.
+            path[tested, "!", _ANY_OTHER, node["parent"]] = " AND ".join(denials[node["parent"]])
+        elif condition:
+            path[tested, condition[0], node["category"]] = f"{tested} {condition}"
+        paths[node["depth"]] = path
         if is_leaf:
             tests = " AND ".join(path.values()) or "anything"
             lines.append("IF {} THEN {} = {} ({})".format(tests, target, *verdict(node)))

@@ -1,6 +1,6 @@
 """Sending rows down a tree."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,11 +86,41 @@ def _descend_any(table: Rows, nodes: Nodes, first: int, reached: Ints, moving: I
         _descend(table, nodes, first, reached, moving, flag(True))
 
 
+class Splits(NamedTuple):
+    """The nodes that have a test."""
+
+    nodes: Ints
+    before: Ints  # by node, and one more: how many of them come before it
+
+
+@inlined_part
+def _add(figures: Floats, place: int, by_row: Floats, row: int, share: float, back: bool) -> None:
+    for k in range(by_row.shape[1]):
+        if back:
+            figures[u(place), k] += share * by_row[u(row), k]
+        else:
+            by_row[u(row), k] += share * figures[u(place), k]
+
+
+@kernel
+def pool_leaves(
+    nodes: Nodes, splits: Splits, by_node: Floats, by_split: Floats, to_nodes: bool
+) -> None:
+    """Adds to each split its share of each child that is a leaf, or with `to_nodes` the reverse."""
+    for place, node in enumerate(splits.nodes):
+        for child in range(nodes.first_child[node], nodes.first_child[node] + nodes.children[node]):
+            if nodes.column[child] == LEAF:
+                share = nodes.weight[child] / nodes.weight[node]
+                _add(by_node, child, by_split, place, share, to_nodes)
+
+
 @kernel
 def route(
     table: Rows,
     nodes: Nodes,
+    splits: Splits,
     by_node: Floats,
+    by_split: Floats,
     by_row: Floats,
     to_nodes: bool,
     first: int,
@@ -99,7 +129,8 @@ def route(
 ) -> None:
     """Adds to each row the values of the nodes where it ends, or with `to_nodes` the reverse.
 
-    A blank sends a row down every branch in part.
+    A blank sends a row down every branch in part. An id's branches are very many, so those that
+    are leaves are taken together, `by_split`.
     """
     reached, moving = np.empty(_TOGETHER, np.int64), np.empty(_TOGETHER, np.int64)
     pending, shares = np.empty(len(nodes.column), np.int64), np.empty(len(nodes.column), np.float64)
@@ -116,17 +147,16 @@ def route(
                     branch = branch_taken(table, column, nodes.threshold[node], row)
                     child = -1 if branch < 0 else _child(nodes, node, branch)
                 if child == node:
-                    for k in range(by_row.shape[1]):
-                        if to_nodes:
-                            by_node[u(node), k] += share * by_row[u(row), k]
-                        else:
-                            by_row[u(row), k] += share * by_node[u(node), k]
+                    _add(by_node, node, by_row, row, share, to_nodes)
                 elif child >= 0:
                     node = child
                     continue
                 else:
-                    for part in range(nodes.children[node]):
-                        pending[waiting] = child = nodes.first_child[node] + part
+                    _add(by_split, splits.before[u(node)], by_row, row, share, to_nodes)
+                    low = nodes.first_child[u(node)]
+                    high = low + nodes.children[u(node)]
+                    for place in range(splits.before[u(low)], splits.before[u(high)]):
+                        pending[waiting] = child = splits.nodes[u(place)]
                         shares[waiting] = share * nodes.weight[child] / nodes.weight[node]
                         waiting += 1
                 if not waiting:

@@ -15,7 +15,7 @@ from ...reasoning.compute.jobs import NEVER_STOP, run_job, run_spans
 from ..soundness import has_form
 from ..targets import Target
 from . import growing
-from .routing import add_to_ancestors, breadth_first, route
+from .routing import Splits, add_to_ancestors, breadth_first, pool_leaves, route
 from .structures import GINI, LEAF, MEAN, Nodes, Rows, Rules, Scratch, Training
 
 _GAINS_KEPT = 100_000
@@ -46,9 +46,26 @@ class Tree:
         return Nodes._make(map(writable, self.nodes))
 
     @cached_property
-    def verdicts(self) -> Any:
+    def _splits(self) -> Splits:
+        is_split = self.nodes.column != LEAF
+        before = np.zeros(len(is_split) + 1, np.int64)
+        is_split.cumsum(out=before[1:])
+        return Splits(is_split.nonzero()[0], before)
+
+    def _pooled(self, by_node: Floats) -> tuple[Floats, Floats]:
+        by_split = np.zeros((len(self._splits.nodes), by_node.shape[1]))
+        pool_leaves(self._writable, self._splits, writable(by_node), by_split, False)
+        return by_node, by_split
+
+    @cached_property
+    def _answers(self) -> tuple[Floats, Floats]:
+        return self._pooled(self.values)
+
+    @cached_property
+    def _verdicts(self) -> tuple[Floats, Floats]:
         """For each node, 1 for its likeliest class."""
-        return 1.0 * np.equal.outer(self.values.argmax(axis=1), np.arange(self.values.shape[1]))
+        classes = np.arange(self.values.shape[1])
+        return self._pooled(1.0 * np.equal.outer(self.values.argmax(axis=1), classes))
 
     @cached_property
     def _columns_needed(self) -> int:
@@ -62,15 +79,19 @@ class Tree:
     def predict(self, table: Encoded, outright: bool = False) -> Floats:
         """The mixture of the values, or of the `outright` verdicts, where each row ends."""
         out = np.zeros((len(table), self.values.shape[1]))
-        values = writable(self.verdicts if outright else self.values)
-        run = partial(route, self._rows(table), self._writable, values, out, False)
+        by_node, by_split = self._verdicts if outright else self._answers
+        values = self._splits, writable(by_node), writable(by_split)
+        run = partial(route, self._rows(table), self._writable, *values, out, False)
         run_spans(run, len(table), 5e-9 * (2 + min(self.nodes.depth[-1], 15)), "Predicting")
         return out
 
     def gather(self, table: Encoded, by_row: Floats) -> Floats:
         """For each node, the sum of `by_row` over the rows that pass it, or their parts that do."""
         nodes, by_node = self._writable, np.zeros((len(self.parents), by_row.shape[1]))
-        route(self._rows(table), nodes, by_node, by_row, True, 0, len(table), NEVER_STOP)
+        by_split = np.zeros((len(self._splits.nodes), by_row.shape[1]))
+        sums = self._splits, by_node, by_split
+        route(self._rows(table), nodes, *sums, by_row, True, 0, len(table), NEVER_STOP)
+        pool_leaves(nodes, *sums, True)
         add_to_ancestors(nodes.first_child, nodes.children, by_node)
         return by_node
 

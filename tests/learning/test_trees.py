@@ -283,3 +283,33 @@ def test_branches_are_found_whatever_order_their_categories_come_in():
     X = pd.DataFrame(np.argwhere(np.ones((40, 30)))).sample(frac=0.7, random_state=0)
     y = np.random.default_rng(0).integers(0, 5, len(X))
     assert ID3Classifier(categorical=[0, 1]).fit(X, y).score(X, y) == 1
+
+
+def test_each_rule_of_a_deep_tree_covers_its_own_rows_and_no_others():
+    X, y = _ids_and_noise(200)
+    tree = TreeRegressor().fit(X, y)
+    assert "is any other" in tree.outline()
+    cells, found = {name: X[name].to_numpy(str) for name in X}, np.full(len(X), np.nan)
+    for rule in tree.rules().splitlines():
+        tests, verdict = rule.removeprefix("IF ").split(" THEN ")
+        holds = np.ones(len(X), bool)
+        for name, relation, label in map(str.split, tests.split(" AND ")):
+            holds &= (cells[name] == label) == (relation == "=")
+        assert np.isnan(found[holds]).all()
+        found[holds] = float(verdict.split()[2])
+    assert_allclose(found, tree.predict(X), rtol=1e-5)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_blank_id_mixes_every_id_by_its_rows(binary):
+    X, y = _ids_and_noise(200)
+    tree = TreeRegressor(binary_splits=binary).fit(X, y)
+    row = pd.DataFrame({"id": [None], "kind": [None]}, dtype=object)
+    assert tree.predict(row)[0] == pytest.approx(y.mean())
+    assert_allclose(tree.explain(row)["share"], tree.nodes()["rows"] / len(X))
+    path = tree.explain(row.assign(kind="a"))
+    ends = path[~path.index.isin(tree.nodes()["parent"][path.index])]
+    assert ends["share"].sum() == pytest.approx(1)
+    assert tree.predict(row.assign(kind="a"))[0] == pytest.approx(
+        ends["share"] @ ends["prediction"]
+    )
