@@ -95,6 +95,28 @@ def test_a_question_of_very_many_variables():
     assert_allclose(net.query(60_000), np.linalg.matrix_power(sticky, 60_000)[0])
 
 
+def ordering_of(families, cards):
+    """Of variables that the families join, each family through an observed child."""
+    count = len(cards)
+    families = [[v] for v in range(count)] + [[*own, count + i] for i, own in enumerate(families)]
+    tables = [np.ones(card) for card in cards] + [np.ones(2)] * (len(families) - count)
+    net, present = pack_tables(families, tables, range(len(tables))), np.arange(len(tables)) < count
+    stages, rank = np.zeros((2, len(tables)), np.int64)
+    return lambda: order_variables(net, ~present, present, stages, 0, rank)
+
+
+def test_a_dense_graph_is_hopeless_only_if_its_variables_have_states():
+    assert ordering_of([range(200)], [2] * 200)()[0] == np.inf
+    assert ordering_of([range(200)], [1] * 200)() == (200, 200)
+    assert ordering_of([range(58)], [2] * 58)() == (pytest.approx(2.0**59), 58)
+
+
+def test_ctrl_c_while_ordering():
+    ordering_of([[0, 1]], [2, 2])()
+    pairs = np.random.default_rng(0).integers([0, 50_000], [50_000, 100_000], (200_000, 2))
+    assert_stops_on_ctrl_c(ordering_of(pairs.tolist(), [2] * 100_000))
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_each_variable_eliminated_adds_the_fewest_edges(seed):
     """The densest of these outgrow the first room for their edges."""

@@ -11,10 +11,12 @@ import numpy as np
 
 from ...compute.budget import require_memory
 from ...compute.compiling import Flags, Floats, Ints, inlined_part, kernel, kernel_part, u, whole
+from ...compute.jobs import run_job
 from .layout import KEEP, Tables
 
 # Past a factor of this many entries, finishing the order would only refine a refusal.
 HOPELESS_ENTRIES = 1e18
+_SECONDS_PER_VARIABLE = 2e-5  # in a tangled graph
 
 # Columns of `scores`: for each variable, its weight, the sum of its neighbours' weights, the
 # weighted count of unjoined pairs of neighbours, and the log size of its clique.
@@ -102,6 +104,11 @@ def _eliminate(links: Ints, pairs: Ints, scores: Floats, v: int, neighbours: Int
 
 
 @inlined_part
+def _edges_made(links: Ints, variables: int) -> int:
+    return int(links[-1, _COUNT] - variables) // 2
+
+
+@inlined_part
 def _cost(scores: Floats, v: int, by_size: bool) -> float:
     """One that adds no edge goes first."""
     cost = scores[v, _LOG_SIZE] * 1e-3 + scores[v, _FILL] * (1e-7 if by_size else 1.0)
@@ -133,16 +140,30 @@ def order_variables(
     Attempts 0, 1 and 2 are weighted min-fill, min-fill and min-size. Later ones repeat these
     with a fixed pseudo-random bias on each variable.
     """
-    room = 16
-    while not (found := _order(net, tables, present, stages, attempt, room, rank))[1]:
+    room, found = 16, (np.inf, 0)
+
+    def run(stop: Flags) -> None:
+        nonlocal found
+        found = _order(net, tables, present, stages, attempt, room, rank, stop)
+
+    while True:
+        run_job(run, (count := np.count_nonzero(present)) * _SECONDS_PER_VARIABLE, "Planning")
+        if found[1]:
+            return found
         room *= 4
-        require_memory(80.0 * room * present.sum(), "Ordering the variables", "Observe more.")
-    return found
+        require_memory(80.0 * room * count, "Ordering the variables", "Observe more.")
 
 
 @kernel
 def _order(
-    net: Tables, tables: Flags, present: Flags, stages: Ints, attempt: int, room: int, rank: Ints
+    net: Tables,
+    tables: Flags,
+    present: Flags,
+    stages: Ints,
+    attempt: int,
+    room: int,
+    rank: Ints,
+    stop: Flags,
 ) -> tuple[float, int]:
     """Gives no axes if the variables come to have more than about `room` neighbours each."""
     variable = np.empty(len(present), np.int64)
@@ -160,12 +181,15 @@ def _order(
     members, turn = np.empty(count, np.int64), np.empty(count, np.int64)
     for i in range(len(least)):
         least[i] = np.inf
+    # With more edges than this for each variable left, any order gives one a hopeless clique.
+    most_edges = 0.0
     for i in range(count):
         links[i, _NEXT] = links[i, _PREVIOUS] = i
         links[i, _COUNT], links[i, _NEXT_STALE] = 0, _FRESH
         card, turn[i] = net.cards[variable[i]], stages[variable[i]]
         scores[i, _WEIGHT] = 1 if attempt % 3 == 1 else card
         scores[i, _LOG_CARD] = scores[i, _LOG_SIZE] = math.log(card)
+        most_edges = max(most_edges, math.log(HOPELESS_ENTRIES) / math.log(card))
         noise = ((i + 1) * 2654435761 ^ attempt * 40503) * (2 * attempt + 1) * 48271 >> 13 & 1023
         scores[i, _BIAS] = 1 + (attempt > 2) * noise / (8192 if attempt % 3 == 2 else 2048)
     for v in range(len(tables)):
@@ -177,8 +201,10 @@ def _order(
                     size += 1
             if not _join_all(links, pairs, scores, members, size):
                 return np.inf, 0
+            if stop[0] or _edges_made(links, count) > most_edges * count:
+                return np.inf, count
 
-    done, entries, width = 0, 0.0, 1
+    done, entries, width, removed = 0, 0.0, 1, 0
     for stage in range(KEEP):
         for i in range(count):
             _mark_stale(links, i)
@@ -193,8 +219,10 @@ def _order(
             chosen = _cheapest(least)
             entries += math.exp(scores[chosen, _LOG_SIZE])
             width = max(width, links[chosen, _COUNT] + 1)
-            if entries > HOPELESS_ENTRIES:
+            is_dense = _edges_made(links, count) - removed > most_edges * (count - done)
+            if stop[0] or is_dense or entries > HOPELESS_ENTRIES:
                 return np.inf, width
+            removed += links[chosen, _COUNT]
             if not _eliminate(links, pairs, scores, chosen, members):
                 return np.inf, 0
             _mark_stale(links, chosen)
