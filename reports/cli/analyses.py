@@ -24,7 +24,7 @@ from .reading import PLAIN, Reading, about, parse_findings, reads_tables
 
 _DISAGREEMENT = 1
 _REPORTS = (".html", ".htm", ".json")
-_MOST_COLUMNS_PRINTED = 60
+_MOST_COLUMNS_PRINTED, _MOST_TREE_LINES = 60, 25
 # These say where the work is done and where it goes, and change no figure.
 _NOT_REPEATED = ("output", "json", "jobs", "scheduler")
 
@@ -121,7 +121,7 @@ def evaluate(
         )
         if not json:
             columns = result.task.columns.drop(columns="flag")
-            top = f"\n\nThe top of the tree:\n{result.tree.outline(2)}" if result.tree else ""
+            top = f"\n\nThe top of the tree:\n{_top_of(result.tree)}" if result.tree else ""
             show(f"{result}\n\n{columns.to_string(max_rows=_MOST_COLUMNS_PRINTED)}{top}")
         if not output and not json:
             return
@@ -134,6 +134,14 @@ def evaluate(
         result = replace(result, task=replace(result.task, remarks=remarks))
         page = evaluation_report(result, command=_command(context))
     _deliver(page, output, json)
+
+
+def _top_of(tree: Any) -> str:
+    """Two levels, or one if a column of many categories would fill the screen."""
+    lines = tree.outline(2).splitlines()
+    lines = lines if len(lines) <= _MOST_TREE_LINES else tree.outline(1).splitlines()
+    rest = lines[_MOST_TREE_LINES:]
+    return "\n".join([*lines[:_MOST_TREE_LINES], *[f"  and {len(rest):,} more"] * bool(rest)])
 
 
 @reads_tables

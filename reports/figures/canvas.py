@@ -110,8 +110,21 @@ def _render_plot(paint: Callable[[Any], object], size: tuple[float, float], kind
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
         figure = Figure(figsize=size, dpi=_DOTS_PER_INCH, layout="constrained")
         paint(figure.subplots())
+        for axes in figure.axes:
+            _name_millions(axes.xaxis)
+            _name_millions(axes.yaxis)
         figure.savefig(picture, format=kind, metadata={"Date": None} if kind == "svg" else None)
     return picture.getvalue()
+
+
+def _name_millions(axis: Any) -> None:
+    """As 25M, since Matplotlib's 2.5 with a 1e7 in the corner is read as 2.5."""
+    from matplotlib.ticker import ScalarFormatter
+
+    reach = max(abs(axis.get_view_interval()))
+    if type(axis.get_major_formatter()) is ScalarFormatter and 1e6 <= reach < 1e15:
+        unit, letter = next(x for x in ((1e12, "T"), (1e9, "B"), (1e6, "M")) if reach >= x[0])
+        axis.set_major_formatter(lambda x, _: f"{x / unit:.12g}{letter}" if x else "0")
 
 
 @cache

@@ -84,7 +84,8 @@ def _diagram(
     bars = posteriors(policy.network, evidence, variables) if policy else {}
     graph = new_graph(
         policy.sentences[0] + " The bars are its chances." if policy else "",
-        "Decisions are square, and know what the dashed arrows bring. Utilities have six sides.",
+        "Decisions are square, and know what the dashed arrows bring.",
+        "Utilities have six sides.",
         caption,
     )
     places = {name: place for place, name in enumerate(shown)}

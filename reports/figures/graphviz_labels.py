@@ -67,7 +67,7 @@ def table(*rows: str) -> str:
 
 def card(name: object, chances: pd.Series | None, most: int, *notes: str) -> str:
     """A name over a bar for each of its `most` likeliest states, and any notes."""
-    rows = [f'<td colspan="3"><b>{text(name)}</b></td>']
+    rows = [f'<td colspan="3"><b>{wrapped(name)}</b></td>']
     if chances is not None:
         likeliest = np.sort(np.argsort(-chances.to_numpy(), kind="stable")[:most])
         rows += [_bar(state, chance) for state, chance in chances.iloc[likeliest].items()]
@@ -87,6 +87,6 @@ def _bar(state: object, chance: float) -> str:
     size = f'width="{_BAR_WIDTH}" height="8" fixedsize="true"'
     bar = f'<table border="0" cellspacing="0" cellpadding="0" {size}><tr>{parts}</tr></table>'
     return (
-        f'<td align="left">{text(state, 28)} </td><td>{bar}</td>'
+        f'<td align="left" balign="left">{wrapped(state, 28)} </td><td>{bar}</td>'
         f'<td align="right"> {text(percent(chance))}</td>'
     )

@@ -8,7 +8,7 @@ import numpy as np
 from .canvas import Drawing
 from .plots import footnote
 from .routes import Route
-from .style import ACCENT, BROKEN, FAINT, INK, LINES, MUTED, label
+from .style import ACCENT, BROKEN, FAINT, INK, LINES, MUTED, labels
 
 _EXPANDED, _WALL, _ROAD = "#f6d9a8", "#46515e", "#c3cad2"
 _HALO = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
@@ -75,9 +75,9 @@ def tour_map(
             notes.append(roads(axes, *backdrop))
         is_small = len(stops) <= _MOST_NAMES
         _dots(axes, places, color=INK, markersize=4 if is_small else 2, zorder=4)
-        for stop, place in zip(stops, places, strict=True) if is_small else ():
-            look = {"xytext": (4, 4), "textcoords": "offset points", "fontsize": 8.5, "zorder": 6}
-            axes.annotate(label(stop, 20), place, bbox=_HALO, **look)
+        for name, place in zip(labels(stops, 20), places, strict=True) if is_small else ():
+            look = {"xytext": (4, 4), "textcoords": "offset points", "fontsize": 8.5, "zorder": 3}
+            axes.annotate(name, place, bbox=_HALO, **look)
         if len(line) > 2:
             arrow = {"arrowstyle": "-|>", "color": ACCENT, "shrinkB": 0, "mutation_scale": 18}
             axes.annotate("", (line[0] + 2 * line[1]) / 3, line[0], arrowprops=arrow)

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from rich.cells import cell_len
 
 from ...learning.evaluation.scores import SCORES, Score
 from .canvas import Drawing
-from .plots import count_axis, legend
-from .style import ACCENT, INK, LINES, MUTED, label
+from .plots import count_axis, legend_below
+from .style import ACCENT, INK, LINES, MUTED, label, labels
 
 _UNIT = (-0.02, 1.02)
 _ROWS_IN_A_BIN = 5
@@ -34,7 +35,9 @@ def leaderboard(board: pd.DataFrame, baseline: str) -> Drawing:
 
 def confusion(counts: pd.DataFrame) -> Drawing:
     """Each row is shaded by its own total, so that a rare class shows as clearly as any."""
-    names, is_small = [label(name, 16) for name in counts.index], len(counts) <= 8
+    names, is_small = labels(counts.index, 20), len(counts) <= 8
+    longest = max(map(cell_len, names))
+    is_crowded = longest * len(names) > 32 and longest > 2
 
     def paint(axes: Any) -> None:
         import seaborn as sns
@@ -53,13 +56,13 @@ def confusion(counts: pd.DataFrame) -> Drawing:
             yticklabels=names,
             ax=axes,
         )
-        is_crowded = max(map(len, names)) * len(names) > 32 and max(map(len, names)) > 2
         axes.tick_params("x", labelrotation=90 if is_crowded else 0)
         axes.tick_params("y", labelrotation=0)
         axes.set(xlabel="predicted", ylabel="actual")
 
     side = 1.3 + len(counts) * (0.45 if is_small else 0.25)
-    return Drawing.of_plot(paint, (max(side + 0.4, 4), max(side, 3)))
+    margin = 0.07 * max(0, longest - 10)  # for long names, which would squeeze the cells
+    return Drawing.of_plot(paint, (max(side + 0.4 + margin, 4), max(side + margin * is_crowded, 3)))
 
 
 def roc(curves: pd.DataFrame) -> Drawing:
@@ -102,7 +105,7 @@ def _by_class(axes: Any, curves: pd.DataFrame, x: str, y: str, **look: Any) -> N
         look |= {"color": ACCENT, "alpha": 0.35, "linewidth": 1, "marker": ""}
     lines = [axes.plot(own[x], own[y], **look)[0] for own in groups.values()]
     if 1 < len(groups) <= len(LINES):
-        legend(axes, lines, groups, beside=len(groups) > 4)
+        legend_below(axes, lines, groups)
     axes.set(xlim=_UNIT, ylim=_UNIT)
 
 

@@ -1,20 +1,30 @@
 """What plots share, and how a sampler converged."""
 
 from collections.abc import Iterable
+from textwrap import fill
 from typing import Any
 
 import numpy as np
+from rich.cells import cell_len
 
 from ...reasoning import Estimate
 from .canvas import Drawing
-from .style import INK, LINES, MUTED, label
+from .style import INK, LINES, MUTED, label, labels
 
 
-def legend(axes: Any, marks: list[Any], names: Iterable[Any], beside: bool, **more: Any) -> None:
+def legend_beside(axes: Any, marks: list[Any], names: Iterable[Any], **more: Any) -> None:
     """With the names given outright, since Matplotlib hides a mark whose own begins with _."""
-    place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
-    texts = [label(name, 28) for name in names]
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    texts = labels(names, 28)
     axes.legend(marks, texts, ncols=1 + len(texts) // 17, handlelength=1.4, **place, **more)
+
+
+def legend_below(axes: Any, marks: list[Any], names: Iterable[Any]) -> None:
+    """For a narrow figure, which grows to hold it."""
+    texts, figure = labels(names, 44), axes.figure
+    across = min(4, max(1, 48 // (6 + max(map(cell_len, texts)))))
+    figure.legend(marks, texts, loc="outside lower center", ncols=across, handlelength=1.4)
+    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(texts) // across))
 
 
 def footnote(axes: Any, *notes: str) -> None:
@@ -43,9 +53,9 @@ def convergence(estimate: Estimate) -> Drawing:
             axes.axhspan(
                 *estimate.interval.iloc[place], color=line.get_color(), alpha=0.2, linewidth=0
             )
-        legend(axes, lines, estimate.trace.columns[places], beside=True)
+        legend_beside(axes, lines, estimate.trace.columns[places])
         count_axis(axes, "samples")
-        axes.set(ylabel="probability", title=_title(estimate))
+        axes.set(ylabel="probability", title=f"Estimated by {_title(estimate)}")
 
     return Drawing.of_plot(paint, (6, 3))
 
@@ -60,7 +70,7 @@ def samplers(estimates: list[Estimate], place: int, name: str, exact: float | No
             lines.append(axes.axhline(exact, color=INK, linestyle="--", linewidth=1))
         axes.legend(lines, [*names, "exact"][: len(lines)])
         count_axis(axes, "samples")
-        axes.set(title=label(name, 44), ylabel="estimate")
+        axes.set(title=fill(label(name, 120), 44 * len(name) // cell_len(name)), ylabel="estimate")
 
     return Drawing.of_plot(paint, (4.6, 3.2))
 
@@ -75,7 +85,7 @@ def bars(values: Any, errors: Any, measure: str) -> Drawing:
     def paint(axes: Any) -> None:
         places = np.arange(len(values))
         axes.barh(places, values, 0.65, xerr=errors, ecolor=INK, error_kw={"linewidth": 0.9})
-        axes.set_yticks(places, [label(name, 26) for name in values.index])
+        axes.set_yticks(places, labels(values.index, 30))
         axes.set(ylim=(len(values) - 0.4, -0.6), xlabel=label(measure))
         axes.locator_params("x", nbins=5)
         axes.grid(False, axis="y")

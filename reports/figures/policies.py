@@ -11,7 +11,7 @@ from ...learning.reinforcement import Learned
 from ...reasoning.decisions import MDP, FiniteHorizon, GridWorld, MDPSolution, POMDPSolution
 from ...reasoning.decisions.markov.grids import HEADINGS
 from .canvas import Drawing
-from .graphviz_labels import cells, new_graph, small, table, text
+from .graphviz_labels import cells, new_graph, small, table, text, wrapped
 from .plots import footnote
 from .style import ACCENT, ASKED, FAINT, INK, MUTED, figure, label
 
@@ -182,7 +182,7 @@ def _graph(mdp: MDP, weights: Any, values: Any, most: int, note: str) -> Any:
         lines = [f'<font color="{ACCENT}">{action}</font>' for action in actions[:_MOST_OUTCOMES]]
         lines += [small(f"and {len(actions) - _MOST_OUTCOMES} more")] * (len(actions) > len(lines))
         lines += [] if np.isnan(values[state]) else [small(f"value {figure(values[state])}")]
-        rows = cells(f"<b>{text(options.states[state])}</b>", *lines)
+        rows = cells(f"<b>{wrapped(options.states[state])}</b>", *lines)
         graph.add_node(
             state, label=table(*rows), fillcolor=FAINT if mdp._is_final[state] else ASKED
         )
@@ -196,7 +196,7 @@ def _graph(mdp: MDP, weights: Any, values: Any, most: int, note: str) -> Any:
 
 
 def _action(action: Any) -> str:
-    return text(action if isinstance(action, str) else f"action {action}")
+    return wrapped(action if isinstance(action, str) else f"action {action}")
 
 
 @draw.register

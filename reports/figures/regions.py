@@ -15,8 +15,8 @@ from ...datasets.labels import Codebook, column_named, one_or_many
 from ...learning.inputs import as_target
 from ...reasoning.compute.compiling import Floats
 from .canvas import Drawing
-from .plots import footnote, legend
-from .style import LINES, label
+from .plots import footnote, legend_beside
+from .style import LINES, label, labels
 
 _STEPS, _MOST_POINTS, _MOST_CATEGORIES, _MOST_CLASSES = 200, 1000, 30, 30
 _MOST_CELLS = 5_000_000
@@ -77,13 +77,13 @@ def regions(model: Any, X: Any, y: Any = None, *, columns: Any = None) -> Drawin
         colour = partial(_shade_classes, classes, predicted, actual)
 
     def paint(axes: Any) -> None:
-        colour(axes, across, up, rows, "" if name is None else label(name, 20))
+        colour(axes, across, up, rows, "" if name is None else labels([name], 56)[0])
         axes.grid(False)
         axes.set(xlim=across.edges[[0, -1]], ylim=up.edges[[0, -1]], title=type(model).__name__)
         for own, axis in ((across, axes.xaxis), (up, axes.yaxis)):
-            axis.set_label_text(label(f"column {own.name}" if is_array else own.name))
+            axis.set_label_text(labels([f"column {own.name}" if is_array else own.name], 56)[0])
             if own.categories:
-                axis.set_ticks(range(len(own.categories)), [label(x, 16) for x in own.categories])
+                axis.set_ticks(range(len(own.categories)), labels(own.categories, 16))
             elif own.are_dates:
                 axis.axis_date()
         if across.are_dates or len(across.categories) > 4:
@@ -164,7 +164,7 @@ def _shade_classes(
         )
         for code, colour in enumerate(colours)
     ]
-    legend(axes, marks, classes.labels, beside=True, title=title)
+    legend_beside(axes, marks, classes.labels, title=label(title, 20))
 
 
 def _shade_numbers(

@@ -6,7 +6,7 @@ from ...datasets.errors import InputError, counted
 from ...learning.bandits import Simulation
 from .canvas import Drawing
 from .plots import footnote
-from .style import LINES, label
+from .style import LINES, labels
 
 _DASHES = ("-", "--", ":", "-.")
 
@@ -21,7 +21,7 @@ def draw(result: Simulation, *, level: float | None = 0.9, average: bool = False
     steps, runs = means.index.to_numpy(), len(result.runs) // means.shape[1]
     edges = () if level is None or runs == 1 else result.band(level, average=average)
     middle, *band = (x.to_numpy().T for x in (means, *edges))
-    names = [label(name, 60) for name in means.columns]
+    names = labels(means.columns, 60)
 
     def paint(axes: Any) -> None:
         lines = []

@@ -138,6 +138,8 @@ def route_on_graph(problem: Any, route: Route, shown: list[Any], places: Any, mo
             look["label"] = table(f'<td bgcolor="white">{figure(costs[pair])}</td>')
         graph.add_edge(*pair, dir=way, **look)
     loosen(graph, 1.35 if has_weights else 1)
+    if has_weights:  # Wide nodes would close in over a cost.
+        graph.graph_attr.update(sep="+18")
     return graph
 
 

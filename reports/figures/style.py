@@ -1,6 +1,10 @@
 """The colours of every figure, and users' labels as they appear in one."""
 
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
+
+from rich.cells import cell_len
 
 INK, MUTED, ACCENT, FAINT = "#1d2733", "#5c6875", "#2b6cb0", "#e3e8ee"
 OBSERVED, ASKED, BROKEN = "#fdf0cf", "#e6f0fb", "#c2384d"
@@ -8,6 +12,7 @@ OBSERVED, ASKED, BROKEN = "#fdf0cf", "#e6f0fb", "#c2384d"
 LINES = ("#2b6cb0", "#d9730d", "#2f8f5b", "#c2384d", "#7a55b3", "#8f8412", "#1b8f94", "#666666")
 FILLS = ("#d6e6f7", "#fde3c8", "#d5efdc", "#f6d7dc", "#e5dcf3", "#f3efc6", "#d2eeee", "#e6e6e6")
 _JOINERS = "\u200c\u200d"  # They shape Persian and Indic words.
+_LONGEST = 300
 
 
 def figure(value: Any) -> str:
@@ -26,3 +31,29 @@ def label(value: object, most: int = 40) -> str:
     """
     plain = "".join(c if c.isprintable() or c in _JOINERS else " " for c in str(value))
     return plain if len(plain) <= most else plain[: most - 1] + "…"
+
+
+def labels(values: Iterable[object], most: int) -> list[str]:
+    """Short, but still unlike: those that start alike lose what they share, or else grow.
+
+    >>> labels(["Complaint about the bill", "Complaint about the food", "Praise for the staff"], 16)
+    ['Comp…ut the bill', 'Comp…ut the food', 'Praise for the …']
+    """
+    whole = [label(value, _LONGEST) for value in values]
+    while True:
+        short = [_telling_part(own, whole, most) for own in whole]
+        if len(set(short)) == len(set(whole)):
+            return short
+        most += 4
+
+
+def _telling_part(own: str, others: list[str], most: int) -> str:
+    starts = (takewhile(bool, map(str.__eq__, own, x)) for x in others if x != own)
+    shared = max(map(sum, starts), default=0)
+    most = most * len(own) // max(cell_len(own), len(own), 1)  # Chinese is twice as wide.
+    if len(own) <= most or shared < most - 4:
+        return label(own, most)
+    head = own[: most // 4] + "…"
+    room = most - len(head)
+    word = max(own.rfind(" ", 0, shared) + 1, shared - room // 2)
+    return head + label(own[min(word, len(own) - room) :], room)

@@ -8,8 +8,8 @@ import pandas as pd
 from ...datasets.labels import Codebook
 from ...learning.trees.description import rows_text, verdict
 from ...learning.trees.estimators import DecisionTree
-from .graphviz_labels import cells, heading, new_graph, small, table, text
-from .style import FILLS
+from .graphviz_labels import cells, heading, new_graph, small, table, wrapped
+from .style import FILLS, figure
 
 
 def drawn_nodes(described: pd.DataFrame, most_leaves: int) -> list[int]:
@@ -25,7 +25,7 @@ def drawn_nodes(described: pd.DataFrame, most_leaves: int) -> list[int]:
     ]:
         best = max(fitting, key=lambda n: (worth[n], -n))
         opened.add(best)
-        biggest = sorted(map(int, children[best]), key=lambda n: -rows[n])[: 2 * most_leaves]
+        biggest = sorted(map(int, children[best]), key=lambda n: -rows[n])[:most_leaves]
         frontier = frontier - {best} | set(biggest)
     return sorted(opened | frontier)
 
@@ -40,21 +40,23 @@ def tree_graph(tree: DecisionTree, most_leaves: int) -> Any:
         if number in drawn:
             gain = format(node["gain"], ".3f" if classes else ".4g")
             lines = [
-                f"<b>{text(node['column'])}</b>",
+                f"<b>{wrapped(node['column'])}</b>",
                 small(f"gain {gain}, {rows_text(node['rows'])} rows"),
             ]
             if hidden := branches[number] - drawn[number]:
-                lines.append(small(f"{hidden:,} smaller branches not drawn"))
+                lines.append(small(f"{hidden:,} smaller branch{'es' * int(hidden > 1)} not drawn"))
             style = {}
         else:
             answer, grounds = verdict(node)
-            lines = [f"<b>{text(answer)}</b>", small(grounds)]
+            if not classes and abs(node["prediction"]) >= 1e6:  # It would have an exponent.
+                answer = figure(node["prediction"])
+            lines = [f"<b>{wrapped(answer)}</b>", small(grounds)]
             fill = classes.code(node["prediction"]) if classes else 0
             style = {"fillcolor": FILLS[fill % len(FILLS)]}
             if number in branches:
                 lines.append(small("splits further"))
                 style["style"] = "rounded,filled,dashed"
-        top = [heading(text(_short(node["condition"])))] if number else []
+        top = [heading(wrapped(_short(node["condition"])))] if number else []
         graph.add_node(number, label=table(*top, *cells(*lines)), **style)
         if number:
             graph.add_edge(node["parent"], number)

@@ -40,10 +40,11 @@ def as_written(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _numbers(column: pd.Series) -> list[str]:
-    """With the same decimals down the column: as many as it needs, up to six."""
+    """With the same decimals down the column: up to six, and fewer if all are large."""
     values = column.to_numpy(np.float64, na_value=np.nan)
     plain = values[np.isfinite(values) & ((abs(values) >= 1e-4) | (values == 0))]
-    decimals = next((d for d in range(6) if (abs(plain.round(d) - plain) < 1e-12).all()), 6)
+    most = 6 - int(np.log10(np.clip(abs(plain[plain != 0]).min(initial=1e6), 1, 1e6)))
+    decimals = next((d for d in range(most) if (abs(plain.round(d) - plain) < 1e-12).all()), most)
     return [
         "" if math.isnan(x) else f"{x:.1e}" if 0 < abs(x) < 1e-4 else f"{x:,.{decimals}f}"
         for x in values.tolist()

@@ -115,7 +115,7 @@ def network(heading: str, evaluation: Evaluation) -> list[Block]:
     text = "Tree-augmented naive Bayes on all the rows."
     data: dict[str, Any] = {"network_edges": list(net.graph.edges)}
     if len(net.variables) <= _MOST_VARIABLES:
-        text += " Bars show each state's share."
+        text += " Bars show its probabilities, which are smoothed shares of the rows."
         figure = draw(model)
         data["network_marginals"] = net.marginals().rename("probability").reset_index()
     else:  # The class's edges would hide the tree.

@@ -176,10 +176,14 @@ def learning_curve(heading: str, evaluation: Evaluation) -> list[Block]:
 def validation_curve(heading: str, evaluation: Evaluation) -> list[Block]:
     curve = evaluation.validation_curve()
     setting, rows = curve.columns[0], counted(int(curve["rows"].iloc[0]), "row")
+    data = {"validation_curve": curve}
+    if (curve[["held_out", "training"]].nunique() == 1).all():
+        text = f"{evaluation.best} scored the same on {rows} with every {setting} that was tried."
+        return [Block(heading, text, data=data, half=True)]
     text = (
         f"{evaluation.best} on {rows}, by its {setting}; the dotted line is the value used. A "
         "wide gap between the curves is overfitting."
     )
     used = evaluation.models[evaluation.best].get_params()[setting]
     figure = performance.validation_curve(curve, SCORES[evaluation.scoring], used)
-    return [Block(heading, text, [figure], data={"validation_curve": curve}, half=True)]
+    return [Block(heading, text, [figure], data=data, half=True)]

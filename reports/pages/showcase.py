@@ -155,8 +155,10 @@ def _section(example: _Example) -> tuple[Section, CrossCheck]:
         checks.append(crosscheck(path, cases, example.asked))
         checks.append(crosscheck(fit_network(example.table, net), example.table, example.asked))
         sections = network_sections(Case(net, example.evidence, example.asked, 0))
+        answer, *others = (block for section in sections for block in section.blocks)
         blocks += [
-            *(block for section in sections for block in section.blocks),
+            replace(answer, text=f"From the network, given {given}."),
+            *others,
             *_recovery_blocks(net, example),
             *check_blocks("Beside pgmpy", checks[1], "network_crosscheck"),
             _sampler_block(checks[1]),
@@ -239,7 +241,7 @@ def _joint_table_section() -> tuple[Section, CrossCheck]:
     finding = (
         f"A toothache takes the chance of a cavity from {table.probability(cavity):.0%} to "
         f"{table.probability(cavity, toothache):.0%}. "
-        f"Given Cavity, Catch and Toothache are {relation}."
+        f"Catch and Toothache are {relation}, given Cavity."
     )
     answers = pd.DataFrame(questions.items(), columns=["question", "answer"])
     blocks = [
