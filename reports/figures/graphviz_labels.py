@@ -9,7 +9,7 @@ import pandas as pd
 import pygraphviz
 
 from ...learning.evaluation.scores import percent
-from .style import ACCENT, FAINT, INK, MUTED, label
+from .style import ACCENT, FAINT, INK, MUTED, fitting, label
 
 _BAR_WIDTH = 44
 _MOST_STEERED = 200  # edges; steering more around the nodes takes minutes
@@ -43,8 +43,9 @@ def text(value: object, most: int = 40) -> str:
 
 
 def wrapped(value: object, width: int = 32) -> str:
-    """On up to three lines."""
-    return "<br/>".join(map(text, wrap(label(value, 3 * width), width))) or " "
+    """On a few lines."""
+    short = label(value, 3 * width)
+    return "<br/>".join(map(text, wrap(short, fitting(short, width)))) or " "
 
 
 def heading(markup: str) -> str:

@@ -76,7 +76,7 @@ def tour_map(
         is_small = len(stops) <= _MOST_NAMES
         _dots(axes, places, color=INK, markersize=4 if is_small else 2, zorder=4)
         for name, place in zip(labels(stops, 20), places, strict=True) if is_small else ():
-            look = {"xytext": (4, 4), "textcoords": "offset points", "fontsize": 8.5, "zorder": 3}
+            look = {"xytext": (4, 4), "textcoords": "offset points", "fontsize": 8.5, "zorder": 3.5}
             axes.annotate(name, place, bbox=_HALO, **look)
         if len(line) > 2:
             arrow = {"arrowstyle": "-|>", "color": ACCENT, "shrinkB": 0, "mutation_scale": 18}

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 from ...reasoning import Estimate
 from .canvas import Drawing
-from .style import INK, LINES, MUTED, label, labels
+from .style import INK, LINES, MUTED, fitting, label, labels
 
 
 def legend_beside(axes: Any, marks: list[Any], names: Iterable[Any], **more: Any) -> None:
@@ -70,7 +70,7 @@ def samplers(estimates: list[Estimate], place: int, name: str, exact: float | No
             lines.append(axes.axhline(exact, color=INK, linestyle="--", linewidth=1))
         axes.legend(lines, [*names, "exact"][: len(lines)])
         count_axis(axes, "samples")
-        axes.set(title=fill(label(name, 120), 44 * len(name) // cell_len(name)), ylabel="estimate")
+        axes.set(title=fill(label(name, 120), fitting(name, 44)), ylabel="estimate")
 
     return Drawing.of_plot(paint, (4.6, 3.2))
 
@@ -86,7 +86,8 @@ def bars(values: Any, errors: Any, measure: str) -> Drawing:
         places = np.arange(len(values))
         axes.barh(places, values, 0.65, xerr=errors, ecolor=INK, error_kw={"linewidth": 0.9})
         axes.set_yticks(places, labels(values.index, 30))
-        axes.set(ylim=(len(values) - 0.4, -0.6), xlabel=label(measure))
+        axes.set(ylim=(len(values) - 0.4, -0.6))
+        axes.set_xlabel(label(measure), loc="right")  # Long names leave no room to centre it.
         axes.locator_params("x", nbins=5)
         axes.grid(False, axis="y")
 

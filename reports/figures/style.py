@@ -33,6 +33,15 @@ def label(value: object, most: int = 40) -> str:
     return plain if len(plain) <= most else plain[: most - 1] + "…"
 
 
+def fitting(text: str, width: int) -> int:
+    """How many such characters are as wide as `width` letters.
+
+    >>> fitting("price", 16), fitting("値段", 16)
+    (16, 8)
+    """
+    return min(width, width * len(text) // cell_len(text)) if cell_len(text) else width
+
+
 def labels(values: Iterable[object], most: int) -> list[str]:
     """Short, but still unlike: those that start alike lose what they share, or else grow.
 
@@ -50,7 +59,7 @@ def labels(values: Iterable[object], most: int) -> list[str]:
 def _telling_part(own: str, others: list[str], most: int) -> str:
     starts = (takewhile(bool, map(str.__eq__, own, x)) for x in others if x != own)
     shared = max(map(sum, starts), default=0)
-    most = most * len(own) // max(cell_len(own), len(own), 1)  # Chinese is twice as wide.
+    most = fitting(own, most)
     if len(own) <= most or shared < most - 4:
         return label(own, most)
     head = own[: most // 4] + "…"
