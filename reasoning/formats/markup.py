@@ -1,6 +1,7 @@
 """XML as a tree whose lines can be found. No entity is expanded, and nothing outside is opened."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache, partial
 from operator import indexOf
 from typing import Any, NoReturn
@@ -55,7 +56,7 @@ class Markup:
         builder = TreeBuilder()
         self._top = builder.start("", {})
         try:
-            _Parser(builder.start, builder.end, builder.data).read(self._text)
+            _Parser(builder.start, builder.end, builder.data).read(self._text, self._check_newest)
         finally:
             self._make_plain()  # Runaway nesting is a better cause to give than a missing end.
         self.root = self._top[0]
@@ -81,6 +82,18 @@ class Markup:
         found = self.optional(element, tag)
         return None if found is None else self.span(found)
 
+    def _check_newest(self) -> None:
+        """Runaway nesting is refused before the rest of it is built."""
+        newest = self._top
+        for _ in range(MOST_DEPTH):
+            if not len(newest):
+                return
+            newest = newest[-1]
+        self._refuse_depth(newest)
+
+    def _refuse_depth(self, element: Element) -> NoReturn:
+        raise TooLarge(f"line {self._line(element)}: {past_limit(MOST_DEPTH, 'nested elements')}")
+
     def _make_plain(self) -> None:
         level = [self._top]
         for _ in range(MOST_DEPTH):
@@ -88,8 +101,7 @@ class Markup:
                 return
             for element in level:
                 element.tag = _plain(element.tag)
-        limit = past_limit(MOST_DEPTH, "nested elements")
-        raise TooLarge(f"line {self._line(level[0])}: {limit}")
+        self._refuse_depth(level[0])
 
     def _line(self, element: Element) -> int:
         before = indexOf(self._top.iter(), element)
@@ -125,13 +137,14 @@ class _Parser:
     def line(self) -> int:
         return self._expat.CurrentLineNumber
 
-    def read(self, text: str) -> None:
+    def read(self, text: str, after_piece: Callable[[], None] = lambda: None) -> None:
         data = text.encode(errors="replace")
         try:
             for start in range(0, len(data), _PIECE):
                 self._expat.Parse(data[start : start + _PIECE], False)
                 if start - self._expat.CurrentByteIndex > MOST_TAG_BYTES:
                     self._refuse(past_limit(MOST_TAG_BYTES, "bytes in a tag or comment"))
+                after_piece()
             self._expat.Parse(b"", True)
         except expat.ExpatError as error:
             raise FileError(

@@ -57,9 +57,8 @@ def _variable(markup: Markup, element: Element, draft: Draft) -> None:
         )
     states = [text_of(child) for child in element[:] if child.tag in ("outcome", "value")]
     draft.declare(name, states, markup.span(element), _KINDS[kind])
-    for own in element.findall("property"):
-        if text_of(own).startswith("observed "):
-            return draft.has_finding(name)
+    if any(text.startswith("observed ") for text in _texts(element, "property")):
+        draft.has_finding(name)
 
 
 def _table(markup: Markup, element: Element) -> Table | None:

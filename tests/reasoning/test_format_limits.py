@@ -37,6 +37,7 @@ HUGE = {
     "nested.dne": (lambda: "bnet a {" + "a = b {" * 100_000, "nested blocks"),
     "states.dne": (lambda: "bnet a { node A { numstates = 99999999999; }; };", "states of a"),
     "nested.xml": (lambda: "<BIF>" * 100_000, "nested elements"),
+    "runaway.xml": (lambda: "<PROBABILITY>" * 300_000, "nested elements"),
     "comment.xml": (lambda: "<BIF><!--" + "a" * 7_000_000, "bytes in a tag"),
     "rules.xml": (lambda: "<!DOCTYPE a [" + '<!ATTLIST a b CDATA "c">' * 999, "attributes"),
     "certain.xdsl": (
