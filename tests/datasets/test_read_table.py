@@ -30,6 +30,7 @@ SAVED_FORMS = {
     "old mac line ends": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.strip(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "joined to a file with such a mark": CLEAN.replace("\nCy", "\n\ufeffCy"),
     "utf-16": CLEAN.encode("utf-16"),
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
