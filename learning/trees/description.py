@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...datasets.errors import InputError, require_count
+from ...datasets.results import figure
 from ...datasets.schema import Schema
 from .structures import GAIN_RATIO, IS_BLANK, LEAF, OTHERS, SQUARES
 from .tree import Tree
@@ -131,7 +132,7 @@ def verdict(node: dict[Any, Any]) -> tuple[str, str]:
     """What a node predicts, and on what grounds."""
     if "correct" in node:
         return str(node["prediction"]), f"{rows_text(node['correct'])} of {rows_text(node['rows'])}"
-    return f"{node['prediction']:.6g}", f"mean of {rows_text(node['rows'])}"
+    return figure(node["prediction"], 6), f"mean of {rows_text(node['rows'])}"
 
 
 def rows_text(weight: float) -> str:

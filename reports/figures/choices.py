@@ -6,6 +6,7 @@ from typing import Any
 import networkx as nx
 
 from ...datasets.errors import InputError, counted
+from ...datasets.results import figure
 from ...reasoning.decisions import (
     BestPolicy,
     Chance,
@@ -19,7 +20,7 @@ from .branches import Branch, branching, chance_text
 from .canvas import Drawing
 from .graphviz_labels import card, cells, new_graph, table, wrapped
 from .networks import neighbourhood, posteriors
-from .style import ACCENT, ASKED, FILLS, OBSERVED, figure
+from .style import ACCENT, ASKED, FILLS, OBSERVED
 
 _MOST_STATES = 6
 _SQUARE = {"style": "filled"}

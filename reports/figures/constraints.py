@@ -9,12 +9,13 @@ import pandas as pd
 
 from ...datasets.errors import InputError, Stopped, counted
 from ...datasets.labels import Codebook
+from ...datasets.results import figure
 from ...reasoning.csp import CSP, Conflict, Constraint, Pruned, Real, Solution
 from ...reasoning.csp.constraints import AllDifferent
 from .canvas import Drawing
 from .graphviz_labels import cells, loosen, new_graph, small, table, text, wrapped
 from .networks import require_room
-from .style import ACCENT, BROKEN, FAINT, FILLS, figure, label
+from .style import ACCENT, BROKEN, FAINT, FILLS, label
 
 _LINKS_FOR_EACH = 2  # variable, beyond which no link can be followed
 _MOST_NAMED_PAIRS, _MOST_VALUES, _MOST_NAMES = 25, 6, 3

@@ -5,11 +5,12 @@ from itertools import pairwise
 from typing import Any
 
 from ...datasets.errors import InputError
+from ...datasets.results import figure
 from ...reasoning.games import ExtensiveGame, GameResult, MonteCarloResult, Play
 from .branches import Branch, branching, chance_text
 from .canvas import Drawing
 from .graphviz_labels import text, wrapped
-from .style import BROKEN, FAINT, MUTED, OBSERVED, figure
+from .style import BROKEN, FAINT, MUTED, OBSERVED
 
 _MOST_BOARD_LINES = 12
 _BOUNDS = {"at most": "≤ ", "at least": "≥ ", "": ""}

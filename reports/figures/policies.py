@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, TooLarge, counted, require_count
+from ...datasets.results import figure
 from ...learning.reinforcement import Learned
 from ...reasoning.decisions import MDP, FiniteHorizon, GridWorld, MDPSolution, POMDPSolution
 from ...reasoning.decisions.markov.grids import HEADINGS
 from .canvas import Drawing
 from .graphviz_labels import cells, new_graph, small, table, text, wrapped
 from .plots import footnote
-from .style import ACCENT, ASKED, FAINT, INK, MUTED, figure, label
+from .style import ACCENT, ASKED, FAINT, INK, MUTED, label
 
 _WALL, _SHADES = "#46515e", ("#f0b3bc", "#fdf8ec", "#a9d8b8")
 _MOST_NUMBERED, _MOST_ARROWS = 16, 50  # cells along a side

@@ -9,10 +9,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...datasets.errors import counted
+from ...datasets.results import figure
 from .graphviz_labels import cells, loosen, new_graph, small, table, text, wrapped
 from .networks import require_room
 from .search_trees import ALONG_PATH, ON_PATH, state_markup, state_name
-from .style import ASKED, FAINT, MUTED, OBSERVED, figure, label
+from .style import ASKED, FAINT, MUTED, OBSERVED, label
 
 EDGES_FOR_EACH = 3  # node, beyond which no edge can be followed
 _MOST_WEIGHTS = 60

@@ -5,9 +5,10 @@ from collections.abc import Callable, Set
 from typing import Any
 
 from ...datasets.errors import counted
+from ...datasets.results import figure
 from .graphviz_labels import cells, heading, new_graph, small, table, text, wrapped
 from .networks import require_room
-from .style import ACCENT, ASKED, FAINT, figure
+from .style import ACCENT, ASKED, FAINT
 
 _MOST_CHILDREN = 8
 ON_PATH: dict[str, Any] = {"fillcolor": ASKED, "color": ACCENT, "penwidth": 2}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...datasets.errors import InputError, counted, shown
+from ...datasets.results import figure
 from ...reasoning.search import (
     Contingency,
     Exploration,
@@ -26,7 +27,6 @@ from .canvas import Drawing
 from .networks import require_room
 from .routes import Route, nodes_along, plan_graph, route_on_graph, state_rows, tiles
 from .search_trees import search_tree, state_markup
-from .style import figure
 
 _TILE_POINTS = 17
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from itertools import takewhile
-from typing import Any
 
 from rich.cells import cell_len
 
@@ -13,14 +12,6 @@ LINES = ("#2b6cb0", "#d9730d", "#2f8f5b", "#c2384d", "#7a55b3", "#8f8412", "#1b8
 FILLS = ("#d6e6f7", "#fde3c8", "#d5efdc", "#f6d7dc", "#e5dcf3", "#f3efc6", "#d2eeee", "#e6e6e6")
 _JOINERS = "\u200c\u200d"  # They shape Persian and Indic words.
 _LONGEST = 300
-
-
-def figure(value: Any) -> str:
-    """
-    >>> figure(1234567), figure(2**0.5), figure(3.0)
-    ('1,234,567', '1.4142', '3')
-    """
-    return f"{float(value):,.0f}" if 1e4 <= abs(value) < 1e15 else f"{float(value):,.5g}"
 
 
 def label(value: object, most: int = 40) -> str:

@@ -9,7 +9,7 @@ from ...datasets.labels import Codebook
 from ...learning.trees.description import rows_text, verdict
 from ...learning.trees.estimators import DecisionTree
 from .graphviz_labels import cells, heading, new_graph, small, table, wrapped
-from .style import FILLS, figure
+from .style import FILLS
 
 
 def drawn_nodes(described: pd.DataFrame, most_leaves: int) -> list[int]:
@@ -48,8 +48,6 @@ def tree_graph(tree: DecisionTree, most_leaves: int) -> Any:
             style = {}
         else:
             answer, grounds = verdict(node)
-            if not classes and abs(node["prediction"]) >= 1e6:  # It would have an exponent.
-                answer = figure(node["prediction"])
             lines = [f"<b>{wrapped(answer)}</b>", small(grounds)]
             fill = classes.code(node["prediction"]) if classes else 0
             style = {"fillcolor": FILLS[fill % len(FILLS)]}
