@@ -262,16 +262,16 @@ def test_conditioning_keeps_answers_exact(seed, monkeypatch):
 
     def spy(plan, cutset, states):
         cutsets.append(cutset)
-        assert plan.memory(1) <= 25_000
+        assert plan.memory(1) <= 20_000
         return solve_by_cases(plan, cutset, states)
 
     monkeypatch.setattr(solver, "solve_by_cases", spy)
-    random, cpts = np.random.default_rng(seed), grid_cpts(11, seed)
+    random, cpts = np.random.default_rng(seed), grid_cpts(10, seed)
     for place in random.integers(len(cpts), size=25):  # Zeros make some cases impossible.
         cpt = cpts[place]
         cpts[place] = CPT(cpt.name, cpt.states, cpt.table.round(), cpt.parents)
     net = BayesNet(cpts)
-    rows = net.sample(3, seed=seed)[["10,10", "10,0", "0,10"]]
+    rows = net.sample(3, seed=seed)[["9,9", "9,0", "0,9"]]
     rows.iloc[0, 1] = None
     evidence = rows.iloc[1]
     questions = [
@@ -286,6 +286,6 @@ def test_conditioning_keeps_answers_exact(seed, monkeypatch):
     ]
     for question in questions:
         expected, before = question(), len(cutsets)
-        with limits(memory=25_000):
+        with limits(memory=20_000):
             assert_allclose(question(), expected, rtol=1e-9, atol=1e-14)
         assert any(cutsets[before:])
