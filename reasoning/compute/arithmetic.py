@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .compiling import Floats, kernel_part, summing_part, u, whole
+from .compiling import Floats, in_both_forms, kernel_part, summing_part, u, whole
 
 _MAGNITUDE = 2**63 - 1
 _LOG2_E = 1 / math.log(2)
@@ -108,6 +108,12 @@ def prefetch(row: Floats) -> None:
 @intrinsic  # type: ignore[untyped-decorator]
 def bit_count(typing: Any, bits: Any) -> Any:
     return numba.int64(numba.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+@in_both_forms
+def scattered(key: int, bits: int) -> int:
+    """Fibonacci hashing, to a number of so many bits."""
+    return int(whole(u(key) * u(0x9E3779B97F4A7C15) >> u(64 - bits)))
 
 
 @kernel_part

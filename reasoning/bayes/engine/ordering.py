@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...compute.arithmetic import scattered
 from ...compute.budget import require_memory
 from ...compute.compiling import Flags, Floats, Ints, inlined_part, kernel, kernel_part, u, whole
 from ...compute.jobs import run_job
@@ -32,7 +33,7 @@ _FRESH, _END = -2, -1
 def _slot(pairs: Ints, a: int, b: int) -> tuple[Any, int]:
     """Where a pair is in the hash table, or would go, and its key."""
     key = (max(a, b) << 32) + min(a, b)
-    slot = u(key) * u(0x9E3779B97F4A7C15) >> u(32) & u(len(pairs) - 1)
+    slot = u(scattered(key, 32)) & u(len(pairs) - 1)
     while pairs[slot] != key and pairs[slot]:
         slot = slot + u(1) & u(len(pairs) - 1)
     return slot, key

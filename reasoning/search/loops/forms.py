@@ -10,7 +10,7 @@ from numba import types
 from numba.cpython.listobj import ListInstance
 from numba.extending import intrinsic
 
-from ...compute.compiling import compiled_form, in_both_forms, u, whole
+from ...compute.compiling import compiled_form
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -52,9 +52,3 @@ def _without_owner(context: Any, array: Any) -> Any:
 @compiled_form(unowned)
 def _unowned(array: Any) -> Any:
     return _without_owner(array)
-
-
-@in_both_forms
-def scattered(state: int, bits: int) -> int:
-    """Fibonacci hashing, to a number of so many bits."""
-    return int(whole(u(state) * u(0x9E3779B97F4A7C15) >> u(64 - bits)))

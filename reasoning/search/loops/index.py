@@ -9,8 +9,9 @@ from typing import Any
 
 from numba.extending import register_jitable
 
+from ...compute.arithmetic import scattered
 from ...compute.compiling import compiled_form, in_both_forms
-from .forms import items_of, scattered
+from .forms import items_of
 
 _BITS, _FIRST, _ROOM, _SIZE, _HEAD = range(5)
 _FIRST_BITS = 8

@@ -6,8 +6,9 @@ pairs: the heads of chains, and then the links.
 
 from typing import Any
 
+from ...compute.arithmetic import scattered
 from ...compute.compiling import compiled_form
-from .forms import drop_last, items_of, scattered
+from .forms import drop_last, items_of
 
 _BITS = 12
 

@@ -13,9 +13,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from ....datasets.errors import InputError
-from ...compute.arithmetic import prefetch_at
+from ...compute.arithmetic import prefetch_at, scattered
 from ...compute.compiling import Floats, Ints, inlined_part, kernel, kernel_part
-from ..loops.forms import scattered
 
 CHANGED = "The graph changed while it was being read. Give a copy that nothing else changes."
 
