@@ -17,7 +17,7 @@ from .networks.structure import edge_confidence, learn_structure, structure_scor
 from .neurons.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
 from .neurons.mlp import MLPClassifier, MLPRegressor
 from .neurons.perceptron import Perceptron
-from .saving import load_model, save_model
+from .saving.files import load_model, save_model
 from .svm.estimator import SVMClassifier
 from .trees.estimators import C45Classifier, ID3Classifier, TreeRegressor
 

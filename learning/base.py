@@ -32,6 +32,9 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         """Stores a constructor's arguments unchanged, as scikit-learn's protocol requires."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
+    def _restore(self) -> None:
+        """Sets the attributes that a file leaves out, since they follow from the others."""
+
     def _is_sound(self) -> bool:
         """Whether what was learned fits together, so that kernels may trust a loaded file."""
         raise NotImplementedError
@@ -125,12 +128,17 @@ class TableLearner(Learner):
         return learn_table(schema, frame, self.categorical), target
 
     def _remember(self, schema: Schema, target: Target) -> None:
-        self.schema_, self.n_features_in_, self._target = schema, len(schema.names), target.name
+        self.schema_, self._target = schema, target.name
         if target.classes is not None:
             self.classes_ = target.classes
+        self._restore()
+
+    def _restore(self) -> None:
+        names = self.schema_.names.labels
+        self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
-        if all(isinstance(name, str) for name in schema.names.labels):
-            self.feature_names_in_ = np.array(schema.names.labels, object)
+        if all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, object)
 
     def _read_rows(self, X: Any) -> Encoded:
         self._require_fitted()

@@ -11,4 +11,4 @@ def has_form(array: Any, dtype: type, *shape: int) -> bool:
 
 def all_within(array: Any, low: int, high: int) -> bool:
     """Whether every value is at least `low` and below `high`."""
-    return bool(np.all((array >= low) & (array < high)))
+    return not array.size or bool(low <= array.min() and array.max() < high)

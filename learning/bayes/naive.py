@@ -99,7 +99,8 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         classes, numeric, moments = len(self.classes_), self.schema_.numeric, self._moments
         counts = zip(self._counts, self.schema_.cards[~numeric], strict=True)
         return (
-            has_form(moments.origin, np.float64, numeric.sum())
+            has_form(self.class_count_, np.float64, classes)
+            and has_form(moments.origin, np.float64, numeric.sum())
             and all(
                 has_form(x, np.float64, numeric.sum(), classes)
                 for x in (moments.count, moments.mean, moments.squares)

@@ -209,7 +209,19 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         return contributions(log_prior(self.class_count_), terms, self.classes_)
 
     def _is_sound(self) -> bool:
-        return has_form(self._per_count, np.float64, len(self.vocabulary_), len(self.classes_))
+        words, classes, others = len(self.vocabulary_), len(self.classes_), self._others
+        return (
+            has_form(self._per_count, np.float64, words, classes)
+            and self.feature_count_.shape == self.feature_log_prob_.shape == (classes, words)
+            and len(self.class_count_) == len(self._baseline) == classes
+            and self._counter.is_sound()
+            and (self._texts is None) == (self._counter.vocabulary is None)
+            and (len(self._texts) > 0 if self._texts is not None else self.n_features_in_ == words)
+            and (
+                others is None
+                or (isinstance(others, NaiveBayesClassifier) and len(others.classes_) == classes)
+            )
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -90,6 +90,10 @@ class WordCounter:
         known = pc.not_equal(pc.utf8_trim_whitespace(cells), "").to_numpy(zero_copy_only=False)
         return type(self)(self.stop_words, self.stemmer, vocabulary), by_text @ by_piece, known
 
+    def is_sound(self) -> bool:
+        has_stemmer = self.stemmer is None or self.stemmer in snowballstemmer.algorithms()
+        return has_stemmer and self.vocabulary != ()
+
     def _terms(self, tokens: list[str]) -> list[str]:
         """What each token counts as, or "" if it does not."""
         ignored = {"\n", *self.stop_words}

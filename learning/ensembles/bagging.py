@@ -150,7 +150,7 @@ class BaggingClassifier(ProbabilityClassifier):
 
     def _is_sound(self) -> bool:
         pairs = zip(self.estimators_, self.estimators_features_, strict=True)
-        return all(
+        return bool(self.estimators_) and all(
             member_fits(member, self, own) and (np.diff(own, prepend=-1) > 0).all()
             for member, own in pairs
         )

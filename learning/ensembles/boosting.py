@@ -130,6 +130,12 @@ class AdaBoostClassifier(ProbabilityClassifier):
         )
 
     def _is_sound(self) -> bool:
-        return all(
-            member_fits(member, self, np.arange(self.n_features_in_)) for member in self.estimators_
+        members, columns = self.estimators_, np.arange(self.n_features_in_)
+        each_has_figures = (
+            len(members) == len(self.estimator_errors_) == len(self.estimator_weights_)
+        )
+        return (
+            bool(members)
+            and each_has_figures
+            and all(member_fits(x, self, columns) for x in members)
         )

@@ -157,7 +157,12 @@ class Neighbours(TableLearner):
         return (distances, rows) if return_distance else rows
 
     def _is_sound(self) -> bool:
-        return self._memory.is_sound(self.schema_)
+        memory, classes = self._memory, len(getattr(self, "classes_", ()))
+        return (
+            memory.is_sound(self.schema_)
+            and self.n_neighbors_ > 0
+            and (not classes or (len(memory.values) == classes and not memory.by_mean))
+        )
 
 
 class KNNClassifier(ProbabilityClassifier, Neighbours):

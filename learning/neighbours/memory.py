@@ -74,9 +74,10 @@ class Memory:
         return (
             self.space.is_sound(schema, self.points)
             and all(has_form(x, np.int64, len(self.rows)) for x in (self.point_of, self.choices))
+            and has_form(self.importance, np.float64, len(self.rows))
             and all_within(self.point_of, 0, len(self.points))
             and all_within(self.choices, 0, len(self.values))
-            and bool(self.copies.all())
+            and bool(self.copies.all() and (self.rows[1:] > self.rows[:-1]).all())
         )
 
     @property

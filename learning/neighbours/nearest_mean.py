@@ -63,5 +63,10 @@ class NearestMeanClassifier(ProbabilityClassifier):
         )
 
     def _is_sound(self) -> bool:
-        shape = len(self.classes_), self._vectoriser.width
-        return self._vectoriser.is_sound(self.schema_) and has_form(self._means, np.float64, *shape)
+        classes, width = len(self.classes_), self._vectoriser.width
+        return (
+            self._vectoriser.is_sound(self.schema_)
+            and has_form(self._means, np.float64, classes, width)
+            and has_form(self._centre, np.float64, width)
+            and has_form(self.class_count_, np.int64, classes)
+        )

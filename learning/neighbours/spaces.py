@@ -86,7 +86,9 @@ class Space:
     def is_sound(self, schema: Schema, points: Floats) -> bool:
         width = self.vectoriser.width + 2 if self.vectoriser else len(schema.names)
         return (
-            (not self.vectoriser or self.vectoriser.is_sound(schema))
+            self.metric in METRICS
+            and (self.metric == "cosine") == bool(self.vectoriser)
+            and (not self.vectoriser or self.vectoriser.is_sound(schema))
             and has_form(points, np.float64, len(points), width)
             and all(
                 has_form(x, np.float64, width) for x in (self.measure.factors, *self.measure[4:])

@@ -109,6 +109,11 @@ class WeightLearner(TableLearner):
             self._widen(self._vectoriser.width - earlier._vectoriser.width)
         self._train(self._vectoriser(table), self._scaled(target), once=True)
 
+    def _is_sound(self) -> bool:
+        return self._vectoriser.is_sound(self.schema_) and all(
+            len(figure) == 1 for figure in self._target_scaling
+        )
+
     def _diverged(self, setting: str) -> NoReturn:
         advice = "" if self.scale else ", or scale the inputs"
         raise InputError(

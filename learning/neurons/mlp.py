@@ -62,13 +62,15 @@ class MLP(NetworkLearner):
         sizes, classes = self._network.sizes.tolist(), len(getattr(self, "classes_", ()))
         count = sum((m + 1) * n for m, n in pairwise(sizes))
         return (
-            self._vectoriser.is_sound(self.schema_)
+            super()._is_sound()
+            and self._network.is_classifier == bool(classes)
             and has_form(self._network.sizes, np.int64, max(2, len(sizes)))
             and min(sizes[1:]) > 0
             and (sizes[0], sizes[-1]) == (self._vectoriser.width, classes if classes > 2 else 1)
             and has_form(self._parameters, np.float64, count)
             and has_form(self._optimiser.moments, np.float64, 2, count)
             and has_form(self._optimiser.steps, np.int64, 1)
+            and self._optimiser.steps[0] >= 0
         )
 
 

@@ -125,7 +125,8 @@ class Neurons(WeightLearner):
         classes, width = len(getattr(self, "classes_", ())), self._vectoriser.width + 1
         neurons = classes if classes > 2 else 1
         return (
-            self._vectoriser.is_sound(self.schema_)
+            super()._is_sound()
+            and len(self._rows_seen) == neurons
             and has_form(self._state, np.float64, neurons, 2, width)
             and has_form(self._weights, np.float64, neurons, width)
         )

@@ -18,7 +18,7 @@ from ...datasets.errors import (
 from ...reasoning.compute.compiling import Floats, writable
 from ...reasoning.compute.jobs import run_spans
 from ..base import TableClassifier, decision_values
-from ..soundness import has_form
+from ..soundness import all_within, has_form
 from ..targets import Target
 from ..vectors.distinct import distinct_rows
 from ..vectors.vectoriser import Vectoriser
@@ -144,6 +144,8 @@ class SVMClassifier(TableClassifier):
         return (
             self._vectoriser.is_sound(self.schema_)
             and has_form(self._by_input, np.float64, -(-self._vectoriser.width // 4) * 4, support)
+            and all_within(self._present, 0, len(self.classes_))
+            and has_form(self.intercept_, np.float64, count * (count - 1) // 2)
             and has_form(self._centre, np.float64, self._vectoriser.width)
             and has_form(self._coefficients, np.float64, count - 1, support)
             and has_form(self._starts, np.int64, count + 1)

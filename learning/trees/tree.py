@@ -12,11 +12,24 @@ from ...datasets.schema import Schema
 from ...reasoning.compute.budget import require_memory
 from ...reasoning.compute.compiling import Floats, Ints, read_only, writable
 from ...reasoning.compute.jobs import NEVER_STOP, run_job, run_spans
-from ..soundness import has_form
+from ..soundness import all_within
 from ..targets import Target
 from . import growing
 from .routing import Splits, add_to_ancestors, breadth_first, pool_leaves, route
-from .structures import GINI, LEAF, MEAN, Nodes, Rows, Rules, Scratch, Training
+from .structures import (
+    GAIN,
+    GINI,
+    IS_BLANK,
+    LEAF,
+    MEAN,
+    OTHERS,
+    THRESHOLD,
+    Nodes,
+    Rows,
+    Rules,
+    Scratch,
+    Training,
+)
 
 _GAINS_KEPT = 100_000
 _CELLS_IN_A_MOMENT = 10_000_000
@@ -112,24 +125,51 @@ class Tree:
         return type(self)(nodes, tables, self.regression)
 
     def is_sound(self, schema: Schema, classes: int) -> bool:
-        nodes, count = self.nodes, len(self.nodes.column)
-        is_split = nodes.column != LEAF
+        nodes, count, columns = self.nodes, len(self.nodes.column), len(schema.names)
         return bool(
-            all(has_form(array, np.int64, count) for array in nodes[:6])
-            and all(has_form(array, np.float64, count) for array in nodes[6:9])
-            and has_form(nodes.totals, np.float64, count, classes or 2)
+            all(len(array) == count for array in nodes)
+            and nodes.totals.shape[1] == (classes or 2)
             and self.regression == (not classes)
-            and np.all((nodes.column >= LEAF) & (nodes.column < len(schema.names)))
-            and np.all(
-                np.where(
-                    is_split, (nodes.children > 1) & (nodes.children < count), nodes.children == 0
-                )
-            )
-            and np.all(np.isnan(nodes.threshold) | (nodes.children == 2))
-            and nodes.children.sum() == count - 1
-            and np.array_equal(nodes.first_child, 1 + nodes.children.cumsum() - nodes.children)
-            and np.all(nodes.first_child > np.arange(count))
+            and self.tables.shape[1:] == (columns, 3)
+            and all_within(nodes.column, LEAF, columns)
+            and all_within(nodes.table, -1, len(self.tables))
+            and self._is_breadth_first()
+            and self._tests_fit(schema.cards)
         )
+
+    def _is_breadth_first(self) -> bool:
+        nodes, count = self.nodes, len(self.nodes.column)
+        children, ends = nodes.children, nodes.children.cumsum()
+        return bool(
+            all_within(children, 0, count)
+            and ends[-1] == count - 1
+            and (nodes.first_child + children == ends + 1).all()
+            and (nodes.first_child > np.arange(count)).all()
+            and np.where(nodes.column == LEAF, children == 0, children > 1).all()
+            and nodes.depth[0] == 0
+            and (nodes.depth[1:] == nodes.depth.repeat(children) + 1).all()
+        )
+
+    def _tests_fit(self, cards: Ints) -> bool:
+        """Whether each branch, and each category that a test names, exists."""
+        nodes, is_two_way = self.nodes, ~np.isnan(self.nodes.threshold)
+        if (is_two_way & (nodes.children != 2)).any():
+            return False
+        if cards.max() < 0:  # Every column is numeric.
+            return 2 * is_two_way.sum() == len(is_two_way) - 1 and all_within(nodes.branch, 0, 2)
+        tested, branch = cards[nodes.column], nodes.branch[1:]
+        limit = np.where(is_two_way, 2, tested).repeat(nodes.children)
+        return bool(
+            (((branch >= 0) & (branch < limit)) | (branch == OTHERS)).all()
+            and not _names_no_category(nodes.threshold, tested)
+            and not _names_no_category(self.tables[..., THRESHOLD], cards, self.tables[..., GAIN])
+        )
+
+
+def _names_no_category(thresholds: Floats, cards: Ints, gains: Any = 0.0) -> bool:
+    """A threshold means nothing where its gain is NaN."""
+    is_outside = ((thresholds < 0) | (thresholds >= cards)) & (thresholds != IS_BLANK)
+    return bool((is_outside & (cards >= 0) & (gains == gains)).any())
 
 
 def grow_tree(table: Encoded, target: Target, rules: Rules) -> Tree:
