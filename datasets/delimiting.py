@@ -15,13 +15,15 @@ from .errors import FileError, shown
 from .frames import one_chunk, python_values
 from .labels import factorize
 from .layout import Dialect
-from .reading.strings import all_text, arrays, is_filled
+from .strings import arrays, is_filled, text_bytes
 from .threads import in_turn
 
 _CELLS_AT_A_TIME, _LEAST_ROWS = 1 << 19, 500
 _SPECIALS = ',;\t"\n\r'  # every separator, since a spreadsheet in another land splits on another
 _EQUAL_YET_SPELT_APART = ("mixed", "mixed-integer", "decimal")  # True and 1; 1.1 and 1.10
 _FORMULA_SIGNS = b"=+-@\t\r"
+# A sign before a figure alone computes nothing: -5, -$1,200, +12%, -1 days +23:00:00.
+_SIGNED_FIGURE = r"^(-+|[+-]?[$€£¥₹]?[\d.,:' ]*([eE][+-]?\d+|[%$€£¥₹]|days \+[\d:.]+|inf)?)$"
 _OPENS_A_FORMULA = np.isin(np.arange(256), list(_FORMULA_SIGNS))
 
 
@@ -58,7 +60,9 @@ def write_delimited(
 
     if (first := next(tables := iter(tables), None)) is None:
         return
-    names = _fields(pa.array(first.column_names), has_commas).to_pylist()
+    names = _fields(
+        pa.array(dialect.names(first) if dialect else first.column_names), has_commas
+    ).to_pylist()
     file.write(((sep.join(names) or '""') + "\n").encode())
     parts = chain.from_iterable(map(_parts, chain([first], tables)))
     for lines in in_turn(partial(_lines, sep=sep, has_commas=has_commas), parts):
@@ -71,13 +75,13 @@ def _parts(table: Any) -> Iterator[Any]:
     return (table.slice(start, rows) for start in range(0, len(table), rows))
 
 
-def _lines(table: Any, sep: str, has_commas: bool) -> bytes:
+def _lines(table: Any, sep: str, has_commas: bool) -> memoryview:
     blanks_as_empty = pc.JoinOptions("replace", "")
     fields = [_fields(one_chunk(own), has_commas) for own in table.columns]
     if len(fields) == 1:  # An empty line would be skipped by most readers.
         fields = [pc.if_else(pc.equal(fields[0].fill_null(""), ""), '""', fields[0])]
     fields[-1] = pc.binary_join_element_wise(fields[-1], "", "\n", options=blanks_as_empty)
-    return all_text(pc.binary_join_element_wise(*fields, sep, options=blanks_as_empty))
+    return text_bytes(pc.binary_join_element_wise(*fields, sep, options=blanks_as_empty)).data
 
 
 def _fields(cells: Any, has_commas: bool) -> Any:
@@ -92,15 +96,12 @@ def _fields(cells: Any, has_commas: bool) -> Any:
         values = map(_nested_as_text, python_values(cells))
         return _fields(as_text(pd.Series(values, dtype=object)), has_commas)
     cells = cells if cells.type == pa.string() else cells.cast(pa.string())
-    text = all_text(cells)
+    text = text_bytes(cells).tobytes()
     if any(sign in text for sign in _FORMULA_SIGNS):
-        if b"'" in text:  # Reading would take the text's own apostrophe for a guard.
-            cells = pc.replace_substring_regex(cells, "^('+[-=+@])", r"'\1")
         offsets, data = arrays(cells)
         is_formula = _OPENS_A_FORMULA.take(data.take(offsets[:-1], mode="clip")) & is_filled(cells)
         if is_formula.any():
-            number = r"^[+-]?[\d.,]*([eE][+-]?\d+)?$"
-            is_number = pc.match_substring_regex(cells.filter(is_formula), number)
+            is_number = pc.match_substring_regex(cells.filter(is_formula), _SIGNED_FIGURE)
             is_formula[is_formula] = ~is_number.fill_null(True).to_numpy(zero_copy_only=False)
         if is_formula.any():
             cells = pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)

@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .conventions import Conventions
 from .errors import InputError, UnseenCategory, listed, shown, warn
 from .frames import columns_at
-from .kinds import as_dates, as_numbers, is_numeric, unit_of
+from .kinds import as_numbers, is_numeric, unit_of
 from .labels import BLANK, UNKNOWN, Codebook, Codes, one_or_many
 from .schema import Schema
+from .text_columns import numbers_in_text, read_for_model, state_codes
 from .threads import map_columns
 
 # int32 codes with BLANK for a category; float64 with NaN for a numeric column.
@@ -69,7 +71,9 @@ def learn_table(
     """The frame under `schema`, which is extended by its new categories."""
     named = set() if categorical is None else set(map(schema.names.code, one_or_many(categorical)))
     undecided = [not book and p not in named for p, book in enumerate(schema.categories)]
-    cells = _Cells(schema, frame, undecided)
+    # A model's blanks hold for later rows. Its first rows are taken as they are.
+    known = schema.conventions if any(schema.units) or any(schema.categories) else Conventions()
+    cells = _Cells(schema, frame, undecided, known)
 
     books: list[Codebook | None] = [None] * len(schema.names)
     units = [unit or "numbers" for unit in schema.units]
@@ -78,34 +82,41 @@ def learn_table(
         book = schema.categories[position]
         if book is None or (undecided[position] and is_numeric(column) and column.notna().any()):
             units[position] = schema.units[position] or unit_of(column)
-            return _numbers(column, schema.units[position])
-        units[position] = schema.units[position]
-        books[position], codes = book.learn(column)
+            return _numbers(column, schema.units[position], known)
+        found, codes = book.learn(known.blanked(column, book.labels))
+        if undecided[position] and (spelt := numbers_in_text(column, found.labels)) is not None:
+            units[position] = unit_of(spelt)
+            return as_numbers(spelt)
+        books[position], units[position] = found, schema.units[position]
         return codes
 
     learned = cells.map_others(learn_column)
-    return cells.stack(Schema(schema.names, tuple(books), tuple(units)), learned)
+    return cells.stack(
+        Schema(schema.names, tuple(books), tuple(units), schema.conventions), learned
+    )
 
 
 def encode_table(schema: Schema, frame: pd.DataFrame) -> Encoded:
     """The frame's columns in training order. Unseen categories are blanked, with a warning."""
-    cells = _Cells(schema, frame, [book is None for book in schema.categories])
-    unseen: dict[int, str] = {}
+    known = schema.conventions.for_scoring(frame)
+    cells = _Cells(schema, frame, [book is None for book in schema.categories], known)
+    unseen: dict[int, tuple[Any, list[object]]] = {}
 
     def encode_column(position: int, column: pd.Series) -> Column:
         if (book := schema.categories[position]) is None:
-            return _numbers(column, schema.units[position])
-        codes = book.encode(column)
+            return _numbers(column, schema.units[position], known)
+        codes = state_codes(column, book, known)
         if np.count_nonzero(unknown := codes == UNKNOWN):
-            unseen[position] = f"{listed(column[unknown].unique(), 3)} in {shown(column.name)}"
+            unseen[position] = unknown, list(column[unknown].unique()[:4])
             codes[unknown] = BLANK
         return codes
 
     encoded = cells.map_others(encode_column)
     if unseen:
-        examples = "; ".join(unseen[position] for position in sorted(unseen)[:5])
-        more = f"; and others in {len(unseen) - 5} more columns" if len(unseen) > 5 else ""
-        warn(f"Categories not seen in training count as blank: {examples}{more}.", UnseenCategory)
+        rows = int(np.logical_or.reduce([unknown for unknown, _ in unseen.values()]).sum())
+        warn(
+            UnseenCategory.of(rows, {schema.names.labels[p]: unseen[p][1] for p in sorted(unseen)})
+        )
     return cells.stack(schema, encoded)
 
 
@@ -142,7 +153,9 @@ def locate_columns(names: Codebook, frame: pd.DataFrame) -> list[int]:
 class _Cells:
     """A frame's plain numeric columns as one block, which is quick, and the others one by one."""
 
-    def __init__(self, schema: Schema, frame: pd.DataFrame, may_be_numeric: list[bool]) -> None:
+    def __init__(
+        self, schema: Schema, frame: pd.DataFrame, may_be_numeric: list[bool], known: Conventions
+    ) -> None:
         places, types = locate_columns(schema.names, frame), frame.dtypes.tolist()
         plain = [
             position
@@ -156,6 +169,8 @@ class _Cells:
         if plain and not _all_finite(block):  # An infinite or empty column needs a closer look.
             usual = np.isfinite(np.fmax.reduce(abs(block), axis=1))
             plain, block = np.compress(usual, plain).tolist(), block[usual]
+        if known.blank_numbers:
+            block = np.where(np.isin(block, known.blank_numbers), np.nan, block)
         self._plain, self._block = plain, block
         rest = set(range(len(places))).difference(plain)
         self._frame, self._others = frame, dict(sorted((places[p], p) for p in rest))
@@ -177,9 +192,10 @@ class _Cells:
         return Encoded(schema, numbers, codes)
 
 
-def _numbers(column: pd.Series, unit: str) -> Column:
-    if unit == "dates" and not is_numeric(column):
-        column = as_dates(column)
+def _numbers(column: pd.Series, unit: str, known: Conventions) -> Column:
+    if unit and column.dtype.kind in "OU" and not is_numeric(column):
+        column = read_for_model(column, unit, known)
+    column = known.blanked(column) if unit in ("", "numbers") else column
     if unit and unit != unit_of(column) and column.notna().any():
         raise InputError(
             f"Column {shown(column.name)} held {unit} in training, but is now of type "

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
@@ -48,7 +48,38 @@ class PriorlyWarning(UserWarning):
 
 
 class UnseenCategory(PriorlyWarning):
-    """A fitted learner met a category that its training rows lacked."""
+    """A fitted learner met categories that its training rows lacked.
+
+    Attributes:
+        rows: the number of rows that had any.
+        examples: by column, some of those categories.
+    """
+
+    rows: int = 0
+    examples: Mapping[Hashable, list[object]] = {}
+
+    @classmethod
+    def of(cls, rows: int, examples: Mapping[Hashable, list[object]]) -> "UnseenCategory":
+        named = [
+            f"{', '.join(map(shown, own[:3]))}{' and others' * (len(own) > 3)} in {shown(name)}"
+            for name, own in islice(examples.items(), 5)
+        ]
+        more = f"; and others in {counted(len(examples) - 5, 'more column')}" * (len(examples) > 5)
+        notice = cls(
+            f"Categories not seen in training count as blank, in {counted(rows, 'row')}: "
+            f"{'; '.join(named)}{more}."
+        )
+        notice.rows, notice.examples = rows, {name: own[:4] for name, own in examples.items()}
+        return notice
+
+    def joined(self, earlier: object) -> "UnseenCategory":
+        """With any such warning about other rows."""
+        if not isinstance(earlier, UnseenCategory):
+            return self
+        examples = dict(earlier.examples)
+        for name, own in self.examples.items():
+            examples[name] = list(dict.fromkeys([*examples.get(name, ()), *own]))
+        return self.of(earlier.rows + self.rows, examples)
 
 
 class ColumnsLeftOut(PriorlyWarning):
@@ -59,15 +90,16 @@ class NotConverged(PriorlyWarning):
     """Training stopped at its limit while it was still improving."""
 
 
-def warn(message: str, category: type[PriorlyWarning] = PriorlyWarning) -> None:
+def warn(message: str | PriorlyWarning, category: type[PriorlyWarning] = PriorlyWarning) -> None:
     """Warn at the user's line: Python shows a warning only once for each line."""
+    message = category(message) if isinstance(message, str) else message
     if (collected := _collected.get()) is not None:
-        collected.append(category(message))
+        collected.append(message)
         return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("priorly."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(message, stacklevel=level)
 
 
 @contextmanager

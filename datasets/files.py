@@ -1,28 +1,25 @@
-"""Reading text, and writing files that are either complete or untouched."""
+"""Files' names, and writing files that are either complete or untouched."""
 
-import codecs
 import gzip
-import json
 import os
+import re
 import stat
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, pairwise
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import IO, Any
 
-import numpy as np
-
-from .errors import FileError, TooLarge
+from .errors import FileError, InputError
 
 PathLike = str | os.PathLike[str]
 
 MOST_TABLE_BYTES = 2000 << 20
-MOST_LINE_BYTES = 64 << 20
 
-_UTF8: Any = codecs.getincrementaldecoder("utf-8")
 _GZIP_LEVEL = 4  # several times as quick as the default, for a tenth more bytes
+_MOST_LINKS = 40
+_SIGNATURES = {b"PAR1": ".parquet", b"PK\3\4": ".xlsx", b"\xd0\xcf\x11\xe0": ".xls"}
 
 
 def format_suffix(path: PathLike) -> str:
@@ -34,107 +31,27 @@ def is_gzipped(path: PathLike) -> bool:
     return os.path.splitext(path)[1].lower() == ".gz"
 
 
-def read_bytes(path: PathLike, most_bytes: int) -> bytearray:
-    """A plain or gzipped file's contents."""
-    data = bytearray()
-    for block, _ in _byte_blocks(path, 1 << 24):
-        data += block
-        if len(data) > most_bytes:
-            raise TooLarge(f"{path} holds more than the limit of {most_bytes >> 20:,} MB of text.")
-    return data
-
-
-def read_text(path: PathLike, encoding: str | None, most_bytes: int) -> str:
-    """A plain or gzipped file's text: UTF-8, or as its byte-order mark or `encoding` says."""
-    data = read_bytes(path, most_bytes)
-    with _decoding(path, encoding, 1):
-        return data.decode(encoding or json.detect_encoding(data))
-
-
-def utf8_blocks(
-    path: PathLike, encoding: str | None, size: int
-) -> Iterator[tuple[bytes, float, bool]]:
-    """A file's text in whole lines that end in \\n, the share read, and whether that is all."""
-    decoder, rest, line = None, b"", 1
-    for (data, share_read), following in pairwise(chain(_byte_blocks(path, size), [None])):  # type: ignore[misc]
-        is_last = following is None
-        with _decoding(path, encoding, line):
-            decoder = (
-                decoder or codecs.getincrementaldecoder(encoding or json.detect_encoding(data))()
-            )
-            if type(decoder) is not _UTF8:
-                data = decoder.decode(data, is_last).encode()
-            elif not data.isascii() or decoder.getstate()[0]:
-                decoder.decode(data, is_last)  # only to check it
-        end = len(data) if is_last else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
-        text, rest = (
-            (rest + memoryview(data)[:end], data[end:]) if end or is_last else (b"", rest + data)
-        )
-        text = _with_line_feeds(text) if b"\r" in text else text
-        if codecs.BOM_UTF8[0] in text:  # Files that were joined end to end each bring one.
-            text = text.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
-        line += 0 if is_last else byte_count(text, b"\n")
-        if len(rest) > MOST_LINE_BYTES:
-            raise TooLarge(f"{path}, line {line} is over the limit of {MOST_LINE_BYTES >> 20} MB.")
-        yield text, share_read, is_last
-
-
-def _with_line_feeds(text: bytes) -> bytes:
-    data = np.frombuffer(text, np.uint8)
-    if text[-1:] == b"\r" or ((data[:-1] == ord("\r")) & (data[1:] != ord("\n"))).any():
-        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return text.replace(b"\r", b"")  # several times as quick
-
-
-def byte_count(text: bytes | memoryview, byte: bytes) -> int:
-    """Many times as quick as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(byte)))
-
-
-def _byte_blocks(path: PathLike, size: int) -> Iterator[tuple[bytes, float]]:
-    """With the share of the file that has been read, which a pipe cannot tell."""
-    with open(path, "rb") as raw:
-        file = gzip.GzipFile(fileobj=raw) if is_gzipped(path) else raw
-        total = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
-        try:
-            while block := file.read(size):
-                yield block, raw.tell() / total if total else 0.0
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise FileError(f"{path} is not a whole gzip file ({error}). Fetch it again.") from None
-
-
 @contextmanager
-def _decoding(path: PathLike, encoding: str | None, first_line: int) -> Iterator[None]:
-    try:
-        yield
-    except LookupError:
-        raise FileError(f"{encoding!r} is not an encoding. Try 'utf-8' or 'cp1252'.") from None
-    except UnicodeDecodeError as error:
-        line = first_line + error.object.count(b"\n", 0, error.start)
-        raise FileError(
-            f"{path}, line {line}: the text is not {(encoding or error.encoding).upper()}. "
-            "Give its encoding, such as cp1252 for Western Windows (--encoding cp1252), or save "
-            "it as UTF-8. A file that is not text needs its suffix, such as .gz or .parquet."
-        ) from None
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """A binary file, which takes the place of `path` only if the block finishes.
 
-
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` only if the block finishes."""
+    A pipe, a device or an open descriptor such as /dev/stdout is written to where it stands.
+    """
     given, path = path, Path(path)
     mode = path.stat().st_mode if path.exists() else 0
     if stat.S_ISDIR(mode):
         raise FileError(f"{given} is a folder. Give a file name.")
-    if mode and not stat.S_ISREG(mode):
-        yield path  # A pipe or device must be written to, not replaced.
+    if (descriptor := _descriptor(path)) is not None or (mode and not stat.S_ISREG(mode)):
+        with open(path if descriptor is None else os.dup(descriptor), "wb") as file:
+            yield file
         return
     final = path.resolve() if path.is_symlink() else path.absolute()
     draft = final.with_name(f".{os.urandom(4).hex()}.{path.name}")
     try:
-        draft.touch(exist_ok=False)
-        if mode:
-            draft.chmod(stat.S_IMODE(mode))
-        yield draft
+        with open(draft, "xb") as file:
+            if mode:
+                draft.chmod(stat.S_IMODE(mode))
+            yield file
         os.replace(draft, final)
     except OSError as error:
         raise FileError(f"Cannot write {given}: {error.strerror or error}.") from None
@@ -143,12 +60,57 @@ def replacing(path: PathLike) -> Iterator[Path]:
             draft.unlink()
 
 
+def _descriptor(path: Path) -> int | None:
+    """The open file that a name such as /dev/stdout stands for, perhaps through links."""
+    for _ in range(_MOST_LINKS):
+        if match := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", os.path.abspath(path)):
+            return int(match[1])
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
 @contextmanager
 def writing_bytes(path: PathLike) -> Iterator[Any]:
     """A binary file that `replacing` guards, gzipped if its name says so."""
-    with replacing(path) as draft, open(draft, "wb") as file:
+    with replacing(path) as file:
         if not is_gzipped(path):
             yield file
             return
         with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as zipped:
             yield zipped
+
+
+@dataclass(frozen=True)
+class _Copy:
+    """A path that messages call by another name."""
+
+    path: str
+    name: str
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@contextmanager
+def copied(file: Any) -> Iterator[PathLike]:
+    """What is left to read of an open table file, under a path whose suffix tells its format.
+
+    Text is copied as UTF-8.
+    """
+    if not hasattr(file, "read"):
+        raise InputError(f"Give a path or an open file, not a {type(file).__name__}.")
+    name = file.name if isinstance(getattr(file, "name", None), str) else "The open file"
+    try:
+        data = file.read(MOST_TABLE_BYTES + 1)
+    except UnicodeDecodeError as error:
+        raise FileError(f"{name} is not {error.encoding}. Open it with its encoding.") from None
+    data = data.encode(errors="replace") if isinstance(data, str) else bytes(data)
+    suffix = _SIGNATURES.get(data[:4], format_suffix(name)) + ".gz" * (data[:2] == b"\x1f\x8b")
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, f"table{suffix}")).write_bytes(data)
+        yield _Copy(str(path), name)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from .errors import InputError, shown
-from .frames import as_pandas
+from .frames import as_pandas, columns_at
 from .labels import column_names, factorize, is_blank, one_or_many, row_name
+from .text_columns import may_hold_numbers, numbers_in_text
 
 _NUMBER_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _TIME_CONTENTS = {"date": "dates", "datetime": "dates", "timedelta": "durations"}
@@ -32,23 +34,38 @@ def _holds_objects(dtype: Any) -> bool:
 
 
 def _is_numeric_type(dtype: Any) -> bool:
-    return dtype.kind in "iufcmM" or isinstance(dtype, pd.PeriodDtype)
+    return dtype.kind in "iufcmM" or isinstance(dtype, pd.PeriodDtype) or dtype.type is Decimal
 
 
 def column_kinds(frame: pd.DataFrame, categorical: Iterable[Hashable] | None = None) -> pd.Series:
     """Each column's kind: "numeric" or "category".
 
+    Text is categories, unless it spells many different numbers.
+
     >>> frame = pd.DataFrame({"age": [30], "class": [3], "sex": ["f"]})
     >>> column_kinds(frame, categorical=["class"]).tolist()
     ['numeric', 'category', 'category']
     """
-    named = positions_of(frame := as_pandas(frame), categorical)
+    named = positions_of(frame := with_numbers(as_pandas(frame), categorical), categorical)
     numeric = [
         is_numeric(frame.iloc[:, position]) if _holds_objects(dtype) else _is_numeric_type(dtype)
         for position, dtype in enumerate(frame.dtypes.tolist())
     ]
     kinds = ["numeric" if own and p not in named else "category" for p, own in enumerate(numeric)]
     return pd.Series(kinds, index=frame.columns, name="kind")
+
+
+def with_numbers(frame: pd.DataFrame, categorical: Iterable[Hashable] | None) -> pd.DataFrame:
+    """With text that spells many numbers as those numbers. Where such text is codes after all, it
+    becomes a categorical, so that no part of the rows is judged otherwise."""
+    named, read = positions_of(frame, categorical), frame
+    texts = [p for p, own in enumerate(frame.dtypes) if own.kind in "OU" and p not in named]
+    for position, column in zip(texts, columns_at(frame, set(texts)), strict=True):
+        if may_hold_numbers(column):
+            numbers = numbers_in_text(column)
+            read = frame.copy(deep=False) if read is frame else read
+            read.isetitem(position, column.astype("category") if numbers is None else numbers)
+    return read
 
 
 def positions_of(frame: pd.DataFrame, names: Iterable[Hashable] | None) -> set[int]:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import compress, repeat
 from typing import Any, Self
@@ -24,44 +23,48 @@ BLANK = -1
 UNKNOWN = -2
 FILE_LINE = "line in the file"  # names the index of a table that was read for scoring
 
-_LOWER = bytes(range(256)).lower()
-_GAPS = b"_" + bytes(code for code in range(128) if chr(code).isspace())
-_TRAILING_ZEROS = re.compile(r"([+-]?\d+)(?:\.0*|(\.\d*[1-9])0*)")
+_NUMBER = re.compile(r"[+-]?(?:0|[1-9]\d*)(?:\.\d*)?(?:[eE][+-]?\d+)?", re.ASCII)
+_TRUTHS = {"true": True, "false": False}
+# These name the parts of a table or a model. All else is data, in which letter case may count.
+_NAMES = ("column", "variable", "parent", "node", "decision", "free decision", "name", "player")
+_OUR_NAMES = ("model", "setting", "sheet", "table", "file")
 
 
 def loose_text(label: object) -> str:
-    """The text on which labels match when they are not equal.
+    """The text on which names match when they are not equal.
 
-    >>> loose_text(" TRUE "), loose_text(1.0), loose_text("0.50"), loose_text("Very_high.")
-    ('true', '1', '0.5', 'very high')
+    >>> loose_text(" TRUE "), loose_text("Very_high.")
+    ('true', 'very high')
     """
-    return _without_idle_end(_folded(str(label)))
+    return _tidied(str(label)).casefold()
 
 
-def have_loose_twins(texts: Sequence[str]) -> bool:
-    """Whether two have the same `loose_text`. Most lists differ even without their gaps."""
-    whole = "\0".join(texts)
-    bare = (whole if whole.isascii() else _folded(whole)).encode().translate(_LOWER, _GAPS)
-    keys: Sequence[Any] = bare.split(b"\0")
-    if b"." in bare:
-        keys = [key.rstrip(b".0") for key in keys]
-    if len(keys) == len(texts):
-        if len(set(keys)) == len(keys):
-            return False
-        counts = Counter(keys)
-        texts = [text for text, key in zip(texts, keys, strict=True) if counts[key] > 1]
-    return len(set(map(loose_text, texts))) < len(texts)
+def label_key(label: object) -> str:
+    """The text on which labels match. Letter case means nothing in a word, as it does in a code.
+
+    >>> [label_key(label) for label in ("Male", "NO", "AA", "mW", "AAbb")]
+    ['male', 'no', 'AA', 'mW', 'AAbb']
+    """
+    text = _tidied(str(label))
+    letters = "".join(filter(str.isalpha, text)).lower()
+    if len(letters) < 3:
+        is_word = letters in ("no", "on", "ok", "up")
+    else:  # A genotype has each letter twice.
+        is_word = letters[0] != letters[1] or (len(set(letters)) > 2 and letters[2] != letters[3])
+    is_usual = text in (text.lower(), text.upper(), text.title(), text.capitalize())
+    return text.casefold() if is_word and is_usual else text
 
 
-def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).replace("_", " ").split()).casefold()
+def _tidied(text: str) -> str:
+    text = " ".join(unicodedata.normalize("NFKC", text).replace("_", " ").split())
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
 
-def _without_idle_end(text: str) -> str:
-    if text.endswith(".") and text[-2:-1].isalpha():
-        return text[:-1]
-    number = _TRAILING_ZEROS.fullmatch(text)
-    return number[1] + (number[2] or "") if number else text
+def _spelt_value(text: str) -> Any:
+    """The number or truth that a text spells, or None."""
+    if _NUMBER.fullmatch(text := text.strip()):
+        return int(text) if len(text) < 100 and text.lstrip("+-").isdecimal() else float(text)
+    return _TRUTHS.get(text.lower())
 
 
 def is_blank(value: Any) -> bool:
@@ -134,8 +137,9 @@ def whole_if_possible(labels: Sequence[Any]) -> Sequence[Any]:
 class Codebook:
     """Distinct labels in a fixed order. A label's code is its place in that order.
 
-    Labels match exactly, else by one unambiguous match on `loose_text`. `noun` and `owner`
-    word the errors: a "state" of "'Mood'".
+    Labels match exactly, else by one unambiguous match on `label_key`, or for names on
+    `loose_text`. A number or a truth also finds text that spells it, and the reverse, but text
+    never finds other text by its value. `noun` and `owner` word the errors: a "state" of "'Mood'".
 
     >>> book = Codebook(["TRUE", "FALSE"])
     >>> book.code(False), book.encode(pd.Series(["true", None, "maybe"])).tolist()
@@ -160,6 +164,9 @@ class Codebook:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def __contains__(self, label: object) -> bool:
+        return self.find(label) >= 0
+
     def learn(self, column: pd.Series) -> tuple[Self, Codes]:
         """This codebook with the column's new labels appended in order, and the column's codes."""
         positions, distinct = _factorize_used(column)
@@ -173,10 +180,17 @@ class Codebook:
         return book, _translate(positions, map(book._exact.get, distinct, repeat(BLANK)))
 
     @cached_property
-    def _loose(self) -> dict[str, list[int]]:
-        matches: dict[str, list[int]] = {}
+    def _key(self) -> Callable[[object], str]:
+        return loose_text if self._noun in (*_NAMES, *_OUR_NAMES) else label_key
+
+    @cached_property
+    def _by_key(self) -> dict[Any, list[int]]:
+        """By the key of each label, and by the value of any text that spells one."""
+        matches: dict[Any, list[int]] = {}
         for code, label in enumerate(self.labels):
-            matches.setdefault(loose_text(label), []).append(code)
+            matches.setdefault(self._key(label), []).append(code)
+            if isinstance(label, str) and (value := _spelt_value(label)) is not None:
+                matches.setdefault(value, []).append(code)
         return matches
 
     def find(self, label: Any) -> int:
@@ -188,7 +202,12 @@ class Codebook:
                 return BLANK
         except TypeError:
             return UNKNOWN
-        matches = self._loose.get(loose_text(label), ())
+        if isinstance(label, str):
+            value = _spelt_value(label)
+            if value is not None and value in self._exact:
+                return self._exact[value]
+        matches = self._by_key.get(label) if not isinstance(label, str) else None
+        matches = matches or self._by_key.get(self._key(label), [])
         return matches[0] if len(matches) == 1 else UNKNOWN
 
     def code(self, label: Any) -> int:
@@ -225,7 +244,14 @@ class Codebook:
     def nearest(self, label: object, cutoff: float = 0.6) -> list[Any]:
         """The labels spelt most like this one, if any come close."""
         texts = difflib.get_close_matches(loose_text(label), self._loose, n=1, cutoff=cutoff)
-        return [self.labels[code] for text in texts for code in self._loose[text]]
+        return [own for text in texts for own in self._loose[text]]
+
+    @cached_property
+    def _loose(self) -> dict[str, list[Any]]:
+        labels: dict[str, list[Any]] = {}
+        for label in self.labels:
+            labels.setdefault(loose_text(label), []).append(label)
+        return labels
 
     def why_unknown(self, label: object) -> str:
         nearest = self.nearest(label)

@@ -1,16 +1,21 @@
 """What a user can say of a table file that the file does not make plain."""
 
 import os
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from .conventions import Conventions
 from .errors import InputError, require_choice, require_count, shown
 from .files import PathLike, format_suffix
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 UNREAD_SUFFIXES = (".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst", ".7z", ".feather", ".pkl")
+# The comment on the archive of a sheet that `write_table` wrote, with a "t" for each column of
+# text. A spreadsheet program drops it on saving, when the cells may have been edited.
+WRITTEN_SHEET = re.compile(r"priorly wrote (\d{1,7}) rows of ([t-]+)")
 
 
 def is_parquet(path: PathLike) -> bool:
@@ -19,11 +24,15 @@ def is_parquet(path: PathLike) -> bool:
 
 
 class Dialect(NamedTuple):
-    """How the first `columns` of a table were spelt in the file that they pass through from."""
+    """How a table's first columns were written in the file that they pass through from."""
 
     separator: str
     decimal: str | None
-    columns: int
+    header: tuple[str, ...]  # their names there, which may be repeated or missing
+    is_text: bool = True  # false if they keep the types of a sheet's cells
+
+    def names(self, table: Any) -> list[str]:
+        return [*self.header, *table.column_names[len(self.header) :]]
 
 
 @dataclass(frozen=True)
@@ -51,3 +60,9 @@ class Layout:
                 f"header must be True or False, not {shown(self.header)}. For lines above it, "
                 "use skiprows."
             )
+
+    @property
+    def conventions(self) -> Conventions:
+        """The options that a model remembers."""
+        blanks = None if self.blanks is None else tuple(str(x).strip() for x in self.blanks)
+        return Conventions(blanks, self.decimal, self.dayfirst)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .conventions import USUAL, Conventions, States
 from .labels import Codebook, column_names
 
 NUMERIC = -1
@@ -25,10 +26,12 @@ class Schema:
     names: Codebook
     categories: tuple[Codebook | None, ...]
     units: tuple[str, ...]  # of a numeric column: "numbers", "dates" or "durations"
+    conventions: Conventions = USUAL
 
     @classmethod
     def unfitted(cls, frame: pd.DataFrame) -> Self:
-        return cls(column_names(frame), (Codebook([]),) * frame.shape[1], ("",) * frame.shape[1])
+        width, conventions = frame.shape[1], Conventions.of_training(frame)
+        return cls(column_names(frame), (Codebook([]),) * width, ("",) * width, conventions)
 
     @classmethod
     def of_numbers(cls, names: Codebook) -> Self:
@@ -52,10 +55,19 @@ class Schema:
     def numeric_names(self) -> list[Any]:
         return list(compress(self.names.labels, self.numeric))
 
+    @property
+    def all_states(self) -> States:
+        """By column, its categories, or else its unit."""
+        columns = zip(self.names.labels, self.categories, self.units, strict=True)
+        states = {name: unit if book is None else list(book.labels) for name, book, unit in columns}
+        return States(states, self.conventions)
+
     def select(self, positions: Iterable[int]) -> Self:
         kept = [(self.names.labels[p], self.categories[p], self.units[p]) for p in positions]
         names, categories, units = zip(*kept, strict=True)
-        return type(self)(Codebook(names, "column", "the table"), categories, units)
+        return type(self)(
+            Codebook(names, "column", "the table"), categories, units, self.conventions
+        )
 
     def quantity(self, position: int, number: float) -> str:
         """A number from a numeric column, as the user would write it."""

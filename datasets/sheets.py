@@ -3,12 +3,19 @@
 import datetime
 import math
 import re
+import shutil
+import zipfile
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import cache
 from itertools import chain
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pyarrow as pa
+
+from .blanks import means_no_value
 from .errors import TooLarge, shown
 from .frames import python_values
 from .layout import Dialect
@@ -18,21 +25,31 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_576, 16_384, 32_767
 _LONGEST, _FIRST_YEAR = 10**15, 1901
 _WHOLE = r"-?(0|[1-9]\d{0,14})"
 _NUMBER = {
-    ".": re.compile(rf"{_WHOLE}(\.\d+)?([eE][+-]\d\d?)?", re.ASCII),
-    ",": re.compile(rf"({_WHOLE}|-?[1-9]\d{{0,2}}(\.\d{{3}}){{1,4}})(,\d+)?", re.ASCII),
-    None: re.compile(_WHOLE, re.ASCII),
+    ".": re.compile(rf"{_WHOLE}(?P<decimals>\.\d{{1,20}})?([eE][+-]\d\d?)?", re.ASCII),
+    ",": re.compile(rf"({_WHOLE}|-?[1-9]\d{{0,2}}(\.\d{{3}}){{1,4}})(?P<decimals>,\d+)?", re.ASCII),
+    None: re.compile(rf"{_WHOLE}(?P<decimals>)", re.ASCII),
 }
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?", re.ASCII)
+_TIME_FORMATS = {datetime.time: "hh:mm:ss", datetime.timedelta: "[h]:mm:ss"}
+
+
+class _Number(float):
+    """Written with all its digits, of which XlsxWriter would keep 16, and shown as `style` says."""
+
+    style = ""
+
+    def __format__(self, _: str) -> str:
+        return repr(float(self))
 
 
 def write_sheet(tables: Iterable[Any], file: Any, dialect: Dialect | None) -> None:
     from xlsxwriter import Workbook
 
     with TemporaryDirectory() as folder:
-        book = Workbook(file, {"constant_memory": True, "tmpdir": folder})
-        sheet, row = book.add_worksheet(), 0
+        book = Workbook(draft := Path(folder, "book"), {"constant_memory": True, "tmpdir": folder})
+        sheet, row, kinds = book.add_worksheet(), 0, ""
         sheet.freeze_panes(1, 0)
-        day, moment = (book.add_format({"num_format": "yyyy-mm-dd" + x}) for x in ("", " hh:mm:ss"))
+        styled = cache(lambda style: book.add_format({"num_format": style}) if style else None)
         for table in tables:
             if max(row, 1) + len(table) > _MOST_ROWS or table.num_columns > _MOST_COLUMNS:
                 raise TooLarge(
@@ -40,39 +57,66 @@ def write_sheet(tables: Iterable[Any], file: Any, dialect: Dialect | None) -> No
                     "Use .csv or .parquet."
                 )
             columns = [python_values(column) for column in table]
-            if dialect:
-                columns[: dialect.columns] = (
-                    [text and _spelt(text, dialect.decimal) for text in texts]
-                    for texts in columns[: dialect.columns]
-                )
+            if dialect and dialect.is_text:
+                passed = len(dialect.header)
+                columns[:passed] = (_spelt(texts, dialect.decimal) for texts in columns[:passed])
+            kinds = kinds or "".join("t" if _is_text(own.type) else "-" for own in table.schema)
+            names = dialect.names(table) if dialect else table.column_names
             sheet.set_column(0, table.num_columns - 1, 18)
-            for values in chain([] if row else [table.column_names], zip(*columns, strict=True)):
+            for values in chain([] if row else [names], zip(*columns, strict=True)):
                 for column, value in enumerate(map(_storable, values)):
                     if isinstance(value, str) and value.startswith("<r>"):
                         # XlsxWriter would take it whole for its own markup.
                         sheet.write_rich_string(row, column, "<", "r", value[2:])
                     elif isinstance(value, str):
                         sheet.write_string(row, column, value)
-                    elif isinstance(value, datetime.date):
-                        is_day = str(value)[10:] in ("", " 00:00:00")
-                        sheet.write_datetime(row, column, value, day if is_day else moment)
+                    elif isinstance(value, float):
+                        sheet.write_number(row, column, _Number(value), styled(_style(value)))
                     elif value is not None:
-                        sheet.write(row, column, value)
+                        sheet.write(row, column, value, styled(_style(value)))
                 row += 1
         book.close()
+        if not dialect:
+            with zipfile.ZipFile(draft, "a") as archive:
+                archive.comment = f"priorly wrote {row} rows of {kinds}".encode()  # `WRITTEN_SHEET`
+        with open(draft, "rb") as whole:
+            shutil.copyfileobj(whole, file)
 
 
-def _spelt(text: str, decimal: str | None) -> Any:
-    """The number, date or truth that a file's cell spells, where nothing is lost by that."""
-    if _NUMBER[decimal].fullmatch(text):
-        return float(text.replace(".", "").replace(",", ".") if decimal == "," else text)
+def _is_text(kind: Any) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return kind in (pa.string(), pa.large_string())
+
+
+def _style(value: Any) -> str:
+    if isinstance(value, float | int):
+        return getattr(value, "style", "")
+    if isinstance(value, datetime.date):
+        return "yyyy-mm-dd" + ("" if str(value)[10:] in ("", " 00:00:00") else " hh:mm:ss")
+    return next((own for kind, own in _TIME_FORMATS.items() if isinstance(value, kind)), "")
+
+
+def _spelt(texts: list[Any], decimal: str | None) -> list[Any]:
+    """The numbers, dates or truths that a file's cells spell. One code keeps them all as text."""
+    values = [text and _spelt_value(text, decimal) for text in texts]
+    words = {value for value in values if isinstance(value, str)}
+    return values if all(map(means_no_value, map(str.strip, words))) else texts
+
+
+def _spelt_value(written: str, decimal: str | None) -> Any:
+    if match := _NUMBER[decimal].fullmatch(text := written.strip()):
+        text = text.replace(".", "").replace(",", ".") if decimal == "," else text
+        number, decimals = _Number(text), match["decimals"] or ""
+        if decimals.endswith("0") and match.end("decimals") == match.end():
+            number.style = "0." + "0" * (len(decimals) - 1)
+        return number if len(text) < 16 or Decimal(text) == Decimal(f"{number}") else written
     try:
         date = datetime.datetime.fromisoformat(text) if _DATE.fullmatch(text) else None
     except ValueError:
-        return text
+        return written
     if date and date.year >= _FIRST_YEAR:
         return date
-    return {"true": True, "false": False}.get(text.lower(), text)
+    return {"true": True, "false": False}.get(text.lower(), written)
 
 
 def _storable(value: Any) -> Any:
@@ -84,7 +128,8 @@ def _storable(value: Any) -> Any:
     if isinstance(value, int | Decimal) and -_LONGEST < value < _LONGEST:
         return value
     is_date = isinstance(value, datetime.date) and value.year >= _FIRST_YEAR
-    if is_date and getattr(value, "tzinfo", None) is None:
+    is_time = is_date or isinstance(value, datetime.time | datetime.timedelta)
+    if is_time and getattr(value, "tzinfo", None) is None:
         return value
     if len(text := str(value)) > _MOST_CHARACTERS:
         raise TooLarge(f"{shown(text)} is longer than a sheet's cell can be. Use .csv.")

@@ -1,12 +1,15 @@
 """Reading a whole table from a file."""
 
+import os
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from typing import Any, Literal
+from dataclasses import replace
+from io import TextIOBase
+from typing import IO, Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from .files import PathLike
+from .files import PathLike, copied
 from .labels import Codebook, one_or_many
 from .layout import Layout, is_parquet
 from .threads import collector_paused
@@ -16,7 +19,7 @@ _MOST_BLOCKS = 100  # Past this, pandas is slow unless a copy joins the columns 
 
 @collector_paused()
 def read_table(
-    path: PathLike,
+    path: PathLike | IO[Any],
     *,
     categorical: Iterable[str] = (),
     states: Mapping[Any, Iterable[Hashable]] | None = None,
@@ -33,58 +36,80 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a CSV, TSV or ARFF file (any may be gzipped), a workbook's sheet, or Parquet.
 
+    The file gives what its clean copy would, or an error that names the line and the option that
+    settles it. Whatever is left out or respelt is announced with a `PriorlyWarning`.
+
     Args:
+        path: a path, whose suffix tells the format, or an open file.
         categorical: columns to read as categories, whatever they hold.
-        states: the states of a model's variables, such as `net.all_states`, to score the file
-            with it. Cells then stay as they are written, a token that is a state is never a
-            blank, and the index holds each row's line in the file. "numbers" or "dates" may
-            stand in place of a column's states.
-        blanks: the tokens that mean "not observed", besides an empty cell.
+        states: a network's or learner's `all_states`, to score the file with it. The file is then
+            read as the model's own table was, every row is kept, a token that is a state is never
+            a blank, and the index holds each row's line in the file. "numbers", "dates" or
+            "durations" may stand in place of a column's states.
+        blanks: the tokens that mean "not observed", in place of `NA`, `?` and the like. Among
+            numbers and dates, those stay blank too.
         sep, quotes, decimal, dayfirst, encoding: for when the file does not make them plain.
             A `sep` of " " is any run of spaces and tabs.
         skiprows: the number of lines to skip at the top.
         header: whether the first row names the columns. By default its cells are compared with
             the rest. Without it, the columns are "column 1" and so on, or `names`.
         sheet: by default, a workbook's first that holds a table.
+
+    Returns:
+        The table. Its `attrs` hold the blanks, decimal mark and date order that it was read by,
+        and a model that is fitted to it remembers them.
+
+    Raises:
+        FileError: for a damaged file, a cell that reads in two ways, or a stray word among numbers.
+        TooLarge: for more than 2,000 MB of text.
+
+    >>> from io import StringIO
+    >>> read_table(StringIO("shop;share\\nNorth;12,5%\\nSouth;n/a"))
+        shop  share
+    0  North  0.125
+    1  South    NaN
     """
     layout = Layout(
         *(None if blanks is None else one_or_many(blanks), sep, quotes, decimal, dayfirst),
         *(encoding, skiprows, False if header is None else header, names, sheet),
     )
+    if isinstance(path, str | os.PathLike):
+        return _read(path, layout, one_or_many(categorical), states)
+    with copied(path) as copy:
+        layout = replace(layout, encoding="utf-8") if isinstance(path, TextIOBase) else layout
+        return _read(copy, layout, one_or_many(categorical), states)
+
+
+def _read(
+    path: PathLike, layout: Layout, categorical: list[str], states: Mapping[Any, Any] | None
+) -> pd.DataFrame:
     # Arrow's readers are slow to import, and a query needs none of them.
     if is_parquet(path):
         from .reading.parquet import read_parquet
 
-        frame = read_parquet(path, layout)
-        return _with_categories(frame, _own_names(categorical, frame.columns))
-    from .reading.columns import Spelling
-    from .reading.scoring import ModelColumns
-    from .reading.sources import all_cells
+        frame, conventions = read_parquet(path), layout.conventions
+        for name in frame.columns if conventions.blanks else ():
+            frame[name] = conventions.blanked(frame[name])
+    elif states is not None:
+        from .passing import scored_frame
 
-    if states is not None:
-        model = ModelColumns(states, layout)
-        cells = all_cells(path, layout, model.names)
-        return model.frame(cells, with_others=True)
-    cells = all_cells(path, layout, None)
-    text = _own_names(categorical, cells.names)
-    columns = Spelling(layout).inferred(cells, set(text))
-    return _with_categories(_frame(columns, len(cells)), text)
+        return scored_frame(path, states, layout)
+    else:
+        from .reading.inference import inferred
+        from .reading.sources import whole_file
+
+        as_text = Codebook(dict.fromkeys(categorical), "column").__contains__
+        columns, conventions = inferred(whole_file(path, layout), layout.conventions, as_text)
+        frame = _frame(columns)
+    if categorical:
+        names = Codebook(frame.columns, "column", "the table")
+        frame = frame.astype({names.labels[names.code(x)]: "category" for x in categorical})
+    return conventions.attach(frame)
 
 
-def _frame(columns: dict[str, Any], rows: int) -> pd.DataFrame:
+def _frame(columns: dict[str, Any]) -> pd.DataFrame:
     kinds = [own.dtype for own in columns.values()]
     is_wide = sum(not isinstance(kind, pd.StringDtype) for kind in kinds) > _MOST_BLOCKS
     if is_wide and isinstance(kinds[0], np.dtype) and len(set(kinds)) == 1:
         return pd.DataFrame(np.array(list(columns.values())).T, columns=list(columns), copy=False)
-    return pd.DataFrame(columns, pd.RangeIndex(rows), copy=is_wide)
-
-
-def _with_categories(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    return frame.astype(dict.fromkeys(names, "category")) if names else frame
-
-
-def _own_names(wanted: Iterable[str], columns: Iterable[str]) -> list[str]:
-    if not (wanted := one_or_many(wanted)):
-        return []
-    names = Codebook(columns, "column", "the table")
-    return [names.labels[names.code(name)] for name in wanted]
+    return pd.DataFrame(columns, copy=is_wide)

@@ -1,6 +1,7 @@
 """Writing CSV, TSV, Excel and Parquet tables."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from decimal import Decimal
 from itertools import chain
 from statistics import mode
@@ -27,7 +28,15 @@ def write_table(table: Any, path: PathLike) -> None:
 
     The index is written too, unless it is whole numbers with no name. An old file stays until the
     new one is whole. Text is never a formula: in CSV and TSV, what a spreadsheet would run gets a
-    leading apostrophe.
+    leading apostrophe, which stays when the file is read.
+
+    Args:
+        table: a pandas, Polars or Arrow table, or an iterable of them with the same columns.
+        path: a name that ends in .csv or .tsv (perhaps with .gz), .xlsx or .parquet.
+
+    Raises:
+        FileError: if the chunks differ in their columns, or if a later chunk has values that the
+            type of the first chunk's Parquet column cannot hold.
     """
     chunks = [table] if hasattr(table, "shape") or not isinstance(table, Iterable) else table
     write_arrow(_aligned(in_arrow(chunk, format_suffix(path)) for chunk in chunks), path)
@@ -83,8 +92,13 @@ def _for_text(column: pd.Series) -> Any:
 
 
 def _for_sheet(column: pd.Series) -> Any:
-    if column.dtype.kind in "bM":
+    if column.dtype.kind in "bmM":
         return as_it_is(column)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _for_sheet(column.astype(object).infer_objects())
+    if infer_dtype(column) in ("boolean", "date", "time", "integer", "floating"):
+        with suppress(OverflowError):
+            return as_it_is(column)
     if infer_dtype(column) == "decimal":  # Prices are numbers, unless a cell would round them.
         known = column.dropna().tolist()
         if all(Decimal(f"{float(value):.15g}") == value for value in known):
@@ -115,15 +129,33 @@ def _write_parquet(tables: Iterable[Any], file: Any) -> None:
     coded = [name for name, own in zip(schema.names, first.columns, strict=True) if _repeats(own)]
 
     def write(table: Any) -> None:
-        try:
-            writer.write_table(table if table.schema.equals(schema) else table.cast(schema))
-        except (pa.ArrowException, ValueError) as error:
-            raise FileError(f"The chunks of a Parquet file must be alike ({error}).") from None
+        if not table.schema.equals(schema):
+            table = pa.table(list(map(_fitted, table.columns, schema)), schema=schema)
+        writer.write_table(table)
 
     with parquet.ParquetWriter(
         file, schema, use_dictionary=coded, write_batch_size=1 << 14
     ) as writer:
         list(in_turn(write, chain([first], tables), ahead=1))
+
+
+def _fitted(column: Any, field: Any) -> Any:
+    """A later chunk's column in the file's type, if that is of its kind and changes no value."""
+    if column.type == field.type or column.null_count == len(column):
+        return column if column.type == field.type else pa.nulls(len(column), field.type)
+    own, wanted = (
+        x.value_type if pa.types.is_dictionary(x) else x for x in (column.type, field.type)
+    )
+    with suppress(pa.ArrowException):
+        pa.unify_schemas([pa.schema({"": x}) for x in (own, wanted)], promote_options="permissive")
+        values = (plain := column.cast(own)).cast(wanted)
+        if pa.types.is_nested(own) or values.cast(own).equals(plain):
+            is_coded = pa.types.is_dictionary(field.type)
+            return (values.dictionary_encode() if is_coded else values).cast(field.type)
+    raise FileError(
+        f"Column {shown(field.name)} is {field.type} in the first chunk, which cannot hold the "
+        f"{column.type} of a later one. Give the first chunk that type, as with astype."
+    )
 
 
 def _repeats(column: Any) -> bool:

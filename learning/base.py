@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
+from ..datasets.conventions import States
 from ..datasets.encoded import Encoded, encode_array, encode_table, learn_table
 from ..datasets.errors import InputError, require_choice
 from ..datasets.frames import converted
@@ -69,6 +70,15 @@ class TableLearner(Learner):
 
     def predict(self, X: Any) -> NDArray[Any]:
         raise NotImplementedError
+
+    @property
+    def all_states(self) -> States:
+        """For each column that the model reads: its categories, "numbers", "dates" or "durations".
+
+        `read_table(path, states=model.all_states)` reads a file as the training table was read.
+        """
+        self._require_fitted()
+        return self.schema_.all_states
 
     def _learn(self, table: Encoded, target: Target) -> None:
         """Sets what is learned. It replaces attributes, and never changes their values in place."""

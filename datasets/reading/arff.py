@@ -3,40 +3,31 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from ..errors import FileError, counted, listed, shown
-from ..files import PathLike, utf8_blocks
+from ..decoding import utf8_blocks
+from ..errors import FileError, counted, listed, shown, warn
+from ..files import PathLike
 from ..layout import Layout
+from ..strings import text_array, with_byte
 from . import cells
-from .cells import Cells
-from .numerals import Numerals, first_misfit
-from .plain import plain_numbers
-from .strings import blanked
+from .cells import OWN_POINT, Cells
+from .java_dates import JavaDates
+from .times import SHORT_YEARS
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|[{{}}]|%.*|[^\s,{{}}%'"][^\s,{{}}%]*+|['"]""")
 _NOT_PLAIN = re.compile(r"""[\s{}%'"]""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_JAVA_FIELDS = {
-    **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"},
-    **{"d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S"},
-    **{"SSS": "%f", "a": "%p", "EEE": "%a", "EEEE": "%A", "Z": "%z", "X": "%z", "XXX": "%z"},
-}
 _BLOCK_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
 class _Attribute:
     kind: Any  # as in `Cells.declared`
-    date_format: str = ""
+    dates: JavaDates | None = None  # with none, they are in ISO order
 
     @property
     def zero(self) -> str:
@@ -50,7 +41,7 @@ def arff_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
     texts: list[str] = []  # row after row
     lines, line, is_first = [], 0, True
     for text, share_read, is_last in utf8_blocks(path, layout.encoding, cells.BLOCK_BYTES):
-        for record in text.decode().split("\n")[: None if is_last else -1]:
+        for record in text.decode().replace("\r\n", "\n").split("\n")[: None if is_last else -1]:
             line += 1
             try:
                 if zeros is None:
@@ -67,6 +58,10 @@ def arff_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
         raise FileError(f"{path} has no @data line, so it is not a whole ARFF file.")
     if texts or is_first:
         yield _block(path, attributes, texts, lines, 1.0)
+    if short := [
+        name for name, own in attributes.items() if own.dates and own.dates.had_short_year
+    ]:
+        warn(f"{path}: {SHORT_YEARS.format(listed(short))}.")
 
 
 def _tokens(record: str) -> list[str]:
@@ -99,6 +94,9 @@ def _declare(attributes: dict[str, _Attribute], tokens: list[str]) -> list[str] 
 
 
 def _attribute(name: str, kind: str, rest: list[str]) -> _Attribute:
+    # A weight in braces may follow the type. No learner here takes one for a column.
+    if rest[-3:-2] == ["{"] and rest[-1] == "}":
+        rest = rest[:-3]
     if kind == "{":
         if len(rest) < 2 or rest[-1] != "}":
             raise ValueError(f"the values of {shown(name)} must close with }} on this line.")
@@ -107,16 +105,7 @@ def _attribute(name: str, kind: str, rest: list[str]) -> _Attribute:
         return _Attribute("text" if kind == "string" else "numbers")
     if kind != "date":
         raise ValueError(f"{shown(name)} is of type {kind}, which a flat table cannot hold.")
-
-    def in_python(field: re.Match[str]) -> str:
-        if field[1] is None and field[0] not in _JAVA_FIELDS:
-            raise ValueError(
-                f"the date format of {shown(name)} has {field[0]}, which is not known."
-            )
-        return _JAVA_FIELDS[field[0]] if field[1] is None else field[1]
-
-    java = " ".join(map(_text, rest))
-    return _Attribute("dates", re.sub(r"'([^']*)'|([A-Za-z])\2*", in_python, java) or "ISO8601")
+    return _Attribute("dates", JavaDates(" ".join(map(_text, rest))) if rest else None)
 
 
 def _row(record: str, zeros: list[str]) -> list[str]:
@@ -156,37 +145,25 @@ def _block(
     lines: list[int],
     share_read: float,
 ) -> Cells:
-    columns = {
-        name: pa.array(texts[place :: len(attributes)], pa.string())
-        for place, name in enumerate(attributes)
-    }
-    declared = {name: attribute.kind for name, attribute in attributes.items()}
-    block = partial(Cells.of, path, columns, np.array(lines, np.int64), declared, share_read)
-    numeric = [name for name, kind in declared.items() if kind == "numbers"]
-    plains = (
-        plain_numbers(pa.concat_arrays([columns[name] for name in numeric]), len(numeric), ["NaN"])
-        if numeric
-        else []
-    )
-    vouched_for = set(compress(numeric, plains))
-    for name, attribute in attributes.items():
-        if name in vouched_for:
-            continue
-        own, row, wanted = columns[name], -1, ""
+    columns = {}
+    for place, (name, attribute) in enumerate(attributes.items()):
+        own, stray = texts[place :: len(attributes)], None
         if isinstance(attribute.kind, tuple):
-            known = {"", *attribute.kind}
-            stray = next((text for text in own.unique().to_pylist() if text not in known), None)
-            row = -1 if stray is None else own.index(stray).as_py()
+            stray = min(set(own) - {"", *attribute.kind}, key=own.index, default=None)
             wanted = f"one of {listed(attribute.kind)}"
-        elif attribute.kind == "numbers" and not Numerals.of(figures := blanked(own, ["NaN"]), "."):
-            row, wanted = first_misfit(figures, "."), "a number"
-        elif attribute.kind == "dates":
-            form = attribute.date_format
-            dates = pd.to_datetime(own.to_pandas(), format=form, errors="coerce", utc="%z" in form)
-            row = pc.index(pc.and_(pc.not_equal(own, ""), dates.isna().to_numpy()), True).as_py()
+        elif attribute.dates:
+            dates = {text: text and attribute.dates.in_iso(text) for text in dict.fromkeys(own)}
+            stray = next((text for text, date in dates.items() if date is None), None)
             wanted = "a date of its format"
-            if row < 0:
-                columns[name] = pa.array(dates.astype(str).where(dates.notna(), ""), pa.string())
-        if row >= 0:
-            raise FileError(f"{block().cell(name, row)} is not {wanted}, as its attribute says.")
-    return block()
+            own = own if stray else list(map(str, map(dates.get, own)))
+        if stray is not None:
+            raise FileError(
+                f"{path}, line {lines[own.index(stray)]}, column {shown(name)}: {shown(stray)} is "
+                f"not {wanted}, as its attribute says."
+            )
+        column = text_array(own)
+        columns[name] = with_byte(column, ".", OWN_POINT) if attribute.kind == "numbers" else column
+    declared = {name: attribute.kind for name, attribute in attributes.items()}
+    return Cells(
+        path, columns, np.array(lines, np.int64), share_read, "", declared, {}, (*columns,)
+    )

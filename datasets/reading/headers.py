@@ -1,43 +1,37 @@
-"""Whether a table's first row holds names or values."""
+"""Whether a row at the top of a table holds names, values, or remarks on the columns."""
 
 import re
 from collections import Counter
-from itertools import islice, pairwise
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
 
+from ..blanks import means_no_value
 from ..labels import Codebook
-from .cells import Cells
-from .dates import looks_like_date
 from .numerals import looks_like_number
-from .words import BLANK_AMONG_NUMBERS, BLANK_TOKENS
+from .times import looks_like_date, looks_like_duration
 
-SAMPLE_ROWS = 300
+Rows = list[list[str]]
+
 HEADER_HINT = "Say which it is with header=True or False (--header or --no-header)."
 
-_SAMPLE_CELLS = 20_000
 _LEAST_ROWS, _GLANCE_ROWS = 5, 15
 _SENTENCE_WORDS = 5
 _DIGIT = re.compile(r"\d")
-_BLANKS = frozenset(("", *BLANK_TOKENS, *BLANK_AMONG_NUMBERS))
+_BOUND = re.compile(r"[<>≤≥~]=? ?[\d.]+$")
 
 
-def is_header(top: Cells, known: Codebook | None, default: bool = True) -> bool | None:
-    """None if the signs conflict, and `default` if there are none."""
-    first = top.row(0)
+def is_header(rows: Rows, known: Codebook | None, default: bool = True) -> bool | None:
+    """Whether the first row names the columns. None if the signs conflict, `default` with none."""
+    first = rows[0]
     if first == ["", "0"]:  # pandas, for a Series with no name
         return True
     if known is not None and any(known.find(text) >= 0 for text in first):
         return True
-    rows = min(SAMPLE_ROWS, max(_GLANCE_ROWS, _SAMPLE_CELLS // len(first)))
-    below = top[1:rows]
-    if _has_clear_names(first, below):
-        return True
-    others = list(zip(*below.lists(), strict=True))
-    if heads_figures(first, below):
-        others = [row for row in others if list(row) != first]
-    signs = [
-        _sign(text, [row[place] for row in others if row[place] not in _BLANKS])
-        for place, text in enumerate(first)
-    ]
+    below = rows[1:]
+    if heads_figures(rows):
+        below = [row for row in below if row != first]
+    signs = _signs(first, below)
     count = Counter(signs)
     names, values = count["name"] + count["rare"], count["value"]
     if count["name"] and values <= names:
@@ -48,34 +42,50 @@ def is_header(top: Cells, known: Codebook | None, default: bool = True) -> bool 
     return _are_steps(numbers) if numbers else default
 
 
-def _has_clear_names(first: list[str], below: Cells) -> bool:
-    """A few columns mostly settle it: only a cell that recurs, or a sentence, tells against."""
-    clear = [
-        (text, name)
-        for text, name, recurs in zip(first, below.names, below.holds(first), strict=True)
-        if not recurs and len(text.split()) < _SENTENCE_WORDS
-    ]
-    signs = (
-        _sign(text, [x for x in below.column(name).to_pylist() if x not in _BLANKS])
-        for text, name in clear
-    )
-    names = (sign for sign in signs if sign in ("name", "rare"))
-    return any(islice(names, len(first) - len(clear), None))
+def is_remark(row: list[str], below: Rows) -> bool:
+    """Whether a row gives units or questions: no cell of it belongs, and most clearly do not."""
+    if any(map(_is_figure, row)):
+        return False
+    signs = Counter[str]()
+    for place, (text, sign) in enumerate(zip(row, _signs(row, below), strict=True)):
+        others = [own[place] for own in below]
+        if means_no_value(text):
+            continue
+        if text in others:
+            return False
+        is_question = text.endswith("?") and not any(own.endswith("?") for own in others)
+        is_long = sign == "rare" and len(text.split()) > 1 + max(len(x.split()) for x in others)
+        signs["name" if is_question or is_long else sign] += 1
+    odd = signs["name"] + signs["rare"]
+    is_all = odd == signs.total() and len(row) > 1
+    return bool(signs["name"]) and (is_all or odd > max(1, signs.total() - odd))
 
 
-def are_names(row: list[str]) -> bool:
-    """Whether a row has only words. pandas and R leave their first column unnamed."""
-    return len(row) > 1 and not any(map(_is_figure, row)) and _BLANKS.isdisjoint(row[1:])
+def may_be_names(rows: Rows) -> bool:
+    """Whether the first row is distinct words that do not recur. pandas leaves one unnamed."""
+    row = rows[0]
+    if any(_is_figure(x) or x[:1].isdigit() for x in row) or any(map(means_no_value, row[1:])):
+        return False
+    return len(set(row)) == len(row) and "value" not in _signs(row, rows[1:])
 
 
-def heads_figures(first: list[str], below: Cells) -> bool:
+def heads_figures(rows: Rows) -> bool:
     """Whether a row of only words stands above numbers, so that its copies are not data either."""
-    return are_names(first) and any(map(_are_mostly_figures, below[:_GLANCE_ROWS].lists()))
+    columns = zip(*rows[1:_GLANCE_ROWS], strict=True)
+    return not any(map(_is_figure, rows[0])) and any(map(_are_mostly_figures, columns))
 
 
-def _sign(first: str, others: list[str]) -> str:
+def _signs(row: list[str], below: Rows) -> list[str]:
+    columns = zip(*below, strict=True) if below else [()] * len(row)
+    return [_sign(text, others) for text, others in zip(row, columns, strict=True)]
+
+
+def _sign(first: str, column: tuple[str, ...]) -> str:
     """What one column suggests of its first cell: "name", "rare", "value", "number" or nothing."""
-    if first in _BLANKS or not others:
+    if means_no_value(first):
+        return ""
+    blanks = set(filter(means_no_value, set(column[: 2 * _GLANCE_ROWS])))
+    if not (others := [text for text in column if text not in blanks]):
         return ""
     some = others[:_GLANCE_ROWS]
     if _are_mostly_figures(some):
@@ -89,14 +99,14 @@ def _sign(first: str, others: list[str]) -> str:
     return "rare" if len(others) >= _LEAST_ROWS and singles <= len(others) / 50 else ""
 
 
-def _are_mostly_figures(texts: list[str]) -> bool:
-    if not _DIGIT.search("".join(texts)):
-        return False
-    return sum(map(_is_figure, texts)) > len(texts) / 2
+def _are_mostly_figures(texts: Sequence[str]) -> bool:
+    return bool(_DIGIT.search("".join(texts))) and sum(map(_is_figure, texts)) > len(texts) / 2
 
 
+@lru_cache(1 << 12)
 def _is_figure(text: str) -> bool:
-    return looks_like_number(text) or looks_like_date(text)
+    tests = looks_like_number, looks_like_date, looks_like_duration, _BOUND.match
+    return any(test(text) for test in tests)
 
 
 def _are_steps(texts: list[str]) -> bool:

@@ -1,216 +1,211 @@
-"""Where the table stands among a sheet's rows: its title, header, padding and totals."""
+"""Where the table stands among a sheet's rows: its title, header, units and padding."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import FileError, counted, listed, shown, warn
 from ..labels import Codebook
 from ..layout import Layout
+from ..strings import rows_among, text_bytes, trimmed
 from .cells import Cells, joined
-from .headers import HEADER_HINT, SAMPLE_ROWS, are_names, heads_figures, is_header
-from .strings import rows_among
-from .totals import MOST_FOOTER_ROWS, without_totals
+from .headers import HEADER_HINT, Rows, heads_figures, is_header, is_remark, may_be_names
 
 MOST_TITLE_ROWS = 20
-_MOST_TITLE_CELLS = 5
+SAMPLE_ROWS = 300
 TITLE_HINT = "If a title stands above the header, skip it with skiprows."
 LONE_HINT = "If the file has one column, give a sep that it does not hold, such as '|'."
 
+_SAMPLE_COLUMNS = 60
+_MOST_REMARK_ROWS, _MOST_TITLE_CELLS = 3, 5
 
-def outlined(blocks: Iterator[Cells], layout: Layout, wanted: Codebook | None) -> Iterator[Cells]:
+
+def outlined(
+    blocks: Iterator[Cells], layout: Layout, wanted: Codebook | None, aside: list[int] | None
+) -> Iterator[Cells]:
     """The rows of data, under their columns' names. There is always a block, if only an empty one.
 
     Args:
         wanted: the names of a model's columns, if the rows are to be scored.
+        aside: if given, every row is kept, and the lines of those that are not data go here.
     """
     top = next(blocks)
     while len(top) < SAMPLE_ROWS and (more := next(blocks, None)) is not None:
         top = joined([top, more])
-    has_header, start = _find_header(top[:SAMPLE_ROWS], layout, wanted)
-    header, top = top[start : start + 1], top[start + has_header :]
+    own = list(top.columns)
+    some = own[: _SAMPLE_COLUMNS // 2] + own[_SAMPLE_COLUMNS // 2 :][-_SAMPLE_COLUMNS // 2 :]
+    sample = top.renamed(dict(zip(some, some, strict=True)))[:SAMPLE_ROWS]
+    rows = sample.rows(0, SAMPLE_ROWS)
+    is_written = bool(top.declared)  # by write_table, which says what each column holds
+    has_header, start = (True, 0) if is_written else _find_header(sample, rows, layout, wanted)
+    header = top.rows(start, start + 1)[0] if has_header else own
+    first = start + has_header
+    count = _remark_count(rows[first:]) if has_header and not is_written else 0
+    if remarks := top.lines[first : first + count].tolist():
+        warn(
+            f"{top.path}, line {listed(remarks)}: units or questions are not taken for data "
+            f"({listed(list(filter(None, rows[first])), 3)}). If that is the header, use skiprows."
+        )
+    if aside is not None:
+        aside += remarks
+    body = top[first if aside is not None else first + len(remarks) :]
     if layout.names is not None:
         names = _given_names(top, layout.names)
     else:
-        names = _header_names(header, top) if has_header else {own: own for own in top.names}
-    named: Iterator[Cells] = (_named(block, names) for block in chain([top], blocks))
-    written = header.renamed(names).row(0) if has_header else []
-    if len(written) > 2 or heads_figures(written, top):
+        names = _header_names(header, int(top.lines[start]), body)
+    written = tuple(text for name, text in zip(own, header, strict=True) if name in names)
+    shown_names = written if layout.names is None else tuple(names.values())
+    named: Iterator[Cells] = (_named(x, names, shown_names) for x in chain(iter([body]), blocks))
+    if has_header and not is_written and (len(written) > 2 or heads_figures(rows[start:])):
         named = _without_repeats(named, written)
-    return _without_padding(named, keep_inner=wanted is not None)
+    return named if aside is not None or is_written else _without_empty_rows(named)
 
 
-def _find_header(top: Cells, layout: Layout, wanted: Codebook | None) -> tuple[bool, int]:
+def _find_header(
+    top: Cells, rows: Rows, layout: Layout, wanted: Codebook | None
+) -> tuple[bool, int]:
     """Whether there is a header, and the row at which the table starts."""
     if layout.header is False:
         return False, 0
-    start = _title_rows(top)
-    # One line directly above two columns may as well be the name of one that holds the separator.
-    may_be_lone = top.separator in (",", ";", "|") and len(top.names) == top.lines[start] == 2
-    has_title = start and is_header(top[start:], wanted, default=not may_be_lone)
-    start = start if has_title else 0
-    if layout.header == "infer" and _is_wide_title(top[start:], wanted):
-        has_title, start = True, start + 1
-    if has_title:
-        title = ", ".join(filter(None, top.row(0)))
-        warn(f"{top.path}: skipped the title above line {top.lines[start]}, {shown(title)}.")
-        return True, start
+    known = wanted if layout.names is None else Codebook(layout.names, "column")
+    start, lines = _title_rows(top, rows, known), top.lines.tolist()
+    if start:
+        title = ", ".join(filter(None, rows[0]))
+        warn(f"{top.path}: skipped the title above line {lines[start]}, {shown(title)}.")
     if layout.header is True:
-        return True, 0
-    known = wanted if layout.names is None else Codebook(layout.names)
-    found = is_header(top, known, default=layout.names is None)
+        return True, start
+    if _may_be_title(top, rows[start:], lines[start:]):
+        above, below = (sum(x in (known or ()) for x in row) for row in rows[start : start + 2])
+        if above == below:
+            raise FileError(
+                f"{top.path}, line {lines[start]} could be a title or the header. Skip a title "
+                "with skiprows, or keep a header with header=True (--header)."
+            )
+        if below > above:
+            warn(f"{top.path}: skipped the title on line {lines[start]}.")
+        return True, start + (below > above)
+    found = bool(start) or is_header(rows, known, default=layout.names is None)
     if found is None:
-        raise FileError(
-            f"{top.path}, line {top.lines[0]} could hold names or values. {HEADER_HINT}"
-        )
+        raise FileError(f"{top.path}, line {lines[0]} could hold names or values. {HEADER_HINT}")
     if not found and layout.names is None:
         warn(
-            f"{top.path}: line {top.lines[0]} holds values, so the columns are named 'column 1' "
+            f"{top.path}: line {lines[0]} holds values, so the columns are named 'column 1' "
             f"and so on. {HEADER_HINT}"
         )
-    return found, 0
+    return found, start
 
 
-def _title_rows(top: Cells) -> int:
-    """Rows that fill few columns, above one that fills them all."""
-    if not len(top) or all(top.row(0)[1:]):
+def _title_rows(top: Cells, rows: Rows, known: Codebook | None) -> int:
+    """Comments, and rows that fill at most half of the columns, if a header follows them."""
+    if not rows or (all(rows[0][1:]) and not top.odd_lines):
         return 0
-    filled = np.array(list(map(top[: 5 * MOST_TITLE_ROWS].is_filled, top.names)))
-    filled = filled[filled.any(axis=1)]
-    if len(filled) < 2:
+    width = sum(map(any, zip(*rows, strict=True)))
+    start, is_sure = 0, True
+    for row, line in zip(rows[: MOST_TITLE_ROWS + 1], top.lines.tolist(), strict=False):
+        kind, filled = top.odd_lines.get(line), sum(map(bool, row))
+        is_unnamed = not row[0] and all(row[1:])  # pandas and R leave their first column so
+        if kind != "comment" and (filled > width / 2 or is_unnamed):
+            break
+        # One line directly above two columns may as well name one that holds the separator.
+        is_sure &= not (kind == "short" and width == 2 and top.lines[1:2].tolist() == [2])
+        is_sure &= not row[0].startswith("#") or kind != "comment"
+        start += 1
+    else:
         return 0
-    is_full = filled[1:].all(axis=0)  # pandas and R leave their first column unnamed
-    start = int(is_full.argmax())
-    is_title = filled[:, :start].sum(axis=0) <= len(filled) / 2
-    return start if start <= MOST_TITLE_ROWS and is_title.all() and start + 1 < len(top) else 0
+    if start and any(text in (known or ()) for text in rows[start - 1][1:]):
+        return start - 1
+    return start if 0 < start < len(rows) - 1 and is_header(rows[start:], known, is_sure) else 0
 
 
-def _is_wide_title(top: Cells, wanted: Codebook | None) -> bool:
-    """Commas can give a title as many cells as the header below it has, as in "Sales, 2024"."""
-    if len(top) < 3 or not 1 < len(top.names) <= _MOST_TITLE_CELLS:
+def _may_be_title(top: Cells, rows: Rows, lines: list[int]) -> bool:
+    """Commas can give a title as many cells as a header has, as in "Sales, 2024"."""
+    if len(rows) < 3 or not 1 < len(rows[0]) <= _MOST_TITLE_CELLS or rows[0] == rows[1]:
         return False
-    first, second, third = top.lines[:3].tolist()
-    is_prose = first in top.prose_lines and second not in top.prose_lines
-    stands_apart = second - first > 1 == third - second and "\n" not in "".join(top.row(0))
-    is_set_off, names = is_prose or stands_apart, top.row(1)
-    if names == top.row(0) or not (is_set_off or len(names) == 2):
-        return False
-    if wanted is not None:
-        above, below = (sum(wanted.find(text) >= 0 for text in top.row(row)) for row in (0, 1))
-        if above or below:
-            return below > above and is_set_off
-    if not are_names(names):
-        return False
-    has_figures = heads_figures(names, top[2:])
-    is_odd = is_set_off or (has_figures and not are_names(top.row(0)))
-    if not (is_odd and is_header(top[1:], None)):
-        return False
-    is_placed_so = (is_prose and stands_apart) or (is_set_off and has_figures)
-    if is_placed_so and _reads_as_phrase(top.row(0)):
-        return True
-    warn(
-        f"{top.path}: line {first} may be a title above the header. If it is, skip it with "
-        "skiprows. If not, say header=True or False (--header or --no-header)."
-    )
-    return False
+    is_spaced = top.odd_lines.get(lines[0]) == "spaced" and lines[1] not in top.odd_lines
+    stands_apart = lines[1] - lines[0] > 1 == lines[2] - lines[1] and "\n" not in "".join(rows[0])
+    has_year = any(map(str.isdecimal, rows[0]))
+    heads_numbers = heads_figures(rows[1:]) and (has_year or not _remark_count(rows[1:]))
+    return (is_spaced or stands_apart or heads_numbers) and may_be_names(rows[1:])
 
 
-def _reads_as_phrase(row: list[str]) -> bool:
-    """With a figure among its words, or a capital that the next cell lacks. Names are alike."""
-    has_figure = any(word[0].isdigit() for word in " ".join(row).split())
-    return has_figure or (row[0][:1].isupper() and row[1][:1].islower())
+def _remark_count(rows: Rows) -> int:
+    """The rows of units or questions that open these."""
+    counts = range(min(_MOST_REMARK_ROWS, len(rows) - 2), 0, -1)
+    return next((n for n in counts if all(is_remark(row, rows[n:]) for row in rows[:n])), 0)
 
 
 def _given_names(top: Cells, names: Iterable[str]) -> dict[str, str]:
     given = Codebook(map(str, names), "column", "names").labels
-    if len(given) != len(top.names):
+    if len(given) != len(top.columns):
         raise FileError(
-            f"{top.path} has {counted(len(top.names), 'column')}, but names has {len(given)}."
+            f"{top.path} has {counted(len(top.columns), 'column')}, but names has {len(given)}."
         )
-    return dict(zip(top.names, given, strict=True))
+    return dict(zip(top.columns, given, strict=True))
 
 
-def _header_names(header: Cells, rows: Cells) -> dict[str, str]:
+def _header_names(header: list[str], line: int, rows: Cells) -> dict[str, str]:
+    """A repeated or missing name is made as pandas makes it. An empty column needs none."""
     names: dict[str, str] = {}
-    where = f"{header.path}, line {header.lines[0]}"
-    for own, name in zip(header.names, header.row(0), strict=True):
+    taken, made = set(header), []
+    is_short, is_lone = rows.odd_lines.get(line) == "short", not any(header[1:])
+    for place, (own, name) in enumerate(zip(rows.columns, header, strict=True)):
         if not name and not rows.is_filled(own).any():
-            continue  # a spreadsheet's padding
-        if not name and names:
-            hints = f"{TITLE_HINT} {LONE_HINT}" if len(names) == 1 else TITLE_HINT
-            raise FileError(f"{where}: {own} has values but no name. Name it. {hints}")
-        if (name := name or "Unnamed: 0") in names:
+            continue
+        if not name and names and (is_short or (is_lone and len(names) > 1)):
             raise FileError(
-                f"{where}: two columns are named {shown(name)}. Rename one. {HEADER_HINT}"
+                f"{rows.path}, line {line}: {own} has values but no name. Name it. {TITLE_HINT}"
+                + f" {LONE_HINT}" * (len(names) == 1)
             )
+        if not name or name in names:
+            stem, number = name or f"Unnamed: {place if names else 0}", 0
+            while (name := f"{stem}.{number}" if number else stem) in taken:
+                number += 1
+            taken.add(name)
+            made += [name] * bool(names)
         names[name] = own
+    if made:
+        warn(f"{rows.path}: columns whose name is repeated or missing are called {listed(made)}.")
     return {own: name for name, own in names.items()}
 
 
-def _named(block: Cells, names: dict[str, str]) -> Cells:
-    for own in block.names.keys() - names.keys():
+def _named(block: Cells, names: dict[str, str], header: tuple[str, ...]) -> Cells:
+    for own in block.columns.keys() - names.keys():
         if (filled := block.is_filled(own)).any():
-            raise FileError(f"{block.cell(own, int(filled.argmax()))} is under no name. Add one.")
-    return block.renamed(names)
+            line = block.lines[filled.argmax()]
+            raise FileError(f"{block.path}, line {line}: {own} has a value but no name. Add one.")
+    return replace(block.renamed(names), header=header)
 
 
-def _without_repeats(blocks: Iterator[Cells], header: list[str]) -> Iterator[Cells]:
+def _without_repeats(blocks: Iterator[Cells], header: tuple[str, ...]) -> Iterator[Cells]:
     """Files that were joined end to end each bring their header."""
     lines: list[int] = []
     for block in blocks:
         is_repeat = np.ones(len(block), bool)
-        for own, name in zip(block.names, header, strict=True):
-            is_same = np.zeros(len(block), bool) if name else ~block.is_filled(own)
-            is_same[rows_among(block.column(own), (name, f"\ufeff{name}"))] = True
-            if not (is_repeat := is_repeat & is_same).any():
-                yield block
+        for own, name in zip(block.columns.values(), header, strict=True):
+            if not is_repeat.any():
                 break
-        else:
-            lines += block.lines[is_repeat].tolist()
-            yield block[~is_repeat]
+            if name:
+                is_same = np.zeros(len(block), bool)
+                if text_bytes(own).max(initial=0) >= max(name.encode()):  # as numbers are not
+                    is_same[rows_among(trimmed(own), (name, f"\ufeff{name}"))] = True
+                is_repeat &= is_same
+        lines += block.lines[is_repeat].tolist()
+        yield block[~is_repeat] if is_repeat.any() else block
     if lines:
         warn(f"{block.path}: left out the header where it is repeated, on line {listed(lines)}.")
 
 
-def _without_padding(blocks: Iterator[Cells], keep_inner: bool) -> Iterator[Cells]:
-    """Rows of bare separators go, except among rows to be scored, whose answers must line up.
-
-    Each block waits for the next, since only the last can end in padding or a total.
-    """
-    held, empty, is_whole = next(blocks), 0, True
-    for block in chain(blocks, [None]):
-        if block is not None and block.share_read == 1 and len(block) <= 2 * MOST_FOOTER_ROWS:
-            held = joined([held, block])
-            continue
-        is_data = _is_data(held)
-        if keep_inner:
-            is_data = np.logical_or.accumulate(is_data[::-1])[::-1]
-        rows = held if is_data.all() else held[is_data]
-        if block is not None and keep_inner and not is_data.all():
-            block = joined([held[~is_data], block])
-        else:
-            empty += len(held) - len(rows)
-        if block is None:
-            break
-        if len(rows):
-            yield rows
-            is_whole = False
-        held = block
-    if len(kept := without_totals(rows, is_whole)) < len(rows):
-        rows = kept[np.logical_or.accumulate(_is_data(kept)[::-1])[::-1]]
-        empty += len(kept) - len(rows)
+def _without_empty_rows(blocks: Iterator[Cells]) -> Iterator[Cells]:
+    """In a lone column, an empty cell is a blank."""
+    empty = 0
+    for block in blocks:
+        is_data = np.full(len(block), len(block.columns) == 1)
+        for name in block.columns:
+            if (is_data := is_data | block.is_filled(name)).all():
+                break
+        empty += len(block) - int(np.count_nonzero(is_data))
+        yield block if is_data.all() else block[is_data]
     if empty:
-        warn(f"{held.path}: left out {counted(empty, 'empty row')}.")
-    if is_whole or len(rows):
-        yield rows
-
-
-def _is_data(block: Cells) -> NDArray[np.bool_]:
-    is_data = np.full(len(block), len(block.names) == 1)
-    for name in block.names:
-        if is_data.all():
-            break
-        is_data |= block.is_filled(name)
-    return is_data
+        warn(f"{block.path}: left out {counted(empty, 'empty row')}.")

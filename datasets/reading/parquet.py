@@ -12,13 +12,13 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import parquet
 
-from ..errors import FileError
+from ..errors import FileError, shown
 from ..files import PathLike
 from ..frames import from_arrow
 from ..labels import index_name
-from ..layout import Layout
 
 _BLOCK_CELLS = 1 << 21
 _BUFFER_BYTES = 1 << 18
@@ -61,13 +61,14 @@ class _Part(NamedTuple):
         return table
 
 
-def read_parquet(path: PathLike, layout: Layout) -> pd.DataFrame:
-    with _refusing(path, layout):
+def read_parquet(path: PathLike) -> pd.DataFrame:
+    with _refusing(path):
         parts, schema = _source(path)
         table = pa.concat_tables(
             _conformed(part.columns(_opened(part.path, metadata=part.metadata).read()), schema)
             for part in parts
         )
+        _require_near_dates(path, table)
         frame: pd.DataFrame = from_arrow(
             table.replace_schema_metadata(_pandas_notes(parts[0], schema))
         )
@@ -75,9 +76,9 @@ def read_parquet(path: PathLike, layout: Layout) -> pd.DataFrame:
         return frame
 
 
-def parquet_blocks(path: PathLike, layout: Layout) -> Iterator[tuple[Any, float]]:
+def parquet_blocks(path: PathLike) -> Iterator[tuple[Any, float]]:
     """Arrow tables of a few rows, however large the files' row groups, and the share read."""
-    with _refusing(path, layout):
+    with _refusing(path):
         parts, schema = _source(path)
         total = sum(part.metadata.num_rows for part in parts)
         rows, done = 1 + _BLOCK_CELLS // max(8, len(schema)), 0
@@ -86,7 +87,21 @@ def parquet_blocks(path: PathLike, layout: Layout) -> Iterator[tuple[Any, float]
             for batch in file.iter_batches(rows, use_threads=False):
                 table = part.columns(pa.table(batch), done - before)
                 done += len(batch)
+                _require_near_dates(path, table)
                 yield _conformed(table, schema), done / total
+
+
+def _require_near_dates(path: PathLike, table: Any) -> None:
+    """Python's dates have the years 1 to 9999. A database's infinity lies far beyond."""
+    for place, field in enumerate(table.schema):
+        if pa.types.is_date(field.type) or pa.types.is_timestamp(field.type):
+            try:
+                pc.min_max(table.column(place)).as_py()
+            except (OverflowError, ValueError):
+                raise FileError(
+                    f"{path}: column {shown(field.name)} has a date outside the years 1 to 9999. "
+                    "Export such dates as blanks."
+                ) from None
 
 
 def _opened(path: str, **options: Any) -> Any:
@@ -99,12 +114,6 @@ def _register_pandas_types() -> None:
     pa.array(pd.PeriodIndex([], freq="D"))  # Only now does Arrow know periods from counts.
 
 
-def _files_in(folder: Path) -> list[str]:
-    from pyarrow import dataset
-
-    return list(dataset.dataset(folder, pa.schema([])).files)
-
-
 def _source(path: PathLike) -> tuple[list[_Part], Any]:
     """A folder's files in the order of their numbers, and the columns of them all."""
     _register_pandas_types()
@@ -113,7 +122,11 @@ def _source(path: PathLike) -> tuple[list[_Part], Any]:
         raise FileError(
             f"{path} is a Delta table, whose files also hold deleted rows. Export it as Parquet."
         )
-    files = _files_in(place) if place.is_dir() else [str(place)]
+    files = [str(place)]
+    if place.is_dir():
+        from pyarrow import dataset
+
+        files = list(dataset.dataset(place, pa.schema([])).files)
     if not files:
         raise FileError(f"{path} is a folder with no Parquet files. Give a file's name.")
     files.sort(key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), file))
@@ -161,9 +174,7 @@ def _pandas_notes(part: _Part, schema: Any) -> dict[str, str] | None:
 
 
 @contextmanager
-def _refusing(path: PathLike, layout: Layout) -> Iterator[None]:
-    if layout.blanks is not None:
-        raise FileError(f"{path}: Parquet marks its own blanks, so blanks cannot be given.")
+def _refusing(path: PathLike) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:

@@ -1,86 +1,103 @@
-"""Numbers as programs write them, which Arrow's own parser can vouch for."""
+"""A short cut for cells as programs write them, which their bytes or Arrow's parsers vouch for.
+
+It is taken while a block is in the cache, so that a long file's numbers are never held as text.
+"""
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from .strings import arrays, blanked, by_column
+from ..blanks import BLANK_TOKENS
+from ..strings import arrays, blanked, flags, is_filled, rows_among, text_bytes, trimmed, with_byte
+from .cells import OWN_POINT
+from .numerals import Figures
 
 _EXACT_DIGITS = 15  # of a float
 _GLANCE_ROWS = 20
-_PLAIN_TEXTS = re.compile(r"(?:-?[0-9]++\.?[0-9]*+(?:[eE][+-]?[0-9]++)?\n)*+")
+_NUMBERS = re.compile(rf"(-?\d+([.,{OWN_POINT}]\d*)?([eE][+-]?\d+)?\n)*+", re.ASCII)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
+_ISO_LENGTHS = np.isin(np.arange(28), (0, 10, 16, 19, *range(21, 27)))
 
 
-class Plain(NamedTuple):
-    cells: Any  # with nulls for blanks
-    values: NDArray[Any]
-    has_point: bool
-    has_fraction: bool  # such as 1.5, whose point cannot mark thousands
+def plain_figures(cells: Any, named: Sequence[str]) -> Figures | None:
+    """Numbers, dates, "truths", or words in one letter case, which need no tidying.
 
-
-def look_plain(texts: list[str]) -> bool:
-    return bool(_PLAIN_TEXTS.fullmatch("\n".join([*texts, ""])))
-
-
-def plain_numbers(cells: Any, count: int = 1, blanks: Sequence[str] = ()) -> list[Plain | None]:
-    """Columns that lie end to end, so that many short ones cost no more than one.
-
-    None is no verdict: the column, or another here, needs a closer look.
+    None is no verdict: the column needs a closer look.
     """
-    rows = len(cells) // count
-    offsets, data = arrays(cells)
-    highest = data[offsets[0] : offsets[-1]].max(initial=0)
-    # A lone dash or point is rare, and will fail to parse.
-    tokens = [x for x in blanks if x not in "-." and max(x.encode()) <= highest]
-    offsets, data = arrays(cells := blanked(cells, tokens))
-    if offsets[0] == offsets[-1]:
-        return [None] * count
-    data, edges = data[: offsets[-1]], offsets[::rows]
-    is_plain = edges[1:] > edges[:-1]
-    has_point = by_column(np.logical_or, data == ord("."), edges)
-    has_letter = by_column(np.maximum, data, edges) > ord("9")
-    if not has_point.all():
-        is_plain &= has_point | ~(has_letter | _has_codes(offsets, data, count))
-    if not is_plain.any():
-        return [None] * count
-    kind = np.int64 if (is_plain & ~has_point).all() else np.float64
+    blanks = (*BLANK_TOKENS, *named)
+    glance = [x.strip() for x in cells[:_GLANCE_ROWS].to_pylist() if x and x.strip() not in blanks]
     try:
-        parsed = cells.cast(pa.from_numpy_dtype(kind))
+        if _NUMBERS.fullmatch("".join(f"{text}\n" for text in glance)):
+            cells = trimmed(cells)
+            has_letters = text_bytes(cells).max(initial=0) > ord("9")
+            return _numbers(blanked(cells, blanks if has_letters or named else ()), glance)
+        if all(map(_DATE.fullmatch, glance)):
+            return _dates(blanked(cells, blanks))
+        if all(map(str.isalpha, glance)) and not len(rows_among(cells, blanks)):
+            return _words(cells, glance[0])
     except pa.ArrowInvalid:
-        return [None] * count
-    if parsed.null_count:
-        values = parsed.to_numpy(zero_copy_only=False, writable=True).reshape(count, rows)
-    else:
-        values = np.frombuffer(parsed.buffers()[1], kind, len(parsed)).reshape(count, rows)
-    has_blanks = np.zeros(count, bool)
-    if parsed.null_count or has_letter.any():
-        is_blank = np.isnan(values)
-        has_blanks = is_blank.any(axis=1)
-        if np.count_nonzero(is_blank) > parsed.null_count:  # Some cell spells NaN.
-            return [None] * count
-    has_fraction = has_point & ~has_letter
-    if has_fraction.any():
-        some, ends = values[:, :_GLANCE_ROWS], offsets[1:].reshape(count, rows)[:, :_GLANCE_ROWS]
-        is_odd = data.take(ends - len(".000"), mode="clip") != ord(".")
-        has_fraction &= (is_odd & (some > np.floor(some))).any(axis=1)
-    is_whole = ~(has_point | has_blanks)
-    facts = (own.tolist() for own in (is_plain, is_whole, has_point, has_fraction))
-    return [
-        Plain(cells.slice(start, rows), own.astype(np.int64, copy=False) if whole else own, *marks)
-        if plain
-        else None
-        for start, own, plain, whole, *marks in zip(
-            range(0, len(cells), rows), values, *facts, strict=True
-        )
-    ]
+        pass
+    return None
 
 
-def _has_codes(offsets: NDArray[np.int32], data: NDArray[np.uint8], count: int) -> Any:
-    """By column, whether some cell has a leading zero or too many digits."""
-    lengths = offsets[1:] - offsets[:-1]
-    is_code = (data.take(offsets[:-1], mode="clip") == ord("0")) & (lengths > 1)
-    return (is_code | (lengths > _EXACT_DIGITS)).reshape(count, -1).any(axis=1)
+def _words(cells: Any, first: str) -> Figures | None:
+    (offsets, data), text = arrays(cells), text_bytes(cells)
+    capitals, smalls = (np.count_nonzero(text - ord(letter) < 26) for letter in "Aa")
+    if capitals + smalls < len(text) or cells.null_count:
+        return None
+    if first.lower() in ("true", "false"):
+        return Figures("truths", cells.cast(pa.bool_()).to_numpy(zero_copy_only=False))
+    if not (capitals and smalls):
+        return Figures("upper case" if capitals else "lower case", None)
+    initials = data.take(offsets[:-1][is_filled(cells)])
+    is_title = len(initials) == capitals and initials.max() < ord("a")
+    return Figures("title case", None) if is_title else None
+
+
+def _numbers(cells: Any, glance: list[str]) -> Figures | None:
+    text = text_bytes(cells).tobytes()
+    mark = "".join(mark for mark in f".,{OWN_POINT}" if mark.encode() in text)
+    offsets, data = arrays(cells)
+    zeros = np.flatnonzero(data.take(offsets[:-1], mode="clip") == ord("0")) if text else []
+    seconds = offsets[zeros] + 1
+    seconds = data[seconds[seconds < offsets[1:][zeros]]]
+    if len(mark) > 1 or (seconds >= ord("0")).any():  # Those are codes, such as 007.
+        return None
+    if not mark:
+        if np.diff(offsets).max(initial=0) > _EXACT_DIGITS:
+            return None
+        return Figures("numbers", cells.cast(pa.int64()).to_numpy(zero_copy_only=False))
+    floats = (cells if mark == "." else with_byte(cells, mark, ".")).cast(pa.float64())
+    values = floats.to_numpy(zero_copy_only=False)
+    if np.count_nonzero(np.isfinite(values)) + cells.null_count < len(cells):
+        return None
+    if mark == OWN_POINT:
+        return Figures("numbers", values)
+    # A mark cannot set off thousands after a lone zero, or before other than three digits.
+    is_shown = len(seconds) or any(mark in text and text[-4:-3] != mark for text in glance)
+    return Figures("numbers", values, way=mark, shown=mark if is_shown else None)
+
+
+def _dates(cells: Any) -> Figures | None:
+    if not _ISO_LENGTHS.take(np.diff(arrays(cells)[0]), mode="clip")[flags(cells.is_valid())].all():
+        return None
+    return Figures("dates", cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))
+
+
+def appended(earlier: Figures | None, block: Figures, start: int, room: int) -> Figures | None:
+    """A column's first `start` rows and its next block, if they agree, in an array with `room`."""
+    earlier = earlier or block
+    if earlier.kind != block.kind or len({earlier.way, block.way} - {None}) > 1:
+        return None
+    if block.values is None:
+        return block
+    stop = start + len(block.values)
+    values, kind = earlier.values, np.result_type(earlier.values, block.values)
+    if not start or len(values) < stop or values.dtype != kind:
+        values = np.empty(max(room, stop), kind)  # Pages that go unused cost nothing.
+        values[:start] = earlier.values[:start]
+    values[start:stop] = block.values
+    return Figures(block.kind, values, None, earlier.way or block.way, earlier.shown or block.shown)

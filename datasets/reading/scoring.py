@@ -1,74 +1,132 @@
-"""A file's rows as a model reads them, a block at a time."""
+"""A file's rows as a model reads them, a block at a time. Every row is given back."""
 
+import os
+import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from itertools import chain, islice
+from typing import Any
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
+from pandas.api.types import infer_dtype
 
-from ..errors import require_choice, shown
-from ..files import PathLike
-from ..frames import from_arrow
-from ..intervals import states_book
+from ..blanks import BLANK_TOKENS
+from ..conventions import Conventions
+from ..errors import FileError, InputError, collected_warnings, require_choice, shown
+from ..files import MOST_TABLE_BYTES, PathLike
 from ..labels import FILE_LINE, Codebook
-from ..layout import Dialect, Layout, is_parquet
-from .cells import Cells
-from .columns import Spelling
-from .parquet import parquet_blocks
+from ..layout import Layout
+from .cells import Cells, joined
+from .columns import Column, Table
+from .inference import Inference, stray
+from .numerals import Figures
+from .reader import HABITS, KINDS, Reader
 from .sources import cell_blocks
-from .strings import blanked, in_pandas
 
-
-class Batch(NamedTuple):
-    written: Any  # an Arrow table of the cells as the file has them
-    frame: pd.DataFrame
-    share_read: float
-    dialect: Dialect | None = None  # of cells that are text
+_BLOCKS_AT_A_TIME = 4  # A model answers more quickly in fewer calls.
+_KINDS_OF_LABELS = {"datetime": "dates", "timedelta": "durations"} | dict.fromkeys(
+    ("integer", "floating", "mixed-integer-float", "decimal"), "numbers"
+)
+_WHOLE = re.compile(r"-?(0|[1-9]\d*)(\.0)?")
 
 
 class ModelColumns:
-    """The model fixes each column's kind: its states, "numbers" or "dates"."""
+    """The model fixes each column's kind: its states, "numbers", "dates" or "durations"."""
 
-    def __init__(self, states: Mapping[Any, Any], layout: Layout) -> None:
-        self.names, self._layout, self._spelling = Codebook(states), layout, Spelling(layout)
-        self._kinds = [_kind(name, own) for name, own in states.items()]
+    def __init__(self, states: Mapping[Any, Any], given: Conventions) -> None:
+        self.names, self._given = Codebook(states, "column"), given
+        self._remembered: Conventions = getattr(states, "conventions", Conventions())
+        self.reader, self.marks = Reader(given, self._remembered), set[str]()
+        self._states: list[Codebook | None] = []
+        self._kinds: list[str | None] = []
+        for name, own in states.items():
+            if is_kind := isinstance(own, str):
+                require_choice(f"The kind of {shown(name)}", own, KINDS)
+            self._states.append(book := None if is_kind else Codebook(own, "state", shown(name)))
+            self._kinds.append(own if book is None else _kind_of(book.labels))
 
-    def frame(self, cells: Cells, with_others: bool) -> pd.DataFrame:
-        """Indexed by the file's lines. The other columns keep their names, and if asked, text."""
-        codes = {name: self.names.find(name) for name in cells.names}
-        kinds = {name: self._kinds[code] for name, code in codes.items() if code >= 0}
-        values = self._spelling.expected(cells, kinds)
-        columns = {
-            name: values[name]
-            if name in values
-            else with_others and in_pandas(cells.column(name))[0]
-            for name in cells.names
-        }
-        return pd.DataFrame(columns, pd.Index(cells.lines, name=FILE_LINE), copy=False)
+    def frames(self, path: PathLike, layout: Layout) -> Iterator[tuple[Cells, pd.DataFrame, Any]]:
+        """Each block, the model's columns of it by line, and which of its rows are data."""
+        aside: list[int] = []
+        given = cell_blocks(path, layout, self.names, aside)
+        blocks = map(joined, iter(lambda: list(islice(given, _BLOCKS_AT_A_TIME)), []))
+        opening = list(islice(blocks, 2))
+        survey = self._survey([opening[0][~np.isin(opening[0].lines, aside)]].copy)
+        size = os.path.getsize(path) if os.path.isfile(path) else np.inf
+        if len(opening) == 1:
+            aside += survey.summary_lines()
+        elif self._remembered.has_summary and size <= MOST_TABLE_BYTES:  # Only all rows can tell.
+            aside += self._survey(lambda: cell_blocks(path, layout, self.names)).summary_lines()
+        blocks = chain(iter(opening), blocks)
+        del survey, opening
+        for cells in blocks:
+            is_data, index = ~np.isin(cells.lines, aside), pd.Index(cells.lines, name=FILE_LINE)
+            frame = pd.DataFrame(self.values(cells[is_data]), index[is_data], copy=False)
+            yield cells, frame if is_data.all() else frame.reindex(index), is_data
+        self.reader.announce(path)
 
-    def batches(self, path: PathLike) -> Iterator[Batch]:
-        if not is_parquet(path):
-            dialect = None
-            for cells in cell_blocks(path, self._layout, self.names):
-                written = pa.table({name: blanked(cells.column(name), ()) for name in cells.names})
-                dialect = dialect or Dialect(
-                    cells.separator, self._spelling.decimal_mark(cells), len(cells.names)
-                )
-                yield Batch(written, self.frame(cells, False), cells.share_read, dialect)
-            return
-        done = 0
-        for table, share_read in parquet_blocks(path, self._layout):
-            columns = {
-                name: from_arrow(own) if self.names.find(name) >= 0 else False
-                for name, own in zip(table.column_names, table.columns, strict=True)
-            }
-            frame = pd.DataFrame(columns, pd.RangeIndex(len(table)), copy=False)
-            yield Batch(table, frame.set_axis(frame.index + done), share_read)
-            done += len(table)
+    def values(self, cells: Cells, index: pd.Index | None = None) -> dict[str, Any]:
+        """Among states, a word is left for the model to find or refuse. Elsewhere it raises."""
+        names = list(cells.columns)
+        codes = {names[place]: code for code, place in self.names.locate(names).items()}
+        own = cells.renamed({name: name for name in names if name in codes})
+        table = Table(lambda: [own], self.reader.blanks, self._is_text, index)
+        kinds = {name: kind for name, code in codes.items() if (kind := self._kinds[code])}
+        found, values = self.reader.figures(table, kinds), {}
+        for name, column in table.columns.items():
+            figures, states = found.get(name), self._states[codes[name]]
+            if figures and figures.words is not None and states is None and not figures.fault:
+                advice = "as the model needs. Correct it or leave it blank."
+                figures.fault = f"{stray(column, figures)}, {advice}"
+            if figures and figures.fault:
+                raise (FileError if index is None else InputError)(figures.fault)
+            if figures and (states is None or figures.fits is None):
+                values[name] = figures.rows
+            else:
+                values[name] = self._labels(column, states or Codebook([]), figures)
+        return values
+
+    def _is_text(self, name: str) -> bool:
+        return name in self.names and self._kinds[self.names.code(name)] is None
+
+    def _survey(self, blocks: Any) -> Inference:
+        """The rows are first read as for learning, since any column may settle another's doubt.
+
+        A list or a version may look like a number, so against a remembered decimal mark the
+        separator must bear them out.
+        """
+        with collected_warnings():
+            found = Inference(blocks, self.reader.named.updated(self._given), self._is_text)
+        habit = self._remembered.decimal and HABITS.get(found.table.tail.separator)
+        for name, mark in found.reader.marks.shown.items():
+            self.reader.marks.shown |= {name: mark} if habit in (None, mark) else {}
+            self.marks.add(mark)
+        self.reader.orders.shown |= found.reader.orders.shown
+        return found
+
+    def _labels(self, column: Column, states: Codebook, figures: Figures | None) -> Any:
+        blanks = BLANK_TOKENS if self.reader.named.blanks is None else self.reader.blanks
+
+        def label(text: str | None) -> str | None:
+            """A token that is a state is never a blank. Our guard may stand before one, as -ve."""
+            if text and text[0] == "'" and text not in states and text[1:2] in tuple("=+-@"):
+                return text[1:] if text[1:] in states else text
+            return None if text in blanks and text not in states else text
+
+        labels: list[Any] = list(map(label, column.texts.to_pylist()))
+        if figures:  # Text with a leading zero is never taken for other text.
+            is_text = isinstance(states.labels[0], str)
+            for place, value in enumerate(pd.Series(figures.values).tolist()):
+                if figures.no_values[place] or figures.fits[place]:
+                    is_code = is_text and re.match(r"0\d", labels[place] or "")
+                    labels[place] = labels[place] if is_code or not labels[place] else value
+        codes, distinct = pd.factorize(pd.Index(labels, tupleize_cols=False))
+        return pd.Categorical.from_codes(codes.take(column.codes), distinct, validate=False)
 
 
-def _kind(name: Any, states: Any) -> Any:
-    if isinstance(states, str):
-        require_choice(f"The kind of {shown(name)}", states, ("numbers", "dates"))
-        return states
-    return states_book(states, shown(name))
+def _kind_of(states: tuple[Any, ...]) -> str | None:
+    """The kind of figure that stands for a state, if any. A program may write state "1" as 1.0."""
+    labels = [x.left if isinstance(x, pd.Interval) else x for x in states]
+    if labels and all(isinstance(x, str) and _WHOLE.fullmatch(x) for x in labels):
+        return "numbers" if len(set(map(float, labels))) == len(labels) else None
+    return _KINDS_OF_LABELS.get(infer_dtype(labels))

@@ -1,39 +1,49 @@
 """A table file of any format but Parquet, as blocks of named cells."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ..errors import FileError, TooLarge
 from ..files import MOST_TABLE_BYTES, PathLike, format_suffix
 from ..labels import Codebook
 from ..layout import SHEET_SUFFIXES, UNREAD_SUFFIXES, Layout
 from .arff import arff_blocks
-from .cells import Cells, joined
+from .cells import Cells
 from .delimited import delimited_blocks
 from .outline import outlined
 
 
-def cell_blocks(path: PathLike, layout: Layout, wanted: Codebook | None) -> Iterator[Cells]:
+def cell_blocks(
+    path: PathLike, layout: Layout, wanted: Codebook | None, aside: list[int] | None = None
+) -> Iterator[Cells]:
+    """The arguments are those of `outlined`."""
     suffix = format_suffix(path)
     if suffix in UNREAD_SUFFIXES:
         raise FileError(f"{path}: {suffix} files cannot be read. Unpack it, or save it as CSV.")
     if suffix in SHEET_SUFFIXES:
         from .workbooks import sheet_blocks
 
-        return outlined(sheet_blocks(path, layout), layout, wanted)
+        return outlined(sheet_blocks(path, layout), layout, wanted, aside)
     if suffix == ".arff":
         return arff_blocks(path, layout)
-    return outlined(delimited_blocks(path, layout), layout, wanted)
+    return outlined(delimited_blocks(path, layout), layout, wanted, aside)
 
 
-def all_cells(path: PathLike, layout: Layout, wanted: Codebook | None) -> Cells:
+def whole_file(path: PathLike, layout: Layout) -> Callable[[], Iterable[Cells]]:
+    """Gives the blocks as often as it is called. Delimited text is quick to read again."""
     _require_small(path, os.path.getsize(path))
-    blocks, size = [], 0
-    for block in cell_blocks(path, layout, wanted):
-        blocks.append(block)
-        size += sum(len(grid.data) + len(grid.text) for grid in block.grids)
-        _require_small(path, size)
-    return joined(blocks)
+
+    def blocks() -> Iterator[Cells]:
+        size = 0
+        for cells in cell_blocks(path, layout, None):
+            # Each cell has eight bytes of offset here, and had one of separator.
+            size += sum(x.get_total_buffer_size() - 7 * len(x) for x in cells.columns.values())
+            _require_small(path, size)
+            yield cells
+
+    if os.path.isfile(path) and format_suffix(path) not in (*SHEET_SUFFIXES, ".arff"):
+        return blocks
+    return list(blocks()).copy
 
 
 def _require_small(path: PathLike, size: int) -> None:

@@ -7,73 +7,68 @@ import zlib
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ..errors import FileError, TooLarge, listed, shown, warn
-from ..files import MOST_TABLE_BYTES, PathLike, format_suffix
+from ..files import MOST_TABLE_BYTES, PathLike
 from ..labels import Codebook
-from ..layout import Layout
-from . import cells
-from .cells import Cells, numbered
-from .outline import MOST_TITLE_ROWS
+from ..layout import WRITTEN_SHEET, Layout
+from ..strings import TEXT, text_array, with_byte
+from .cells import OWN_POINT, Cells, numbered
 
 _BLOCK_CELLS = 1 << 20
-_UNSAVED_FORMULA = re.compile(rb"</f>(?:<v ?/>|<v></v>|</c>)")
+_SCAN_BYTES = 1 << 22
+# A formula whose result is empty text has t="str".
+_FORMULA = re.compile(
+    rb"<(?:\w+:)?c\b([^>]*)>\s*<(?:\w+:)?f\b(?:[^>]*/>|[^>]*>[^<]*<[^>]*>)\s*(?:<(?:\w+:)?v>([^<]*))?"
+)
+_HAS_FORMULA = re.compile(rb"[<:]f[ >]").search
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+Merge = tuple[tuple[int, int], tuple[int, int]]
 
 
 def sheet_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
     """Every row from the first that holds anything, headers and titles too, in numbered columns."""
     with open(path, "rb") as file:
         try:
-            if zipfile.is_zipfile(file):
-                _check_archive(path, zipfile.ZipFile(file))
+            archive = zipfile.ZipFile(file) if zipfile.is_zipfile(file) else None
+            if archive and sum(part.file_size for part in archive.infolist()) > MOST_TABLE_BYTES:
+                raise TooLarge(f"{path} unzips to over the limit of {MOST_TABLE_BYTES >> 20:,} MB.")
+            parts = archive.namelist() if archive else []
+            is_open_document = "content.xml" in parts
             file.seek(0)
-            merges = format_suffix(path) != ".ods"
             book = CalamineWorkbook.from_filelike(file)
-            sheet = _choose(path, book, layout.sheet, merges)
-        except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+            sheet = _choose(path, book, layout.sheet, not is_open_document)
+            merges = _spans(archive, sheet.name) if is_open_document else sheet.merged_cell_ranges
+            if "xl/workbook.xml" in parts:
+                _check_formulas(path, archive, sheet.name)
+        except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError) as error:
             raise FileError(
                 f"{path} cannot be read as a workbook ({error}). Save it again, without a "
                 "password or stray cells far from the table."
             ) from None
-    rows = _rows(sheet, sheet.merged_cell_ranges if merges else [], layout.skiprows)
+    rows = _rows(sheet, merges, layout.skiprows)
     if (first := next(rows, None)) is None:
         raise FileError(f"{path}: the sheet {shown(sheet.name)} is empty.")
-    rows = chain([first], rows)
-    # The top rows go alone, since below them most columns hold one type.
-    size, names = MOST_TITLE_ROWS + 1, numbered(sheet.width)
-    while True:
-        lines, values, texts, declared = [], [], {}, {}
-        for line, row in islice(rows, size):
-            lines.append(line)
-            values += row
-        if not lines:
-            return
-        for place, name in enumerate(names):
-            texts[name], has_fractions = _texts(values[place :: len(names)])
-            # The sheet's own numbers have no doubtful marks, whatever its text has.
-            if has_fractions:
-                declared[name] = "numbers"
-        yield Cells.of(path, texts, np.array(lines), declared, lines[-1] / (sheet.end[0] + 1))
-        size = 1 + _BLOCK_CELLS // len(names)
-
-
-def _check_archive(path: PathLike, archive: zipfile.ZipFile) -> None:
-    if sum(part.file_size for part in archive.infolist()) > MOST_TABLE_BYTES:
-        raise TooLarge(f"{path} unzips to more than the limit of {MOST_TABLE_BYTES >> 20:,} MB.")
-    for name in archive.namelist():
-        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-            with archive.open(name) as part:
-                if _UNSAVED_FORMULA.search(part.read(cells.BLOCK_BYTES)):
-                    warn(
-                        f"{path} has formulas without saved results, which are read as blank. "
-                        "Open it in a spreadsheet program and save it."
-                    )
-                    return
+    names, declared = numbered(sheet.width), {}
+    written = WRITTEN_SHEET.fullmatch(archive.comment.decode("latin")) if archive else None
+    if written and layout.header and not layout.skiprows:
+        declared = {x: {"t": "text"}.get(y) for x, y in zip(names, written[2], strict=False)}
+        blank_lines = range(sheet.end[0] + 2, int(written[1]) + 1)
+        rows = chain(rows, ((line, [""] * len(names)) for line in blank_lines))
+    # The header goes alone, since below it most columns hold one type.
+    rows, size = chain([first], rows), 1
+    while some := list(islice(rows, size)):
+        lines, values = zip(*some, strict=True)
+        columns = dict(zip(names, map(_texts, zip(*values, strict=True)), strict=True))
+        share_read, size = min(1, lines[-1] / (sheet.end[0] + 1)), 1 + _BLOCK_CELLS // len(names)
+        own = np.array(values, object)
+        yield Cells(path, columns, np.array(lines), share_read, "", declared, values=own)
 
 
 def _choose(path: PathLike, book: Any, asked: str | None, merges: bool) -> Any:
@@ -98,46 +93,87 @@ def _choose(path: PathLike, book: Any, asked: str | None, merges: bool) -> Any:
     return chosen
 
 
-def _rows(sheet: Any, merged: list[Any], skipped: int) -> Iterator[tuple[int, list[Any]]]:
-    """With their numbers. A cell that is merged down its column stands in each of its rows."""
+def _check_formulas(path: PathLike, archive: Any, name: str) -> None:
+    """A program that cannot calculate saves no results, or saves zeros and asks for them all."""
+    book = ElementTree.fromstring(written := archive.read("xl/workbook.xml"))
+    sheet = next(own for own in book.iterfind(".//{*}sheet") if own.get("name") == name)
+    link = next(value for key, value in sheet.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(own.attrib["Target"] for own in links if own.get("Id") == link)
+    results, text = set(), b""
+    with archive.open(target[1:] if target[0] == "/" else f"xl/{target}") as part:
+        while block := part.read(_SCAN_BYTES):
+            text, _, rest = (text + block).rpartition(b"row>")
+            for cell, result in _FORMULA.findall(text) if _HAS_FORMULA(text) else ():
+                results.add(result if result == b"0" else bool(result or b't="str"' in cell))
+            text = rest
+    are_zeros = results == {b"0"} and re.search(b'fullCalcOnLoad="(1|true)"', written)
+    if False in results or are_zeros:
+        warn(
+            f"{path} has formulas without saved results, which are read as "
+            f"{'zero' if are_zeros else 'blank'}. Open it in a spreadsheet program and save it."
+        )
+
+
+def _spans(archive: Any, name: str) -> list[Merge]:
+    """An OpenDocument sheet's merged cells, which the library does not give."""
+    if b"-spanned" not in (content := archive.read("content.xml")):
+        return []
+    tables = ElementTree.fromstring(content).iter(f"{_TABLE}table")
+    merges, top = [], 0
+    for row in next(x for x in tables if x.get(f"{_TABLE}name") == name).iter(f"{_TABLE}table-row"):
+        left = 0
+        for cell in row:
+            height, width, count = (
+                int(cell.get(f"{_TABLE}number-{own}", 1))
+                for own in ("rows-spanned", "columns-spanned", "columns-repeated")
+            )
+            merges += [((top, left), (top + height - 1, left + width - 1))] * (height * width > 1)
+            left += count
+        top += int(row.get(f"{_TABLE}number-rows-repeated", 1))
+    return merges
+
+
+def _rows(sheet: Any, merges: list[Merge], skipped: int) -> Iterator[tuple[int, list[Any]]]:
+    """With their numbers. A merged cell fills its block, unless it is a title or a note."""
     if sheet.start is None:
         return
-    repeats: dict[int, list[int]] = {}
-    for (first, left), (last, right) in merged:
-        if left == right and 0 <= left - sheet.start[1] < sheet.width:
-            for row in range(first + 1, min(last, sheet.end[0]) + 1):
-                repeats.setdefault(row, []).append(left - sheet.start[1])
-    above, has_begun = [""] * sheet.width, False
+    starting: dict[int, list[tuple[int, int, int]]] = {}
+    for (first, left), (last, right) in merges:
+        left, right = left - sheet.start[1], min(right - sheet.start[1] + 1, sheet.width)
+        if left >= 0 and 0 < right - left < max(2, sheet.width):
+            starting.setdefault(first, []).append((last, left, right))
+    blocks: list[tuple[int, int, int, Any]] = []
+    has_begun = has_header = False
     for row, values in enumerate(sheet.iter_rows()):
-        if values[0] != "" or values.count("") < len(values):
-            for column in repeats.get(row, ()):
-                values[column] = above[column]
-            above, has_begun = values, has_begun or row >= skipped
-        if has_begun:
+        is_empty = values[0] == "" and values.count("") == len(values)
+        has_header = has_header or (row >= skipped and 2 * values.count("") < len(values))
+        if blocks or row in starting:
+            blocks += [(*own, values[own[1]]) for own in starting.get(row, ())]
+            for _, left, right, value in () if is_empty else blocks:
+                right = right if has_header else left + 1
+                values[left:right] = [value] * (right - left)
+            blocks = [own for own in blocks if own[0] > row]
+        if has_begun := has_begun or (row >= skipped and not is_empty):
             yield row + 1, values
 
 
-def _texts(values: Sequence[Any]) -> tuple[Any, bool]:
-    """A column as text, and whether it has numbers that are not whole."""
+def _texts(values: Sequence[Any]) -> Any:
     kinds = set(map(type, values))
-    if kinds == {str}:
-        return pc.utf8_trim_whitespace(pa.array(values, pa.string())), False
     if kinds == {float}:
         numbers = np.array(values) + 0.0  # not -0.0
         sizes = abs(numbers[numbers != 0])
         if ((sizes >= 1e-4) & (sizes < 1e10)).all():  # Arrow spells these as Python does.
-            texts = pa.array(numbers).cast(pa.string())
-            return texts, bool((sizes != np.floor(sizes)).any())
-    has_fractions = float in kinds and any(type(x) is float and not x.is_integer() for x in values)
-    return pa.array(list(map(_text, values)), pa.string()), has_fractions
+            return with_byte(pa.array(numbers).cast(TEXT), ".", OWN_POINT)
+    return text_array(values if kinds == {str} else list(map(_text, values)))
 
 
 def _text(value: Any) -> str:
     if type(value) is float:
-        return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
-    if type(value) is str:
-        return value.strip()
+        is_whole = value.is_integer() and abs(value) < 1e15
+        return str(int(value)) if is_whole else repr(value).replace(".", OWN_POINT)
     if isinstance(value, datetime.timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        minutes, seconds = divmod(round(abs(value).total_seconds(), 3), 60)
+        clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+        return f"-{clock}" if value.days < 0 else clock
     return str(value)

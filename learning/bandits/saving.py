@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ...datasets.decoding import read_text
 from ...datasets.errors import FileError, InputError, shown
-from ...datasets.files import PathLike, read_text, writing_bytes
+from ...datasets.files import PathLike, writing_bytes
 from ...datasets.label_json import label_from_json, label_to_json
 from .duelling import Duelling
 from .identification import BestArm

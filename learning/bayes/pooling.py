@@ -57,7 +57,7 @@ def _pooled_schema(schemas: list[Schema]) -> Schema:
             )
         books.append(None if kinds else union(book.labels for book in own if book))
         units.append(min(kinds, default=""))
-    return Schema(schemas[0].names, tuple(books), tuple(units))
+    return Schema(schemas[0].names, tuple(books), tuple(units), schemas[0].conventions)
 
 
 class WordCounts(NamedTuple):

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array, issparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_non_negative, validate_data
 
+from ...datasets.conventions import Conventions, States
 from ...datasets.encoded import locate_columns
 from ...datasets.errors import InputError, require_between, require_choice
 from ...datasets.frames import converted, is_dask
@@ -83,6 +84,7 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         require_between("alpha", self.alpha, 0)
         with self._all_or_nothing():
             self._is_bernoulli = self.event_model == "bernoulli"
+            self._conventions = Conventions.of_training(X)
             self._counter = WordCounter.of(self.stop_words, self.stemmer)
             if is_dask(X):
                 self._texts = self._text_columns(first_rows(X))
@@ -147,7 +149,7 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
 
     def _read_counts(self, X: Any, fitting: bool) -> Any:
         if not fitting and isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
-            places = locate_columns(Codebook(self.feature_names_in_), X)
+            places = locate_columns(Codebook(self.feature_names_in_, "column"), X)
             X = X.iloc[:, places].set_axis(self.feature_names_in_, axis=1)
         counts = validate_data(self, X, reset=fitting, accept_sparse="csr", dtype=np.float64)
         check_non_negative(counts, f"{type(self).__name__} (word counts)")
@@ -177,6 +179,15 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         choices: NDArray[np.intp] = self.predict_proba(X).argmax(axis=1)
         return self.classes_.take(choices)
+
+    @property
+    def all_states(self) -> States:
+        """What `read_table` needs as `states`, to read a file as the training table was read."""
+        self._require_fitted()
+        if self._texts is None:
+            return States(dict.fromkeys(self.vocabulary_, "numbers"), self._conventions)
+        others = self._others.all_states if self._others else {}
+        return States({name: [] for name in self._texts.labels} | others, self._conventions)
 
     @property
     def vocabulary_(self) -> list[Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...datasets.conventions import Conventions
 from ...datasets.errors import InputError, counted, listed, require_choice, shown
 from ...datasets.frames import as_pandas
 from ...datasets.kinds import (
@@ -16,6 +17,7 @@ from ...datasets.kinds import (
     id_like_columns,
     is_numeric,
     positions_of,
+    with_numbers,
 )
 from ...datasets.labels import column_named
 from ..targets import encode_classes, number_target
@@ -88,10 +90,12 @@ def prepare_task(
         return [frame.columns[position] for position in sorted(positions_of(frame, wanted))]
 
     require_choice("task", task, (None, "classification", "regression"))
-    frame = pd.DataFrame(as_pandas(frame))
+    conventions, frame = Conventions.attached(frame), pd.DataFrame(as_pandas(frame))
     frame = frame.set_axis(frame.columns.to_flat_index(), axis=1)
     target, kept = column_named(frame, target).name, names(keep)
     roles = _roles(frame, target, {"group": groups, "time": time})
+    as_written = [*names(categorical), *names(drop), *roles.values()]
+    frame = with_numbers(frame, as_written + [target] * (task == "classification"))
     remarks: list[str] = []
     for name in (target, *roles.values()):
         if not (filled := is_filled(frame[name])).all():
@@ -147,10 +151,10 @@ def prepare_task(
         )
     uses = unused | dict.fromkeys(ids, "id-like") | dict.fromkeys(leaking, "leak")
     return Task(
-        X.drop(columns=[*leaking, *texts]),
+        conventions.attach(X.drop(columns=[*leaking, *texts])),
         y,
         regression,
-        X[texts],
+        conventions.attach(X[texts]),
         _described(read, uses | dict.fromkeys(texts, "words"), ids, leaks),
         leaks,
         tuple(remarks),

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...datasets.conventions import USUAL, Conventions
 from ...datasets.errors import ColumnsLeftOut, InputError, TooLarge, listed, shown, warn
 from ...datasets.frames import as_pandas
 from ...datasets.intervals import Intervals
@@ -24,6 +25,7 @@ from ...datasets.labels import (
     row_name,
     whole_if_possible,
 )
+from ...datasets.text_columns import numbers_in_text, state_codes
 from ...datasets.threads import map_columns
 from ...reasoning.compute.compiling import Floats, Ints
 from .binning import Binning, bins_by_column
@@ -77,6 +79,7 @@ class Reading:
     target: Hashable = None
     categorical: Iterable[Hashable] = ()
     weights: Floats | None = None
+    conventions: Conventions = USUAL  # of the rows that the known states came from
 
     def named(self) -> list[Hashable]:
         """The columns that the settings name, which are used even if they look like ids."""
@@ -115,12 +118,14 @@ class Reading:
                     bins_anew and isinstance(fixed[position], Intervals) and is_numeric(column)
                 )
                 if not is_replaced:
-                    return under_known_states(column, fixed[position])
-            if (
-                position in plain
-                or not is_numeric(column)
-                or (position not in asked and _is_coded(column))
-            ):
+                    return under_known_states(column, fixed[position], self.conventions)
+            if position in plain or not is_numeric(column):
+                states, codes = _as_labels(column)
+                numbers = None if position in plain else numbers_in_text(column, states.labels)
+                if numbers is None:
+                    return states, codes
+                column = cells[position] = numbers
+            if position not in asked and _is_coded(column):
                 return _as_labels(column)
             own = replace(binning, bins=asked.get(position, binning.bins))
             return own.apply(as_numbers(column), unit_of(column), getattr(column.dtype, "tz", None))
@@ -132,7 +137,7 @@ class Reading:
             if not len(states) or (position not in fixed and codes.max() == BLANK):
                 reason = "it is blank throughout"
             elif position not in wanted and (isinstance(states, Intervals) or len(states) >= 8):
-                reason = id_like_columns(column.to_frame()).get(column.name, "")
+                reason = id_like_columns(cells[position].to_frame()).get(column.name, "")
             return states, codes.astype(np.int16) if len(states) <= MOST_STATES else codes, reason
 
         read = dict(
@@ -145,9 +150,11 @@ class Reading:
         )
 
 
-def under_known_states(column: pd.Series, states: Codebook) -> tuple[Codebook, Codes]:
+def under_known_states(
+    column: pd.Series, states: Codebook, conventions: Conventions
+) -> tuple[Codebook, Codes]:
     """New labels are added to the states. A value that no interval holds is an error."""
-    codes = states.encode(column)
+    codes = state_codes(column, states, conventions)
     if codes.min(initial=0) != UNKNOWN:
         return states, codes
     if isinstance(states, Intervals):

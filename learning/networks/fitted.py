@@ -98,13 +98,9 @@ class FittedNetwork(BayesNet):
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FittedNetwork, (
-            *super().__reduce__()[1],
-            self._counts,
-            self._prior,
-            self.trace,
-            self.converged,
-        )
+        _, (nodes,), conventions = super().__reduce__()
+        fields = nodes, self._counts, self._prior, self.trace, self.converged
+        return FittedNetwork, fields, conventions
 
     def __repr__(self) -> str:
         steps = f", by {counted(len(self.trace) - 1, 'EM step')}" if len(self.trace) > 1 else ""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...datasets.conventions import Conventions
 from ...datasets.errors import (
     InputError,
     listed,
@@ -71,6 +72,7 @@ def fit_network(
     [0.5, 0.5]
     """
     frame = _rows(frame)
+    conventions = Conventions.of_training(frame._meta if is_dask(frame) else frame)
     if graph is None and start is None:
         if sample_weight is not None or hidden:
             raise InputError(
@@ -98,7 +100,7 @@ def fit_network(
     table, rows_under = _read(frame, sample_weight, dag, known, reading, keep, hidden or {})
     estimation = Estimation(max_iter, tol, n_restarts, generator(random_state, "random_state"))
     prior = Prior(pseudocount, equivalent_sample_size)
-    return fit_tables(table, dag, prior, estimation, rows_under, start)
+    return fit_tables(table, dag, prior, estimation, rows_under, start)._reading_as(conventions)
 
 
 def _rows(frame: Any) -> Any:
@@ -139,7 +141,7 @@ def _read(
         spread = SpreadTable(frame, sample_weight)
         used, states = spread.states(reading, kept, fixed)
         table = Reading().read(pd.DataFrame({name: [None] for name in used}), used, states)
-        rows_under = spread.rows_under
+        rows_under = partial(spread.rows_under, conventions=reading.conventions)
     elif sample_weight is None:
         table, rows_under = reading.read(frame, kept, fixed), held_rows
     else:
@@ -154,7 +156,7 @@ def _read(
         )
     if extra := {name: states for name, states in unseen.items() if name not in spelling.values()}:
         codes = np.vstack([table.codes, np.full((len(extra), table.rows), BLANK, np.int16)])
-        names = Codebook([*table.names.labels, *extra])
+        names = Codebook([*table.names.labels, *extra], "variable")
         table = Discrete(names, (*table.states, *extra.values()), codes)
     return table, rows_under
 
@@ -184,7 +186,7 @@ def update_network(
         raise InputError(
             "This network has no counts. Give prior_rows, the rows that its tables are worth."
         )
-    nodes, frame = Codebook(net.variables), _rows(frame)
+    nodes, frame = Codebook(net.variables, "variable"), _rows(frame)
     found = nodes.locate(frame.columns)
     if not found:
         raise InputError(
@@ -197,12 +199,15 @@ def update_network(
             "names."
         )
     used = frame.iloc[:, list(found.values())]
+    conventions = net._model.conventions.for_scoring(frame)
+    reading = Reading(conventions=conventions)
     table, rows_under = _read(
-        used, sample_weight, net.graph, known_states(net), Reading(), (), absent
+        used, sample_weight, net.graph, known_states(net), reading, (), absent
     )
     table = table.select([table.names.code(name) for name in net.variables])
     estimation = Estimation(max_iter, tol, 0, generator(0, "random_state"))
-    return fit_tables(table, net.graph, prior, estimation, rows_under, earlier=earlier)
+    updated = fit_tables(table, net.graph, prior, estimation, rows_under, earlier=earlier)
+    return updated._reading_as(conventions)
 
 
 def _family_joint(net: BayesNet, name: Hashable) -> Floats:

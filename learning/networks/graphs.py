@@ -130,7 +130,7 @@ def equivalence_class(structure: Any) -> nx.DiGraph[Any]:
     [('a', 'c'), ('b', 'c'), ('x', 'y'), ('y', 'x')]
     """
     graph = as_graph(structure)
-    names = Codebook(graph)
+    names = Codebook(graph, "node")
     both: nx.DiGraph[Any] = nx.DiGraph()
     both.add_nodes_from(graph)
     both.add_edges_from(

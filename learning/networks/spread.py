@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...datasets.conventions import Conventions
 from ...datasets.errors import InputError, warn
 from ...datasets.kinds import id_like_columns, positions_of
 from ...datasets.labels import BLANK, Codebook
@@ -52,19 +53,23 @@ class SpreadTable:
         meta = _without_ids(self._rows, [*kept, *reading.named()])._meta
         return list(meta.columns), column_states(meta, self._parts, reading, known)
 
-    def rows_under(self, table: Discrete, net: Tables) -> "SpreadRows":
+    def rows_under(self, table: Discrete, net: Tables, conventions: Conventions) -> "SpreadRows":
         from dask import persist
 
         variables = replace(table, codes=table.codes[:, :0])
-        return SpreadRows(persist(*mapped(partial(_held, variables, net), self._parts)))
+        return SpreadRows(
+            persist(*mapped(partial(_held, variables, net, conventions), self._parts))
+        )
 
 
-def _held(variables: Discrete, net: Tables, part: tuple[pd.DataFrame, Any]) -> HeldRows:
+def _held(
+    variables: Discrete, net: Tables, conventions: Conventions, part: tuple[pd.DataFrame, Any]
+) -> HeldRows:
     rows = part[0]
     codes = np.full((len(variables.names), len(rows)), BLANK, np.int16)
     for own, name, states in zip(codes, variables.names.labels, variables.states, strict=True):
         if name in rows.columns:
-            found, own[:] = under_known_states(rows[name], states)
+            found, own[:] = under_known_states(rows[name], states, conventions)
             if len(found) > len(states):  # The kernels would write out of bounds.
                 raise InputError(
                     f"Column {name} changed while it was being read. Persist the rows."

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ...datasets.conventions import USUAL, Conventions
 from ...datasets.errors import InputError
 from ...datasets.schema import Schema
 from ..base import Learner
@@ -103,10 +104,10 @@ def _parameters(kind: type) -> Fields:
     }
 
 
-def _checked_schema(names: Any, categories: Any, units: Any) -> Schema:
+def _checked_schema(names: Any, categories: Any, units: Any, conventions: Any) -> Schema:
     if not 0 < len(names) == len(categories) == len(units):
         raise ValueError("the columns do not each have their categories and unit")
-    return Schema(names, categories, units)
+    return Schema(names, categories, units, conventions)
 
 
 def _read_classes(written: Any, reader: Reader) -> Any:
@@ -122,6 +123,7 @@ COMMON: Fields = {
 }
 
 _LEARNER = shared(Form(write_learner, read_learner))
+_CONVENTIONS = Form(lambda own, _: own.to_json(), lambda written, _: Conventions.from_json(written))
 _COLUMN_NAMES = codebook("column", "the table")
 _CLASSES = {"classes": Field("classes_", shared(Form(VALUE.write, _read_classes)))}
 _SCHEMA = record(
@@ -129,6 +131,7 @@ _SCHEMA = record(
     names=Field("names", _COLUMN_NAMES),
     categories=Field("categories", sequence(nullable(shared(codebook())), tuple)),
     units=Field("units", WORDS),
+    reading=Field("conventions", _CONVENTIONS, USUAL),
 )
 _TABLE = {"columns": Field("schema_", shared(_SCHEMA))}
 _SCALING = record(
@@ -193,6 +196,7 @@ _TOKENISER = record(
 )
 _TEXT_NAIVE_BAYES = {
     "event_model": Field("_is_bernoulli", choice(multinomial=False, bernoulli=True)),
+    "reading": Field("_conventions", _CONVENTIONS, USUAL),
     "tokeniser": Field("_counter", _TOKENISER),
     "text_columns": Field("_texts", nullable(_COLUMN_NAMES)),
     "other_columns": Field("_others", nullable(_LEARNER)),

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from ...datasets.conventions import States
 from .engine.questions import LIKELIHOOD
 from .evidence import add_evidence, gather
 from .model import Model
@@ -33,7 +34,9 @@ class Distribution:
 
     @property
     def all_states(self) -> dict[Any, list[Any]]:
-        return {name: self.states(name) for name in self.variables}
+        """Each variable's states. As `states` in `read_table`, they read a file for scoring, with
+        the blanks, decimal mark and date order of any table that the network was fitted to."""
+        return States({name: self.states(name) for name in self.variables}, self._model.conventions)
 
     def query(
         self,

@@ -26,6 +26,7 @@ from ...datasets.labels import (
     row_name,
     with_index_as_columns,
 )
+from ...datasets.text_columns import state_codes
 from ...datasets.threads import map_columns
 from ..compute.compiling import Floats, Ints, kernel
 from .engine.questions import Asks, Question
@@ -146,6 +147,7 @@ def encode_frame(
 ) -> tuple[Ints, Codes]:
     """The variables that the frame has columns for, and a row of codes for each."""
     require_choice("on_unknown", on_unknown, ("raise", "missing"))
+    conventions = model.conventions.for_scoring(frame)
     frame = with_index_as_columns(frame, model.names)
     positions = model.names.locate(frame.columns)
     _check_other_columns(model, frame, positions)
@@ -158,8 +160,8 @@ def encode_frame(
         states = model.states[variables[i]]
         for first in range(0, len(frame), _SLICE_ROWS):  # keeps the temporaries small
             rows = slice(first, first + _SLICE_ROWS)
-            codes[i, rows] = states.encode(
-                column.iloc[rows] if len(frame) > _SLICE_ROWS else column
+            codes[i, rows] = state_codes(
+                column.iloc[rows] if len(frame) > _SLICE_ROWS else column, states, conventions
             )
 
     # No column is kept: thousands of them would set the garbage collector searching.

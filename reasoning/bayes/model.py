@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...datasets.conventions import USUAL
 from ...datasets.errors import InputError, shown
 from ...datasets.intervals import states_book
 from ...datasets.labels import BLANK, UNKNOWN, Codebook, one_or_many
@@ -32,6 +33,8 @@ class Model:
 
     The engine has more variables, numbered after these: the inner links of each noisy node.
     """
+
+    conventions = USUAL  # of the table that it was fitted to
 
     @collector_paused()
     def __init__(self, nodes: Iterable[Node]) -> None:

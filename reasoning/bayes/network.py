@@ -1,11 +1,12 @@
 """The Bayesian network that users hold."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
+from ...datasets.conventions import Conventions
 from ...datasets.errors import counted, listed, require_count
 from ..compute.compiling import read_only
 from ..compute.randomness import Seed
@@ -84,11 +85,14 @@ class BayesNet(Distribution):
 
     def reorder(self, order: Iterable[Hashable]) -> "BayesNet":
         """The same distribution, with each variable's parents among those before it in `order`."""
-        return BayesNet(structure.reordered(self._model, order))
+        return BayesNet(structure.reordered(self._model, order))._reading_as(
+            self._model.conventions
+        )
 
     def do(self, interventions: Any) -> "BayesNet":
         """The network in which some variables are set to a state, and cut off from their causes."""
-        return BayesNet(structure.intervened(self._model, interventions))
+        nodes = structure.intervened(self._model, interventions)
+        return BayesNet(nodes)._reading_as(self._model.conventions)
 
     def explain(
         self,
@@ -236,8 +240,16 @@ class BayesNet(Distribution):
         stopping = Stopping(samples, tolerance, time_limit)
         return estimate(findings, numbers, method, stopping, chains, burn_in, seed)
 
+    def _reading_as(self, conventions: Conventions) -> Self:
+        """For a network that has just been made."""
+        self._model.conventions = conventions
+        return self
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return BayesNet, ([self.cpt(name) for name in self.variables],)
+        return BayesNet, ([self.cpt(name) for name in self.variables],), self._model.conventions
+
+    def __setstate__(self, conventions: Conventions) -> None:
+        self._reading_as(conventions)
 
     def __repr__(self) -> str:
         edges = sum(map(len, self._model.parents))

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from ...datasets.decoding import UNDECODED
 from ...datasets.errors import FileError, InputError, TooLarge, listed, shown
 from ...datasets.labels import Codebook
 from ..bayes.cpt import CPT, MOST_PARENTS, BadRow
@@ -84,7 +85,7 @@ class Draft:
         ):
             limit = limits.past_limit(limits.MOST_NAME_LENGTH, "characters in a name")
             raise span.error(f"with {shown(name)}, {limit}", TooLarge)
-        if "\N{REPLACEMENT CHARACTER}" in together:
+        if UNDECODED in together:
             raise span.error(
                 f"a name or state of {shown(name)} is not in the encoding that was assumed. "
                 "Save the file as UTF-8, or give its encoding, such as cp1252, to read_network "
@@ -201,7 +202,7 @@ class Draft:
 
     @cached_property
     def _names(self) -> Codebook:
-        return Codebook(self.variables)
+        return Codebook(self.variables, "variable")
 
     def _declared(self, name: str, span: Span) -> str:
         """Some writers spell a name in another case where they refer to it."""

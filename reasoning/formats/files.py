@@ -1,6 +1,5 @@
-"""Network files: choosing the format, and turning bytes into text and back."""
+"""Network files: choosing the format, reading and writing."""
 
-import json
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -11,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from ...datasets.decoding import read_text
 from ...datasets.errors import FileError, InputError, TooLarge, listed, require_choice, shown, warn
-from ...datasets.files import PathLike, format_suffix, read_bytes, writing_bytes
+from ...datasets.files import PathLike, format_suffix, writing_bytes
 from ...datasets.threads import collector_paused
 from ..bayes.cpt import CPT
 from ..bayes.network import BayesNet
 from .draft import Draft
 from .limits import MOST_BYTES, MOST_MARKS, past_limit, require_few_marks
-from .notes import read_notes
+from .notes import read_conventions, read_notes
 from .outline import Outline
 from .scanner import about
 
@@ -47,12 +47,6 @@ _MODULES = {
 _READ_ONLY = ("dne", "markov")
 _OTHER_SUFFIXES = {".xml": "xmlbif", ".bifxml": "xmlbif", ".dnet": "dne", ".oobn": "net"}
 _SUFFIXES = {f".{name}": name for name in _MODULES if name != "markov"} | _OTHER_SUFFIXES
-# Text in which this can be read is not UTF-16. Decoding Punycode takes quadratic time.
-_DECLARED_ENCODING = re.compile(
-    rb"""\s*+<\?xml\s[^>]*?\bencoding\s*+=\s*+["']"""
-    rb"""(?!utf-?(?:16|32)|[\w.:-]*punycode)([\w.:-]++)["']""",
-    re.IGNORECASE,
-)
 _XML = re.compile(r"\s*+<")
 _SMILE = re.compile(r"<smile[\s>]")
 
@@ -93,10 +87,8 @@ def read_built(
     reversed_parents: bool | None,
 ) -> Any:
     """What `build` makes of a file's variables and tables."""
-    data = read_bytes(path, MOST_BYTES)
+    text = read_text(path, encoding, MOST_BYTES, has_comments=name != "json")
     with about(path), collector_paused():
-        text = _decoded(data, encoding, strict=name == "json")
-        del data
         # Weka saves XMLBIF as .bif, and either kind of XML may be named .xml.
         if may_be_xml and _XML.match(text):
             name = "xdsl" if _SMILE.search(text) else "xmlbif"
@@ -110,6 +102,8 @@ def read_built(
         draft.notes = read_notes(text)
         (module.parse_product if name == "markov" else module.parse)(text, draft)
         built = build(draft)
+        if isinstance(built, BayesNet):
+            built._reading_as(read_conventions(text))
     _warn_of_remarks(path, draft)
     return built
 
@@ -118,9 +112,9 @@ def read_evidence(path: PathLike, net: BayesNet) -> dict[Any, Any]:
     """The findings in a UAI `.evid` file, which numbers the network's variables and states."""
     from .uai import read_findings
 
-    data, model = read_bytes(path, MOST_BYTES >> 4), net._model
+    text, model = read_text(path, None, MOST_BYTES >> 4, has_comments=True), net._model
     with about(path):
-        findings = read_findings(_decoded(data, None), list(map(len, model.states)))
+        findings = read_findings(text, list(map(len, model.states)))
     return {model.names.labels[v]: model.states[v].labels[x] for v, x in findings.items()}
 
 
@@ -133,9 +127,8 @@ def read_factors(path: PathLike) -> tuple[BayesNet, dict[Any, Any]]:
     from ..bayes.factors import as_observed_child
     from .uai import MARKS, read_listing
 
-    data, draft = read_bytes(path, MOST_BYTES), Draft()
+    text, draft = read_text(path, None, MOST_BYTES, has_comments=True), Draft()
     with about(path):
-        text = _decoded(data, None)
         require_few_marks(text, MARKS)
         factors = read_listing(text, draft).factors
         roots = [
@@ -219,29 +212,6 @@ def _warn_of_remarks(path: PathLike, draft: Draft) -> None:
 @cache
 def _module(name: str) -> Any:
     return import_module(f".{_MODULES[name]}", __package__)
-
-
-def _decoded(data: bytearray, encoding: str | None, strict: bool = False) -> str:
-    """Bytes that cannot be decoded do no harm in a comment. `Draft` refuses them in a name."""
-    if encoding is None:
-        declared = _DECLARED_ENCODING.match(data[:200])
-        encoding = declared[1].decode() if declared else json.detect_encoding(data)
-    try:
-        text = data.decode(encoding, "strict" if strict else "replace")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise FileError(f"line {line}: the text is not {encoding}. Give its encoding.") from None
-    except (LookupError, ValueError):
-        raise FileError(
-            f"{shown(encoding)} is not an encoding. Give one such as 'utf-8' or 'cp1252'."
-        ) from None
-    text = text.removeprefix("\N{BOM}").rstrip("\0\x1a")  # DOS ended a file with Ctrl-Z.
-    if "\0" in text:
-        raise FileError(
-            "this is not text, but a binary or compressed file. Save the network in a text "
-            "format, or if it is gzipped, end its name in .gz."
-        )
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _joined(parts: Iterable[str]) -> str:

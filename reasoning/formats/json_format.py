@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ...datasets.conventions import Conventions
 from ...datasets.errors import FileError, InputError, shown
 from ...datasets.label_json import label_from_json, label_to_json
 from ..bayes.cpt import CPT, BadRow
@@ -15,7 +16,7 @@ from ..bayes.noisy import NoisyMax
 from . import limits
 from .scanner import about, span_of
 
-FORMAT, VERSION = "priorly network", 1
+FORMAT, VERSION = "priorly network", 2  # Version 1 lacks only the optional "reading".
 MARKS = "{"
 
 _KIND = re.compile(r'"kind"\s*+:')
@@ -25,7 +26,9 @@ def to_json(net: BayesNet) -> str:
     """One node to a line, so that versions of a file can be compared."""
     nodes = (json.dumps(_node_fields(net.cpt(name)), ensure_ascii=False) for name in net.variables)
     body = ",\n".join(nodes)
-    return f'{{"format": "{FORMAT}", "version": {VERSION}, "nodes": [\n{body}\n]}}\n'
+    written = net._model.conventions.to_json()
+    reading = f'"reading": {json.dumps(written)}, ' if written else ""
+    return f'{{"format": "{FORMAT}", "version": {VERSION}, {reading}"nodes": [\n{body}\n]}}\n'
 
 
 def parse_json(text: str, source: str) -> BayesNet:
@@ -39,11 +42,12 @@ def network_of(text: str) -> BayesNet:
         document = json.loads(text)
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise InputError("this is not a network that write_network saved.")
-        if document["version"] != VERSION:
+        if document["version"] not in range(1, VERSION + 1):
             raise InputError(
                 f"its format version is {shown(document['version'])}, and this priorly reads "
-                f"{VERSION}. Upgrade priorly."
+                f"up to {VERSION}. Upgrade priorly."
             )
+        conventions = Conventions.from_json(document.get("reading", {}))
         listed, nodes = list(document["nodes"]), []
         try:
             with _faults_explained():
@@ -52,7 +56,7 @@ def network_of(text: str) -> BayesNet:
         except InputError as error:
             raise _at_node(text, len(nodes), len(listed), error) from None
         try:
-            return BayesNet(nodes)
+            return BayesNet(nodes)._reading_as(conventions)
         except (BadRow, Cycle) as error:
             place = [node.name for node in nodes].index(error.variable)
             raise _at_node(text, place, len(nodes), error) from None

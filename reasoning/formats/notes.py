@@ -1,17 +1,21 @@
-"""Comments that hold the labels which a format cannot, so that they come back unchanged."""
+"""Comments that hold what a format cannot: labels, and how a network's table was read."""
 
 import json
 import re
 from typing import Any, NamedTuple
 
+from ...datasets.conventions import USUAL, Conventions
 from ...datasets.errors import InputError
 from ...datasets.label_json import label_from_json, label_to_json
 from .limits import require_few_marks
 from .scanner import span_of
 
 _DECODER = json.JSONDecoder()
-_TAG = "priorly labels: "
-_NOTE = re.compile(rf"\n[ \t]*+(?://|%|#|<!--) {_TAG}([^\n]*+)")  # far quicker than with ^
+_TAG, _READING_TAG = "priorly labels: ", "priorly reading: "
+_NOTE, _READING = (  # far quicker than with ^
+    re.compile(rf"\n[ \t]*+(?://|%|#|<!--) {tag}([^\n]*+)") for tag in (_TAG, _READING_TAG)
+)
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 # These would end an XML comment, or be taken for syntax by readers that search comments too.
 _RISKY = re.compile(r"[-=(/ ](?:(?<=--)|(?<=node )|(?<=[=(/]))")
 
@@ -30,7 +34,15 @@ def note_text(written_name: str, note: Note) -> str:
         fields["states"] = {key: label_to_json(label) for key, label in note.states.items()}
     if note.is_reversed:
         fields["reversed"] = True
-    return _TAG + _RISKY.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(fields))
+    return _TAG + _in_a_comment(fields)
+
+
+def reading_text(conventions: Conventions) -> str:
+    return _READING_TAG + _in_a_comment(conventions.to_json())
+
+
+def _in_a_comment(fields: dict[str, Any]) -> str:
+    return _RISKY.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(fields))
 
 
 def read_notes(text: str) -> dict[str, Note]:
@@ -47,24 +59,21 @@ def read_notes(text: str) -> dict[str, Note]:
             for label in (note.name, *states.values()):
                 label_to_json(label)  # refuses what is no label
             notes[fields["id"]] = note
-        except (
-            ValueError,
-            LookupError,
-            TypeError,
-            AttributeError,
-            ArithmeticError,
-            RecursionError,
-        ):
-            raise _damaged(match) from None
+        except _MALFORMED:
+            raise _damaged(match, "a variable's labels", "use the names in the file") from None
     return notes
 
 
-def _damaged(match: re.Match[str]) -> InputError:
-    return (
-        span_of(match)
-        ._replace(first_line=0)
-        .error(
-            "the comment that holds a variable's labels is damaged. "
-            "Delete it to use the names in the file."
-        )
-    )
+def read_conventions(text: str) -> Conventions:
+    if _READING_TAG not in text or not (match := _READING.search("\n" + text)):
+        return USUAL
+    try:
+        require_few_marks(match[1], ",[{")
+        return Conventions.from_json(_DECODER.raw_decode(match[1])[0])
+    except _MALFORMED:
+        raise _damaged(match, "how its table was read", "read tables as usual") from None
+
+
+def _damaged(match: re.Match[str], subject: str, effect: str) -> InputError:
+    span = span_of(match)._replace(first_line=0)
+    return span.error(f"the comment that holds {subject} is damaged. Delete it to {effect}.")

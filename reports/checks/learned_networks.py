@@ -32,7 +32,7 @@ _CASES = 10
 def coded_rows(net: BayesNet, frame: pd.DataFrame) -> pd.DataFrame:
     """A column of states' places for each variable, named by its own place. Blanks are -1."""
     columns = {f"v{v}": np.full(len(frame), -1) for v in range(len(net.variables))}
-    for v, position in Codebook(net.variables).locate(frame.columns).items():
+    for v, position in Codebook(net.variables, "variable").locate(frame.columns).items():
         columns[f"v{v}"] = states_book(net.states(net.variables[v]), "").encode(
             frame.iloc[:, position]
         )

@@ -79,7 +79,7 @@ def _posteriors(
     net: BayesNet, peer: Peer, rows: pd.DataFrame, target: Any, cases: int, random: Any
 ) -> Iterator[Comparison]:
     batch = net.predict_proba(rows, target, on_impossible="nan").to_numpy()
-    positions = Codebook(net.variables).locate(rows.columns)
+    positions = Codebook(net.variables, "variable").locate(rows.columns)
     observed = [position for v, position in positions.items() if net.variables[v] != target]
     distinct = (
         np.flatnonzero(~rows.iloc[:, observed].duplicated()) if observed else [0][: len(rows)]

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.files import PathLike, format_suffix, read_text
+from ...datasets.decoding import read_text
+from ...datasets.files import PathLike, format_suffix
 from ...datasets.labels import Codebook
 from ...reasoning import CPT, BayesNet, from_pgmpy, read_network, to_pgmpy
 from ...reasoning.compute.compiling import Floats
@@ -24,7 +25,7 @@ def read_with_pgmpy(path: PathLike) -> Any:
     if format_suffix(path) != ".bif":
         return None
     try:
-        text = "\n".join(read_text(path, None, MOST_BYTES).splitlines()) + "\n"
+        text = read_text(path, None, MOST_BYTES, has_comments=True) + "\n"
         model = BIFReader(string=text).get_model()
         for table in model.get_cpds():
             table.normalize(inplace=True)

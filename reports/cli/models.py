@@ -87,7 +87,7 @@ def fit(
     save_model(learner, output)
     for notice in notices:
         note(notice)
-    columns = list(_column_states(learner))
+    columns = list(learner.all_states)
     if json:
         show_json(
             {
@@ -121,23 +121,6 @@ def _set_up(learner: Any, settings: list[str], seed: int) -> Any:
     return learner.set_params(**values)
 
 
-def _column_states(learner: Any) -> dict[Any, Any]:
-    """For each column that a learner reads: its categories, or "numbers" or "dates"."""
-    if hasattr(learner, "schema_"):
-        schema = learner.schema_
-        return {
-            name: book.labels if book is not None else () if unit == "durations" else unit
-            for name, book, unit in zip(
-                schema.names.labels, schema.categories, schema.units, strict=True
-            )
-        }
-    if learner._texts is None:
-        return dict.fromkeys(learner.vocabulary_, "numbers")
-    return dict.fromkeys(learner._texts.labels, ()) | (
-        _column_states(learner._others) if learner._others else {}
-    )
-
-
 @reads_tables
 def predict(
     model: Annotated[Path, Argument(help="A model file from `fit` or save_model.")],
@@ -167,7 +150,7 @@ def predict(
             partial(_predictions, learner, target),
             len(getattr(learner, "classes_", "1")),
         )
-        blocks = answered(table, reading, _column_states(learner), answer, width, client, output)
+        blocks = answered(table, reading, learner.all_states, answer, width, client, output)
         write_answered(tallied(blocks), table, output, json)
     note(f"Predicted {target} for {counted(rows, 'row')} with {type(learner).__name__}.")
 

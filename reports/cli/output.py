@@ -47,5 +47,13 @@ def check_output(output: Path | None, *inputs: Path, suffixes: tuple[str, ...] =
         raise FileError(f"Cannot write {output}: there is no folder {output.parent}. Create it.")
     if output.exists() and any(map(output.samefile, inputs)):
         raise FileError(f"{output} is an input and would be lost. Choose another output file.")
+    for folder in filter(Path.is_dir, inputs):
+        is_part = output.exists() and any(
+            x.exists() and output.samefile(x) for x in folder.rglob("*")
+        )
+        if is_part or output.resolve().is_relative_to(folder.resolve()):
+            raise FileError(
+                f"{output} is in the input {folder}. Choose a file outside that folder."
+            )
     if suffixes and output.suffix.lower() not in suffixes:
         raise FileError(f"Cannot write {output}: its name must end in {suffixes[0]}.")

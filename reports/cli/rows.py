@@ -49,7 +49,8 @@ def score(
     net = read_network(network)
     names = Codebook(net.variables, "variable", str(network))
     target = names.labels[names.code(target)]
-    states = {name: own for name, own in net.all_states.items() if name != target}
+    states = net.all_states
+    del states[target]
     answer = partial(
         _posteriors,
         net,
@@ -64,7 +65,7 @@ def score(
         nonlocal rows, impossible, columns
         for batch, added in blocks:
             rows, columns = rows + len(added), batch.written.column_names
-            impossible += int(added.iloc[:, 0].isna().sum())
+            impossible += int((added.iloc[:, 0].isna() & batch.is_data).sum())
             yield batch, added
 
     with cluster(scheduler) as client:

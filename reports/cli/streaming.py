@@ -13,10 +13,10 @@ import pandas as pd
 import pyarrow as pa
 
 from ...datasets.delimiting import write_delimited
-from ...datasets.errors import FileError, InputError, collected_warnings, listed
+from ...datasets.errors import FileError, InputError, UnseenCategory, collected_warnings, listed
 from ...datasets.files import format_suffix
 from ...datasets.layout import Layout
-from ...datasets.reading.scoring import Batch, ModelColumns
+from ...datasets.passing import Batch, batches
 from ...datasets.threads import in_turn
 from ...datasets.writing import in_arrow, write_arrow
 from ...reasoning.compute.progress import progress
@@ -44,34 +44,39 @@ def answered(
 
     With a Dask client, this process reads and writes and the workers answer.
     """
-    model = ModelColumns(states, Layout(**reading.arguments))
-    most = _MOST_SHEET_ROWS if format_suffix(output or "") == ".xlsx" else _MOST_ROWS
-    batches = _sliced(model.batches(path), max(1, min(most, _MOST_ANSWERS // width)))
-    if (first := next(batches, None)) is None:
+    to_sheet = format_suffix(output or "") == ".xlsx"
+    most = min(_MOST_SHEET_ROWS if to_sheet else _MOST_ROWS, _MOST_ANSWERS // width)
+    blocks = _sliced(batches(path, states, Layout(**reading.arguments), to_sheet), max(1, most))
+    if (first := next(blocks, None)) is None:
         raise FileError(f"{path} has a header but no rows.")
     sent: deque[Batch] = deque()
 
     def frames() -> Iterator[pd.DataFrame]:
-        for batch in chain([first], batches):
+        for batch in chain([first], blocks):
             sent.append(batch)
             yield batch.frame
 
     work = _Noting(answer)
     results = map(work, frames()) if client is None else _on(client, work, frames())
-    met: set[type] = set()
+    notices: dict[Any, Warning] = {}
     # Work that is done in one block shows its own progress.
     bar = progress("Scoring", 1) if first.share_read != 1 else nullcontext(lambda _: None)
     with bar as advance, about(path):
         done = 0.0
         for added, noted in results:
             batch = sent.popleft()
-            for message in noted:
-                if type(message) not in met:
-                    warnings.warn(message, stacklevel=1)
-            met.update(map(type, noted))
+            for notice in noted:  # Those that count rows are added up over the whole file.
+                if isinstance(notice, UnseenCategory):
+                    notices[UnseenCategory] = notice.joined(notices.get(UnseenCategory))
+                else:
+                    notices[str(notice)] = notice
+            if not batch.is_data.all():
+                added = added.reset_index(drop=True)[batch.is_data].reindex(range(len(added)))
             yield batch, added
             advance(batch.share_read - done)
             done = batch.share_read
+    for notice in notices.values():
+        warnings.warn(notice, stacklevel=1)
 
 
 class _Noting:
@@ -90,15 +95,13 @@ def _on(client: Any, work: _Noting, frames: Iterable[pd.DataFrame]) -> Iterator[
     return in_turn(work, frames, Pool(client, work), ahead=min(32, 2 * threads))
 
 
-def _sliced(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
+def _sliced(blocks: Iterable[Batch], rows: int) -> Iterator[Batch]:
     before = 0.0
-    for written, frame, share_read, dialect in batches:
+    for written, frame, is_data, share_read, dialect in blocks:
         for start in range(0, len(frame), rows):
-            left = max(0, len(frame) - start - rows) / len(frame)
+            left, own = max(0, len(frame) - start - rows) / len(frame), slice(start, start + rows)
             share = share_read - left * (share_read - before)
-            yield Batch(
-                written.slice(start, rows), frame.iloc[start : start + rows], share, dialect
-            )
+            yield Batch(written[own], frame.iloc[own], is_data[own], share, dialect)
         before = share_read
 
 

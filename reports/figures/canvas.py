@@ -49,8 +49,8 @@ class Drawing:
         if suffix not in (".svg", ".png"):
             raise FileError(f"Cannot write {path}: a drawing's name must end in .svg or .png.")
         picture = self._render(suffix[1:])
-        with replacing(path) as draft:
-            draft.write_bytes(picture)
+        with replacing(path) as file:
+            file.write(picture)
 
     def _repr_svg_(self) -> str:
         return self.svg

@@ -9,7 +9,7 @@ import pytest
 from stress import assert_refused_quickly, assert_shareable, assert_stops_on_ctrl_c
 
 from priorly.datasets import FileError, PriorlyWarning, example_path, read_table, write_table
-from priorly.datasets.labels import BLANK, UNKNOWN, Codebook, have_loose_twins, loose_text
+from priorly.datasets.labels import BLANK, UNKNOWN, Codebook
 from priorly.reasoning import CPT, BayesNet, read_network, write_network
 
 # How a cell of each kind is drawn, and what Python makes of its text.
@@ -25,10 +25,8 @@ KINDS = [
 @pytest.mark.parametrize("seed", range(40))
 def test_random_tables_read_as_python_reads_each_cell(seed, write, monkeypatch):
     random = np.random.default_rng(seed)
-    monkeypatch.setattr("priorly.datasets.reading.cells.BLOCK_BYTES", random.choice([700, 1 << 20]))
-    monkeypatch.setattr("priorly.datasets.reading.columns._CELLS_AT_A_TIME", 100)
-    monkeypatch.setattr("priorly.datasets.reading.delimited._PIECE_BYTES", 150)
-    monkeypatch.setattr("priorly.datasets.reading.delimited._PIECE_BYTES_A_COLUMN", 1)
+    monkeypatch.setattr("priorly.datasets.reading.cells.BLOCK_BYTES", random.choice([150, 1 << 20]))
+    monkeypatch.setattr("priorly.datasets.reading.delimited._BLOCK_BYTES_A_COLUMN", 1)
     kinds = [KINDS[kind] for kind in (0, *random.integers(0, len(KINDS), random.integers(1, 12)))]
     rows = [[draw(random) for draw, _ in kinds] for _ in range(random.integers(2, 60))]
     for row in rows[1:]:
@@ -51,8 +49,8 @@ def test_random_tables_read_as_python_reads_each_cell(seed, write, monkeypatch):
 @pytest.mark.parametrize("seed", range(30))
 def test_fields_and_their_lines_are_those_of_pythons_reader(seed, write, monkeypatch):
     random = np.random.default_rng(seed)
-    monkeypatch.setattr("priorly.datasets.reading.delimited._PIECE_BYTES", 90)
-    monkeypatch.setattr("priorly.datasets.reading.delimited._PIECE_BYTES_A_COLUMN", 1)
+    monkeypatch.setattr("priorly.datasets.reading.cells.BLOCK_BYTES", 90)
+    monkeypatch.setattr("priorly.datasets.reading.delimited._BLOCK_BYTES_A_COLUMN", 1)
 
     def field():
         text = "".join(random.choice(list('xyé" ,\n'), random.choice([0, 1, 3, 70])))
@@ -114,16 +112,6 @@ def test_the_encoder_agrees_with_a_search_of_the_labels(kind):
         book, learned = Codebook([]).learn(column)
         assert list(book.labels) == sorted(set(cells) - {None})
         assert [None if code == BLANK else book.labels[code] for code in learned] == cells
-
-
-@pytest.mark.parametrize("letters", ["aA1_0. \u00a0ß\u0308\uff14\n", "a\0 "])
-def test_loose_twins_are_those_with_one_loose_text(letters):
-    random = np.random.default_rng(0)
-    draws = (random.integers(0, len(letters), random.integers(0, 6)) for _ in range(500))
-    texts = ["".join(letters[place] for place in draw) for draw in draws]
-    distinct = list({loose_text(text): text for text in texts}.values())
-    assert not have_loose_twins(distinct)
-    assert all(have_loose_twins([*distinct, text]) for text in texts)
 
 
 def test_files_are_read_and_written_from_threads_and_forks(tmp_path):
@@ -193,10 +181,10 @@ def test_numbers_of_every_size_come_back_exactly(suffix, tmp_path):
     np.testing.assert_array_equal(read_network(path).cpt("a").table, net.cpt("a").table)
 
 
-def test_text_that_looks_guarded_against_formulas_comes_back_whole(tmp_path):
-    texts = ["=A1", "'=A1", "''=A1", "'-5", "'tis", "it's -5"]
-    write_table(pd.DataFrame({"text": texts, "row": range(6)}), tmp_path / "texts.csv")
-    assert read_table(tmp_path / "texts.csv")["text"].tolist() == texts
+def test_reading_takes_away_no_apostrophe(tmp_path):
+    texts = ["'=A1", "''=A1", "'-5", "'tis", "it's -5"]
+    write_table(pd.DataFrame({"text": ["=A1", *texts], "row": range(6)}), tmp_path / "texts.csv")
+    assert read_table(tmp_path / "texts.csv")["text"].tolist() == ["'=A1", *texts]
 
 
 @pytest.mark.skipif(np.dtype(np.longdouble).itemsize == 8, reason="there is no longer float here")

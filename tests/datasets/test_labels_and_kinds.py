@@ -13,7 +13,16 @@ from priorly.datasets.labels import BLANK, UNKNOWN, Codebook
         ([False, True], " true ", 1),
         (["0", "1"], 1.0, 1),
         ([2, 1], "1.0", 1),
-        (["10", "1"], "1.00", 1),
+        (["10", "1"], "1.00", UNKNOWN),
+        (["3.1", "3.9"], "3.10", UNKNOWN),
+        (["3.1", "3.10"], 3.1, UNKNOWN),
+        (["007"], 7, UNKNOWN),
+        ([False, True], "1", 1),
+        (["Male", "Female"], "FEMALE.", 1),
+        (["Very_high"], "very high", 0),
+        (["AA"], "aa", UNKNOWN),
+        (["AABBCC"], "aabbcc", UNKNOWN),
+        (["MW"], "mW", UNKNOWN),
         ([1, 2, 3], 1, 0),
         ([1, 2, 3], 0, UNKNOWN),
         (["a", "A"], "A", 1),
@@ -37,9 +46,9 @@ def test_an_ambiguous_label_names_its_candidates():
 
 
 def test_columns_are_located_by_exact_name_first():
-    assert Codebook(["a", "b"]).locate(["A", "B ", "a"]) == {0: 2, 1: 1}
+    assert Codebook(["a", "b"], "column").locate(["A", "B ", "a"]) == {0: 2, 1: 1}
     with pytest.raises(InputError, match="Both"):
-        Codebook(["a"]).locate(["A", "a "])
+        Codebook(["a"], "column").locate(["A", "a "])
 
 
 def test_learning_skips_unused_categories_and_appends_new_ones():

@@ -48,10 +48,7 @@ SAVED_FORMS = {
     "wide digits": CLEAN.replace("4", "\uff14"),
     "empty first column": "".join("," + line for line in CLEAN.splitlines(True)),
     "separate accents": CLEAN.replace("ë", "e\u0308"),
-    **{
-        f"blank as {token}": CLEAN.replace(",,", f",{token},")
-        for token in ("NA", "?", "None", "#DIV/0!")
-    },
+    **{f"blank as {token}": CLEAN.replace(",,", f",{token},") for token in ("NA", "?", "null")},
 }
 
 
@@ -66,10 +63,10 @@ def test_files_as_people_save_them(form, write):
         ("Sales\n\n" + CLEAN, "skipped the title above line 3, 'Sales'"),
         ("Sales,,\n,,\n" + CLEAN, "skipped the title above line 3"),
         ("# From: the shop\n# On: Monday\n" + CLEAN.replace(",", ";"), "above line 3"),
+        (CLEAN.replace(",,", ",None,"), "'None' in 'size' is read as blank"),
+        (CLEAN.replace(",,", ",#DIV/0!,"), "1 cell"),
+        (CLEAN.replace("count\n", "count\n,cm,pieces\n"), "line 2: units or questions"),
         (CLEAN.replace("\nBo", "\n,,\nBo") + ",,\n,,\n", "left out 3 empty rows"),
-        (CLEAN + "Total,-0.75,1207\n", "left out the totals on line 5"),
-        (CLEAN + "Total,n/a,1207\nSource: the shop,,\n", "line 5 and the notes below"),
-        (CLEAN + "Total:,-0.375,1207\n", "left out the totals on line 5"),
         ("Sales, 2024;;\n" + SAVED_FORMS["decimal commas"], "skipped the title"),
         (CLEAN.replace("\nCy", "\nname,size,count\nCy"), "repeated, on line 4"),
         ("\ufeff" + CLEAN.replace("\nCy", '\n\ufeff"name",size,count\nCy'), "repeated, on line 4"),
@@ -81,43 +78,26 @@ def test_what_is_not_data_goes_with_a_notice(content, notice, write):
 
 
 @pytest.mark.parametrize(
-    ("title", "rows"),
+    ("content", "line"),
     [
-        ("Sales, 2024\n", "name,n\nAl,1\nBo,2\n"),
-        ("Sales,by region\n\n", "name,n\nAl,1\nBo,2\n"),
-        ("Report\nSales, by region\n", "name,n\nAl,1\nBo,2\n"),
-        ("Staff, by name\n\n", "first,last\nAl,Bo\nCy,Di\n"),
-        ("Sales, north, 2024\n", CLEAN),
+        ("Sales, 2024\nname,n\nAl,1\nBo,2\n", 1),
+        ("Sales,2024\nh,w\n3,1\n4,2\n", 1),
+        ("Sales,by region\nname,n\nAl,1\nBo,2\n", 1),
+        ("Staff,by name\n\nfirst,last\nAl,Bo\nCy,Di\n", 1),
+        ("name, city\nAnn,Rome\nBob,Oslo\n", 1),
+        ("Sales, north, 2024\n" + CLEAN, 1),
     ],
 )
-def test_a_title_may_have_as_many_cells_as_the_header(title, rows, write):
-    expected = read_table(write(rows))
-    with pytest.warns(PriorlyWarning, match="skipped the title"):
-        assert_frame_equal(read_table(write(title + rows)), expected)
+@pytest.mark.filterwarnings("ignore:.*(units or questions|read as categories)")
+def test_a_title_that_cannot_be_told_from_a_header_is_an_error(content, line, write):
+    with pytest.raises(FileError, match=f"line {line} could be a title or the header"):
+        read_table(path := write(content))
+    first, second = (text.split(",") for text in content.replace("\n\n", "\n").split("\n")[:2])
+    assert list(read_table(path, skiprows=1)) == second
+    assert list(read_table(path, header=True)) == list(map(str.strip, first))
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        "name, city\n\nAnn,Rome\nBob,Oslo\nCy,Bern\n",
-        "Name,Test score\n\nAnn,absent\nBob,5\nCy,6\n",
-        "time, speed\ns,m/s\n1,2\n2,3\n",
-    ],
-)
-def test_a_header_that_stands_like_a_title_is_kept(content, write):
-    with pytest.warns(PriorlyWarning) as notices:
-        frame = read_table(write(content))
-    assert "line 1 may be a title" in str(notices[0].message)
-    assert frame.shape == (3, 2)
-    assert list(frame) == [name.strip() for name in content.split("\n")[0].split(",")]
-
-
-def test_what_may_be_a_title_is_pointed_out(write):
-    for content in ("Staff, by name\nfirst,last\nAl,Bo\n", "Sales,2024\nname,n\nAl,1\nBo,2\n"):
-        with pytest.warns(PriorlyWarning, match="title|holds values") as notices:
-            read_table(write(content))
-        assert "line 1 may be a title" in str(notices[0].message)
-        assert len(read_table(write(content), header=True)) == content.count("\n") - 1
+def test_values_or_a_model_show_which_line_is_the_header(write):
     assert list(read_table(write("name, n\nAl,1\nBo,2\n"))) == ["name", "n"]
     path = write("Pain, by region\npain,region\nmild,EU\n")
     with pytest.warns(PriorlyWarning, match="skipped the title"):
@@ -135,7 +115,7 @@ def test_totals_of_a_long_file(size, write, monkeypatch):
     monkeypatch.setattr("priorly.datasets.reading.outline.SAMPLE_ROWS", 9)
     rows = "firm,n\n" + "".join(f"f{n},{n}\n" for n in range(200))
     for last, count in ((19_900, 200), (150, 201)):
-        with pytest.warns(PriorlyWarning, match="Total|totals"):
+        with pytest.warns(PriorlyWarning, match="Total|sum or mean"):
             assert len(read_table(write(f"{rows}Total,{last}\n"))) == count
 
 
@@ -161,7 +141,7 @@ def test_bars_win_over_commas_that_are_as_steady(write):
 
 
 def test_a_list_between_commas_is_no_proof_of_decimal_commas(write):
-    with pytest.warns(PriorlyWarning, match="'1,2' is read with a decimal comma"):
+    with pytest.warns(PriorlyWarning, match="commas in 'picks' are read as decimal marks"):
         read_table(write('picks,n\n"1,2",3\n"2,4",5\n'))
     path = write('picks,n\n"1,2",3.125\n"2,4",5.250\n')
     with pytest.raises(FileError, match=r"'3\.125' could have decimals or thousands"):
@@ -214,8 +194,8 @@ def test_the_order_of_day_and_month(write):
     assert read_table(path, dayfirst=False)["a"][0] == pd.Timestamp("2024-01-03")
     assert read_table(path, categorical="a")["a"][0] == "01/03/2024"
     assert read_table(write("a,b\n01/03/2024,13/03/2024\n"))["a"][0] == third
-    with pytest.warns(PriorlyWarning, match="1969 to 2068"):
-        assert read_table(write("a,b\n1-Mar-24,3/13/99\n")).iloc[0].dt.year.tolist() == [2024, 1999]
+    with pytest.warns(PriorlyWarning, match="1950 to 2049"):
+        assert read_table(write("a,b\n1-Mar-49,3/13/50\n")).iloc[0].dt.year.tolist() == [2049, 1950]
     zoned = read_table(write("a,b\n2024-03-01T05:30+05:30,1 Mar 2024 1:00 AM +0100\n"))
     assert zoned.iloc[0].tolist() == [third.tz_localize("UTC")] * 2
     assert read_table(write("a,b\n1.2.10,10-10-20\n")).iloc[0].tolist() == ["1.2.10", "10-10-20"]
@@ -288,15 +268,16 @@ def test_options_and_other_containers(write, tmp_path):
         ('a,b\n"two\nlines",2\n\n3,4,5\n', "line 5: 3 fields"),
         ('a,b\n1,2\n3,"open\n5,6\n7,"x"\n', "line 3: a field opens with a quote"),
         ("Sales,in,all\na,b,c,d\n1,2,3,4\n", "line 2: 4 fields.*title"),
-        ("a,,c\nx,y,z\nu,v,w\n", "column 2 has values but no name.*title"),
+        ("Sales,,\n1,2,3\n4,5,6\n", "column 3 has values but no name.*title"),
+        ("a,b,c\nx,1,\nSmith, J,2,\ny,3,4\n", "line 3: 4 fields"),
+        ("at,n\n2024-03-01 09:00Z,1\n2024-03-01 09:30,2\n", "line 3.*has no time zone"),
+        ("a;b\n" + "".join(f"{n}.5;x\n{n},5;y\n" for n in range(30)) + "1.5;x\n", "line 3.*'0,5'"),
         ("a,b\n1,2,3,4\n5,6,7,8\n", "column 3 has values but no name"),
         ("a;b\n1.200;x\n850;y\n", "line 2, column 'a'.*decimals or thousands"),
         ("a,b\n1/1/2024,x\n1/2/2024,y\n", "line 3.*'1/2/2024' could start with the day"),
         ("text,spam\n" + "win a prize this week,spam\n" * 9, "line 1 could hold names or values"),
-        ("a,b\nkg,\n" + "".join(f"{n},x\n" for n in range(20)), "line 2.*'kg' is not a number"),
+        ("a,b\nkg,x\n" + "".join(f"{n},x\n" for n in range(20)), "line 2.*'kg' is not a number"),
         ("a;b\n1,500;0.25\n2;0.5\n", "line 2, column 'a'.*decimals or thousands"),
-        ('"id","a"\n"1","x",\n"2","y",\n', "line 2: 3 fields"),
-        ("a,a\n1,2\n", "two columns are named 'a'"),
         ("a;b\n1;x\n1,234;y\n", "line 3, column 'a'.*decimals or thousands"),
         (CLEAN.encode("cp1252"), "line 2.*not UTF-8"),
     ],
@@ -325,9 +306,9 @@ def test_the_size_limit_applies_after_unzipping(write, monkeypatch):
         ("a,b\n" + "1,male\n" * 5 + "1,Male\n", "line 7.*'Male' is read as 'male'"),
         ("a,b\n" + "1,Aa\n" * 5 + "1,aa\n", "line 7.*'aa' and 'Aa' are read as different"),
         ("a,b\n" + "2024-01-31,x\n" * 5 + "soon,x\n", "line 7.*'soon' is not a date"),
-        ("a;b\n" + "1.5;x\n" * 5 + "2,5;x\n", "line 7.*'2,5' has another decimal mark"),
-        ("a,b\n31/01/2024,x\n31/02/2024,x\n", "line 3.*in no calendar"),
-        ("a,b\n" + "".join(f"{n}%,x\n" for n in range(20)), "line 2.*'0%' is not a number"),
+        ("a;b\n" + "1.5;x\n" * 5 + "2,5;x\n", "line 7.*'2,5' is not a number"),
+        ("a,b\n" + "31/01/2024,x\n" * 3 + "31/02/2024,x\n", "line 5.*is not a date"),
+        ("a,b\n" + "".join(f"{n} kg,x\n" for n in range(20)), "line 2.*'0 kg' is not a number"),
     ],
 )
 def test_likely_slips_are_pointed_out(content, message, write):
@@ -346,13 +327,13 @@ def test_values_keep_their_meaning(write):
 @pytest.mark.parametrize(
     ("odd", "value"),
     [
-        *(("007", "007"), ("0x1F", "0x1F"), ("NAN", "NAN"), ("1e3", 1000.0), ("-", None)),
+        *(("007", "007"), ("0x1F", "0x1F"), ("NAN", None), ("1e3", 1000.0), ("-", None)),
         *(("", None), ("NA", None), ("2.5", 2.5), (str(2**53 + 1), 2**53 + 1), ("-3", -3)),
     ],
 )
 def test_an_odd_cell_changes_only_its_own_column(odd, value, write):
     path = write(f"a,b,c,d\n1,1,1.5,1\n2,2,2.5,\n3,3,3.5,3\n4,{odd},4.5,4\n")
-    with pytest.warns(PriorlyWarning) if odd in ("0x1F", "NAN") else nullcontext():
+    with pytest.warns(PriorlyWarning) if odd in ("0x1F", "NAN", "-") else nullcontext():
         frame = read_table(path)
     last = frame.pop("b").tolist()[-1]
     assert pd.isna(last) if value is None else (last, type(last)) == (value, type(value))
@@ -441,7 +422,7 @@ def test_bundled_tables():
         load_table("hiv_tests")
 
 
-@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet"])
 def test_named_indexes_and_guarded_text_come_back(name, tmp_path):
     frame = pd.DataFrame({"patient": ["a", "b"], "test": ["+ve", "-ve"]})
     write_table(frame.set_index("patient"), tmp_path / name)

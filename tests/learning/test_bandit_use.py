@@ -241,7 +241,7 @@ def test_rewards_that_belie_the_stated_scale_are_warned_of_once(make, scale, mes
         (lambda: simulate(UCB1(AB), COINS, 5, batch=0), "batch"),
         (lambda: simulate(UCB1(["a"]), COINS, 5), "'b' is not an arm of this policy"),
         (lambda: simulate(UCB1([*AB, "c"]), COINS, 5), "'c' is not an arm of the simulation"),
-        (lambda: simulate(UCB1([*AB, "A"]), COINS, 5), "the same one"),
+        (lambda: simulate(UCB1([*AB, "a "]), COINS, 5), "the same one"),
         (lambda: simulate([UCB1(AB), UCB1(AB)], COINS, 5), "same name"),
         (lambda: simulate(Duelling(AB), COINS, 5), "Preferences"),
         (lambda: simulate(UCB1([0]), Preferences([[0.5]]), 5), "Duelling"),

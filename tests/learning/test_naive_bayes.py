@@ -61,7 +61,7 @@ def test_partial_fit_equals_fit_however_the_rows_arrive():
         model.partial_fit(X.iloc[part, :: 1 if part[0] % 2 == 0 else -1], y[part])
     expected = NaiveBayesClassifier().fit(X, y).predict_proba(X)
     assert_allclose(model.predict_proba(X), expected, atol=1e-12)
-    with pytest.raises(ValueError, match="'soon' is not a finite number"):
+    with pytest.raises(ValueError, match="'soon' is not a number"):
         model.partial_fit(X.assign(time="soon", text="new"), y)
     assert_allclose(model.predict_proba(X), expected, atol=1e-12)
 

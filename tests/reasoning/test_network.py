@@ -131,7 +131,7 @@ def test_a_state_that_pandas_blanked_is_pointed_out():
     ("table", "parents", "message"),
     [
         ({"h": [1, 0]}, ["A"], "row of 'B' for A='t' is missing"),
-        ({"h": [1, 0], "H": [1, 0]}, ["A"], "given twice"),
+        ({"h": [1, 0], "h ": [1, 0]}, ["A"], "given twice"),
         ({"h": [1, 0], "x": [1, 0]}, ["A"], "'x' is not a state of 'A'"),
         ({"h": [1, 0], "t": [1]}, ["A"], "A='t' has 1 number for 2 states"),
         ([[1, 0], [0.5, 0.4]], ["A"], "A='t' sums to 0.9"),

@@ -73,7 +73,8 @@ def test_version_1_still_opens():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "Upgrade priorly"),
+        ('"version": 1', '"version": 3', "Upgrade priorly"),
+        ('"nodes"', '"reading": {"decimal": ";"}, "nodes"', "how its table was read is damaged"),
         ("priorly network", "other", "not a network"),
         ('"leak"', '"leek"', "'leak' is missing"),
         ('"noisy-max"', '"gaussian"', "unknown kind 'gaussian'"),

@@ -162,14 +162,14 @@ def test_fit_then_predict(run, tmp_path):
     """The new file has other column order, decimal commas, and a category that looks blank."""
     rows = [f"{i},{['NA', 'EU'][i % 2]},{1.5 + i % 3},{['west', 'east'][i % 2]}" for i in range(30)]
     (tmp_path / "old.csv").write_text("\n".join(["id,region,size,side", *rows]))
-    (tmp_path / "new.csv").write_text("size;REGION;ref\n2,5;NA;007\n?;eu;008\n")
+    (tmp_path / "new.csv").write_text("size;REGION;ref\n2,5;NA;007\n?;EU ;008\n")
     code, out, notes = run("fit old.csv -t side -m knn -s n-neighbors=3 -o m.priorly --blank ?")
     assert (code, out) == (0, "Fitted kNN to 30 rows and 2 columns. Wrote m.priorly.\n")
     assert "id-like: id" in notes
     assert run("predict m.priorly new.csv")[1].replace('"', "").splitlines() == [
         "size;REGION;ref;P(side=east);P(side=west);predicted side",
         "2,5;NA;007;0;1;west",
-        "?;eu;008;1;0;east",
+        "?;EU ;008;1;0;east",
     ]
     (tmp_path / "new.csv").write_text("size,region\n2,NA\nbig,EU\n")
     assert "line 3, column 'size': 'big' is not a number" in run("predict m.priorly new.csv")[2]

@@ -157,7 +157,7 @@ def test_formulas_stay_text():
 @pytest.mark.parametrize(
     ("early", "late", "message"),
     [
-        ("1.234\t2024-01-01", "1,5\t2024-01-01", "column 'size': '1,5' has another decimal mark"),
+        ("1.234\t2024-01-01", "1,5\t2024-01-01", "column 'size': '1,5' is not written as"),
         ("1\t13/01/2024", "1\t01/14/2024", "column 'day': '01/14/2024' is not a date"),
         ("1\t2024-01-01", "big\t2024-01-01", "column 'size': 'big' is not a number"),
         ('"1"\t2024-01-01', '"1\t2024-01-01', "a field opens with a quote"),
@@ -166,11 +166,11 @@ def test_formulas_stay_text():
 def test_a_late_fault_names_its_line_and_spares_the_old_file(early, late, message, capsys):
     X, y, _ = messy()
     save_model(NaiveBayesClassifier().fit(X[["size", "day"]], y), "m")
-    Path("in.tsv").write_text("size\tday\n" + f"{early}\n" * 400 + f"{late}\n")
+    Path("in.tsv").write_text("size\tday\n" + f"{early}\n" * 4000 + f"{late}\n")
     Path("out.csv").write_text("old")
     assert main(["predict", "m", "in.tsv", "-o", "out.csv"]) == 2
     assert message in (errors := capsys.readouterr().err)
-    assert "line 402" in errors
+    assert "line 4002" in errors
     assert (Path("out.csv").read_text(), len(os.listdir())) == ("old", 3)
 
 

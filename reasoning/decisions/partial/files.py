@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ....datasets.decoding import ENCODING_HINT, UNDECODED, read_text
 from ....datasets.errors import FileError, InputError, counted, shown
-from ....datasets.files import PathLike, read_text, writing_bytes
+from ....datasets.files import PathLike, writing_bytes
 from ...compute.budget import require_memory
 from ...compute.compiling import Floats
 from ...formats.scanner import Span, about, is_number
@@ -33,9 +34,11 @@ _AXES = {
 
 def read_pomdp(path: PathLike, *, encoding: str | None = None) -> POMDP:
     """Later entries replace earlier ones. Costs become negative rewards."""
-    text = read_text(path, encoding, _MOST_BYTES).replace("\r\n", "\n").replace("\r", "\n")
-    text = _LOOSE_SIGN.sub(r"\1", _COMMENT.sub("", text.removeprefix("\ufeff")))
+    text = read_text(path, encoding, _MOST_BYTES, has_comments=True)
+    text = _LOOSE_SIGN.sub(r"\1", _COMMENT.sub("", text))
     with about(path):
+        if (at := text.find(UNDECODED)) >= 0:
+            raise Span(text, at, at + 1).error(f"the text is not UTF-8. {ENCODING_HINT}")
         return _Reader(text).pomdp()
 
 

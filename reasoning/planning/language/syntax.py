@@ -1,14 +1,14 @@
 """Text into nested lists of lower-case words, each of which knows its line."""
 
-import json
 import math
 import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from ....datasets.decoding import UNDECODED, read_text
 from ....datasets.errors import FileError, InputError, TooLarge, shown
-from ....datasets.files import PathLike, read_bytes
+from ....datasets.files import PathLike
 from ....datasets.labels import Codebook
 
 MOST_BYTES = 32 << 20
@@ -68,9 +68,7 @@ class Form(list[Any]):
 
 
 def file_text(path: PathLike) -> str:
-    """Comments come in any encoding, so bytes that are not text are refused only outside them."""
-    data = read_bytes(path, MOST_BYTES)
-    return data.decode(json.detect_encoding(data), errors="replace")
+    return read_text(path, None, MOST_BYTES, has_comments=True)
 
 
 def parse(text: str, source: str, numbered: bool = True) -> Form:
@@ -81,7 +79,7 @@ def parse(text: str, source: str, numbered: bool = True) -> Form:
     enclosing: list[Form] = []
     for count, line in enumerate(re.split(r"\r\n?|\n", text.removeprefix("\ufeff").lower()), 1):
         number, code = count * numbered, line.partition(";")[0]
-        if "\ufffd" in code or "\0" in code:
+        if UNDECODED in code or "\0" in code:
             raise Form(source, number).error("this is not UTF-8 text. Save the file as UTF-8.")
         for token in _TOKEN.findall(code):
             if token == ")":

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ....datasets.decoding import read_text
 from ....datasets.deferred import pd
 from ....datasets.errors import FileError, InputError, shown
-from ....datasets.files import PathLike, read_text
+from ....datasets.files import PathLike
 from ...compute.compiling import Floats, Ints, u
 from ..protocol import ReadyProblem, callback, is_only_goal
 

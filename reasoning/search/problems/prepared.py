@@ -119,7 +119,7 @@ class PreparedGraph:
 
     @cached_property
     def _codebook(self) -> Codebook:
-        return Codebook(self.nodes)
+        return Codebook(self.nodes, "node")
 
     def number(self, node: Any) -> int:
         if self.has(node):

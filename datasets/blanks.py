@@ -1,0 +1,15 @@
+"""The ways in which people write that there is no value."""
+
+import re
+
+BLANK_TOKENS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "#N/A", "<NA>")
+
+# Among numbers and dates, these are blanks too.
+# Among labels they may be real categories. "none" and "nil" are absent, since they may mean zero.
+NO_VALUE = (
+    r"^(?:[-.?*_/:‒–—―… ]+|None|\\N|#[A-Z/0]+[!?]|0000-00-00( 00:00:00)?"  # noqa: RUF001
+    r"|(?i:[#(\[<]?(n[./]? ?a\.?|-?nan|nat|null|missing|unknown|unk|undefined|unavailable|blank"
+    r"|empty|unspecified|refused|tb[acd]|no[ _](data|value|answer|response)|(don't|do not) know"
+    r"|not[ _](available|applicable|known|recorded|reported|stated|measured|given))[)\]>]?)|)$"
+)
+means_no_value = re.compile(NO_VALUE).match

@@ -1,0 +1,124 @@
+"""How a table's file wrote its blanks, numbers and dates, which a model of it remembers."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+from .deferred import pd
+
+_ATTRIBUTE = "priorly conventions"
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """`read_table` leaves them in its frame's `attrs`, where fitting finds them.
+
+    Attributes:
+        blanks: the tokens that were named as blanks, or None for the usual ones.
+        decimal, dayfirst: as they were given or shown, or None if nothing depended on them.
+        other_decimal, other_order: the columns that were written the other way, each with its own.
+        has_summary: whether a row summed or averaged the others.
+    """
+
+    blanks: tuple[str, ...] | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    other_decimal: tuple[tuple[str, str], ...] = ()
+    other_order: tuple[tuple[str, bool], ...] = ()
+    has_summary: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields that differ from their defaults."""
+        values = ((own.name, getattr(self, own.name), own.default) for own in fields(self))
+        return {name: value for name, value, default in values if value != default}
+
+    @classmethod
+    def from_json(cls, written: dict[str, Any]) -> Self:
+        """Raises ValueError or TypeError for what `to_json` could not have written."""
+        own = cls(**{name: _tuples(value) for name, value in written.items()})
+        if (
+            not {own.decimal, *dict(own.other_decimal).values()} <= {None, ".", ","}
+            or not {own.dayfirst, *dict(own.other_order).values()} <= {None, True, False}
+            or not isinstance(own.blanks, tuple | None)
+            or not all(isinstance(token, str) for token in own.blanks or ())
+        ):
+            raise ValueError("the record of how its table was read is damaged")
+        return own
+
+    def attach(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """As text, since pandas copies `attrs` deeply at every step."""
+        if written := self.to_json():
+            frame.attrs[_ATTRIBUTE] = json.dumps(written)
+        return frame
+
+    @classmethod
+    def attached(cls, table: object) -> Self:
+        written = table.attrs.get(_ATTRIBUTE) if isinstance(table, pd.DataFrame) else None
+        return cls() if written is None else cls.from_json(json.loads(written))
+
+    @classmethod
+    def of_training(cls, table: Any) -> Self:
+        """A number that was read as a blank but stands in the rows again, as after `fillna`, is
+        a value to the model that learns from them."""
+        own = cls.attached(table)
+        if not own.blank_numbers:
+            return own
+        numbers = table.select_dtypes("number", exclude="timedelta")
+        back = {x for x in own.blank_numbers if (numbers == x).any(axis=None)}
+        kept = (x for x in own.blanks or () if not (_NUMBER.fullmatch(x) and float(x) in back))
+        return replace(own, blanks=tuple(kept))
+
+    def updated(self, later: Conventions) -> Conventions:
+        """What later options say holds. Their blanks are added, unless they say there are none."""
+        blanks = self.blanks if later.blanks is None else later.blanks
+        if self.blanks and later.blanks:
+            blanks = tuple(dict.fromkeys(self.blanks + later.blanks))
+        marks = later if later.decimal else self
+        orders = self if later.dayfirst is None else later
+        return Conventions(
+            *(blanks, marks.decimal, orders.dayfirst, marks.other_decimal, orders.other_order),
+            has_summary=self.has_summary or later.has_summary,
+        )
+
+    def for_scoring(self, table: object) -> Conventions:
+        """A model's own, with any blanks that were named when these rows were read."""
+        named = Conventions.attached(table).blanks
+        return self if named is None else self.updated(Conventions(named))
+
+    @property
+    def blank_numbers(self) -> list[float]:
+        """They match by value: -999 is also written -999.0."""
+        return [float(text) for text in self.blanks or () if _NUMBER.fullmatch(text)]
+
+    def without_numbers(self, values: Any) -> Any:
+        """An array of numbers without those that are named as blanks."""
+        return self.blanked(pd.Series(values, copy=False)).values if self.blank_numbers else values
+
+    def blanked(self, column: pd.Series, states: Container[Any] = ()) -> pd.Series:
+        """The column without the named blanks, but for any that are among a model's states."""
+        if not self.blanks or column.dtype.kind in "bmM":
+            return column
+        tokens = [x for x in (*self.blanks, *self.blank_numbers) if x not in states]
+        is_numeric = column.dtype.kind in "iuf"
+        is_blank = column.isin([x for x in tokens if not (is_numeric and isinstance(x, str))])
+        return column.mask(is_blank) if is_blank.any() else column
+
+
+USUAL = Conventions()
+
+
+class States(dict[Any, Any]):
+    """By column, a model's states, with the `conventions` of the table that it was fitted to."""
+
+    def __init__(self, states: Mapping[Any, Any], conventions: Conventions) -> None:
+        super().__init__(states)
+        self.conventions = conventions
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value

@@ -1,0 +1,90 @@
+"""A file's rows on their way through a model: as it reads them, and as they were written."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from .files import PathLike
+from .frames import from_arrow
+from .layout import Dialect, Layout, is_parquet
+from .reading.cells import Cells, tidied, with_points
+from .reading.parquet import parquet_blocks
+from .reading.scoring import ModelColumns
+from .strings import blanked, in_pandas
+
+
+class Batch(NamedTuple):
+    written: Any  # an Arrow table of the cells as the file has them
+    frame: pd.DataFrame
+    is_data: Any  # false for a row that gets no answer, such as a total
+    share_read: float
+    dialect: Dialect | None = None
+
+
+def batches(
+    path: PathLike, states: Mapping[Any, Any], layout: Layout, to_sheet: bool
+) -> Iterator[Batch]:
+    """A frame has the other columns' names too, since one may be a slip for the model's own."""
+    model, done = ModelColumns(states, layout.conventions), 0
+    named = model.reader.named
+    for table, share_read in parquet_blocks(path) if is_parquet(path) else ():
+        columns = {
+            name: from_arrow(own) if name in model.names else False
+            for name, own in zip(table.column_names, table.columns, strict=True)
+        }
+        frame = pd.DataFrame(columns, pd.RangeIndex(len(table)), copy=False)
+        frame = layout.conventions.attach(frame.set_axis(frame.index + done))
+        yield Batch(table, frame, np.ones(len(table), bool), share_read)
+        done += len(table)
+    for cells, frame, is_data in () if is_parquet(path) else model.frames(path, layout):
+        values = cells.values if to_sheet else None
+        written = map(_as_text, cells.columns.values()) if values is None else map(_typed, values.T)
+        others = pd.DataFrame(False, frame.index, [x for x in cells.columns if x not in frame])
+        yield Batch(
+            pa.table(list(written), list(cells.columns)),
+            named.attach(pd.concat([frame, others], axis=1)),
+            is_data,
+            cells.share_read,
+            Dialect(cells.separator, _decimal_mark(model, cells), cells.header, values is None),
+        )
+
+
+def scored_frame(path: PathLike, states: Mapping[Any, Any], layout: Layout) -> pd.DataFrame:
+    """A whole file, indexed by its lines. The columns that the model does not read stay text."""
+    model = ModelColumns(states, layout.conventions)
+    blocks, frames, _ = zip(*model.frames(path, layout), strict=True)
+    columns, read = {}, pd.concat(frames)
+    for name in blocks[0].columns:
+        if name not in read:
+            columns[name] = in_pandas([tidied(own.columns[name]) for own in blocks])
+        elif any(frame[name].dtype == "category" for frame in frames):
+            columns[name] = read[name].astype("category").array
+        else:
+            columns[name] = read[name].array
+    return model.reader.named.attach(pd.DataFrame(columns, read.index, copy=False))
+
+
+def _decimal_mark(model: ModelColumns, cells: Cells) -> str | None:
+    """That of the whole file, if it is given, shown by its numbers, or safe to assume."""
+    marks, shown = model.reader.marks, model.marks
+    if not cells.separator:  # A sheet's own numbers are written with points.
+        return None if "," in (marks.given, *shown) else "."
+    if marks.given or (cells.separator == "," and "," in shown) or len(shown) > 1:
+        return marks.given  # type: ignore[no-any-return]
+    usual = {",": ".", ";": marks.remembered}.get(cells.separator, marks.remembered or ".")
+    return min(shown, default=usual)
+
+
+def _as_text(cells: Any) -> Any:
+    cells = with_points(cells.fill_null("NA") if cells.null_count else cells)
+    return blanked(cells).cast(pa.string())
+
+
+def _typed(values: Sequence[Any]) -> Any:
+    """A sheet's cells in one Arrow array, each with the type that it has there."""
+    kinds = list(dict.fromkeys(types := list(map(type, values)))) or [str]
+    children = [pa.array([x if type(x) is kind else None for x in values]) for kind in kinds]
+    return pa.UnionArray.from_sparse(pa.array(map(kinds.index, types), pa.int8()), children)

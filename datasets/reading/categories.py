@@ -1,0 +1,100 @@
+"""Columns of labels, and the slips that people make in them."""
+
+import re
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..blanks import BLANK_TOKENS
+from ..errors import shown, warn
+from ..labels import label_key, loose_text
+from ..strings import blanked, in_pandas, text_array
+from ..threads import map_columns
+from .cells import tidied
+from .columns import Column
+
+FIX = "Correct it, or name the column in categorical if that is meant."
+
+_MOST_LABELS = 10_000
+_TWO_CAPITALS = re.compile("[A-Z]{2}")
+
+
+def read_labels(column: Column, named: tuple[str, ...] | None, as_written: bool) -> Any:
+    """Booleans, or text in which a word has one spelling.
+
+    Args:
+        named: the blanks, if not the usual ones.
+        as_written: whether to keep every spelling, and to leave `true` as text.
+    """
+    if column.plain and column.plain.kind == "truths":
+        return column.plain.values
+    blanks, chunks = BLANK_TOKENS if named is None else named, column.table.text(column.name)
+    if column.plain and column.plain.values is None:
+        return in_pandas(list(map(blanked, chunks)))
+    if column.is_varied or len(column.written) > _MOST_LABELS:
+        return in_pandas(
+            map_columns(lambda x: blanked(tidied(x), blanks), chunks, column.table.rows)
+        )
+    texts = column.texts.to_pylist()
+    if named is None and "NA" in texts and _has_label_na(column, texts):
+        blanks = tuple(token for token in blanks if token != "NA")
+    labels = [None if text in blanks else text for text in texts]
+    if not as_written and set() < {x.lower() for x in labels if x} <= {"true", "false"}:
+        truths = pd.array([label and label.lower() == "true" for label in labels], "boolean")
+        return (truths if None in labels else truths.to_numpy(bool)).take(column.codes)
+    if not as_written and len(labels) <= max(4, column.table.rows / 2):  # unlike free text
+        labels = _respelt(column, labels)
+    pairs = zip(labels, column.written.to_pylist(), strict=True)
+    changes = [(label, text) for label, text in pairs if label != text]
+    if any(label for label, _ in changes):
+        return in_pandas([text_array(labels).take(column.codes)])
+    return in_pandas(
+        [blanked(x, [text for _, text in changes]) for x in chunks] if changes else chunks
+    )
+
+
+def read_declared(column: Column, named: tuple[str, ...], categories: Any) -> Any:
+    """Text that its format vouches for, in which only a named token is a blank."""
+    cells = [blanked(chunk, named) for chunk in column.table.text(column.name)]
+    if not isinstance(categories, tuple):
+        return in_pandas(cells)
+    kept = [label for label in categories if label not in named]
+    codes = pc.index_in(pa.chunked_array(cells), text_array(kept)).fill_null(-1).to_numpy()
+    return pd.Categorical.from_codes(codes.copy(), pd.Index(kept), validate=False)
+
+
+def _has_label_na(column: Column, texts: list[Any]) -> bool:
+    """North America or Namibia among other codes, or a sheet's NA where blanks are empty cells."""
+    others = [text for text in texts if text and text not in BLANK_TOKENS]
+    has_empty_cells = column.table.tail.values is not None and None in texts
+    if not others or not (has_empty_cells or all(map(_TWO_CAPITALS.fullmatch, others))):
+        return False
+    warn(f"{column.cell(texts.index('NA'))} is read as a label. If it is not, list it in blanks.")
+    return True
+
+
+def _respelt(column: Column, labels: list[Any]) -> list[Any]:
+    """Each word in its commonest spelling."""
+    distinct = set(filter(None, labels))
+    if len(set(map(loose_text, distinct))) == len(distinct):
+        return labels
+    counts = Counter[str]()
+    for label, count in zip(labels, np.bincount(column.codes).tolist(), strict=True):
+        counts[label] += count
+    usual: dict[str, str] = {}
+    twins = defaultdict(list)
+    for label in filter(None, dict(counts.most_common())):
+        twins[loose_text(label)].append(usual.setdefault(label_key(label), label))
+    if odd := next((x for x in labels if x and usual[label_key(x)] != x), None):
+        warn(
+            f"{column.cell(labels.index(odd))} is read as {shown(usual[label_key(odd)])}. Name the "
+            "column in categorical to keep them apart."
+        )
+    if pair := next((list(dict.fromkeys(x)) for x in twins.values() if len(set(x)) > 1), None):
+        opening = column.cell(labels.index(pair[1]))
+        warn(f"{opening} and {shown(pair[0])} are read as different categories. {FIX}")
+    return [label and usual[label_key(label)] for label in labels]

@@ -1,0 +1,114 @@
+"""A whole table, with each column in the kind that its cells spell."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..conventions import Conventions
+from ..errors import FileError, InputError, collected_warnings, warn
+from ..strings import matches
+from .categories import FIX, read_declared, read_labels
+from .columns import Blocks, Column, Table
+from .numerals import MANY, Figures
+from .reader import Reader
+from .summaries import summary_lines
+
+
+class Inference:
+    """A table's figures, before anything has been refused or announced.
+
+    The arguments are those of `Table`, and what the options say.
+    """
+
+    def __init__(
+        self,
+        blocks: Blocks,
+        given: Conventions,
+        as_text: Callable[[str], bool] = lambda _: False,
+        index: pd.Index | None = None,
+    ) -> None:
+        self.table, self.reader = Table(blocks, given.blanks or (), as_text, index), Reader(given)
+        cells = self.table.tail
+        names = (x for x in cells.columns if cells.may_hold_figures(x) and not as_text(x))
+        kinds = {name: cells.declared.get(name) for name in names}
+        self.figures = self.reader.figures(self.table, kinds)
+
+    def summary_lines(self) -> list[int]:
+        numbers = [own.rows for own in self.figures.values() if own.kind == "numbers"]
+        return [] if self.table.tail.declared else summary_lines(self.table, numbers)
+
+    def values(self, name: str) -> Any:
+        """A column's figures, or None if it is labels. A stray word among them is an error."""
+        own, column = self.figures.get(name), self.table.columns[name]
+        if own is None or own.are_labels or self._are_versions(column, own):
+            if own and own.words is not None and (own.fault or _are_few_cells(column, own)):
+                warn(f"{stray(column, own)}, so the column is read as categories. {FIX}")
+            return None
+        is_file = self.table.index is None
+        if own.words is not None and not own.fault:
+            own.fault = f"{stray(column, own)}, unlike the rest. {FIX} If it means a blank, "
+            own.fault += "list it in blanks." if is_file else "replace it with NaN."
+            own.fault += " If it is a column's name, use skiprows." * (
+                is_file and own.words.item(0)
+            )
+        if own.fault:
+            raise (FileError if is_file else InputError)(own.fault)
+        return own.rows
+
+    def _are_versions(self, column: Column, own: Figures) -> bool:
+        """Where numbers have a type of their own, text such as 1.10 is often a version."""
+        is_typed = self.table.tail.values is not None or self.table.index is not None
+        if not is_typed or own.way != "." or own.words is not None or self.reader.marks.given:
+            return False
+        texts = column.figures.unique()
+        pointed = texts.filter(matches(texts, r"^\d+\.\d+$")).to_pylist()
+        is_told_apart = len(texts.drop_null()) == len(pointed) > len(set(map(float, pointed)))
+        is_padded = matches(column.figures, r"^\d{1,15}\.\d*0$")
+        if not is_padded.any() or (len(texts) > MANY and not is_told_apart):
+            return False
+        if self.table.index is None:
+            warn(
+                f"{column.cell(int(is_padded.argmax()))} is text in the sheet, so the column is "
+                "read as text. To read it as numbers, give decimal='.' or ',' (--decimal)."
+            )
+        return True
+
+
+def inferred(
+    blocks: Blocks, given: Conventions, as_text: Callable[[str], bool]
+) -> tuple[dict[str, Any], Conventions]:
+    """The columns of a file, without the rows that are not data, and how they were read."""
+    found = Inference(blocks, given, as_text)
+    if lines := found.summary_lines():
+        with collected_warnings():  # They have been given.
+            found = Inference(
+                lambda: (x[~np.isin(x.lines, lines)] for x in blocks()), given, as_text
+            )
+    columns, cells = {}, found.table.tail
+    for name, column in found.table.columns.items():
+        if not cells.may_hold_figures(name):
+            columns[name] = read_declared(column, given.blanks or (), cells.declared[name])
+        elif (values := found.values(name)) is not None:
+            columns[name] = values
+        else:
+            columns[name] = read_labels(column, given.blanks, as_text(name))
+    found.reader.announce(cells.path)
+    return columns, replace(found.reader.conventions(), has_summary=bool(lines))
+
+
+def stray(column: Column, own: Figures) -> str:
+    return f"{column.cell(int(own.words.argmax()))} is not a {own.kind[:-1]}"
+
+
+def _are_few_cells(column: Column, own: Figures) -> bool:
+    """Whether nearly all cells are figures, if only with units. Codes are text by right."""
+    has_units = own.words & matches(column.texts, r"^[+-]?\d[\d.,]*\s?[^\d\s]{1,4}$")
+    strays = own.words & ~has_units if has_units.sum() > MANY else own.words
+    strays = strays & ~matches(column.texts, r"^-?\d+[.,]\d+$")  # with the other mark
+    counts = np.bincount(column.codes)
+    cells = counts[own.fits | own.words].sum()
+    is_code = matches(column.texts, r"^0\d+([.,]\d+)?$").any()
+    return bool(cells >= 4 and counts[strays].sum() <= max(1, cells / 10) and not is_code)

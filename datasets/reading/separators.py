@@ -1,0 +1,112 @@
+"""What the first lines of a delimited file show: its comments, separator and width."""
+
+import csv
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from ..errors import FileError, listed
+from ..files import PathLike, format_suffix
+from .numerals import looks_like_number
+from .outline import TITLE_HINT
+
+QUOTED = rb'"(?:[^"]++|"")*+"'
+SEPARATORS = "\t;|,"  # A comma as steady as another of these is a decimal mark, or in text.
+
+_NOT_MARKS = bytes(set(range(256)) - set(f"{SEPARATORS}\n".encode()))
+_TOP = re.compile(rb"(?:.*+\n?){1,100}+|")
+_QUOTED_FIELD = re.compile(rb'"(?<![\w.]")(?:[^"]++|"")*+"')
+_COMMENTS = re.compile(rb"(?:#.*+\n[\r\n]*+)++(?=.)")
+_REMARK = re.compile(rb"#(?! of )[#\s]+")  # unlike the names "#", "#id" and "# of items"
+
+
+class Shape(NamedTuple):
+    width: int  # the fields that a row usually has
+    least: int  # the fewest that it may have, without trailing separators
+    header: int  # the number of lines above the header
+    has_row_names: bool = False
+
+
+def without_comments(path: PathLike, text: bytes, sep: str, has_header: bool) -> tuple[bytes, bool]:
+    """With the `#` lines at the top emptied, and whether any were kept.
+
+    The last stays if it has a field for each column, since NumPy writes its header so.
+    """
+    if not (run := _COMMENTS.match(text)):
+        return text, False
+    lines, body = run[0].splitlines(), text[run.end() :]
+    width = Counter(map(len, _records(body, sep := sep or sniff(path, body)))).most_common(1)[0][0]
+    for place, line in enumerate(lines):
+        is_last = has_header and not any(lines[place + 1 :])
+        names = _REMARK.sub(b"", line, 1) * is_last if _REMARK.match(line) else line
+        lines[place] = names if [width] == list(map(len, _records(names, sep))) else b""
+    return b"\n".join([*lines, body]), any(lines)
+
+
+def sniff(path: PathLike, text: bytes) -> str:
+    """From the separators alone, outside quotes, on the first lines that have any."""
+    top, suffix = _top(text).lstrip(), format_suffix(path)
+    marks = top.translate(None, _NOT_MARKS).decode()
+    if marks[:1] in "\n" and _is_spaced(top, suffix in (".csv", ".tsv")):
+        return " "
+    if suffix in (".tsv", ".tab") and (b"\t" in text or marks[:1] in "\n"):
+        return "\t"
+    if len(found := set(marks) - {"\n"}) < 2:
+        return min(found, default=",")
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(SEPARATORS)
+    try:
+        return sniffer.sniff(marks, SEPARATORS).delimiter
+    except csv.Error:
+        raise FileError(
+            f"{path}: the separator is unclear, since its lines differ in their numbers of "
+            f"{listed(sorted(found))}. Give it with sep. {TITLE_HINT}"
+        ) from None
+
+
+def _is_spaced(top: bytes, is_named_otherwise: bool) -> bool:
+    """Whether runs of spaces cut every line alike, and not only as they do words in a phrase."""
+    first, *rows = _records(top, " ") or [[]]
+    if len(widths := set(map(len, rows))) != 1 or not 2 <= min(widths) <= len(first) + 1:
+        return False
+    columns = list(zip(*rows, strict=True))
+    numeric = sum(all(looks_like_number(x.decode()) for x in own) for own in columns)
+    if len(first) > len(columns) or b'""' in first or top.count(b"  ") >= len(rows):
+        return len(first) <= len(columns)
+    recurs = len(columns) > 2 or all(len(set(own)) < len(own) for own in columns)
+    return len(first) > 1 and (numeric > 1 or (not is_named_otherwise and (numeric > 0 or recurs)))
+
+
+def measure(text: bytes, sep: str, quoted: bool, may_have_title: bool) -> Shape:
+    records = _records(text, sep, quoted) or [[b""]]
+    widths = list(map(len, records))
+    filled = [len(b"\0".join(x.strip() for x in own).rstrip(b"\0").split(b"\0")) for own in records]
+    usual = Counter(reversed(widths)).most_common(1)[0][0]
+    least = max(own for own, width in zip(filled, widths, strict=True) if width == usual)
+    start = next(place for place, width in enumerate(widths) if width >= least)
+    if start == 1 and widths[0] == usual - 1 and _has_row_names(records, sep):
+        return Shape(usual, least, 0, True)
+    if start and (not may_have_title or max(filled[:start]) > max(1, usual / 2)):
+        return Shape(widths[0], widths[0], 0)
+    lines = [n for n, line in enumerate(_top(text, quoted).splitlines()) if line.strip(b" ")] or [0]
+    width = widths[start] if filled[start] > usual else usual
+    return Shape(width, max(least, filled[start]), lines[start])
+
+
+def _has_row_names(records: list[list[bytes]], sep: str) -> bool:
+    """R and pandas may write them in a first column that has no place in the header."""
+    header, *rows = records
+    has_numbers = any(looks_like_number(field.decode().strip()) for field in rows[0])
+    are_distinct = len({row[0] for row in rows}) == len(rows) > 1
+    return header[0] == b'""' or sep == " " or (len(header) > 1 and has_numbers and are_distinct)
+
+
+def _top(text: bytes, quoted: bool = True) -> bytes:
+    """The first lines, with nothing between their quotes."""
+    top = next(_TOP.finditer(text))[0]
+    return _QUOTED_FIELD.sub(b'""', top) if quoted else top
+
+
+def _records(text: bytes, sep: str, quoted: bool = True) -> list[list[bytes]]:
+    lines = _top(text, quoted).splitlines()
+    return [line.split(None if sep == " " else sep.encode()) for line in lines if line.strip(b" ")]

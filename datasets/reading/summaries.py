@@ -1,0 +1,78 @@
+"""Rows that sum or average the others, told by their numbers alone."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..errors import listed, shown, warn
+from .columns import TAIL_ROWS, Table
+from .numerals import looks_like_number
+
+_LEAST_OTHERS = 10
+_MOST_CHANCE = 1e-3
+_SHAPES = ((0, 3), (1, 1), (0, 2), (0, 1), (1, 0))  # summaries at the top and at the foot
+_NAME = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+
+
+def summary_lines(table: Table, numbers: list[Any]) -> list[int]:
+    """The lines of any summaries at either end, and of the notes below a last one, announced."""
+    tail, path = table.tail[-TAIL_ROWS:].rows(0, TAIL_ROWS), table.tail.path
+    filled = [list(filter(None, row)) for row in reversed(tail)]
+    notes = next((n for n, x in enumerate(filled) if len(x) != 1 or looks_like_number(x[0])), 0)
+    stop = table.rows - notes
+    for top, foot in _SHAPES:
+        rows, others = [*range(top), *range(stop - foot, stop)], slice(top, stop - foot)
+        if stop - top - foot >= _LEAST_OTHERS and all(
+            _is_summary(numbers, x, others) for x in rows
+        ):
+            lines = [*table.lines[:top], *table.lines[stop - foot if foot else table.rows :]]
+            what = "a sum or mean of the other rows" + " and its notes" * bool(foot and notes)
+            warn(f"{path}, line {listed(lines)}: {what} is not taken for data.")
+            return lines
+    label = filled[notes][0] if filled and filled[notes] else ""
+    if _NAME.fullmatch(label) and sum(label in row for row in tail) == 1:
+        warn(
+            f"{path}, line {table.tail.lines[-1 - notes]}: {shown(label)} is kept as a row, since "
+            "it is not clearly the sum or mean of ten or more others. Remove it if it is one."
+        )
+    return []
+
+
+def _is_summary(numbers: list[Any], row: int, others: slice) -> bool:
+    chance = 1.0
+    for column in (own for own in numbers if not pd.isna(own[row])):
+        values = column[others] if isinstance(column, np.ndarray) else column[others].astype(float)
+        if (own := _chance(float(column[row]), values)) is None:
+            return False
+        chance *= own
+    return chance < _MOST_CHANCE
+
+
+@np.errstate(all="ignore")
+def _chance(value: float, others: NDArray[Any]) -> float | None:
+    """How likely an ordinary row is to come as near to the sum or mean, if it is either."""
+    if np.isnan(total := float(others.sum(dtype=float))):
+        total = float((others := others[others == others]).sum())
+    if (count := len(others)) < 2 or (others[0] == others[1] and others.min() == others.max()):
+        return 1.0
+    near = (unit := _last_digit(value)) / 2 + 1e-9 * abs(value)
+    if not abs(value - total / count) <= near < np.inf:
+        # The parts of a published total were rounded after it was taken.
+        near += 0 if unit == 1 else min(unit * count**0.5, 1e-3 * abs(total))
+        if not abs(value - total) <= near < np.inf:
+            return None
+    if (alike := float(np.mean(abs(others - value) <= near))) > 1 / count or count < _LEAST_OTHERS:
+        return max(alike, 0.2)
+    if others.min() <= value <= others.max():
+        is_finer = unit < min(map(_last_digit, others[:1000].tolist()))
+        return min(1, float(near / others.std())) / (count if is_finer else 1)
+    distance = abs(value - np.median(others))  # The tail is taken to be as heavy as Cauchy's.
+    return min(1, float(2 * near / distance * np.ptp(others) / distance / count))
+
+
+def _last_digit(value: float) -> float:
+    """The unit that it was rounded to."""
+    return next((10.0**-n for n in range(15) if round(value, n) == round(value, 14)), 0.0)

@@ -1,0 +1,88 @@
+"""Text in a frame's column, read by the rules for a file's."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .conventions import Conventions, States
+from .errors import shown, warn
+from .labels import FILE_LINE, UNKNOWN, Codebook, Codes, factorize
+
+_SAMPLE, _LEAST_FIGURES = 64, 10
+
+
+def may_hold_numbers(column: pd.Series, labels: Iterable[Any] | None = None) -> bool:
+    """Whether a column of text has enough digits to repay `numbers_in_text`."""
+    if column.dtype.kind not in "OU" or isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    some = list(islice(factorize(column)[1] if labels is None else labels, _SAMPLE))
+    figures = sum(any(map(str.isdigit, str(label)[:4])) for label in some)
+    return figures >= _LEAST_FIGURES and any(isinstance(label, str) for label in some)
+
+
+def numbers_in_text(column: pd.Series, labels: Iterable[Any] | None = None) -> pd.Series | None:
+    """A column of text as numbers or durations, if it spells many of them.
+
+    Args:
+        labels: its distinct values, if they are at hand.
+    """
+    if not may_hold_numbers(column, labels):
+        return None
+    if all(str(label).isdecimal() for label in factorize(column)[1]):
+        return None  # Whole numbers alone are made text on purpose, as codes.
+    from .reading.inference import Inference  # Arrow's kernels are slow to import.
+    from .reading.numerals import MANY
+
+    name, cells = str(column.name), _cells(column)
+    found = Inference(lambda: [cells], Conventions(), index=column.index)
+    figures = found.figures.get(name)
+    if not figures or figures.kind == "dates" or figures.are_labels:
+        return None
+    if pd.Series(figures.values).nunique() <= MANY or (values := found.values(name)) is None:
+        return None
+    warn(
+        f"Column {shown(column.name)} holds {figures.kind} as text, and is read as {figures.kind}. "
+        "Name it in categorical if they are codes."
+    )
+    found.reader.announce("")
+    return pd.Series(values, column.index, name=column.name, copy=False)
+
+
+def state_codes(column: pd.Series, states: Codebook, conventions: Conventions) -> Codes:
+    """A code for each cell, with BLANK and UNKNOWN among them. Text may spell a numeric state."""
+    codes = states.encode(column := conventions.blanked(column, states.labels))
+    if column.dtype.kind not in "OU" or not states or isinstance(states.labels[0], str | bool):
+        return codes
+    is_read = column.index.name == FILE_LINE or (
+        conventions.decimal != "," and codes.min(initial=0) != UNKNOWN
+    )
+    if is_read or not any(isinstance(label, str) for label in factorize(column)[1]):
+        return codes
+    return states.encode(read_for_model(column, states.labels, conventions))
+
+
+def read_for_model(column: pd.Series, states: Any, conventions: Conventions) -> pd.Series:
+    """The column as a model reads the same cells in a file.
+
+    Args:
+        states: those of the model's variable, or "numbers", "dates" or "durations".
+    """
+    from .reading.scoring import ModelColumns
+
+    model = ModelColumns(States({str(column.name): states}, conventions), Conventions())
+    (values,) = model.values(_cells(column), column.index).values()
+    model.reader.announce("")
+    return pd.Series(values, column.index, name=column.name, copy=False)
+
+
+def _cells(column: pd.Series) -> Any:
+    from .reading.cells import OWN_POINT, Cells
+    from .strings import text_array
+
+    positions, labels = factorize(column)
+    texts = [x if isinstance(x, str) else str(x).replace(".", OWN_POINT) for x in labels]
+    written = text_array([*texts, ""]).take(np.where(positions < 0, len(texts), positions))
+    return Cells("", {str(column.name): written}, np.arange(len(column)))
