@@ -49,7 +49,7 @@ def read_text(
         data += block
         if len(data) > most_bytes:
             raise TooLarge(f"{path} holds more than the limit of {most_bytes >> 20:,} MB of text.")
-    text = _tidied(data, is_last=True).decode()
+    text: str = _tidied(data, is_last=True).decode()
     if "\0" in text:
         raise FileError(f"{path} is not text, but a binary or compressed file. {_SUFFIX_HINT}")
     return text.replace("\r\n", "\n") if "\r" in text else text

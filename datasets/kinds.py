@@ -64,7 +64,8 @@ def with_numbers(frame: pd.DataFrame, categorical: Iterable[Hashable] | None) ->
         if may_hold_numbers(column):
             numbers = numbers_in_text(column)
             read = frame.copy(deep=False) if read is frame else read
-            read.isetitem(position, column.astype("category") if numbers is None else numbers)
+            own = column.astype("category") if numbers is None else numbers
+            read.isetitem(position, own.array)
     return read
 
 

@@ -56,7 +56,8 @@ def scored_frame(path: PathLike, states: Mapping[Any, Any], layout: Layout) -> p
     """A whole file, indexed by its lines. The columns that the model does not read stay text."""
     model = ModelColumns(states, layout.conventions)
     blocks, frames, _ = zip(*model.frames(path, layout), strict=True)
-    columns, read = {}, pd.concat(frames)
+    read: pd.DataFrame = pd.concat(frames)
+    columns = {}
     for name in blocks[0].columns:
         if name not in read:
             columns[name] = in_pandas([tidied(own.columns[name]) for own in blocks])

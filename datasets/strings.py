@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ def text_bytes(cells: Any) -> NDArray[np.uint8]:
 
 def is_filled(cells: Any) -> Mask:
     offsets = arrays(cells)[0]
-    return np.not_equal(offsets[1:], offsets[:-1])
+    return np.asarray(offsets[1:] != offsets[:-1])
 
 
 def trimmed(cells: Any) -> Any:
@@ -108,5 +108,5 @@ def matches(cells: Any, pattern: str) -> Mask:
 def in_pandas(chunks: list[Any]) -> Any:
     whole = pa.chunked_array(chunks, TEXT)
     if isinstance(_PANDAS_TEXT, pd.StringDtype):  # It then has half the fixed cost.
-        return _PANDAS_TEXT.__from_arrow__(whole)
+        return cast(Any, _PANDAS_TEXT).__from_arrow__(whole)
     return whole.to_pandas().array

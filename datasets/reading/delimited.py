@@ -228,7 +228,7 @@ def _with_single_spaces(text: bytes) -> bytes:
     is_kept = ~(is_gap & np.append(is_gap[1:], False))
     data, is_gap = data[is_kept], is_gap[is_kept]
     is_end = data == ord("\n")
-    return data[~(is_gap & (np.roll(is_end, 1) | np.roll(is_end, -1)))].tobytes()
+    return bytes(data[~(is_gap & (np.roll(is_end, 1) | np.roll(is_end, -1)))].data)
 
 
 def _end_of_enclosed(text: bytes, sep: bytes) -> int:

@@ -61,7 +61,7 @@ def _numbers(cells: Any, glance: list[str]) -> Figures | None:
     text = text_bytes(cells).tobytes()
     mark = "".join(mark for mark in f".,{OWN_POINT}" if mark.encode() in text)
     offsets, data = arrays(cells)
-    zeros = np.flatnonzero(data.take(offsets[:-1], mode="clip") == ord("0")) if text else []
+    zeros = np.flatnonzero(data.take(offsets[:-1], mode="clip") == ord("0") if text else [])
     seconds = offsets[zeros] + 1
     seconds = data[seconds[seconds < offsets[1:][zeros]]]
     if len(mark) > 1 or (seconds >= ord("0")).any():  # Those are codes, such as 007.

@@ -49,7 +49,7 @@ class ModelColumns:
         """Each block, the model's columns of it by line, and which of its rows are data."""
         aside: list[int] = []
         given = cell_blocks(path, layout, self.names, aside)
-        blocks = map(joined, iter(lambda: list(islice(given, _BLOCKS_AT_A_TIME)), []))
+        blocks: Any = map(joined, iter(lambda: list(islice(given, _BLOCKS_AT_A_TIME)), []))
         opening = list(islice(blocks, 2))
         survey = self._survey([opening[0][~np.isin(opening[0].lines, aside)]].copy)
         size = os.path.getsize(path) if os.path.isfile(path) else np.inf
