@@ -36,7 +36,7 @@ def as_it_is(column: pd.Series) -> Any:
         )
     if isinstance(values, pd.arrays.SparseArray):
         values = values.to_dense()
-    elif not getattr(values.dtype, "isnative", True):
+    elif isinstance(values.dtype, np.dtype) and not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder())
     return pa.array(values, from_pandas=True)
 

@@ -39,7 +39,7 @@ class _Number(float):
     style = ""
 
     def __format__(self, _: str) -> str:
-        return repr(float(self))
+        return repr(float(self)).removesuffix(".0")
 
 
 def write_sheet(tables: Iterable[Any], file: Any, dialect: Dialect | None) -> None:

@@ -138,7 +138,7 @@ class _Splitter:
             if sep != b" " and 0 < line.count(sep + b" ") == line.count(sep):
                 self._odd_lines.setdefault(number, "spaced")
         # Where codes such as "EU" are quoted, an NA without quotes is R's own blank.
-        has_codes = quoted and re.search(rb'[^"]"[A-Z]{2}"[^"]', top.partition(b"\n")[2])
+        has_codes = quoted and re.search(rb'(?<!")"[A-Z]{2}"(?!")', top.partition(b"\n")[2])
         self._is_from_r = bool(has_codes) and self._layout.blanks is None
         if shape.has_row_names and text[:1] != b'"' and sep != b" ":
             warn(

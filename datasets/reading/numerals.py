@@ -59,7 +59,7 @@ def parse_numbers(texts: Any, mark: str | None) -> Figures:
         texts = _tidied(texts)
         fits = {own: matches(texts, pattern) for own, pattern in _WITH_MARK.items()}
     lead = int(np.count_nonzero(fits["."])) - int(np.count_nonzero(fits[","]))
-    shown = "." if lead > 0 else "," if lead < 0 else None
+    shown = "," if lead < 0 else "." if (fits["."] != fits[","]).any() else None
     # In doubt, a mark is first taken to set off decimals.
     mark = mark or shown or ("," if (fits["."] & fits[","] & matches(texts, ",")).any() else ".")
     numerals = pc.if_else(fits[mark], texts, None)

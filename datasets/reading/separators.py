@@ -53,6 +53,15 @@ def sniff(path: PathLike, text: bytes) -> str:
         return "\t"
     if len(found := set(marks) - {"\n"}) < 2:
         return min(found, default=",")
+    if (
+        len(
+            everywhere := [
+                x for x in found if all(x in line for line in filter(None, marks.split("\n")))
+            ]
+        )
+        == 1
+    ):
+        return everywhere[0]
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     try:

@@ -9,6 +9,9 @@ from sklearn.base import is_regressor
 
 from ...datasets.errors import InputError, warn
 from ...datasets.frames import converted
+from ...datasets.kinds import with_numbers
+from ...datasets.labels import one_or_many
+from ..base import TableLearner
 from ..inputs import as_target
 from ..targets import encode_classes, number_target
 from .fitting import Answers, run_all, run_fold
@@ -51,6 +54,10 @@ def cross_validate(
     if len(kinds) != 1 or not all(hasattr(model, "predict") for model in models.values()):
         raise InputError("Give an estimator, or a dict of classifiers or of regressors by name.")
     X, y, groups, time = map(converted, (X, y, groups, time))
+    if isinstance(X, pd.DataFrame) and all(isinstance(x, TableLearner) for x in models.values()):
+        # A column's kind must not depend on which rows a fold has.
+        named = (own.categorical for own in models.values() if own.categorical is not None)
+        X = with_numbers(X, [name for own in named for name in one_or_many(own)])
     trial = Trial.of(
         X, y, kinds.pop(), Cutting(cv, n_repeats, stratify, groups, time, random_state)
     )

@@ -271,7 +271,7 @@ def test_options_and_other_containers(write, tmp_path):
         ("Sales,,\n1,2,3\n4,5,6\n", "column 3 has values but no name.*title"),
         ("a,b,c\nx,1,\nSmith, J,2,\ny,3,4\n", "line 3: 4 fields"),
         ("at,n\n2024-03-01 09:00Z,1\n2024-03-01 09:30,2\n", "line 3.*has no time zone"),
-        ("a;b\n" + "".join(f"{n}.5;x\n{n},5;y\n" for n in range(30)) + "1.5;x\n", "line 3.*'0,5'"),
+        ("a;b\n" + "".join(f"{n}.5;x\n{n},5;y\n" for n in range(30)), "line 3.*'0,5'"),
         ("a,b\n1,2,3,4\n5,6,7,8\n", "column 3 has values but no name"),
         ("a;b\n1.200;x\n850;y\n", "line 2, column 'a'.*decimals or thousands"),
         ("a,b\n1/1/2024,x\n1/2/2024,y\n", "line 3.*'1/2/2024' could start with the day"),
