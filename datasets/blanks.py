@@ -3,6 +3,8 @@
 import re
 
 BLANK_TOKENS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "#N/A", "<NA>")
+SHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!")
+LABEL_BLANKS = (*BLANK_TOKENS, *SHEET_ERRORS)
 
 # Among numbers and dates, these are blanks too.
 # Among labels they may be real categories. "none" and "nil" are absent, since they may mean zero.

@@ -21,7 +21,7 @@ from .files import PathLike, is_gzipped
 
 MOST_LINE_BYTES = 64 << 20
 UNDECODED = "\N{REPLACEMENT CHARACTER}"
-ENCODING_HINT = "Give its encoding, such as cp1252 for Western Windows, or save it as UTF-8."
+ENCODING_HINT = "Save it as UTF-8, or give its encoding: cp1252 for Western Windows (--encoding)."
 
 _UTF8: Any = codecs.getincrementaldecoder("utf-8")
 # Text in which this can be read is not UTF-16. Decoding Punycode takes quadratic time.
@@ -94,7 +94,7 @@ def _transcoded(
             if type(decoder) is not _UTF8 or not data.isascii() or decoder.getstate()[0]:
                 data = decoder.decode(data, is_last).encode(errors="replace")
         except UnicodeDecodeError as error:
-            line += error.object.count(b"\n", 0, error.start)
+            line += max(error.object.count(end, 0, error.start) for end in (b"\n", b"\r"))
             raise FileError(
                 f"{path}, line {line}: the text is not {str(encoding).upper().removesuffix('-SIG')}"
                 f". {ENCODING_HINT} {_SUFFIX_HINT}"

@@ -109,6 +109,8 @@ def copied(file: Any) -> Iterator[PathLike]:
         data = file.read(MOST_TABLE_BYTES + 1)
     except UnicodeDecodeError as error:
         raise FileError(f"{name} is not {error.encoding}. Open it with its encoding.") from None
+    except (ValueError, OSError) as error:
+        raise FileError(f"{name} cannot be read ({error}). Open it for reading.") from None
     data = data.encode(errors="replace") if isinstance(data, str) else bytes(data)
     suffix = _SIGNATURES.get(data[:4], format_suffix(name)) + ".gz" * (data[:2] == b"\x1f\x8b")
     with TemporaryDirectory() as folder:

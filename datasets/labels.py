@@ -36,7 +36,7 @@ def loose_text(label: object) -> str:
     >>> loose_text(" TRUE "), loose_text("Very_high.")
     ('true', 'very high')
     """
-    return _tidied(str(label)).casefold()
+    return _tidied(str(label)).casefold().removeprefix("# ")  # NumPy puts that before a header.
 
 
 def label_key(label: object) -> str:

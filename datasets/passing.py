@@ -1,6 +1,7 @@
 """A file's rows on their way through a model: as it reads them, and as they were written."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, time, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from .reading.cells import Cells, tidied, with_points
 from .reading.parquet import parquet_blocks
 from .reading.scoring import ModelColumns
 from .strings import blanked, in_pandas
+
+_SHEET_TYPES = (str, int, float, date, time, timedelta)
 
 
 class Batch(NamedTuple):
@@ -86,6 +89,7 @@ def _as_text(cells: Any) -> Any:
 
 def _typed(values: Sequence[Any]) -> Any:
     """A sheet's cells in one Arrow array, each with the type that it has there."""
+    values = [x if isinstance(x, _SHEET_TYPES) else str(x) for x in values]  # an error's name
     kinds = list(dict.fromkeys(types := list(map(type, values)))) or [str]
     children = [pa.array([x if type(x) is kind else None for x in values]) for kind in kinds]
     return pa.UnionArray.from_sparse(pa.array(map(kinds.index, types), pa.int8()), children)

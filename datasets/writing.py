@@ -149,7 +149,7 @@ def _fitted(column: Any, field: Any) -> Any:
     with suppress(pa.ArrowException):
         pa.unify_schemas([pa.schema({"": x}) for x in (own, wanted)], promote_options="permissive")
         values = (plain := column.cast(own)).cast(wanted)
-        if pa.types.is_nested(own) or values.cast(own).equals(plain):
+        if ("binary" in str(own)) == ("binary" in str(wanted)) and values.cast(own).equals(plain):
             is_coded = pa.types.is_dictionary(field.type)
             return (values.dictionary_encode() if is_coded else values).cast(field.type)
     raise FileError(

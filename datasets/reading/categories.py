@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..blanks import BLANK_TOKENS
+from ..blanks import LABEL_BLANKS
 from ..errors import shown, warn
 from ..labels import label_key, loose_text
 from ..strings import blanked, in_pandas, text_array
@@ -32,7 +32,7 @@ def read_labels(column: Column, named: tuple[str, ...] | None, as_written: bool)
     """
     if column.plain and column.plain.kind == "truths":
         return column.plain.values
-    blanks, chunks = BLANK_TOKENS if named is None else named, column.table.text(column.name)
+    blanks, chunks = LABEL_BLANKS if named is None else named, column.table.text(column.name)
     if column.plain and column.plain.values is None:
         return in_pandas(list(map(blanked, chunks)))
     if column.is_varied or len(column.written) > _MOST_LABELS:
@@ -69,7 +69,7 @@ def read_declared(column: Column, named: tuple[str, ...], categories: Any) -> An
 
 def _has_label_na(column: Column, texts: list[Any]) -> bool:
     """North America or Namibia among other codes, or a sheet's NA where blanks are empty cells."""
-    others = [text for text in texts if text and text not in BLANK_TOKENS]
+    others = [text for text in texts if text and text not in LABEL_BLANKS]
     has_empty_cells = column.table.tail.values is not None and None in texts
     if not others or not (has_empty_cells or all(map(_TWO_CAPITALS.fullmatch, others))):
         return False

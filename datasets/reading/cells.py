@@ -27,7 +27,7 @@ class Cells:
         declared: what the format says of some columns: "numbers", "dates", "text", or their
             categories.
         odd_lines: the lines at the top that are laid out unlike the rest: a "comment", one that
-            is "short" of fields, or one that is "spaced" after each separator.
+            only opens with a "hash", one that is "short" of fields, or one that is "spaced".
         header: the columns' names as they were written, once there are names.
         values: a sheet's own values, in rows and columns.
     """
@@ -85,9 +85,10 @@ def with_points(cells: Any) -> Any:
 
 
 def tidied(cells: Any) -> Any:
-    """Without outer spaces, and with one form of a line's end or of an accented letter."""
+    """Without outer spaces, and with one form of a space, of a line's end and of an accented letter."""
     text = text_bytes(cells := with_points(trimmed(cells))).tobytes()
-    cells = pc.replace_substring(cells, "\r\n", "\n") if b"\r" in text else cells
+    for old, new in (("\r\n", "\n"), ("\N{NO-BREAK SPACE}", " ")):
+        cells = pc.replace_substring(cells, old, new) if old.encode()[:1] in text else cells
     if text.isascii() or unicodedata.is_normalized("NFC", text.decode()):
         return cells
     return text_array([x and unicodedata.normalize("NFC", x) for x in cells.to_pylist()])

@@ -73,9 +73,11 @@ class _Splitter:
         if skipped := len(text) - len(text := text.lstrip(b"\n")):
             warn(f"{self._path}: skipped the comments above line {self._line + skipped}.")
         self._line = self._first_line = self._line + skipped
-        self._odd_lines |= {self._line: "comment"} if is_kept else {}
         self._sep = (sep or sniff(self._path, text)).encode()
         self.width = text.count(self._sep, 0, text.find(b"\n"))
+        if is_kept:  # It reads as a sentence if each separator has a space after it.
+            is_prose = self.width == text.count(self._sep + b" ", 0, text.find(b"\n"))
+            self._odd_lines[self._line] = "comment" if is_prose else "hash"
         # Plain TSV has no quoting. Its first field that opens with a quote will tell.
         quotes = self._layout.quotes
         self._quotes = True if quotes is None and self._sep != b"\t" else quotes
@@ -140,7 +142,7 @@ class _Splitter:
         # Where codes such as "EU" are quoted, an NA without quotes is R's own blank.
         has_codes = quoted and re.search(rb'(?<!")"[A-Z]{2}"(?!")', top.partition(b"\n")[2])
         self._is_from_r = bool(has_codes) and self._layout.blanks is None
-        if shape.has_row_names and text[:1] != b'"' and sep != b" ":
+        if shape.has_row_names and text[:1] != b'"':
             warn(
                 f"{self._path}: the header lacks a name, so the first column is read as row names."
             )

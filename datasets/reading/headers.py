@@ -18,7 +18,13 @@ HEADER_HINT = "Say which it is with header=True or False (--header or --no-heade
 _LEAST_ROWS, _GLANCE_ROWS = 5, 15
 _SENTENCE_WORDS = 5
 _DIGIT = re.compile(r"\d")
-_BOUND = re.compile(r"[<>≤≥~]=? ?[\d.]+$")
+_NEARLY_A_FIGURE = re.compile(
+    r"(?:[<>≤≥~#]=? ?[\d.]+|\d+(?:\+|[a-z]{2,})|[+-]?inf)$", re.IGNORECASE
+)
+_UNIT_OR_QUESTION = re.compile(
+    r"(?i:[kcmnµu]?[gls]|[kcmnµu]?m[23]?|y(ea)?rs?|months|days|hours|min|sec|lbs?|ft|mmhg|bpm|ppm"
+    r"|k?(pa|hz|wh|cal)|usd|eur|gbp|met[er]+s|units|count|percent)$|.*([(\[/%°$€£?]|(\S+ ){3})"
+)
 
 
 def is_header(rows: Rows, known: Codebook | None, default: bool = True) -> bool | None:
@@ -46,25 +52,33 @@ def is_remark(row: list[str], below: Rows) -> bool:
     """Whether a row gives units or questions: no cell of it belongs, and most clearly do not."""
     if any(map(_is_figure, row)):
         return False
-    signs = Counter[str]()
-    for place, (text, sign) in enumerate(zip(row, _signs(row, below), strict=True)):
-        others = [own[place] for own in below]
+    signs, asks = Counter[str](), any(x.endswith("?") for x in row)
+    for text, sign, others in zip(row, _signs(row, below), zip(*below, strict=True), strict=True):
         if means_no_value(text):
             continue
-        if text in others:
+        if text in others or not (sign or asks or all(_shape(text) != _shape(x) for x in others)):
             return False
         is_question = text.endswith("?") and not any(own.endswith("?") for own in others)
-        is_long = sign == "rare" and len(text.split()) > 1 + max(len(x.split()) for x in others)
+        is_long = sign == "rare" and len(text.split()) > max(len(x.split()) for x in others)
         signs["name" if is_question or is_long else sign] += 1
     odd = signs["name"] + signs["rare"]
     is_all = odd == signs.total() and len(row) > 1
     return bool(signs["name"]) and (is_all or odd > max(1, signs.total() - odd))
 
 
+def _shape(text: str) -> tuple[bool, ...]:
+    return text[:1].isupper(), text[:1].islower(), " " in text, bool(_DIGIT.search(text))
+
+
+def has_units_or_questions(row: list[str]) -> bool:
+    """Otherwise a row of words above numbers may as well be the header, below a title."""
+    return any(map(_UNIT_OR_QUESTION.match, row))
+
+
 def may_be_names(rows: Rows) -> bool:
     """Whether the first row is distinct words that do not recur. pandas leaves one unnamed."""
     row = rows[0]
-    if any(_is_figure(x) or x[:1].isdigit() for x in row) or any(map(means_no_value, row[1:])):
+    if any(map(_is_figure, row)) or any(map(means_no_value, row[1:])):
         return False
     return len(set(row)) == len(row) and "value" not in _signs(row, rows[1:])
 
@@ -105,7 +119,7 @@ def _are_mostly_figures(texts: Sequence[str]) -> bool:
 
 @lru_cache(1 << 12)
 def _is_figure(text: str) -> bool:
-    tests = looks_like_number, looks_like_date, looks_like_duration, _BOUND.match
+    tests = looks_like_number, looks_like_date, looks_like_duration, _NEARLY_A_FIGURE.match
     return any(test(text) for test in tests)
 
 

@@ -1,5 +1,6 @@
 """A whole table, with each column in the kind that its cells spell."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -8,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ..conventions import Conventions
-from ..errors import FileError, InputError, collected_warnings, warn
+from ..errors import FileError, InputError, collected_warnings, shown, warn
 from ..strings import matches
 from .categories import FIX, read_declared, read_labels
 from .columns import Blocks, Column, Table
 from .numerals import MANY, Figures
 from .reader import Reader
 from .summaries import summary_lines
+
+_DATE_NAME = re.compile(r"(?<![a-z])(date|day)(?![a-z])|(?-i:Date\b)", re.IGNORECASE)
 
 
 class Inference:
@@ -93,6 +96,9 @@ def inferred(
             columns[name] = read_declared(column, given.blanks or (), cells.declared[name])
         elif (values := found.values(name)) is not None:
             columns[name] = values
+            is_day = values.dtype.kind in "if" and _DATE_NAME.search(name) and len(values)
+            if is_day and pd.Series(values[:99]).between(2e4, 6e4).all():  # 1954 to 2064
+                warn(f"{cells.path}: {shown(name)} is read as numbers, but may be a sheet's dates.")
         else:
             columns[name] = read_labels(column, given.blanks, as_text(name))
     found.reader.announce(cells.path)

@@ -8,6 +8,8 @@ from ..errors import shown
 _NAMES = {"M": "[A-Za-z]{3,}", "E": "[A-Za-z]+", "a": "[AaPp][Mm]"}
 _ZONE = r"Z|UTC|GMT|(?:GMT)?[+-]\d\d?(?::?\d\d)?"
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_NUMERIC = re.compile("[ydDHkKhmsS]|M(?!MM)")
+_MOST = {"h": 12, "K": 11, "k": 24, "S": 999, "D": 366}
 _FIELD = re.compile(r"'((?:[^']|'')*)'|([A-Za-z])\2*|.")
 
 
@@ -15,7 +17,7 @@ class JavaDates:
     def __init__(self, pattern: str) -> None:
         self.had_short_year, self._has_century, parts = False, "yyy" in pattern, []
         for field in _FIELD.finditer(pattern):
-            letter, following = field[2], pattern[field.end() : field.end() + 1]
+            letter, following = field[2], _NUMERIC.match(pattern, field.end())
             if not letter:
                 text = field[0] if field[1] is None else field[1].replace("''", "'") or "'"
                 parts.append(re.escape(text))
@@ -24,9 +26,7 @@ class JavaDates:
             elif letter in _NAMES and (letter != "M" or len(field[0]) > 2):
                 parts.append(f"(?P<{letter}>{_NAMES[letter]})")
             elif letter in "yMdDHkKhmsS":  # The width counts only where two fields touch.
-                parts.append(
-                    rf"(?P<{letter}>\d{{{len(field[0]) if following.isalpha() else '1,9'}}})"
-                )
+                parts.append(rf"(?P<{letter}>\d{{{len(field[0]) if following else '1,9'}}})")
             else:
                 raise ValueError(f"the date format {shown(pattern)} has the unknown {field[0]}.")
         try:
@@ -40,6 +40,8 @@ class JavaDates:
             return None
         fields = match.groupdict()
         numbers = {letter: int(own) for letter, own in fields.items() if own.isdecimal()}
+        if any(numbers.get(letter, 0) > most for letter, most in _MOST.items()):
+            return None
         year, get = numbers.get("y", 1970), numbers.get
         if len(fields.get("y", "")) == 2 and not self._has_century:
             year, self.had_short_year = 1950 + (year - 50) % 100, True

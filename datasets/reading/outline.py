@@ -10,8 +10,9 @@ from ..errors import FileError, counted, listed, shown, warn
 from ..labels import Codebook
 from ..layout import Layout
 from ..strings import rows_among, text_bytes, trimmed
+from . import headers
 from .cells import Cells, joined
-from .headers import HEADER_HINT, Rows, heads_figures, is_header, is_remark, may_be_names
+from .headers import HEADER_HINT, Rows, heads_figures, is_header
 
 MOST_TITLE_ROWS = 20
 SAMPLE_ROWS = 300
@@ -60,7 +61,7 @@ def outlined(
     named: Iterator[Cells] = (_named(x, names, shown_names) for x in chain(iter([body]), blocks))
     if has_header and not is_written and (len(written) > 2 or heads_figures(rows[start:])):
         named = _without_repeats(named, written)
-    return named if aside is not None or is_written else _without_empty_rows(named)
+    return named if is_written else _without_empty_rows(named, are_kept=aside is not None)
 
 
 def _find_header(
@@ -80,8 +81,9 @@ def _find_header(
         above, below = (sum(x in (known or ()) for x in row) for row in rows[start : start + 2])
         if above == below:
             raise FileError(
-                f"{top.path}, line {lines[start]} could be a title or the header. Skip a title "
-                "with skiprows, or keep a header with header=True (--header)."
+                f"{top.path}, line {lines[start]} could be a title or the header, and line "
+                f"{lines[start + 1]} the header or not. Skip a title with skiprows, or keep the "
+                "first as the header with header=True (--header)."
             )
         if below > above:
             warn(f"{top.path}: skipped the title on line {lines[start]}.")
@@ -106,11 +108,11 @@ def _title_rows(top: Cells, rows: Rows, known: Codebook | None) -> int:
     for row, line in zip(rows[: MOST_TITLE_ROWS + 1], top.lines.tolist(), strict=False):
         kind, filled = top.odd_lines.get(line), sum(map(bool, row))
         is_unnamed = not row[0] and all(row[1:])  # pandas and R leave their first column so
-        if kind != "comment" and (filled > width / 2 or is_unnamed):
+        if kind not in ("comment", "hash") and (filled > width / 2 or is_unnamed):
             break
         # One line directly above two columns may as well name one that holds the separator.
         is_sure &= not (kind == "short" and width == 2 and top.lines[1:2].tolist() == [2])
-        is_sure &= not row[0].startswith("#") or kind != "comment"
+        is_sure &= kind in ("comment", "short") or (filled < 2 and kind != "hash")
         start += 1
     else:
         return 0
@@ -126,14 +128,16 @@ def _may_be_title(top: Cells, rows: Rows, lines: list[int]) -> bool:
     is_spaced = top.odd_lines.get(lines[0]) == "spaced" and lines[1] not in top.odd_lines
     stands_apart = lines[1] - lines[0] > 1 == lines[2] - lines[1] and "\n" not in "".join(rows[0])
     has_year = any(map(str.isdecimal, rows[0]))
-    heads_numbers = heads_figures(rows[1:]) and (has_year or not _remark_count(rows[1:]))
-    return (is_spaced or stands_apart or heads_numbers) and may_be_names(rows[1:])
+    heads_numbers = heads_figures(rows[1:]) and (
+        has_year or not headers.has_units_or_questions(rows[1])
+    )
+    return (is_spaced or stands_apart or heads_numbers) and headers.may_be_names(rows[1:])
 
 
 def _remark_count(rows: Rows) -> int:
     """The rows of units or questions that open these."""
     counts = range(min(_MOST_REMARK_ROWS, len(rows) - 2), 0, -1)
-    return next((n for n in counts if all(is_remark(row, rows[n:]) for row in rows[:n])), 0)
+    return next((n for n in counts if all(headers.is_remark(row, rows[n:]) for row in rows[:n])), 0)
 
 
 def _given_names(top: Cells, names: Iterable[str]) -> dict[str, str]:
@@ -197,7 +201,7 @@ def _without_repeats(blocks: Iterator[Cells], header: tuple[str, ...]) -> Iterat
         warn(f"{block.path}: left out the header where it is repeated, on line {listed(lines)}.")
 
 
-def _without_empty_rows(blocks: Iterator[Cells]) -> Iterator[Cells]:
+def _without_empty_rows(blocks: Iterator[Cells], are_kept: bool) -> Iterator[Cells]:
     """In a lone column, an empty cell is a blank."""
     empty = 0
     for block in blocks:
@@ -206,6 +210,7 @@ def _without_empty_rows(blocks: Iterator[Cells]) -> Iterator[Cells]:
             if (is_data := is_data | block.is_filled(name)).all():
                 break
         empty += len(block) - int(np.count_nonzero(is_data))
-        yield block if is_data.all() else block[is_data]
+        yield block if are_kept or is_data.all() else block[is_data]
     if empty:
-        warn(f"{block.path}: left out {counted(empty, 'empty row')}.")
+        fate = "nothing is observed in" if are_kept else "left out"
+        warn(f"{block.path}: {fate} {counted(empty, 'empty row')}.")

@@ -94,9 +94,12 @@ def parquet_blocks(path: PathLike) -> Iterator[tuple[Any, float]]:
 def _require_near_dates(path: PathLike, table: Any) -> None:
     """Python's dates have the years 1 to 9999. A database's infinity lies far beyond."""
     for place, field in enumerate(table.schema):
-        if pa.types.is_date(field.type) or pa.types.is_timestamp(field.type):
+        if re.search(r"\b(date\d\d|timestamp)\[", str(field.type)):
             try:
-                pc.min_max(table.column(place)).as_py()
+                column = table.column(place)
+                pc.min_max(column).as_py() if pa.types.is_temporal(
+                    field.type
+                ) else column.to_pylist()
             except (OverflowError, ValueError):
                 raise FileError(
                     f"{path}: column {shown(field.name)} has a date outside the years 1 to 9999. "

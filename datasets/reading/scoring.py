@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from ..blanks import BLANK_TOKENS
+from ..blanks import LABEL_BLANKS
 from ..conventions import Conventions
 from ..errors import FileError, InputError, collected_warnings, require_choice, shown
 from ..files import MOST_TABLE_BYTES, PathLike
@@ -22,6 +22,7 @@ from .inference import Inference, stray
 from .numerals import Figures
 from .reader import HABITS, KINDS, Reader
 from .sources import cell_blocks
+from .summaries import named_summary
 
 _BLOCKS_AT_A_TIME = 4  # A model answers more quickly in fewer calls.
 _KINDS_OF_LABELS = {"datetime": "dates", "timedelta": "durations"} | dict.fromkeys(
@@ -52,14 +53,18 @@ class ModelColumns:
         blocks: Any = map(joined, iter(lambda: list(islice(given, _BLOCKS_AT_A_TIME)), []))
         opening = list(islice(blocks, 2))
         survey = self._survey([opening[0][~np.isin(opening[0].lines, aside)]].copy)
-        size = os.path.getsize(path) if os.path.isfile(path) else np.inf
-        if len(opening) == 1:
-            aside += survey.summary_lines()
-        elif self._remembered.has_summary and size <= MOST_TABLE_BYTES:  # Only all rows can tell.
-            aside += self._survey(lambda: cell_blocks(path, layout, self.names)).summary_lines()
+        is_long = len(opening) > 1
+        aside += [] if is_long else survey.summary_lines()
+        # Only all the rows can show a summary, so a long file is read twice if there may be one.
+        may_reread = is_long and os.path.isfile(path) and os.path.getsize(path) <= MOST_TABLE_BYTES
         blocks = chain(iter(opening), blocks)
         del survey, opening
         for cells in blocks:
+            if may_reread and (
+                self._remembered.has_summary or (cells.share_read == 1 and named_summary(cells))
+            ):
+                aside += self._survey(lambda: cell_blocks(path, layout, self.names)).summary_lines()
+                may_reread = False
             is_data, index = ~np.isin(cells.lines, aside), pd.Index(cells.lines, name=FILE_LINE)
             frame = pd.DataFrame(self.values(cells[is_data]), index[is_data], copy=False)
             yield cells, frame if is_data.all() else frame.reindex(index), is_data
@@ -105,7 +110,7 @@ class ModelColumns:
         return found
 
     def _labels(self, column: Column, states: Codebook, figures: Figures | None) -> Any:
-        blanks = BLANK_TOKENS if self.reader.named.blanks is None else self.reader.blanks
+        blanks = LABEL_BLANKS if self.reader.named.blanks is None else self.reader.blanks
 
         def label(text: str | None) -> str | None:
             """A token that is a state is never a blank. Our guard may stand before one, as -ve."""

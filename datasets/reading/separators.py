@@ -3,12 +3,15 @@
 import csv
 import re
 from collections import Counter
+from itertools import chain
 from typing import NamedTuple
 
+from ..blanks import BLANK_TOKENS
 from ..errors import FileError, listed
 from ..files import PathLike, format_suffix
 from .numerals import looks_like_number
 from .outline import TITLE_HINT
+from .times import looks_like_date
 
 QUOTED = rb'"(?:[^"]++|"")*+"'
 SEPARATORS = "\t;|,"  # A comma as steady as another of these is a decimal mark, or in text.
@@ -16,8 +19,8 @@ SEPARATORS = "\t;|,"  # A comma as steady as another of these is a decimal mark,
 _NOT_MARKS = bytes(set(range(256)) - set(f"{SEPARATORS}\n".encode()))
 _TOP = re.compile(rb"(?:.*+\n?){1,100}+|")
 _QUOTED_FIELD = re.compile(rb'"(?<![\w.]")(?:[^"]++|"")*+"')
-_COMMENTS = re.compile(rb"(?:#.*+\n[\r\n]*+)++(?=.)")
-_REMARK = re.compile(rb"#(?! of )[#\s]+")  # unlike the names "#", "#id" and "# of items"
+_COMMENTS = re.compile(rb"(?:#(?! ?\d+[,;|\t]).*+\n[\r\n]*+)++(?=.)")  # unlike a row #1042
+_REMARK = re.compile(rb"#(?! of |.*[,;|\t]#)[#\s]+")  # unlike the names #, #id and # of items
 
 
 class Shape(NamedTuple):
@@ -74,22 +77,35 @@ def sniff(path: PathLike, text: bytes) -> str:
 
 
 def _is_spaced(top: bytes, is_named_otherwise: bool) -> bool:
-    """Whether runs of spaces cut every line alike, and not only as they do words in a phrase."""
-    first, *rows = _records(top, " ") or [[]]
-    if len(widths := set(map(len, rows))) != 1 or not 2 <= min(widths) <= len(first) + 1:
+    """Whether runs of spaces cut the lines alike, and not only as they do words in a phrase."""
+    first, *lines = _records(top, " ") or [[]]
+    rows = [row for row in lines if len(row) - len(first) in (0, 1)]
+    columns = list(zip(*rows, strict=False))
+    if (
+        len(columns) < 2
+        or 2 * len(rows) <= len(lines)
+        or looks_like_date(b" ".join(rows[0]).decode())
+    ):
         return False
-    columns = list(zip(*rows, strict=True))
-    numeric = sum(all(looks_like_number(x.decode()) for x in own) for own in columns)
-    if len(first) > len(columns) or b'""' in first or top.count(b"  ") >= len(rows):
-        return len(first) <= len(columns)
-    recurs = len(columns) > 2 or all(len(set(own)) < len(own) for own in columns)
-    return len(first) > 1 and (numeric > 1 or (not is_named_otherwise and (numeric > 0 or recurs)))
+    if b'""' in first or top.count(b"  ") >= len(lines):
+        return True
+    numeric = [all(map(_is_number, own)) for own in columns]
+    if len(first) < 2 or (all(numeric[1:]) and (numeric[0] or not is_named_otherwise)):
+        return len(first) > 1
+    # The words of a phrase go together, and the cells of a table vary apart.
+    vary_apart = len(set(map(tuple, rows))) > max(len(set(own)) for own in columns)
+    is_even = all(len(row) == len(first) for row in lines) and not is_named_otherwise
+    return is_even and (any(numeric) or vary_apart or len(first) > 2)
+
+
+def _is_number(field: bytes) -> bool:
+    return looks_like_number(text := field.decode().strip()) or text in BLANK_TOKENS
 
 
 def measure(text: bytes, sep: str, quoted: bool, may_have_title: bool) -> Shape:
     records = _records(text, sep, quoted) or [[b""]]
     widths = list(map(len, records))
-    filled = [len(b"\0".join(x.strip() for x in own).rstrip(b"\0").split(b"\0")) for own in records]
+    filled = [next((n for n in range(len(x), 0, -1) if x[n - 1].strip()), 1) for x in records]
     usual = Counter(reversed(widths)).most_common(1)[0][0]
     least = max(own for own, width in zip(filled, widths, strict=True) if width == usual)
     start = next(place for place, width in enumerate(widths) if width >= least)
@@ -105,9 +121,15 @@ def measure(text: bytes, sep: str, quoted: bool, may_have_title: bool) -> Shape:
 def _has_row_names(records: list[list[bytes]], sep: str) -> bool:
     """R and pandas may write them in a first column that has no place in the header."""
     header, *rows = records
-    has_numbers = any(looks_like_number(field.decode().strip()) for field in rows[0])
-    are_distinct = len({row[0] for row in rows}) == len(rows) > 1
-    return header[0] == b'""' or sep == " " or (len(header) > 1 and has_numbers and are_distinct)
+    if header[0] == b'""':
+        return True
+    names, *columns = zip(*rows, strict=False)
+    are_numbered = all(map(bytes.isdigit, map(bytes.strip, names)))
+    if sep == " ":  # A space in a value would shift the columns too.
+        return are_numbered or all(map(_is_number, chain(*columns)))
+    are_cents = sep == "," and all(re.fullmatch(rb"\d+,\d\d", b",".join(x[-2:])) for x in rows)
+    is_data = any(map(_is_number, rows[0])) or (sep == "\t" and not any(map(_is_number, rows[-1])))
+    return len(header) > 1 and is_data and not are_cents and len(set(names)) == len(rows) > 1
 
 
 def _top(text: bytes, quoted: bool = True) -> bytes:

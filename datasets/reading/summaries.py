@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import listed, shown, warn
+from .cells import Cells
 from .columns import TAIL_ROWS, Table
 from .numerals import looks_like_number
 
@@ -32,13 +33,22 @@ def summary_lines(table: Table, numbers: list[Any]) -> list[int]:
             what = "a sum or mean of the other rows" + " and its notes" * bool(foot and notes)
             warn(f"{path}, line {listed(lines)}: {what} is not taken for data.")
             return lines
-    label = filled[notes][0] if filled and filled[notes] else ""
-    if _NAME.fullmatch(label) and sum(label in row for row in tail) == 1:
+    if named := named_summary(table.tail):
         warn(
-            f"{path}, line {table.tail.lines[-1 - notes]}: {shown(label)} is kept as a row, since "
-            "it is not clearly the sum or mean of ten or more others. Remove it if it is one."
+            f"{path}, line {named[0]}: {shown(named[1])} is kept as a row, since it is not clearly "
+            "the sum or mean of ten or more others. Remove it if it is one."
         )
     return []
+
+
+def named_summary(cells: Cells) -> tuple[int, str] | None:
+    """The line and name of one of the last rows that is called a total. It may be a firm."""
+    rows = cells[-TAIL_ROWS:].rows(0, TAIL_ROWS)
+    for line, row in zip(cells.lines[::-1][:5].tolist(), reversed(rows), strict=False):
+        for name in filter(_NAME.fullmatch, row):
+            if sum(name in own for own in rows) == 1:
+                return line, name
+    return None
 
 
 def _is_summary(numbers: list[Any], row: int, others: slice) -> bool:

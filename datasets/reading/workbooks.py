@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import Any
 from xml.etree import ElementTree
 
@@ -135,27 +135,19 @@ def _spans(archive: Any, name: str) -> list[Merge]:
 
 
 def _rows(sheet: Any, merges: list[Merge], skipped: int) -> Iterator[tuple[int, list[Any]]]:
-    """With their numbers. A merged cell fills its block, unless it is a title or a note."""
-    if sheet.start is None:
-        return
-    starting: dict[int, list[tuple[int, int, int]]] = {}
-    for (first, left), (last, right) in merges:
-        left, right = left - sheet.start[1], min(right - sheet.start[1] + 1, sheet.width)
-        if left >= 0 and 0 < right - left < max(2, sheet.width):
-            starting.setdefault(first, []).append((last, left, right))
-    blocks: list[tuple[int, int, int, Any]] = []
-    has_begun = has_header = False
-    for row, values in enumerate(sheet.iter_rows()):
-        is_empty = values[0] == "" and values.count("") == len(values)
-        has_header = has_header or (row >= skipped and 2 * values.count("") < len(values))
-        if blocks or row in starting:
-            blocks += [(*own, values[own[1]]) for own in starting.get(row, ())]
-            for _, left, right, value in () if is_empty else blocks:
-                right = right if has_header else left + 1
-                values[left:right] = [value] * (right - left)
-            blocks = [own for own in blocks if own[0] > row]
-        if has_begun := has_begun or (row >= skipped and not is_empty):
-            yield row + 1, values
+    """With their numbers. A merged cell fills its block, but a title or last note its column."""
+    rows: Any = () if sheet.start is None else sheet.iter_rows(preserve_errors=True)
+    if merges and (rows := list(rows)):
+        counts = np.array([len(row) - row.count("") for row in rows])
+        header = skipped + int(np.argmax([*(2 * counts[skipped:] > sheet.width), True]))
+        notes = len(rows) - int(np.argmax([*(counts[::-1] > 1), True]))
+        for (top, left), (bottom, right) in merges:
+            left, right = left - sheet.start[1], min(right - sheet.start[1] + 1, sheet.width)
+            right = left + 1 if top < header or (top >= notes and not left) else right
+            for row in rows[top : bottom + 1] if 0 <= left < sheet.width else ():
+                row[left:right] = [rows[top][left]] * (right - left)
+    numbered_rows = islice(enumerate(rows, 1), skipped, None)
+    return dropwhile(lambda own: own[1].count("") == len(own[1]), numbered_rows)
 
 
 def _texts(values: Sequence[Any]) -> Any:
@@ -170,7 +162,7 @@ def _texts(values: Sequence[Any]) -> Any:
 
 def _text(value: Any) -> str:
     if type(value) is float:
-        is_whole = value.is_integer() and abs(value) < 1e15
+        is_whole = value.is_integer() and abs(value) < 1e18
         return str(int(value)) if is_whole else repr(value).replace(".", OWN_POINT)
     if isinstance(value, datetime.timedelta):
         minutes, seconds = divmod(round(abs(value).total_seconds(), 3), 60)

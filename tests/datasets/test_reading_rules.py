@@ -252,6 +252,49 @@ def test_what_only_looks_like_a_comment_or_a_separator(write):
     assert read_table(write("full name\nAl Bo\nCy Di\nEd Fo\n", "t.txt")).shape == (3, 1)
 
 
+@pytest.mark.filterwarnings("ignore:.*read as categories")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Rooms,# Baths,price\n1,1,100\n2,1,200\n",
+        "#,who\n#1042,a\n#1043,b\n1044,c\n1045,d\n",
+        "age group\n18 to 24\n25 to 34\n35 to 44\n",
+        "start time\n2024-01-01 10:00\n2024-01-01 11:00\n2024-01-02 10:00\n",
+        "full name\n" + "Ann Lee\nBo Fox\n" * 3,
+        "kids,rooms\n5+,6+\n" + "1,2\n2,3\n" * 15,
+        "low,high\n-inf,inf\n" + "1,2\n2,3\n" * 15,
+        "x,y\nrare,one\n" + "a,b\nc,d\n" * 15,
+    ],
+)
+def test_real_headers_and_first_rows_are_left_alone(text, write):
+    frame, expected = read_table(write(text, "t.txt")), pd.read_csv(io.StringIO(text))
+    assert (list(frame), len(frame)) == (list(expected), len(expected))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("city  pop\nNew York  8\nSan Diego  1\n", "line 2: 3 fields"),
+        ("name,price\nAnn,1,50\nBob,2,75\nCy,3,10\n", "line 2: 3 fields"),
+        ("a b c\n1 2 3\n4 5\n6 7 8\n", "line 3: 2 fields"),
+        ("Report,North,Final\nshop,sold,price\n" + "a,1,2\nb,3,4\n" * 9, "could be a title"),
+        (
+            "id,lead,zinc\nA0,ND,ND\n" + "".join(f"A{n},{n},1\n" for n in range(1, 30)),
+            "'ND' is not",
+        ),
+    ],
+)
+def test_what_would_shift_or_lose_cells_is_refused(text, message, write):
+    with pytest.raises(FileError, match=message):
+        read_table(write(text, "t.txt"))
+
+
+def test_a_hash_before_names_of_text_columns(write):
+    assert read_table(write("# name,kind\nAnn,cat\nBob,dog\n")).shape == (2, 2)
+    states = {"# name": ["Ann"], "kind": ["cat"]}
+    assert read_table(write("# name,kind\nAnn,cat\n"), states=states)["name"].dtype == "category"
+
+
 def test_odd_names_are_made_as_pandas_makes_them(write):
     path = write("score,score,,kind,score\n1,2,3,a,4\n5,6,7,b,8\n")
     with pytest.warns(PriorlyWarning, match="repeated or missing"):
@@ -288,6 +331,12 @@ def test_arff_dates_follow_java(pattern, text, moment, write):
     assert frame.iloc[0].tolist() == [pd.Timestamp(moment), 1.25]
 
 
+@pytest.mark.parametrize(("pattern", "text"), [("hh:mm", "15:12"), ("ss.SSSSSS", "12.500000")])
+def test_an_arff_time_out_of_range_is_refused(pattern, text, write):
+    with pytest.raises(FileError, match="is not a date of its format"):
+        read_table(write(f'@attribute at date "{pattern}"\n@data\n{text}\n', "t.arff"))
+
+
 @pytest.mark.parametrize("kind", [pa.date32(), pa.timestamp("ms")])
 def test_a_far_date_in_parquet(kind, tmp_path):
     far = pa.array([2**31 - 1], pa.int32()).cast(pa.date32()).cast(kind)
@@ -298,9 +347,11 @@ def test_a_far_date_in_parquet(kind, tmp_path):
 
 def test_merged_blocks_are_filled_but_titles_are_not(sheet):
     rows = [["Hours"], ["day", "am", "pm"], [1, "open"], [2], [3, "shut"], [4, "open", "shut"]]
-    with pytest.warns(PriorlyWarning, match="skipped the title"):
-        frame = read_table(sheet(rows, "A1:B1", "B3:C4", "B5:C5"))
-    assert frame["pm"].tolist() == ["open", "open", "shut", "shut"]
+    with pytest.warns(PriorlyWarning, match="skipped the title|read as categories"):
+        frame = read_table(sheet([*rows, ["From the door"]], "A1:B1", "B3:C4", "B5:C5", "A7:B7"))
+    assert frame["pm"][:4].tolist() == ["open", "open", "shut", "shut"]
+    assert pd.isna(frame["am"][4])
+    assert read_table(sheet([["am", "pm"], ["open"], ["shut", "open"]], "A2:B2"))["pm"][0] == "open"
 
 
 def test_merged_cells_of_an_open_document(tmp_path):

@@ -66,6 +66,8 @@ def test_a_later_parquet_chunk_keeps_its_values(first, later, tmp_path):
         ([1], [2.5]),
         (["a"], [1]),
         ([True], [2]),
+        (["a"], [b"b"]),
+        ([{"a": 1}], [{"a": 2, "b": 3}]),
         ([0.5], [2**53 + 1]),
         (np.ones(1, np.float32), [0.1]),
         (pd.to_datetime(["2024-01-01"]), pd.to_datetime(["2024-01-01"], utc=True)),

@@ -14,7 +14,7 @@ from priorly.datasets import FileError, PriorlyWarning, TooLarge, read_table, wr
 ROWS = [
     ["name", "size", "zip", "day", "ok"],
     ["Zoë", 1.234, "007", datetime.datetime(2024, 1, 31), True],
-    [" Bo ", "#DIV/0!", "12", datetime.datetime(2024, 2, 1, 12, 30), False],
+    [" Bo ", "#N/A", "12", datetime.datetime(2024, 2, 1, 12, 30), False],
     ["=x", 12, None, None, True],
 ]
 EXPECTED = pd.DataFrame(

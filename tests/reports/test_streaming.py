@@ -71,6 +71,7 @@ def test_a_network_reads_numbers_and_dates_as_they_are_spelt(capsys):
     assert out["day"].dropna().tolist() == X["day"].dropna().dt.strftime("%d/%m/%Y").tolist()
 
 
+@pytest.mark.filterwarnings("ignore:.*nothing is observed in 1,500 empty rows")
 def test_blank_rows_among_the_cases_keep_their_places():
     Path("in.csv").write_text("xray,dysp\nyes,no\n" + ",\n" * 1500 + "no,no\n")
     assert main(["score", ASIA, "in.csv", "-t", "lung", "-o", "out.csv"]) == 0
