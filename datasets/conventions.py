@@ -11,7 +11,7 @@ from typing import Any, Self
 from .deferred import pd
 
 _ATTRIBUTE = "priorly conventions"
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+|,\d\d?)?([eE][+-]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,8 @@ class Conventions:
             return own
         numbers = table.select_dtypes("number", exclude="timedelta")
         back = {x for x in own.blank_numbers if (numbers == x).any(axis=None)}
-        kept = (x for x in own.blanks or () if not (_NUMBER.fullmatch(x) and float(x) in back))
-        return replace(own, blanks=tuple(kept))
+        kept = (x for x in own.blanks or () if _number(x) not in back)
+        return replace(own, blanks=tuple(kept) or None)
 
     def updated(self, later: Conventions) -> Conventions:
         """What later options say holds. Their blanks are added, unless they say there are none."""
@@ -93,7 +93,12 @@ class Conventions:
     @property
     def blank_numbers(self) -> list[float]:
         """They match by value: -999 is also written -999.0."""
-        return [float(text) for text in self.blanks or () if _NUMBER.fullmatch(text)]
+        return [number for number in map(_number, self.blanks or ()) if number is not None]
+
+    @property
+    def keeps_usual_blanks(self) -> bool:
+        """Among labels, named words replace `NA` and the like. Named numbers are added to them."""
+        return self.blanks is None or 0 < len(self.blanks) == len(self.blank_numbers)
 
     def without_numbers(self, values: Any) -> Any:
         """An array of numbers without those that are named as blanks."""
@@ -118,6 +123,10 @@ class States(dict[Any, Any]):
     def __init__(self, states: Mapping[Any, Any], conventions: Conventions) -> None:
         super().__init__(states)
         self.conventions = conventions
+
+
+def _number(text: str) -> float | None:
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
 def _tuples(value: Any) -> Any:

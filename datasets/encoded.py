@@ -16,7 +16,13 @@ from .frames import columns_at
 from .kinds import as_numbers, is_numeric, unit_of
 from .labels import BLANK, UNKNOWN, Codebook, Codes, one_or_many
 from .schema import Schema
-from .text_columns import numbers_in_text, read_for_model, state_codes
+from .text_columns import (
+    learned_codes,
+    numbers_in_text,
+    read_for_model,
+    state_codes,
+    with_decimal_mark,
+)
 from .threads import map_columns
 
 # int32 codes with BLANK for a category; float64 with NaN for a numeric column.
@@ -78,22 +84,23 @@ def learn_table(
     books: list[Codebook | None] = [None] * len(schema.names)
     units = [unit or "numbers" for unit in schema.units]
 
+    texts: dict[int, pd.Series] = {}
+
     def learn_column(position: int, column: pd.Series) -> Column:
         book = schema.categories[position]
         if book is None or (undecided[position] and is_numeric(column) and column.notna().any()):
             units[position] = schema.units[position] or unit_of(column)
             return _numbers(column, schema.units[position], known)
-        found, codes = book.learn(known.blanked(column, book.labels))
+        found, codes = learned_codes(column, book, known)
         if undecided[position] and (spelt := numbers_in_text(column, found.labels)) is not None:
-            units[position] = unit_of(spelt)
+            units[position], texts[position] = unit_of(spelt), column
             return as_numbers(spelt)
         books[position], units[position] = found, schema.units[position]
         return codes
 
     learned = cells.map_others(learn_column)
-    return cells.stack(
-        Schema(schema.names, tuple(books), tuple(units), schema.conventions), learned
-    )
+    conventions = with_decimal_mark(schema.conventions, map(texts.__getitem__, sorted(texts)))
+    return cells.stack(Schema(schema.names, tuple(books), tuple(units), conventions), learned)
 
 
 def encode_table(schema: Schema, frame: pd.DataFrame) -> Encoded:

@@ -10,10 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
+from .conventions import Conventions
 from .errors import InputError, shown
 from .frames import as_pandas, columns_at
 from .labels import column_names, factorize, is_blank, one_or_many, row_name
-from .text_columns import may_hold_numbers, numbers_in_text
+from .text_columns import may_hold_numbers, numbers_in_text, with_decimal_mark
 
 _NUMBER_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _TIME_CONTENTS = {"date": "dates", "datetime": "dates", "timedelta": "durations"}
@@ -66,6 +67,9 @@ def with_numbers(frame: pd.DataFrame, categorical: Iterable[Hashable] | None) ->
             read = frame.copy(deep=False) if read is frame else read
             own = column.astype("category") if numbers is None else numbers
             read.isetitem(position, own.array)
+            with_decimal_mark(Conventions.attached(read), [column] * (numbers is not None)).attach(
+                read
+            )
     return read
 
 

@@ -125,11 +125,8 @@ def _storable(value: Any) -> Any:
         return None
     if isinstance(value, float) and math.isfinite(value):
         return value
-    if (
-        isinstance(value, int | Decimal)
-        and abs(value) < _LONGEST
-        and Decimal(f"{value:.15g}") == value
-    ):
+    is_short = isinstance(value, int | Decimal) and -_LONGEST < value < _LONGEST
+    if is_short and Decimal(f"{value:.15g}") == value:
         return value
     is_date = isinstance(value, datetime.date) and value.year >= _FIRST_YEAR
     is_time = is_date or isinstance(value, datetime.time | datetime.timedelta)

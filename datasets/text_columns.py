@@ -1,7 +1,7 @@
 """Text in a frame's column, read by the rules for a file's."""
 
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,20 @@ from .conventions import Conventions, States
 from .errors import shown, warn
 from .labels import FILE_LINE, UNKNOWN, Codebook, Codes, factorize
 
-_SAMPLE, _LEAST_FIGURES = 64, 10
+_SAMPLE, _LEAST_FIGURES = 100, 10
 
 
-def may_hold_numbers(column: pd.Series, labels: Iterable[Any] | None = None) -> bool:
+def may_hold_numbers(column: pd.Series, labels: Sequence[Any] | None = None) -> bool:
     """Whether a column of text has enough digits to repay `numbers_in_text`."""
     if column.dtype.kind not in "OU" or isinstance(column.dtype, pd.CategoricalDtype):
         return False
-    some = list(islice(factorize(column)[1] if labels is None else labels, _SAMPLE))
-    figures = sum(any(map(str.isdigit, str(label)[:4])) for label in some)
-    return figures >= _LEAST_FIGURES and any(isinstance(label, str) for label in some)
+    labels = factorize(column)[1] if labels is None else labels
+    some = labels[:: 1 + len(labels) // _SAMPLE] if len(labels) >= _LEAST_FIGURES else ()
+    figures = sum(any(map(str.isdigit, str(label).strip()[:4])) for label in some)
+    return figures >= _LEAST_FIGURES and any(isinstance(label, str) for label in labels)
 
 
-def numbers_in_text(column: pd.Series, labels: Iterable[Any] | None = None) -> pd.Series | None:
+def numbers_in_text(column: pd.Series, labels: Sequence[Any] | None = None) -> pd.Series | None:
     """A column of text as numbers or durations, if it spells many of them.
 
     Args:
@@ -31,14 +32,12 @@ def numbers_in_text(column: pd.Series, labels: Iterable[Any] | None = None) -> p
     """
     if not may_hold_numbers(column, labels):
         return None
-    if all(str(label).isdecimal() for label in factorize(column)[1]):
+    if all(isinstance(label, str) and label.isdecimal() for label in factorize(column)[1]):
         return None  # Whole numbers alone are made text on purpose, as codes.
-    from .reading.inference import Inference  # Arrow's kernels are slow to import.
     from .reading.numerals import MANY
 
-    name, cells = str(column.name), _cells(column)
-    found = Inference(lambda: [cells], Conventions(), index=column.index)
-    figures = found.figures.get(name)
+    found = _inference(column)
+    figures = found.figures.get(name := str(column.name))
     if not figures or figures.kind == "dates" or figures.are_labels:
         return None
     if pd.Series(figures.values).nunique() <= MANY or (values := found.values(name)) is None:
@@ -49,6 +48,16 @@ def numbers_in_text(column: pd.Series, labels: Iterable[Any] | None = None) -> p
     )
     found.reader.announce("")
     return pd.Series(values, column.index, name=column.name, copy=False)
+
+
+def with_decimal_mark(conventions: Conventions, numeric: Iterable[pd.Series]) -> Conventions:
+    """With the mark of any of a model's numeric columns that were text, if its file gave none."""
+    for column in numeric:
+        if not conventions.decimal and may_hold_numbers(column):
+            conventions = replace(
+                conventions, decimal=_inference(column).reader.conventions().decimal
+            )
+    return conventions
 
 
 def state_codes(column: pd.Series, states: Codebook, conventions: Conventions) -> Codes:
@@ -64,6 +73,17 @@ def state_codes(column: pd.Series, states: Codebook, conventions: Conventions) -
     return states.encode(read_for_model(column, states.labels, conventions))
 
 
+def learned_codes(
+    column: pd.Series, states: Codebook, conventions: Conventions
+) -> tuple[Codebook, Codes]:
+    """The states with the column's new labels added, and the column's codes."""
+    if not states:
+        return states.learn(conventions.blanked(column))
+    if (unknown := (codes := state_codes(column, states, conventions)) == UNKNOWN).any():
+        states, codes[unknown] = states.learn(column[unknown])
+    return states, codes
+
+
 def read_for_model(column: pd.Series, states: Any, conventions: Conventions) -> pd.Series:
     """The column as a model reads the same cells in a file.
 
@@ -76,6 +96,12 @@ def read_for_model(column: pd.Series, states: Any, conventions: Conventions) -> 
     (values,) = model.values(_cells(column), column.index).values()
     model.reader.announce("")
     return pd.Series(values, column.index, name=column.name, copy=False)
+
+
+def _inference(column: pd.Series) -> Any:
+    from .reading.inference import Inference  # Arrow's kernels are slow to import.
+
+    return Inference([_cells(column)].copy, Conventions(), index=column.index)
 
 
 def _cells(column: pd.Series) -> Any:

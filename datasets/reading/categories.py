@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..blanks import LABEL_BLANKS
+from ..conventions import Conventions
 from ..errors import shown, warn
 from ..labels import label_key, loose_text
 from ..strings import blanked, in_pandas, text_array
@@ -23,16 +24,12 @@ _MOST_LABELS = 10_000
 _TWO_CAPITALS = re.compile("[A-Z]{2}")
 
 
-def read_labels(column: Column, named: tuple[str, ...] | None, as_written: bool) -> Any:
-    """Booleans, or text in which a word has one spelling.
-
-    Args:
-        named: the blanks, if not the usual ones.
-        as_written: whether to keep every spelling, and to leave `true` as text.
-    """
+def read_labels(column: Column, given: Conventions, as_written: bool) -> Any:
+    """Booleans, or text in which a word has one spelling, unless it is to stay `as_written`."""
     if column.plain and column.plain.kind == "truths":
         return column.plain.values
-    blanks, chunks = LABEL_BLANKS if named is None else named, column.table.text(column.name)
+    blanks = (*LABEL_BLANKS * given.keeps_usual_blanks, *(given.blanks or ()))
+    chunks = column.table.text(column.name)
     if column.plain and column.plain.values is None:
         return in_pandas(list(map(blanked, chunks)))
     if column.is_varied or len(column.written) > _MOST_LABELS:
@@ -40,7 +37,7 @@ def read_labels(column: Column, named: tuple[str, ...] | None, as_written: bool)
             map_columns(lambda x: blanked(tidied(x), blanks), chunks, column.table.rows)
         )
     texts = column.texts.to_pylist()
-    if named is None and "NA" in texts and _has_label_na(column, texts):
+    if given.keeps_usual_blanks and "NA" in texts and _has_label_na(column, texts):
         blanks = tuple(token for token in blanks if token != "NA")
     labels = [None if text in blanks else text for text in texts]
     if not as_written and set() < {x.lower() for x in labels if x} <= {"true", "false"}:

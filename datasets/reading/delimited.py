@@ -139,9 +139,9 @@ class _Splitter:
         for number, line in enumerate(top.split(b"\n", MOST_TITLE_ROWS + 2)[:-1], self._line):
             if sep != b" " and 0 < line.count(sep + b" ") == line.count(sep):
                 self._odd_lines.setdefault(number, "spaced")
-        # Where codes such as "EU" are quoted, an NA without quotes is R's own blank.
-        has_codes = quoted and re.search(rb'(?<!")"[A-Z]{2}"(?!")', top.partition(b"\n")[2])
-        self._is_from_r = bool(has_codes) and self._layout.blanks is None
+        # Where even single words are quoted, an NA without quotes is R's own blank.
+        is_quoted = quoted and re.search(rb'(?<!")"[A-Za-z]\w*"(?!")', top.partition(b"\n")[2])
+        self._is_from_r = bool(is_quoted) and self._layout.conventions.blanks != ()
         if shape.has_row_names and text[:1] != b'"':
             warn(
                 f"{self._path}: the header lacks a name, so the first column is read as row names."

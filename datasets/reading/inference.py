@@ -1,6 +1,7 @@
 """A whole table, with each column in the kind that its cells spell."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -46,9 +47,9 @@ class Inference:
     def values(self, name: str) -> Any:
         """A column's figures, or None if it is labels. A stray word among them is an error."""
         own, column = self.figures.get(name), self.table.columns[name]
+        if own and own.are_labels:
+            _point_out_strays(column, own)
         if own is None or own.are_labels or self._are_versions(column, own):
-            if own and own.words is not None and (own.fault or _are_few_cells(column, own)):
-                warn(f"{stray(column, own)}, so the column is read as categories. {FIX}")
             return None
         is_file = self.table.index is None
         if own.words is not None and not own.fault:
@@ -66,17 +67,19 @@ class Inference:
         is_typed = self.table.tail.values is not None or self.table.index is not None
         if not is_typed or own.way != "." or own.words is not None or self.reader.marks.given:
             return False
-        texts = column.figures.unique()
-        pointed = texts.filter(matches(texts, r"^\d+\.\d+$")).to_pylist()
-        is_told_apart = len(texts.drop_null()) == len(pointed) > len(set(map(float, pointed)))
+        pointed = column.figures.filter(matches(column.figures, r"^\d+\.\d+$")).unique().to_pylist()
+        # Among many, only where 1.1 and 1.10 both occur, and the decimals are not of one length.
+        lengths = Counter(len(text.partition(".")[2]) for text in pointed)
+        are_twins = len(set(map(float, pointed))) < len(pointed) and max(
+            lengths.values()
+        ) < 0.9 * len(pointed)
         is_padded = matches(column.figures, r"^\d{1,15}\.\d*0$")
-        if not is_padded.any() or (len(texts) > MANY and not is_told_apart):
+        if not is_padded.any() or (len(column.figures) > MANY and not are_twins):
             return False
-        if self.table.index is None:
-            warn(
-                f"{column.cell(int(is_padded.argmax()))} is text in the sheet, so the column is "
-                "read as text. To read it as numbers, give decimal='.' or ',' (--decimal)."
-            )
+        warn(
+            f"{column.cell(int(is_padded.argmax()))} is held as text, so the column is read as "
+            "text. For numbers, convert it, or give a file's decimal='.' or ',' (--decimal)."
+        )
         return True
 
 
@@ -100,7 +103,7 @@ def inferred(
             if is_day and pd.Series(values[:99]).between(2e4, 6e4).all():  # 1954 to 2064
                 warn(f"{cells.path}: {shown(name)} is read as numbers, but may be a sheet's dates.")
         else:
-            columns[name] = read_labels(column, given.blanks, as_text(name))
+            columns[name] = read_labels(column, given, as_text(name))
     found.reader.announce(cells.path)
     return columns, replace(found.reader.conventions(), has_summary=bool(lines))
 
@@ -109,12 +112,16 @@ def stray(column: Column, own: Figures) -> str:
     return f"{column.cell(int(own.words.argmax()))} is not a {own.kind[:-1]}"
 
 
-def _are_few_cells(column: Column, own: Figures) -> bool:
-    """Whether nearly all cells are figures, if only with units. Codes are text by right."""
-    has_units = own.words & matches(column.texts, r"^[+-]?\d[\d.,]*\s?[^\d\s]{1,4}$")
-    strays = own.words & ~has_units if has_units.sum() > MANY else own.words
-    strays = strays & ~matches(column.texts, r"^-?\d+[.,]\d+$")  # with the other mark
-    counts = np.bincount(column.codes)
-    cells = counts[own.fits | own.words].sum()
-    is_code = matches(column.texts, r"^0\d+([.,]\d+)?$").any()
-    return bool(cells >= 4 and counts[strays].sum() <= max(1, cells / 10) and not is_code)
+def _point_out_strays(column: Column, own: Figures) -> None:
+    """A column that is nearly all figures, if only with units, was hardly meant for categories."""
+    if (is_code := matches(column.texts, r"^0\d+([.,]\d+)?$")).any():
+        if own.way and own.fits.sum() > MANY:  # Whole numbers are codes by right.
+            warn(f"{column.cell(int(is_code.argmax()))} has a leading zero, so the column is text.")
+    elif own.words is not None:
+        has_units = own.words & matches(column.texts, r"^[+-]?\d[\d.,]*\s?[^\d\s]{1,4}$")
+        strays = own.words & ~matches(column.texts, r"^-?\d+[.,]\d+$")  # with the other mark
+        counts = np.bincount(column.codes)
+        cells = counts[own.fits | own.words].sum()
+        odd = counts[strays & ~has_units if has_units.sum() > MANY else strays].sum()
+        if own.fault or (cells >= 4 and odd <= max(1, cells / 10)):
+            warn(f"{stray(column, own)}, so the column is read as categories. {FIX}")

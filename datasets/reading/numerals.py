@@ -24,7 +24,6 @@ _WITH_MARK = {
     for mark, plain in _PLAIN.items()
 }
 _CURRENCY = "[$€£¥₹]"
-_ACCOUNTANTS_ZERO = f"^({_CURRENCY} *-|- *{_CURRENCY})$"
 _OPENING = rf"[-+(\u2212]?({_CURRENCY} *[-(]?)? ?"
 _FIGURE = re.compile(rf"{_OPENING}[.,]?\d[\d.,'\u2019\s{OWN_POINT}]*{_END}\s?{_CURRENCY}?[)-]?")
 
@@ -98,8 +97,11 @@ def _tidied(texts: Any) -> Any:
         texts = pc.if_else(matches(texts, r"\p{No}"), texts, plain)  # 10² is not 102
     written = text_bytes(texts).tobytes().decode()
     steps = []
-    if sum(sign in written for sign in _CURRENCY[1:-1]) == 1:
-        steps += [(_ACCOUNTANTS_ZERO, "0"), (f"^([-+(]?){_CURRENCY} *| *{_CURRENCY}$", r"\1")]
+    if (sign := max(_CURRENCY[1:-1], key=written.count)) in written:
+        steps += [
+            (f"^([{sign}] *-|- *[{sign}])$", "0"),
+            (f"^([-+(]?)[{sign}] *| *[{sign}]$", r"\1"),
+        ]
     if "(" in written and not matches(texts, r"^\(")[texts.is_valid()].all():
         steps += [(r"^\((\d.*)\)$", r"-\1")]
     if "-" in written and matches(texts, r"\d[.,]\d").any():  # 2- alone may be a grade

@@ -23,10 +23,10 @@ KINDS: dict[str, tuple[Callable[[str], Any], Callable[[Any, Any], Figures]]] = {
 }
 HABITS = {",": ".", ";": ","}  # the decimal mark that usually goes with a separator
 
-_SAMPLE = 64
-_FEW_WORDS, _MOST_WORDS = 3, 20
+_SAMPLE = 100
+_FEW_WORDS, _MOST_WORDS = 5, 20
 # Bounds such as <0.5, and figures written the other way, count as one word however many they are.
-_NEARLY_FIGURES = r"^[<>≤≥]|^[-+]?[$€£¥₹]?\d+([.,]\d+)?%?$|^\d\d?[-./]\d\d?[-./]\d{4}"
+_NEARLY_FIGURES = r"^[<>≤≥]|^[-+]?[$€£¥₹]?\d+([.,]\d+|(:\d\d)+)?%?$|^\d\d?[-./]\d\d?[-./]\d{4}"
 _DOUBTS = {"numbers": "have decimals or thousands", "dates": "start with the day or the month"}
 _ADVICE = {
     "numbers": "Give the decimal mark with decimal=',' or '.' (--decimal).",
@@ -133,7 +133,7 @@ class Reader:
             return own
         if own.way is not None:
             choice.used.setdefault(name, own.way)
-        if own.way == separator == "," and is_open:
+        if own.shown == separator == "," and is_open:
             own.remark = "commas in {} are read as decimal marks. For lists, use categorical"
         if own.remark:
             self._remarks[own.remark][name] = None
@@ -151,13 +151,17 @@ class Reader:
         """For dates like 01/02/2024, or numbers whose `own` mark may set off thousands."""
         elsewhere, habit = choice.elsewhere(name), HABITS.get(separator)
         remembered = choice.exceptions.get(name, choice.remembered)
-        if choice is self.orders:
-            return remembered if elsewhere is None else elsewhere
-        if elsewhere == own or (elsewhere and habit != own):
+        is_date = choice is self.orders
+        if elsewhere is not None and (is_date or elsewhere == own or habit != own):
+            if remembered not in (None, elsewhere):
+                self._remarks["{} is read as other columns show, not as in training"][name] = None
             return elsewhere
+        if is_date:
+            return remembered
         if remembered and habit not in (None, remembered):
-            remark = f"{remembered!r} is the decimal mark in {{}}, as in the model's own table"
-            self._remarks[remark][name] = None
+            self._remarks[f"{remembered!r} is the decimal mark in {{}}, as in training"][name] = (
+                None
+            )
         return remembered or ("." if own == "." and habit != "," and not elsewhere else None)
 
     def _check_zones(self, column: Column, own: Figures) -> None:
@@ -184,8 +188,9 @@ def _are_labels(own: Figures, texts: Any) -> bool:
 
 
 def _suggested_kind(column: Column) -> str | None:
-    first = column.table.text(column.name)[0] if column.is_varied else column.written
-    texts = [text for text in trimmed(first[:_SAMPLE]).to_pylist() if text and not text.isalpha()]
+    some = column.table.text(column.name)[0] if column.is_varied else column.written
+    some = trimmed(some[:: 1 + len(some) // _SAMPLE] if len(some) > _SAMPLE else some)
+    texts = [text for text in some.to_pylist() if text and not text.isalpha()]
     counts = {kind: sum(map(bool, map(test, texts))) for kind, (test, _) in KINDS.items()}
     if any(counts.values()):
         return max(counts, key=counts.__getitem__)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -28,7 +29,7 @@ _BLOCKS_AT_A_TIME = 4  # A model answers more quickly in fewer calls.
 _KINDS_OF_LABELS = {"datetime": "dates", "timedelta": "durations"} | dict.fromkeys(
     ("integer", "floating", "mixed-integer-float", "decimal"), "numbers"
 )
-_WHOLE = re.compile(r"-?(0|[1-9]\d*)(\.0)?")
+_WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})(\.0)?")
 
 
 class ModelColumns:
@@ -49,6 +50,7 @@ class ModelColumns:
     def frames(self, path: PathLike, layout: Layout) -> Iterator[tuple[Cells, pd.DataFrame, Any]]:
         """Each block, the model's columns of it by line, and which of its rows are data."""
         aside: list[int] = []
+        layout = replace(layout, blanks=self.reader.named.blanks)
         given = cell_blocks(path, layout, self.names, aside)
         blocks: Any = map(joined, iter(lambda: list(islice(given, _BLOCKS_AT_A_TIME)), []))
         opening = list(islice(blocks, 2))
@@ -110,28 +112,31 @@ class ModelColumns:
         return found
 
     def _labels(self, column: Column, states: Codebook, figures: Figures | None) -> Any:
-        blanks = LABEL_BLANKS if self.reader.named.blanks is None else self.reader.blanks
+        blanks = () if self.reader.named.blanks == () else (*LABEL_BLANKS, *self.reader.blanks)
+        # Where each state is a whole number as text, a program may write 1 as 1.0, or the reverse.
+        are_whole = all(isinstance(x, str) and _WHOLE.fullmatch(x) for x in states.labels)
+        wholes = {float(x): x for x in states.labels} if are_whole else {}
 
-        def label(text: str | None) -> str | None:
+        def label(text: str | None) -> Any:
             """A token that is a state is never a blank. Our guard may stand before one, as -ve."""
-            if text and text[0] == "'" and text not in states and text[1:2] in tuple("=+-@"):
-                return text[1:] if text[1:] in states else text
-            return None if text in blanks and text not in states else text
+            if not text or not (wholes or text in blanks or text[0] == "'") or text in states:
+                return text
+            if text[0] == "'" and text[1:2] in tuple("=+-@") and text[1:] in states:
+                return text[1:]
+            if text in blanks or not _WHOLE.fullmatch(text):
+                return None if text in blanks else text
+            return wholes.get(float(text), text)
 
-        labels: list[Any] = list(map(label, column.texts.to_pylist()))
-        if figures:  # Text with a leading zero is never taken for other text.
-            is_text = isinstance(states.labels[0], str)
-            for place, value in enumerate(pd.Series(figures.values).tolist()):
-                if figures.no_values[place] or figures.fits[place]:
-                    is_code = is_text and re.match(r"0\d", labels[place] or "")
-                    labels[place] = labels[place] if is_code or not labels[place] else value
+        labels = list(map(label, column.texts.to_pylist()))
+        if figures:
+            values = pd.Series(self.reader.named.without_numbers(figures.values)).tolist()
+            for place in np.flatnonzero(figures.fits | figures.no_values):
+                labels[place] = values[place]
         codes, distinct = pd.factorize(pd.Index(labels, tupleize_cols=False))
         return pd.Categorical.from_codes(codes.take(column.codes), distinct, validate=False)
 
 
 def _kind_of(states: tuple[Any, ...]) -> str | None:
-    """The kind of figure that stands for a state, if any. A program may write state "1" as 1.0."""
-    labels = [x.left if isinstance(x, pd.Interval) else x for x in states]
-    if labels and all(isinstance(x, str) and _WHOLE.fullmatch(x) for x in labels):
-        return "numbers" if len(set(map(float, labels))) == len(labels) else None
-    return _KINDS_OF_LABELS.get(infer_dtype(labels))
+    """The kind of figure that stands for a state, if any."""
+    ends = [x.left if isinstance(x, pd.Interval) else x for x in states]
+    return _KINDS_OF_LABELS.get(infer_dtype(ends))

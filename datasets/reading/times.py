@@ -101,6 +101,8 @@ def parse_durations(texts: Any, _: None) -> Figures:
     texts = pc.if_else(fits := matches(texts, _DURATION), texts, None)
     are_codes = int(fits.sum()) <= MANY and not matches(texts, f"^(?:{_FULL_DURATION})$").any()
     is_short = matches(texts, f"^{_HOURS_AND_MINUTES}$")
+    if is_short.any() and (is_full := fits & ~is_short).any():  # Beside 1:02:03, is 58:10 minutes?
+        texts = pc.if_else(max(is_short, is_full, key=np.count_nonzero), texts, None)
     remark = "times like 1:30 in {} are read as hours and minutes" if is_short.any() else ""
     texts = pc.replace_substring_regex(texts, f"^{_HOURS_AND_MINUTES}$", r"\0:00")
     texts = pc.replace_substring(texts, "hrs", "hr")

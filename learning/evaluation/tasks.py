@@ -90,12 +90,13 @@ def prepare_task(
         return [frame.columns[position] for position in sorted(positions_of(frame, wanted))]
 
     require_choice("task", task, (None, "classification", "regression"))
-    conventions, frame = Conventions.attached(frame), pd.DataFrame(as_pandas(frame))
+    frame = Conventions.attached(frame).attach(pd.DataFrame(as_pandas(frame)))
     frame = frame.set_axis(frame.columns.to_flat_index(), axis=1)
     target, kept = column_named(frame, target).name, names(keep)
     roles = _roles(frame, target, {"group": groups, "time": time})
     as_written = [*names(categorical), *names(drop), *roles.values()]
     frame = with_numbers(frame, as_written + [target] * (task == "classification"))
+    conventions = Conventions.attached(frame)
     remarks: list[str] = []
     for name in (target, *roles.values()):
         if not (filled := is_filled(frame[name])).all():

@@ -25,7 +25,7 @@ from ...datasets.labels import (
     row_name,
     whole_if_possible,
 )
-from ...datasets.text_columns import numbers_in_text, state_codes
+from ...datasets.text_columns import learned_codes, numbers_in_text, state_codes
 from ...datasets.threads import map_columns
 from ...reasoning.compute.compiling import Floats, Ints
 from .binning import Binning, bins_by_column
@@ -154,18 +154,14 @@ def under_known_states(
     column: pd.Series, states: Codebook, conventions: Conventions
 ) -> tuple[Codebook, Codes]:
     """New labels are added to the states. A value that no interval holds is an error."""
-    codes = state_codes(column, states, conventions)
-    if codes.min(initial=0) != UNKNOWN:
-        return states, codes
-    if isinstance(states, Intervals):
+    if not isinstance(states, Intervals):
+        return learned_codes(column, states, conventions)
+    if (codes := state_codes(column, states, conventions)).min(initial=0) == UNKNOWN:
         row = int(codes.argmin())
         raise InputError(
             f"Column {shown(column.name)}, {row_name(column.index, row)}: "
-            f"{shown(column.iloc[row])} "
-            f"is in none of its bins, {listed(states.labels, 3)}."
+            f"{shown(column.iloc[row])} is in none of its bins, {listed(states.labels, 3)}."
         )
-    unknown = codes == UNKNOWN
-    states, codes[unknown] = states.learn(column[unknown])
     return states, codes
 
 

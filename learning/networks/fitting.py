@@ -17,8 +17,10 @@ from ...datasets.errors import (
     shown,
     warn,
 )
-from ...datasets.frames import as_pandas, is_dask
+from ...datasets.frames import as_pandas, columns_at, is_dask
+from ...datasets.intervals import Intervals
 from ...datasets.labels import BLANK, Codebook, column_names, one_or_many
+from ...datasets.text_columns import with_decimal_mark
 from ...reasoning import BayesNet
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.compute.randomness import generator
@@ -98,6 +100,10 @@ def fit_network(
         known[name] = Codebook(labels or range(count))
     reading = Reading(bins, binning, target, categorical)
     table, rows_under = _read(frame, sample_weight, dag, known, reading, keep, hidden or {})
+    if not is_dask(frame):
+        found = table.names.locate(frame.columns).items()
+        binned = (place for v, place in found if isinstance(table.states[v], Intervals))
+        conventions = with_decimal_mark(conventions, columns_at(frame, set(binned)))
     estimation = Estimation(max_iter, tol, n_restarts, generator(random_state, "random_state"))
     prior = Prior(pseudocount, equivalent_sample_size)
     return fit_tables(table, dag, prior, estimation, rows_under, start)._reading_as(conventions)

@@ -80,6 +80,7 @@ def test_any_other_word_among_many_numbers_is_named(words, write):
         ["16:10", "16:09"] * 9,
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*'038.9' has a leading zero")
 def test_codes_and_short_lists_stay_as_written(cells, write):
     assert read_table(write(column_file(cells)))["x"].tolist() == cells
 
@@ -91,6 +92,24 @@ def test_a_late_cell_settles_the_decimal_mark_of_early_ones(write):
     assert read_table(write(column_file([*packs, "2.5"], ";")))["x"][0] == 1
     rows = "".join(f"{pack}\t1\n" for pack in packs)
     assert read_table(write(f"a\tb\n{rows}7\t0,5\n"))["a"][0] == 1000
+
+
+@pytest.mark.parametrize("form", ["${}", "{}%", "{}:00:00"])
+def test_a_long_column_that_opens_with_blanks(form, write):
+    frame = read_table(write(column_file(["NA"] * 200 + list(map(form.format, range(12_000))))))
+    assert (frame["x"].dtype.kind in "fm", frame["x"].count()) == (True, 12_000)
+
+
+@pytest.mark.parametrize(("form", "odd"), [("${}", "€5"), ("{}:10", "1:02:03"), ("{}%", "20")])
+def test_a_cell_in_another_unit_is_refused(form, odd, write):
+    with pytest.raises(FileError, match=f"'{odd}' is not a"):
+        read_table(write(column_file([*map(form.format, range(20)), odd])))
+
+
+def test_named_numbers_match_by_value_and_leave_the_usual_blanks(write):
+    frame = read_table(write("x;sex\n1E+30;M\n-99,90;NA\n2,5;F\n"), blanks=[1e30, "-99,9"])
+    assert frame.isna().sum().tolist() == [2, 1]
+    assert read_table(write('"sex","n"\n"M",1\nNA,2\n'), blanks=["gone"])["sex"].count() == 1
 
 
 def test_numbers_that_go_against_the_given_mark_are_refused(write):
@@ -119,7 +138,7 @@ def test_kinds_of_text_in_a_frame():
             "price": pd.Series(map(Decimal, range(40)), dtype=pd.ArrowDtype(pa.decimal128(5, 2))),
         }
     )
-    with pytest.warns(PriorlyWarning, match="numbers as text|read as blank"):
+    with pytest.warns(PriorlyWarning, match="as text|read as blank"):
         kinds = column_kinds(frame)
     assert kinds.index[kinds == "numeric"].tolist() == ["gappy", "mixed", "price"]
     with pytest.raises(InputError, match="Column 'mixed', row 0: '<1' is not a number"):

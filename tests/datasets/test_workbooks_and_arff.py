@@ -54,7 +54,8 @@ def test_a_sheet_wherever_its_table_stands(workbook):
         assert_frame_equal(read_table(workbook(notes=[["Read"], ["me"]], data=moved)), EXPECTED)
     with pytest.warns(PriorlyWarning, match="title above line 3"):
         assert_frame_equal(read_table(workbook(data=[["Sales"], [], *ROWS])), EXPECTED)
-    lines = read_table(workbook(data=moved), states={"name": ["Bo"]}).index
+    with pytest.warns(PriorlyWarning, match="nothing is observed in 1 empty row"):
+        lines = read_table(workbook(data=moved), states={"name": ["Bo"]}).index
     assert lines.tolist() == [3, 4, 5, 6]
     lone = read_table(workbook(data=[["size"], [1.5], [], [2], ["#N/A"]]))
     assert lone["size"].fillna(0).tolist() == [1.5, 0, 2, 0]
@@ -80,7 +81,7 @@ def test_a_sheets_own_numbers_are_not_read_by_its_texts_marks(workbook):
 
 def test_text_that_would_not_survive_as_a_number_stays_text(workbook):
     path = workbook(data=[["section", "n"], [1.1, 1.5], ["1.10", 2], ["1.11", 3]])
-    with pytest.warns(PriorlyWarning, match=r"line 3.*'1\.10' is text in the sheet"):
+    with pytest.warns(PriorlyWarning, match=r"line 3.*'1\.10' is held as text"):
         frame = read_table(path)
     assert frame.to_dict("list") == {"section": ["1.1", "1.10", "1.11"], "n": [1.5, 2, 3]}
     assert read_table(path, decimal=".")["section"].tolist() == [1.1, 1.1, 1.11]

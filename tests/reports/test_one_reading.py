@@ -102,8 +102,10 @@ def test_the_new_file_or_an_option_comes_before_what_is_remembered():
     assert first_row("1.250\t01/02/2024\tx") == (1250, 2)
     assert first_row("1.250\t01/02/2024\tx", decimal=".", dayfirst=False) == (1.25, 1)
     assert first_row("1.250\t01/02/2024\tx\n2.5\t01/13/2024\tx") == (1.25, 1)
-    assert first_row("1.250\t01/02/2024\t0.5") == (1.25, 2)
-    assert first_row("1.250\t01/02/2024\t12/31/2024") == (1250, 1)
+    with pytest.warns(PriorlyWarning, match="'kg' is read as other columns show"):
+        assert first_row("1.250\t01/02/2024\t0.5") == (1.25, 2)
+    with pytest.warns(PriorlyWarning, match="'day' is read as other columns show"):
+        assert first_row("1.250\t01/02/2024\t12/31/2024") == (1250, 1)
     assert np.isnan(first_row("-999\t01/02/2024\tx", blanks=["gone"])[0])
     assert first_row("-999\t01/02/2024\tx", blanks=[])[0] == -999
 
@@ -141,6 +143,23 @@ def test_text_in_a_frame_is_learned_as_its_numbers():
         cross_validate(C45Classifier(), text.replace("..", "<1"), y)
 
 
+@pytest.mark.filterwarnings("ignore:.*(numbers as text|read as blank)")
+def test_a_frames_text_of_any_length_and_its_decimal_mark():
+    y = np.arange(600) > 300
+    mixed = pd.DataFrame({"x": [*np.arange(599) * 1.5, ".."]})
+    assert NaiveBayesClassifier().fit(mixed, y).all_states["x"] == "numbers"
+    text = pd.DataFrame({"x": [f"{n * 10},5" for n in range(600)], "y": y})
+    later = pd.DataFrame({"x": ["5.000"]})
+    assert C45Classifier().fit(text[["x"]], y).predict(later).tolist() == [True]
+    assert fit_network(text, [("x", "y")]).predict(later, "y").tolist() == [True]
+
+
+def test_later_rows_find_the_labels_of_the_first():
+    model = NaiveBayesClassifier().fit(pd.DataFrame({"x": ["1", "5more", "Many"]}), list("pqq"))
+    model.partial_fit(pd.DataFrame({"x": [1, "many", "new"]}), list("pqq"))
+    assert model.all_states["x"] == ["1", "5more", "Many", "new"]
+
+
 def test_a_cell_finds_a_state_of_text_only_as_a_whole_number():
     def cells(text, states):
         Path("t.csv").write_text(f"x,n\n{text},1\n")
@@ -149,7 +168,7 @@ def test_a_cell_finds_a_state_of_text_only_as_a_whole_number():
 
     assert cells("1.0", ["0", "1"]) == ["1"]
     assert cells("'-ve", ["+ve", "-ve"]) == ["-ve"]
-    for text, states in (("3.10", ["3.1", "3.9"]), ("01", ["0", "1"])):
+    for text, states in (("3.10", ["3.1", "3.9"]), ("01", ["0", "1"]), ("1E3", ["1000", "1"])):
         with pytest.raises(InputError, match="is not a state"):
             cells(text, states)
 
