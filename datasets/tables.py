@@ -98,7 +98,7 @@ def _read(
         from .reading.inference import inferred
         from .reading.sources import whole_file
 
-        as_text = Codebook(dict.fromkeys(categorical), "column").__contains__
+        as_text = (Codebook(dict.fromkeys(categorical), "column") or set()).__contains__
         columns, conventions = inferred(whole_file(path, layout), layout.conventions, as_text)
         frame = _frame(columns)
     if categorical:

@@ -1,6 +1,7 @@
 """Columns of labels, and the slips that people make in them."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -21,6 +22,7 @@ from .columns import Column
 FIX = "Correct it, or name the column in categorical if that is meant."
 
 _MOST_LABELS = 10_000
+_IDLE = dict.fromkeys(b"_.")
 _TWO_CAPITALS = re.compile("[A-Z]{2}")
 
 
@@ -77,7 +79,8 @@ def _has_label_na(column: Column, texts: list[Any]) -> bool:
 def _respelt(column: Column, labels: list[Any]) -> list[Any]:
     """Each word in its commonest spelling."""
     distinct = set(filter(None, labels))
-    if len(set(map(loose_text, distinct))) == len(distinct):
+    bare = unicodedata.normalize("NFKC", "\0".join(distinct)).casefold().translate(_IDLE)
+    if len(set("".join(bare.split()).split("\0"))) >= len(distinct):  # which is quick, and usual
         return labels
     counts = Counter[str]()
     for label, count in zip(labels, np.bincount(column.codes).tolist(), strict=True):

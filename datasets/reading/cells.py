@@ -17,6 +17,7 @@ BLOCK_BYTES = 1 << 20
 # It stands for the point in a number that the format itself holds as one, as a sheet does.
 # Such a number reads the same under either decimal mark, and says nothing of the text beside it.
 OWN_POINT = "\x02"
+_OUTER_COLUMNS = 30
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,12 @@ class Cells:
             ["NA" if x is None else x.strip().replace(OWN_POINT, ".") for x in row]
             for row in zip(*columns, strict=True)
         ]
+
+    def narrowed(self) -> Self:
+        """A wide table's outer columns, which are enough to judge its rows by."""
+        names = list(self.columns)
+        some = names[:_OUTER_COLUMNS] + names[_OUTER_COLUMNS:][-_OUTER_COLUMNS:]
+        return self.renamed(dict(zip(some, some, strict=True)))
 
     def may_hold_figures(self, name: str) -> bool:
         return self.declared.get(name) in (None, "numbers", "dates")

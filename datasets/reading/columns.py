@@ -16,7 +16,7 @@ from ..strings import blanked, trimmed
 from ..threads import map_columns
 from .cells import Cells, joined, tidied
 from .numerals import Figures
-from .plain import appended, plain_figures
+from .plain import appended, plain_columns
 
 Blocks = Callable[[], Iterable[Cells]]
 
@@ -48,8 +48,10 @@ class Table:
         wanted = {x for x in self._texts if self.tail.may_hold_figures(x) and not as_text(x)}
         for cells in chain(iter([self.tail]), given):
             room = int((self.rows + len(cells)) * 1.1 / (cells.share_read or 0.5))
+            still = {x: own for x, own in cells.columns.items() if plain.get(x, x in wanted)}
+            found = plain_columns(still, blanks, cells.separator)
             for name, text in cells.columns.items():
-                block = plain_figures(text, blanks) if plain.get(name, name in wanted) else None
+                block = found[name] if name in still else None
                 own = plain[name] = block and appended(plain.get(name), block, self.rows, room)
                 if own and own.values is not None:
                     self._texts.pop(name, None)

@@ -177,8 +177,7 @@ class _Splitter:
         typing = csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, TEXT))
         typing.null_values, typing.quoted_strings_can_be_null = ["NA"], False
         typing.strings_can_be_null = self._is_from_r
-        # Arrow's default pool would hold on to what each thread has freed.
-        table = csv.read_csv(pa.py_buffer(text), reading, parsing, typing, pa.system_memory_pool())
+        table = csv.read_csv(pa.py_buffer(text), reading, parsing, typing)
         columns, starts = list(map(one_chunk, table.columns)), np.arange(lines.start, lines.stop)
         if len(table) == len(lines):
             return columns, starts, []

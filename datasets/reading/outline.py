@@ -19,7 +19,6 @@ SAMPLE_ROWS = 300
 TITLE_HINT = "If a title stands above the header, skip it with skiprows."
 LONE_HINT = "If the file has one column, give a sep that it does not hold, such as '|'."
 
-_SAMPLE_COLUMNS = 60
 _MOST_REMARK_ROWS, _MOST_TITLE_CELLS = 3, 5
 
 
@@ -35,9 +34,7 @@ def outlined(
     top = next(blocks)
     while len(top) < SAMPLE_ROWS and (more := next(blocks, None)) is not None:
         top = joined([top, more])
-    own = list(top.columns)
-    some = own[: _SAMPLE_COLUMNS // 2] + own[_SAMPLE_COLUMNS // 2 :][-_SAMPLE_COLUMNS // 2 :]
-    sample = top.renamed(dict(zip(some, some, strict=True)))[:SAMPLE_ROWS]
+    own, sample = list(top.columns), top.narrowed()[:SAMPLE_ROWS]
     rows = sample.rows(0, SAMPLE_ROWS)
     is_written = bool(top.declared)  # by write_table, which says what each column holds
     has_header, start = (True, 0) if is_written else _find_header(sample, rows, layout, wanted)

@@ -4,6 +4,7 @@ It is taken while a block is in the cache, so that a long file's numbers are nev
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,10 +17,30 @@ from .cells import OWN_POINT
 from .numerals import Figures
 
 _EXACT_DIGITS = 15  # of a float
-_GLANCE_ROWS = 20
+_GLANCE_ROWS, _WIDE = 20, 100
+_FORM = re.compile(rf"(?P<whole>-?\d+)|(?P<fraction>-?\d+[.{OWN_POINT}]\d+)|(?P<word>[A-Za-z]+)")
 _NUMBERS = re.compile(rf"(-?\d+([.,{OWN_POINT}]\d*)?([eE][+-]?\d+)?\n)*+", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 _ISO_LENGTHS = np.isin(np.arange(28), (0, 10, 16, 19, *range(21, 27)))
+
+
+def plain_columns(columns: dict[str, Any], named: Sequence[str], sep: str) -> dict[str, Any]:
+    """Short columns that open alike are first tried as one, which saves many calls.
+
+    Between semicolons, each must show its own decimal mark.
+    """
+    found, groups = {}, defaultdict(list)
+    for place, (name, cells) in enumerate(columns.items() if len(columns) > _WIDE else ()):
+        if sep != ";" and len(cells) and (form := _FORM.fullmatch(cells[0].as_py() or "")):
+            groups[form.lastgroup, place // _WIDE].append(name)
+    for (form, _), names in groups.items():
+        own = plain_figures(pa.concat_arrays([columns[name] for name in names]), named)
+        if own and own.values is None:
+            found |= dict.fromkeys(names, own)
+        elif own and (own.values.dtype.kind == "f") == (form == "fraction"):
+            for name, values in zip(names, own.values.reshape(len(names), -1), strict=True):
+                found[name] = Figures(own.kind, values, None, own.way, own.shown)
+    return {name: found.get(name) or plain_figures(own, named) for name, own in columns.items()}
 
 
 def plain_figures(cells: Any, named: Sequence[str]) -> Figures | None:

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -102,7 +101,7 @@ class Reader:
         choice = self._choices[kind]
         way = choice.used.get(column.name, choice.given) if way is None else way
         if plain and plain.kind == kind and (way is None or plain.way in (None, way)):
-            return replace(plain)
+            return plain
         texts = blanked(column.figures, (*BLANK_TOKENS, *self.blanks))
         own = KINDS[kind][1](texts, way)
         is_odd = flags(texts.is_valid()) & ~own.fits

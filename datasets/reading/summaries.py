@@ -20,7 +20,7 @@ _NAME = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 def summary_lines(table: Table, numbers: list[Any]) -> list[int]:
     """The lines of any summaries at either end, and of the notes below a last one, announced."""
-    tail, path = table.tail[-TAIL_ROWS:].rows(0, TAIL_ROWS), table.tail.path
+    tail, path = table.tail.narrowed()[-TAIL_ROWS:].rows(0, TAIL_ROWS), table.tail.path
     filled = [list(filter(None, row)) for row in reversed(tail)]
     notes = next((n for n, x in enumerate(filled) if len(x) != 1 or looks_like_number(x[0])), 0)
     stop = table.rows - notes
@@ -43,7 +43,7 @@ def summary_lines(table: Table, numbers: list[Any]) -> list[int]:
 
 def named_summary(cells: Cells) -> tuple[int, str] | None:
     """The line and name of one of the last rows that is called a total. It may be a firm."""
-    rows = cells[-TAIL_ROWS:].rows(0, TAIL_ROWS)
+    rows = cells.narrowed()[-TAIL_ROWS:].rows(0, TAIL_ROWS)
     for line, row in zip(cells.lines[::-1][:5].tolist(), reversed(rows), strict=False):
         for name in filter(_NAME.fullmatch, row):
             if sum(name in own for own in rows) == 1:

@@ -26,7 +26,6 @@ _SCAN_BYTES = 1 << 22
 _FORMULA = re.compile(
     rb"<(?:\w+:)?c\b([^>]*)>\s*<(?:\w+:)?f\b(?:[^>]*/>|[^>]*>[^<]*<[^>]*>)\s*(?:<(?:\w+:)?v>([^<]*))?"
 )
-_HAS_FORMULA = re.compile(rb"[<:]f[ >]").search
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 Merge = tuple[tuple[int, int], tuple[int, int]]
@@ -104,7 +103,7 @@ def _check_formulas(path: PathLike, archive: Any, name: str) -> None:
     with archive.open(target[1:] if target[0] == "/" else f"xl/{target}") as part:
         while block := part.read(_SCAN_BYTES):
             text, _, rest = (text + block).rpartition(b"row>")
-            for cell, result in _FORMULA.findall(text) if _HAS_FORMULA(text) else ():
+            for cell, result in _FORMULA.findall(text) if b"<f" in text or b":f" in text else ():
                 results.add(result if result == b"0" else bool(result or b't="str"' in cell))
             text = rest
     are_zeros = results == {b"0"} and re.search(b'fullCalcOnLoad="(1|true)"', written)
