@@ -90,16 +90,19 @@ class Column:
 
     @cached_property
     def is_varied(self) -> bool:
-        sample = self.table.text(self.name)[0][:_SAMPLE_ROWS]
-        return self.table.rows > _SAMPLE_ROWS and len(sample.unique()) > 0.9 * len(sample) > 100
+        first, *others = self.table.text(self.name)
+        sample = first[: _SAMPLE_ROWS * bool(others)]
+        return len(sample) > 1000 and len(sample.unique()) > 0.9 * len(sample)
 
     @cached_property
     def written(self) -> Any:
         chunks = self.table.text(self.name)
         if self.is_varied:
             return pa.concat_arrays(chunks)
-        distinct = map_columns(pc.unique, chunks, self.table.rows)
-        return distinct[0] if len(chunks) == 1 else pa.concat_arrays(distinct).unique()
+        if len(chunks) == 1:  # One pass then gives the codes too.
+            self.codes = (coded := chunks[0].dictionary_encode("encode")).indices.to_numpy()
+            return coded.dictionary
+        return pa.concat_arrays(map_columns(pc.unique, chunks, self.table.rows)).unique()
 
     @cached_property
     def texts(self) -> Any:

@@ -30,14 +30,18 @@ _MOST_BLOCK_BYTES = 32 << 20
 _PREAMBLE = rb"(?:sep=(.[\x80-\xbf]*)\r?\n|[%b \r]*+\n)*+" % SEPARATORS.encode()
 
 
-def delimited_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
-    """Every row, headers and titles too, in numbered columns."""
-    return in_turn(operator.call, _jobs(path, layout))
+def delimited_blocks(path: PathLike, layout: Layout, is_scored: bool) -> Iterator[Cells]:
+    """Every row, headers and titles too, in numbered columns.
+
+    A model answers more quickly in longer blocks. A table read whole peaks lower in short ones.
+    """
+    size, ahead = (4 * cells.BLOCK_BYTES, 2) if is_scored else (cells.BLOCK_BYTES, 1)
+    return in_turn(operator.call, _jobs(path, layout, size), ahead=ahead)
 
 
-def _jobs(path: PathLike, layout: Layout) -> Iterator[Callable[[], Cells]]:
+def _jobs(path: PathLike, layout: Layout, size: int) -> Iterator[Callable[[], Cells]]:
     splitter, text, line, sep = None, b"", 1, layout.sep or ""
-    for block, share_read, is_last in utf8_blocks(path, layout.encoding, cells.BLOCK_BYTES):
+    for block, share_read, is_last in utf8_blocks(path, layout.encoding, size):
         text += block
         if is_last and (text[-1:] != b"\n" or text.endswith((b"\n\n", b"\n\r\n"))):
             text = text.rstrip(b"\r\n") + b"\n"

@@ -17,7 +17,7 @@ from ..errors import FileError, InputError, collected_warnings, require_choice, 
 from ..files import MOST_TABLE_BYTES, PathLike
 from ..labels import FILE_LINE, Codebook
 from ..layout import Layout
-from .cells import Cells, joined
+from .cells import Cells
 from .columns import Column, Table
 from .inference import Inference, stray
 from .numerals import Figures
@@ -25,7 +25,6 @@ from .reader import HABITS, KINDS, Reader
 from .sources import cell_blocks
 from .summaries import named_summary
 
-_BLOCKS_AT_A_TIME = 4  # A model answers more quickly in fewer calls.
 _KINDS_OF_LABELS = {"datetime": "dates", "timedelta": "durations"} | dict.fromkeys(
     ("integer", "floating", "mixed-integer-float", "decimal"), "numbers"
 )
@@ -51,8 +50,7 @@ class ModelColumns:
         """Each block, the model's columns of it by line, and which of its rows are data."""
         aside: list[int] = []
         layout = replace(layout, blanks=self.reader.named.blanks)
-        given = cell_blocks(path, layout, self.names, aside)
-        blocks: Any = map(joined, iter(lambda: list(islice(given, _BLOCKS_AT_A_TIME)), []))
+        blocks = cell_blocks(path, layout, self.names, aside)
         opening = list(islice(blocks, 2))
         survey = self._survey([opening[0][~np.isin(opening[0].lines, aside)]].copy)
         is_long = len(opening) > 1
@@ -76,7 +74,7 @@ class ModelColumns:
         """Among states, a word is left for the model to find or refuse. Elsewhere it raises."""
         names = list(cells.columns)
         codes = {names[place]: code for code, place in self.names.locate(names).items()}
-        own = cells.renamed({name: name for name in names if name in codes})
+        own = replace(cells.renamed({x: x for x in names if x in codes}), share_read=1)
         table = Table(lambda: [own], self.reader.blanks, self._is_text, index)
         kinds = {name: kind for name, code in codes.items() if (kind := self._kinds[code])}
         found, values = self.reader.figures(table, kinds), {}
@@ -132,7 +130,8 @@ class ModelColumns:
             values = pd.Series(self.reader.named.without_numbers(figures.values)).tolist()
             for place in np.flatnonzero(figures.fits | figures.no_values):
                 labels[place] = values[place]
-        codes, distinct = pd.factorize(pd.Index(labels, tupleize_cols=False))
+        codes, distinct = pd.factorize(np.array(labels, object))
+        distinct = pd.Index(distinct, None if figures else object)
         return pd.Categorical.from_codes(codes.take(column.codes), distinct, validate=False)
 
 

@@ -26,7 +26,7 @@ def cell_blocks(
         return outlined(sheet_blocks(path, layout), layout, wanted, aside)
     if suffix == ".arff":
         return arff_blocks(path, layout)
-    return outlined(delimited_blocks(path, layout), layout, wanted, aside)
+    return outlined(delimited_blocks(path, layout, aside is not None), layout, wanted, aside)
 
 
 def whole_file(path: PathLike, layout: Layout) -> Callable[[], Iterable[Cells]]:
