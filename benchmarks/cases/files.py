@@ -23,6 +23,7 @@ from priorly.learning import NaiveBayesClassifier, fit_network, save_model
 from . import PRIORLY, Pair, case, command
 
 COLUMNS, VALUES = (10, 500, 5000), (100, 10_000, 100_000)
+CSV_FORMS = ("plain", "dates and quotes", "long numbers and names")
 STREAMING_SCRIPT = """
 import sys, joblib, pandas as pd, pyarrow as pa, pyarrow.csv, pyarrow.parquet
 model, source, output = joblib.load(sys.argv[1]), *sys.argv[2:]
@@ -90,10 +91,14 @@ def writing(frame, suffix, write, read):
     return Pair(partial(write_table, frame, f"ours.{suffix}"), theirs, check)
 
 
-@case("Read CSV", (100, 200_000, 2_000_000), "rows", "pandas", ("plain", "dates and quotes"))
+@case("Read CSV", (100, 100_000, 1_000_000), "rows", "pandas", CSV_FORMS)
 def read_csv(rows, form, random):
     frame = customers(rows, random)
     if form == "plain":
+        return reading(frame, "t.csv", pd.read_csv)
+    if form == "long numbers and names":
+        frame["reading"], frame["active"] = random.normal(size=rows), random.random(rows) < 0.5
+        frame["name"] = [f"customer {number:x}" for number in random.permutation(rows)]
         return reading(frame, "t.csv", pd.read_csv)
     days = pd.date_range("2015-01-01", periods=3000).astype(str)
     frame["day"] = words(days, random.integers(0, len(days), rows))

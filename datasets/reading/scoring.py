@@ -25,6 +25,7 @@ from .reader import HABITS, KINDS, Reader
 from .sources import cell_blocks
 from .summaries import named_summary
 
+_SURVEYED_ROWS = 10_000
 _KINDS_OF_LABELS = {"datetime": "dates", "timedelta": "durations"} | dict.fromkeys(
     ("integer", "floating", "mixed-integer-float", "decimal"), "numbers"
 )
@@ -52,13 +53,13 @@ class ModelColumns:
         layout = replace(layout, blanks=self.reader.named.blanks)
         blocks = cell_blocks(path, layout, self.names, aside)
         opening = list(islice(blocks, 2))
-        survey = self._survey([opening[0][~np.isin(opening[0].lines, aside)]].copy)
-        is_long = len(opening) > 1
+        first = opening[0][: _SURVEYED_ROWS if (is_long := len(opening) > 1) else None]
+        survey = self._survey([first[~np.isin(first.lines, aside)]].copy)
         aside += [] if is_long else survey.summary_lines()
         # Only all the rows can show a summary, so a long file is read twice if there may be one.
         may_reread = is_long and os.path.isfile(path) and os.path.getsize(path) <= MOST_TABLE_BYTES
         blocks = chain(iter(opening), blocks)
-        del survey, opening
+        del survey, opening, first
         for cells in blocks:
             if may_reread and (
                 self._remembered.has_summary or (cells.share_read == 1 and named_summary(cells))
