@@ -22,6 +22,7 @@ class Conventions:
         blanks: the tokens that were named as blanks, or None for the usual ones.
         decimal, dayfirst: as they were given or shown, or None if nothing depended on them.
         other_decimal, other_order: the columns that were written the other way, each with its own.
+        percentages, zoned: the columns of shares with a % sign, and of times with a zone.
         has_summary: whether a row summed or averaged the others.
     """
 
@@ -30,6 +31,8 @@ class Conventions:
     dayfirst: bool | None = None
     other_decimal: tuple[tuple[str, str], ...] = ()
     other_order: tuple[tuple[str, bool], ...] = ()
+    percentages: tuple[str, ...] = ()
+    zoned: tuple[str, ...] = ()
     has_summary: bool = False
 
     def to_json(self) -> dict[str, Any]:
@@ -45,7 +48,9 @@ class Conventions:
             not {own.decimal, *dict(own.other_decimal).values()} <= {None, ".", ","}
             or not {own.dayfirst, *dict(own.other_order).values()} <= {None, True, False}
             or not isinstance(own.blanks, tuple | None)
-            or not all(isinstance(token, str) for token in own.blanks or ())
+            or not all(
+                isinstance(x, str) for x in (*(own.blanks or ()), *own.percentages, *own.zoned)
+            )
         ):
             raise ValueError("the record of how its table was read is damaged")
         return own
@@ -78,11 +83,11 @@ class Conventions:
         blanks = self.blanks if later.blanks is None else later.blanks
         if self.blanks and later.blanks:
             blanks = tuple(dict.fromkeys(self.blanks + later.blanks))
-        marks = later if later.decimal else self
-        orders = self if later.dayfirst is None else later
-        return Conventions(
-            *(blanks, marks.decimal, orders.dayfirst, marks.other_decimal, orders.other_order),
-            has_summary=self.has_summary or later.has_summary,
+        return replace(
+            self,
+            blanks=blanks,
+            decimal=later.decimal or self.decimal,
+            dayfirst=self.dayfirst if later.dayfirst is None else later.dayfirst,
         )
 
     def for_scoring(self, table: object) -> Conventions:

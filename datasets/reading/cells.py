@@ -92,7 +92,7 @@ def with_points(cells: Any) -> Any:
 
 
 def tidied(cells: Any) -> Any:
-    """Without outer spaces, and with one form of a space, of a line's end and of an accented letter."""
+    """Without outer spaces, and with one form of a space, a line's end and an accented letter."""
     text = text_bytes(cells := with_points(trimmed(cells))).tobytes()
     for old, new in (("\r\n", "\n"), ("\N{NO-BREAK SPACE}", " ")):
         cells = pc.replace_substring(cells, old, new) if old.encode()[:1] in text else cells

@@ -53,11 +53,8 @@ class Inference:
             return None
         is_file = self.table.index is None
         if own.words is not None and not own.fault:
-            own.fault = f"{stray(column, own)}, unlike the rest. {FIX} If it means a blank, "
-            own.fault += "list it in blanks." if is_file else "replace it with NaN."
-            own.fault += " If it is a column's name, use skiprows." * (
-                is_file and own.words.item(0)
-            )
+            advice = "list it in blanks." if is_file else "replace it with NaN."
+            own.fault = f"{stray(column, own)}, unlike the rest. {FIX} For a blank, {advice}"
         if own.fault:
             raise (FileError if is_file else InputError)(own.fault)
         return own.rows
@@ -69,10 +66,8 @@ class Inference:
             return False
         pointed = column.figures.filter(matches(column.figures, r"^\d+\.\d+$")).unique().to_pylist()
         # Among many, only where 1.1 and 1.10 both occur, and the decimals are not of one length.
-        lengths = Counter(len(text.partition(".")[2]) for text in pointed)
-        are_twins = len(set(map(float, pointed))) < len(pointed) and max(
-            lengths.values()
-        ) < 0.9 * len(pointed)
+        usual = max(Counter(len(text.partition(".")[2]) for text in pointed).values(), default=0)
+        are_twins = len(set(map(float, pointed))) < len(pointed) and usual < 0.9 * len(pointed)
         is_padded = matches(column.figures, r"^\d{1,15}\.\d*0$")
         if not is_padded.any() or (len(column.figures) > MANY and not are_twins):
             return False

@@ -40,7 +40,7 @@ class Figures:
     doubtful: int = 0  # where they do not, the place of one that reads in two ways
     are_labels: bool = False  # whether they would not survive as values, or are a short list
     remark: str = ""  # what had to be assumed, with {} for the columns
-    has_zone: Any = None
+    has_unit: Any = None  # a time zone or a % sign
     no_values: Any = None
     words: Any = None  # those that are neither values nor blanks, if there are any
     rows: Any = None  # the values by row
@@ -72,7 +72,9 @@ def parse_numbers(texts: Any, mark: str | None) -> Figures:
     if (is_share := matches(numerals, "%")).any():
         fits[mark] &= ~min(~is_share & (abs(values) > 1), is_share, key=np.count_nonzero)
     way, doubtful = (mark, int(is_marked.argmax())) if is_marked.any() else (shown and mark, 0)
-    return Figures("numbers", values, fits[mark], way, shown, doubtful, bool(are_codes))
+    return Figures(
+        "numbers", values, fits[mark], way, shown, doubtful, bool(are_codes), "", is_share
+    )
 
 
 def _values(numerals: Any, mark: str) -> Any:

@@ -29,10 +29,11 @@ def plain_columns(columns: dict[str, Any], named: Sequence[str], sep: str) -> di
 
     Between semicolons, each must show its own decimal mark.
     """
-    found, groups = {}, defaultdict(list)
+    found: dict[str, Figures] = {}
+    groups = defaultdict(list)
     for place, (name, cells) in enumerate(columns.items() if len(columns) > _WIDE else ()):
-        if sep != ";" and len(cells) and (form := _FORM.fullmatch(cells[0].as_py() or "")):
-            groups[form.lastgroup, place // _WIDE].append(name)
+        if sep != ";" and len(cells) and (first := _FORM.fullmatch(cells[0].as_py() or "")):
+            groups[first.lastgroup, place // _WIDE].append(name)
     for (form, _), names in groups.items():
         own = plain_figures(pa.concat_arrays([columns[name] for name in names]), named)
         if own and own.values is None:

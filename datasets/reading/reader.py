@@ -67,7 +67,8 @@ class Reader:
         self.marks = Choice(given.decimal, known.decimal, known.other_decimal)
         self.orders = Choice(given.dayfirst, known.dayfirst, known.other_order)
         self._choices = {"numbers": self.marks, "dates": self.orders, "durations": Choice()}
-        self._zones: dict[str, bool] = {}
+        self._zones = dict.fromkeys(known.zoned, True)
+        self._percentages = dict.fromkeys(known.percentages)
         self._no_values: dict[str, Counter[str]] = defaultdict(Counter)
         self._remarks: dict[str, dict[str, None]] = defaultdict(dict)
 
@@ -83,7 +84,8 @@ class Reader:
 
     def conventions(self) -> Conventions:
         (mark, other_marks), (order, other_orders) = self.marks.learned(), self.orders.learned()
-        return Conventions(self.named.blanks, mark, order, other_marks, other_orders)
+        units = tuple(self._percentages), tuple(filter(self._zones.get, self._zones))
+        return Conventions(self.named.blanks, mark, order, other_marks, other_orders, *units)
 
     def announce(self, source: object) -> None:
         """What has been assumed, counted over all the blocks."""
@@ -95,7 +97,8 @@ class Reader:
             warn(f"{opening}{remark.format(listed(names))}.")
 
     def _read(self, column: Column, asked: str | None, way: Any = None) -> Figures | None:
-        plain = None if self._zones.get(column.name) else column.plain  # which has no zones
+        needs_unit = self._zones.get(column.name) or column.name in self._percentages
+        plain = None if needs_unit else column.plain
         if (kind := asked or (plain.kind if plain else _suggested_kind(column))) not in KINDS:
             return None
         choice = self._choices[kind]
@@ -138,6 +141,7 @@ class Reader:
             self._remarks[own.remark][name] = None
         if own.kind == "numbers":
             own.rows = self.named.without_numbers(own.rows)
+            self._check_percentages(column, own)
         if own.kind == "dates":
             self._check_zones(column, own)
         if own.fits is not None and own.no_values.any():
@@ -163,13 +167,24 @@ class Reader:
             )
         return remembered or ("." if own == "." and habit != "," and not elsewhere else None)
 
+    def _check_percentages(self, column: Column, own: Figures) -> None:
+        """Where all earlier ones were shares, 20 has lost its sign and is not 2,000%."""
+        if own.fits is None or not (own.has_unit.any() or column.name in self._percentages):
+            return
+        is_large = own.fits & (abs(np.asarray(own.values, float)) > 1)
+        if column.name in self._percentages and (is_bare := is_large & ~own.has_unit).any():
+            cell = column.cell(int(is_bare.argmax()))
+            own.fault = f"{cell} has no % sign, unlike earlier rows. Add it, or write a share."
+        elif not is_large.any():
+            self._percentages[column.name] = None
+
     def _check_zones(self, column: Column, own: Figures) -> None:
         if own.fits is not None and own.fits.any():
-            usual = self._zones.setdefault(column.name, bool(own.has_zone[own.fits][0]))
-            if (is_odd := own.fits & (own.has_zone != usual)).any():
+            usual = self._zones.setdefault(column.name, bool(own.has_unit[own.fits][0]))
+            if (is_odd := own.fits & (own.has_unit != usual)).any():
                 own.fault = (
                     f"{column.cell(int(is_odd.argmax()))} has {'no' if usual else 'a'} time zone, "
-                    "unlike the times above it. Give all of them a zone, or none."
+                    "unlike the earlier times. Give all of them a zone, or none."
                 )
         elif own.fits is None:
             self._zones[column.name] = False

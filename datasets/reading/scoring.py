@@ -18,7 +18,7 @@ from ..files import MOST_TABLE_BYTES, PathLike
 from ..labels import FILE_LINE, Codebook
 from ..layout import Layout
 from .cells import Cells
-from .columns import Column, Table
+from .columns import Blocks, Column, Table
 from .inference import Inference, stray
 from .numerals import Figures
 from .reader import HABITS, KINDS, Reader
@@ -95,7 +95,7 @@ class ModelColumns:
     def _is_text(self, name: str) -> bool:
         return name in self.names and self._kinds[self.names.code(name)] is None
 
-    def _survey(self, blocks: Any) -> Inference:
+    def _survey(self, blocks: Blocks) -> Inference:
         """The rows are first read as for learning, since any column may settle another's doubt.
 
         A list or a version may look like a number, so against a remembered decimal mark the
@@ -132,8 +132,10 @@ class ModelColumns:
             for place in np.flatnonzero(figures.fits | figures.no_values):
                 labels[place] = values[place]
         codes, distinct = pd.factorize(np.array(labels, object))
-        distinct = pd.Index(distinct, None if figures else object)
-        return pd.Categorical.from_codes(codes.take(column.codes), distinct, validate=False)
+        categories: Any = (
+            pd.Index(distinct.tolist()) if figures else pd.Index(distinct, dtype=object)
+        )
+        return pd.Categorical.from_codes(codes.take(column.codes), categories, validate=False)
 
 
 def _kind_of(states: tuple[Any, ...]) -> str | None:

@@ -55,7 +55,7 @@ def parse_dates(texts: Any, dayfirst: bool | None) -> Figures:
     dates = dates if hours is None else dates + hours.astype("timedelta64[h]")
     way = None if shown is None and doubtful < 0 else bool(dayfirst)
     found = Figures("dates", dates.array, dates.notna(), way, shown, doubtful)
-    return replace(found, remark=remark, has_zone=has_zone)
+    return replace(found, remark=remark, has_unit=has_zone)
 
 
 def _order(texts: Any, is_in_figures: Mask) -> tuple[bool | None, int]:

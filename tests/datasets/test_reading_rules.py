@@ -375,7 +375,8 @@ def test_merged_blocks_are_filled_but_titles_are_not(sheet):
 
 def test_merged_cells_of_an_open_document(tmp_path):
     def cell(text, spans=""):
-        return f'<table:table-cell office:value-type="string" {spans}><text:p>{text}</text:p></table:table-cell>'
+        opening = f'<table:table-cell office:value-type="string" {spans}>'
+        return f"{opening}<text:p>{text}</text:p></table:table-cell>"
 
     rows = [cell("team") + cell("who"), cell("red", 'table:number-rows-spanned="2"') + cell("Al")]
     rows += ["<table:covered-table-cell/>" + cell("Bo")]

@@ -118,6 +118,25 @@ def test_columns_that_were_written_in_different_ways_are_each_remembered():
     assert read_table("new.csv", states=model.all_states).iloc[0].dt.month.tolist() == [2, 2, 1]
 
 
+@pytest.mark.parametrize(
+    ("form", "later", "message"),
+    [
+        ("{}%", "20", "'20' has no % sign"),
+        ("2024-01-01 09:{}+09:00", "2024-01-01 09:00", "no time zone"),
+    ],
+)
+def test_a_sign_or_zone_that_training_had_is_not_lost(form, later, message):
+    Path("t.csv").write_text(
+        "x,y\n" + "".join(f"{form.format(n)},{n % 2}\n" for n in range(10, 40))
+    )
+    frame = read_table("t.csv")
+    states = NaiveBayesClassifier().fit(frame[["x"]], frame["y"]).all_states
+    assert read_table("t.csv", states=states)["x"].tolist() == frame["x"].tolist()
+    Path("new.csv").write_text(f"x,case\n{later},a\n")
+    with pytest.raises(InputError, match=message):
+        read_table("new.csv", states=states)
+
+
 def test_later_rows_lose_the_blanks_of_the_first():
     Path("t.csv").write_text("x,y\n" + "1,a\n2,b\n-9,a\n" * 5)
     frame, later = read_table("t.csv", blanks=[-9]), pd.DataFrame({"x": [-9, 2], "y": "a"})
@@ -242,7 +261,8 @@ def test_nothing_is_written_into_an_input_folder(output):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdout")
 def test_standard_output_is_written_where_it_stands():
-    script = "import pandas, priorly.datasets as d; d.write_table(pandas.DataFrame({'a': [1]}), '/dev/stdout')"
+    script = "from pandas import DataFrame; from priorly.datasets import write_table; "
+    script += "write_table(DataFrame({'a': [1]}), '/dev/stdout')"
     with open("log", "w") as log:
         print("before", file=log, flush=True)
         subprocess.run([sys.executable, "-c", script], stdout=log, check=True)
