@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,47 +20,92 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|[{{}}]|%.*|[^\s,{{}}%'"][^\s,{{}}%]*+|['"]""")
 _NOT_PLAIN = re.compile(r"""[\s{}%'"]""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_KINDS = {"string": "text", "{": "text", "date": "dates"}
+_KINDS |= dict.fromkeys(("numeric", "real", "integer"), "numbers")
 _BLOCK_CELLS = 1 << 20
 
 
-@dataclass(frozen=True)
-class _Attribute:
-    kind: Any  # as in `Cells.declared`
-    dates: JavaDates | None = None  # with none, they are in ISO order
-
-    @property
-    def zero(self) -> str:
-        """What a sparse row means by leaving it out."""
-        return str(self.kind[0]) if isinstance(self.kind, tuple) else "0" * (self.kind == "numbers")
-
-
 def arff_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
-    attributes: dict[str, _Attribute] = {}
-    zeros: list[str] | None = None  # until the data begin
+    header = _Header(path)
     texts: list[str] = []  # row after row
     lines, line, is_first = [], 0, True
     for text, share_read, is_last in utf8_blocks(path, layout.encoding, cells.BLOCK_BYTES):
         for record in text.decode().replace("\r\n", "\n").split("\n")[: None if is_last else -1]:
             line += 1
             try:
-                if zeros is None:
-                    zeros = _declare(attributes, _tokens(record))
-                elif row := _row(record, zeros):
+                if not header.zeros:
+                    header.read(_tokens(record))
+                elif row := _row(record, header.zeros):
                     texts += row
                     lines.append(line)
             except ValueError as error:
                 raise FileError(f"{path}, line {line}: {error}") from None
             if len(texts) > _BLOCK_CELLS:
-                yield _block(path, attributes, texts, lines, share_read)
+                yield header.block(texts, lines, share_read)
                 texts, lines, is_first = [], [], False
-    if zeros is None:
+    if not header.zeros:
         raise FileError(f"{path} has no @data line, so it is not a whole ARFF file.")
     if texts or is_first:
-        yield _block(path, attributes, texts, lines, 1.0)
-    if short := [
-        name for name, own in attributes.items() if own.dates and own.dates.had_short_year
-    ]:
+        yield header.block(texts, lines, 1.0)
+    if short := [name for name, own in header.dates.items() if own.had_short_year]:
         warn(f"{path}: {SHORT_YEARS.format(listed(short))}.")
+
+
+class _Header:
+    def __init__(self, path: PathLike) -> None:
+        self._path = path
+        self._kinds: dict[str, Any] = {}  # as in `Cells.declared`
+        self.dates: dict[str, JavaDates] = {}  # Dates with no pattern are in ISO order.
+        self.zeros: list[str] = []  # from @data on, what a sparse row means by leaving a cell out
+
+    def read(self, tokens: list[str]) -> None:
+        keyword = tokens[0].lower() if tokens else ""
+        if keyword == "@data" and self._kinds:
+            self.zeros = [
+                kind[0] if isinstance(kind, tuple) else "0" if kind == "numbers" else ""
+                for kind in self._kinds.values()
+            ]
+        elif keyword == "@attribute" and len(tokens) > 2:
+            self._declare(_text(tokens[1]), tokens[2].lower(), tokens[3:])
+        elif keyword not in ("", "@relation"):
+            found = shown(" ".join(tokens))
+            raise ValueError(f"expected @attribute with a name and a type, not {found}.")
+
+    def _declare(self, name: str, kind: str, rest: list[str]) -> None:
+        if name in self._kinds:
+            raise ValueError(f"two attributes are named {shown(name)}. Rename one.")
+        # A weight in braces may follow the type. No learner here takes one for a column.
+        if rest[-3:-2] == ["{"] and rest[-1] == "}":
+            rest = rest[:-3]
+        if kind not in _KINDS:
+            raise ValueError(f"{shown(name)} is of type {kind}, which a flat table cannot hold.")
+        if kind == "{" and (len(rest) < 2 or rest[-1] != "}"):
+            raise ValueError(f"the values of {shown(name)} must close with }} on this line.")
+        if kind == "date" and rest:
+            self.dates[name] = JavaDates(" ".join(map(_text, rest)))
+        labels = dict.fromkeys(filter(None, map(_text, rest[:-1]))) if kind == "{" else ()
+        self._kinds[name] = tuple(labels) or _KINDS[kind]
+
+    def block(self, texts: list[str], lines: list[int], share_read: float) -> Cells:
+        columns = {}
+        for place, (name, kind) in enumerate(self._kinds.items()):
+            own, stray = texts[place :: len(self._kinds)], None
+            if isinstance(kind, tuple):
+                stray = min(set(own) - {"", *kind}, key=own.index, default=None)
+            elif name in self.dates:
+                dates = {x: x and self.dates[name].in_iso(x) for x in dict.fromkeys(own)}
+                stray = next((text for text, date in dates.items() if date is None), None)
+                own = own if stray else list(map(str, map(dates.get, own)))
+            if stray:
+                wanted = "a date of its format" if kind == "dates" else f"one of {listed(kind)}"
+                raise FileError(
+                    f"{self._path}, line {lines[own.index(stray)]}, column {shown(name)}: "
+                    f"{shown(stray)} is not {wanted}, as its attribute says."
+                )
+            column = text_array(own)
+            columns[name] = with_byte(column, ".", OWN_POINT) if kind == "numbers" else column
+        starts, names = np.array(lines, np.int64), tuple(columns)
+        return Cells(self._path, columns, starts, share_read, declared=self._kinds, header=names)
 
 
 def _tokens(record: str) -> list[str]:
@@ -77,47 +121,12 @@ def _text(token: str) -> str:
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
 
 
-def _declare(attributes: dict[str, _Attribute], tokens: list[str]) -> list[str] | None:
-    """Takes in a line of the header. At its last, gives each attribute's zero."""
-    keyword = tokens[0].lower() if tokens else ""
-    if keyword == "@data" and attributes:
-        return [attribute.zero for attribute in attributes.values()]
-    if keyword == "@attribute" and len(tokens) > 2:
-        if (name := _text(tokens[1])) in attributes:
-            raise ValueError(f"two attributes are named {shown(name)}. Rename one.")
-        attributes[name] = _attribute(name, tokens[2].lower(), tokens[3:])
-    elif keyword not in ("", "@relation"):
-        raise ValueError(
-            f"expected @attribute with a name and a type, not {shown(' '.join(tokens))}."
-        )
-    return None
-
-
-def _attribute(name: str, kind: str, rest: list[str]) -> _Attribute:
-    # A weight in braces may follow the type. No learner here takes one for a column.
-    if rest[-3:-2] == ["{"] and rest[-1] == "}":
-        rest = rest[:-3]
-    if kind == "{":
-        if len(rest) < 2 or rest[-1] != "}":
-            raise ValueError(f"the values of {shown(name)} must close with }} on this line.")
-        return _Attribute(tuple(dict.fromkeys(filter(None, map(_text, rest[:-1])))) or "text")
-    if kind in ("numeric", "real", "integer", "string"):
-        return _Attribute("text" if kind == "string" else "numbers")
-    if kind != "date":
-        raise ValueError(f"{shown(name)} is of type {kind}, which a flat table cannot hold.")
-    return _Attribute("dates", JavaDates(" ".join(map(_text, rest))) if rest else None)
-
-
 def _row(record: str, zeros: list[str]) -> list[str]:
     """Nothing for a line without data. Only a bare ? is a blank."""
-    if (
-        not _NOT_PLAIN.search(record)
-        and len(tokens := record.split(",")) == len(zeros)
-        and all(tokens)
-    ):
+    tokens = [] if _NOT_PLAIN.search(record) else record.split(",")
+    if len(tokens) == len(zeros) and all(tokens):
         return ["" if token == "?" else token for token in tokens] if "?" in record else tokens
-    tokens = _tokens(record)
-    if not tokens:
+    if not (tokens := _tokens(record)):
         return []
     if "{" in tokens[1:]:
         raise ValueError("the row has a weight in braces. Make the weights an attribute.")
@@ -136,34 +145,3 @@ def _row(record: str, zeros: list[str]) -> list[str]:
             raise ValueError(f"{shown(position)} is not a position from 0 to {len(row) - 1}.")
         row[int(position)] = "" if token == "?" else _text(token)
     return row
-
-
-def _block(
-    path: PathLike,
-    attributes: dict[str, _Attribute],
-    texts: list[str],
-    lines: list[int],
-    share_read: float,
-) -> Cells:
-    columns = {}
-    for place, (name, attribute) in enumerate(attributes.items()):
-        own, stray = texts[place :: len(attributes)], None
-        if isinstance(attribute.kind, tuple):
-            stray = min(set(own) - {"", *attribute.kind}, key=own.index, default=None)
-            wanted = f"one of {listed(attribute.kind)}"
-        elif attribute.dates:
-            dates = {text: text and attribute.dates.in_iso(text) for text in dict.fromkeys(own)}
-            stray = next((text for text, date in dates.items() if date is None), None)
-            wanted = "a date of its format"
-            own = own if stray else list(map(str, map(dates.get, own)))
-        if stray is not None:
-            raise FileError(
-                f"{path}, line {lines[own.index(stray)]}, column {shown(name)}: {shown(stray)} is "
-                f"not {wanted}, as its attribute says."
-            )
-        column = text_array(own)
-        columns[name] = with_byte(column, ".", OWN_POINT) if attribute.kind == "numbers" else column
-    declared = {name: attribute.kind for name, attribute in attributes.items()}
-    return Cells(
-        path, columns, np.array(lines, np.int64), share_read, "", declared, {}, (*columns,)
-    )

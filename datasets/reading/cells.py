@@ -1,7 +1,6 @@
 """A block of a table's rows, as text."""
 
 import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -58,9 +57,12 @@ class Cells:
         values = None if self.values is None else self.values[rows]
         return replace(self, columns=columns, lines=lines, values=values)
 
-    def rows(self, start: int, stop: int) -> list[list[str]]:
+    def without(self, lines: list[int]) -> Self:
+        return self[~np.isin(self.lines, lines)]
+
+    def rows(self, which: slice = slice(None)) -> list[list[str]]:
         """A few rows, without outer spaces."""
-        columns = (own[start:stop].to_pylist() for own in self.columns.values())
+        columns = (own[which].to_pylist() for own in self.columns.values())
         return [
             ["NA" if x is None else x.strip().replace(OWN_POINT, ".") for x in row]
             for row in zip(*columns, strict=True)
@@ -105,13 +107,7 @@ def numbered(width: int) -> list[str]:
     return [f"column {number}" for number in range(1, width + 1)]
 
 
-def joined(blocks: Iterable[Cells]) -> Cells:
-    *_, last = blocks = list(blocks)
-    if len(blocks) == 1:
-        return last
-    return replace(
-        last,
-        columns={x: pa.concat_arrays([own.columns[x] for own in blocks]) for x in last.columns},
-        lines=np.concatenate([own.lines for own in blocks]),
-        values=None if last.values is None else np.vstack([x.values for x in blocks]),  # type: ignore[misc]
-    )
+def joined(first: Cells, last: Cells) -> Cells:
+    columns = {x: pa.concat_arrays([first.columns[x], own]) for x, own in last.columns.items()}
+    values = None if last.values is None else np.vstack([first.values, last.values])  # type: ignore[list-item]
+    return replace(last, columns=columns, lines=np.append(first.lines, last.lines), values=values)

@@ -45,10 +45,12 @@ class Table:
         given = iter(blocks())
         self.tail: Cells = next(given)
         self._texts: dict[str, list[Any]] = {name: [] for name in self.tail.columns}
-        wanted = {x for x in self._texts if self.tail.may_hold_figures(x) and not as_text(x)}
+        # The columns that may be figures, each with any kind that its format declares.
+        names = (x for x in self._texts if self.tail.may_hold_figures(x) and not as_text(x))
+        self.kinds = {name: self.tail.declared.get(name) for name in names}
         for cells in chain(iter([self.tail]), given):
             room = int((self.rows + len(cells)) * 1.1 / (cells.share_read or 0.5))
-            still = {x: own for x, own in cells.columns.items() if plain.get(x, x in wanted)}
+            still = {x: own for x, own in cells.columns.items() if plain.get(x, x in self.kinds)}
             found = plain_columns(still, blanks, cells.separator)
             for name, text in cells.columns.items():
                 block = found[name] if name in still else None
@@ -57,9 +59,7 @@ class Table:
                     self._texts.pop(name, None)
                 elif name in self._texts:
                     self._texts[name].append(text)
-            self.tail = (
-                joined([self.tail, cells]) if len(cells) < TAIL_ROWS and self.rows else cells
-            )
+            self.tail = joined(self.tail, cells) if len(cells) < TAIL_ROWS and self.rows else cells
             self.rows += len(cells)
         self.columns = {name: Column(self, name, own) for name, own in plain.items()}
 
@@ -91,8 +91,8 @@ class Column:
     @cached_property
     def is_varied(self) -> bool:
         first, *others = self.table.text(self.name)
-        sample = first[: _SAMPLE_ROWS * bool(others)]
-        return len(sample) > 1000 and len(sample.unique()) > 0.9 * len(sample)
+        sample = first[:_SAMPLE_ROWS]
+        return bool(others) and len(sample) > 1000 and len(sample.unique()) > 0.9 * len(sample)
 
     @cached_property
     def written(self) -> Any:

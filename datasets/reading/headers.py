@@ -13,15 +13,11 @@ from .times import looks_like_date, looks_like_duration
 
 Rows = list[list[str]]
 
-HEADER_HINT = "Say which it is with header=True or False (--header or --no-header)."
-
-_LEAST_ROWS, _GLANCE_ROWS = 5, 15
+_LEAST_ROWS, _GLANCE_ROWS, _MOST_REMARK_ROWS = 5, 15, 3
 _SENTENCE_WORDS = 5
 _DIGIT = re.compile(r"\d")
-_NEARLY_A_FIGURE = re.compile(
-    r"(?:[<>≤≥~#]=? ?[\d.]+|\d+(?:\+|[a-z]{2,})|[+-]?inf)$", re.IGNORECASE
-)
-_UNIT_OR_QUESTION = re.compile(
+_NEARLY_A_FIGURE = re.compile(r"(?i)(?:[<>≤≥~#]=? ?[\d.]+|\d+(?:\+|[a-z]{2,})|[+-]?inf)$")
+UNIT_OR_QUESTION = re.compile(
     r"(?i:[kcmnµu]?[gls]|[kcmnµu]?m[23]?|y(ea)?rs?|months|days|hours|min|sec|lbs?|ft|mmhg|bpm|ppm"
     r"|k?(pa|hz|wh|cal)|usd|eur|gbp|met[er]+s|units|count|percent)$|.*([(\[/%°$€£?]|(\S+ ){3})"
 )
@@ -34,10 +30,7 @@ def is_header(rows: Rows, known: Codebook | None, default: bool = True) -> bool 
         return True
     if known is not None and any(known.find(text) >= 0 for text in first):
         return True
-    below = rows[1:]
-    if heads_figures(rows):
-        below = [row for row in below if row != first]
-    signs = _signs(first, below)
+    signs = _signs(first, [x for x in rows if x != first] if heads_figures(rows) else rows[1:])
     count = Counter(signs)
     names, values = count["name"] + count["rare"], count["value"]
     if count["name"] and values <= names:
@@ -48,14 +41,21 @@ def is_header(rows: Rows, known: Codebook | None, default: bool = True) -> bool 
     return _are_steps(numbers) if numbers else default
 
 
-def is_remark(row: list[str], below: Rows) -> bool:
+def remark_count(rows: Rows) -> int:
+    """The rows of units or questions that open these."""
+    counts = range(min(_MOST_REMARK_ROWS, len(rows) - 2), 0, -1)
+    return next((n for n in counts if all(_is_remark(row, rows[n:]) for row in rows[:n])), 0)
+
+
+def _is_remark(row: list[str], below: Rows) -> bool:
     """Whether a row gives units or questions: no cell of it belongs, and most clearly do not."""
     if any(map(_is_figure, row)):
         return False
     signs, asks = Counter[str](), any(x.endswith("?") for x in row)
-    for text, sign, others in zip(row, _signs(row, below), zip(*below, strict=True), strict=True):
+    for text, *others in zip(row, *below, strict=True):
         if means_no_value(text):
             continue
+        sign = _sign(text, others)
         if text in others or not (sign or asks or all(_shape(text) != _shape(x) for x in others)):
             return False
         is_question = text.endswith("?") and not any(own.endswith("?") for own in others)
@@ -68,11 +68,6 @@ def is_remark(row: list[str], below: Rows) -> bool:
 
 def _shape(text: str) -> tuple[bool, ...]:
     return text[:1].isupper(), text[:1].islower(), " " in text, bool(_DIGIT.search(text))
-
-
-def has_units_or_questions(row: list[str]) -> bool:
-    """Otherwise a row of words above numbers may as well be the header, below a title."""
-    return any(map(_UNIT_OR_QUESTION.match, row))
 
 
 def may_be_names(rows: Rows) -> bool:
@@ -90,16 +85,13 @@ def heads_figures(rows: Rows) -> bool:
 
 
 def _signs(row: list[str], below: Rows) -> list[str]:
-    columns = zip(*below, strict=True) if below else [()] * len(row)
-    return [_sign(text, others) for text, others in zip(row, columns, strict=True)]
+    return [_sign(text, others) for text, *others in zip(row, *below, strict=True)]
 
 
-def _sign(first: str, column: tuple[str, ...]) -> str:
+def _sign(first: str, column: list[str]) -> str:
     """What one column suggests of its first cell: "name", "rare", "value", "number" or nothing."""
-    if means_no_value(first):
-        return ""
     blanks = set(filter(means_no_value, set(column[: 2 * _GLANCE_ROWS])))
-    if not (others := [text for text in column if text not in blanks]):
+    if means_no_value(first) or not (others := [text for text in column if text not in blanks]):
         return ""
     some = others[:_GLANCE_ROWS]
     if _are_mostly_figures(some):

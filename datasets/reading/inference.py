@@ -35,10 +35,7 @@ class Inference:
         index: pd.Index | None = None,
     ) -> None:
         self.table, self.reader = Table(blocks, given.blanks or (), as_text, index), Reader(given)
-        cells = self.table.tail
-        names = (x for x in cells.columns if cells.may_hold_figures(x) and not as_text(x))
-        kinds = {name: cells.declared.get(name) for name in names}
-        self.figures = self.reader.figures(self.table, kinds)
+        self.figures = self.reader.figures(self.table, self.table.kinds)
 
     def summary_lines(self) -> list[int]:
         numbers = [own.rows for own in self.figures.values() if own.kind == "numbers"]
@@ -51,12 +48,8 @@ class Inference:
             _point_out_strays(column, own)
         if own is None or own.are_labels or self._are_versions(column, own):
             return None
-        is_file = self.table.index is None
-        if own.words is not None and not own.fault:
-            advice = "list it in blanks." if is_file else "replace it with NaN."
-            own.fault = f"{stray(column, own)}, unlike the rest. {FIX} For a blank, {advice}"
-        if own.fault:
-            raise (FileError if is_file else InputError)(own.fault)
+        advice = "list it in blanks" if self.table.index is None else "replace it with NaN"
+        require_sound(column, own, f"unlike the rest. {FIX} For a blank, {advice}.")
         return own.rows
 
     def _are_versions(self, column: Column, own: Figures) -> bool:
@@ -85,9 +78,7 @@ def inferred(
     found = Inference(blocks, given, as_text)
     if lines := found.summary_lines():
         with collected_warnings():  # They have been given.
-            found = Inference(
-                lambda: (x[~np.isin(x.lines, lines)] for x in blocks()), given, as_text
-            )
+            found = Inference(lambda: (x.without(lines) for x in blocks()), given, as_text)
     columns, cells = {}, found.table.tail
     for name, column in found.table.columns.items():
         if not cells.may_hold_figures(name):
@@ -103,7 +94,14 @@ def inferred(
     return columns, replace(found.reader.conventions(), has_summary=bool(lines))
 
 
-def stray(column: Column, own: Figures) -> str:
+def require_sound(column: Column, own: Figures, advice: str | None) -> None:
+    """Raises for a fault, or for a stray word if there is advice to give on one."""
+    if own.fault or (advice and own.words is not None):
+        error = FileError if column.table.index is None else InputError
+        raise error(own.fault or f"{_stray(column, own)}, {advice}")
+
+
+def _stray(column: Column, own: Figures) -> str:
     return f"{column.cell(int(own.words.argmax()))} is not a {own.kind[:-1]}"
 
 
@@ -119,4 +117,4 @@ def _point_out_strays(column: Column, own: Figures) -> None:
         cells = counts[own.fits | own.words].sum()
         odd = counts[strays & ~has_units if has_units.sum() > MANY else strays].sum()
         if own.fault or (cells >= 4 and odd <= max(1, cells / 10)):
-            warn(f"{stray(column, own)}, so the column is read as categories. {FIX}")
+            warn(f"{_stray(column, own)}, so the column is read as categories. {FIX}")

@@ -53,7 +53,5 @@ class JavaDates:
             moment += timedelta(get("D", 1) - 1, milliseconds=get("S", 0))
         except (ValueError, OverflowError):
             return None
-        zone = re.sub(
-            r"^GMT(?=[+-])|(?<=[+-])(?=\d\b)", lambda x: "" if x[0] else "0", fields.get("zone", "")
-        )
-        return moment.isoformat() + zone
+        zone = re.sub("^GMT(?=[+-])", "", fields.get("zone", ""))
+        return moment.isoformat() + re.sub(r"(?<=[+-])(?=\d\b)", "0", zone)  # +1 is +01

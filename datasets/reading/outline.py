@@ -1,6 +1,6 @@
 """Where the table stands among a sheet's rows: its title, header, units and padding."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -10,16 +10,16 @@ from ..errors import FileError, counted, listed, shown, warn
 from ..labels import Codebook
 from ..layout import Layout
 from ..strings import rows_among, text_bytes, trimmed
-from . import headers
 from .cells import Cells, joined
-from .headers import HEADER_HINT, Rows, heads_figures, is_header
+from .headers import UNIT_OR_QUESTION, Rows, heads_figures, is_header, may_be_names, remark_count
 
 MOST_TITLE_ROWS = 20
 SAMPLE_ROWS = 300
 TITLE_HINT = "If a title stands above the header, skip it with skiprows."
 LONE_HINT = "If the file has one column, give a sep that it does not hold, such as '|'."
 
-_MOST_REMARK_ROWS, _MOST_TITLE_CELLS = 3, 5
+_MOST_TITLE_CELLS = 5
+_HEADER_HINT = "Say which it is with header=True or False (--header or --no-header)."
 
 
 def outlined(
@@ -33,14 +33,14 @@ def outlined(
     """
     top = next(blocks)
     while len(top) < SAMPLE_ROWS and (more := next(blocks, None)) is not None:
-        top = joined([top, more])
+        top = joined(top, more)
     own, sample = list(top.columns), top.narrowed()[:SAMPLE_ROWS]
-    rows = sample.rows(0, SAMPLE_ROWS)
+    rows = sample.rows()
     is_written = bool(top.declared)  # by write_table, which says what each column holds
     has_header, start = (True, 0) if is_written else _find_header(sample, rows, layout, wanted)
-    header = top.rows(start, start + 1)[0] if has_header else own
+    header = top.rows(slice(start, start + 1))[0] if has_header else own
     first = start + has_header
-    count = _remark_count(rows[first:]) if has_header and not is_written else 0
+    count = remark_count(rows[first:]) if has_header and not is_written else 0
     if remarks := top.lines[first : first + count].tolist():
         warn(
             f"{top.path}, line {listed(remarks)}: units or questions are not taken for data "
@@ -49,10 +49,13 @@ def outlined(
     if aside is not None:
         aside += remarks
     body = top[first if aside is not None else first + len(remarks) :]
-    if layout.names is not None:
-        names = _given_names(top, layout.names)
-    else:
+    if layout.names is None:
         names = _header_names(header, int(top.lines[start]), body)
+    elif len(given := Codebook(map(str, layout.names), "column", "names").labels) == len(own):
+        names = dict(zip(own, given, strict=True))
+    else:
+        columns = counted(len(own), "column")
+        raise FileError(f"{top.path} has {columns}, but names has {len(given)}.")
     written = tuple(text for name, text in zip(own, header, strict=True) if name in names)
     shown_names = written if layout.names is None else tuple(names.values())
     named: Iterator[Cells] = (_named(x, names, shown_names) for x in chain(iter([body]), blocks))
@@ -87,11 +90,11 @@ def _find_header(
         return True, start + (below > above)
     found = bool(start) or is_header(rows, known, default=layout.names is None)
     if found is None:
-        raise FileError(f"{top.path}, line {lines[0]} could hold names or values. {HEADER_HINT}")
+        raise FileError(f"{top.path}, line {lines[0]} could hold names or values. {_HEADER_HINT}")
     if not found and layout.names is None:
         warn(
             f"{top.path}: line {lines[0]} holds values, so the columns are named 'column 1' "
-            f"and so on. {HEADER_HINT}"
+            f"and so on. {_HEADER_HINT}"
         )
     return found, start
 
@@ -125,25 +128,10 @@ def _may_be_title(top: Cells, rows: Rows, lines: list[int]) -> bool:
     is_spaced = top.odd_lines.get(lines[0]) == "spaced" and lines[1] not in top.odd_lines
     stands_apart = lines[1] - lines[0] > 1 == lines[2] - lines[1] and "\n" not in "".join(rows[0])
     has_year = any(map(str.isdecimal, rows[0]))
-    heads_numbers = heads_figures(rows[1:]) and (
-        has_year or not headers.has_units_or_questions(rows[1])
-    )
-    return (is_spaced or stands_apart or heads_numbers) and headers.may_be_names(rows[1:])
-
-
-def _remark_count(rows: Rows) -> int:
-    """The rows of units or questions that open these."""
-    counts = range(min(_MOST_REMARK_ROWS, len(rows) - 2), 0, -1)
-    return next((n for n in counts if all(headers.is_remark(row, rows[n:]) for row in rows[:n])), 0)
-
-
-def _given_names(top: Cells, names: Iterable[str]) -> dict[str, str]:
-    given = Codebook(map(str, names), "column", "names").labels
-    if len(given) != len(top.columns):
-        raise FileError(
-            f"{top.path} has {counted(len(top.columns), 'column')}, but names has {len(given)}."
-        )
-    return dict(zip(top.columns, given, strict=True))
+    # Words above numbers may as well be the header, unless they are units or questions.
+    is_second_header = has_year or not any(map(UNIT_OR_QUESTION.match, rows[1]))
+    heads_numbers = is_second_header and heads_figures(rows[1:])
+    return (is_spaced or stands_apart or heads_numbers) and may_be_names(rows[1:])
 
 
 def _header_names(header: list[str], line: int, rows: Cells) -> dict[str, str]:
@@ -155,16 +143,16 @@ def _header_names(header: list[str], line: int, rows: Cells) -> dict[str, str]:
         if not name and not rows.is_filled(own).any():
             continue
         if not name and names and (is_short or (is_lone and len(names) > 1)):
-            raise FileError(
-                f"{rows.path}, line {line}: {own} has values but no name. Name it. {TITLE_HINT}"
-                + f" {LONE_HINT}" * (len(names) == 1)
-            )
+            hint = f"{TITLE_HINT} {LONE_HINT}" if len(names) == 1 else TITLE_HINT
+            where = f"{rows.path}, line {line}"
+            raise FileError(f"{where}: {own} has values but no name. Name it. {hint}")
         if not name or name in names:
             stem, number = name or f"Unnamed: {place if names else 0}", 0
             while (name := f"{stem}.{number}" if number else stem) in taken:
                 number += 1
             taken.add(name)
-            made += [name] * bool(names)
+            if names:  # Row names usually have none.
+                made.append(name)
         names[name] = own
     if made:
         warn(f"{rows.path}: columns whose name is repeated or missing are called {listed(made)}.")
@@ -183,17 +171,14 @@ def _without_repeats(blocks: Iterator[Cells], header: tuple[str, ...]) -> Iterat
     """Files that were joined end to end each bring their header."""
     lines: list[int] = []
     for block in blocks:
-        is_repeat = np.ones(len(block), bool)
+        rows = np.arange(len(block))
         for own, name in zip(block.columns.values(), header, strict=True):
-            if not is_repeat.any():
-                break
-            if name:
-                is_same = np.zeros(len(block), bool)
-                if text_bytes(own).max(initial=0) >= max(name.encode()):  # as numbers are not
-                    is_same[rows_among(trimmed(own), (name, f"\ufeff{name}"))] = True
-                is_repeat &= is_same
-        lines += block.lines[is_repeat].tolist()
-        yield block[~is_repeat] if is_repeat.any() else block
+            if name and len(rows):
+                own = own if len(rows) == len(block) else own.take(rows)
+                may_hold = text_bytes(own).max(initial=0) >= max(name.encode())  # unlike numbers
+                rows = rows[rows_among(trimmed(own), (name, f"\ufeff{name}")) if may_hold else []]
+        lines += block.lines[rows].tolist()
+        yield block.without(lines) if len(rows) else block
     if lines:
         warn(f"{block.path}: left out the header where it is repeated, on line {listed(lines)}.")
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -26,6 +26,8 @@ _UNNAMED_INDEXES = ("__index_level_", "__null_dask_index__")
 _PLAIN_TYPES = ("float64", "int64", "bool")  # which come back without a note
 _BLANK = "__HIVE_DEFAULT_PARTITION__"
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
+# In nanoseconds, Spark's 9999-12-31 would wrap round to 1816.
+_opened = partial(parquet.ParquetFile, coerce_int96_timestamp_unit="us")
 
 
 class _Part(NamedTuple):
@@ -37,9 +39,9 @@ class _Part(NamedTuple):
     about: dict[str, Any]  # what pandas noted
     metadata: Any
 
-    def columns(self, stored: Any, first_row: int = 0) -> Any:
+    def columns(self, table: Any, first_row: int = 0) -> Any:
         """With pandas' index first, unless it only numbers the rows and has no name."""
-        table, count = stored, len(stored)
+        count = len(table)
         for key, value in self.folders.items():
             if key not in table.column_names:  # Polars keeps them in the files too.
                 table = table.append_column(key, pa.repeat(value, count))
@@ -64,14 +66,9 @@ class _Part(NamedTuple):
 def read_parquet(path: PathLike) -> pd.DataFrame:
     with _refusing(path):
         parts, schema = _source(path)
-        table = pa.concat_tables(
-            _conformed(part.columns(_opened(part.path, metadata=part.metadata).read()), schema)
-            for part in parts
-        )
-        _require_near_dates(path, table)
-        frame: pd.DataFrame = from_arrow(
-            table.replace_schema_metadata(_pandas_notes(parts[0], schema))
-        )
+        tables = [x.columns(_opened(x.path, metadata=x.metadata).read()) for x in parts]
+        table = _joined(path, tables, schema)
+        frame: pd.DataFrame = from_arrow(table.replace_schema_metadata(_notes(parts[0], schema)))
         frame.columns = pd.Index(table.column_names)
         return frame
 
@@ -87,39 +84,30 @@ def parquet_blocks(path: PathLike) -> Iterator[tuple[Any, float]]:
             for batch in file.iter_batches(rows, use_threads=False):
                 table = part.columns(pa.table(batch), done - before)
                 done += len(batch)
-                _require_near_dates(path, table)
-                yield _conformed(table, schema), done / total
+                yield _joined(path, [table], schema), done / total
 
 
-def _require_near_dates(path: PathLike, table: Any) -> None:
-    """Python's dates have the years 1 to 9999. A database's infinity lies far beyond."""
-    for place, field in enumerate(table.schema):
-        if re.search(r"\b(date\d\d|timestamp)\[", str(field.type)):
-            try:
-                column = table.column(place)
-                pc.min_max(column).as_py() if pa.types.is_temporal(
-                    field.type
-                ) else column.to_pylist()
-            except (OverflowError, ValueError):
-                raise FileError(
-                    f"{path}: column {shown(field.name)} has a date outside the years 1 to 9999. "
-                    "Export such dates as blanks."
-                ) from None
-
-
-def _opened(path: str, **options: Any) -> Any:
-    # In nanoseconds, Spark's 9999-12-31 would wrap round to 1816.
-    return parquet.ParquetFile(path, coerce_int96_timestamp_unit="us", **options)
-
-
-@cache
-def _register_pandas_types() -> None:
-    pa.array(pd.PeriodIndex([], freq="D"))  # Only now does Arrow know periods from counts.
+def _joined(path: PathLike, tables: list[Any], schema: Any) -> Any:
+    """In the types of all the files, and blank in the columns that only other files have."""
+    empty = pa.Table.from_batches([], schema)
+    table = pa.concat_tables([empty, *tables], promote_options="permissive")
+    for name, kind in zip(schema.names, schema.types, strict=True):
+        try:  # Python's dates have the years 1 to 9999. A database's infinity lies far beyond.
+            if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+                pc.min_max(table[name]).as_py()
+            elif re.search(r"\b(date\d\d|timestamp)\[", str(kind)):  # as in a list
+                table[name].to_pylist()
+        except (OverflowError, ValueError):
+            raise FileError(
+                f"{path}: column {shown(name)} has a date outside the years 1 to 9999. "
+                "Export such dates as blanks."
+            ) from None
+    return table
 
 
 def _source(path: PathLike) -> tuple[list[_Part], Any]:
     """A folder's files in the order of their numbers, and the columns of them all."""
-    _register_pandas_types()
+    pa.array(pd.PeriodIndex([], freq="D"))  # Only after this does Arrow know periods from counts.
     place = Path(path).resolve(strict=True)
     if (place / "_delta_log").exists():
         raise FileError(
@@ -154,17 +142,8 @@ def _folder_values(files: list[str], place: Path) -> list[dict[str, Any]]:
     ]
 
 
-def _conformed(table: Any, schema: Any) -> Any:
-    """Blank in the columns that only other files have."""
-    if table.schema.equals(schema):
-        return table.replace_schema_metadata()
-    own = set(table.column_names)
-    columns = [table[x.name] if x.name in own else pa.nulls(len(table), x.type) for x in schema]
-    return pa.table(columns, schema=schema)
-
-
-def _pandas_notes(part: _Part, schema: Any) -> dict[str, str] | None:
-    """They restore pandas' own types, and here must leave the index among the columns."""
+def _notes(part: _Part, schema: Any) -> dict[str, str] | None:
+    """pandas' notes restore its own types, and here must leave the index among the columns."""
     types = dict(zip(schema.names, schema.types, strict=True))
     widened = {own.name for own in part.stored if own.type != types.get(own.name)}
     columns = [

@@ -162,9 +162,8 @@ class Reader:
         if is_date:
             return remembered
         if remembered and habit not in (None, remembered):
-            self._remarks[f"{remembered!r} is the decimal mark in {{}}, as in training"][name] = (
-                None
-            )
+            remark = f"{remembered!r} is the decimal mark in {{}}, as in training"
+            self._remarks[remark][name] = None
         return remembered or ("." if own == "." and habit != "," and not elsewhere else None)
 
     def _check_percentages(self, column: Column, own: Figures) -> None:

@@ -13,22 +13,22 @@ from pandas.api.types import infer_dtype
 
 from ..blanks import LABEL_BLANKS
 from ..conventions import Conventions
-from ..errors import FileError, InputError, collected_warnings, require_choice, shown
+from ..errors import collected_warnings, require_choice, shown
 from ..files import MOST_TABLE_BYTES, PathLike
 from ..labels import FILE_LINE, Codebook
 from ..layout import Layout
 from .cells import Cells
 from .columns import Blocks, Column, Table
-from .inference import Inference, stray
+from .inference import Inference, require_sound
 from .numerals import Figures
 from .reader import HABITS, KINDS, Reader
 from .sources import cell_blocks
 from .summaries import named_summary
 
 _SURVEYED_ROWS = 10_000
-_KINDS_OF_LABELS = {"datetime": "dates", "timedelta": "durations"} | dict.fromkeys(
-    ("integer", "floating", "mixed-integer-float", "decimal"), "numbers"
-)
+_STRAY_ADVICE = "as the model needs. Correct it or leave it blank."
+_KINDS_OF_LABELS = dict.fromkeys(("integer", "floating", "mixed-integer-float"), "numbers")
+_KINDS_OF_LABELS |= {"decimal": "numbers", "datetime": "dates", "timedelta": "durations"}
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})(\.0)?")
 
 
@@ -40,12 +40,17 @@ class ModelColumns:
         self._remembered: Conventions = getattr(states, "conventions", Conventions())
         self.reader, self.marks = Reader(given, self._remembered), set[str]()
         self._states: list[Codebook | None] = []
-        self._kinds: list[str | None] = []
+        self._kinds: list[str] = []  # empty for text
         for name, own in states.items():
-            if is_kind := isinstance(own, str):
+            if isinstance(own, str):
                 require_choice(f"The kind of {shown(name)}", own, KINDS)
-            self._states.append(book := None if is_kind else Codebook(own, "state", shown(name)))
-            self._kinds.append(own if book is None else _kind_of(book.labels))
+                book, kind = None, own
+            else:  # A figure may stand for a state, or lie in one.
+                book = Codebook(own, "state", shown(name))
+                ends = [x.left if isinstance(x, pd.Interval) else x for x in book.labels]
+                kind = _KINDS_OF_LABELS.get(infer_dtype(ends), "")
+            self._states.append(book)
+            self._kinds.append(kind)
 
     def frames(self, path: PathLike, layout: Layout) -> Iterator[tuple[Cells, pd.DataFrame, Any]]:
         """Each block, the model's columns of it by line, and which of its rows are data."""
@@ -54,7 +59,7 @@ class ModelColumns:
         blocks = cell_blocks(path, layout, self.names, aside)
         opening = list(islice(blocks, 2))
         first = opening[0][: _SURVEYED_ROWS if (is_long := len(opening) > 1) else None]
-        survey = self._survey([first[~np.isin(first.lines, aside)]].copy)
+        survey = self._survey([first.without(aside)].copy)
         aside += [] if is_long else survey.summary_lines()
         # Only all the rows can show a summary, so a long file is read twice if there may be one.
         may_reread = is_long and os.path.isfile(path) and os.path.getsize(path) <= MOST_TABLE_BYTES
@@ -81,11 +86,8 @@ class ModelColumns:
         found, values = self.reader.figures(table, kinds), {}
         for name, column in table.columns.items():
             figures, states = found.get(name), self._states[codes[name]]
-            if figures and figures.words is not None and states is None and not figures.fault:
-                advice = "as the model needs. Correct it or leave it blank."
-                figures.fault = f"{stray(column, figures)}, {advice}"
-            if figures and figures.fault:
-                raise (FileError if index is None else InputError)(figures.fault)
+            if figures:
+                require_sound(column, figures, _STRAY_ADVICE if states is None else None)
             if figures and (states is None or figures.fits is None):
                 values[name] = figures.rows
             else:
@@ -93,7 +95,7 @@ class ModelColumns:
         return values
 
     def _is_text(self, name: str) -> bool:
-        return name in self.names and self._kinds[self.names.code(name)] is None
+        return name in self.names and not self._kinds[self.names.code(name)]
 
     def _survey(self, blocks: Blocks) -> Inference:
         """The rows are first read as for learning, since any column may settle another's doubt.
@@ -104,9 +106,9 @@ class ModelColumns:
         with collected_warnings():
             found = Inference(blocks, self.reader.named.updated(self._given), self._is_text)
         habit = self._remembered.decimal and HABITS.get(found.table.tail.separator)
-        for name, mark in found.reader.marks.shown.items():
-            self.reader.marks.shown |= {name: mark} if habit in (None, mark) else {}
-            self.marks.add(mark)
+        marks = found.reader.marks.shown
+        self.marks.update(marks.values())
+        self.reader.marks.shown |= {x: mark for x, mark in marks.items() if habit in (None, mark)}
         self.reader.orders.shown |= found.reader.orders.shown
         return found
 
@@ -122,9 +124,9 @@ class ModelColumns:
                 return text
             if text[0] == "'" and text[1:2] in tuple("=+-@") and text[1:] in states:
                 return text[1:]
-            if text in blanks or not _WHOLE.fullmatch(text):
-                return None if text in blanks else text
-            return wholes.get(float(text), text)
+            if text in blanks:
+                return None
+            return wholes.get(float(text), text) if _WHOLE.fullmatch(text) else text
 
         labels = list(map(label, column.texts.to_pylist()))
         if figures:
@@ -132,13 +134,5 @@ class ModelColumns:
             for place in np.flatnonzero(figures.fits | figures.no_values):
                 labels[place] = values[place]
         codes, distinct = pd.factorize(np.array(labels, object))
-        categories: Any = (
-            pd.Index(distinct.tolist()) if figures else pd.Index(distinct, dtype=object)
-        )
+        categories = pd.Index(distinct.tolist()) if figures else pd.Index(distinct, dtype=object)
         return pd.Categorical.from_codes(codes.take(column.codes), categories, validate=False)
-
-
-def _kind_of(states: tuple[Any, ...]) -> str | None:
-    """The kind of figure that stands for a state, if any."""
-    ends = [x.left if isinstance(x, pd.Interval) else x for x in states]
-    return _KINDS_OF_LABELS.get(infer_dtype(ends))

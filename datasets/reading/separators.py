@@ -41,7 +41,8 @@ def without_comments(path: PathLike, text: bytes, sep: str, has_header: bool) ->
     width = Counter(map(len, _records(body, sep := sep or sniff(path, body)))).most_common(1)[0][0]
     for place, line in enumerate(lines):
         is_last = has_header and not any(lines[place + 1 :])
-        names = _REMARK.sub(b"", line, 1) * is_last if _REMARK.match(line) else line
+        remark = _REMARK.match(line)
+        names = line if not remark else line[remark.end() :] if is_last else b""
         lines[place] = names if [width] == list(map(len, _records(names, sep))) else b""
     return b"\n".join([*lines, body]), any(lines)
 
@@ -54,17 +55,10 @@ def sniff(path: PathLike, text: bytes) -> str:
         return " "
     if suffix in (".tsv", ".tab") and (b"\t" in text or marks[:1] in "\n"):
         return "\t"
-    if len(found := set(marks) - {"\n"}) < 2:
-        return min(found, default=",")
-    if (
-        len(
-            everywhere := [
-                x for x in found if all(x in line for line in filter(None, marks.split("\n")))
-            ]
-        )
-        == 1
-    ):
-        return everywhere[0]
+    found = set(marks) - {"\n"}
+    everywhere = found.intersection(*filter(None, marks.split("\n")))
+    if len(everywhere) == 1 or not found:
+        return min(everywhere, default=",")
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     try:
@@ -81,11 +75,8 @@ def _is_spaced(top: bytes, is_named_otherwise: bool) -> bool:
     first, *lines = _records(top, " ") or [[]]
     rows = [row for row in lines if len(row) - len(first) in (0, 1)]
     columns = list(zip(*rows, strict=False))
-    if (
-        len(columns) < 2
-        or 2 * len(rows) <= len(lines)
-        or looks_like_date(b" ".join(rows[0]).decode())
-    ):
+    is_cut = len(columns) > 1 and 2 * len(rows) > len(lines)
+    if not is_cut or looks_like_date(b" ".join(rows[0]).decode()):
         return False
     if b'""' in first or top.count(b"  ") >= len(lines):
         return True

@@ -20,17 +20,16 @@ _NAME = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 def summary_lines(table: Table, numbers: list[Any]) -> list[int]:
     """The lines of any summaries at either end, and of the notes below a last one, announced."""
-    tail, path = table.tail.narrowed()[-TAIL_ROWS:].rows(0, TAIL_ROWS), table.tail.path
+    tail, path = table.tail.narrowed()[-TAIL_ROWS:].rows(), table.tail.path
     filled = [list(filter(None, row)) for row in reversed(tail)]
     notes = next((n for n, x in enumerate(filled) if len(x) != 1 or looks_like_number(x[0])), 0)
     stop = table.rows - notes
     for top, foot in _SHAPES:
         rows, others = [*range(top), *range(stop - foot, stop)], slice(top, stop - foot)
-        if stop - top - foot >= _LEAST_OTHERS and all(
-            _is_summary(numbers, x, others) for x in rows
-        ):
+        has_enough = stop - top - foot >= _LEAST_OTHERS
+        if has_enough and all(_is_summary(numbers, row, others) for row in rows):
             lines = [*table.lines[:top], *table.lines[stop - foot if foot else table.rows :]]
-            what = "a sum or mean of the other rows" + " and its notes" * bool(foot and notes)
+            what = f"a sum or mean of the other rows{' and its notes' if foot and notes else ''}"
             warn(f"{path}, line {listed(lines)}: {what} is not taken for data.")
             return lines
     if named := named_summary(table.tail):
@@ -43,7 +42,7 @@ def summary_lines(table: Table, numbers: list[Any]) -> list[int]:
 
 def named_summary(cells: Cells) -> tuple[int, str] | None:
     """The line and name of one of the last rows that is called a total. It may be a firm."""
-    rows = cells.narrowed()[-TAIL_ROWS:].rows(0, TAIL_ROWS)
+    rows = cells.narrowed()[-TAIL_ROWS:].rows()
     for line, row in zip(cells.lines[::-1][:5].tolist(), reversed(rows), strict=False):
         for name in filter(_NAME.fullmatch, row):
             if sum(name in own for own in rows) == 1:
