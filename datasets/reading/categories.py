@@ -30,14 +30,12 @@ def read_labels(column: Column, given: Conventions, as_written: bool) -> Any:
     """Booleans, or text in which a word has one spelling, unless it is to stay `as_written`."""
     if column.plain and column.plain.kind == "truths":
         return column.plain.values
-    blanks = (*LABEL_BLANKS * given.keeps_usual_blanks, *(given.blanks or ()))
-    chunks = column.table.text(column.name)
+    blanks = (*(LABEL_BLANKS if given.keeps_usual_blanks else ()), *(given.blanks or ()))
+    chunks, rows = column.table.text(column.name), column.table.rows
     if column.plain and column.plain.values is None:
         return in_pandas(list(map(blanked, chunks)))
     if column.is_varied or len(column.written) > _MOST_LABELS:
-        return in_pandas(
-            map_columns(lambda x: blanked(tidied(x), blanks), chunks, column.table.rows)
-        )
+        return in_pandas(map_columns(lambda x: blanked(tidied(x), blanks), chunks, rows))
     texts = column.texts.to_pylist()
     if given.keeps_usual_blanks and "NA" in texts and _has_label_na(column, texts):
         blanks = tuple(token for token in blanks if token != "NA")
@@ -46,7 +44,7 @@ def read_labels(column: Column, given: Conventions, as_written: bool) -> Any:
     if not as_written and any(labels) and all(x.lower() in ("true", "false") for x in words):
         truths = pd.array([label and label.lower() == "true" for label in labels], "boolean")
         return (truths if None in labels else truths.to_numpy(bool)).take(column.codes)
-    if not as_written and len(labels) <= max(4, column.table.rows / 2):  # unlike free text
+    if not as_written and len(labels) <= max(4, rows / 2):  # unlike free text
         labels = _respelt(column, labels)
     if labels is not tidy or tidied(column.written) is not column.written:
         return in_pandas([text_array(labels).take(column.codes)])

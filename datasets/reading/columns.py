@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from ..errors import collected_warnings, shown
 from ..labels import row_name
-from ..strings import blanked, trimmed
+from ..strings import Mask, blanked, trimmed
 from ..threads import map_columns
 from .cells import Cells, joined, tidied
 from .numerals import Figures
@@ -121,10 +121,11 @@ class Column:
             return np.arange(self.table.rows)
         return pc.index_in(pa.chunked_array(self.table.text(self.name)), self.written).to_numpy()
 
-    def cell(self, place: int) -> str:
-        """The opening of a message about one of the texts."""
-        row, table, text = int(np.argmax(self.codes == place)), self.table, self.texts[place]
+    def cell(self, which: int | Mask) -> str:
+        """The opening of a message about one of the texts, or the first that a mask picks."""
+        place = which if isinstance(which, int) else int(which.argmax())
+        row, table = int(np.argmax(self.codes == place)), self.table
+        name, text = shown(self.name), shown(self.texts[place].as_py())
         if table.index is not None:
-            return f"Column {shown(self.name)}, {row_name(table.index, row)}: {shown(text.as_py())}"
-        where = f"{table.tail.path}, line {table.lines[row]}, column {shown(self.name)}"
-        return f"{where}: {shown(text.as_py())}"
+            return f"Column {name}, {row_name(table.index, row)}: {text}"
+        return f"{table.tail.path}, line {table.lines[row]}, column {name}: {text}"

@@ -21,7 +21,7 @@ from ..threads import in_turn
 from . import cells
 from .cells import Cells
 from .outline import LONE_HINT, MOST_TITLE_ROWS, TITLE_HINT
-from .separators import QUOTED, SEPARATORS, Shape, measure, sniff, without_comments
+from .separators import QUOTED, SEPARATORS, measure, sniff, without_comments
 
 MOST_COLUMNS = 100_000
 
@@ -67,7 +67,7 @@ class _Splitter:
     def __init__(self, path: PathLike, layout: Layout, line: int) -> None:
         self._path, self._layout, self._line = path, layout, line
         self._odd_lines: dict[int, str] = {}
-        self._shape: Shape | None = None
+        self._least = 0  # fields in a row, once they have been measured
 
     def begin(self, text: bytes, sep: str) -> bytes:
         """Looks at the top of the file, and gives it back without its comments."""
@@ -110,7 +110,8 @@ class _Splitter:
         is_open = re.compile(b' *+"(?:[^"]++|"")*+').fullmatch(text, records.end())
         whole, rest = records[1], text[records.end(1) :]
         if not rest or (is_open and not is_last and len(rest) < MOST_LINE_BYTES):
-            self._quotes = self._quotes or (b'"' in whole or None)
+            if b'"' in whole:
+                self._quotes = True
             if pad and b' "' in whole:
                 whole = re.sub(b"(?<![^%b\n]) *+(%b)" % (sep, QUOTED), rb"\1", whole)
             return whole, rest
@@ -127,7 +128,7 @@ class _Splitter:
     def job(self, text: bytes, share_read: float) -> Callable[[], Cells]:
         """The work that is left once the blocks before this one no longer matter."""
         quoted = bool(self._quotes) and b'"' in text
-        if self._shape is None:
+        if not self._least:
             text = self._measure(text, quoted)
         lines = range(self._line, self._line + byte_count(text, b"\n"))
         self._line = lines.stop
@@ -135,10 +136,11 @@ class _Splitter:
 
     def _measure(self, text: bytes, quoted: bool) -> bytes:
         sep = self._sep
-        self._shape = shape = measure(text, sep.decode(), quoted, self._layout.header is not False)
+        shape = measure(text, sep.decode(), quoted, self._layout.header is not False)
         if shape.width > MOST_COLUMNS:
             raise TooLarge(f"{self._path} has more than the limit of {MOST_COLUMNS:,} columns.")
-        self.width = shape.width
+        self.width, self._least = shape.width, shape.least
+        self._header_line = self._first_line + shape.header
         top = text[: 1 << 16]
         for number, line in enumerate(top.split(b"\n", MOST_TITLE_ROWS + 2)[:-1], self._line):
             if sep != b" " and 0 < line.count(sep + b" ") == line.count(sep):
@@ -198,8 +200,7 @@ class _Splitter:
 
     def _mended(self, text: bytes, lines: range, misfits: list[Any], columns: list[Any]) -> bytes:
         """Titles are padded, and trailing separators evened out. Any other misfit is an error."""
-        assert self._shape
-        sep, (width, least, header, _), rows = self._sep.decode(), self._shape, text.split(b"\n")
+        sep, width, least, rows = self._sep.decode(), self.width, self._least, text.split(b"\n")
         # Unless the last column is never blank, a row that ends in a separator may have slipped.
         may_end_blank = least == width and not is_filled(columns[-1]).all()
         for record, (line, height) in misfits:
@@ -209,10 +210,11 @@ class _Splitter:
             is_harmless = not may_end_blank if is_long else filled >= least
             if not bare.strip():
                 rows[at] = b""
-            elif filled <= width and (is_harmless or line <= self._first_line + header):
+            elif filled <= width and (is_harmless or line <= self._header_line):
                 last = rows[at + height - 1].rstrip(self._sep + b" \r")
                 rows[at + height - 1] = last + self._sep * (width - filled)
-                self._odd_lines |= {} if is_long or is_harmless else {line: "short"}
+                if not (is_long or is_harmless):
+                    self._odd_lines[line] = "short"
             else:
                 raise FileError(
                     f"{self._path}, line {line}: {counted(record.actual_columns, 'field')}, but "

@@ -65,7 +65,7 @@ class Inference:
         if not is_padded.any() or (len(column.figures) > MANY and not are_twins):
             return False
         warn(
-            f"{column.cell(int(is_padded.argmax()))} is held as text, so the column is read as "
+            f"{column.cell(is_padded)} is held as text, so the column is read as "
             "text. For numbers, convert it, or give a file's decimal='.' or ',' (--decimal)."
         )
         return True
@@ -98,18 +98,14 @@ def require_sound(column: Column, own: Figures, advice: str | None) -> None:
     """Raises for a fault, or for a stray word if there is advice to give on one."""
     if own.fault or (advice and own.words is not None):
         error = FileError if column.table.index is None else InputError
-        raise error(own.fault or f"{_stray(column, own)}, {advice}")
-
-
-def _stray(column: Column, own: Figures) -> str:
-    return f"{column.cell(int(own.words.argmax()))} is not a {own.kind[:-1]}"
+        raise error(own.fault or f"{column.cell(own.words)} is not a {own.kind[:-1]}, {advice}")
 
 
 def _point_out_strays(column: Column, own: Figures) -> None:
     """A column that is nearly all figures, if only with units, was hardly meant for categories."""
     if (is_code := matches(column.texts, r"^0\d+([.,]\d+)?$")).any():
         if own.way and own.fits.sum() > MANY:  # Whole numbers are codes by right.
-            warn(f"{column.cell(int(is_code.argmax()))} has a leading zero, so the column is text.")
+            warn(f"{column.cell(is_code)} has a leading zero, so the column is text.")
     elif own.words is not None:
         has_units = own.words & matches(column.texts, r"^[+-]?\d[\d.,]*\s?[^\d\s]{1,4}$")
         strays = own.words & ~matches(column.texts, r"^-?\d+[.,]\d+$")  # with the other mark
@@ -117,4 +113,5 @@ def _point_out_strays(column: Column, own: Figures) -> None:
         cells = counts[own.fits | own.words].sum()
         odd = counts[strays & ~has_units if has_units.sum() > MANY else strays].sum()
         if own.fault or (cells >= 4 and odd <= max(1, cells / 10)):
-            warn(f"{_stray(column, own)}, so the column is read as categories. {FIX}")
+            stray = f"{column.cell(own.words)} is not a {own.kind[:-1]}"
+            warn(f"{stray}, so the column is read as categories. {FIX}")

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,8 @@ _WITH_MARK = {
 }
 _CURRENCY = "[$€£¥₹]"
 _OPENING = rf"[-+(\u2212]?({_CURRENCY} *[-(]?)? ?"
-_FIGURE = re.compile(rf"{_OPENING}[.,]?\d[\d.,'\u2019\s{OWN_POINT}]*{_END}\s?{_CURRENCY}?[)-]?")
+_FIGURE = rf"{_OPENING}[.,]?\d[\d.,'\u2019\s{OWN_POINT}]*{_END}\s?{_CURRENCY}?[)-]?"
+looks_like_number = re.compile(_FIGURE).fullmatch
 
 
 @dataclass
@@ -45,10 +46,6 @@ class Figures:
     words: Any = None  # those that are neither values nor blanks, if there are any
     rows: Any = None  # the values by row
     fault: str = ""  # why they cannot be trusted
-
-
-def looks_like_number(text: str) -> bool:
-    return bool(_FIGURE.fullmatch(text))
 
 
 def parse_numbers(texts: Any, mark: str | None) -> Figures:
@@ -72,9 +69,8 @@ def parse_numbers(texts: Any, mark: str | None) -> Figures:
     if (is_share := matches(numerals, "%")).any():
         fits[mark] &= ~min(~is_share & (abs(values) > 1), is_share, key=np.count_nonzero)
     way, doubtful = (mark, int(is_marked.argmax())) if is_marked.any() else (shown and mark, 0)
-    return Figures(
-        "numbers", values, fits[mark], way, shown, doubtful, bool(are_codes), "", is_share
-    )
+    found = Figures("numbers", values, fits[mark], way, shown, doubtful)
+    return replace(found, are_labels=bool(are_codes), has_unit=is_share)
 
 
 def _values(numerals: Any, mark: str) -> Any:
@@ -108,7 +104,9 @@ def _tidied(texts: Any) -> Any:
         steps += [(r"^\((\d.*)\)$", r"-\1")]
     if "-" in written and matches(texts, r"\d[.,]\d").any():  # 2- alone may be a grade
         steps += [(r"^(\d.*\d|\d)-$", r"-\1")]
-    for pattern, replacement in [*steps, *[(" %$", "%")] * (" %" in written)]:
+    if " %" in written:
+        steps += [(" %$", "%")]
+    for pattern, replacement in steps:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     if not any(gap in written for gap in " '\u2019"):
         return texts

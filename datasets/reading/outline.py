@@ -48,7 +48,7 @@ def outlined(
         )
     if aside is not None:
         aside += remarks
-    body = top[first if aside is not None else first + len(remarks) :]
+    body = top[first if aside is not None else first + count :]
     if layout.names is None:
         names = _header_names(header, int(top.lines[start]), body)
     elif len(given := Codebook(map(str, layout.names), "column", "names").labels) == len(own):
@@ -77,7 +77,7 @@ def _find_header(
         warn(f"{top.path}: skipped the title above line {lines[start]}, {shown(title)}.")
     if layout.header is True:
         return True, start
-    if _may_be_title(top, rows[start:], lines[start:]):
+    if _may_be_title(rows[start:], lines[start:], top.odd_lines):
         above, below = (sum(x in (known or ()) for x in row) for row in rows[start : start + 2])
         if above == below:
             raise FileError(
@@ -121,11 +121,11 @@ def _title_rows(top: Cells, rows: Rows, known: Codebook | None) -> int:
     return start if 0 < start < len(rows) - 1 and is_header(rows[start:], known, is_sure) else 0
 
 
-def _may_be_title(top: Cells, rows: Rows, lines: list[int]) -> bool:
+def _may_be_title(rows: Rows, lines: list[int], odd_lines: dict[int, str]) -> bool:
     """Commas can give a title as many cells as a header has, as in "Sales, 2024"."""
     if len(rows) < 3 or not 1 < len(rows[0]) <= _MOST_TITLE_CELLS or rows[0] == rows[1]:
         return False
-    is_spaced = top.odd_lines.get(lines[0]) == "spaced" and lines[1] not in top.odd_lines
+    is_spaced = odd_lines.get(lines[0]) == "spaced" and lines[1] not in odd_lines
     stands_apart = lines[1] - lines[0] > 1 == lines[2] - lines[1] and "\n" not in "".join(rows[0])
     has_year = any(map(str.isdecimal, rows[0]))
     # Words above numbers may as well be the header, unless they are units or questions.
@@ -177,8 +177,8 @@ def _without_repeats(blocks: Iterator[Cells], header: tuple[str, ...]) -> Iterat
                 own = own if len(rows) == len(block) else own.take(rows)
                 may_hold = text_bytes(own).max(initial=0) >= max(name.encode())  # unlike numbers
                 rows = rows[rows_among(trimmed(own), (name, f"\ufeff{name}")) if may_hold else []]
-        lines += block.lines[rows].tolist()
-        yield block.without(lines) if len(rows) else block
+        lines += (repeats := block.lines[rows].tolist())
+        yield block.without(repeats) if repeats else block
     if lines:
         warn(f"{block.path}: left out the header where it is repeated, on line {listed(lines)}.")
 

@@ -128,8 +128,9 @@ class Reader:
                 own.fault = f"{column.cell(own.doubtful)} {doubt}" if way is None else ""
         elif own.words is not None and own.shown not in (None, own.way):
             cause = "earlier rows are" if choice.given is None else "option says"
-            cell = column.cell(int(own.words.argmax()))
-            own.fault = f"{cell} is not written as the {cause}. {_ADVICE[own.kind]}"
+            own.fault = (
+                f"{column.cell(own.words)} is not written as the {cause}. {_ADVICE[own.kind]}"
+            )
         own.rows = own.values if own.fits is None else own.values.take(column.codes)
         if own.are_labels:
             return own
@@ -172,21 +173,21 @@ class Reader:
             return
         is_large = own.fits & (abs(np.asarray(own.values, float)) > 1)
         if column.name in self._percentages and (is_bare := is_large & ~own.has_unit).any():
-            cell = column.cell(int(is_bare.argmax()))
+            cell = column.cell(is_bare)
             own.fault = f"{cell} has no % sign, unlike earlier rows. Add it, or write a share."
         elif not is_large.any():
             self._percentages[column.name] = None
 
     def _check_zones(self, column: Column, own: Figures) -> None:
-        if own.fits is not None and own.fits.any():
+        if own.fits is None:
+            self._zones[column.name] = False
+        elif own.fits.any():
             usual = self._zones.setdefault(column.name, bool(own.has_unit[own.fits][0]))
             if (is_odd := own.fits & (own.has_unit != usual)).any():
                 own.fault = (
-                    f"{column.cell(int(is_odd.argmax()))} has {'no' if usual else 'a'} time zone, "
+                    f"{column.cell(is_odd)} has {'no' if usual else 'a'} time zone, "
                     "unlike the earlier times. Give all of them a zone, or none."
                 )
-        elif own.fits is None:
-            self._zones[column.name] = False
 
 
 def _are_labels(own: Figures, texts: Any) -> bool:

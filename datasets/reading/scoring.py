@@ -60,7 +60,8 @@ class ModelColumns:
         opening = list(islice(blocks, 2))
         first = opening[0][: _SURVEYED_ROWS if (is_long := len(opening) > 1) else None]
         survey = self._survey([first.without(aside)].copy)
-        aside += [] if is_long else survey.summary_lines()
+        if not is_long:
+            aside += survey.summary_lines()
         # Only all the rows can show a summary, so a long file is read twice if there may be one.
         may_reread = is_long and os.path.isfile(path) and os.path.getsize(path) <= MOST_TABLE_BYTES
         blocks = chain(iter(opening), blocks)

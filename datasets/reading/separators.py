@@ -90,7 +90,7 @@ def _is_spaced(top: bytes, is_named_otherwise: bool) -> bool:
 
 
 def _is_number(field: bytes) -> bool:
-    return looks_like_number(text := field.decode().strip()) or text in BLANK_TOKENS
+    return bool(looks_like_number(text := field.decode().strip())) or text in BLANK_TOKENS
 
 
 def measure(text: bytes, sep: str, quoted: bool, may_have_title: bool) -> Shape:

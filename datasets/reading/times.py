@@ -107,6 +107,5 @@ def parse_durations(texts: Any, _: None) -> Figures:
     texts = pc.replace_substring_regex(texts, f"^{_HOURS_AND_MINUTES}$", r"\0:00")
     texts = pc.replace_substring(texts, "hrs", "hr")
     durations = pd.to_timedelta(texts.to_numpy(zero_copy_only=False), errors="coerce")
-    return Figures(
-        "durations", durations.array, durations.notna(), are_labels=are_codes, remark=remark
-    )
+    fits = durations.notna()
+    return Figures("durations", durations.array, fits, are_labels=are_codes, remark=remark)

@@ -127,7 +127,8 @@ def _spans(archive: Any, name: str) -> list[Merge]:
                 int(cell.get(f"{_TABLE}number-{own}", 1))
                 for own in ("rows-spanned", "columns-spanned", "columns-repeated")
             )
-            merges += [((top, left), (top + height - 1, left + width - 1))] * (height * width > 1)
+            if height * width > 1:
+                merges.append(((top, left), (top + height - 1, left + width - 1)))
             left += count
         top += int(row.get(f"{_TABLE}number-rows-repeated", 1))
     return merges
