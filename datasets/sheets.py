@@ -97,10 +97,13 @@ def _style(value: Any) -> str:
 
 
 def _spelt(texts: list[Any], decimal: str | None) -> list[Any]:
-    """The numbers, dates or truths that a file's cells spell. One code keeps them all as text."""
+    """The numbers, dates or truths that a file's cells spell. One code keeps them all as text,
+    and so do two spellings of one value, as in 1.1 and 1.10."""
     values = [text and _spelt_value(text, decimal) for text in texts]
     words = {value for value in values if isinstance(value, str)}
-    return values if all(map(means_no_value, map(str.strip, words))) else texts
+    spellings = {text.strip() for text, x in zip(texts, values, strict=True) if type(x) is _Number}
+    are_distinct = len(spellings) == len({x for x in values if type(x) is _Number})
+    return values if are_distinct and all(map(means_no_value, map(str.strip, words))) else texts
 
 
 def _spelt_value(written: str, decimal: str | None) -> Any:

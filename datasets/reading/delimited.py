@@ -73,11 +73,12 @@ class _Splitter:
         """Looks at the top of the file, and gives it back without its comments."""
         if sep and (len(sep) != 1 or not sep.isascii() or sep in '"\n\r'):
             raise FileError(f"The separator must be one ASCII character, not {shown(sep)}.")
-        text, is_kept = without_comments(self._path, text, sep, self._layout.header is not False)
+        sep = sep or sniff(self._path, text)
+        text, is_kept = without_comments(text, sep, self._layout.header is not False)
         if skipped := len(text) - len(text := text.lstrip(b"\n")):
             warn(f"{self._path}: skipped the comments above line {self._line + skipped}.")
         self._line = self._first_line = self._line + skipped
-        self._sep = (sep or sniff(self._path, text)).encode()
+        self._sep = sep.encode()
         self.width = text.count(self._sep, 0, text.find(b"\n"))
         if is_kept:  # It reads as a sentence if each separator has a space after it.
             is_prose = self.width == text.count(self._sep + b" ", 0, text.find(b"\n"))

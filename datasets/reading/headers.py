@@ -17,10 +17,7 @@ _LEAST_ROWS, _GLANCE_ROWS, _MOST_REMARK_ROWS = 5, 15, 3
 _SENTENCE_WORDS = 5
 _DIGIT = re.compile(r"\d")
 _NEARLY_A_FIGURE = re.compile(r"(?i)(?:[<>≤≥~#]=? ?[\d.]+|\d+(?:\+|[a-z]{2,})|[+-]?inf)$")
-UNIT_OR_QUESTION = re.compile(
-    r"(?i:[kcmnµu]?[gls]|[kcmnµu]?m[23]?|y(ea)?rs?|months|days|hours|min|sec|lbs?|ft|mmhg|bpm|ppm"
-    r"|k?(pa|hz|wh|cal)|usd|eur|gbp|met[er]+s|units|count|percent)$|.*([(\[/%°$€£?]|(\S+ ){3})"
-)
+_THOUSANDS = re.compile(r"\(?[$€£]?'?000s?\)?$")  # a unit, though it looks like a figure
 
 
 def is_header(rows: Rows, known: Codebook | None, default: bool = True) -> bool | None:
@@ -44,26 +41,29 @@ def is_header(rows: Rows, known: Codebook | None, default: bool = True) -> bool 
 def remark_count(rows: Rows) -> int:
     """The rows of units or questions that open these."""
     counts = range(min(_MOST_REMARK_ROWS, len(rows) - 2), 0, -1)
-    return next((n for n in counts if all(_is_remark(row, rows[n:]) for row in rows[:n])), 0)
+    return next(
+        (n for n in counts if all(_is_remark(rows[k], rows[n:], k > 0) for k in range(n))), 0
+    )
 
 
-def _is_remark(row: list[str], below: Rows) -> bool:
-    """Whether a row gives units or questions: no cell of it belongs, and most clearly do not."""
-    if any(map(_is_figure, row)):
-        return False
-    signs, asks = Counter[str](), any(x.endswith("?") for x in row)
+def _is_remark(row: list[str], below: Rows, follows_one: bool) -> bool:
+    """Whether no cell of a row belongs in its column, and most clearly do not."""
+    signs, asks, is_alike = Counter[str](), any(x.endswith("?") for x in row), False
     for text, *others in zip(row, *below, strict=True):
         if means_no_value(text):
             continue
-        sign = _sign(text, others)
-        if text in others or not (sign or asks or all(_shape(text) != _shape(x) for x in others)):
+        if _is_figure(text) or text in others:
             return False
         is_question = text.endswith("?") and not any(own.endswith("?") for own in others)
-        is_long = sign == "rare" and len(text.split()) > max(len(x.split()) for x in others)
-        signs["name" if is_question or is_long else sign] += 1
+        signs[sign := "name" if is_question else _sign(text, others)] += 1
+        is_alike |= sign != "name" and _shape(text) in map(_shape, others)
     odd = signs["name"] + signs["rare"]
-    is_all = odd == signs.total() and len(row) > 1
-    return bool(signs["name"]) and (is_all or odd > max(1, signs.total() - odd))
+    if signs["name"]:
+        is_most = (odd == signs.total() and len(row) > 1) or odd > max(1, signs.total() - odd)
+        return is_most and (asks or follows_one or not is_alike)
+    # A real row may have a rare label or two, but hardly three, or a different phrase in each.
+    are_phrases = len({text for text in row if " " in text}) > 1
+    return odd == len(row) > 1 and (odd > 2 or are_phrases or follows_one)
 
 
 def _shape(text: str) -> tuple[bool, ...]:
@@ -78,9 +78,9 @@ def may_be_names(rows: Rows) -> bool:
     return len(set(row)) == len(row) and "value" not in _signs(row, rows[1:])
 
 
-def heads_figures(rows: Rows) -> bool:
+def heads_figures(rows: Rows, distinct: int = 0) -> bool:
     """Whether a row of only words stands above numbers, so that its copies are not data either."""
-    columns = zip(*rows[1:_GLANCE_ROWS], strict=True)
+    columns = (own for own in zip(*rows[1:_GLANCE_ROWS], strict=True) if len(set(own)) > distinct)
     return not any(map(_is_figure, rows[0])) and any(map(_are_mostly_figures, columns))
 
 
@@ -112,7 +112,7 @@ def _are_mostly_figures(texts: Sequence[str]) -> bool:
 @lru_cache(1 << 12)
 def _is_figure(text: str) -> bool:
     tests = looks_like_number, looks_like_date, looks_like_duration, _NEARLY_A_FIGURE.match
-    return any(test(text) for test in tests)
+    return any(test(text) for test in tests) and not _THOUSANDS.match(text)
 
 
 def _are_steps(texts: list[str]) -> bool:

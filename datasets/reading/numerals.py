@@ -100,9 +100,10 @@ def _tidied(texts: Any) -> Any:
             (f"^([{sign}] *-|- *[{sign}])$", "0"),
             (f"^([-+(]?)[{sign}] *| *[{sign}]$", r"\1"),
         ]
-    if "(" in written and not matches(texts, r"^\(")[texts.is_valid()].all():
+    has_marks = matches(texts, r"\d[.,]\d").any()  # (1) or 2- alone may be a grade.
+    if "(" in written and (has_marks or not matches(texts, r"^\(")[texts.is_valid()].all()):
         steps += [(r"^\((\d.*)\)$", r"-\1")]
-    if "-" in written and matches(texts, r"\d[.,]\d").any():  # 2- alone may be a grade
+    if "-" in written and has_marks:
         steps += [(r"^(\d.*\d|\d)-$", r"-\1")]
     if " %" in written:
         steps += [(" %$", "%")]

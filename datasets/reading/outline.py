@@ -11,7 +11,7 @@ from ..labels import Codebook
 from ..layout import Layout
 from ..strings import rows_among, text_bytes, trimmed
 from .cells import Cells, joined
-from .headers import UNIT_OR_QUESTION, Rows, heads_figures, is_header, may_be_names, remark_count
+from .headers import Rows, heads_figures, is_header, may_be_names, remark_count
 
 MOST_TITLE_ROWS = 20
 SAMPLE_ROWS = 300
@@ -128,9 +128,9 @@ def _may_be_title(rows: Rows, lines: list[int], odd_lines: dict[int, str]) -> bo
     is_spaced = odd_lines.get(lines[0]) == "spaced" and lines[1] not in odd_lines
     stands_apart = lines[1] - lines[0] > 1 == lines[2] - lines[1] and "\n" not in "".join(rows[0])
     has_year = any(map(str.isdecimal, rows[0]))
-    # Words above numbers may as well be the header, unless they are units or questions.
-    is_second_header = has_year or not any(map(UNIT_OR_QUESTION.match, rows[1]))
-    heads_numbers = is_second_header and heads_figures(rows[1:])
+    # Words above numbers that seldom recur are the header, unless they are units or questions.
+    is_second_header = has_year or not remark_count(rows[1:])
+    heads_numbers = is_second_header and heads_figures(rows[1:], len(rows[2:15]) // 2)
     return (is_spaced or stands_apart or heads_numbers) and may_be_names(rows[1:])
 
 

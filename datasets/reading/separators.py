@@ -30,25 +30,28 @@ class Shape(NamedTuple):
     has_row_names: bool = False
 
 
-def without_comments(path: PathLike, text: bytes, sep: str, has_header: bool) -> tuple[bytes, bool]:
+def without_comments(text: bytes, sep: str, has_header: bool) -> tuple[bytes, bool]:
     """With the `#` lines at the top emptied, and whether any were kept.
 
-    The last stays if it has a field for each column, since NumPy writes its header so.
+    The last stays if it has a word for each column, since NumPy writes its header so.
     """
     if not (run := _COMMENTS.match(text)):
         return text, False
     lines, body = run[0].splitlines(), text[run.end() :]
-    width = Counter(map(len, _records(body, sep := sep or sniff(path, body)))).most_common(1)[0][0]
+    width = Counter(map(len, _records(body, sep))).most_common(1)[0][0]
+    is_numpy = width > 1 and all(map(_is_number, _records(body, sep)[0]))
     for place, line in enumerate(lines):
-        is_last = has_header and not any(lines[place + 1 :])
-        remark = _REMARK.match(line)
-        names = line if not remark else line[remark.end() :] if is_last else b""
-        lines[place] = names if [width] == list(map(len, _records(names, sep))) else b""
+        if remark := _REMARK.match(line):
+            line = line[remark.end() :] if has_header and not any(lines[place + 1 :]) else b""
+            if is_numpy and (sep == " " or sep.encode() not in line):  # with another separator
+                line = sep.encode().join(line.replace(b",", b" ").split())
+        lines[place] = line if [width] == list(map(len, _records(line, sep))) else b""
     return b"\n".join([*lines, body]), any(lines)
 
 
 def sniff(path: PathLike, text: bytes) -> str:
     """From the separators alone, outside quotes, on the first lines that have any."""
+    text = text[comments.end() :] if (comments := _COMMENTS.match(text)) else text
     top, suffix = _top(text).lstrip(), format_suffix(path)
     marks = top.translate(None, _NOT_MARKS).decode()
     if marks[:1] in "\n" and _is_spaced(top, suffix in (".csv", ".tsv")):
@@ -81,8 +84,11 @@ def _is_spaced(top: bytes, is_named_otherwise: bool) -> bool:
     if b'""' in first or top.count(b"  ") >= len(lines):
         return True
     numeric = [all(map(_is_number, own)) for own in columns]
-    if len(first) < 2 or (all(numeric[1:]) and (numeric[0] or not is_named_otherwise)):
+    are_numbered = columns[0] == tuple(b"%d" % n for n in range(1, len(rows) + 1))  # as R does
+    if len(first) < 2 or (are_numbered and len(columns) > len(first)):
         return len(first) > 1
+    if all(numeric[1:]) and (numeric[0] or not is_named_otherwise):
+        return True
     # The words of a phrase go together, and the cells of a table vary apart.
     vary_apart = len(set(map(tuple, rows))) > max(len(set(own)) for own in columns)
     is_even = all(len(row) == len(first) for row in lines) and not is_named_otherwise

@@ -70,7 +70,7 @@ def _chance(value: float, others: NDArray[Any]) -> float | None:
     near = (unit := _last_digit(value)) / 2 + 1e-9 * abs(value)
     if not abs(value - total / count) <= near < np.inf:
         # The parts of a published total were rounded after it was taken.
-        near += 0 if unit == 1 else min(unit * count**0.5, 1e-3 * abs(total))
+        near += min(unit * count**0.5, 1e-3 * abs(total))
         if not abs(value - total) <= near < np.inf:
             return None
     if (alike := float(np.mean(abs(others - value) <= near))) > 1 / count or count < _LEAST_OTHERS:
@@ -78,6 +78,8 @@ def _chance(value: float, others: NDArray[Any]) -> float | None:
     if others.min() <= value <= others.max():
         is_finer = unit < min(map(_last_digit, others[:1000].tolist()))
         return min(1, float(near / others.std())) / (count if is_finer else 1)
+    if abs(value) < 2.5 * abs(others).max():  # Each of a doubling series is nearly such a sum.
+        return 0.05
     distance = abs(value - np.median(others))  # The tail is taken to be as heavy as Cauchy's.
     return min(1, float(2 * near / distance * np.ptp(others) / distance / count))
 

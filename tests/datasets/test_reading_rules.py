@@ -117,6 +117,11 @@ def test_numbers_that_go_against_the_given_mark_are_refused(write):
         read_table(write(column_file(DOSES, ";")), decimal=",")
 
 
+def test_a_column_of_losses(write):
+    assert read_table(write(column_file(["(10.72)", "(3)"])))["x"].tolist() == [-10.72, -3]
+    assert read_table(write(column_file(["(1)", "(2)"])))["x"].tolist() == ["(1)", "(2)"]
+
+
 def test_percentages_and_durations(write):
     shares = read_table(write(column_file(["12,5 %", "-7%", "0,3", "(1%)"], ";")))["x"]
     assert shares.tolist() == [0.125, -0.07, 0.3, -0.01]
@@ -205,6 +210,23 @@ def test_summaries_are_told_by_their_numbers(shape, label, seed, write):
         assert_frame_equal(read_table(write(f"{header}\n{body}")), rows)
 
 
+def test_a_total_of_parts_that_were_rounded(write):
+    parts = [100 + n * n for n in range(12)]
+    with pytest.warns(PriorlyWarning, match="a sum or mean"):
+        assert read_table(write(column_file([*parts, sum(parts) + 1])))["x"].tolist() == parts
+
+
+@pytest.mark.parametrize(
+    "questions", ["I like my job,I feel valued", "Happy?,Valued?\n{id 1},{id}", "a,b,c"]
+)
+def test_questions_above_labels(questions, write):
+    width = questions.partition("\n")[0].count(",") + 1
+    rows = [",".join([own] * width) for own in ["agree", "neither agree nor disagree"] * 9]
+    with pytest.warns(PriorlyWarning, match="units or questions"):
+        frame = read_table(write("\n".join([",".join("QRS"[:width]), questions, *rows])))
+    assert len(frame) == 18
+
+
 def test_ordinary_rows_are_not_taken_for_summaries(write):
     random = np.random.default_rng(0)
     for _ in range(150):
@@ -227,7 +249,13 @@ def test_ordinary_rows_are_not_taken_for_summaries(write):
 
 @pytest.mark.parametrize(
     "remarks",
-    [",units,EUR,\n", "Which shop?,How many?,Paid,Year\n{id1},{id2},{id3},{id4}\n", "-,%,-,-\n"],
+    [
+        ",units,EUR,\n",
+        "Which shop?,How many?,Paid,Year\n{id1},{id2},{id3},{id4}\n",
+        "-,%,-,-\n",
+        ",£000,(000),\n",
+        ",pounds,inches,degC\n",
+    ],
 )
 def test_units_and_questions_are_not_data(remarks, write):
     rows = shop_rows(np.random.default_rng(0), 30)
@@ -246,6 +274,9 @@ GRID = pd.DataFrame({"len": [10.5, 12, 15], "wide": [4, 5, 6]})
         GRID.to_string(),
         GRID.to_string(index=False),
         '"len" "wide"\r\n"a b" 10.5 4\r\n"c" 12 5\r\n"d" 15 6\r\n',
+        "len wide kind\n1 10.5 4 a\n2 12 5 b\n3 15 6 a\n",
+        "# Station data\nlen wide\n10.5 4\n12 5\n15 6\n",
+        "# len, wide\n10.5 4\n12 5\n15 6\n",
         "len wide\na 10,5 4\nb 12 5\nc 15 6\n",
         "len,wide\nfirst,10.5,4\nsecond,12,5\nthird,15,6\n",
         "len,wide,\n10.5,4\n12,5\n15,6\n",
@@ -281,6 +312,9 @@ def test_what_only_looks_like_a_comment_or_a_separator(write):
         "start time\n2024-01-01 10:00\n2024-01-01 11:00\n2024-01-02 10:00\n",
         "full name\n" + "Ann Lee\nBo Fox\n" * 3,
         "kids,rooms\n5+,6+\n" + "1,2\n2,3\n" * 15,
+        "pupil,grade\nAnn,K\n" + "Bob,1\nCy,2\nDi,3\n" * 7,
+        "smoker,drinker\nPrefer not to say,Prefer not to say\n" + "yes,no\nno,yes\n" * 15,
+        "n\n" + "".join(f"{2**n}\n" for n in range(21)),
         "low,high\n-inf,inf\n" + "1,2\n2,3\n" * 15,
         "x,y\nrare,one\n" + "a,b\nc,d\n" * 15,
     ],
@@ -296,7 +330,7 @@ def test_real_headers_and_first_rows_are_left_alone(text, write):
         ("city  pop\nNew York  8\nSan Diego  1\n", "line 2: 3 fields"),
         ("name,price\nAnn,1,50\nBob,2,75\nCy,3,10\n", "line 2: 3 fields"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n", "line 3: 2 fields"),
-        ("Report,North,Final\nshop,sold,price\n" + "a,1,2\nb,3,4\n" * 9, "could be a title"),
+        ("Report,North,Final\nshop,sold,price\n" + "a,1,2\nb,3,4\nb,5,6\n", "could be a title"),
         (
             "id,lead,zinc\nA0,ND,ND\n" + "".join(f"A{n},{n},1\n" for n in range(1, 30)),
             "'ND' is not",

@@ -244,9 +244,10 @@ def test_cells_keep_their_types_from_sheet_to_sheet():
 
 
 def test_one_code_keeps_its_column_text_in_a_sheet():
-    Path("t.csv").write_text("xray,code,fee\nyes,410.10,2.50\nno,038.9,3\n")
+    Path("t.csv").write_text("xray,code,fee,part\nyes,410.10,2.50,1.1\nno,038.9,3,1.10\n")
     assert main(["score", ASIA, "t.csv", "-t", "lung", "-o", "out.xlsx"]) == 0
-    _, code, fee = openpyxl.load_workbook("out.xlsx").active[2][:3]
+    _, code, fee, part = openpyxl.load_workbook("out.xlsx").active[2][:4]
+    assert part.value == "1.1"
     assert (code.value, fee.value, fee.number_format) == ("410.10", 2.5, "0.00")
 
 
