@@ -9,6 +9,7 @@ from itertools import islice
 
 import numpy as np
 
+_OUR_FRAMES = ("priorly.", "contextlib")  # It wraps the calls that pause the collector.
 _REAL = (int, float, np.integer, np.floating)
 _collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
@@ -97,7 +98,7 @@ def warn(message: str | PriorlyWarning, category: type[PriorlyWarning] = Priorly
         collected.append(message)
         return
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("priorly."):
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OUR_FRAMES):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
 

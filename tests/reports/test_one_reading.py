@@ -269,3 +269,17 @@ def test_standard_output_is_written_where_it_stands():
         subprocess.run([sys.executable, "-c", script], stdout=log, check=True)
         print("after", file=log)
     assert Path("log").read_text() == "before\na\n1\nafter\n"
+
+
+def test_models_of_dask_partitions_remember_too():
+    doubtful_table()
+    frame = read_table("t.tsv", decimal=",", dayfirst=True, blanks=[-999])
+    rows = pytest.importorskip("dask.dataframe").from_pandas(frame, 2, sort=False)
+    rows = rows.dropna(subset=["y"])[["kg", "y"]]
+    for model in (
+        fit_network(rows, [("kg", "y")]),
+        NaiveBayesClassifier().fit(rows[["kg"]], rows["y"]),
+    ):
+        np.testing.assert_array_equal(
+            read_table("t.tsv", states=model.all_states)["kg"], frame["kg"]
+        )
