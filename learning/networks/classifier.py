@@ -21,8 +21,9 @@ from ..targets import Target
 from .binning import Binning, bins_by_column
 from .discrete import Discrete
 from .estimation import Estimation
-from .fitted import Prior, fit_tables
+from .fitted import fit_tables
 from .graphs import as_graph
+from .priors import Prior
 from .structure import Search
 from .variables import with_states
 
@@ -36,7 +37,7 @@ class BayesNetClassifier(ProbabilityClassifier):
     Args:
         structure: a method of `learn_structure`, by default tree-augmented naive Bayes. Or a
             DiGraph, pairs or a network, whose one node that is not a column is the class.
-        pseudocount: added to each count.
+        pseudocount: added to each count. By default the prior is that of `fit_network`.
         binning: "quantile" and "uniform" make `bins` bins. "mdl" cuts where the classes change, and
             where they do not, by quantile.
         bins: a number, or by column a number or the cuts.
@@ -48,7 +49,7 @@ class BayesNetClassifier(ProbabilityClassifier):
     """
 
     structure: Any
-    pseudocount: float
+    pseudocount: float | None
     binning: str
     bins: Any
     max_parents: int | None
@@ -60,7 +61,7 @@ class BayesNetClassifier(ProbabilityClassifier):
         self,
         structure: Any = "tan",
         *,
-        pseudocount: float = 1.0,
+        pseudocount: float | None = None,
         binning: str = "mdl",
         bins: Any = None,
         max_parents: int | None = None,

@@ -60,7 +60,9 @@ def _fitted(table: Discrete, edges: Flags, random: np.random.Generator) -> Table
     if table.rows > _ROWS_AT_ONCE:
         table = table.take(np.sort(random.choice(table.rows, _ROWS_AT_ONCE, replace=False)))
     sizes, estimation = np.diff(net.value_start), Estimation(_EM_STEPS, None, 0, random)
-    fit = estimation.run(net, HeldRows(net, table.codes), np.repeat(1 / sizes, sizes), None)
+    fit = estimation.run(
+        net, HeldRows(net, table.codes), lambda _: np.repeat(1 / sizes, sizes), None
+    )
     return net.with_values(fit.values)
 
 

@@ -1,7 +1,8 @@
 """Tables from counts, and EM (Dempster, Laird and Rubin, 1977) where rows are incomplete."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from .rows import Rows, Tally
 
 _NEGLIGIBLE = 1e-18
 _RESTARTS_IF_HIDDEN = 4
+_MOST_PRIORS = 8
+_ROUGH = 1e-3  # a `tol` that is enough to choose a prior
 
 
 class Estimate(NamedTuple):
@@ -22,6 +25,7 @@ class Estimate(NamedTuple):
 
     values: Floats
     counts: Floats
+    prior: Floats
     trace: list[float]
     converged: bool
 
@@ -53,16 +57,63 @@ class Estimation:
     n_restarts: int | None
     random: np.random.Generator
 
-    def run(self, net: Tables, rows: Rows, prior: Floats, start: Floats | None) -> Estimate:
-        """`prior` is added to the counts."""
+    def run(
+        self,
+        net: Tables,
+        rows: Rows,
+        prior_for: Callable[[Floats], Floats],
+        start: Floats | None,
+        refit: bool = False,
+    ) -> Estimate:
+        """`prior_for` gives what to add to some counts.
+
+        With `refit` that depends on them, and few rows may show a whole family. So a pilot run of
+        EM gives the counts for the prior, which then stays fixed, so that the trace never falls.
+        """
         require_count("max_iter", self.max_iter, least=1)
         require_count("n_restarts", self.n_restarts or 0, least=0)
         require_number("tol", self.tol or 0, least=0)
         tally = rows.tally()
+        prior = prior_for(tally.known)
         if not tally.has_gaps:
             counts = tally.complete
             values = normalised(net, counts + prior)
-            return Estimate(values, counts, [_log_score(counts + prior, values)], True)
+            return Estimate(values, counts, prior, [_log_score(counts + prior, values)], True)
+        if refit:
+            pilot = self._pilot(net, rows, tally, prior_for, prior, start)
+            first = pilot.values if start is None else start
+            best = self._climb(net, rows, tally, pilot.prior, first)
+        else:
+            best = self._best_climb(net, rows, tally, prior, start)
+        if not best.converged and self.tol is not None:
+            warn(
+                f"EM was still improving after max_iter={self.max_iter} steps. Raise max_iter.",
+                NotConverged,
+            )
+        return best
+
+    def _pilot(
+        self,
+        net: Tables,
+        rows: Rows,
+        tally: Tally,
+        prior_for: Callable[[Floats], Floats],
+        prior: Floats,
+        start: Floats | None,
+    ) -> Estimate:
+        """Rough runs of EM, each under the prior for the counts of the last, until it settles."""
+        rough = replace(self, tol=_ROUGH)
+        # Hidden variables start on a plateau, which a rough run would not leave.
+        fit = (rough if tally.seen.all() else self)._best_climb(net, rows, tally, prior, start)
+        for _ in range(_MOST_PRIORS):
+            fit = rough._climb(net, rows, tally, prior_for(fit.counts), fit.values)
+            if fit.trace[-1] - fit.trace[0] <= _ROUGH * tally.weight:
+                break
+        return fit
+
+    def _best_climb(
+        self, net: Tables, rows: Rows, tally: Tally, prior: Floats, start: Floats | None
+    ) -> Estimate:
         unseen = ~tally.seen
         touched = np.logical_or.reduceat(unseen[net.family], net.family_start[:-1]).repeat(
             np.diff(net.value_start)
@@ -81,13 +132,7 @@ class Estimation:
             )
             first = start if start is not None and not attempt else normalised(net, guess)
             runs.append(self._climb(net, rows, tally, prior, first))
-        best = max(runs, key=lambda run: run.trace[-1])
-        if not best.converged and self.tol is not None:
-            warn(
-                f"EM was still improving after max_iter={self.max_iter} steps. Raise max_iter.",
-                NotConverged,
-            )
-        return best
+        return max(runs, key=lambda run: run.trace[-1])
 
     def _climb(
         self, net: Tables, rows: Rows, tally: Tally, prior: Floats, values: Floats
@@ -95,7 +140,7 @@ class Estimation:
         """The trace has the objective at the start, and after each step."""
         trace: list[float] = []
         complete = tally.complete
-        counts, earlier = complete, Estimate(values, complete, trace, False)
+        counts, earlier = complete, Estimate(values, complete, prior, trace, False)
         with progress("EM", self.max_iter) as advance:
             for step in range(self.max_iter + 1):
                 expected, log_likelihood = rows.expect(values)
@@ -112,7 +157,7 @@ class Estimation:
                 if converged and trace[-1] < trace[-2]:  # by rounding, at the very top
                     return earlier._replace(trace=trace[:-1], converged=True)
                 earlier = Estimate(
-                    values, counts if step else complete + expected, trace, converged
+                    values, counts if step else complete + expected, prior, trace, converged
                 )
                 if converged or step == self.max_iter:
                     break

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,51 +12,17 @@ from ...datasets.deferred import nx
 from ...datasets.errors import (
     InputError,
     counted,
-    require_between,
-    require_number,
     shown,
 )
-from ...datasets.labels import Codebook
 from ...reasoning import CPT, BayesNet
 from ...reasoning.bayes.engine.layout import Tables
 from ...reasoning.compute.compiling import Floats
 from .discrete import Discrete
 from .estimation import Estimation, blank_tables
+from .priors import Prior
 from .rows import HeldRows, Rows
 
 RowsUnder = Callable[[Discrete, Tables], Rows]
-
-
-@dataclass(frozen=True)
-class Prior:
-    """What is added to each count."""
-
-    pseudocount: Any
-    equivalent_sample_size: float | None
-
-    def laid_out(self, net: Tables, names: Codebook) -> Floats:
-        sizes = np.diff(net.value_start)
-        if self.equivalent_sample_size is not None:
-            require_between("equivalent_sample_size", self.equivalent_sample_size, 0)
-            return np.repeat(self.equivalent_sample_size / sizes, sizes).astype(np.float64)
-        if not isinstance(self.pseudocount, Mapping):
-            require_number("pseudocount", self.pseudocount, least=0)
-            return np.full(len(net.values), float(self.pseudocount))
-        prior = net._replace(values=np.ones(len(net.values)))
-        for name, counts in self.pseudocount.items():
-            table = prior.table(names.code(name))
-            try:
-                table[:] = np.asarray(counts, np.float64)
-            except (TypeError, ValueError):
-                raise InputError(
-                    f"The pseudocounts of {shown(name)} must be a number, or fit the shape "
-                    f"{table.shape}."
-                ) from None
-            if not np.all((table >= 0) & (table < np.inf)):
-                raise InputError(
-                    f"The pseudocounts of {shown(name)} must be finite and not negative."
-                )
-        return prior.values
 
 
 class FittedNetwork(BayesNet):
@@ -65,41 +30,50 @@ class FittedNetwork(BayesNet):
 
     Attributes:
         trace: the log likelihood of the rows, plus each pseudocount times the log of its entry.
-            Under EM it has the start's and each step's, and never falls.
+            Under EM it has the start's and each step's, and never falls. The steps that chose the
+            default prior come before it.
         converged: false if EM stopped at `max_iter`.
     """
 
-    __slots__ = ("_counts", "_prior", "converged", "trace")
+    __slots__ = ("_counts", "_prior", "_pseudocounts", "converged", "trace")
 
     def __init__(
         self,
         nodes: Iterable[Any],
         counts: list[Floats],
         prior: Prior,
+        pseudocounts: list[Floats],
         trace: Iterable[float],
         converged: bool,
     ) -> None:
         super().__init__(nodes)
-        self._counts, self._prior, self.trace, self.converged = (
-            counts,
-            prior,
-            tuple(trace),
-            converged,
-        )
+        self._counts, self._prior, self._pseudocounts = counts, prior, pseudocounts
+        self.trace, self.converged = tuple(trace), converged
 
     def counts(self, variable: Hashable) -> pd.DataFrame:
         """The rows behind each entry of a table, without the prior. Under EM they are expected."""
-        table = self.table(variable)
-        return pd.DataFrame(
-            self._counts[self._model.names.code(variable)].reshape(table.shape),
-            table.index,
-            table.columns,
-            copy=True,
-        )
+        return self._like_table(variable, self._counts)
+
+    def pseudocounts(self, variable: Hashable) -> pd.DataFrame:
+        """What the prior added to each of a table's `counts`.
+
+        Each row of the table is in proportion to the sum of the two.
+
+        Args:
+            variable: the table's variable.
+
+        Returns:
+            A frame laid out like `table(variable)`.
+        """
+        return self._like_table(variable, self._pseudocounts)
+
+    def _like_table(self, variable: Hashable, arrays: list[Floats]) -> pd.DataFrame:
+        table, own = self.table(variable), arrays[self._model.names.code(variable)]
+        return pd.DataFrame(own.reshape(table.shape), table.index, table.columns, copy=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         _, (nodes,), conventions = super().__reduce__()
-        fields = nodes, self._counts, self._prior, self.trace, self.converged
+        fields = nodes, self._counts, self._prior, self._pseudocounts, self.trace, self.converged
         return FittedNetwork, fields, conventions
 
     def __repr__(self) -> str:
@@ -138,20 +112,20 @@ def fit_tables(
     for name, own in (earlier or {}).items():
         before.table(names.code(name))[tuple(map(slice, own.shape))] = own
     first = None if start is None else _values_of(start, table, net)
-    fit = estimation.run(
-        net, rows_under(table, net), prior.laid_out(net, names) + before.values, first
-    )
-    tables, counts = (
-        net._replace(values=fit.values),
-        net._replace(values=fit.counts + before.values),
+
+    def added(counts: Floats) -> Floats:
+        return prior.laid_out(net, table, counts + before.values) + before.values
+
+    fit = estimation.run(net, rows_under(table, net), added, first, refit=prior.is_fitted)
+    tables, counts, pseudocounts = (
+        list(map(net._replace(values=values).table, range(len(names))))
+        for values in (fit.values, fit.counts + before.values, fit.prior - before.values)
     )
     nodes = [
-        CPT(name, table.states[v].labels, tables.table(v), [names.labels[p] for p in parents[v]])
+        CPT(name, table.states[v].labels, tables[v], [names.labels[p] for p in parents[v]])
         for v, name in enumerate(names.labels)
     ]
-    return FittedNetwork(
-        nodes, list(map(counts.table, range(len(names)))), prior, fit.trace, fit.converged
-    )
+    return FittedNetwork(nodes, counts, prior, pseudocounts, fit.trace, fit.converged)
 
 
 def _values_of(start: BayesNet, table: Discrete, net: Tables) -> Floats:

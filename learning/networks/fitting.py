@@ -26,16 +26,18 @@ from ...reasoning.compute.compiling import Floats
 from ...reasoning.compute.randomness import generator
 from .discrete import Discrete, Reading, require_few
 from .estimation import Estimation
-from .fitted import FittedNetwork, Prior, RowsUnder, fit_tables, held_rows
+from .fitted import FittedNetwork, RowsUnder, fit_tables, held_rows
 from .graphs import as_graph
+from .priors import Prior
 from .structure import learn_structure
 from .variables import known_states
+from .weights import ROWS_OF_A_DISTRIBUTION, is_distribution, share_scale
 
 
 def fit_network(
     frame: Any,
     graph: Any = None,
-    pseudocount: Any = 1.0,
+    pseudocount: Any = None,
     *,
     equivalent_sample_size: float | None = None,
     sample_weight: Any = None,
@@ -59,9 +61,13 @@ def fit_network(
     Args:
         graph: a DiGraph, (parent, child) pairs, or a network whose graph and states to use. By
             default, that of `learn_structure`.
-        pseudocount: added to each count: 0 is maximum likelihood and 1 is Laplace. A dict gives
-            some variables their own, as a number or an array shaped (*parents, states).
+        pseudocount: added to each count: 0 is maximum likelihood and 1 is Laplace. By default each
+            row of a table leans on a main-effects logit of its parents, as far as the counts bear
+            that out. A dict gives some variables their own, and the others 1: a number, an array
+            shaped (*parents, states), a Series, dict or DataFrame by state, or None for the default.
         equivalent_sample_size: use BDeu's prior instead.
+        sample_weight: a count for each row. Fractions that total less than the rows are shares, and
+            are scaled up to total them.
         hidden: for each variable of the graph that has no column, its states or their number.
         start: a network with the tables for EM to start from.
         tol: EM stops when a step gains less than this for each row. None runs it for `max_iter`.
@@ -124,8 +130,12 @@ def _read(
     reading: Reading,
     keep: Iterable[Hashable],
     hidden: Mapping[Hashable, Any],
+    is_whole: bool = True,
 ) -> tuple[Discrete, RowsUnder]:
-    """Variables take the graph's spelling. One without a column is hidden if that was asked."""
+    """Variables take the graph's spelling. One without a column is hidden if that was asked.
+
+    `is_whole` is false for rows that are added to others.
+    """
     nodes, columns = Codebook(dag, "variable", "the graph"), column_names(frame)
     found = nodes.locate(columns.labels)
     unseen = {nodes.labels[nodes.code(name)]: known[name] for name in hidden}
@@ -153,8 +163,12 @@ def _read(
     else:
         from ..inputs import as_weights  # It brings scikit-learn, which takes a second.
 
-        weights = as_weights(frame, sample_weight, "sample_weight")
+        given = as_weights(frame, sample_weight, "sample_weight")
+        assert given is not None
+        weights = given * share_scale(given.sum(), np.count_nonzero(given))
         table = replace(reading, weights=weights).read(frame, kept, fixed)
+        if is_whole and is_distribution(table, given):
+            weights = given * ROWS_OF_A_DISTRIBUTION
         rows_under = partial(held_rows, weights=weights)
     if lost := [name for name in spelling.values() if table.names.find(name) < 0]:
         raise InputError(
@@ -208,7 +222,7 @@ def update_network(
     conventions = net._model.conventions.for_scoring(frame)
     reading = Reading(conventions=conventions)
     table, rows_under = _read(
-        used, sample_weight, net.graph, known_states(net), reading, (), absent
+        used, sample_weight, net.graph, known_states(net), reading, (), absent, is_whole=False
     )
     table = table.select([table.names.code(name) for name in net.variables])
     estimation = Estimation(max_iter, tol, 0, generator(0, "random_state"))

@@ -20,6 +20,7 @@ from ...reasoning.partitions import first_rows, mapped, paired, reduced
 from .census import column_states, part_weights
 from .discrete import Discrete, Reading, under_known_states, warn_of_unused
 from .rows import HeldRows, Tally
+from .weights import share_scale
 
 _MOST_GATHERED = 1_000_000
 
@@ -45,6 +46,9 @@ def _without_ids(rows: Any, kept: Iterable[Hashable]) -> Any:
 class SpreadTable:
     def __init__(self, rows: Any, sample_weight: Any) -> None:
         self._rows, self._parts = rows, paired(rows, sample_weight, "sample_weight")
+        self._scale = 1.0
+        if sample_weight is not None:
+            self._scale = share_scale(*reduced(_weight_and_rows, self._parts, _summed))
 
     def states(
         self, reading: Reading, kept: Iterable[Hashable], known: Mapping[Any, Codebook]
@@ -58,12 +62,21 @@ class SpreadTable:
 
         variables = replace(table, codes=table.codes[:, :0])
         return SpreadRows(
-            persist(*mapped(partial(_held, variables, net, conventions), self._parts))
+            persist(*mapped(partial(_held, variables, net, conventions, self._scale), self._parts))
         )
 
 
+def _weight_and_rows(part: tuple[pd.DataFrame, Any]) -> tuple[Any, ...]:
+    weights = part_weights(part)
+    return weights.sum(), np.count_nonzero(weights)
+
+
 def _held(
-    variables: Discrete, net: Tables, conventions: Conventions, part: tuple[pd.DataFrame, Any]
+    variables: Discrete,
+    net: Tables,
+    conventions: Conventions,
+    scale: float,
+    part: tuple[pd.DataFrame, Any],
 ) -> HeldRows:
     rows = part[0]
     codes = np.full((len(variables.names), len(rows)), BLANK, np.int16)
@@ -74,7 +87,7 @@ def _held(
                 raise InputError(
                     f"Column {name} changed while it was being read. Persist the rows."
                 )
-    return HeldRows(net, codes, part_weights(part))
+    return HeldRows(net, codes, scale * part_weights(part))
 
 
 class SpreadRows:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from ...datasets.intervals import states_book
 from ...datasets.labels import Codebook
-from ...learning import fit_network, structure_score
-from ...reasoning import BayesNet
+from ...learning import FittedNetwork, fit_network, structure_score
+from ...reasoning import BayesNet, TooLarge
 from .learners import Case
 from .pgmpy_names import (
     BIC,
@@ -27,6 +27,7 @@ from .results import Comparison
 _PEER = "pgmpy"
 _MOST_ROWS = 20_000
 _CASES = 10
+_SHARE_TOLERANCE = 0.03  # for the weak dependences that any graph leaves out
 
 
 def coded_rows(net: BayesNet, frame: pd.DataFrame) -> pd.DataFrame:
@@ -46,6 +47,33 @@ def findings_in(net: BayesNet, coded: pd.DataFrame) -> list[dict[Any, Any]]:
         {name: own[code] for (name, own), code in zip(states, codes, strict=True) if code >= 0}
         for codes in coded.to_numpy().tolist()
     ]
+
+
+def check_shares(net: FittedNetwork) -> Iterator[Comparison]:
+    """Each variable's distribution in the network, beside that in the rows it was fitted to.
+
+    They part if the tables are mostly a poor prior, or if the graph lacks a strong dependence.
+    """
+    if isinstance(net._prior.pseudocount, Mapping):  # An expert's prior is meant to move them.
+        return
+    try:
+        marginals = net.marginals().to_numpy()
+    except TooLarge:
+        return
+    sizes = [len(states) for states in net.all_states.values()]
+    for name, ours in zip(net.variables, np.split(marginals, np.cumsum(sizes)[:-1]), strict=True):
+        counts = net.counts(name).to_numpy().sum(axis=0)
+        if rows := counts.sum():
+            worst = abs(ours - counts / rows).argmax()
+            yield Comparison(
+                "share of the rows",
+                f"P({name}={net.states(name)[worst]})",
+                "the rows",
+                ours[worst],
+                counts[worst] / rows,
+                "statistical",
+                _SHARE_TOLERANCE + 2 / math.sqrt(rows),  # four standard errors at most
+            )
 
 
 def check_fitting(net: BayesNet, coded: pd.DataFrame) -> Iterator[Comparison]:
@@ -103,7 +131,7 @@ def _fit_with_pgmpy(
     graph: Any,
     states: dict[str, Any],
     coded: pd.DataFrame,
-    pseudocount: float = 0,
+    pseudocount: Any = 0,
     equivalent_sample_size: float = 0,
 ) -> Any:
     model = DiscreteBayesianNetwork()
@@ -133,19 +161,30 @@ def _tables(check: str, ours: BayesNet, named: BayesNet, theirs: Any) -> Iterato
         yield Comparison(check, str(named.variables[v]), _PEER, values[worst], reference[worst])
 
 
+def _refitted_tables(net: BayesNet, coded: pd.DataFrame, pseudocount: Any) -> Iterator[Comparison]:
+    """pgmpy cannot fit our default prior, so it is given that, and counts the rows itself."""
+    check, (graph, states) = "network classifier table", _numbered(net)
+    if pseudocount is None or isinstance(pseudocount, Mapping):
+        if not isinstance(net, FittedNetwork):  # A saved network has no prior.
+            return
+        check, pseudocount = f"{check}, given our prior", {}
+        for own, name in zip(states, net.variables, strict=True):
+            parents = list(graph.predecessors(own))
+            prior = net.pseudocounts(name).to_numpy().reshape(net.cpt(name).table.shape)
+            # pgmpy has a row for each state, and sorts the parents.
+            prior = prior.transpose([len(parents), *map(parents.index, sorted(parents))])
+            pseudocount[own] = prior.reshape(len(prior), -1)
+    yield from _tables(check, net, net, _fit_with_pgmpy(graph, states, coded, pseudocount))
+
+
 def check_network_classifier(case: Case) -> Iterator[Comparison]:
     model, net = case.model, case.model.network_
     target, rows, peer = net.variables[-1], case.sample(_CASES), Peer(net, None)
     coded, last = coded_rows(net, case.X), f"v{len(net.variables) - 1}"
     findings = findings_in(net, coded.iloc[rows].assign(**{last: -1}))
     coded[last] = case.target
-    if (coded >= 0).all(axis=None) and not isinstance(model.pseudocount, Mapping):
-        yield from _tables(
-            "network classifier table",
-            net,
-            net,
-            _fit_with_pgmpy(*_numbered(net), coded, model.pseudocount),
-        )
+    if (coded >= 0).all(axis=None):
+        yield from _refitted_tables(net, coded, model.pseudocount)
     reference = np.array([peer.posterior([target], own) for own in findings])
     if len(answered := np.flatnonzero(np.isfinite(reference).all(axis=1))):
         yield case.worst(

@@ -12,7 +12,7 @@ from ...datasets.errors import counted
 from ...datasets.labels import Codebook, row_name, with_index_as_columns
 from ...learning import FittedNetwork
 from ...reasoning import BayesNet, ImpossibleEvidence, TooLarge
-from .learned_networks import check_fitting, coded_rows, findings_in
+from .learned_networks import check_fitting, check_shares, coded_rows, findings_in
 from .pgmpy_peer import Peer
 from .results import Comparison, CrossCheck, describe_findings, given_text
 from .samplers import check_samplers
@@ -52,6 +52,7 @@ def check_network(
     if len(frame) > cases:
         notices.append(f"At most {cases} distinct rows of {len(frame):,} were put to pgmpy.")
     if isinstance(net, FittedNetwork):
+        comparisons += check_shares(net)
         comparisons += check_fitting(net, coded_rows(net, frame))
     findings = findings_in(net, coded_rows(net, frame.head(_LIKELIHOOD_CASES)))
     comparisons += _likelihoods(net, peer, findings)

@@ -41,7 +41,10 @@ def learn(
     binning: Annotated[
         Literal["quantile", "uniform", "mdl"], Option(help="Where to cut.")
     ] = "quantile",
-    pseudocount: Annotated[float, Option(min=0, help="Added to each count.")] = 1.0,
+    pseudocount: Annotated[
+        float | None,
+        Option(min=0, help="Added to each count. Default: a prior fitted to the rows."),
+    ] = None,
     picture: Annotated[Path | None, Option("--draw", help="Also write an .svg or .png.")] = None,
     seed: options.Seed = 0,
     categorical: options.Categorical = None,

@@ -1,0 +1,236 @@
+"""A hierarchical Dirichlet prior for each table, fitted by empirical Bayes.
+
+A table's row is drawn from Dirichlet(strength * centre). The centres follow a main-effects logit in
+the parents, so a row with few cases borrows from the rows that share some of its parents' states.
+Two steps take turns:
+
+1. The logit is fitted by iterative proportional fitting, with each effect shrunk towards none.
+2. The strengths are averaged over a few candidates, by their Dirichlet-multinomial likelihood.
+
+The logit sees effective counts (MacKay and Peto, 1995), so that a full row, which needs no prior,
+does not dictate that of the others. A sweep costs states * parents for each row that has cases.
+"""
+
+import math
+
+import numpy as np
+
+from ....reasoning.bayes.engine.layout import Tables
+from ....reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part
+
+_STRENGTHS = (0.5, 2.0, 8.0, 32.0)  # in rows of data
+_MOST_SWEEPS, _TOLERANCE, _MIXTURE_STEPS = 50, 0.01, 8
+_HANDFUL = 20  # of cases
+_LEAST_COUNT = 1e-4  # A row with less is taken as empty.
+
+
+@kernel_part
+def _total(values: Floats) -> float:
+    total = 0.0
+    for k in range(len(values)):
+        total += values[k]
+    return total
+
+
+@kernel_part
+def _normalise(values: Floats, uniform_share: float) -> None:
+    scale, floor = (1 - uniform_share) / _total(values), uniform_share / len(values)
+    for k in range(len(values)):
+        values[k] = values[k] * scale + floor
+
+
+@kernel
+def _strengths(counts: Floats, centres: Floats) -> Floats:
+    """For each row, and lastly for an empty one, the strength that gives its posterior mean.
+
+    Rows draw their strength from a mixture of the candidates, whose weights are fitted by EM.
+    """
+    rows, candidates = len(counts), len(_STRENGTHS)
+    likelihoods, totals = np.ones((rows + 1, candidates)), np.zeros(rows + 1)
+    for j in range(rows):
+        totals[j] = _total(counts[j])
+        if totals[j] < 1.75:  # One case says nothing about the spread.
+            continue
+        best = -np.inf
+        for c in range(candidates):
+            log = math.lgamma(_STRENGTHS[c]) - math.lgamma(_STRENGTHS[c] + totals[j])
+            for k in range(counts.shape[1]):
+                if counts[j, k] > 0:
+                    prior = _STRENGTHS[c] * centres[j, k]
+                    log += math.lgamma(prior + counts[j, k]) - math.lgamma(prior)
+            likelihoods[j, c], best = log, max(best, log)
+        for c in range(candidates):
+            likelihoods[j, c] = math.exp(likelihoods[j, c] - best)
+    weights, shares = np.ones(candidates), np.empty(candidates)
+    for _ in range(_MIXTURE_STEPS):
+        for c in range(candidates):
+            shares[c] = 0.5
+        for j in range(rows):
+            if totals[j] >= 1.75:
+                evidence = 0.0
+                for c in range(candidates):
+                    evidence += weights[c] * likelihoods[j, c]
+                for c in range(candidates):
+                    shares[c] += weights[c] * likelihoods[j, c] / evidence
+        weights, shares = shares, weights
+    strengths = np.empty(rows + 1)
+    for j in range(rows + 1):
+        on_prior = on_counts = 0.0
+        for c in range(candidates):
+            share = weights[c] * likelihoods[j, c] / (_STRENGTHS[c] + totals[j])
+            on_prior, on_counts = on_prior + share * _STRENGTHS[c], on_counts + share
+        strengths[j] = on_prior / on_counts
+    return strengths
+
+
+@kernel
+def _fit_effect(
+    counts: Floats, centres: Floats, levels: Ints, effect: Floats, is_intercept: bool
+) -> float:
+    """One step for one term of the logit. Gives the most that it moved a level's shares.
+
+    `effect` has a factor for each of the term's levels and each state. A level's shares are shrunk
+    towards those that it would have without its effect.
+    """
+    size, states = effect.shape
+    seen, fitted = np.zeros((size, states)), np.zeros((size, states))
+    without, change = np.zeros((size, states)), np.zeros((size, states))
+    all_cases = 0.0
+    for j in range(len(counts)):
+        own, row_cases, scale = levels[j], _total(counts[j]), 0.0
+        all_cases += row_cases
+        for k in range(states):
+            scale += centres[j, k] / effect[own, k]
+        for k in range(states):
+            seen[own, k] += counts[j, k]
+            fitted[own, k] += row_cases * centres[j, k]
+            without[own, k] += row_cases / scale * centres[j, k] / effect[own, k]
+    for level in range(size):
+        if _total(seen[level]) > 0:
+            _normalise(without[level], 1.0 if is_intercept else 1 / (1 + all_cases))
+    strengths, moved = _strengths(seen, without), 0.0
+    for level in range(size):
+        cases = _total(seen[level])
+        if cases > 0:
+            strength = min(strengths[level], states) if is_intercept else strengths[level]
+            for k in range(states):
+                wanted = (seen[level, k] + strength * without[level, k]) / (cases + strength)
+                moved = max(moved, abs(wanted - fitted[level, k] / cases))
+                change[level, k] = wanted * cases / fitted[level, k]
+                effect[level, k] *= change[level, k]
+            _normalise(effect[level], 0.0)
+    for j in range(len(counts)):
+        for k in range(states):
+            centres[j, k] *= change[levels[j], k]
+        _normalise(centres[j], 0.0)
+    return moved
+
+
+@kernel_part
+def _effective_count(count: float, prior: float) -> float:
+    """About prior * (digamma(prior + count) - digamma(prior)): what a count tells of the centre."""
+    if count <= 1:
+        return count
+    return 1 + prior * math.log((prior + count - 0.5) / (prior + 0.5))
+
+
+@kernel
+def _fit_logit(
+    counts: Floats, levels: Ints, starts: Ints, effects: Floats, uniform_share: float, stop: Flags
+) -> Floats:
+    """Fits the `effects` to the rows that have cases, and gives the rows' `_strengths`.
+
+    Term t has the effects from `starts[t]`, and row j is at its level `levels[t, j]`.
+    """
+    rows, states = counts.shape
+    effective, centres = np.zeros((rows, states)), np.zeros((rows, states))
+    floored, strengths = np.zeros((rows, states)), np.zeros(rows + 1)
+    for j in range(rows):
+        for k in range(states):
+            effective[j, k], centres[j, k] = _effective_count(counts[j, k], 1.0), 1 / states
+    for _ in range(_MOST_SWEEPS):
+        moved = 0.0
+        for t in range(0 if stop[0] else len(levels)):
+            effect = effects[starts[t] : starts[t + 1]]
+            moved = max(moved, _fit_effect(effective, centres, levels[t], effect, t == 0))
+        for j in range(rows):
+            for k in range(states):
+                floored[j, k] = centres[j, k]
+            _normalise(floored[j], uniform_share)
+        strengths = _strengths(counts, floored)
+        if moved < _TOLERANCE:
+            break
+        for j in range(rows):
+            for k in range(states):
+                effective[j, k] = _effective_count(counts[j, k], strengths[j] * floored[j, k])
+    return strengths
+
+
+@kernel
+def _fit_table(table: Floats, sizes: Ints, strides: Ints, prior: Floats, stop: Flags) -> None:
+    """Writes the pseudocounts for a `table` of counts, both shaped (rows, states).
+
+    Row r is at level `r // strides[t] % sizes[t]` of the logit's term t. The first term, of size 1,
+    is the intercept. With no term the centre is uniform.
+    """
+    states, terms = table.shape[1], len(sizes)
+    occupied, rows, cases = np.zeros(len(table) + 1, np.int64), 0, 0.0
+    for r in range(len(table)):
+        if _total(table[r]) >= _LEAST_COUNT:
+            occupied[rows], rows, cases = r, rows + 1, cases + _total(table[r])
+    counts, levels = np.zeros((rows, states)), np.zeros((terms, rows), np.int64)
+    starts = np.zeros(terms + 1, np.int64)
+    for j in range(rows):
+        for k in range(states):
+            counts[j, k] = table[occupied[j], k]
+    for t in range(terms):
+        starts[t + 1] = starts[t] + sizes[t]
+        for j in range(rows):
+            levels[t, j] = occupied[j] // strides[t] % sizes[t]
+    effects = np.ones((starts[terms], states))
+    uniform_share = 1 / (1 + cases)  # No state is ever ruled out.
+    strengths = _fit_logit(counts, levels, starts, effects, uniform_share, stop)
+    # A handful of cases cannot choose a prior, so they get nearly Laplace's.
+    laplace_share, place = 1 / (1 + (cases / _HANDFUL) ** 2), 0
+    for r in range(len(table)):
+        is_occupied = place < rows and occupied[place] == r
+        strength = strengths[place if is_occupied else rows]
+        place += is_occupied
+        for k in range(states):
+            prior[r, k] = 1.0
+        for t in range(terms):
+            level = starts[t] + r // strides[t] % sizes[t]
+            for k in range(states):
+                prior[r, k] *= effects[level, k]
+        _normalise(prior[r], uniform_share)
+        for k in range(states):
+            prior[r, k] *= strength if terms else min(strength, states)
+            prior[r, k] += laplace_share * (1 - prior[r, k])
+
+
+@kernel
+def fit_priors(
+    counts: Tables, ordered: Ints, prior: Floats, first: int, last: int, stop: Flags
+) -> None:
+    """Writes the pseudocounts of the tables from `first` to `last`, laid out like their counts.
+
+    `ordered` has the places in `counts.family`, with each family's in the order to fit them.
+    """
+    cards, family = counts.cards, counts.family
+    for v in range(first, last):
+        start, end = counts.family_start[v], counts.family_start[v + 1]
+        sizes, strides = np.ones(end - start, np.int64), np.ones(end - start, np.int64)
+        parents = 0
+        for place in ordered[start:end]:
+            if family[place] != v and cards[family[place]] > 1:
+                parents += 1
+                sizes[parents] = cards[family[place]]
+                for later in range(place + 1, end - 1):
+                    strides[parents] *= cards[family[later]]
+        # The logit must be simpler than the table, and a lone parent's effect would be the table.
+        terms = parents + 1 if parents > 1 else parents
+        low, high = counts.value_start[v], counts.value_start[v + 1]
+        table, own = counts.values[low:high], prior[low:high]
+        _fit_table(
+            table.reshape(-1, cards[v]), sizes[:terms], strides, own.reshape(-1, cards[v]), stop
+        )

@@ -1,0 +1,29 @@
+"""How many rows some weights stand for, when they are shares and not counts."""
+
+import math
+
+import pandas as pd
+
+from ...reasoning.compute.compiling import Floats
+from .discrete import Discrete
+
+ROWS_OF_A_DISTRIBUTION = 1_000_000
+
+
+def share_scale(total: float, rows: int) -> float:
+    """The factor that makes counts of weights with this total, in so many rows above zero."""
+    return rows / total if 0 < total < rows else 1.0
+
+
+def is_distribution(table: Discrete, weights: Floats) -> bool:
+    """Whether the rows list settings with their proportions, as `value_counts` does.
+
+    Their number then says nothing of the sample's size. Cases that filled a tenth of the possible
+    settings would repeat some.
+    """
+    return bool(
+        abs(weights.sum() - 1) < 0.01
+        and weights.min() < weights.max()
+        and math.prod(table.cards.tolist()) <= 10 * table.rows
+        and not pd.DataFrame(table.codes.T).duplicated().any()
+    )
