@@ -64,7 +64,8 @@ def fit_network(
         pseudocount: added to each count: 0 is maximum likelihood and 1 is Laplace. By default each
             row of a table leans on a main-effects logit of its parents, as far as the counts bear
             that out. A dict gives some variables their own, and the others 1: a number, an array
-            shaped (*parents, states), a Series, dict or DataFrame by state, or None for the default.
+            shaped (*parents, states), a Series, dict or DataFrame by state, or None for the
+            default.
         equivalent_sample_size: use BDeu's prior instead.
         sample_weight: a count for each row. Fractions that total less than the rows are shares, and
             are scaled up to total them.

@@ -50,7 +50,7 @@ def test_priors_unseen_settings_and_unconnected_columns():
     )
     for prior, expected in (
         ({"pseudocount": 0}, [[0.5, 0.5], [0.75, 0.25]]),
-        ({}, [[0.5, 0.5], [4 / 6, 2 / 6]]),
+        ({"pseudocount": 1}, [[0.5, 0.5], [4 / 6, 2 / 6]]),
         ({"equivalent_sample_size": 8}, [[0.5, 0.5], [5 / 8, 3 / 8]]),
         ({"pseudocount": {"B": [1, 3]}}, [[0.25, 0.75], [0.5, 0.5]]),
     ):
@@ -124,7 +124,8 @@ def test_em_steps_against_enumeration():
         )
         frame = gappy(net, rows, random.choice([0.1, 0.5]), seed)
         hidden = {name: net.states(name) for name in net.variables[1:] if random.random() < 0.2}
-        frame, weights = frame.drop(columns=list(hidden)), random.random(rows)
+        frame, weights = frame.drop(columns=list(hidden)), 3 * random.random(rows)
+        weights[0] += rows  # so that they are counts, not shares
         frame.iloc[0, 0] = None
         fitted = fit_network(
             frame,

@@ -239,7 +239,7 @@ def test_fitted_tables_and_scores_equal_pgmpys():
     assert {"structure score", "fitted table, BDeu"} < set(check.summary.index)
     X, y = EXAM.iloc[:, :-1], EXAM["Marks"]
     wrong = learning.BayesNetClassifier().fit(X[:900], y[:900])
-    assert failed(crosscheck(wrong, X, y)) == {"network classifier table"}
+    assert failed(crosscheck(wrong, X, y)) == {"network classifier table, given our prior"}
 
 
 @pytest.mark.parametrize("y", [np.full(300, 0.1), 1e9 + np.arange(300) % 7 / 1000])
