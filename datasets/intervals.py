@@ -1,34 +1,59 @@
 """States that are intervals, which raw numbers and dates find."""
 
+import copy
 import datetime
 import math
 from collections.abc import Iterable
-from decimal import Decimal
-from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .errors import InputError
+from .histograms import Floats, Histogram
 from .kinds import as_numbers, is_numeric, unit_of
-from .labels import BLANK, UNKNOWN, Codebook, Codes
+from .labels import BLANK, UNKNOWN, Codebook, Codes, as_number, factorize
+from .whole_numbers import WHOLE_NUMBERS, WholeNumbers
 
 # Dates and durations have no infinity. Their outer intervals end as far away as pandas 2 can hold
 # (from 1700 to 2262, or 100,000 days either way), or else just beyond the data.
 _OUTER_SECONDS = {"dates": (-8520336000, 9214646400), "durations": (-864e7, 864e7)}
 
 
-def states_book(labels: Iterable[Any], owner: str) -> Codebook:
-    """A variable's states: `Intervals` if they are intervals of one kind that do not overlap."""
+def states_book(labels: Iterable[Any], owner: str, summary: Any = None) -> Codebook:
+    """A variable's states: `Intervals` if they are intervals of one kind that do not overlap.
+
+    `summary` is that of the codebook that the labels came from.
+    """
     labels = tuple(labels)
-    if labels and all(isinstance(label, pd.Interval) for label in labels):
-        try:
-            if not pd.IntervalIndex(labels).is_overlapping:
-                return Intervals(labels, "state", owner)
-        except (TypeError, ValueError):
-            pass  # They are of several kinds, and so are only labels.
-    return Codebook(labels, "state", owner)
+    if summary == WHOLE_NUMBERS:
+        return WholeNumbers(labels, "state", owner)
+    if not _are_bins(labels):
+        return Codebook(labels, "state", owner)
+    states = Intervals(labels, "state", owner)
+    if summary is not None and (
+        len(summary.counts) != len(labels) or (states.locate_numbers(summary.values) < 0).any()
+    ):
+        raise InputError(f"The summary of {owner} does not fit its bins. Remove it, or refit.")
+    return states.with_summary(summary)
+
+
+def _are_bins(labels: tuple[Any, ...]) -> bool:
+    if not labels or not all(isinstance(label, pd.Interval) for label in labels):
+        return False
+    try:
+        return not pd.IntervalIndex(labels).is_overlapping
+    except (TypeError, ValueError):
+        return False  # They are of several kinds, and so are only labels.
+
+
+def summary_to_json(summary: Any) -> Any:
+    return summary.to_json() if isinstance(summary, Histogram) else summary
+
+
+def summary_from_json(written: Any) -> Any:
+    return written if written in (None, WHOLE_NUMBERS) else Histogram.from_json(written)
 
 
 def intervals_between(
@@ -70,6 +95,8 @@ class Intervals(Codebook):
     (0, 2, 1, -2)
     """
 
+    summary: Histogram | None = None
+
     def __init__(self, labels: Iterable[Any], noun: str = "label", owner: str = "the list") -> None:
         super().__init__(labels, noun, owner)
         lefts, rights = (
@@ -94,37 +121,80 @@ class Intervals(Codebook):
 
     def find(self, label: Any) -> int:
         code = super().find(label)
-        if code != UNKNOWN:
+        if code != UNKNOWN or math.isnan(number := self._as_number(label)):
             return code
-        try:
-            number = self._as_number(label)
-        except (ValueError, OverflowError):
-            return UNKNOWN
-        return int(self.locate_numbers(np.array([number]))[0]) if math.isfinite(number) else UNKNOWN
+        return int(self.locate_numbers(np.array([number]))[0])
+
+    def number(self, label: Any) -> float:
+        """A raw value as a number. It is NaN for a label that names an interval, or nothing."""
+        return self._as_number(label) if super().find(label) == UNKNOWN else math.nan
+
+    def numbers(self, column: pd.Series) -> Floats:
+        """The `number` of each cell."""
+        if is_numeric(column) and unit_of(column) == self.unit:
+            return as_numbers(in_zone(column, self._zone))
+        positions, distinct = factorize(column)
+        return np.array([*map(self.number, distinct), math.nan]).take(positions)
 
     def _as_number(self, label: Any) -> float:
         """NaN if it is another kind of thing. Dates as text must be in ISO order."""
         if self.unit == "numbers":
-            return (
-                float(label)
-                if isinstance(label, str | Real | Decimal) and not isinstance(label, bool)
-                else math.nan
-            )
-        if self.unit == "dates" and isinstance(label, str | datetime.date | np.datetime64):
-            moment = (
-                pd.to_datetime(label.strip(), format="ISO8601")
-                if isinstance(label, str)
-                else pd.Timestamp(label)
-            )
-            return float(as_numbers(in_zone(pd.Series([moment]), self._zone))[0])
-        is_duration = self.unit == "durations" and isinstance(
-            label, datetime.timedelta | np.timedelta64
-        )
-        return pd.Timedelta(label).total_seconds() if is_duration else math.nan
+            return as_number(label)
+        try:
+            if self.unit == "dates" and isinstance(label, str | datetime.date | np.datetime64):
+                moment = (
+                    pd.to_datetime(label.strip(), format="ISO8601")
+                    if isinstance(label, str)
+                    else pd.Timestamp(label)
+                )
+                return float(as_numbers(in_zone(pd.Series([moment]), self._zone))[0])
+            if self.unit == "durations" and isinstance(label, datetime.timedelta | np.timedelta64):
+                return pd.Timedelta(label).total_seconds()
+        except (ValueError, OverflowError):
+            pass
+        return math.nan
+
+    def with_summary(self, summary: Histogram | None) -> Self:
+        states = copy.copy(self)
+        states.summary = summary
+        return states
+
+    def remembering(self, values: Floats, frequencies: Floats) -> Self:
+        """With a summary of these `value_counts`, if there are any. Each must lie in a bin."""
+        if not len(values):
+            return self
+        codes, is_time = self.locate_numbers(values), self.unit != "numbers"
+        return self.with_summary(Histogram.of(values, frequencies, codes, len(self), is_time))
+
+    def typical(self, summary: Histogram) -> pd.Series:
+        """By code, the mean of a bin's values, rounded as they were. An empty bin gives its
+        middle or, if it is an outer one, its inner end."""
+        rank = np.argsort(self._order)
+        lowest, highest = self._lowest[rank], self._highest[rank]
+        seen = summary.means[summary.counts > 0]
+        middles = lowest.clip(min=np.minimum(seen.min(), highest)) / 2
+        middles += highest.clip(max=np.maximum(seen.max(), lowest)) / 2
+        means = [float(f"{mean:.14g}") for mean in summary.means]  # without the sum's rounding
+        values = np.where(summary.counts > 0, means, middles).clip(lowest, highest)
+        if step := summary.step:
+            rounded = np.rint(values / step) * step
+            rounded += step * ((rounded < lowest).astype(int) - (rounded > highest))
+            values = np.where((lowest <= rounded) & (rounded <= highest), rounded, values)
+        return self.as_values(values)
+
+    def as_values(self, numbers: Floats) -> pd.Series:
+        """The reverse of `numbers`."""
+        if self.unit == "numbers":
+            return pd.Series(numbers)
+        spans = np.rint(numbers * 1e6).astype("timedelta64[us]")
+        if self.unit == "durations":
+            return pd.Series(spans)
+        dates = pd.Series(np.datetime64(0, "us") + spans)
+        return dates.dt.tz_localize("UTC").dt.tz_convert(self._zone) if self._zone else dates
 
     def encode(self, column: pd.Series) -> Codes:
         if is_numeric(column) and unit_of(column) == self.unit:
-            return self.locate_numbers(as_numbers(in_zone(column, self._zone)))
+            return self.locate_numbers(self.numbers(column))
         return super().encode(column)
 
     def why_unknown(self, label: object) -> str:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import difflib
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from decimal import Decimal
 from functools import cached_property
 from itertools import compress, repeat
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -65,6 +68,16 @@ def _spelt_value(text: str) -> Any:
     if _NUMBER.fullmatch(text := text.strip()):
         return int(text) if len(text) < 100 and text.lstrip("+-").isdecimal() else float(text)
     return _TRUTHS.get(text.lower())
+
+
+def as_number(label: object) -> float:
+    """The finite number that a label is or spells, and otherwise NaN."""
+    if isinstance(label, bool) or not isinstance(label, str | Real | Decimal):
+        return math.nan
+    try:
+        return number if math.isfinite(number := float(label)) else math.nan
+    except (ValueError, OverflowError):
+        return math.nan
 
 
 def is_blank(value: Any) -> bool:
@@ -145,6 +158,8 @@ class Codebook:
     >>> book.code(False), book.encode(pd.Series(["true", None, "maybe"])).tolist()
     (1, [0, -1, -2])
     """
+
+    summary: Any = None  # what a variable's states remember of a numeric column
 
     def __init__(self, labels: Iterable[Any], noun: str = "label", owner: str = "the list") -> None:
         self.labels: tuple[Any, ...] = tuple(labels)

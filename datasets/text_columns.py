@@ -62,15 +62,23 @@ def with_decimal_mark(conventions: Conventions, numeric: Iterable[pd.Series]) ->
 
 def state_codes(column: pd.Series, states: Codebook, conventions: Conventions) -> Codes:
     """A code for each cell, with BLANK and UNKNOWN among them. Text may spell a numeric state."""
+    return read_states(column, states, conventions)[1]
+
+
+def read_states(
+    column: pd.Series, states: Codebook, conventions: Conventions
+) -> tuple[pd.Series, Codes]:
+    """The column as it was understood, and its `state_codes`."""
     codes = states.encode(column := conventions.blanked(column, states.labels))
     if column.dtype.kind not in "OU" or not states or isinstance(states.labels[0], str | bool):
-        return codes
+        return column, codes
     is_read = column.index.name == FILE_LINE or (
         conventions.decimal != "," and codes.min(initial=0) != UNKNOWN
     )
     if is_read or not any(isinstance(label, str) for label in factorize(column)[1]):
-        return codes
-    return states.encode(read_for_model(column, states.labels, conventions))
+        return column, codes
+    column = read_for_model(column, states.labels, conventions)
+    return column, states.encode(column)
 
 
 def learned_codes(

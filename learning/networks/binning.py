@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import scipy
 
 from ...datasets.errors import InputError, require_choice, require_count, shown
+from ...datasets.histograms import value_counts
 from ...datasets.intervals import Intervals, in_zone, intervals_between
 from ...datasets.kinds import as_numbers
 from ...datasets.labels import BLANK, Codebook, Codes
@@ -37,8 +39,9 @@ class Binning:
 
     def apply(self, numbers: Floats, unit: str, zone: Any = None) -> tuple[Codebook, Codes]:
         require_choice("binning", self.method, BINNINGS)
+        values, counts = value_counts(numbers, self.weights)
         if not np.ndim(self.bins):
-            cuts = self.cuts(numbers, rounded=unit == "numbers")
+            cuts = self._cuts(numbers, values, counts, rounded=unit == "numbers")
         elif unit == "numbers":
             cuts = _given(self.bins)
         else:
@@ -47,19 +50,10 @@ class Binning:
             )
             cuts = _given(as_numbers(in_zone(given, zone)))
         states = Intervals(intervals_between(cuts, unit, zone, numbers))
-        return states, states.locate_numbers(numbers)
+        return states.remembering(values, counts), states.locate_numbers(numbers)
 
-    def cuts(self, numbers: Floats, rounded: bool = True) -> Floats:
+    def _cuts(self, numbers: Floats, values: Floats, counts: Floats, rounded: bool) -> Floats:
         require_count("bins", self.bins, least=1)
-        known = (
-            ~np.isnan(numbers) if self.weights is None else ~np.isnan(numbers) & (self.weights > 0)
-        )
-        if self.weights is None and self.method != "mdl":  # which is quicker without the places
-            values, counts = np.unique(numbers[known], return_counts=True)
-        else:
-            values, places = np.unique(numbers[known], return_inverse=True)
-            weights = np.ones(len(places)) if self.weights is None else self.weights[known]
-            counts = np.bincount(places, weights)
         if len(values) < 2:
             return np.empty(0)
         if self.method == "uniform":
@@ -71,9 +65,11 @@ class Binning:
                 raise InputError(
                     "binning='mdl' cuts where the classes change, so it needs a target."
                 )
-            classes = self.classes[known]
+            weights = np.ones(len(numbers)) if self.weights is None else self.weights
+            known = ~np.isnan(numbers) & (weights > 0)
+            classes, places = self.classes[known], np.unique(numbers[known], return_inverse=True)[1]
             after = _by_description_length(
-                places, np.maximum(classes, 0), weights * (classes != BLANK)
+                places, np.maximum(classes, 0), weights[known] * (classes != BLANK)
             )
         # A column that tells nothing alone may do so together with others.
         after = after or _by_quantile(counts, self.bins)
@@ -97,10 +93,44 @@ def _between(lower: float, upper: float, rounded: bool) -> float:
     return next((x for x in near if abs(x - middle) <= upper / 8 - lower / 8 and x < upper), lower)
 
 
-def _by_quantile(counts: Any, bins: int) -> list[int]:
-    """The values to cut after. What a very common value leaves is shared out anew."""
+def _by_quantile(counts: Floats, bins: int) -> list[int]:
+    """The values to cut after, for bins as equal as ties allow."""
     if len(counts) <= bins:
         return list(range(len(counts) - 1))
+
+    def unevenness(cuts: list[int]) -> float:
+        return float(np.square(np.add.reduceat(counts, [0, *np.add(cuts, 1)]) / counts.sum()).sum())
+
+    plain, ends = _from_below(counts, bins), _around_common_values(counts, bins)
+    if len(ends) == 2:
+        return plain
+    stretches = [counts[first:last] for first, last in pairwise(ends)]
+    totals, room = np.add.reduceat(counts, ends[:-1]) / counts.sum(), np.diff(ends)
+    shares = np.ones(len(stretches), int)
+    for _ in range(bins - len(stretches)):  # Each goes where it lowers the unevenness most.
+        shares[np.argmax(np.where(shares < room, totals**2 / (shares * (shares + 1)), -1))] += 1
+    shared = [
+        first + cut
+        for first, stretch, share in zip(ends, stretches, shares.tolist(), strict=False)
+        for cut in (*_by_quantile(stretch, share), len(stretch) - 1)
+    ]
+    return shared[:-1] if unevenness(shared[:-1]) < unevenness(plain) - 1e-12 else plain
+
+
+def _around_common_values(counts: Floats, bins: int) -> list[int]:
+    """The ends of at most `bins` stretches, in which a value that fills a bin stands alone."""
+    ends, rest = {0, len(counts)}, counts.sum()
+    commonest = np.flatnonzero(counts >= np.partition(counts, -bins)[-bins])
+    commonest = commonest[np.argsort(-counts[commonest], kind="stable")]
+    for left, value in zip(range(bins, 1, -1), commonest.tolist(), strict=False):
+        if counts[value] < rest / left or len(ends | {value, value + 1}) > bins + 1:
+            break
+        ends, rest = ends | {value, value + 1}, rest - counts[value]
+    return sorted(ends)
+
+
+def _from_below(counts: Floats, bins: int) -> list[int]:
+    """Each bin in turn takes its share of what those below it have left."""
     below, cuts = counts.cumsum(), [-1]
     for left in range(bins, 1, -1):
         first, used = cuts[-1] + 1, below[cuts[-1]] if len(cuts) > 1 else 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from ...datasets.errors import InputError
+from ...datasets.histograms import Histogram
 from ...datasets.intervals import Intervals
 from ...datasets.kinds import as_numbers, is_numeric, positions_of
 from ...datasets.labels import Codebook, column_names
@@ -91,14 +92,20 @@ def column_states(
 
     censuses = reduced(partial(_count, names.labels), parts, _pool_thinly)
     states = {name: states_of(name, own) for name, own in censuses.items() if len(own.values)}
+    sketched = [
+        x for x, own in states.items() if censuses[x].is_sketch and isinstance(own, Intervals)
+    ]
     sketches = {
         name: (censuses[name].values, _near_cuts(own, censuses[name].values))
         for name, own in states.items()
-        if censuses[name].is_sketch and isinstance(own, Intervals) and own is not known.get(name)
+        if name in sketched and (name not in known or own.labels != known[name].labels)
     }
     if sketches and reading.binning == "quantile":
         closer = reduced(partial(_count_closely, sketches), parts, _pool)
         states |= {name: states_of(name, own) for name, own in closer.items()}
+    if sketched:  # A sketch has neither the means nor the counts of single values.
+        bins: dict[Any, Any] = {name: states[name] for name in sketched}
+        states |= reduced(partial(_summarise, bins, reading), parts, _pool_summaries)
     return dict(known) | states
 
 
@@ -129,6 +136,22 @@ def _count_closely(
         values = own.values.where(is_near[stretch], points.take(stretch).reset_index(drop=True))
         censuses[name] = Census.of(values, own.weights)
     return censuses
+
+
+def _summarise(
+    bins: Mapping[Any, Intervals], reading: Reading, part: tuple[pd.DataFrame, Any]
+) -> dict[Any, Any]:
+    own = replace(reading, weights=part_weights(part))
+    return {name: own.under(x.with_summary(None), part[0][name])[0] for name, x in bins.items()}
+
+
+def _pool_summaries(parts: Sequence[dict[Any, Intervals]]) -> dict[Any, Intervals]:
+    pooled = dict(parts[0])
+    for name, states in pooled.items():
+        if summaries := [own for part in parts if (own := part[name].summary)]:
+            merge = partial(Histogram.merged, locate=states.locate_numbers)
+            pooled[name] = states.with_summary(reduce(merge, summaries))
+    return pooled
 
 
 def _pool(parts: Sequence[dict[Any, Census]]) -> dict[Any, Census]:

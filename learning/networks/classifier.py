@@ -1,6 +1,6 @@
 """A Bayesian network as a classifier."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,17 @@ import pandas as pd
 
 from ...datasets.deferred import nx
 from ...datasets.encoded import Encoded
-from ...datasets.errors import ColumnsLeftOut, ImpossibleEvidence, InputError, listed, warn
+from ...datasets.errors import (
+    ColumnsLeftOut,
+    ImpossibleEvidence,
+    InputError,
+    UnseenCategory,
+    listed,
+    warn,
+)
 from ...datasets.intervals import Intervals
 from ...datasets.kinds import why_id_like_labels
-from ...datasets.labels import BLANK, Codebook
+from ...datasets.labels import BLANK, UNKNOWN, Codebook
 from ...reasoning import BayesNet
 from ...reasoning.bayes.engine.questions import Asks, Question
 from ...reasoning.compute.compiling import Floats
@@ -24,7 +31,7 @@ from .estimation import Estimation
 from .fitted import Prior, fit_tables
 from .graphs import as_graph
 from .structure import Search
-from .variables import with_states
+from .variables import carried_bins, in_carried_bins, with_states
 
 
 class BayesNetClassifier(ProbabilityClassifier):
@@ -35,7 +42,8 @@ class BayesNetClassifier(ProbabilityClassifier):
 
     Args:
         structure: a method of `learn_structure`, by default tree-augmented naive Bayes. Or a
-            DiGraph, pairs or a network, whose one node that is not a column is the class.
+            DiGraph, pairs or a network, whose one node that is not a column is the class. Bins
+            that it carries are kept, unless `bins` or `binning` is given.
         pseudocount: added to each count.
         binning: "quantile" and "uniform" make `bins` bins. "mdl" cuts where the classes change, and
             where they do not, by quantile.
@@ -112,12 +120,18 @@ class BayesNetClassifier(ProbabilityClassifier):
     def _variables(self, table: Encoded, target: Target, graph: Any) -> dict[Any, Any]:
         schema, columns, unused = table.schema, {}, []
         asked, default = bins_by_column(self.bins, schema.names)
+        bins_anew = not isinstance(self.bins, Mapping | None) or self.binning != "mdl"
+        carried = {} if bins_anew else carried_bins(self.structure, schema.names)
         for position, (name, book, slot) in enumerate(
             zip(schema.names.labels, schema.categories, schema.slots, strict=True)
         ):
             if graph is not None and name not in graph:
                 continue
-            if book is None:
+            if book is None and position in carried and position not in asked:
+                columns[name] = in_carried_bins(
+                    carried[position], name, table.numbers[slot], schema.units[position]
+                )
+            elif book is None:
                 binning = Binning(asked.get(position, default), self.binning, target.values)
                 columns[name] = binning.apply(table.numbers[slot], schema.units[position])
             elif graph is None and (
@@ -132,13 +146,18 @@ class BayesNetClassifier(ProbabilityClassifier):
         return columns
 
     def _scores(self, table: Encoded) -> Floats:
-        model, schema = self.network_._model, table.schema
+        model, schema, outside = self.network_._model, table.schema, {}
         codes = np.empty((len(model.names) - 1, len(table)), np.int32)
         for own, name, states in zip(codes, model.names.labels, model.states, strict=False):
             position = schema.names.code(name)
             slot = schema.slots[position]
             is_binned = schema.numeric[position] and isinstance(states, Intervals)
             own[:] = states.locate_numbers(table.numbers[slot]) if is_binned else table.codes[slot]  # type: ignore[attr-defined]
+            if is_binned and own.min(initial=0) == UNKNOWN:  # Given bins need not cover everything.
+                beyond = np.unique(table.numbers[slot][own == UNKNOWN])
+                outside[name] = states.as_values(beyond[:4]).tolist()  # type: ignore[attr-defined]
+        if outside:
+            warn(UnseenCategory.of(int((codes == UNKNOWN).any(axis=0).sum()), outside))
         if (codes.max(axis=1, initial=BLANK) >= model.engine.net.cards[: len(codes)]).any():
             raise InputError("network_ lacks some of the columns' states. Fit the model again.")
         question = Question(Asks.JOINT, (len(codes),))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ...datasets.conventions import USUAL, Conventions
 from ...datasets.errors import ColumnsLeftOut, InputError, TooLarge, listed, shown, warn
 from ...datasets.frames import as_pandas
+from ...datasets.histograms import value_counts
 from ...datasets.intervals import Intervals
 from ...datasets.kinds import as_numbers, id_like_columns, is_numeric, positions_of, unit_of
 from ...datasets.labels import (
@@ -25,8 +26,9 @@ from ...datasets.labels import (
     row_name,
     whole_if_possible,
 )
-from ...datasets.text_columns import learned_codes, numbers_in_text, state_codes
+from ...datasets.text_columns import learned_codes, numbers_in_text, read_states
 from ...datasets.threads import map_columns
+from ...datasets.whole_numbers import WholeNumbers
 from ...reasoning.compute.compiling import Floats, Ints
 from .binning import Binning, bins_by_column
 
@@ -118,7 +120,7 @@ class Reading:
                     bins_anew and isinstance(fixed[position], Intervals) and is_numeric(column)
                 )
                 if not is_replaced:
-                    return under_known_states(column, fixed[position], self.conventions)
+                    return self.under(fixed[position], column)
             if position in plain or not is_numeric(column):
                 states, codes = _as_labels(column)
                 numbers = None if position in plain else numbers_in_text(column, states.labels)
@@ -126,7 +128,8 @@ class Reading:
                     return states, codes
                 column = cells[position] = numbers
             if position not in asked and _is_coded(column):
-                return _as_labels(column)
+                states, codes = _as_labels(column)
+                return WholeNumbers(states.labels), codes
             own = replace(binning, bins=asked.get(position, binning.bins))
             return own.apply(as_numbers(column), unit_of(column), getattr(column.dtype, "tz", None))
 
@@ -149,6 +152,13 @@ class Reading:
             len(frame),
         )
 
+    def under(self, states: Codebook, column: pd.Series) -> tuple[Codebook, Codes]:
+        """Known bins remember this column's numbers, in place of any others."""
+        if not isinstance(states, Intervals):
+            return learned_codes(column, states, self.conventions)
+        column, codes = _in_bins(column, states, self.conventions)
+        return states.remembering(*value_counts(states.numbers(column), self.weights)), codes
+
 
 def under_known_states(
     column: pd.Series, states: Codebook, conventions: Conventions
@@ -156,13 +166,20 @@ def under_known_states(
     """New labels are added to the states. A value that no interval holds is an error."""
     if not isinstance(states, Intervals):
         return learned_codes(column, states, conventions)
-    if (codes := state_codes(column, states, conventions)).min(initial=0) == UNKNOWN:
+    return states, _in_bins(column, states, conventions)[1]
+
+
+def _in_bins(
+    column: pd.Series, states: Intervals, conventions: Conventions
+) -> tuple[pd.Series, Codes]:
+    understood, codes = read_states(column, states, conventions)
+    if codes.min(initial=0) == UNKNOWN:
         row = int(codes.argmin())
         raise InputError(
             f"Column {shown(column.name)}, {row_name(column.index, row)}: "
             f"{shown(column.iloc[row])} is in none of its bins, {listed(states.labels, 3)}."
         )
-    return states, codes
+    return understood, codes
 
 
 def _is_coded(column: pd.Series) -> bool:

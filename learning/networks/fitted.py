@@ -146,7 +146,7 @@ def fit_tables(
         net._replace(values=fit.counts + before.values),
     )
     nodes = [
-        CPT(name, table.states[v].labels, tables.table(v), [names.labels[p] for p in parents[v]])
+        CPT(name, table.states[v], tables.table(v), [names.labels[p] for p in parents[v]])
         for v, name in enumerate(names.labels)
     ]
     return FittedNetwork(

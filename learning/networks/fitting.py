@@ -29,7 +29,7 @@ from .estimation import Estimation
 from .fitted import FittedNetwork, Prior, RowsUnder, fit_tables, held_rows
 from .graphs import as_graph
 from .structure import learn_structure
-from .variables import known_states
+from .variables import known_states, with_earlier_numbers
 
 
 def fit_network(
@@ -211,6 +211,7 @@ def update_network(
         used, sample_weight, net.graph, known_states(net), reading, (), absent
     )
     table = table.select([table.names.code(name) for name in net.variables])
+    table = with_earlier_numbers(table, net, prior_rows)
     estimation = Estimation(max_iter, tol, 0, generator(0, "random_state"))
     updated = fit_tables(table, net.graph, prior, estimation, rows_under, earlier=earlier)
     return updated._reading_as(conventions)

@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...datasets.deferred import nx
-from ...datasets.errors import shown
-from ...datasets.intervals import states_book
-from ...datasets.labels import Codebook
+from ...datasets.errors import InputError, listed, shown
+from ...datasets.histograms import value_counts
+from ...datasets.intervals import Intervals, intervals_between, states_book
+from ...datasets.kinds import as_numbers, is_numeric, unit_of
+from ...datasets.labels import UNKNOWN, Codebook, Codes
+from ...datasets.whole_numbers import WHOLE_NUMBERS, WholeNumbers
 from ...reasoning import BayesNet
-from ...reasoning.compute.compiling import Flags
+from ...reasoning.compute.compiling import Flags, Floats
 from .discrete import Discrete
 
 
 def with_states(table: Discrete, edges: Flags, order: Iterable[Any]) -> nx.DiGraph[Any]:
     graph: nx.DiGraph[Any] = nx.DiGraph()
-    graph.add_nodes_from(
-        (name, {"states": list(table.states[table.names.code(name)].labels)}) for name in order
-    )
+    for name in order:
+        states = table.states[table.names.code(name)]
+        graph.add_node(name, states=list(states.labels))
+        if _are_whole(states.labels) and not isinstance(states, WholeNumbers):
+            graph.nodes[name]["categorical"] = True
     graph.add_edges_from(
         (table.names.labels[a], table.names.labels[b]) for a, b in np.argwhere(edges)
     )
@@ -29,9 +36,57 @@ def with_states(table: Discrete, edges: Flags, order: Iterable[Any]) -> nx.DiGra
 
 def known_states(structure: Any) -> dict[Any, Codebook]:
     if isinstance(structure, BayesNet):
-        states = structure.all_states
-    else:
-        states = (
-            nx.get_node_attributes(structure, "states") if isinstance(structure, nx.Graph) else {}
+        return dict(zip(structure.variables, structure._model.states, strict=True))
+    known = {}
+    for name, fields in structure.nodes.items() if isinstance(structure, nx.Graph) else ():
+        if "states" in fields:
+            labels = list(fields["states"])
+            are_numbers = _are_whole(labels) and not fields.get("categorical")
+            known[name] = states_book(labels, shown(name), WHOLE_NUMBERS if are_numbers else None)
+    return known
+
+
+def with_earlier_numbers(table: Discrete, net: BayesNet, rows: float | None) -> Discrete:
+    """The bins also remember what the network's do, which may be taken as worth so many `rows`."""
+    states = list(table.states)
+    for v, (own, earlier) in enumerate(zip(table.states, net._model.states, strict=True)):
+        if isinstance(own, Intervals) and own.summary and earlier.summary:
+            summary = earlier.summary if rows is None else earlier.summary.worth(rows)
+            if own.summary is not earlier.summary:  # as it is if the table has no numbers
+                summary = summary.merged(own.summary, own.locate_numbers)
+            states[v] = own.with_summary(summary)
+    return replace(table, states=tuple(states))
+
+
+def carried_bins(structure: Any, names: Codebook) -> dict[int, Intervals]:
+    """By position among `names`. Where the states are numbers, each gets a bin to itself."""
+    bins = {}
+    for name, states in known_states(structure).items():
+        if isinstance(states, Intervals):
+            bins[names.find(name)] = states
+        elif states and is_numeric(values := pd.Series(states.labels)):
+            numbers = np.sort(as_numbers(values))
+            cuts = numbers[:-1] / 2 + numbers[1:] / 2
+            bins[names.find(name)] = Intervals(intervals_between(cuts, unit_of(values)))
+    return bins
+
+
+def in_carried_bins(
+    states: Intervals, name: Hashable, numbers: Floats, unit: str
+) -> tuple[Codebook, Codes]:
+    if unit != states.unit:
+        raise InputError(
+            f"Column {shown(name)} holds {unit}, but its bins in the structure hold {states.unit}. "
+            "Give it bins of its own."
         )
-    return {name: states_book(labels, shown(name)) for name, labels in states.items()}
+    if (codes := states.locate_numbers(numbers)).min(initial=0) == UNKNOWN:
+        value = states.as_values(numbers[[codes.argmin()]]).iloc[0]
+        raise InputError(
+            f"Column {shown(name)}: {shown(value)} is in none of its bins, "
+            f"{listed(states.labels, 3)}. Give it bins that cover its values."
+        )
+    return states.remembering(*value_counts(numbers)), codes
+
+
+def _are_whole(labels: Iterable[Any]) -> bool:
+    return all(isinstance(x, int | np.integer) and not isinstance(x, bool) for x in labels)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.deferred import is_digraph, nx
-from ...datasets.errors import InputError, shown
+from ...datasets.errors import InputError, listed, shown, warn
 from ...datasets.label_json import label_from_json, label_to_json
 from ...reasoning import BayesNet
 from ...reasoning.formats.json_format import parse_json, to_json
@@ -33,7 +33,7 @@ def _write(value: Any, writer: Writer) -> Any:
     if isinstance(value, BayesNet):
         return {"network": json.loads(to_json(value))}
     if is_digraph(value):
-        return {"nodes": _write(list(value), writer), "edges": _write(list(value.edges), writer)}
+        return _write_graph(value, writer)
     if isinstance(value, Mapping):
         return {"pairs": _write(list(value.items()), writer)}
     if isinstance(value, tuple):
@@ -47,6 +47,23 @@ def _write(value: Any, writer: Writer) -> Any:
             "and a model file runs no code. Use a named metric and weights."
         )
     return label_to_json(value)
+
+
+def _write_graph(graph: Any, writer: Writer) -> dict[str, Any]:
+    """Its nodes' attributes hold their states. One that no file can hold is left out."""
+    attributes, lost = [], set()
+    for node, fields in graph.nodes.items():
+        for key, value in fields.items():
+            try:
+                attributes.append(_write([node, key, value], writer))
+            except InputError:
+                lost.add(str(key))
+    if lost:
+        warn(
+            f"The graph's node attributes {listed(sorted(lost))} cannot be saved, and are left out."
+        )
+    written = {"nodes": _write(list(graph), writer), "edges": _write(list(graph.edges), writer)}
+    return written | ({"attributes": attributes} if attributes else {})
 
 
 def _read(written: Any, reader: Reader) -> Any:
@@ -65,6 +82,8 @@ def _read(written: Any, reader: Reader) -> Any:
         graph.add_nodes_from(_read(written["nodes"], reader))
         for tail, head in _read(written["edges"], reader):
             graph.add_edge(tail, head)
+        for node, key, value in _read(written.get("attributes", []), reader):
+            graph.nodes[node][key] = value
         return graph
     if "pairs" in written:
         return dict(_read(written["pairs"], reader))

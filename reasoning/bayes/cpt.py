@@ -45,9 +45,14 @@ class CPT:
     states: tuple[Any, ...]
     table: Any
     parents: tuple[Hashable, ...]
+    _summary: Any  # of a fitted numeric column, where `states` was given as its codebook
 
     def __init__(
-        self, name: Hashable, states: Iterable[Any], table: Any, parents: Iterable[Hashable] = ()
+        self,
+        name: Hashable,
+        states: Iterable[Any] | Codebook,
+        table: Any,
+        parents: Iterable[Hashable] = (),
     ) -> None:
         subject = f"table of {shown(name)}"
         book = Codebook(one_or_many(parents), "parent", "the " + subject)
@@ -63,15 +68,24 @@ class CPT:
             raise InputError(
                 f"{shown(name)} has {len(parents)} parents; the limit is {MOST_PARENTS}."
             )
-        vars(self).update(name=name, states=own_states(name, states), table=table, parents=parents)
+        summary = None
+        if isinstance(states, Codebook):
+            summary, states = states.summary, states.labels
+        states = own_states(name, states)
+        vars(self).update(name=name, states=states, table=table, parents=parents, _summary=summary)
 
     @classmethod
     def _of_checked(
-        cls, name: Hashable, states: tuple[Any, ...], table: Floats, parents: tuple[Hashable, ...]
+        cls,
+        name: Hashable,
+        states: tuple[Any, ...],
+        table: Floats,
+        parents: tuple[Hashable, ...],
+        summary: Any = None,
     ) -> "CPT":
         """For a caller that has checked these parts and owns the array."""
         cpt = object.__new__(cls)
-        vars(cpt).update(name=name, states=states, table=table, parents=parents)
+        vars(cpt).update(name=name, states=states, table=table, parents=parents, _summary=summary)
         return cpt
 
     def __repr__(self) -> str:
@@ -80,7 +94,7 @@ class CPT:
 
     def __reduce__(self) -> tuple[Any, ...]:
         table = dict(self.table) if isinstance(self.table, Mapping) else self.table
-        return CPT, (self.name, self.states, table, self.parents)
+        return CPT, (self.name, self.states, table, self.parents), {"_summary": self._summary}
 
 
 def _rows_of_frame(table: pd.DataFrame, parents: Codebook) -> Any:

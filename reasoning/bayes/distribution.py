@@ -57,7 +57,7 @@ class Distribution:
         """P(event | given). Each is written like evidence."""
         findings = gather(self._model, given, likelihood, fixed_marginals)
         log_given = findings.answer(LIKELIHOOD)[1]
-        add_evidence(findings, event)
+        add_evidence(findings, event, is_event=True)
         return math.exp(min(0.0, findings.solve(LIKELIHOOD)[1] - log_given))
 
     def marginals(

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import ImpossibleEvidence, InputError, listed, shown
+from ...datasets.intervals import Intervals
 from ...datasets.labels import BLANK, UNKNOWN
 from ..compute.compiling import Flags, Floats
 from .cpt import by_state, distribution
 from .findings import Findings
 from .model import Model
 from .propositions import Proposition, Var
+from .raw_numbers import observe_numbers, require_comparable, where_among
 
 _SETS_OF_STATES = (list, set, frozenset, tuple, range, np.ndarray, pd.Index)
 _MOST_SWEEPS = 20_000
@@ -47,23 +49,29 @@ def by_variable(model: Model, given: Any, subject: str) -> dict[int, Any]:
     return coded
 
 
-def add_evidence(findings: Findings, evidence: Any) -> None:
-    """Adds a proposition, or a mapping from variables to a state or a list of states."""
+def add_evidence(findings: Findings, evidence: Any, *, is_event: bool = False) -> None:
+    """Adds a proposition, or a mapping from variables to a state or a list of states.
+
+    As evidence a number tells its bin. As an event it is only its own share of that bin.
+    """
     model = findings.model
     if isinstance(evidence, Proposition):
-        _assume(findings, evidence)
+        _assume(findings, evidence, is_event)
         return
     for v, value in by_variable(model, evidence, "Evidence").items():
         code = model.states[v].find(value)
-        if code >= 0:
+        is_binned = isinstance(model.states[v], Intervals)
+        if code >= 0 and not (is_binned and is_event):
             findings.observe(v, code)
-        elif code == UNKNOWN and isinstance(value, _SETS_OF_STATES):
-            _assume(findings, Var(model.names.labels[v]).isin(value))
+            if is_binned:
+                findings.values[v] = [value]
         elif code != BLANK:
-            model.states[v].code(value)
+            variable = Var(model.names.labels[v])
+            is_set = code == UNKNOWN and isinstance(value, _SETS_OF_STATES)
+            _assume(findings, variable.isin(value) if is_set else variable == value, is_event)
 
 
-def _assume(findings: Findings, proposition: Proposition) -> None:
+def _assume(findings: Findings, proposition: Proposition, is_event: bool) -> None:
     """Each side of a conjunction is a finding of its own."""
     pending, seen = [proposition], set()
     while pending:
@@ -73,6 +81,8 @@ def _assume(findings: Findings, proposition: Proposition) -> None:
         seen.add(part)
         if part.operator == "&":
             pending += reversed(part.operands)
+            continue
+        if part.operator == "in" and observe_numbers(findings, part, is_event):
             continue
         v, holds = _as_states(findings, part)
         if v < len(findings.model.names) and holds.sum() == 1:
@@ -102,11 +112,10 @@ def _as_states(findings: Findings, proposition: Proposition) -> tuple[int, Flags
         if pending.pop() in done:
             continue
         if part.operator == "in":
-            v = model.names.code(part.operands[0])
-            codes = [model.states[v].code(state) for state in part.operands[1]]
-            done[part] = v, np.isin(np.arange(len(model.states[v])), codes)
+            done[part] = where_among(findings, part)
         elif part.operator == "same":
             a, b = map(model.names.code, part.operands)
+            require_comparable(model.states[a], model.states[b], part)
             matches = [model.states[b].find(state) for state in model.states[a].labels]
             done[part] = gate(a, b, np.equal.outer(matches, range(len(model.states[b]))), part.text)
         elif part.operator == "~":

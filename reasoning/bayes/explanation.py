@@ -19,6 +19,7 @@ from .engine.plans import Plan
 from .engine.questions import Asks, Question
 from .engine.solver import affordable
 from .findings import Findings
+from .raw_numbers import value_labels
 
 Method = Literal["elimination", "enumeration"]
 
@@ -120,6 +121,8 @@ class _PlanReader:
             self.labels += [self.labels[v]] * len(chain)
         self.names += [f"[{name}]" for _, _, name in findings.added]
         self.labels += [pd.Index([False, True])] * len(findings.added)
+        for v, node in findings.value_nodes.items():
+            self.labels[node] = value_labels(model.states[v])
         self.observed = {item.variable: findings.describe(item) for item in findings.items}
 
     def steps(self) -> tuple[pd.DataFrame, dict[str, Callable[[], pd.Series]]]:

@@ -8,7 +8,7 @@ import copy
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,12 +34,16 @@ class Findings:
         self.model = model
         self.items: list[Finding] = []
         self.added: list[tuple[list[int], Floats, str]] = []  # each node's family, table and name
+        # By binned variable: the values, in one bin, that it was seen among; a node for its value.
+        self.values: dict[int, Sequence[Any]] = {}
+        self.value_nodes: dict[int, int] = {}
         self._engine = model.engine
         self._observed: set[int] = set()
 
     def copy(self) -> "Findings":
         other = copy.copy(self)
         other.items, other.added, other._observed = [*self.items], [*self.added], {*self._observed}
+        other.values, other.value_nodes = {**self.values}, {**self.value_nodes}
         return other
 
     def observe(self, v: int, state: int) -> None:
@@ -144,6 +148,14 @@ class Findings:
         return NoSamples(
             f"None of {counted(samples, 'sample')} agreed with the evidence. {verdict}"
         )
+
+    def quick_prior(self, v: int) -> Floats:
+        """A variable's distribution with nothing observed, or if that would take long, uniform."""
+        try:
+            with limits(seconds=min(current_limits().seconds, _SECONDS_FOR_A_CHECK)):
+                return self.model.engine.solve(Question(Asks.JOINT, (v,)), {})[0]
+        except TooLarge:
+            return np.full(len(self.model.states[v]), 1 / len(self.model.states[v]))
 
     def _quick_log_total(self, question: Question, items: list[Finding]) -> float:
         """NaN if it would take long."""

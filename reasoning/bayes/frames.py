@@ -1,7 +1,7 @@
 """DataFrames as rows of evidence."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,6 @@ from ...datasets.errors import (
     warn,
 )
 from ...datasets.frames import columns_at, converted
-from ...datasets.intervals import Intervals
 from ...datasets.labels import (
     BLANK,
     FILE_LINE,
@@ -26,12 +25,15 @@ from ...datasets.labels import (
     row_name,
     with_index_as_columns,
 )
-from ...datasets.text_columns import state_codes
+from ...datasets.text_columns import read_states, state_codes
 from ...datasets.threads import map_columns
-from ..compute.compiling import Floats, Ints, kernel
+from ...datasets.whole_numbers import WholeNumbers
+from ..compute.compiling import Flags, Floats, Ints, kernel
 from .engine.questions import Asks, Question
 from .findings import Findings
+from .imputation import filled_column
 from .model import Model
+from .raw_numbers import as_likelihoods
 
 OnUnknown = Literal["raise", "missing"]
 OnImpossible = Literal["raise", "nan"]
@@ -40,6 +42,52 @@ _SLICE_ROWS = 1 << 18
 _FEW_ROWS = 20
 _MOST_SPELLING_PAIRS = 100_000
 _BLANKED_BY_PANDAS = {"None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan"}
+
+
+class Between(NamedTuple):
+    """The numbers of a column that fall between its variable's states."""
+
+    states: WholeNumbers
+    numbers: Floats
+    weights: Floats  # for each number, a likelihood of the states
+    codes: Codes  # for each row, its number's place counted from 1, or 0 if it has none
+
+
+class Rows(NamedTuple):
+    """The variables that a frame has columns for, and a row of codes for each."""
+
+    model: Model
+    variables: Ints
+    codes: Codes
+    between: dict[int, Between]  # by variable; these cells are BLANK in `codes`
+
+    def solve(self, question: Question) -> Floats:
+        """A number between states is observed on a child, whose state 0 tells nothing."""
+        if not self.between:
+            return self.model.engine.solve_rows(question, self.variables, self.codes)
+        findings = Findings(self.model)
+        children = [
+            findings.add_node([v], np.c_[np.ones(len(own.states)), own.weights.T], "")
+            for v, own in self.between.items()
+        ]
+        codes = np.vstack([self.codes, *(own.codes for own in self.between.values())])
+        return findings.engine.solve_rows(question, np.r_[self.variables, children], codes)
+
+    def blanks(self, i: int) -> Flags:
+        """The rows that say nothing of `variables[i]`."""
+        blank: Flags = self.codes[i] == BLANK
+        between = self.between.get(int(self.variables[i]))
+        return blank & (between.codes == 0) if between else blank
+
+    def findings(self, row: int) -> Findings:
+        findings = Findings(self.model)
+        for v, code in zip(self.variables.tolist(), self.codes[:, row].tolist(), strict=True):
+            if code != BLANK:
+                findings.observe(v, code)
+            elif v in self.between and (place := self.between[v].codes[row] - 1) >= 0:
+                text = f"{self.model.names.labels[v]}={self.between[v].numbers[place]:g}"
+                findings.weigh(v, self.between[v].weights[place], text)
+        return findings
 
 
 def named_rows(
@@ -93,59 +141,50 @@ def score_frame(
     on_impossible: OnImpossible,
 ) -> Floats:
     """Each row's answer to a JOINT question, whose variables' own columns are ignored."""
-    variables, codes = encode_frame(model, frame, question.variables, on_unknown)
-    return _solve(model, frame.index, question, variables, codes, on_impossible)
+    rows = encode_frame(model, frame, question.variables, on_unknown)
+    return _solve(rows, frame.index, question, on_impossible)
 
 
-def impute_frame(
-    model: Model, frame: pd.DataFrame, on_unknown: OnUnknown, on_impossible: OnImpossible
-) -> pd.DataFrame:
-    variables, codes = encode_frame(model, frame, (), on_unknown)
-    gappy = np.flatnonzero(codes.min(axis=1, initial=0) == BLANK)
-    question = Question(Asks.BEST, tuple(variables[gappy].tolist()))
-    answers = _solve(model, frame.index, question, variables, codes, on_impossible)
-    possible = ~np.isnan(answers[:, 0])
-    filled, positions = frame.copy(), model.names.locate(frame.columns)
-    for i, best in zip(gappy, answers.T[1:], strict=True):
-        v, fill = variables[i], possible & (codes[i] == BLANK)
-        states = model.states[v].decode(np.where(fill, best, codes[i]).astype(np.int32))
-        if v in positions:  # An index is left as it is.
-            column = frame.iloc[:, positions[v]]
-            is_raw = isinstance(model.states[v], Intervals) and column.dtype != "category"
-            filled.isetitem(
-                positions[v], np.where(fill, states, column.astype(object)) if is_raw else states
-            )
-    return filled
-
-
-def _solve(
-    model: Model,
-    index: pd.Index,
-    question: Question,
-    variables: Ints,
-    codes: Codes,
-    on_impossible: OnImpossible,
-) -> Floats:
+def _solve(rows: Rows, index: pd.Index, question: Question, on_impossible: OnImpossible) -> Floats:
     require_choice("on_impossible", on_impossible, ("raise", "nan"))
-    answers = model.engine.solve_rows(question, variables, codes)
+    answers = rows.solve(question)
     if on_impossible == "raise" and np.isnan(answers.min(initial=0)):
         impossible = np.flatnonzero(np.isnan(answers[:, 0]))
-        row, findings = int(impossible[0]), Findings(model)
-        for v, code in zip(variables.tolist(), codes[:, row].tolist(), strict=True):
-            if code != BLANK:
-                findings.observe(v, code)
-        where = row_name(index, row)
-        raise findings.impossibility(
+        where = row_name(index, int(impossible[0]))
+        raise rows.findings(int(impossible[0])).impossibility(
             f"{where[0].upper()}{where[1:]}: ",
             f" To get NaN for such rows ({len(impossible):,} here), set on_impossible to 'nan'.",
         )
     return answers
 
 
+def impute_frame(
+    model: Model, frame: pd.DataFrame, on_unknown: OnUnknown, on_impossible: OnImpossible
+) -> pd.DataFrame:
+    rows = encode_frame(model, frame, (), on_unknown)
+    blanks = {
+        i: blank
+        for i in np.flatnonzero(rows.codes.min(axis=1, initial=0) == BLANK).tolist()
+        if (blank := rows.blanks(i)).any()
+    }
+    question = Question(Asks.BEST, tuple(rows.variables[list(blanks)].tolist()))
+    answers = _solve(rows, frame.index, question, on_impossible)
+    possible = ~np.isnan(answers[:, 0])
+    filled, positions = frame.copy(), model.names.locate(frame.columns)
+    conventions = model.conventions.for_scoring(frame)
+    for (i, blank), v, best in zip(blanks.items(), question.variables, answers.T[1:], strict=True):
+        if v in positions:  # An index is left as it is.
+            codes = np.where(possible & blank, best, rows.codes[i]).astype(np.int32)
+            column = frame.iloc[:, positions[v]]
+            filled.isetitem(
+                positions[v], filled_column(column, model.states[v], conventions, codes, blank)
+            )
+    return filled
+
+
 def encode_frame(
     model: Model, frame: pd.DataFrame, ignored: Sequence[int], on_unknown: OnUnknown
-) -> tuple[Ints, Codes]:
-    """The variables that the frame has columns for, and a row of codes for each."""
+) -> Rows:
     require_choice("on_unknown", on_unknown, ("raise", "missing"))
     conventions = model.conventions.for_scoring(frame)
     frame = with_index_as_columns(frame, model.names)
@@ -167,20 +206,40 @@ def encode_frame(
     # No column is kept: thousands of them would set the garbage collector searching.
     columns = zip(sorted(code_rows), columns_at(frame, code_rows), strict=True)
     map_columns(encode_column, columns, len(frame))
+    between = {}
     for v, own, least in zip(variables, codes, codes.min(axis=1, initial=0).tolist(), strict=True):
         states = model.states[v]
-        if least == UNKNOWN and on_unknown == "raise":
-            column, row = frame.iloc[:, positions[v]], int(own.argmin())
+        if least == BLANK and frame.index.name != FILE_LINE:
+            _warn_if_pandas_blanked_a_state(frame, positions[v], states, own)
+        if least != UNKNOWN:
+            continue
+        column, unknown = frame.iloc[:, positions[v]], own == UNKNOWN
+        own[unknown] = BLANK
+        if isinstance(states, WholeNumbers):
+            numbers = states.numbers(read_states(column, states, conventions)[0])
+            if found := _between(model, v, states, np.where(unknown, numbers, np.nan)):
+                between[v] = found
+                unknown &= found.codes == 0
+        if on_unknown == "raise" and unknown.any():
+            row = int(unknown.argmax())
             raise UnknownLabel(
                 f"Column {shown(column.name)}, {row_name(frame.index, row)}: "
                 f"{states.why_unknown(column.iloc[row])} "
                 "To treat such cells as blank, set on_unknown to 'missing'."
             )
-        if least == BLANK and frame.index.name != FILE_LINE:
-            _warn_if_pandas_blanked_a_state(frame, positions[v], states, own)
-        if least == UNKNOWN:
-            own[own == UNKNOWN] = BLANK
-    return np.array(variables, np.int64), codes
+    for found in between.values():
+        found.states.announce(found.numbers)
+    return Rows(model, np.array(variables, np.int64), codes, between)
+
+
+def _between(model: Model, v: int, states: WholeNumbers, numbers: Floats) -> Between | None:
+    positions, distinct = pd.factorize(numbers)
+    shares = states.neighbours(distinct)
+    if not (is_near := shares.any(axis=1)).any():
+        return None
+    codes = np.append(is_near.cumsum() * is_near, 0).astype(np.int32)[positions]
+    weights = as_likelihoods(Findings(model), v, shares[is_near])
+    return Between(states, distinct[is_near], weights, codes)
 
 
 def _check_other_columns(model: Model, frame: pd.DataFrame, positions: dict[int, int]) -> None:

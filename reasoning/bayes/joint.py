@@ -83,7 +83,7 @@ class JointTable(Distribution):
         while names:
             name, rows, joint = names.pop(), shares(joint), row_totals(joint)
             labels = own_states(name, states[name].labels)
-            cpts.append(CPT._of_checked(name, labels, rows, tuple(names)))
+            cpts.append(CPT._of_checked(name, labels, rows, tuple(names), states[name].summary))
         self._model = Model(reversed(cpts))
 
     def to_series(self) -> pd.Series:

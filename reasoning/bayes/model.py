@@ -43,7 +43,10 @@ class Model:
             raise InputError("A network is built from a list of one or more CPT objects.")
         self.names = Codebook([node.name for node in nodes], "variable", "the network")
         self.parents = [parent_codes(node, self.names) for node in nodes]
-        self.states = [states_book(node.states, shown(node.name)) for node in nodes]
+        self.states = [
+            states_book(node.states, shown(node.name), getattr(node, "_summary", None))
+            for node in nodes
+        ]
         self.noisy = {v: node for v, node in enumerate(nodes) if isinstance(node, NoisyMax)}
         self.chains: dict[int, range] = {}
         order = parents_first(self.parents, self.names)
@@ -92,7 +95,8 @@ class Model:
         parents = tuple([self.names.labels[parent] for parent in self.parents[v]])
         table = self.table(v).copy()
         table.flags.writeable = False
-        return CPT._of_checked(self.names.labels[v], self.states[v].labels, table, parents)
+        states = self.states[v]
+        return CPT._of_checked(self.names.labels[v], states.labels, table, parents, states.summary)
 
     def variables(self, names: Any, least: int = 1) -> list[int]:
         """The numbers of one named variable or several, which must differ."""

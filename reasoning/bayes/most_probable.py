@@ -37,7 +37,8 @@ def find_most_probable(findings: Findings, variables: list[int] | None) -> MostP
     maximised = dict.fromkeys(variables)
     for (*parents, gate), _, _ in findings.added:
         # A gate that the maximised variables determine can join them, and need not tie them up.
-        if gate not in observed and all(p in maximised or p in observed for p in parents):
+        is_gate = gate not in observed and gate not in findings.value_nodes.values()
+        if is_gate and all(p in maximised or p in observed for p in parents):
             maximised[gate] = None
     answer, log_best = findings.answer(Question(Asks.BEST, tuple(maximised), True))
     codes = answer[1 : 1 + len(variables)].astype(int).tolist()

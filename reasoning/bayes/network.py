@@ -18,6 +18,7 @@ from .evidence import gather
 from .explanation import Explanation, Method, explain
 from .frames import OnImpossible, OnUnknown, impute_frame, likeliest_codes, named_rows, score_frame
 from .model import Model, Node
+from .raw_numbers import whole_state
 from .sampling.estimates import Estimate, Stopping, estimate
 from .sampling.methods import Sampling
 from .sampling.rows import sample_chunks, weighted_sample
@@ -128,7 +129,7 @@ class BayesNet(Distribution):
         """
         v = self._model.names.code(target)
         findings = gather(self._model, evidence, likelihood)
-        return sensitivities(findings, v, self._model.states[v].code(state))
+        return sensitivities(findings, v, whole_state(self._model.states[v], state))
 
     @by_partition
     def predict_proba(
@@ -187,8 +188,8 @@ class BayesNet(Distribution):
     ) -> pd.DataFrame:
         """A copy with each row's blanks set to their most probable joint setting.
 
-        Variables without a column are summed out. Filled columns become categoricals, but a binned
-        one keeps its numbers and gets intervals in its blanks.
+        Variables without a column are summed out. A column of numbers, dates or durations stays
+        one, and a blank gets the mean of its bin. Other filled columns become categoricals.
         """
         frame = named_rows(self._model, frame, keep_blank_columns=True)
         return impute_frame(self._model, frame, on_unknown, on_impossible)

@@ -12,6 +12,7 @@ from .engine.pruning import are_separated
 from .evidence import by_variable
 from .findings import Findings
 from .model import Model, Node
+from .raw_numbers import set_to
 
 MOST_REORDERED_VARIABLES = 100
 MOST_REORDERED_ENTRIES = 10_000_000
@@ -54,8 +55,7 @@ def intervened(model: Model, interventions: Any) -> Iterator[Node]:
     chosen = by_variable(model, interventions, "An intervention")
     for v, states in enumerate(model.states):
         if v in chosen:
-            certain = np.arange(len(states)) == states.code(chosen[v])
-            yield CPT(model.names.labels[v], states.labels, certain)
+            yield CPT(model.names.labels[v], *set_to(states, chosen[v]))
         else:
             yield model.node(v)
 
@@ -83,4 +83,4 @@ def reordered(model: Model, names: Iterable[Hashable]) -> Iterator[CPT]:
     for *parents, v in families:
         joint = Findings(model).posterior([*parents, v])
         table = shares(joint.reshape([len(model.states[m]) for m in (*parents, v)]))
-        yield CPT(labels[v], model.states[v].labels, table, [labels[p] for p in parents])
+        yield CPT(labels[v], model.states[v], table, [labels[p] for p in parents])

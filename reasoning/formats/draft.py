@@ -11,6 +11,7 @@ import numpy as np
 
 from ...datasets.decoding import UNDECODED
 from ...datasets.errors import FileError, InputError, TooLarge, listed, shown
+from ...datasets.intervals import states_book
 from ...datasets.labels import Codebook
 from ..bayes.cpt import CPT, MOST_PARENTS, BadRow
 from ..bayes.model import Cycle, Node
@@ -247,11 +248,13 @@ class Draft:
             numbers = numbers.reshape(family.shape)
             if not (self.notes or flipped):
                 return CPT._of_checked(family.name, family.states, numbers, tuple(family.parents))
-            states = self._labels(family.name)
+            states: Any = self._labels(family.name)
             if flipped:
                 members = [*family.parents, family.name]
                 numbers = np.flip(numbers, tuple(i for i, x in enumerate(members) if x in flipped))
                 states = states[::-1] if family.name in flipped else states
+            if (note := self.notes.get(family.name)) and note.summary is not None:
+                states = states_book(states, shown(note.name), note.summary)
             return CPT(self._name(family.name), states, numbers, map(self._name, family.parents))
         except InputError as error:
             raise (table.span if isinstance(table, Effects) else span).error(str(error)) from None

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...datasets.conventions import Conventions
 from ...datasets.errors import FileError, InputError, shown
+from ...datasets.intervals import states_book, summary_from_json, summary_to_json
 from ...datasets.label_json import label_from_json, label_to_json
 from ..bayes.cpt import CPT, BadRow
 from ..bayes.model import Cycle, Node
@@ -16,7 +17,7 @@ from ..bayes.noisy import NoisyMax
 from . import limits
 from .scanner import about, span_of
 
-FORMAT, VERSION = "priorly network", 2  # Version 1 lacks only the optional "reading".
+FORMAT, VERSION = "priorly network", 2  # Version 1 lacks "reading" and "summary".
 MARKS = "{"
 
 _KIND = re.compile(r'"kind"\s*+:')
@@ -86,6 +87,8 @@ def _node_fields(node: Node) -> dict[str, Any]:
     fields = {"name": label_to_json(node.name), "states": list(map(label_to_json, node.states))}
     if isinstance(node, CPT):
         parents = list(map(label_to_json, node.parents))
+        if node._summary is not None:
+            fields["summary"] = summary_to_json(node._summary)
         return {"kind": "table", **fields, "parents": parents, "table": node.table.tolist()}
     causes = [
         [label_to_json(parent), [[label_to_json(state), row] for state, row in effects.items()]]
@@ -97,7 +100,9 @@ def _node_fields(node: Node) -> dict[str, Any]:
 def _node(fields: dict[str, Any]) -> Node:
     name, states = label_from_json(fields["name"]), list(map(label_from_json, fields["states"]))
     if fields["kind"] == "table":
-        return CPT(name, states, fields["table"], list(map(label_from_json, fields["parents"])))
+        summary = summary_from_json(fields.get("summary"))
+        book = states if summary is None else states_book(states, shown(name), summary)
+        return CPT(name, book, fields["table"], list(map(label_from_json, fields["parents"])))
     if fields["kind"] != "noisy-max":
         raise InputError(f"{shown(name)} is of the unknown kind {shown(fields['kind'])}.")
     causes = {

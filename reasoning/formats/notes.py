@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ...datasets.conventions import USUAL, Conventions
 from ...datasets.errors import InputError
+from ...datasets.intervals import summary_from_json, summary_to_json
 from ...datasets.label_json import label_from_json, label_to_json
 from .limits import require_few_marks
 from .scanner import span_of
@@ -26,6 +27,7 @@ class Note(NamedTuple):
     name: Any
     states: dict[str, Any]
     is_reversed: bool = False  # The file lists the states from last to first.
+    summary: Any = None
 
 
 def note_text(written_name: str, note: Note) -> str:
@@ -34,6 +36,8 @@ def note_text(written_name: str, note: Note) -> str:
         fields["states"] = {key: label_to_json(label) for key, label in note.states.items()}
     if note.is_reversed:
         fields["reversed"] = True
+    if note.summary is not None:
+        fields["summary"] = summary_to_json(note.summary)
     return _TAG + _in_a_comment(fields)
 
 
@@ -55,7 +59,10 @@ def read_notes(text: str) -> dict[str, Note]:
             require_few_marks(match[1], ",[{")
             fields = _DECODER.raw_decode(match[1])[0]
             states = {key: label_from_json(x) for key, x in fields.get("states", {}).items()}
-            note = Note(label_from_json(fields["name"]), states, bool(fields.get("reversed")))
+            summary = summary_from_json(fields.get("summary"))
+            note = Note(
+                label_from_json(fields["name"]), states, bool(fields.get("reversed")), summary
+            )
             for label in (note.name, *states.values()):
                 label_to_json(label)  # refuses what is no label
             notes[fields["id"]] = note

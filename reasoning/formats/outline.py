@@ -138,7 +138,7 @@ class Outline:
         for v, name in enumerate(self.names):
             label, states = self.labels[v], self._note_states[v]
             if keep_order or states or v in self.reversed or not _is_same(name, label):
-                note = Note(label, states, v in self.reversed)
+                note = Note(label, states, v in self.reversed, self.model.states[v].summary)
                 line = f"{opening} {note_text(name, note)}{closing}\n"
                 if closing and len(line) > limits.MOST_TAG_BYTES:
                     limit = limits.past_limit(limits.MOST_TAG_BYTES, "bytes in a tag or comment")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import counted
-from ...datasets.labels import Codebook, row_name, with_index_as_columns
+from ...datasets.labels import UNKNOWN, Codebook, row_name, with_index_as_columns
 from ...learning import FittedNetwork
 from ...reasoning import BayesNet, ImpossibleEvidence, TooLarge
 from .learned_networks import check_fitting, coded_rows, findings_in
@@ -86,6 +86,9 @@ def _posteriors(
     )
     chosen = np.sort(random.permutation(distinct)[:cases]).astype(int)
     coded = coded_rows(net, rows.iloc[chosen])
+    # pgmpy has no evidence that is between two states.
+    is_plain = (coded.drop(columns=f"v{net.variables.index(target)}") != UNKNOWN).all(axis=1)
+    chosen, coded = chosen[is_plain], coded[is_plain]
     for row, findings in zip(chosen, findings_in(net, coded), strict=True):
         findings.pop(target, None)
         if np.isnan(batch[row, 0]):

@@ -208,8 +208,9 @@ def test_updating_a_network_without_counts():
         update_network(ASIA, smokers)
 
 
-def choose_cuts(numbers, bins, method, classes):
-    return Binning(bins, method, classes).cuts(numbers)
+def choose_cuts(numbers, bins, method, classes, weights=None):
+    states, _ = Binning(bins, method, classes, weights).apply(numbers, "numbers")
+    return np.array([state.right for state in states.labels[:-1]])
 
 
 def test_cuts():
@@ -225,7 +226,7 @@ def test_cuts():
     ).tolist() == [50.5]
     weights = np.arange(100) % 7 * (numbers < 30)
     repeated = choose_cuts(numbers.repeat(weights), 4, "quantile", None)
-    assert_array_equal(Binning(4, "quantile", None, weights * 1.0).cuts(numbers), repeated)
+    assert_array_equal(choose_cuts(numbers, 4, "quantile", None, weights * 1.0), repeated)
 
 
 def test_fayyad_and_iranis_cuts_of_iris():

@@ -1,0 +1,112 @@
+"""What bins remember of the numbers that they were fitted to."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+DAY = 86_400
+_MOST_VALUES = 200
+_LEAST_REPEATS = 5
+
+
+def value_counts(numbers: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """The distinct numbers in rising order, and the rows that have each. NaN is no number."""
+    if weights is None:
+        values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+        return values, counts.astype(np.float64)
+    known = ~np.isnan(numbers) & (weights > 0)
+    values, places = np.unique(numbers[known], return_inverse=True)
+    return values, np.bincount(places, weights[known]).astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """A summary whose size does not grow with the rows. Dates and durations are in seconds.
+
+    Attributes:
+        counts, means: by bin. An empty bin's mean is 0.
+        step: 1 if all the numbers were whole, `DAY` if they were whole days, and otherwise 0.
+        values, frequencies: some values in rising order, and the rows that had each. They are the
+            common ones, or all of them if they lie within 200 steps.
+        unlisted: by bin, the rows that had none of `values`.
+    """
+
+    counts: Floats
+    means: Floats
+    step: int
+    values: Floats
+    frequencies: Floats
+    unlisted: Floats
+
+    @classmethod
+    def of(cls, values: Floats, frequencies: Floats, codes: Any, bins: int, is_time: bool) -> Self:
+        """From `value_counts` and each value's bin."""
+        steps = (DAY, 1) if is_time else (1,)
+        step = next((x for x in steps if np.array_equal(np.rint(values / x) * x, values)), 0)
+        listed = frequencies >= max(_LEAST_REPEATS, frequencies.sum() / _MOST_VALUES)
+        listed |= values[-1] <= values[0] + _MOST_VALUES * step
+        by_bin: Any = partial(np.bincount, codes, minlength=bins)
+        counts, unlisted = by_bin(frequencies), by_bin(frequencies * ~listed)
+        means = by_bin(values * (frequencies / counts[codes]))
+        return cls(counts, means, step, values[listed], frequencies[listed], unlisted)
+
+    def merged(self, other: Self, locate: Any) -> Self:
+        """With other rows in the same bins. `locate` gives numbers their bins."""
+        counts = self.counts + other.counts
+        share = np.divide(other.counts, counts, out=np.zeros(len(counts)), where=counts > 0)
+        values, frequencies = value_counts(
+            np.r_[self.values, other.values], np.r_[self.frequencies, other.frequencies]
+        )
+        codes = locate(values)
+        kept = self.knows(values, codes) & other.knows(values, codes)
+        if kept.sum() > _MOST_VALUES + 1:
+            kept &= frequencies >= counts.sum() / _MOST_VALUES
+        dropped = np.bincount(codes, frequencies * ~kept, len(counts))
+        return type(self)(
+            counts,
+            self.means * (1 - share) + other.means * share,
+            min(self.step, other.step),
+            values[kept],
+            frequencies[kept],
+            self.unlisted + other.unlisted + dropped,
+        )
+
+    def worth(self, rows: float) -> Self:
+        """As if it had been made from so many rows."""
+        ratio = rows / self.counts.sum()
+        return replace(
+            self,
+            counts=ratio * self.counts,
+            frequencies=ratio * self.frequencies,
+            unlisted=ratio * self.unlisted,
+        )
+
+    def knows(self, numbers: Floats, codes: Any) -> NDArray[np.bool_]:
+        """Whether it can tell how many rows had each number. `codes` are their bins."""
+        known: NDArray[np.bool_] = np.isin(numbers, self.values) | (self.unlisted[codes] == 0)
+        return known
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+
+    @classmethod
+    def from_json(cls, written: dict[str, Any]) -> Self:
+        """Raises ValueError, TypeError or KeyError for what `to_json` could not have written."""
+        arrays = {name: np.array(x, np.float64) for name, x in written.items() if name != "step"}
+        own = cls(step=written["step"], **arrays)
+        if not (
+            own.step in (0, 1, DAY)
+            and all(x.ndim == 1 and np.isfinite(x).all() for x in arrays.values())
+            and len(own.counts) == len(own.means) == len(own.unlisted)
+            and len(own.values) == len(own.frequencies)
+            and (np.diff(own.values) > 0).all()
+            and np.r_[own.counts, own.frequencies, own.unlisted].min() >= 0
+            and own.counts.any()
+        ):
+            raise ValueError("the summary of its bins is damaged")
+        return own

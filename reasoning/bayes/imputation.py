@@ -1,0 +1,52 @@
+"""Writing imputed states into a column, in that column's own terms."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.conventions import Conventions
+from ...datasets.intervals import Intervals
+from ...datasets.kinds import is_numeric
+from ...datasets.labels import BLANK, Codebook, Codes
+from ...datasets.text_columns import read_states
+from ...datasets.whole_numbers import WholeNumbers
+from ..compute.compiling import Flags
+
+
+def filled_column(
+    column: pd.Series, states: Codebook, conventions: Conventions, codes: Codes, blank: Flags
+) -> Any:
+    """The column's values with `codes` in its `blank` rows, where BLANK leaves one empty."""
+    if not isinstance(states, Intervals | WholeNumbers):
+        return states.decode(codes)
+    numbers = states.numbers(read_states(column, states, conventions)[0])
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    if isinstance(states, WholeNumbers):
+        if is_categorical and (blank | (codes != BLANK)).all():
+            return states.decode(codes)
+        values, cells = pd.Series(states.labels), pd.Series(numbers)
+    elif not states.summary or np.isnan(numbers[~blank]).any() or (is_categorical and blank.all()):
+        # The bins know no numbers, or the column names intervals.
+        intervals = states.decode(codes)
+        return intervals if is_categorical else np.where(blank, intervals, column.astype(object))
+    else:
+        values, cells = states.typical(states.summary), states.as_values(numbers)
+    fills = values.reindex(codes).reset_index(drop=True)
+    if column.dtype != object and is_numeric(column) and column.dtype.kind != "O":
+        own = column.reset_index(drop=True)
+        if (fitting := _in_type(fills, own.dtype, cells.dtype)) is not None:
+            return own.mask(blank, fitting).array
+    return cells.mask(blank, fills).array
+
+
+def _in_type(fills: pd.Series, dtype: Any, usual: Any) -> pd.Series | None:
+    """In a column's own type, or None if that cannot hold them."""
+    if (dtype.kind if dtype.kind in "mM" else "f") != usual.kind:
+        return None  # The column is blank throughout, and says nothing of its kind.
+    try:
+        cast = fills.astype(dtype)
+    except (TypeError, ValueError):
+        return None
+    is_whole = dtype.kind in "iu"
+    return None if is_whole and (cast.astype(float) != fills)[fills.notna()].any() else cast
