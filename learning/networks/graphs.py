@@ -108,19 +108,21 @@ def forced_arrow(arrows: Flags, loose: Flags) -> tuple[int, int] | None:
     return None
 
 
-def compelled(edges: Flags) -> Flags:
-    """The edges that point the same way in every equivalent graph."""
+def compelled(edges: Flags, allowed: Flags | None = None) -> Flags:
+    """The edges that point the same way in every equivalent graph whose edges are `allowed`."""
     apart = ~(edges | edges.T | np.eye(len(edges), dtype=bool))
     arrows = edges & (apart.astype(np.float32) @ edges.astype(np.float32) > 0)
+    if allowed is not None:
+        arrows |= edges & ~allowed.T
     loose = (edges & ~arrows) | (edges & ~arrows).T
     while found := forced_arrow(arrows, loose):
         arrows[found], loose[found], loose[found[::-1]] = True, False, False
     return arrows
 
 
-def class_matrix(edges: Flags) -> Flags:
+def class_matrix(edges: Flags, allowed: Flags | None = None) -> Flags:
     """With both directions for an edge that could point either way."""
-    return edges | (edges & ~compelled(edges)).T
+    return edges | (edges & ~compelled(edges, allowed)).T
 
 
 def equivalence_class(structure: Any) -> nx.DiGraph[Any]:

@@ -1,9 +1,11 @@
 """PC-stable (Colombo and Maathuis, 2014): an edge goes once some variables explain it away."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import combinations, compress, count, islice
+from itertools import combinations, compress, islice
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -16,12 +18,19 @@ from ...reasoning.compute.progress import progress
 from .graphs import Constraints, forced_arrow
 from .kernels.counting import Columns
 from .kernels.testing import ROWS_PER_FREEDOM, dependences
-
-Test = tuple[int, ...]  # the variables given, and then the two
+from .proxies import Pair, Proxies, Test
 
 _MOST_GIVEN = 5
 _TESTS_AT_ONCE = 5000
 _SECONDS_FOR_A_ROW = 5e-10
+
+
+class Separator(NamedTuple):
+    p_value: float
+    given: list[int]
+
+
+_NONE = Separator(0.0, [])
 
 
 def independence(columns: Columns, tests: Sequence[Test], test: str) -> Floats:
@@ -35,34 +44,87 @@ def independence(columns: Columns, tests: Sequence[Test], test: str) -> Floats:
 def pc_stable(columns: Columns, rules: Constraints, test: str, significance: float) -> Flags:
     require_choice("test", test, ("chi_squared", "g"))
     require_between("significance", significance, 0, 1)
-    joined, pinned = rules.allowed | rules.allowed.T, rules.required | rules.required.T
-    separators: dict[tuple[int, int], tuple[float, list[int]]] = {}
-    for size in count():
-        # Neighbours are fixed for the round, so that the order of the tests does not matter.
-        neighbours = [row.nonzero()[0].tolist() for row in joined]
-        if size > min(_MOST_GIVEN, max(map(len, neighbours)) - 1):
-            break
-        pairs = np.argwhere(np.triu(joined & ~pinned)).tolist()
-        _require_affordable(joined.sum(axis=1), joined & ~pinned, size, columns.codes.shape[1])
-        with progress(f"Testing, given {size}", len(pairs)) as advance:
-            waiting = _tests(columns, pairs, neighbours, size, advance)
-            while tests := list(islice(waiting, _TESTS_AT_ONCE)):
-                chances = independence(columns, tests, test)
-                passed = zip(chances.tolist(), tests, strict=True)
-                for chance, (*given, x, y) in compress(passed, (chances > significance).tolist()):
-                    joined[x, y] = joined[y, x] = False
-                    separators[x, y] = max(separators.get((x, y), (0.0, [])), (chance, given))
-    colliders = [
-        (separators[a, b][0], a, middle, b)
+    proxies = Proxies(
+        columns, rules, lambda tests: independence(columns, tests, test), significance
+    )
+    joined, separators = _skeleton(proxies)
+    triples = [
+        (a, middle, b)
         for middle, near in enumerate(joined)
         for a, b in combinations(near.nonzero()[0].tolist(), 2)
-        if (a, b) in separators and middle not in separators[a, b][1]
+        if not joined[a, b]
+    ]
+    barred = sorted({(a, b) for a, _, b in triples} - separators.keys())
+    separators |= _separators_of_barred(proxies, barred, joined) if barred else {}
+    # What all but fixes one of the three parts the ends, whichever way the edges point.
+    colliders = [
+        (found.p_value, a, middle, b)
+        for a, middle, b in triples
+        if (found := separators.get((a, b)))
+        and middle not in found.given
+        and not (found.given and any(proxies.determines(found.given, v) for v in (a, middle, b)))
     ]
     return _orient(
         joined,
         rules,
         [edge for _, a, m, b in sorted(colliders, reverse=True) for edge in ((a, m), (b, m))],
     )
+
+
+def _skeleton(proxies: Proxies) -> tuple[Flags, dict[Pair, Separator]]:
+    """The pairs that stay joined, and the best separator of each that a test parted."""
+    columns, rules = proxies.columns, proxies.rules
+    joined, pinned = rules.allowed | rules.allowed.T, rules.required | rules.required.T
+    separators: dict[Pair, Separator] = {}
+    explained_by: dict[Pair, set[int]] = {}
+    for size in range(_MOST_GIVEN + 1):
+        # The graph is fixed for the round, so that the order of the tests does not matter.
+        if size >= joined.sum(axis=1).max():
+            break
+        parted: dict[Pair, Separator] = {}
+        given_in: defaultdict[Pair, set[int]] = defaultdict(set)
+        for passed in _passed(proxies, joined & ~pinned, joined, size):
+            blinded = proxies.blinded([test for _, test in passed], explained_by) if size else ()
+            for p_value, test in passed:
+                *given, x, y = test
+                given_in[x, y].update(given)
+                if test not in blinded:
+                    parted[x, y] = max(parted.get((x, y), _NONE), Separator(p_value, given))
+        for x, y in parted:
+            joined[x, y] = joined[y, x] = False
+            explained_by[x, y] = explained_by[y, x] = given_in[x, y]
+        separators |= parted
+    return joined, separators
+
+
+def _separators_of_barred(
+    proxies: Proxies, pairs: list[Pair], joined: Flags
+) -> dict[Pair, Separator]:
+    """Pairs that the user keeps apart were never tested, yet their separators tell colliders."""
+    separators: dict[Pair, Separator] = {}
+    for size in range(_MOST_GIVEN + 1):
+        tested = np.zeros_like(joined)
+        for x, y in set(pairs) - separators.keys():
+            tested[x, y] = tested[y, x] = True
+        for passed in _passed(proxies, tested, joined, size) if tested.any() else ():
+            for p_value, (*given, x, y) in passed:
+                separators[x, y] = max(separators.get((x, y), _NONE), Separator(p_value, given))
+    return separators
+
+
+def _passed(
+    proxies: Proxies, tested: Flags, joined: Flags, size: int
+) -> Iterator[list[tuple[float, Test]]]:
+    """In batches, the tests of a size that find a `tested` pair independent, with p-values."""
+    columns, pairs = proxies.columns, np.argwhere(np.triu(tested)).tolist()
+    neighbours = [row.nonzero()[0].tolist() for row in joined]
+    _require_affordable(joined.sum(axis=1), tested, size, columns.codes.shape[1])
+    with progress(f"Testing, given {size}", len(pairs)) as advance:
+        waiting = _tests(columns, pairs, neighbours, size, advance)
+        while tests := list(islice(waiting, _TESTS_AT_ONCE)):
+            p_values = proxies.p_values(tests)
+            results = zip(p_values.tolist(), tests, strict=True)
+            yield list(compress(results, (p_values > proxies.significance).tolist()))
 
 
 def _require_affordable(degrees: Ints, tested: Flags, size: int, rows: int) -> None:

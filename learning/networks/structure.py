@@ -215,7 +215,7 @@ def edge_confidence(
                 table.take(random.integers(table.rows, size=table.rows)),
                 random,
             )
-            ways = class_matrix(edges) & rules.allowed
+            ways = class_matrix(edges, rules.allowed)
             votes += ways / (1 + ways.T)
             advance(1)
     parents, children = np.nonzero((votes > votes.T) | np.triu((votes == votes.T) & (votes > 0)))

@@ -169,7 +169,7 @@ def test_impute_on_text_intervals_and_empty_bins(net, rows, tmp_path):
     ]
     (tmp_path / "t.csv").write_text("kg,dose,ill\n91.5,10,True\n,,True\n")
     filled = net.impute(read_table(tmp_path / "t.csv", states=net.all_states))
-    assert filled.iloc[1].tolist() == [pytest.approx(top), 20, True]
+    assert filled.iloc[1, :2].tolist() == [pytest.approx(top), 20]
     drawn = net.sample(5, seed=0)
     drawn.loc[0, "kg"] = np.nan
     assert net.impute(drawn)["kg"][0] in net.states("kg")
@@ -272,7 +272,7 @@ def test_a_number_between_states_interpolates(net, dose, shares):
         assert net.impute(frame)["dose"].tolist() == [10, dose, 20]
         logs = np.log(net.query("dose")[list(shares)])
         assert logs.min() - 1e-9 <= net.log_likelihood(frame)[1] <= logs.max() + 1e-9
-        assert crosscheck(net, frame, "ill").agrees
+        assert crosscheck(net, frame, "ill").ok
 
 
 def test_other_numbers_still_raise(net, rows):

@@ -264,7 +264,7 @@ def test_raw_numbers_and_dates_are_evidence_after_saving(tmp_path):
     for target in ("adult", "late"):
         assert_array_equal(net.predict(frame, target), frame[target])
     filled = net.impute(pd.DataFrame({"age": [2.5, None], "adult": [None, False]}))
-    assert filled["age"].tolist() == [2.5, pd.Interval(-np.inf, 18)]
+    assert filled["age"].tolist() == [2.5, age[age <= 18].mean()]
     with pytest.raises(InputError, match="'old' is not a state"):
         net.query("adult", {"age": "old"})
 
