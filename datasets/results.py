@@ -2,19 +2,60 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from html import escape
+from typing import Any
 
 from .deferred import pd
 
+_ROUNDING = 1e-13  # So close to 1, a sum of probabilities is taken to be 1.
+
 
 def figure(value: float, digits: int = 5) -> str:
+    """With so many significant digits, or more if it is just under 1.
+
+    >>> figure(1234567), figure(2**0.5), figure(3.0), figure(9999.7, 4), figure(1 - 1.5e-9)
+    ('1,234,567', '1.4142', '3', '10,000', '0.9999999985')
     """
-    >>> figure(1234567), figure(2**0.5), figure(3.0), figure(9999.7, 4)
-    ('1,234,567', '1.4142', '3', '10,000')
-    """
+    if _ROUNDING < 1 - value < 10 ** (1 - digits):  # It must not look certain.
+        digits = 1 - math.floor(math.log10(1 - value))
     is_long = 10 ** (digits - 1) <= abs(value) < 1e15
     return f"{float(value):,.0f}" if is_long else f"{float(value):,.{digits}g}"
+
+
+def as_percents(probabilities: Any) -> list[str]:
+    """Of all the states of a distribution."""
+    values = [float(x) for x in probabilities]
+    top = values.index(max(values))
+    others = math.fsum(values[:top] + values[top + 1 :])
+    return [as_percent(x, others if i == top else None) for i, x in enumerate(values)]
+
+
+def as_percent(probability: float, others: float | None = None, digits: int = 3) -> str:
+    """A small probability keeps its digits, and nothing looks certain that is not.
+
+    Args:
+        others: the probability of the rest, which may be too small to subtract from 1.
+
+    >>> [as_percent(x) for x in (0.5, 0.00412, 1.5e-10, 0.99987, 1 - 1e-10, 1)]
+    ['50.0%', '0.412%', '1.5e-10', '99.987%', '>99.9999%', '100.0%']
+    """
+    if others is None:
+        others = 1 - probability if 1 - probability > _ROUNDING else 0.0
+    if 0 < probability < 0.01:
+        return (
+            f"{probability:.{digits}g}"
+            if probability < 1e-5
+            else f"{100 * probability:.{digits}g}%"
+        )
+    if 0 < others < 1e-6:
+        return ">99.9999%"
+    if 0 < others < 0.001:
+        return (
+            f"{100 * probability:.{digits - 4 - math.floor(math.log10(others))}f}".rstrip("0") + "%"
+        )
+    return f"{probability:.{digits - 2}%}"
 
 
 _IN_A_TABLE = partial(figure, digits=4)

@@ -73,7 +73,7 @@ def pc_stable(columns: Columns, rules: Constraints, test: str, significance: flo
 
 def _skeleton(proxies: Proxies) -> tuple[Flags, dict[Pair, Separator]]:
     """The pairs that stay joined, and the best separator of each that a test parted."""
-    columns, rules = proxies.columns, proxies.rules
+    rules = proxies.rules
     joined, pinned = rules.allowed | rules.allowed.T, rules.required | rules.required.T
     separators: dict[Pair, Separator] = {}
     explained_by: dict[Pair, set[int]] = {}

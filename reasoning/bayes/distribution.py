@@ -48,6 +48,7 @@ class Distribution:
     ) -> pd.Series:
         """The posterior of one variable, or the joint posterior of a list of them."""
         numbers = self._model.variables(targets)
+        self._model.require_room(numbers)
         posterior = gather(self._model, evidence, likelihood, fixed_marginals).posterior(numbers)
         return pd.Series(posterior, self._model.index(numbers), name="probability", copy=False)
 

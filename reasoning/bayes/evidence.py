@@ -139,6 +139,7 @@ def _fix_marginals(findings: Findings, fixed: dict[int, Any]) -> None:
         distribution(values, model.states[v], f"The {subject}")
         for (v, values), subject in zip(fixed.items(), subjects, strict=True)
     ]
+    model.require_room(list(fixed))
     joint = findings.posterior(list(fixed)).reshape([len(own) for own in wanted])
     weights: list[Floats] = [np.ones(len(own)) for own in wanted]
     for _ in range(min(_MOST_SWEEPS, max(200, 10**9 // joint.size))):

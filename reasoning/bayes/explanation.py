@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, TooLarge, listed, require_choice, shown
-from ...datasets.results import Summarised
+from ...datasets.results import Summarised, figure
 from ..compute.compiling import Floats
 from .engine.layout import FINDING, ONE, PRODUCT, TABLE
 from .engine.planning import make_plan
@@ -51,7 +51,9 @@ class Explanation(Summarised):
         return logs if log else pd.Series(np.exp(logs.to_numpy()), logs.index, name=name)
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
-        answer = ", ".join(f"{state}: {p:.6g}" for state, p in self.posterior.head(8).items())
+        answer = ", ".join(
+            f"{state}: {figure(p, 6)}" for state, p in self.posterior.head(8).items()
+        )
         ours, plain = (_large(sum(row)) for row in self.operations.to_numpy())
         return [
             f"Posterior of {', '.join(map(str, self.posterior.index.names))}: {answer}"
@@ -66,6 +68,7 @@ class Explanation(Summarised):
 
 def explain(findings: Findings, targets: list[int], method: Method) -> Explanation:
     require_choice("method", method, ("elimination", "enumeration"))
+    findings.model.require_room(targets, copies=3)
     model, engine, observed = findings.model, findings.engine, findings.states()
     hidden = [v for v in range(len(model.names)) if v not in observed and v not in targets]
     terms = math.prod(len(model.states[v]) for v in (*targets, *hidden))

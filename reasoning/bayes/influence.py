@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.labels import BLANK
-from ..compute.compiling import Floats
+from ..compute.compiling import Floats, Ints
 from .engine.layout import SOMETIMES
 from .engine.planning import make_plan
 from .engine.questions import Asks, Question
@@ -12,6 +12,7 @@ from .engine.solver import affordable
 from .findings import Findings
 
 _RUN_SIZES = (128, 16)
+_ROUNDING = 1e-12  # A probability that changes by a smaller share of itself has not changed.
 
 
 def of_findings(findings: Findings, target: int) -> pd.DataFrame:
@@ -25,8 +26,17 @@ def of_findings(findings: Findings, target: int) -> pd.DataFrame:
         pd.Index(list(map(findings.describe, items)), name="finding"),
         pd.Index([f"P({name}={state}) without it" for state in model.states[target].labels]),
     )
-    table.insert(0, "shift", abs(without - posterior).sum(axis=1) / 2)
-    return table.iloc[np.argsort(-table["shift"].round(14).to_numpy(), kind="stable")]
+    changes = np.where(abs(without - posterior) > _ROUNDING * posterior, without - posterior, 0)
+    # The likeliest state's change can be lost in its rounding, but it balances the others'.
+    others = np.delete(changes, posterior.argmax(), axis=1)
+    shifts = (abs(others).sum(axis=1) + abs(others.sum(axis=1))) / 2
+    table.insert(0, "shift", shifts)
+    return table.iloc[_largest_first(shifts)]
+
+
+def _largest_first(values: Floats) -> Ints:
+    """Those that differ only by rounding keep their order."""
+    return np.argsort([-float(f"{value:.9e}") for value in values], kind="stable")
 
 
 def _without_each(findings: Findings, target: int) -> Floats:
@@ -59,8 +69,6 @@ def _without_each(findings: Findings, target: int) -> Floats:
 
 def of_observations(findings: Findings, target: int) -> pd.Series:
     """Mutual information, from one pass for all marginals under each state of the target."""
-    from scipy.special import rel_entr
-
     model, observed = findings.model, findings.states()
     posterior = findings.posterior([target])
     possible = np.flatnonzero(posterior)
@@ -69,12 +77,24 @@ def of_observations(findings: Findings, target: int) -> pd.Series:
         case = findings.copy()
         case.observe(target, int(state))
         given_state.append(case.marginals())
-    joint = posterior[possible, None] * np.array(given_state)
-    independent = np.outer(posterior[possible], joint.sum(axis=0))
-    terms = rel_entr(joint, np.maximum(independent, np.finfo(float).tiny)).sum(axis=0)
+    conditional = np.array(given_state)
+    terms = posterior[possible] @ _divergences(conditional, posterior[possible] @ conditional)
     starts = np.cumsum([0, *map(len, model.states[:-1])])
     bits = np.add.reduceat(terms, starts) / np.log(2)
-    bits[bits < 1e-14] = 0  # Rounding must not rank variables that tell nothing.
     result = pd.Series(bits, model.names.index("variable"), name="bits")
     candidates = [v for v in range(len(bits)) if v != target and v not in observed]
-    return result.iloc[candidates].sort_values(ascending=False, kind="stable")
+    return result.iloc[candidates].iloc[_largest_first(bits[candidates])]
+
+
+def _divergences(p: Floats, q: Floats) -> Floats:
+    """p log(p / q) - p + q, which sums to the relative entropy and is never negative.
+
+    No term cancels another, so the information about a rare state keeps its digits.
+    """
+    from scipy.special import kl_div
+
+    q = np.maximum(q, np.finfo(float).tiny)
+    change = (p - q) / q
+    near = change.clip(-0.5, 0.5)
+    terms = np.where(change == near, q * ((1 + near) * np.log1p(near) - near), kl_div(p, q))
+    return np.where((abs(change) > _ROUNDING) & (q > np.finfo(float).tiny), terms, 0)

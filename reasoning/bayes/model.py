@@ -1,5 +1,6 @@
 """A network checked and numbered for the engine."""
 
+import math
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -9,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.conventions import USUAL
-from ...datasets.errors import InputError, shown
+from ...datasets.errors import InputError, TooLarge, shown
 from ...datasets.intervals import states_book
 from ...datasets.labels import BLANK, UNKNOWN, Codebook, one_or_many
+from ...datasets.results import figure
 from ...datasets.threads import collector_paused
+from ..compute.budget import bytes_text, current_limits
 from ..compute.compiling import Floats
 from .cpt import CPT, describe_row, normalised, shaped_table
 from .engine.layout import Tables, pack_tables
@@ -131,8 +134,38 @@ class Model:
         if len(variables) == 1:
             return self.states[variables[0]].index(self.names.labels[variables[0]])
         levels: list[Any] = [self.index([v]) for v in variables]
-        codes = np.indices([len(level) for level in levels], np.int32).reshape(len(levels), -1)
-        return pd.MultiIndex(levels, list(codes), names=[level.name for level in levels])
+        shape = [len(level) for level in levels]
+        codes: list[Any] = [
+            np.tile(
+                np.arange(size, dtype=_code_type(size)).repeat(math.prod(shape[i + 1 :])),
+                math.prod(shape[:i]),
+            )
+            for i, size in enumerate(shape)
+        ]
+        return pd.MultiIndex(levels, codes, names=[x.name for x in levels], verify_integrity=False)
+
+    def require_room(self, variables: Sequence[int], copies: int = 1) -> None:
+        """Refuses a joint answer that, with its index, would pass the memory limit.
+
+        The caller holds `copies` of its numbers, beside the engine's own.
+        """
+        if len(variables) < 2:
+            return
+        sizes = [len(self.states[v]) for v in variables]
+        cells = math.prod(map(float, sizes))
+        needed = cells * (8 * (copies + 1) + sum(_code_type(size).itemsize for size in sizes))
+        if needed > (allowed := current_limits().memory_for(needed)):
+            raise TooLarge(
+                f"The joint of {len(sizes)} variables has {figure(cells, 3)} cells and needs "
+                f"{bytes_text(needed)} of memory, and the limit is {bytes_text(allowed)}. Ask for "
+                "fewer at once, for their marginals or their most probable setting, or raise the "
+                "limit with `limits` (--memory)."
+            )
+
+
+def _code_type(states: int) -> np.dtype[Any]:
+    """The one that pandas would choose."""
+    return np.min_scalar_type(-states - 2)
 
 
 def parent_codes(node: Any, names: Codebook) -> list[int]:

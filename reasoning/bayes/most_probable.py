@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...datasets.results import Summarised
+from ...datasets.results import Summarised, figure
 from .engine.questions import LIKELIHOOD, Asks, Question
 from .findings import Findings
 
@@ -22,12 +22,18 @@ class MostProbable(Summarised):
     def probability(self) -> float:
         return math.exp(self.log_probability)
 
-    def _summary(self) -> tuple[list[str], pd.DataFrame]:
-        chance = (
-            f"{self.probability:.6g}" if self.probability else f"exp({self.log_probability:.6g})"
+    @property
+    def probability_text(self) -> str:
+        """With its digits, even if it is too small for a float."""
+        return (
+            figure(self.probability, 6) if self.probability else f"exp({self.log_probability:.6g})"
         )
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
         table = pd.DataFrame(self.assignment.items(), columns=["variable", "state"])
-        return [f"The most probable setting has probability {chance}."], table.set_index("variable")
+        return [
+            f"The most probable setting has probability {self.probability_text}."
+        ], table.set_index("variable")
 
 
 def find_most_probable(findings: Findings, variables: list[int] | None) -> MostProbable:

@@ -20,15 +20,18 @@ _DERIVATIVES = Question(Asks.DERIVATIVES, (), True)
 
 def sensitivities(findings: Findings, target: int, state: int) -> pd.DataFrame:
     """Tables that the query prunes as barren cannot move it, and are left out."""
-    model, chance = findings.model, findings.posterior([target])[state]
+    model, posterior = findings.model, findings.posterior([target])
+    # A state that is all but certain has no digits to move. The others' derivative is its opposite.
+    sign = -1 if posterior[state] > 0.5 else 1
+    is_state = (np.arange(len(posterior)) == state) == (sign > 0)
+    chance = posterior[is_state].sum()
     # Weighing the other states by `rest` scales the total by rest + chance * (1 - rest). Unlike
     # observing the state, that leaves a total to differentiate when the chance is zero.
     rest = min(chance, 0.5) or 0.5
-    is_state = np.arange(len(model.states[target])) == state
     weighed, plain = (
         _log_derivatives(findings, target, np.where(is_state, 1.0, w)) for w in (rest, 1.0)
     )
-    scale = (rest + chance * (1 - rest)) / (1 - rest)
+    scale = sign * (rest + chance * (1 - rest)) / (1 - rest)
     derivatives = {v: scale * (weighed[v] - plain[v]) for v in plain}
     parts: dict[str, list[Any]] = {
         "variable": [],

@@ -1,15 +1,19 @@
 """The command that puts a question to a network."""
 
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import pandas as pd
 from typer import Option
 
 from ...datasets import InputError
+from ...datasets.results import figure
 from ...reasoning import BayesNet, Estimate, limits, read_network
 from . import options
 from .output import show, show_json
 from .reading import about, parse_findings
+
+_COPIES_FOR_A_CELL = 25  # As text and as JSON, it takes the memory of so many floats.
 
 
 def query(
@@ -59,6 +63,9 @@ def query(
     net = read_network(network)
     with limits(memory=memory, seconds=seconds), about(network):
         findings = parse_findings(net, evidence or [])
+        if target and not most_probable:
+            numbers = net._model.variables(target)
+            net._model.require_room(numbers, _COPIES_FOR_A_CELL * (len(numbers) + 5))
         if method == "exact":
             text, fields = _answer(net, target, findings, most_probable, explain)
         else:
@@ -101,7 +108,7 @@ def _sampled(estimate: Estimate) -> tuple[object, dict[str, Any]]:
     names = "reliable problems method samples effective_samples acceptance_rate r_hat stopped"
     fields = {name: getattr(estimate, name) for name in names.split()}
     table = estimate.to_frame()
-    text = table.to_string(float_format="{:.4g}".format)
+    text = table.to_string(float_format=partial(figure, digits=4))
     return "\n".join([*estimate.sentences, "", text]), fields | _posterior_fields(table)
 
 
@@ -113,4 +120,4 @@ def _posterior_fields(table: pd.DataFrame) -> dict[str, Any]:
 
 def _as_text(probabilities: pd.Series) -> str:
     table = probabilities.reset_index(allow_duplicates=True)
-    return table.to_string(index=False, float_format="{:.6g}".format)
+    return table.to_string(index=False, float_format=partial(figure, digits=6))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import TooLarge, counted, require_count
-from ...learning.evaluation.scores import percent
+from ...datasets.results import as_percent
 from ...reasoning.sequences import MarkovChain
 from .graphviz_labels import card, new_graph, table, text
 from .style import MUTED
@@ -40,7 +40,7 @@ def chain_graph(chain: MarkovChain, emission: Any, most: int) -> Any:
     for place, v in enumerate(shown):
         chances, notes = _emitted(emission, v)
         if len(each) == 1:
-            notes.append(f"{percent(each[0, v])} of the long run")
+            notes.append(f"{as_percent(each[0, v])} of the long run")
         graph.add_node(place, label=card(states[v], chances, _MOST_SYMBOLS, *notes))
     for a, b in (divmod(int(move), len(shown)) for move in np.sort(drawn)):
         chance = float(moves[a, b])

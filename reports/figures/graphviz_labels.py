@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pygraphviz
 
-from ...learning.evaluation.scores import percent
+from ...datasets.results import as_percents
 from .style import ACCENT, FAINT, INK, MUTED, fitting, label
 
 _BAR_WIDTH = 44
@@ -71,13 +71,14 @@ def card(name: object, chances: pd.Series | None, most: int, *notes: str) -> str
     rows = [f'<td colspan="3"><b>{wrapped(name)}</b></td>']
     if chances is not None:
         likeliest = np.sort(np.argsort(-chances.to_numpy(), kind="stable")[:most])
-        rows += [_bar(state, chance) for state, chance in chances.iloc[likeliest].items()]
+        texts = as_percents(chances)
+        rows += [_bar(chances.index[i], chances.iloc[i], texts[i]) for i in likeliest]
         if len(chances) > most > 1:
             notes = (f"{len(chances) - most:,} less likely", *notes)
     return table(*rows, *(f'<td colspan="3">{small(text(note))}</td>' for note in notes if note))
 
 
-def _bar(state: object, chance: float) -> str:
+def _bar(state: object, chance: float, written: str) -> str:
     filled = round(chance * _BAR_WIDTH)
     parts = "".join(
         f'<td width="{width}" height="8" fixedsize="true" bgcolor="{colour}"></td>'
@@ -89,5 +90,5 @@ def _bar(state: object, chance: float) -> str:
     bar = f'<table border="0" cellspacing="0" cellpadding="0" {size}><tr>{parts}</tr></table>'
     return (
         f'<td align="left" balign="left">{wrapped(state, 28)} </td><td>{bar}</td>'
-        f'<td align="right"> {text(percent(chance))}</td>'
+        f'<td align="right"> {text(written)}</td>'
     )

@@ -45,7 +45,7 @@ def network_graph(net: BayesNet, evidence: Any, target: Hashable, most: int) -> 
     is_compact = len(shown) > _MOST_WITH_ALL_BARS
     graph = new_graph(caption, "Each shows its likeliest state." if is_compact else "")
     cards = {
-        name: (chances, 1 if is_compact else _MOST_STATES)
+        name: (chances, 1 if is_compact and name != target else _MOST_STATES)
         for name, chances in posteriors(net, evidence, shown).items()
     }
     return _filled(graph, structure, cards, target, observed)

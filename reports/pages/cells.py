@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...datasets.results import figure
 from ..figures.style import label
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 200, 14, 300
@@ -40,12 +41,18 @@ def as_written(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _numbers(column: pd.Series) -> list[str]:
-    """With the same decimals down the column: up to six, and fewer if all are large."""
+    """With the same decimals down the column: up to six, and fewer if all are large.
+
+    A number that they would round to 0, or up to 1, keeps its digits.
+    """
     values = column.to_numpy(np.float64, na_value=np.nan)
     plain = values[np.isfinite(values) & ((abs(values) >= 1e-4) | (values == 0))]
     most = 6 - int(np.log10(np.clip(abs(plain[plain != 0]).min(initial=1e6), 1, 1e6)))
     decimals = next((d for d in range(most) if (abs(plain.round(d) - plain) < 1e-12).all()), most)
-    return [
-        "" if math.isnan(x) else f"{x:.1e}" if 0 < abs(x) < 1e-4 else f"{x:,.{decimals}f}"
-        for x in values.tolist()
-    ]
+
+    def written(x: float) -> str:
+        if 0 < abs(x) < 1e-4:
+            return np.format_float_scientific(x, 2, trim="0")
+        return figure(x, 6) if 1e-12 < 1 - x < 1e-6 else f"{x:,.{decimals}f}"
+
+    return ["" if math.isnan(x) else written(x) for x in values.tolist()]

@@ -9,8 +9,8 @@ import networkx as nx
 import pandas as pd
 
 from ...datasets.errors import InputError, TooLarge, counted
+from ...datasets.results import as_percents, figure
 from ...learning.evaluation.fitting import or_reason
-from ...learning.evaluation.scores import percent
 from ...reasoning import BayesNet
 from ...reasoning.bayes.sampling.methods import Sampling
 from ..figures.drawing import draw
@@ -35,14 +35,14 @@ def graph(heading: str, case: Case) -> list[Block]:
     net, data = case.net, {"edges": list(case.net.graph.edges)}
     most = _MOST_DRAWN_WHOLE if len(net.variables) <= _MOST_DRAWN_WHOLE else _DRAWN_IN_PART
     try:
-        figure = draw(net, case.evidence, case.target, max_nodes=most)
+        drawing = draw(net, case.evidence, case.target, max_nodes=most)
     except TooLarge as error:
-        figure = draw(net.graph, case.target, max_nodes=_MOST_DRAWN_WHOLE)
-        return [Block(heading, f"Without posteriors. {error}", [figure], data=data)]
+        drawing = draw(net.graph, case.target, max_nodes=_MOST_DRAWN_WHOLE)
+        return [Block(heading, f"Without posteriors. {error}", [drawing], data=data)]
     text = "The bars are exact probabilities."
     text += " Observed variables are yellow." if observed_states(net, case.evidence) else ""
     text += "" if case.target is None else f" The target, {case.target}, is blue."
-    return [Block(heading, text, [figure], data=data)]
+    return [Block(heading, text, [drawing], data=data)]
 
 
 def marginals(heading: str, case: Case) -> list[Block]:
@@ -59,9 +59,10 @@ def marginals(heading: str, case: Case) -> list[Block]:
 
 
 def _in_brief(chances: pd.Series) -> str:
-    top = chances if len(chances) <= _MOST_STATES else chances.nlargest(_MOST_STATES)
+    top = chances.reset_index(drop=True)
+    top, texts = top if len(top) <= _MOST_STATES else top.nlargest(_MOST_STATES), as_percents(top)
     rest = f", and {len(chances) - len(top):,} less likely" if len(top) < len(chances) else ""
-    return ", ".join(f"{state}: {percent(chance)}" for state, chance in top.items()) + rest
+    return ", ".join(f"{chances.index[i]}: {texts[i]}" for i in top.index) + rest
 
 
 def answer(heading: str, case: Case) -> list[Block]:
@@ -143,8 +144,8 @@ def convergence(heading: str, case: Case) -> list[Block]:
         own.method: own.trace.iloc[:, place].rename("estimate").reset_index() for own in estimates
     }
     text = f"Each sampler's estimate of {name} from {_SAMPLES:,} samples, with its 95% interval."
-    text += "" if exact is None else f" The exact answer is {exact:.6g}."
-    shown = table.round(4).assign(reliable=table["reliable"].map({True: "yes", False: "NO"}))
+    text += "" if exact is None else f" The exact answer is {figure(exact, 6)}."
+    shown = table.assign(reliable=table["reliable"].map({True: "yes", False: "NO"}))
     shown["sampler"] = shown["sampler"].str.replace("_", " ")
     data = {
         "probability": name,
@@ -167,7 +168,7 @@ def convergence(heading: str, case: Case) -> list[Block]:
 def setting(heading: str, case: Case) -> list[Block]:
     best = case.net.most_probable(case.evidence)
     states = pd.DataFrame(best.assignment.items(), columns=["variable", "state"], dtype=object)
-    text = f"Together these states have probability {best.probability:.6g}, given the evidence."
+    text = f"Together these states have probability {best.probability_text}, given the evidence."
     data = {"most_probable": {"probability": best.probability, "states": states}}
     return [Block(heading, text, table=states, folded=len(states) > 12, data=data)]
 

@@ -3,12 +3,13 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, TooLarge, counted, require_count
 from ...datasets.files import PathLike
 from ...datasets.labels import Codebook
-from ...learning.evaluation.scores import percent
+from ...datasets.results import as_percent, as_percents
 from ...reasoning import BayesNet
 from ...reasoning.bayes.evidence import gather
 from ..checks.dispatch import crosscheck
@@ -21,6 +22,7 @@ from .plain_values import as_code
 from .rendering import Report, repeat_block
 
 _MOST_NAMED = 6
+_RARE = 0.01
 
 
 def network_report(
@@ -117,18 +119,32 @@ def _finding(case: Case, observed: list[str]) -> str:
         posterior, prior = net.query([target], case.evidence), net.query([target])
     except TooLarge:
         return "An exact answer would take too long. The samplers below estimate one."
-    top = int(posterior.argmax())
-    text = f"{target} is most likely {posterior.index[top]}, at {percent(posterior.max())}"
+    top, before, after = int(posterior.argmax()), prior.to_numpy(), posterior.to_numpy()
+    text = f"{target} is most likely {posterior.index[top]}, at {as_percents(after)[top]}"
+    others = np.flatnonzero(np.arange(len(after)) != top)
     if not observed:
-        return f"{text}, with nothing observed."
-    text += f", given {given}. With nothing observed, that was {percent(prior.iloc[top])}."
-    risen = int((posterior - prior).argmax())
-    if risen != top and posterior.iloc[risen] > prior.iloc[risen] * (1 + 1e-9):
-        text += (
-            f" The chance of {posterior.index[risen]} rose from {percent(prior.iloc[risen])} to "
-            f"{percent(posterior.iloc[risen])}."
-        )
+        text += ", with nothing observed."
+        if 0 < after[others].sum() < _RARE:
+            risk = others[after[others].argmax()]
+            text += f" The chance of {posterior.index[risk]} is {as_percent(after[risk])}."
+        return text
+    text += f", given {given}. With nothing observed, that was {as_percents(before)[top]}."
+    for state in _moved(before, after, others):
+        way = "rose" if after[state] > before[state] else "fell"
+        pairs = ([as_percent(x[state], digits=n) for x in (before, after)] for n in range(3, 13))
+        old, new = next(pair for pair in pairs if pair[0] != pair[1])
+        text += f" The chance of {posterior.index[state]} {way} from {old} to {new}."
     return text
+
+
+def _moved(before: Any, after: Any, states: Any) -> list[int]:
+    """Of some states, the one that rose most, and the rare one whose ratio is furthest from 1."""
+    moved = states[abs(after - before)[states] > 1e-9 * before[states]]
+    risen = moved[after[moved] > before[moved]]
+    rare = moved[(np.minimum(before, after)[moved] < _RARE) & (after[moved] > 0)]
+    named = [risen[(after - before)[risen].argmax()]] if len(risen) else []
+    named += [rare[abs(np.log(after[rare] / before[rare])).argmax()]] if len(rare) else []
+    return list(dict.fromkeys(named))
 
 
 def _check(heading: str, case: Case) -> list[Block]:

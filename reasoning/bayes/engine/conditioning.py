@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from ....datasets.labels import Codes
+from ...compute.budget import current_limits
 from ...compute.compiling import Flags, Floats, Ints
 from ...compute.jobs import Job, run_jobs
 from .layout import HIDDEN, OBSERVED
@@ -19,6 +20,7 @@ from .questions import Asks
 
 _CASES_TO_FILL_LANES = 128
 _MOST_JOBS = 32
+_COPIES_IN_A_JOB = 8
 _BLOCK_ENTRIES = 1 << 15
 
 
@@ -30,7 +32,7 @@ def choose_cutset(plan: Plan) -> tuple[Plan, list[int]]:
     fitting: list[tuple[Plan, list[int], float]] = (
         [(plan, [], plan.seconds(1))] if plan.fits() else []
     )
-    for smaller, cutset in _growing_cutsets(plan):
+    for smaller, cutset in _growing_cutsets(plan) if _most_jobs(plan) else ():
         cases = math.prod(float(plan.net.cards[v]) for v in cutset)
         if not fitting:
             smaller.require_time(cases)
@@ -43,6 +45,14 @@ def choose_cutset(plan: Plan) -> tuple[Plan, list[int]]:
     if not fitting:
         raise plan.memory_refusal()
     return min(fitting, key=lambda choice: choice[2])[:2]
+
+
+def _most_jobs(plan: Plan) -> int:
+    """Each job holds copies of the answer, which count against the limit if it is a large one."""
+    if plan.answer_size <= _BLOCK_ENTRIES:
+        return _MOST_JOBS
+    each = 8.0 * _COPIES_IN_A_JOB * plan.answer_size
+    return int(min(_MOST_JOBS, current_limits().memory_for(_MOST_JOBS * each) // each))
 
 
 def _growing_cutsets(plan: Plan) -> Iterator[tuple[Plan, list[int]]]:
@@ -81,7 +91,7 @@ def solve_by_cases(plan: Plan, cutset: list[int], states: Codes) -> tuple[Floats
     cases, strides = int(cards.prod()), cards.cumprod(axis=0) // cards
     columns = np.arange(len(states), dtype=np.int64)
     block = max(1, _BLOCK_ENTRIES // (plan.answer_size + len(states)))
-    jobs = min(cases, _MOST_JOBS, max(2, int(plan.seconds(1) * cases / 0.5)))
+    jobs = min(cases, max(1, _most_jobs(plan)), max(2, int(plan.seconds(1) * cases / 0.5)))
     lanes = plan.lanes(min(block, cases // jobs))
     results: list[tuple[Floats, float]] = [(np.zeros(plan.answer_size), -np.inf)] * jobs
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ....datasets.errors import TooLarge, require_choice, require_count, require_number
-from ....datasets.results import Summarised
+from ....datasets.results import Summarised, as_percent
 from ...compute.budget import current_limits, seconds_text
 from ...compute.compiling import Floats
 from ...compute.progress import progress
@@ -23,6 +23,8 @@ _FIRST_ROUND = 512
 _ROUND_SECONDS = 0.1
 _SAMPLES_BEFORE_GIVING_UP = 20_000_000
 _TRACE_GROWTH = 1.15
+_COPIES = 40  # of the answer: the sampler's sums, the error bars and the trace
+_COPIES_IN_A_CHAIN = 14
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -66,7 +68,7 @@ class Estimate(Summarised):
         check = (
             f"split R-hat {self.r_hat:.3f}"
             if self.r_hat
-            else f"{self.acceptance_rate:.2%} accepted"
+            else f"{as_percent(self.acceptance_rate or 0.0)} accepted"
         )
         sentences.append(
             f"Estimated by {self.method} from {self.samples:,} samples "
@@ -113,6 +115,7 @@ def estimate(
     require_count("chains", chains, least=2)
     require_count("burn_in", burn_in, least=0)
     model = findings.model
+    model.require_room(targets or (), _COPIES + _COPIES_IN_A_CHAIN * chains * (method == "gibbs"))
     groups = [[v] for v in range(len(model.names))] if targets is None else [targets]
     sampler = make_sampler(findings, groups, method, int(chains), int(burn_in), generator(seed))
     reading, stopped, trace = _run(sampler, findings, stopping, started)
