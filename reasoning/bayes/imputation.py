@@ -23,9 +23,9 @@ def filled_column(
     numbers = states.numbers(read_states(column, states, conventions)[0])
     is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
     if isinstance(states, WholeNumbers):
-        if is_categorical and (blank | (codes != BLANK)).all():
-            return states.decode(codes)
         values, cells = pd.Series(states.labels), pd.Series(numbers)
+        if not is_numeric(values) or (is_categorical and (blank | (codes != BLANK)).all()):
+            return states.decode(codes)
     elif not states.summary or np.isnan(numbers[~blank]).any() or (is_categorical and blank.all()):
         # The bins know no numbers, or the column names intervals.
         intervals = states.decode(codes)

@@ -24,6 +24,8 @@ from .noisy import NoisyMax, chain_links, full_table
 
 Node = CPT | NoisyMax
 
+_SMALL_ANSWER = 1e6  # bytes, which no limit refuses
+
 
 class Cycle(InputError):
     """Edges that lead in a circle. File readers use a variable on it to find a line."""
@@ -154,7 +156,7 @@ class Model:
         sizes = [len(self.states[v]) for v in variables]
         cells = math.prod(map(float, sizes))
         needed = cells * (8 * (copies + 1) + sum(_code_type(size).itemsize for size in sizes))
-        if needed > (allowed := current_limits().memory_for(needed)):
+        if needed > _SMALL_ANSWER and needed > (allowed := current_limits().memory_for(needed)):
             raise TooLarge(
                 f"The joint of {len(sizes)} variables has {figure(cells, 3)} cells and needs "
                 f"{bytes_text(needed)} of memory, and the limit is {bytes_text(allowed)}. Ask for "
