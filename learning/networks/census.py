@@ -64,9 +64,13 @@ class Census:
 
 
 def column_states(
-    meta: pd.DataFrame, parts: Sequence[Any], reading: Reading, known: Mapping[Any, Codebook]
+    meta: pd.DataFrame,
+    parts: Sequence[Any],
+    reading: Reading,
+    known: Mapping[Any, Codebook],
+    scale: float,
 ) -> dict[Any, Codebook]:
-    """For each column of `meta` that is not blank throughout.
+    """For each column of `meta` that is not blank throughout. `scale` makes the weights counts.
 
     Cuts among very many numbers are found in a sketch, and then exactly from the rows near them.
     """
@@ -85,7 +89,7 @@ def column_states(
             bins={name: asked[position]} if position in asked else bins,
             categorical=[name] * (position in plain),
             target=None,
-            weights=census.weights,
+            weights=scale * census.weights,
         )
         fixed = {name: known[name]} if name in known else {}
         return own.read(census.values.to_frame(name), [name], fixed).states[0]
@@ -105,7 +109,7 @@ def column_states(
         states |= {name: states_of(name, own) for name, own in closer.items()}
     if sketched:  # A sketch has neither the means nor the counts of single values.
         bins: dict[Any, Any] = {name: states[name] for name in sketched}
-        states |= reduced(partial(_summarise, bins, reading), parts, _pool_summaries)
+        states |= reduced(partial(_summarise, bins, reading, scale), parts, _pool_summaries)
     return dict(known) | states
 
 
@@ -139,9 +143,9 @@ def _count_closely(
 
 
 def _summarise(
-    bins: Mapping[Any, Intervals], reading: Reading, part: tuple[pd.DataFrame, Any]
+    bins: Mapping[Any, Intervals], reading: Reading, scale: float, part: tuple[pd.DataFrame, Any]
 ) -> dict[Any, Any]:
-    own = replace(reading, weights=part_weights(part))
+    own = replace(reading, weights=scale * part_weights(part))
     return {name: own.under(x.with_summary(None), part[0][name])[0] for name, x in bins.items()}
 
 
