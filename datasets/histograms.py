@@ -1,7 +1,6 @@
 """What bins remember of the numbers that they were fitted to."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,11 +16,19 @@ _LEAST_REPEATS = 5
 def value_counts(numbers: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """The distinct numbers in rising order, and the rows that have each. NaN is no number."""
     if weights is None:
-        values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-        return values, counts.astype(np.float64)
+        ordered = np.sort(numbers)
+        ordered = ordered[: np.searchsorted(ordered, np.nan)]
+        if (is_new := ordered[1:] != ordered[:-1]).all():
+            return ordered, np.ones(len(ordered))
+        starts = np.flatnonzero(np.r_[True, is_new])
+        return ordered[starts], np.diff(starts, append=len(ordered)).astype(np.float64)
     known = ~np.isnan(numbers) & (weights > 0)
     values, places = np.unique(numbers[known], return_inverse=True)
     return values, np.bincount(places, weights[known]).astype(np.float64)
+
+
+def _are_multiples(values: Floats, step: int) -> bool:
+    return np.array_equal(np.rint(values / step) * step, values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +51,20 @@ class Histogram:
     unlisted: Floats
 
     @classmethod
-    def of(cls, values: Floats, frequencies: Floats, codes: Any, bins: int, is_time: bool) -> Self:
-        """From `value_counts` and each value's bin."""
+    def of(cls, values: Floats, frequencies: Floats, spans: list[slice], is_time: bool) -> Self:
+        """From `value_counts`, and the span of them that lies in each bin."""
         steps = (DAY, 1) if is_time else (1,)
-        step = next((x for x in steps if np.array_equal(np.rint(values / x) * x, values)), 0)
-        listed = frequencies >= max(_LEAST_REPEATS, frequencies.sum() / _MOST_VALUES)
-        listed |= values[-1] <= values[0] + _MOST_VALUES * step
-        by_bin: Any = partial(np.bincount, codes, minlength=bins)
-        counts, unlisted = by_bin(frequencies), by_bin(frequencies * ~listed)
-        means = by_bin(values * (frequencies / counts[codes]))
+        step = next(
+            (x for x in steps if _are_multiples(values[:100], x) and _are_multiples(values, x)), 0
+        )
+        is_short = values[-1] <= values[0] + _MOST_VALUES * step
+        least = 0 if is_short else max(_LEAST_REPEATS, frequencies.sum() / _MOST_VALUES)
+        listed = frequencies >= least
+        counts, means, unlisted = np.zeros((3, len(spans)))
+        for code, span in enumerate(spans):
+            counts[code] = (own := frequencies[span]).sum()
+            means[code] = (values[span] * (own / counts[code])).sum()
+            unlisted[code] = own[~listed[span]].sum()
         return cls(counts, means, step, values[listed], frequencies[listed], unlisted)
 
     def merged(self, other: Self, locate: Any) -> Self:

@@ -163,8 +163,10 @@ class Intervals(Codebook):
         """With a summary of these `value_counts`, if there are any. Each must lie in a bin."""
         if not len(values):
             return self
-        codes, is_time = self.locate_numbers(values), self.unit != "numbers"
-        return self.with_summary(Histogram.of(values, frequencies, codes, len(self), is_time))
+        firsts = np.searchsorted(values, self._lowest).tolist()
+        ends = np.searchsorted(values, self._highest, "right").tolist()
+        spans = [slice(firsts[i], ends[i]) for i in np.argsort(self._order)]
+        return self.with_summary(Histogram.of(values, frequencies, spans, self.unit != "numbers"))
 
     def typical(self, summary: Histogram) -> pd.Series:
         """By code, the mean of a bin's values, rounded as they were. An empty bin gives its

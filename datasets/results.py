@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from functools import partial
 from html import escape
 from typing import Any
 
@@ -13,15 +12,23 @@ _ROUNDING = 1e-13  # So close to 1, a sum of probabilities is taken to be 1.
 
 
 def figure(value: float, digits: int = 5) -> str:
-    """With so many significant digits, or more if it is just under 1.
-
-    >>> figure(1234567), figure(2**0.5), figure(3.0), figure(9999.7, 4), figure(1 - 1.5e-9)
-    ('1,234,567', '1.4142', '3', '10,000', '0.9999999985')
     """
-    if _ROUNDING < 1 - value < 10 ** (1 - digits):  # It must not look certain.
-        digits = 1 - math.floor(math.log10(1 - value))
+    >>> figure(1234567), figure(2**0.5), figure(3.0), figure(9999.7, 4)
+    ('1,234,567', '1.4142', '3', '10,000')
+    """
     is_long = 10 ** (digits - 1) <= abs(value) < 1e15
     return f"{float(value):,.0f}" if is_long else f"{float(value):,.{digits}g}"
+
+
+def probability_figure(probability: float, digits: int = 6) -> str:
+    """With more digits just under 1, so that it does not look certain.
+
+    >>> probability_figure(1 / 3), probability_figure(1 - 1.5e-9)
+    ('0.333333', '0.9999999985')
+    """
+    if _ROUNDING < 1 - probability < 10 ** (1 - digits):
+        digits = 1 - math.floor(math.log10(1 - probability))
+    return figure(probability, digits)
 
 
 def as_percents(probabilities: Any) -> list[str]:
@@ -58,14 +65,14 @@ def as_percent(probability: float, others: float | None = None, digits: int = 3)
     return f"{probability:.{digits - 2}%}"
 
 
-_IN_A_TABLE = partial(figure, digits=4)
-
-
 class Summarised:
     """A result that reads as some sentences and a table."""
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         raise NotImplementedError
+
+    def _figure(self, value: float) -> str:
+        return figure(value, 4)
 
     @property
     def sentences(self) -> list[str]:
@@ -74,12 +81,12 @@ class Summarised:
 
     def __repr__(self) -> str:
         sentences, table = self._summary()
-        text = table.to_string(float_format=_IN_A_TABLE, na_rep="", max_rows=60)
+        text = table.to_string(float_format=self._figure, na_rep="", max_rows=60)
         return "\n".join([*sentences, "", text] if len(table) else sentences)
 
     def _repr_html_(self) -> str:
         sentences, table = self._summary()
-        html = table.to_html(float_format=_IN_A_TABLE, na_rep="", max_rows=60)
+        html = table.to_html(float_format=self._figure, na_rep="", max_rows=60)
         return "".join(f"<p>{escape(text)}</p>" for text in sentences) + (
             html if len(table) else ""
         )

@@ -101,8 +101,8 @@ def _by_quantile(counts: Floats, bins: int) -> list[int]:
     def unevenness(cuts: list[int]) -> float:
         return float(np.square(np.add.reduceat(counts, [0, *np.add(cuts, 1)]) / counts.sum()).sum())
 
-    plain, ends = _from_below(counts, bins), _around_common_values(counts, bins)
-    if len(ends) == 2:
+    plain = _from_below(counts, bins)
+    if counts.max() < counts.sum() / bins or len(ends := _around_common_values(counts, bins)) == 2:
         return plain
     stretches = [counts[first:last] for first, last in pairwise(ends)]
     totals, room = np.add.reduceat(counts, ends[:-1]) / counts.sum(), np.diff(ends)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, TooLarge, listed, require_choice, shown
-from ...datasets.results import Summarised, figure
+from ...datasets.results import Summarised, probability_figure
 from ..compute.compiling import Floats
 from .engine.layout import FINDING, ONE, PRODUCT, TABLE
 from .engine.planning import make_plan
@@ -52,7 +52,7 @@ class Explanation(Summarised):
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         answer = ", ".join(
-            f"{state}: {figure(p, 6)}" for state, p in self.posterior.head(8).items()
+            f"{state}: {probability_figure(p)}" for state, p in self.posterior.head(8).items()
         )
         ours, plain = (_large(sum(row)) for row in self.operations.to_numpy())
         return [

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...datasets.results import Summarised, figure
+from ...datasets.results import Summarised, probability_figure
 from .engine.questions import LIKELIHOOD, Asks, Question
 from .findings import Findings
 
@@ -26,7 +26,9 @@ class MostProbable(Summarised):
     def probability_text(self) -> str:
         """With its digits, even if it is too small for a float."""
         return (
-            figure(self.probability, 6) if self.probability else f"exp({self.log_probability:.6g})"
+            probability_figure(self.probability)
+            if self.probability
+            else f"exp({self.log_probability:.6g})"
         )
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:

@@ -9,7 +9,7 @@ import networkx as nx
 import pandas as pd
 
 from ...datasets.errors import InputError, TooLarge, counted
-from ...datasets.results import as_percents, figure
+from ...datasets.results import as_percents, probability_figure
 from ...learning.evaluation.fitting import or_reason
 from ...reasoning import BayesNet
 from ...reasoning.bayes.sampling.methods import Sampling
@@ -144,7 +144,7 @@ def convergence(heading: str, case: Case) -> list[Block]:
         own.method: own.trace.iloc[:, place].rename("estimate").reset_index() for own in estimates
     }
     text = f"Each sampler's estimate of {name} from {_SAMPLES:,} samples, with its 95% interval."
-    text += "" if exact is None else f" The exact answer is {figure(exact, 6)}."
+    text += "" if exact is None else f" The exact answer is {probability_figure(exact)}."
     shown = table.assign(reliable=table["reliable"].map({True: "yes", False: "NO"}))
     shown["sampler"] = shown["sampler"].str.replace("_", " ")
     data = {

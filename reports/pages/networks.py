@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import InputError, TooLarge, counted, require_count
+from ...datasets.errors import (
+    InputError,
+    TooLarge,
+    collected_warnings,
+    counted,
+    require_count,
+    warn,
+)
 from ...datasets.files import PathLike
 from ...datasets.labels import Codebook
 from ...datasets.results import as_percent, as_percents
@@ -44,6 +51,21 @@ def network_report(
     if not isinstance(net, BayesNet):
         raise InputError(f"Give a BayesNet, as from read_network, not a {type(net).__name__}.")
     require_count("seed", seed, least=0)
+    with collected_warnings() as notices:  # Each part reads the evidence anew.
+        report = _report(net, evidence, target, seed, command, notices)
+    for notice in {str(notice): notice for notice in notices}.values():
+        warn(notice)  # type: ignore[arg-type]
+    return report._saved(path)
+
+
+def _report(
+    net: BayesNet,
+    evidence: Any,
+    target: Hashable,
+    seed: int,
+    command: str | None,
+    notices: list[Warning],
+) -> Report:
     names, findings = (
         Codebook(net.variables, "variable", "the network"),
         gather(net._model, evidence),
@@ -59,6 +81,7 @@ def network_report(
     command = command or f"network_report(net, {_source(evidence)}, {as_code(target)}, seed={seed})"
     size = f"{counted(len(names), 'variable')}, {counted(len(net.graph.edges), 'edge')}"
     notes = [
+        *dict.fromkeys(map(str, notices)),
         f"The network has {size} and {counted(net.parameter_count, 'free parameter')}.",
         *([f"Observed: {', '.join(observed)}."] if len(observed) > _MOST_NAMED else []),
     ]
@@ -70,7 +93,7 @@ def network_report(
     title = "Bayesian network" if target is None else f"Reasoning about {target}"
     head: dict[str, Any] = {"finding": finding, "target": target, "evidence": observed}
     head |= {"variables": len(names), "free_parameters": net.parameter_count}
-    return Report(title, agree(checks), sections, head)._saved(path)
+    return Report(title, agree(checks), sections, head)
 
 
 def network_sections(case: Case) -> list[Section]:

@@ -305,7 +305,9 @@ def test_a_set_of_whole_numbers_and_a_new_state(net, rows):
     later = update_network(net, rows[:50].assign(dose=30.0))
     assert later.states("dose") == [0, 10, 20, 40, 30]
     assert later.query("dose", {"dose": 35}).tolist() == pytest.approx([0, 0, 0, 0.5, 0.5])
-    assert "dose=25" in network_report(net, {"dose": 25}, "ill").data["finding"]
+    with pytest.warns(PriorlyWarning, match="never to 25") as caught:
+        assert "dose=25" in network_report(net, {"dose": 25}, "ill").data["finding"]
+    assert sum("never to" in str(x.message) for x in caught) == 1
 
 
 @pytest.mark.filterwarnings("default")

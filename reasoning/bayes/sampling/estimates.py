@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ....datasets.errors import TooLarge, require_choice, require_count, require_number
-from ....datasets.results import Summarised, as_percent
+from ....datasets.results import Summarised, as_percent, probability_figure
 from ...compute.budget import current_limits, seconds_text
 from ...compute.compiling import Floats
 from ...compute.progress import progress
@@ -75,6 +75,9 @@ class Estimate(Summarised):
             f"({self.effective_samples:,.0f} effective, {check}), with 95% intervals."
         )
         return sentences, self.to_frame()
+
+    def _figure(self, value: float) -> str:
+        return probability_figure(value, 4)
 
     def to_frame(self) -> pd.DataFrame:
         return self.interval.assign(probability=self.probabilities.array, stderr=self.stderr.array)[
