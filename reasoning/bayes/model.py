@@ -160,8 +160,8 @@ class Model:
             raise TooLarge(
                 f"The joint of {len(sizes)} variables has {figure(cells, 3)} cells and needs "
                 f"{bytes_text(needed)} of memory, and the limit is {bytes_text(allowed)}. Ask for "
-                "fewer at once, for their marginals or their most probable setting, or raise the "
-                "limit with `limits` (--memory)."
+                "fewer variables, for their marginals or their most probable setting, or raise "
+                "the limit with `limits` (--memory)."
             )
 
 
