@@ -122,7 +122,7 @@ def fit_tables(
         for values in (fit.values, fit.counts + before.values, fit.prior - before.values)
     )
     nodes = [
-        CPT(name, table.states[v].labels, tables[v], [names.labels[p] for p in parents[v]])
+        CPT(name, table.states[v], tables[v], [names.labels[p] for p in parents[v]])
         for v, name in enumerate(names.labels)
     ]
     return FittedNetwork(nodes, counts, prior, pseudocounts, fit.trace, fit.converged)

@@ -30,7 +30,7 @@ from .fitted import FittedNetwork, RowsUnder, fit_tables, held_rows
 from .graphs import as_graph
 from .priors import Prior
 from .structure import learn_structure
-from .variables import known_states
+from .variables import known_states, with_earlier_numbers
 from .weights import ROWS_OF_A_DISTRIBUTION, is_distribution, share_scale
 
 
@@ -226,6 +226,7 @@ def update_network(
         used, sample_weight, net.graph, known_states(net), reading, (), absent, is_whole=False
     )
     table = table.select([table.names.code(name) for name in net.variables])
+    table = with_earlier_numbers(table, net, prior_rows)
     estimation = Estimation(max_iter, tol, 0, generator(0, "random_state"))
     updated = fit_tables(table, net.graph, prior, estimation, rows_under, earlier=earlier)
     return updated._reading_as(conventions)

@@ -55,7 +55,7 @@ class SpreadTable:
     ) -> tuple[list[Any], dict[Any, Codebook]]:
         """The columns to use, and their states."""
         meta = _without_ids(self._rows, [*kept, *reading.named()])._meta
-        return list(meta.columns), column_states(meta, self._parts, reading, known)
+        return list(meta.columns), column_states(meta, self._parts, reading, known, self._scale)
 
     def rows_under(self, table: Discrete, net: Tables, conventions: Conventions) -> "SpreadRows":
         from dask import persist

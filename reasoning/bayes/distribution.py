@@ -48,6 +48,7 @@ class Distribution:
     ) -> pd.Series:
         """The posterior of one variable, or the joint posterior of a list of them."""
         numbers = self._model.variables(targets)
+        self._model.require_room(numbers)
         posterior = gather(self._model, evidence, likelihood, fixed_marginals).posterior(numbers)
         return pd.Series(posterior, self._model.index(numbers), name="probability", copy=False)
 
@@ -57,7 +58,7 @@ class Distribution:
         """P(event | given). Each is written like evidence."""
         findings = gather(self._model, given, likelihood, fixed_marginals)
         log_given = findings.answer(LIKELIHOOD)[1]
-        add_evidence(findings, event)
+        add_evidence(findings, event, is_event=True)
         return math.exp(min(0.0, findings.solve(LIKELIHOOD)[1] - log_given))
 
     def marginals(

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, TooLarge, listed, require_choice, shown
-from ...datasets.results import Summarised
+from ...datasets.results import Summarised, probability_figure
 from ..compute.compiling import Floats
 from .engine.layout import FINDING, ONE, PRODUCT, TABLE
 from .engine.planning import make_plan
@@ -19,6 +19,7 @@ from .engine.plans import Plan
 from .engine.questions import Asks, Question
 from .engine.solver import affordable
 from .findings import Findings
+from .raw_numbers import value_labels
 
 Method = Literal["elimination", "enumeration"]
 
@@ -50,7 +51,9 @@ class Explanation(Summarised):
         return logs if log else pd.Series(np.exp(logs.to_numpy()), logs.index, name=name)
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
-        answer = ", ".join(f"{state}: {p:.6g}" for state, p in self.posterior.head(8).items())
+        answer = ", ".join(
+            f"{state}: {probability_figure(p)}" for state, p in self.posterior.head(8).items()
+        )
         ours, plain = (_large(sum(row)) for row in self.operations.to_numpy())
         return [
             f"Posterior of {', '.join(map(str, self.posterior.index.names))}: {answer}"
@@ -65,6 +68,7 @@ class Explanation(Summarised):
 
 def explain(findings: Findings, targets: list[int], method: Method) -> Explanation:
     require_choice("method", method, ("elimination", "enumeration"))
+    findings.model.require_room(targets, copies=3)
     model, engine, observed = findings.model, findings.engine, findings.states()
     hidden = [v for v in range(len(model.names)) if v not in observed and v not in targets]
     terms = math.prod(len(model.states[v]) for v in (*targets, *hidden))
@@ -120,6 +124,8 @@ class _PlanReader:
             self.labels += [self.labels[v]] * len(chain)
         self.names += [f"[{name}]" for _, _, name in findings.added]
         self.labels += [pd.Index([False, True])] * len(findings.added)
+        for v, node in findings.value_nodes.items():
+            self.labels[node] = value_labels(model.states[v])
         self.observed = {item.variable: findings.describe(item) for item in findings.items}
 
     def steps(self) -> tuple[pd.DataFrame, dict[str, Callable[[], pd.Series]]]:

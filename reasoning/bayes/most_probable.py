@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...datasets.results import Summarised
+from ...datasets.results import Summarised, probability_figure
 from .engine.questions import LIKELIHOOD, Asks, Question
 from .findings import Findings
 
@@ -22,12 +22,20 @@ class MostProbable(Summarised):
     def probability(self) -> float:
         return math.exp(self.log_probability)
 
-    def _summary(self) -> tuple[list[str], pd.DataFrame]:
-        chance = (
-            f"{self.probability:.6g}" if self.probability else f"exp({self.log_probability:.6g})"
+    @property
+    def probability_text(self) -> str:
+        """With its digits, even if it is too small for a float."""
+        return (
+            probability_figure(self.probability)
+            if self.probability
+            else f"exp({self.log_probability:.6g})"
         )
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
         table = pd.DataFrame(self.assignment.items(), columns=["variable", "state"])
-        return [f"The most probable setting has probability {chance}."], table.set_index("variable")
+        return [
+            f"The most probable setting has probability {self.probability_text}."
+        ], table.set_index("variable")
 
 
 def find_most_probable(findings: Findings, variables: list[int] | None) -> MostProbable:
@@ -37,7 +45,8 @@ def find_most_probable(findings: Findings, variables: list[int] | None) -> MostP
     maximised = dict.fromkeys(variables)
     for (*parents, gate), _, _ in findings.added:
         # A gate that the maximised variables determine can join them, and need not tie them up.
-        if gate not in observed and all(p in maximised or p in observed for p in parents):
+        is_gate = gate not in observed and gate not in findings.value_nodes.values()
+        if is_gate and all(p in maximised or p in observed for p in parents):
             maximised[gate] = None
     answer, log_best = findings.answer(Question(Asks.BEST, tuple(maximised), True))
     codes = answer[1 : 1 + len(variables)].astype(int).tolist()

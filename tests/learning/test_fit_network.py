@@ -209,8 +209,9 @@ def test_updating_a_network_without_counts():
         update_network(ASIA, smokers)
 
 
-def choose_cuts(numbers, bins, method, classes):
-    return Binning(bins, method, classes).cuts(numbers)
+def choose_cuts(numbers, bins, method, classes, weights=None):
+    states, _ = Binning(bins, method, classes, weights).apply(numbers, "numbers")
+    return np.array([state.right for state in states.labels[:-1]])
 
 
 def test_cuts():
@@ -226,7 +227,7 @@ def test_cuts():
     ).tolist() == [50.5]
     weights = np.arange(100) % 7 * (numbers < 30)
     repeated = choose_cuts(numbers.repeat(weights), 4, "quantile", None)
-    assert_array_equal(Binning(4, "quantile", None, weights * 1.0).cuts(numbers), repeated)
+    assert_array_equal(choose_cuts(numbers, 4, "quantile", None, weights * 1.0), repeated)
 
 
 def test_fayyad_and_iranis_cuts_of_iris():
@@ -264,7 +265,7 @@ def test_raw_numbers_and_dates_are_evidence_after_saving(tmp_path):
     for target in ("adult", "late"):
         assert_array_equal(net.predict(frame, target), frame[target])
     filled = net.impute(pd.DataFrame({"age": [2.5, None], "adult": [None, False]}))
-    assert filled["age"].tolist() == [2.5, pd.Interval(-np.inf, 18)]
+    assert filled["age"].tolist() == [2.5, age[age <= 18].mean()]
     with pytest.raises(InputError, match="'old' is not a state"):
         net.query("adult", {"age": "old"})
 
