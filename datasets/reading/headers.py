@@ -63,7 +63,7 @@ def _is_remark(row: list[str], below: Rows, follows_one: bool) -> bool:
         return is_most and (asks or follows_one or not is_alike)
     # A real row may have a rare label or two, but hardly three, or a different phrase in each.
     are_phrases = len({text for text in row if " " in text}) > 1
-    return odd == len(row) > 1 and (odd > 2 or are_phrases or follows_one)
+    return odd == len(row) > 1 and (len(set(row)) > 2 or are_phrases or follows_one)
 
 
 def _shape(text: str) -> tuple[bool, ...]:
@@ -76,6 +76,16 @@ def may_be_names(rows: Rows) -> bool:
     if any(map(_is_figure, row)) or any(map(means_no_value, row[1:])):
         return False
     return len(set(row)) == len(row) and "value" not in _signs(row, rows[1:])
+
+
+def lone_labels(rows: Rows) -> int:
+    """The columns in which the first cell stands alone, while others of its shape recur."""
+    return sum(
+        sum(n == 1 and _shape(x) == _shape(first) for x, n in Counter(others).items())
+        <= len(others) / 50
+        for first, *others in zip(*rows, strict=True)
+        if not means_no_value(first)
+    )
 
 
 def heads_figures(rows: Rows, distinct: int = 0) -> bool:

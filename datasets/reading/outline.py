@@ -11,7 +11,7 @@ from ..labels import Codebook
 from ..layout import Layout
 from ..strings import rows_among, text_bytes, trimmed
 from .cells import Cells, joined
-from .headers import Rows, heads_figures, is_header, may_be_names, remark_count
+from .headers import Rows, heads_figures, is_header, lone_labels, may_be_names, remark_count
 
 MOST_TITLE_ROWS = 20
 SAMPLE_ROWS = 300
@@ -19,6 +19,7 @@ TITLE_HINT = "If a title stands above the header, skip it with skiprows."
 LONE_HINT = "If the file has one column, give a sep that it does not hold, such as '|'."
 
 _MOST_TITLE_CELLS = 5
+_ENOUGH_ROWS, _LONG_ODDS = 8, 20  # for labels to show that a row is out of place
 _HEADER_HINT = "Say which it is with header=True or False (--header or --no-header)."
 
 
@@ -77,18 +78,21 @@ def _find_header(
         warn(f"{top.path}: skipped the title above line {lines[start]}, {shown(title)}.")
     if layout.header is True:
         return True, start
-    if _may_be_title(rows[start:], lines[start:], top.odd_lines):
+    found = bool(start) or is_header(rows, known, default=layout.names is None)
+    if doubt := _title_doubt(rows[start:], lines[start:], top.odd_lines, found is not False):
         above, below = (sum(x in (known or ()) for x in row) for row in rows[start : start + 2])
-        if above == below:
-            raise FileError(
+        if below > above:
+            warn(f"{top.path}: skipped the title on line {lines[start]}.")
+        elif above == below:
+            message = (
                 f"{top.path}, line {lines[start]} could be a title or the header, and line "
                 f"{lines[start + 1]} the header or not. Skip a title with skiprows, or keep the "
                 "first as the header with header=True (--header)."
             )
-        if below > above:
-            warn(f"{top.path}: skipped the title on line {lines[start]}.")
+            if doubt == "grave":
+                raise FileError(message)
+            warn(message)
         return True, start + (below > above)
-    found = bool(start) or is_header(rows, known, default=layout.names is None)
     if found is None:
         raise FileError(f"{top.path}, line {lines[0]} could hold names or values. {_HEADER_HINT}")
     if not found and layout.names is None:
@@ -121,17 +125,28 @@ def _title_rows(top: Cells, rows: Rows, known: Codebook | None) -> int:
     return start if 0 < start < len(rows) - 1 and is_header(rows[start:], known, is_sure) else 0
 
 
-def _may_be_title(rows: Rows, lines: list[int], odd_lines: dict[int, str]) -> bool:
-    """Commas can give a title as many cells as a header has, as in "Sales, 2024"."""
+def _title_doubt(rows: Rows, lines: list[int], odd_lines: dict[int, str], is_top: bool) -> str:
+    """Commas can give a title as many cells as a header has, as in "Sales, 2024".
+
+    The doubt is "grave", or "slight" if a real row could well stand out as the second line does.
+    Labels raise it only if the first line `is_top`, and is not taken for values.
+    """
     if len(rows) < 3 or not 1 < len(rows[0]) <= _MOST_TITLE_CELLS or rows[0] == rows[1]:
-        return False
+        return ""
+    if not may_be_names(rest := rows[1:]):
+        return ""
+    first, second = map("".join, rows[:2])
     is_spaced = odd_lines.get(lines[0]) == "spaced" and lines[1] not in odd_lines
-    stands_apart = lines[1] - lines[0] > 1 == lines[2] - lines[1] and "\n" not in "".join(rows[0])
-    has_year = any(map(str.isdecimal, rows[0]))
-    # Words above numbers that seldom recur are the header, unless they are units or questions.
-    is_second_header = has_year or not remark_count(rows[1:])
-    heads_numbers = is_second_header and heads_figures(rows[1:], len(rows[2:15]) // 2)
-    return (is_spaced or stands_apart or heads_numbers) and may_be_names(rows[1:])
+    if is_spaced or (lines[1] - lines[0] > 1 == lines[2] - lines[1] and "\n" not in first):
+        return "grave"
+    # Units stand above figures, and questions ask or say more than their columns' names do.
+    is_plain_remark = heads_figures(rest) or "?" in second or len(second) >= len(first)
+    if is_plain_remark and remark_count(rest) and not any(map(str.isdecimal, rows[0])):
+        return ""
+    lone = lone_labels(rest) if is_top else 0
+    if heads_figures(rest, len(rows[2:15]) // 2) or (lone > 1 and len(rest) >= _ENOUGH_ROWS):
+        return "grave"
+    return "slight" if len(rest) ** lone >= _LONG_ODDS else ""
 
 
 def _header_names(header: list[str], line: int, rows: Cells) -> dict[str, str]:

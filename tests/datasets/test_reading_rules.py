@@ -1,8 +1,10 @@
 """The rules of docs/tables.md: numbers, labels, rows that are not data, and programs' files."""
 
+import calendar
 import datetime
 import gzip
 import io
+import warnings
 import zipfile
 from decimal import Decimal
 
@@ -227,6 +229,55 @@ def test_questions_above_labels(questions, write):
     assert len(frame) == 18
 
 
+SIZES = [["red", "S"], ["blue", "M"], ["red", "L"], ["blue", "L"]] * 3
+PEOPLE = [[name, "cook" if "e" in name else "clerk"] for name in calendar.month_name[1:]]
+
+
+def lines_of(*rows):
+    return "".join(",".join(row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Customer survey", "spring wave"], ["colour", "size"], *SIZES],
+        [["Customer survey", "spring wave"], ["eye colour", "shoe size"], *SIZES],
+        [["Survey", "2024"], ["colour", "size"], *SIZES],
+        [["Staff", "kitchen"], ["name", "job"], *PEOPLE],
+        [["Survey", "spring wave", "final"], ["a", "b", "c"], *([*x, "no"] for x in SIZES)],
+        [["Q1", "Q2"], ["Colour", "Size"], *SIZES],
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*units or questions")
+def test_labels_that_never_recur_may_be_the_header(rows, write, sheet):
+    for path in (write(lines_of(*rows)), sheet(rows)):
+        with pytest.raises(FileError, match="line 1 could be a title or the header, and line 2"):
+            read_table(path)
+        frame = read_table(path, skiprows=1)
+        assert [list(frame), *frame.to_numpy().tolist()] == rows[1:]
+        assert list(read_table(path, header=True)) == rows[0]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [[["Ann", "chef"], *PEOPLE, *([f"{x}s", y] for x, y in PEOPLE)], [["x", "y"], *SIZES[:2] * 3]],
+)
+def test_a_first_row_that_stands_out_a_little_is_kept_with_a_notice(rows, write):
+    with pytest.warns(PriorlyWarning, match="line 1 could be a title"):
+        frame = read_table(path := write(lines_of(["who", "what"], *rows)))
+    assert frame.to_numpy().tolist() == rows
+    assert_frame_equal(read_table(path, header=True), frame)
+
+
+def test_ordinary_first_rows_are_not_taken_for_headers(write):
+    random, words = np.random.default_rng(0), ["red", "blue", "green", "grey", "pink"]
+    for _ in range(150):
+        size = int(random.integers(2, 8) if random.random() < 0.5 else random.integers(20, 60)), 2
+        rows = random.choice(words[: random.integers(2, 6)], size).tolist()
+        with warnings.catch_warnings(action="ignore"):
+            assert read_table(write(lines_of(["a", "b"], *rows))).to_numpy().tolist() == rows
+
+
 def test_ordinary_rows_are_not_taken_for_summaries(write):
     random = np.random.default_rng(0)
     for _ in range(150):
@@ -312,11 +363,12 @@ def test_what_only_looks_like_a_comment_or_a_separator(write):
         "start time\n2024-01-01 10:00\n2024-01-01 11:00\n2024-01-02 10:00\n",
         "full name\n" + "Ann Lee\nBo Fox\n" * 3,
         "kids,rooms\n5+,6+\n" + "1,2\n2,3\n" * 15,
-        "pupil,grade\nAnn,K\n" + "Bob,1\nCy,2\nDi,3\n" * 7,
+        "pupil,grade\nAnn,K\nBob,1\nCy,2\nDi,3\nEd,1\nFlo,2\nGus,3\nHal,1\nIda,2\n",
         "smoker,drinker\nPrefer not to say,Prefer not to say\n" + "yes,no\nno,yes\n" * 15,
         "n\n" + "".join(f"{2**n}\n" for n in range(21)),
         "low,high\n-inf,inf\n" + "1,2\n2,3\n" * 15,
-        "x,y\nrare,one\n" + "a,b\nc,d\n" * 15,
+        "x,y\nrare,b\n" + "a,b\nc,d\n" * 15,
+        "x,y,z\nyes,yes,yes\n" + "no,no,no\n" * 15,
     ],
 )
 def test_real_headers_and_first_rows_are_left_alone(text, write):
