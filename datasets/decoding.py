@@ -1,6 +1,6 @@
 """Turning a file's bytes into text. Tables, networks, PDDL and POMDP files all come through here.
 
-The encoding is the one given, else that of a byte-order mark or an XML declaration, else UTF-8.
+The encoding is that of a byte-order mark, else the one given or declared in XML, else UTF-8.
 A code page is never guessed, since a short file's bytes fit several.
 """
 
@@ -30,6 +30,7 @@ _DECLARED = re.compile(
     rb"""(?!utf-?(?:16|32)|[\w.:-]*punycode)([\w.:-]++)["']""",
     re.IGNORECASE,
 )
+_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
 _SUFFIX_HINT = "A file that is not text needs its suffix, such as .gz or .parquet."
 
 
@@ -88,6 +89,9 @@ def _transcoded(
         try:
             if decoder is None:
                 declared = _DECLARED.match(data[:200])
+                if encoding and data.startswith(_MARKS):
+                    codecs.lookup(encoding)
+                    encoding = None
                 encoding = encoding or (declared and declared[1].decode())
                 b"a".decode(encoding := encoding or json.detect_encoding(data), "ignore")
                 decoder = codecs.getincrementaldecoder(encoding)(errors)
@@ -113,7 +117,7 @@ def _tidied(lines: Any, is_last: bool) -> Any:
     if b"\r" in lines:
         data = np.frombuffer(lines, np.uint8)
         if lines[-1:] == b"\r" or ((data[:-1] == ord("\r")) & (data[1:] != ord("\n"))).any():
-            lines = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            lines = re.sub(rb"\r(?!\n)", b"\n", lines)
     if codecs.BOM_UTF8[0] in lines:  # Files that were joined end to end each bring one.
         lines = lines.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
     return lines.rstrip(b"\0\x1a") if is_last and lines[-1:] in (b"\0", b"\x1a") else lines

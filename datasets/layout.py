@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -29,7 +30,8 @@ class Dialect(NamedTuple):
     separator: str
     decimal: str | None
     header: tuple[str, ...]  # their names there, which may be repeated or missing
-    is_text: bool = True  # false if they keep the types of a sheet's cells
+    # From sheet to sheet, the rows that are yet to be written: each cell's value and format.
+    stored: deque[list[tuple[Any, Any]]] | None = None
 
     def names(self, table: Any) -> list[str]:
         return [*self.header, *table.column_names[len(self.header) :]]

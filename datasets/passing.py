@@ -1,8 +1,10 @@
 """A file's rows on their way through a model: as it reads them, and as they were written."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, time, timedelta
+from collections import deque
+from collections.abc import Iterator, Mapping
+from itertools import count
 from typing import Any, NamedTuple
+from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 import pandas as pd
@@ -15,8 +17,7 @@ from .reading.cells import Cells, tidied, with_points
 from .reading.parquet import parquet_blocks
 from .reading.scoring import ModelColumns
 from .strings import blanked, in_pandas
-
-_SHEET_TYPES = (str, int, float, date, time, timedelta)
+from .xlsx import BOOK, number_formats
 
 
 class Batch(NamedTuple):
@@ -42,16 +43,19 @@ def batches(
         frame = layout.conventions.attach(frame.set_axis(frame.index + done))
         yield Batch(table, frame, np.ones(len(table), bool), share_read)
         done += len(table)
+    stored, source = deque[Any](), None
     for cells, frame, is_data in () if is_parquet(path) else model.frames(path, layout):
-        values = cells.values if to_sheet else None
-        written = map(_as_text, cells.columns.values()) if values is None else map(_typed, values.T)
+        if to_sheet and cells.sheet:
+            source = source or _stored_rows(cells)
+            stored += (next(row for own, row in source if own == line) for line in cells.lines)
         others = pd.DataFrame(False, frame.index, [x for x in cells.columns if x not in frame])
+        mark, header = _decimal_mark(model, cells), tuple(cells.header.values())
         yield Batch(
-            pa.table(list(written), list(cells.columns)),
+            pa.table(list(map(_as_text, cells.columns.values())), list(cells.columns)),
             named.attach(pd.concat([frame, others], axis=1)),
             is_data,
             cells.share_read,
-            Dialect(cells.separator, _decimal_mark(model, cells), cells.header, values is None),
+            Dialect(cells.separator, mark, header, stored if to_sheet and cells.sheet else None),
         )
 
 
@@ -87,9 +91,16 @@ def _as_text(cells: Any) -> Any:
     return blanked(cells).cast(pa.string())
 
 
-def _typed(values: Sequence[Any]) -> Any:
-    """A sheet's cells in one Arrow array, each with the type that it has there."""
-    values = [x if isinstance(x, _SHEET_TYPES) else str(x) for x in values]  # an error's name
-    kinds = list(dict.fromkeys(types := list(map(type, values)))) or [str]
-    children = [pa.array([x if type(x) is kind else None for x in values]) for kind in kinds]
-    return pa.UnionArray.from_sparse(pa.array(map(kinds.index, types), pa.int8()), children)
+def _stored_rows(cells: Cells) -> Iterator[tuple[int, list[tuple[Any, Any]]]]:
+    """A sheet's rows by number, with each cell's own value and any number format."""
+    sheet, formats = cells.sheet.cells, dict[int, Any]()
+    if is_zipfile(cells.path):
+        with ZipFile(cells.path) as archive:
+            formats.update(
+                number_formats(archive, sheet.name) if BOOK in archive.namelist() else ()
+            )
+    for line, row in cells.sheet.rows():
+        own = formats.pop(line, {})
+        yield line, [(row[place], own.get(sheet.start[1] + place)) for place in cells.header]
+    for line in count(sheet.end[0] + 2):  # `write_table` counts its blank last rows.
+        yield line, [(None, None)] * len(cells.header)

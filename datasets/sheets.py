@@ -57,23 +57,18 @@ def write_sheet(tables: Iterable[Any], file: Any, dialect: Dialect | None) -> No
                     "Use .csv or .parquet."
                 )
             columns = [python_values(column) for column in table]
-            if dialect and dialect.is_text:
+            if dialect and dialect.stored is None:
                 passed = len(dialect.header)
                 columns[:passed] = (_spelt(texts, dialect.decimal) for texts in columns[:passed])
             kinds = kinds or "".join("t" if _is_text(own.type) else "-" for own in table.schema)
             names = dialect.names(table) if dialect else table.column_names
             sheet.set_column(0, table.num_columns - 1, 18)
             for values in chain([] if row else [names], zip(*columns, strict=True)):
-                for column, value in enumerate(map(_storable, values)):
-                    if isinstance(value, str) and value.startswith("<r>"):
-                        # XlsxWriter would take it whole for its own markup.
-                        sheet.write_rich_string(row, column, "<", "r", value[2:])
-                    elif isinstance(value, str):
-                        sheet.write_string(row, column, value)
-                    elif isinstance(value, float):
-                        sheet.write_number(row, column, _Number(value), styled(_style(value)))
-                    elif value is not None:
-                        sheet.write(row, column, value, styled(_style(value)))
+                stored = dialect.stored.popleft() if row and dialect and dialect.stored else []
+                for column, value in enumerate(values):
+                    value, style = stored[column] if column < len(stored) else (value, None)
+                    value = _storable(value)
+                    _write(sheet, row, column, value, styled(style or _style(value)))
                 row += 1
         book.close()
         if not dialect:
@@ -83,13 +78,25 @@ def write_sheet(tables: Iterable[Any], file: Any, dialect: Dialect | None) -> No
             shutil.copyfileobj(whole, file)
 
 
+def _write(sheet: Any, row: int, column: int, value: Any, style: Any) -> None:
+    if isinstance(value, float):
+        sheet.write_number(row, column, _Number(value), style)
+    elif isinstance(value, str) and value.startswith("<r>"):
+        # XlsxWriter would take it whole for its own markup.
+        sheet.write_rich_string(row, column, "<", "r", value[2:], *filter(None, [style]))
+    elif isinstance(value, str):
+        sheet.write_string(row, column, value, style)
+    else:
+        sheet.write(row, column, value, style)
+
+
 def _is_text(kind: Any) -> bool:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     return kind in (pa.string(), pa.large_string())
 
 
 def _style(value: Any) -> str:
-    if isinstance(value, float | int):
+    if isinstance(value, float | int | str | None):
         return getattr(value, "style", "")
     if isinstance(value, datetime.date):
         return "yyyy-mm-dd" + ("" if str(value)[10:] in ("", " 00:00:00") else " hh:mm:ss")

@@ -93,7 +93,7 @@ def read_for_model(column: pd.Series, states: Any, conventions: Conventions) -> 
     from .reading.scoring import ModelColumns
 
     model = ModelColumns(States({str(column.name): states}, conventions), Conventions())
-    (values,) = model.values(_cells(column), column.index).values()
+    (values,) = model.values(_cells(column)).values()
     model.reader.announce("")
     return pd.Series(values, column.index, name=column.name, copy=False)
 
@@ -101,7 +101,7 @@ def read_for_model(column: pd.Series, states: Any, conventions: Conventions) -> 
 def _inference(column: pd.Series) -> Any:
     from .reading.inference import Inference  # Arrow's kernels are slow to import.
 
-    return Inference([_cells(column)].copy, Conventions(), index=column.index)
+    return Inference([_cells(column)].copy, Conventions(), lambda _: False)
 
 
 def _cells(column: pd.Series) -> Any:
@@ -111,4 +111,4 @@ def _cells(column: pd.Series) -> Any:
     positions, labels = factorize(column)
     texts = [x if isinstance(x, str) else str(x).replace(".", OWN_POINT) for x in labels]
     written = text_array([*texts, ""]).take(np.where(positions < 0, len(texts), positions))
-    return Cells("", {str(column.name): written}, np.arange(len(column)))
+    return Cells("", {str(column.name): written}, column.index)

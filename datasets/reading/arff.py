@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from ..decoding import utf8_blocks
 from ..errors import FileError, counted, listed, shown, warn
 from ..files import PathLike
@@ -13,8 +11,7 @@ from ..layout import Layout
 from ..strings import text_array, with_byte
 from . import cells
 from .cells import OWN_POINT, Cells
-from .java_dates import JavaDates
-from .times import SHORT_YEARS
+from .java_dates import SHORT_YEARS, JavaDates
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|[{{}}]|%.*|[^\s,{{}}%'"][^\s,{{}}%]*+|['"]""")
@@ -48,7 +45,7 @@ def arff_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
     if texts or is_first:
         yield header.block(texts, lines, 1.0)
     if short := [name for name, own in header.dates.items() if own.had_short_year]:
-        warn(f"{path}: {SHORT_YEARS.format(listed(short))}.")
+        warn(f"{path}: years of two digits in {listed(short)} are read as in Java, {SHORT_YEARS}.")
 
 
 class _Header:
@@ -104,7 +101,7 @@ class _Header:
                 )
             column = text_array(own)
             columns[name] = with_byte(column, ".", OWN_POINT) if kind == "numbers" else column
-        starts, names = np.array(lines, np.int64), tuple(columns)
+        starts, names = cells.file_lines(lines), dict(enumerate(columns))
         return Cells(self._path, columns, starts, share_read, declared=self._kinds, header=names)
 
 

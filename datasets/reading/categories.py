@@ -64,7 +64,7 @@ def read_declared(column: Column, named: tuple[str, ...], categories: Any) -> An
 def _has_label_na(column: Column, texts: list[Any]) -> bool:
     """North America or Namibia among other codes, or a sheet's NA where blanks are empty cells."""
     others = [text for text in texts if text and text not in LABEL_BLANKS]
-    has_empty_cells = column.table.tail.values is not None and None in texts
+    has_empty_cells = column.table.tail.sheet and None in texts
     if not others or not (has_empty_cells or all(map(_TWO_CAPITALS.fullmatch, others))):
         return False
     warn(f"{column.cell(texts.index('NA'))} is read as a label. If it is not, list it in blanks.")

@@ -4,12 +4,12 @@ import unicodedata
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from ..files import PathLike
+from ..labels import FILE_LINE
 from ..strings import Mask, is_filled, text_array, text_bytes, trimmed
 
 BLOCK_BYTES = 1 << 20
@@ -24,23 +24,24 @@ class Cells:
     """Arrow text by column name, as it was written. A null is R's own unquoted NA.
 
     Attributes:
+        path: empty for the cells of a frame, whose index then stands for the `lines`.
         declared: what the format says of some columns: "numbers", "dates", "text", or their
             categories.
         odd_lines: the lines at the top that are laid out unlike the rest: a "comment", one that
             only opens with a "hash", one that is "short" of fields, or one that is "spaced".
-        header: the columns' names as they were written, once there are names.
-        values: a sheet's own values, in rows and columns.
+        header: by their places in the file, the columns' names as they were written.
+        sheet: the `Sheet` that they are from, if any.
     """
 
     path: PathLike
     columns: dict[str, Any]
-    lines: NDArray[np.int64]
+    lines: pd.Index
     share_read: float = 1.0
     separator: str = ""
     declared: dict[str, Any] = field(default_factory=dict)
     odd_lines: dict[int, str] = field(default_factory=dict)
-    header: tuple[str, ...] = ()
-    values: NDArray[np.object_] | None = None
+    header: dict[int, str] = field(default_factory=dict)
+    sheet: Any = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -48,17 +49,11 @@ class Cells:
     def __getitem__(self, rows: slice | Mask) -> Self:
         if len(lines := self.lines[rows]) == len(self):
             return self
-        if isinstance(rows, slice):
-            start = rows.indices(len(self))[0]
-            columns = {name: own.slice(start, len(lines)) for name, own in self.columns.items()}
-        else:
-            kept = pa.array(rows)
-            columns = {name: own.filter(kept) for name, own in self.columns.items()}
-        values = None if self.values is None else self.values[rows]
-        return replace(self, columns=columns, lines=lines, values=values)
+        picked = (x[rows] if type(rows) is slice else x.filter(rows) for x in self.columns.values())
+        return replace(self, columns=dict(zip(self.columns, picked, strict=True)), lines=lines)
 
     def without(self, lines: list[int]) -> Self:
-        return self[~np.isin(self.lines, lines)]
+        return self[~self.lines.isin(lines)]
 
     def rows(self, which: slice = slice(None)) -> list[list[str]]:
         """A few rows, without outer spaces."""
@@ -71,8 +66,8 @@ class Cells:
     def narrowed(self) -> Self:
         """A wide table's outer columns, which are enough to judge its rows by."""
         names = list(self.columns)
-        some = names[:_OUTER_COLUMNS] + names[_OUTER_COLUMNS:][-_OUTER_COLUMNS:]
-        return self.renamed(dict(zip(some, some, strict=True)))
+        some = names[:_OUTER_COLUMNS] + names[-_OUTER_COLUMNS:]
+        return self.renamed({name: name for name in some})
 
     def may_hold_figures(self, name: str) -> bool:
         return self.declared.get(name) in (None, "numbers", "dates")
@@ -82,10 +77,9 @@ class Cells:
 
     def renamed(self, names: dict[str, str]) -> Self:
         """Only the columns that are given a name."""
-        values = None if self.values is None else self.values[:, [x in names for x in self.columns]]
         declared = {names[own]: kind for own, kind in self.declared.items() if own in names}
         columns = {name: self.columns[own] for own, name in names.items()}
-        return replace(self, columns=columns, declared=declared, values=values)
+        return replace(self, columns=columns, declared=declared)
 
 
 def with_points(cells: Any) -> Any:
@@ -103,11 +97,14 @@ def tidied(cells: Any) -> Any:
     return text_array([x and unicodedata.normalize("NFC", x) for x in cells.to_pylist()])
 
 
+def file_lines(lines: Any) -> Any:
+    return pd.Index(lines, dtype="int64", name=FILE_LINE)
+
+
 def numbered(width: int) -> list[str]:
     return [f"column {number}" for number in range(1, width + 1)]
 
 
 def joined(first: Cells, last: Cells) -> Cells:
     columns = {x: pa.concat_arrays([first.columns[x], own]) for x, own in last.columns.items()}
-    values = None if last.values is None else np.vstack([first.values, last.values])  # type: ignore[list-item]
-    return replace(last, columns=columns, lines=np.append(first.lines, last.lines), values=values)
+    return replace(last, columns=columns, lines=first.lines.append(last.lines))

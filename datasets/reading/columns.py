@@ -6,14 +6,12 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..errors import collected_warnings, shown
+from ..frames import one_chunk
 from ..labels import row_name
 from ..strings import Mask, blanked, trimmed
-from ..threads import map_columns
 from .cells import Cells, joined, tidied
 from .numerals import Figures
 from .plain import appended, plain_columns
@@ -30,54 +28,46 @@ class Table:
     Args:
         blocks: gives the blocks, and gives them again if text that was let go is needed after all.
         as_text: whether a column is known to need its text.
-        index: names the rows, if they are a frame's.
     """
 
     def __init__(
-        self,
-        blocks: Blocks,
-        blanks: Sequence[str],
-        as_text: Callable[[str], bool] = lambda _: False,
-        index: pd.Index | None = None,
+        self, blocks: Blocks, blanks: Sequence[str], as_text: Callable[[str], bool]
     ) -> None:
-        self._blocks, self.index, self.rows, self._is_reread = blocks, index, 0, False
-        plain: dict[str, Figures | None] = {}
-        given = iter(blocks())
-        self.tail: Cells = next(given)
+        self._blocks, self.rows, self._is_reread, lines = blocks, 0, False, []
+        self.tail: Cells = next(given := iter(blocks()))
         self._texts: dict[str, list[Any]] = {name: [] for name in self.tail.columns}
         # The columns that may be figures, each with any kind that its format declares.
         names = (x for x in self._texts if self.tail.may_hold_figures(x) and not as_text(x))
         self.kinds = {name: self.tail.declared.get(name) for name in names}
+        plain: dict[str, Any] = dict.fromkeys(self.kinds)  # those that have been so far
         for cells in chain(iter([self.tail]), given):
             room = int((self.rows + len(cells)) * 1.1 / (cells.share_read or 0.5))
-            still = {x: own for x, own in cells.columns.items() if plain.get(x, x in self.kinds)}
-            found = plain_columns(still, blanks, cells.separator)
-            for name, text in cells.columns.items():
-                block = found[name] if name in still else None
-                own = plain[name] = block and appended(plain.get(name), block, self.rows, room)
-                if own and own.values is not None:
-                    self._texts.pop(name, None)
-                elif name in self._texts:
-                    self._texts[name].append(text)
+            found = plain_columns({x: cells.columns[x] for x in plain}, blanks, cells.separator)
+            found = {
+                x: own and appended(plain[x], own, self.rows, room) for x, own in found.items()
+            }
+            plain = {name: own for name, own in found.items() if own}
+            for name in list(self._texts):
+                self._texts[name].append(cells.columns[name])
+                if name in plain and plain[name].values is not None:
+                    del self._texts[name]
             self.tail = joined(self.tail, cells) if len(cells) < TAIL_ROWS and self.rows else cells
             self.rows += len(cells)
-        self.columns = {name: Column(self, name, own) for name, own in plain.items()}
+            lines.append(cells.lines)
+        self.lines = lines[0].append(lines[1:])
+        self.columns = {name: Column(self, name, plain.get(name)) for name in self.tail.columns}
 
     def text(self, name: str) -> list[Any]:
         """A column's blocks of text."""
         if name not in self._texts:
-            lost = [x for x, own in self.columns.items() if self._is_reread or not own.plain]
-            lost = list({name, *lost})
+            lost = [
+                x for x, y in self.columns.items() if x == name or self._is_reread or not y.plain
+            ]
             self._is_reread = True  # A third reading takes every column, and so is the last.
             with collected_warnings():  # They have been given.
                 again = [[cells.columns[x] for x in lost] for cells in self._blocks()]
             self._texts |= zip(lost, map(list, zip(*again, strict=True)), strict=True)
         return self._texts[name]
-
-    @cached_property
-    def lines(self) -> Any:
-        with collected_warnings():
-            return np.concatenate([cells.lines for cells in self._blocks()])
 
 
 class Column:
@@ -95,14 +85,15 @@ class Column:
         return bool(others) and len(sample) > 1000 and len(sample.unique()) > 0.9 * len(sample)
 
     @cached_property
-    def written(self) -> Any:
-        chunks = self.table.text(self.name)
+    def _coded(self) -> Any:
+        cells = pa.chunked_array(self.table.text(self.name))
         if self.is_varied:
-            return pa.concat_arrays(chunks)
-        if len(chunks) == 1:  # One pass then gives the codes too.
-            self.codes = (coded := chunks[0].dictionary_encode("encode")).indices.to_numpy()
-            return coded.dictionary
-        return pa.concat_arrays(map_columns(pc.unique, chunks, self.table.rows)).unique()
+            return pa.DictionaryArray.from_arrays(np.arange(len(cells)), one_chunk(cells))
+        return one_chunk(cells.dictionary_encode("encode"))
+
+    @cached_property
+    def written(self) -> Any:
+        return self._coded.dictionary
 
     @cached_property
     def texts(self) -> Any:
@@ -114,18 +105,14 @@ class Column:
         """The same, with a format's own numbers still told from its text."""
         return blanked(trimmed(self.written))
 
-    @cached_property
+    @property
     def codes(self) -> Any:
         """For each row, its place among the texts."""
-        if self.is_varied:
-            return np.arange(self.table.rows)
-        return pc.index_in(pa.chunked_array(self.table.text(self.name)), self.written).to_numpy()
+        return self._coded.indices.to_numpy()
 
     def cell(self, which: int | Mask) -> str:
         """The opening of a message about one of the texts, or the first that a mask picks."""
         place = which if isinstance(which, int) else int(which.argmax())
-        row, table = int(np.argmax(self.codes == place)), self.table
-        name, text = shown(self.name), shown(self.texts[place].as_py())
-        if table.index is not None:
-            return f"Column {name}, {row_name(table.index, row)}: {text}"
-        return f"{table.tail.path}, line {table.lines[row]}, column {name}: {text}"
+        row = row_name(self.table.lines, int(np.argmax(self.codes == place)))
+        name, text, path = shown(self.name), shown(self.texts[place].as_py()), self.table.tail.path
+        return f"{path}, {row}, column {name}: {text}" if path else f"Column {name}, {row}: {text}"

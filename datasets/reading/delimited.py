@@ -185,7 +185,7 @@ class _Splitter:
         typing.null_values, typing.quoted_strings_can_be_null = ["NA"], False
         typing.strings_can_be_null = self._is_from_r
         table = csv.read_csv(pa.py_buffer(text), reading, parsing, typing)
-        columns, starts = list(map(one_chunk, table.columns)), np.arange(lines.start, lines.stop)
+        columns, starts = list(map(one_chunk, table.columns)), cells.file_lines(lines)
         if len(table) == len(lines):
             return columns, starts, []
         fits = np.ones(len(table) + len(misfits), bool)
@@ -197,7 +197,7 @@ class _Splitter:
             heights[~fits] = [1 + record.text.rstrip("\n").count("\n") for record in misfits]
         starts = lines.start + np.cumsum(heights) - heights
         places = zip(starts[~fits].tolist(), heights[~fits].tolist(), strict=True)
-        return columns, starts[fits], list(zip(misfits, places, strict=True))
+        return columns, cells.file_lines(starts[fits]), list(zip(misfits, places, strict=True))
 
     def _mended(self, text: bytes, lines: range, misfits: list[Any], columns: list[Any]) -> bytes:
         """Titles are padded, and trailing separators evened out. Any other misfit is an error."""

@@ -22,19 +22,10 @@ _DATE_NAME = re.compile(r"(?<![a-z])(date|day)(?![a-z])|(?-i:Date\b)", re.IGNORE
 
 
 class Inference:
-    """A table's figures, before anything has been refused or announced.
+    """A table's figures, before anything has been refused or announced. See `Table`."""
 
-    The arguments are those of `Table`, and what the options say.
-    """
-
-    def __init__(
-        self,
-        blocks: Blocks,
-        given: Conventions,
-        as_text: Callable[[str], bool] = lambda _: False,
-        index: pd.Index | None = None,
-    ) -> None:
-        self.table, self.reader = Table(blocks, given.blanks or (), as_text, index), Reader(given)
+    def __init__(self, blocks: Blocks, given: Conventions, as_text: Callable[[str], bool]) -> None:
+        self.table, self.reader = Table(blocks, given.blanks or (), as_text), Reader(given)
         self.figures = self.reader.figures(self.table, self.table.kinds)
 
     def summary_lines(self) -> list[int]:
@@ -48,13 +39,13 @@ class Inference:
             _point_out_strays(column, own)
         if own is None or own.are_labels or self._are_versions(column, own):
             return None
-        advice = "list it in blanks" if self.table.index is None else "replace it with NaN"
+        advice = "list it in blanks" if self.table.tail.path else "replace it with NaN"
         require_sound(column, own, f"unlike the rest. {FIX} For a blank, {advice}.")
         return own.rows
 
     def _are_versions(self, column: Column, own: Figures) -> bool:
         """Where numbers have a type of their own, text such as 1.10 is often a version."""
-        is_typed = self.table.tail.values is not None or self.table.index is not None
+        is_typed = self.table.tail.sheet or not self.table.tail.path
         if not is_typed or own.way != "." or own.words is not None or self.reader.marks.given:
             return False
         pointed = column.figures.filter(matches(column.figures, r"^\d+\.\d+$")).unique().to_pylist()
@@ -97,7 +88,7 @@ def inferred(
 def require_sound(column: Column, own: Figures, advice: str | None) -> None:
     """Raises for a fault, or for a stray word if there is advice to give on one."""
     if own.fault or (advice and own.words is not None):
-        error = FileError if column.table.index is None else InputError
+        error = FileError if column.table.tail.path else InputError
         raise error(own.fault or f"{column.cell(own.words)} is not a {own.kind[:-1]}, {advice}")
 
 

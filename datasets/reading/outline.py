@@ -57,12 +57,12 @@ def outlined(
     else:
         columns = counted(len(own), "column")
         raise FileError(f"{top.path} has {columns}, but names has {len(given)}.")
-    written = tuple(text for name, text in zip(own, header, strict=True) if name in names)
-    shown_names = written if layout.names is None else tuple(names.values())
-    named: Iterator[Cells] = (_named(x, names, shown_names) for x in chain(iter([body]), blocks))
-    if has_header and not is_written and (len(written) > 2 or heads_figures(rows[start:])):
-        named = _without_repeats(named, written)
-    return named if is_written else _without_empty_rows(named, are_kept=aside is not None)
+    written = {place: text for place, text in enumerate(header) if own[place] in names}
+    as_written = written if layout.names is None else dict(enumerate(names.values()))
+    named = (_named(block, names, as_written) for block in chain(iter([body]), blocks))
+    may_repeat = has_header and (len(written) > 2 or heads_figures(rows[start:]))
+    repeated = list(written.values()) if may_repeat else []
+    return named if is_written else _without_padding(named, repeated, aside is not None)
 
 
 def _find_header(
@@ -174,7 +174,7 @@ def _header_names(header: list[str], line: int, rows: Cells) -> dict[str, str]:
     return {own: name for name, own in names.items()}
 
 
-def _named(block: Cells, names: dict[str, str], header: tuple[str, ...]) -> Cells:
+def _named(block: Cells, names: dict[str, str], header: dict[int, str]) -> Cells:
     for own in block.columns.keys() - names.keys():
         if (filled := block.is_filled(own)).any():
             line = block.lines[filled.argmax()]
@@ -182,32 +182,30 @@ def _named(block: Cells, names: dict[str, str], header: tuple[str, ...]) -> Cell
     return replace(block.renamed(names), header=header)
 
 
-def _without_repeats(blocks: Iterator[Cells], header: tuple[str, ...]) -> Iterator[Cells]:
-    """Files that were joined end to end each bring their header."""
-    lines: list[int] = []
+def _without_padding(blocks: Iterator[Cells], header: list[str], keep: bool) -> Iterator[Cells]:
+    """Without the `header` that joined files each bring, or empty rows unless it is to `keep` them.
+
+    In a lone column, an empty cell is a blank.
+    """
+    repeats, empty = list[int](), 0
     for block in blocks:
-        rows = np.arange(len(block))
-        for own, name in zip(block.columns.values(), header, strict=True):
+        rows: Any = np.arange(len(block) if header else 0)
+        for own, name in zip(block.columns.values(), header, strict=False):
             if name and len(rows):
                 own = own if len(rows) == len(block) else own.take(rows)
                 may_hold = text_bytes(own).max(initial=0) >= max(name.encode())  # unlike numbers
                 rows = rows[rows_among(trimmed(own), (name, f"\ufeff{name}")) if may_hold else []]
-        lines += (repeats := block.lines[rows].tolist())
-        yield block.without(repeats) if repeats else block
-    if lines:
-        warn(f"{block.path}: left out the header where it is repeated, on line {listed(lines)}.")
-
-
-def _without_empty_rows(blocks: Iterator[Cells], are_kept: bool) -> Iterator[Cells]:
-    """In a lone column, an empty cell is a blank."""
-    empty = 0
-    for block in blocks:
         is_data = np.full(len(block), len(block.columns) == 1)
         for name in block.columns:
             if (is_data := is_data | block.is_filled(name)).all():
                 break
+        repeats += block.lines[rows].tolist()
         empty += len(block) - int(np.count_nonzero(is_data))
-        yield block if are_kept or is_data.all() else block[is_data]
+        is_data |= keep
+        is_data[rows] = False
+        yield block[is_data]
+    if repeats:
+        warn(f"{block.path}: left out the header where it is repeated, on line {listed(repeats)}.")
     if empty:
-        fate = "nothing is observed in" if are_kept else "left out"
+        fate = "nothing is observed in" if keep else "left out"
         warn(f"{block.path}: {fate} {counted(empty, 'empty row')}.")

@@ -15,7 +15,7 @@ from ..blanks import LABEL_BLANKS
 from ..conventions import Conventions
 from ..errors import collected_warnings, require_choice, shown
 from ..files import MOST_TABLE_BYTES, PathLike
-from ..labels import FILE_LINE, Codebook
+from ..labels import Codebook
 from ..layout import Layout
 from .cells import Cells
 from .columns import Blocks, Column, Table
@@ -72,17 +72,17 @@ class ModelColumns:
             ):
                 aside += self._survey(lambda: cell_blocks(path, layout, self.names)).summary_lines()
                 may_reread = False
-            is_data, index = ~np.isin(cells.lines, aside), pd.Index(cells.lines, name=FILE_LINE)
-            frame = pd.DataFrame(self.values(cells[is_data]), index[is_data], copy=False)
-            yield cells, frame if is_data.all() else frame.reindex(index), is_data
+            is_data = ~cells.lines.isin(aside)
+            frame = pd.DataFrame(self.values(data := cells[is_data]), data.lines, copy=False)
+            yield cells, frame if data is cells else frame.reindex(cells.lines), is_data
         self.reader.announce(path)
 
-    def values(self, cells: Cells, index: pd.Index | None = None) -> dict[str, Any]:
+    def values(self, cells: Cells) -> dict[str, Any]:
         """Among states, a word is left for the model to find or refuse. Elsewhere it raises."""
         names = list(cells.columns)
         codes = {names[place]: code for code, place in self.names.locate(names).items()}
         own = replace(cells.renamed({x: x for x in names if x in codes}), share_read=1)
-        table = Table(lambda: [own], self.reader.blanks, self._is_text, index)
+        table = Table(lambda: [own], self.reader.blanks, self._is_text)
         kinds = {name: kind for name, code in codes.items() if (kind := self._kinds[code])}
         found, values = self.reader.figures(table, kinds), {}
         for name, column in table.columns.items():

@@ -11,8 +11,6 @@ import pyarrow.compute as pc
 from ..strings import Mask, matches
 from .numerals import MANY, Figures
 
-SHORT_YEARS = "years of two digits in {} are read as 1950 to 2049"
-
 _MONTHS = (
     *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
     *("aug(?:ust)?", "sep(?:t|tember)?", "oct(?:ober)?", "nov(?:ember)?", "dec(?:ember)?"),
@@ -45,7 +43,7 @@ def parse_dates(texts: Any, dayfirst: bool | None) -> Figures:
         if (is_in_figures := matches(texts, f"^{_IN_FIGURES}")).any():
             shown, doubtful = _order(texts, is_in_figures)
         if matches(texts, rf"^(?:\d\d?/\d\d?/|{_DAY}[ -]{_MONTH},?[ -])\d\d{_TIME}").any():
-            remark = SHORT_YEARS
+            remark = "years of two digits in {} are read as 1950 to 2049"
         dayfirst = shown if dayfirst is None else dayfirst
         texts = pc.replace_substring_regex(texts, _SPACE, " ")
         texts, hours = _in_iso_order(texts, bool(dayfirst)), _hours_to_add(texts)

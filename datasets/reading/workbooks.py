@@ -1,12 +1,11 @@
 """A sheet of an Excel or OpenDocument workbook."""
 
 import datetime
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import chain, dropwhile, islice
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,17 +17,35 @@ from ..files import MOST_TABLE_BYTES, PathLike
 from ..labels import Codebook
 from ..layout import WRITTEN_SHEET, Layout
 from ..strings import TEXT, text_array, with_byte
-from .cells import OWN_POINT, Cells, numbered
+from ..xlsx import BOOK, unsaved_formula
+from .cells import OWN_POINT, Cells, file_lines, numbered
 
 _BLOCK_CELLS = 1 << 20
-_SCAN_BYTES = 1 << 22
-# A formula whose result is empty text has t="str".
-_FORMULA = re.compile(
-    rb"<(?:\w+:)?c\b([^>]*)>\s*<(?:\w+:)?f\b(?:[^>]*/>|[^>]*>[^<]*<[^>]*>)\s*(?:<(?:\w+:)?v>([^<]*))?"
-)
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 Merge = tuple[tuple[int, int], tuple[int, int]]
+
+
+class Sheet(NamedTuple):
+    cells: Any  # the library's sheet
+    merges: list[Merge]
+    skipped: int
+
+    def rows(self) -> Iterator[tuple[int, list[Any]]]:
+        """With their numbers. A merged cell fills its block, but a title or a note its column."""
+        sheet, skipped = self.cells, self.skipped
+        rows: Any = () if sheet.start is None else sheet.iter_rows(preserve_errors=True)
+        if self.merges and (rows := list(rows)):
+            counts = np.array([len(row) - row.count("") for row in rows])
+            header = skipped + int(np.argmax([*(2 * counts[skipped:] > sheet.width), True]))
+            notes = len(rows) - int(np.argmax([*(counts[::-1] > 1), True]))
+            for (top, left), (bottom, right) in self.merges:
+                left, right = left - sheet.start[1], min(right - sheet.start[1] + 1, sheet.width)
+                right = left + 1 if top < header or (top >= notes and not left) else right
+                for row in rows[top : bottom + 1] if 0 <= left < sheet.width else ():
+                    row[left:right] = [rows[top][left]] * (right - left)
+        numbered_rows = islice(enumerate(rows, 1), skipped, None)
+        return dropwhile(lambda own: own[1].count("") == len(own[1]), numbered_rows)
 
 
 def sheet_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
@@ -44,14 +61,17 @@ def sheet_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
             book = CalamineWorkbook.from_filelike(file)
             sheet = _choose(path, book, layout.sheet, not is_open_document)
             merges = _spans(archive, sheet.name) if is_open_document else sheet.merged_cell_ranges
-            if "xl/workbook.xml" in parts:
-                _check_formulas(path, archive, sheet.name)
+            if archive and BOOK in parts and (unsaved := unsaved_formula(archive, sheet)):
+                warn(
+                    f"{path} has formulas without saved results, which are {unsaved}. "
+                    "Open it in a spreadsheet program and save it."
+                )
         except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError) as error:
             raise FileError(
                 f"{path} cannot be read as a workbook ({error}). Save it again, without a "
                 "password or stray cells far from the table."
             ) from None
-    rows = _rows(sheet, merges, layout.skiprows)
+    rows = (source := Sheet(sheet, merges, layout.skiprows)).rows()
     if (first := next(rows, None)) is None:
         raise FileError(f"{path}: the sheet {shown(sheet.name)} is empty.")
     names, declared = numbered(sheet.width), {}
@@ -66,8 +86,7 @@ def sheet_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
         lines, values = zip(*some, strict=True)
         columns = dict(zip(names, map(_texts, zip(*values, strict=True)), strict=True))
         share_read, size = min(1, lines[-1] / (sheet.end[0] + 1)), 1 + _BLOCK_CELLS // len(names)
-        own = np.array(values, object)
-        yield Cells(path, columns, np.array(lines), share_read, "", declared, values=own)
+        yield Cells(path, columns, file_lines(lines), share_read, declared=declared, sheet=source)
 
 
 def _choose(path: PathLike, book: Any, asked: str | None, merges: bool) -> Any:
@@ -92,28 +111,6 @@ def _choose(path: PathLike, book: Any, asked: str | None, merges: bool) -> Any:
     return chosen
 
 
-def _check_formulas(path: PathLike, archive: Any, name: str) -> None:
-    """A program that cannot calculate saves no results, or saves zeros and asks for them all."""
-    book = ElementTree.fromstring(written := archive.read("xl/workbook.xml"))
-    sheet = next(own for own in book.iterfind(".//{*}sheet") if own.get("name") == name)
-    link = next(value for key, value in sheet.items() if key.endswith("}id"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    target = next(own.attrib["Target"] for own in links if own.get("Id") == link)
-    results, text = set(), b""
-    with archive.open(target[1:] if target[0] == "/" else f"xl/{target}") as part:
-        while block := part.read(_SCAN_BYTES):
-            text, _, rest = (text + block).rpartition(b"row>")
-            for cell, result in _FORMULA.findall(text) if b"<f" in text or b":f" in text else ():
-                results.add(result if result == b"0" else bool(result or b't="str"' in cell))
-            text = rest
-    are_zeros = results == {b"0"} and re.search(b'fullCalcOnLoad="(1|true)"', written)
-    if False in results or are_zeros:
-        warn(
-            f"{path} has formulas without saved results, which are read as "
-            f"{'zero' if are_zeros else 'blank'}. Open it in a spreadsheet program and save it."
-        )
-
-
 def _spans(archive: Any, name: str) -> list[Merge]:
     """An OpenDocument sheet's merged cells, which the library does not give."""
     if b"-spanned" not in (content := archive.read("content.xml")):
@@ -132,22 +129,6 @@ def _spans(archive: Any, name: str) -> list[Merge]:
             left += count
         top += int(row.get(f"{_TABLE}number-rows-repeated", 1))
     return merges
-
-
-def _rows(sheet: Any, merges: list[Merge], skipped: int) -> Iterator[tuple[int, list[Any]]]:
-    """With their numbers. A merged cell fills its block, but a title or last note its column."""
-    rows: Any = () if sheet.start is None else sheet.iter_rows(preserve_errors=True)
-    if merges and (rows := list(rows)):
-        counts = np.array([len(row) - row.count("") for row in rows])
-        header = skipped + int(np.argmax([*(2 * counts[skipped:] > sheet.width), True]))
-        notes = len(rows) - int(np.argmax([*(counts[::-1] > 1), True]))
-        for (top, left), (bottom, right) in merges:
-            left, right = left - sheet.start[1], min(right - sheet.start[1] + 1, sheet.width)
-            right = left + 1 if top < header or (top >= notes and not left) else right
-            for row in rows[top : bottom + 1] if 0 <= left < sheet.width else ():
-                row[left:right] = [rows[top][left]] * (right - left)
-    numbered_rows = islice(enumerate(rows, 1), skipped, None)
-    return dropwhile(lambda own: own[1].count("") == len(own[1]), numbered_rows)
 
 
 def _texts(values: Sequence[Any]) -> Any:

@@ -12,8 +12,11 @@ import pandas as pd
 from typer import Option
 
 from ...datasets import FileError, InputError, read_table
-from ...datasets.errors import shown
-from ...datasets.labels import Codebook
+from ...datasets.conventions import USUAL, Conventions
+from ...datasets.errors import shown, warn
+from ...datasets.intervals import states_book
+from ...datasets.labels import Codebook, is_blank
+from ...datasets.text_columns import read_for_model
 from ...reasoning import BayesNet
 
 
@@ -90,8 +93,9 @@ def about(path: Path) -> Iterator[None]:
 
 
 def parse_findings(net: BayesNet, texts: list[str]) -> dict[Any, Any]:
-    """Findings written NAME=STATE, or NAME=STATE|STATE for either."""
+    """Findings written NAME=STATE, or NAME=STATE|STATE for either, and read as cells of a file."""
     names = Codebook(net.variables, "variable", "the network")
+    states: Any = net.all_states
     findings: dict[Any, Any] = {}
     for text in texts:
         given, _, state = text.partition("=")
@@ -100,6 +104,20 @@ def parse_findings(net: BayesNet, texts: list[str]) -> dict[Any, Any]:
         name = names.labels[names.code(given)]
         if name in findings:
             raise InputError(f"{shown(name)} is given twice. For either of two states, write A|B.")
-        is_several = "|" in state and Codebook(net.states(name)).find(state) < 0
-        findings[name] = state.split("|") if is_several else state
+        book = states_book(states[name], shown(name))
+        parts = state.split("|") if "|" in state and state not in book else [state]
+        values = [_as_a_cell(part, name, book, states.conventions) for part in parts]
+        findings[name] = values if len(values) > 1 else values[0]
     return findings
+
+
+def _as_a_cell(text: str, name: Any, states: Codebook, conventions: Conventions) -> Any:
+    """What scoring would read there, if it is another state than the text alone would find."""
+    if conventions == USUAL and text in states:  # The table reader is slow to import.
+        return text
+    cell = pd.Series([text], [f"{name}={text}"], name=name)
+    value = read_for_model(cell, states.labels, conventions).iloc[0]
+    if is_blank(value):
+        warn(f"{shown(text)} is read as blank, so {shown(name)} is not observed.")
+        return None
+    return text if states.find(text) == states.find(value) else value

@@ -6,6 +6,7 @@ import gzip
 import io
 import warnings
 import zipfile
+from contextlib import nullcontext
 from decimal import Decimal
 
 import numpy as np
@@ -428,6 +429,9 @@ def test_open_files(tmp_path):
         ("yyyy-MM-dd'T'kk 'o''clock' 100%", "2024-02-03T24 o'clock 100%", "2024-02-03"),
         ("yyyy-DDD ss.S", "2024-034 05.7", "2024-02-03 00:00:05.007"),
         ("yyyy-MM-dd HH:mm z", "2024-02-03 07:05 GMT+01:00", "2024-02-03 06:05Z"),
+        ("EEE MMM dd HH:mm:ss zzz yyyy", "Wed Jul 03 07:05:00 PDT 2024", "2024-07-03 14:05Z"),
+        ("yyyy-MM-dd HH:mm Z", "2024-07-03 07:05 cet", "2024-07-03 06:05Z"),
+        ("yyyy-MM-dd HH:mm z", "2024-02-03 07:05 NST", "2024-02-03 10:35Z"),
     ],
 )
 def test_arff_dates_follow_java(pattern, text, moment, write):
@@ -436,7 +440,24 @@ def test_arff_dates_follow_java(pattern, text, moment, write):
     assert frame.iloc[0].tolist() == [pd.Timestamp(moment), 1.25]
 
 
-@pytest.mark.parametrize(("pattern", "text"), [("hh:mm", "15:12"), ("ss.SSSSSS", "12.500000")])
+def test_short_years_in_arff_start_80_years_ago_as_in_java(write):
+    now = pd.Timestamp.now().normalize()
+    days = [now + pd.DateOffset(years=years, days=days) for years, days in ((-80, 9), (20, -9))]
+    rows = "".join(f"{day:%d/%m/%y}\n" for day in days)
+    with pytest.warns(PriorlyWarning, match="years of two digits in 'at'"):
+        frame = read_table(write(f"@attribute at date dd/MM/yy\n@data\n{rows}", "t.arff"))
+    assert frame["at"].tolist() == days
+
+
+@pytest.mark.parametrize("mark", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_byte_order_mark_comes_before_a_named_code_page(mark, write):
+    frame = read_table(write("café,n\nZoë,1\n".encode(mark)), encoding="cp1252")
+    assert frame.to_dict("list") == {"café": ["Zoë"], "n": [1]}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text"), [("hh:mm", "15:12"), ("ss.SSSSSS", "12.500000"), ("HHz", "12IST")]
+)
 def test_an_arff_time_out_of_range_is_refused(pattern, text, write):
     with pytest.raises(FileError, match="is not a date of its format"):
         read_table(write(f'@attribute at date "{pattern}"\n@data\n{text}\n', "t.arff"))
@@ -484,18 +505,41 @@ def test_merged_cells_of_an_open_document(tmp_path):
 
 
 def test_unsaved_formulas_are_found_anywhere_and_only_in_the_sheet(sheet, tmp_path, monkeypatch):
-    monkeypatch.setattr("priorly.datasets.reading.workbooks._SCAN_BYTES", 100)
+    monkeypatch.setattr("priorly.datasets.xlsx._SCAN_BYTES", 100)
     with pytest.warns(PriorlyWarning, match="without saved results, which are read as blank"):
         read_table(sheet([["a", "b"], *[["x", n % 3] for n in range(50)], ["y", "=1+1"]]))
     with xlsxwriter.Workbook(path := tmp_path / "saved.xlsx") as book:
-        for name, results in {"saved": (2, 0), "unsaved": (0, 0)}.items():
+        for name, results in {"saved": (1, 0), "unsaved": (0, 0)}.items():
             (page := book.add_worksheet(name)).write_column(0, 0, ["a", "x", "y"])
             page.write(0, 1, "b")
             for row, result in enumerate(results, 1):
-                page.write_formula(row, 1, "=1+1", None, result)
-    assert read_table(path, sheet="saved")["b"].tolist() == [2, 0]
+                page.write_formula(row, 1, f"=2-{row}", None, result)
+    assert read_table(path, sheet="saved")["b"].tolist() == [1, 0]
     with pytest.warns(PriorlyWarning, match="read as zero"):
         read_table(path, sheet="unsaved")
+
+
+@pytest.mark.parametrize(
+    ("formula", "saved", "cell"),
+    [
+        ("=A{0}*$B${0}", range(2, 32), None),
+        ("=A{0}*$B${0}", range(2, 31), "C31"),
+        ("=SUM(A{0}:B{0})-B{0}", range(2, 32), None),
+        ("=SUM(A{0}:B{0})-B{0}", [*range(2, 10), *range(11, 32)], "C10"),
+        ("=MAX(A{0},0)", range(2, 32), None),
+        ("=MAX(A{0},0)", (), "C2"),
+    ],
+)
+def test_a_real_zero_is_told_from_one_that_stands_for_no_result(formula, saved, cell, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
+        (page := book.add_worksheet()).write_row(0, 0, ["a", "b", "c", "d", "none"])
+        for line in range(2, 32):
+            page.write_row(line - 1, 0, [line % 3, 1])
+            page.write_formula(line - 1, 2, formula.format(line), None, line % 3 * (line in saved))
+            page.write_formula(line - 1, 3, f"=ABS(B{line})", None, 1)
+            page.write_formula(line - 1, 4, f"=A{line}-A{line}", None, 0)
+    with pytest.warns(PriorlyWarning, match=rf"zero.* {cell}\b") if cell else nullcontext():
+        read_table(path)
 
 
 def test_a_sheets_times_and_text_numbers(sheet):

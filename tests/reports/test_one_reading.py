@@ -1,6 +1,7 @@
 """A model reads a file as its own table was read, and gives every row and cell back."""
 
 import datetime
+import json
 import os
 import pickle
 import subprocess
@@ -241,6 +242,47 @@ def test_cells_keep_their_types_from_sheet_to_sheet():
     assert main(["score", ASIA, "t.xlsx", "-t", "lung", "-o", "out.xlsx"]) == 0
     found = [cell.value for cell in openpyxl.load_workbook("out.xlsx").active["B"]][1:]
     assert [(x, type(x)) for x in found] == [(x, type(x)) for x in cells]
+
+
+@NOTICES
+def test_cells_keep_their_number_formats_from_sheet_to_sheet(monkeypatch):
+    monkeypatch.setattr("priorly.reports.cli.streaming._MOST_SHEET_ROWS", 3)
+    monkeypatch.setattr("priorly.datasets.reading.workbooks._BLOCK_CELLS", 20)
+    day = datetime.datetime(2024, 1, 2)
+    cells = [(0.125, "0.0%"), (0.5, "0%"), (12.5, '"€"#,##0.00;[Red]-#,##0.00'), (42, "00000")]
+    cells += [(day, "mm-dd-yy"), (day, "d mmmm yyyy"), (datetime.time(9, 30), "h:mm AM/PM")]
+    cells += [("007", "@"), ("<r>", "@"), (None, "0.00"), (3, "General"), (1e-9, "0.00E+00")]
+    page = (book := openpyxl.Workbook()).active
+    for row in [["Cases"], [], [None, "xray", None, "cell"]]:
+        page.append([None] * 26 + row)
+    for value, style in cells:
+        page.append([None] * 27 + ["yes", None, value])
+        page.cell(page.max_row, 30).number_format = style
+    book.save("t.xlsx")
+    assert main(["score", ASIA, "t.xlsx", "-t", "lung", "-o", "out.xlsx"]) == 0
+    found = openpyxl.load_workbook("out.xlsx").active["B"][1:]
+    assert [(cell.value, cell.number_format) for cell in found] == cells
+
+
+@NOTICES
+def test_findings_on_the_command_line_are_read_as_cells_are(capsys):
+    doubtful_table()
+    assert main(["learn", "t.tsv", "--method", "naive", "-t", "y", *OPTIONS, "-o", "n.json"]) == 0
+    for finding, evidence in {
+        "pack=1.000": {"pack": 1000},
+        "pack=20|1.000": {"pack": [20, 1000]},
+        "kg=8.500": {"kg": 8500},
+        "kg=8500,5": {"kg": 8500.5},
+        "day=01/11/2024": {"day": pd.Timestamp("2024-11-01")},
+        "kg=-999": {},
+    }.items():
+        capsys.readouterr()
+        assert main(["query", "n.json", "-t", "y", "-e", finding, "--json"]) == 0
+        out, notices = capsys.readouterr()
+        found = [row["probability"] for row in json.loads(out)["posterior"]]
+        assert_allclose(found, read_network("n.json").query("y", evidence))
+        assert ("read as blank" in notices) == (not evidence)
+    assert main(["sample", "n.json", "--do", "kg=-999"]) == 2
 
 
 def test_one_code_keeps_its_column_text_in_a_sheet():
