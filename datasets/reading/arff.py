@@ -25,7 +25,7 @@ _BLOCK_CELLS = 1 << 20
 def arff_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
     header = _Header(path)
     texts: list[str] = []  # row after row
-    lines, line, is_first = [], 0, True
+    lines, line = [], 0
     for text, share_read, is_last in utf8_blocks(path, layout.encoding, cells.BLOCK_BYTES):
         for record in text.decode().replace("\r\n", "\n").split("\n")[: None if is_last else -1]:
             line += 1
@@ -39,11 +39,10 @@ def arff_blocks(path: PathLike, layout: Layout) -> Iterator[Cells]:
                 raise FileError(f"{path}, line {line}: {error}") from None
             if len(texts) > _BLOCK_CELLS:
                 yield header.block(texts, lines, share_read)
-                texts, lines, is_first = [], [], False
+                texts, lines = [], []
     if not header.zeros:
         raise FileError(f"{path} has no @data line, so it is not a whole ARFF file.")
-    if texts or is_first:
-        yield header.block(texts, lines, 1.0)
+    yield header.block(texts, lines, 1.0)
     if short := [name for name, own in header.dates.items() if own.had_short_year]:
         warn(f"{path}: years of two digits in {listed(short)} are read as in Java, {SHORT_YEARS}.")
 
@@ -58,10 +57,8 @@ class _Header:
     def read(self, tokens: list[str]) -> None:
         keyword = tokens[0].lower() if tokens else ""
         if keyword == "@data" and self._kinds:
-            self.zeros = [
-                kind[0] if isinstance(kind, tuple) else "0" if kind == "numbers" else ""
-                for kind in self._kinds.values()
-            ]
+            kinds = self._kinds.values()
+            self.zeros = [x[0] if isinstance(x, tuple) else "0" * (x == "numbers") for x in kinds]
         elif keyword == "@attribute" and len(tokens) > 2:
             self._declare(_text(tokens[1]), tokens[2].lower(), tokens[3:])
         elif keyword not in ("", "@relation"):
@@ -127,12 +124,12 @@ def _row(record: str, zeros: list[str]) -> list[str]:
         return []
     if "{" in tokens[1:]:
         raise ValueError("the row has a weight in braces. Make the weights an attribute.")
+    if tokens[0] != "{" and len(tokens) != len(zeros):
+        raise ValueError(
+            f"{counted(len(tokens), 'value')} for {len(zeros):,} attributes. "
+            "Write a blank as ?, and put quotes around a value that holds a space."
+        )
     if tokens[0] != "{":
-        if len(tokens) != len(zeros):
-            raise ValueError(
-                f"{counted(len(tokens), 'value')} for {len(zeros):,} attributes. "
-                "Write a blank as ?, and put quotes around a value that holds a space."
-            )
         return ["" if token == "?" else _text(token) for token in tokens]
     if tokens[-1] != "}" or len(tokens) % 2:
         raise ValueError("a sparse row is written {position value, position value}.")

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..blanks import LABEL_BLANKS
 from ..conventions import Conventions
@@ -39,16 +37,14 @@ def read_labels(column: Column, given: Conventions, as_written: bool) -> Any:
     texts = column.texts.to_pylist()
     if given.keeps_usual_blanks and "NA" in texts and _has_label_na(column, texts):
         blanks = tuple(token for token in blanks if token != "NA")
-    tidy = labels = blanked(column.texts, blanks).to_pylist()
+    labels = blanked(column.texts, blanks).to_pylist()
     words = filter(None, labels)
     if not as_written and any(labels) and all(x.lower() in ("true", "false") for x in words):
         truths = pd.array([label and label.lower() == "true" for label in labels], "boolean")
         return (truths if None in labels else truths.to_numpy(bool)).take(column.codes)
     if not as_written and len(labels) <= max(4, rows / 2):  # unlike free text
         labels = _respelt(column, labels)
-    if labels is not tidy or tidied(column.written) is not column.written:
-        return in_pandas([text_array(labels).take(column.codes)])
-    return in_pandas([blanked(chunk, blanks) for chunk in chunks] if None in labels else chunks)
+    return in_pandas([text_array(labels).take(column.codes)])
 
 
 def read_declared(column: Column, named: tuple[str, ...], categories: Any) -> Any:
@@ -56,9 +52,7 @@ def read_declared(column: Column, named: tuple[str, ...], categories: Any) -> An
     cells = [blanked(chunk, named) for chunk in column.table.text(column.name)]
     if not isinstance(categories, tuple):
         return in_pandas(cells)
-    kept = [label for label in categories if label not in named]
-    codes = pc.index_in(pa.chunked_array(cells), text_array(kept)).fill_null(-1).to_numpy()
-    return pd.Categorical.from_codes(codes.copy(), pd.Index(kept), validate=False)
+    return pd.Categorical(in_pandas(cells), [label for label in categories if label not in named])
 
 
 def _has_label_na(column: Column, texts: list[Any]) -> bool:

@@ -27,8 +27,7 @@ class Cells:
         path: empty for the cells of a frame, whose index then stands for the `lines`.
         declared: what the format says of some columns: "numbers", "dates", "text", or their
             categories.
-        odd_lines: the lines at the top that are laid out unlike the rest: a "comment", one that
-            only opens with a "hash", one that is "short" of fields, or one that is "spaced".
+        odd_lines: the lines at the top that open with a "hash", or are "short" of fields.
         header: by their places in the file, the columns' names as they were written.
         sheet: the `Sheet` that they are from, if any.
     """

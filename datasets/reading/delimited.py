@@ -20,13 +20,14 @@ from ..strings import TEXT, is_filled
 from ..threads import in_turn
 from . import cells
 from .cells import Cells
-from .outline import LONE_HINT, MOST_TITLE_ROWS, TITLE_HINT
+from .outline import LONE_HINT, TITLE_HINT
 from .separators import QUOTED, SEPARATORS, measure, sniff, without_comments
 
 MOST_COLUMNS = 100_000
 
 _BLOCK_BYTES_A_COLUMN = 1 << 10  # so that a wide file's blocks repay the work for each column
 _MOST_BLOCK_BYTES = 32 << 20
+_QUOTED_WORD = re.compile(rb'(?<!")"[A-Za-z]\w*"(?!")')
 _PREAMBLE = rb"(?:sep=(.[\x80-\xbf]*)\r?\n|[%b \r]*+\n)*+" % SEPARATORS.encode()
 
 
@@ -53,8 +54,8 @@ def _jobs(path: PathLike, layout: Layout, size: int) -> Iterator[Callable[[], Ce
             sep = sep or (top[1] or b"").decode()
             if not text or not (is_last or len(text) >= 1 << 16 or text.count(b"\n") > 2):
                 continue
-            splitter = _Splitter(path, layout, line)
-            text = splitter.begin(text, sep)
+            splitter = _Splitter(path, layout, line, sep or sniff(path, text))
+            text = splitter.begin(text)
         if is_last or len(text) >= min(_MOST_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * splitter.width):
             whole, text = splitter.cut(text, is_last)
             if whole:
@@ -64,28 +65,22 @@ def _jobs(path: PathLike, layout: Layout, size: int) -> Iterator[Callable[[], Ce
 
 
 class _Splitter:
-    def __init__(self, path: PathLike, layout: Layout, line: int) -> None:
-        self._path, self._layout, self._line = path, layout, line
-        self._odd_lines: dict[int, str] = {}
+    def __init__(self, path: PathLike, layout: Layout, line: int, sep: str) -> None:
+        if len(sep) != 1 or not sep.isascii() or sep in '"\n\r':
+            raise FileError(f"The separator must be one ASCII character, not {shown(sep)}.")
+        self._path, self._layout, self._line, self._sep = path, layout, line, sep.encode()
+        # Plain TSV has no quoting. Its first field that opens with a quote will tell.
+        self._quotes = True if layout.quotes is None and sep != "\t" else layout.quotes
         self._least = 0  # fields in a row, once they have been measured
 
-    def begin(self, text: bytes, sep: str) -> bytes:
+    def begin(self, text: bytes) -> bytes:
         """Looks at the top of the file, and gives it back without its comments."""
-        if sep and (len(sep) != 1 or not sep.isascii() or sep in '"\n\r'):
-            raise FileError(f"The separator must be one ASCII character, not {shown(sep)}.")
-        sep = sep or sniff(self._path, text)
-        text, is_kept = without_comments(text, sep, self._layout.header is not False)
+        text, is_kept = without_comments(text, self._sep.decode(), self._layout.header is not False)
         if skipped := len(text) - len(text := text.lstrip(b"\n")):
             warn(f"{self._path}: skipped the comments above line {self._line + skipped}.")
         self._line = self._first_line = self._line + skipped
-        self._sep = sep.encode()
+        self._odd_lines = {self._line: "hash"} if is_kept else {}
         self.width = text.count(self._sep, 0, text.find(b"\n"))
-        if is_kept:  # It reads as a sentence if each separator has a space after it.
-            is_prose = self.width == text.count(self._sep + b" ", 0, text.find(b"\n"))
-            self._odd_lines[self._line] = "comment" if is_prose else "hash"
-        # Plain TSV has no quoting. Its first field that opens with a quote will tell.
-        quotes = self._layout.quotes
-        self._quotes = True if quotes is None and self._sep != b"\t" else quotes
         return text
 
     def cut(self, text: bytes, is_last: bool) -> tuple[bytes, bytes]:
@@ -111,8 +106,7 @@ class _Splitter:
         is_open = re.compile(b' *+"(?:[^"]++|"")*+').fullmatch(text, records.end())
         whole, rest = records[1], text[records.end(1) :]
         if not rest or (is_open and not is_last and len(rest) < MOST_LINE_BYTES):
-            if b'"' in whole:
-                self._quotes = True
+            self._quotes = True if b'"' in whole else self._quotes
             if pad and b' "' in whole:
                 whole = re.sub(b"(?<![^%b\n]) *+(%b)" % (sep, QUOTED), rb"\1", whole)
             return whole, rest
@@ -142,12 +136,8 @@ class _Splitter:
             raise TooLarge(f"{self._path} has more than the limit of {MOST_COLUMNS:,} columns.")
         self.width, self._least = shape.width, shape.least
         self._header_line = self._first_line + shape.header
-        top = text[: 1 << 16]
-        for number, line in enumerate(top.split(b"\n", MOST_TITLE_ROWS + 2)[:-1], self._line):
-            if sep != b" " and 0 < line.count(sep + b" ") == line.count(sep):
-                self._odd_lines.setdefault(number, "spaced")
         # Where even single words are quoted, an NA without quotes is R's own blank.
-        is_quoted = quoted and re.search(rb'(?<!")"[A-Za-z]\w*"(?!")', top.partition(b"\n")[2])
+        is_quoted = quoted and _QUOTED_WORD.search(text, text.find(b"\n"), 1 << 16)
         self._is_from_r = bool(is_quoted) and self._layout.conventions.blanks != ()
         if shape.has_row_names and text[:1] != b'"':
             warn(
@@ -160,6 +150,7 @@ class _Splitter:
         if misfits:
             text = self._mended(text, lines, misfits, columns)
             columns, starts, _ = self._parse(text, quoted, lines)
+        starts = cells.file_lines(starts)
         # In a lone column, an empty line is a blank cell.
         if len(columns) > 1 and not is_filled(columns[0]).all():
             data = np.frombuffer(b"\n" + text, np.uint8)
@@ -185,26 +176,24 @@ class _Splitter:
         typing.null_values, typing.quoted_strings_can_be_null = ["NA"], False
         typing.strings_can_be_null = self._is_from_r
         table = csv.read_csv(pa.py_buffer(text), reading, parsing, typing)
-        columns, starts = list(map(one_chunk, table.columns)), cells.file_lines(lines)
+        columns = list(map(one_chunk, table.columns))
         if len(table) == len(lines):
-            return columns, starts, []
-        fits = np.ones(len(table) + len(misfits), bool)
-        fits[[record.number - 1 for record in misfits]] = False
-        heights = np.ones(len(fits), np.int64)
-        if len(lines) > len(fits):
-            breaks = (pc.count_substring(own, "\n").fill_null(0).to_numpy() for own in columns)
-            heights[fits] += sum(breaks)
-            heights[~fits] = [1 + record.text.rstrip("\n").count("\n") for record in misfits]
+            return columns, lines, []
+        heights = np.ones(len(table), np.int64)
+        for own in columns if quoted else ():
+            heights += pc.count_substring(own, "\n").fill_null(0).to_numpy()
+        places = np.array([record.number - 1 for record in misfits], int)
+        spans = [1 + record.text.rstrip("\n").count("\n") for record in misfits]
+        heights = np.insert(heights, places - np.arange(len(places)), spans)
         starts = lines.start + np.cumsum(heights) - heights
-        places = zip(starts[~fits].tolist(), heights[~fits].tolist(), strict=True)
-        return columns, cells.file_lines(starts[fits]), list(zip(misfits, places, strict=True))
+        return columns, starts, list(zip(misfits, starts[places].tolist(), spans, strict=True))
 
     def _mended(self, text: bytes, lines: range, misfits: list[Any], columns: list[Any]) -> bytes:
         """Titles are padded, and trailing separators evened out. Any other misfit is an error."""
         sep, width, least, rows = self._sep.decode(), self.width, self._least, text.split(b"\n")
         # Unless the last column is never blank, a row that ends in a separator may have slipped.
         may_end_blank = least == width and not is_filled(columns[-1]).all()
-        for record, (line, height) in misfits:
+        for record, line, height in misfits:
             bare, at = record.text.rstrip(sep + " \r\n"), line - lines.start
             filled = record.actual_columns - record.text.count(sep, len(bare))
             is_long = record.actual_columns > width

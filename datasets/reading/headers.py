@@ -15,26 +15,25 @@ Rows = list[list[str]]
 
 _LEAST_ROWS, _GLANCE_ROWS, _MOST_REMARK_ROWS = 5, 15, 3
 _SENTENCE_WORDS = 5
+_LONG_ODDS = 1000  # against a real row's labels all being new
 _DIGIT = re.compile(r"\d")
 _NEARLY_A_FIGURE = re.compile(r"(?i)(?:[<>≤≥~#]=? ?[\d.]+|\d+(?:\+|[a-z]{2,})|[+-]?inf)$")
 _THOUSANDS = re.compile(r"\(?[$€£]?'?000s?\)?$")  # a unit, though it looks like a figure
 
 
-def is_header(rows: Rows, known: Codebook | None, default: bool = True) -> bool | None:
+def is_header(rows: Rows, known: Codebook, default: bool = True) -> bool | None:
     """Whether the first row names the columns. None if the signs conflict, `default` with none."""
     first = rows[0]
-    if first == ["", "0"]:  # pandas, for a Series with no name
+    if first == ["", "0"] or any(text in known for text in first):  # a Series has the name 0
         return True
-    if known is not None and any(known.find(text) >= 0 for text in first):
-        return True
-    signs = _signs(first, [x for x in rows if x != first] if heads_figures(rows) else rows[1:])
-    count = Counter(signs)
-    names, values = count["name"] + count["rare"], count["value"]
+    found = signs(first, [x for x in rows if x != first] if heads_figures(rows) else rows[1:])
+    count = Counter(found)
+    names, values = count["name"] + count["rare"], count["value"] + count["prose"]
     if count["name"] and values <= names:
         return True
     if names or values:
         return None if names == values or count["name"] else names > values
-    numbers = [text for text, sign in zip(first, signs, strict=True) if sign == "number"]
+    numbers = [text for text, sign in zip(first, found, strict=True) if sign == "number"]
     return _are_steps(numbers) if numbers else default
 
 
@@ -48,44 +47,24 @@ def remark_count(rows: Rows) -> int:
 
 def _is_remark(row: list[str], below: Rows, follows_one: bool) -> bool:
     """Whether no cell of a row belongs in its column, and most clearly do not."""
-    signs, asks, is_alike = Counter[str](), any(x.endswith("?") for x in row), False
-    for text, *others in zip(row, *below, strict=True):
-        if means_no_value(text):
-            continue
-        if _is_figure(text) or text in others:
-            return False
-        is_question = text.endswith("?") and not any(own.endswith("?") for own in others)
-        signs[sign := "name" if is_question else _sign(text, others)] += 1
-        is_alike |= sign != "name" and _shape(text) in map(_shape, others)
-    odd = signs["name"] + signs["rare"]
-    if signs["name"]:
-        is_most = (odd == signs.total() and len(row) > 1) or odd > max(1, signs.total() - odd)
-        return is_most and (asks or follows_one or not is_alike)
-    # A real row may have a rare label or two, but hardly three, or a different phrase in each.
-    are_phrases = len({text for text in row if " " in text}) > 1
-    return odd == len(row) > 1 and (len(set(row)) > 2 or are_phrases or follows_one)
+    count = Counter(signs(row, below))
+    if count["value"] or any(map(_is_figure, row)):
+        return False
+    filled, clear = count.total() - count["blank"], count["name"] + count["rare"]
+    if not count["name"]:  # A real row may have a rare label or two.
+        return clear == len(row) > 1 and (follows_one or len(below) ** len(set(row)) > _LONG_ODDS)
+    is_most = (clear == filled and len(row) > 1) or clear > max(1, filled - clear)
+    return is_most and (follows_one or not count[""] or any(x.endswith("?") for x in row))
 
 
 def _shape(text: str) -> tuple[bool, ...]:
     return text[:1].isupper(), text[:1].islower(), " " in text, bool(_DIGIT.search(text))
 
 
-def may_be_names(rows: Rows) -> bool:
-    """Whether the first row is distinct words that do not recur. pandas leaves one unnamed."""
-    row = rows[0]
-    if any(map(_is_figure, row)) or any(map(means_no_value, row[1:])):
-        return False
-    return len(set(row)) == len(row) and "value" not in _signs(row, rows[1:])
-
-
-def lone_labels(rows: Rows) -> int:
-    """The columns in which the first cell stands alone, while others of its shape recur."""
-    return sum(
-        sum(n == 1 and _shape(x) == _shape(first) for x, n in Counter(others).items())
-        <= len(others) / 50
-        for first, *others in zip(*rows, strict=True)
-        if not means_no_value(first)
-    )
+def may_be_names(row: list[str]) -> bool:
+    """Distinct words, of which pandas leaves the first blank."""
+    are_words = not any(map(_is_figure, row)) and not any(map(means_no_value, row[1:]))
+    return are_words and len(set(row)) == len(row)
 
 
 def heads_figures(rows: Rows, distinct: int = 0) -> bool:
@@ -94,25 +73,32 @@ def heads_figures(rows: Rows, distinct: int = 0) -> bool:
     return not any(map(_is_figure, rows[0])) and any(map(_are_mostly_figures, columns))
 
 
-def _signs(row: list[str], below: Rows) -> list[str]:
+def signs(row: list[str], below: Rows) -> list[str]:
+    """What each column suggests of its cell in the row, or "" if nothing.
+
+    A cell may be "blank", a "value" that recurs, or a "number" or "prose" like those below it.
+    A "name" stands above figures or asks a question. A "rare" label stands above ones that recur,
+    and an "odd" one is unlike any others that do not.
+    """
     return [_sign(text, others) for text, *others in zip(row, *below, strict=True)]
 
 
 def _sign(first: str, column: list[str]) -> str:
-    """What one column suggests of its first cell: "name", "rare", "value", "number" or nothing."""
     blanks = set(filter(means_no_value, set(column[: 2 * _GLANCE_ROWS])))
     if means_no_value(first) or not (others := [text for text in column if text not in blanks]):
-        return ""
-    some = others[:_GLANCE_ROWS]
-    if _are_mostly_figures(some):
+        return "blank"
+    if _are_mostly_figures(some := others[:_GLANCE_ROWS]):
         return "number" if _is_figure(first) else "value" if first in others else "name"
     if first in others:
         return "value"
+    if first.endswith("?") and not any(text.endswith("?") for text in others):
+        return "name"
     if sum(len(text.split()) for text in some) >= _SENTENCE_WORDS * len(some):
-        return "value" if len(first.split()) >= _SENTENCE_WORDS else "rare"
-    # Few of the column's labels occur only once, so a new one would be a surprise.
-    singles = sum(n == 1 for n in Counter(others).values())
-    return "rare" if len(others) >= _LEAST_ROWS and singles <= len(others) / 50 else ""
+        return "prose" if len(first.split()) >= _SENTENCE_WORDS else "rare"
+    singles = [text for text, count in Counter(others).items() if count == 1]
+    if len(others) >= _LEAST_ROWS and len(singles) <= len(others) / 50:
+        return "rare"
+    return "odd" if list(map(_shape, singles)).count(_shape(first)) <= len(others) / 50 else ""
 
 
 def _are_mostly_figures(texts: Sequence[str]) -> bool:

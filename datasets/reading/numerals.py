@@ -63,8 +63,9 @@ def parse_numbers(texts: Any, mark: str | None) -> Figures:
     values = _values(numerals, mark)
     # Postcodes, diagnoses and serial numbers would not survive as numbers.
     are_codes = matches(numerals, r"^0\d" if is_marked.any() else r"^0\d|^-?\d{19,}$").any()
-    if values.dtype.kind == "f" and (is_infinite := np.isinf(values)).any():
-        are_codes |= matches(numerals.filter(is_infinite), r"\d").any()
+    are_codes |= (
+        values.dtype.kind == "f" and matches(numerals.filter(np.isinf(values)), r"\d").any()
+    )
     # A 15 among 12% and 9% has lost its sign, or else they are the strays.
     if (is_share := matches(numerals, "%")).any():
         fits[mark] &= ~min(~is_share & (abs(values) > 1), is_share, key=np.count_nonzero)
@@ -94,21 +95,17 @@ def _tidied(texts: Any) -> Any:
         plain = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "\u2212", "-")
         texts = pc.if_else(matches(texts, r"\p{No}"), texts, plain)  # 10² is not 102
     written = text_bytes(texts).tobytes().decode()
-    steps = []
-    if (sign := max(_CURRENCY[1:-1], key=written.count)) in written:
-        steps += [
-            (f"^([{sign}] *-|- *[{sign}])$", "0"),
-            (f"^([-+(]?)[{sign}] *| *[{sign}]$", r"\1"),
-        ]
+    sign = max(_CURRENCY[1:-1], key=written.count)
     has_marks = matches(texts, r"\d[.,]\d").any()  # (1) or 2- alone may be a grade.
-    if "(" in written and (has_marks or not matches(texts, r"^\(")[texts.is_valid()].all()):
-        steps += [(r"^\((\d.*)\)$", r"-\1")]
-    if "-" in written and has_marks:
-        steps += [(r"^(\d.*\d|\d)-$", r"-\1")]
-    if " %" in written:
-        steps += [(" %$", "%")]
-    for pattern, replacement in steps:
-        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    may_be_debts = "(" in written and (has_marks or matches(texts, r"^[^(]").any())
+    for is_needed, pattern, replacement in (
+        (sign in written, f"^([{sign}] *-|- *[{sign}])$", "0"),
+        (sign in written, f"^([-+(]?)[{sign}] *| *[{sign}]$", r"\1"),
+        (may_be_debts, r"^\((\d.*)\)$", r"-\1"),
+        ("-" in written and has_marks, r"^(\d.*\d|\d)-$", r"-\1"),
+        (" %" in written, " %$", "%"),
+    ):
+        texts = pc.replace_substring_regex(texts, pattern, replacement) if is_needed else texts
     if not any(gap in written for gap in " '\u2019"):
         return texts
     is_spaced = matches(texts, r"^[+-]?[1-9]\d{0,2}([ '\x{2019}]\d{3})+([.,]\d+)?$")

@@ -1,8 +1,10 @@
 """Where the table stands among a sheet's rows: its title, header, units and padding."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -11,20 +13,19 @@ from ..labels import Codebook
 from ..layout import Layout
 from ..strings import rows_among, text_bytes, trimmed
 from .cells import Cells, joined
-from .headers import Rows, heads_figures, is_header, lone_labels, may_be_names, remark_count
+from .headers import Rows, heads_figures, is_header, may_be_names, remark_count, signs
 
-MOST_TITLE_ROWS = 20
 SAMPLE_ROWS = 300
 TITLE_HINT = "If a title stands above the header, skip it with skiprows."
 LONE_HINT = "If the file has one column, give a sep that it does not hold, such as '|'."
 
-_MOST_TITLE_CELLS = 5
-_ENOUGH_ROWS, _LONG_ODDS = 8, 20  # for labels to show that a row is out of place
+_MOST_TITLE_ROWS, _MOST_TITLE_CELLS = 20, 5
+_ENOUGH_ROWS, _SHORT_ODDS = 8, 20  # for labels to show that a row is out of place
 _HEADER_HINT = "Say which it is with header=True or False (--header or --no-header)."
 
 
 def outlined(
-    blocks: Iterator[Cells], layout: Layout, wanted: Codebook | None, aside: list[int] | None
+    blocks: Iterator[Cells], layout: Layout, wanted: Codebook, aside: list[int] | None
 ) -> Iterator[Cells]:
     """The rows of data, under their columns' names. There is always a block, if only an empty one.
 
@@ -38,7 +39,10 @@ def outlined(
     own, sample = list(top.columns), top.narrowed()[:SAMPLE_ROWS]
     rows = sample.rows()
     is_written = bool(top.declared)  # by write_table, which says what each column holds
-    has_header, start = (True, 0) if is_written else _find_header(sample, rows, layout, wanted)
+    known = wanted if layout.names is None else Codebook(map(str, layout.names), "column", "names")
+    has_header, start = is_written, 0
+    if layout.header is not False and not is_written:
+        has_header, start = _find_header(sample, rows, layout, known)
     header = top.rows(slice(start, start + 1))[0] if has_header else own
     first = start + has_header
     count = remark_count(rows[first:]) if has_header and not is_written else 0
@@ -52,11 +56,12 @@ def outlined(
     body = top[first if aside is not None else first + count :]
     if layout.names is None:
         names = _header_names(header, int(top.lines[start]), body)
-    elif len(given := Codebook(map(str, layout.names), "column", "names").labels) == len(own):
-        names = dict(zip(own, given, strict=True))
+    elif len(known) == len(own):
+        names = dict(zip(own, known.labels, strict=True))
     else:
-        columns = counted(len(own), "column")
-        raise FileError(f"{top.path} has {columns}, but names has {len(given)}.")
+        raise FileError(
+            f"{top.path} has {counted(len(own), 'column')}, but names has {len(known)}."
+        )
     written = {place: text for place, text in enumerate(header) if own[place] in names}
     as_written = written if layout.names is None else dict(enumerate(names.values()))
     named = (_named(block, names, as_written) for block in chain(iter([body]), blocks))
@@ -65,13 +70,8 @@ def outlined(
     return named if is_written else _without_padding(named, repeated, aside is not None)
 
 
-def _find_header(
-    top: Cells, rows: Rows, layout: Layout, wanted: Codebook | None
-) -> tuple[bool, int]:
+def _find_header(top: Cells, rows: Rows, layout: Layout, known: Codebook) -> tuple[bool, int]:
     """Whether there is a header, and the row at which the table starts."""
-    if layout.header is False:
-        return False, 0
-    known = wanted if layout.names is None else Codebook(layout.names, "column")
     start, lines = _title_rows(top, rows, known), top.lines.tolist()
     if start:
         title = ", ".join(filter(None, rows[0]))
@@ -79,20 +79,18 @@ def _find_header(
     if layout.header is True:
         return True, start
     found = bool(start) or is_header(rows, known, default=layout.names is None)
-    if doubt := _title_doubt(rows[start:], lines[start:], top.odd_lines, found is not False):
-        above, below = (sum(x in (known or ()) for x in row) for row in rows[start : start + 2])
-        if below > above:
-            warn(f"{top.path}: skipped the title on line {lines[start]}.")
-        elif above == below:
-            message = (
-                f"{top.path}, line {lines[start]} could be a title or the header, and line "
-                f"{lines[start + 1]} the header or not. Skip a title with skiprows, or keep the "
-                "first as the header with header=True (--header)."
-            )
-            if doubt == "grave":
-                raise FileError(message)
-            warn(message)
-        return True, start + (below > above)
+    if doubt := _title_doubt(top[start:], rows[start:], found is not False):
+        above, below = (sum(text in known for text in row) for row in rows[start : start + 2])
+        message = (
+            f"{top.path}, line {lines[start]} could be a title or the header, and line "
+            f"{lines[start + 1]} the header or not. Skip a title with skiprows, or keep the "
+            "first as the header with header=True (--header)."
+        )
+        if above == below and doubt == "grave":
+            raise FileError(message)
+        if above <= below:  # A model's columns can settle it.
+            warn(message if above == below else f"{top.path}: skipped the title.")
+        return True, start + (above < below)
     if found is None:
         raise FileError(f"{top.path}, line {lines[0]} could hold names or values. {_HEADER_HINT}")
     if not found and layout.names is None:
@@ -103,50 +101,49 @@ def _find_header(
     return found, start
 
 
-def _title_rows(top: Cells, rows: Rows, known: Codebook | None) -> int:
-    """Comments, and rows that fill at most half of the columns, if a header follows them."""
-    if not rows or (all(rows[0][1:]) and not top.odd_lines):
-        return 0
-    width = sum(map(any, zip(*rows, strict=True)))
-    start, is_sure = 0, True
-    for row, line in zip(rows[: MOST_TITLE_ROWS + 1], top.lines.tolist(), strict=False):
-        kind, filled = top.odd_lines.get(line), sum(map(bool, row))
-        is_unnamed = not row[0] and all(row[1:])  # pandas and R leave their first column so
-        if kind not in ("comment", "hash") and (filled > width / 2 or is_unnamed):
-            break
-        # One line directly above two columns may as well name one that holds the separator.
-        is_sure &= not (kind == "short" and width == 2 and top.lines[1:2].tolist() == [2])
-        is_sure &= kind in ("comment", "short") or (filled < 2 and kind != "hash")
-        start += 1
-    else:
-        return 0
-    if start and any(text in (known or ()) for text in rows[start - 1][1:]):
-        return start - 1
-    return start if 0 < start < len(rows) - 1 and is_header(rows[start:], known, is_sure) else 0
+def _title_doubt(top: Cells, rows: Rows, may_be_header: bool) -> str:
+    """Whether the second row may be the header, below a title as wide as "Sales, 2024".
 
-
-def _title_doubt(rows: Rows, lines: list[int], odd_lines: dict[int, str], is_top: bool) -> str:
-    """Commas can give a title as many cells as a header has, as in "Sales, 2024".
-
-    The doubt is "grave", or "slight" if a real row could well stand out as the second line does.
-    Labels raise it only if the first line `is_top`, and is not taken for values.
+    The doubt is "grave", or "slight" if a real row could well stand out as that one does.
     """
     if len(rows) < 3 or not 1 < len(rows[0]) <= _MOST_TITLE_CELLS or rows[0] == rows[1]:
         return ""
-    if not may_be_names(rest := rows[1:]):
+    rest, count = rows[1:], Counter(signs(rows[1], rows[2:]))
+    if count["value"] or count["prose"] or not may_be_names(rows[1]):
         return ""
-    first, second = map("".join, rows[:2])
-    is_spaced = odd_lines.get(lines[0]) == "spaced" and lines[1] not in odd_lines
-    if is_spaced or (lines[1] - lines[0] > 1 == lines[2] - lines[1] and "\n" not in first):
+    has_gap = top.lines[1] - top.lines[0] > 1 == top.lines[2] - top.lines[1]
+    if (has_gap and "\n" not in "".join(rows[0])) or _is_sentence(top, 0) > _is_sentence(top, 1):
         return "grave"
-    # Units stand above figures, and questions ask or say more than their columns' names do.
-    is_plain_remark = heads_figures(rest) or "?" in second or len(second) >= len(first)
-    if is_plain_remark and remark_count(rest) and not any(map(str.isdecimal, rows[0])):
+    if count["name"] and remark_count(rest) and not any(map(str.isdecimal, rows[0])):
         return ""
-    lone = lone_labels(rest) if is_top else 0
+    lone = count["rare"] + count["odd"] if may_be_header else 0
     if heads_figures(rest, len(rows[2:15]) // 2) or (lone > 1 and len(rest) >= _ENOUGH_ROWS):
         return "grave"
-    return "slight" if len(rest) ** lone >= _LONG_ODDS else ""
+    return "slight" if len(rest) ** lone >= _SHORT_ODDS else ""
+
+
+def _is_sentence(top: Cells, row: int) -> bool:
+    """Whether each separator has a space after it."""
+    return all(str(cells[row]).startswith(" ") for cells in list(top.columns.values())[1:])
+
+
+def _title_rows(top: Cells, rows: Rows, known: Codebook) -> int:
+    """Comments, and rows that fill at most half of the columns, if a header follows them."""
+    width = sum(map(any, zip(*rows, strict=True)))
+    start, is_sure = 0, True
+    for row, line in zip(rows, top.lines.tolist(), strict=True):
+        kind, filled = top.odd_lines.get(line), sum(map(bool, row))
+        is_unnamed = not row[0] and all(row[1:])  # pandas and R leave their first column so
+        if kind != "hash" and (filled > width / 2 or is_unnamed):
+            break
+        # One line directly above two columns may as well name one that holds the separator.
+        is_sure &= not (kind == "short" and width == 2 and top.lines[1:2].tolist() == [2])
+        is_sure &= _is_sentence(top, start) if kind == "hash" else kind == "short" or filled < 2
+        start += 1
+    if 0 < start <= _MOST_TITLE_ROWS and any(text in known for text in rows[start - 1][1:]):
+        return start - 1
+    has_room = 0 < start < min(len(rows) - 1, _MOST_TITLE_ROWS + 1)
+    return start if has_room and is_header(rows[start:], known, is_sure) else 0
 
 
 def _header_names(header: list[str], line: int, rows: Cells) -> dict[str, str]:
@@ -158,16 +155,14 @@ def _header_names(header: list[str], line: int, rows: Cells) -> dict[str, str]:
         if not name and not rows.is_filled(own).any():
             continue
         if not name and names and (is_short or (is_lone and len(names) > 1)):
-            hint = f"{TITLE_HINT} {LONE_HINT}" if len(names) == 1 else TITLE_HINT
-            where = f"{rows.path}, line {line}"
-            raise FileError(f"{where}: {own} has values but no name. Name it. {hint}")
+            hint = f"Name it. {TITLE_HINT} {LONE_HINT * (len(names) == 1)}".strip()
+            raise FileError(f"{rows.path}, line {line}: {own} has values but no name. {hint}")
         if not name or name in names:
             stem, number = name or f"Unnamed: {place if names else 0}", 0
             while (name := f"{stem}.{number}" if number else stem) in taken:
                 number += 1
             taken.add(name)
-            if names:  # Row names usually have none.
-                made.append(name)
+            made += [name] if names else []  # Row names usually have none.
         names[name] = own
     if made:
         warn(f"{rows.path}: columns whose name is repeated or missing are called {listed(made)}.")
@@ -177,7 +172,7 @@ def _header_names(header: list[str], line: int, rows: Cells) -> dict[str, str]:
 def _named(block: Cells, names: dict[str, str], header: dict[int, str]) -> Cells:
     for own in block.columns.keys() - names.keys():
         if (filled := block.is_filled(own)).any():
-            line = block.lines[filled.argmax()]
+            line = block.lines[filled][0]
             raise FileError(f"{block.path}, line {line}: {own} has a value but no name. Add one.")
     return replace(block.renamed(names), header=header)
 

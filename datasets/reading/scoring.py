@@ -39,18 +39,7 @@ class ModelColumns:
         self.names, self._given = Codebook(states, "column"), given
         self._remembered: Conventions = getattr(states, "conventions", Conventions())
         self.reader, self.marks = Reader(given, self._remembered), set[str]()
-        self._states: list[Codebook | None] = []
-        self._kinds: list[str] = []  # empty for text
-        for name, own in states.items():
-            if isinstance(own, str):
-                require_choice(f"The kind of {shown(name)}", own, KINDS)
-                book, kind = None, own
-            else:  # A figure may stand for a state, or lie in one.
-                book = Codebook(own, "state", shown(name))
-                ends = [x.left if isinstance(x, pd.Interval) else x for x in book.labels]
-                kind = _KINDS_OF_LABELS.get(infer_dtype(ends), "")
-            self._states.append(book)
-            self._kinds.append(kind)
+        self._columns = [_states_and_kind(name, own) for name, own in states.items()]
 
     def frames(self, path: PathLike, layout: Layout) -> Iterator[tuple[Cells, pd.DataFrame, Any]]:
         """Each block, the model's columns of it by line, and which of its rows are data."""
@@ -80,23 +69,14 @@ class ModelColumns:
     def values(self, cells: Cells) -> dict[str, Any]:
         """Among states, a word is left for the model to find or refuse. Elsewhere it raises."""
         names = list(cells.columns)
-        codes = {names[place]: code for code, place in self.names.locate(names).items()}
-        own = replace(cells.renamed({x: x for x in names if x in codes}), share_read=1)
-        table = Table(lambda: [own], self.reader.blanks, self._is_text)
-        kinds = {name: kind for name, code in codes.items() if (kind := self._kinds[code])}
-        found, values = self.reader.figures(table, kinds), {}
-        for name, column in table.columns.items():
-            figures, states = found.get(name), self._states[codes[name]]
-            if figures:
-                require_sound(column, figures, _STRAY_ADVICE if states is None else None)
-            if figures and (states is None or figures.fits is None):
-                values[name] = figures.rows
-            else:
-                values[name] = self._labels(column, states or Codebook([]), figures)
-        return values
+        wanted = {names[at]: self._columns[code] for code, at in self.names.locate(names).items()}
+        own = replace(cells.renamed({x: x for x in names if x in wanted}), share_read=1)
+        table = Table([own].copy, self.reader.blanks, self._is_text)
+        found = self.reader.figures(table, {x: kind for x, (_, kind) in wanted.items() if kind})
+        return {x: self._values(y, wanted[x][0], found.get(x)) for x, y in table.columns.items()}
 
     def _is_text(self, name: str) -> bool:
-        return name in self.names and not self._kinds[self.names.code(name)]
+        return name in self.names and not self._columns[self.names.code(name)][1]
 
     def _survey(self, blocks: Blocks) -> Inference:
         """The rows are first read as for learning, since any column may settle another's doubt.
@@ -113,7 +93,11 @@ class ModelColumns:
         self.reader.orders.shown |= found.reader.orders.shown
         return found
 
-    def _labels(self, column: Column, states: Codebook, figures: Figures | None) -> Any:
+    def _values(self, column: Column, states: Codebook, figures: Figures | None) -> Any:
+        if figures:
+            require_sound(column, figures, None if states else _STRAY_ADVICE)
+            if not states or figures.fits is None:
+                return figures.rows
         blanks = () if self.reader.named.blanks == () else (*LABEL_BLANKS, *self.reader.blanks)
         # Where each state is a whole number as text, a program may write 1 as 1.0, or the reverse.
         are_whole = all(isinstance(x, str) and _WHOLE.fullmatch(x) for x in states.labels)
@@ -137,3 +121,13 @@ class ModelColumns:
         codes, distinct = pd.factorize(np.array(labels, object))
         categories = pd.Index(distinct.tolist()) if figures else pd.Index(distinct, dtype=object)
         return pd.Categorical.from_codes(codes.take(column.codes), categories, validate=False)
+
+
+def _states_and_kind(name: Any, given: Any) -> tuple[Codebook, str]:
+    """The kind is empty for text. A figure may stand for a state, or lie in one."""
+    if isinstance(given, str):
+        require_choice(f"The kind of {shown(name)}", given, KINDS)
+        return Codebook([]), given
+    states = Codebook(given, "state", shown(name))
+    ends = [x.left if isinstance(x, pd.Interval) else x for x in states.labels]
+    return states, _KINDS_OF_LABELS.get(infer_dtype(ends), "")

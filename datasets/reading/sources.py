@@ -14,7 +14,7 @@ from .outline import outlined
 
 
 def cell_blocks(
-    path: PathLike, layout: Layout, wanted: Codebook | None, aside: list[int] | None = None
+    path: PathLike, layout: Layout, wanted: Codebook, aside: list[int] | None = None
 ) -> Iterator[Cells]:
     """The arguments are those of `outlined`."""
     suffix = format_suffix(path)
@@ -35,7 +35,7 @@ def whole_file(path: PathLike, layout: Layout) -> Callable[[], Iterable[Cells]]:
 
     def blocks() -> Iterator[Cells]:
         size = 0
-        for cells in cell_blocks(path, layout, None):
+        for cells in cell_blocks(path, layout, Codebook([])):
             # Each cell has eight bytes of offset here, and had one of separator.
             size += sum(x.get_total_buffer_size() - 7 * len(x) for x in cells.columns.values())
             _require_small(path, size)

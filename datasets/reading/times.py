@@ -24,6 +24,7 @@ _TIME = rf"(?:{_CLOCK}(?:{_ZONE})?)?$"
 _IN_FIGURES = r"(?:\d\d?[-./]\d\d?[-./]\d{4}|\d\d?/\d\d?/\d\d)"
 _NAMED = rf"{_DAY}[ -]{_MONTH},?[ -](?:\d\d){{1,2}}|{_MONTH} {_DAY},? \d{{4}}"
 _DATE = rf"(?i)^(?:\d{{4}}[-./]\d\d?[-./]\d\d?|{_IN_FIGURES}|{_NAMED}){_TIME}"
+_AFTERNOON, _MIDNIGHT = r"[ t](0?\d|1[01]):[\d:.]+ ?pm", r"[ t]12:[\d:.]+ ?am"
 _ISO = r"^\d{4}-\d\d?-\d\d?($|[t ]\d\d:[\d:.]+(z|[+-][\d:]+)?$)"
 
 _FULL_DURATION = r"(?:-?\d+ days?,? \+?|-)?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?|P(?:\d+D)?T\d[\dHMS.]+"
@@ -46,7 +47,8 @@ def parse_dates(texts: Any, dayfirst: bool | None) -> Figures:
             remark = "years of two digits in {} are read as 1950 to 2049"
         dayfirst = shown if dayfirst is None else dayfirst
         texts = pc.replace_substring_regex(texts, _SPACE, " ")
-        texts, hours = _in_iso_order(texts, bool(dayfirst)), _hours_to_add(texts)
+        hours = 12 * (matches(texts, _AFTERNOON).astype(int) - matches(texts, _MIDNIGHT))
+        texts = _in_iso_order(texts, bool(dayfirst))
     iso = pc.ascii_upper(texts).to_numpy(zero_copy_only=False)
     utc = bool(has_zone.any())
     dates = pd.to_datetime(iso, errors="coerce", utc=utc, format="ISO8601", cache=False)
@@ -86,12 +88,6 @@ def _in_iso_order(texts: Any, dayfirst: bool) -> Any:
     ):
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts
-
-
-def _hours_to_add(texts: Any) -> Any:
-    """What turns a twelve-hour clock's time into a day's."""
-    is_early = matches(texts, r"[ t](0?\d|1[01]):[\d:.]+ ?pm")
-    return np.where(is_early, 12, np.where(matches(texts, r"[ t]12:[\d:.]+ ?am"), -12, 0))
 
 
 def parse_durations(texts: Any, _: None) -> Figures:
