@@ -107,7 +107,8 @@ class Conventions:
 
     def without_numbers(self, values: Any) -> Any:
         """An array of numbers without those that are named as blanks."""
-        return self.blanked(pd.Series(values, copy=False)).values if self.blank_numbers else values
+        is_named = self.blanks and self.blank_numbers
+        return self.blanked(pd.Series(values, copy=False)).values if is_named else values
 
     def blanked(self, column: pd.Series, states: Container[Any] = ()) -> pd.Series:
         """The column without the named blanks, but for any that are among a model's states."""

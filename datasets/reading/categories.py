@@ -31,7 +31,7 @@ def read_labels(column: Column, given: Conventions, as_written: bool) -> Any:
     blanks = (*(LABEL_BLANKS if given.keeps_usual_blanks else ()), *(given.blanks or ()))
     chunks, rows = column.table.text(column.name), column.table.rows
     if column.plain and column.plain.values is None:
-        return in_pandas(list(map(blanked, chunks)))
+        return in_pandas(list(map(blanked, chunks)) if column.plain.no_values else chunks)
     if column.is_varied or len(column.written) > _MOST_LABELS:
         return in_pandas(map_columns(lambda x: blanked(tidied(x), blanks), chunks, rows))
     texts = column.texts.to_pylist()

@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, field, replace
+from operator import methodcaller
 from typing import Any, Self
 
 import pandas as pd
@@ -48,8 +49,11 @@ class Cells:
     def __getitem__(self, rows: slice | Mask) -> Self:
         if len(lines := self.lines[rows]) == len(self):
             return self
-        picked = (x[rows] if type(rows) is slice else x.filter(rows) for x in self.columns.values())
-        return replace(self, columns=dict(zip(self.columns, picked, strict=True)), lines=lines)
+        if isinstance(rows, slice):
+            pick = methodcaller("slice", rows.indices(len(self))[0], len(lines))
+        else:
+            pick = methodcaller("filter", pa.array(rows))
+        return replace(self, columns={x: pick(own) for x, own in self.columns.items()}, lines=lines)
 
     def without(self, lines: list[int]) -> Self:
         return self[~self.lines.isin(lines)]

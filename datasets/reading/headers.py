@@ -47,8 +47,7 @@ def remark_count(rows: Rows) -> int:
 
 def _is_remark(row: list[str], below: Rows, follows_one: bool) -> bool:
     """Whether no cell of a row belongs in its column, and most clearly do not."""
-    count = Counter(signs(row, below))
-    if count["value"] or any(map(_is_figure, row)):
+    if any(map(_is_figure, row)) or (count := Counter(signs(row, below)))["value"]:
         return False
     filled, clear = count.total() - count["blank"], count["name"] + count["rare"]
     if not count["name"]:  # A real row may have a rare label or two.

@@ -106,10 +106,10 @@ def _title_doubt(top: Cells, rows: Rows, may_be_header: bool) -> str:
 
     The doubt is "grave", or "slight" if a real row could well stand out as that one does.
     """
-    if len(rows) < 3 or not 1 < len(rows[0]) <= _MOST_TITLE_CELLS or rows[0] == rows[1]:
+    if len(rows) < 3 or not 1 < len(rows[0]) <= _MOST_TITLE_CELLS or not may_be_names(rows[1]):
         return ""
     rest, count = rows[1:], Counter(signs(rows[1], rows[2:]))
-    if count["value"] or count["prose"] or not may_be_names(rows[1]):
+    if count["value"] or count["prose"] or rows[0] == rows[1]:
         return ""
     has_gap = top.lines[1] - top.lines[0] > 1 == top.lines[2] - top.lines[1]
     if (has_gap and "\n" not in "".join(rows[0])) or _is_sentence(top, 0) > _is_sentence(top, 1):

@@ -72,11 +72,12 @@ def _words(cells: Any, first: str) -> Figures | None:
         return None
     if first.lower() in ("true", "false"):
         return Figures("truths", cells.cast(pa.bool_()).to_numpy(zero_copy_only=False))
-    if not (capitals and smalls):
-        return Figures("upper case" if capitals else "lower case", None)
-    initials = data.take(offsets[:-1][is_filled(cells)])
-    is_title = len(initials) == capitals and initials.max() < ord("a")
-    return Figures("title case", None) if is_title else None
+    case, filled = "upper case" if capitals else "lower case", is_filled(cells)
+    if capitals and smalls:
+        case, initials = "title case", data.take(offsets[:-1][filled])
+        if len(initials) != capitals or initials.max() >= ord("a"):
+            return None
+    return Figures(case, None, no_values=not filled.all())
 
 
 def _numbers(cells: Any, glance: list[str]) -> Figures | None:
@@ -115,7 +116,7 @@ def appended(earlier: Figures | None, block: Figures, start: int, room: int) -> 
     if earlier.kind != block.kind or len({earlier.way, block.way} - {None}) > 1:
         return None
     if block.values is None:
-        return block
+        return block if block.no_values else earlier
     stop = start + len(block.values)
     values, kind = earlier.values, np.result_type(earlier.values, block.values)
     if not start or len(values) < stop or values.dtype != kind:

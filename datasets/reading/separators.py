@@ -100,19 +100,19 @@ def _is_number(field: bytes) -> bool:
 
 
 def measure(text: bytes, sep: str, quoted: bool, may_have_title: bool) -> Shape:
-    records = _records(text, sep, quoted) or [[b""]]
-    widths = list(map(len, records))
-    filled = [next((n for n in range(len(x), 0, -1) if x[n - 1].strip()), 1) for x in records]
+    numbered = enumerate(_top(text, quoted).splitlines())
+    lines, mark = {n: line for n, line in numbered if line.strip(b" ")} or {0: b""}, sep.encode()
+    widths = [line.count(mark) + 1 for line in lines.values()]
+    filled = [line.rstrip(mark + b" \t").count(mark) + 1 for line in lines.values()]
     usual = Counter(reversed(widths)).most_common(1)[0][0]
     least = max(own for own, width in zip(filled, widths, strict=True) if width == usual)
     start = next(place for place, width in enumerate(widths) if width >= least)
-    if start == 1 and widths[0] == usual - 1 and _has_row_names(records, sep):
+    if start == 1 and widths[0] == usual - 1 and _has_row_names(_records(text, sep, quoted), sep):
         return Shape(usual, least, 0, True)
     if start and (not may_have_title or max(filled[:start]) > max(1, usual / 2)):
         return Shape(widths[0], widths[0], 0)
-    lines = [n for n, line in enumerate(_top(text, quoted).splitlines()) if line.strip(b" ")] or [0]
     width = widths[start] if filled[start] > usual else usual
-    return Shape(width, max(least, filled[start]), lines[start])
+    return Shape(width, max(least, filled[start]), list(lines)[start])
 
 
 def _has_row_names(records: list[list[bytes]], sep: str) -> bool:
