@@ -37,14 +37,14 @@ def number_formats(archive: ZipFile, name: str) -> Iterator[tuple[int, dict[int,
     }
     ids = (own.get("numFmtId", "0") for own in styles.iterfind("{*}cellXfs/{*}xf"))
     formats = {str(style): patterns.get(own) or int(own) for style, own in enumerate(ids)}
-    line = 0
+    line, last = 0, dict[int, str | int]()
     for _, row in ElementTree.iterparse(_sheet(archive, name)):
         if row.tag.endswith("}row"):
             line, column, found = int(row.get("r", line + 1)), -1, {}
             for cell in row:  # A row or cell that does not say where it is follows the last.
                 column = _place(cell.attrib["r"])[1] if cell.get("r") else column + 1
                 found[column] = formats.get(cell.get("s", "0"), 0)
-            yield line, found
+            yield line, (last := last if found == last else found)  # Most rows can share one.
             row.clear()
 
 

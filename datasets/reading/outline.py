@@ -20,7 +20,7 @@ TITLE_HINT = "If a title stands above the header, skip it with skiprows."
 LONE_HINT = "If the file has one column, give a sep that it does not hold, such as '|'."
 
 _MOST_TITLE_ROWS, _MOST_TITLE_CELLS = 20, 5
-_ENOUGH_ROWS, _SHORT_ODDS = 8, 20  # for labels to show that a row is out of place
+_ENOUGH_ROWS, _SHORT_ODDS = 7, 20  # for labels to show that a row is out of place
 _HEADER_HINT = "Say which it is with header=True or False (--header or --no-header)."
 
 

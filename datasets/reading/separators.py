@@ -91,7 +91,9 @@ def _is_spaced(top: bytes, is_named_otherwise: bool) -> bool:
         return True
     # The words of a phrase go together, and the cells of a table vary apart.
     vary_apart = len(set(map(tuple, rows))) > max(len(set(own)) for own in columns)
-    is_even = all(len(row) == len(first) for row in lines) and not is_named_otherwise
+    is_even = len(rows) == len(lines) and len(set(map(len, rows))) == 1 and not is_named_otherwise
+    if len(columns) > len(first):  # as with row names
+        return is_even and any(numeric) and not numeric[0]
     return is_even and (any(numeric) or vary_apart or len(first) > 2)
 
 

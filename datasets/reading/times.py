@@ -20,8 +20,9 @@ _SPACE = "[ \u00a0\u202f]"
 _ZONE = r" ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)"
 _CLOCK = rf"(?:t|,? +)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:{_SPACE}?[ap]m)?"
 _TIME = rf"(?:{_CLOCK}(?:{_ZONE})?)?$"
-# With two digits for the year, only slashes: 1.2.10 is a version and 10-10-20 a code.
-_IN_FIGURES = r"(?:\d\d?[-./]\d\d?[-./]\d{4}|\d\d?/\d\d?/\d\d)"
+# With two digits for the year, only 1/2/10 and 01.02.10: 1.2.10 is a version and 10-10-20 a code.
+_SHORT_OPENING = r"\d\d?/\d\d?/|(?:[0-2]\d|3[01])\.(?:0\d|1[0-2])\."
+_IN_FIGURES = rf"(?:\d\d?[-./]\d\d?[-./]\d{{4}}|(?:{_SHORT_OPENING})\d\d)"
 _NAMED = rf"{_DAY}[ -]{_MONTH},?[ -](?:\d\d){{1,2}}|{_MONTH} {_DAY},? \d{{4}}"
 _DATE = rf"(?i)^(?:\d{{4}}[-./]\d\d?[-./]\d\d?|{_IN_FIGURES}|{_NAMED}){_TIME}"
 _AFTERNOON, _MIDNIGHT = r"[ t](0?\d|1[01]):[\d:.]+ ?pm", r"[ t]12:[\d:.]+ ?am"
@@ -30,7 +31,7 @@ _ISO = r"^\d{4}-\d\d?-\d\d?($|[t ]\d\d:[\d:.]+(z|[+-][\d:]+)?$)"
 _FULL_DURATION = r"(?:-?\d+ days?,? \+?|-)?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?|P(?:\d+D)?T\d[\dHMS.]+"
 _HOURS_AND_MINUTES = r"-?\d+:[0-5]\d"
 _IN_UNITS = r"(?:\d[\d.]* ?(?:days?|hours?|hrs?|h|minutes?|min|seconds?|sec) ?)+(?:\d+[ms] ?)*"
-_DURATION = rf"^(?:{_FULL_DURATION}|{_HOURS_AND_MINUTES}|{_IN_UNITS})$"
+_DURATION = rf"^(?:{_FULL_DURATION}|{_HOURS_AND_MINUTES}|{_IN_UNITS}|P\d+D)$"
 
 looks_like_date, looks_like_duration = re.compile(_DATE).match, re.compile(_DURATION).match
 
@@ -43,7 +44,7 @@ def parse_dates(texts: Any, dayfirst: bool | None) -> Figures:
     if np.count_nonzero(matches(texts, _ISO)) < len(texts) - texts.null_count:
         if (is_in_figures := matches(texts, f"^{_IN_FIGURES}")).any():
             shown, doubtful = _order(texts, is_in_figures)
-        if matches(texts, rf"^(?:\d\d?/\d\d?/|{_DAY}[ -]{_MONTH},?[ -])\d\d{_TIME}").any():
+        if matches(texts, rf"^(?:{_SHORT_OPENING}|{_DAY}[ -]{_MONTH},?[ -])\d\d{_TIME}").any():
             remark = "years of two digits in {} are read as 1950 to 2049"
         dayfirst = shown if dayfirst is None else dayfirst
         texts = pc.replace_substring_regex(texts, _SPACE, " ")

@@ -196,6 +196,8 @@ def test_the_order_of_day_and_month(write):
     assert read_table(write("a,b\n01/03/2024,13/03/2024\n"))["a"][0] == third
     with pytest.warns(PriorlyWarning, match="1950 to 2049"):
         assert read_table(write("a,b\n1-Mar-49,3/13/50\n")).iloc[0].dt.year.tolist() == [2049, 1950]
+    with pytest.warns(PriorlyWarning, match="1950 to 2049"):
+        assert read_table(write("a,b\n01.03.24,x\n"))["a"][0] == third
     zoned = read_table(write("a,b\n2024-03-01T05:30+05:30,1 Mar 2024 1:00 AM +0100\n"))
     assert zoned.iloc[0].tolist() == [third.tz_localize("UTC")] * 2
     assert read_table(write("a,b\n1.2.10,10-10-20\n")).iloc[0].tolist() == ["1.2.10", "10-10-20"]

@@ -264,7 +264,7 @@ def test_labels_that_never_recur_may_be_the_header(rows, write, sheet):
 
 @pytest.mark.parametrize(
     "rows",
-    [[["Ann", "chef"], *PEOPLE, *([f"{x}s", y] for x, y in PEOPLE)], [["x", "y"], *SIZES[:2] * 3]],
+    [[["Ann", "chef"], *PEOPLE, *([f"{x}s", y] for x, y in PEOPLE)], [["x", "y"], *SIZES[:2] * 2]],
 )
 def test_a_first_row_that_stands_out_a_little_is_kept_with_a_notice(rows, write):
     with pytest.warns(PriorlyWarning, match="line 1 could be a title"):
@@ -385,6 +385,7 @@ def test_real_headers_and_first_rows_are_left_alone(text, write):
     [
         ("city  pop\nNew York  8\nSan Diego  1\n", "line 2: 3 fields"),
         ("name,price\nAnn,1,50\nBob,2,75\nCy,3,10\n", "line 2: 3 fields"),
+        ("size kind\nr1 1.5 x\nr2 2.5 y\nr3 3 x\n", "line 2: 3 fields"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n", "line 3: 2 fields"),
         ("Report,North,Final\nshop,sold,price\n" + "a,1,2\nb,3,4\nb,5,6\n", "could be a title"),
         (
