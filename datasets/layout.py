@@ -30,7 +30,7 @@ class Dialect(NamedTuple):
     separator: str
     decimal: str | None
     header: tuple[str, ...]  # their names there, which may be repeated or missing
-    # From sheet to sheet, the rows that are yet to be written: each cell's value and format.
+    # From sheet to sheet, the header and rows yet to be written: each cell's value and format.
     stored: deque[list[tuple[Any, Any]]] | None = None
 
     def names(self, table: Any) -> list[str]:

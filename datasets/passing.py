@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping
-from itertools import count
 from typing import Any, NamedTuple
 from zipfile import ZipFile, is_zipfile
 
@@ -45,9 +44,12 @@ def batches(
         done += len(table)
     stored, source = deque[Any](), None
     for cells, frame, is_data in () if is_parquet(path) else model.frames(path, layout):
-        if to_sheet and cells.sheet:
-            source = source or _stored_rows(cells)
-            stored += (next(row for own, row in source if own == line) for line in cells.lines)
+        if to_sheet and cells.sheet and len(cells):
+            if source is None:
+                source = dict(_stored_rows(cells))
+                above = source.get(cells.lines[0] - 1, []) if layout.names is None else []
+                stored.append(above)  # the header, whose names may be years or dates
+            stored += (source.pop(line, []) for line in cells.lines)
         others = pd.DataFrame(False, frame.index, [x for x in cells.columns if x not in frame])
         mark, header = _decimal_mark(model, cells), tuple(cells.header.values())
         yield Batch(
@@ -102,5 +104,3 @@ def _stored_rows(cells: Cells) -> Iterator[tuple[int, list[tuple[Any, Any]]]]:
     for line, row in cells.sheet.rows():
         own = formats.pop(line, {})
         yield line, [(row[place], own.get(sheet.start[1] + place)) for place in cells.header]
-    for line in count(sheet.end[0] + 2):  # `write_table` counts its blank last rows.
-        yield line, [(None, None)] * len(cells.header)

@@ -64,7 +64,7 @@ def write_sheet(tables: Iterable[Any], file: Any, dialect: Dialect | None) -> No
             names = dialect.names(table) if dialect else table.column_names
             sheet.set_column(0, table.num_columns - 1, 18)
             for values in chain([] if row else [names], zip(*columns, strict=True)):
-                stored = dialect.stored.popleft() if row and dialect and dialect.stored else []
+                stored = dialect.stored.popleft() if dialect and dialect.stored else []
                 for column, value in enumerate(values):
                     value, style = stored[column] if column < len(stored) else (value, None)
                     value = _storable(value)

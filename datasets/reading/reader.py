@@ -117,6 +117,9 @@ class Reader:
         """With a value for each row, once every column has shown what it can."""
         name, choice, separator = column.name, self._choices[own.kind], column.table.tail.separator
         is_open = choice.given is None and not own.are_labels
+        advice = (
+            _ADVICE.get(own.kind) if column.table.tail.path else "Write as 1234.5 or 2024-12-31."
+        )
         if is_open and own.way is not None and own.shown is None and name not in choice.used:
             way = self._likelier(choice, name, own.way, separator)
             if way != own.way:  # A plain column was judged at a glance, so its text is read first.
@@ -124,13 +127,11 @@ class Reader:
                 own = self._read(column, own.kind) or own
             if way != own.way and own.way is not None and own.shown is None:
                 own = self._read(column, own.kind, way) or own
-                doubt = f"could {_DOUBTS[own.kind]}. {_ADVICE[own.kind]}"
+                doubt = f"could {_DOUBTS[own.kind]}. {advice}"
                 own.fault = f"{column.cell(own.doubtful)} {doubt}" if way is None else ""
         elif own.words is not None and own.shown not in (None, own.way):
             cause = "earlier rows are" if choice.given is None else "option says"
-            own.fault = (
-                f"{column.cell(own.words)} is not written as the {cause}. {_ADVICE[own.kind]}"
-            )
+            own.fault = f"{column.cell(own.words)} is not written as the {cause}. {advice}"
         own.rows = own.values if own.fits is None else own.values.take(column.codes)
         if own.are_labels:
             return own

@@ -253,15 +253,15 @@ def test_cells_keep_their_number_formats_from_sheet_to_sheet(monkeypatch):
     cells += [(day, "mm-dd-yy"), (day, "d mmmm yyyy"), (datetime.time(9, 30), "h:mm AM/PM")]
     cells += [("007", "@"), ("<r>", "@"), (None, "0.00"), (3, "General"), (1e-9, "0.00E+00")]
     page = (book := openpyxl.Workbook()).active
-    for row in [["Cases"], [], [None, "xray", None, "cell"]]:
+    for row in [["Cases"], [], [None, "xray", None, 2024]]:
         page.append([None] * 26 + row)
     for value, style in cells:
         page.append([None] * 27 + ["yes", None, value])
         page.cell(page.max_row, 30).number_format = style
     book.save("t.xlsx")
     assert main(["score", ASIA, "t.xlsx", "-t", "lung", "-o", "out.xlsx"]) == 0
-    found = openpyxl.load_workbook("out.xlsx").active["B"][1:]
-    assert [(cell.value, cell.number_format) for cell in found] == cells
+    found = openpyxl.load_workbook("out.xlsx").active["B"]
+    assert [(cell.value, cell.number_format) for cell in found] == [(2024, "General"), *cells]
 
 
 @NOTICES
