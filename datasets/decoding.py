@@ -48,8 +48,7 @@ def read_text(
         path, encoding, 1 << 24, "replace" if has_comments else "strict"
     ):
         data += block
-        if len(data) > most_bytes:
-            raise TooLarge(f"{path} holds more than the limit of {most_bytes >> 20:,} MB of text.")
+        require_small(path, len(data), most_bytes)
     text: str = _tidied(data, is_last=True).decode()
     if "\0" in text:
         raise FileError(f"{path} is not text, but a binary or compressed file. {_SUFFIX_HINT}")
@@ -72,6 +71,11 @@ def utf8_blocks(
         if len(rest) > MOST_LINE_BYTES:
             raise TooLarge(f"{path} has a line over the limit of {MOST_LINE_BYTES >> 20} MB.")
         yield _tidied(text, is_last), share_read, is_last
+
+
+def require_small(path: PathLike, size: int, most: int, advice: str = "") -> None:
+    if size > most:
+        raise TooLarge(f"{path} holds more than the limit of {most >> 20:,} MB of text.{advice}")
 
 
 def byte_count(text: bytes, byte: bytes) -> int:

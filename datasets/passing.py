@@ -2,6 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping
+from heapq import merge
+from itertools import count
+from operator import itemgetter
 from typing import Any, NamedTuple
 from zipfile import ZipFile, is_zipfile
 
@@ -45,11 +48,11 @@ def batches(
     stored, source = deque[Any](), None
     for cells, frame, is_data in () if is_parquet(path) else model.frames(path, layout):
         if to_sheet and cells.sheet and len(cells):
-            if source is None:
-                source = dict(_stored_rows(cells))
-                above = source.get(cells.lines[0] - 1, []) if layout.names is None else []
-                stored.append(above)  # the header, whose names may be years or dates
-            stored += (source.pop(line, []) for line in cells.lines)
+            is_first, source = source is None, source or _stored_rows(cells)
+            lines = [cells.lines[0] - 1] * is_first + cells.lines.tolist()  # with the header's
+            stored += (next(row for own, row in source if own == line) for line in lines)
+            if is_first and layout.names is not None:
+                stored[0] = []
         others = pd.DataFrame(False, frame.index, [x for x in cells.columns if x not in frame])
         mark, header = _decimal_mark(model, cells), tuple(cells.header.values())
         yield Batch(
@@ -94,13 +97,16 @@ def _as_text(cells: Any) -> Any:
 
 
 def _stored_rows(cells: Cells) -> Iterator[tuple[int, list[tuple[Any, Any]]]]:
-    """A sheet's rows by number, with each cell's own value and any number format."""
+    """By line, a sheet's own values and number formats. Lines outside the table have none."""
     sheet, formats = cells.sheet.cells, dict[int, Any]()
     if is_zipfile(cells.path):
         with ZipFile(cells.path) as archive:
-            formats.update(
-                number_formats(archive, sheet.name) if BOOK in archive.namelist() else ()
+            formats = (
+                dict(number_formats(archive, sheet.name)) if BOOK in archive.namelist() else {}
             )
-    for line, row in cells.sheet.rows():
-        own = formats.pop(line, {})
-        yield line, [(row[place], own.get(sheet.start[1] + place)) for place in cells.header]
+    left = sheet.start[1]
+    rows = (
+        (line, [(row[place], formats.get(line, {}).get(left + place)) for place in cells.header])
+        for line, row in cells.sheet.rows()
+    )
+    return merge(rows, ((line, []) for line in count()), key=itemgetter(0))

@@ -1,16 +1,13 @@
 """What the first lines of a delimited file show: its comments, separator and width."""
 
-import csv
 import re
 from collections import Counter
 from itertools import chain
 from typing import NamedTuple
 
 from ..blanks import BLANK_TOKENS
-from ..errors import FileError, listed
 from ..files import PathLike, format_suffix
 from .numerals import looks_like_number
-from .outline import TITLE_HINT
 from .times import looks_like_date
 
 QUOTED = rb'"(?:[^"]++|"")*+"'
@@ -50,7 +47,7 @@ def without_comments(text: bytes, sep: str, has_header: bool) -> tuple[bytes, bo
 
 
 def sniff(path: PathLike, text: bytes) -> str:
-    """From the separators alone, outside quotes, on the first lines that have any."""
+    """The separator that every line has, or else the steadiest. An unsteady one misfits later."""
     text = text[comments.end() :] if (comments := _COMMENTS.match(text)) else text
     top, suffix = _top(text).lstrip(), format_suffix(path)
     marks = top.translate(None, _NOT_MARKS).decode()
@@ -58,19 +55,12 @@ def sniff(path: PathLike, text: bytes) -> str:
         return " "
     if suffix in (".tsv", ".tab") and (b"\t" in text or marks[:1] in "\n"):
         return "\t"
-    found = set(marks) - {"\n"}
-    everywhere = found.intersection(*filter(None, marks.split("\n")))
-    if len(everywhere) == 1 or not found:
-        return min(everywhere, default=",")
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(SEPARATORS)
-    try:
-        return sniffer.sniff(marks, SEPARATORS).delimiter
-    except csv.Error:
-        raise FileError(
-            f"{path}: the separator is unclear, since its lines differ in their numbers of "
-            f"{listed(sorted(found))}. Give it with sep. {TITLE_HINT}"
-        ) from None
+    lines = list(filter(None, marks.split("\n")))
+    counts = {sep: Counter(line.count(sep) for line in lines if sep in line) for sep in SEPARATORS}
+    agreed = {sep: max(own.values()) for sep, own in counts.items() if own}
+    everywhere = [sep for sep in agreed if counts[sep].total() == len(lines)]
+    best = max(map(agreed.__getitem__, everywhere or agreed), default=0)
+    return next((sep for sep in everywhere or agreed if agreed[sep] >= 0.9 * best), ",")
 
 
 def _is_spaced(top: bytes, is_named_otherwise: bool) -> bool:

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 
-from ..errors import FileError, TooLarge
+from ..decoding import require_small
+from ..errors import FileError
 from ..files import MOST_TABLE_BYTES, PathLike, format_suffix
 from ..labels import Codebook
 from ..layout import SHEET_SUFFIXES, UNREAD_SUFFIXES, Layout
@@ -31,24 +32,17 @@ def cell_blocks(
 
 def whole_file(path: PathLike, layout: Layout) -> Callable[[], Iterable[Cells]]:
     """Gives the blocks as often as it is called. Delimited text is quick to read again."""
-    _require_small(path, os.path.getsize(path))
+    advice = " Save it as Parquet. The commands score and predict take files of any size."
+    require_small(path, os.path.getsize(path), MOST_TABLE_BYTES, advice)
 
     def blocks() -> Iterator[Cells]:
         size = 0
         for cells in cell_blocks(path, layout, Codebook([])):
             # Each cell has eight bytes of offset here, and had one of separator.
             size += sum(x.get_total_buffer_size() - 7 * len(x) for x in cells.columns.values())
-            _require_small(path, size)
+            require_small(path, size, MOST_TABLE_BYTES, advice)
             yield cells
 
     if os.path.isfile(path) and format_suffix(path) not in (*SHEET_SUFFIXES, ".arff"):
         return blocks
     return list(blocks()).copy
-
-
-def _require_small(path: PathLike, size: int) -> None:
-    if size > MOST_TABLE_BYTES:
-        raise TooLarge(
-            f"{path} holds more than the limit of {MOST_TABLE_BYTES >> 20:,} MB of text. "
-            "Save it as Parquet. The commands score and predict take files of any size."
-        )
