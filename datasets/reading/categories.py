@@ -37,14 +37,16 @@ def read_labels(column: Column, given: Conventions, as_written: bool) -> Any:
     texts = column.texts.to_pylist()
     if given.keeps_usual_blanks and "NA" in texts and _has_label_na(column, texts):
         blanks = tuple(token for token in blanks if token != "NA")
-    labels = blanked(column.texts, blanks).to_pylist()
+    tidy = labels = blanked(column.texts, blanks).to_pylist()
     words = filter(None, labels)
     if not as_written and any(labels) and all(x.lower() in ("true", "false") for x in words):
         truths = pd.array([label and label.lower() == "true" for label in labels], "boolean")
         return (truths if None in labels else truths.to_numpy(bool)).take(column.codes)
     if not as_written and len(labels) <= max(4, rows / 2):  # unlike free text
         labels = _respelt(column, labels)
-    return in_pandas([text_array(labels).take(column.codes)])
+    if labels is not tidy or tidied(column.written) is not column.written:
+        return in_pandas([text_array(labels).take(column.codes)])
+    return in_pandas([blanked(chunk, blanks) for chunk in chunks] if None in labels else chunks)
 
 
 def read_declared(column: Column, named: tuple[str, ...], categories: Any) -> Any:

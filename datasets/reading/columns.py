@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import collected_warnings, shown
-from ..frames import one_chunk
 from ..labels import row_name
 from ..strings import Mask, blanked, trimmed
+from ..threads import map_columns
 from .cells import Cells, joined, tidied
 from .numerals import Figures
 from .plain import appended, plain_columns
@@ -85,15 +86,11 @@ class Column:
         return bool(others) and len(sample) > 1000 and len(sample.unique()) > 0.9 * len(sample)
 
     @cached_property
-    def _coded(self) -> Any:
-        cells = pa.chunked_array(self.table.text(self.name))
-        if self.is_varied:
-            return pa.DictionaryArray.from_arrays(np.arange(len(cells)), one_chunk(cells))
-        return one_chunk(cells.dictionary_encode("encode"))
-
-    @cached_property
     def written(self) -> Any:
-        return self._coded.dictionary
+        chunks = self.table.text(self.name)
+        if self.is_varied:
+            return pa.concat_arrays(chunks)
+        return pa.concat_arrays(map_columns(pc.unique, chunks, self.table.rows)).unique()
 
     @cached_property
     def texts(self) -> Any:
@@ -105,10 +102,12 @@ class Column:
         """The same, with a format's own numbers still told from its text."""
         return blanked(trimmed(self.written))
 
-    @property
+    @cached_property
     def codes(self) -> Any:
         """For each row, its place among the texts."""
-        return self._coded.indices.to_numpy()
+        if self.is_varied:
+            return np.arange(self.table.rows)
+        return pc.index_in(pa.chunked_array(self.table.text(self.name)), self.written).to_numpy()
 
     def cell(self, which: int | Mask) -> str:
         """The opening of a message about one of the texts, or the first that a mask picks."""
