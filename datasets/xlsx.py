@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, reduce
@@ -121,7 +122,8 @@ def _sheet(archive: ZipFile, name: str) -> Any:
 
 def _linked(archive: ZipFile, is_wanted: Callable[[dict[str, str]], bool]) -> IO[bytes] | None:
     for link in ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels")):
-        if is_wanted(link.attrib):
-            target = link.attrib["Target"]
-            return archive.open(target[1:] if target[0] == "/" else f"xl/{target}")
+        name = posixpath.normpath(posixpath.join("/xl", link.get("Target", "")))[1:]
+        found = (own for own in archive.namelist() if own.lower() == name.lower())
+        if is_wanted(link.attrib) and (part := next(found, None)):
+            return archive.open(part)
     return None

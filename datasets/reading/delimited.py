@@ -209,7 +209,7 @@ class _Splitter:
                 raise FileError(
                     f"{self._path}, line {line}: {counted(record.actual_columns, 'field')}, but "
                     f"the table that starts on line {self._first_line} has {least}. Mend the line, "
-                    f"or put quotes around a value that holds {shown(sep)}. "
+                    f"quote a value that holds {shown(sep)}, or give another sep. "
                     + (LONE_HINT if width == 1 else TITLE_HINT)
                 )
         return b"\n".join(rows)
