@@ -86,10 +86,13 @@ def _sign(first: str, column: list[str]) -> str:
     blanks = set(filter(means_no_value, set(column[: 2 * _GLANCE_ROWS])))
     if means_no_value(first) or not (others := [text for text in column if text not in blanks]):
         return "blank"
-    if _are_mostly_figures(some := others[:_GLANCE_ROWS]):
-        return "number" if _is_figure(first) else "value" if first in others else "name"
+    if (are_figures := _are_mostly_figures(some := others[:_GLANCE_ROWS])) and _is_figure(first):
+        return "number"
     if first in others:
         return "value"
+    if are_figures:  # Codes such as PC 17485 may stand among them.
+        alike = {x for x in others[: 2 * _GLANCE_ROWS] if _shape(x) == _shape(first)}
+        return "" if sum(not _is_figure(x) for x in alike) >= _MOST_REMARK_ROWS else "name"
     if first.endswith("?") and not any(text.endswith("?") for text in others):
         return "name"
     if sum(len(text.split()) for text in some) >= _SENTENCE_WORDS * len(some):

@@ -117,7 +117,8 @@ def _title_doubt(top: Cells, rows: Rows, may_be_header: bool) -> str:
     if count["name"] and remark_count(rest) and not any(map(str.isdecimal, rows[0])):
         return ""
     lone = count["rare"] + count["odd"] if may_be_header else 0
-    if heads_figures(rest, len(rows[2:15]) // 2) or (lone > 1 and len(rest) >= _ENOUGH_ROWS):
+    heads_numbers = count["name"] and heads_figures(rest, len(rows[2:15]) // 2)
+    if heads_numbers or (lone > 1 and len(rest) >= _ENOUGH_ROWS):
         return "grave"
     return "slight" if len(rest) ** lone >= _SHORT_ODDS else ""
 

@@ -371,6 +371,7 @@ def test_what_only_looks_like_a_comment_or_a_separator(write):
         "smoker,drinker\nPrefer not to say,Prefer not to say\n" + "yes,no\nno,yes\n" * 15,
         "n\n" + "".join(f"{2**n}\n" for n in range(21)),
         "low,high\n-inf,inf\n" + "1,2\n2,3\n" * 15,
+        "cabin,ticket\n,PC 17\n" + "".join(f"C1,{n}\n,{n}1\n,SC {n}\n" for n in range(1, 30)),
         "x,y\nrare,b\n" + "a,b\nc,d\n" * 15,
         "x,y,z\nyes,yes,yes\n" + "no,no,no\n" * 15,
     ],
