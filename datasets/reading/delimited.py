@@ -1,6 +1,7 @@
 """CSV and TSV files split into columns of text, a block at a time."""
 
 import operator
+import os
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -34,10 +35,11 @@ _PREAMBLE = rb"(?:sep=(.[\x80-\xbf]*)\r?\n|[%b \r]*+\n)*+" % SEPARATORS.encode()
 def delimited_blocks(path: PathLike, layout: Layout, is_scored: bool) -> Iterator[Cells]:
     """Every row, headers and titles too, in numbered columns.
 
-    A model answers more quickly in longer blocks. A table read whole peaks lower in short ones.
+    Long blocks are quicker, but those of a table read whole must add little to its peak memory.
     """
-    size, ahead = (4 * cells.BLOCK_BYTES, 2) if is_scored else (cells.BLOCK_BYTES, 1)
-    return in_turn(operator.call, _jobs(path, layout, size), ahead=ahead)
+    longest, fortieth = 4 * cells.BLOCK_BYTES, os.path.getsize(path) // 40
+    size = longest if is_scored else min(longest, max(cells.BLOCK_BYTES, fortieth))
+    return in_turn(operator.call, _jobs(path, layout, size), ahead=2 if is_scored else 1)
 
 
 def _jobs(path: PathLike, layout: Layout, size: int) -> Iterator[Callable[[], Cells]]:
