@@ -1,6 +1,6 @@
 """Turning a file's bytes into text. Tables, networks, PDDL and POMDP files all come through here.
 
-The encoding is the one given, else that of a byte-order mark or an XML declaration, else UTF-8.
+The encoding is that of a byte-order mark, else the one given or declared in XML, else UTF-8.
 A code page is never guessed, since a short file's bytes fit several.
 """
 
@@ -30,6 +30,7 @@ _DECLARED = re.compile(
     rb"""(?!utf-?(?:16|32)|[\w.:-]*punycode)([\w.:-]++)["']""",
     re.IGNORECASE,
 )
+_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
 _SUFFIX_HINT = "A file that is not text needs its suffix, such as .gz or .parquet."
 
 
@@ -47,8 +48,7 @@ def read_text(
         path, encoding, 1 << 24, "replace" if has_comments else "strict"
     ):
         data += block
-        if len(data) > most_bytes:
-            raise TooLarge(f"{path} holds more than the limit of {most_bytes >> 20:,} MB of text.")
+        require_small(path, len(data), most_bytes)
     text: str = _tidied(data, is_last=True).decode()
     if "\0" in text:
         raise FileError(f"{path} is not text, but a binary or compressed file. {_SUFFIX_HINT}")
@@ -73,6 +73,11 @@ def utf8_blocks(
         yield _tidied(text, is_last), share_read, is_last
 
 
+def require_small(path: PathLike, size: int, most: int, advice: str = "") -> None:
+    if size > most:
+        raise TooLarge(f"{path} holds more than the limit of {most >> 20:,} MB of text.{advice}")
+
+
 def byte_count(text: bytes, byte: bytes) -> int:
     """Many times as quick as `bytes.count`."""
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(byte)))
@@ -88,6 +93,9 @@ def _transcoded(
         try:
             if decoder is None:
                 declared = _DECLARED.match(data[:200])
+                if encoding and data.startswith(_MARKS):
+                    codecs.lookup(encoding)
+                    encoding = None
                 encoding = encoding or (declared and declared[1].decode())
                 b"a".decode(encoding := encoding or json.detect_encoding(data), "ignore")
                 decoder = codecs.getincrementaldecoder(encoding)(errors)
@@ -113,7 +121,7 @@ def _tidied(lines: Any, is_last: bool) -> Any:
     if b"\r" in lines:
         data = np.frombuffer(lines, np.uint8)
         if lines[-1:] == b"\r" or ((data[:-1] == ord("\r")) & (data[1:] != ord("\n"))).any():
-            lines = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            lines = re.sub(rb"\r(?!\n)", b"\n", lines)
     if codecs.BOM_UTF8[0] in lines:  # Files that were joined end to end each bring one.
         lines = lines.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
     return lines.rstrip(b"\0\x1a") if is_last and lines[-1:] in (b"\0", b"\x1a") else lines

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..blanks import LABEL_BLANKS
 from ..conventions import Conventions
@@ -33,7 +31,7 @@ def read_labels(column: Column, given: Conventions, as_written: bool) -> Any:
     blanks = (*(LABEL_BLANKS if given.keeps_usual_blanks else ()), *(given.blanks or ()))
     chunks, rows = column.table.text(column.name), column.table.rows
     if column.plain and column.plain.values is None:
-        return in_pandas(list(map(blanked, chunks)))
+        return in_pandas(list(map(blanked, chunks)) if column.plain.no_values else chunks)
     if column.is_varied or len(column.written) > _MOST_LABELS:
         return in_pandas(map_columns(lambda x: blanked(tidied(x), blanks), chunks, rows))
     texts = column.texts.to_pylist()
@@ -56,15 +54,13 @@ def read_declared(column: Column, named: tuple[str, ...], categories: Any) -> An
     cells = [blanked(chunk, named) for chunk in column.table.text(column.name)]
     if not isinstance(categories, tuple):
         return in_pandas(cells)
-    kept = [label for label in categories if label not in named]
-    codes = pc.index_in(pa.chunked_array(cells), text_array(kept)).fill_null(-1).to_numpy()
-    return pd.Categorical.from_codes(codes.copy(), pd.Index(kept), validate=False)
+    return pd.Categorical(in_pandas(cells), [label for label in categories if label not in named])
 
 
 def _has_label_na(column: Column, texts: list[Any]) -> bool:
     """North America or Namibia among other codes, or a sheet's NA where blanks are empty cells."""
     others = [text for text in texts if text and text not in LABEL_BLANKS]
-    has_empty_cells = column.table.tail.values is not None and None in texts
+    has_empty_cells = column.table.tail.sheet and None in texts
     if not others or not (has_empty_cells or all(map(_TWO_CAPITALS.fullmatch, others))):
         return False
     warn(f"{column.cell(texts.index('NA'))} is read as a label. If it is not, list it in blanks.")

@@ -1,16 +1,13 @@
 """What the first lines of a delimited file show: its comments, separator and width."""
 
-import csv
 import re
 from collections import Counter
 from itertools import chain
 from typing import NamedTuple
 
 from ..blanks import BLANK_TOKENS
-from ..errors import FileError, listed
 from ..files import PathLike, format_suffix
 from .numerals import looks_like_number
-from .outline import TITLE_HINT
 from .times import looks_like_date
 
 QUOTED = rb'"(?:[^"]++|"")*+"'
@@ -50,7 +47,7 @@ def without_comments(text: bytes, sep: str, has_header: bool) -> tuple[bytes, bo
 
 
 def sniff(path: PathLike, text: bytes) -> str:
-    """From the separators alone, outside quotes, on the first lines that have any."""
+    """The separator that every line has, or else the steadiest. An unsteady one misfits later."""
     text = text[comments.end() :] if (comments := _COMMENTS.match(text)) else text
     top, suffix = _top(text).lstrip(), format_suffix(path)
     marks = top.translate(None, _NOT_MARKS).decode()
@@ -58,19 +55,12 @@ def sniff(path: PathLike, text: bytes) -> str:
         return " "
     if suffix in (".tsv", ".tab") and (b"\t" in text or marks[:1] in "\n"):
         return "\t"
-    found = set(marks) - {"\n"}
-    everywhere = found.intersection(*filter(None, marks.split("\n")))
-    if len(everywhere) == 1 or not found:
-        return min(everywhere, default=",")
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(SEPARATORS)
-    try:
-        return sniffer.sniff(marks, SEPARATORS).delimiter
-    except csv.Error:
-        raise FileError(
-            f"{path}: the separator is unclear, since its lines differ in their numbers of "
-            f"{listed(sorted(found))}. Give it with sep. {TITLE_HINT}"
-        ) from None
+    lines = list(filter(None, marks.split("\n")))
+    counts = {sep: Counter(line.count(sep) for line in lines if sep in line) for sep in SEPARATORS}
+    agreed = {sep: max(own.values()) for sep, own in counts.items() if own}
+    everywhere = [sep for sep in agreed if counts[sep].total() == len(lines)]
+    best = max(map(agreed.__getitem__, everywhere or agreed), default=0)
+    return next((sep for sep in everywhere or agreed if agreed[sep] >= 0.9 * best), ",")
 
 
 def _is_spaced(top: bytes, is_named_otherwise: bool) -> bool:
@@ -91,7 +81,9 @@ def _is_spaced(top: bytes, is_named_otherwise: bool) -> bool:
         return True
     # The words of a phrase go together, and the cells of a table vary apart.
     vary_apart = len(set(map(tuple, rows))) > max(len(set(own)) for own in columns)
-    is_even = all(len(row) == len(first) for row in lines) and not is_named_otherwise
+    is_even = len(rows) == len(lines) and len(set(map(len, rows))) == 1 and not is_named_otherwise
+    if len(columns) > len(first):  # as with row names
+        return is_even and any(numeric) and not numeric[0]
     return is_even and (any(numeric) or vary_apart or len(first) > 2)
 
 
@@ -100,19 +92,19 @@ def _is_number(field: bytes) -> bool:
 
 
 def measure(text: bytes, sep: str, quoted: bool, may_have_title: bool) -> Shape:
-    records = _records(text, sep, quoted) or [[b""]]
-    widths = list(map(len, records))
-    filled = [next((n for n in range(len(x), 0, -1) if x[n - 1].strip()), 1) for x in records]
+    numbered = enumerate(_top(text, quoted).splitlines())
+    lines, mark = {n: line for n, line in numbered if line.strip(b" ")} or {0: b""}, sep.encode()
+    widths = [line.count(mark) + 1 for line in lines.values()]
+    filled = [line.rstrip(mark + b" \t").count(mark) + 1 for line in lines.values()]
     usual = Counter(reversed(widths)).most_common(1)[0][0]
     least = max(own for own, width in zip(filled, widths, strict=True) if width == usual)
     start = next(place for place, width in enumerate(widths) if width >= least)
-    if start == 1 and widths[0] == usual - 1 and _has_row_names(records, sep):
+    if start == 1 and widths[0] == usual - 1 and _has_row_names(_records(text, sep, quoted), sep):
         return Shape(usual, least, 0, True)
     if start and (not may_have_title or max(filled[:start]) > max(1, usual / 2)):
         return Shape(widths[0], widths[0], 0)
-    lines = [n for n, line in enumerate(_top(text, quoted).splitlines()) if line.strip(b" ")] or [0]
     width = widths[start] if filled[start] > usual else usual
-    return Shape(width, max(least, filled[start]), lines[start])
+    return Shape(width, max(least, filled[start]), list(lines)[start])
 
 
 def _has_row_names(records: list[list[bytes]], sep: str) -> bool:

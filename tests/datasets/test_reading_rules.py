@@ -1,9 +1,12 @@
 """The rules of docs/tables.md: numbers, labels, rows that are not data, and programs' files."""
 
+import calendar
 import datetime
 import gzip
 import io
+import warnings
 import zipfile
+from contextlib import nullcontext
 from decimal import Decimal
 
 import numpy as np
@@ -217,14 +220,66 @@ def test_a_total_of_parts_that_were_rounded(write):
 
 
 @pytest.mark.parametrize(
-    "questions", ["I like my job,I feel valued", "Happy?,Valued?\n{id 1},{id}", "a,b,c"]
+    "questions",
+    ["I like my job,I feel valued", "Happy?,Valued?\n{id 1},{id}", "a,b,c", "a,b,c,d,e,f"],
 )
 def test_questions_above_labels(questions, write):
     width = questions.partition("\n")[0].count(",") + 1
-    rows = [",".join([own] * width) for own in ["agree", "neither agree nor disagree"] * 9]
+    rows = [",".join([own] * width) for own in ["agree", "neither agree nor disagree"] * 20]
+    text = "\n".join([",".join("QRSTUV"[:width]), questions, *rows])
     with pytest.warns(PriorlyWarning, match="units or questions"):
-        frame = read_table(write("\n".join([",".join("QRS"[:width]), questions, *rows])))
-    assert len(frame) == 18
+        frame = read_table(write(text), header="infer" if "?" in text or width > 5 else True)
+    assert len(frame) == 40
+
+
+SIZES = [["red", "S"], ["blue", "M"], ["red", "L"], ["blue", "L"]] * 3
+PEOPLE = [[name, "cook" if "e" in name else "clerk"] for name in calendar.month_name[1:]]
+
+
+def lines_of(*rows):
+    return "".join(",".join(row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Customer survey", "spring wave"], ["colour", "size"], *SIZES],
+        [["Customer survey", "spring wave"], ["eye colour", "shoe size"], *SIZES],
+        [["Survey", "2024"], ["colour", "size"], *SIZES],
+        [["Staff", "kitchen"], ["name", "job"], *PEOPLE],
+        [["Survey", "spring wave", "final"], ["a", "b", "c"], *([*x, "no"] for x in SIZES)],
+        [["Q1", "Q2"], ["Colour", "Size"], *SIZES],
+        [["Sales", "North"], ["product colour", "pack size"], *SIZES * 4],
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*units or questions")
+def test_labels_that_never_recur_may_be_the_header(rows, write, sheet):
+    for path in (write(lines_of(*rows)), sheet(rows)):
+        with pytest.raises(FileError, match="line 1 could be a title or the header, and line 2"):
+            read_table(path)
+        frame = read_table(path, skiprows=1)
+        assert [list(frame), *frame.to_numpy().tolist()] == rows[1:]
+        assert list(read_table(path, header=True)) == rows[0]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [[["Ann", "chef"], *PEOPLE, *([f"{x}s", y] for x, y in PEOPLE)], [["x", "y"], *SIZES[:2] * 2]],
+)
+def test_a_first_row_that_stands_out_a_little_is_kept_with_a_notice(rows, write):
+    with pytest.warns(PriorlyWarning, match="line 1 could be a title"):
+        frame = read_table(path := write(lines_of(["who", "what"], *rows)))
+    assert frame.to_numpy().tolist() == rows
+    assert_frame_equal(read_table(path, header=True), frame)
+
+
+def test_ordinary_first_rows_are_not_taken_for_headers(write):
+    random, words = np.random.default_rng(0), ["red", "blue", "green", "grey", "pink"]
+    for _ in range(150):
+        size = int(random.integers(2, 8) if random.random() < 0.5 else random.integers(20, 60)), 2
+        rows = random.choice(words[: random.integers(2, 6)], size).tolist()
+        with warnings.catch_warnings(action="ignore"):
+            assert read_table(write(lines_of(["a", "b"], *rows))).to_numpy().tolist() == rows
 
 
 def test_ordinary_rows_are_not_taken_for_summaries(write):
@@ -312,11 +367,13 @@ def test_what_only_looks_like_a_comment_or_a_separator(write):
         "start time\n2024-01-01 10:00\n2024-01-01 11:00\n2024-01-02 10:00\n",
         "full name\n" + "Ann Lee\nBo Fox\n" * 3,
         "kids,rooms\n5+,6+\n" + "1,2\n2,3\n" * 15,
-        "pupil,grade\nAnn,K\n" + "Bob,1\nCy,2\nDi,3\n" * 7,
+        "pupil,grade\nAnn,K\nBob,1\nCy,2\nDi,3\nEd,1\nFlo,2\nGus,3\nHal,1\nIda,2\n",
         "smoker,drinker\nPrefer not to say,Prefer not to say\n" + "yes,no\nno,yes\n" * 15,
         "n\n" + "".join(f"{2**n}\n" for n in range(21)),
         "low,high\n-inf,inf\n" + "1,2\n2,3\n" * 15,
-        "x,y\nrare,one\n" + "a,b\nc,d\n" * 15,
+        "cabin,ticket\n,PC 17\n" + "".join(f"C1,{n}\n,{n}1\n,SC {n}\n" for n in range(1, 30)),
+        "x,y\nrare,b\n" + "a,b\nc,d\n" * 15,
+        "x,y,z\nyes,yes,yes\n" + "no,no,no\n" * 15,
     ],
 )
 def test_real_headers_and_first_rows_are_left_alone(text, write):
@@ -329,6 +386,7 @@ def test_real_headers_and_first_rows_are_left_alone(text, write):
     [
         ("city  pop\nNew York  8\nSan Diego  1\n", "line 2: 3 fields"),
         ("name,price\nAnn,1,50\nBob,2,75\nCy,3,10\n", "line 2: 3 fields"),
+        ("size kind\nr1 1.5 x\nr2 2.5 y\nr3 3 x\n", "line 2: 3 fields"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n", "line 3: 2 fields"),
         ("Report,North,Final\nshop,sold,price\n" + "a,1,2\nb,3,4\nb,5,6\n", "could be a title"),
         (
@@ -376,6 +434,9 @@ def test_open_files(tmp_path):
         ("yyyy-MM-dd'T'kk 'o''clock' 100%", "2024-02-03T24 o'clock 100%", "2024-02-03"),
         ("yyyy-DDD ss.S", "2024-034 05.7", "2024-02-03 00:00:05.007"),
         ("yyyy-MM-dd HH:mm z", "2024-02-03 07:05 GMT+01:00", "2024-02-03 06:05Z"),
+        ("EEE MMM dd HH:mm:ss zzz yyyy", "Wed Jul 03 07:05:00 PDT 2024", "2024-07-03 14:05Z"),
+        ("yyyy-MM-dd HH:mm Z", "2024-07-03 07:05 cet", "2024-07-03 06:05Z"),
+        ("yyyy-MM-dd HH:mm z", "2024-02-03 07:05 NST", "2024-02-03 10:35Z"),
     ],
 )
 def test_arff_dates_follow_java(pattern, text, moment, write):
@@ -384,7 +445,24 @@ def test_arff_dates_follow_java(pattern, text, moment, write):
     assert frame.iloc[0].tolist() == [pd.Timestamp(moment), 1.25]
 
 
-@pytest.mark.parametrize(("pattern", "text"), [("hh:mm", "15:12"), ("ss.SSSSSS", "12.500000")])
+def test_short_years_in_arff_start_80_years_ago_as_in_java(write):
+    now = pd.Timestamp.now().normalize()
+    days = [now + pd.DateOffset(years=years, days=days) for years, days in ((-80, 9), (20, -9))]
+    rows = "".join(f"{day:%d/%m/%y}\n" for day in days)
+    with pytest.warns(PriorlyWarning, match="years of two digits in 'at'"):
+        frame = read_table(write(f"@attribute at date dd/MM/yy\n@data\n{rows}", "t.arff"))
+    assert frame["at"].tolist() == days
+
+
+@pytest.mark.parametrize("mark", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_byte_order_mark_comes_before_a_named_code_page(mark, write):
+    frame = read_table(write("café,n\nZoë,1\n".encode(mark)), encoding="cp1252")
+    assert frame.to_dict("list") == {"café": ["Zoë"], "n": [1]}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text"), [("hh:mm", "15:12"), ("ss.SSSSSS", "12.500000"), ("HHz", "12IST")]
+)
 def test_an_arff_time_out_of_range_is_refused(pattern, text, write):
     with pytest.raises(FileError, match="is not a date of its format"):
         read_table(write(f'@attribute at date "{pattern}"\n@data\n{text}\n', "t.arff"))
@@ -432,18 +510,41 @@ def test_merged_cells_of_an_open_document(tmp_path):
 
 
 def test_unsaved_formulas_are_found_anywhere_and_only_in_the_sheet(sheet, tmp_path, monkeypatch):
-    monkeypatch.setattr("priorly.datasets.reading.workbooks._SCAN_BYTES", 100)
+    monkeypatch.setattr("priorly.datasets.xlsx._SCAN_BYTES", 100)
     with pytest.warns(PriorlyWarning, match="without saved results, which are read as blank"):
         read_table(sheet([["a", "b"], *[["x", n % 3] for n in range(50)], ["y", "=1+1"]]))
     with xlsxwriter.Workbook(path := tmp_path / "saved.xlsx") as book:
-        for name, results in {"saved": (2, 0), "unsaved": (0, 0)}.items():
+        for name, results in {"saved": (1, 0), "unsaved": (0, 0)}.items():
             (page := book.add_worksheet(name)).write_column(0, 0, ["a", "x", "y"])
             page.write(0, 1, "b")
             for row, result in enumerate(results, 1):
-                page.write_formula(row, 1, "=1+1", None, result)
-    assert read_table(path, sheet="saved")["b"].tolist() == [2, 0]
+                page.write_formula(row, 1, f"=2-{row}", None, result)
+    assert read_table(path, sheet="saved")["b"].tolist() == [1, 0]
     with pytest.warns(PriorlyWarning, match="read as zero"):
         read_table(path, sheet="unsaved")
+
+
+@pytest.mark.parametrize(
+    ("formula", "saved", "cell"),
+    [
+        ("=A{0}*$B${0}", range(2, 32), None),
+        ("=A{0}*$B${0}", range(2, 31), "C31"),
+        ("=SUM(A{0}:B{0})-B{0}", range(2, 32), None),
+        ("=SUM(A{0}:B{0})-B{0}", [*range(2, 10), *range(11, 32)], "C10"),
+        ("=MAX(A{0},0)", range(2, 32), None),
+        ("=MAX(A{0},0)", (), "C2"),
+    ],
+)
+def test_a_real_zero_is_told_from_one_that_stands_for_no_result(formula, saved, cell, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
+        (page := book.add_worksheet()).write_row(0, 0, ["a", "b", "c", "d", "none"])
+        for line in range(2, 32):
+            page.write_row(line - 1, 0, [line % 3, 1])
+            page.write_formula(line - 1, 2, formula.format(line), None, line % 3 * (line in saved))
+            page.write_formula(line - 1, 3, f"=ABS(B{line})", None, 1)
+            page.write_formula(line - 1, 4, f"=A{line}-A{line}", None, 0)
+    with pytest.warns(PriorlyWarning, match=rf"zero.* {cell}\b") if cell else nullcontext():
+        read_table(path)
 
 
 def test_a_sheets_times_and_text_numbers(sheet):
