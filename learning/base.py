@@ -100,10 +100,13 @@ class TableLearner(Learner):
         self._learn(table, target)
         return self
 
-    def _partial_fit(self, X: Any, y: Any, classes: Iterable[Any] | None = None) -> Self:
+    def _partial_fit(
+        self, X: Any, y: Any, classes: Iterable[Any] | None = None, weights: Any = None
+    ) -> Self:
         resume = self.__sklearn_is_fitted__()
         named = [] if classes is None else pd.Series(list(classes)).tolist()
-        table, target = self._read_training(X, y, resume, named)
+        table, target = self._read_training(X := converted(X), y, resume, named)
+        target = target._replace(weights=as_weights(X, weights, "sample_weight"))
         with self._all_or_nothing():
             earlier = copy.copy(self) if resume else None
             self._remember(table.schema, target)

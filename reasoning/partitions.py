@@ -82,33 +82,35 @@ def _labelled(model: Any, method: str, others: list[Any], named: Any, rows: Any)
     return pd.Series(answers, rows.index, kind, model._target)
 
 
-def paired(rows: Any, column: Any, name: str) -> list[Any]:
-    """Each partition with its part of a column, or with None.
+def paired(rows: Any, column: Any, name: str, **more: Any) -> list[Any]:
+    """Each partition with its part of a column, or with None; and likewise of any `more`.
 
     They are joined first, since Dask may cut two collections of one table in different places.
     """
     from dask import delayed
 
-    table = rows.to_frame() if rows.ndim == 1 else rows
-    if column is not None:
-        if not (is_dask(column) and column.ndim == 1 and column.npartitions == rows.npartitions):
-            raise InputError(_UNPAIRED.format(name))
-        meta = table._meta.assign(**{_BESIDE: column._meta})
-        table = table.map_partitions(_beside, column, name, meta=meta, align_dataframes=False)
-    return [delayed(_apart)(part, getattr(column, "name", None)) for part in table.to_delayed()]
+    table, columns = rows.to_frame() if rows.ndim == 1 else rows, {name: column} | more
+    for role, own in columns.items():
+        if own is None:
+            continue
+        if not (is_dask(own) and own.ndim == 1 and own.npartitions == rows.npartitions):
+            raise InputError(_UNPAIRED.format(role))
+        meta = table._meta.assign(**{_BESIDE + role: own._meta})
+        table = table.map_partitions(_beside, own, role, meta=meta, align_dataframes=False)
+    names = {_BESIDE + role: getattr(own, "name", None) for role, own in columns.items()}
+    return [delayed(_apart)(part, names) for part in table.to_delayed()]
 
 
-def _beside(part: pd.DataFrame, column: pd.Series, name: str) -> pd.DataFrame:
+def _beside(part: pd.DataFrame, column: pd.Series, role: str) -> pd.DataFrame:
     """Dask's own join goes by labels, which start again in each file that it reads."""
     if not part.index.equals(column.index):
-        raise InputError(_UNPAIRED.format(name))
-    return part.assign(**{_BESIDE: column.array})
+        raise InputError(_UNPAIRED.format(role))
+    return part.assign(**{_BESIDE + role: column.array})
 
 
-def _apart(part: pd.DataFrame, name: Any) -> tuple[pd.DataFrame, pd.Series | None]:
-    if _BESIDE not in part:
-        return part, None
-    return part.drop(columns=_BESIDE), part[_BESIDE].rename(name)
+def _apart(part: pd.DataFrame, names: dict[str, Any]) -> tuple[Any, ...]:
+    columns = (part[key].rename(name) if key in part else None for key, name in names.items())
+    return part.drop(columns=[key for key in names if key in part]), *columns
 
 
 def first_rows(rows: Any, count: int = 100_000) -> Any:

@@ -22,8 +22,12 @@ def words_by_class(counts: Any, target: Target) -> Floats:
     """From sparse counts by text."""
     classes, words = target.class_count, counts.shape[1]
     require_memory(40.0 * classes * words, "Counting words", "Check that the target is not an id.")
-    cells = target.values.astype(np.int64).repeat(np.diff(counts.indptr)) * words + counts.indices
-    sums = np.bincount(cells, counts.data, classes * words)
+    lengths = np.diff(counts.indptr)
+    cells = target.values.astype(np.int64).repeat(lengths) * words + counts.indices
+    amounts = (
+        counts.data if target.weights is None else counts.data * target.weights.repeat(lengths)
+    )
+    sums = np.bincount(cells, amounts, classes * words)
     return sums.astype(np.float64).reshape(classes, words)
 
 
@@ -37,5 +41,5 @@ def bernoulli(counted: WordCounts, alpha: float) -> Estimate:
     texts = counted.texts[:, None]
     total = np.log(texts + 2 * alpha)
     present = np.log(counted.words + alpha) - total
-    absent = np.log(texts - counted.words + alpha) - total
+    absent = np.log(np.maximum(texts - counted.words, 0) + alpha) - total
     return Estimate(present, np.ascontiguousarray((present - absent).T), absent.sum(axis=1))

@@ -9,28 +9,31 @@ import pandas as pd
 from scipy.special import log_softmax
 
 from ...datasets.encoded import Encoded
-from ...datasets.errors import ImpossibleEvidence, InputError, require_number
+from ...datasets.errors import ImpossibleEvidence, InputError, require_choice, require_number
 from ...datasets.frames import is_dask
 from ...datasets.kinds import require_squarable
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.partitions import by_partition, paired, reduced
 from ..base import ProbabilityClassifier, normalised_exp
 from ..inputs import one_row
-from ..soundness import has_form
 from ..targets import Target
+from .densities import DENSITIES, Gaussians, Robust
 from .pooling import pooled
-from .summaries import Counts, Moments
+from .summaries import Counts, Moments, are_counts
 
 _BLOCK_CELLS = 1 << 16  # rows are scored in blocks that stay in the cache
 
 
 class NaiveBayesClassifier(ProbabilityClassifier):
-    """Naive Bayes with a table for each categorical column and a normal for each numeric one.
+    """Naive Bayes with a table for each categorical column and a density for each numeric one.
 
     A blank cell is left out of its column's counts, and out of its row's product.
 
     Args:
         alpha: added to each category's count in each class. 1 is Laplace smoothing.
+        density: of a number in a class. "gaussian" is the textbook's normal. "robust" also counts
+            a common least or greatest value, bounds variances and tails, and lets a value beyond
+            the training range say only which classes lie on its side.
         var_smoothing: the share of a column's own variance that is added to each class's.
         categorical: numeric columns to treat as categories.
 
@@ -41,83 +44,134 @@ class NaiveBayesClassifier(ProbabilityClassifier):
     """
 
     alpha: float
+    density: str
     var_smoothing: float
 
     class_count_: Floats
     _counts: list[Counts]
     _moments: Moments
+    _rows_and_weight: Floats | None  # of the training rows; None in files that had no weights
 
     def __init__(
         self,
         *,
         alpha: float = 1.0,
+        density: str = "robust",
         var_smoothing: float = 1e-9,
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
         self._keep(locals())
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """With a Dask DataFrame and Series, each partition is counted where it is."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from a table. With Dask's rows, each partition is counted where it is.
+
+        Args:
+            X: the rows: a frame, an array, or a Dask DataFrame.
+            y: each row's class.
+            sample_weight: a count for each row. Fractions that total less than the rows are shares,
+                and are scaled up to total them.
+        """
         if not is_dask(X):
-            return self._fit(X, y)
-        whole = reduced(partial(fit_part, self.get_params()), paired(X, y, "y"), pooled)
+            return self._fit(X, y, sample_weight)
+        parts = paired(X, y, "y", sample_weight=sample_weight)
+        whole = reduced(partial(fit_part, self.get_params()), parts, pooled)
         if whole is None:
-            raise InputError("Learning needs at least one row.")
+            raise InputError("Learning needs at least one row, with a weight above zero.")
         self.__dict__ = vars(whole) | self.get_params()
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Iterable[Any] | None = None) -> Self:
-        """Learn from more rows, which may bring new categories and classes."""
-        return self._partial_fit(X, y, classes)
+    def partial_fit(
+        self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn from more rows, which may bring new categories and classes.
+
+        The model is that of `fit` on all the rows so far, so give all weights on one scale.
+        """
+        return self._partial_fit(X, y, classes, sample_weight)
+
+    def _check_parameters(self) -> None:
+        require_number("alpha", self.alpha, least=0)
+        require_choice("density", self.density, DENSITIES)
+        require_number("var_smoothing", self.var_smoothing, least=1e-300)
 
     def _learn(self, table: Encoded, target: Target) -> None:
         self._learn_more(table, target, None)
 
     def _learn_more(self, table: Encoded, target: Target, earlier: Self | None) -> None:
-        require_number("alpha", self.alpha, least=0)
-        require_number("var_smoothing", self.var_smoothing, least=1e-300)
-        table, codes, classes = table.contiguous(), target.values, target.class_count
+        self._check_parameters()
+        is_robust = self.density == "robust"
+        if earlier and is_robust != bool(earlier._moments.extremes):
+            raise InputError("density has changed since the earlier rows were learned. Call fit.")
+        if target.weights is not None:
+            kept = np.flatnonzero(target.weights)
+            table, target = table.take(kept), target.take(kept)
+        table = table.contiguous()
         require_squarable(table.numbers, table.schema.numeric_names)
         schema, origin = table.schema, np.full(len(table.numbers), np.nan)
         if earlier:
             slots = schema.slots[earlier.schema_.numeric]
             origin[slots] = earlier._moments.origin
-        self.class_count_ = np.bincount(codes, minlength=classes).astype(np.float64)
-        self._moments = Moments.of(table.numbers, codes, classes, origin)
+        self.class_count_ = 1.0 * np.bincount(target.values, target.weights, target.class_count)
+        self._rows_and_weight = np.array([len(table), self.class_count_.sum()])
+        self._moments = Moments.of(table.numbers, target, origin, is_robust)
         columns = zip(table.codes, schema.cards[~schema.numeric], strict=True)
-        self._counts = [Counts.of(column, card, codes, classes) for column, card in columns]
+        self._counts = [Counts.of(column, card, target) for column, card in columns]
         if earlier:
             places = pd.Index(self.classes_).get_indexer(pd.Index(earlier.classes_))
             self.class_count_[places] += earlier.class_count_
+            self._rows_and_weight += earlier._totals()
             self._moments = self._moments.plus(earlier._moments, slots, places)
             before = (earlier._counts[slot] for slot in earlier.schema_.slots[~schema.numeric])
             self._counts = [
                 own.plus(old, places) for own, old in zip(self._counts, before, strict=True)
             ]
 
+    def _totals(self) -> Floats:
+        known = self._rows_and_weight
+        return np.full(2, self.class_count_.sum()) if known is None else known
+
+    @property
+    def _unit(self) -> float:
+        """The weight that counts as one row."""
+        return unit_weight(*self._totals().tolist())
+
     def _is_sound(self) -> bool:
-        classes, numeric, moments = len(self.classes_), self.schema_.numeric, self._moments
+        self._check_parameters()
+        classes, numeric = len(self.classes_), self.schema_.numeric
         counts = zip(self._counts, self.schema_.cards[~numeric], strict=True)
         return (
-            has_form(self.class_count_, np.float64, classes)
-            and has_form(moments.origin, np.float64, numeric.sum())
-            and all(
-                has_form(x, np.float64, numeric.sum(), classes)
-                for x in (moments.count, moments.mean, moments.squares)
-            )
-            and all(has_form(own.table, np.float64, card, classes) for own, card in counts)
+            are_counts(self.class_count_, classes)
+            and are_counts(self._totals(), 2)
+            and bool(self.class_count_.any() and self._totals().all())
+            and self._moments.is_sound(numeric.sum(), classes)
+            and all(are_counts(own.table, card, classes) for own, card in counts)
         )
+
+    def _density(self) -> Gaussians | Robust:
+        if self._moments.extremes:
+            return Robust.of(self._moments, self.var_smoothing, self._unit)
+        return Gaussians.of(self._moments, self.var_smoothing)
+
+    def _log_densities(self, table: Encoded, slots: slice = slice(None)) -> Floats:
+        """By class and row, summed over those numeric columns."""
+        out = np.zeros((len(self.classes_), len(table)))
+        if len(table.numbers):
+            kept, key = self._moments.derived, (self.var_smoothing, self._unit)
+            if key not in kept:
+                density = self._density()
+                kept[key] = density.terms() if isinstance(density, Robust) else density
+            kept[key].add_logs(table.numbers, slots, out)
+        return out
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(row, class) for each row and class. Every prediction derives from this."""
         return self._joint(self._read_rows(X))
 
     def _joint(self, table: Encoded) -> Floats:
-        joint = np.ascontiguousarray(
-            self._moments.log_densities(table.numbers, self.var_smoothing).T
-        )
+        joint = np.ascontiguousarray(self._log_densities(table).T)
         joint += log_prior(self.class_count_)
-        logs = [own.logs(self.alpha) for own in self._counts]
+        alpha = self.alpha * self._unit
+        logs = [own.logs(alpha) for own in self._counts]
         size = 1 + _BLOCK_CELLS // joint.shape[1]
         for first in range(0, len(joint), size):
             block = joint[first : first + size]
@@ -143,34 +197,43 @@ class NaiveBayesClassifier(ProbabilityClassifier):
     def _terms_of(self, row: Any) -> dict[Any, Floats]:
         table = self._read_rows(row)
         return {
-            name: self._moments.log_densities(
-                table.numbers, self.var_smoothing, slice(slot, slot + 1)
-            )[:, 0]
+            name: self._log_densities(table, slice(slot, slot + 1))[:, 0]
             if numeric
-            else self._counts[slot].logs(self.alpha)[table.codes[slot, 0]]
+            else self._counts[slot].logs(self.alpha * self._unit)[table.codes[slot, 0]]
             for name, numeric, slot in zip(
                 table.schema.names.labels, table.schema.numeric, table.schema.slots, strict=True
             )
         }
 
     def table(self, column: Hashable) -> pd.DataFrame:
-        """What was learned of a column: P(category | class), or a mean and a deviation."""
+        """What was learned of a column: P(category | class), or a `mean` and a `std`.
+
+        Where the least or greatest value is common, it has `P(least)` or `P(greatest)`, and the
+        mean and deviation are `of others`.
+        """
         self._require_fitted()
         position = self.schema_.names.code(column)
         slot, book = self.schema_.slots[position], self.schema_.categories[position]
         classes = pd.Index(self.classes_, name="class")
-        if book is not None:
-            return pd.DataFrame(
-                self._counts[slot].probabilities(self.alpha).T, classes, book.index(column)
-            )
-        mean, variance = (figure[slot] for figure in self._moments.normals(self.var_smoothing))
-        return pd.DataFrame(
-            {"mean": mean + self._moments.origin[slot], "std": np.sqrt(variance)}, classes
-        )
+        if book is None:
+            return pd.DataFrame(self._density().columns(slot), classes)
+        probabilities = self._counts[slot].probabilities(self.alpha * self._unit)
+        return pd.DataFrame(probabilities.T, classes, book.index(column))
 
 
-def fit_part(settings: dict[str, Any], part: tuple[Any, Any]) -> NaiveBayesClassifier | None:
-    return NaiveBayesClassifier(**settings).fit(*part) if len(part[0]) else None
+def fit_part(settings: dict[str, Any], part: tuple[Any, ...]) -> NaiveBayesClassifier | None:
+    return None if is_empty(part) else NaiveBayesClassifier(**settings).fit(*part)
+
+
+def is_empty(part: tuple[Any, ...]) -> bool:
+    """Whether a partition of rows, classes and weights has nothing to learn from."""
+    rows, _, weights = part
+    return not len(rows) or (weights is not None and bool(weights.eq(0).fillna(False).all()))
+
+
+def unit_weight(rows: float, total: float) -> float:
+    """The weight that counts as one row: 1, unless the weights are shares."""
+    return min(1.0, total / rows)
 
 
 def log_prior(class_count: Floats) -> Any:

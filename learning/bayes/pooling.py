@@ -34,7 +34,8 @@ def pooled(parts: Sequence[Any]) -> Any:
     for model in reversed(models):
         origin[schema.slots[model.schema_.numeric]] = model._moments.origin
     whole.class_count_ = np.zeros(len(classes))
-    whole._moments = Moments(origin, *np.zeros((3, len(origin), len(classes))))
+    whole._moments = Moments.empty(origin, len(classes), whole.density == "robust")
+    whole._rows_and_weight = sum(model._totals() for model in models)
     whole._counts = [Counts(np.zeros((len(book), len(classes)))) for book in books.values()]
     for model in models:
         own, places = model.schema_, places_in(classes, model.classes_.tolist())
@@ -70,6 +71,7 @@ class WordCounts(NamedTuple):
     rows: Floats
     texts: Floats  # the rows whose text is not blank
     others: Any  # the model of the other columns
+    weighted_rows: int  # how many have a weight above zero
 
     @classmethod
     def pooled(cls, parts: Sequence[Self | None]) -> Self | None:
@@ -87,4 +89,5 @@ class WordCounts(NamedTuple):
             rows[places] += part.rows
             texts[places] += part.texts
         labels, others = label_array(classes.labels), pooled([part.others for part in counted])
-        return cls(labels, counted[0].target, vocabulary.labels, words, rows, texts, others)
+        target, weighted_rows = counted[0].target, sum(part.weighted_rows for part in counted)
+        return cls(labels, target, vocabulary.labels, words, rows, texts, others, weighted_rows)

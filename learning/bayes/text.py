@@ -22,11 +22,19 @@ from ...datasets.labels import Codebook, column_names
 from ...reasoning.compute.compiling import Flags, Floats
 from ...reasoning.partitions import by_partition, first_rows, paired, reduced
 from ..base import Learner, normalised_exp
-from ..inputs import as_target, one_row, row_count
+from ..inputs import as_target, as_weights, one_row, row_count
 from ..soundness import has_form
 from ..targets import class_target
+from .densities import DENSITIES
 from .event_models import bernoulli, multinomial, words_by_class
-from .naive import NaiveBayesClassifier, contributions, log_posteriors, log_prior
+from .naive import (
+    NaiveBayesClassifier,
+    contributions,
+    is_empty,
+    log_posteriors,
+    log_prior,
+    unit_weight,
+)
 from .pooling import WordCounts
 from .words import WordCounter
 
@@ -52,6 +60,7 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         stop_words: "english", or a list of words to ignore.
         stemmer: the language of a Snowball stemmer, such as "english".
         text: a frame's text columns. By default those that hold sentences, or else all of text.
+        density: of the numbers in a frame's other columns, as in `NaiveBayesClassifier`.
 
     >>> model = TextNaiveBayesClassifier().fit(["win a prize", "see you at lunch"], ["spam", "ham"])
     >>> model.predict(["Prize inside!"]).tolist()
@@ -63,6 +72,7 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
     stop_words: str | Collection[str] | None
     stemmer: str | None
     text: Iterable[Hashable] | None
+    density: str
 
     classes_: NDArray[Any]
     _texts: Codebook | None  # the text columns; None for counts
@@ -76,12 +86,21 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         stop_words: str | Collection[str] | None = None,
         stemmer: str | None = None,
         text: Iterable[Hashable] | None = None,
+        density: str = "robust",
     ) -> None:
         self._keep(locals())
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from texts. With Dask's rows, each partition is counted where it is.
+
+        Args:
+            X: texts, a frame with text columns, or a matrix of counts.
+            y: each row's class.
+            sample_weight: as in `NaiveBayesClassifier.fit`.
+        """
         require_choice("event_model", self.event_model, ("multinomial", "bernoulli"))
         require_between("alpha", self.alpha, 0)
+        require_choice("density", self.density, DENSITIES)
         with self._all_or_nothing():
             self._is_bernoulli = self.event_model == "bernoulli"
             self._conventions = Conventions.of_training(X)
@@ -89,10 +108,11 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
             if is_dask(X):
                 self._texts = self._text_columns(first_rows(X))
                 work = partial(_count_part, copy.copy(self))
-                counted = reduced(work, paired(X, y, "y"), WordCounts.pooled)
+                parts = paired(X, y, "y", sample_weight=sample_weight)
+                counted = reduced(work, parts, WordCounts.pooled)
             else:
                 self._texts = self._text_columns(X := converted(X))
-                counted = self._count(X, y)
+                counted = self._count(X, y, sample_weight)
             if counted is None or not counted.words.shape[1]:
                 raise InputError("The texts hold no words of two or more letters or digits.")
             self.classes_, self._target = counted.classes, counted.target
@@ -102,20 +122,25 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
                 counted.others,
                 bernoulli if self._is_bernoulli else multinomial,
             )
-            self.feature_log_prob_, self._per_count, self._baseline = estimate(counted, self.alpha)
+            alpha = self.alpha * unit_weight(counted.weighted_rows, counted.rows.sum())
+            self.feature_log_prob_, self._per_count, self._baseline = estimate(counted, alpha)
         return self
 
-    def _count(self, X: Any, y: Any) -> WordCounts:
+    def _count(self, X: Any, y: Any, sample_weight: Any) -> WordCounts:
         counts, known, frame, vocabulary = self._read(X, fitting=True)
         target, others = class_target(as_target(X, y), Codebook([])), None
+        target = target._replace(weights=as_weights(X, sample_weight, "sample_weight"))
+        weights = np.ones(len(known)) if target.weights is None else target.weights
         if frame is not None and self._texts and frame.shape[1] > len(self._texts):
             rest = frame.drop(columns=list(self._texts.labels))
-            others = NaiveBayesClassifier().fit(rest, as_target(X, y).to_numpy())
+            others = NaiveBayesClassifier(density=self.density)
+            others.fit(rest, as_target(X, y).to_numpy(), target.weights)
         return WordCounts(
             *(target.classes, target.name, vocabulary, words_by_class(counts, target)),
-            rows=np.bincount(target.values).astype(np.float64),
-            texts=np.bincount(target.values, known).astype(np.float64),
+            rows=np.bincount(target.values, weights),
+            texts=np.bincount(target.values, known * weights),
             others=others,
+            weighted_rows=int(np.count_nonzero(weights)),
         )
 
     def _text_columns(self, X: Any) -> Codebook | None:
@@ -241,10 +266,10 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         return tags
 
 
-def _count_part(model: TextNaiveBayesClassifier, part: tuple[Any, Any]) -> WordCounts | None:
+def _count_part(model: TextNaiveBayesClassifier, part: tuple[Any, ...]) -> WordCounts | None:
     if model._texts is None:
         raise InputError("With Dask's rows, give columns of text rather than of counts.")
-    return model._count(*part) if len(part[0]) else None
+    return None if is_empty(part) else model._count(*part)
 
 
 def as_text_frame(X: Any, name: Hashable) -> pd.DataFrame | None:

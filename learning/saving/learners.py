@@ -15,7 +15,7 @@ from ...datasets.errors import InputError
 from ...datasets.schema import Schema
 from ..base import Learner
 from ..bayes.naive import NaiveBayesClassifier
-from ..bayes.summaries import Counts, Moments
+from ..bayes.summaries import Counts, Extremes, Moments
 from ..bayes.text import TextNaiveBayesClassifier
 from ..bayes.words import WordCounter
 from ..ensembles.bagging import BaggingClassifier
@@ -176,17 +176,22 @@ _TREE = record(
 )
 _DECISION_TREE = _TABLE | {"tree": Field("_tree", _TREE)}
 
+_EXTREMES = record(
+    Extremes, values=Field("values", MATRIX), count=Field("count", array(np.float64, 3))
+)
 _GAUSSIANS = record(
     Moments,
     origin=Field("origin", FLOATS),
     count=Field("count", MATRIX),
     mean=Field("mean", MATRIX),
     sum_of_squares=Field("squares", MATRIX),
+    extremes=Field("extremes", _EXTREMES, None),  # for the robust density
 )
 _NAIVE_BAYES = _TABLE | {
     "class_counts": Field("class_count_", FLOATS),
     "categorical": Field("_counts", sequence(record(Counts, counts=Field("table", MATRIX)))),
     "gaussian": Field("_moments", _GAUSSIANS),
+    "rows_and_weight": Field("_rows_and_weight", FLOATS, None),
 }
 _TOKENISER = record(
     WordCounter,

@@ -113,6 +113,11 @@ _LEARNERS = {
     "BaggingClassifier": (_ENSEMBLE, _BAGGING),
     "AdaBoostClassifier": (_ENSEMBLE, _ADABOOST),
 }
+# What a learner always did then, and does now only if it is asked to.
+_IMPLIED = {
+    "NaiveBayesClassifier": {"density": "gaussian"},
+    "TextNaiveBayesClassifier": {"density": "gaussian"},
+}
 
 
 def migrate(document: dict[str, Any]) -> dict[str, Any]:
@@ -142,12 +147,8 @@ class _Migration:
         if kind in _RECORDS:
             return self._renamed(fields, _names(_RECORDS[kind]))
         parameters, fitted = zip(*_LEARNERS[kind], strict=True)
-        learner = {
-            "learner": kind,
-            "parameters": {
-                x: self._value(fields[x], x == "estimator") for x in _names(*parameters)
-            },
-        }
+        given = {x: self._value(fields[x], x == "estimator") for x in _names(*parameters)}
+        learner = {"learner": kind, "parameters": given | _IMPLIED.get(kind, {})}
         if "_target" in fields:
             learner["fitted"] = self._renamed(fields, _names(_COMMON, *fitted))
         return learner

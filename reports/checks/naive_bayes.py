@@ -1,4 +1,7 @@
-"""Naive Bayes probabilities beside those of CategoricalNB and GaussianNB."""
+"""Naive Bayes probabilities beside those of CategoricalNB and GaussianNB.
+
+scikit-learn lacks the robust density, so that is worked out again from the manual with SciPy.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 from scipy.stats import norm
+from sklearn.base import clone
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.preprocessing import StandardScaler
 
@@ -14,8 +18,15 @@ from ...datasets.labels import row_name
 from ...learning import NaiveBayesClassifier
 from .learners import PEER, Case
 from .results import Comparison
+from .robust_density import robust_logs
 
 _ROWS_LISTED = 12
+
+
+def peer_of(case: Case) -> str:
+    """Whose answer `reference_joint` gives."""
+    has_numbers = any(c.dtype != "category" and c.nunique() > 1 for _, c in case.columns.items())
+    return "the formula in SciPy" if has_numbers and case.model.density == "robust" else PEER
 
 
 def reference_joint(case: Case) -> Any:
@@ -31,7 +42,7 @@ def reference_joint(case: Case) -> Any:
 
 
 def check_naive_bayes(case: Case) -> Iterator[Comparison]:
-    model, X, columns = case.model, case.X, case.columns
+    model, X, columns, peer = case.model, case.X, case.columns, peer_of(case)
     ours, reference = model.predict_proba(X), softmax(reference_joint(case), axis=1)
     errors = np.nan_to_num(abs(ours - reference), nan=np.inf)
     # Every row is compared; the worst and the first few distinct ones are listed.
@@ -39,7 +50,11 @@ def check_naive_bayes(case: Case) -> Iterator[Comparison]:
     for row in dict.fromkeys(listed):
         k = errors[row].argmax() if errors[row].max() > 1e-12 else ours[row].argmax()
         name = f"P({model.classes_[k]} | {row_name(X.index, row)})"
-        yield Comparison("naive Bayes probability", name, PEER, ours[row, k], reference[row, k])
+        yield Comparison("naive Bayes probability", name, peer, ours[row, k], reference[row, k])
+    if peer != PEER:
+        textbook = clone(model).set_params(density="gaussian").fit(X, case.y)
+        reference = softmax(reference_joint(Case(textbook, X, case.y, case.seed)), axis=1)
+        yield case.worst("naive Bayes refitted as Gaussian", textbook.predict_proba(X), reference)
 
 
 def _log_likelihoods(model: NaiveBayesClassifier, column: pd.Series, y: Any, count: int) -> Any:
@@ -49,6 +64,8 @@ def _log_likelihoods(model: NaiveBayesClassifier, column: pd.Series, y: Any, cou
         cells = column.cat.codes.to_numpy(int)[:, None]
         peer = CategoricalNB(alpha=model.alpha, fit_prior=False)
         uninformed = -np.log(column.nunique())
+    elif model.density == "robust":
+        return robust_logs(column - column.iloc[0], y, count, model.var_smoothing)
     else:
         # Its variance floor follows the widest column, and ours each column's own.
         cells = StandardScaler().fit_transform((column - column.iloc[0]).to_numpy()[:, None])

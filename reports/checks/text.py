@@ -13,8 +13,8 @@ from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 from ...datasets.labels import column_named
 from ...learning.bayes.text import as_text_frame
 from ...learning.bayes.words import word_pattern
-from .learners import Case
-from .naive_bayes import reference_joint
+from .learners import PEER, Case
+from .naive_bayes import peer_of, reference_joint
 from .results import Comparison
 
 
@@ -39,13 +39,17 @@ def check_text(case: Case) -> Iterator[Comparison]:
     peer = (BernoulliNB if model.event_model == "bernoulli" else MultinomialNB)(
         alpha=model.alpha, fit_prior=False
     )
+    peers = [PEER]
     if model._others:
-        joint = reference_joint(Case(model._others, case.X, case.y, case.seed))
+        others = Case(model._others, case.X, case.y, case.seed)
+        joint, peers = reference_joint(others), [PEER, peer_of(others)]
     else:
         joint = np.tile(np.log(np.bincount(y, minlength=len(classes))), (len(y), 1))
     joint[known] += peer.partial_fit(counts, y[known], classes).predict_joint_log_proba(counts)
     yield case.worst(
-        f"{model.event_model} probability", model.predict_proba(case.X), softmax(joint, axis=1)
+        f"{model.event_model} probability",
+        *(model.predict_proba(case.X), softmax(joint, axis=1)),
+        peer=" and ".join(dict.fromkeys(peers)),
     )
 
 

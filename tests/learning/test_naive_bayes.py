@@ -13,7 +13,8 @@ from priorly.learning import NaiveBayesClassifier
 def test_numbers_as_in_scikit_learn():
     X, y = load_wine(return_X_y=True)
     expected = make_pipeline(StandardScaler(), GaussianNB()).fit(X, y).predict_proba(X)
-    assert_allclose(NaiveBayesClassifier().fit(X, y).predict_proba(X), expected, rtol=1e-9)
+    textbook = NaiveBayesClassifier(density="gaussian").fit(X, y)
+    assert_allclose(textbook.predict_proba(X), expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("alpha", [1, 0.1])

@@ -71,6 +71,9 @@ class Case(NamedTuple):
 
 GRAPH = nx.DiGraph([("y", "size"), ("y", "wait"), ("flag", "y"), ("y", "moment")])
 STUMP = pl.ID3Classifier(max_depth=1)
+# Version 1 had only this density, and no argument for it.
+GAUSSIAN_BAYES = pl.NaiveBayesClassifier()
+GAUSSIAN_BAYES.density = "gaussian"
 CASES = {
     "id3": Case(pl.ID3Classifier(categorical=["count"])),
     "id3-weighted": Case(pl.ID3Classifier(criterion="gini", binary_splits=True), how="weighted"),
@@ -128,7 +131,8 @@ CASES = {
         pl.BaggingClassifier(pl.AdaBoostClassifier(STUMP, n_estimators=2), 2), "array", "grade"
     ),
     "adaboost": Case(pl.AdaBoostClassifier(n_estimators=3), how="weighted"),
-    "adaboost-bayes": Case(pl.AdaBoostClassifier(pl.NaiveBayesClassifier(), n_estimators=2), "few"),
+    "adaboost-bayes": Case(pl.AdaBoostClassifier(GAUSSIAN_BAYES, n_estimators=2), "few"),
+    "bagging-robust-bayes": Case(pl.BaggingClassifier(pl.NaiveBayesClassifier(), n_estimators=2)),
 }
 
 
