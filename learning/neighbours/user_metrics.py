@@ -10,7 +10,7 @@ from numba.core.errors import NumbaError
 from numba.extending import is_jitted
 
 from ...datasets.errors import InputError, shown
-from ...reasoning.compute.compiling import CAN_CACHE, Flags, Floats
+from ...reasoning.compute.compiling import Flags, Floats, cached
 from ...reasoning.compute.jobs import run_spans
 from .candidates import Found, offer_measured
 
@@ -29,7 +29,10 @@ def _compiled() -> Any:
     signature = numba.void(
         numba.types.FunctionType(numba.float64(row, row)), row, numba.float64[:, ::1], row
     )
-    return numba.njit(signature, cache=CAN_CACHE, nogil=True)(_measure_all)
+    dispatcher = cached(_measure_all, nogil=True)
+    dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
 
 
 def scan_with_function(

@@ -4,7 +4,7 @@ import logging
 import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -69,7 +69,21 @@ def cached(function: Callable[..., Any], **options: Any) -> Any:
     dispatcher = numba.jit(**options)(function)
     if CAN_CACHE:
         dispatcher._cache = _Cache(function)
+        dispatcher.compile = partial(_compile_or_heal, dispatcher, dispatcher.compile)
     return dispatcher
+
+
+def _compile_or_heal(dispatcher: Any, compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    """A damaged cache file can raise any error. The kernel's files go, and it tries once more."""
+    try:
+        return compile_for(signature)
+    except numba.NumbaError:  # The fault is in the code or its arguments.
+        raise
+    except Exception:
+        name = dispatcher.py_func.__qualname__.rpartition(".")[2]
+        for file in Path(dispatcher.stats.cache_path).glob(f"*.{name}-*.nb[ic]"):
+            file.unlink(missing_ok=True)
+    return compile_for(signature)
 
 
 def kernel(function: Function, **options: Any) -> Function:

@@ -1,5 +1,6 @@
 """What a short process loads. Each of these libraries would be a tenth of its time or more."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -47,3 +48,24 @@ def test_an_answer_comes_without_the_libraries_that_it_does_not_need(tmp_path, p
 
 def test_a_deferred_library_can_be_pickled():
     assert pickle.loads(pickle.dumps(deferred_pandas)).Series is pd.Series
+
+
+def test_a_damaged_compile_cache_heals(tmp_path):
+    program = """from priorly.reasoning.sequences import MarkovChain
+print(MarkovChain.fit(list("abab")).transition.loc["a", "b"])"""
+
+    def run():
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        command = [sys.executable, "-c", program]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+        assert done.stdout == "1.0\n"
+        return done.stderr
+
+    run()
+    (others := next(tmp_path.iterdir()) / "other.kernel-1.py312.nbi").write_text("not ours")
+    for pattern, damage in (("*.nbi", lambda data: b""), ("*.nbc", lambda data: data[:100])):
+        for file in set(tmp_path.rglob(pattern)) - {others}:
+            file.write_bytes(damage(file.read_bytes()))
+        assert "compiling" in run()
+    assert "compiling" not in run()
+    assert others.exists()
