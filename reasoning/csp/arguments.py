@@ -1,12 +1,12 @@
 """The variables, offsets, rows and penalties of a constraint, in the forms that users give."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from ...datasets.deferred import is_frame, is_series
 from ...datasets.errors import InputError, counted, shown
-from ...datasets.labels import column_names
-from .values import Domains, Exact, Real, number, ordered
+from ...datasets.labels import column_names, is_blank
+from .values import Domains, Exact, Real, exact, number, ordered
 
 Row = tuple[Any, ...]
 
@@ -38,6 +38,31 @@ def matched_offsets(offsets: Any, variables: Any, scope: tuple[Any, ...]) -> Any
         if variable not in named:
             raise InputError(f"The offsets are matched by name, and none is for {shown(variable)}.")
     return [named[variable] for variable in scope]
+
+
+def lists_variables(terms: Any, variables: Mapping[Any, Any]) -> bool:
+    """Whether a Series is a column of variables, rather than weights indexed by variable."""
+    values = terms.tolist()
+    are_numbers = [exact(value) is not None or is_blank(value) for value in values]
+    if not any(are_numbers):
+        return True
+    if any(
+        isinstance(x, bool) or not isinstance(x, Hashable) or x not in variables for x in values
+    ):
+        return False
+    if not all(are_numbers):
+        return True
+    indexed = [label in variables for label in terms.index]
+    # Weights under a wrong label must not pass for variables either.
+    is_labelled = terms.index.name is not None and any(indexed)
+    if all(indexed) or is_labelled or len(set(values)) < len(values):
+        name = "" if terms.name is None else f" {shown(terms.name)}"
+        raise InputError(
+            f"The Series{name} could hold variables or weights, since its numbers are also the "
+            "names of variables. Give series.tolist() to add up those variables, or "
+            "series.to_dict() for weights of the variables in its index."
+        )
+    return True
 
 
 def checked_penalty(penalty: float | None) -> Exact | None:

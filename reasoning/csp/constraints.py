@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...datasets.errors import listed, shown
@@ -110,9 +110,12 @@ class Linear(Constraint):
     weights: tuple[Exact, ...]
     relation: str
     bound: Exact
+    tolerance: Exact = field(default=0, kw_only=True)  # A sum so near the bound equals it.
 
     def _test(self, *values: Any) -> bool:
-        return bool(RELATIONS[self.relation](weighted_sum(self.weights, values), self.bound))
+        excess = weighted_sum(self.weights, values) - self.bound
+        is_equal = -self.tolerance <= excess <= self.tolerance
+        return bool(RELATIONS[self.relation](0 if is_equal else excess, 0))
 
     def _text(self) -> str:
         if self.weights == (1, -1) and not self.bound:

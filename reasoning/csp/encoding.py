@@ -179,13 +179,15 @@ class Encoding:
     def _linear(self, constraint: Linear) -> None:
         relation, is_soft = constraint.relation, constraint.penalty is not None
         domains = self._is_uniform or self._domains_of(constraint.scope)
-        key = constraint.weights, relation, constraint.bound, domains, is_soft
+        bound, tolerance = constraint.bound, constraint.tolerance
+        key = constraint.weights, relation, bound, tolerance, domains, is_soft
         if (known := self._stored.get(key)) is None:
             total, form = self._whole_sum(constraint), None
-            if not total.error or not (relation == "!=" or is_soft):
+            is_rounded = bool(total.error or (tolerance and relation == "!="))
+            if not is_rounded or not (relation == "!=" or is_soft):
                 kind = NOT_SUM if relation == "!=" else SUM
-                form = self._sum(kind, is_soft, total, *total.bounds(relation, constraint.bound))
-            known = self._stored[key] = form, total.error
+                form = self._sum(kind, is_soft, total, *total.bounds(relation, bound, tolerance))
+            known = self._stored[key] = form, is_rounded
         form, is_rounded = known
         if form is not None:
             self._add(constraint, form, constraint.scope)

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 from ...datasets.deferred import is_series
 from ...datasets.errors import InputError, UnknownLabel, counted, require_choice, shown
 from ...datasets.labels import Codebook
-from .arguments import as_tuple, checked_penalty, matched_offsets, table_rows, with_order
+from .arguments import (
+    as_tuple,
+    checked_penalty,
+    lists_variables,
+    matched_offsets,
+    table_rows,
+    with_order,
+)
 from .closures import LoopWatch
 from .constraints import (
     RELATIONS,
@@ -22,6 +29,7 @@ from .constraints import (
     weighted_sum,
 )
 from .structure import constraint_graph, independent_parts
+from .sums import tolerance_of
 from .values import Domains, Exact, Real, number, plain, require_value
 
 if TYPE_CHECKING:
@@ -139,11 +147,23 @@ class CSP:
         name: str | None = None,
         penalty: float | None = None,
     ) -> None:
-        """A sum against a number. `terms` maps variables to weights, or lists those to add up."""
+        """A sum against a number. Rounding errors in computed floats are forgiven.
+
+        Args:
+            terms: a dict from variables to weights, or a list of the variables to add up. A Series
+                may be either, but is refused if it could be both.
+            relation: "==", "!=", "<", "<=", ">" or ">=".
+            bound: what the sum is compared with. A `Fraction` allows no tolerance.
+            name: for messages.
+            penalty: the cost of breaking it, if it may be broken.
+        """
         require_choice("relation", relation, RELATIONS)
-        self._add_sum(
-            self._weights(terms), relation, number(bound, "The bound of a sum"), name, penalty
-        )
+        weights, limit = self._weights(terms), number(bound, "The bound of a sum")
+        tolerance: Exact = 0
+        if self._reals.isdisjoint(weights) and not isinstance(bound, Fraction):
+            domains = list(map(self._domains.__getitem__, weights))
+            tolerance = tolerance_of(list(weights.values()), domains, limit)
+        self._add_sum(weights, relation, limit, name, penalty, tolerance)
 
     def compare(
         self,
@@ -251,11 +271,17 @@ class CSP:
         return hard
 
     def _add_sum(
-        self, weights: dict[Any, Exact], relation: str, bound: Exact, name: Any, penalty: Any
+        self,
+        weights: dict[Any, Exact],
+        relation: str,
+        bound: Exact,
+        name: Any,
+        penalty: Any,
+        tolerance: Exact = 0,
     ) -> None:
         scope, sizes, cost = tuple(weights), tuple(weights.values()), checked_penalty(penalty)
         if self._reals.isdisjoint(scope):
-            self._add(Linear(scope, name, cost, sizes, relation, bound))
+            self._add(Linear(scope, name, cost, sizes, relation, bound, tolerance=tolerance))
         else:
             self._add(RealLinear(scope, name, cost, sizes, relation, bound, self._domains))
 
@@ -282,10 +308,10 @@ class CSP:
         raise UnknownLabel(Codebook(self._domains, "variable", "the problem").why_unknown(unknown))
 
     def _weights(self, terms: Any) -> dict[Any, Exact]:
-        if not hasattr(terms, "items"):
+        if not hasattr(terms, "items") or (
+            is_series(terms) and lists_variables(terms, self._domains)
+        ):
             pairs: Iterable[tuple[Any, Any]] = zip(self._scope(terms), repeat(1))
-        elif is_series(terms) and all(isinstance(x, str) for x in terms):
-            return self._weights(list(terms))  # a column of names
         else:
             pairs = terms.items()
         weights: dict[Any, Exact] = {}

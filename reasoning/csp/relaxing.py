@@ -33,7 +33,7 @@ def priced_objective(problem: CSP, seconds: float) -> Linear | None:
         mantissa, exponent = math.frexp(max(multiplier, 0))
         share = Fraction(2) ** (exponent - _BITS_OF_MULTIPLIER)
         share *= sign * round(mantissa * 2**_BITS_OF_MULTIPLIER)
-        bound += share * constraint.bound
+        bound += share * constraint.bound + abs(share) * constraint.tolerance
         for x, weight in zip(constraint.scope, constraint.weights, strict=True):
             weights[x] = weights.get(x, 0) + share * weight
     kept: dict[Any, Exact] = {x: weight for x, weight in weights.items() if weight}

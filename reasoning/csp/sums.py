@@ -7,7 +7,12 @@ from fractions import Fraction
 
 from ...datasets.errors import TooLarge
 from .kernels.layout import LARGEST
+from .rounding import Rounded
 from .values import Domain, Exact, common_unit
+
+# As shares of a sum's size. A weight may have lost digits in a subtraction. A value may be a
+# timestamp, whose last digits matter.
+_WEIGHT_TOLERANCE, _VALUE_TOLERANCE = Fraction(1, 10**11), Fraction(1, 10**14)
 
 
 @dataclass(frozen=True)
@@ -29,11 +34,12 @@ class WholeSum:
         """The most that the sum can be at this total."""
         return self.constant + self.unit * (total + self.error)
 
-    def bounds(self, relation: str, bound: Exact) -> tuple[int, int]:
-        """Of `total`. Under !=, both are the one total to avoid."""
+    def bounds(self, relation: str, bound: Exact, tolerance: Exact = 0) -> tuple[int, int]:
+        """Of `total`. Under !=, which takes no tolerance, both are the one total to avoid."""
         target = bound - self.constant
-        target = target if self.unit == 1 else Fraction(target) / self.unit
-        below, above = math.floor(target), math.ceil(target)
+        if self.unit != 1:
+            target, tolerance = Fraction(target) / self.unit, Fraction(tolerance) / self.unit
+        below, above = math.floor(target + tolerance), math.ceil(target - tolerance)
         under, over = self.least - 1, self.most + 1
         low, high = {
             "==": (above, below),
@@ -44,6 +50,23 @@ class WholeSum:
             ">": (below + 1, over),
         }[relation]
         return min(max(low - self.error, under), over), min(max(high + self.error, under), over)
+
+
+def tolerance_of(weights: Sequence[Exact], domains: Sequence[Domain], bound: Exact) -> Exact:
+    """How near its bound a sum counts as equal to it: 0, unless it has a `Rounded` number.
+
+    A sum's size is the most that its terms can come to, signs aside, as they add up to the bound.
+    """
+    if Rounded in map(type, (bound, *weights)):
+        share = _WEIGHT_TOLERANCE
+    elif any(domain.is_rounded for domain in set(domains)):
+        share = _VALUE_TOLERANCE
+    else:
+        return 0
+    terms = [[w * end for end in d.ends] for w, d in zip(weights, domains, strict=True)]
+    positive, negative = sum(max(0, *x) for x in terms), -sum(min(0, *x) for x in terms)
+    least_weight = min((max(w, -w) for w in weights), default=0)
+    return share * (max(bound, -bound) + 2 * min(positive, negative) + least_weight)
 
 
 def whole_sum(weights: Sequence[Exact], domains: Sequence[Domain]) -> WholeSum:

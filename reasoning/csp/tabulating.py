@@ -82,7 +82,7 @@ def table_key(constraint: Constraint, domains: Sequence[Domain]) -> Hashable:
     elif isinstance(constraint, AllDifferent):
         rule = tuple(constraint.offsets or ())
     elif isinstance(constraint, Linear):
-        rule = constraint.weights, constraint.relation, constraint.bound
+        rule = constraint.weights, constraint.relation, constraint.bound, constraint.tolerance
     repeats = len(domains) < len(constraint.scope) and tuple(
         map(constraint.scope.index, constraint.scope)
     )

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, ClassVar
 
@@ -16,6 +16,7 @@ from ...datasets.deferred import pd
 from ...datasets.errors import InputError, TooLarge, UnknownLabel, shown
 from ...datasets.labels import Codebook, in_order, is_blank
 from .kernels.layout import LARGEST
+from .rounding import Rounded, number_meant
 
 Exact = int | Fraction
 
@@ -23,7 +24,7 @@ _MOST_BITS = 2**14
 
 
 def exact(value: Any) -> Exact | None:
-    """A finite number without rounding error, else None. A float is read as it was written.
+    """A finite number without rounding error, else None. A float is read as it was meant.
 
     >>> exact(0.1), exact(1 / 3), exact(2.0), exact("2")
     (Fraction(1, 10), Fraction(1, 3), 2, None)
@@ -40,18 +41,8 @@ def exact(value: Any) -> Exact | None:
     if not math.isfinite(value):
         return None
     is_exact = type(value) is not float and isinstance(value, Fraction | Decimal)
-    ratio = Fraction(value) if is_exact else _as_written(str(value))
+    ratio = Fraction(value) if is_exact else number_meant(str(value))
     return ratio.numerator if ratio.denominator == 1 else ratio
-
-
-@lru_cache(maxsize=4096)
-def _as_written(digits: str) -> Fraction:
-    """Digits that fill a float may be a simple fraction's. A large one could match by chance."""
-    decimal = Fraction(digits)
-    if len(digits) < 17 or abs(decimal) > 10_000:
-        return decimal
-    simple = decimal.limit_denominator(10_000)
-    return simple if float(simple) == float(digits) else decimal
 
 
 def number(value: Any, role: str) -> Exact:
@@ -96,6 +87,7 @@ class Domain:
         self.table: list[int] | None = None
         self.start: Exact = 0
         self.step: Exact = 1
+        self.is_rounded = False
         if isinstance(labels, range):
             if labels and (labels[-1] - labels[0]) // labels.step >= LARGEST:
                 raise TooLarge(f"{labels} has more than {LARGEST:.2g} values. Narrow it.")
@@ -111,7 +103,7 @@ class Domain:
                 if len(set(values)) < len(values):
                     raise InputError(f"The domain {shown(labels)} has one number in two forms.")
                 _refuse_rounding_errors(labels)
-                self.start = values[0]
+                self.start, self.is_rounded = values[0], Rounded in map(type, values)
                 self.step, table = common_unit([value - values[0] for value in values])
                 self.table = None if table[-1] == len(table) - 1 else table
         self.size = len(labels)
@@ -123,9 +115,19 @@ class Domain:
             and max(self.start, -self.start) + self.step * max(self.reach, 1) <= LARGEST // 2
         )
 
+    @property
+    def ends(self) -> tuple[Exact, Exact]:
+        """The least and the greatest, if they are all numbers."""
+        return self.start, self.start + self.step * self.reach
+
     @cached_property
     def _places(self) -> dict[Any, int]:
         return {label: place for place, label in enumerate(self.labels)}
+
+    @cached_property
+    def by_number(self) -> dict[Exact | None, Any]:
+        """So that 0.1 + 0.2 finds 0.3. A range finds its own values."""
+        return {} if isinstance(self.labels, range) else {exact(x): x for x in self.labels}
 
     @cached_property
     def has_text(self) -> bool:
@@ -154,7 +156,7 @@ def _refuse_rounding_errors(labels: tuple[Any, ...]) -> None:
     is_even = all(abs(b - a - step) < 1e-6 * step for a, b in pairwise(meant))
     if off and is_even and all(abs(label - own) < 1e-9 * step for label, own in off):
         raise InputError(
-            f"The domain has {off[0][0]}, which sums and tables would not take for {off[0][1]}. "
+            f"The domain has {off[0][0]}, which a predicate would not take for {off[0][1]}. "
             f"Round its values, as with np.round(values, {places})."
         )
 
@@ -194,7 +196,9 @@ class Domains:
         """The value that a label names, or itself if it is a number or in another domain."""
         if isinstance(domain, Real) or not domain.size or domain.place(label) is not None:
             return label
-        if label in self._seen or (domain.has_numbers and exact(label) is not None):
+        if domain.has_numbers and (value := exact(label)) is not None:
+            return domain.by_number.get(value, label)
+        if label in self._seen:
             return label
         if (place := domain.codebook.find(label)) < 0:
             raise UnknownLabel(f"For {shown(variable)}, {domain.codebook.why_unknown(label)}")

@@ -221,8 +221,8 @@ def test_optima_that_need_a_good_bound():
     for weight, price in zip(weights, prices, strict=True):
         best[weight:] = np.maximum(best[weight:], best[:-weight] + price)
     pack = CSP(dict.fromkeys(range(120), (0, 1)))
-    pack.linear(pd.Series(weights), "<=", capacity)
-    pack.maximize(pd.Series(prices))
+    pack.linear(dict(enumerate(weights)), "<=", capacity)
+    pack.maximize(dict(enumerate(prices)))
     result = solve(pack, max_nodes=500_000)
     assert (result.cost, result.optimal) == (best[-1], True)
 
