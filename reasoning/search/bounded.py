@@ -10,7 +10,7 @@ from ...datasets.errors import require_count
 from ..allowance import Allowance
 from .loops.shared import unboxed
 from .protocol import Problem, explained, require_cost, require_estimate, unboxed_moves
-from .results import Node, Route, SearchResult
+from .results import Node, Overestimate, Route, SearchResult
 from .running import deterministic, most_stored
 
 
@@ -85,7 +85,7 @@ def sma_star(
     """The cheapest path of at most `memory` states, holding no more nodes than that.
 
     Each node lists its successors. The result is `optimal` unless a path that was too long to hold
-    might have been cheaper.
+    might have been cheaper, or the heuristic was seen to overestimate.
     """
     require_count("memory", memory, least=1)
     allowance = Allowance(max_nodes, time_limit)
@@ -125,11 +125,13 @@ def _search(problem: Problem, memory: int, allowance: Allowance, trace: bool) ->
             held.file(child)
         held.file(best)
     limit = limit or ("memory" if not path and too_long < math.inf else None)
+    overestimate = Overestimate.along(path)
     return SearchResult(
         *("SMA*", "solved" if path else "stopped" if limit else "unsolvable", limit, expanded),
-        *(allowance.seconds, bool(path) and path[-1][3] <= too_long),
+        *(allowance.seconds, bool(path) and path[-1][3] <= too_long and not overestimate),
         *(Route.through(path), held.size),
         *((nodes, steps) if trace else (None, None)),
+        overestimate=overestimate,
     )
 
 

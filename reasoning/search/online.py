@@ -10,7 +10,7 @@ from ...datasets.errors import InputError, counted, require_count, shown
 from ..allowance import Allowance
 from .loops.shared import unboxed
 from .protocol import Problem, explained, require_estimate, unboxed_moves
-from .results import Node, PathRun, Route
+from .results import Node, Overestimate, PathRun, Route
 from .running import deterministic, most_stored
 
 
@@ -22,12 +22,13 @@ class Exploration(PathRun):
         expanded: the steps taken in all.
         trials: the cost of each walk. It is infinite for one that fell into a trap.
         values: the learned estimate of the cost from each state that was visited.
-        optimal: whether the last walk learned nothing, which makes it a cheapest path if the
-            heuristic is admissible.
+        converged: whether the last walk learned nothing. With an admissible heuristic, that makes
+            it `optimal`.
     """
 
     trials: list[Any]
     values: dict[Any, Any]
+    converged: bool
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         if not self.solved:
@@ -35,10 +36,10 @@ class Exploration(PathRun):
         sentence = (
             f"{self.method} reached the goal at a cost of {float(self.cost):.10g}, after "
             f"{counted(len(self.trials), 'trial')}. "
-            f"It {'had' if self.optimal else 'had not'} converged."
+            f"It {'had' if self.converged else 'had not'} converged."
         )
         numbers = pd.RangeIndex(1, len(self.trials) + 1, name="trial")
-        return [sentence], pd.DataFrame({"cost": self.trials}, numbers)
+        return [sentence, *self._doubts()], pd.DataFrame({"cost": self.trials}, numbers)
 
 
 class _Agent:
@@ -90,6 +91,27 @@ class _Agent:
         self.values.update(dict.fromkeys(within, math.inf))
         self.lessons += 1
 
+    def overestimate(self, scale: Any) -> Overestimate | None:
+        """By the cheapest ways to a goal that the moves of all its walks add up to."""
+        values = self.values
+        moves = [
+            (state, to, cost)
+            for state, tried in self._tried.items()
+            for _, to, cost in tried
+            if to in values
+        ]
+        if all(values[state] <= cost + values[to] for state, to, cost in moves):
+            return None
+        import networkx as nx
+
+        backward: Any = nx.MultiDiGraph()
+        number = {state: n for n, state in enumerate(values)}  # None is a state, but not a node.
+        backward.add_nodes_from(number.values())
+        backward.add_weighted_edges_from((number[b], number[a], cost) for a, b, cost in moves)
+        goals, states = {number[x] for x in values if x not in self._tried}, list(values)
+        costs = nx.multi_source_dijkstra_path_length(backward, goals)
+        return Overestimate.among(((states[n], values[states[n]], costs[n]) for n in costs), scale)
+
 
 def lrta_star(
     problem: Any,
@@ -136,6 +158,17 @@ def _explore(problem: Problem, trials: int | None, allowance: Allowance) -> Expl
     limit = None if converged or hopeless or (path and not limit) else limit or "trials"
     status = "solved" if path else "unsolvable" if hopeless else "stopped"
     route, seconds = Route.through(path), allowance.seconds
+    overestimate = agent.overestimate(route.costs[-1]) if path else None
     return Exploration(
-        "LRTA*", status, limit, steps, seconds, converged, route, costs, agent.values
+        "LRTA*",
+        status,
+        limit,
+        steps,
+        seconds,
+        converged and not overestimate,
+        route,
+        costs,
+        agent.values,
+        converged,
+        overestimate=overestimate,
     )

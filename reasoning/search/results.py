@@ -2,17 +2,45 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...datasets.deferred import pd
-from ...datasets.errors import InputError, Stopped, counted
+from ...datasets.errors import InputError, Stopped, counted, shown
 from ...datasets.results import Summarised
 
 if TYPE_CHECKING:
     import networkx as nx
 
 Node = tuple[Any, int, Any, Any, Any, int]  # state, parent's number, action, cost, heuristic, depth
+
+_PRECISION = 10**9  # Rounding in a heuristic is forgiven, up to one part in this many of a cost.
+
+
+class Overestimate(NamedTuple):
+    """A state whose `estimate` is above the `cost` of a path that was found from it to a goal."""
+
+    state: Any
+    estimate: Any
+    cost: Any
+
+    @classmethod
+    def among(cls, seen: Iterable[tuple[Any, Any, Any]], scale: Any) -> Overestimate | None:
+        """The first of these states, estimates and costs that is one, by more than rounding."""
+        return next(
+            (cls(s, h, cost) for s, h, cost in seen if (h - cost) * _PRECISION > scale), None
+        )
+
+    @classmethod
+    def along(cls, path: list[Node]) -> Overestimate | None:
+        """On a path to a goal.
+
+        A* and its kin need look no further: a state that they expand elsewhere is rated too high
+        only if one on the path is too.
+        """
+        total = path[-1][3] if path else 0
+        return cls.among(((node[0], node[4], total - node[3]) for node in path), total)
 
 
 class Route(NamedTuple):
@@ -66,11 +94,24 @@ class PathRun(Run):
     """`path`, `actions` and `cost` are None if there is no solution, and raise if it stopped.
 
     Attributes:
-        optimal: whether no path is cheaper, provided that any heuristic is admissible.
+        optimal: whether no path is cheaper. That rests on a heuristic being admissible, so it is
+            false if there is an `overestimate`.
+        overestimate: a `state` where the search saw the heuristic's `estimate` pass the `cost` that
+            remained, or None.
     """
 
     optimal: bool
     _route: Route
+    overestimate: Overestimate | None = field(default=None, kw_only=True)
+
+    def _doubts(self) -> list[str]:
+        if self.overestimate is None:
+            return []
+        state, estimate, cost = self.overestimate
+        return [
+            f"A cheaper path may exist: the heuristic gives {float(estimate):.10g} at "
+            f"{shown(state)}, from where a goal is reached for {float(cost):.10g}."
+        ]
 
     @property
     def path(self) -> Any:
@@ -160,7 +201,7 @@ class SearchResult(PathRun):
         )
         states, actions, costs = self._route
         columns = {"action": ["", *map(str, actions)], "state": [*map(str, states)], "cost": costs}
-        return [sentence], pd.DataFrame(columns)
+        return [sentence, *self._doubts()], pd.DataFrame(columns)
 
 
 def _mark(tree: Any, root: int, states: list[Any]) -> None:

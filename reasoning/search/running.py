@@ -22,7 +22,7 @@ from .protocol import (
     require_cost,
     require_estimate,
 )
-from .results import Route, SearchResult
+from .results import Overestimate, Route, SearchResult
 
 _LIMITS = {
     shared.NODES: "max_nodes",
@@ -95,18 +95,24 @@ def run(
         require_estimate(path[-1][4], states[-1])
     if is_compiled:
         route = Route(states, problem._actions(states[:-1], states[1:]), problem._costs(costs))
+    overestimate = None
+    if method.is_informed and status == shared.SOLVED:
+        overestimate = Overestimate.along(path)
+    if overestimate and is_compiled:
+        overestimate = overestimate._replace(state=problem._states([overestimate.state])[0])
     return SearchResult(
         method.name,
         "stopped" if status in _LIMITS else "solved" if status == shared.SOLVED else "unsolvable",
         _LIMITS.get(status),
         expanded,
         allowance.seconds,
-        method.is_optimal and status == shared.SOLVED,
+        method.is_optimal and status == shared.SOLVED and not overestimate,
         route,
         peak,
         nodes if trace else None,
         steps if trace else None,
         "bound" if method.loop is deepening else "priority",
+        overestimate=overestimate,
     )
 
 

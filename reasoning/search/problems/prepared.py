@@ -26,7 +26,8 @@ class PreparedGraph:
 
     Args:
         weight: the edges' attribute; None to count steps; or a function of each edge's
-            (source, target, attributes), which may hide it by returning None.
+            (source, target, attributes), which may hide it by returning None. As in networkx, in a
+            multigraph it gets all the edges between two nodes: their attributes, by key.
     """
 
     def __init__(self, graph: Any, weight: Any = "weight") -> None:
@@ -43,7 +44,11 @@ class PreparedGraph:
             targets = np.fromiter(map(self._numbers.__getitem__, chain(*rows)), np.int64)
         self.targets = targets
         self._keys: list[Any] | None = None
-        if is_multigraph and count:
+        if is_multigraph and callable(weight):
+            bundles = list(map(_ParallelEdges, _values(rows)))
+            self._keys = [next(iter(own)) if len(own) == 1 else None for own in bundles]
+            self.costs = self._weighed(bundles, range(count))
+        elif is_multigraph and count:
             self.costs = self._cheapest(_as_dicts(_values(rows)))
         else:
             self.costs = self._costs(weights, rows, range(count))
@@ -78,7 +83,10 @@ class PreparedGraph:
         is_bare = scanned is not None and (scanned == -np.inf).all()
         if weight is None or (weight == "weight" and (is_bare or not _any_number(_values(rows)))):
             return np.ones(len(owners))
-        edges = list(_values(rows))
+        return self._weighed(list(_values(rows)), owners)
+
+    def _weighed(self, edges: list[Any], owners: Any) -> Floats:
+        weight = self.weight
         if callable(weight):
             given = [
                 weight(*self._ends(own), edge) for own, edge in zip(owners, edges, strict=True)
@@ -106,9 +114,14 @@ class PreparedGraph:
                 "as weight, or give weight=None to count steps."
             )
         edge = next(i for i, own in enumerate(edges) if self.weight not in own)
+        function = (
+            f"edges: min(edge.get({name}, 1) for edge in edges.values())"
+            if self.graph.is_multigraph()
+            else f"edge: edge.get({name}, 1)"
+        )
         return InputError(
             f"The edge {shown(self._ends(owners[edge]))} has no {name}, though others do. Set it, "
-            f"or give weight=lambda u, v, edge: edge.get({name}, 1)."
+            f"or give weight=lambda u, v, {function}."
         )
 
     def has(self, node: Any) -> bool:
@@ -132,7 +145,10 @@ class PreparedGraph:
         raise UnknownLabel(f"{shown(node)} is not a node of the graph.{hint}")
 
     def actions(self, sources: list[Any], targets: list[Any]) -> list[Any]:
-        """The nodes that are moved to; in a multigraph, each with its edge's key."""
+        """The nodes that are moved to; in a multigraph, each with its edge's key.
+
+        The key is None where a weight function gave one cost for several edges.
+        """
         if self._keys is None:
             return targets
         return [(b, self._keys[self._edge(a, b)]) for a, b in zip(sources, targets, strict=True)]
@@ -202,6 +218,25 @@ class PreparedGraph:
 
     def __repr__(self) -> str:
         return f"<PreparedGraph of {counted(len(self.nodes), 'node')}>"
+
+
+class _ParallelEdges(dict[Any, Any]):
+    """Attributes by key. If it were taken for one edge, `get` would quietly give its default."""
+
+    def _refuse_attribute(self, name: Any) -> None:
+        if name not in self and any(name in edge for edge in self.values()):
+            raise InputError(
+                "In a multigraph, a weight function gets all the edges between two nodes, by key. "
+                f"Write lambda u, v, edges: min(edge[{shown(name)}] for edge in edges.values())."
+            )
+
+    def __missing__(self, key: Any) -> Any:
+        self._refuse_attribute(key)
+        raise KeyError(key)
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        self._refuse_attribute(key)
+        return super().get(key, default)
 
 
 def prepared(graph: Any, weight: Any) -> PreparedGraph:
