@@ -14,13 +14,14 @@ from ...datasets.labels import BLANK, Codebook, whole_if_possible
 from ...datasets.results import Summarised
 from ..bayes.cpt import shares
 from ..compute.budget import require_memory
-from ..compute.compiling import Floats, writable
+from ..compute.compiling import Flags, Floats, writable
 from ..compute.randomness import Seed, generator
 from .inputs import as_sequences, codes_of, joined_columns
 from .kernels.mixing import has_mixed
 from .kernels.walks import count_moves, walk
 from .long_run import Classes
 from .matrices import checked_matrix, checked_row, row_labels, rows_of
+from .unknown_rows import UnknownRows, end_states
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -64,6 +65,7 @@ class MarkovChain:
         )
         self._matrix = checked_matrix(rows, self._states, self._states, "transition")
         self._start = None if start is None else self._beginning(start)
+        self._unknown = UnknownRows(self._states, self._matrix)
 
     @classmethod
     def fit(
@@ -71,7 +73,13 @@ class MarkovChain:
     ) -> Self:
         """From the transitions in one sequence or a list of them. One across a gap does not count.
 
-        A state that was never left moves to every state alike.
+        A state that was never left stays where it is if it ended several sequences. Otherwise its
+        row is unknown: it is NaN in `transition`, and a question that depends on it raises.
+
+        Args:
+            sequences: one sequence of labels, a list of them, or a groupby. A blank is a gap.
+            pseudocount: added to the count of every move, so that above 0 any move is possible.
+            states: the labels in order, which may include some that never occur.
         """
         require_number("pseudocount", pseudocount, least=0)
         column, starts = joined_columns(as_sequences(sequences))
@@ -87,13 +95,22 @@ class MarkovChain:
         require_memory(40.0 * size**2, f"A chain of {size:,} states", "Bin the values.")
         counts = np.zeros((size + 2, size + 1))
         count_moves(codes, starts, counts)
-        rows = shares(counts[:-1, :-1] + pseudocount)
-        return cls._of_checked(book, rows[:-1], rows[-1])
+        counts = counts[:-1, :-1] + pseudocount
+        is_unknown = counts[:-1].sum(axis=1) == 0
+        if is_unknown.any():
+            ends = np.flatnonzero(is_unknown & end_states(codes, starts, size))
+            counts[ends, ends], is_unknown[ends] = 1, False
+        # An unknown row is made uniform, so that a state that nothing leads to is just transient.
+        rows = shares(counts)
+        return cls._of_checked(book, rows[:-1], rows[-1], is_unknown)
 
     @classmethod
-    def _of_checked(cls, states: Codebook, matrix: Floats, start: Floats) -> Self:
+    def _of_checked(
+        cls, states: Codebook, matrix: Floats, start: Floats, is_unknown: Flags | None = None
+    ) -> Self:
         chain = cls.__new__(cls)
         chain._states, chain._matrix, chain._start = states, matrix, start
+        chain._unknown = UnknownRows(states, matrix, is_unknown)
         return chain
 
     @property
@@ -102,7 +119,8 @@ class MarkovChain:
 
     @property
     def transition(self) -> pd.DataFrame:
-        return self._square(self._matrix.copy())
+        """A row for each state that it leaves. One that the sequences did not show is NaN."""
+        return self._square(self._unknown.blanked(self._matrix))
 
     @property
     def start(self) -> pd.Series | None:
@@ -115,21 +133,24 @@ class MarkovChain:
 
         graph: nx.DiGraph[Any] = nx.DiGraph()
         graph.add_nodes_from(labels := self.states)
-        moves = (
-            (labels[a], labels[b], float(self._matrix[a, b])) for a, b in np.argwhere(self._matrix)
-        )
+        possible = np.argwhere(self._unknown.blanked(self._matrix) > 0)
+        moves = ((labels[a], labels[b], float(self._matrix[a, b])) for a, b in possible)
         graph.add_weighted_edges_from(moves, "probability")
         return graph
 
     def k_step(self, k: int) -> pd.DataFrame:
         """The chance of each state, `k` steps after each."""
         require_count("k", k, least=0)
-        return self._square(self._advanced(None, k) if k else np.eye(len(self._matrix)))
+        self._unknown.require_out_of_reach(moves=k)
+        if not k:
+            return self._square(np.eye(len(self._matrix)))
+        return self._square(self._unknown.blanked(self._advanced(None, k)))
 
     def distribution(self, k: int, start: Any = None) -> pd.Series:
         """The chance of each state after `k` steps."""
         require_count("k", k, least=0)
-        return self._series(self._advanced(self._beginning(start), k))
+        self._unknown.require_out_of_reach(chances := self._beginning(start), k)
+        return self._series(self._advanced(chances, k))
 
     def _advanced(self, chances: Any, k: int) -> Any:
         """By repeated squaring, until the start is forgotten.
@@ -152,9 +173,10 @@ class MarkovChain:
 
         The period is 0 for a state that cannot recur.
         """
+        self._unknown.require_out_of_reach()
         own, labels = self._classes, self._classes.labels
         table = {"class": labels, "closed": own.closed[labels], "period": own.periods[labels]}
-        return pd.DataFrame(table, self._states.index("state"))
+        return pd.DataFrame(table, self._states.index("state"))[~self._unknown.flags]
 
     @cached_property
     def _classes(self) -> Classes:
@@ -167,11 +189,13 @@ class MarkovChain:
 
     def stationary_distributions(self) -> pd.DataFrame:
         """One for each closed class. Every stationary distribution is a mixture of these."""
+        self._unknown.require_out_of_reach()
         rows = self._classes.stationary()
         return pd.DataFrame(rows, self._class_names(), self._states.index("state"))
 
     def stationary(self, start: Any = None) -> pd.Series:
         """The long-run share of time in each state. Several closed classes need a start."""
+        self._unknown.require_out_of_reach(self._start if start is None else self._beginning(start))
         groups = self._classes.closed_members
         if len(groups) == 1:
             return self._series(self._classes.stationary()[0])
@@ -185,7 +209,11 @@ class MarkovChain:
         return self._series(weights @ self._classes.stationary())
 
     def absorption(self) -> Absorption:
+        """From each transient state: the probability of each closed class, and the mean steps."""
+        self._unknown.require_out_of_reach()
         transient, ends = self._classes.absorbed()
+        is_known = ~self._unknown.flags[transient]
+        transient, ends = transient[is_known], ends[is_known]
         index = self._states.index("state")[transient]
         return Absorption(
             pd.DataFrame(ends[:, 1:], index, self._class_names()),
@@ -201,7 +229,9 @@ class MarkovChain:
         require_count("length", length, least=0)
         require_memory(24.0 * length, f"A run of {length:,} steps", "Draw fewer.")
         rows = np.concatenate([self._matrix, self._beginning(start)[None]])
-        return walk(rows, random.random(length))
+        run = walk(rows, random.random(length))
+        self._unknown.require_not_among(run[:-1])
+        return run
 
     def log_likelihood(self, sequence: Any, start: Any = None) -> float:
         """Of a sequence without gaps. With no start anywhere, given its first state."""
@@ -210,6 +240,7 @@ class MarkovChain:
             raise InputError(
                 "The sequence has gaps. Use an HMM whose emission matrix is the identity."
             )
+        self._unknown.require_not_among(codes[:-1])
         first = 1.0 if start is None and self._start is None else self._beginning(start)[codes[0]]
         chances = np.append(self._matrix[codes[:-1], codes[1:]], first)
         return float(np.log(chances).sum()) if chances.all() else -math.inf

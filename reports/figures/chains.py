@@ -21,7 +21,8 @@ def chain_graph(chain: MarkovChain, emission: Any, most: int) -> Any:
     states, matrix = chain.states, chain.transition.to_numpy()
     if min(most, len(states)) > _MOST_STATES:
         raise TooLarge(f"A drawing holds at most {_MOST_STATES} states. Lower max_nodes.")
-    each = chain.stationary_distributions().to_numpy()
+    is_unknown, matrix = np.isnan(matrix[:, 0]), np.nan_to_num(matrix)
+    each = matrix if is_unknown.any() else chain.stationary_distributions().to_numpy()
     shown = np.sort(np.argsort(-each.mean(axis=0).round(12), kind="stable")[:most])
     moves = matrix[np.ix_(shown, shown)]
     # Every state's likeliest move comes before any state's second.
@@ -39,7 +40,9 @@ def chain_graph(chain: MarkovChain, emission: Any, most: int) -> Any:
     graph.graph_attr.update(rankdir="LR" if len(shown) <= 5 else "TB", nodesep=0.3)
     for place, v in enumerate(shown):
         chances, notes = _emitted(emission, v)
-        if len(each) == 1:
+        if is_unknown[v]:
+            notes.append("what follows is unknown")
+        elif len(each) == 1:
             notes.append(f"{percent(each[0, v])} of the long run")
         graph.add_node(place, label=card(states[v], chances, _MOST_SYMBOLS, *notes))
     for a, b in (divmod(int(move), len(shown)) for move in np.sort(drawn)):

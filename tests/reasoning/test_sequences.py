@@ -100,7 +100,7 @@ def test_paths_too_rare_for_a_float_against_fractions(shape, shuffled):
 
 
 def test_fitting_and_simulating_a_chain():
-    assert_allclose(MarkovChain.fit([0, 0, 0, 1]).transition, [[2 / 3, 1 / 3], [0.5, 0.5]])
+    assert_allclose(MarkovChain.fit([0, 0, 0, 1]).transition, [[2 / 3, 1 / 3], [np.nan] * 2])
     several = MarkovChain.fit([["a", "b", None, "b", "a"], ["b", "b"]])
     assert_allclose(several.transition, [[0, 1], [0.5, 0.5]])
     assert several.log_likelihood(["a", "b", "b"]) == pytest.approx(np.log(0.25))
