@@ -5,8 +5,10 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from .loading import loading
 
@@ -55,8 +57,20 @@ def _app(chosen: str | None) -> typer.Typer:
     for name, (module, summary) in _COMMANDS.items():
         is_run = name == chosen
         command = getattr(import_module(f".{module}", __package__), name) if is_run else _listed
-        app.command(name, short_help=summary)(command)
+        app.command(name, short_help=summary, cls=_Command)(command)
     return app
+
+
+class _Command(TyperCommand):
+    """Refuses a second value for an option that takes one. It would replace the first unseen."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            takes_one = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
+            if takes_one and given.count(option) > 1:
+                ctx.fail(f"{option.opts[0]} takes one value here, and was given several.")
+        return super().parse_args(ctx, args)
 
 
 def _listed() -> None:

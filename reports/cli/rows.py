@@ -28,7 +28,10 @@ _CHUNK_CELLS = 5_000_000
 def score(
     network: options.NetworkFile,
     table: options.TableFile,
-    target: Annotated[str, Option("--target", "-t", help="The variable to predict.")],
+    target: Annotated[
+        list[str],
+        Option("--target", "-t", help="A variable to predict. Repeatable; none is evidence."),
+    ],
     output: options.TableOutput = None,
     on_unknown: Annotated[
         Literal["raise", "missing"], Option(help="For a cell that is not a state.")
@@ -42,19 +45,21 @@ def score(
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
-    """Add the target's posterior and likeliest state to each row of a table of any length."""
+    """Add each target's posterior and likeliest state to each row of a table of any length."""
     from .streaming import answered, write_answered
 
     check_output(output, network, table)
     net = read_network(network)
     names = Codebook(net.variables, "variable", str(network))
-    target = names.labels[names.code(target)]
+    targets = list(dict.fromkeys(names.labels[names.code(name)] for name in target))
     states = net.all_states
-    del states[target]
+    width = sum(len(net.states(name)) for name in targets)
+    for name in targets:
+        del states[name]
     answer = partial(
         _posteriors,
         net,
-        target,
+        targets,
         {"memory": memory, "seconds": seconds},
         on_unknown=on_unknown,
         on_impossible=on_impossible,
@@ -69,9 +74,9 @@ def score(
             yield batch, added
 
     with cluster(scheduler) as client:
-        blocks = answered(table, reading, states, answer, len(net.states(target)), client, output)
+        blocks = answered(table, reading, states, answer, width, client, output)
         write_answered(tallied(blocks), table, output, json)
-    used = {column for v, column in names.locate(columns).items() if names.labels[v] != target}
+    used = {column for v, column in names.locate(columns).items() if names.labels[v] not in targets}
     ignored = [name for column, name in enumerate(columns) if column not in used]
     note(
         f"Scored {counted(rows, 'row')} on {counted(len(used), 'column')}."
@@ -81,13 +86,21 @@ def score(
 
 
 def _posteriors(
-    net: BayesNet, target: Any, limited: dict[str, Any], frame: pd.DataFrame, **rules: Any
+    net: BayesNet, targets: list[Any], limited: dict[str, Any], frame: pd.DataFrame, **rules: Any
 ) -> pd.DataFrame:
-    with limits(**limited):
-        posteriors = net.predict_proba(frame, target, **rules)
-    added = posteriors.rename(columns=lambda state: f"P({target}={state})")
-    added[f"predicted {target}"] = likeliest_states(posteriors)
-    return added
+    """No target's column is evidence for another, as it would not be there for new cases."""
+    names, added = Codebook(net.variables, "variable"), []
+    for target in targets:
+        located = names.locate(frame.columns).items()
+        others = {column for v, column in located if names.labels[v] in set(targets) - {target}}
+        evidence = frame.iloc[:, [c for c in range(frame.shape[1]) if c not in others]]
+        with limits(**limited):
+            posteriors = net.predict_proba(evidence, target, **rules)
+        added += [
+            posteriors.set_axis([f"P({target}={state})" for state in posteriors], axis=1),
+            likeliest_states(posteriors).rename(f"predicted {target}"),
+        ]
+    return pd.concat(added, axis=1)
 
 
 def sample(

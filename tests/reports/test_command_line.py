@@ -83,6 +83,20 @@ def test_score(run):
     assert read_table("out.parquet")["predicted lung"].tolist() == ["yes", "no"]
 
 
+def test_score_answers_each_target_from_the_other_columns(run, tmp_path):
+    (tmp_path / "t.csv").write_text("xray,dysp,Lung,tub\nyes,yes,no,yes\n")
+    code, out, messages = run("score asia.bif t.csv -t lung -t tub -t LUNG")
+    scored = pd.read_csv(io.StringIO(out))
+    assert (code, len(scored.columns)) == (0, 10)
+    assert_allclose(scored[["P(lung=yes)", "P(tub=yes)"]], [[0.621253, 0.113933]], atol=1e-6)
+    assert "Not used as evidence: 'Lung', 'tub'" in messages
+
+
+def test_a_second_value_does_not_replace_the_first(run):
+    code, _, messages = run("fit email_reading.csv -t Author --target=UserAction -o m")
+    assert (code, "--target takes one value" in messages) == (2, True)
+
+
 @pytest.mark.parametrize(("name", "target"), [("alarm", "HYPOVOLEMIA"), ("pathfinder", "Fault")])
 def test_a_scored_file_equals_the_frame_it_came_from(run, name, target):
     path = corpus_file(f"networks/{name}.bif.gz")
