@@ -35,7 +35,8 @@ class Gaussians(NamedTuple):
 
     def add_logs(self, numbers: Floats, slots: slice, out: Floats) -> None:
         """Adds those columns' log densities to `out`, which is by class and row."""
-        _add_gaussian_logs(*(read_only(own[slots]) for own in (numbers, *self)), out)
+        cells, origin, mean, variance = (read_only(own[slots]) for own in (numbers, *self))
+        _add_gaussian_logs(cells, origin, mean, variance, out)
 
     def columns(self, slot: int) -> dict[str, Floats]:
         return {"mean": self.mean[slot] + self.origin[slot], "std": np.sqrt(self.variance[slot])}
@@ -106,7 +107,8 @@ class RobustTerms(NamedTuple):
     by_class: Floats
 
     def add_logs(self, numbers: Floats, slots: slice, out: Floats) -> None:
-        _add_robust_logs(*(read_only(own[slots]) for own in (numbers, *self)), out)
+        cells, by_column, by_class = (read_only(own[slots]) for own in (numbers, *self))
+        _add_robust_logs(cells, by_column, by_class, out)
 
 
 def _shares(count: Floats) -> Any:

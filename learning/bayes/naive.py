@@ -111,7 +111,8 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         if earlier:
             slots = schema.slots[earlier.schema_.numeric]
             origin[slots] = earlier._moments.origin
-        self.class_count_ = 1.0 * np.bincount(target.values, target.weights, target.class_count)
+        by_class = np.bincount(target.values, target.weights, target.class_count)
+        self.class_count_ = by_class.astype(np.float64)
         self._rows_and_weight = np.array([len(table), self.class_count_.sum()])
         self._moments = Moments.of(table.numbers, target, origin, is_robust)
         columns = zip(table.codes, schema.cards[~schema.numeric], strict=True)

@@ -110,7 +110,7 @@ class Moments:
         if not (self.extremes and moved.extremes and earlier.extremes):
             return self._pooled(moved.count, moved.mean, moved.squares)
         moved.extremes.values[:, slots] = earlier.extremes.values
-        moved.extremes.count[:, *cells] = earlier.extremes.count
+        moved.extremes.count[:, slots[:, None], places] = earlier.extremes.count
         values = np.concatenate([self.extremes.values, moved.extremes.values])
         count = np.concatenate([self.extremes.count, moved.extremes.count])
         ends = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])

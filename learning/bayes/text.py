@@ -137,8 +137,8 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
             others.fit(rest, as_target(X, y).to_numpy(), target.weights)
         return WordCounts(
             *(target.classes, target.name, vocabulary, words_by_class(counts, target)),
-            rows=np.bincount(target.values, weights),
-            texts=np.bincount(target.values, known * weights),
+            rows=np.bincount(target.values, weights).astype(np.float64),
+            texts=np.bincount(target.values, known * weights).astype(np.float64),
             others=others,
             weighted_rows=int(np.count_nonzero(weights)),
         )

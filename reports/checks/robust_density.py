@@ -11,12 +11,14 @@ def robust_logs(column: pd.Series, y: Any, classes: int, smoothing: float) -> An
     """By row and class, for the training cells of a column without blanks. None is out of range."""
     cells, rows = column.to_numpy(), len(column)
     common = [x for x in (cells.min(), cells.max()) if (cells == x).sum() >= max(10, rows / 50)]
-    kind = np.select([cells == x for x in common], range(len(common)), len(common)) if common else 0
+    kind = np.full(rows, len(common))
+    for place, value in enumerate(common):
+        kind[cells == value] = place
     counts = np.zeros((len(common) + 1, classes))
     np.add.at(counts, (kind, y), 1)
     shares = (counts + 2 * counts.sum(axis=1, keepdims=True) / rows) / (counts.sum(axis=0) + 2)
     shares += len(set(y)) / rows
-    logs = np.zeros((rows, classes)) + np.log(shares / shares.sum(axis=0))[kind]
+    logs = np.log(shares / shares.sum(axis=0))[kind]
     others = ~np.isin(cells, common)
     if len(set(cells[others])) > 1:
         logs[others] += _other_logs(cells[others], y[others], classes, smoothing)
