@@ -351,3 +351,11 @@ def test_copies_go_their_own_way():
     copies = [copy.copy(policy), copy.deepcopy(policy), pickle.loads(pickle.dumps(policy))]
     expected = policy.select(40)
     assert [own.select(40) for own in copies] == [expected] * 3
+
+
+def test_an_arm_with_rare_large_rewards_is_not_given_up():
+    steady, rare = np.random.default_rng(0).normal(1, 0.1, 100), [50] * 5 + [0] * 95
+    log = pd.DataFrame({"arm": ["steady"] * 100 + ["rare"] * 100, "reward": [*steady, *rare]})
+    arms = ObservedArms(log, "arm", "reward")
+    result = simulate(GaussianThompson(arms), arms, steps=20_000, runs=50, seed=0)
+    assert result.runs["correct"].mean() > 0.9

@@ -9,6 +9,7 @@ from .duels import choose_pair
 from .ranking import highest, leader, tried
 
 _ROUNDING = 1 + 1e-13  # so that a budget of 0.3 pays for three pulls at 0.1
+_NO_SPREAD = 1e-20  # squared deviations that are only rounding, as a share of the mean's square
 
 
 @inlined_part
@@ -139,10 +140,26 @@ def normal_posterior(table: Floats, values: Floats, arm: int) -> tuple[float, fl
 
 
 @inlined_part
+def _is_owed_a_pull(table: Floats, values: Floats, arm: int) -> bool:
+    """An untried arm is. So is one that has always paid the same, if no scale is stated.
+
+    It may be hiding a rare reward far above any yet seen. Its pulls keep up with the root of the
+    average arm's, which is the order of regret that no policy can rule out.
+    """
+    pulls = tried(table, arm)
+    if pulls * pulls * table.shape[1] >= values[at.TURNS] and pulls > 0:
+        return False
+    has_scale = values[at.LOW] < values[at.HIGH] or values[at.SD] > 0
+    has_spread = table[at.SQUARES, arm] > _NO_SPREAD * table[at.MEAN, arm] ** 2
+    return bool(pulls == 0 or not (has_scale or has_spread))
+
+
+@inlined_part
 def _score_by_gaussian_draws(table: Floats, values: Floats, stream: Ints) -> None:
     for arm in range(table.shape[1]):
         mean, error = normal_posterior(table, values, arm)
-        table[at.SCORE, arm] = mean + error * normal(stream) if tried(table, arm) > 0 else math.inf
+        is_owed = _is_owed_a_pull(table, values, arm)
+        table[at.SCORE, arm] = math.inf if is_owed else mean + error * normal(stream)
 
 
 @inlined_part
