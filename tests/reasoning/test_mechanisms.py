@@ -222,3 +222,19 @@ def test_an_auction_of_ones_own_must_say_who_pays():
             find_bidding_lie(lambda _, result=result: result, range(3), 2)
     tiny = find_bidding_lie(lambda b: (b.idxmax(), {b.idxmax(): b.max()}), [0, 1e-13, 2e-13], 2)
     assert not tiny.strategy_proof
+
+
+@pytest.mark.parametrize(
+    "ballots",
+    [
+        pd.DataFrame({"region": list("NNSS"), "top": list("abca"), "next": list("bcac")}),
+        pd.DataFrame({"region": list("NNSS"), "vote": list("abca")}),
+        pd.DataFrame(
+            {"a": [1, 2, 3, 1], "b": [2, 1, 1, 3], "c": [3, 3, 2, 2], "region": [1, 1, 2, 2]}
+        ),
+    ],
+)
+def test_a_voters_region_is_not_a_vote(ballots):
+    with pytest.raises(InputError, match="'region' seems to hold no votes"):
+        borda(ballots)
+    assert borda(ballots.drop(columns="region")).table.index.sort_values().tolist() == list("abc")

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ....datasets.errors import InputError, listed, shown
@@ -24,6 +25,7 @@ _NO_CANDIDATES = {"id", "voter", "voter id", "voters", "votes", "count", "weight
 _MARKS = {"x", "yes", "no", "true", "false"}
 _RANKING = re.compile(r"\w\s*[>;]\s*\w|,\s.*,\s|[^\W\d],[^\W\d]")
 _DROP = "Name a column that counts voters in count, and drop any that is no part of the ballot."
+_BALLOTS_SEEN = 1000
 
 
 def place_of(label: Any) -> int | None:
@@ -54,12 +56,12 @@ def laid_out(frame: pd.DataFrame, candidates: Codebook | None) -> tuple[str, pd.
         is_stray = place is None and not has_places and any(places)
         is_count = loose_text(name) in _NO_CANDIDATES and (len(places) > 1 or name == "count")
         if candidates is None and (is_stray or is_count):
-            raise InputError(
-                f"Column {shown(name)} seems to hold no votes. {_DROP} If it does, give layout."
-            )
+            raise _no_votes(name)
     if has_places and len(places) > 1:
         if sum(place is not None for place in places) > 1:
             raise InputError("These numbers could be 'ranks' or 'choices'. Give layout.")
+        if candidates is None:
+            _refuse_stray_ranks(frame)
         return "ranks", frame
     is_marked = any(labels) and all(loose_text(x) in _MARKS for own in labels for x in own)
     if is_marked and len(places) > 1 and None in places:
@@ -67,7 +69,38 @@ def laid_out(frame: pd.DataFrame, candidates: Codebook | None) -> tuple[str, pd.
             f"The columns {listed(frame.columns)} seem to be candidates with marks. Make each mark "
             "1, and the other cells blank. If the marks are the candidates, give layout."
         )
+    if candidates is None and None in places and len(places) > 1:
+        _refuse_stray_choices(frame, labels)
     return "choices", _by_place(frame, places)
+
+
+def _no_votes(name: Any) -> InputError:
+    return InputError(
+        f"Column {shown(name)} seems to hold no votes. {_DROP} If it does, give layout."
+    )
+
+
+def _refuse_stray_choices(frame: pd.DataFrame, labels: list[set[Any]]) -> None:
+    """A named column, such as the voter's region, whose labels recur but are in no other."""
+    uses = Counter(chain.from_iterable(labels))
+    for name, own in zip(frame.columns, labels, strict=True):
+        is_apart = all(uses[label] == 1 for label in own) and len(own) < len(uses)
+        if isinstance(name, str) and is_apart and 0 < len(own) < len(frame) > 2:
+            raise _no_votes(name)
+
+
+def _refuse_stray_ranks(frame: pd.DataFrame) -> None:
+    """A column, such as the voter's district, that makes ties in most ballots, and alone does."""
+    if min(frame.shape) < 3 or any(kind.kind not in "iuf" for kind in frame.dtypes):
+        return
+    ranks = frame.head(_BALLOTS_SEEN).to_numpy(np.float64, na_value=np.nan)
+
+    def share_tied(table: Any) -> Any:
+        return (np.diff(np.sort(table)) == 0).any(axis=1).mean()
+
+    for place in range(ranks.shape[1] if share_tied(ranks) > 0.5 else 0):
+        if not share_tied(np.delete(ranks, place, axis=1)):
+            raise _no_votes(frame.columns[place])
 
 
 def _by_place(frame: pd.DataFrame, places: list[Any]) -> pd.DataFrame:
