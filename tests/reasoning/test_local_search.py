@@ -294,3 +294,59 @@ def test_derivatives_are_matched_by_name():
     assert newton(bowl, {"a": 1, "b": 1}, hessian=lambda _: bends).steps == 1
     with pytest.raises(InputError, match="nothing for 'b'"):
         newton(bowl, {"a": 1, "b": 1}, gradient=lambda _: {"a": 1})
+
+
+@pytest.mark.parametrize("descend", [gradient_descent, newton])
+@pytest.mark.parametrize(
+    ("cost", "gradient", "size", "least"),
+    [
+        (lambda p: p[0] * p[1] + p[0] ** 4 + p[1] ** 4, None, 2, -1 / 8),
+        (lambda p: (p[0] * p[1] - 3) ** 2 + p[2:] @ p[2:], None, 30, 0),
+        (lambda p: (p[0] ** 2 - 1) ** 2, lambda p: 4 * p * (p**2 - 1), 1, 0),
+    ],
+)
+def test_descent_leaves_a_saddle_or_a_peak(descend, cost, gradient, size, least):
+    run = descend(cost, np.zeros(size), gradient=gradient)
+    assert (run.status, run.cost) == ("converged", pytest.approx(least, abs=1e-8))
+
+
+class Knapsack(LocalProblem):
+    """Only its states and moves heed the capacity."""
+
+    weights = np.arange(3, 15)
+
+    def fits(self, state):
+        return self.weights @ state <= 30
+
+    def random_state(self, random):
+        while not self.fits(state := tuple(int(random.random() < 0.2) for _ in self.weights)):
+            pass
+        return state
+
+    def cost(self, state):
+        return -int((self.weights + 2) @ state)
+
+    def neighbours(self, state):
+        flips = ((*state[:i], 1 - x, *state[i + 1 :]) for i, x in enumerate(state))
+        return list(filter(self.fits, flips))
+
+
+class Budget(LocalProblem):
+    def random_state(self, random):
+        return tuple(np.bincount(random.choices(range(3), k=12), minlength=3).tolist())
+
+    def cost(self, state):
+        return -sum(map(math.sqrt, state))
+
+    def neighbours(self, state):
+        steps = np.eye(3, dtype=int)
+        return [tuple(state + a - b) for a in steps for b in steps if state @ b and not a @ b]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_default_crossover_breaks_no_rule_of_the_moves(seed):
+    packed = genetic_algorithm(Knapsack(), max_steps=30, seed=seed)
+    assert Knapsack().fits(packed.state)
+    assert packed.cost <= -38  # The best is -40.
+    assert "without crossover" in packed.method
+    assert genetic_algorithm(Budget(), max_steps=10, seed=seed).state == (4, 4, 4)

@@ -1,7 +1,8 @@
 """Descent over real vectors."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from .protocol import LocalResult, margin
 Function = Callable[[Any], Any]
 
 _SUFFICIENT = 1e-4  # Armijo's share of the decrease that the slope promises
-_MOST_STRIDES = 40
+_MOST_STRIDES, _MOST_LANCZOS_STEPS = 40, 8
 # A step is the bolder of two guesses if they nearly agree, or else the least of a few cautious.
 _AGREEMENT, _RECALLED = 0.8, 5
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -77,13 +78,17 @@ class _Surface:
         return slope
 
     def way_down(self, point: Floats, cost: float, slope: Floats, gain: float) -> Floats | None:
-        """A long step that gains so much. In large units, a hillside looks flat from close by."""
+        """A long step that gains so much.
+
+        In large units a hillside looks flat from close by, and a saddle or a peak does in any.
+        """
         best, least = None, cost - max(gain, margin(cost))
         axes = (np.eye(1, point.size, axis)[0] for axis in range(point.size))
-        ways = (sign * axis for axis in axes for sign in (1, -1))
-        for way in (
-            ways if self._gradient is None else [-slope / abs(slope).max()] * bool(slope.any())
-        ):
+        ways: Iterable[Floats] = (sign * axis for axis in axes for sign in (1, -1))
+        if self._gradient is not None:
+            ways = [-slope / abs(slope).max()] * bool(slope.any())
+        least_curved = self._least_curved(point, slope)
+        for way in chain(ways, [least_curved, -least_curved]):
             step, last = way * np.cbrt(_EPSILON) * max(abs(point @ way), 1e-2), cost
             for _ in range(_MOST_STRIDES):
                 if not -np.inf < (after := self.trial(point + step)) <= last + margin(last):
@@ -91,6 +96,23 @@ class _Surface:
                 best, least = (step, after) if after < least else (best, least)
                 step, last = 4 * step, after
         return best
+
+    def _least_curved(self, point: Floats, slope: Floats) -> Any:
+        """The direction of least curvature, as far as a few steps of Lanczos's method find it."""
+        scale = 1e-3 * np.maximum(abs(point), 1e-2)
+        basis, bends = np.zeros((2, min(point.size, _MOST_LANCZOS_STEPS), point.size))
+        way = np.cos(np.arange(point.size) + 0.5)  # along no axis or diagonal
+        for step in range(len(basis)):
+            for _ in range(2):  # The second pass removes what rounding left of the earlier ones.
+                way = way - basis @ way @ basis
+            basis[step] = way / np.linalg.norm(way) if way.any() else 0
+            near = point + scale * basis[step]
+            if math.isfinite(self.trial(near)):
+                bends[step] = np.nan_to_num(self.slope(near) - slope, posinf=0, neginf=0) * scale
+            way = bends[step]
+        curvatures = np.nan_to_num(basis @ bends.T)
+        way = np.linalg.eigh(curvatures / 2 + curvatures.T / 2)[1][:, 0] @ basis * scale
+        return way / (abs(way).max() or 1)
 
 
 def _differences(function: Function, point: Floats) -> Floats:

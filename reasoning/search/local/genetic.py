@@ -1,21 +1,23 @@
 """Genetic algorithms (Holland, 1975), and the operators that plug into them."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from random import Random
 from typing import Any, Unpack
 
 import numpy as np
 
 from ....datasets.errors import InputError, checked_share, require_count, require_number, shown
-from .protocol import LocalResult, Options, Walk
+from .protocol import LocalProblem, LocalResult, Options, Walk, listed_moves
 
 Selection = Callable[[Sequence[Any], int, Random], Sequence[int]]
 Crossover = Callable[[Any, Any, Random], Any]
 Mutation = Callable[[Any, Random], Any]
 
-_PROBES = 30
+_PROBES, _NEIGHBOURS_ASKED, _MOST_MOVES = 30, 5, 2000
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,15 @@ def _like(parent: Any, genes: list[Any]) -> Any:
     return genes if isinstance(parent, list) else tuple(genes)
 
 
+def _no_crossover(first: Any, second: Any, random: Random) -> Any:
+    return first
+
+
 def _usual_crossover(problem: Any) -> Crossover:
-    """Cutting and joining two orderings would repeat some items and lose others."""
+    """Cutting and joining two orderings would repeat some items and lose others.
+
+    It would also spoil a total that every state shares.
+    """
     random = Random(0)
     states = [problem.random_state(random) for _ in range(_PROBES)]
     if not isinstance(states[0], tuple | list | str | np.ndarray):
@@ -96,8 +105,35 @@ def _usual_crossover(problem: Any) -> Crossover:
         are_orderings = all(Counter(state) == items for state in states)
     except TypeError:  # The genes are not hashable.
         return one_point_crossover
-    are_orderings = are_orderings and len(set(map(tuple, states))) > 1
-    return order_crossover if are_orderings else one_point_crossover
+    if len(set(map(tuple, states))) == 1:
+        return one_point_crossover
+    if are_orderings:
+        return order_crossover
+    with suppress(TypeError):  # The genes are not numbers.
+        totals = [float(sum(state)) for state in states]
+        if max(totals) - min(totals) <= 1e-9 * np.abs(states[0]).sum():
+            return _no_crossover
+    return one_point_crossover
+
+
+def _returns_to(problem: Any, state: Any) -> Iterator[bool]:
+    """For a few of a state's neighbours, whether it is one of theirs."""
+    nearest = islice(problem.neighbours(state), _NEIGHBOURS_ASKED)
+    return (tuple(state) in map(tuple, problem.neighbours(other)) for other in nearest)
+
+
+def _moves_tell_states(problem: Any) -> bool:
+    """Whether moves can be undone, so that what no move leads back to is not a state."""
+    kind, random = type(problem), Random(0)
+    if kind.moves is LocalProblem.moves and kind.neighbours is LocalProblem.neighbours:
+        return False
+    with suppress(ValueError):  # Genes that are arrays cannot be compared.
+        return all(
+            0 < len(listed_moves(problem, state)) <= _MOST_MOVES
+            and all(_returns_to(problem, state))
+            for state in (problem.random_state(random) for _ in range(2))
+        )
+    return False
 
 
 def genetic_algorithm(
@@ -117,6 +153,7 @@ def genetic_algorithm(
         selection: (costs, count, random) gives the places of that many parents.
         crossover: (first, second, random) gives a child. By default the problem's `crossover`, or
             else `order_crossover` if its random states are permutations, or `one_point_crossover`.
+            The run goes without those two if they are seen to break the problem's rules.
         mutation: (state, random) gives a changed state. By default a random move.
         mutation_rate: each child's chance of it.
         elite: the best, who live on unchanged.
@@ -128,7 +165,9 @@ def genetic_algorithm(
             raise InputError(f"{name} must be a function, or an object like one, not {shown(own)}.")
     checked_share("mutation_rate", mutation_rate)
     walk = Walk(problem, 500, **options)
-    cross: Any = crossover or getattr(problem, "crossover", None) or _usual_crossover(problem)
+    given = crossover or getattr(problem, "crossover", None)
+    cross: Any = given or _usual_crossover(problem)
+    is_watched = not (given or mutation or cross is _no_crossover) and _moves_tell_states(problem)
     people, random = [walk.begin() for _ in range(population)], walk.random
 
     def child(first: int, second: int) -> tuple[Any, Any]:
@@ -140,10 +179,18 @@ def genetic_algorithm(
                 state = problem.apply(state, move)
         return state, problem.cost(state)
 
+    least = min(cost for _, cost in people)
     while True:
         people.sort(key=lambda own: (own[1] == own[1], own[1]))  # NaN comes first, to be refused.
+        if is_watched and people[0][1] < least:
+            least = people[0][1]
+            if not any(_returns_to(problem, people[0][0])):
+                cross, is_watched = _no_crossover, False
+                people = [walk.begin() for _ in range(population)]
+                continue
         if not walk.goes_on(*people[0]):
-            return walk.result("The genetic algorithm")
+            without = " without crossover" * (cross is _no_crossover)
+            return walk.result(f"The genetic algorithm{without}")
         parents = selection([cost for _, cost in people], 2 * (population - elite), random)
         if len(parents) != 2 * (population - elite):
             raise InputError("selection must give as many parents as it is asked for.")
