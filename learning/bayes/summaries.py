@@ -165,7 +165,7 @@ def ratio(part: Any, whole: Any) -> Any:
 
 
 def row_sums(by_class: Floats) -> Any:
-    return np.add.reduce(by_class, axis=-1, keepdims=True)
+    return by_class @ np.ones((by_class.shape[-1], 1))  # NumPy sums a short last axis slowly.
 
 
 @summing_part

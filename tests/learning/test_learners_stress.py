@@ -89,7 +89,7 @@ def test_naive_bayes_by_the_formula():
     random = np.random.default_rng(0)
     for _ in range(8):
         frame, y = random_frame(random, 90), np.arange(90) % random.integers(2, 5)
-        model, logs = learning.NaiveBayesClassifier(alpha=0.5).fit(frame, y), []
+        model, logs = learning.NaiveBayesClassifier(density="gaussian", alpha=0.5).fit(frame, y), []
         for kind, own in frame.groupby(y):
             terms = [
                 pd.Series(stats.norm.pdf(column, own[name].mean(), own[name].std(ddof=0)))
