@@ -23,7 +23,7 @@ from ..datasets.schema import Schema
 from ..reasoning.compute.compiling import Floats
 from ..reasoning.partitions import by_partition
 from .inputs import as_frame, as_target, as_weights
-from .targets import Target, class_target, number_target
+from .targets import Target, class_codes, class_target, number_target
 
 
 class Learner(BaseEstimator):  # type: ignore[misc]
@@ -177,7 +177,19 @@ class TableLearner(Learner):
         return tags
 
 
-class TableClassifier(ClassifierMixin, TableLearner):  # type: ignore[misc]
+class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
+    classes_: NDArray[Any]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. `y` is read as `fit` reads it, and a class that is new counts as wrong."""
+        self._require_fitted()
+        X, classes = converted(X), Codebook(self.classes_)
+        actual = class_codes(as_target(X, y), classes)
+        is_right = classes.encode(pd.Series(self.predict(X))) == actual
+        return float(np.average(is_right, weights=as_weights(X, sample_weight, "sample_weight")))
+
+
+class TableClassifier(Classifier, TableLearner):
     def _scores(self, table: Encoded) -> Floats:
         """By row and class. The largest wins."""
         raise NotImplementedError
@@ -193,10 +205,6 @@ class TableClassifier(ClassifierMixin, TableLearner):  # type: ignore[misc]
         """Each row's class. A tie goes to the earlier of `classes_`."""
         choices: NDArray[np.integer] = self._choices(self._read_rows(X))
         return self.classes_.take(choices)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy."""
-        return float(super().score(X, as_target(X, y), sample_weight))
 
     def _read_target(self, y: pd.Series, known: Iterable[Any]) -> Target:
         return class_target(y, Codebook(dict.fromkeys(known)))
@@ -220,8 +228,9 @@ class TableRegressor(RegressorMixin, TableLearner):  # type: ignore[misc]
         return self._values(self._read_rows(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R squared."""
-        return float(super().score(X, as_target(X, y), sample_weight))
+        """R squared. `y` is read as `fit` reads it."""
+        actual = number_target(as_target(X := converted(X), y)).values
+        return float(super().score(X, actual, as_weights(X, sample_weight, "sample_weight")))
 
     def _read_target(self, y: pd.Series, known: Iterable[Any]) -> Target:
         return number_target(y)

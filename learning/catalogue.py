@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+from ..datasets.labels import loose_text
+from .base import TableLearner
 from .bayes.naive import NaiveBayesClassifier
 from .bayes.text import TextNaiveBayesClassifier
 from .ensembles.bagging import BaggingClassifier
@@ -30,8 +32,9 @@ class Entry(NamedTuple):
     title: str
     make: Callable[[], Any]
     seconds: Callable[[Size], float]  # to fit on a table and predict a tenth of it, very roughly
-    dial: tuple[str, tuple[Any, ...]]  # the setting that matters most, and values to try
+    dial: tuple[str, tuple[Any, ...]] | None  # the setting that matters most, and values to try
     needs_text: bool = False
+    is_given: bool = False  # the user's own estimator, which is used as it is
 
 
 _DEPTH = "max_depth", (1, 2, 3, 5, 8, None)
@@ -107,6 +110,28 @@ REGRESSORS = {
     "delta-rule": Entry("Delta rule", DeltaRuleRegressor, _neurons, _EPOCHS),
     "mlp": Entry("MLP", MLPRegressor, _network, _PENALTY),
 }
-LEARNERS = tuple(
-    dict.fromkeys(type(entry.make()) for entry in (*CLASSIFIERS.values(), *REGRESSORS.values()))
-)
+_ENTRIES = [*CLASSIFIERS.items(), *REGRESSORS.items()]
+LEARNERS = tuple(dict.fromkeys(type(entry.make()) for _, entry in _ENTRIES))
+# In reverse, so that a class with two entries stands for the first.
+_SHORT_NAMES = {
+    loose_text(spelling): name
+    for name, entry in reversed(_ENTRIES)
+    for spelling in (name, entry.title, type(entry.make()).__name__)
+}
+
+
+def short_name(name: Any) -> Any:
+    """A learner's key in the catalogue, from that, its title or its class. Other names stay.
+
+    >>> short_name("C4.5"), short_name("C45Classifier"), short_name("mine")
+    ('c45', 'c45', 'mine')
+    """
+    return _SHORT_NAMES.get(loose_text(name), name)
+
+
+def entry_for(title: str, estimator: Any) -> Entry:
+    """An entry for the user's own estimator. Another library's is costed as a small forest."""
+    reads_text = not isinstance(estimator, TableLearner)
+    unknown = Entry(title, lambda: estimator, lambda size: 10 * _tree(size), None, reads_text)
+    like = next((x for _, x in _ENTRIES if type(x.make()) is type(estimator)), unknown)
+    return like._replace(title=title, make=unknown.make, is_given=True)

@@ -32,7 +32,7 @@ def row_count(X: Any) -> int:
 
 
 def check_pairing(X: Any, y: Any, noun: str = "target") -> None:
-    """Rows pair with targets by position, as in scikit-learn."""
+    """Rows pair with targets by position, as in scikit-learn, unless their labels say otherwise."""
     if row_count(X) != len(y):
         raise InputError(
             f"There are {counted(row_count(X), 'row')} but {counted(len(y), f'{noun} value')}."
@@ -44,11 +44,16 @@ def check_pairing(X: Any, y: Any, noun: str = "target") -> None:
     ):
         return
     shared = X.index.isin(y.index) if X.index.nlevels == y.index.nlevels else np.zeros(1, bool)
+    if shared.all():  # One of them was sorted, or was numbered anew: either pairing may be meant.
+        raise InputError(
+            f"The rows and the {noun} have the same index labels in different orders. Give the "
+            f"{noun} with .loc[X.index] to pair them by label, or .to_numpy() to pair by position."
+        )
     # A target that is only numbered from 0 was most likely made to match by position.
-    if shared.all() or (shared.any() and not y.index.equals(pd.RangeIndex(len(y)))):
+    if shared.any() and not y.index.equals(pd.RangeIndex(len(y))):
         warn(
-            f"The rows and the {noun} have index labels in different orders, and are paired by "
-            "position. Use .loc[X.index] to pair them by label, or .to_numpy() if this is meant."
+            f"The rows and the {noun} share only some index labels, and are paired by position. "
+            "Use .to_numpy() if this is meant."
         )
 
 

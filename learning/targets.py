@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..datasets.errors import InputError, counted
+from ..datasets.errors import InputError, counted, listed
 from ..datasets.kinds import as_numbers, require_squarable, unit_of
 from ..datasets.labels import BLANK, Codebook, Codes, in_order, row_name
 from ..reasoning.compute.compiling import Flags, Floats
@@ -57,6 +57,19 @@ def encode_classes(target: pd.Series, known: Codebook | None = None) -> tuple[Co
             "Use a regressor, bin it, or make it a category if each value is a class."
         )
     return classes, codes
+
+
+def class_codes(target: pd.Series, classes: Codebook) -> Codes:
+    """Each row's place among a model's classes, or UNKNOWN."""
+    codes = classes.encode(target)
+    if (codes < 0).any():
+        found = encode_classes(target)[0].labels  # It refuses blanks and quantities.
+        if (codes < 0).all() and isinstance(found[0], str) != isinstance(classes.labels[0], str):
+            raise InputError(
+                f"The target holds {listed(found)}, but the classes are {listed(classes.labels)}. "
+                "Give the labels that the model was fitted on."
+            )
+    return codes
 
 
 def _refuse_blanks(target: pd.Series, blank: Flags) -> None:

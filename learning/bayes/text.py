@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
-from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_non_negative, validate_data
 
 from ...datasets.conventions import Conventions, States
@@ -21,7 +20,7 @@ from ...datasets.kinds import free_text_columns, is_numeric, positions_of
 from ...datasets.labels import Codebook, column_names
 from ...reasoning.compute.compiling import Flags, Floats
 from ...reasoning.partitions import by_partition, first_rows, paired, reduced
-from ..base import Learner, normalised_exp
+from ..base import Classifier, normalised_exp
 from ..inputs import as_target, one_row, row_count
 from ..soundness import has_form
 from ..targets import class_target
@@ -40,7 +39,7 @@ class _Documents(NamedTuple):
     vocabulary: tuple[str, ...] | None
 
 
-class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
+class TextNaiveBayesClassifier(Classifier):
     """Naive Bayes for texts, a frame with text columns, or a matrix of counts, sparse or not.
 
     A frame's text columns are read as one text. Its other columns join in as they would in

@@ -1,42 +1,67 @@
 """Which learners suit a task, and roughly what each would cost."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
+from sklearn.base import is_classifier, is_regressor
 
-from ...datasets.errors import InputError
+from ...datasets.errors import InputError, shown
 from ...datasets.labels import Codebook, one_or_many
 from ...reasoning.compute.budget import seconds_text
-from ..catalogue import CLASSIFIERS, REGRESSORS, Entry, Size
+from ..catalogue import CLASSIFIERS, REGRESSORS, Entry, Size, entry_for, short_name
 from .tasks import Task
 
 _SECONDS_FOR_EACH = 120
 
 
-def catalogue_for(task: Task) -> dict[str, Entry]:
-    return REGRESSORS if task.regression else CLASSIFIERS
+# A learner's name or an estimator, with the title that the user gave it, if any.
+Wanted = list[tuple[str | None, Any]]
+
+
+def wanted_models(models: Any) -> Wanted:
+    """One name or estimator, a list of them, or a dict of them by title."""
+    if isinstance(models, Mapping):
+        wanted: Wanted = [(str(title), model) for title, model in models.items()]
+    else:  # A pipeline or a forest is iterable too.
+        listed = [models] if hasattr(models, "fit") else one_or_many(models)
+        wanted = [] if models is None else [(None, model) for model in listed]
+    for _, model in wanted:
+        is_estimator = hasattr(model, "fit") and hasattr(model, "predict")
+        if isinstance(model, type) or not (isinstance(model, str) or is_estimator):
+            raise InputError(
+                "A model is a learner's name, or an estimator with fit and predict such as "
+                f"ID3Classifier(), not {shown(model)}."
+            )
+    return wanted
+
+
+def task_of(wanted: Wanted, task: str | None) -> str | None:
+    """As named, or else what the estimators are for."""
+    kinds = {} if task is None else {task: f"the task is {task}"}
+    for _, model in wanted:
+        if hasattr(model, "__sklearn_tags__") and (is_regressor(model) or is_classifier(model)):
+            kind = "regression" if is_regressor(model) else "classification"
+            kinds.setdefault(kind, f"{type(model).__name__} is for {kind}")
+    if len(kinds) > 1:
+        raise InputError(f"The models must suit one task, but {' and '.join(kinds.values())}.")
+    return next(iter(kinds), None)
 
 
 def make_learner(entry: Entry, task: Task) -> Any:
     model = entry.make()
-    return (
-        model.set_params(text=list(task.texts))
-        if entry.needs_text and task.texts.shape[1]
-        else model
-    )
+    is_for_us_to_set = entry.needs_text and task.texts.shape[1] and not entry.is_given
+    return model.set_params(text=list(task.texts)) if is_for_us_to_set else model
 
 
-def choose_learners(
-    task: Task, wanted: Iterable[str], fits: int
-) -> tuple[list[Entry], dict[str, str]]:
-    """Those named; or all that suit the task, with the reasons for any that are too slow."""
-    catalogue = catalogue_for(task)
-    names = Codebook(catalogue, "model", "regression" if task.regression else "classification")
-    if named := dict.fromkeys(names.labels[names.code(name)] for name in one_or_many(wanted)):
-        if not task.X.shape[1] and not all(catalogue[name].needs_text for name in named):
+def choose_learners(task: Task, wanted: Wanted, fits: int) -> tuple[list[Entry], dict[str, str]]:
+    """Those wanted; or all that suit the task, with the reasons for any that are too slow."""
+    catalogue = REGRESSORS if task.regression else CLASSIFIERS
+    if wanted:
+        named = _entries(wanted, catalogue, "regression" if task.regression else "classification")
+        if not task.X.shape[1] and not all(entry.needs_text for entry in named):
             raise InputError("Only text is left to learn from. Choose multinomial or bernoulli.")
-        return [catalogue[name] for name in named], {}
+        return named, {}
     size, skipped = size_of(task), {}
     entries: list[Entry] = []
     for name, entry in catalogue.items():
@@ -50,6 +75,23 @@ def choose_learners(
         else:
             entries.append(entry)
     return entries, skipped
+
+
+def _entries(wanted: Wanted, catalogue: dict[str, Entry], kind: str) -> list[Entry]:
+    """Each under a title of its own."""
+    names = Codebook(catalogue, "model", kind)
+    entries: dict[str, Entry] = {}
+    for title, model in wanted:
+        if isinstance(model, str):
+            entry = catalogue[names.labels[names.code(short_name(model))]]
+            entry = entry if title is None else entry._replace(title=title)
+        else:
+            entry = entry_for(title or type(model).__name__, model)
+        title, count = entry.title, 1
+        while entries.get(entry.title, entry) != entry:
+            entry = entry._replace(title=f"{title} {(count := count + 1)}")
+        entries[entry.title] = entry
+    return list(entries.values())
 
 
 def size_of(task: Task) -> Size:

@@ -1,8 +1,8 @@
 """From a raw table to the learners' scores beside a baseline."""
 
 import secrets
-from collections.abc import Hashable, Iterable
-from dataclasses import replace
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -13,8 +13,9 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from ...datasets.errors import InputError, collected_warnings, require_choice, require_count
 from ...datasets.labels import Codebook, one_or_many
-from ..catalogue import Entry
-from .choosing import choose_learners, make_learner
+from ..base import TableLearner
+from .choosing import choose_learners, make_learner, task_of, wanted_models
+from .curves import ONE_SIDED_FOLDS
 from .evaluations import Evaluation
 from .findings import LOPSIDED
 from .fitting import (
@@ -29,7 +30,8 @@ from .fitting import (
     run_fold,
     try_on,
 )
-from .folds import Cutting, Fold
+from .folds import Cutting, Fold, is_given, later_rows
+from .names import ByModel
 from .results import CrossValidation
 from .scores import CLASS_SCORES, NUMBER_SCORES, Outcome
 from .tasks import Task, prepare_task
@@ -43,7 +45,7 @@ def evaluate(
     frame: Any,
     target: Hashable,
     *,
-    models: Iterable[str] = (),
+    models: Any = (),
     task: str | None = None,
     scoring: str | None = None,
     categorical: Iterable[Hashable] = (),
@@ -58,12 +60,15 @@ def evaluate(
 ) -> Evaluation:
     """Cross-validate the learners on a raw table, beside a baseline.
 
-    Id-like columns, columns that leak the target and rows without a target are left out, and
-    copied rows are kept together. A learner that fails, or would take too long, is skipped.
-    The result says so.
+    Id-like columns, columns that leak the target and rows without a target are left out. Copied
+    rows are kept in one fold, and so are a subject's repeated measures. A table in time order is
+    also scored in that order. A learner that fails, or would take too long, is skipped. The result
+    says so.
 
     Args:
-        models: the learners to run however long they take, such as ["c45", "knn"].
+        models: the learners to run however long they take: names, such as ["c45", "kNN"], or
+            estimators of any library, or a dict of either by title. An estimator is copied and
+            fitted to the columns as they are, with none of its settings changed.
         task: "classification" or "regression", if the target's values might mislead.
         scoring: what to rank by. By default "rmse" or "accuracy", but "roc_auc" if one class has
             over 80% of the rows and accuracy hides how the others fare.
@@ -71,16 +76,26 @@ def evaluate(
         categorical: numeric columns to treat as categories.
         keep: columns to use as they are, even if they look like ids, sentences or leaks.
         drop: columns to leave out.
-        groups: a column whose rows stay in one fold if they share a value.
-        time: a column of numbers or dates. Each fold is predicted from earlier rows alone.
+        groups: a column whose rows stay in one fold if they share a value. By default, one that
+            names a subject and repeats, unless `time` or `cv` sets the folds. False for none.
+        time: a column of numbers or dates. Each fold is predicted from earlier rows alone. By
+            default the folds are shuffled, and a table in time order gets a second score. False
+            for no such score.
         cv, n_repeats, random_state, n_jobs: as in `cross_validate`.
     """
     seed = secrets.randbits(32) if random_state is None else random_state
     require_count("random_state", seed, least=0)
-    models, categorical, keep, drop = (
-        [] if names is None else one_or_many(names) for names in (models, categorical, keep, drop)
+    categorical, keep, drop = (
+        [] if names is None else one_or_many(names) for names in (categorical, keep, drop)
     )
-    prepared = prepare_task(frame, target, categorical, keep, drop, task, groups, time)
+    wanted = wanted_models(models)
+    # Codes that an estimator calls categories must reach it as they are written.
+    codes = [x for _, model in wanted for x in _categorical_of(model)]
+    roles = task_of(wanted, task), groups, time
+    prepared = prepare_task(
+        frame, target, categorical, keep, drop, *roles, is_cut=is_given(cv), unread=codes
+    )
+    models = dict(wanted) if isinstance(models, Mapping) else [model for _, model in wanted]
     lists = {"models": models, "categorical": categorical, "keep": keep, "drop": drop}
     choices = {"task": task, "scoring": scoring, "groups": groups, "time": time, "cv": cv}
     arguments: dict[str, Any] = {name: value for name, value in lists.items() if value}
@@ -92,47 +107,101 @@ def evaluate(
     if cv is None and len(prepared.y) > _ROWS_FOR_TEN_FOLDS:
         cv = 5
     cutting = Cutting(cv, n_repeats, True, prepared.groups, prepared.time, seed, prepared.copies)
-    trial = Trial.of(prepared.X, prepared.y, prepared.regression, cutting)
-    entries, skipped = choose_learners(prepared, models, len(trial.folding.folds) + 1)
+    trial = _trial(prepared, cutting)
+    later = _later_trial(prepared, trial, cv)
+    fits = 1 + len(trial.folding.folds) + (len(later.folding.folds) // 2 if later else 0)
+    entries, skipped = choose_learners(prepared, wanted, fits)
+    work = {x.title: (make_learner(x, prepared), prepared.inputs(x.needs_text)) for x in entries}
+    baseline = _baseline(trial, scoring)
+    if taken := work.keys() & baseline.keys():
+        raise InputError(f"{taken.pop()} is the name of the baseline. Give your model another.")
+    runner = _Runner(work, prepared.X, n_jobs)
     with one_blas_thread():
-        fitted, outcomes = _run(entries, prepared, trial, skipped, n_jobs)
-    if not fitted:
-        raise InputError(f"No learner could be run. {': '.join(next(iter(skipped.items())))}")
-    scores = trial.tabulate(outcomes | _baseline(trial, scoring))
-    scoring = _ranking_score(scoring, prepared, scores)
-    return Evaluation(prepared, scores, scoring, fitted, skipped, arguments, trial, n_jobs)
+        # Fitting first keeps the loading of compiled code out of the folds' times.
+        fitted = runner.fit(trial, skipped)
+        outcomes = runner.cross_validate(list(fitted), trial, skipped, "Cross-validating")
+        if not outcomes:
+            raise InputError(f"No learner could be run. {': '.join(next(iter(skipped.items())))}")
+        failed: dict[str, str] = {}
+        in_order = later and runner.cross_validate(list(outcomes), later, failed, "In time order")
+    scores = trial.tabulate(outcomes | baseline)
+    scoring, (guess,) = _ranking_score(scoring, prepared, scores), baseline
+    in_time = None
+    if later and in_order is not None:
+        in_time = later.tabulate(in_order | _baseline(later, scoring))
+        notices = tuple(f"{name} has no score in time order: {why}" for name, why in failed.items())
+        in_time = replace(in_time, notices=notices, scoring=scoring, baseline=guess)
+    return Evaluation(
+        prepared,
+        replace(scores, scoring=scoring, baseline=guess),
+        in_time,
+        ByModel({name: fitted[name] for name in outcomes}),
+        ByModel(skipped),
+        arguments,
+        {entry.title: entry for entry in entries},
+        trial,
+        n_jobs,
+    )
 
 
-def _run(
-    entries: list[Entry], task: Task, trial: Trial, skipped: dict[str, str], n_jobs: int | None
-) -> tuple[dict[str, Any], dict[str, list[Outcome]]]:
-    """Each learner fitted to all the rows, and its folds. Those that fail join `skipped`."""
-    folds, answers = trial.folding.folds, trial.answers
-    work = {x.title: (make_learner(x, task), task.inputs(x.needs_text)) for x in entries}
-    is_alone = effective_n_jobs(n_jobs) == 1
+def _categorical_of(model: Any) -> list[Hashable]:
+    is_set = isinstance(model, TableLearner) and model.categorical is not None
+    return one_or_many(model.categorical) if is_set else []
 
-    def for_each(run: Any, names: list[str], fold: Fold) -> list[tuple[Any, ...]]:
+
+def _trial(task: Task, cutting: Cutting) -> Trial:
+    try:
+        return Trial.of(task.X, task.y, task.regression, cutting)
+    except InputError as error:
+        if not task.subject or not task.by_subject or "group" not in str(error):
+            raise
+        raise InputError(f"{error} The groups are the subjects in {task.subject.name}.") from None
+
+
+def _later_trial(task: Task, trial: Trial, cv: Any) -> Trial | None:
+    """The same target, cut in the order of time that the table is in."""
+    if task.order is None:
+        return None
+    folding = later_rows(task.order.codes, trial.folding, cv, task.copies)
+    return replace(trial, folding=folding) if folding.folds else None
+
+
+@dataclass(frozen=True)
+class _Runner:
+    """Fits the learners. One that fails has no result, and its reason joins `skipped`."""
+
+    work: dict[str, tuple[Any, pd.DataFrame]]  # by title: the estimator and its columns
+    X: pd.DataFrame
+    n_jobs: int | None
+
+    def fit(self, trial: Trial, skipped: dict[str, str]) -> dict[str, Any]:
+        whole = Fold(0, 0, test=np.arange(1), train=np.arange(len(self.X)))
+        calls = self._calls(_fit_to_all, list(self.work), trial, whole)
+        fitted = dict(
+            zip(self.work, run_all(calls, len(calls), "Fitting", self.n_jobs), strict=True)
+        )
+        skipped |= {name: model for name, model in fitted.items() if isinstance(model, str)}
+        return {name: model for name, model in fitted.items() if name not in skipped}
+
+    def cross_validate(
+        self, names: list[str], trial: Trial, skipped: dict[str, str], description: str
+    ) -> dict[str, list[Outcome]]:
+        folds = trial.folding.folds
+        calls = (call for fold in folds for call in self._calls(run_fold, names, trial, fold))
+        cases = names * len(folds)
+        outcomes: dict[str, list[Outcome]] = {}
+        runs = run_all(calls, len(cases), description, self.n_jobs)
+        for name, outcome in zip(cases, runs, strict=True):
+            outcomes.setdefault(name, []).append(outcome)
+            if isinstance(outcome, str):
+                skipped.setdefault(name, outcome)
+        return {name: own for name, own in outcomes.items() if name not in skipped}
+
+    def _calls(self, run: Any, names: list[str], trial: Trial, fold: Fold) -> list[tuple[Any, ...]]:
         # On a wide table, encoding takes longer than most learners do. One process does it once.
-        shared = cache(partial(encoded_rows, task.X, fold)) if is_alone else None
-        return [(or_reason, run, *work[name], answers, fold, shared) for name in names]
-
-    # Fitting first keeps the loading of compiled code out of the folds' times.
-    whole = Fold(0, 0, test=np.arange(1), train=np.arange(len(task.y)))
-    fits = run_all(for_each(_fit_to_all, list(work), whole), len(work), "Fitting", n_jobs)
-    fitted = dict(zip(work, fits, strict=True))
-    skipped |= {name: model for name, model in fitted.items() if isinstance(model, str)}
-    names = [name for name in work if name not in skipped]
-    runs = (call for fold in folds for call in for_each(run_fold, names, fold))
-    cases = names * len(folds)
-    outcomes: dict[str, list[Outcome]] = {}
-    for name, outcome in zip(
-        cases, run_all(runs, len(cases), "Cross-validating", n_jobs), strict=True
-    ):
-        outcomes.setdefault(name, []).append(outcome)
-        if isinstance(outcome, str):
-            skipped.setdefault(name, outcome)
-    sound = [name for name in work if name not in skipped]
-    return {name: fitted[name] for name in sound}, {name: outcomes[name] for name in sound}
+        is_alone = effective_n_jobs(self.n_jobs) == 1
+        shared = cache(partial(encoded_rows, self.X, fold)) if is_alone else None
+        return [(or_reason, run, *self.work[name], trial.answers, fold, shared) for name in names]
 
 
 def _fit_to_all(estimator: Any, X: Any, answers: Answers, whole: Fold, shared: Shared) -> Any:
@@ -169,7 +238,8 @@ def _ranking_score(scoring: str | None, task: Task, scores: CrossValidation) -> 
     """As asked, if any learner has that score."""
     has = scores.summary.iloc[:-1].notna().any()
     if scoring is not None and not has[scoring]:
-        raise InputError(f"None of these learners has a {scoring} here. Rank by another score.")
+        why = ONE_SIDED_FOLDS * (scoring == "roc_auc" and ONE_SIDED_FOLDS in scores.notices)
+        raise InputError(why or f"None of these learners has a {scoring} here. Rank by another.")
     if scoring is not None or task.regression:
         return scoring or "rmse"
     top = scores.summary.iloc[scores.summary["accuracy"].argmax()]

@@ -3,17 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import pandas as pd
 
 from ...datasets.errors import InputError, counted, require_choice, shown
-from ...datasets.labels import Codebook
 from ...datasets.results import Summarised
 from ..catalogue import Entry
 from ..trees.estimators import DecisionTree
-from .choosing import catalogue_for, make_learner, size_of
-from .findings import describe
+from .choosing import make_learner, size_of
+from .findings import describe, near_perfect, relied_on, too_good
+from .fitting import or_reason
+from .names import find_model, signed
 from .probes import Probe
 from .results import CrossValidation
 from .scores import SCORES
@@ -27,43 +29,67 @@ _SECONDS_FOR_A_COLUMN = 1e-4  # to encode it, however few its rows
 class Evaluation(Summarised):
     """The learners cross-validated on one table, and then fitted to all of it.
 
-    Where a method takes a model's name, the best model is the default.
+    Where a method takes a model's name, the best model is the default. A learner answers to its
+    short name and its title alike: "c45" or "C4.5".
 
     Attributes:
-        scoring: the score that the models are ranked by.
+        scores: the cross-validation that the models are ranked by.
+        time_scores: if the table is in time order and no `time` was named, the same models'
+            scores when each block of rows is predicted from earlier rows alone. Otherwise None.
         skipped: the reason for each learner that has no scores.
         arguments: those of `evaluate` that repeat the run.
     """
 
     task: Task
     scores: CrossValidation
-    scoring: str
+    time_scores: CrossValidation | None
     models: dict[str, Any]
     skipped: dict[str, str]
     arguments: dict[str, Any]
+    _entries: dict[str, Entry]
     _trial: Trial
     _n_jobs: int | None
 
     @property
+    def scoring(self) -> str:
+        """The score that the models are ranked by."""
+        return self.scores.scoring
+
+    @property
     def baseline(self) -> str:
-        return str(self.scores.summary.index[-1])
+        return str(self.scores.baseline)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """The ranking score with its 95% interval and paired tests, and then the other scores."""
-        board = self.scores.leaderboard(self.scoring, self.baseline)
+        """The ranking score with its 95% interval and paired tests, and then the other scores.
+
+        If there are `time_scores`, the ranking score in time order is in `in_time_order`.
+        """
+        board = self.scores.leaderboard()
+        if self.time_scores is not None:
+            board.insert(3, "in_time_order", self.time_scores.summary[self.scoring])
         others = [name for name in self.scores.summary if name in {*SCORES, "r2"} - {self.scoring}]
         return board.join(self.scores.summary[others])
 
     @property
     def best(self) -> str:
         """The name of the highest learner on the leaderboard."""
-        return str(self.leaderboard.index.drop(self.baseline)[0])
+        return str(self.scores.best)
 
     @property
     def finding(self) -> str:
         """The result in a few sentences."""
-        return describe(self.task, self.scores, self.leaderboard, self.best, self.baseline)
+        return describe(self.task, self.scores, self.time_scores, self.leaderboard)
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        """The notices about leaks: on single columns, and on a score that is too good."""
+        model = near_perfect(self.scores)
+        if model is None or self.task.leaks_used:
+            return self.task.warnings
+        table = or_reason(self.importances, model)
+        columns = [] if isinstance(table, str) else relied_on(table["importance"])
+        return (too_good(model, columns, self.task.y.name), *self.task.warnings)
 
     @property
     def tree(self) -> Any:
@@ -73,32 +99,41 @@ class Evaluation(Summarised):
     @property
     def notices(self) -> tuple[str, ...]:
         skipped = (f"Skipped {name}: {reason}" for name, reason in self.skipped.items())
-        return (*self.task.notices, *self.scores.notices, *skipped)
+        in_time = self.time_scores.notices if self.time_scores else ()
+        return (*self.warnings, *self.task.remarks, *self.scores.notices, *in_time, *skipped)
 
     def importances(self, model: str | None = None) -> pd.DataFrame:
         """How much worse the held-out score is with each column shuffled, largest first."""
-        return self._probe(model)[1].importances()
+        entry, probe = self._probe(model)
+        return signed(probe.importances(), entry.title)
 
     def learning_curve(self, model: str | None = None) -> pd.DataFrame:
-        """The score on training and on held-out rows, by the number of training rows."""
-        return self._probe(model)[1].learning_curve()
+        """The score on training and on held-out rows, by the number of training rows.
+
+        `attrs["basis"]` says how its folds fall short of the leaderboard's, or is empty.
+        """
+        entry, probe = self._probe(model)
+        return signed(probe.learning_curve(), entry.title)
 
     def validation_curve(
         self, model: str | None = None, setting: str | None = None, values: Iterable[Any] = ()
     ) -> pd.DataFrame:
         """The same two scores by a setting's value: by default, the learner's main setting."""
         entry, probe = self._probe(model)
+        settings = probe.model.get_params() if hasattr(probe.model, "get_params") else {}
         if setting is None:
+            if entry.dial is None:
+                raise InputError(f"Name the setting of {entry.title} to vary, and give its values.")
             setting, values = entry.dial
-        require_choice("setting", setting, probe.model.get_params())
+            if settings[setting] not in values:  # The user's own value joins them, in its place.
+                values = sorted([*values, settings[setting]], key=_numbers_first)
+        require_choice("setting", setting, settings)
         if not (values := list(values)):
             raise InputError(f"Give the values of {shown(setting)} to try.")
-        return probe.validation_curve(setting, values)
+        return signed(probe.validation_curve(setting, values), entry.title)
 
     def _probe(self, model: str | None) -> tuple[Entry, Probe]:
-        names = Codebook(self.models, "model", "this evaluation")
-        name = names.labels[names.code(model or self.best)]
-        entry = next(x for x in catalogue_for(self.task).values() if x.title == name)
+        entry = self._entries[self.best if model is None else find_model(self.models, model)]
         size, X = size_of(self.task), self.task.inputs(entry.needs_text)
 
         def seconds(rows: float) -> float:
@@ -113,5 +148,9 @@ class Evaluation(Summarised):
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         method = f"Cross-validation on {counted(len(self.task.y), 'row')}, {self.scores.method}."
-        warnings = self.task.warnings
+        warnings = self.warnings
         return [self.finding, *warnings, method, *self.notices[len(warnings) :]], self.leaderboard
+
+
+def _numbers_first(value: Any) -> float:
+    return float(value) if isinstance(value, Real) else float("inf")

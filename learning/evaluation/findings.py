@@ -1,5 +1,6 @@
 """A leaderboard in a few honest sentences."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,14 @@ from .uncertainty import LEVEL
 _MOST_NAMED = 3
 _FOLDS_FOR_POWER = 5
 LOPSIDED = 0.1  # accuracy less balanced accuracy
+# Near perfect: this share of a blind guess's errors removed, of at least so many, or this AUC.
+_ERRORS_REMOVED, _LEAST_ERRORS, _PERFECT_AUC = 0.98, 10, 0.999
 
 
 def describe(
-    task: Task, scores: CrossValidation, board: pd.DataFrame, best: str, baseline: str
+    task: Task, scores: CrossValidation, in_time: CrossValidation | None, board: pd.DataFrame
 ) -> str:
-    scoring = str(board.columns[0])
+    scoring, best, baseline = scores.scoring, scores.best, str(scores.baseline)
     score, target = SCORES[scoring], task.y.name
     own, low, high = (score.text(board[key][best]) for key in (scoring, "low", "high"))
     usual = "median" if scoring == "mae" else "mean"
@@ -49,7 +52,74 @@ def describe(
         ]
     if not task.regression:
         sentences.append(_imbalance(scores, scoring, best, baseline))
-    return " ".join(filter(None, [*sentences, *_leaks(task)]))
+    sentences += [_subjects(task, scores), _time_order(task, in_time, best), *_leaks(task)]
+    if model := near_perfect(scores):
+        whose = "A score" if model == best else f"{model}'s score,"
+        sentences.append(f"{whose} so near perfect{',' * (model != best)} is likely a leak.")
+    return " ".join(filter(None, sentences))
+
+
+def _subjects(task: Task, scores: CrossValidation) -> str:
+    if (subject := task.subject) is None:
+        return ""
+    if task.by_subject:
+        return (
+            f"The folds are cut by {subject.name}, which names {subject.codes.max() + 1:,} "
+            "subjects and repeats, so this is the score on new subjects. To turn that off, set "
+            "groups=False (--no-group)."
+        )
+    if not scores._folding.parts(subject.codes):
+        return ""
+    return (
+        f"Rows of the same {subject.name} are both trained and tested on, so this is not the "
+        "score on new subjects."
+    )
+
+
+def _time_order(task: Task, in_time: CrossValidation | None, best: str) -> str:
+    if in_time is None or task.order is None:
+        return ""
+    score, values = SCORES[in_time.scoring], in_time.summary[in_time.scoring].dropna()
+    opening = f"The rows are in time order, by {task.order.name}, and those folds are shuffled."
+    if best not in values:
+        return f"{opening} In time order, {best} has no {score.title}."
+    leader = in_time.best
+    is_ahead = score.text(values[leader]) != score.text(values[best])
+    return (
+        f"{opening} Predicting later rows from earlier ones, {best} has "
+        f"{_with_article(score.title)} of {score.text(values[best])}, against "
+        f"{score.text(values[in_time.baseline])} for the baseline"
+        f"{f' and {score.text(values[leader])} for {leader}' if is_ahead else ''}."
+    )
+
+
+def near_perfect(scores: CrossValidation) -> str | None:
+    """The highest model that leaves almost none of a blind guess's errors, if any does."""
+    summary = scores.summary.loc[scores._ranked(scores.scoring).index.drop(scores.baseline)]
+    actual = scores._first(None).actual
+    errors = len(actual) - np.unique(actual, return_counts=True)[1].max()
+    if errors < _LEAST_ERRORS:
+        return None
+    if "r2" in summary:
+        is_near = summary["r2"] >= _ERRORS_REMOVED
+    else:
+        removed = 1 - (1 - summary["accuracy"]) * len(actual) / errors
+        is_near = (removed >= _ERRORS_REMOVED) | (summary["roc_auc"] >= _PERFECT_AUC)
+    return next(iter(summary.index[is_near]), None)
+
+
+def relied_on(importances: pd.Series) -> list[Hashable]:
+    """The columns that matter at least a tenth as much as the first."""
+    return importances.index[importances > max(0, importances.iloc[0] / 10)].tolist()
+
+
+def too_good(model: str, columns: list[Hashable], target: Hashable) -> str:
+    rests = f", and rests most on {_named(columns)}" if columns else ""
+    return (
+        f"Check for a leak: {model} is near perfect{rests}. If {target} is worked out from a "
+        "column, or known before it, name that column in drop. If rows belong together, name the "
+        "column that joins them in groups."
+    )
 
 
 def _with_article(title: str) -> str:
@@ -88,12 +158,11 @@ def _imbalance(scores: CrossValidation, scoring: str, best: str, baseline: str) 
 
 
 def _leaks(task: Task) -> list[str]:
-    sure = [name for name, leak in task.leaks.items() if leak.is_sure]
     left_out = task.leaks_left_out
     sentences = []
     if left_out:
         sentences.append(f"This is without {_named(left_out)}, which would leak the answer.")
-    if used := [name for name in sure if name not in left_out]:
+    if used := task.leaks_used:
         sentences.append(f"But this uses {_named(used)}, which may leak the answer.")
     return sentences
 

@@ -29,7 +29,7 @@ from ...datasets.labels import Codebook
 from ...datasets.schema import Schema
 from ...reasoning.compute.progress import progress
 from ...reasoning.partitions import recoverable
-from ..base import Learner, TableLearner
+from ..base import TableLearner
 from ..inputs import row_count
 from .folds import Fold, Rows
 from .scores import Outcome
@@ -132,7 +132,13 @@ def encoded_rows(X: pd.DataFrame, fold: Fold) -> FoldRows:
 
 
 def rows_for(estimator: Any, X: Any, fold: Fold, shared: Shared) -> FoldRows:
-    return shared() if shared and isinstance(estimator, TableLearner) else _raw_rows(X, fold)
+    is_plain = _is_ours(estimator) and isinstance(estimator, TableLearner)
+    return shared() if shared and is_plain and estimator.categorical is None else _raw_rows(X, fold)
+
+
+def _is_ours(estimator: Any) -> bool:
+    """A user's subclass may fit or predict in its own way, so it gets no short cut."""
+    return type(estimator).__module__.startswith("priorly.")
 
 
 def run_fold(
@@ -161,7 +167,7 @@ def try_on(model: Any, X: Any, answers: Answers, rows: Rows, y_train: Any = None
     actual, classes = answers.actual[rows], answers.classes
     method = next((m for m in ("predict_proba", "decision_function") if hasattr(model, m)), "")
     # Our learners predict the class that scores highest, so one call gives both.
-    is_ours = classes is not None and isinstance(model, Learner)
+    is_ours = classes is not None and _is_ours(model)
     started = time.perf_counter()
     given = np.asarray(getattr(model, method if is_ours else "predict")(X))
     seconds = time.perf_counter() - started

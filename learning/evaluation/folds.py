@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from ...datasets.errors import InputError, counted, listed, require_count, shown
 from ...datasets.labels import Codebook, Codes
@@ -38,6 +39,13 @@ class Folding:
     groups: Codes | None = None  # by row
     times: Codes | None = None  # by row: the place of its time among the distinct times
 
+    def parts(self, groups: Codes) -> bool:
+        """Whether any fold is tested on a group that it trains on."""
+        return any(
+            np.isin(groups[fold.test], groups[fold.training_rows(len(groups))]).any()
+            for fold in self.folds
+        )
+
 
 class Cutting(NamedTuple):
     """How the rows are to be cut. All but the last are arguments of `cross_validate`."""
@@ -51,21 +59,31 @@ class Cutting(NamedTuple):
     copies: Codes | None = None  # a number for each distinct row
 
 
+def is_given(cv: Any) -> bool:
+    """Whether `cv` is a splitter or the folds themselves, and so leaves us no choice."""
+    return not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable))
+
+
 def choose_folds(X: Any, y: pd.Series, strata: Strata, cutting: Cutting) -> Folding:
     cv, repeats, copies = cutting.cv, cutting.repeats, cutting.copies
     require_count("n_repeats", repeats, least=1)
     if isinstance(cv, str) and cv != "loo":
         raise InputError(f"cv must be a number of folds, 'loo' or a splitter, not {shown(cv)}.")
     groups = None if cutting.groups is None else group_codes(cutting.groups, y)
-    is_count = not hasattr(cv, "split") and not isinstance(cv, Iterable)
+    is_count = not is_given(cv) and not isinstance(cv, str)
     if cutting.time is not None:
         if not is_count or repeats > 1:
             raise InputError("Folds in time order are fixed. Give only their number, or no time.")
         folding = _in_time_order(time_codes(cutting.time, y), groups, cv)
     elif repeats > 1 and not is_count:
         raise InputError("n_repeats needs cv to be a number of folds.")
-    elif not is_count and not isinstance(cv, str):
+    elif is_given(cv):
         folding = replace(_from_splitter(cv, X, y, cutting.groups), groups=groups)
+        if groups is not None and folding.parts(groups):
+            raise InputError(
+                "cv puts rows of one group on both sides of a fold. Give a number of folds, a "
+                "splitter such as StratifiedGroupKFold, or no groups."
+            )
     elif groups is not None:
         folding = _of_groups(groups, "group", strata, cutting)
     elif copies is not None:
@@ -83,15 +101,55 @@ def _of_units(size: int, unit: str, strata: Strata, cutting: Cutting) -> Folding
 
 
 def _of_groups(groups: Codes, unit: str, strata: Strata, cutting: Cutting) -> Folding:
-    """Folds of groups, turned into folds of their rows. Stratified if no group mixes classes."""
+    """Folds of groups, turned into folds of their rows."""
     firsts = np.unique(groups, return_index=True)[1]
     if len(firsts) < 2:
         raise InputError("All the rows are in one group, so none can be held out.")
-    is_pure = strata and np.array_equal(strata[1], strata[1][firsts][groups])
-    strata = (strata[0], strata[1][firsts]) if strata and is_pure else None
-    folding = _of_units(len(firsts), unit, strata, cutting)
+    # Copies have one class, and count as one row.
+    is_like_rows = unit == "row" or len(firsts) == len(groups)
+    if strata and not is_like_rows and not isinstance(cutting.cv, str):
+        folding = _stratified_groups(groups, strata, cutting)
+    else:
+        strata = strata and (strata[0], strata[1][firsts])
+        folding = _of_units(len(firsts), unit, strata, cutting)
     folds = [replace(f, test=np.flatnonzero(np.isin(groups, f.test))) for f in folding.folds]
     return replace(folding, folds=folds, groups=groups)
+
+
+def _stratified_groups(groups: Codes, strata: tuple[Codebook, Codes], cutting: Cutting) -> Folding:
+    """Folds of groups that share out each class's rows as evenly as the groups allow."""
+    classes, codes = strata
+    shares = csr_array((1 / np.bincount(codes)[codes], (groups, codes)))
+    size, holders = shares.shape[0], np.bincount(shares.indices)
+    count, notices = _fold_count(cutting.cv, size, "group", holders, classes)
+    if count > size:
+        raise InputError(
+            f"{count} folds need that many groups, and there are {size}. Use fewer folds, or "
+            "'loo' to leave one out."
+        )
+    random, folds = np.random.default_rng(cutting.random_state), []
+    for repeat in range(cutting.repeats):
+        places = _deal(shares, count, random)
+        folds += [Fold(repeat, i, np.flatnonzero(places == i)) for i in range(count)]
+    return Folding(folds, _method(True, count, size, "group", cutting.repeats), notices)
+
+
+def _deal(shares: csr_array, count: int, random: np.random.Generator) -> Rows:
+    """Each group's fold: the one that so far has least of its classes, the large groups first.
+
+    scikit-learn's StratifiedGroupKFold does much the same, but takes minutes on many groups.
+    """
+    masses = shares.sum(axis=1)
+    loads, totals = np.zeros((shares.shape[1], count)), np.zeros(count)
+    places = np.empty(len(masses), np.intp)
+    # The order is blurred so that each repeat has other folds.
+    for group in np.argsort(-masses * random.uniform(1, 2, len(masses))):
+        cells = slice(*shares.indptr[group : group + 2])
+        classes, own = shares.indices[cells], shares.data[cells]
+        places[group] = fold = (own @ loads[classes] + totals).argmin()
+        loads[classes, fold] += own
+        totals[fold] += 1e-9 * masses[group] ** 2  # breaks ties, so that no fold stays empty
+    return places
 
 
 def _without_copies(folding: Folding, copies: Codes) -> Folding:
@@ -144,31 +202,13 @@ def _k_folds(
     strata: Strata,
     random_state: Any,
 ) -> Folding:
-    """Shuffled folds. By default there are ten, or fewer if a class could not fill them."""
+    """Shuffled folds."""
     sizes = np.bincount(strata[1]) if strata else np.array([size])
-    notices = []
-    if count is None:
-        # A stray class must not cost a large table half of its training rows.
-        is_stray = (sizes == 1) | ((sizes < 5) & (sizes < size / 100))
-        count = int(sizes[~is_stray].min(initial=DEFAULT_FOLDS))
-        if count < DEFAULT_FOLDS:
-            small = (
-                f"class {shown(strata[0].labels[np.argmax(sizes == count)])}"
-                if strata
-                else "the table"
-            )
-            notices.append(
-                f"Using {count} folds, not {DEFAULT_FOLDS}: {small} has only {count} {unit}s."
-            )
-    require_count("cv", count, least=2)
+    count, notices = _fold_count(count, size, unit, sizes, strata[0] if strata else None)
     if count > sizes.max():
         raise InputError(
             f"{count} folds need a {'class' if strata else 'table'} with that many {unit}s, and "
             f"the largest has {sizes.max()}. Use fewer folds, or 'loo' to leave one out."
-        )
-    if strata and (rare := [strata[0].labels[code] for code in np.flatnonzero(sizes < count)]):
-        notices.append(
-            f"Some folds lack the classes with fewer than {count} {unit}s: {listed(rare)}."
         )
     from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
@@ -179,11 +219,60 @@ def _k_folds(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")  # It has its notice.
         folds = [Fold(i // count, i % count, test) for i, (_, test) in enumerate(splits)]
-    method = f"{'stratified ' if strata else ''}{count}-fold"
+    return Folding(folds, _method(bool(strata), count, size, unit, repeats), notices)
+
+
+def _fold_count(
+    asked: Any, size: int, unit: str, sizes: Rows, classes: Codebook | None
+) -> tuple[int, tuple[str, ...]]:
+    """By default ten, or fewer if a class could not fill them. `sizes` counts its units."""
+    count, notices = asked, []
+    if asked is None:
+        # A stray class must not cost a large table half of its training rows.
+        is_stray = (sizes == 1) | ((sizes < 5) & (sizes < size / 100))
+        count = int(sizes[~is_stray].min(initial=min(size, DEFAULT_FOLDS)))
+        if count < DEFAULT_FOLDS:
+            small = "the table"
+            if classes and count < size:
+                small = f"class {shown(classes.labels[np.argmax(sizes == count)])}"
+            notices.append(
+                f"Using {count} folds, not {DEFAULT_FOLDS}: {small} has only {count} {unit}s."
+            )
+    require_count("cv", count, least=2)
+    if classes and (rare := [classes.labels[code] for code in np.flatnonzero(sizes < count)]):
+        notices.append(
+            f"Some folds lack the classes with fewer than {count} {unit}s: {listed(rare)}."
+        )
+    return count, tuple(notices)
+
+
+def _method(is_stratified: bool, count: int, size: int, unit: str, repeats: int) -> str:
+    method = f"{'stratified ' if is_stratified else ''}{count}-fold"
     method += f" over {size:,} groups" if unit == "group" else ""
-    return Folding(
-        folds, method + (f", repeated {repeats} times" if repeats > 1 else ""), tuple(notices)
-    )
+    return method + (f", repeated {repeats} times" if repeats > 1 else "")
+
+
+def later_rows(times: Codes, shuffled: Folding, cv: Any, copies: Codes | None) -> Folding:
+    """Folds in time order to set beside shuffled ones, keeping the same rows apart.
+
+    In a panel every group recurs, so a block is tested on a third of its groups, in turn, and
+    trained on the earlier rows of the others.
+    """
+    folding = _in_time_order(times, None, None if isinstance(cv, str) else cv)
+    if (groups := shuffled.groups) is None:
+        return folding
+    folds = []
+    for fold in folding.folds:
+        train, test = fold.training_rows(len(times)), fold.test
+        if np.isin(groups[train], groups[test]).mean() > 0.5:
+            test = test[np.unique(groups[test], return_inverse=True)[1] % 3 == fold.number % 3]
+        is_seen = np.isin(groups[train], groups[test])
+        if copies is not None:
+            is_seen |= np.isin(copies[train], copies[test])
+        if len(test) and not is_seen.all():
+            folds.append(Fold(0, len(folds), test, train[~is_seen]))
+    method = f"{counted(len(folds), 'fold')} in time order"
+    return replace(folding, folds=folds, method=method, groups=groups)
 
 
 def _in_time_order(times: Codes, groups: Codes | None, count: Any) -> Folding:

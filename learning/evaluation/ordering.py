@@ -1,15 +1,88 @@
 """Columns of groups and of times, as the codes that folds are cut by."""
 
-from typing import Any
+import re
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...datasets.errors import InputError, counted, shown
-from ...datasets.kinds import as_dates, as_numbers, is_numeric
+from ...datasets.kinds import as_dates, as_numbers, is_numeric, unit_of
 from ...datasets.labels import BLANK, Codebook, Codes, row_name
 from ...reasoning.compute.compiling import Flags
 from ..inputs import check_pairing
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+TIME_WORDS = words(
+    """time timestamp datetime date year yr quarter month week day hour minute second period epoch
+    timestep step t ts"""
+)
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
+_ISO_DATE = re.compile(r"\d{4}-\d\d")
+_LEAST_TIMES = 4
+# Series that are stacked each begin again, so most steps go forward, and not all.
+_FORWARD_SHARE, _STEPS_FOR_A_SHARE = 0.75, 30
+
+
+class TimeOrder(NamedTuple):
+    name: Hashable
+    codes: Codes  # by row: the place of its time among the distinct times
+
+
+def name_words(name: Hashable) -> list[str]:
+    """
+    >>> name_words("PatientID"), name_words("subject#"), name_words("Yr Sold")
+    (['patient', 'id'], ['subject', '#'], ['yr', 'sold'])
+    """
+    return [word.casefold() for word in _WORD.findall(str(name))]
+
+
+def find_time_order(table: pd.DataFrame, groups: Codes | None) -> TimeOrder | None:
+    """The finest column of times that the rows are in order of, or else each group's rows."""
+    found = []
+    for name, column in table.items():
+        is_named = not TIME_WORDS.isdisjoint(name_words(name))
+        if not (is_dates := _holds_dates(column)) and not is_named:
+            continue
+        try:
+            filled = is_filled(column)
+            known = time_codes(column[filled], column[filled]) if filled.mean() > 0.5 else None
+        except InputError:
+            continue
+        if known is None or known.max() + 1 < _LEAST_TIMES:
+            continue
+        codes = known[np.maximum(filled.cumsum() - 1, 0)]  # A blank has the time of the row above.
+        # Hours and months also climb and begin again, but the first is not before the others.
+        may_restart = is_dates or not {"year", "yr"}.isdisjoint(name_words(name))
+        if _is_in_order(np.diff(codes), may_restart) or (
+            groups is not None and _is_in_order(_steps_within(codes, groups), may_restart)
+        ):
+            found.append(TimeOrder(name, codes))
+    return max(found, key=lambda order: int(order.codes.max()), default=None)
+
+
+def _holds_dates(column: pd.Series) -> bool:
+    if is_numeric(column):
+        return unit_of(column) == "dates"
+    return any(isinstance(x, str) and _ISO_DATE.match(x) for x in column.iloc[:5].tolist())
+
+
+def _steps_within(times: Codes, groups: Codes) -> Codes:
+    rows = np.argsort(groups, kind="stable")
+    return np.diff(times[rows])[np.diff(groups[rows]) == 0]
+
+
+def _is_in_order(steps: Codes, may_restart: bool) -> bool:
+    """Earliest first, or latest first."""
+    moves = np.count_nonzero(steps)
+    one_way = max(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
+    share = _FORWARD_SHARE if may_restart and moves >= _STEPS_FOR_A_SHARE else 1
+    return bool(moves >= _LEAST_TIMES - 1 and one_way >= share * moves)
 
 
 def is_filled(column: pd.Series) -> Flags:

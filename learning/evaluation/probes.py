@@ -111,7 +111,27 @@ class Probe:
                 }
         if not rows:
             raise InputError(next(run for run in runs if isinstance(run, str)))
-        return pd.DataFrame.from_dict(rows, orient="index")
+        table = pd.DataFrame.from_dict(rows, orient="index")
+        table.attrs["basis"] = self._basis(points[-1][1])
+        return table
+
+    def _basis(self, folds: list[Fold]) -> str:
+        """How these folds fall short of the evaluation's, and so give another score."""
+        every = self.trial.folding.folds
+        first, parts = [fold for fold in every if fold.repeat == 0], []
+        own = self._regrouped(first, np.random.default_rng(self.seed))
+        if len(first) < len(every):
+            parts.append("the first repeat")
+        if len(own) < len(first):
+            parts.append(f"{len(own)} folds in place of {len(first):,}")
+        if len(folds) < len(own):
+            parts.append(f"{len(folds)} of the {len(own):,} folds")
+        own = own[-len(folds) :]
+        if self._rows(folds) < self._rows(own):
+            parts.append(f"{self._rows(folds):,} of a fold's {self._rows(own):,} training rows")
+        if sum(len(fold.test) for fold in folds) < sum(len(fold.test) for fold in own):
+            parts.append("a sample of the held-out rows")
+        return " and ".join(parts)
 
     def _run(self, calls: list[Any], description: str) -> list[Any]:
         with one_blas_thread():
@@ -128,14 +148,7 @@ class Probe:
     def _folds(self, fits: float) -> list[Fold]:
         """As many folds, and then as many rows, as so many fits on each can afford."""
         folding, random = self.trial.folding, np.random.default_rng(self.seed)
-        folds = [fold for fold in folding.folds if fold.repeat == 0]
-        if len(folds) > DEFAULT_FOLDS and all(
-            fold.train is None for fold in folds
-        ):  # as leave-one-out
-            tests = [folds[place].test for place in random.permutation(len(folds))]
-            folds = [
-                Fold(0, i, np.concatenate(tests[i::DEFAULT_FOLDS])) for i in range(DEFAULT_FOLDS)
-            ]
+        folds = self._regrouped([fold for fold in folding.folds if fold.repeat == 0], random)
         rows, most_seconds = len(self.X), current_limits().seconds
         count = int(np.clip(_SECONDS / (fits * self.seconds(rows)), _LEAST_FOLDS, DEFAULT_FOLDS))
         while rows > 2 * _LEAST_ROWS and count * fits * self.seconds(rows) > _SECONDS:
@@ -149,6 +162,13 @@ class Probe:
             self._cut(Fold(0, f.number, _some(f.test, most, random), self._training(f)), rows)
             for f in folds[-count:]
         ]
+
+    def _regrouped(self, folds: list[Fold], random: np.random.Generator) -> list[Fold]:
+        """Many small folds, as of leave-one-out, are joined into ten."""
+        if len(folds) <= DEFAULT_FOLDS or any(fold.train is not None for fold in folds):
+            return folds
+        tests = [folds[place].test for place in random.permutation(len(folds))]
+        return [Fold(0, i, np.concatenate(tests[i::DEFAULT_FOLDS])) for i in range(DEFAULT_FOLDS)]
 
     def _cut(self, fold: Fold, rows: int) -> Fold:
         """With about so many training rows: the latest, or else whole groups, or else any."""

@@ -1,7 +1,7 @@
 """The outcomes of every fold, gathered into tidy frames."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -17,7 +17,17 @@ from ..targets import label_array
 from . import curves
 from .fitting import NOTICES
 from .folds import Folding
-from .scores import CLASS_SCORES, NUMBER_SCORES, Outcome, Score, all_scores, confusion_counts, pool
+from .names import find_model, signed
+from .scores import (
+    CLASS_SCORES,
+    NUMBER_SCORES,
+    SCORES,
+    Outcome,
+    Score,
+    all_scores,
+    confusion_counts,
+    pool,
+)
 from .uncertainty import Sampling, holm
 
 
@@ -25,14 +35,17 @@ from .uncertainty import Sampling, holm
 class CrossValidation(Summarised):
     """How each model predicted the rows that it was not fitted on.
 
-    Where a method takes a model's name, the first model is the default. Curves are of the first
-    repeat's rows: for the rarer of two classes, or for each of more against the rest.
+    Where a method takes a model's name, the `best` is the default. The table that it gives has
+    that name above its index, and in `attrs["model"]`. Curves are for the rarer of two classes, or
+    for each of more against the rest.
 
     Attributes:
         summary: a row for each model. Scores pool the held-out rows of a repeat and are averaged
-            over repeats; the `_std` column is the spread between folds. ROC AUC sets rows against
-            those of their own fold, if every fold has the classes for that.
+            over repeats; the `_std` column is the spread between folds. ROC AUC sets a row only
+            against those of its own fold, so leave-one-out has none.
         folds: a row for each model and fold, with its scores and times in seconds.
+        scoring: the score that the models are ranked by.
+        baseline: the name of the model that only guesses, if there is one.
     """
 
     summary: pd.DataFrame
@@ -42,6 +55,13 @@ class CrossValidation(Summarised):
     _folding: Folding
     _labels: NDArray[Any] | None
     _index: pd.Index
+    scoring: str
+    baseline: str | None = None
+
+    @cached_property
+    def best(self) -> Any:
+        """The name of the highest model on the leaderboard, the baseline aside."""
+        return next(name for name in self._ranked(self.scoring).index if name != self.baseline)
 
     @property
     def method(self) -> str:
@@ -73,17 +93,13 @@ class CrossValidation(Summarised):
         Both allow for the overlap of the folds, and by Holm's method for the number of models.
         Ties go to the lower log loss, then to the earlier model.
         """
-        scoring = scoring or str(self.summary.columns[0])
-        choices = NUMBER_SCORES if self._labels is None else CLASS_SCORES
-        require_choice("scoring", scoring, choices)
-        score, sampling = choices[scoring], Sampling(self._folding, len(self._index))
-        order = self.summary.assign(merit=(-score.sign * self.summary[scoring]).round(14))
-        keys = ["merit", "log_loss"] if "log_loss" in order else ["merit"]
-        board = order.sort_values(keys, kind="stable")[[scoring]]
+        scoring = scoring or self.scoring
+        board = self._ranked(scoring)
+        score, sampling = SCORES[scoring], Sampling(self._folding, len(self._index))
         parts = {name: self._parts(name, score) for name in board.index}
         deciding = 1.0 if scoring == "accuracy" or not score.is_share else self._deciding_share()
         board[["low", "high"]] = [sampling.interval(x, score, deciding) for x in parts.values()]
-        baseline = None if baseline is None else self._name(baseline)
+        baseline = self.baseline if baseline is None else self._name(baseline)
         best = next((name for name in parts if name != baseline), baseline)
 
         def chances(other: Any, skipped: Any = None) -> Floats:
@@ -98,6 +114,12 @@ class CrossValidation(Summarised):
         board["p_best"] = holm(2 * np.minimum(ahead, 1 - ahead))
         return board
 
+    def _ranked(self, scoring: str) -> pd.DataFrame:
+        require_choice("scoring", scoring, NUMBER_SCORES if self._labels is None else CLASS_SCORES)
+        order = self.summary.assign(merit=(-SCORES[scoring].sign * self.summary[scoring]).round(14))
+        keys = ["merit", "log_loss"] if "log_loss" in order else ["merit"]
+        return order.sort_values(keys, kind="stable")[[scoring]]
+
     def _parts(self, model: str, score: Score) -> Floats:
         return np.concatenate(list(map(score.parts, self._repeats[model])))
 
@@ -108,11 +130,16 @@ class CrossValidation(Summarised):
 
     def confusion_matrix(self, model: str | None = None) -> pd.DataFrame:
         """Counts summed over repeats, with actual classes down and predicted across."""
-        return confusion_counts(pool(self._repeats[self._name(model)]), self._classes())
+        name = self._name(model)
+        counts = confusion_counts(pool(self._repeats[name]), self._classes())
+        return signed(
+            counts, name, f"predicted by {name}" if len(self._repeats) > 1 else "predicted"
+        )
 
     def class_scores(self, model: str | None = None) -> pd.DataFrame:
         """For each class: its held-out rows, precision, recall, and the areas under its curves."""
-        counts, outcome = self.confusion_matrix(model), self._first(model)
+        name = self._name(model)
+        counts, outcome = self.confusion_matrix(name), self._first(name)
         right, actual = np.diag(counts), counts.sum(axis=1)
         table = pd.DataFrame(
             {
@@ -122,28 +149,32 @@ class CrossValidation(Summarised):
             },
             counts.index.rename("class"),
         )
-        if np.isnan(self.summary["roc_auc"][self._name(model)]):
-            return table
-        measure = partial(curves.areas, outcome.fold_ends)
-        areas = curves.by_class(measure, outcome, np.arange(len(counts))).set_index("class")
-        return table.join(areas.reindex(range(len(counts))).set_axis(table.index))
+        if not np.isnan(self.summary["roc_auc"][name]):
+            codes = np.arange(len(counts))
+            areas = curves.by_class(curves.areas, self._repeats[name], codes).set_index("class")
+            table = table.join(areas.reindex(codes).set_axis(table.index))
+        return signed(table, name)
 
     def roc_curve(self, model: str | None = None) -> pd.DataFrame:
-        return curves.by_class(curves.roc, self._first(model), self._classes())
+        """The mean of the folds' ROC curves. The area under it is the model's ROC AUC."""
+        return self._curve(curves.roc, model)
 
     def precision_recall_curve(self, model: str | None = None) -> pd.DataFrame:
-        return curves.by_class(curves.precision_recall, self._first(model), self._classes())
+        """The points of `roc_curve`, as recall and precision."""
+        return self._curve(curves.precision_recall, model)
 
     def calibration_curve(self, model: str | None = None) -> pd.DataFrame:
-        """How often the class occurred, by the probability that it was given."""
-        labels, outcome = self._classes(), self._first(model)
-        if np.isnan(outcome.chance).any():
+        """How often the class occurred in the first repeat, by the probability it was given."""
+        if self._labels is not None and np.isnan(self._first(model).chance).any():
             raise InputError(f"{self._name(model)} gives no probabilities to calibrate.")
-        return curves.by_class(curves.calibration, outcome, labels)
+        return self._curve(curves.calibration, model)
+
+    def _curve(self, curve: curves.Curve, model: str | None) -> pd.DataFrame:
+        name = self._name(model)
+        return signed(curves.by_class(curve, self._repeats[name], self._classes()), name)
 
     def _name(self, model: str | None) -> Any:
-        names = Codebook(self._repeats, "model", "this cross-validation")
-        return names.labels[0 if model is None else names.code(model)]
+        return self.best if model is None else find_model(self._repeats, model)
 
     def _first(self, model: str | None) -> Outcome:
         return self._repeats[self._name(model)][0]
@@ -188,12 +219,16 @@ def tabulate(
             name for name, own in outcomes.items() if any(kind in x.warnings for x in own)
         ]:
             notices += (notice.format(", ".join(map(str, names))),)
+    scores = pd.DataFrame.from_dict(summary, orient="index").rename_axis("model")
+    if any(own[0].judged for own in repeats.values()) and scores["roc_auc"].isna().all():
+        notices += (curves.ONE_SIDED_FOLDS,)
     return CrossValidation(
-        pd.DataFrame.from_dict(summary, orient="index").rename_axis("model"),
+        scores,
         pd.concat(per_fold, ignore_index=True),
         notices,
         repeats,
         folding,
         None if classes is None else label_array(classes.labels),
         index,
+        str(scores.columns[0]),
     )

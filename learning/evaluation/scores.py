@@ -64,18 +64,36 @@ def _mean_of_means(values: Floats, kinds: NDArray[Any]) -> Floats:
 def _ranked_rightly(outcome: Outcome) -> Floats:
     ranked = zip(outcome.judged, outcome.support.T, strict=True)
     sides = ((outcome.actual == code, support) for code, support in ranked)
-    parts = [area_parts(*side, outcome.fold_ends) for side in sides if 0 < side[0].mean() < 1]
+    parts = [area_parts(*side, outcome.fold_ends) for side in sides]
+    parts = [part for part in parts if not np.isnan(part[0])]
     return np.mean(parts, axis=0) if parts else np.full(len(outcome.actual), np.nan)
 
 
-def area_parts(is_own: Flags, support: Floats, fold_ends: tuple[int, ...] = ()) -> Floats:
-    """From each row's share of the other side that it is rightly ranked against (DeLong).
+def two_sided_folds(is_own: Flags, fold_ends: tuple[int, ...]) -> list[slice]:
+    """The folds that have rows both in and out of a class.
 
-    Each fold's model has its own scale, so rows meet within folds, if every fold has both sides.
+    Each fold's model has its own scale, so a row is only ever ranked against those of its fold.
     """
-    folds = np.split(is_own, fold_ends)
-    if fold_ends and all(0 < fold.mean() < 1 for fold in folds):
-        return np.concatenate(list(map(area_parts, folds, np.split(support, fold_ends))))
+    edges = np.array([0, *fold_ends, len(is_own)])
+    own = np.add.reduceat(is_own, edges[:-1], dtype=np.intp)
+    return [slice(*edges[i : i + 2]) for i in np.flatnonzero((own > 0) & (own < np.diff(edges)))]
+
+
+def area_parts(is_own: Flags, support: Floats, fold_ends: tuple[int, ...] = ()) -> Floats:
+    """Each row's part in the mean of the folds' ROC AUCs, weighted by their rows."""
+    parts = np.full(len(is_own), np.nan)
+    for fold in two_sided_folds(is_own, fold_ends):
+        parts[fold] = _delong_parts(is_own[fold], support[fold])
+    is_ranked = ~np.isnan(parts)
+    if is_ranked.all() or not is_ranked.any():
+        return parts
+    # The other rows add nothing to the error, and the ranked ones count for that much more.
+    area = parts[is_ranked].mean()
+    return np.where(is_ranked, area + (parts - area) / is_ranked.mean(), area)
+
+
+def _delong_parts(is_own: Flags, support: Floats) -> Floats:
+    """From each row's share of the other side that it is rightly ranked against."""
     levels = np.unique(support, return_inverse=True)[1]
     own, rest = (np.bincount(levels, side) / side.sum() for side in (is_own, ~is_own))
     below, above = rest.cumsum() - rest / 2, own[::-1].cumsum()[::-1] - own / 2

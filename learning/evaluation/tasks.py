@@ -1,7 +1,7 @@
 """A raw table made ready for learning."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,11 +22,18 @@ from ...datasets.kinds import (
 from ...datasets.labels import column_named
 from ..targets import encode_classes, number_target
 from .leaks import Leak, find_leaks
-from .ordering import is_filled
+from .ordering import TimeOrder, find_time_order, is_filled
+from .subjects import Subject, find_subject
 
 MOST_CLASSES = 1000
 _MOST_NUMBERED_CLASSES = 20
 _MOST_WARNINGS = 5
+_GUESSES = {
+    "leak": "looks like a leak",
+    "id-like": "looks like an id",
+    "sentences": "looks like sentences",
+    "group": "seems to name subjects",
+}
 
 
 @dataclass(frozen=True)
@@ -43,13 +50,26 @@ class Task:
     copies: Any = None  # if some rows are copies of others, a number for each distinct row
     groups: pd.Series | None = None
     time: pd.Series | None = None
+    subject: Subject | None = None  # whose rows they are, if subjects repeat
+    by_subject: bool = False  # whether the groups are those subjects, without anyone asking
+    order: TimeOrder | None = None  # if the rows are in time order, and no time was named
+    # The columns that decide the target and were left out on a guess, each with the reason.
+    guesses: dict[Hashable, str] = field(default_factory=dict)
 
     def inputs(self, with_texts: bool) -> pd.DataFrame:
-        return pd.concat([self.texts, self.X], axis=1) if with_texts else self.X
+        if not with_texts or not self.texts.shape[1]:
+            return self.X
+        both = pd.concat([self.texts, self.X], axis=1)
+        return both[[name for name in self.columns.index if name in both]]
 
     @property
     def leaks_left_out(self) -> list[Hashable]:
         return self.columns.index[self.columns["use"] == "leak"].tolist()
+
+    @property
+    def leaks_used(self) -> list[Hashable]:
+        left_out = self.leaks_left_out
+        return [name for name, leak in self.leaks.items() if leak.is_sure and name not in left_out]
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -85,7 +105,17 @@ def prepare_task(
     task: str | None = None,
     groups: Hashable = None,
     time: Hashable = None,
+    *,
+    is_cut: bool = False,
+    unread: Iterable[Hashable] = (),
 ) -> Task:
+    """The first arguments are `evaluate`'s.
+
+    Args:
+        is_cut: whether the folds are the user's own.
+        unread: columns whose text is not to be read as numbers.
+    """
+
     def names(wanted: Iterable[Hashable]) -> list[Hashable]:
         return [frame.columns[position] for position in sorted(positions_of(frame, wanted))]
 
@@ -94,7 +124,7 @@ def prepare_task(
     frame = frame.set_axis(frame.columns.to_flat_index(), axis=1)
     target, kept = column_named(frame, target).name, names(keep)
     roles = _roles(frame, target, {"group": groups, "time": time})
-    as_written = [*names(categorical), *names(drop), *roles.values()]
+    as_written = [*names(categorical), *names(drop), *names(unread), *roles.values()]
     frame = with_numbers(frame, as_written + [target] * (task == "classification"))
     conventions = Conventions.attached(frame)
     remarks: list[str] = []
@@ -115,7 +145,19 @@ def prepare_task(
     X = read.drop(columns=list(unused), errors="ignore")
 
     copies = copied_rows(pd.concat([X, y], axis=1))
-    originals = X if copies is None else X.iloc[np.unique(copies, return_index=True)[1]]
+    is_original = np.ones(len(X), bool) if copies is None else ~pd.Index(copies).duplicated()
+    cuts = {role: frame[name] for role, name in roles.items()}
+    layout = _with_index(rows.drop(columns=[target]))
+    subject = find_subject(layout.drop(columns=roles.get("time", [])), is_original)
+    by_subject = groups is None and "time" not in roles and not is_cut
+    if subject and (by_subject := by_subject and list(X.columns) != [subject.name]):
+        cuts["group"] = pd.Series(subject.codes, rows.index, name=subject.name)
+        if subject.name in X and subject.name not in kept:
+            X, unused = X.drop(columns=[subject.name]), unused | {subject.name: "group"}
+            remarks.append(f"{subject.name} names the subjects, and is not learned from.")
+    units = pd.factorize(cuts["group"])[0].astype(np.int32) if "group" in cuts else None
+    order = find_time_order(layout, units) if time is None and not is_cut else None
+    originals = X if copies is None else X[is_original]
     optional = originals.drop(columns=kept, errors="ignore")
     texts = free_text_columns(optional)
     ids = id_like_columns(optional.drop(columns=texts))
@@ -137,9 +179,8 @@ def prepare_task(
         )
 
     distinct = slice(None) if copies is None else np.unique(copies, return_index=True)[1]
-    cuts = {role: frame[name] for role, name in roles.items()}
-    units = pd.factorize(cuts["group"])[0][distinct] if "group" in cuts else None
-    leaks = find_leaks(X.iloc[distinct], texts, y.iloc[distinct], regression, units)
+    y_once, units = y.iloc[distinct], None if units is None else units[distinct]
+    leaks = find_leaks(X.iloc[distinct], texts, y_once, regression, units)
     leaking = [name for name, leak in leaks.items() if leak.is_sure and name not in kept]
     leaking = leaking if len(leaking) < X.shape[1] else []  # There must be something to learn from.
     texts = [name for name in texts if name not in leaking]
@@ -151,6 +192,11 @@ def prepare_task(
             "No model is tested on a copy of a row that it has seen."
         )
     uses = unused | dict.fromkeys(ids, "id-like") | dict.fromkeys(leaking, "leak")
+    doubted = [name for name, use in uses.items() if use in ("id-like", "sentences")]
+    if subject and not subject.is_named and uses.get(subject.name) == "group" and by_subject:
+        doubted.append(subject.name)
+    deciding = find_leaks(read[doubted].iloc[distinct], [], y_once, regression, None)
+    deciding |= {name: leaks[name] for name in leaking}
     return Task(
         conventions.attach(X.drop(columns=[*leaking, *texts])),
         y,
@@ -162,7 +208,23 @@ def prepare_task(
         copies,
         cuts.get("group"),
         cuts.get("time"),
+        subject,
+        subject is not None and by_subject,
+        order,
+        {name: f"{_GUESSES[uses[name]]}, and {leak.reason}" for name, leak in deciding.items()},
     )
+
+
+def _with_index(table: pd.DataFrame) -> pd.DataFrame:
+    """Subjects and times are often kept in the index."""
+    levels = {}
+    for place, name in enumerate(table.index.names):
+        values = table.index.get_level_values(place)
+        if name is not None or isinstance(values, pd.DatetimeIndex | pd.PeriodIndex):
+            levels["the index" if name is None else name] = values
+    if not (levels := {name: own for name, own in levels.items() if name not in table}):
+        return table
+    return pd.concat([pd.DataFrame(levels), table.reset_index(drop=True)], axis=1)
 
 
 def _roles(frame: pd.DataFrame, target: Hashable, asked: dict[str, Any]) -> dict[str, Hashable]:
@@ -171,7 +233,7 @@ def _roles(frame: pd.DataFrame, target: Hashable, asked: dict[str, Any]) -> dict
     for role, name in asked.items():
         if not isinstance(name, Hashable):
             raise InputError(f"Give the name of the {role} column, not its values.")
-        if name is not None:
+        if name is not None and name is not False:
             roles[role] = column_named(frame, name).name
             if roles[role] == target:
                 raise InputError(f"The target {shown(target)} cannot also be the {role}.")

@@ -14,6 +14,7 @@ from ...datasets.labels import one_or_many
 from ..base import TableLearner
 from ..inputs import as_target
 from ..targets import encode_classes, number_target
+from .curves import ONE_SIDED_FOLDS
 from .fitting import Answers, run_all, run_fold
 from .folds import Cutting, Folding, choose_folds
 from .results import CrossValidation, tabulate
@@ -41,7 +42,8 @@ def cross_validate(
         cv: a number of shuffled folds, "loo" to leave one out, a scikit-learn splitter, or pairs
             of training and test positions. By default ten folds, or fewer to fit a small class.
         stratify: keep each class's share the same in every fold.
-        groups: a label for each row. Rows that share one stay in the same fold.
+        groups: a label for each row. Rows that share one stay in the same fold, and a splitter
+            that parts them is refused.
         time: a number or date for each row. Each fold is predicted from earlier rows alone.
         n_jobs: the number of processes, as in joblib.
     """
@@ -67,8 +69,9 @@ def cross_validate(
     result = trial.tabulate(
         {name: runs[i * len(folds) : (i + 1) * len(folds)] for i, name in enumerate(models)}
     )
-    if result.notices:
-        warn(" ".join(result.notices))
+    # A missing area shows in the summary, and changes no other score.
+    if notices := [notice for notice in result.notices if notice != ONE_SIDED_FOLDS]:
+        warn(" ".join(notices))
     return result
 
 

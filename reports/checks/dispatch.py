@@ -6,6 +6,7 @@ from typing import Any
 from ...datasets.errors import InputError, require_count
 from ...datasets.frames import as_pandas, converted
 from ...learning import Evaluation
+from ...learning.base import Learner
 from ...reasoning import BayesNet, JointTable, read_network
 from .results import CrossCheck
 
@@ -53,7 +54,9 @@ def crosscheck(
     from .learner_kinds import check_learners
 
     if isinstance(model, Evaluation):
-        model, data, target = list(model.models.values()), model.task.inputs(True), model.task.y
+        data, target = model.task.inputs(True), model.task.y
+        given = list(model.models.values())  # Other libraries' estimators have no cross-check.
+        model = [own for own in given if isinstance(own, Learner)] or given
     if data is None or target is None or reference is not None:
         raise InputError("A learner is checked on its training rows: crosscheck(model, X, y).")
     return check_learners(model if isinstance(model, list) else [model], data, target, seed)

@@ -6,6 +6,7 @@ from sklearn.base import clone
 
 from ...datasets.errors import InputError, counted
 from ...learning import Evaluation
+from ...learning.base import Learner
 from ...learning.evaluation.fitting import or_reason
 from .learner_kinds import check_learners
 from .results import CrossCheck
@@ -28,6 +29,9 @@ def check_briefly(evaluation: Evaluation) -> CrossCheck:
         notices.append(f"Copies of the learners were checked on {size}.")
     with_texts = pd.concat([task.texts.iloc[rows], X], axis=1)
     for name, model in evaluation.models.items():
+        if not isinstance(model, Learner):
+            notices.append(f"{name} is not priorly's, and was not checked.")
+            continue
         own = with_texts if hasattr(model, "vocabulary_") else X
         check = or_reason(check_learners, [clone(model) if is_part else model], own, y, seed)
         if isinstance(check, str):

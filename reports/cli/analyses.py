@@ -9,16 +9,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
 from ...datasets import InputError
-from ...datasets.errors import PriorlyWarning, shown
+from ...datasets.errors import PriorlyWarning
 from ...reasoning import read_network
 from ...reasoning.formats.files import is_network_file
 from . import options
 from .cluster import cluster
+from .folding import DEFAULT, Folding, cuts_folds
 from .output import check_output, note, show, show_json
 from .reading import PLAIN, Reading, about, parse_findings, reads_tables
 
@@ -65,6 +66,7 @@ def report(
 
 
 @reads_tables
+@cuts_folds
 def evaluate(
     context: Context,
     table: options.TableFile,
@@ -72,33 +74,17 @@ def evaluate(
     output: ReportFile = None,
     models: options.Models = None,
     task: options.Task = None,
-    scoring: Annotated[
-        Literal["accuracy", "balanced_accuracy", "roc_auc", "log_loss", "rmse", "mae"] | None,
-        Option(help="What to rank by. Default: rmse or accuracy, or roc_auc for a rare class."),
-    ] = None,
-    folds: Annotated[
-        str | None, Option(help="A number, or 'loo' to leave one out. Default: up to 10.")
-    ] = None,
-    repeats: Annotated[int, Option(min=1, help="Times to repeat with other folds.")] = 1,
-    group: Annotated[
-        str | None, Option(help="A column whose rows stay in one fold if they share a value.")
-    ] = None,
-    time: Annotated[
-        str | None, Option(help="A column of dates or numbers. Only earlier rows are trained on.")
-    ] = None,
+    folding: Folding = DEFAULT,
     seed: options.Seed = 0,
     categorical: options.Categorical = None,
     keep: options.Keep = None,
     drop: options.Drop = None,
     reading: Reading = PLAIN,
-    jobs: Annotated[int | None, Option(help="Processes to fit in; -1 for every core.")] = None,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Cross-validate the learners on a table, beside a baseline."""
     check_output(output, table, suffixes=_REPORTS)
-    if folds not in (None, "loo") and not (folds and folds.isdecimal() and int(folds) > 1):
-        raise InputError(f"--folds takes a number of 2 or more, or loo, not {shown(folds)}.")
     with about(table), cluster(scheduler):
         with _overhearing() as assumed:
             frame = reading.table(table, categorical=categorical or ())
@@ -109,15 +95,10 @@ def evaluate(
             target,
             models=models or (),
             task=task,
-            scoring=scoring,
             keep=keep or (),
             drop=drop or (),
-            groups=group,
-            time=time,
-            cv=int(folds) if folds and folds != "loo" else folds,
-            n_repeats=repeats,
             random_state=seed,
-            n_jobs=jobs,
+            **folding.arguments,
         )
         if not json:
             columns = result.task.columns.drop(columns="flag")
@@ -167,7 +148,7 @@ def crosscheck(
     json: options.Json = False,
 ) -> None:
     """Compare our answers with pgmpy's or scikit-learn's. Exits with 1 on a disagreement."""
-    from ...learning.evaluation.choosing import choose_learners, make_learner
+    from ...learning.evaluation.choosing import choose_learners, make_learner, wanted_models
     from ...learning.evaluation.tasks import prepare_task
     from ..checks import dispatch
 
@@ -184,7 +165,7 @@ def crosscheck(
         with about(file):
             frame = reading.table(file, categorical=categorical or ())
             prepared = prepare_task(frame, target, (), keep or (), drop or (), task)
-            entries, skipped = choose_learners(prepared, models or (), 3)
+            entries, skipped = choose_learners(prepared, wanted_models(models), 3)
             learners = [
                 make_learner(entry, prepared).fit(prepared.inputs(entry.needs_text), prepared.y)
                 for entry in entries

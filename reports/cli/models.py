@@ -1,6 +1,7 @@
 """Commands that fit a learner to a table and use it on another."""
 
 import ast
+import shlex
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,32 +11,33 @@ import pandas as pd
 from typer import Argument, Option
 
 from ...datasets import InputError
-from ...datasets.errors import counted, shown
-from ...datasets.labels import Codebook, loose_text
+from ...datasets.errors import counted, listed, shown
+from ...datasets.labels import Codebook
 from . import options
 from .cluster import cluster, spread_table
+from .folding import DEFAULT, Folding, cuts_folds
 from .loading import loading
 from .output import check_output, note, show, show_json
 from .reading import PLAIN, Reading, about, reads_tables
 
 _COUNTED = ("naive-bayes", "multinomial", "bernoulli")
+_MOST_GUESSES = 5
 _SPELLINGS = {"true": "True", "yes": "True", "false": "False", "no": "False", "none": "None"}
 
 
 @reads_tables
+@cuts_folds
 def fit(
     table: options.TableFile,
     target: options.TargetColumn,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
-    model: Annotated[
-        str | None,
-        Option("--model", "-m", help=f"{options.MODELS} Default: the best in cross-validation."),
-    ] = None,
+    models: options.Models = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", "-s", help="NAME=VALUE, an argument of the model. Repeatable."),
     ] = None,
     task: options.Task = None,
+    folding: Folding = DEFAULT,
     seed: options.Seed = 0,
     categorical: options.Categorical = None,
     keep: options.Keep = None,
@@ -44,31 +46,38 @@ def fit(
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
-    """Fit a learner to a table, and save it for `predict`."""
+    """Fit the learner that `evaluate` ranks first, or the one named, and save it for `predict`."""
     check_output(output, table)
-    if settings and not model:
-        raise InputError("--set needs --model, to say whose arguments they are.")
+    models, keep, drop, how = models or [], keep or [], drop or [], folding.arguments
+    if settings and len(models) != 1:
+        raise InputError("--set needs one --model, to say whose arguments they are.")
     with loading():
         from ...learning import save_model
-        from ...learning.evaluation.choosing import choose_learners, make_learner
+        from ...learning.catalogue import short_name
+        from ...learning.evaluation.choosing import choose_learners, make_learner, wanted_models
         from ...learning.evaluation.tasks import prepare_task
 
+    is_chosen = len(models) == 1 and not folding.asks_for_scores
     with about(table), cluster(scheduler) as client:
-        if client and model:
-            if loose_text(model) not in _COUNTED:
+        if client and is_chosen:
+            if short_name(models[0]) not in _COUNTED:
                 raise InputError(
                     f"--scheduler fits {', '.join(_COUNTED)}, or finds the best model."
                 )
             from ...learning.networks.spread import gathered
 
             spread = spread_table(table, reading, categorical or (), client)
-            frame = gathered(spread, [target, *(keep or ()), *(drop or ())], seed)
+            frame = gathered(spread, [target, *keep, *drop], seed)
         else:
             frame = reading.table(table, categorical=categorical or ())
-        if model:
-            prepared = prepare_task(frame, target, (), keep or (), drop or (), task)
-            (entry,), _ = choose_learners(prepared, [model], 1)
+        prepared = prepare_task(frame, target, (), keep, drop, task, how["groups"], how["time"])
+        _refuse_guesses(prepared.guesses)
+        candidates: Any = models
+        if len(models) == 1:
+            (entry,), _ = choose_learners(prepared, wanted_models(models), 1)
             learner = _set_up(make_learner(entry, prepared), settings or [], seed)
+            candidates = {entry.title: learner} if settings else models
+        if is_chosen:
             name, notices = entry.title, list(prepared.notices)
             X, y = prepared.inputs(entry.needs_text), prepared.y
             if client:
@@ -79,10 +88,9 @@ def fit(
         else:
             from ...learning import evaluate
 
-            result = evaluate(
-                frame, target, task=task, keep=keep or (), drop=drop or (), random_state=seed
-            )
-            prepared, name, notices = result.task, result.best, [*result.notices, result.finding]
+            how |= {"task": task, "keep": keep, "drop": drop, "random_state": seed}
+            result = evaluate(frame, target, models=candidates, **how)
+            name, notices = result.best, [*result.notices, result.finding]
             learner, rows = result.models[name], len(prepared.y)
     save_model(learner, output)
     for notice in notices:
@@ -104,6 +112,20 @@ def fit(
             f"Fitted {name} to {counted(rows, 'row')} and {counted(len(columns), 'column')}. "
             f"Wrote {output}."
         )
+
+
+def _refuse_guesses(guesses: dict[Any, str]) -> None:
+    """Only the user can tell a leak or an id from an honest column that decides the target."""
+    if not guesses:
+        return
+    said = [f"{shown(name)} {reason}." for name, reason in guesses.items()]
+    more = f" So do {listed(list(guesses)[_MOST_GUESSES:])}." * (len(said) > _MOST_GUESSES)
+    name = shlex.quote(str(next(iter(guesses))))
+    raise InputError(
+        f"No model was saved. {' '.join(said[:_MOST_GUESSES])}{more} Give --keep {name} if it "
+        f"will be known in new rows, or --drop {name} if not"
+        f"{', and likewise for the rest' * (len(said) > 1)}."
+    )
 
 
 def _set_up(learner: Any, settings: list[str], seed: int) -> Any:

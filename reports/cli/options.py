@@ -22,7 +22,7 @@ Scheduler = Annotated[
 MODELS = (
     "id3, c45, naive-bayes, bayes-net, knn, nearest-mean, perceptron, delta-rule, mlp, svm, "
     "bagging, adaboost; for text, multinomial or bernoulli; for a quantity, tree, knn, delta-rule "
-    "or mlp."
+    "or mlp. Titles such as C4.5 serve too."
 )
 Models = Annotated[
     list[str] | None, Option("--model", "-m", help=f"{MODELS} Repeatable. Default: all that suit.")
@@ -36,7 +36,8 @@ Categorical = Annotated[
     list[str] | None, Option(help="A column to treat as categories. Repeatable.")
 ]
 Keep = Annotated[
-    list[str] | None, Option(help="A column to use though it looks like an id. Repeatable.")
+    list[str] | None,
+    Option(help="A column to use though it looks like an id or a leak. Repeatable."),
 ]
 Drop = Annotated[list[str] | None, Option(help="A column to leave out. Repeatable.")]
 

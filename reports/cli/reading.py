@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from functools import wraps
+from functools import partial, wraps
 from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -61,23 +61,26 @@ class Reading:
 PLAIN = Reading()
 
 
-def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows Typer an option for each field of `Reading`, in place of the command's `reading`."""
-    shared, own = signature(Reading).parameters, signature(command)
+def with_options(kind: type, group: str, command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer an option for each field of `kind`, in place of the command's `group`."""
+    shared, own = signature(kind).parameters, signature(command)
 
     @wraps(command)
     def run(**given: Any) -> None:
-        reading = Reading(**{name: given.pop(name) for name in shared})
-        command(**given, reading=reading)
+        options = kind(**{name: given.pop(name) for name in shared})
+        command(**given, **{group: options})
 
     expanded = [
         parameter
         for name, original in own.parameters.items()
-        for parameter in (shared.values() if name == "reading" else [original])
+        for parameter in (shared.values() if name == group else [original])
     ]
     run.__signature__ = own.replace(parameters=expanded)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in expanded}
     return run
+
+
+reads_tables = partial(with_options, Reading, "reading")
 
 
 @contextmanager

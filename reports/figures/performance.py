@@ -16,7 +16,7 @@ _ROWS_IN_A_BIN = 5
 _GUIDE: Any = {"color": MUTED, "linestyle": "--", "linewidth": 1}
 
 
-def leaderboard(board: pd.DataFrame, baseline: str) -> Drawing:
+def leaderboard(board: pd.DataFrame, baseline: str, title: str = "") -> Drawing:
     score = SCORES[board.columns[0]]
 
     def paint(axes: Any) -> None:
@@ -26,7 +26,8 @@ def leaderboard(board: pd.DataFrame, baseline: str) -> Drawing:
             axes.plot(board[["low", "high"]].iloc[place], [place] * 2, color=colour, linewidth=2)
             axes.plot(value, place, "o", color=colour)
         axes.axvline(values[baseline], **_GUIDE)
-        axes.set_yticks(range(len(board)), list(board.index))
+        axes.set_yticks(range(len(board)), labels(board.index, 30))
+        axes.set_title(title)
         axes.set(ylim=(len(board) - 0.5, -0.5), xlabel=f"{score.title}, with 95% interval")
         _in_units(axes.xaxis, score)
 

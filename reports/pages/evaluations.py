@@ -3,11 +3,10 @@
 from collections.abc import Collection, Hashable
 from typing import Any
 
-import numpy as np
-
 from ...datasets.errors import InputError
 from ...datasets.files import PathLike
 from ...learning import Evaluation, evaluate
+from ...learning.evaluation.folds import is_given
 from ..checks.evaluations import check_briefly
 from . import model_blocks, score_blocks
 from .check_blocks import agree, check_blocks
@@ -35,14 +34,14 @@ def evaluation_report(
     if is_done != (target is None) or (is_done and options):
         raise InputError("Give either a frame, its target and options, or the result of evaluate.")
     evaluation = table if is_done else evaluate(table, target, **options)
-    task, arguments = evaluation.task, evaluation.arguments
+    task, arguments, warnings = evaluation.task, evaluation.arguments, evaluation.warnings
     checks = attempt("Beside scikit-learn", _check, evaluation)
     repeat = repeat_block(command or _call(task.y.name, arguments), arguments["random_state"])
     body = evaluation_sections(evaluation)
     headlines = [block.headline for section in body for block in section.blocks if block.headline]
-    notes = [*headlines, *evaluation.notices[len(task.warnings) :]]
+    notes = [*headlines, *evaluation.notices[len(warnings) :]]
     sections = [
-        Section("", [], evaluation.finding, task.warnings, notes),
+        Section("", [], evaluation.finding, warnings, notes),
         *body,
         Section("Checks", [*checks, repeat]),
     ]
@@ -52,6 +51,8 @@ def evaluation_report(
         "task": "regression" if task.regression else "classification",
         "rows": len(task.y),
         "method": evaluation.scores.method,
+        "groups": None if task.groups is None else task.groups.name,
+        "time_order": task.order.name if task.order and evaluation.time_scores else None,
         "scoring": evaluation.scoring,
         "best": evaluation.best,
         "baseline": evaluation.baseline,
@@ -59,7 +60,7 @@ def evaluation_report(
             {"column": name, "reason": leak.reason, "left_out": name in task.leaks_left_out}
             for name, leak in task.leaks.items()
         ],
-        "notices": [*task.warnings, *notes],
+        "notices": [*warnings, *notes],
         "skipped": evaluation.skipped,
     }
     return Report(f"Predicting {task.y.name}", agree(checks), sections, head)._saved(path)
@@ -111,7 +112,7 @@ def _check(heading: str, evaluation: Evaluation) -> list[Block]:
 
 def _call(target: Hashable, arguments: dict[str, Any]) -> str:
     cv = arguments.get("cv", 0)
-    is_pairs = not hasattr(cv, "split") and not isinstance(cv, int | np.integer)
+    is_pairs = is_given(cv) and not hasattr(cv, "split")
     named = (
         f"{name}={'folds' if name == 'cv' and is_pairs else as_code(value)}"
         for name, value in arguments.items()

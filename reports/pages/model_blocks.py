@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from ...datasets.errors import counted
-from ...learning import Evaluation
+from ...learning import BayesNetClassifier, Evaluation, TextNaiveBayesClassifier
 from ...learning.evaluation.scores import SCORES
 from ...learning.evaluation.uncertainty import LEVEL
 from ..figures.drawing import draw
@@ -83,7 +83,8 @@ def tree(heading: str, evaluation: Evaluation) -> list[Block]:
     meaning = (
         "A gain is the fall in variance, and a leaf shows its rows' mean."
         if evaluation.task.regression
-        else "Gains are in bits, and a leaf shows how many of its rows it gets right."
+        else f"Gains are in {'Gini impurity' if model.criterion == 'gini' else 'bits'}, and a leaf "
+        "shows how many of its rows it gets right."
     )
     nodes = model.nodes()
     leaves = int(nodes["column"].isna().sum())
@@ -109,15 +110,19 @@ def tree(heading: str, evaluation: Evaluation) -> list[Block]:
 
 
 def network(heading: str, evaluation: Evaluation) -> list[Block]:
-    if (model := evaluation.models.get("Bayesian network")) is None:
+    networks = (x for x in evaluation.models.items() if isinstance(x[1], BayesNetClassifier))
+    name, model = next(networks, (None, None))
+    if model is None:
         return []
-    net = model.network_
-    text = "Tree-augmented naive Bayes on all the rows."
+    net, is_tan = model.network_, isinstance(model.structure, str) and model.structure == "tan"
+    text = f"{'Tree-augmented naive Bayes' if is_tan else name} on all the rows."
     data: dict[str, Any] = {"network_edges": list(net.graph.edges)}
     if len(net.variables) <= _MOST_VARIABLES:
         text += " Bars show its probabilities, which are smoothed shares of the rows."
         figure = draw(model)
         data["network_marginals"] = net.marginals().rename("probability").reset_index()
+    elif not is_tan:
+        figure = draw(model)
     else:  # The class's edges would hide the tree.
         text += f" {net.variables[-1]} is a parent of every column, and is not drawn."
         figure = draw(net.graph.subgraph(net.variables[:-1]).copy(), max_nodes=40)
@@ -125,8 +130,8 @@ def network(heading: str, evaluation: Evaluation) -> list[Block]:
 
 
 def telling_words(heading: str, evaluation: Evaluation) -> list[Block]:
-    ranked = evaluation.leaderboard.index
-    names = [name for name in ranked if hasattr(evaluation.models.get(name), "vocabulary_")]
+    ranked, models = evaluation.leaderboard.index, evaluation.models
+    names = [name for name in ranked if isinstance(models.get(name), TextNaiveBayesClassifier)]
     if not names:
         return []
     model = evaluation.models[names[0]]

@@ -24,7 +24,7 @@ _MEANINGS = {
 
 
 def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
-    board, scores = evaluation.leaderboard, evaluation.scores
+    board, scores, in_time = evaluation.leaderboard, evaluation.scores, evaluation.time_scores
     score = SCORES[evaluation.scoring]
 
     def written(name: str, text: Any) -> pd.Series:
@@ -34,9 +34,11 @@ def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
     table = {
         score.title: written(evaluation.scoring, score.text),
         "95% interval": interval.where(board["low"] < board["high"], ""),
-        "p, beats the baseline": written("p_baseline", _p_value),
-        "p, differs from the best": written("p_best", _p_value),
     }
+    if in_time is not None:
+        table["in time order"] = written("in_time_order", score.text)
+    table["p, beats the baseline"] = written("p_baseline", _p_value)
+    table["p, differs from the best"] = written("p_best", _p_value)
     for name in board.columns[len(table) + 1 :]:
         title, text = (
             (SCORES[name].title, SCORES[name].text) if name in SCORES else ("R²", three_places)
@@ -56,13 +58,22 @@ def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
         "summary": scores.summary.reset_index(),
         "folds": scores.folds,
     }
+    text = f"Every model met the same held-out rows: {scores.method}."
+    figures = [performance.leaderboard(x, evaluation.baseline) for x in (board, second)]
+    if in_time is not None and in_time.summary[evaluation.scoring].notna().any():
+        later = in_time.leaderboard().reindex(board.index)
+        data["time_leaderboard"] = later.reset_index()
+        text += (
+            f" Beside that, each block of rows is predicted from earlier rows alone: "
+            f"{in_time.method}. The models are ranked by the shuffled folds, and the rest of the "
+            "report is about those."
+        )
+        figures = [
+            performance.leaderboard(own, evaluation.baseline, title)
+            for own, title in ((board, "Shuffled"), (later, "In time order"))
+        ]
     return [
-        Block(
-            heading,
-            f"Every model met the same held-out rows: {scores.method}.",
-            [performance.leaderboard(x, evaluation.baseline) for x in (board, second)],
-            data=data,
-        ),
+        Block(heading, text, figures, data=data),
         Block(
             "All the scores",
             " ".join([key, *(text for name, text in _MEANINGS.items() if name in board)]),
@@ -113,7 +124,7 @@ def ranking(heading: str, evaluation: Evaluation) -> list[Block]:
     shares = precision.groupby("class", sort=False)["precision"].last()
     text = (
         f"{best} on held-out rows, as its threshold moves, for {_sides(roc, evaluation)}. A "
-        "dashed line is a blind guess."
+        "dashed line is a blind guess. The ROC curve is the mean of the folds' own."
     )
     figures = [performance.roc(roc), performance.precision_recall(precision, shares)]
     return [Block(heading, text, figures, data={"roc": roc, "precision_recall": precision})]
@@ -170,20 +181,40 @@ def learning_curve(heading: str, evaluation: Evaluation) -> list[Block]:
     if len(curve) < 2:
         raise InputError("There are too few rows to train on fewer.")
     figure = performance.learning_curve(curve, SCORES[evaluation.scoring])
-    return [Block(heading, text, [figure], data={"learning_curve": curve}, half=True)]
+    note = _difference(evaluation, curve, curve["held_out"].iloc[-1:], "Its last point")
+    data = {"learning_curve": curve, "learning_curve_note": note.strip()}
+    return [Block(heading, text + note, [figure], data=data, half=True)]
+
+
+def _difference(evaluation: Evaluation, curve: pd.DataFrame, point: pd.Series, what: str) -> str:
+    """Why a curve does not give the best model the score that the leaderboard does."""
+    if not (basis := curve.attrs["basis"]) or point.empty:
+        return ""
+    write = SCORES[evaluation.scoring].text
+    own, listed = write(point.iloc[0]), write(evaluation.leaderboard.iloc[:, 0][evaluation.best])
+    if own == listed:
+        return f" To save time, the curve uses {basis}."
+    return (
+        f" {what}, {own}, differs from the leaderboard's {listed} because, to save time, the "
+        f"curve uses {basis}."
+    )
 
 
 def validation_curve(heading: str, evaluation: Evaluation) -> list[Block]:
+    if evaluation._entries[evaluation.best].dial is None:  # Another library's settings are its own.
+        return []
     curve = evaluation.validation_curve()
     setting, rows = curve.columns[0], counted(int(curve["rows"].iloc[0]), "row")
-    data = {"validation_curve": curve}
+    used = evaluation.models[evaluation.best].get_params()[setting]
+    point = curve["held_out"][[value == used for value in curve[setting]]]
+    note = _difference(evaluation, curve, point, "The score at the value used")
+    data = {"validation_curve": curve, "validation_curve_note": note.strip()}
     if (curve[["held_out", "training"]].nunique() == 1).all():
         text = f"{evaluation.best} scored the same on {rows} with every {setting} that was tried."
-        return [Block(heading, text, data=data, half=True)]
+        return [Block(heading, text + note, data=data, half=True)]
     text = (
         f"{evaluation.best} on {rows}, by its {setting}; the dotted line is the value used. A "
         "wide gap between the curves is overfitting."
     )
-    used = evaluation.models[evaluation.best].get_params()[setting]
     figure = performance.validation_curve(curve, SCORES[evaluation.scoring], used)
-    return [Block(heading, text, [figure], data=data, half=True)]
+    return [Block(heading, text + note, [figure], data=data, half=True)]

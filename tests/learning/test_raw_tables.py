@@ -100,8 +100,8 @@ def test_bad_input(model, rows, target, message):
         model.fit(rows, target)
 
 
-def test_a_target_in_another_order_is_pointed_out(model):
-    with pytest.warns(PriorlyWarning, match="different orders"):
+def test_a_target_in_another_order_is_refused(model):
+    with pytest.raises(InputError, match="different orders"):
         model.fit(X[::-1], Y)
 
 
@@ -111,9 +111,9 @@ def test_grid_search():
 
 
 def test_scoring_against_a_misaligned_target_is_pointed_out(model):
-    with pytest.warns(PriorlyWarning, match="different orders"):
+    with pytest.raises(InputError, match="different orders"):
         model.fit(X, Y).score(X[::-1], Y)
-    with pytest.warns(PriorlyWarning, match="different orders"):
+    with pytest.warns(PriorlyWarning, match="paired by position"):
         model.fit(X[:6], Y[2:])
 
 
