@@ -10,6 +10,7 @@ from ...datasets.errors import InputError, shown
 from ...datasets.labels import Codebook, one_or_many
 from ...reasoning.compute.budget import seconds_text
 from ..catalogue import CLASSIFIERS, REGRESSORS, Entry, Size, entry_for, short_name
+from ..trees.estimators import ID3Classifier
 from .tasks import Task
 
 _SECONDS_FOR_EACH = 120
@@ -50,8 +51,13 @@ def task_of(wanted: Wanted, task: str | None) -> str | None:
 
 def make_learner(entry: Entry, task: Task) -> Any:
     model = entry.make()
-    is_for_us_to_set = entry.needs_text and task.texts.shape[1] and not entry.is_given
-    return model.set_params(text=list(task.texts)) if is_for_us_to_set else model
+    if entry.is_given:
+        return model
+    if entry.needs_text and task.texts.shape[1]:
+        return model.set_params(text=list(task.texts))
+    if type(model) is ID3Classifier and task.kept_ids:
+        return model.set_params(categorical=task.kept_ids)
+    return model
 
 
 def choose_learners(task: Task, wanted: Wanted, fits: int) -> tuple[list[Entry], dict[str, str]]:

@@ -122,18 +122,14 @@ def evaluate(
         outcomes = runner.cross_validate(list(fitted), trial, skipped, "Cross-validating")
         if not outcomes:
             raise InputError(f"No learner could be run. {': '.join(next(iter(skipped.items())))}")
-        failed: dict[str, str] = {}
-        in_order = later and runner.cross_validate(list(outcomes), later, failed, "In time order")
-    scores = trial.tabulate(outcomes | baseline)
-    scoring, (guess,) = _ranking_score(scoring, prepared, scores), baseline
-    in_time = None
-    if later and in_order is not None:
-        in_time = later.tabulate(in_order | _baseline(later, scoring))
-        notices = tuple(f"{name} has no score in time order: {why}" for name, why in failed.items())
-        in_time = replace(in_time, notices=notices, scoring=scoring, baseline=guess)
+        scores = trial.tabulate(outcomes | baseline)
+        ranked = replace(
+            scores, scoring=_ranking_score(scoring, prepared, scores), baseline=next(iter(baseline))
+        )
+        in_time = None if later is None else _in_time_order(runner, later, ranked)
     return Evaluation(
         prepared,
-        replace(scores, scoring=scoring, baseline=guess),
+        ranked,
         in_time,
         ByModel({name: fitted[name] for name in outcomes}),
         ByModel(skipped),
@@ -164,6 +160,16 @@ def _later_trial(task: Task, trial: Trial, cv: Any) -> Trial | None:
         return None
     folding = later_rows(task.order.codes, trial.folding, cv, task.copies)
     return replace(trial, folding=folding) if folding.folds else None
+
+
+def _in_time_order(runner: "_Runner", later: Trial, shuffled: CrossValidation) -> CrossValidation:
+    """The same models, ranked by the same score. One that fails here keeps its shuffled score."""
+    failed: dict[str, str] = {}
+    names = list(shuffled.summary.index.drop([shuffled.baseline]))
+    outcomes = runner.cross_validate(names, later, failed, "In time order")
+    scores = later.tabulate(outcomes | _baseline(later, shuffled.scoring))
+    notices = tuple(f"{name} has no score in time order: {why}" for name, why in failed.items())
+    return replace(scores, notices=notices, scoring=shuffled.scoring, baseline=shuffled.baseline)
 
 
 @dataclass(frozen=True)

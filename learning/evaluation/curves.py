@@ -68,18 +68,17 @@ def roc(rankings: list[Ranking]) -> pd.DataFrame | None:
     # A curve may rise straight up at a rate, so each rate has a foot and a top.
     points = np.zeros((len(rates), 2, 2))
     for curve, weight in zip(curves, weights, strict=True):
-        points[:, 0] += weight * _points_at(rates, *curve, "left")
-        points[:, 1] += weight * _points_at(rates, *curve, "right")
+        points[:, 0] += weight * _points_at(rates, curve, "left")
+        points[:, 1] += weight * _points_at(rates, curve, "right")
     true, thresholds = points.reshape(-1, 2).T / sum(weights)
     thresholds[0] = np.inf
     table = {"false_positive_rate": rates.repeat(2), "true_positive_rate": true.round(14)}
     return pd.DataFrame(table).assign(threshold=thresholds).drop_duplicates(list(table))
 
 
-def _points_at(
-    rates: Floats, false: Floats, true: Floats, thresholds: Floats, side: Literal["left", "right"]
-) -> Floats:
+def _points_at(rates: Floats, curve: tuple[Floats, ...], side: Literal["left", "right"]) -> Floats:
     """One curve's true positive rate and threshold, as each rate is approached from one side."""
+    false, true, thresholds = curve
     after = np.searchsorted(false, rates, side).clip(1, len(false) - 1)
     before = after - 1
     width, along = false[after] - false[before], np.full(len(rates), float(side == "right"))

@@ -88,14 +88,14 @@ def _time_order(task: Task, in_time: CrossValidation | None, best: str) -> str:
     return (
         f"{opening} Predicting later rows from earlier ones, {best} has "
         f"{_with_article(score.title)} of {score.text(values[best])}, against "
-        f"{score.text(values[in_time.baseline])} for the baseline"
+        f"{score.text(values[str(in_time.baseline)])} for the baseline"
         f"{f' and {score.text(values[leader])} for {leader}' if is_ahead else ''}."
     )
 
 
 def near_perfect(scores: CrossValidation) -> str | None:
     """The highest model that leaves almost none of a blind guess's errors, if any does."""
-    summary = scores.summary.loc[scores._ranked(scores.scoring).index.drop(scores.baseline)]
+    summary = scores.summary.loc[scores._ranked(scores.scoring).index.drop([scores.baseline])]
     actual = scores._first(None).actual
     errors = len(actual) - np.unique(actual, return_counts=True)[1].max()
     if errors < _LEAST_ERRORS:

@@ -261,7 +261,7 @@ def later_rows(times: Codes, shuffled: Folding, cv: Any, copies: Codes | None) -
     folding = _in_time_order(times, None, None if isinstance(cv, str) else cv)
     if (groups := shuffled.groups) is None:
         return folding
-    folds = []
+    folds: list[Fold] = []
     for fold in folding.folds:
         train, test = fold.training_rows(len(times)), fold.test
         if np.isin(groups[train], groups[test]).mean() > 0.5:

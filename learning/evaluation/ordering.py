@@ -74,7 +74,8 @@ def _holds_dates(column: pd.Series) -> bool:
 
 def _steps_within(times: Codes, groups: Codes) -> Codes:
     rows = np.argsort(groups, kind="stable")
-    return np.diff(times[rows])[np.diff(groups[rows]) == 0]
+    steps: Codes = np.diff(times[rows])[np.diff(groups[rows]) == 0]
+    return steps
 
 
 def _is_in_order(steps: Codes, may_restart: bool) -> bool:

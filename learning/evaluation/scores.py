@@ -89,7 +89,9 @@ def area_parts(is_own: Flags, support: Floats, fold_ends: tuple[int, ...] = ()) 
         return parts
     # The other rows add nothing to the error, and the ranked ones count for that much more.
     area = parts[is_ranked].mean()
-    return np.where(is_ranked, area + (parts - area) / is_ranked.mean(), area)
+    parts[~is_ranked] = area
+    parts += (parts - area) * (1 / is_ranked.mean() - 1)
+    return parts
 
 
 def _delong_parts(is_own: Flags, support: Floats) -> Floats:

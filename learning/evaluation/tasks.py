@@ -17,6 +17,7 @@ from ...datasets.kinds import (
     id_like_columns,
     is_numeric,
     positions_of,
+    why_id_like_labels,
     with_numbers,
 )
 from ...datasets.labels import column_named
@@ -65,6 +66,15 @@ class Task:
     @property
     def leaks_left_out(self) -> list[Hashable]:
         return self.columns.index[self.columns["use"] == "leak"].tolist()
+
+    @property
+    def kept_ids(self) -> list[Hashable]:
+        """The columns of labels that are used though they look like ids."""
+        labels = self.columns[
+            (self.columns["use"] == "used") & (self.columns["kind"] == "category")
+        ]
+        sizes = zip(labels.index, labels["distinct"], len(self.y) - labels["blanks"], strict=True)
+        return [name for name, distinct, cells in sizes if why_id_like_labels(distinct, cells)]
 
     @property
     def leaks_used(self) -> list[Hashable]:

@@ -12,6 +12,7 @@ from ...datasets.labels import BLANK
 from ...datasets.schema import Schema
 from ...reasoning.compute.compiling import Floats
 from ..soundness import has_form
+from ..vectors.dates import are_bounds, date_bounds, within
 from ..vectors.scaling import SCALES, table_scaling
 from ..vectors.vectoriser import Vectoriser
 from .candidates import Measure
@@ -27,6 +28,7 @@ class Space:
     measure: Measure
     origin: Floats  # by column
     vectoriser: Vectoriser | None  # for cosine
+    bounds: Floats | None = None  # that a query's dates are kept within
 
     @classmethod
     def learn(cls, table: Encoded, metric: Any, p: float, scale: str | None) -> Self:
@@ -61,15 +63,16 @@ class Space:
             1.0 if is_mean else float(_POWERS.get(metric, p)) if isinstance(metric, str) else 2.0
         )
         is_label = ~numeric | (metric == "hamming")
-        return cls(
-            metric, scale, Measure(power, is_mean, factors, is_label, means, spreads), origin, None
-        )
+        measure = Measure(power, is_mean, factors, is_label, means, spreads)
+        is_gap = isinstance(metric, str) and metric != "hamming"
+        bounds = date_bounds(table, scaling) if is_gap else None
+        return cls(metric, scale, measure, origin, None, bounds)
 
     def place(self, table: Encoded, as_queries: bool) -> Floats:
         """A row for each row: its numbers and its categories' codes, with NaN for blanks."""
         if self.vectoriser:
             return _directions(self.vectoriser(table).dense(), as_queries)
-        numeric = table.schema.numeric
+        table, numeric = within(table, self.bounds), table.schema.numeric
         rows = np.empty((len(table), len(numeric)))
         if numeric.all():
             np.add(table.numbers.T, 0.0, out=rows)  # which turns -0 into 0
@@ -87,6 +90,7 @@ class Space:
         width = self.vectoriser.width + 2 if self.vectoriser else len(schema.names)
         return (
             self.metric in METRICS
+            and are_bounds(self.bounds, int(schema.numeric.sum()))
             and (self.metric == "cosine") == bool(self.vectoriser)
             and (not self.vectoriser or self.vectoriser.is_sound(schema))
             and has_form(points, np.float64, len(points), width)

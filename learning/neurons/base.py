@@ -1,7 +1,7 @@
 """What learners that adjust weights share."""
 
 from collections.abc import Iterable
-from typing import Any, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
@@ -42,6 +42,7 @@ class WeightLearner(TableLearner):
     _vectoriser: Vectoriser
     _key: int
     _target_scaling: Scaling
+    _follows_trends: ClassVar[bool] = False  # beyond the dates of training
 
     def _start(self, target: Target, random: np.random.Generator) -> None:
         """Sets the first weights."""
@@ -75,7 +76,8 @@ class WeightLearner(TableLearner):
 
     def _begin(self, table: Encoded, target: Target) -> None:
         random = generator(self.random_state, "random_state")
-        self._vectoriser, self._key = Vectoriser.learn(table, self.scale), new_key(random)
+        self._vectoriser = Vectoriser.learn(table, self.scale, trends=self._follows_trends)
+        self._key = new_key(random)
         self.loss_curve_, self.converged_ = [], False
         self._scale_target(target, None)
         self._start(target, random)

@@ -117,6 +117,8 @@ class DeltaRuleRegressor(TableRegressor, OnlineRegressor, DeltaRule):
     are those of `DeltaRuleClassifier`.
     """
 
+    _follows_trends = True
+
     def __init__(
         self,
         *,

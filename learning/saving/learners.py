@@ -152,6 +152,7 @@ _ENCODER = record(
     category_frequencies=Field("shares", FLOATS),
     missing_indicators=Field("flags", INTS),
     n_inputs=Field("width", INT),
+    date_bounds=Field("bounds", MATRIX, None),
 )
 _VECTORS = _TABLE | {"encoder": Field("_vectoriser", _ENCODER)}
 
@@ -225,6 +226,7 @@ _DISTANCE = record(
     minkowski=Field("measure", _MINKOWSKI),
     origin=Field("origin", FLOATS),
     encoder=Field("vectoriser", nullable(_ENCODER)),
+    date_bounds=Field("bounds", MATRIX, None),
 )
 _TRAINING_SET = record(
     Memory,

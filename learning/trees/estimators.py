@@ -6,7 +6,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ...datasets.encoded import Encoded
-from ...datasets.errors import require_between, require_choice, require_count, require_number
+from ...datasets.errors import (
+    ColumnsLeftOut,
+    listed,
+    require_between,
+    require_choice,
+    require_count,
+    require_number,
+    warn,
+)
+from ...datasets.kinds import why_id_like_labels
+from ...datasets.labels import BLANK, one_or_many
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.compute.randomness import generator, new_key
 from ..base import ProbabilityClassifier, TableRegressor
@@ -99,7 +109,8 @@ class ID3Classifier(ProbabilityClassifier, DecisionTree):
     A category gets a branch for each value, and a number a threshold. Tied gains go to the
     earlier column, then the lower threshold. In training, a column's gain is scaled by the
     share of rows that have it, and the other rows follow its largest branch. In prediction, a
-    blank mixes the branches by their sizes.
+    blank mixes the branches by their sizes. Plain gain would choose a column of ids, so one is not
+    split on, with a warning, unless it is named in `categorical`.
 
     Args:
         criterion: "entropy", "gain_ratio" or "gini".
@@ -115,7 +126,7 @@ class ID3Classifier(ProbabilityClassifier, DecisionTree):
         confidence: for pessimistic pruning. Lower prunes more.
         significance: for chi-squared pruning. Lower prunes more.
         validation_fraction: the rows held out for reduced-error pruning.
-        categorical: numeric columns to treat as categories.
+        categorical: columns to treat as categories, though they are numeric or id-like.
 
     >>> import pandas as pd
     >>> X = pd.DataFrame({"colour": ["red", "red", "blue"]})
@@ -152,6 +163,34 @@ class ID3Classifier(ProbabilityClassifier, DecisionTree):
     def _criterion(self) -> int:
         require_choice("criterion", self.criterion, _CRITERIA)
         return _CRITERIA[self.criterion]
+
+    def _read_training(self, *arguments: Any, **named: Any) -> tuple[Encoded, Target]:
+        table, target = super()._read_training(*arguments, **named)
+        if not (ids := self._ids(table)):
+            return table, target
+        schema, codes = table.schema, table.codes.copy()
+        codes[schema.slots[ids]] = BLANK
+        names = listed([schema.names.labels[position] for position in ids])
+        warn(
+            f"{type(self).__name__} does not split on the id-like {names}. Name a column in "
+            "categorical to use it.",
+            ColumnsLeftOut,
+        )
+        return Encoded(schema, table.numbers, codes), target
+
+    def _ids(self, table: Encoded) -> list[int]:
+        """The id-like columns, which would win the root by plain gain and teach nothing."""
+        if self.criterion == "gain_ratio" or self.binary_splits not in (False, "auto"):
+            return []
+        schema, wanted = table.schema, self.categorical
+        named = () if wanted is None else list(map(schema.names.code, one_or_many(wanted)))
+        ids = [
+            position
+            for position, codes in zip(np.flatnonzero(~schema.numeric), table.codes, strict=True)
+            if position not in named
+            and why_id_like_labels(schema.cards[position], np.count_nonzero(codes != BLANK))
+        ]
+        return ids if len(ids) < len(schema.names) else []
 
     def _grown(self, table: Encoded, target: Target, rules: structures.Rules) -> Tree:
         require_between("confidence", self.confidence, 0, 1)

@@ -12,6 +12,7 @@ from ...datasets.labels import BLANK, Codes
 from ...datasets.schema import Schema
 from ...reasoning.compute.compiling import Floats, Ints, kernel, read_only, u, writable
 from ..soundness import all_within, has_form
+from .dates import are_bounds, date_bounds, within
 from .scaling import Scaling, table_scaling
 from .vectors import FIRST_BLANK, NOTHING, Vectors
 
@@ -33,10 +34,16 @@ class Vectoriser:
     shares: Floats  # by category: its share of the known training cells
     flags: Ints  # by numeric and then categorical column: its input, if any
     width: int
+    bounds: Floats | None = None  # that dates are kept within
 
     @classmethod
-    def learn(cls, table: Encoded, scale: str | None, plain: bool = False) -> Self:
-        """With `plain`, every category has its own input and no blank has a flag."""
+    def learn(
+        cls, table: Encoded, scale: str | None, plain: bool = False, trends: bool = False
+    ) -> Self:
+        """With `plain`, every category has its own input and no blank has a flag.
+
+        A date beyond those of training counts as the nearest of them, unless `trends` go on.
+        """
         scaling, cards = table_scaling(table, scale), table.schema.cards[~table.schema.numeric]
         width, places, shares = len(table.numbers), [], []
         blanks = ((scaling.known > 0) & (scaling.known < len(table))).tolist()
@@ -55,6 +62,7 @@ class Vectoriser:
             np.concatenate([np.empty(0), *shares]),
             np.where(flagged, width + flagged.cumsum() - 1, NOTHING),
             width + int(flagged.sum()),
+            None if trends else date_bounds(table, scaling),
         )
 
     def extended(self, table: Encoded, before: Schema, scale: str | None) -> Self:
@@ -65,9 +73,11 @@ class Vectoriser:
             raise InputError(f"The first rows had only blanks in {names}. Start with more rows.")
         cards = schema.cards[~schema.numeric]
         ends = self.starts[1:].repeat(cards - np.diff(self.starts))
+        scaling = table_scaling(table, scale, self.scaling)
         return replace(
             self,
-            scaling=table_scaling(table, scale, self.scaling),
+            scaling=scaling,
+            bounds=None if self.bounds is None else date_bounds(table, scaling),
             starts=np.append(0, cards.cumsum()),
             places=np.insert(self.places, ends, self.width + np.arange(len(ends))),
             shares=np.insert(self.shares, ends, 0),
@@ -75,6 +85,7 @@ class Vectoriser:
         )
 
     def __call__(self, table: Encoded) -> Vectors:
+        table = within(table, self.bounds)
         numbers = np.empty((len(table), len(self.scaling.mean)))
         flagged = np.flatnonzero(self.flags != NOTHING)
         entries = np.empty((len(table), len(table.codes) + len(flagged)), np.int32)
@@ -119,6 +130,7 @@ class Vectoriser:
             and has_form(self.shares, np.float64, cards.sum())
             and has_form(self.flags, np.int64, len(schema.names))
             and self.width >= numeric
+            and are_bounds(self.bounds, numeric)
             and all_within(self.places, 0, self.width)
             and all_within(self.flags, NOTHING, self.width)
         )

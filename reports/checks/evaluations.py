@@ -40,4 +40,10 @@ def check_briefly(evaluation: Evaluation) -> CrossCheck:
             checks.append(check.comparisons)
     if not checks:
         raise InputError(" ".join(notices))
-    return CrossCheck(pd.concat(checks, ignore_index=True), tuple(notices))
+    comparisons = pd.concat(checks, ignore_index=True)
+    if (comparisons["kind"] == "at least").any():
+        notices.append(
+            "A held-out score here is from one split of a plain matrix, and so is not the "
+            "leaderboard's."
+        )
+    return CrossCheck(comparisons, tuple(notices))

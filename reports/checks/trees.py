@@ -12,7 +12,7 @@ from sklearn.base import clone, is_regressor
 from sklearn.metrics import mutual_info_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from ...learning import C45Classifier, information_gain
+from ...learning import C45Classifier, ID3Classifier, information_gain
 from .columns import as_floats
 from .learners import PEER, Case, answers, size_of
 from .results import Comparison
@@ -57,6 +57,10 @@ class _Walk:
     def __init__(self, case: Case) -> None:
         self.case, self.model, self.regression = case, case.model, is_regressor(case.model)
         self.cells = {name: as_floats(column) for name, column in case.columns.items()}
+        self.candidates = list(self.cells)
+        if isinstance(self.model, ID3Classifier):
+            ids = self.model._ids(self.model._read_rows(case.X))
+            self.candidates = [name for p, name in enumerate(self.cells) if p not in ids]
         self.is_c45 = isinstance(self.model, C45Classifier)
         self.unit = (case.target.var() or 1.0) if self.regression else 1.0
         self.y = (
@@ -139,7 +143,7 @@ class _Walk:
             and getattr(model, "criterion", None) != "gain_ratio"
             and model.max_features is None
         ):
-            best = max(self._best_gain(column, rows, weights) for column in self.cells)
+            best = max(self._best_gain(column, rows, weights) for column in self.candidates)
             yield Comparison("no better split", name, PEER, node["gain"] / self.unit, best)
 
     def _gain(

@@ -123,7 +123,7 @@ def _refuse_guesses(guesses: dict[Any, str]) -> None:
     name = shlex.quote(str(next(iter(guesses))))
     raise InputError(
         f"No model was saved. {' '.join(said[:_MOST_GUESSES])}{more} Give --keep {name} if it "
-        f"will be known in new rows, or --drop {name} if not"
+        f"is a true predictor, known beforehand, or --drop {name} if not"
         f"{', and likewise for the rest' * (len(said) > 1)}."
     )
 

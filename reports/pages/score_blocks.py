@@ -58,12 +58,12 @@ def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
         "summary": scores.summary.reset_index(),
         "folds": scores.folds,
     }
-    text = f"Every model met the same held-out rows: {scores.method}."
+    method = f"Every model met the same held-out rows: {scores.method}."
     figures = [performance.leaderboard(x, evaluation.baseline) for x in (board, second)]
     if in_time is not None and in_time.summary[evaluation.scoring].notna().any():
         later = in_time.leaderboard().reindex(board.index)
         data["time_leaderboard"] = later.reset_index()
-        text += (
+        method += (
             f" Beside that, each block of rows is predicted from earlier rows alone: "
             f"{in_time.method}. The models are ranked by the shuffled folds, and the rest of the "
             "report is about those."
@@ -73,7 +73,7 @@ def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
             for own, title in ((board, "Shuffled"), (later, "In time order"))
         ]
     return [
-        Block(heading, text, figures, data=data),
+        Block(heading, method, figures, data=data),
         Block(
             "All the scores",
             " ".join([key, *(text for name, text in _MEANINGS.items() if name in board)]),

@@ -252,7 +252,7 @@ def patients(rows=400):
 
 def test_groups_and_times_cut_the_folds_and_are_not_learned_from():
     frame = patients().drop(columns="day")
-    assert evaluate(frame, "y", models="knn", drop="patient").leaderboard.iloc[0, 0] > 0.95
+    assert evaluate(frame, "y", models="knn", groups=False).leaderboard.iloc[0, 0] > 0.95
     result = evaluate(frame.mask(frame == 39), "y", models="knn", groups="PATIENT")
     assert result.finding.startswith("No model")
     assert (list(result.task.X), result.task.columns["use"]["patient"]) == ([0, 1, 2], "group")

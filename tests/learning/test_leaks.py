@@ -97,4 +97,4 @@ def test_a_value_that_only_names_a_group_is_no_leak_across_groups():
     for y in (LUCK[who] > 0.5, LUCK[who]):
         frame = HONEST.assign(height=AMOUNT.to_numpy()[who], who=who, copy=y, y=y)
         assert prepare_task(frame, "y", groups="who").leaks_left_out == ["copy"]
-        assert "height" in prepare_task(frame, "y").leaks_left_out
+        assert "height" in prepare_task(frame, "y", groups=False).leaks_left_out

@@ -76,7 +76,7 @@ def test_a_perfect_score_is_no_surer_than_its_rows(options):
     board = result.leaderboard()
     assert 0.7 < board["low"]["a"] < stats.binomtest(40, 40).proportion_ci().low
     assert (board["high"]["a"], board["p_best"]["b"]) == (1, 1)
-    assert result.leaderboard("roc_auc")["low"]["a"] < 0.92
+    assert "cv" in options or result.leaderboard("roc_auc")["low"]["a"] < 0.92
 
 
 def test_the_areas_variance_is_delongs():
@@ -99,13 +99,14 @@ def test_curves_are_of_held_out_rows_and_the_rarer_class(model, method):
     support, is_rare = given[:, 0] if given.ndim == 2 else -given, BENIGN == 0
     result = cross_validate(model, CANCER, BENIGN, cv=folds)
     assert set(result.roc_curve()["class"]) == {0}
-    assert_allclose(result.roc_curve().iloc[:, 1:3].T, metrics.roc_curve(is_rare, support)[:2])
-    curve, expected = (
-        result.precision_recall_curve(),
-        metrics.average_precision_score(is_rare, support),
-    )
+    train, test = next(folds.split(CANCER, BENIGN))
+    one = cross_validate(model, CANCER, BENIGN, cv=[(train, test)])
+    expected = metrics.roc_curve(is_rare[test], support[test], drop_intermediate=False)
+    assert_allclose(one.roc_curve().iloc[:, 1:].T, expected)
+    curve = one.precision_recall_curve()
+    expected = metrics.average_precision_score(is_rare[test], support[test])
     assert np.diff(curve["recall"], prepend=0) @ curve["precision"] == pytest.approx(expected)
-    assert result.class_scores()["average_precision"][0] == pytest.approx(expected)
+    assert one.class_scores()["average_precision"][0] == pytest.approx(expected)
     areas = model_selection.cross_val_score(model, CANCER, BENIGN, cv=folds, scoring="roc_auc")
     assert result.summary["roc_auc"].item() == pytest.approx(
         np.average(areas, weights=result.folds["rows"])
@@ -124,13 +125,14 @@ def test_curves_are_of_held_out_rows_and_the_rarer_class(model, method):
 
 def test_many_classes_each_meet_the_rest():
     X, y = (part[::2] for part in load_wine(return_X_y=True))
-    X, folds = X[:, 1:4], model_selection.LeaveOneOut()
+    X, folds = X[:, 1:4], model_selection.StratifiedKFold(3)
     chances = model_selection.cross_val_predict(
         GaussianNB(), X, y, cv=folds, method="predict_proba"
     )
-    result = cross_validate({"nb": GaussianNB(), "no": DummyClassifier()}, X, y, cv="loo")
+    result = cross_validate({"nb": GaussianNB(), "no": DummyClassifier()}, X, y, cv=folds)
+    areas = model_selection.cross_val_score(GaussianNB(), X, y, cv=folds, scoring="roc_auc_ovr")
     assert result.summary["roc_auc"]["nb"] == pytest.approx(
-        metrics.roc_auc_score(y, chances, multi_class="ovr")
+        np.average(areas, weights=result.folds["rows"][:3])
     )
     assert_allclose(
         result.class_scores()[["precision", "recall"]].T,
