@@ -109,7 +109,7 @@ class TextNaiveBayesClassifier(Classifier):
         target, others = class_target(as_target(X, y), Codebook([])), None
         if frame is not None and self._texts and frame.shape[1] > len(self._texts):
             rest = frame.drop(columns=list(self._texts.labels))
-            others = NaiveBayesClassifier().fit(rest, as_target(X, y).to_numpy())
+            others = NaiveBayesClassifier().fit(rest, as_target(X, y).set_axis(rest.index))
         return WordCounts(
             *(target.classes, target.name, vocabulary, words_by_class(counts, target)),
             rows=np.bincount(target.values).astype(np.float64),

@@ -1,7 +1,7 @@
 """ROC, precision-recall and calibration curves of held-out predictions.
 
-ROC curves are drawn in each fold and averaged vertically (Fawcett, An Introduction to ROC
-Analysis, 2006), so the area under the mean curve is the mean of the folds' areas.
+A curve that ranks rows is drawn in each fold, and the folds' curves are averaged vertically. So
+the area under the ROC curve is the mean of the folds' areas.
 """
 
 from collections.abc import Callable, Sequence
@@ -56,51 +56,74 @@ def by_class(curve: Curve, repeats: Sequence[Outcome], labels: NDArray[Any]) -> 
 
 def roc(rankings: list[Ranking]) -> pd.DataFrame | None:
     """At each false positive rate, the folds' mean true positive rate and mean threshold."""
+    if (points := _mean_curve(rankings, _roc_points)) is None:
+        return None
+    return points.set_axis(["false_positive_rate", "true_positive_rate", "threshold"], axis=1)
+
+
+def _roc_points(is_own: Flags, support: Floats) -> tuple[Floats, ...]:
+    return tuple(metrics.roc_curve(is_own, support, drop_intermediate=False))
+
+
+def precision_recall(rankings: list[Ranking]) -> pd.DataFrame | None:
+    """As the same share of each fold's rows is flagged, from its highest down.
+
+    A mean of the folds' own precisions would flatter a class that has few rows in each.
+    """
+    if (points := _mean_curve(rankings, _gain_points)) is None:
+        return None
+    flagged, hits, thresholds = points.to_numpy()[1:].T
+    return pd.DataFrame(
+        {
+            "recall": hits / hits[-1],
+            "precision": (hits / flagged).clip(max=1),
+            "threshold": thresholds,
+        }
+    )
+
+
+def _gain_points(is_own: Flags, support: Floats) -> tuple[Floats, ...]:
+    """The rows flagged and those flagged rightly, as shares of the fold, and the thresholds."""
+    false, true, thresholds = _roc_points(is_own, support)
+    hits = np.rint(true * is_own.sum())
+    return (hits + np.rint(false * (~is_own).sum())) / len(is_own), hits / len(is_own), thresholds
+
+
+def _mean_curve(
+    rankings: list[Ranking], points_of: Callable[[Flags, Floats], tuple[Floats, ...]]
+) -> pd.DataFrame | None:
+    """Each x of any fold, with the mean y and threshold. A repeat's folds count by their rows."""
     curves, weights = [], []
     for is_own, support, fold_ends in rankings:
         folds = two_sided_folds(is_own, fold_ends)
-        curves += [metrics.roc_curve(is_own[f], support[f], drop_intermediate=False) for f in folds]
+        curves += [points_of(is_own[fold], support[fold]) for fold in folds]
         sizes = np.array([fold.stop - fold.start for fold in folds])
         weights += list(sizes / sizes.sum())
     if not curves:
         return None
-    rates = np.unique(np.concatenate([curve[0] for curve in curves]))
-    # A curve may rise straight up at a rate, so each rate has a foot and a top.
-    points = np.zeros((len(rates), 2, 2))
+    places = np.unique(np.concatenate([curve[0] for curve in curves]))
+    # A curve may rise straight up, so each place has a foot and a top.
+    points = np.zeros((len(places), 2, 2))
     for curve, weight in zip(curves, weights, strict=True):
-        points[:, 0] += weight * _points_at(rates, curve, "left")
-        points[:, 1] += weight * _points_at(rates, curve, "right")
-    true, thresholds = points.reshape(-1, 2).T / sum(weights)
+        points[:, 0] += weight * _points_at(places, curve, "left")
+        points[:, 1] += weight * _points_at(places, curve, "right")
+    heights, thresholds = points.reshape(-1, 2).T / sum(weights)
     thresholds[0] = np.inf
-    table = {"false_positive_rate": rates.repeat(2), "true_positive_rate": true.round(14)}
-    return pd.DataFrame(table).assign(threshold=thresholds).drop_duplicates(list(table))
+    is_new = np.ones(len(heights), bool)
+    is_new[1::2] = heights[1::2] > heights[::2] + 1e-14
+    table = {"x": places.repeat(2), "y": heights.clip(max=1), "threshold": thresholds}
+    return pd.DataFrame(table)[is_new]
 
 
-def _points_at(rates: Floats, curve: tuple[Floats, ...], side: Literal["left", "right"]) -> Floats:
-    """One curve's true positive rate and threshold, as each rate is approached from one side."""
-    false, true, thresholds = curve
-    after = np.searchsorted(false, rates, side).clip(1, len(false) - 1)
+def _points_at(places: Floats, curve: tuple[Floats, ...], side: Literal["left", "right"]) -> Floats:
+    """One curve's height and threshold, as each place is approached from one side."""
+    x, y, thresholds = curve
+    after = np.searchsorted(x, places, side).clip(1, len(x) - 1)
     before = after - 1
-    width, along = false[after] - false[before], np.full(len(rates), float(side == "right"))
-    np.divide(rates - false[before], width, out=along, where=width > 0)
+    width, along = x[after] - x[before], np.full(len(places), float(side == "right"))
+    np.divide(places - x[before], width, out=along, where=width > 0)
     reached = np.where(along > 0, after, before).clip(min=1)  # The first threshold is infinite.
-    height = true[before] + along * (true[after] - true[before])
-    return np.column_stack([height, thresholds[reached]])
-
-
-def precision_recall(rankings: list[Ranking]) -> pd.DataFrame | None:
-    """The points of the mean ROC curve, at the class's share of the held-out rows.
-
-    A mean of the folds' own precisions would flatter a class that has few rows in each.
-    """
-    if (points := roc(rankings)) is None:
-        return None
-    points, share = points.iloc[1:], np.mean([x.is_own.mean() for x in rankings])
-    recall = points["true_positive_rate"]
-    flagged = share * recall + (1 - share) * points["false_positive_rate"]
-    return pd.DataFrame(
-        {"recall": recall, "precision": share * recall / flagged, "threshold": points["threshold"]}
-    )
+    return np.column_stack([y[before] + along * (y[after] - y[before]), thresholds[reached]])
 
 
 def areas(rankings: list[Ranking]) -> pd.DataFrame | None:

@@ -80,7 +80,7 @@ def _time_order(task: Task, in_time: CrossValidation | None, best: str) -> str:
     if in_time is None or task.order is None:
         return ""
     score, values = SCORES[in_time.scoring], in_time.summary[in_time.scoring].dropna()
-    opening = f"The rows are in time order, by {task.order.name}, and those folds are shuffled."
+    opening = f"The rows are in time order, by {task.order.name}, but that is from shuffled folds."
     if best not in values:
         return f"{opening} In time order, {best} has no {score.title}."
     leader = in_time.best

@@ -160,7 +160,7 @@ class CrossValidation(Summarised):
         return self._curve(curves.roc, model)
 
     def precision_recall_curve(self, model: str | None = None) -> pd.DataFrame:
-        """The points of `roc_curve`, as recall and precision."""
+        """Recall and precision as the same share of each fold's rows is flagged."""
         return self._curve(curves.precision_recall, model)
 
     def calibration_curve(self, model: str | None = None) -> pd.DataFrame:

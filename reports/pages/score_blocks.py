@@ -101,8 +101,8 @@ def confusion(heading: str, evaluation: Evaluation) -> list[Block]:
         if name in classes:
             table[title] = classes[name].map(write, na_action="ignore").fillna("")
     meaning = (
-        "Precision is the share of a class's predictions that were right, and recall the share "
-        "of its rows that were found."
+        f"{best} on held-out rows. Precision is the share of a class's predictions that were "
+        "right, and recall the share of its rows that were found."
     )
     data = {"classes": classes.reset_index()}
     by_class = Block("Each class", meaning, table=as_written(table), data=data)
@@ -124,7 +124,7 @@ def ranking(heading: str, evaluation: Evaluation) -> list[Block]:
     shares = precision.groupby("class", sort=False)["precision"].last()
     text = (
         f"{best} on held-out rows, as its threshold moves, for {_sides(roc, evaluation)}. A "
-        "dashed line is a blind guess. The ROC curve is the mean of the folds' own."
+        "dashed line is a blind guess. Rows are ranked only within their fold."
     )
     figures = [performance.roc(roc), performance.precision_recall(precision, shares)]
     return [Block(heading, text, figures, data={"roc": roc, "precision_recall": precision})]
