@@ -130,7 +130,7 @@ def short_name(name: Any) -> Any:
 
 
 def entry_for(title: str, estimator: Any) -> Entry:
-    """An entry for the user's own estimator. Another library's is costed as a small forest."""
+    """An entry for an estimator as it stands. Another library's is costed as a small forest."""
     reads_text = not isinstance(estimator, TableLearner)
     unknown = Entry(title, lambda: estimator, lambda size: 10 * _tree(size), None, reads_text)
     like = next((x for _, x in _ENTRIES if type(x.make()) is type(estimator)), unknown)

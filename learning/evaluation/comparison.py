@@ -134,7 +134,7 @@ def evaluate(
         ByModel({name: fitted[name] for name in outcomes}),
         ByModel(skipped),
         arguments,
-        {entry.title: entry for entry in entries},
+        {name: work[name][0] for name in outcomes},
         trial,
         n_jobs,
     )

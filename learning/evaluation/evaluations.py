@@ -10,9 +10,9 @@ import pandas as pd
 
 from ...datasets.errors import InputError, counted, require_choice, shown
 from ...datasets.results import Summarised
-from ..catalogue import Entry
+from ..catalogue import Entry, entry_for
 from ..trees.estimators import DecisionTree
-from .choosing import make_learner, size_of
+from .choosing import size_of
 from .findings import describe, near_perfect, relied_on, too_good
 from .fitting import or_reason
 from .names import find_model, signed
@@ -46,7 +46,7 @@ class Evaluation(Summarised):
     models: dict[str, Any]
     skipped: dict[str, str]
     arguments: dict[str, Any]
-    _entries: dict[str, Entry]
+    _learners: dict[str, Any]  # as they were before fitting
     _trial: Trial
     _n_jobs: int | None
 
@@ -132,15 +132,19 @@ class Evaluation(Summarised):
             raise InputError(f"Give the values of {shown(setting)} to try.")
         return signed(probe.validation_curve(setting, values), entry.title)
 
+    def _entry(self, model: str | None = None) -> Entry:
+        name = self.best if model is None else find_model(self.models, model)
+        return entry_for(name, self._learners[name])
+
     def _probe(self, model: str | None) -> tuple[Entry, Probe]:
-        entry = self._entries[self.best if model is None else find_model(self.models, model)]
+        entry = self._entry(model)
         size, X = size_of(self.task), self.task.inputs(entry.needs_text)
 
         def seconds(rows: float) -> float:
             part = size._replace(rows=rows, distinct=min(rows, size.distinct))
             return entry.seconds(part) + _SECONDS_FOR_A_COLUMN * X.shape[1]
 
-        learner, seed = make_learner(entry, self.task), self.arguments["random_state"]
+        learner, seed = entry.make(), self.arguments["random_state"]
         is_lazy = hasattr(learner, "n_neighbors")
         predicting = 1.0 if is_lazy else max(0.05, seconds(0) / seconds(size.rows))
         score = SCORES[self.scoring]

@@ -158,7 +158,9 @@ def prepare_task(
     is_original = np.ones(len(X), bool) if copies is None else ~pd.Index(copies).duplicated()
     cuts = {role: frame[name] for role, name in roles.items()}
     layout = _with_index(rows.drop(columns=[target]))
-    subject = find_subject(layout.drop(columns=roles.get("time", [])), is_original)
+    subject = find_subject(
+        layout.drop(columns=[roles["time"]] if "time" in roles else []), is_original
+    )
     by_subject = groups is None and "time" not in roles and not is_cut
     if subject and (by_subject := by_subject and list(X.columns) != [subject.name]):
         cuts["group"] = pd.Series(subject.codes, rows.index, name=subject.name)

@@ -201,7 +201,7 @@ def _difference(evaluation: Evaluation, curve: pd.DataFrame, point: pd.Series, w
 
 
 def validation_curve(heading: str, evaluation: Evaluation) -> list[Block]:
-    if evaluation._entries[evaluation.best].dial is None:  # Another library's settings are its own.
+    if evaluation._entry().dial is None:  # Another library's settings are its own.
         return []
     curve = evaluation.validation_curve()
     setting, rows = curve.columns[0], counted(int(curve["rows"].iloc[0]), "row")

@@ -1,5 +1,7 @@
 """The estimators that `evaluate` is given, and the names that models answer to."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,6 +55,7 @@ def test_two_of_a_kind_are_both_run():
     models = [ID3Classifier(max_depth=1), ID3Classifier(max_depth=4), "id3", "ID3"]
     result = evaluate(FRAME, "y", models=models)
     assert [model.max_depth for model in result.models.values()] == [1, 4, None]
+    result = pickle.loads(pickle.dumps(result))
     assert 4 in result.validation_curve("ID3Classifier 2")["max_depth"].tolist()
 
 

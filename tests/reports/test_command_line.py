@@ -194,7 +194,7 @@ def test_the_saved_model_predicts_its_own_rows(run, table, choices, column):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("fit email_reading.csv -t UserAction -m c4.5 -o m", "Did you mean 'c45'"),
+        ("fit email_reading.csv -t UserAction -m c46 -o m", "Did you mean 'c45'"),
         ("fit email_reading.csv -t UserAction -m id3 -s depth=2 -o m", "'max_depth'"),
         ("fit email_reading.csv -t UserAction -m id3 -s max_depth=deep -o m", "whole number"),
         ("fit email_reading.csv -t UserAction -o email_reading.csv", "would be lost"),

@@ -145,7 +145,7 @@ def test_the_command_repeats_the_run(tmp_path, monkeypatch, capsys):
     capsys.readouterr()
     assert main([*shlex.split(first["command"])[1:], "--json"]) == 0
     second = strict_json(capsys.readouterr().out)
-    assert first["method"] == "6-fold over 12 groups"
+    assert first["method"] == "stratified 6-fold over 12 groups"
     assert {key for key in first if first[key] != second[key]} <= {"summary", "folds"}  # the times
 
 
