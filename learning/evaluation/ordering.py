@@ -45,8 +45,11 @@ def name_words(name: Hashable) -> list[str]:
 def find_time_order(table: pd.DataFrame, groups: Codes | None) -> TimeOrder | None:
     """The finest column of times that the rows are in order of, or else each group's rows."""
     found = []
-    for name, column in table.items():
+    for position, (name, dtype) in enumerate(table.dtypes.items()):
         is_named = not TIME_WORDS.isdisjoint(name_words(name))
+        if dtype.kind in "biuf" and not is_named:
+            continue
+        column = table.iloc[:, position]
         if not (is_dates := _holds_dates(column)) and not is_named:
             continue
         try:

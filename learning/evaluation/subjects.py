@@ -44,7 +44,7 @@ _SERIAL = re.compile(r"(\D*)\d+")
 # The fewest values, by how plainly the column is named as a subject.
 _LEAST_VALUES = {"noun": 3, "word": 5, "id": 8, "layout": 20}
 _LEAST_NAMES = 20
-_MOST_TRAITS_TRIED = 100
+_MOST_TRAITS_TRIED, _FIRST_ROWS = 100, 200
 
 
 class Subject(NamedTuple):
@@ -59,9 +59,9 @@ def find_subject(table: pd.DataFrame, distinct: Flags) -> Subject | None:
     Of two that are as plain, it is the one that fixes more of the other columns, then the first.
     """
     found = []
-    for position, (name, column) in enumerate(table.items()):
-        claim = _claim(name)
-        if claim is None or (codes := _codes(column, claim)) is None:
+    for position, claim in _claims(table).items():
+        name, column = table.columns[position], table.iloc[:, position]
+        if (codes := _codes(column)) is None:
             continue
         count, own = int(codes.max()) + 1, codes[distinct]
         if count < _LEAST_VALUES[claim] or np.bincount(own[own >= 0]).max(initial=0) < 2:
@@ -81,6 +81,16 @@ def find_subject(table: pd.DataFrame, distinct: Flags) -> Subject | None:
     if len(plainest) > 1:
         plainest.sort(key=lambda own: -_traits(table, own[1], own[2].codes))
     return plainest[0][2] if plainest else None
+
+
+def _claims(table: pd.DataFrame) -> dict[int, str]:
+    """By position. Numbers that their name says nothing of must come in runs, as the first show."""
+    is_number = np.array([dtype.kind in "iuf" for dtype in table.dtypes], bool)
+    first = table.iloc[:_FIRST_ROWS, is_number].to_numpy(np.float64, na_value=np.nan)
+    is_mixed = is_number.copy()
+    is_mixed[is_number] = (first[1:] != first[:-1]).sum(axis=0) > 0.75 * len(first)
+    claims = enumerate(map(_claim, table.columns))
+    return {p: claim for p, claim in claims if claim and not (claim == "layout" and is_mixed[p])}
 
 
 def _claim(name: Hashable) -> str | None:
@@ -105,15 +115,12 @@ def _claim(name: Hashable) -> str | None:
     return "layout" if _ID_WORDS.isdisjoint(marks) else "id"
 
 
-def _codes(column: pd.Series, claim: str) -> Codes | None:
+def _codes(column: pd.Series) -> Codes | None:
     """Negative for a blank. None unless the cells are labels or whole numbers."""
     if column.dtype.kind in "bcmM":
         return None
-    if column.dtype.kind in "iuf":
-        numbers = column.to_numpy(np.float64, na_value=0)
-        is_in_runs = np.count_nonzero(numbers[1:] != numbers[:-1]) < len(numbers) / 2
-        if (claim == "layout" and not is_in_runs) or (numbers != np.floor(numbers)).any():
-            return None
+    if column.dtype.kind == "f" and np.modf(column.to_numpy(np.float64, na_value=0))[0].any():
+        return None
     try:
         codes = factorize(column)[0]
         filled = is_filled(column)
@@ -127,7 +134,7 @@ def _codes(column: pd.Series, claim: str) -> Codes | None:
 def _is_built_around(table: pd.DataFrame, position: int, codes: Codes, labels: pd.Series) -> bool:
     """Serial labels such as P017 need one more sign, and other labels all three: each one's rows
     together, and two traits."""
-    if codes.max() >= len(codes) / 2:
+    if codes.max() >= len(codes) / 2:  # fewer than two rows each
         return False
     is_together = np.count_nonzero(np.diff(codes)) == codes.max()
     stems = {match and match[1] for match in map(_SERIAL.fullmatch, labels[:1000])}

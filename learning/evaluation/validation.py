@@ -55,7 +55,7 @@ def cross_validate(
     }
     if len(kinds) != 1 or not all(hasattr(model, "predict") for model in models.values()):
         raise InputError("Give an estimator, or a dict of classifiers or of regressors by name.")
-    X, y, groups, time = map(converted, (X, y, groups, time))
+    X, y, groups, time = (None if x is False else converted(x) for x in (X, y, groups, time))
     if isinstance(X, pd.DataFrame) and all(isinstance(x, TableLearner) for x in models.values()):
         # A column's kind must not depend on which rows a fold has.
         named = (own.categorical for own in models.values() if own.categorical is not None)
