@@ -184,11 +184,11 @@ class ID3Classifier(ProbabilityClassifier, DecisionTree):
             return []
         schema, wanted = table.schema, self.categorical
         named = () if wanted is None else list(map(schema.names.code, one_or_many(wanted)))
+        known = np.count_nonzero(table.codes != BLANK, axis=1).tolist()
         ids = [
             position
-            for position, codes in zip(np.flatnonzero(~schema.numeric), table.codes, strict=True)
-            if position not in named
-            and why_id_like_labels(schema.cards[position], np.count_nonzero(codes != BLANK))
+            for position, cells in zip(np.flatnonzero(~schema.numeric).tolist(), known, strict=True)
+            if position not in named and why_id_like_labels(schema.cards[position], cells)
         ]
         return ids if len(ids) < len(schema.names) else []
 
