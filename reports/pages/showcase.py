@@ -84,7 +84,8 @@ def _examples() -> list[_Example]:
         _Example(
             "Wine",
             "Chemical analyses of 178 Italian wines (Forina and others; UCI Machine Learning "
-            "Repository), as shipped with scikit-learn.",
+            "Repository), as shipped with scikit-learn. The cultivars are easy to tell apart, so "
+            "here a near-perfect score is no leak.",
             wine.data.assign(cultivar=wine.target_names[wine.target]),
             is_real=True,
         ),
@@ -99,7 +100,8 @@ def _examples() -> list[_Example]:
         ),
         _Example(
             "Messages",
-            "A constructed table: 26 short messages, written and labelled by a language model.",
+            "A constructed table: 26 short messages, written and labelled by a language model. "
+            "They are easy to tell apart, so here a near-perfect score is no leak.",
             load_table("messages"),
         ),
     ]
