@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
-from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_non_negative, validate_data
 
 from ...datasets.conventions import Conventions, States
@@ -21,7 +20,7 @@ from ...datasets.kinds import free_text_columns, is_numeric, positions_of
 from ...datasets.labels import Codebook, column_names
 from ...reasoning.compute.compiling import Flags, Floats
 from ...reasoning.partitions import by_partition, first_rows, paired, reduced
-from ..base import Learner, normalised_exp
+from ..base import Classifier, normalised_exp
 from ..inputs import as_target, as_weights, one_row, row_count
 from ..soundness import has_form
 from ..targets import class_target
@@ -48,7 +47,7 @@ class _Documents(NamedTuple):
     vocabulary: tuple[str, ...] | None
 
 
-class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
+class TextNaiveBayesClassifier(Classifier):
     """Naive Bayes for texts, a frame with text columns, or a matrix of counts, sparse or not.
 
     A frame's text columns are read as one text. Its other columns join in as they would in
@@ -134,7 +133,7 @@ class TextNaiveBayesClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         if frame is not None and self._texts and frame.shape[1] > len(self._texts):
             rest = frame.drop(columns=list(self._texts.labels))
             others = NaiveBayesClassifier(density=self.density)
-            others.fit(rest, as_target(X, y).to_numpy(), target.weights)
+            others.fit(rest, as_target(X, y).set_axis(rest.index), target.weights)
         return WordCounts(
             *(target.classes, target.name, vocabulary, words_by_class(counts, target)),
             rows=np.bincount(target.values, weights).astype(np.float64),
