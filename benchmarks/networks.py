@@ -65,7 +65,7 @@ def em_step(name: str, gappy: pd.DataFrame) -> tuple[float, float, float]:
     """Seconds for a step on each side, from the same smoothed start, and the largest difference."""
     with plain_bif(name) as path:
         template, net = gum.loadBN(path), read_network(path)
-    start = fit_network(net.sample(200, seed=1), net)
+    start = fit_network(net.sample(200, seed=1), net, 1)
     for variable in net.variables:
         axes = [*start.parents(variable), variable]
         order = [axes.index(own) for own in reversed(template.cpt(variable).names)]
@@ -77,7 +77,9 @@ def em_step(name: str, gappy: pd.DataFrame) -> tuple[float, float, float]:
     learner.setNumberOfThreads(psutil.cpu_count())
     theirs, peer = timed(partial(learner.learnParameters, template, False), 1)
     steps = learner.EMnbrIterations()
-    ours, fitted = timed(partial(fit_network, gappy, start=start, max_iter=steps, tol=None))
+    ours, fitted = timed(
+        partial(fit_network, gappy, None, 1, start=start, max_iter=steps, tol=None)
+    )
     difference = 0.0
     for variable in net.variables:
         axes = [*fitted.parents(variable), variable]
@@ -85,7 +87,9 @@ def em_step(name: str, gappy: pd.DataFrame) -> tuple[float, float, float]:
             [axes.index(x) for x in reversed(peer.cpt(variable).names)]
         )
         difference = max(difference, abs(own - peer.cpt(variable).toarray()).max())
-    longer, _ = timed(partial(fit_network, gappy, start=start, max_iter=steps + 20, tol=None))
+    longer, _ = timed(
+        partial(fit_network, gappy, None, 1, start=start, max_iter=steps + 20, tol=None)
+    )
     return (longer - ours) / 20, theirs / steps, difference
 
 

@@ -156,7 +156,9 @@ def fit(size: int, form: str, random: np.random.Generator) -> Pair:
         return learner.learnParameters(dag)
 
     def check(ours: Any, peer: Any) -> None:
-        own, other = ours.cpt("v29").table, peer.cpt("v29").toarray()
+        """Our time is with the default prior, and pyAgrum's with Laplace's."""
+        counts, other = ours.counts("v29").to_numpy() + 1, peer.cpt("v29").toarray()
+        own = counts / counts.sum(axis=1, keepdims=True)
         np.testing.assert_allclose(np.sort(own, None), np.sort(other, None))
 
     frame, net = drawn(size, random, form)

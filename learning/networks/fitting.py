@@ -166,7 +166,7 @@ def _read(
 
         given = as_weights(frame, sample_weight, "sample_weight")
         assert given is not None
-        weights = given * share_scale(given.sum(), np.count_nonzero(given))
+        weights = given * share_scale(given.sum(), int(np.count_nonzero(given)))
         table = replace(reading, weights=weights).read(frame, kept, fixed)
         if is_whole and is_distribution(table, given):
             weights = given * ROWS_OF_A_DISTRIBUTION

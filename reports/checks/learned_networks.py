@@ -170,7 +170,8 @@ def _refitted_tables(net: BayesNet, coded: pd.DataFrame, pseudocount: Any) -> It
         check, pseudocount = f"{check}, given our prior", {}
         for own, name in zip(states, net.variables, strict=True):
             parents = list(graph.predecessors(own))
-            prior = net.pseudocounts(name).to_numpy().reshape(net.cpt(name).table.shape)
+            shape = [len(states[member]) for member in (*parents, own)]
+            prior = net.pseudocounts(name).to_numpy().reshape(shape)
             # pgmpy has a row for each state, and sorts the parents.
             prior = prior.transpose([len(parents), *map(parents.index, sorted(parents))])
             pseudocount[own] = prior.reshape(len(prior), -1)

@@ -91,9 +91,13 @@ CASES = {
     ),
     "text-counts": Case(pl.TextNaiveBayesClassifier(), "counts"),
     "text-sparse": Case(pl.TextNaiveBayesClassifier("bernoulli"), "sparse", "first"),
-    "bayes-net": Case(pl.BayesNetClassifier()),
-    "bayes-net-graph": Case(pl.BayesNetClassifier(GRAPH, bins={"size": np.array([0.0, 2e3])})),
-    "bayes-net-pairs": Case(pl.BayesNetClassifier([("y", 0), (0, 1)]), "array", "grade"),
+    "bayes-net": Case(pl.BayesNetClassifier(pseudocount=1.0)),
+    "bayes-net-graph": Case(
+        pl.BayesNetClassifier(GRAPH, pseudocount=1.0, bins={"size": np.array([0.0, 2e3])})
+    ),
+    "bayes-net-pairs": Case(
+        pl.BayesNetClassifier([("y", 0), (0, 1)], pseudocount=1.0), "array", "grade"
+    ),
     "knn-gower": Case(pl.KNNClassifier("auto", max_neighbors=4)),
     "knn-euclidean": Case(pl.KNNClassifier(weights="distance"), "array", how="weighted"),
     **{
