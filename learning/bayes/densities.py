@@ -156,11 +156,15 @@ def _beyond(whole: Moments, extremes: Floats, rows: Floats) -> Any:
     variance = ratio(row_sums(whole.squares), row_sums(whole.count)) + _ROUNDING * spread
     reach = _FURTHEST * np.sqrt(variance)
     ends = (extremes - whole.origin)[..., None]
-    ends[0] = np.fmax(ends[0], mean.min(axis=1, keepdims=True) - reach)
-    ends[1] = np.fmin(ends[1], mean.max(axis=1, keepdims=True) + reach)
+    ends[0] = np.fmax(ends[0], -_row_maxima(-mean) - reach)
+    ends[1] = np.fmin(ends[1], _row_maxima(mean) + reach)
     logs = -ratio((spread > 0) * (ends - mean) ** 2, 2 * variance)
     cap = np.log(np.maximum(rows, _LEAST_CAP))
-    return np.maximum(logs - logs.max(axis=2, keepdims=True), -cap)
+    return np.maximum(logs - _row_maxima(logs), -cap)
+
+
+def _row_maxima(by_class: Floats) -> Any:
+    return np.moveaxis(by_class, -1, 0).copy().max(axis=0)[..., None]  # A short last axis is slow.
 
 
 @kernel

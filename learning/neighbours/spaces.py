@@ -12,7 +12,7 @@ from ...datasets.labels import BLANK
 from ...datasets.schema import Schema
 from ...reasoning.compute.compiling import Floats
 from ..soundness import has_form
-from ..vectors.dates import are_bounds, date_bounds, within
+from ..vectors.bounds import are_bounds, bounds_of, within
 from ..vectors.scaling import SCALES, table_scaling
 from ..vectors.vectoriser import Vectoriser
 from .candidates import Measure
@@ -28,7 +28,7 @@ class Space:
     measure: Measure
     origin: Floats  # by column
     vectoriser: Vectoriser | None  # for cosine
-    bounds: Floats | None = None  # that a query's dates are kept within
+    bounds: Floats | None = None  # that a query's numbers are kept within
 
     @classmethod
     def learn(cls, table: Encoded, metric: Any, p: float, scale: str | None) -> Self:
@@ -65,7 +65,7 @@ class Space:
         is_label = ~numeric | (metric == "hamming")
         measure = Measure(power, is_mean, factors, is_label, means, spreads)
         is_gap = isinstance(metric, str) and metric != "hamming"
-        bounds = date_bounds(table, scaling) if is_gap else None
+        bounds = bounds_of(table, scaling) if is_gap else None
         return cls(metric, scale, measure, origin, None, bounds)
 
     def place(self, table: Encoded, as_queries: bool) -> Floats:

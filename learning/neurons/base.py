@@ -42,7 +42,7 @@ class WeightLearner(TableLearner):
     _vectoriser: Vectoriser
     _key: int
     _target_scaling: Scaling
-    _follows_trends: ClassVar[bool] = False  # beyond the dates of training
+    _damps: ClassVar[bool] = True  # nearly constant columns
 
     def _start(self, target: Target, random: np.random.Generator) -> None:
         """Sets the first weights."""
@@ -76,7 +76,7 @@ class WeightLearner(TableLearner):
 
     def _begin(self, table: Encoded, target: Target) -> None:
         random = generator(self.random_state, "random_state")
-        self._vectoriser = Vectoriser.learn(table, self.scale, trends=self._follows_trends)
+        self._vectoriser = Vectoriser.learn(table, self.scale, damped=self._damps)
         self._key = new_key(random)
         self.loss_curve_, self.converged_ = [], False
         self._scale_target(target, None)
@@ -112,9 +112,7 @@ class WeightLearner(TableLearner):
         self._train(self._vectoriser(table), self._scaled(target), once=True)
 
     def _is_sound(self) -> bool:
-        return self._vectoriser.is_sound(self.schema_) and all(
-            len(figure) == 1 for figure in self._target_scaling
-        )
+        return self._vectoriser.is_sound(self.schema_) and self._target_scaling.is_sound(1)
 
     def _diverged(self, setting: str) -> NoReturn:
         advice = "" if self.scale else ", or scale the inputs"

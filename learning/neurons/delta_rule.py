@@ -1,10 +1,11 @@
 """The delta rule (Widrow and Hoff, 1960)."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import log_expit
+from scipy.special import fdtri, log_expit
 from sklearn.utils.metaestimators import available_if
 
 from ...datasets.encoded import Encoded
@@ -13,12 +14,16 @@ from ...reasoning.compute.compiling import Floats
 from ...reasoning.partitions import by_partition
 from ..base import TableRegressor, normalised_exp
 from ..targets import Target
+from ..vectors.bounds import UNBOUNDED
 from ..vectors.vectors import Vectors
 from . import activations
 from .activations import IDENTITY, RANGES, RELU, SIGMOID, TANH, activation_code
 from .base import OnlineRegressor
 from .rules import Schedule
 from .single import NeuronClassifier, Neurons
+from .weighing import weighed
+
+_TREND_LEVEL = 0.001
 
 
 class DeltaRule(Neurons):
@@ -114,10 +119,11 @@ class DeltaRuleRegressor(TableRegressor, OnlineRegressor, DeltaRule):
     """The delta rule for a number. With the "identity" activation it finds least squares.
 
     Any other needs targets within its range. `tol` is a share of the loss. The other arguments
-    are those of `DeltaRuleClassifier`.
+    are those of `DeltaRuleClassifier`. A date's slope is carried on beyond the dates of training
+    only if the rows show it clearly.
     """
 
-    _follows_trends = True
+    _damps = False  # Least squares is the same on any scale, and would only be found more slowly.
 
     def __init__(
         self,
@@ -147,7 +153,25 @@ class DeltaRuleRegressor(TableRegressor, OnlineRegressor, DeltaRule):
             )
         return target.values
 
+    def _train(self, vectors: Vectors, target: Target, once: bool) -> None:
+        super()._train(vectors, target, once)
+        if (bounds := self._vectoriser.bounds) is None or vectors.rows < 3:
+            return
+        # A date is set free if an F-test finds the errors larger without its slope.
+        weights, freedom, bounds = self._weights[0], vectors.rows - 2, bounds.copy()
+        nets = weighed(vectors, weights[:-1, None]).ravel() + weights[-1]
+        by_chance = 1 + fdtri(1, freedom, 1 - _TREND_LEVEL) / freedom
+        error = np.var(target.values - self._activated(nets.copy()))
+        for slot in np.flatnonzero(np.isfinite(bounds[0])):
+            cells = vectors.numbers[:, slot]
+            flat = self._activated(nets - weights[slot] * (cells - cells.mean()))
+            if np.var(target.values - flat) > by_chance * error:
+                bounds[:, [slot]] = UNBOUNDED
+        self._vectoriser = replace(self._vectoriser, bounds=bounds)
+
+    def _activated(self, nets: Floats) -> Floats:
+        activations.activate_all(activation_code(self.activation), nets)
+        return nets
+
     def _values(self, table: Encoded) -> Floats:
-        outputs = self._nets(table).ravel()
-        activations.activate_all(activation_code(self.activation), outputs)
-        return self._unscaled(outputs)
+        return self._unscaled(self._activated(self._nets(table).ravel()))

@@ -143,6 +143,7 @@ _SCALING = record(
     count=Field("known", FLOATS),
     minimum=Field("low", FLOATS),
     maximum=Field("high", FLOATS),
+    modes=Field("modes", MATRIX, None),
 )
 _ENCODER = record(
     Vectoriser,
@@ -152,7 +153,7 @@ _ENCODER = record(
     category_frequencies=Field("shares", FLOATS),
     missing_indicators=Field("flags", INTS),
     n_inputs=Field("width", INT),
-    date_bounds=Field("bounds", MATRIX, None),
+    bounds=Field("bounds", MATRIX, None),
 )
 _VECTORS = _TABLE | {"encoder": Field("_vectoriser", _ENCODER)}
 
@@ -231,7 +232,7 @@ _DISTANCE = record(
     minkowski=Field("measure", _MINKOWSKI),
     origin=Field("origin", FLOATS),
     encoder=Field("vectoriser", nullable(_ENCODER)),
-    date_bounds=Field("bounds", MATRIX, None),
+    bounds=Field("bounds", MATRIX, None),
 )
 _TRAINING_SET = record(
     Memory,

@@ -9,8 +9,10 @@ from ...datasets.errors import require_choice
 from ...datasets.kinds import require_squarable
 from ...reasoning.compute.arithmetic import extremes, sum_of_known
 from ...reasoning.compute.compiling import Floats, kernel, read_only
+from ..soundness import has_form
 
 SCALES = ("standard", "minmax", None)
+_CELLS_FOR_A_UNIT = 5
 
 
 class Scaling(NamedTuple):
@@ -23,6 +25,20 @@ class Scaling(NamedTuple):
     known: Floats  # cells
     low: Floats
     high: Floats
+    modes: Floats | None = None  # a value that fills nearly every cell, and its count; else zeros
+
+    @property
+    def least_spread(self) -> Floats:
+        """For a nearly constant column, whose deviation is too small to divide by. Otherwise 0."""
+        others = self.known - (0 if self.modes is None else self.modes[1])
+        least = (self.high - self.low) / np.maximum(others / _CELLS_FOR_A_UNIT, 1)
+        is_wider = least > np.sqrt(self.squares / np.maximum(self.known, 1))
+        return np.where(is_wider & (10 * others <= self.known), least, 0)
+
+    def is_sound(self, columns: int) -> bool:
+        return all(has_form(figure, np.float64, columns) for figure in self[:-1]) and (
+            self.modes is None or has_form(self.modes, np.float64, 2, columns)
+        )
 
 
 def scaling_of(numbers: Floats, scale: str | None, earlier: Scaling | None = None) -> Scaling:
@@ -47,11 +63,45 @@ def scaling_of(numbers: Floats, scale: str | None, earlier: Scaling | None = Non
     )
 
 
-def table_scaling(table: Encoded, scale: str | None, earlier: Scaling | None = None) -> Scaling:
+def table_scaling(
+    table: Encoded, scale: str | None, earlier: Scaling | None = None, damped: bool = True
+) -> Scaling:
+    """If `damped`, a nearly constant column spans one unit, or one for every five exceptions.
+
+    A flag that is set once in n rows is √n deviations out, and would outweigh every other column.
+    """
     with np.errstate(all="ignore"):
         scaling = scaling_of(table.numbers, scale, earlier)
     require_squarable(np.column_stack([scaling.low, scaling.high]), table.schema.numeric_names)
+    if scale is None or not damped:
+        return scaling
+    modes = np.zeros((2, len(table.numbers)))
+    _find_modes(read_only(table.numbers), modes)
+    if earlier and (before := earlier.modes) is not None:
+        modes[1] += before[1] * (before[0] == modes[0])
+        modes = np.where(before[1] > modes[1], before, modes)
+    scaling = scaling._replace(modes=modes)
+    least = scaling.least_spread
+    np.divide(1, least, out=scaling.factor, where=least * scaling.factor > 1)
     return scaling
+
+
+@kernel
+def _find_modes(numbers: Floats, modes: Floats) -> None:
+    """Boyer and Moore's majority vote, given up once no value can fill nine cells in ten."""
+    for slot in range(len(numbers)):
+        column, leader, lead, losses = numbers[slot], 0.0, 0, 0
+        for cell in column:
+            if lead == 0 and not np.isnan(cell):
+                leader = cell
+            if cell == leader:
+                lead += 1
+            elif not np.isnan(cell):
+                lead, losses = lead - 1, losses + 1
+                if 10 * losses > len(column):
+                    break
+        else:
+            modes[0, slot], modes[1, slot] = leader, np.count_nonzero(column == leader)
 
 
 @kernel

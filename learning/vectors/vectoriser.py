@@ -12,7 +12,7 @@ from ...datasets.labels import BLANK, Codes
 from ...datasets.schema import Schema
 from ...reasoning.compute.compiling import Floats, Ints, kernel, read_only, u, writable
 from ..soundness import all_within, has_form
-from .dates import are_bounds, date_bounds, within
+from .bounds import are_bounds, bounds_of, widened, within
 from .scaling import Scaling, table_scaling
 from .vectors import FIRST_BLANK, NOTHING, Vectors
 
@@ -34,17 +34,15 @@ class Vectoriser:
     shares: Floats  # by category: its share of the known training cells
     flags: Ints  # by numeric and then categorical column: its input, if any
     width: int
-    bounds: Floats | None = None  # that dates are kept within
+    bounds: Floats | None = None  # that numbers are kept within
 
     @classmethod
     def learn(
-        cls, table: Encoded, scale: str | None, plain: bool = False, trends: bool = False
+        cls, table: Encoded, scale: str | None, plain: bool = False, damped: bool = True
     ) -> Self:
-        """With `plain`, every category has its own input and no blank has a flag.
-
-        A date beyond those of training counts as the nearest of them, unless `trends` go on.
-        """
-        scaling, cards = table_scaling(table, scale), table.schema.cards[~table.schema.numeric]
+        """With `plain`, every category has its own input and no blank has a flag."""
+        scaling = table_scaling(table, scale, damped=damped)
+        cards = table.schema.cards[~table.schema.numeric]
         width, places, shares = len(table.numbers), [], []
         blanks = ((scaling.known > 0) & (scaling.known < len(table))).tolist()
         for codes, card in zip(table.codes, cards, strict=True):
@@ -62,7 +60,7 @@ class Vectoriser:
             np.concatenate([np.empty(0), *shares]),
             np.where(flagged, width + flagged.cumsum() - 1, NOTHING),
             width + int(flagged.sum()),
-            None if trends else date_bounds(table, scaling),
+            bounds_of(table, scaling),
         )
 
     def extended(self, table: Encoded, before: Schema, scale: str | None) -> Self:
@@ -73,11 +71,11 @@ class Vectoriser:
             raise InputError(f"The first rows had only blanks in {names}. Start with more rows.")
         cards = schema.cards[~schema.numeric]
         ends = self.starts[1:].repeat(cards - np.diff(self.starts))
-        scaling = table_scaling(table, scale, self.scaling)
+        scaling = table_scaling(table, scale, self.scaling, self.scaling.modes is not None)
         return replace(
             self,
             scaling=scaling,
-            bounds=None if self.bounds is None else date_bounds(table, scaling),
+            bounds=widened(self.bounds, bounds_of(table, scaling)),
             starts=np.append(0, cards.cumsum()),
             places=np.insert(self.places, ends, self.width + np.arange(len(ends))),
             shares=np.insert(self.shares, ends, 0),
@@ -123,7 +121,7 @@ class Vectoriser:
     def is_sound(self, schema: Schema) -> bool:
         numeric, cards = int(schema.numeric.sum()), schema.cards[~schema.numeric]
         return (
-            all(has_form(figure, np.float64, numeric) for figure in self.scaling)
+            self.scaling.is_sound(numeric)
             and has_form(self.starts, np.int64, len(cards) + 1)
             and np.array_equal(self.starts, np.append(0, cards.cumsum()))
             and has_form(self.places, np.int64, cards.sum())

@@ -55,11 +55,11 @@ def scaled(column: pd.Series, scale: str | None, filled: bool = False) -> Any:
     cells = (column.fillna(mean).fillna(0) if filled else column).to_numpy()
     if scale is None or column.nunique() < 2:
         return cells * (scale is None)
-    return (
-        (cells - mean) / shifted.std(ddof=0)
-        if scale == "standard"
-        else (cells - column.min()) / shifted.max()
-    )
+    if scale == "minmax":
+        return (cells - column.min()) / shifted.max()
+    others = column.count() - column.value_counts().max()
+    least = shifted.max() / max(others / 5, 1) if others <= column.count() / 10 else 0
+    return (cells - mean) / max(shifted.std(ddof=0), least)
 
 
 def plain_inputs(columns: pd.DataFrame, scale: str | None, plain: bool = False) -> Any:
