@@ -175,6 +175,20 @@ def test_commands_on_a_cluster(cluster, tmp_path, monkeypatch, capsys):
     assert_array_equal(*both(line, lambda: json.loads(capsys.readouterr().out)["finding"]))
 
 
+@pytest.mark.filterwarnings("default::priorly.datasets.PriorlyWarning")
+def test_fit_asks_about_an_id_that_a_sample_hides(cluster, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("priorly.learning.networks.spread._MOST_GATHERED", 200)
+    X, y, _ = messy(400)
+    write_table(X.assign(dose=range(400), kind=y, cured=np.arange(400) > 150), "t.parquet")
+    line = f"fit t.parquet -m naive-bayes -o m --scheduler {cluster.scheduler_address} -t"
+    assert main(f"{line} cured".split()) == 2
+    assert "--keep dose" in capsys.readouterr().err
+    for more, is_used in (("cured --keep dose", True), ("kind", False)):
+        assert main(f"{line} {more}".split()) == 0
+        assert ("dose" in load_model("m").all_states) == is_used
+
+
 def test_a_scheduler_that_is_not_there(capsys, monkeypatch):
     monkeypatch.setattr("priorly.reports.cli.cluster._SECONDS_TO_CONNECT", 0.3)
     with socket.socket() as own:

@@ -76,11 +76,12 @@ def evaluate(
         categorical: numeric columns to treat as categories.
         keep: columns to use as they are, even if they look like ids, sentences or leaks.
         drop: columns to leave out.
-        groups: a column whose rows stay in one fold if they share a value. By default, one that
-            names a subject and repeats, unless `time` or `cv` sets the folds. False for none.
-        time: a column of numbers or dates. Each fold is predicted from earlier rows alone. By
-            default the folds are shuffled, and a table in time order gets a second score. False
-            for no such score.
+        groups: a column or index level whose rows stay in one fold if they share a value. By
+            default, one that names a subject and repeats, unless `time` or `cv` sets the folds.
+            False for none.
+        time: a column or index level of numbers or dates. Each fold is predicted from earlier rows
+            alone. By default the folds are shuffled, and a table in time order gets a second
+            score. False for no such score.
         cv, n_repeats, random_state, n_jobs: as in `cross_validate`.
     """
     seed = secrets.randbits(32) if random_state is None else random_state
@@ -151,7 +152,10 @@ def _trial(task: Task, cutting: Cutting) -> Trial:
     except InputError as error:
         if not task.subject or not task.by_subject or "group" not in str(error):
             raise
-        raise InputError(f"{error} The groups are the subjects in {task.subject.name}.") from None
+        raise InputError(
+            f"{error} The groups are the subjects in {task.subject.name}. To turn that off, set "
+            "groups=False (--no-group)."
+        ) from None
 
 
 def _later_trial(task: Task, trial: Trial, cv: Any) -> Trial | None:

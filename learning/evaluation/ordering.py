@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ...datasets.errors import InputError, counted, shown
 from ...datasets.kinds import as_dates, as_numbers, is_numeric, unit_of
 from ...datasets.labels import BLANK, Codebook, Codes, row_name
+from ...datasets.reading.times import looks_like_date, parse_dates
 from ...reasoning.compute.compiling import Flags
 from ..inputs import check_pairing
 
@@ -20,7 +22,7 @@ def words(text: str) -> frozenset[str]:
 
 TIME_WORDS = words(
     """time timestamp datetime date year yr quarter month week day hour minute second period epoch
-    timestep step t ts"""
+    timestep step t ts cycle elapsed created unixtime yearmonth"""
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
 _ISO_DATE = re.compile(r"\d{4}-\d\d")
@@ -72,7 +74,8 @@ def find_time_order(table: pd.DataFrame, groups: Codes | None) -> TimeOrder | No
 def _holds_dates(column: pd.Series) -> bool:
     if is_numeric(column):
         return unit_of(column) == "dates"
-    return any(isinstance(x, str) and _ISO_DATE.match(x) for x in column.iloc[:5].tolist())
+    texts = [x for x in column.iloc[:5].tolist() if isinstance(x, str)]
+    return any(_ISO_DATE.match(text) or looks_like_date(text) for text in texts)
 
 
 def _steps_within(times: Codes, groups: Codes) -> Codes:
@@ -111,12 +114,22 @@ def time_codes(values: Any, target: pd.Series) -> Codes:
         try:
             times = as_dates(times)
         except InputError:
-            raise InputError(
-                f"The time {shown(times.name)} holds text, whose order is unknown. Give numbers, "
-                "dates like 2024-12-31, or ordered categories."
-            ) from None
+            return _written_date_codes(times)
     exact = times if times.dtype.kind in "iumM" else as_numbers(times)
     return pd.factorize(exact, sort=True)[0].astype(np.int32)
+
+
+def _written_date_codes(times: pd.Series) -> Codes:
+    """Dates like 31/12/2024, unless their order depends on whether the day is first."""
+    places, texts = pd.factorize(times.astype(str))
+    readings = (parse_dates(pa.array(texts), dayfirst) for dayfirst in (False, True))
+    orders = [pd.factorize(own.values, sort=True)[0] for own in readings if own.fits.all()]
+    if not orders or not np.array_equal(orders[0], orders[-1]):
+        raise InputError(
+            f"The time {shown(times.name)} holds text, whose order is unknown. Give numbers, "
+            "dates like 2024-12-31, or ordered categories."
+        ) from None
+    return np.asarray(orders[0][places], np.int32)
 
 
 def _column(values: Any, target: pd.Series, noun: str) -> pd.Series:

@@ -17,32 +17,36 @@ from ...datasets.labels import Codes, factorize
 from ...reasoning.compute.compiling import Flags
 from .ordering import TIME_WORDS, is_filled, name_words, words
 
-_ID_WORDS = words("id uid uuid guid identifier")
-# These mark an id only after a subject's noun: "patient no", but not "visit no".
-_NUMBER_WORDS = words("# no nr num number code key name idx index ref hash")
+_ID_WORDS = words("id ids uid uuid guid identifier")
+_NUMBER_WORDS = words("# no nr nbr num number")
+# These mark an id only after a subject's noun: "patient code", but not "product code".
+_LABEL_WORDS = words("code key name idx index ref hash")
+_MARKS = _ID_WORDS | _NUMBER_WORDS | _LABEL_WORDS
 _PEOPLE = words(
     """subj patient participant person individual respondent volunteer student pupil player
-    athlete speaker donor author"""
+    athlete speaker donor author proband"""
 )
 # Alone, these are as likely to be a count, a size or a make.
 _VAGUE = words("household family child engine company")
+# A "subject" may be maths or history, and an "animal" a cat or a dog.
+_KINDS = words("subject account animal dog bird device machine vehicle")
 _OTHERS = words(
-    """subject who user customer cust client member account infant baby employee worker driver
-    borrower subscriber visitor animal mouse rat cow pig dog bird chick specimen device machine
-    vehicle firm pid usubjid patid mrn seqn email"""
+    """who user customer cust client member infant baby employee emp worker driver borrower email
+    subscriber visitor mouse rat cow pig chick specimen sensor firm pid usubjid mrn seqn ssn"""
 )
-_SUBJECTS = _PEOPLE | _VAGUE | _OTHERS
+_SUBJECTS = _PEOPLE | _VAGUE | _KINDS | _OTHERS
+_JOINED = re.compile(f"({'|'.join([*_SUBJECTS, 'pat', 'pt', 'hh', 'case'])})({'|'.join(_MARKS)})")
 _CATEGORIES = TIME_WORDS | words(
     """ward country nation state province region county district city town zone area location
     place neighborhood neighbourhood postcode postal zip department dept type kind class category
     cat group status level grade tier segment channel source method mode plan brand species
     gender sex race ethnicity language currency color colour treatment arm condition diagnosis
     icd job occupation industry education season weather payment rate reason role label age dose
-    visit trial wave round item question task stimulus"""
+    visit trial wave round item question task stimulus weekday shift room seat"""
 )
 _SERIAL = re.compile(r"(\D*)\d+")
 # The fewest values, by how plainly the column is named as a subject.
-_LEAST_VALUES = {"noun": 3, "word": 5, "id": 8, "layout": 20}
+_LEAST_VALUES = {"noun": 3, "word": 5, "id": 8, "number": 20, "layout": 20}
 _LEAST_NAMES = 20
 _MOST_TRAITS_TRIED, _FIRST_ROWS = 100, 200
 
@@ -67,20 +71,28 @@ def find_subject(table: pd.DataFrame, distinct: Flags) -> Subject | None:
         if count < _LEAST_VALUES[claim] or np.bincount(own[own >= 0]).max(initial=0) < 2:
             continue
         labels = column.dropna().drop_duplicates().astype(str)
-        # A "subject" may be maths or history, and an "animal" a cat or a dog.
         is_few_words = count < _LEAST_NAMES and not labels.str.contains(r"\d").all()
-        if claim == "word" and is_few_words and name_words(name)[0] not in _PEOPLE:
+        said = set(name_words(name))
+        if is_few_words and (not said & _PEOPLE if claim == "word" else _names_a_kind(said)):
             continue
         codes = np.where(codes < 0, count + np.arange(len(codes)), codes)
         codes = pd.factorize(codes)[0].astype(np.int32)
         if claim == "layout" and not _is_built_around(table, position, codes, labels):
             continue
-        plainness = {"noun": 2, "word": 2, "id": 1, "layout": 0}[claim]
+        # A dozen values of genre_id, in no order and with nothing tied to them, are categories.
+        is_doubtful = claim == "id" and count < _LEAST_NAMES and not said <= _MARKS
+        if (is_doubtful or claim == "number") and not _has_a_sign(table, position, codes):
+            continue
+        plainness = {"noun": 2, "word": 2, "id": 1, "number": 0, "layout": 0}[claim]
         found.append((plainness, position, Subject(name, codes, plainness == 2)))
     plainest = [own for own in found if own[0] == max(other[0] for other in found)]
     if len(plainest) > 1:
         plainest.sort(key=lambda own: -_traits(table, own[1], own[2].codes))
     return plainest[0][2] if plainest else None
+
+
+def _names_a_kind(said: set[str]) -> bool:
+    return bool(said & _KINDS) and not said & _ID_WORDS
 
 
 def _claims(table: pd.DataFrame) -> dict[int, str]:
@@ -94,15 +106,15 @@ def _claims(table: pd.DataFrame) -> dict[int, str]:
 
 
 def _claim(name: Hashable) -> str | None:
-    """What a name says: a subject's noun as an id, that word alone, an id, or nothing either way.
+    """What a name says: a subject's noun as an id, that word alone, an id, a number, or nothing.
 
     >>> [_claim(name) for name in ("subject#", "Patient", "storeID", "x", "ward_id", "visit no")]
     ['noun', 'word', 'id', 'layout', None, None]
     """
     stem, marks = name_words(name), []
-    if len(stem) == 1 and stem[0].endswith("id") and stem[0][:-2] in _SUBJECTS:
+    if len(stem) == 1 and _JOINED.fullmatch(stem[0]):
         return "noun"
-    while stem and stem[-1] in _ID_WORDS | _NUMBER_WORDS:
+    while stem and stem[-1] in _MARKS:
         marks.append(stem.pop())
     if not marks and len(stem) == 2 and stem[0] in _ID_WORDS:  # as in id_patient
         marks.append(stem.pop(0))
@@ -112,7 +124,9 @@ def _claim(name: Hashable) -> str | None:
         return "noun" if marks else "layout" if stem[0] in _VAGUE else "word"
     if stem and stem[-1] in _CATEGORIES:
         return None
-    return "layout" if _ID_WORDS.isdisjoint(marks) else "id"
+    if not _ID_WORDS.isdisjoint(marks):
+        return "id"
+    return "number" if stem and not _NUMBER_WORDS.isdisjoint(marks) else "layout"
 
 
 def _codes(column: pd.Series) -> Codes | None:
@@ -136,12 +150,21 @@ def _is_built_around(table: pd.DataFrame, position: int, codes: Codes, labels: p
     together, and two traits."""
     if codes.max() >= len(codes) / 2:  # fewer than two rows each
         return False
-    is_together = np.count_nonzero(np.diff(codes)) == codes.max()
     stems = {match and match[1] for match in map(_SERIAL.fullmatch, labels[:1000])}
     if len(stems) == 1 and (stem := stems.pop()):
         is_category = bool(_CATEGORIES.intersection(name_words(stem)))
-        return not is_category and (is_together or _traits(table, position, codes) > 0)
-    return bool(is_together) and _traits(table, position, codes) > 1
+        return not is_category and _has_a_sign(table, position, codes)
+    return _is_together(codes) and _traits(table, position, codes) > 1
+
+
+def _has_a_sign(table: pd.DataFrame, position: int, codes: Codes) -> bool:
+    """Whether values have two rows on average, and each one's are together or share a trait."""
+    is_repeated = codes.max() < len(codes) / 2
+    return is_repeated and (_is_together(codes) or _traits(table, position, codes) > 0)
+
+
+def _is_together(codes: Codes) -> bool:
+    return bool(np.count_nonzero(np.diff(codes)) == codes.max())
 
 
 def _traits(table: pd.DataFrame, position: int, codes: Codes) -> int:

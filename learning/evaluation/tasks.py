@@ -1,6 +1,6 @@
 """A raw table made ready for learning."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -118,12 +118,14 @@ def prepare_task(
     *,
     is_cut: bool = False,
     unread: Iterable[Hashable] = (),
+    known_ids: Mapping[Hashable, str] | None = None,
 ) -> Task:
     """The first arguments are `evaluate`'s.
 
     Args:
         is_cut: whether the folds are the user's own.
         unread: columns whose text is not to be read as numbers.
+        known_ids: if the frame is a sample, which hides row numbers, the table's id-like columns.
     """
 
     def names(wanted: Iterable[Hashable]) -> list[Hashable]:
@@ -133,6 +135,9 @@ def prepare_task(
     frame = Conventions.attached(frame).attach(pd.DataFrame(as_pandas(frame)))
     frame = frame.set_axis(frame.columns.to_flat_index(), axis=1)
     target, kept = column_named(frame, target).name, names(keep)
+    for level in (groups, time):
+        if isinstance(level, str) and level in frame.index.names and level not in frame:
+            frame = frame.assign(**{level: frame.index.get_level_values(level)})
     roles = _roles(frame, target, {"group": groups, "time": time})
     as_written = [*names(categorical), *names(drop), *names(unread), *roles.values()]
     frame = with_numbers(frame, as_written + [target] * (task == "classification"))
@@ -172,7 +177,10 @@ def prepare_task(
     originals = X if copies is None else X[is_original]
     optional = originals.drop(columns=kept, errors="ignore")
     texts = free_text_columns(optional)
-    ids = id_like_columns(optional.drop(columns=texts))
+    optional = optional.drop(columns=texts)
+    ids = id_like_columns(optional) | {
+        x: why for x, why in (known_ids or {}).items() if x in optional
+    }
     X = X.drop(columns=list(ids))
     if ids or texts:  # Copies may differ in their ids.
         copies = copied_rows(pd.concat([X, y], axis=1), X[texts].notna().any(axis=1).to_numpy())

@@ -59,18 +59,24 @@ def fit(
 
     is_chosen = len(models) == 1 and not folding.asks_for_scores
     with about(table), cluster(scheduler) as client:
+        ids = {}
         if client and is_chosen:
             if short_name(models[0]) not in _COUNTED:
                 raise InputError(
                     f"--scheduler fits {', '.join(_COUNTED)}, or finds the best model."
                 )
+            from ...datasets.kinds import id_like_columns
             from ...learning.networks.spread import gathered
+            from ...reasoning.partitions import first_rows
 
             spread = spread_table(table, reading, categorical or (), client)
-            frame = gathered(spread, [target, *keep, *drop], seed)
+            frame = gathered(spread, spread.columns, seed)
+            ids = id_like_columns(first_rows(spread)) if len(frame) < len(spread) else {}
         else:
             frame = reading.table(table, categorical=categorical or ())
-        prepared = prepare_task(frame, target, (), keep, drop, task, how["groups"], how["time"])
+        prepared = prepare_task(
+            frame, target, (), keep, drop, task, how["groups"], how["time"], known_ids=ids
+        )
         _refuse_guesses(prepared.guesses)
         candidates: Any = models
         if len(models) == 1:

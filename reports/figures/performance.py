@@ -144,7 +144,10 @@ def validation_curve(table: pd.DataFrame, score: Score, used: Any) -> Drawing:
         values = table.iloc[:, 0].tolist()
         if used in values:
             axes.axvline(values.index(used), color=INK, linestyle=":", linewidth=1)
-        _both_scores(axes, np.arange(len(table)), table, score)
+        points = table.reset_index(drop=True)
+        if values[-1] is None:  # It is not the next number, so no line leads to it.
+            points = points.reindex(np.insert(np.arange(len(values), dtype=float), -1, np.nan))
+        _both_scores(axes, points.index, points, score)
         axes.set_xticks(range(len(table)), list(map(label, values)))
         axes.set(xlabel=table.columns[0])
 

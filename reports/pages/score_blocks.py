@@ -15,6 +15,11 @@ from .parts import Block
 
 _CURVE_STEPS = 200
 _MOST_POINTS = 1000
+_NONE_MEANS = {
+    "max_depth": "no limit",
+    "pseudocount": "the default prior, which is fitted to the rows",
+    "scale": "no scaling",
+}
 _MEANINGS = {
     "balanced_accuracy": "Balanced accuracy weighs each class alike.",
     "log_loss": "Log loss punishes confident mistakes; lower is better.",
@@ -216,5 +221,7 @@ def validation_curve(heading: str, evaluation: Evaluation) -> list[Block]:
         f"{evaluation.best} on {rows}, by its {setting}; the dotted line is the value used. A "
         "wide gap between the curves is overfitting."
     )
+    if None in curve[setting].tolist():
+        text += f" None is {_NONE_MEANS.get(setting, 'the default')}."
     figure = performance.validation_curve(curve, SCORES[evaluation.scoring], used)
     return [Block(heading, text + note, [figure], data=data, half=True)]

@@ -5,12 +5,14 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
 from priorly.datasets import InputError, PriorlyWarning
 from priorly.learning import (
     DeltaRuleRegressor,
     ID3Classifier,
+    MLPClassifier,
     TextNaiveBayesClassifier,
     evaluate,
     load_model,
@@ -97,3 +99,44 @@ def test_a_line_still_follows_a_trend():
     model = DeltaRuleRegressor().fit(DATED[["day"]], np.arange(300) % 60)
     later = pd.DataFrame({"day": [pd.Timestamp("2024-01-01") + pd.Timedelta(days=100)]})
     assert model.predict(later)[0] == pytest.approx(100, abs=0.5)
+
+
+@pytest.mark.parametrize("partial", [False, True])
+def test_a_line_does_not_follow_a_date_that_is_noise(partial, tmp_path):
+    model = DeltaRuleRegressor()
+    save_model((model.partial_fit if partial else model.fit)(DATED, AMOUNT), tmp_path / "model")
+    later = DATED.assign(day=pd.Timestamp("2034-01-01"))
+    assert load_model(tmp_path / "model").score(later, AMOUNT) > 0.7
+
+
+def test_a_trend_outlasts_a_batch_that_does_not_show_it():
+    y = AMOUNT + np.arange(300) % 60 / 10
+    model = DeltaRuleRegressor().fit(DATED, y).partial_fit(DATED[:1], y[:1])
+    later = DATED.assign(day=DATED["day"] + pd.Timedelta(days=200))
+    assert (model.predict(later) - model.predict(DATED)).mean() == pytest.approx(20, rel=0.2)
+
+
+@pytest.mark.parametrize("name", ["knn", "nearest-mean", "delta-rule", "mlp", "svm"])
+@pytest.mark.parametrize(
+    ("usual", "rare", "new"), [(0, [1], 1), (1, [0, 0, 0], 0), (7, [6.5, 7.5, np.nan], 90)]
+)
+def test_a_nearly_constant_column_does_not_swamp_the_rest(name, usual, rare, new, tmp_path):
+    rows = X.assign(flag=np.r_[rare, [usual] * (300 - len(rare))])
+    model = CLASSIFIERS[name].make().fit(rows, CODES)
+    assert crosscheck(model, rows, CODES).ok
+    save_model(model, tmp_path / "model")
+    assert load_model(tmp_path / "model").score(X.assign(flag=new), CODES) > 0.8
+
+
+def test_a_column_is_nearly_constant_over_all_its_batches():
+    rows, model = X.assign(flag=np.arange(300) == 100).astype(float), MLPClassifier()
+    for first in range(0, 300, 10):
+        model.partial_fit(rows[first : first + 10], CODES[first : first + 10], [0, 1])
+    assert model.score(X.assign(flag=1), CODES) > 0.8
+
+
+def test_a_line_gives_a_rare_flag_its_least_squares_weight():
+    rows = X.assign(flag=(np.arange(300) == 0) * 1.0)
+    y = AMOUNT + 9 * rows["flag"]
+    expected = LinearRegression().fit(rows, y).coef_
+    assert DeltaRuleRegressor().fit(rows, y).coef_ == pytest.approx(expected, rel=0.03)

@@ -27,7 +27,10 @@ NAMES = [chr(65 + number // 5) + "aeiou"[number % 5] for number in WHO]
 @pytest.mark.parametrize("cells", [WHO + 100, WHO * 1.0, SERIAL, NAMES, pd.Categorical(SERIAL)])
 @pytest.mark.parametrize(
     "name",
-    ["subject#", "PatientID", "userid", "Participant", "id", "id_client", "store_id", "Name"],
+    [
+        *("subject#", "PatientID", "userid", "Participant", "id", "id_client", "store_id", "Name"),
+        *("ptid", "empno", "patient_nbr", "policy_number"),
+    ],
 )
 def test_a_subject_is_found_by_its_name_in_any_order(name, cells):
     task = prepare_task(VISITS.assign(**{name: cells}).sample(frac=1, random_state=0), "y")
@@ -37,7 +40,7 @@ def test_a_subject_is_found_by_its_name_in_any_order(name, cells):
 
 @pytest.mark.parametrize("cells", [WHO, SERIAL, NAMES])
 def test_a_subject_is_found_by_the_tables_layout(cells):
-    assert prepare_task(VISITS.assign(Proband=cells), "y").groups.name == "Proband"
+    assert prepare_task(VISITS.assign(Sujet=cells), "y").groups.name == "Sujet"
 
 
 @pytest.mark.parametrize(
@@ -52,6 +55,9 @@ def test_a_subject_is_found_by_the_tables_layout(cells):
         ("subject", RANDOM.choice(["maths", "art", "law", "music", "history", "Latin"], 360)),
         ("make", RANDOM.choice(NAMES, 360)),
         ("patient_id", range(360)),
+        ("genre_id", np.random.default_rng(1).integers(12, size=360)),
+        ("route_no", np.random.default_rng(1).integers(30, size=360)),
+        ("device_name", np.random.default_rng(1).choice(["phone", "tablet", "laptop"], 360)),
     ],
 )
 def test_a_category_is_no_subject(name, cells):
@@ -115,6 +121,8 @@ WALK = pd.DataFrame({"x": np.arange(330) + 0.5, "y": RANDOM.normal(size=330).cum
     [
         WALK.assign(when=DAYS),
         WALK.assign(when=DAYS.strftime("%Y-%m-%d")),
+        WALK.assign(when=DAYS.strftime("%m/%d/%Y")),
+        WALK.assign(when=DAYS.strftime("%d %b %Y")),
         WALK.assign(when=DAYS.to_period("D")),
         WALK.assign(when=DAYS)[::-1],
         WALK.assign(day=range(330)),
@@ -143,6 +151,17 @@ def test_a_table_in_time_order_is_also_scored_in_it(frame):
 )
 def test_other_orders_are_not_time(column):
     assert prepare_task(WALK.assign(**column), "y").order is None
+
+
+def test_the_time_may_be_an_index_level_or_written_dates():
+    def score(frame):
+        return evaluate(frame, "y", models="tree", time="when").leaderboard["rmse"].tolist()
+
+    dated = WALK.assign(when=DAYS)
+    assert score(dated.set_index("when")) == score(dated)
+    assert score(WALK.assign(when=DAYS.strftime("%d/%m/%Y"))) == score(dated)
+    with pytest.raises(InputError, match="order is unknown"):
+        score(WALK.assign(when=["01/02/2020", "02/01/2020"] * 165))
 
 
 def test_a_panel_is_scored_on_later_rows_of_new_subjects():
