@@ -70,13 +70,14 @@ def table_scaling(
 
     A flag that is set once in n rows is √n deviations out, and would outweigh every other column.
     """
+    numbers = read_only(table.numbers)
     with np.errstate(all="ignore"):
-        scaling = scaling_of(table.numbers, scale, earlier)
+        scaling = scaling_of(numbers, scale, earlier)
     require_squarable(np.column_stack([scaling.low, scaling.high]), table.schema.numeric_names)
     if scale is None or not damped:
         return scaling
-    modes = np.zeros((2, len(table.numbers)))
-    _find_modes(read_only(table.numbers), modes)
+    modes = np.zeros((2, len(numbers)))
+    _find_modes(numbers, modes)
     if earlier and (before := earlier.modes) is not None:
         modes[1] += before[1] * (before[0] == modes[0])
         modes = np.where(before[1] > modes[1], before, modes)

@@ -221,3 +221,9 @@ def test_a_network_too_dense_for_exact_answers_is_sampled():
     assert report.data["finding"].startswith("An exact answer would take too long")
     assert report.data["samplers"]["exact"] is None
     assert "Without posteriors" in report.html
+
+
+def test_a_validation_curve_says_what_none_is(tmp_path):
+    options = {"models": "bayes-net", "cv": 3, "path": tmp_path / "page.html"}
+    evaluation_report(load_table("email_reading"), "UserAction", **options)
+    assert "None is the default prior" in (tmp_path / "page.html").read_text(encoding="utf-8")
