@@ -34,12 +34,21 @@ class Leak(NamedTuple):
 
 
 def find_leaks(
-    X: pd.DataFrame, texts: list[Hashable], y: pd.Series, regression: bool, groups: Rows | None
+    X: pd.DataFrame,
+    texts: list[Hashable],
+    y: pd.Series,
+    regression: bool,
+    groups: Rows | None,
+    least: float | None = None,
 ) -> dict[Hashable, Leak]:
-    """Of the columns of `texts`, only the blanks are judged."""
+    """Of the columns of `texts`, only the blanks are judged.
+
+    `least` is the share of errors that a column must remove, if not that of a likely leak.
+    """
     classes, values = (None, number_target(y).values) if regression else encode_classes(y)
     units = np.arange(len(y)) if groups is None else groups
-    judge = _Judge(values, units, y.name, classes, X.shape[1])
+    least = least or _IS_STRONG["quantity" if regression else "classes"]
+    judge = _Judge(values, units, y.name, classes, X.shape[1], least)
     leaks = {}
     for (name, column), filled in zip(X.items(), X.notna().to_numpy().T, strict=True):
         found = [] if filled.all() or not filled.any() else [judge.blanks(filled)]
@@ -56,6 +65,7 @@ class _Judge(NamedTuple):
     target: Hashable
     classes: Codebook | None
     columns: int
+    least: float
 
     def values(self, known: pd.Series, filled: Flags) -> Leak | None:
         is_ordered = is_numeric(known)
@@ -63,7 +73,7 @@ class _Judge(NamedTuple):
         cells = np.unique(keys, return_inverse=True)[1]
         removed, errors, feat = self._power(cells, filled, is_ordered)
         kind = "quantity" if self.classes is None else "classes"
-        if removed < _IS_STRONG[kind] or errors < _ERRORS_TO_SUSPECT + np.log2(self.columns):
+        if removed < self.least or errors < _ERRORS_TO_SUSPECT + np.log2(self.columns):
             return None
         where = "" if filled.all() else "where it is filled in, "
         return Leak(

@@ -29,6 +29,7 @@ from .subjects import Subject, find_subject
 MOST_CLASSES = 1000
 _MOST_NUMBERED_CLASSES = 20
 _MOST_WARNINGS = 5
+_DECIDES = 0.75  # of the errors: a column that removes so many is not dropped without asking
 _GUESSES = {
     "leak": "looks like a leak",
     "id-like": "looks like an id",
@@ -215,7 +216,7 @@ def prepare_task(
     doubted = [name for name, use in uses.items() if use in ("id-like", "sentences")]
     if subject and not subject.is_named and uses.get(subject.name) == "group" and by_subject:
         doubted.append(subject.name)
-    deciding = find_leaks(read[doubted].iloc[distinct], [], y_once, regression, None)
+    deciding = find_leaks(read[doubted].iloc[distinct], [], y_once, regression, None, _DECIDES)
     deciding |= {name: leaks[name] for name in leaking}
     return Task(
         conventions.attach(X.drop(columns=[*leaking, *texts])),
