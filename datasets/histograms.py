@@ -1,6 +1,7 @@
 """What bins remember of the numbers that they were fitted to."""
 
 from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any, Self
 
 import numpy as np
@@ -41,6 +42,7 @@ class Histogram:
         values, frequencies: some values in rising order, and the rows that had each. They are the
             common ones, or all of them if they lie within 200 steps.
         unlisted: by bin, the rows that had none of `values`.
+        extremes: the least and the greatest number, rounded outwards to two digits.
     """
 
     counts: Floats
@@ -49,6 +51,7 @@ class Histogram:
     values: Floats
     frequencies: Floats
     unlisted: Floats
+    extremes: Floats
 
     @classmethod
     def of(cls, values: Floats, frequencies: Floats, spans: list[slice], is_time: bool) -> Self:
@@ -65,7 +68,12 @@ class Histogram:
             counts[code] = (own := frequencies[span]).sum()
             means[code] = (values[span] * (own / counts[code])).sum()
             unlisted[code] = own[~listed[span]].sum()
-        return cls(counts, means, step, values[listed], frequencies[listed], unlisted)
+        lowest, highest = (
+            Context(2, rounding).create_decimal(str(value))
+            for rounding, value in ((ROUND_FLOOR, values[0]), (ROUND_CEILING, values[-1]))
+        )
+        extremes = np.nan_to_num([float(lowest), float(highest)])
+        return cls(counts, means, step, values[listed], frequencies[listed], unlisted, extremes)
 
     def merged(self, other: Self, locate: Any) -> Self:
         """With other rows in the same bins. `locate` gives numbers their bins."""
@@ -86,6 +94,7 @@ class Histogram:
             values[kept],
             frequencies[kept],
             self.unlisted + other.unlisted + dropped,
+            np.sort(np.r_[self.extremes, other.extremes])[[0, -1]],
         )
 
     def worth(self, rows: float) -> Self:
@@ -115,6 +124,7 @@ class Histogram:
             own.step in (0, 1, DAY)
             and all(x.ndim == 1 and np.isfinite(x).all() for x in arrays.values())
             and len(own.counts) == len(own.means) == len(own.unlisted)
+            and len(own.extremes) == 2
             and len(own.values) == len(own.frequencies)
             and (np.diff(own.values) > 0).all()
             and np.r_[own.counts, own.frequencies, own.unlisted].min() >= 0

@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .errors import InputError
+from .errors import InputError, shown
 from .histograms import Floats, Histogram
 from .kinds import as_numbers, is_numeric, unit_of
 from .labels import BLANK, UNKNOWN, Codebook, Codes, as_number, factorize
-from .whole_numbers import WHOLE_NUMBERS, WholeNumbers
+from .whole_numbers import MISSING_CODES, WHOLE_NUMBERS, WholeNumbers
 
 # Dates and durations have no infinity. Their outer intervals end as far away as pandas 2 can hold
 # (from 1700 to 2262, or 100,000 days either way), or else just beyond the data.
 _OUTER_SECONDS = {"dates": (-8520336000, 9214646400), "durations": (-864e7, 864e7)}
+_FEW_CUTS = 16  # Comparing with each is then quicker than a search.
 
 
 def states_book(labels: Iterable[Any], owner: str, summary: Any = None) -> Codebook:
@@ -111,19 +112,37 @@ class Intervals(Codebook):
         first = self.labels[0]
         self._lowest = (left if first.closed_left else np.nextafter(left, np.inf))[self._order]
         self._highest = (right if first.closed_right else np.nextafter(right, -np.inf))[self._order]
+        self._have_gaps = (np.nextafter(self._highest[:-1], np.inf) < self._lowest[1:]).any()
 
     def locate_numbers(self, numbers: NDArray[np.float64]) -> Codes:
-        place = np.minimum(np.searchsorted(self._highest, numbers), len(self) - 1)
-        inside = (numbers >= self._lowest[place]) & (numbers <= self._highest[place])
-        return np.where(
-            inside, self._order[place], np.where(np.isnan(numbers), BLANK, UNKNOWN)
-        ).astype(np.int32)
+        cuts = self._highest[:-1]
+        place: Any = (
+            np.greater(numbers, cuts[:, None]).sum(axis=0, dtype=np.uint8)
+            if len(cuts) < _FEW_CUTS
+            else np.searchsorted(cuts, numbers)
+        )
+        lowest = self._lowest[place if self._have_gaps else 0]
+        outside = np.flatnonzero(~((numbers >= lowest) & (numbers <= self._highest[-1])))
+        codes: Codes = self._order.astype(np.int32).take(place)
+        codes[outside] = np.where(np.isnan(numbers[outside]), BLANK, UNKNOWN)
+        return codes
+
+    def locate_values(self, numbers: Floats) -> Codes:
+        """As `locate_numbers`, but a code such as -999, far from the fitted rows, is UNKNOWN."""
+        codes = self.locate_numbers(numbers)
+        if self.summary and self.unit == "numbers":
+            low, high = self.summary.extremes.tolist()
+            floor = 2 * low - high if low < 0 else max(2 * low - high, 0)
+            far = np.flatnonzero((numbers < floor) | (numbers > 2 * high - low))
+            if len(far):
+                codes[far[np.isin(numbers[far], MISSING_CODES)]] = UNKNOWN
+        return codes
 
     def find(self, label: Any) -> int:
         code = super().find(label)
         if code != UNKNOWN or math.isnan(number := self._as_number(label)):
             return code
-        return int(self.locate_numbers(np.array([number]))[0])
+        return int(self.locate_values(np.array([number]))[0])
 
     def number(self, label: Any) -> float:
         """A raw value as a number. It is NaN for a label that names an interval, or nothing."""
@@ -196,9 +215,21 @@ class Intervals(Codebook):
 
     def encode(self, column: pd.Series) -> Codes:
         if is_numeric(column) and unit_of(column) == self.unit:
-            return self.locate_numbers(self.numbers(column))
+            return self.locate_values(self.numbers(column))
         return super().encode(column)
+
+    def why_a_code(self, label: object) -> str:
+        """For an unknown label that a bin would hold, and otherwise empty."""
+        if not self.summary or self.locate_numbers(np.array([self._as_number(label)]))[0] < 0:
+            return ""
+        low, high = self.summary.extremes
+        return (
+            f"{shown(label)} looks like a code for a blank, since {self._owner} was fitted to "
+            f"numbers between {low:g} and {high:g}. Make it blank, or if it is real, give a number "
+            "next to it."
+        )
 
     def why_unknown(self, label: object) -> str:
         kind = {"numbers": "number", "dates": "date like 2024-12-31"}.get(self.unit, "duration")
-        return f"{super().why_unknown(label)} A {kind} within one of them will do."
+        hint = f"A {kind} within one of them will do."
+        return self.why_a_code(label) or f"{super().why_unknown(label)} {hint}"

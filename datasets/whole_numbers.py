@@ -15,7 +15,7 @@ from .labels import Codebook, as_number, factorize
 WHOLE_NUMBERS = "whole numbers"
 
 _LEAST_STATES = 3  # Two numbers are a flag.
-_MISSING_CODES = [sign * (10**digits - 1) for sign in (-1, 1) for digits in range(2, 10)]
+MISSING_CODES = [sign * (10**digits - 1) for sign in (-1, 1) for digits in range(2, 10)]
 
 
 class WholeNumbers(Codebook):
@@ -56,7 +56,7 @@ class WholeNumbers(Codebook):
         upper = np.searchsorted(values, numbers).clip(1, len(values) - 1)
         step = values[upper] - values[upper - 1]
         along = (numbers - values[upper - 1]) / step
-        is_code = np.isin(numbers, _MISSING_CODES) & (abs(along - 0.5) > 0.5) & (step > 1)
+        is_code = np.isin(numbers, MISSING_CODES) & (abs(along - 0.5) > 0.5) & (step > 1)
         is_fraction = (np.rint(numbers) != numbers) & (step <= 1)
         rows = np.flatnonzero((along >= -1) & (along <= 2) & ~is_code & ~is_fraction)
         shares[rows, order[upper[rows]]] = along[rows].clip(0, 1)

@@ -153,7 +153,7 @@ class BayesNetClassifier(ProbabilityClassifier):
             position = schema.names.code(name)
             slot = schema.slots[position]
             is_binned = schema.numeric[position] and isinstance(states, Intervals)
-            own[:] = states.locate_numbers(table.numbers[slot]) if is_binned else table.codes[slot]  # type: ignore[attr-defined]
+            own[:] = states.locate_values(table.numbers[slot]) if is_binned else table.codes[slot]  # type: ignore[attr-defined]
             if is_binned and own.min(initial=0) == UNKNOWN:  # Given bins need not cover everything.
                 beyond = np.unique(table.numbers[slot][own == UNKNOWN])
                 outside[name] = states.as_values(beyond[:4]).tolist()  # type: ignore[attr-defined]

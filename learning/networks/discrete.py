@@ -20,6 +20,7 @@ from ...datasets.labels import (
     UNKNOWN,
     Codebook,
     Codes,
+    as_list,
     column_names,
     in_order,
     one_or_many,
@@ -166,7 +167,7 @@ def under_known_states(
     """New labels are added to the states. A value that no interval holds is an error."""
     if not isinstance(states, Intervals):
         return learned_codes(column, states, conventions)
-    return states, _in_bins(column, states, conventions)[1]
+    return states, _in_bins(column, states.with_summary(None), conventions)[1]
 
 
 def _in_bins(
@@ -175,10 +176,10 @@ def _in_bins(
     understood, codes = read_states(column, states, conventions)
     if codes.min(initial=0) == UNKNOWN:
         row = int(codes.argmin())
-        raise InputError(
-            f"Column {shown(column.name)}, {row_name(column.index, row)}: "
+        why = states.why_a_code(understood.iloc[row]) or (
             f"{shown(column.iloc[row])} is in none of its bins, {listed(states.labels, 3)}."
         )
+        raise InputError(f"Column {shown(column.name)}, {row_name(column.index, row)}: {why}")
     return understood, codes
 
 
@@ -194,7 +195,7 @@ def _is_coded(column: pd.Series) -> bool:
 def _as_labels(column: pd.Series) -> tuple[Codebook, Codes]:
     """A categorical keeps its order, and its unused categories."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        labels = column.dtype.categories.tolist()
+        labels = as_list(column.dtype.categories)
         states = Codebook(label for label in labels if not isinstance(label, str) or label.strip())
         return states, states.encode(column)
     states, codes = Codebook([]).learn(column)

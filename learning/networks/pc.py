@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import combinations, compress, islice
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from ...reasoning.compute.progress import progress
 from .graphs import Constraints, forced_arrow
 from .kernels.counting import Columns
 from .kernels.testing import ROWS_PER_FREEDOM, dependences
-from .proxies import Pair, Proxies, Test
+from .proxies import Pair, Passed, Proxies, Test
 
 _MOST_GIVEN = 5
 _TESTS_AT_ONCE = 5000
@@ -57,12 +57,13 @@ def pc_stable(columns: Columns, rules: Constraints, test: str, significance: flo
     barred = sorted({(a, b) for a, _, b in triples} - separators.keys())
     separators |= _separators_of_barred(proxies, barred, joined) if barred else {}
     # What all but fixes one of the three parts the ends, whichever way the edges point.
+    determines = cache(proxies.determines)
     colliders = [
         (found.p_value, a, middle, b)
         for a, middle, b in triples
         if (found := separators.get((a, b)))
         and middle not in found.given
-        and not (found.given and any(proxies.determines(found.given, v) for v in (a, middle, b)))
+        and not (found.given and any(determines(*found.given, v) for v in (a, middle, b)))
     ]
     return _orient(
         joined,
@@ -84,12 +85,10 @@ def _skeleton(proxies: Proxies) -> tuple[Flags, dict[Pair, Separator]]:
         parted: dict[Pair, Separator] = {}
         given_in: defaultdict[Pair, set[int]] = defaultdict(set)
         for passed in _passed(proxies, joined & ~pinned, joined, size):
-            blinded = proxies.blinded([test for _, test in passed], explained_by) if size else ()
-            for p_value, test in passed:
-                *given, x, y = test
+            for _, (*given, x, y) in passed:
                 given_in[x, y].update(given)
-                if test not in blinded:
-                    parted[x, y] = max(parted.get((x, y), _NONE), Separator(p_value, given))
+            for p_value, (*given, x, y) in proxies.unblinded(passed, explained_by):
+                parted[x, y] = max(parted.get((x, y), _NONE), Separator(p_value, given))
         for x, y in parted:
             joined[x, y] = joined[y, x] = False
             explained_by[x, y] = explained_by[y, x] = given_in[x, y]
@@ -112,9 +111,7 @@ def _separators_of_barred(
     return separators
 
 
-def _passed(
-    proxies: Proxies, tested: Flags, joined: Flags, size: int
-) -> Iterator[list[tuple[float, Test]]]:
+def _passed(proxies: Proxies, tested: Flags, joined: Flags, size: int) -> Iterator[list[Passed]]:
     """In batches, the tests of a size that find a `tested` pair independent, with p-values."""
     columns, pairs = proxies.columns, np.argwhere(np.triu(tested)).tolist()
     neighbours = [row.nonzero()[0].tolist() for row in joined]

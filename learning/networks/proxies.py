@@ -18,6 +18,7 @@ from .kernels.counting import MOST_CELLS, Columns
 
 Test = tuple[int, ...]  # the variables given, and then the two
 Pair = tuple[int, int]
+Passed = tuple[float, Test]  # with its p-value
 
 _MOST_UNEXPLAINED = 0.1
 
@@ -29,12 +30,12 @@ class Proxies:
     p_values: Callable[[Sequence[Test]], Floats]
     significance: float
 
-    def determines(self, given: Sequence[int], v: int) -> bool:
-        """Whether knowing some variables removes nine tenths of the errors in guessing another.
+    def determines(self, *variables: int) -> bool:
+        """Whether knowing the others removes nine tenths of the errors in guessing the last.
 
         That is Goodman and Kruskal's lambda. It allows for a code that has a few slips.
         """
-        members = np.array([*given, v], np.int64)
+        members = np.array(variables, np.int64)
         if self.columns.levels[members].prod(dtype=float) > MOST_CELLS:
             return False
         counts = family_counts(self.columns, members)[
@@ -46,7 +47,19 @@ class Proxies:
         )
         return bool(errors < _MOST_UNEXPLAINED * errors_alone)
 
-    def blinded(self, tests: Sequence[Test], explained_by: Mapping[Pair, set[int]]) -> set[Test]:
+    def unblinded(
+        self, passed: list[Passed], explained_by: Mapping[Pair, set[int]]
+    ) -> list[Passed]:
+        """Each pair's best test or, if that is blinded, all of its others that are not."""
+        best = {test[-2:]: (p_value, test) for p_value, test in sorted(passed)}
+        blinded = self._blinded([test for _, test in best.values()], explained_by)
+        others = [(p_value, test) for p_value, test in passed if best[test[-2:]][1] in blinded]
+        blinded |= self._blinded([test for _, test in others], explained_by)
+        return [
+            (p_value, test) for p_value, test in (*best.values(), *others) if test not in blinded
+        ]
+
+    def _blinded(self, tests: Sequence[Test], explained_by: Mapping[Pair, set[int]]) -> set[Test]:
         """Those of some passed tests in which one of the two is hidden by a lesser stand-in.
 
         A variable given is a stand-in if the test also passes with their places swapped.
@@ -77,9 +90,10 @@ class Proxies:
 
     @cached_property
     def _standing(self) -> list[int]:
-        """Higher for fewer states, then more required edges, more possible children, and a name
-        that sorts earlier. One order for all edges keeps them on the same stand-in."""
+        """Higher for fewer states, then more required edges, more possible children, fewer blanks
+        and a name that sorts earlier. One order for all edges keeps them on the same stand-in."""
         required, allowed = self.rules.required, self.rules.allowed
         pinned = (required | required.T).sum(axis=1)
-        keys = -np.arange(len(allowed)), allowed.sum(axis=1), pinned, -self.columns.cards
+        known = np.count_nonzero(self.columns.codes >= 0, axis=1)
+        keys = -np.arange(len(allowed)), known, allowed.sum(axis=1), pinned, -self.columns.cards
         return list(np.argsort(np.lexsort(keys)).tolist())

@@ -21,18 +21,31 @@ _USUAL_STEPS, _SECONDS_PER_STEP = 1000, 3e-8
 
 
 def _paced(learner: Learner, record: Record, done: int) -> Learner:
-    """With the patience that the last half of the episodes so far calls for.
+    """A rate that falls sooner than the horizon all but freezes estimates short of the truth."""
+    return learner._replace(patience=max(learner.patience, _horizon(learner, record, done)))
 
-    An estimate leans on earlier ones for some number of updates, until the discount or an ending
-    breaks the chain. A rate that falls sooner than that all but freezes it short of the truth.
-    """
+
+def _horizon(learner: Learner, record: Record, done: int) -> float:
+    """For how many updates an estimate leans on earlier ones, until the discount or an ending
+    breaks the chain. It is judged from the last half of the episodes so far."""
     steps, is_cut = record[1][done // 2 : done], record[2][done // 2 : done]
     if learner.method == MONTE_CARLO:
         updates, breaks = len(steps), (1 - is_cut * learner.discount ** (steps / 2)).sum()
     else:
         updates = int(steps.sum())
         breaks = (1 - learner.discount) * updates + np.count_nonzero(~is_cut)
-    return learner._replace(patience=max(learner.patience, float(updates / max(breaks, 1))))
+    return float(updates / max(breaks, 1))
+
+
+def is_settled(learner: Learner, record: Record) -> bool:
+    """False if episodes are mostly cut short, and even the most visited estimate still owes about
+    a twentieth of itself to the initial value."""
+    done, visits = len(record[0]), learner.visits.max()
+    if record[2][done // 2 :].mean() <= 0.5:
+        return True
+    patience = _paced(learner, record, done).patience
+    rates = visits if math.isinf(patience) else patience * math.log1p(visits / patience)
+    return bool(learner.rate * rates > 3 * _horizon(learner, record, done))
 
 
 def _stages(episodes: int) -> list[tuple[int, int]]:

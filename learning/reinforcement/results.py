@@ -8,6 +8,11 @@ import pandas as pd
 from ...datasets.errors import counted
 from ...datasets.results import Summarised
 
+UNSETTLED = (
+    "The values are not settled: the episodes were cut short, and were too few for the discount, "
+    "so the values still lean on initial_value. Give more or longer episodes, or a lower discount."
+)
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Learned(Summarised):
@@ -19,6 +24,7 @@ class Learned(Summarised):
         policy: the greedy one, or the given one. A state never visited gets its first action.
         visits: the number of updates behind each estimate in `q`, or else in `values`.
         episodes: each one's total `reward` without discount, `steps`, and whether it was `cut`.
+        settled: false if the run was too short for its discount to outweigh `initial_value`.
     """
 
     method: str
@@ -28,6 +34,7 @@ class Learned(Summarised):
     policy: Any
     visits: Any
     episodes: pd.DataFrame
+    settled: bool
 
     @property
     def steps(self) -> int:
@@ -41,6 +48,8 @@ class Learned(Summarised):
             f"The mean reward of the last {counted(len(last), 'episode')} was {last.mean():.4g}"
             + ("." if self.q is None else ", while exploring."),
         ]
+        if not self.settled:
+            sentences.append(UNSETTLED)
         if unvisited := int(self.values.isna().sum()):
             sentences.append(f"It never visited {counted(unvisited, 'state')}.")
         columns = [self.values, self.visits if self.q is None else self.policy.fillna("")]

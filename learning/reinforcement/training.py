@@ -6,16 +6,16 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import InputError, checked_share, listed, require_count, shown
+from ...datasets.errors import InputError, checked_share, listed, require_count, shown, warn
 from ...reasoning.compute.budget import require_memory
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.compute.randomness import Seed, generator, new_key
 from ...reasoning.decisions.markov.moves import first_best
 from ...reasoning.decisions.markov.process import MDP
 from ...reasoning.decisions.markov.simulation import require_episodes, running_totals
-from .environments import Modelled, Stepped
+from .environments import Modelled, Stepped, is_settled
 from .kernels.stepping import MONTE_CARLO, Learner
-from .results import Learned
+from .results import UNSETTLED, Learned
 
 
 class Settings(TypedDict, total=False):
@@ -93,7 +93,9 @@ def train(
         raise InputError("The estimates overflowed. Lower learning_rate, or scale the rewards.")
     history = pd.DataFrame(dict(zip(("reward", "steps", "cut"), record, strict=True)))
     tables = _tables(learner, source, weights)
-    return Learned(method.name, environment, *tables, history.rename_axis("episode"))
+    if not (settled := is_settled(learner, record)):
+        warn(UNSETTLED)
+    return Learned(method.name, environment, *tables, history.rename_axis("episode"), settled)
 
 
 def _epsilons(epsilon: Any, episodes: int) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import ImpossibleEvidence, InputError, listed, shown
+from ...datasets.errors import ImpossibleEvidence, InputError, listed, shown, warn
 from ...datasets.intervals import Intervals
 from ...datasets.labels import BLANK, UNKNOWN
 from ..compute.compiling import Flags, Floats
@@ -60,6 +60,9 @@ def add_evidence(findings: Findings, evidence: Any, *, is_event: bool = False) -
         return
     for v, value in by_variable(model, evidence, "Evidence").items():
         code = model.states[v].find(value)
+        if not is_event and model.is_named_blank(v, value):
+            code, name = BLANK, shown(model.names.labels[v])
+            warn(f"{shown(value)} is read as blank, so {name} is not observed.")
         is_binned = isinstance(model.states[v], Intervals)
         if code >= 0 and not (is_binned and is_event):
             findings.observe(v, code)

@@ -4,13 +4,14 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...datasets.conventions import USUAL
-from ...datasets.errors import InputError, TooLarge, shown
+from ...datasets.errors import InputError, TooLarge, UnknownLabel, shown
 from ...datasets.intervals import states_book
 from ...datasets.labels import BLANK, UNKNOWN, Codebook, one_or_many
 from ...datasets.results import figure
@@ -113,6 +114,20 @@ class Model:
         if len(numbers) < least or len(distinct) < len(numbers):
             raise InputError(f"Name one or more variables, each once, not {shown(names)}.")
         return numbers
+
+    def is_named_blank(self, v: int, value: Any) -> bool:
+        """Whether a value, such as -999, stood for a blank in the table that it was fitted to."""
+        if not self.conventions.blanks or not isinstance(value, str | Real):
+            return False
+        cell = pd.Series([value])
+        return self.conventions.blanked(cell, self.states[v].labels) is not cell
+
+    def require_value(self, v: int, value: Any) -> None:
+        if self.is_named_blank(v, value):
+            raise UnknownLabel(
+                f"{shown(value)} stands for a blank, and is no value of "
+                f"{shown(self.names.labels[v])}. Give a value, or leave the variable out."
+            )
 
     @cached_property
     def state_index(self) -> Any:

@@ -46,6 +46,8 @@ def observe_numbers(findings: Findings, among: Proposition, is_event: bool) -> b
     """Adds evidence of numbers that needs no probability of them, and says whether it was such."""
     v = findings.model.names.code(among.operands[0])
     states = findings.model.states[v]
+    if len(among.operands[1]) == 1:
+        findings.model.require_value(v, *among.operands[1])
     if not isinstance(states, Intervals | WholeNumbers):
         return False
     named, numbers = _split(states, among.operands[1])
@@ -130,7 +132,9 @@ def _split(states: Codebook, values: Any) -> tuple[Flags, Floats]:
     for value in values:
         number = math.nan
         if isinstance(states, Intervals):
-            number = states.number(value) if value in states else number
+            raw = states.number(value)  # A run of numbers may pass through a code such as 999.
+            is_in_run = len(values) > 1 and states.locate_numbers(np.array([raw]))[0] >= 0
+            number = raw if is_in_run or value in states else number
         elif isinstance(states, WholeNumbers) and states.find(value) == UNKNOWN:
             is_near = states.neighbours(np.array([as_number(value)])).any()
             number = as_number(value) if is_near else number

@@ -55,6 +55,7 @@ def intervened(model: Model, interventions: Any) -> Iterator[Node]:
     chosen = by_variable(model, interventions, "An intervention")
     for v, states in enumerate(model.states):
         if v in chosen:
+            model.require_value(v, chosen[v])
             yield CPT(model.names.labels[v], *set_to(states, chosen[v]))
         else:
             yield model.node(v)

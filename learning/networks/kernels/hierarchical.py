@@ -7,8 +7,9 @@ Two steps take turns:
 1. The logit is fitted by iterative proportional fitting, with each effect shrunk towards none.
 2. The strengths are averaged over a few candidates, by their Dirichlet-multinomial likelihood.
 
-The logit sees effective counts (MacKay and Peto, 1995), so that a full row, which needs no prior,
-does not dictate that of the others. A sweep costs states * parents for each row that has cases.
+The logit sees each row's counts divided by their Dirichlet-multinomial design effect. So a full or
+heavily weighted row does not dictate the prior of the others, and its shares stay as they are.
+A sweep costs states * parents for each row that has cases.
 """
 
 import math
@@ -126,14 +127,6 @@ def _fit_effect(
     return moved
 
 
-@kernel_part
-def _effective_count(count: float, prior: float) -> float:
-    """About prior * (digamma(prior + count) - digamma(prior)): what a count tells of the centre."""
-    if count <= 1:
-        return count
-    return 1 + prior * math.log((prior + count - 0.5) / (prior + 0.5))
-
-
 @kernel
 def _fit_logit(
     counts: Floats, levels: Ints, starts: Ints, effects: Floats, uniform_share: float, stop: Flags
@@ -144,11 +137,15 @@ def _fit_logit(
     """
     rows, states = counts.shape
     effective, centres = np.zeros((rows, states)), np.zeros((rows, states))
-    floored, strengths = np.zeros((rows, states)), np.zeros(rows + 1)
+    floored, strengths = np.zeros((rows, states)), np.ones(rows + 1)
     for j in range(rows):
         for k in range(states):
-            effective[j, k], centres[j, k] = _effective_count(counts[j, k], 1.0), 1 / states
+            centres[j, k] = 1 / states
     for _ in range(_MOST_SWEEPS):
+        for j in range(rows):
+            worth = (1 + strengths[j]) / (max(_total(counts[j]), 1.0) + strengths[j])
+            for k in range(states):
+                effective[j, k] = worth * counts[j, k]
         moved = 0.0
         for t in range(0 if stop[0] else len(levels)):
             effect = effects[starts[t] : starts[t + 1]]
@@ -160,9 +157,6 @@ def _fit_logit(
         strengths = _strengths(counts, floored)
         if moved < _TOLERANCE:
             break
-        for j in range(rows):
-            for k in range(states):
-                effective[j, k] = _effective_count(counts[j, k], strengths[j] * floored[j, k])
     return strengths
 
 
@@ -190,8 +184,10 @@ def _fit_table(table: Floats, sizes: Ints, strides: Ints, prior: Floats, stop: F
     effects = np.ones((starts[terms], states))
     uniform_share = 1 / (1 + cases)  # No state is ever ruled out.
     strengths = _fit_logit(counts, levels, starts, effects, uniform_share, stop)
-    # A handful of cases cannot choose a prior, so they get nearly Laplace's.
-    laplace_share, place = 1 / (1 + (cases / _HANDFUL) ** 2), 0
+    # A handful of cases cannot choose a prior, so they get nearly Laplace's, unless it would
+    # outweigh them from the empty rows of a large table.
+    fullness = min(1.0, 2 * rows / len(table)) if rows else 1.0
+    laplace_share, place = fullness / (1 + (cases / _HANDFUL) ** 2), 0
     for r in range(len(table)):
         is_occupied = place < rows and occupied[place] == r
         strength = strengths[place if is_occupied else rows]
