@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from priorly.datasets import InputError, PriorlyWarning, UnknownLabel, read_table
+from priorly.datasets.intervals import Intervals
 from priorly.learning import (
     BayesNetClassifier,
     fit_network,
@@ -347,3 +348,60 @@ def test_the_classifier_keeps_its_graphs_bins_when_saved(rows, tmp_path):
         save_model(model, tmp_path / "m.priorly")
     with pytest.raises(InputError, match="none of its bins"):
         model.fit(X.assign(kg=X["kg"] * 3), y)
+
+
+def weighed():
+    return pd.DataFrame({"kg": np.arange(40, 140), "size": ["small"] * 50 + ["large"] * 50})
+
+
+@pytest.mark.parametrize("code", [-99, -999, "-999", 999, 9999.0])
+def test_a_code_for_a_blank_does_not_fall_into_an_outer_bin(code, tmp_path):
+    fitted = fit_network(weighed(), [("kg", "size")], 0)
+    write_network(fitted, tmp_path / "net.json")
+    rows = pd.DataFrame({"kg": [code], "size": ["small"]})
+    for net in (fitted, read_network(tmp_path / "net.json")):
+        with pytest.raises(UnknownLabel, match="code for a blank"):
+            net.query("size", {"kg": code})
+        with pytest.raises(UnknownLabel, match="code for a blank"):
+            net.do({"kg": code})
+        with pytest.raises(UnknownLabel, match="code for a blank"):
+            net.predict(rows, "size")
+        assert_allclose(net.predict_proba(rows, "size", on_unknown="missing"), 0.5)
+    with pytest.raises(InputError, match="code for a blank"):
+        update_network(fitted, rows)
+    model = BayesNetClassifier().fit(weighed()[["kg"]], weighed()["size"])
+    with pytest.warns(PriorlyWarning, match="blank"):
+        assert_allclose(model.predict_proba(rows[["kg"]].astype(float)), 0.5)
+
+
+def test_nines_that_may_be_real_have_their_bin():
+    net = fit_network(weighed(), [("kg", "size")], 0)
+    for kg in (99, 1000, range(90, 2000)):
+        assert net.query("size", {"kg": kg})["large"] == 1
+    later = update_network(net, pd.DataFrame({"kg": [700], "size": ["large"]}))
+    assert later.query("size", {"kg": 999})["large"] == 1
+
+
+def test_a_named_blank_is_blank_in_evidence(tmp_path):
+    rows = pd.concat([weighed(), pd.DataFrame({"kg": [-1], "size": ["n.a."]})])
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    table = read_table(tmp_path / "rows.csv", blanks=["-1", "n.a."])
+    net = fit_network(table, [("kg", "size")])
+    for target, evidence in (("size", {"kg": -1.0}), ("kg", {"size": "n.a."})):
+        with pytest.warns(PriorlyWarning, match="not observed"):
+            assert_allclose(net.query(target, evidence), net.query(target))
+    with pytest.raises(UnknownLabel, match="stands for a blank"):
+        net.do({"kg": -1})
+    with pytest.raises(UnknownLabel, match="stands for a blank"):
+        net.probability({"kg": -1})
+
+
+@pytest.mark.parametrize("count", [1, 5, 40])
+@pytest.mark.parametrize("closed", ["left", "right"])
+@pytest.mark.parametrize("width", [1, 2])
+def test_numbers_find_the_intervals_that_pandas_finds(count, closed, width):
+    starts = 2.0 * np.random.default_rng(0).permutation(count)
+    bins = pd.IntervalIndex.from_arrays(starts, starts + width, closed)
+    numbers = np.arange(-1, 2 * count + 1, 0.5)
+    expected = bins.get_indexer(numbers)
+    assert (Intervals(bins).locate_numbers(numbers) == np.where(expected < 0, -2, expected)).all()

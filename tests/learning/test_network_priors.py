@@ -221,3 +221,11 @@ def test_a_table_of_proportions_is_taken_at_its_word():
     assert_allclose(table(net), [[0.9, 0.1], [0.2, 0.8]], atol=1e-4)
     later = update_network(fit_network(frame, net), frame, sample_weight=[0.45, 0.05, 0.1, 0.4])
     assert later.counts("y").to_numpy().sum() == pytest.approx(8)
+
+
+@pytest.mark.parametrize(("size", "weight"), [(1500, 2), (1500, 1000), (40, 1)])
+def test_heavy_weights_and_few_rows_keep_a_sparse_table_at_its_rate(size, weight):
+    rows = pd.DataFrame(np.random.default_rng(0).integers(4, size=(size, 7)), columns=PARENTS)
+    rows["y"] = np.arange(size) % 10 == 0
+    net = fit_network(rows, EDGES, sample_weight=np.full(size, weight))
+    assert net.query("y")[True] == pytest.approx(0.1, abs=0.04 if size < 100 else 0.01)

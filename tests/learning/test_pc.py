@@ -117,3 +117,10 @@ def test_confidence_follows_knowledge_down_a_chain(rows):
     chain = rows[["a", "smoker", "cough"]]
     table = edge_confidence(chain, 5, required=[("a", "smoker")], max_parents=1)
     assert table.query("child == 'cough'")["direction"].tolist() == [1]
+
+
+def test_a_copy_with_blanks_does_not_take_the_edge():
+    cases = [(smoker, i < ill) for smoker, ill in (("yes", 160), ("no", 40)) for i in range(200)]
+    rows = pd.DataFrame(cases, columns=["smoker", "cough"])
+    rows["copy"] = rows["smoker"].mask(rows.index % 5 == 0)
+    assert list(learn_structure(rows, "pc").to_undirected()["cough"]) == ["smoker"]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from priorly.datasets.errors import InputError, TooLarge
+from priorly.datasets.errors import InputError, PriorlyWarning, TooLarge
 from priorly.learning.reinforcement import (
     inverse_reinforcement_learning,
     monte_carlo,
@@ -215,3 +215,16 @@ def test_an_environment_that_is_a_class_or_pays_no_number():
     for reward in (None, np.ones(2)):
         with pytest.raises(InputError, match="not a finite number"):
             q_learning(scripted(reward=reward), 1, discount=1)
+
+
+@pytest.mark.parametrize("learn", [monte_carlo, td_learning])
+def test_a_run_too_short_for_its_discount_says_so(learn):
+    endless = MDP([[[1]]], [[1]], 0.99999)
+    with pytest.warns(PriorlyWarning, match="not settled"):
+        short = learn(endless, "uniform", 200, seed=0)
+    assert short.values[0] < 50_000
+    assert not short.settled
+    assert "not settled" in repr(short)
+    long = learn(endless, "uniform", seed=0)
+    assert long.settled
+    assert long.values[0] == pytest.approx(100_000, rel=0.05)

@@ -13,6 +13,7 @@ A sweep costs states * parents for each row that has cases.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,9 @@ _STRENGTHS = (0.5, 2.0, 8.0, 32.0)  # in rows of data
 _MOST_SWEEPS, _TOLERANCE, _MIXTURE_STEPS = 50, 0.01, 8
 _HANDFUL = 20  # of cases
 _LEAST_COUNT = 1e-4  # A row with less is taken as empty.
+
+# Each level of calls would compile all that lies beneath it again.
+_called_once = partial(kernel, inline="always")
 
 
 @kernel_part
@@ -127,7 +131,7 @@ def _fit_effect(
     return moved
 
 
-@kernel
+@_called_once
 def _fit_logit(
     counts: Floats, levels: Ints, starts: Ints, effects: Floats, uniform_share: float, stop: Flags
 ) -> Floats:
@@ -160,7 +164,7 @@ def _fit_logit(
     return strengths
 
 
-@kernel
+@_called_once
 def _fit_table(table: Floats, sizes: Ints, strides: Ints, prior: Floats, stop: Flags) -> None:
     """Writes the pseudocounts for a `table` of counts, both shaped (rows, states).
 
