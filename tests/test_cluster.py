@@ -38,7 +38,9 @@ ASIA = read_network(example_path("asia"))
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster:
+    # Dask closes a worker for good if it is restarting again 15 seconds after an earlier death.
+    patience = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
+    with patience, LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster:
         yield cluster
 
 
@@ -76,7 +78,7 @@ def losing_a_worker(client, folder, after_tasks):
     client.register_plugin(Killer())
     yield
     assert mark.exists()
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     client.unregister_worker_plugin("killer")
 
 

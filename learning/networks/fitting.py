@@ -156,6 +156,9 @@ def _read(
         from .spread import SpreadTable
 
         spread = SpreadTable(frame, sample_weight)
+        if spread.may_be_distribution:
+            frame, sample_weight = frame.compute(), sample_weight.compute().to_numpy()
+    if is_dask(frame):
         used, states = spread.states(reading, kept, fixed)
         table = Reading().read(pd.DataFrame({name: [None] for name in used}), used, states)
         rows_under = partial(spread.rows_under, conventions=reading.conventions)

@@ -20,9 +20,10 @@ from ...reasoning.partitions import first_rows, mapped, paired, reduced
 from .census import column_states, part_weights
 from .discrete import Discrete, Reading, under_known_states, warn_of_unused
 from .rows import HeldRows, Tally
-from .weights import share_scale
+from .weights import share_scale, sums_to_one
 
 _MOST_GATHERED = 1_000_000
+_MOST_SETTINGS = 10_000  # in a table of proportions, which is told from cases in memory
 
 
 def gathered(rows: Any, kept: Iterable[Hashable], random_state: Any) -> pd.DataFrame:
@@ -46,9 +47,11 @@ def _without_ids(rows: Any, kept: Iterable[Hashable]) -> Any:
 class SpreadTable:
     def __init__(self, rows: Any, sample_weight: Any) -> None:
         self._rows, self._parts = rows, paired(rows, sample_weight, "sample_weight")
-        self._scale = 1.0
+        self._scale, self.may_be_distribution = 1.0, False
         if sample_weight is not None:
-            self._scale = share_scale(*reduced(_weight_and_rows, self._parts, _summed))
+            total, count = reduced(_weight_and_rows, self._parts, _summed)
+            self._scale = share_scale(total, count)
+            self.may_be_distribution = sums_to_one(total) and len(rows) <= _MOST_SETTINGS
 
     def states(
         self, reading: Reading, kept: Iterable[Hashable], known: Mapping[Any, Codebook]

@@ -15,6 +15,11 @@ def share_scale(total: float, rows: int) -> float:
     return rows / total if 0 < total < rows else 1.0
 
 
+def sums_to_one(total: float) -> bool:
+    """Published proportions are rounded."""
+    return abs(total - 1) < 0.01
+
+
 def is_distribution(table: Discrete, weights: Floats) -> bool:
     """Whether the rows list settings with their proportions, as `value_counts` does.
 
@@ -22,7 +27,7 @@ def is_distribution(table: Discrete, weights: Floats) -> bool:
     settings would repeat some.
     """
     return bool(
-        abs(weights.sum() - 1) < 0.01
+        sums_to_one(weights.sum())
         and weights.min() < weights.max()
         and math.prod(table.cards.tolist()) <= 10 * table.rows
         and not pd.DataFrame(table.codes.T).duplicated().any()

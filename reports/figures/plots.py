@@ -89,6 +89,8 @@ def bars(values: Any, errors: Any, measure: str) -> Drawing:
         axes.set(ylim=(len(values) - 0.4, -0.6))
         axes.set_xlabel(label(measure), loc="right")  # Long names leave no room to centre it.
         axes.locator_params("x", nbins=5)
+        if 0 < values.abs().max() < 1e-4:  # A shared power of ten would lie under the label.
+            axes.xaxis.set_major_formatter("{x:.3g}")
         axes.grid(False, axis="y")
 
     return Drawing.of_plot(paint, (4.6, 0.65 + 0.24 * len(values)))

@@ -151,8 +151,11 @@ def _finding(case: Case, observed: list[str]) -> str:
             risk = others[after[others].argmax()]
             text += f" The chance of {posterior.index[risk]} is {as_percent(after[risk])}."
         return text
-    text += f", given {given}. With nothing observed, that was {as_percents(before)[top]}."
-    for state in _moved(before, after, others):
+    text += f", given {given}."
+    moved = _moved(before, after, others)
+    if not moved or as_percents(before)[top] != as_percents(after)[top]:
+        text += f" With nothing observed, that was {as_percents(before)[top]}."
+    for state in moved:
         way = "rose" if after[state] > before[state] else "fell"
         pairs = ([as_percent(x[state], digits=n) for x in (before, after)] for n in range(3, 13))
         old, new = next(pair for pair in pairs if pair[0] != pair[1])

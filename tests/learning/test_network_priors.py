@@ -229,3 +229,10 @@ def test_heavy_weights_and_few_rows_keep_a_sparse_table_at_its_rate(size, weight
     rows["y"] = np.arange(size) % 10 == 0
     net = fit_network(rows, EDGES, sample_weight=np.full(size, weight))
     assert net.query("y")[True] == pytest.approx(0.1, abs=0.04 if size < 100 else 0.01)
+
+
+def test_a_dask_table_of_proportions_is_not_swamped():
+    table = pd.DataFrame({"x": list("aabb"), "y": list("pqpq"), "w": [0.45, 0.05, 0.05, 0.45]})
+    rows = dd.from_pandas(table, 2)
+    net = fit_network(rows[["x", "y"]], [("x", "y")], sample_weight=rows["w"])
+    assert net.query("y", {"x": "a"})["p"] == pytest.approx(0.9, abs=1e-4)

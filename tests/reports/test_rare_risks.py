@@ -10,6 +10,7 @@ from memory import peak_memory
 from priorly.reasoning import CPT, BayesNet, TooLarge, limits, write_network
 from priorly.reports import draw, network_report
 from priorly.reports.cli.main import main
+from priorly.reports.figures.plots import bars
 from priorly.reports.pages.cells import cells
 
 STATES = ["fail", "ok"]
@@ -52,11 +53,14 @@ def test_reports_drawings_and_the_command_line(tmp_path, capsys):
     tree = fault_tree(1.25e-10, 2e-9)
     report = network_report(tree, {"pump": "fail"}, "top", path=tmp_path / "r.html")
     assert "at >99.9999%" in report.data["finding"]
+    assert report.data["finding"].count(">99.9999%") == 1
     assert "fail rose from 2.5e-19 to 2e-09" in report.data["finding"]
     page = (tmp_path / "r.html").read_text()
     assert "1.25e-10" in page
     assert "&lt;0.1%" not in page
     assert "fail is 2.5e-19" in network_report(tree, None, "top").data["finding"]
+    bars(pd.Series({"valve": 3.5e-9}), None, "bits").save(tmp_path / "bars.svg")
+    assert "3e\N{MINUS SIGN}09<" in (tmp_path / "bars.svg").read_text()
     draw(tree).save(tmp_path / "d.svg")
     drawn = (tmp_path / "d.svg").read_text().replace("&#45;", "-")
     assert "2.5e-19" in drawn
