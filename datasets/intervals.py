@@ -134,7 +134,7 @@ class Intervals(Codebook):
             low, high = self.summary.extremes.tolist()
             floor = 2 * low - high if low < 0 else max(2 * low - high, 0)
             far = np.flatnonzero((numbers < floor) | (numbers > 2 * high - low))
-            if len(far):
+            if len(far := far[numbers[far] != 99]):  # That is too often a real age or price.
                 codes[far[np.isin(numbers[far], MISSING_CODES)]] = UNKNOWN
         return codes
 

@@ -68,7 +68,7 @@ NOISE = RANDOM.normal(size=300)
         ("left_on", np.where(NOISE > 0, NOISE, np.nan), NOISE > 0),
         ("dose", np.arange(300), np.arange(300) > 99),
         ("tariff_id", WHO, WHO % 2),
-        ("store_id", WHO, WHO % 2 + NOISE / 5),
+        ("store_id", WHO, WHO % 5 + NOISE / 2),
     ],
 )
 def test_fit_asks_about_a_deciding_column(run, tmp_path, model, name, cells, y):
