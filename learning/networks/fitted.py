@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -117,9 +118,11 @@ def fit_tables(
         return prior.laid_out(net, table, counts + before.values) + before.values
 
     fit = estimation.run(net, rows_under(table, net), added, first, refit=prior.is_fitted)
-    tables, counts, pseudocounts = (
-        list(map(net._replace(values=values).table, range(len(names))))
-        for values in (fit.values, fit.counts + before.values, fit.prior - before.values)
+    tables = list(map(net._replace(values=fit.values).table, range(len(names))))
+    spans = list(zip(pairwise(net.value_start.tolist()), tables, strict=True))
+    counts, pseudocounts = (
+        [values[first:last].reshape(own.shape) for (first, last), own in spans]
+        for values in (fit.counts + before.values, fit.prior - before.values)
     )
     nodes = [
         CPT(name, table.states[v], tables[v], [names.labels[p] for p in parents[v]])

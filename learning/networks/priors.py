@@ -20,7 +20,7 @@ from .discrete import Discrete
 from .kernels.hierarchical import fit_priors
 
 _LABELLED = (Mapping, pd.Series)
-_SECONDS_FOR_AN_ENTRY = 5e-7
+_SECONDS_FOR_AN_ENTRY = 1e-6
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,10 @@ from functools import partial
 import numpy as np
 
 from ....reasoning.bayes.engine.layout import Tables
-from ....reasoning.compute.compiling import Flags, Floats, Ints, kernel, kernel_part
+from ....reasoning.compute.compiling import Flags, Floats, Ints, inlined_part, kernel
 
 _STRENGTHS = (0.5, 2.0, 8.0, 32.0)  # in rows of data
+_LOG_GAMMAS = tuple(map(math.lgamma, _STRENGTHS))
 _MOST_SWEEPS, _TOLERANCE, _MIXTURE_STEPS = 50, 0.01, 8
 _HANDFUL = 20  # of cases
 _LEAST_COUNT = 1e-4  # A row with less is taken as empty.
@@ -29,7 +30,7 @@ _LEAST_COUNT = 1e-4  # A row with less is taken as empty.
 _called_once = partial(kernel, inline="always")
 
 
-@kernel_part
+@inlined_part
 def _total(values: Floats) -> float:
     total = 0.0
     for k in range(len(values)):
@@ -37,7 +38,7 @@ def _total(values: Floats) -> float:
     return total
 
 
-@kernel_part
+@inlined_part
 def _normalise(values: Floats, uniform_share: float) -> None:
     scale, floor = (1 - uniform_share) / _total(values), uniform_share / len(values)
     for k in range(len(values)):
@@ -58,7 +59,7 @@ def _strengths(counts: Floats, centres: Floats) -> Floats:
             continue
         best = -np.inf
         for c in range(candidates):
-            log = math.lgamma(_STRENGTHS[c]) - math.lgamma(_STRENGTHS[c] + totals[j])
+            log = _LOG_GAMMAS[c] - math.lgamma(_STRENGTHS[c] + totals[j])
             for k in range(counts.shape[1]):
                 if counts[j, k] > 0:
                     prior = _STRENGTHS[c] * centres[j, k]
@@ -145,7 +146,7 @@ def _fit_logit(
     for j in range(rows):
         for k in range(states):
             centres[j, k] = 1 / states
-    for _ in range(_MOST_SWEEPS):
+    for sweep in range(1, _MOST_SWEEPS + 1):
         for j in range(rows):
             worth = (1 + strengths[j]) / (max(_total(counts[j]), 1.0) + strengths[j])
             for k in range(states):
@@ -154,12 +155,14 @@ def _fit_logit(
         for t in range(0 if stop[0] else len(levels)):
             effect = effects[starts[t] : starts[t + 1]]
             moved = max(moved, _fit_effect(effective, centres, levels[t], effect, t == 0))
-        for j in range(rows):
-            for k in range(states):
-                floored[j, k] = centres[j, k]
-            _normalise(floored[j], uniform_share)
-        strengths = _strengths(counts, floored)
-        if moved < _TOLERANCE:
+        is_last = moved < _TOLERANCE or sweep == _MOST_SWEEPS
+        if is_last or sweep % 5 == 1:  # They cost as much as a sweep, and change slowly.
+            for j in range(rows):
+                for k in range(states):
+                    floored[j, k] = centres[j, k]
+                _normalise(floored[j], uniform_share)
+            strengths = _strengths(counts, floored)
+        if is_last:
             break
     return strengths
 
