@@ -76,7 +76,10 @@ def subgame_perfect_equilibria(game: ExtensiveGame) -> list[Play]:
     """All of them in pure strategies. With imperfect information there may be none."""
     roots = _subgame_roots(_checked(game))
     solved: dict[int, list[_Solved]] = {}
+    is_perfect = all(len(choice.nodes) == 1 for choice in game._choices)
     for root in sorted(roots, reverse=True):
+        if is_perfect:  # Then each combination of the solved subgames is part of an equilibrium.
+            _require_few(math.prod(map(len, solved.values())))
         sets, inner = _top_of(game, root, roots)
         plans = [
             game._plans([own for own in sets if game._choices[own].player == player], False)
