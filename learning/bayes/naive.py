@@ -15,7 +15,7 @@ from ...datasets.kinds import require_squarable
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.partitions import by_partition, paired, reduced
 from ..base import ProbabilityClassifier, normalised_exp
-from ..inputs import one_row
+from ..inputs import one_row, unit_weight
 from ..targets import Target
 from .densities import DENSITIES, Gaussians, Robust
 from .pooling import pooled
@@ -230,11 +230,6 @@ def is_empty(part: tuple[Any, ...]) -> bool:
     """Whether a partition of rows, classes and weights has nothing to learn from."""
     rows, _, weights = part
     return not len(rows) or (weights is not None and bool(weights.eq(0).fillna(False).all()))
-
-
-def unit_weight(rows: float, total: float) -> float:
-    """The weight that counts as one row: 1, unless the weights are shares."""
-    return min(1.0, total / rows)
 
 
 def log_prior(class_count: Floats) -> Any:

@@ -21,7 +21,7 @@ from ...datasets.labels import Codebook, column_names
 from ...reasoning.compute.compiling import Flags, Floats
 from ...reasoning.partitions import by_partition, first_rows, paired, reduced
 from ..base import Classifier, normalised_exp
-from ..inputs import as_target, as_weights, one_row, row_count
+from ..inputs import as_target, as_weights, one_row, row_count, unit_weight
 from ..soundness import has_form
 from ..targets import class_target
 from .densities import DENSITIES
@@ -32,7 +32,6 @@ from .naive import (
     is_empty,
     log_posteriors,
     log_prior,
-    unit_weight,
 )
 from .pooling import WordCounts
 from .words import WordCounter

@@ -31,7 +31,7 @@ from .graphs import as_graph
 from .priors import Prior
 from .structure import learn_structure
 from .variables import known_states, with_earlier_numbers
-from .weights import ROWS_OF_A_DISTRIBUTION, is_distribution, share_scale
+from .weights import ROWS_OF_A_DISTRIBUTION, is_distribution
 
 
 def fit_network(
@@ -165,11 +165,12 @@ def _read(
     elif sample_weight is None:
         table, rows_under = reading.read(frame, kept, fixed), held_rows
     else:
-        from ..inputs import as_weights  # It brings scikit-learn, which takes a second.
+        # It brings scikit-learn, which takes a second.
+        from ..inputs import as_weights, unit_weight
 
         given = as_weights(frame, sample_weight, "sample_weight")
         assert given is not None
-        weights = given * share_scale(given.sum(), int(np.count_nonzero(given)))
+        weights = given / unit_weight(int(np.count_nonzero(given)), given.sum())
         table = replace(reading, weights=weights).read(frame, kept, fixed)
         if is_whole and is_distribution(table, given):
             weights = given * ROWS_OF_A_DISTRIBUTION

@@ -17,10 +17,11 @@ from ...reasoning.bayes.engine.layout import Tables
 from ...reasoning.compute.compiling import Floats
 from ...reasoning.compute.randomness import generator
 from ...reasoning.partitions import first_rows, mapped, paired, reduced
+from ..inputs import unit_weight
 from .census import column_states, part_weights
 from .discrete import Discrete, Reading, under_known_states, warn_of_unused
 from .rows import HeldRows, Tally
-from .weights import share_scale, sums_to_one
+from .weights import sums_to_one
 
 _MOST_GATHERED = 1_000_000
 _MOST_SETTINGS = 10_000  # in a table of proportions, which is told from cases in memory
@@ -50,7 +51,7 @@ class SpreadTable:
         self._scale, self.may_be_distribution = 1.0, False
         if sample_weight is not None:
             total, count = reduced(_weight_and_rows, self._parts, _summed)
-            self._scale = share_scale(total, count)
+            self._scale = 1 / unit_weight(count, total)
             self.may_be_distribution = sums_to_one(total) and len(rows) <= _MOST_SETTINGS
 
     def states(

@@ -1,4 +1,4 @@
-"""How many rows some weights stand for, when they are shares and not counts."""
+"""Telling a table of proportions from weighted cases."""
 
 import math
 
@@ -8,11 +8,6 @@ from ...reasoning.compute.compiling import Floats
 from .discrete import Discrete
 
 ROWS_OF_A_DISTRIBUTION = 1_000_000
-
-
-def share_scale(total: float, rows: int) -> float:
-    """The factor that makes counts of weights with this total, in so many rows above zero."""
-    return rows / total if 0 < total < rows else 1.0
 
 
 def sums_to_one(total: float) -> bool:

@@ -19,6 +19,14 @@ _SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 
 
 @summing_part
+def sum_of(values: Floats) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i]
+    return total
+
+
+@summing_part
 def dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for i in range(len(left)):

@@ -49,6 +49,12 @@ def findings_in(net: BayesNet, coded: pd.DataFrame) -> list[dict[Any, Any]]:
     ]
 
 
+def marginals_by_variable(net: BayesNet, findings: Any = None) -> dict[Any, Any]:
+    sizes = [len(states) for states in net.all_states.values()]
+    parts = np.split(net.marginals(findings).to_numpy(), np.cumsum(sizes)[:-1])
+    return dict(zip(net.variables, parts, strict=True))
+
+
 def check_shares(net: FittedNetwork) -> Iterator[Comparison]:
     """Each variable's distribution in the network, beside that in the rows it was fitted to.
 
@@ -57,11 +63,10 @@ def check_shares(net: FittedNetwork) -> Iterator[Comparison]:
     if isinstance(net._prior.pseudocount, Mapping):  # An expert's prior is meant to move them.
         return
     try:
-        marginals = net.marginals().to_numpy()
+        marginals = marginals_by_variable(net)
     except TooLarge:
         return
-    sizes = [len(states) for states in net.all_states.values()]
-    for name, ours in zip(net.variables, np.split(marginals, np.cumsum(sizes)[:-1]), strict=True):
+    for name, ours in marginals.items():
         counts = net.counts(name).to_numpy().sum(axis=0)
         if rows := counts.sum():
             worst = abs(ours - counts / rows).argmax()

@@ -12,7 +12,13 @@ from ...datasets.errors import counted
 from ...datasets.labels import UNKNOWN, Codebook, row_name, with_index_as_columns
 from ...learning import FittedNetwork
 from ...reasoning import BayesNet, ImpossibleEvidence, TooLarge
-from .learned_networks import check_fitting, check_shares, coded_rows, findings_in
+from .learned_networks import (
+    check_fitting,
+    check_shares,
+    coded_rows,
+    findings_in,
+    marginals_by_variable,
+)
 from .pgmpy_peer import Peer
 from .results import Comparison, CrossCheck, describe_findings, given_text
 from .samplers import check_samplers
@@ -124,9 +130,7 @@ def _unobserved(net: BayesNet, findings: dict[Any, Any], random: Any) -> list[An
 def _marginals(
     net: BayesNet, peer: Peer, findings: dict[Any, Any], random: Any
 ) -> Iterator[Comparison]:
-    sizes = [len(states) for states in net.all_states.values()]
-    parts = np.split(net.marginals(findings).to_numpy(), np.cumsum(sizes)[:-1])
-    marginals = dict(zip(net.variables, parts, strict=True))
+    marginals = marginals_by_variable(net, findings)
     for name in _unobserved(net, findings, random)[:_MARGINALS_CHECKED]:
         answers = zip(
             net.states(name), marginals[name], peer.posterior([name], findings), strict=True

@@ -18,6 +18,7 @@ from functools import partial
 import numpy as np
 
 from ....reasoning.bayes.engine.layout import Tables
+from ....reasoning.compute.arithmetic import sum_of
 from ....reasoning.compute.compiling import Flags, Floats, Ints, inlined_part, kernel
 
 _STRENGTHS = (0.5, 2.0, 8.0, 32.0)  # in rows of data
@@ -31,16 +32,8 @@ _called_once = partial(kernel, inline="always")
 
 
 @inlined_part
-def _total(values: Floats) -> float:
-    total = 0.0
-    for k in range(len(values)):
-        total += values[k]
-    return total
-
-
-@inlined_part
 def _normalise(values: Floats, uniform_share: float) -> None:
-    scale, floor = (1 - uniform_share) / _total(values), uniform_share / len(values)
+    scale, floor = (1 - uniform_share) / sum_of(values), uniform_share / len(values)
     for k in range(len(values)):
         values[k] = values[k] * scale + floor
 
@@ -54,7 +47,7 @@ def _strengths(counts: Floats, centres: Floats) -> Floats:
     rows, candidates = len(counts), len(_STRENGTHS)
     likelihoods, totals = np.ones((rows + 1, candidates)), np.zeros(rows + 1)
     for j in range(rows):
-        totals[j] = _total(counts[j])
+        totals[j] = sum_of(counts[j])
         if totals[j] < 1.75:  # One case says nothing about the spread.
             continue
         best = -np.inf
@@ -103,7 +96,7 @@ def _fit_effect(
     without, change = np.zeros((size, states)), np.zeros((size, states))
     all_cases = 0.0
     for j in range(len(counts)):
-        own, row_cases, scale = levels[j], _total(counts[j]), 0.0
+        own, row_cases, scale = levels[j], sum_of(counts[j]), 0.0
         all_cases += row_cases
         for k in range(states):
             scale += centres[j, k] / effect[own, k]
@@ -112,11 +105,11 @@ def _fit_effect(
             fitted[own, k] += row_cases * centres[j, k]
             without[own, k] += row_cases / scale * centres[j, k] / effect[own, k]
     for level in range(size):
-        if _total(seen[level]) > 0:
+        if sum_of(seen[level]) > 0:
             _normalise(without[level], 1.0 if is_intercept else 1 / (1 + all_cases))
     strengths, moved = _strengths(seen, without), 0.0
     for level in range(size):
-        cases = _total(seen[level])
+        cases = sum_of(seen[level])
         if cases > 0:
             strength = min(strengths[level], states) if is_intercept else strengths[level]
             for k in range(states):
@@ -148,7 +141,7 @@ def _fit_logit(
             centres[j, k] = 1 / states
     for sweep in range(1, _MOST_SWEEPS + 1):
         for j in range(rows):
-            worth = (1 + strengths[j]) / (max(_total(counts[j]), 1.0) + strengths[j])
+            worth = (1 + strengths[j]) / (max(sum_of(counts[j]), 1.0) + strengths[j])
             for k in range(states):
                 effective[j, k] = worth * counts[j, k]
         moved = 0.0
@@ -177,8 +170,8 @@ def _fit_table(table: Floats, sizes: Ints, strides: Ints, prior: Floats, stop: F
     states, terms = table.shape[1], len(sizes)
     occupied, rows, cases = np.zeros(len(table) + 1, np.int64), 0, 0.0
     for r in range(len(table)):
-        if _total(table[r]) >= _LEAST_COUNT:
-            occupied[rows], rows, cases = r, rows + 1, cases + _total(table[r])
+        if sum_of(table[r]) >= _LEAST_COUNT:
+            occupied[rows], rows, cases = r, rows + 1, cases + sum_of(table[r])
     counts, levels = np.zeros((rows, states)), np.zeros((terms, rows), np.int64)
     starts = np.zeros(terms + 1, np.int64)
     for j in range(rows):

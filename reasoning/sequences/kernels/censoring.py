@@ -6,7 +6,8 @@ A timed matrix has its states from place 1 on. Column 0 holds the time that each
 
 import numpy as np
 
-from ...compute.compiling import Floats, Ints, kernel, kernel_part, summing_part, u
+from ...compute.arithmetic import sum_of
+from ...compute.compiling import Floats, Ints, kernel, kernel_part, u
 
 _BLOCK = 16
 _MOST_ROWS = 512  # keeps each product small, in memory and in the time that Ctrl-C must wait
@@ -54,19 +55,11 @@ def _add(row: Floats, share: float, other: Floats) -> None:
         row[j] += share * other[j]
 
 
-@summing_part
-def _total(row: Floats) -> float:
-    total = 0.0
-    for j in range(len(row)):
-        total += row[j]
-    return total
-
-
 @kernel
 def _censor_block(timed: Floats, low: int, high: int, exits: Floats) -> None:
     for v in range(high - 1, low - 1, -1):
         own = timed[v][:v]
-        exits[v] = total = _total(own[1:])
+        exits[v] = total = sum_of(own[1:])
         for j in range(len(own)):
             own[j] /= total
         for i in range(low, v):
