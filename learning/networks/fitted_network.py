@@ -148,9 +148,9 @@ class FittedNetwork(BayesNet):
         return pd.DataFrame(values.reshape(table.shape), table.index, table.columns, copy=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        _, (nodes,), conventions = super().__reduce__()
+        _, (nodes,), state = super().__reduce__()
         fields = nodes, self._counts, self._prior, self._pseudocounts, self.trace, self.converged
-        return FittedNetwork, (*fields, self._rows), conventions
+        return FittedNetwork, (*fields, self._rows), state
 
     def __repr__(self) -> str:
         steps = f", by {counted(len(self.trace) - 1, 'EM step')}" if len(self.trace) > 1 else ""

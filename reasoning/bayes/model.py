@@ -23,6 +23,7 @@ from .exact.engine import Engine
 from .exact.tables import Tables, pack_tables
 from .hybrid import Hybrid, hybrid_of
 from .noisy_max import NoisyMax, chain_links, full_table
+from .provenance import Provenance
 from .regression_nodes import LinearGaussian, Logistic, Regression, require_categorical
 
 Node = CPT | NoisyMax | LinearGaussian | Logistic
@@ -44,6 +45,7 @@ class Model:
     """
 
     conventions = DEFAULT_CONVENTIONS  # of the table that it was fitted to
+    provenance = Provenance()
 
     @collector_paused()
     def __init__(self, nodes: Iterable[Node]) -> None:

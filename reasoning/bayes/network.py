@@ -27,6 +27,7 @@ from .explanation import Explanation, Method, explain
 from .findings import Findings
 from .frames import OnImpossible, OnUnknown, impute_frame, likeliest, named_rows, score_frame
 from .model import Model, Node
+from .provenance import Provenance
 from .raw_numbers import whole_state
 from .regression_nodes import LinearGaussian, coefficient_table
 from .sampling.estimates import Estimate, estimate
@@ -159,12 +160,16 @@ class BayesNet(Distribution):
 
     @property
     def graph(self) -> nx.DiGraph[Any]:
-        """The structure, as a new networkx graph with an edge from each parent to its child."""
+        """The structure, as a new networkx graph with an edge from each parent to its child.
+
+        A learned one is marked "learned", and its edges may have "undecided" and "strength".
+        """
         import networkx as nx
 
         graph: nx.DiGraph[Any] = nx.DiGraph()
         graph.add_nodes_from(self.variables)
         graph.add_edges_from((p, name) for name in self.variables for p in self.parents(name))
+        self._model.provenance.mark(graph)
         return graph
 
     @property
@@ -320,7 +325,8 @@ class BayesNet(Distribution):
         >>> net.query("iq").round(3).tolist()
         [0.159, 0.683, 0.159]
         """
-        return BayesNet(discretised(self._model, bins, seed))._reading_as(self._model.conventions)
+        net = BayesNet(discretised(self._model, bins, seed))._reading_as(self._model.conventions)
+        return net._with_provenance(self._model.provenance)
 
     def explain(
         self,
@@ -939,11 +945,17 @@ class BayesNet(Distribution):
         self._model.conventions = conventions
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return BayesNet, ([self.cpt(name) for name in self.variables],), self._model.conventions
+    def _with_provenance(self, provenance: Provenance) -> Self:
+        """For a network that has just been made."""
+        self._model.provenance = provenance
+        return self
 
-    def __setstate__(self, conventions: Conventions) -> None:
-        self._reading_as(conventions)
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = self._model.conventions, self._model.provenance
+        return BayesNet, ([self.cpt(name) for name in self.variables],), state
+
+    def __setstate__(self, state: tuple[Conventions, Provenance]) -> None:
+        self._reading_as(state[0])._with_provenance(state[1])
 
     def __repr__(self) -> str:
         edges = sum(map(len, self._model.parents))

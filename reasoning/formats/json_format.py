@@ -16,11 +16,12 @@ from ..bayes.cpt import CPT, BadRow
 from ..bayes.model import Cycle, Node
 from ..bayes.network import BayesNet
 from ..bayes.noisy_max import NoisyMax
+from ..bayes.provenance import Provenance
 from ..bayes.regression_nodes import LinearGaussian, Logistic
 from . import limits
 from .scanner import about, span_of
 
-FORMAT, VERSION = "priorly network", 2  # Version 1 lacks "reading", "summary" and regressions.
+FORMAT, VERSION = "priorly network", 2  # Version 1 has only tables and noisy nodes.
 MARKS = "{"
 
 _KIND = re.compile(r'"kind"\s*+:')
@@ -30,9 +31,9 @@ def to_json(net: BayesNet) -> str:
     """One node to a line, so that versions of a file can be compared."""
     nodes = (json.dumps(_node_fields(net.cpt(name)), ensure_ascii=False) for name in net.variables)
     body = ",\n".join(nodes)
-    written = net._model.conventions.to_json()
-    reading = f'"reading": {json.dumps(written)}, ' if written else ""
-    return f'{{"format": "{FORMAT}", "version": {VERSION}, {reading}"nodes": [\n{body}\n]}}\n'
+    extras = {"reading": net._model.conventions.to_json(), "arcs": net._model.provenance.to_json()}
+    head = "".join(f'"{name}": {json.dumps(x)}, ' for name, x in extras.items() if x)
+    return f'{{"format": "{FORMAT}", "version": {VERSION}, {head}"nodes": [\n{body}\n]}}\n'
 
 
 def parse_json(text: str, source: str) -> BayesNet:
@@ -60,10 +61,12 @@ def network_of(text: str) -> BayesNet:
         except InputError as error:
             raise _at_node(text, len(nodes), len(listed), error) from None
         try:
-            return BayesNet(nodes)._reading_as(conventions)
+            net = BayesNet(nodes)._reading_as(conventions)
         except (BadRow, Cycle) as error:
             place = [node.name for node in nodes].index(error.variable)
             raise _at_node(text, place, len(nodes), error) from None
+        arcs = {(parent, node.name) for node in nodes for parent in node.parents}
+        return net._with_provenance(Provenance.from_json(document.get("arcs", {}), arcs))
 
 
 @contextmanager
