@@ -25,15 +25,16 @@ from ...reasoning._base.progress import progress
 from ...reasoning._jit.compiler import Flags, Floats
 from ...reasoning.bayes.continuous.completions import completions
 from ...reasoning.bayes.continuous.workspace import Cells
+from ...reasoning.bayes.fitted import FittedNetwork
 from ...reasoning.bayes.model import Model, Node
 from ...reasoning.bayes.regression_nodes import LinearGaussian, linear_predictor
+from ...reasoning.bayes.uncertainty.fit import Fit, NodeFit
 from .continuous_columns import real_line
 from .design import Columns, Design, Variables
 from .discrete_table import DiscreteTable
 from .em import EM, log_likelihood_of, normalised, unfitted_tables
-from .fitted_network import FittedNetwork
-from .linear_gaussian import choose_by, fit_gaussian
-from .logistic import fit_logistic
+from .linear_gaussian import choose_by, fit_gaussian, gaussian_uncertainty
+from .logistic import Optimum, fit_logistic, logistic_uncertainty
 from .priors import Prior
 
 _CELLS_IN_A_JOB = 1 << 19
@@ -43,11 +44,12 @@ Sums = dict[int, list[Any]]
 """By node, parts that add up to its sufficient statistics. A logistic node's are its rows."""
 
 
-class Fit(NamedTuple):
+class Step(NamedTuple):
     nodes: list[Node]
     counts: Floats
     pseudocounts: Floats
-    coefficients: dict[int, Floats]  # of each logistic node, to start its next fit from
+    optima: dict[int, Optimum]  # of each logistic node, to start its next fit from
+    grams: dict[int, Floats]  # of each Gaussian
     log_likelihood: float  # of the rows as they were completed
     settled: Collection[int]  # the nodes that were fitted to complete rows alone
 
@@ -135,12 +137,20 @@ class ContinuousFit:
         fit, trace, converged = max(runs, key=lambda run: run[1][-1])
         em.warn_unless(converged)
         self._announce_curves(fit.nodes)
-        counts, pseudocounts = (
-            list(map(self._net._replace(values=values).table, range(len(fit.nodes))))
-            for values in (fit.counts, fit.pseudocounts)
-        )
-        rows = float(self._weights.sum())
-        return FittedNetwork(fit.nodes, counts, self._prior, pseudocounts, trace, converged, rows)
+        size, prior_size = float(self._weights.sum()), self._prior.equivalent_sample_size
+        kept = Fit(self._node_fits(fit), size, tuple(trace), converged, prior_size)
+        return FittedNetwork(fit.nodes, kept)
+
+    def _node_fits(self, fit: Step) -> tuple[NodeFit, ...]:
+        regressions = {
+            v: gaussian_uncertainty(design, self._by[v], fit.grams[v])
+            if v in self._by
+            else logistic_uncertainty(design, fit.optima[v])
+            for v, design in self._designs.items()
+        }
+        lost = np.zeros(len(fit.counts))
+        tables = self._prior.table_fits(self._net, self._table, fit.counts, fit.pseudocounts, lost)
+        return tuple(regressions.get(v, table) for v, table in enumerate(tables))
 
     def _announce_curves(self, nodes: list[Node]) -> None:
         """Where a parent's quartiles explain much of what a line leaves."""
@@ -164,7 +174,7 @@ class ContinuousFit:
                 "Transform those columns, or leave the parent in bins."
             )
 
-    def _iterate(self, em: EM, fit: Fit) -> tuple[Fit, list[float], bool]:
+    def _iterate(self, em: EM, fit: Step) -> tuple[Step, list[float], bool]:
         """A step that loses, as the priors or the sampling can make it near the top, is undone."""
         if not self._is_blank.any():
             return fit, [fit.log_likelihood], True
@@ -181,7 +191,7 @@ class ContinuousFit:
                 advance(1)
         return fit, trace, False
 
-    def _expect(self, fit: Fit) -> tuple[Sums, float]:
+    def _expect(self, fit: Step) -> tuple[Sums, float]:
         """The E-step. The jobs are cut the same way for any number of threads."""
         net, rows = Model(fit.nodes).hybrid, len(self._weights)
         cells, logs = (
@@ -208,12 +218,12 @@ class ContinuousFit:
         sums = {v: [x for part in parts.values() for x in part.get(v, ())] for v in self._complete}
         return sums, log_likelihood
 
-    def _maximise(self, sums: Sums, last: Fit | None) -> Fit:
+    def _maximise(self, sums: Sums, last: Step | None) -> Step:
         """The M-step."""
         names, states = self._table.names.labels, self._table.states
         counts = self._net._replace(values=np.zeros(len(self._net.values)))
         regressions: dict[int, Node] = {}
-        coefficients = dict(last.coefficients) if last else {}
+        optima, grams = (dict(last.optima), dict(last.grams)) if last else ({}, {})
         logs = np.zeros(len(names))
         for v, complete in self._complete.items():
             if v not in self._designs:
@@ -221,13 +231,13 @@ class ContinuousFit:
             elif last and v in last.settled and not sums[v]:
                 regressions[v] = last.nodes[v]
             elif v in self._by:
-                grams = sum(sums[v], complete)
-                regressions[v], logs[v] = fit_gaussian(self._designs[v], self._by[v], grams)
+                grams[v] = sum(sums[v], complete)
+                regressions[v], logs[v] = fit_gaussian(self._designs[v], self._by[v], grams[v])
             else:
                 *values, weights = np.concatenate([complete, *sums[v]], axis=1)
                 columns = dict(zip(self._family(v), values, strict=True))
-                found = fit_logistic(self._designs[v], columns, weights, coefficients.get(v))
-                regressions[v], logs[v], coefficients[v] = found
+                found = fit_logistic(self._designs[v], columns, weights, optima.get(v))
+                regressions[v], logs[v], optima[v] = found
         prior = self._prior.pseudocounts(self._net, self._table, counts.values)
         tables = self._net._replace(values=normalised(self._net, counts.values + prior))
         nodes = [
@@ -237,7 +247,7 @@ class ContinuousFit:
         ]
         total = logs.sum() + log_likelihood_of(counts.values, tables.values)
         settled = {v for v, parts in sums.items() if not parts}
-        return Fit(nodes, counts.values, prior, coefficients, float(total), settled)
+        return Step(nodes, counts.values, prior, optima, grams, float(total), settled)
 
     def _random_completions(self, random: np.random.Generator) -> Sums:
         """A blank gets another row's value, and a hidden variable clusters of its children."""

@@ -17,6 +17,9 @@ from ...datasets.labels import Codebook
 from ...reasoning._base.limits import require_memory
 from ...reasoning._jit.compiler import Floats, Ints, kernel, uint64
 
+_MOST_COLUMNS = 256
+_JITTER = 1e-13  # against rounding in a matrix that is all but singular
+
 Columns = Mapping[int, Floats]
 """By variable, a number or a state's code for each row."""
 
@@ -106,6 +109,25 @@ class Design:
             terms[v] = coefficients[span] - coefficients[span.start]
             intercept = intercept + coefficients[span.start]
         return intercept, {self.variables.names.labels[v]: terms[v] for v in self.parents}
+
+
+def whitened(curvature: Floats, information: Floats, priors: Floats) -> tuple[Floats, Floats]:
+    """A root of an estimate's covariance, and the prior's share in each of its columns.
+
+    The covariance is the sandwich of `information`, which includes the diagonal `priors`, between
+    inverses of `curvature`. Past `_MOST_COLUMNS`, columns are added up with random signs.
+    """
+    from scipy.linalg import solve_triangular
+
+    size = len(priors)
+    sketch = np.eye(size, min(size, _MOST_COLUMNS))
+    if size > _MOST_COLUMNS:
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], size)
+        sketch[np.arange(size), np.arange(size) % _MOST_COLUMNS] = signs
+    lower = np.linalg.cholesky(information + np.diag(_JITTER * information.diagonal()))
+    units = solve_triangular(lower.T, sketch / np.linalg.norm(sketch, axis=0), check_finite=False)
+    shares, turn = np.linalg.eigh((units.T * priors) @ units)
+    return np.linalg.solve(curvature, lower @ (sketch @ turn)), shares.clip(0, 1)
 
 
 @kernel

@@ -8,14 +8,15 @@ See Koller and Friedman 2009, Probabilistic Graphical Models, section 17.2.4.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...datasets._base.errors import InputError, shown
 from ...reasoning._jit.compiler import Floats
 from ...reasoning.bayes.regression_nodes import LinearGaussian
-from .design import Columns, Design
+from ...reasoning.bayes.uncertainty.fit import RegressionFit
+from .design import Columns, Design, whitened
 
 _LEAST_RIDGE = 1e-10  # for each row, which is enough to settle collinear columns
 _LEAST_VARIANCE = 1e-10  # as a share of the column's own
@@ -31,6 +32,9 @@ class LeastSquares(NamedTuple):
     variances: Floats  # by setting
     log_likelihood: float
     bic: float
+    free: Floats  # by setting: its rows, less the coefficients that they pay for
+    penalties: Floats  # on each shared coefficient, and last on a setting's departures
+    pooled: float  # the variance
 
 
 def least_squares(design: Design, by: Sequence[int], grams: Floats) -> LeastSquares | None:
@@ -63,7 +67,9 @@ def least_squares(design: Design, by: Sequence[int], grams: Floats) -> LeastSqua
     log_likelihood = -0.5 * (rows @ np.log(2 * math.pi * variances) + (squares / variances).sum())
     parameters = np.count_nonzero(rows) * (own + 1) + effects
     bic = log_likelihood - 0.5 * parameters * math.log(rows.sum())
-    return LeastSquares(-residual[:, :size], variances, float(log_likelihood), float(bic))
+    penalties = np.r_[penalties, ridge / _OWN_SLOPE_SD**2]
+    fit = -residual[:, :size], variances, float(log_likelihood), float(bic)
+    return LeastSquares(*fit, free, penalties, pooled)
 
 
 def _variances(
@@ -107,12 +113,50 @@ def fit_gaussian(design: Design, by: Sequence[int], grams: Floats) -> tuple[Line
             f"{shown(name)} has a number in only {grams[:, 0, 0].sum():,.0f} rows, which cannot "
             "fit its coefficients and an sd. Give it fewer parents, or do not make it continuous."
         )
-    intercept, terms = design.raw_terms(scale * fit.coefficients.T)
-    for v, codes in zip(by, np.indices(shape).reshape(len(by), len(grams)), strict=True):
-        intercept = intercept + terms.pop(names.labels[v])[codes, 0]
-    terms = {k: x[:, 0] if x.ndim == 2 else x.reshape(shape) for k, x in terms.items()}
+    intercept, terms = _raw_terms(design, by, fit.coefficients.T)
+    terms |= {names.labels[v]: terms[names.labels[v]].reshape(shape) for v in design.numbers}
     means, sds = centres[design.child] + intercept, scale * np.sqrt(fit.variances)
     labels = [names.labels[v] for v in by]
     node = LinearGaussian(name, means.reshape(shape), sds.reshape(shape), terms, labels)
     log_likelihood = fit.log_likelihood - grams[:, 0, 0].sum() * math.log(scale)
     return node._with_summary(states[design.child].summary), log_likelihood
+
+
+def _raw_terms(
+    design: Design, by: Sequence[int], coefficients: Floats
+) -> tuple[Floats, dict[Any, Floats]]:
+    """From an array by column and setting: intercepts and slopes by setting, effects by state."""
+    intercept, terms = design.raw_terms(design.variables.scales[design.child] * coefficients)
+    labels, settings = design.variables.names.labels, np.indices(design.shape(by))
+    for v, codes in zip(by, settings.reshape(len(by), len(intercept)), strict=True):
+        intercept = intercept + terms.pop(labels[v])[codes, 0]
+    return intercept, {k: x[:, 0] if x.ndim > intercept.ndim else x for k, x in terms.items()}
+
+
+def gaussian_uncertainty(design: Design, by: Sequence[int], grams: Floats) -> RegressionFit:
+    """The covariance of what `fit_gaussian` gives. The sds are independent of the rest."""
+    fit = least_squares(design, by, grams)
+    assert fit
+    size, own, settings = design.width, (1 + len(design.numbers)) * bool(by), len(grams)
+    # The shared coefficients come first, and then each setting's departures from them.
+    priors = np.r_[fit.penalties[:-1], fit.penalties[-1].repeat(own * settings)]
+    curvature, information = np.diag(priors), np.diag(priors * fit.pooled)
+    for s, (gram, variance) in enumerate(zip(grams, fit.variances, strict=True)):
+        columns = np.r_[:size, :own]
+        places = np.r_[:size, size + s * own : size + (s + 1) * own]
+        block, at = gram[columns[:, None], columns], (places[:, None], places)
+        curvature[at] += block
+        information[at] += block * variance
+    root, shares = whitened(curvature, information, priors * fit.pooled)
+    coefficients = root[:size, None].repeat(settings, axis=1)
+    coefficients[:own] += root[size:].reshape(settings, own, len(shares)).swapaxes(0, 1)
+    intercept, terms = _raw_terms(design, by, coefficients)
+    lent = _POOLED_ROWS if by and not design.is_plain else 0.0
+    free = np.maximum(fit.free + lent, 1)
+    sds = design.variables.scales[design.child] * np.sqrt(fit.variances)
+    of_own = np.zeros((settings, 2, len(shares) + settings))
+    of_own[:, 0, :-settings], of_own[:, 1, -settings:] = intercept, np.diag(sds / np.sqrt(2 * free))
+    of_terms = np.concatenate([root[:0], *terms.values()])
+    of_terms = np.c_[of_terms, np.zeros((len(of_terms), settings))]
+    whole = np.r_[of_terms, of_own.reshape(2 * settings, -1)]
+    return RegressionFit(whole, np.r_[shares, lent / free], float(free.mean()))

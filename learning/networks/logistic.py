@@ -9,6 +9,7 @@ logistic and other regression models.
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from ...datasets._base.errors import TooLarge, shown
 from ...reasoning._base.jobs import run_job
 from ...reasoning._jit.compiler import Flags, Floats, Ints, kernel
 from ...reasoning.bayes.regression_nodes import Logistic
-from .design import Columns, Design
+from ...reasoning.bayes.uncertainty.fit import RegressionFit
+from .design import Columns, Design, whitened
 
 _INTERCEPT_SD, _SLOPE_SD, _EFFECT_SD = 10.0, 2.5, 1.5
 _PLAIN_WIDENING = 1e3  # of those, for what is all but maximum likelihood
@@ -25,10 +27,18 @@ _MOST_STEPS = 200
 _LEAST_GAIN = 1e-7
 
 
+class Optimum(NamedTuple):
+    """In standardised units."""
+
+    coefficients: Floats  # by column and state
+    hessian: Floats
+    precisions: Floats  # of the priors
+
+
 def fit_logistic(
-    design: Design, columns: Columns, weights: Floats, start: Floats | None
-) -> tuple[Logistic, float, Floats]:
-    """With its rows' log likelihood, and the coefficients for another fit to `start` from."""
+    design: Design, columns: Columns, weights: Floats, start: Optimum | None
+) -> tuple[Logistic, float, Optimum]:
+    """With its rows' log likelihood, and the optimum for another fit to `start` from."""
     name, states = (
         design.variables.names.labels[design.child],
         design.variables.states[design.child],
@@ -56,10 +66,9 @@ def fit_logistic(
         penalty = precisions * point
         return loss[0] + penalty @ point / 2, gradient.ravel() + penalty, hessian
 
-    if start is None:
-        start, logs = np.zeros(shape), np.log(np.bincount(classes, weights, len(states)) + 0.5)
-        start[0] = logs - logs.mean()
-    loss, gradient, hessian = expand(point := start.ravel())
+    first, logs = np.zeros(shape), np.log(np.bincount(classes, weights, len(states)) + 0.5)
+    first[0] = logs - logs.mean()
+    loss, gradient, hessian = expand(point := (start.coefficients if start else first).ravel())
     step = np.linalg.solve(hessian, gradient)
     for _ in range(_MOST_STEPS):
         if step @ gradient < _LEAST_GAIN:
@@ -71,7 +80,16 @@ def fit_logistic(
             step = step / 4
     best = point.reshape(shape)
     node = Logistic(name, states, *design.raw_terms(best - best[:, :1]))
-    return node, precisions @ point**2 / 2 - loss, best
+    return node, precisions @ point**2 / 2 - loss, Optimum(best, hessian, precisions)
+
+
+def logistic_uncertainty(design: Design, optimum: Optimum) -> RegressionFit:
+    """Laplace's approximation to the posterior."""
+    root, shares = whitened(optimum.hessian, optimum.hessian, optimum.precisions)
+    root = root.reshape(*optimum.coefficients.shape, -1)
+    intercept, terms = design.raw_terms(root - root[:, :1])
+    parts = [x.reshape(-1, len(shares)) for x in (*terms.values(), intercept)]
+    return RegressionFit(np.concatenate(parts), shares, None)
 
 
 @kernel

@@ -17,6 +17,8 @@ from ...datasets.text_columns import with_decimal_mark
 from ...reasoning import BayesNet
 from ...reasoning._base.seeds import Seed, generator
 from ...reasoning._jit.compiler import Floats
+from ...reasoning.bayes.fitted import FittedNetwork
+from ...reasoning.bayes.uncertainty.fit import TableFit
 from .continuous_columns import (
     Continuous,
     binned_numbers,
@@ -27,7 +29,7 @@ from .continuous_columns import (
 from .discrete_table import DiscreteTable, TableEncoder, require_few
 from .discretisation import Bins, bins_by_column
 from .em import EM
-from .fitted_network import FittedNetwork, RowsFactory, fit_tables, local_rows, parents_and_order
+from .fitted_network import RowsFactory, fit_tables, local_rows, parents_and_order
 from .graphs import Structure, as_graph
 from .priors import Prior, Pseudocounts
 from .states import known_states, with_earlier_numbers
@@ -307,7 +309,7 @@ def update_network(
         The new rows. A variable without a column is taken as blank, and other columns are unused.
     prior_rows : float, optional
         The number of rows that the present tables are worth. A `FittedNetwork` knows its counts
-        and needs none, but one that was read from a file does.
+        and needs none, also if it was read from a JSON file.
     sample_weight : array-like, optional
         A count for each row. Weights that total less than the rows are scaled up to total them.
     max_iter : int, default 1000
@@ -341,10 +343,12 @@ def update_network(
         )
     if prior_rows is not None:
         require_between("prior_rows", prior_rows, 0)
-        earlier = {name: prior_rows * _family_joint(net, name) for name in net.variables}
+        earlier = {
+            x: TableFit(prior_rows * _family_joint(net, x), None, None) for x in net.variables
+        }
         prior = Prior(0.0, None)
-    elif isinstance(net, FittedNetwork):
-        earlier, prior = dict(zip(net.variables, net._counts, strict=True)), net._prior
+    elif isinstance(net, FittedNetwork) and net._fit.is_whole:
+        earlier, prior = {x: net._table_fit(x) for x in net.variables}, Prior.of(net)
     else:
         raise InputError(
             "This network has no counts. Give prior_rows, the rows that its tables are worth."

@@ -1,9 +1,9 @@
 """What is added to each count: the user's pseudocounts, or a prior fitted to the counts."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ from ...datasets.labels import Codebook
 from ...reasoning._jit.compiler import Floats
 from ...reasoning.bayes.cpt import CPT, by_state, shaped_table
 from ...reasoning.bayes.exact.tables import Tables
+from ...reasoning.bayes.fitted import FittedNetwork
+from ...reasoning.bayes.uncertainty.fit import TableFit
 from .discrete_table import DiscreteTable
 from .hierarchical_prior import hierarchical_prior
 
@@ -31,6 +33,16 @@ class Prior:
 
     pseudocount: Pseudocounts
     equivalent_sample_size: float | None
+
+    @classmethod
+    def of(cls, net: FittedNetwork) -> Self:
+        """That of a network's tables."""
+        fits = zip(net.variables, net._fit.nodes, strict=True)
+        given = {name: fit.given for name, fit in fits if isinstance(fit, TableFit)}
+        numbers = {x if x is None else math.nan if x.ndim else x.item() for x in given.values()}
+        is_one = len(numbers) == 1 and math.nan not in numbers
+        size = net._fit.equivalent_sample_size
+        return cls(None if size else numbers.pop() if is_one else given, size)
 
     @property
     def is_fitted(self) -> bool:
@@ -53,25 +65,58 @@ class Prior:
 
     def pseudocounts(self, net: Tables, table: DiscreteTable, counts: Floats) -> Floats:
         """Laid out like `net.values` and `counts`."""
-        fitted = cache(partial(hierarchical_prior, net._replace(values=counts), table.names))
-        if self.pseudocount is None and self.equivalent_sample_size is None:
-            return fitted().values
-        sizes = np.diff(net.value_start)
+        given = self._given(net, table)
+        prior = net._replace(values=np.empty(len(counts)))
+        if any(x is None for x in given):
+            prior = hierarchical_prior(net._replace(values=counts), table.names)
+        for v, pseudocounts in enumerate(given):
+            if pseudocounts is not None:
+                prior.table(v)[:] = pseudocounts
+        return prior.values
+
+    def table_fits(
+        self, net: Tables, table: DiscreteTable, counts: Floats, prior: Floats, lost: Floats
+    ) -> list[TableFit]:
+        """What each table keeps of these arrays, which are laid out like `net.values`."""
+
+        def by_row(values: Floats, v: int) -> Floats:
+            # Rounded, so that the empty rows of a table have one strength, which a file holds once.
+            return np.asarray(net._replace(values=values).table(v).sum(axis=-1).round(10))
+
+        has_lost = lost.any()
+        return [
+            TableFit(
+                net._replace(values=counts).table(v),
+                given,
+                by_row(prior, v) if given is None else None,
+                np.asarray(by_row(lost, v).round(3)) if has_lost else None,
+            )
+            for v, given in enumerate(self._given(net, table))
+        ]
+
+    def _given(self, net: Tables, table: DiscreteTable) -> list[Floats | None]:
+        """By variable, pseudocounts that broadcast to its table, or None for the default prior."""
         if self.equivalent_sample_size is not None:
             require_between("equivalent_sample_size", self.equivalent_sample_size, 0)
-            return np.repeat(self.equivalent_sample_size / sizes, sizes).astype(np.float64)
+            return list(map(np.array, self.equivalent_sample_size / np.diff(net.value_start)))
+        if self.pseudocount is None:
+            return [None] * len(net.cards)
         if not isinstance(self.pseudocount, Mapping):
             require_number("pseudocount", self.pseudocount, least=0)
-            return np.full(len(net.values), self.pseudocount, np.float64)
-        prior = net._replace(values=np.ones(len(net.values)))
-        for name, given in self.pseudocount.items():
-            v = table.names.code(name)
-            prior.table(v)[:] = (
-                fitted().table(v)
-                if given is None
-                else _given_pseudocounts(given, table, net.members(v).tolist())
-            )
-        return prior.values
+            return [np.array(self.pseudocount, np.float64)] * len(net.cards)
+        given: list[Floats | None] = [np.array(1.0)] * len(net.cards)
+        for name, x in self.pseudocount.items():
+            family = net.members(v := table.names.code(name)).tolist()
+            given[v] = None if x is None else _collapsed(_given_pseudocounts(x, table, family))
+        return given
+
+
+def _collapsed(values: Floats) -> Floats:
+    """With one entry along each axis on which they do not vary, so that new states can share it."""
+    for axis in range(values.ndim):
+        if (values == (first := values.take([0], axis))).all():
+            values = first
+    return np.array(values.reshape(()) if values.size == 1 else values)
 
 
 def _given_pseudocounts(given: Any, table: DiscreteTable, family: Sequence[int]) -> Floats:

@@ -24,6 +24,7 @@ from ...datasets._base.threads import collector_paused
 from ...datasets._base.types import Label
 from ..bayes.cpt import CPT
 from ..bayes.factors import as_observed_child
+from ..bayes.fitted import FittedNetwork
 from ..bayes.network import BayesNet
 from . import bif, hugin, json_format, netica, uai, xdsl, xmlbif
 from .draft import Draft
@@ -312,10 +313,12 @@ def write_network(net: BayesNet, path: PathLike, *, format: str | None = None) -
     if not isinstance(net, BayesNet):
         raise InputError(f"Expected a BayesNet and then a path, not a {type(net).__name__}.")
     name, remarks = format_to_write(path, format), []
-    module = _MODULES[name]
+    module, keeps_counts = _MODULES[name], name == "json"
     with about(f"Cannot write {path}"):
         if name == "json":
-            text = _joined([module.to_json(net)])
+            text = module.to_json(net)
+            if keeps_counts and len(text.encode(errors="backslashreplace")) > MOST_BYTES:
+                text, keeps_counts = module.to_json(net, keep_fit=False), False
         else:
             _require_holdable(net, name)
             outline = Outline(net, module.SPELLING)
@@ -324,10 +327,10 @@ def write_network(net: BayesNet, path: PathLike, *, format: str | None = None) -
             require_few_marks(text, module.MARKS)
         data = text.encode(errors="backslashreplace")
         _require_readable(len(data))
-    if hasattr(net, "counts") and name != "json":
+    if isinstance(net, FittedNetwork) and not keeps_counts:
         remarks.append(
             "it holds the tables and bins, but not the counts that they were fitted from. "
-            "To add rows later, keep the rows."
+            f"Intervals and updates need those, which .json keeps up to {MOST_BYTES >> 20} MB."
         )
     for remark in remarks:
         warn(f"{path}: {remark}")

@@ -13,12 +13,14 @@ from ...datasets.conventions import Conventions
 from ...datasets.intervals import state_codebook, summary_from_json, summary_to_json
 from ...datasets.label_json import label_from_json, label_to_json
 from ..bayes.cpt import CPT, BadRow
+from ..bayes.fitted import FittedNetwork
 from ..bayes.model import Cycle, Node
 from ..bayes.network import BayesNet
 from ..bayes.noisy_max import NoisyMax
 from ..bayes.provenance import Provenance
 from ..bayes.regression_nodes import LinearGaussian, Logistic
 from . import limits
+from .json_fit import fit_from_json, fit_to_json, node_fit_to_json
 from .scanner import about, span_of
 
 FORMAT, VERSION = "priorly network", 2  # Version 1 has only tables and noisy nodes.
@@ -27,11 +29,18 @@ MARKS = "{"
 _KIND = re.compile(r'"kind"\s*+:')
 
 
-def to_json(net: BayesNet) -> str:
+def to_json(net: BayesNet, keep_fit: bool = True) -> str:
     """One node to a line, so that versions of a file can be compared."""
-    nodes = (json.dumps(_node_fields(net.cpt(name)), ensure_ascii=False) for name in net.variables)
-    body = ",\n".join(nodes)
+    fit = net._fit if keep_fit and isinstance(net, FittedNetwork) else None
+
+    def line(v: int) -> str:
+        own = fit and node_fit_to_json(fit, v)
+        fields = _node_fields(net._model.node(v)) | ({"fit": own} if own else {})
+        return json.dumps(fields, ensure_ascii=False)
+
+    body = ",\n".join(map(line, range(len(net._model.names))))
     extras = {"reading": net._model.conventions.to_json(), "arcs": net._model.provenance.to_json()}
+    extras |= {"fit": fit_to_json(fit)} if fit else {}
     head = "".join(f'"{name}": {json.dumps(x)}, ' for name, x in extras.items() if x)
     return f'{{"format": "{FORMAT}", "version": {VERSION}, {head}"nodes": [\n{body}\n]}}\n'
 
@@ -65,6 +74,9 @@ def network_of(text: str) -> BayesNet:
         except (BadRow, Cycle) as error:
             place = [node.name for node in nodes].index(error.variable)
             raise _at_node(text, place, len(nodes), error) from None
+        if "fit" in document:
+            fit = fit_from_json(document["fit"], [x.get("fit") for x in listed], net._model)
+            net = FittedNetwork._of(net._model, fit)
         arcs = {(parent, node.name) for node in nodes for parent in node.parents}
         return net._with_provenance(Provenance.from_json(document.get("arcs", {}), arcs))
 

@@ -11,6 +11,7 @@ import pandas as pd
 from ...datasets.intervals import state_codebook
 from ...datasets.labels import Codebook
 from ...learning import FittedNetwork, fit_network, structure_score
+from ...learning.networks.priors import Prior
 from ...reasoning import BayesNet, TooLarge
 from .fitted_learner import FittedLearner
 from .pgmpy_peer import Peer, models, parameter_estimator, scores
@@ -61,7 +62,8 @@ def check_shares(net: FittedNetwork) -> Iterator[Comparison]:
 
     They part if the tables are mostly a poor prior, or if the graph lacks a strong dependence.
     """
-    if isinstance(net._prior.pseudocount, Mapping):  # An expert's prior is meant to move them.
+    if isinstance(Prior.of(net).pseudocount, Mapping) or not net._fit.is_whole:
+        # An expert's prior is meant to move them, and so is an intervention.
         return
     try:
         marginals = marginals_by_variable(net)
@@ -142,7 +144,7 @@ def _refitted_tables(net: BayesNet, coded: pd.DataFrame, pseudocount: Any) -> It
     """pgmpy cannot fit our default prior, so it is given that, and counts the rows itself."""
     check, (graph, states) = "network classifier table", _numbered(net)
     if pseudocount is None or isinstance(pseudocount, Mapping):
-        if not isinstance(net, FittedNetwork):  # A saved network has no prior.
+        if not isinstance(net, FittedNetwork):  # A model file of version 1 has no prior.
             return
         check, pseudocount = f"{check}, given our prior", {}
         for key, name in zip(states, net.variables, strict=True):

@@ -192,6 +192,7 @@ def answers(net):
 
 @between
 @pytest.mark.parametrize("suffix", ["json", "bif", "xml", "net", "xdsl", "uai"])
+@pytest.mark.filterwarnings("ignore:.*not the counts")
 def test_files_keep_the_summaries(net, suffix, tmp_path):
     write_network(pickle.loads(pickle.dumps(net.do({}))), tmp_path / f"n.{suffix}")
     assert_allclose(answers(read_network(tmp_path / f"n.{suffix}")), answers(net))

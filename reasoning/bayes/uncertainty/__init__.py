@@ -1,0 +1,1 @@
+"""How far the rows that a network was fitted to pin its answers down."""
