@@ -12,11 +12,12 @@ from .naive_bayes.classifier import NaiveBayesClassifier
 from .naive_bayes.text import TextNaiveBayesClassifier
 from .neighbours.knn import KNNClassifier, KNNRegressor
 from .neighbours.nearest_mean import NearestMeanClassifier
+from .networks.bootstrap import averaged_network, edge_confidence
 from .networks.classifier import BayesNetClassifier
-from .networks.cpdag import equivalence_class, structure_distance
+from .networks.equivalence import equivalence_class, structure_distance
 from .networks.fitted_network import FittedNetwork
 from .networks.parameters import fit_network, update_network
-from .networks.structure import edge_confidence, learn_structure, structure_score
+from .networks.structure import learn_structure, structure_score
 from .persistence.files import load_model, save_model
 from .svm.classifier import SVMClassifier
 from .trees.estimators import C45Classifier, ID3Classifier, TreeRegressor
@@ -42,6 +43,7 @@ __all__ = [
     "SVMClassifier",
     "TextNaiveBayesClassifier",
     "TreeRegressor",
+    "averaged_network",
     "conditional_entropy",
     "cross_validate",
     "edge_confidence",

@@ -98,11 +98,6 @@ def checked_weights(weights: Any, name: str) -> Floats:
     return values
 
 
-def unit_weight(rows: float, total: float) -> float:
-    """The weight that counts as one row: 1, unless so many weights above zero are shares."""
-    return total / rows if 0 < total < rows else 1.0
-
-
 def count_or_fraction(name: str, value: Any, total: int) -> int:
     """How many of `total` a setting asks for: a count, a fraction, "sqrt", or None for all."""
     if value is None:

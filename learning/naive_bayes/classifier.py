@@ -21,10 +21,11 @@ from ...datasets._base.types import ColumnLike, TableLike
 from ...datasets.encoded import Encoded
 from ...datasets.frames import is_dask
 from ...datasets.kinds import require_squarable
+from ...datasets.sample_design import unit_weight
 from ...reasoning._base.dask_partitions import by_partition, paired, reduced
 from ...reasoning._jit.compiler import Floats
 from .._base.estimators import ProbabilityClassifier, softmax
-from .._base.inputs import RowLike, one_row, unit_weight
+from .._base.inputs import RowLike, one_row
 from .._base.targets import Target
 from .densities import DENSITIES, Gaussians, Robust
 from .partitions import pooled

@@ -20,11 +20,12 @@ from ...datasets.encoded import locate_columns
 from ...datasets.frames import converted, is_dask
 from ...datasets.kinds import free_text_columns, is_numeric, positions_of
 from ...datasets.labels import Codebook, column_names
+from ...datasets.sample_design import unit_weight
 from ...reasoning._base.dask_partitions import by_partition, first_rows, paired, reduced
 from ...reasoning._jit.compiler import Flags, Floats
 from .._base.array_checks import is_array
 from .._base.estimators import Classifier, softmax
-from .._base.inputs import RowLike, as_target, as_weights, one_row, row_count, unit_weight
+from .._base.inputs import RowLike, as_target, as_weights, one_row, row_count
 from .._base.targets import class_target
 from .classifier import NaiveBayesClassifier, contributions, is_empty, log_posteriors, log_prior
 from .densities import DENSITIES

@@ -15,12 +15,14 @@ from ...datasets._base.types import Label
 from ...datasets.conventions import Conventions
 from ...datasets.intervals import Intervals, RealLine
 from ...datasets.kinds import is_numeric, unit_of
-from ...datasets.labels import BLANK, UNKNOWN, Codebook, row_name
+from ...datasets.labels import BLANK, UNKNOWN, Codebook, one_or_many, row_name
 from ...datasets.text_columns import read_states
+from ...reasoning import BayesNet
 from ...reasoning._jit.compiler import Floats
 from ...reasoning.bayes.exact.engine import Engine
 from ...reasoning.bayes.exact.queries import Query, QueryKind
-from .discrete_table import DiscreteTable
+from .discrete_table import DiscreteTable, TableEncoder
+from .discretisation import bins_by_column
 from .em import unfitted_tables
 from .fitted_network import parents_and_order
 from .states import known_states
@@ -32,9 +34,40 @@ _MOST_ENTRIES = 4_000_000
 _MOST_SECONDS = 2.0  # by the planner's reckoning, which depends on no clock
 
 
-def binned_numbers(table: DiscreteTable) -> list[int]:
-    pairs = enumerate(table.states)
-    return [v for v, x in pairs if isinstance(x, Intervals) and x.unit == "numbers" and x.summary]
+def named_in(continuous: Continuous) -> list[Label]:
+    return [] if isinstance(continuous, bool | np.bool_ | None) else one_or_many(continuous)
+
+
+def resolved(
+    continuous: Continuous, given: tuple[Any, Any], is_unsaid: bool, on_dask: bool
+) -> bool | list[Label]:
+    """True, or the names. By default they come from the `given` structure and start."""
+    names = named_in(continuous)
+    is_all = isinstance(continuous, bool | np.bool_) and bool(continuous)
+    if continuous is None:
+        names = [name for net in given if isinstance(net, BayesNet) for name in net.continuous]
+        if is_all := is_unsaid and not on_dask and is_too_wide_in_bins(given[0]):
+            warn(
+                "In bins this graph would be too large for exact answers, so its numbers are kept "
+                "continuous. Give continuous=False to bin them all the same."
+            )
+    if on_dask and (is_all or names):
+        raise InputError("Continuous variables are fitted in memory. Give the rows' `compute()`.")
+    return is_all or names
+
+
+def continuous_variables(
+    continuous: Continuous, table: DiscreteTable, encoder: TableEncoder
+) -> set[int]:
+    if continuous is True:
+        binned = ((v, x) for v, x in enumerate(table.states) if isinstance(x, Intervals))
+        cut = {v for v, x in binned if x.unit == "numbers" and x.summary}
+        return cut - bins_by_column(encoder.bins, table.names)[0].keys()
+    chosen = set(map(table.names.code, named_in(continuous)))
+    for name in encoder.named():
+        if name != encoder.target and table.names.find(name) in chosen:
+            raise InputError(f"{shown(name)} is in continuous, and in bins or categorical too.")
+    return chosen
 
 
 def is_too_wide_in_bins(graph: Any) -> bool:

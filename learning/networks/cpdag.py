@@ -7,33 +7,76 @@ is so directed costs a pass over the undirected ones.
 See Meek, Causal Inference and Causal Explanation with Background Knowledge, 1995.
 """
 
-from __future__ import annotations
+from collections.abc import Iterable
 
 import numpy as np
 
-from ...datasets._base.lazy_imports import nx
-from ...datasets._base.types import Label
-from ...datasets.labels import Codebook
 from ...reasoning._jit.compiler import Flags
-from .graphs import Structure, as_graph, as_matrix, as_pairs
 
 
 def cpdag(edges: Flags, allowed: Flags | None = None) -> Flags:
     """With both directions for an edge that points either way in equivalent `allowed` graphs."""
-    apart = ~(edges | edges.T | np.eye(len(edges), dtype=bool))
-    # In a v-structure, the child has another parent that is apart from this one.
-    directed: Flags = edges & (apart.astype(np.float32) @ edges.astype(np.float32) > 0)
+    apart = nonadjacent(edges)
+    directed = in_colliders(edges, apart)
     if allowed is not None:
         directed |= edges & ~allowed.T
     undirected: Flags = (edges | edges.T) & ~(directed | directed.T)
-    while edge := next_by_meeks_rules(directed, undirected):
-        directed[edge], undirected[edge], undirected[edge[::-1]] = True, False, False
+    close_by_meeks_rules(directed, undirected, apart)
     return directed | undirected
 
 
-def next_by_meeks_rules(directed: Flags, undirected: Flags) -> tuple[int, int] | None:
+def compelled(edges: Flags, allowed: Flags | None = None) -> Flags:
+    """The edges that point the same way in every equivalent `allowed` graph."""
+    return edges & ~cpdag(edges, allowed).T
+
+
+def nonadjacent(edges: Flags) -> Flags:
+    return ~(edges | edges.T | np.eye(len(edges), dtype=bool))
+
+
+def in_colliders(edges: Flags, apart: Flags) -> Flags:
+    """In a v-structure, the child has another parent that is apart from this one."""
+    return edges & (apart.astype(np.float32) @ edges.astype(np.float32) > 0)
+
+
+def close_by_meeks_rules(directed: Flags, undirected: Flags, apart: Flags) -> None:
+    """Moves the edges that the rules force from `undirected` to `directed`."""
+    while edge := _next_by_meeks_rules(directed, undirected, apart):
+        directed[edge], undirected[edge], undirected[edge[::-1]] = True, False, False
+
+
+def extension(
+    skeleton: Flags, preferred: Iterable[Iterable[int]], allowed: Flags, max_parents: int
+) -> Flags:
+    """A DAG that has each `preferred` arc that the earlier ones leave room for.
+
+    The other edges make no collider if that can be helped. One that fits neither way is dropped.
+    """
+    directed, undirected = np.zeros_like(skeleton), skeleton.copy()
+    reaches = np.eye(len(skeleton), dtype=bool)
+
+    def direct(a: int, b: int) -> bool:
+        is_open = undirected[a, b] and allowed[a, b] and not reaches[b, a]
+        if not is_open or directed[:, b].sum() >= max_parents:
+            return False
+        directed[a, b], undirected[a, b], undirected[b, a] = True, False, False
+        reaches[reaches[:, a]] |= reaches[b]
+        return True
+
+    for a, b in preferred:
+        direct(a, b)
+    while undirected.any():
+        apart = nonadjacent(directed | undirected)
+        a, b = _next_by_meeks_rules(directed, undirected, apart) or np.argwhere(undirected)[0]
+        if not (direct(a, b) or direct(b, a)):
+            undirected[a, b] = undirected[b, a] = False
+    return directed
+
+
+def _next_by_meeks_rules(
+    directed: Flags, undirected: Flags, apart: Flags
+) -> tuple[int, int] | None:
     """An undirected edge a - b that must be a -> b, if there is one."""
-    apart = ~(directed | directed.T | undirected | np.eye(len(directed), dtype=bool))
     for a, b in np.argwhere(undirected).tolist():
         into_b = directed[:, b]
         between = undirected[a] & into_b
@@ -49,71 +92,3 @@ def next_by_meeks_rules(directed: Flags, undirected: Flags) -> tuple[int, int] |
         ):
             return a, b
     return None
-
-
-def equivalence_class(structure: Structure) -> nx.DiGraph[Label]:
-    """The CPDAG of a graph: both directions for each edge whose direction no data could tell.
-
-    Parameters
-    ----------
-    structure : DiGraph, BayesNet or iterable of (parent, child)
-        A graph without cycles.
-
-    Returns
-    -------
-    networkx.DiGraph
-        The same nodes. An edge goes one way if it does so in every Markov equivalent graph, and
-        otherwise both ways.
-
-    Raises
-    ------
-    InputError
-        If the graph is undirected or has a cycle.
-
-    References
-    ----------
-    Meek, Causal Inference and Causal Explanation with Background Knowledge, 1995.
-
-    Examples
-    --------
-    >>> from priorly.learning import equivalence_class
-    >>> sorted(equivalence_class([("a", "c"), ("b", "c"), ("x", "y")]).edges)
-    [('a', 'c'), ('b', 'c'), ('x', 'y'), ('y', 'x')]
-    """
-    graph = as_graph(structure)
-    names = Codebook(graph, "node")
-    completed: nx.DiGraph[Label] = nx.DiGraph()
-    completed.add_nodes_from(graph)
-    completed.add_edges_from(as_pairs(cpdag(as_matrix(graph.edges, names)), names))
-    return completed
-
-
-def structure_distance(first: Structure, second: Structure) -> int:
-    """The structural Hamming distance between two graphs' equivalence classes.
-
-    Parameters
-    ----------
-    first, second : DiGraph, BayesNet or iterable of (parent, child)
-        Graphs without cycles. A node that one lacks has no edges there.
-
-    Returns
-    -------
-    int
-        The number of pairs of variables that the two CPDAGs join differently. It is 0 for graphs
-        that no data could tell apart.
-
-    Raises
-    ------
-    InputError
-        If a graph is undirected or has a cycle.
-
-    Examples
-    --------
-    >>> from priorly.learning import structure_distance
-    >>> structure_distance([("a", "b"), ("b", "c")], [("c", "b"), ("b", "a")])
-    0
-    >>> structure_distance([("a", "b"), ("b", "c")], [("a", "b"), ("c", "b")])
-    2
-    """
-    differing = set(equivalence_class(first).edges) ^ set(equivalence_class(second).edges)
-    return len(set(map(frozenset, differing)))

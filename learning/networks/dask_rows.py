@@ -13,11 +13,11 @@ from ...datasets._base.errors import InputError, warn
 from ...datasets.conventions import Conventions
 from ...datasets.kinds import id_like_columns, positions_of
 from ...datasets.labels import BLANK, Codebook
+from ...datasets.sample_design import ARGUMENTS, SampleDesign, unit_weight
 from ...reasoning._base.dask_partitions import first_rows, mapped, paired, reduced
 from ...reasoning._base.seeds import generator
 from ...reasoning._jit.compiler import Floats
 from ...reasoning.bayes.exact.tables import Tables
-from .._base.inputs import unit_weight
 from .dask_states import column_states, part_weights
 from .discrete_table import (
     DiscreteTable,
@@ -29,7 +29,6 @@ from .discrete_table import (
 from .sufficient_statistics import LocalRows, ObservedCounts
 
 _MOST_COLLECTED = 1_000_000
-_WEIGHT = "<weight>"
 _MOST_CONFIGURATIONS = 10_000  # in a table of proportions, which is told from cases in memory
 
 
@@ -45,22 +44,23 @@ def collect_rows(rows: Any, kept: Iterable[Hashable], random_state: Any) -> pd.D
     return frame
 
 
-def collect_weighted_rows(
-    rows: Any, sample_weight: Any, kept: Iterable[Hashable], random_state: Any
-) -> tuple[pd.DataFrame, pd.Series | None]:
-    """`collect_rows`, with any weights that they have."""
+def collect_with_design(
+    rows: Any, design: SampleDesign, kept: Iterable[Hashable], random_state: Any
+) -> tuple[pd.DataFrame, SampleDesign]:
+    """`collect_rows`, with any weights and groups that they have."""
     from dask.dataframe import from_delayed
 
-    if sample_weight is None:
-        return collect_rows(rows, kept, random_state), None
-    parts = mapped(_with_weights, paired(rows, sample_weight, "sample_weight"))
-    joined = from_delayed(parts, rows._meta.assign(**{_WEIGHT: 1.0}))
-    frame = collect_rows(joined, [*kept, _WEIGHT], random_state)
-    return frame, frame.pop(_WEIGHT)
+    given = {role: x for role, x in design.arguments().items() if x is not None}
+    names = {role: f"<{role}>" for role in given}
+    for role, column in given.items():
+        parts = mapped(partial(_with_column, names[role]), paired(rows, column, role))
+        rows = from_delayed(parts, rows._meta.assign(**{names[role]: column._meta}))
+    frame = collect_rows(rows, [*kept, *names.values()], random_state)
+    return SampleDesign.read(frame, *map(names.get, ARGUMENTS))
 
 
-def _with_weights(part: tuple[pd.DataFrame, Any]) -> pd.DataFrame:
-    return part[0].assign(**{_WEIGHT: part_weights(part)})
+def _with_column(name: str, part: tuple[pd.DataFrame, Any]) -> pd.DataFrame:
+    return part[0].assign(**{name: part[1].array})
 
 
 def _without_ids(rows: Any, kept: Iterable[Hashable]) -> Any:
@@ -74,11 +74,19 @@ def _without_ids(rows: Any, kept: Iterable[Hashable]) -> Any:
 class DaskTable:
     """A Dask DataFrame and its weights, before they are encoded."""
 
-    def __init__(self, rows: Any, sample_weight: Any) -> None:
-        self._rows, self._parts = rows, paired(rows, sample_weight, "sample_weight")
+    def __init__(self, rows: Any, design: SampleDesign) -> None:
+        if design.groups is not None:
+            raise InputError("Groups are allowed for in memory. Give the rows' `compute()`.")
+        role = "sample_weight" if design.survey is None else "survey_weight"
+        weights = design.arguments()[role]
+        self._rows, self._parts = rows, paired(rows, weights, role)
         self._scale, self.may_be_distribution = 1.0, False
-        if sample_weight is not None:
-            total, count = reduced(_weight_and_rows, self._parts, _summed)
+        if weights is None:
+            return
+        total, squares, count = reduced(_weight_and_rows, self._parts, _summed)
+        if design.survey is not None:
+            self._scale = total / squares if squares else 1.0
+        else:
             self._scale = 1 / unit_weight(count, total)
             self.may_be_distribution = sums_to_one(total) and len(rows) <= _MOST_CONFIGURATIONS
 
@@ -99,7 +107,7 @@ class DaskTable:
 
 def _weight_and_rows(part: tuple[pd.DataFrame, Any]) -> tuple[Any, ...]:
     weights = part_weights(part)
-    return weights.sum(), np.count_nonzero(weights)
+    return weights.sum(), weights @ weights, np.count_nonzero(weights)
 
 
 def _local_rows(

@@ -115,7 +115,7 @@ def column_states(
 
 def part_weights(part: tuple[pd.DataFrame, Any]) -> Floats:
     rows, weights = part
-    return np.ones(len(rows)) if weights is None else checked_weights(weights, "sample_weight")
+    return np.ones(len(rows)) if weights is None else checked_weights(weights, "A weight")
 
 
 def _count(names: Sequence[Any], part: tuple[pd.DataFrame, Any]) -> dict[Any, ValueCounts]:

@@ -30,6 +30,7 @@ from ...datasets.labels import (
     sorted_labels,
     whole_if_possible,
 )
+from ...datasets.sample_design import SampleDesign
 from ...datasets.text_columns import learned_codes, numbers_in_text, read_states
 from ...datasets.whole_numbers import WholeNumbers
 from ...reasoning._jit.compiler import Floats, Ints
@@ -80,6 +81,11 @@ class DiscreteTable:
         weights = None if self.weights is None else self.weights[rows]
         numbers = {name: column[rows] for name, column in self.numbers.items()}
         return type(self)(self.names, self.states, self.codes.take(rows, 1), weights, numbers)
+
+    def reweighted(self, weights: Floats) -> Self:
+        """Without the rows whose weight is 0."""
+        table = replace(self, weights=weights).take(np.flatnonzero(weights))
+        return table.without_constant_numbers()
 
     def without_constant_numbers(self) -> Self:
         """A number that never varies is left as its bin, which tells nothing."""
@@ -201,22 +207,16 @@ class TableEncoder:
     def read_weighted(
         self,
         frame: pd.DataFrame,
-        sample_weight: Any,
+        design: SampleDesign,
         kept: Collection[Hashable],
         known: Mapping[Any, Codebook],
         is_whole: bool = True,
     ) -> DiscreteTable:
-        """With counts or shares as its `weights`. `is_whole` is false for rows added to others."""
-        # It brings scikit-learn, which takes a second.
-        from .._base.inputs import as_weights, unit_weight
-
-        given = as_weights(frame, sample_weight, "sample_weight")
-        assert given is not None
-        weights = given / unit_weight(int(np.count_nonzero(given)), given.sum())
-        table = replace(self, weights=weights).read(frame, kept, known)
-        if is_whole and table.is_distribution(given):
-            weights = given * _ROWS_OF_A_DISTRIBUTION
-        return replace(table, weights=weights)
+        """With the design's `weights`. `is_whole` is false for rows that are added to others."""
+        table = replace(self, weights=design.weights).read(frame, kept, known)
+        if is_whole and design.counts is not None and table.is_distribution(design.counts):
+            return replace(table, weights=design.counts * _ROWS_OF_A_DISTRIBUTION)
+        return replace(table, weights=design.weights)
 
     def with_states(self, states: Codebook, column: pd.Series) -> tuple[Codebook, Codes]:
         """Known bins remember this column's numbers, in place of any others."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeAlias, Union
 
 import numpy as np
+import pandas as pd
 
 from ...datasets._base.errors import InputError, listed, require_count, shown
 from ...datasets._base.lazy_imports import nx
@@ -14,22 +15,27 @@ from ...datasets._base.types import Label
 from ...datasets.labels import Codebook, one_or_many
 from ...reasoning import BayesNet
 from ...reasoning._jit.compiler import Flags
+from .cpdag import extension
+from .directions import mark_learned
+from .edge_tables import FIRM, edge_graph
 
-Edges: TypeAlias = Iterable[tuple[Label, Label]]
-"""Pairs of a parent and its child."""
+Pairs: TypeAlias = Iterable[tuple[Label, Label]]
 
-Structure: TypeAlias = Union["nx.DiGraph[Any]", BayesNet, Edges]
-"""A directed graph without cycles."""
+Edges: TypeAlias = Union[Pairs, "pd.DataFrame"]
+"""Pairs of a parent and its child, or a table of them with the columns from and to."""
+
+Structure: TypeAlias = Union["nx.DiGraph[Any]", BayesNet, Edges, str]
+"""A directed graph without cycles. A string is bnlearn's, such as "[A][B|A][C|A:B]"."""
+
+_LEANING = 0.6  # the `direction` below which an arc points whichever way makes no collider
 
 
-def as_graph(structure: Structure) -> nx.DiGraph[Label]:
-    if isinstance(structure, BayesNet):
-        return structure.graph
-    if isinstance(structure, nx.Graph) and not structure.is_directed():
-        raise InputError("The graph's edges need directions. Give a DiGraph.")
-    graph: nx.DiGraph[Label] = nx.DiGraph(
-        structure if isinstance(structure, nx.Graph) else _checked(structure, "A structure")
-    )
+def as_graph(structure: Structure, subject: str = "A structure") -> nx.DiGraph[Label]:
+    """A new graph. The bootstrap's table of edges becomes a learned one."""
+    graph = edge_graph(structure, subject)
+    if not isinstance(structure, nx.Graph) and nx.get_edge_attributes(graph, "direction"):
+        names = Codebook(graph, "node")
+        graph = oriented(graph, names, Constraints.of(names, (), (), (), None))
     if not nx.is_directed_acyclic_graph(graph):
         cycle = [edge[0] for edge in nx.find_cycle(graph)]
         raise InputError(
@@ -38,23 +44,42 @@ def as_graph(structure: Structure) -> nx.DiGraph[Label]:
     return graph
 
 
-def _checked(edges: Any, subject: str) -> list[tuple[Label, Label]]:
-    is_many = isinstance(edges, Iterable) and not isinstance(edges, str | dict)
-    pairs = list(edges) if is_many else [edges]
-    for pair in pairs:
-        if not isinstance(pair, tuple | list) or len(pair) != 2:
-            raise InputError(f"{subject} is given as (parent, child) pairs, not {shown(pair)}.")
-    return [(parent, child) for parent, child in pairs]
+def oriented(
+    votes: nx.DiGraph[Label], names: Codebook, constraints: Constraints
+) -> nx.DiGraph[Label]:
+    """A learned DAG, from edges that have the bootstrap's `strength` and `direction`.
+
+    One without a direction has it firmly. Stronger arcs go first, and a later one that would close
+    a cycle is turned and left undecided.
+    """
+    strengths, directions = np.zeros((2, len(names), len(names)))
+    for parent, child, marks in votes.edges(data=True):
+        a, b = names.code(parent), names.code(child)
+        strengths[a, b] = strengths[b, a] = marks.get("strength", np.nan)
+        directions[a, b] = marks.get("direction", 1.0)
+        directions[b, a] = 1 - directions[a, b]
+    skeleton = as_matrix(votes.edges, names) | constraints.required
+    leaning = np.argwhere(directions > _LEANING)
+    support = (np.nan_to_num(strengths, nan=1) * directions)[tuple(leaning.T)]
+    edges = constraints.orient(skeleton | skeleton.T, leaning[np.argsort(-support, kind="stable")])
+    graph: nx.DiGraph[Label] = nx.DiGraph()
+    graph.add_nodes_from(names.labels)
+    for a, b in np.argwhere(edges).tolist():
+        marks = {"strength": float(strengths[a, b])} if strengths[a, b] > 0 else {}
+        graph.add_edge(names.labels[a], names.labels[b], **marks)
+    firm = edges & ((directions >= FIRM) | ~constraints.either_way.T)
+    mark_learned(graph, names, edges, firm, np.maximum(directions, directions.T) > _LEANING)
+    return graph
 
 
-def as_matrix(pairs: Edges, names: Codebook) -> Flags:
+def as_matrix(pairs: Pairs, names: Codebook) -> Flags:
     edges = np.zeros((len(names), len(names)), bool)
     for parent, child in pairs:
         edges[names.code(parent), names.code(child)] = True
     return edges
 
 
-def as_pairs(edges: Flags, names: Codebook) -> Edges:
+def as_pairs(edges: Flags, names: Codebook) -> Pairs:
     return [(names.labels[parent], names.labels[child]) for parent, child in np.argwhere(edges)]
 
 
@@ -76,6 +101,7 @@ class Constraints:
     required: Flags
     allowed: Flags
     max_parents: int
+    unclaimed: Flags | bool = False  # Those required arcs whose direction the user left open.
 
     @classmethod
     def of(
@@ -86,8 +112,9 @@ class Constraints:
         tiers: Sequence[Iterable[Label]],
         max_parents: int | None,
     ) -> Self:
-        needed = as_matrix(as_graph(_checked(required, "required")).edges, names)
-        allowed = ~as_matrix(_checked(forbidden, "forbidden"), names)
+        wanted, banned = as_graph(required, "required"), edge_graph(forbidden, "forbidden")
+        needed = as_matrix(wanted.edges, names)
+        allowed = ~(as_matrix(banned.edges, names) | _undecided(banned, names).T)
         np.fill_diagonal(allowed, False)
         rank = np.full(len(names), np.nan)
         for number, tier in enumerate(map(one_or_many, tiers)):
@@ -107,4 +134,19 @@ class Constraints:
             raise InputError(
                 f"{shown(names.labels[v])} has more required parents than max_parents, {most}."
             )
-        return cls(needed, allowed & ~needed.T, int(most))
+        return cls(needed, allowed & ~needed.T, int(most), _undecided(wanted, names) & allowed.T)
+
+    @property
+    def either_way(self) -> Flags:
+        """The arcs that might be true, as far as the user has said."""
+        return self.allowed | np.transpose(self.unclaimed)
+
+    def orient(self, skeleton: Flags, preferred: Iterable[Iterable[int]]) -> Flags:
+        """A DAG on the skeleton. Where the `preferred` arcs conflict, the earlier wins."""
+        one_way = np.argwhere(skeleton & ~self.allowed.T)
+        arcs = [*np.argwhere(self.required), *one_way, *preferred]
+        return extension(skeleton, arcs, self.allowed, self.max_parents)
+
+
+def _undecided(graph: nx.DiGraph[Label], names: Codebook) -> Flags:
+    return as_matrix(((a, b) for a, b, x in graph.edges(data="undecided") if x), names)

@@ -1,39 +1,55 @@
 """Parameter learning: fitting a network's tables to a raw table, and updating them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...datasets._base.errors import InputError, listed, require_between, require_count, shown, warn
-from ...datasets._base.types import ByLabel, ColumnLike, Label, TableLike
+from ...datasets._base.errors import (
+    InputError,
+    counted,
+    listed,
+    require_between,
+    require_count,
+    shown,
+    warn,
+)
+from ...datasets._base.types import ByLabel, Label, TableLike
 from ...datasets.conventions import Conventions
-from ...datasets.frames import as_pandas, columns_at, is_dask
+from ...datasets.frames import columns_at, is_dask
 from ...datasets.intervals import Intervals
 from ...datasets.labels import BLANK, Codebook, column_names, one_or_many
+from ...datasets.sample_design import ByRow, SampleDesign
 from ...datasets.text_columns import with_decimal_mark
 from ...reasoning import BayesNet
 from ...reasoning._base.seeds import Seed, generator
 from ...reasoning._jit.compiler import Floats
+from ...reasoning.bayes.exact.tables import Tables
 from ...reasoning.bayes.fitted import FittedNetwork
+from ...reasoning.bayes.provenance import Provenance
 from ...reasoning.bayes.uncertainty.fit import TableFit
 from .continuous_columns import (
     Continuous,
-    binned_numbers,
+    continuous_variables,
     graph_for_bins,
-    is_too_wide_in_bins,
+    named_in,
     read_numbers,
+    resolved,
 )
+from .design_effects import DesignEffects
+from .directions import settle
 from .discrete_table import DiscreteTable, TableEncoder, require_few
-from .discretisation import Bins, bins_by_column
+from .discretisation import Bins
 from .em import EM
 from .fitted_network import RowsFactory, fit_tables, local_rows, parents_and_order
 from .graphs import Structure, as_graph
 from .priors import Prior, Pseudocounts
 from .states import known_states, with_earlier_numbers
 from .structure import learn_structure
+from .sufficient_statistics import Rows
 
 
 def fit_network(
@@ -43,7 +59,9 @@ def fit_network(
     *,
     continuous: Continuous = None,
     equivalent_sample_size: float | None = None,
-    sample_weight: ColumnLike | None = None,
+    sample_weight: ByRow = None,
+    survey_weight: ByRow = None,
+    groups: ByRow = None,
     hidden: ByLabel[int | Iterable[Label]] | None = None,
     start: BayesNet | None = None,
     max_iter: int = 1000,
@@ -66,10 +84,15 @@ def fit_network(
     frame : DataFrame or array
         The rows. Those of a Dask DataFrame stay on its workers. A column that the graph lacks
         becomes an unconnected variable, unless it is id-like.
-    graph : DiGraph, BayesNet or iterable of (parent, child), optional
+    graph : DiGraph, BayesNet, iterable of (parent, child), DataFrame or str, optional
         The structure. The states that a learned graph or a network carries are used too. By
         default it is that of `start`, or else of `learn_structure`: of its hill climbing on bins,
         if only that one is small enough for exact answers in bins.
+
+        A table has the columns from and to, parent and child, or source and target, or just two.
+        Any `strength`, `direction` and `undecided` are read too. A string is bnlearn's, such as
+        ``"[A][B|A][C|A:B]"``. The network remembers which arcs are undecided. Where you have
+        settled some in a learned graph, so are those that follow, which may turn them.
     pseudocount : float or dict, optional
         Added to each count: 0 is maximum likelihood, and 1 is Laplace's rule. By default the
         prior is the hierarchical one of the Notes.
@@ -86,7 +109,7 @@ def fit_network(
         gives a warning. False always bins.
     equivalent_sample_size : float, optional
         Use BDeu's prior instead, which spreads so many rows evenly over each table.
-    sample_weight : array-like, optional
+    sample_weight : array-like or label, optional
         A count for each row. Weights that total less than the rows are shares, and are scaled up
         to total the rows whose weight is not 0.
 
@@ -94,6 +117,9 @@ def fit_network(
         its sample, and counts as a million rows. It is known by unequal weights that sum to 1, on
         distinct rows that hold at least a tenth of the possible configurations (with Dask, up to
         10,000 rows). Give counts if you have them.
+    survey_weight, groups : array-like or label, optional
+        As in `learn_structure`. The `counts` then total the network's `effective_rows`, and a
+        variable with a greater design effect gets wider intervals. Groups need rows in memory.
     hidden : dict, optional
         For each variable of the graph that has no column, its states or their number.
     start : BayesNet, optional
@@ -154,17 +180,21 @@ def fit_network(
     >>> fit_network(rows, [("Y", "M")], pseudocount=0).query("Y").tolist()
     [0.5, 0.5]
     """
-    rows = _as_frame(frame)
-    conventions = Conventions.of_training(rows._meta if is_dask(rows) else rows)
     structure: Structure | None = start if graph is None else graph
+    encoder = TableEncoder(bins, binning, target, categorical)
+    dag = None if structure is None else as_graph(structure)
+    continuous = list(continuous) if isinstance(continuous, Iterator) else continuous
+    named = [*one_or_many(keep), *named_in(continuous), *encoder.named(), *(dag or ())]
+    rows, design = SampleDesign.read(frame, sample_weight, survey_weight, groups, named)
+    conventions = Conventions.of_training(rows._meta if is_dask(rows) else rows)
     is_unsaid = bins is None and binning == "quantile" and start is None
-    if structure is None:
+    if dag is None:
         if hidden:
             raise InputError("A graph is learned from columns. With hidden variables, give one.")
         learn = partial(
             learn_structure,
             rows,
-            sample_weight=sample_weight,
+            **design.arguments(),
             bins=bins,
             binning=binning,
             target=target,
@@ -172,75 +202,94 @@ def fit_network(
             keep=keep,
             random_state=random_state,
         )
-        structure = (
-            graph_for_bins(learn)
-            if is_unsaid and (continuous is None or continuous is False)
-            else learn()
-        )
-        rows = rows[list(structure)]
-    dag, known = as_graph(structure), known_states(structure) | known_states(start)
-    unseen: dict[Label, Any] = dict((hidden or {}).items())
-    for name, states in unseen.items():
-        labels = list(states) if isinstance(states, Iterable) else None
-        count: Any = states if labels is None else len(labels)
-        require_count(f"The number of states of {shown(name)}", count, least=1)
-        require_few(name, count)
-        known[name] = Codebook(labels or range(count))
-    encoder = TableEncoder(bins, binning, target, categorical)
-    if continuous is None:
-        nets = (x for x in (structure, start) if isinstance(x, BayesNet))
-        continuous = [name for net in nets for name in net.continuous] or None
-    if continuous is None and is_unsaid and not is_dask(rows) and is_too_wide_in_bins(structure):
-        continuous = True
-        warn(
-            "In bins this graph would be too large for exact answers, so its numbers are kept "
-            "continuous. Give continuous=False to bin them all the same."
-        )
-    continuous = bool(continuous) if isinstance(continuous, np.bool_) else continuous
-    named = [] if isinstance(continuous, bool | None) else one_or_many(continuous)
-    if is_dask(rows) and (named or continuous is True):
-        raise InputError("Continuous variables are fitted in memory. Give the rows' `compute()`.")
-    kept = [*one_or_many(keep), *named]
-    table, make_rows, weights = _encode(rows, sample_weight, dag, known, encoder, kept, unseen)
+        stays_binned = is_unsaid and (continuous is None or continuous is False)
+        structure = dag = graph_for_bins(learn) if stays_binned else learn()
+        rows = rows[list(dag)]
+    settle(dag)
+    unseen = _hidden_states(hidden)
+    known = known_states(structure) | known_states(start) | unseen
+    continuous = resolved(continuous, (structure, start), is_unsaid, is_dask(rows))
+    kept = [*one_or_many(keep), *named_in(continuous)]
+    table, make_rows = _encode(rows, design, dag, known, encoder, kept, unseen)
     if not is_dask(rows):
         found = table.names.locate(rows.columns).items()
         binned = (place for v, place in found if isinstance(table.states[v], Intervals))
         conventions = with_decimal_mark(conventions, columns_at(rows, set(binned)))
     em = EM(max_iter, tol, n_restarts, generator(random_state, "random_state"))
     prior = Prior(pseudocount, equivalent_sample_size)
-    chosen = set(map(table.names.code, named))
-    for name in encoder.named():
-        if name != target and table.names.find(name) in chosen:
-            raise InputError(f"{shown(name)} is in continuous, and in bins or categorical too.")
-    if continuous is True:
-        chosen = set(binned_numbers(table)) - bins_by_column(bins, table.names)[0].keys()
-    if not chosen:
-        return fit_tables(table, dag, prior, em, make_rows, start)._reading_as(conventions)
-    from .continuous_em import ContinuousFit
+    table, effects = _discounted(table, design)
+    if chosen := continuous_variables(continuous, table, encoder):
+        from .continuous_em import ContinuousFit
 
-    numbers = read_numbers(rows, table, chosen, conventions)
-    fit = ContinuousFit(table, numbers, weights, *parents_and_order(dag, table.names), prior)
-    return fit.fit(em, start)._reading_as(conventions)
+        numbers = read_numbers(rows, table, chosen, conventions)
+        families = parents_and_order(dag, table.names)
+        net = ContinuousFit(table, numbers, table.weights, *families, prior).fit(em, start)
+    else:
+        net = fit_tables(table, dag, prior, em, make_rows, start)
+    columns = column_names(rows)
+    absent = tuple(x for x in table.names.labels if x not in columns)
+    provenance = replace(Provenance.of(dag), hidden=absent)
+    return _sized(net, design, effects)._reading_as(conventions)._with_provenance(provenance)
 
 
-def _as_frame(frame: Any) -> Any:
-    """A frame of pandas or of Dask."""
-    frame = frame if is_dask(frame) else as_pandas(frame)
-    if frame.ndim != 2:
-        raise InputError(f"The rows must be a DataFrame, not a {type(frame).__name__}.")
-    return frame
+def _hidden_states(hidden: ByLabel[int | Iterable[Label]] | None) -> dict[Label, Codebook]:
+    known = {}
+    for name, states in (hidden or {}).items():
+        labels = list(states) if isinstance(states, Iterable) else None
+        count: Any = states if labels is None else len(labels)
+        require_count(f"The number of states of {shown(name)}", count, least=1)
+        require_few(name, count)
+        known[name] = Codebook(labels or range(count))
+    return known
+
+
+def _discounted(
+    table: DiscreteTable, design: SampleDesign
+) -> tuple[DiscreteTable, DesignEffects | None]:
+    if design.groups is None:
+        return table, None
+    effects = DesignEffects(table, design.groups)
+    return effects.discounted(table), effects
+
+
+def _sized(
+    net: FittedNetwork,
+    design: SampleDesign,
+    effects: DesignEffects | None,
+    before: FittedNetwork | None = None,
+) -> FittedNetwork:
+    """It states what its rows are worth. `before` had some of them, with effects of its own."""
+    reasons = [] if design.survey is None else ["survey weights"]
+    if design.groups is not None:
+        reasons.append(counted(int(design.groups.max()) + 1, "group"))
+    worth = before.effective_rows if before else 0.0
+    earlier_rows, earlier_reason = (before and before._fit.design) or (round(worth), "")
+    if not reasons and not earlier_reason:
+        return net
+    reason = ", then ".join(filter(None, dict.fromkeys([earlier_reason, " and ".join(reasons)])))
+    share, by_name = worth / net.effective_rows, {}
+    for v, (name, parents) in enumerate(zip(net.variables, net._model.parents, strict=True)):
+        old = before._fit.design_effects.get(v, 1.0) if before else 1.0
+        new = effects.of_node(v, list(parents)) if effects else 1.0
+        if max(old, new) > 1:
+            by_name[name] = share * old + (1 - share) * new
+    return net._with_design(round(earlier_rows + design.cases), reason, by_name)
+
+
+def _local_rows(table: DiscreteTable, net: Tables) -> Rows:
+    return local_rows(table, net, table.weights)
 
 
 def _encode(
     frame: Any,
-    sample_weight: Any,
+    design: SampleDesign,
     dag: Any,
     known: dict[Any, Codebook],
     encoder: TableEncoder,
     keep: Iterable[Label],
     hidden: Mapping[Label, Any],
     is_whole: bool = True,
-) -> tuple[DiscreteTable, RowsFactory, Floats | None]:
+) -> tuple[DiscreteTable, RowsFactory]:
     """Variables take the graph's spelling. One without a column is hidden if that was asked.
 
     `is_whole` is false for rows that are added to others.
@@ -259,24 +308,19 @@ def _encode(
         frame = frame.rename(columns=spelling)
     kept = [*one_or_many(keep), *spelling.values()]
     fixed = {name: known[name] for name in spelling.values() if name in known}
-    make_rows: RowsFactory
-    weights = None
+    make_rows: RowsFactory = _local_rows
     if is_dask(frame):
         from .dask_rows import DaskTable
 
-        distributed = DaskTable(frame, sample_weight)
+        distributed = DaskTable(frame, design)
         if distributed.may_be_distribution:
-            frame, sample_weight = frame.compute(), sample_weight.compute().to_numpy()
+            frame, design = SampleDesign.read(frame.compute(), design.counts.compute().to_numpy())
     if is_dask(frame):
         used, states = distributed.states(encoder, kept, fixed)
         table = TableEncoder().read(pd.DataFrame({name: [None] for name in used}), used, states)
         make_rows = partial(distributed.make_rows, conventions=encoder.conventions)
-    elif sample_weight is None:
-        table, make_rows = encoder.read(frame, kept, fixed), local_rows
     else:
-        table = encoder.read_weighted(frame, sample_weight, kept, fixed, is_whole)
-        weights = table.weights
-        make_rows = partial(local_rows, weights=weights)
+        table = encoder.read_weighted(frame, design, kept, fixed, is_whole)
     if lost := [name for name in spelling.values() if table.names.find(name) < 0]:
         raise InputError(
             f"The columns {listed(lost)} are blank throughout. Give their states in hidden."
@@ -284,8 +328,8 @@ def _encode(
     if extra := {name: states for name, states in unseen.items() if name not in spelling.values()}:
         codes = np.vstack([table.codes, np.full((len(extra), table.rows), BLANK, np.int16)])
         names = Codebook([*table.names.labels, *extra], "variable")
-        table = DiscreteTable(names, (*table.states, *extra.values()), codes)
-    return table, make_rows, weights
+        table = DiscreteTable(names, (*table.states, *extra.values()), codes, table.weights)
+    return table, make_rows
 
 
 def update_network(
@@ -293,7 +337,9 @@ def update_network(
     frame: TableLike,
     *,
     prior_rows: float | None = None,
-    sample_weight: ColumnLike | None = None,
+    sample_weight: ByRow = None,
+    survey_weight: ByRow = None,
+    groups: ByRow = None,
     max_iter: int = 1000,
     tol: float | None = 1e-7,
 ) -> FittedNetwork:
@@ -310,8 +356,11 @@ def update_network(
     prior_rows : float, optional
         The number of rows that the present tables are worth. A `FittedNetwork` knows its counts
         and needs none, also if it was read from a JSON file.
-    sample_weight : array-like, optional
+    sample_weight : array-like or label, optional
         A count for each row. Weights that total less than the rows are scaled up to total them.
+    survey_weight, groups : array-like or label, optional
+        As in `fit_network`. The new rows are a sample of their own, of new groups, and are added
+        at their effective size.
     max_iter : int, default 1000
         The most steps of EM, if any row is incomplete.
     tol : float or None, default 1e-7
@@ -353,7 +402,8 @@ def update_network(
         raise InputError(
             "This network has no counts. Give prior_rows, the rows that its tables are worth."
         )
-    nodes, rows = Codebook(net.variables, "variable"), _as_frame(frame)
+    nodes = Codebook(net.variables, "variable")
+    rows, design = SampleDesign.read(frame, sample_weight, survey_weight, groups, net.variables)
     found = nodes.locate(rows.columns)
     if not found:
         raise InputError(
@@ -368,14 +418,16 @@ def update_network(
     used = rows.iloc[:, list(found.values())]
     conventions = net._model.conventions.for_scoring(rows)
     encoder = TableEncoder(conventions=conventions)
-    table, make_rows, _ = _encode(
-        used, sample_weight, net.graph, known_states(net), encoder, (), absent, is_whole=False
+    table, make_rows = _encode(
+        used, design, net.graph, known_states(net), encoder, (), absent, is_whole=False
     )
     table = table.select([table.names.code(name) for name in net.variables])
-    table = with_earlier_numbers(table, net, prior_rows)
+    table, effects = _discounted(with_earlier_numbers(table, net, prior_rows), design)
     em = EM(max_iter, tol, n_restarts=0, random=generator(0))
     updated = fit_tables(table, net.graph, prior, em, make_rows, earlier=earlier)
-    return updated._reading_as(conventions)
+    before = net if isinstance(net, FittedNetwork) and prior_rows is None else None
+    updated = _sized(updated, design, effects, before)
+    return updated._reading_as(conventions)._with_provenance(net._model.provenance)
 
 
 def _family_joint(net: BayesNet, name: Label) -> Floats:

@@ -22,7 +22,6 @@ import numpy as np
 from ...reasoning._base.limits import require_time
 from ...reasoning._base.progress import progress
 from ...reasoning._jit.compiler import Flags
-from .cpdag import next_by_meeks_rules
 from .graphs import Constraints
 from .independence import ROWS_PER_FREEDOM, Hypothesis, IndependenceTest
 from .information_equivalence import Accepted, Pair, Proxies, determines
@@ -41,7 +40,7 @@ _NOT_SEPARATED = _SeparatingSet(0.0, [])
 
 def pc_stable(test: IndependenceTest, constraints: Constraints) -> Flags:
     skeleton, separators = _skeleton(test, constraints)
-    return _orient(skeleton, constraints, _v_structures(test, skeleton, separators))
+    return constraints.orient(skeleton, _v_structures(test, skeleton, separators))
 
 
 def _skeleton(
@@ -97,29 +96,6 @@ def _v_structures(
         and not (separator.given and any(fixes(*separator.given, v) for v in (a, middle, b)))
     ]
     return [(end, middle) for _, a, middle, b in sorted(colliders, reverse=True) for end in (a, b)]
-
-
-def _orient(skeleton: Flags, constraints: Constraints, into_colliders: list[Pair]) -> Flags:
-    """A DAG of the class found. Where the findings conflict, the earlier wins."""
-    directed, undirected = np.zeros_like(skeleton), skeleton.copy()
-    reaches = np.eye(len(skeleton), dtype=bool)
-
-    def direct(a: int, b: int) -> bool:
-        is_open = undirected[a, b] and constraints.allowed[a, b] and not reaches[b, a]
-        if not is_open or directed[:, b].sum() >= constraints.max_parents:
-            return False
-        directed[a, b], undirected[a, b], undirected[b, a] = True, False, False
-        reaches[reaches[:, a]] |= reaches[b]
-        return True
-
-    one_way = np.argwhere(undirected & ~constraints.allowed.T)
-    for a, b in [*np.argwhere(constraints.required), *one_way, *into_colliders]:
-        direct(a, b)
-    while undirected.any():
-        a, b = next_by_meeks_rules(directed, undirected) or np.argwhere(undirected)[0]
-        if not (direct(a, b) or direct(b, a)):
-            undirected[a, b] = undirected[b, a] = False
-    return directed
 
 
 def _keep_best(separators: dict[Pair, _SeparatingSet], accepted: list[Accepted]) -> None:

@@ -1,44 +1,42 @@
-"""Structure learning: the public calls, and the choice among the searches.
-
-`edge_confidence` is the bootstrap: it learns a graph from each resample of the rows, and counts how
-often each edge appears. It costs a search for each resample. See Friedman, Goldszmidt and Wyner,
-Data Analysis with Bayesian Networks: A Bootstrap Approach, 1999.
-"""
+"""Structure learning: the public calls, and the choice among the searches."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ...datasets._base.errors import InputError, TooLarge, require_choice, require_count, shown
 from ...datasets._base.lazy_imports import nx
-from ...datasets._base.types import ColumnLike, Label, TableLike
+from ...datasets._base.types import Label, TableLike
 from ...datasets.frames import as_pandas, is_dask
-from ...datasets.labels import Codebook, one_or_many
-from ...reasoning._base.progress import progress
+from ...datasets.labels import one_or_many
+from ...datasets.sample_design import ARGUMENTS, ByRow, SampleDesign
 from ...reasoning._base.seeds import Seed, generator
 from ...reasoning._jit.compiler import Flags
 from .chow_liu import chow_liu, naive_bayes, tree_augmented
 from .counts import MOST_CELLS
-from .cpdag import cpdag
+from .cpdag import compelled
+from .design_effects import DesignEffects
+from .directions import mark_learned
 from .discrete_table import DiscreteTable, TableEncoder
 from .discretisation import Bins
-from .graphs import Constraints, Edges, Structure, as_graph, as_matrix
+from .graphs import Constraints, Edges, Structure, as_graph, as_matrix, as_pairs
 from .hill_climbing import hill_climbing
 from .independence import IndependenceTest
 from .mixed_score import MixedScore
 from .order_search import order_search, usual_restarts
 from .pc import pc_stable
-from .scores import BAYESIAN, SCORES, DiscreteScore, FamilyScore
+from .samples import Sample
+from .scores import SCORES, DiscreteScore, FamilyScore
 from .states import graph_with_states, known_states
 from .structural_em import ROUNDS, structural_em
 
-_METHODS = ("order_search", "hill_climbing", "pc", "chow_liu", "tan", "naive")
+_FIXED_SHAPES = ("chow_liu", "tan", "naive")
+_METHODS = ("order_search", "hill_climbing", "pc", *_FIXED_SHAPES)
 _MOST_COLUMNS = 1000
 _CLIMBING_RESTARTS = 100
 _ROWS_FOR_RESTARTS = 50_000
@@ -62,33 +60,12 @@ class StructureSearch:
     max_parents: int | None = None
 
     def __post_init__(self) -> None:
-        for name in ("required", "forbidden", "tiers"):  # They are read more than once.
-            if isinstance(given := getattr(self, name), Iterator):
-                setattr(self, name, list(given))
         require_choice("method", self.method, _METHODS)
         if self.score is not None:
             require_choice("score", self.score, SCORES)
         require_count("tabu", self.tabu, least=0)
         if self.n_restarts is not None:
             require_count("n_restarts", self.n_restarts, least=0)
-
-    def read(
-        self,
-        frame: Any,
-        sample_weight: Any,
-        encoder: TableEncoder,
-        keep: Iterable[Label],
-        random_state: Seed,
-    ) -> DiscreteTable:
-        """A column that the constraints name is used even if it looks like an id."""
-        in_tiers = [name for tier in self.tiers for name in one_or_many(tier)]
-        kept = [*one_or_many(keep), *as_graph(self.required), *in_tiers]
-        if is_dask(frame):
-            from .dask_rows import collect_weighted_rows
-
-            named = [*kept, *encoder.named()]
-            frame, sample_weight = collect_weighted_rows(frame, sample_weight, named, random_state)
-        return _read(frame, sample_weight, encoder, kept, {}, self.score)
 
     def require_narrow(self, columns: int) -> None:
         if columns > _MOST_COLUMNS and self.method != "naive":
@@ -111,12 +88,35 @@ class StructureSearch:
         if self.method == "pc":
             return pc_stable(IndependenceTest(table, self.test, self.significance), constraints)
         if self.method == "chow_liu":
-            return chow_liu(_family_score(table, "log_likelihood"), constraints, root=target or 0)
+            return chow_liu(family_score(table, "log_likelihood"), constraints, root=target or 0)
         if target is None:
             raise InputError(f"The method {shown(self.method)} needs a target.")
         if self.method == "tan":
-            return tree_augmented(_family_score(table, "log_likelihood"), constraints, target)
+            return tree_augmented(family_score(table, "log_likelihood"), constraints, target)
         return naive_bayes(constraints, target)
+
+    def pruned(self, edges: Flags, table: DiscreteTable, effects: DesignEffects) -> Flags:
+        """Without the edges that seem to pay only because the rows of a group are alike."""
+        if self.method in _FIXED_SHAPES or not effects.is_uneven(edges):
+            return edges
+        score = family_score(table, self.score, self.equivalent_sample_size)
+        required = self.constraints(table).required
+        return effects.pruned(edges, required, score, family_score(table, "log_likelihood"))
+
+    def compelled(self, edges: Flags, constraints: Constraints) -> Flags:
+        """A tree's method never looks for colliders, so only the constraints direct its edges."""
+        if self.method in _FIXED_SHAPES:
+            return edges & ~constraints.either_way.T
+        return compelled(edges, constraints.either_way)
+
+    def marked(self, edges: Flags, table: DiscreteTable) -> nx.DiGraph[Label]:
+        """The graph, with the arcs that may point either way marked undecided."""
+        constraints = self.constraints(table)
+        firm = self.compelled(edges, constraints)
+        doubtful = edges & (self.method in _FIXED_SHAPES)
+        graph: nx.DiGraph[Label] = nx.DiGraph(as_pairs(edges, table.names))
+        mark_learned(graph, table.names, edges, firm, doubtful)
+        return graph
 
     def _maximise(
         self, table: DiscreteTable, constraints: Constraints, random: np.random.Generator
@@ -139,10 +139,10 @@ class StructureSearch:
             )
 
         def search_on(filled: DiscreteTable, start: Flags) -> Flags:
-            rescored = _family_score(filled, self.score, self.equivalent_sample_size)
+            rescored = family_score(filled, self.score, self.equivalent_sample_size)
             return search(rescored, start, -(-restarts // ROUNDS))
 
-        score = _family_score(table, self.score, self.equivalent_sample_size)
+        score = family_score(table, self.score, self.equivalent_sample_size)
         if start.any():
             _graph_score(score, table, start)  # It refuses a table that is too large.
         needs_filling = not table.numbers and table.codes.min() < 0
@@ -160,7 +160,7 @@ class StructureSearch:
         return search(score, start, restarts)
 
 
-def _family_score(
+def family_score(
     table: DiscreteTable, score: str | None, equivalent_sample_size: float = 1
 ) -> FamilyScore:
     if table.numbers:
@@ -168,32 +168,49 @@ def _family_score(
     return DiscreteScore(table, score or "bic", equivalent_sample_size)
 
 
-def _read(
-    frame: TableLike,
-    sample_weight: Any,
-    encoder: TableEncoder,
-    kept: list[Label],
-    known: Mapping[Any, Codebook],
-    score: str | None,
-) -> DiscreteTable:
-    """With its weights, and with its numbers unless the score or the encoder asks for bins."""
-    frame = as_pandas(frame)
-    if score not in BAYESIAN and encoder.bins is None and encoder.binning == "quantile":
-        encoder = replace(encoder, keeps_numbers=True)
-    if sample_weight is None:
-        table = encoder.read(frame, kept, known)
-    else:
-        table = encoder.read_weighted(frame, sample_weight, kept, known)
-    if table.weights is not None and not table.weights.all():
-        table = table.take(np.flatnonzero(table.weights))
-    return table.without_constant_numbers()
+def prepared(
+    frame: Any, options: Mapping[str, Any], random_state: Seed
+) -> tuple[StructureSearch, Sample, dict[str, Any]]:
+    """For the options of `learn_structure`. The dict has those that would repeat it on other rows.
+
+    A column that the constraints name is used even if it looks like an id.
+    """
+    given = {x: list(y) if isinstance(y, Iterator) else y for x, y in options.items()}
+    by_row = {name: given.pop(name, None) for name in ARGUMENTS}
+    settings = given | ({"random_state": random_state} if isinstance(random_state, int) else {})
+    keep = one_or_many(given.pop("keep", ()))
+    reading = {x: given.pop(x) for x in ("bins", "binning", "categorical") if x in given}
+    for name in given.keys() - {field.name for field in fields(StructureSearch)}:
+        raise InputError(f"learn_structure has no argument {shown(name)}.")
+    search = StructureSearch(**given)
+    encoder = TableEncoder(target=search.target, **reading)
+    in_tiers = [name for tier in search.tiers for name in one_or_many(tier)]
+    kept = [*keep, *as_graph(search.required, "required"), *in_tiers, *encoder.named()]
+    rows, design = SampleDesign.read(frame, **by_row, variables=kept)
+    if is_dask(rows):
+        from .dask_rows import collect_with_design
+
+        rows, design = collect_with_design(rows, design, kept, random_state)
+    return search, Sample.read(rows, design, encoder, kept, {}, search.score), settings
+
+
+def learned_graph(
+    marked: nx.DiGraph[Label], sample: Sample, settings: Mapping[str, Any]
+) -> nx.DiGraph[Label]:
+    """With the columns' states and in their order, and with what it was learned from."""
+    graph = graph_with_states(sample.table, np.zeros((0, 0), bool), sample.columns)
+    graph.add_edges_from(marked.edges(data=True))
+    graph.graph.update(marked.graph, search=settings, effective_rows=sample.table.total_weight)
+    return graph
 
 
 def learn_structure(
     frame: TableLike,
     method: str = "order_search",
     *,
-    sample_weight: ColumnLike | None = None,
+    sample_weight: ByRow = None,
+    survey_weight: ByRow = None,
+    groups: ByRow = None,
     score: str | None = None,
     equivalent_sample_size: float = 10.0,
     tabu: int = 10,
@@ -228,9 +245,16 @@ def learn_structure(
         agrees with tests of independence given up to five other columns (PC-stable). "chow_liu"
         gives the likeliest tree. "tan" and "naive" give naive Bayes for `target`, with and without
         a tree among the other columns.
-    sample_weight : array-like, optional
+    sample_weight : array-like or label, optional
         The number of cases that each row stands for. Weights whose mean is under 1 are shares, and
-        are read as in `fit_network`.
+        are read as in `fit_network`. This and the next two each take a value for each row, a
+        Series, which is matched by its index, or a column's name. That column is then no variable.
+    survey_weight : array-like or label, optional
+        How much of the population each row stands for, in any unit. The rows then count as Kish's
+        effective size, ``sum(w) ** 2 / sum(w ** 2)``. It cannot be given with `sample_weight`.
+    groups : array-like or label, optional
+        The person, clinic or household of each row. Rows count as fewer by the design effect that
+        is common to the pairs of columns. An edge whose pair has a greater one must pay by that.
     score : {"bic", "ebic", "bdeu", "k2"}, optional
         What a search maximises; see `structure_score`. By default it is "ebic" if numbers are
         scored as numbers, and otherwise "bic". "bdeu" and "k2" score numbers by their bins.
@@ -251,8 +275,9 @@ def learn_structure(
         The p-value above which PC removes an edge.
     target : label, optional
         The class for "tan", "naive" and binning by "mdl", and the root for "chow_liu".
-    required, forbidden : iterable of (parent, child), optional
-        Edges that the graph must have, and must not.
+    required, forbidden : iterable of (parent, child) or DataFrame, optional
+        Edges that the graph must have, and must not. A table is read as in `fit_network`. An
+        undecided arc stays undecided if it is required, and is forbidden both ways.
     tiers : sequence of lists of labels, optional
         Groups of columns, earliest first. No edge points to an earlier tier.
     max_parents : int, optional
@@ -281,11 +306,16 @@ def learn_structure(
         only codes. A number's are its bins, by default 4, however it was scored. `fit_network`
         and `BayesNetClassifier` use them.
 
+        An edge is marked `undecided` if the data and the constraints leave its direction open. A
+        tree's, and those of "tan" and "naive", all are, unless a constraint directs them. Its
+        `graph` has "learned", and the size that the rows counted as, "effective_rows".
+
     Raises
     ------
     InputError
         If the constraints contradict each other or name no column, if the method needs a
-        `target` and has none, or if no column is left.
+        `target` and has none, if no column is left, or if a weight is negative or blank, or a
+        group is blank.
     TooLarge
         If there are over 1,000 columns, a column has over 32,000 values, or PC's next round of
         tests would pass the time limit.
@@ -335,25 +365,33 @@ def learn_structure(
     >>> sorted(learn_structure(exam, "chow_liu", target="Marks").edges)
     [('Marks', 'Mood'), ('Marks', 'Studied')]
     """
-    search = StructureSearch(
-        method=method,
-        score=score,
-        equivalent_sample_size=equivalent_sample_size,
-        tabu=tabu,
-        n_restarts=n_restarts,
-        test=test,
-        significance=significance,
-        target=target,
-        required=required,
-        forbidden=forbidden,
-        tiers=tiers,
-        max_parents=max_parents,
-    )
-    encoder = TableEncoder(bins, binning, target, categorical)
-    table = search.read(frame, sample_weight, encoder, keep, random_state)
-    ordered = table.by_name()
-    edges = search.run(ordered, generator(random_state, "random_state"))
-    return graph_with_states(ordered, edges, table.names.labels)
+    options = {
+        "method": method,
+        "sample_weight": sample_weight,
+        "survey_weight": survey_weight,
+        "groups": groups,
+        "score": score,
+        "equivalent_sample_size": equivalent_sample_size,
+        "tabu": tabu,
+        "n_restarts": n_restarts,
+        "test": test,
+        "significance": significance,
+        "target": target,
+        "required": required,
+        "forbidden": forbidden,
+        "tiers": tiers,
+        "max_parents": max_parents,
+        "bins": bins,
+        "binning": binning,
+        "categorical": categorical,
+        "keep": keep,
+    }
+    search, sample, settings = prepared(frame, options, random_state)
+    table = sample.table
+    edges = search.run(table, generator(random_state, "random_state"))
+    if sample.effects:
+        edges = search.pruned(edges, table, sample.effects)
+    return learned_graph(search.marked(edges, table), sample, settings)
 
 
 def structure_score(
@@ -361,7 +399,9 @@ def structure_score(
     structure: Structure,
     score: str = "bic",
     *,
-    sample_weight: ColumnLike | None = None,
+    sample_weight: ByRow = None,
+    survey_weight: ByRow = None,
+    groups: ByRow = None,
     equivalent_sample_size: float = 10.0,
     bins: Bins = None,
 ) -> float:
@@ -371,14 +411,14 @@ def structure_score(
     ----------
     frame : DataFrame or array
         The rows, read as in `learn_structure`. A column that the graph lacks is unconnected.
-    structure : DiGraph, BayesNet or iterable of (parent, child)
+    structure : DiGraph, BayesNet, iterable of (parent, child), DataFrame or str
         The graph. Any states that it carries are used, but its bins only if bins are scored.
     score : {"bic", "ebic", "bdeu", "k2", "log_likelihood"}, default "bic"
         BIC is the log likelihood less half the log of the rows for each parameter. The extended
         BIC also takes off the log of the columns for each edge. BDeu and K2 are log marginal
         likelihoods, of numbers' bins.
-    sample_weight : array-like, optional
-        A count or a share for each row, as in `learn_structure`.
+    sample_weight, survey_weight, groups : array-like or label, optional
+        As in `learn_structure`. Groups count by their common design effect alone.
     equivalent_sample_size : float, default 10
         The weight of BDeu's prior, in rows.
     bins : int or dict, optional
@@ -409,9 +449,10 @@ def structure_score(
     graph = as_graph(structure)
     require_choice("score", score, SCORES)
     known = known_states(structure)
-    table = _read(frame, sample_weight, TableEncoder(bins), list(graph), known, score)
-    family_score = _family_score(table, score, equivalent_sample_size)
-    return _graph_score(family_score, table, as_matrix(graph.edges, table.names))
+    rows, design = SampleDesign.read(as_pandas(frame), sample_weight, survey_weight, groups, graph)
+    table = Sample.read(rows, design, TableEncoder(bins), list(graph), known, score).table
+    scorer = family_score(table, score, equivalent_sample_size)
+    return _graph_score(scorer, table, as_matrix(graph.edges, table.names))
 
 
 def _graph_score(score: FamilyScore, table: DiscreteTable, edges: Flags) -> float:
@@ -422,83 +463,3 @@ def _graph_score(score: FamilyScore, table: DiscreteTable, edges: Flags) -> floa
             "it fewer parents."
         )
     return float(sum(scores))
-
-
-def edge_confidence(
-    frame: TableLike, n_resamples: int = 100, *, random_state: Seed = 0, **options: object
-) -> pd.DataFrame:
-    """How often each edge is learned from rows drawn with replacement (the bootstrap).
-
-    Parameters
-    ----------
-    frame : DataFrame or array
-        The rows. Any bins are cut once, before resampling.
-    n_resamples : int, default 100
-        The number of graphs to learn.
-    random_state : int, Generator or None, default 0
-        For the resampling and the searches.
-    **options
-        Any other arguments of `learn_structure`. Here `n_restarts` is by default one for each
-        column, or 10 for hill climbing. With `sample_weight`, the cases that the rows count as are
-        drawn.
-
-    Returns
-    -------
-    pandas.DataFrame
-        A row for each pair that was ever joined, strongest first, with its `parent` and `child`.
-        `strength` is the share of graphs that join the pair. `direction` is the share of those
-        that point this way, where one that could point either way counts half.
-
-    Raises
-    ------
-    InputError
-        If an option is unknown, or `learn_structure` would refuse it.
-
-    References
-    ----------
-    Friedman, Goldszmidt and Wyner, Data Analysis with Bayesian Networks: A Bootstrap Approach,
-    1999.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> from priorly.learning import edge_confidence
-    >>> rows = pd.DataFrame({"a": list("xy") * 20, "b": list("uv") * 20})
-    >>> edge_confidence(rows, 10)
-      parent child  strength  direction
-    0      a     b       1.0        0.5
-    """
-    require_count("n_resamples", n_resamples, least=1)
-    given: dict[str, Any] = dict(options)
-    keep, sample_weight = given.pop("keep", ()), given.pop("sample_weight", None)
-    reading = {x: given.pop(x) for x in ("bins", "binning", "categorical") if x in given}
-    for name in given.keys() - {field.name for field in fields(StructureSearch)}:
-        raise InputError(f"learn_structure has no argument {shown(name)}.")
-    search = StructureSearch(**given)
-    encoder = TableEncoder(target=search.target, **reading)
-    table = search.read(frame, sample_weight, encoder, keep, random_state).by_name()
-    if search.n_restarts is None:
-        search.n_restarts = 10 if search.method == "hill_climbing" else len(table.names)
-    random, allowed = generator(random_state, "random_state"), search.constraints(table).allowed
-    votes = np.zeros(allowed.shape)
-    with progress("Resampling", n_resamples) as advance:
-        for _ in range(n_resamples):
-            directions = cpdag(search.run(_resampled(table, random), random), allowed)
-            votes += directions / (1 + directions.T)
-            advance(1)
-    parents, children = np.nonzero((votes > votes.T) | np.triu((votes == votes.T) & (votes > 0)))
-    joined, names = (votes + votes.T)[parents, children], table.names.index()
-    result = pd.DataFrame({"parent": names[parents], "child": names[children]})
-    result["strength"] = joined / n_resamples
-    result["direction"] = votes[parents, children] / joined
-    return result.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
-
-
-def _resampled(table: DiscreteTable, random: np.random.Generator) -> DiscreteTable:
-    """A weighted row stands for that many cases, and it is the cases that are drawn."""
-    if table.weights is None:
-        resample = table.take(random.integers(table.rows, size=table.rows))
-    else:
-        counts = random.multinomial(round(table.total_weight), table.weights / table.total_weight)
-        resample = replace(table, weights=counts.astype(float)).take(np.flatnonzero(counts))
-    return resample.without_constant_numbers()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from ...datasets._base.errors import require_number
@@ -18,33 +18,45 @@ Arc = tuple[Label, Label]
 
 @dataclass(frozen=True)
 class Provenance:
-    """A networkx graph carries it in the attributes "learned", "undecided" and "strength"."""
+    """A networkx graph carries it as attributes of its own and of its edges."""
 
     is_learned: bool = False  # A missing arc is then only one that was not found.
     undecided: tuple[Arc, ...] = ()  # The data and the constraints allow these either way.
     strengths: Mapping[Arc, float] = field(default_factory=dict)  # shares of resampled graphs
+    doubtful: tuple[Arc, ...] = ()  # those undecided ones that may make or break a collider
+    hidden: tuple[Label, ...] = ()  # the variables that were fitted without a column
+    found: frozenset[Arc] | None = None  # the arcs as they were learned, before any edits
+    search: Mapping[str, Any] | None = field(default=None, compare=False)  # It is not saved.
 
     @classmethod
     def of(cls, graph: nx.DiGraph[Any]) -> Self:
         arcs = [((parent, child), marks) for parent, child, marks in graph.edges(data=True)]
+        undecided = tuple(arc for arc, marks in arcs if marks.get("undecided"))
         return cls(
-            bool(graph.graph.get("learned")),
-            tuple(arc for arc, marks in arcs if marks.get("undecided")),
-            {arc: float(marks["strength"]) for arc, marks in arcs if "strength" in marks},
+            is_learned=bool(graph.graph.get("learned")),
+            undecided=undecided,
+            strengths={arc: float(marks["strength"]) for arc, marks in arcs if "strength" in marks},
+            doubtful=tuple(arc for arc in undecided if graph.edges[arc].get("doubtful")),
+            found=graph.graph.get("found"),
+            search=graph.graph.get("search"),
         )
 
     def mark(self, graph: nx.DiGraph[Any]) -> None:
-        if self.is_learned:
-            graph.graph["learned"] = True
-        for arc in self.undecided:
-            graph.edges[arc]["undecided"] = True
+        of_graph = {"learned": self.is_learned, "hidden": self.hidden, "search": self.search}
+        graph.graph.update({name: value for name, value in of_graph.items() if value})
+        if self.found is not None:
+            graph.graph["found"] = self.found
+        for name, arcs in (("undecided", self.undecided), ("doubtful", self.doubtful)):
+            for arc in arcs:
+                graph.edges[arc][name] = True
         for arc, strength in self.strengths.items():
             graph.edges[arc]["strength"] = strength
 
     def without_parents(self, children: Collection[Label]) -> Provenance:
         strengths = {arc: x for arc, x in self.strengths.items() if arc[1] not in children}
         undecided = tuple(arc for arc in self.undecided if arc[1] not in children)
-        return Provenance(self.is_learned, undecided, strengths)
+        doubtful = tuple(arc for arc in self.doubtful if arc[1] not in children)
+        return replace(self, undecided=undecided, strengths=strengths, doubtful=doubtful)
 
     def to_json(self) -> dict[str, Any]:
         """Empty for a graph that was given."""
@@ -52,6 +64,9 @@ class Provenance:
             "learned": self.is_learned,
             "undecided": [list(map(label_to_json, arc)) for arc in self.undecided],
             "strengths": [[*map(label_to_json, arc), x] for arc, x in self.strengths.items()],
+            "doubtful": [list(map(label_to_json, arc)) for arc in self.doubtful],
+            "hidden": list(map(label_to_json, self.hidden)),
+            "found": sorted(([*map(label_to_json, arc)] for arc in self.found or ()), key=repr),
         }
         return {name: value for name, value in fields.items() if value}
 
@@ -65,5 +80,13 @@ class Provenance:
         strengths = {arc(parent, child): x for parent, child, x in fields.get("strengths", ())}
         for strength in strengths.values():
             require_number("A strength", strength, least=0)
-        undecided = tuple(arc(*pair) for pair in fields.get("undecided", ()))
-        return cls(bool(fields.get("learned")), undecided, strengths)
+        pairs = fields.get("found", ())
+        found = frozenset((label_from_json(a), label_from_json(b)) for a, b in pairs)
+        return cls(
+            is_learned=bool(fields.get("learned")),
+            undecided=tuple(arc(*pair) for pair in fields.get("undecided", ())),
+            strengths=strengths,
+            doubtful=tuple(arc(*pair) for pair in fields.get("doubtful", ())),
+            hidden=tuple(map(label_from_json, fields.get("hidden", ()))),
+            found=found if fields.get("learned") else None,
+        )
