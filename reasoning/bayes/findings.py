@@ -8,7 +8,7 @@ import copy
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -62,6 +62,14 @@ class Findings:
         other.items, other.added, other._observed = [*self.items], [*self.added], {*self._observed}
         other.values, other.value_nodes = {**self.values}, {**self.value_nodes}
         other.pieces = {**self.pieces}
+        return other
+
+    def on(self, model: Model) -> Self:
+        """The same findings, on a network that differs only in its numbers."""
+        if model is self.model:
+            return self
+        other = copy.copy(self)
+        other.model, other._engine, other.added = model, model.engine, [*self.added]
         return other
 
     def observe(self, v: int, state: int) -> None:

@@ -16,6 +16,7 @@ from .evidence import by_variable
 from .model import Model, Node
 from .network import BayesNet
 from .uncertainty.fit import Fit, TableFit
+from .uncertainty.posterior import Posterior
 
 
 class FittedNetwork(BayesNet):
@@ -64,7 +65,7 @@ class FittedNetwork(BayesNet):
     ([[3.0, 1.0]], [[1.0, 1.0]])
     """
 
-    __slots__ = ("_fit",)
+    __slots__ = ("_fit", "_known_posterior")
 
     def __init__(self, nodes: Iterable[Node], fit: Fit) -> None:
         super().__init__(nodes)
@@ -158,6 +159,11 @@ class FittedNetwork(BayesNet):
         net = cls.__new__(cls)
         net._model, net._fit = model, fit
         return net
+
+    def _posterior(self) -> Posterior:
+        if not hasattr(self, "_known_posterior"):
+            self._known_posterior = Posterior(self._model, self._fit)
+        return self._known_posterior
 
     def _with_design(self, rows: int, reason: str, effects: Mapping[Label, float]) -> Self:
         """For a network that has just been fitted to so many rows, with weights that shrink them.

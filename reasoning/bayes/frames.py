@@ -148,10 +148,10 @@ def score_frame(
 ) -> Floats:
     """Each row's answer to a JOINT query, for which its targets' columns are ignored."""
     rows = encode_frame(model, frame, query.variables, on_unknown)
-    return _solve(rows, frame.index, query, on_impossible)
+    return solve_frame(rows, frame.index, query, on_impossible)
 
 
-def _solve(rows: Rows, index: pd.Index, query: Query, on_impossible: OnImpossible) -> Floats:
+def solve_frame(rows: Rows, index: pd.Index, query: Query, on_impossible: OnImpossible) -> Floats:
     require_choice("on_impossible", on_impossible, ("raise", "nan"))
     findings = Findings(rows.model)
     variables, codes = rows.on_children(findings)
@@ -179,7 +179,7 @@ def impute_frame(
     rows = encode_frame(model, frame, (), on_unknown)
     blanks = rows.columns_with_blanks()
     query = Query(QueryKind.MAP, tuple(rows.variables[list(blanks)].tolist()))
-    answers = _solve(rows, frame.index, query, on_impossible)
+    answers = solve_frame(rows, frame.index, query, on_impossible)
     possible = ~np.isnan(answers[:, 0])
     filled, positions = frame.copy(), model.names.locate(frame.columns)
     conventions = model.conventions.for_scoring(frame)

@@ -20,7 +20,6 @@ from .continuous import frames as continuous_frames
 from .continuous.discretisation import BinsByVariable, discretised
 from .continuous.hybrid_findings import HybridFindings
 from .continuous.sampler import any_sampler
-from .distribution import Distribution
 from .evidence import to_findings
 from .exact.queries import LIKELIHOOD, Query, QueryKind
 from .explanation import Explanation, Method, explain
@@ -35,12 +34,13 @@ from .sampling.frames import Draw, sample_chunks, table_draw, weighted_sample
 from .sampling.methods import SamplingMethod
 from .sensitivity import sensitivities
 from .types import ByVariable, Evidence, FrameLike, Variables
+from .uncertainty.methods import UncertainDistribution
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-class BayesNet(Distribution):
+class BayesNet(UncertainDistribution):
     """A Bayesian network of categorical and continuous variables.
 
     It is checked when it is built, and never changes afterwards, so threads can share it.

@@ -48,11 +48,15 @@ def _of_states(
     samples: int | None,
     seed: Seed,
 ) -> float:
+    require_numbers(findings, v)
+    pieces = pieces_of(findings, v)
+    return statistic_of_states(findings, pieces.node, lambda p: statistic(pieces, p), samples, seed)
+
+
+def require_numbers(findings: Findings, v: int) -> None:
     states = findings.model.states[v]
     if isinstance(states, Intervals) and states.unit != "numbers":
         raise InputError(
             f"{shown(findings.model.names.labels[v])} holds {states.unit}, not numbers. Use "
             "`query`, or the probability of a comparison."
         )
-    pieces = pieces_of(findings, v)
-    return statistic_of_states(findings, pieces.node, lambda p: statistic(pieces, p), samples, seed)

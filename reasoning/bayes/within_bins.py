@@ -67,11 +67,15 @@ class Pieces(NamedTuple):
         highs[cut], tilts[cut] = x, self.tilts[cut] * place
         return type(self)(node, lows, highs, tilts), table
 
-    def moments(self, probabilities: Floats) -> tuple[float, float]:
-        """The mean and the variance."""
+    def each(self) -> tuple[Floats, Floats]:
+        """The mean and the variance within each piece."""
         widths, tilts = self.highs - self.lows, np.maximum(abs(self.tilts), _FLAT)
         means = self.lows + widths * _mean_place(self.tilts)
-        variances = widths**2 * (1 / tilts**2 - np.exp(-tilts) / np.expm1(-tilts) ** 2)
+        return means, widths**2 * (1 / tilts**2 - np.exp(-tilts) / np.expm1(-tilts) ** 2)
+
+    def moments(self, probabilities: Floats) -> tuple[float, float]:
+        """The mean and the variance."""
+        means, variances = self.each()
         mean = probabilities @ means
         return float(mean), float(probabilities @ (variances + (means - mean) ** 2))
 

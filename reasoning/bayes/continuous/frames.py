@@ -35,7 +35,9 @@ def score_frame(
 ) -> Scores:
     """For a target, whose column is ignored, its probabilities or its mean."""
     rows = encode_frame(model, frame, query.variables, on_unknown)
-    scores = _solve(rows, frame.index, list(query.variables), query == LIKELIHOOD, on_impossible)
+    scores = solve_frame(
+        rows, frame.index, list(query.variables), query == LIKELIHOOD, on_impossible
+    )
     for v in query.variables:
         if isinstance(states := model.states[v], RealLine):
             states.announce_negative(scores.values)
@@ -49,7 +51,7 @@ def impute_frame(
     rows = encode_frame(model, frame, (), on_unknown)
     blanks = rows.columns_with_blanks()
     targets = rows.variables[list(blanks)].tolist()
-    scores = _solve(rows, frame.index, targets, False, on_impossible)
+    scores = solve_frame(rows, frame.index, targets, False, on_impossible)
     ends = np.cumsum([len(model.states[v]) for v in targets])
     filled, positions = frame.copy(), model.names.locate(frame.columns)
     conventions = model.conventions.for_scoring(frame)
@@ -70,7 +72,7 @@ def impute_frame(
     return filled
 
 
-def _solve(
+def solve_frame(
     rows: Rows,
     index: pd.Index,
     targets: list[int],
@@ -94,7 +96,7 @@ def _solve(
     scores = answers.log_totals[:, None] if is_likelihood else answers.expectations
     if len(impossible := np.flatnonzero(answers.log_totals == -np.inf)):
         if on_impossible == "raise":
-            findings = _findings(rows, int(impossible[0]))
+            findings = row_findings(rows, int(impossible[0]))
             if answers.ways[impossible[0]]:
                 raise findings.unsupported(1 << 14)
             raise impossible_row(findings, index, impossible)
@@ -112,7 +114,7 @@ def _solve(
     return Scores(scores, {"estimated_rows": estimated, "stderr": error})
 
 
-def _findings(rows: Rows, row: int) -> HybridFindings:
+def row_findings(rows: Rows, row: int) -> HybridFindings:
     findings = HybridFindings(rows.model)
     rows.observe(findings, row)
     for v, numbers in rows.numbers.items():

@@ -1,0 +1,44 @@
+"""A table of credible intervals, which says what they rest on."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from ....datasets._base.errors import listed
+from .posterior import Posterior
+
+MOSTLY = 0.5  # Past this share of its variance, an answer rests on the prior.
+
+
+class IntervalFrame(pd.DataFrame):
+    """A DataFrame that shows the sentences in its ``attrs["notes"]`` beneath it."""
+
+    @property
+    def _constructor(self) -> Any:
+        return IntervalFrame
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self.attrs.get("notes", ())])
+
+    def _repr_html_(self) -> str | None:
+        table = pd.DataFrame._repr_html_(self)  # type: ignore[operator]
+        notes = escape(" ".join(self.attrs.get("notes", ())))
+        return None if table is None else f"{table}<p>{notes}</p>"
+
+
+def notes_for(posterior: Posterior, start: str, leaning: str | None) -> tuple[str, ...]:
+    """`leaning` names the answers that rest on the prior, with its verb."""
+    notes = [f"{start} from {posterior.size}, taking the graph as right."]
+    if leaning:
+        notes.append(
+            f"{leaning} mostly on the prior, and not on rows: few or none are like this case."
+        )
+    if posterior.hidden:
+        notes.append(
+            f"These are rough, since no row shows {listed(posterior.hidden)}: they leave out how "
+            "one table can make up for another."
+        )
+    return tuple(notes)
