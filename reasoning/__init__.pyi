@@ -1,5 +1,6 @@
-from ._base.errors import ImpossibleEvidence, NoSamples, TooLarge
+from ._base.errors import ImpossibleEvidence, NoSamples, NotIdentified, TooLarge
 from ._base.limits import limits
+from .bayes.causal.result import Effect
 from .bayes.cpt import CPT
 from .bayes.estimated import Estimated
 from .bayes.explanation import Explanation
@@ -18,6 +19,7 @@ __all__ = [
     "CPT",
     "BayesNet",
     "Beliefs",
+    "Effect",
     "Estimate",
     "Estimated",
     "Explanation",
@@ -29,6 +31,7 @@ __all__ = [
     "NoSamples",
     "NoisyMax",
     "NoisyOr",
+    "NotIdentified",
     "Proposition",
     "TooLarge",
     "Var",

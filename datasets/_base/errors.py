@@ -47,6 +47,10 @@ class NoSamples(InputError):
     """No sample agreed with evidence that is not known to be impossible."""
 
 
+class NotIdentified(InputError):
+    """A causal question that the graph cannot answer. The message names the path or the arcs."""
+
+
 class Stopped(RuntimeError):
     """An answer was asked of a run that reached a limit before it had one."""
 

@@ -37,7 +37,7 @@ def _where_above(
     if isinstance(findings, HybridFindings) and isinstance(states, RealLine):
         return findings.add_threshold(v, threshold, comparison.text), np.array([False, True])
     if not isinstance(states, Intervals):
-        return v, _state_values(states, findings.model.names.labels[v]) > threshold
+        return v, state_values(states, findings.model.names.labels[v]) > threshold
     if len(given := given_numbers(findings, v)):
         if (given > threshold).any() != (given > threshold).all():
             raise too_fine(comparison, states, given)
@@ -63,7 +63,7 @@ def pieces_of(findings: Findings, v: int) -> Pieces:
     """The finest node that the findings have for a discrete variable's value."""
     states, name = findings.model.states[v], findings.model.names.labels[v]
     if not isinstance(states, Intervals):
-        return Pieces.of_values(v, _state_values(states, name))
+        return Pieces.of_values(v, state_values(states, name))
     if len(given := given_numbers(findings, v)):
         even = np.full(len(given), 1 / len(given))
         return Pieces.of_values(findings.add_node([], even, f"value of {name}"), given)
@@ -80,7 +80,7 @@ def pieces_of(findings: Findings, v: int) -> Pieces:
     return Pieces(v, starts, ends, np.zeros(len(states)))
 
 
-def _state_values(states: Codebook, name: object) -> Floats:
+def state_values(states: Codebook, name: object) -> Floats:
     """A file's states are text, which may spell numbers."""
     values = np.array([float(x) if isinstance(x, Real) else as_number(x) for x in states.labels])
     if not np.isfinite(values).all():

@@ -89,14 +89,17 @@ def add_evidence(findings: Findings, evidence: object, *, is_event: bool = False
 
 def event_states(findings: Findings, event: object) -> tuple[int, Flags] | None:
     """A variable, added if need be, and its states in which an event holds. None if it is empty."""
-    model = findings.model
-    if not isinstance(event, Proposition):
-        given = by_variable(model, event, "An event").items()
-        parts = [_stating(model, v, x) for v, x in given if model.states[v].find(x) != BLANK]
-        if not parts:
-            return None
-        event = reduce(operator.and_, parts)
-    return _as_states(findings, event)
+    statement = as_proposition(findings.model, event)
+    return None if statement is None else _as_states(findings, statement)
+
+
+def as_proposition(model: Model, event: object) -> Proposition | None:
+    """None if it says nothing."""
+    if isinstance(event, Proposition):
+        return event
+    given = by_variable(model, event, "An event").items()
+    parts = [_stating(model, v, x) for v, x in given if model.states[v].find(x) != BLANK]
+    return reduce(operator.and_, parts) if parts else None
 
 
 def _stating(model: Model, v: int, value: Any) -> Proposition:

@@ -1,0 +1,317 @@
+"""An effect, from a network's tables or from the rows that it was fitted to.
+
+The tables answer where they hold all that the rows could tell: for categories, on a graph that was
+given. Otherwise the rows do. Bins would leave part of a confounder behind, a straight line may miss
+a curve, and a learned graph may lack a weak arc.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ....datasets._base.display import format_number
+from ....datasets._base.errors import InputError, listed, shown, warn
+from ....datasets._base.lazy_imports import nx
+from ....datasets._base.types import Label
+from ....datasets.intervals import Intervals, RealLine
+from ..._base.progress import progress
+from ..provenance import Arc
+from .identification import Identification, identify
+from .observations import Weighting
+from .orientations import SETTLE, arcs_text, open_arcs, orientations, unsettled
+from .overlap import overlap
+from .question import NoOverlap, Question
+from .result import NO_DIFFERENCE, Contrast, Effect, contrast
+from .standardisation import Means, back_door, front_door
+
+_ENOUGH_OVERLAP = 0.95
+_GIVE_ROWS = "A saved or updated network keeps no rows: give them as data (--data)."
+_UNKNOWN = Means(np.full(2, np.nan), np.full((2, 2), np.nan))
+_ROWS_TO_DRAW = 200_000
+_DISAGREEMENT = 3.0  # standard errors
+
+
+class Rows(NamedTuple):
+    frame: pd.DataFrame
+    weighting: Weighting
+    basis: str  # as in "It rests on ..."
+    are_plain: bool = True  # if they are the network's own, and are a simple random sample
+
+
+class Answer(NamedTuple):
+    identification: Identification
+    means: Means
+    notes: tuple[str, ...] = ()
+    overlap: float = math.nan
+
+
+@dataclass
+class Inquiry:
+    """One question, with all that might answer it."""
+
+    question: Question
+    graph: nx.DiGraph[Any]
+    unobserved: set[Label]
+    level: float
+    rows: Rows | None
+    size: float | None  # of the sample that the network was fitted to
+    from_tables: Callable[[Question], tuple[Means, Iterable[str]]]
+    draw: Callable[[int], pd.DataFrame]
+
+    def effect(self) -> Effect:
+        question = self.question
+        arcs = open_arcs(self.graph, question.name, question.outcomes | question.conditioned)
+        ways = {}
+        for directed, graph in orientations(self.graph, question.name, arcs) if arcs else ():
+            try:
+                ways[arcs_text(directed, "->")] = self._identify(graph)
+            except InputError as error:
+                raise unsettled("Whether this can be answered", arcs) from error
+        if len(set(ways.values())) > 1 and any(x.method != "no path" for x in ways.values()):
+            return self._range(arcs, ways)
+        found = self._identify(self.graph)
+        if found.method == "no path":
+            return self._no_path(found)
+        answer = self._answer(found)
+        first, second = map(_figure, answer.means.values)
+        result = self._contrast(answer)
+        finding = (
+            f"{self._setting()} changes {question.outcome_text} by {self._with_interval(result)}, "
+            f"from {first} to {second}."
+        )
+        return self._result(result, answer, [finding, *self._reasons(answer)])
+
+    def _identify(self, graph: nx.DiGraph[Any]) -> Identification:
+        asked = self.question
+        return identify(graph, asked.name, asked.outcomes, asked.conditioned, self.unobserved)
+
+    def _answer(self, found: Identification) -> Answer:
+        question, model = self.question, self.question.model
+        cut = nx.restricted_view(self.graph, [], list(self.graph.in_edges(question.name)))
+        ends = question.outcomes | question.conditioned
+        causes = ends.union(*(nx.ancestors(cut, name) for name in ends))
+        is_hidden = self.size is not None and not causes.isdisjoint(self.unobserved)
+        if self.rows is None:
+            if is_hidden:
+                return self._from_rows(found)
+            self._require_unbinned(causes)
+            return self._from_tables(found)
+        has_numbers = any(isinstance(model.states[model.names.code(x)], Intervals) for x in causes)
+        if has_numbers or is_hidden or self._is_learned or not self.rows.are_plain:
+            return self._from_rows(found)
+        by_tables = self._from_tables(found)
+        try:
+            by_rows = self._from_rows(found)
+        except NoOverlap:
+            return by_tables._replace(overlap=0.0)
+        if _disagree(by_tables.means, by_rows.means):
+            note = (
+                f"The network's own tables give {_figure(self._contrast(by_tables).estimate)}, "
+                "which the rows do not bear out. Its graph may lack an arc: see check_network."
+            )
+            return by_rows._replace(notes=(*by_rows.notes, note))
+        return by_tables._replace(overlap=by_rows.overlap)
+
+    def _from_tables(self, found: Identification) -> Answer:
+        means, notes = self.from_tables(self.question)
+        share = math.nan
+        if self.size is not None and self.rows is None:
+            try:
+                drawn = self._drawn_rows
+                share = overlap(self.question.sample(*drawn[:2], found.adjustment_set)[0])
+            except NoOverlap:
+                share = 0.0
+        return Answer(replace(found, covariates=()), means, tuple(notes), share)
+
+    def _from_rows(self, found: Identification, wants_overlap: bool = True) -> Answer:
+        question, held = self.question, (*found.adjustment_set, *found.mediators)
+        if self.rows is None:
+            self._require_unbinned(
+                {question.name, *held, *question.outcomes, *question.conditioned}
+            )
+        frame, weighting, basis, _ = self.rows or self._drawn_rows
+        # What only sharpens the estimate is not worth the loss of a row.
+        columns = question.model.names.locate(frame.columns)
+        places = {x: columns.get(question.model.names.code(x)) for x in found.covariates}
+        whole = [x for x, i in places.items() if i is not None and not frame.iloc[:, i].hasnans]
+        found = replace(found, covariates=tuple(whole))
+        sample, notes = question.sample(frame, weighting, (*held, *whole))
+        mediators, sharpening = (
+            list(map(question.model.names.code, x)) for x in (found.mediators, whole)
+        )
+        means = front_door(sample, mediators) if mediators else back_door(sample)
+        if self.rows is None:  # These rows stand for fewer, and add a little noise of their own.
+            scale = 1 + len(frame) / self.size if self.size else math.nan
+            means = means._replace(covariance=means.covariance * scale)
+        share = overlap(sample.without([*mediators, *sharpening])) if wants_overlap else math.nan
+        return Answer(found, means, (f"It rests on {basis}.", *notes), share)
+
+    @cached_property
+    def _drawn_rows(self) -> Rows:
+        count = min(_ROWS_TO_DRAW, 20_000_000 // len(self.graph))
+        basis = f"{count:,} rows drawn from the network, which stand for those it was fitted to"
+        return Rows(self.draw(count), Weighting(np.ones(count), np.ones(count), None), basis)
+
+    def _require_unbinned(self, names: Collection[Label]) -> None:
+        model = self.question.model
+        binned = [
+            name
+            for name, states in zip(model.names.labels, model.states, strict=True)
+            if name in names and isinstance(states, Intervals) and not isinstance(states, RealLine)
+            if states.summary and self.size is not None
+        ]
+        if binned:
+            raise InputError(
+                f"The bins of {listed(binned)} would bias this effect, so it needs the raw "
+                f"numbers. {_GIVE_ROWS} One fitted with continuous=True (--continuous) needs none."
+            )
+
+    def _range(self, arcs: list[Arc], ways: dict[str, Identification]) -> Effect:
+        answers, results = {}, {}
+        with progress(
+            "Trying directions", len(distinct := dict.fromkeys(ways.values()))
+        ) as advance:
+            for found in distinct:
+                if found.method == "no path":
+                    results[found] = NO_DIFFERENCE
+                else:
+                    answers[found] = self._from_rows(found)
+                    results[found] = self._contrast(answers[found])
+                advance(1)
+        table = pd.DataFrame([results[x] for x in ways.values()], pd.Index(ways, name="if"))
+        sets = [x.adjustment_set if x in answers else () for x in ways.values()]
+        low, high, ratio_low, ratio_high = (
+            getattr(table[name], extreme)(skipna=False)
+            for name, extreme in zip(table.columns[[1, 2, 4, 5]], ["min", "max"] * 2, strict=True)
+        )
+        least, most = map(_figure, table["estimate"].agg(["min", "max"]))
+        worst = min(answers.values(), key=lambda answer: answer.overlap)
+        notes = (
+            f"The data do not settle this effect. {self._setting()} changes "
+            f"{self.question.outcome_text} by anything from {least} to {most}"
+            f"{self._interval(low, high)}, as these arcs point: {arcs_text(arcs)}.",
+            SETTLE,
+            *self._on_overlap(worst),
+            *worst.notes,
+        )
+        return Effect(
+            *Contrast(math.nan, low, high, math.nan, ratio_low, ratio_high),
+            self.level,
+            self._by_value(_UNKNOWN),
+            "undecided",
+            notes,
+            tuple(name for name in self.graph if any(name in x for x in sets)),
+            overlap=worst.overlap,
+            undecided=tuple(arcs),
+            alternatives=table.iloc[:, :3].assign(adjustment_set=sets).sort_values("estimate"),
+        )
+
+    def _no_path(self, found: Identification) -> Effect:
+        question = self.question
+        lacks = f"has no path from {shown(question.name)} to {listed(question.outcomes)}"
+        if not self._is_learned:
+            note = f"The graph {lacks}, so it says that there is no effect. No data were asked."
+            return self._result(NO_DIFFERENCE, Answer(Identification("no path"), _UNKNOWN), [note])
+        finding = (
+            f"No effect found: the learned graph {lacks}. That does not show that there is none."
+        )
+        if self.rows is None:
+            unbounded = Contrast(math.nan, -math.inf, math.inf, math.nan, 0.0, math.inf)
+            note = f"Only the rows can tell how large an effect they allow. {_GIVE_ROWS}"
+            return self._result(unbounded, Answer(found, _UNKNOWN), [finding, note])
+        result = self._contrast(answer := self._from_rows(found))
+        allowed = (
+            f"{self._setting()} would change {question.outcome_text} by "
+            f"{self._with_interval(result)}"
+        )
+        if question.outcomes.isdisjoint(self.graph.predecessors(question.name)):
+            note = f"If the search missed an arc, the data allow this: {allowed}."
+        else:
+            note = (
+                f"It has the arc the other way. If that is wrong, the data allow this: {allowed}."
+            )
+            bounds = (*np.sort([0, *result[1:3]])[::2], *np.sort([1, *result[4:]])[::2])
+            result = Contrast(math.nan, *bounds[:2], math.nan, *bounds[2:])
+        return self._result(result, answer, [finding, note, *self._reasons(answer)])
+
+    @property
+    def _is_learned(self) -> bool:
+        return bool(self.graph.graph.get("learned"))
+
+    def _contrast(self, answer: Answer) -> Contrast:
+        return contrast(answer.means, self.question.is_event, self.level)
+
+    def _result(self, result: Contrast, answer: Answer, notes: list[str]) -> Effect:
+        found = answer.identification
+        return Effect(
+            *result,
+            self.level,
+            self._by_value(answer.means),
+            found.method,
+            tuple(notes),
+            found.adjustment_set,
+            found.mediators,
+            answer.overlap,
+        )
+
+    def _by_value(self, means: Means) -> pd.Series:
+        index = pd.Index(self.question.values, name=self.question.name, tupleize_cols=False)
+        return pd.Series(means.values, index, name=self.question.outcome_text)
+
+    def _setting(self) -> str:
+        question = self.question
+        first, second = map(shown, question.values)
+        where = "" if question.conditions is None else f", where {question.conditions},"
+        return f"Setting {question.name} to {second} and not {first}{where}"
+
+    def _with_interval(self, result: Contrast) -> str:
+        return _figure(result.estimate) + self._interval(result.low, result.high)
+
+    def _interval(self, low: float, high: float) -> str:
+        text = f" ({100 * self.level:g}% interval {_figure(low)} to {_figure(high)})"
+        return "" if math.isnan(low) else text
+
+    def _reasons(self, answer: Answer) -> list[str]:
+        found = answer.identification
+        adjusted = f"Adjusted for {listed(found.adjustment_set, 30)}."
+        how = adjusted if found.adjustment_set else "The graph asks for no adjustment."
+        if found.mediators:
+            how = f"Identified by the front door, through {listed(found.mediators)}. " + (
+                adjusted * bool(found.adjustment_set)
+            )
+        if found.covariates:
+            how += f" Also allowed for, to sharpen or guard it: {listed(found.covariates, 30)}."
+        source = "learned arcs are causes" if self._is_learned else "graph is right"
+        caveat = f"It holds if the {source}, and no common cause was left out."
+        return [*self._on_overlap(answer), how.strip(), *answer.notes, caveat]
+
+    def _on_overlap(self, answer: Answer) -> list[str]:
+        if not answer.overlap < _ENOUGH_OVERLAP:
+            return []
+        first, second = map(shown, self.question.values)
+        note = (
+            f"Treated and untreated rows do not overlap: {1 - answer.overlap:.0%} of the rows have "
+            f"hardly any like them with {self.question.name} at {first}, or else at {second}. For "
+            "those the effect is extrapolated, and the interval may be too narrow."
+        )
+        warn(note)
+        return [note]
+
+
+def _disagree(tables: Means, rows: Means) -> bool:
+    """Hausman's test. If the graph is right, its tables give the sharper estimate."""
+    sign = np.array([-1, 1])
+    sharp, rough = (sign @ means.covariance @ sign for means in (tables, rows))
+    gap = sign @ (tables.values - rows.values)
+    return bool(gap**2 > _DISAGREEMENT**2 * max(rough - sharp, rough / 4))
+
+
+def _figure(value: float) -> str:
+    return format_number(value, 3)
