@@ -8,14 +8,18 @@ See Pearl 2009, Causality, section 1.3.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...datasets._base.errors import InputError, TooLarge, listed, shown
 from ...datasets._base.types import Label
 from ...datasets.intervals import RealLine
-from .cpt import CPT, normalised_rows
+from ...datasets.labels import Codebook
+from .._jit.compiler import Floats
+from .cpt import CPT, distribution, normalised_rows
 from .evidence import by_variable
 from .exact.pruning import are_separated
 from .findings import Findings
@@ -74,15 +78,33 @@ def markov_blanket(model: Model, variable: Label) -> list[Label]:
 def intervened(model: Model, interventions: object) -> Iterator[Node]:
     """Pearl's mutilated network: a variable that is set loses its parents."""
     chosen = by_variable(model, interventions, "An intervention")
-    for v, states in enumerate(model.states):
-        if v in chosen:
-            model.require_value(v, chosen[v])
-            if isinstance(states, RealLine):
-                yield LinearGaussian(model.names.labels[v], states.checked(chosen[v]), 0.0)
-            else:
-                yield CPT(model.names.labels[v], *set_to(states, chosen[v]))
-        else:
-            yield model.node(v)
+    for v in range(len(model.names)):
+        yield _set_node(model, v, chosen[v]) if v in chosen else model.node(v)
+
+
+def _set_node(model: Model, v: int, value: object) -> Node:
+    name, states = model.names.labels[v], model.states[v]
+    if isinstance(value, Node):
+        labels = states.labels if isinstance(value, LinearGaussian) else tuple(value.states)
+        is_like = isinstance(value, LinearGaussian) == model.is_continuous(v)
+        if value.name != name or labels != states.labels or not is_like:
+            raise InputError(f"A node for {shown(name)} must have its name, and the same states.")
+        return value
+    if isinstance(value, Mapping | pd.Series):
+        if model.is_continuous(v):
+            raise InputError(f"{shown(name)} is continuous. Give a number or a LinearGaussian.")
+        return CPT(name, states, _mixture(states, value, f"The distribution of {shown(name)}"))
+    model.require_value(v, value)
+    if isinstance(states, RealLine):
+        return LinearGaussian(name, states.checked(value), 0.0)
+    return CPT(name, *set_to(states, value))
+
+
+def _mixture(states: Codebook, shares: Any, subject: str) -> Floats:
+    """A state that is not named has no share."""
+    pairs = list(shares.items()) or [(states.labels[0], 0)]
+    weights = distribution([share for _, share in pairs], Codebook(range(len(pairs))), subject)
+    return np.asarray(weights @ [set_to(states, value)[1] for value, _ in pairs])
 
 
 def reordered(model: Model, names: Iterable[Label]) -> Iterator[CPT]:

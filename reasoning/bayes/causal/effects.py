@@ -174,10 +174,8 @@ class Inquiry:
             )
 
     def _range(self, arcs: list[Arc], ways: dict[str, Identification]) -> Effect:
-        answers, results = {}, {}
-        with progress(
-            "Trying directions", len(distinct := dict.fromkeys(ways.values()))
-        ) as advance:
+        answers, results, distinct = {}, {}, dict.fromkeys(ways.values())
+        with progress("Trying directions", len(distinct)) as advance:
             for found in distinct:
                 if found.method == "no path":
                     results[found] = NO_DIFFERENCE
@@ -219,9 +217,7 @@ class Inquiry:
         if not self._is_learned:
             note = f"The graph {lacks}, so it says that there is no effect. No data were asked."
             return self._result(NO_DIFFERENCE, Answer(Identification("no path"), _UNKNOWN), [note])
-        finding = (
-            f"No effect found: the learned graph {lacks}. That does not show that there is none."
-        )
+        finding = f"No effect found: the learned graph {lacks}. There may yet be an effect."
         if self.rows is None:
             unbounded = Contrast(math.nan, -math.inf, math.inf, math.nan, 0.0, math.inf)
             note = f"Only the rows can tell how large an effect they allow. {_GIVE_ROWS}"

@@ -17,6 +17,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal
 
 from ....datasets._base.errors import InputError, NotIdentified, listed, shown
@@ -152,7 +153,7 @@ def _open_path(
 def _not_identified(
     graph: nx.DiGraph[Any], path: list[Label], unobserved: Set[Label]
 ) -> NotIdentified:
-    arrows = ["->" if graph.has_edge(a, b) else "<-" for a, b in zip(path, path[1:], strict=False)]
+    arrows = ["->" if graph.has_edge(a, b) else "<-" for a, b in pairwise(path)]
     text = " ".join(f"{name} {arrow}" for name, arrow in zip(path, arrows, strict=False))
     hidden = [name for name in path if name in unobserved]
     return NotIdentified(
