@@ -1,6 +1,7 @@
 """Parameter learning: fitting a network's tables to a raw table, and updating them."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -217,6 +218,7 @@ def fit_network(
         conventions = with_decimal_mark(conventions, columns_at(rows, set(binned)))
     em = EM(max_iter, tol, n_restarts, generator(random_state, "random_state"))
     prior = Prior(pseudocount, equivalent_sample_size)
+    counted_as = design if design.counts is None else replace(design, counts=table.weights)
     table, effects = _discounted(table, design)
     if chosen := continuous_variables(continuous, table, encoder):
         from .continuous_em import ContinuousFit
@@ -226,6 +228,8 @@ def fit_network(
         net = ContinuousFit(table, numbers, table.weights, *families, prior).fit(em, start)
     else:
         net = fit_tables(table, dag, prior, em, make_rows, start)
+    if not is_dask(rows):  # Renaming copies the rows: lazily, where pandas can.
+        net._model.training = rows.rename(columns={}), deepcopy(counted_as)
     columns = column_names(rows)
     absent = tuple(x for x in table.names.labels if x not in columns)
     provenance = replace(Provenance.of(dag), hidden=absent)

@@ -16,6 +16,7 @@ from ...datasets._base.threads import collector_paused
 from ...datasets.conventions import DEFAULT_CONVENTIONS
 from ...datasets.intervals import RealLine, state_codebook
 from ...datasets.labels import BLANK, UNKNOWN, Codebook, one_or_many
+from ...datasets.sample_design import SampleDesign
 from .._base.limits import bytes_text, current_limits
 from .._jit.compiler import Floats
 from .cpt import CPT, describe_row, normalised, shaped_table
@@ -46,6 +47,8 @@ class Model:
 
     conventions = DEFAULT_CONVENTIONS  # of the table that it was fitted to
     provenance = Provenance()
+    # The rows themselves, for effects. They are never saved, pickled or handed to another network.
+    training: tuple[pd.DataFrame, SampleDesign] | None = None
 
     @collector_paused()
     def __init__(self, nodes: Iterable[Node]) -> None:

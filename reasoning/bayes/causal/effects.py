@@ -24,11 +24,11 @@ from ....datasets.intervals import Intervals, RealLine
 from ..._base.progress import progress
 from ..provenance import Arc
 from .identification import Identification, identify
-from .observations import Weighting
 from .orientations import SETTLE, arcs_text, open_arcs, orientations, unsettled
 from .overlap import overlap
 from .question import NoOverlap, Question
 from .result import NO_DIFFERENCE, Contrast, Effect, contrast
+from .rows import Rows, Weighting
 from .standardisation import Means, back_door, front_door
 
 _ENOUGH_OVERLAP = 0.95
@@ -36,13 +36,6 @@ _GIVE_ROWS = "A saved or updated network keeps no rows: give them as data (--dat
 _UNKNOWN = Means(np.full(2, np.nan), np.full((2, 2), np.nan))
 _ROWS_TO_DRAW = 200_000
 _DISAGREEMENT = 3.0  # standard errors
-
-
-class Rows(NamedTuple):
-    frame: pd.DataFrame
-    weighting: Weighting
-    basis: str  # as in "It rests on ..."
-    are_plain: bool = True  # if they are the network's own, and are a simple random sample
 
 
 class Answer(NamedTuple):
@@ -104,7 +97,7 @@ class Inquiry:
             self._require_unbinned(causes)
             return self._from_tables(found)
         has_numbers = any(isinstance(model.states[model.names.code(x)], Intervals) for x in causes)
-        if has_numbers or is_hidden or self._is_learned or not self.rows.are_plain:
+        if has_numbers or is_hidden or self._is_learned or not self.rows.are_in_tables:
             return self._from_rows(found)
         by_tables = self._from_tables(found)
         try:

@@ -69,30 +69,35 @@ def identify(
             "different cases under each value. Give conditions that hold before treatment."
         )
     on_paths = affected & _ancestors(graph, outcomes)
-    allowed = set(graph) - _descendants(graph, on_paths) - ends - unobserved
+    reached, parents = outcomes & on_paths, set(graph.predecessors(treatment))
+    allowed = set(graph) - _descendants(graph, on_paths) - {treatment} - unobserved
     causes = {x for child in on_paths | outcomes for x in graph.predecessors(child)}
-    if graph.graph.get("learned"):
-        causes |= set(graph.predecessors(treatment))
-    back_doors = _without_arcs(graph, {treatment}, on_paths)
-    # An outcome that is itself a cause of the treatment is not changed by it.
-    reached = outcomes & on_paths
     if not reached:
-        near = {*graph.predecessors(treatment), *causes} & allowed
-        return Identification("no path", in_order(near - affected))
+        return Identification("no path", in_order((parents | causes) & allowed - affected - ends))
+    held = given | outcomes - reached  # Part of an event may come before the treatment.
+    back_doors = _without_arcs(graph, {treatment}, on_paths)
     ancestors = _ancestors(graph, ends | given) & allowed
-    if path := _open_path(back_doors, {treatment}, outcomes, ancestors):
-        for held in (given, ancestors - affected):
-            if mediators := _front_door(graph, treatment, outcomes, held, unobserved):
-                return Identification("front-door", in_order(held), in_order(mediators))
+    if path := _open_path(back_doors, {treatment}, reached, ancestors):
+        for fixed in (held, ancestors - affected):
+            if mediators := _front_door(graph, treatment, reached, fixed, unobserved):
+                return Identification("front-door", in_order(fixed), in_order(mediators))
         raise _not_identified(graph, path, unobserved)
-    preferred = causes & allowed | given
-    if _open_path(back_doors, {treatment}, outcomes, preferred):
-        preferred = ancestors
-    needed = nx.find_minimal_d_separator(
-        back_doors, {treatment}, set(outcomes), included=set(given), restricted=set(preferred)
+    needed = next(
+        found
+        for among in (parents & allowed | held, ancestors)
+        if (found := _minimal_separator(back_doors, treatment, reached, held, among)) is not None
     )
-    assert needed is not None
-    return Identification("back-door", in_order(needed), (), in_order(preferred - needed))
+    causes |= parents if graph.graph.get("learned") else set()
+    return Identification("back-door", in_order(needed), (), in_order(causes & allowed - needed))
+
+
+def _minimal_separator(
+    graph: nx.DiGraph[Any], start: Label, ends: Set[Label], held: Set[Label], among: Set[Label]
+) -> set[Label] | None:
+    separator: set[Label] | None = nx.find_minimal_d_separator(
+        graph, {start}, set(ends), included=set(held), restricted=set(among)
+    )
+    return separator
 
 
 def _front_door(
@@ -161,20 +166,6 @@ def _not_identified(
         f"or the front door. The path {text} {path[-1]} stays open"
         + (f", as {listed(hidden)} cannot be adjusted for. Measure it." if hidden else ".")
     )
-
-
-def confounded_child(graph: nx.DiGraph[Any], name: Label, unobserved: Set[Label]) -> list[Label]:
-    """A chain of unobserved common causes from a variable to one of its observed children.
-
-    Without one, the whole distribution after setting the variable is identified (Tian and Pearl).
-    """
-    hidden_arcs = graph.edge_subgraph(graph.out_edges(unobserved))
-    shared = nx.Graph()
-    for cause in (x for x in unobserved if x in hidden_arcs):
-        shared.add_edges_from((cause, x) for x in nx.descendants(hidden_arcs, cause) - unobserved)
-    chains = nx.shortest_path(shared, name) if name in shared else {}
-    children = nx.descendants(graph.edge_subgraph(graph.out_edges({name, *unobserved})), name)
-    return next((chains[x] for x in graph if x in chains and x in children - unobserved), [])
 
 
 def _without_arcs(

@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from ....datasets.intervals import Intervals
 from ....datasets.labels import BLANK, as_number, with_index_as_columns
 from ....datasets.text_columns import read_states
 from ....datasets.whole_numbers import WholeNumbers
-from ..._jit.compiler import Floats, Ints
+from ..._jit.compiler import Floats
 from ..comparisons import state_values
 from ..frames import encode_frame
 from ..model import Model
@@ -24,28 +23,6 @@ from ..propositions import Proposition
 
 _MOST_LEVELS = 6  # More whole numbers than this are taken as a scale.
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-
-
-@dataclass(frozen=True)
-class Weighting:
-    """What each row stands for."""
-
-    weights: Floats  # which total the effective number of cases
-    cases: Floats  # the independent cases in each row: its count, or 1
-    groups: Ints | None
-
-    def take(self, rows: Any) -> Self:
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(self, weights=self.weights[rows], cases=self.cases[rows], groups=groups)
-
-    def mean(self, values: Floats) -> Floats:
-        return np.asarray(self.weights @ values / self.weights.sum())
-
-    def by_unit(self, values: Floats) -> Floats:
-        """Scaled or summed so that the squares add up to the variance of the rows' total."""
-        if self.groups is None:
-            return np.asarray(values / np.sqrt(self.cases)[:, None])
-        return np.column_stack([np.bincount(self.groups, column) for column in values.T])
 
 
 class Observations:

@@ -19,7 +19,8 @@ from ..evidence import as_proposition
 from ..model import Model
 from ..propositions import Proposition, Var
 from ..raw_numbers import set_to
-from .observations import Observations, Weighting
+from .observations import Observations
+from .rows import Weighting
 from .standardisation import Sample
 
 _NEAREST_SHARE, _LEAST_NEAREST = 0.1, 50
@@ -69,8 +70,13 @@ class Question:
         return isinstance(self.outcome, Proposition)
 
     @property
+    def asked(self) -> Any:
+        """The outcome as a network's calls take it."""
+        return self.outcome if self.is_event else self.outcomes.pop()
+
+    @property
     def outcome_text(self) -> str:
-        return f"P({self.outcome})" if self.is_event else f"the mean of {self.outcomes.pop()}"
+        return f"P({self.outcome})" if self.is_event else f"the mean of {self.asked}"
 
     def _names_in(self, statement: Proposition) -> set[Label]:
         names = self.model.names

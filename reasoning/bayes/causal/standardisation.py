@@ -23,7 +23,7 @@ import numpy as np
 from ..._base.progress import progress
 from ..._jit.compiler import Flags, Floats
 from .additive_model import AdditiveModel, Columns
-from .observations import Weighting
+from .rows import Weighting
 
 _CELLS_TO_RESAMPLE, _RESAMPLES = 2_000_000, (40, 400)
 _SPREAD = np.array([-(3**0.5), 0, 3**0.5]), np.array([1, 4, 1]) / 6  # Gauss-Hermite, in sds
