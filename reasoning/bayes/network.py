@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ...datasets._base.errors import counted, listed, require_between, require_count
+from ...datasets._base.errors import counted, listed, require_count
 from ...datasets._base.types import ByLabel, Label
 from ...datasets.conventions import Conventions
-from ...datasets.sample_design import ByRow
 from .._base.dask_partitions import by_partition
 from .._base.seeds import Seed
 from .._jit.compiler import Floats
 from . import influence, structure
-from .causal.effects import Inquiry
 from .causal.interventions import require_identified
-from .causal.question import Question
-from .causal.result import Effect
-from .causal.rows import rows_for
-from .causal.standardisation import Means
+from .causal.methods import CausalDistribution
 from .continuous import frames as continuous_frames
 from .continuous.discretisation import BinsByVariable, discretised
 from .continuous.hybrid_findings import HybridFindings
@@ -41,13 +36,12 @@ from .sampling.frames import Draw, sample_chunks, table_draw, weighted_sample
 from .sampling.methods import SamplingMethod
 from .sensitivity import sensitivities
 from .types import ByVariable, Evidence, FrameLike, Variables
-from .uncertainty.methods import UncertainDistribution
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-class BayesNet(UncertainDistribution):
+class BayesNet(CausalDistribution):
     """A Bayesian network of categorical and continuous variables.
 
     It is checked when it is built, and never changes afterwards, so threads can share it.
@@ -314,116 +308,6 @@ class BayesNet(UncertainDistribution):
         if model.provenance.undecided or model.provenance.hidden:
             require_identified(self.graph, names)
         return net._with_provenance(model.provenance.without_parents(names))
-
-    def effect(
-        self,
-        treatment: Label,
-        outcome: Label | Evidence,
-        values: Sequence[object] | None = None,
-        *,
-        given: Evidence | None = None,
-        level: float = 0.95,
-        unobserved: Variables = (),
-        data: FrameLike | None = None,
-        sample_weight: ByRow = None,
-        survey_weight: ByRow = None,
-        groups: ByRow = None,
-    ) -> Effect:
-        """What setting a treatment to one value, and not another, does to an outcome on average.
-
-        It is causal only if the graph is: it must hold every common cause of the two.
-
-        Parameters
-        ----------
-        treatment : label
-            The variable to set.
-        outcome : label, dict or Proposition
-            A quantity, for its mean, or an event such as ``{"death": 1}``, for its probability.
-            A variable with two states that are not numbers stands for its second.
-        values : pair, optional
-            The treatment's two values: the effect is of the second, against the first. By default
-            they are its states, if it has two.
-        given : dict or Proposition, optional
-            Conditions that choose the cases, such as ``Var("age") > 60``. The treatment must not
-            affect them.
-        level : float, default 0.95
-            The probability of the intervals.
-        unobserved : label or list of labels, default ()
-            Variables that may not be adjusted for, beside those that were `hidden` in fitting.
-        data : pandas.DataFrame, optional
-            Rows to estimate it from. By default they are those that the network was fitted to. It
-            holds them in memory, but not once it has been saved, pickled or updated.
-        sample_weight, survey_weight, groups : array-like or label, optional
-            For `data`, as in `priorly.learning.fit_network`.
-
-        Returns
-        -------
-        Effect
-            The difference and the ratio with their intervals, the `adjustment_set`, and in words
-            what they rest on. If they depend on undecided arcs, it has the range across those.
-
-        Raises
-        ------
-        NotIdentified
-            If neither the back door nor the front door gives it. The message names an open path.
-        InputError
-            If the treatment affects a condition; if one of the values has no rows; or if bins
-            would bias it, and there are no rows.
-        UnknownLabel, ImpossibleEvidence, TooLarge
-            As for `query`.
-
-        Warns
-        -----
-        PriorlyWarning
-            If over 5% of the rows have hardly any like them under one of the values.
-
-        Notes
-        -----
-        For categories on a graph that was given, it is the difference between two answers of `do`,
-        with its credible interval, unless the rows contradict that. With numbers, a learned graph,
-        hidden variables, survey weights or groups, it comes from the raw rows, by the g-formula:
-        the outcome is regressed on the treatment and the adjustment set, with curves and
-        interactions, and the predictions under each value are averaged. Rows with a blank in any
-        of those columns are not compared, and the result counts them.
-
-        References
-        ----------
-        - Pearl 2009, Causality, section 3.3.
-        - Hernan and Robins 2020, Causal Inference: What If, chapter 13.
-
-        Examples
-        --------
-        >>> from priorly.datasets import example_path
-        >>> from priorly.reasoning import read_network
-        >>> net = read_network(example_path("asia"))
-        >>> effect = net.effect("bronc", {"dysp": "yes"}, values=("no", "yes"))
-        >>> round(effect.estimate, 3), effect.adjustment_set
-        (0.668, ('smoke',))
-        """
-        require_between("level", level, 0, 1)
-        model, fit = self._model, getattr(self, "_fit", None)
-        question = Question.of(model, treatment, outcome, values, given)
-        unseen = {model.names.labels[v] for v in model.variables(unobserved, least=0)}
-        design = {"sample_weight": sample_weight, "survey_weight": survey_weight, "groups": groups}
-        return Inquiry(
-            question,
-            self.graph,
-            {*unseen, *model.provenance.hidden},
-            level,
-            rows_for(model, fit, data, design),
-            fit and fit.effective_rows,
-            self._intervened_means,
-            partial(self.sample, seed=0),
-        ).effect()
-
-    def _intervened_means(self, question: Question) -> tuple[Means, Iterable[str]]:
-        def mean(value: object) -> float:
-            net = BayesNet(structure.intervened(self._model, {question.name: value}))
-            ask = net.probability if question.is_event else net.mean
-            return ask(question.asked, question.conditions)
-
-        means = Means(np.array(list(map(mean, question.values))), np.full((2, 2), np.nan))
-        return means, ["The network was not fitted to rows here, so there is no interval."]
 
     def discretise(self, bins: BinsByVariable = 8, *, seed: Seed = 0) -> BayesNet:
         """A network of tables alone that approximates this one, for export or for exact answers.

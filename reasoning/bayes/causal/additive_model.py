@@ -80,7 +80,7 @@ def _bases(v: Any, x: Floats, weights: Floats, is_number: bool) -> list[Basis]:
     def spline(z: Floats) -> Floats:
         cubes = (z[:, None] - knots).clip(0) ** 3
         slopes = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
-        return np.c_[np.ones(len(z)), z, slopes[:, :-1] - slopes[:, -1:]]
+        return np.column_stack([np.ones(len(z)), z, slopes[:, :-1] - slopes[:, -1:]])
 
     # Orthonormal to the line, so that one prior suits every function.
     triangle = np.linalg.qr(spline(z) * np.sqrt(shares)[:, None], "r")
@@ -256,4 +256,4 @@ class AdditiveModel:
             point = point + step
             if step @ gradient < 1e-8:
                 break
-        return Fit(point, *self.predict(x, point), inverse)
+        return Fit(point, *self.predict(x, point), np.asarray(inverse))

@@ -8,10 +8,10 @@ a curve, and a learned graph may lack a weak arc.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -27,9 +27,10 @@ from .identification import Identification, identify
 from .orientations import SETTLE, arcs_text, open_arcs, orientations, unsettled
 from .overlap import overlap
 from .question import NoOverlap, Question
-from .result import NO_DIFFERENCE, Contrast, Effect, contrast
+from .result import NO_DIFFERENCE, Contrast, Effect, contrast, spanning
 from .rows import Rows, Weighting
 from .standardisation import Means, back_door, front_door
+from .tables import fitted_means, given_means
 
 _ENOUGH_OVERLAP = 0.95
 _GIVE_ROWS = "A saved or updated network keeps no rows: give them as data (--data)."
@@ -49,14 +50,16 @@ class Answer(NamedTuple):
 class Inquiry:
     """One question, with all that might answer it."""
 
+    net: Any  # a BayesNet
     question: Question
-    graph: nx.DiGraph[Any]
     unobserved: set[Label]
     level: float
     rows: Rows | None
     size: float | None  # of the sample that the network was fitted to
-    from_tables: Callable[[Question], tuple[Means, Iterable[str]]]
-    draw: Callable[[int], pd.DataFrame]
+
+    @cached_property
+    def graph(self) -> nx.DiGraph[Any]:
+        return cast("nx.DiGraph[Any]", self.net.graph)
 
     def effect(self) -> Effect:
         question = self.question
@@ -113,17 +116,19 @@ class Inquiry:
         return by_tables._replace(overlap=by_rows.overlap)
 
     def _from_tables(self, found: Identification) -> Answer:
-        means, notes = self.from_tables(self.question)
+        if self.size is None:
+            return Answer(replace(found, covariates=()), *given_means(self.question))
+        means, notes = fitted_means(self.net, self.question)
         share = math.nan
-        if self.size is not None and self.rows is None:
+        if self.rows is None:
             try:
                 drawn = self._drawn_rows
                 share = overlap(self.question.sample(*drawn[:2], found.adjustment_set)[0])
             except NoOverlap:
                 share = 0.0
-        return Answer(replace(found, covariates=()), means, tuple(notes), share)
+        return Answer(replace(found, covariates=()), means, notes, share)
 
-    def _from_rows(self, found: Identification, wants_overlap: bool = True) -> Answer:
+    def _from_rows(self, found: Identification) -> Answer:
         question, held = self.question, (*found.adjustment_set, *found.mediators)
         if self.rows is None:
             self._require_unbinned(
@@ -143,14 +148,16 @@ class Inquiry:
         if self.rows is None:  # These rows stand for fewer, and add a little noise of their own.
             scale = 1 + len(frame) / self.size if self.size else math.nan
             means = means._replace(covariance=means.covariance * scale)
-        share = overlap(sample.without([*mediators, *sharpening])) if wants_overlap else math.nan
+        share = overlap(sample.without([*mediators, *sharpening]))
         return Answer(found, means, (f"It rests on {basis}.", *notes), share)
 
     @cached_property
     def _drawn_rows(self) -> Rows:
         count = min(_ROWS_TO_DRAW, 20_000_000 // len(self.graph))
         basis = f"{count:,} rows drawn from the network, which stand for those it was fitted to"
-        return Rows(self.draw(count), Weighting(np.ones(count), np.ones(count), None), basis)
+        return Rows(
+            self.net.sample(count, seed=0), Weighting(np.ones(count), np.ones(count), None), basis
+        )
 
     def _require_unbinned(self, names: Collection[Label]) -> None:
         model = self.question.model
@@ -177,23 +184,20 @@ class Inquiry:
                     results[found] = self._contrast(answers[found])
                 advance(1)
         table = pd.DataFrame([results[x] for x in ways.values()], pd.Index(ways, name="if"))
-        sets = [x.adjustment_set if x in answers else () for x in ways.values()]
-        low, high, ratio_low, ratio_high = (
-            getattr(table[name], extreme)(skipna=False)
-            for name, extreme in zip(table.columns[[1, 2, 4, 5]], ["min", "max"] * 2, strict=True)
-        )
+        sets: list[Any] = [x.adjustment_set if x in answers else () for x in ways.values()]
+        span = spanning(results.values())
         least, most = map(_figure, table["estimate"].agg(["min", "max"]))
         worst = min(answers.values(), key=lambda answer: answer.overlap)
         notes = (
             f"The data do not settle this effect. {self._setting()} changes "
             f"{self.question.outcome_text} by anything from {least} to {most}"
-            f"{self._interval(low, high)}, as these arcs point: {arcs_text(arcs)}.",
+            f"{self._interval(span.low, span.high)}, as these arcs point: {arcs_text(arcs)}.",
             SETTLE,
             *self._on_overlap(worst),
             *worst.notes,
         )
         return Effect(
-            *Contrast(math.nan, low, high, math.nan, ratio_low, ratio_high),
+            *span,
             self.level,
             self._by_value(_UNKNOWN),
             "undecided",
@@ -226,8 +230,7 @@ class Inquiry:
             note = (
                 f"It has the arc the other way. If that is wrong, the data allow this: {allowed}."
             )
-            bounds = (*np.sort([0, *result[1:3]])[::2], *np.sort([1, *result[4:]])[::2])
-            result = Contrast(math.nan, *bounds[:2], math.nan, *bounds[2:])
+            result = spanning([result, NO_DIFFERENCE])
         return self._result(result, answer, [finding, note, *self._reasons(answer)])
 
     @property

@@ -18,7 +18,7 @@ from collections import deque
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from ....datasets._base.errors import InputError, NotIdentified, listed, shown
 from ....datasets._base.lazy_imports import nx
@@ -172,7 +172,7 @@ def _without_arcs(
     graph: nx.DiGraph[Any], parents: Set[Label], children: Set[Label] | None = None
 ) -> nx.DiGraph[Any]:
     cut = [arc for arc in graph.out_edges(parents) if children is None or arc[1] in children]
-    return nx.restricted_view(graph, [], cut)  # type: ignore[no-any-return]
+    return cast("nx.DiGraph[Any]", nx.restricted_view(graph, [], cut))
 
 
 def _ancestors(graph: nx.DiGraph[Any], names: Iterable[Label]) -> set[Label]:

@@ -14,12 +14,11 @@ from typing import Any
 from ....datasets._base.errors import NotIdentified, listed, shown
 from ....datasets._base.lazy_imports import nx
 from ....datasets._base.types import Label
-from .orientations import unsettled
+from .orientations import undecided_arcs, unsettled
 
 
 def require_identified(graph: nx.DiGraph[Any], names: Collection[Label]) -> None:
-    marks = graph.edges(data="undecided")
-    if arcs := [(a, b) for a, b, is_open in marks if is_open and (a in names or b in names)]:
+    if arcs := [(a, b) for a, b in undecided_arcs(graph) if a in names or b in names]:
         remedy = " `effect` gives the range across them."
         raise unsettled(f"The result of setting {listed(names)}", arcs, remedy)
     hidden = set(graph.graph.get("hidden", ())) - set(names)

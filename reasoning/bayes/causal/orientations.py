@@ -25,9 +25,13 @@ from ..provenance import Arc
 _MOST_ARCS = 10
 
 
+def undecided_arcs(graph: nx.DiGraph[Any]) -> list[Arc]:
+    return [arc for arc, marks in graph.edges.items() if marks.get("undecided")]
+
+
 def open_arcs(graph: nx.DiGraph[Any], treatment: Label, outcomes: Set[Label]) -> list[Arc]:
     """The undecided arcs by which the treatment might reach an outcome."""
-    undecided = [(a, b) for a, b, is_open in graph.edges(data="undecided") if is_open]
+    undecided = undecided_arcs(graph)
     possible = nx.DiGraph([*graph.edges, *(arc[::-1] for arc in undecided)])
     possible.add_nodes_from(outcomes)
     possible.remove_nodes_from([treatment])
@@ -42,8 +46,7 @@ def orientations(
     if len(arcs) > _MOST_ARCS:
         raise unsettled("This effect", arcs)
     neighbours = [a if b == treatment else b for a, b in arcs]
-    marks = graph.in_edges(treatment, data="undecided")
-    fixed = [parent for parent, _, is_open in marks if not is_open]
+    fixed = [x for x, marks in graph.pred[treatment].items() if not marks.get("undecided")]
     for size in range(len(neighbours) + 1):
         for chosen in combinations(neighbours, size):
             if not _is_new_collider(graph, treatment, chosen, fixed):
@@ -74,8 +77,7 @@ def _extension(graph: nx.DiGraph[Any], directed: list[Arc]) -> nx.DiGraph[Any] |
     """Takes off one sink after another, preferring any that makes no new collider."""
     left: nx.DiGraph[Any] = nx.DiGraph()
     left.add_nodes_from(graph)
-    for a, b, is_open in graph.edges(data="undecided"):
-        left.add_edges_from([(a, b), (b, a)] if is_open else [(a, b)])
+    left.add_edges_from([*graph.edges, *(arc[::-1] for arc in undecided_arcs(graph))])
     left.remove_edges_from(arc[::-1] for arc in directed)
     extended: nx.DiGraph[Any] = nx.create_empty_copy(graph)
 

@@ -53,7 +53,8 @@ class Question:
 
     @property
     def name(self) -> Label:
-        return self.model.names.labels[self.treatment]
+        name: Label = self.model.names.labels[self.treatment]
+        return name
 
     @property
     def outcomes(self) -> set[Label]:
@@ -102,7 +103,7 @@ class Question:
         else:
             first, second = map(states.code, self.values)
             arms = np.argsort([first, second, *sorted({*range(len(states))} - {first, second})])
-            columns[self.treatment], values = rows.by_state(self.treatment, arms), (0, 1)
+            columns[self.treatment], values = rows.by_state(self.treatment, arms * 1.0), (0, 1)
         outcome = self.outcome
         y = rows.quantity(outcome) if isinstance(outcome, int) else rows.truth(outcome)
         meets, settings = weighting.weights > 0, {}

@@ -9,6 +9,7 @@ See Zou and Donner 2008, Construction of confidence limits about effect measures
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,6 +35,15 @@ class Contrast(NamedTuple):
 NO_DIFFERENCE = Contrast(0.0, 0.0, 0.0, 1.0, 1.0, 1.0)
 
 
+def spanning(contrasts: Iterable[Contrast]) -> Contrast:
+    """With no estimate of its own."""
+    values = np.array(list(contrasts))
+    lowest, highest = (Contrast(*x.tolist()) for x in (values.min(axis=0), values.max(axis=0)))
+    return Contrast(
+        math.nan, lowest.low, highest.high, math.nan, lowest.ratio_low, highest.ratio_high
+    )
+
+
 @np.errstate(all="ignore")
 def contrast(means: Means, is_event: bool, level: float) -> Contrast:
     values, sds = means.values, np.sqrt(means.covariance.diagonal().clip(0))
@@ -48,7 +58,7 @@ def contrast(means: Means, is_event: bool, level: float) -> Contrast:
         first, second = abs(bounds - values).T
         squares = first[::-1] ** 2 + second**2 - 2 * correlation * first[::-1] * second
         reach = np.sqrt(squares.clip(0))
-        return values[1] - values[0] + np.array([0, -reach[0], reach[1]])
+        return np.array([0, -reach[0], reach[1]]) + float(values[1] - values[0])
 
     ratios = np.exp(difference(np.log(values), np.log(bounds)))
     return Contrast(*difference(values, bounds).tolist(), *ratios.tolist())

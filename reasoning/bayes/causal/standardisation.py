@@ -42,7 +42,7 @@ class Sample:
     """Rows whose covariates are all known. A categorical treatment is 0, 1, or more for others."""
 
     treatment: int
-    values: tuple[float, float]
+    values: tuple[float, ...]
     columns: Columns  # the treatment's too
     numbers: Collection[int]  # the columns that are not codes
     outcome: Floats
@@ -127,7 +127,7 @@ def _freedom(weighting: Weighting, variances: Floats) -> float:
     """Satterthwaite's: the number of units that bear on the difference, less the two means."""
     variances, cases = variances / weighting.cases, weighting.cases
     if weighting.groups is not None:
-        variances, cases = np.bincount(weighting.groups, variances), np.ones(1)
+        variances, cases = np.bincount(weighting.groups, variances) * 1.0, np.ones(1)
     return max(float(variances.sum() ** 2 / (variances**2 / cases).sum().clip(1e-300)) - 2, 1.0)
 
 
@@ -170,7 +170,7 @@ def front_door(sample: Sample, mediators: Collection[int]) -> Means:
     def means(weights: Floats) -> Floats:
         fit = last_model.fit(last_matrix, mediated(weights)[is_compared], weights[is_compared])
         shares = weights * sample.population
-        return np.array([shares @ x @ fit.coefficients for x in set_to]) / shares.sum()
+        return np.array([shares @ x @ fit.coefficients / shares.sum() for x in set_to])
 
     random, draws = np.random.default_rng(0), []
     count = int(np.clip(_CELLS_TO_RESAMPLE / outcome_matrix.size * 100, *_RESAMPLES))
