@@ -11,6 +11,7 @@ import networkx as nx
 from ...datasets._base.errors import InputError
 from ...reasoning import BayesNet, Estimate
 from ...reasoning.sequences import HMM, MarkovChain
+from .arcs import as_drawn_graph, difference, is_edges
 from .canvas import Drawing
 from .chains import chain_graph
 from .networks import network_graph, plain_graph
@@ -68,7 +69,13 @@ def draw(subject: object, *arguments: object, **options: object) -> Drawing:
         marked. Of a large network, the variables around the target, a finding, or the best
         connected one. Above 60, each shows its likeliest state only.
     ``draw(graph, target=None, max_nodes=100)``
-        A networkx graph, likewise. An edge that goes both ways has no arrow.
+        A networkx graph, a list of (parent, child) pairs or a from/to table, likewise. Here and in
+        a network, an edge that is `undecided` or goes both ways has no arrow. Its `strength`, from
+        0 to 1, sets its width, and with up to 80 edges is written beside it.
+    ``draw(graph, against=other)``, ``draw(net, against=other)``
+        The edges that two graphs share, and those that the first adds, lacks or reverses. An edge
+        that either leaves undecided is shared. To ignore every direction that no data could tell,
+        give their `equivalence_class`.
     ``draw(chain, max_nodes=20)``
         A Markov chain's likeliest moves among the states visited most, and their long-run shares.
         An HMM shows its emissions too.
@@ -138,6 +145,8 @@ def draw(subject: object, *arguments: object, **options: object) -> Drawing:
     for kind, package in product(type(subject).__mro__, _FAMILIES):
         if kind.__module__.startswith(f"priorly.{package}."):
             return _drawn_by(_FAMILIES[package])(subject, *arguments, **options)
+    if is_edges(subject):
+        return draw(as_drawn_graph(subject), *arguments, **options)
     if not hasattr(subject, "predict"):
         raise InputError(
             "draw takes a network, a graph, a Markov chain, a fitted model, a problem or a result, "
@@ -153,14 +162,28 @@ def _drawn_by(module: str) -> Callable[..., Drawing]:
 
 @draw.register
 def _network(
-    net: BayesNet, evidence: Any = None, target: Hashable = None, *, max_nodes: int = 40
+    net: BayesNet,
+    evidence: Any = None,
+    target: Hashable = None,
+    *,
+    against: Any = None,
+    max_nodes: int | None = None,
 ) -> Drawing:
-    return Drawing.of_graph(network_graph(net, evidence, target, max_nodes))
+    if against is None:
+        most = 40 if max_nodes is None else max_nodes
+        return Drawing.of_graph(network_graph(net, evidence, target, most))
+    if evidence is not None:
+        raise InputError("A difference of graphs shows no probabilities. Leave out the evidence.")
+    return _graph(net.graph, target, against=against, max_nodes=max_nodes)
 
 
 @draw.register(nx.Graph)
-def _graph(graph: Any, target: Hashable = None, *, max_nodes: int | None = None) -> Drawing:
-    if target is None and is_search_tree(graph):
+def _graph(
+    graph: Any, target: Hashable = None, *, against: Any = None, max_nodes: int | None = None
+) -> Drawing:
+    if against is not None:
+        graph = difference(graph, as_drawn_graph(against))
+    elif target is None and is_search_tree(graph):
         return Drawing.of_graph(search_tree(graph, 40 if max_nodes is None else max_nodes))
     return Drawing.of_graph(plain_graph(graph, target, 100 if max_nodes is None else max_nodes))
 

@@ -11,6 +11,7 @@ from ...datasets.labels import Codebook
 from ...reasoning import BayesNet
 from ...reasoning.bayes.evidence import to_findings
 from ..posteriors import ABOUT, doubts, estimates_unannounced, observed_states, posteriors
+from .arcs import styled
 from .graphviz_labels import card, new_graph, number_card, spring_layout
 from .style import ACCENT, ASKED, OBSERVED, label
 
@@ -29,34 +30,33 @@ def network_graph(net: BayesNet, evidence: Any, target: Hashable, most: int) -> 
         each = posteriors(net, evidence, shown)
     is_compact, continuous = len(shown) > _MOST_WITH_ALL_BARS, set(net.continuous) & set(shown)
     unshaded = [findings.describe(x) for x in findings.items if x.variable >= len(names)]
-    graph = new_graph(
+    captions = [
         caption,
         f"Given {label(', '.join(unshaded), 200)}." if unshaded else "",
         "Each shows its likeliest state." if is_compact else "",
         "A double border marks a continuous variable." if continuous else "",
         f"{ABOUT} marks an estimate from samples." if noted else "",
         *doubts(noted),
-    )
+    ]
     cards = {
         name: partial(number_card, name, posterior)
         if name in continuous
         else partial(card, name, posterior, 1 if is_compact and name != target else _MOST_STATES)
         for name, posterior in each.items()
     }
-    return _filled(graph, structure, cards, target, observed, continuous)
+    return _filled(captions, structure, cards, target, observed, continuous)
 
 
 def plain_graph(structure: Any, target: Hashable, most: int) -> Any:
-    """An edge that goes both ways is drawn once, without arrows."""
     names = Codebook(structure, "node", "the graph")
     target = None if target is None else names.labels[names.code(target)]
     shown, caption = neighbourhood(structure, target, [], most, "node")
     cards = {name: partial(card, name, None, 0) for name in shown}
-    return _filled(new_graph(caption), structure, cards, target)
+    return _filled([caption], structure, cards, target)
 
 
 def _filled(
-    graph: Any,
+    captions: list[str],
     structure: Any,
     cards: Mapping[Any, Callable[[str], str]],
     target: Any,
@@ -65,6 +65,8 @@ def _filled(
 ) -> Any:
     """Each of the `cards` makes a node's label, given a note."""
     places = {name: place for place, name in enumerate(cards)}
+    edges, legend = styled(structure, cards)
+    graph = new_graph(*captions, *legend)
     for name, labelled in cards.items():
         hidden = len(set(nx.all_neighbors(structure, name)) - places.keys())
         note = f"{counted(hidden, 'link')} not drawn" if hidden else ""
@@ -76,15 +78,12 @@ def _filled(
         if name in continuous:
             look["peripheries"] = 2
         graph.add_node(places[name], label=labelled(note), **look)
-    edges = {(places[a], places[b]): None for a, b in structure.edges(cards) if b in places}
     if len(edges) > _MOST_EDGES:
         raise TooLarge(
             f"A drawing holds at most {_MOST_EDGES:,} edges, not {len(edges):,}. Lower max_nodes."
         )
-    for a, b in edges:
-        both_ways = not structure.is_directed() or (a != b and (b, a) in edges)
-        if not (both_ways and a > b and (b, a) in edges):
-            graph.add_edge(a, b, dir="none" if both_ways else "forward")
+    for (a, b), look in edges.items():
+        graph.add_edge(places[a], places[b], **look)
     if not structure.is_directed():
         spring_layout(graph)
     if len(edges) > 200:  # Polishing a large layout takes minutes.
