@@ -63,8 +63,9 @@ def convergence(estimate: Estimate) -> Drawing:
         legend_beside(axes, lines, estimate.trace.columns[places])
         count_axis(axes, "samples")
         axes.set(ylabel="probability", title=f"Estimated by {_title(estimate)}")
+        footnote(axes, "Bands show Monte Carlo error, and not the uncertainty of any data.")
 
-    return Drawing.of_plot(paint, (6, 3))
+    return Drawing.of_plot(paint, (6, 3.2))
 
 
 def samplers(estimates: list[Estimate], place: int, name: str, exact: float | None) -> Drawing:

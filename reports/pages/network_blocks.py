@@ -202,12 +202,22 @@ def convergence(heading: str, case: Question) -> list[Block]:
     traces = {
         run.method: run.trace.iloc[:, place].rename("estimate").reset_index() for run in estimates
     }
-    text = f"Each sampler's estimate of {name} from {_SAMPLES:,} samples, with its 95% interval."
+    text = f"Each sampler's estimate of {name} from {_SAMPLES:,} samples."
     text += "" if exact is None else f" The exact answer is {format_probability(exact)}."
-    shown = table.assign(reliable=table["reliable"].map({True: "yes", False: "NO"}))
-    shown["sampler"] = shown["sampler"].str.replace("_", " ")
+    text += (
+        " This tests the samplers. Their Monte Carlo error shrinks with more samples, and does not "
+        "say how far any data support the answer."
+    )
+    shown = pd.DataFrame(
+        {
+            "sampler": table["sampler"].str.replace("_", " "),
+            "estimate": table["estimate"],
+            "Monte Carlo error": [run.stderr.iloc[place] for run in estimates],
+            "effective samples": table["effective_samples"],
+            "reliable": table["reliable"].map({True: "yes", False: "NO"}),
+        }
+    )
     data = {"probability": name, "exact": exact, "estimates": table, "traces": traces}
-    shown = shown.rename(columns={"effective_samples": "effective samples"})
     figures, text = [samplers(estimates, place, name, exact)], " ".join([text, *notes])
     return [Block(heading, text, figures, shown, data={"samplers": data | {"notices": notes}})]
 

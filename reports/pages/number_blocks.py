@@ -15,8 +15,8 @@ from .blocks import Block
 from .cells import MOST_COLUMNS, as_written
 
 SAMPLED = (
-    f"{ABOUT} marks an estimate from samples, where there is no exact answer. Its sampling error "
-    "is the sampler's alone, and says nothing of how well the network fits the world."
+    f"{ABOUT} marks an estimate from samples, where there is no exact answer. Its Monte Carlo "
+    "error is the sampler's alone, and says nothing of how far any data support the answer."
 )
 
 
@@ -62,7 +62,7 @@ def as_texts(
     for name, values in columns.items():
         written[name] = texts(values)
         if errors := [x * (100 if unit else 1) for x in errors_of(values)]:
-            written[f"{name}'s sampling error"] = [error_text(x) + unit for x in errors]
+            written[f"{name}'s Monte Carlo error"] = [error_text(x) + unit for x in errors]
     return as_written(pd.DataFrame(written, values.index))
 
 
@@ -89,7 +89,7 @@ def influence(
     written = pd.DataFrame(
         [[number_text(x, step, e), number_text(y, step, e), error_text(e)] for _, x, y, e in rows],
         pd.Index(table["finding"]),
-        ["shift", column, "sampling error"],
+        ["shift", column, "Monte Carlo error"],
     )
     if table["stderr"].isna().all():
         table, written = table.iloc[:, :-1], written.iloc[:, :-1]

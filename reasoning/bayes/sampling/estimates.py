@@ -39,7 +39,8 @@ class Estimate(Summarised):
     stderr : pandas.Series
         Each probability's standard error. A state that was never drawn still has one.
     interval : pandas.DataFrame
-        Each probability's 95% interval, as `low` and `high`. It covers sampling error only.
+        Each probability's 95% interval, as `low` and `high`. It covers Monte Carlo error only. For
+        the data's uncertainty, see a fitted network's `credible_interval`.
     method : str
         The sampler that was asked for.
     samples : int
@@ -103,7 +104,11 @@ class Estimate(Summarised):
         )
         sentences.append(
             f"Estimated by {self.method} from {self.samples:,} samples "
-            f"({self.effective_samples:,.0f} effective, {check}), with 95% intervals."
+            f"({self.effective_samples:,.0f} effective, {check})."
+        )
+        sentences.append(
+            "stderr, low and high are Monte Carlo error, which more samples shrink. They do not "
+            "say how far any data support the answer."
         )
         return sentences, self.to_frame()
 
