@@ -21,6 +21,9 @@ from .networks.structure import learn_structure, structure_score
 from .persistence.files import load_model, save_model
 from .svm.classifier import SVMClassifier
 from .trees.estimators import C45Classifier, ID3Classifier, TreeRegressor
+from .validation.check import NetworkCheck, check_network
+from .validation.cross_validation import cross_validate_network
+from .validation.cross_validation_result import NetworkValidation
 
 __all__ = [
     "AdaBoostClassifier",
@@ -39,13 +42,17 @@ __all__ = [
     "MLPRegressor",
     "NaiveBayesClassifier",
     "NearestMeanClassifier",
+    "NetworkCheck",
+    "NetworkValidation",
     "Perceptron",
     "SVMClassifier",
     "TextNaiveBayesClassifier",
     "TreeRegressor",
     "averaged_network",
+    "check_network",
     "conditional_entropy",
     "cross_validate",
+    "cross_validate_network",
     "edge_confidence",
     "entropy",
     "equivalence_class",

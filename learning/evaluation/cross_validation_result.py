@@ -141,7 +141,7 @@ class CrossValidation(Summarised):
         """
         scoring = scoring or self.scoring
         board = self._ranked(scoring)
-        metric, test = METRICS[scoring], CorrectedTTest(self._plan, len(self._index))
+        metric, test = METRICS[scoring], CorrectedTTest.of(self._plan, len(self._index))
         by_model = {name: self._contributions(name, metric) for name in board.index}
         share = self._effective_share() if metric.is_share and scoring != "accuracy" else 1.0
         board[["low", "high"]] = [test.interval(x, metric, share) for x in by_model.values()]

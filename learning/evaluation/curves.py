@@ -137,15 +137,33 @@ def areas(rankings: list[Ranking]) -> pd.DataFrame | None:
 
 
 def calibration(rankings: list[Ranking]) -> pd.DataFrame:
-    """The first repeat in ten bins of equal width, with Clopper and Pearson's 95% intervals."""
+    """Of the first repeat."""
     is_positive, probabilities, _ = rankings[0]
-    bins = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], probabilities)
-    rows, hits, sums = (
-        np.bincount(bins, weights) for weights in (None, is_positive, probabilities)
-    )
-    rows, hits, sums = rows[rows > 0], hits[rows > 0], sums[rows > 0]
-    table = pd.DataFrame({"predicted": sums / rows, "observed": hits / rows})
+    return reliability(calibration_sums(probabilities, is_positive))
+
+
+def calibration_bins(probabilities: Floats) -> NDArray[np.intp]:
+    return np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], probabilities)
+
+
+def calibration_sums(
+    probabilities: Floats, happened: Flags | Floats, weights: Floats | None = None
+) -> Floats:
+    """In ten bins of equal width: the rows, those in which it happened, and those expected."""
+    bins, weights = calibration_bins(probabilities), 1.0 if weights is None else weights
+    parts = np.ones(len(bins)), happened, probabilities
+    return np.array([np.bincount(bins, weights * x, _BINS) for x in parts], np.float64)
+
+
+def reliability(sums: Floats) -> pd.DataFrame:
+    """From `calibration_sums`, with Clopper and Pearson's 95% intervals."""
+    rows, hits, expected = sums[:, sums[0] > 0]
+    table = pd.DataFrame({"predicted": expected / rows, "observed": hits / rows})
+    low, high = clopper_pearson(hits, rows)
+    return table.assign(low=low, high=high, rows=np.rint(rows).astype(np.int64))
+
+
+def clopper_pearson(hits: Floats, rows: Floats) -> tuple[Floats, Floats]:
     misses = rows - hits
-    low = np.where(hits, betaincinv(np.maximum(hits, 1), misses + 1, 0.025), 0)
-    high = np.where(misses, betaincinv(hits + 1, np.maximum(misses, 1), 0.975), 1)
-    return table.assign(low=low, high=high, rows=rows)
+    low = np.where(hits > 0, betaincinv(hits, misses + 1, 0.025), 0)
+    return low, np.where(misses > 0, betaincinv(hits + 1, misses, 0.975), 1)

@@ -8,12 +8,12 @@ See Nadeau and Bengio, Inference for the Generalization Error, 2003, and Holm, A
 Rejective Multiple Test Procedure, 1979.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from ...reasoning._jit.compiler import Floats
+from ...reasoning._jit.compiler import Flags, Floats
 from .folds import FoldPlan, Rows
 from .metrics import Metric
 
@@ -23,31 +23,71 @@ SIGNIFICANCE = 0.05
 class _Mean(NamedTuple):
     value: float
     variance: float
-    freedom: int  # degrees of it
+    freedom: float  # degrees of it
 
 
-class CorrectedTTest:
+class Units(NamedTuple):
+    """What the rows of a mean weigh, and which are independent of each other: groups, or rows."""
+
+    codes: Rows  # by row: its unit
+    weights: Floats  # by row
+    cases: Floats  # by unit: 1, or in a table of counts the independent cases that it stands for
+
+    @classmethod
+    def of(cls, codes: Rows, weights: Floats | None = None, cases: Floats | None = None) -> Self:
+        weights = np.ones(len(codes)) if weights is None else weights
+        return cls(codes, weights, np.ones(codes.max() + 1) if cases is None else cases.clip(min=1))
+
+    def take(self, rows: Rows | Flags) -> Self:
+        return self._replace(codes=self.codes[rows], weights=self.weights[rows])
+
+    @property
+    def size(self) -> float:
+        return float(self.cases[np.flatnonzero(np.bincount(self.codes))].sum())
+
+    def mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    def variance(self, deviations: Floats) -> float:
+        """Of a mean. For rows that are alike in weight, it is their variance over n."""
+        sums = np.bincount(self.codes, self.weights * deviations) / self.weights.sum()
+        size = self.size
+        return float((sums**2 / self.cases[: len(sums)]).sum() * size / max(1, size - 1))
+
+
+class CorrectedTTest(NamedTuple):
     """For a metric's contributions from the held-out rows, in the order of their folds."""
 
-    def __init__(self, plan: FoldPlan, rows: int) -> None:
+    folds: Units
+    units: Units
+    overlap: float  # test rows over training rows
+
+    @classmethod
+    def of(cls, plan: FoldPlan, rows: int) -> Self:
         folds = plan.folds
         tested = np.concatenate([fold.test for fold in folds])
-        self._folds = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
-        # The units that are independent of each other: groups, or else rows.
-        units = tested if plan.groups is None else plan.groups[tested]
-        self._units = np.unique(units, return_inverse=True)[1]
+        numbers = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
+        units = tested if plan.groups is None else plan.groups[tested].astype(np.intp)
         trained = sum(rows - len(f.test) if f.train is None else len(f.train) for f in folds)
-        self._overlap = len(tested) / trained
+        return cls(Units.of(numbers), Units.of(units), len(tested) / trained)
+
+    def take(self, rows: Flags) -> Self:
+        return self._replace(folds=self.folds.take(rows), units=self.units.take(rows))
 
     def mean(self, contributions: Floats) -> _Mean:
-        value, folds = float(contributions.mean()), int(self._folds[-1]) + 1
-        between_folds = _variance(contributions - value, self._folds) * (1 + folds * self._overlap)
+        value, folds = self.units.mean(contributions), self.folds.size
+        between_folds = self.folds.variance(contributions - value) * (1 + folds * self.overlap)
         # A few folds can agree by luck, so the variance is never put below that of the rows.
-        variance = max(between_folds, _variance(contributions - value, self._units))
-        return _Mean(value, variance, int(folds - 1 or self._units.max() or 1))
+        variance = max(between_folds, self.units.variance(contributions - value))
+        return _Mean(value, variance, folds - 1 or self.units.size - 1 or 1)
+
+    def margin(self, contributions: Floats) -> float:
+        """Half the width of a symmetric interval about their mean."""
+        _, variance, freedom = self.mean(contributions)
+        return float(stdtrit(freedom, 1 - SIGNIFICANCE / 2) * np.sqrt(variance))
 
     def interval(
-        self, contributions: Floats, metric: Metric, effective_share: float
+        self, contributions: Floats, metric: Metric, effective_share: float = 1.0
     ) -> tuple[float, float]:
         """Wilson's for a share, on as many rows as its variance implies; else on a log scale."""
         value, variance, freedom = self.mean(contributions)
@@ -57,7 +97,7 @@ class CorrectedTTest:
             return (value / factor) ** metric.power, (value * factor) ** metric.power
         value = float(np.clip(value, 0, 1))
         if min(value, 1 - value) < 1e-12:  # No spread was seen, and overlap about halves the rows.
-            t2_over_n = t**2 / max(1, (self._units.max() + 1) * effective_share / 2)
+            t2_over_n = t**2 / max(1, self.units.size * effective_share / 2)
         else:
             t2_over_n = t**2 * variance / (value * (1 - value))
         middle, scale = value + t2_over_n / 2, 1 + t2_over_n
@@ -73,19 +113,15 @@ class CorrectedTTest:
         return float(stdtr(freedom, -value / np.sqrt(variance)))
 
 
-def _variance(deviations: Floats, clusters: Rows) -> float:
-    """Of a mean over independent clusters. If they are equal in size, their variance over n."""
-    sums = np.bincount(clusters, deviations) / len(deviations)
-    return float((sums**2).sum() * len(sums) / max(1, len(sums) - 1))
-
-
-def holm(p_values: Floats) -> Floats:
+def holm(p_values: Floats, others: int = 0) -> Floats:
     """p-values that allow for there being several. Blanks stay blank, and do not count.
+
+    `others` counts further tests, whose p-values were larger.
 
     >>> holm(np.array([0.04, 0.01, 0.03])).round(2).tolist()
     [0.06, 0.03, 0.06]
     """
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    adjusted = np.full(len(p_values), np.nan)
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    adjusted, tests_left = np.full(len(p_values), np.nan), others + np.arange(len(order), 0, -1)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * tests_left)
     return adjusted.clip(max=1)
