@@ -12,14 +12,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import betaincinv
 from sklearn import metrics
 
 from ...datasets._base.errors import InputError
 from ...reasoning._jit.compiler import Flags, Floats
+from .calibration import calibration_sums, reliability
 from .metrics import MOST_RANKED_CLASSES, Predictions, two_sided_folds
 
-_BINS = 10
 ONE_SIDED_FOLDS = (
     "There is no ROC AUC or curve: no fold holds out rows of two classes, and scores from "
     "different folds' models cannot be compared. Use fewer, larger folds for them."
@@ -140,30 +139,3 @@ def calibration(rankings: list[Ranking]) -> pd.DataFrame:
     """Of the first repeat."""
     is_positive, probabilities, _ = rankings[0]
     return reliability(calibration_sums(probabilities, is_positive))
-
-
-def calibration_bins(probabilities: Floats) -> NDArray[np.intp]:
-    return np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], probabilities)
-
-
-def calibration_sums(
-    probabilities: Floats, happened: Flags | Floats, weights: Floats | None = None
-) -> Floats:
-    """In ten bins of equal width: the rows, those in which it happened, and those expected."""
-    bins, weights = calibration_bins(probabilities), 1.0 if weights is None else weights
-    parts = np.ones(len(bins)), happened, probabilities
-    return np.array([np.bincount(bins, weights * x, _BINS) for x in parts], np.float64)
-
-
-def reliability(sums: Floats) -> pd.DataFrame:
-    """From `calibration_sums`, with Clopper and Pearson's 95% intervals."""
-    rows, hits, expected = sums[:, sums[0] > 0]
-    table = pd.DataFrame({"predicted": expected / rows, "observed": hits / rows})
-    low, high = clopper_pearson(hits, rows)
-    return table.assign(low=low, high=high, rows=np.rint(rows).astype(np.int64))
-
-
-def clopper_pearson(hits: Floats, rows: Floats) -> tuple[Floats, Floats]:
-    misses = rows - hits
-    low = np.where(hits > 0, betaincinv(hits, misses + 1, 0.025), 0)
-    return low, np.where(misses > 0, betaincinv(hits + 1, misses, 0.975), 1)

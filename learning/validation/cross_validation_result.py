@@ -14,11 +14,17 @@ from ...datasets._base.types import Label
 from ...datasets.intervals import Intervals
 from ...reasoning import BayesNet
 from ...reasoning._jit.compiler import Flags, Floats
-from ..evaluation.curves import calibration_bins, calibration_sums, clopper_pearson, reliability
+from ...reasoning.bayes.fitted import FittedNetwork
+from ..evaluation.calibration import (
+    calibration_bins,
+    calibration_error,
+    calibration_sums,
+    clopper_pearson,
+    reliability,
+)
 from ..evaluation.metrics import METRICS
 from ..evaluation.uncertainty import CorrectedTTest
-from ..networks.fitted_network import FittedNetwork
-from .forecasts import HAPPENED, STATED, calibration_error
+from .forecasts import HAPPENED, STATED
 
 Key = tuple[Label, str]
 """A variable and a metric."""

@@ -1,10 +1,5 @@
-"""What a network expects of a column, and how that compares with the column itself.
+"""What a network expects of a column, and how that compares with the column itself."""
 
-Calibration is measured by the expected calibration error, in ten bins. See Guo, Pleiss, Sun and
-Weinberger, On Calibration of Modern Neural Networks, 2017.
-"""
-
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +7,7 @@ import pandas as pd
 
 from ...datasets._base.types import Label
 from ...datasets.intervals import Intervals, RealLine
-from ...datasets.labels import BLANK, Codebook, Codes, with_index_as_columns
+from ...datasets.labels import BLANK, Codebook, Codes, as_number, with_index_as_columns
 from ...datasets.text_columns import read_states
 from ...datasets.whole_numbers import WholeNumbers
 from ...reasoning import BayesNet
@@ -66,13 +61,18 @@ def contributions(states: Codebook, actual: Column, expected: Floats) -> dict[st
         scores |= {x: METRICS[x].contributions(classes) for x in ("accuracy", "log_loss")}
         event = 1 if len(states) == 2 else best
         scores |= {STATED: expected[rows, event], HAPPENED: (codes == event).astype(np.float64)}
-    values = _values_of(states)
-    numbers = values[codes] if isinstance(states, WholeNumbers) and len(values) else actual.numbers
-    if len(values) and numbers is not None:
-        quantities = Predictions(numbers, expected @ values, nothing, nothing)
+    if (numbers := quantities_in(states, actual)) is not None:
+        quantities = Predictions(numbers, expected @ _values_of(states), nothing, nothing)
         scores |= {x: METRICS[x].contributions(quantities) for x in ("rmse", "mae")}
     is_scored = (actual.codes > BLANK) & ~np.isnan(expected[:, 0])
     return {name: np.where(is_scored, x, np.nan) for name, x in scores.items()}
+
+
+def quantities_in(states: Codebook, column: Column) -> Floats | None:
+    """Its numbers, if the network can give a mean for them."""
+    if not len(values := _values_of(states)):
+        return None
+    return values[column.codes.clip(min=0)] if isinstance(states, WholeNumbers) else column.numbers
 
 
 def _values_of(states: Codebook) -> Floats:
@@ -80,15 +80,8 @@ def _values_of(states: Codebook) -> Floats:
     if isinstance(states, RealLine):
         return np.ones(1)
     if isinstance(states, WholeNumbers) and len(states) > 2:
-        return np.array(states.labels, np.float64)
+        values = np.array(list(map(as_number, states.labels)))  # Later rows can bring words.
+        return values if np.isfinite(values).all() else np.empty(0)
     if isinstance(states, Intervals) and states.unit == "numbers" and (bins := states.summary):
         return np.where(bins.counts > 0, bins.means, states.representatives(bins).to_numpy())
     return np.empty(0)
-
-
-def calibration_error(sums: Floats) -> tuple[float, float]:
-    """From `calibration_sums`: the error, and what chance alone would make it on average."""
-    rows, hits, expected = sums[:, sums[0] > 0]
-    deviations = np.sqrt((expected * (1 - expected / rows)).clip(min=0))
-    by_chance = math.sqrt(2 / math.pi) * deviations.sum()
-    return float(abs(hits - expected).sum() / rows.sum()), float(by_chance / rows.sum())

@@ -17,10 +17,11 @@ from ...datasets.labels import Codebook, one_or_many
 from ...datasets.sample_design import SampleDesign
 from ...datasets.whole_numbers import WholeNumbers
 from ...reasoning import BayesNet
+from ...reasoning.bayes.fitted import FittedNetwork
 from ..networks.continuous_columns import graph_for_bins
-from ..networks.fitted_network import FittedNetwork
 from ..networks.graphs import Structure, as_graph
 from ..networks.parameters import fit_network
+from ..networks.priors import Prior
 from ..networks.structure import learn_structure
 
 Options = dict[str, Any]
@@ -148,7 +149,7 @@ def _carried_by(net: BayesNet, rows: pd.DataFrame, fitting: Options) -> Options:
     absent = [name for v, name in enumerate(net.variables) if v not in found]
     carried: Options = {"hidden": {x: net.states(x) for x in absent if x not in net.continuous}}
     if isinstance(net, FittedNetwork) and not _PRIOR & fitting.keys():
-        carried |= {name: getattr(net._prior, name) for name in _PRIOR}
+        carried |= vars(Prior.of(net))
     return carried
 
 

@@ -11,12 +11,20 @@ import pandas as pd
 from typer import Option
 
 from ...datasets import InputError, write_table
-from ...datasets._base.errors import counted, listed, shown, warn
+from ...datasets._base.errors import (
+    collected_warnings,
+    counted,
+    listed,
+    require_between,
+    shown,
+    warn,
+)
 from ...datasets.io.csv.writer import write_delimited
 from ...datasets.io.write import in_arrow
 from ...datasets.labels import Codebook
 from ...reasoning import BayesNet, limits, read_network
 from ...reasoning._base.progress import progress
+from ...reasoning.bayes.fitted import FittedNetwork
 from ...reasoning.bayes.network import likeliest_states
 from ..posteriors import doubts, estimates_unannounced
 from . import options
@@ -38,6 +46,10 @@ def score(
         Option("--target", "-t", help="A variable to predict. Repeatable; none is evidence."),
     ],
     output: options.TableOutput = None,
+    interval: Annotated[
+        float | None,
+        Option(metavar="LEVEL", help="Add each answer's credible interval, such as 0.95."),
+    ] = None,
     on_unknown: Annotated[
         Literal["raise", "missing"], Option(help="For a cell that is not a state.")
     ] = "raise",
@@ -54,6 +66,8 @@ def score(
 
     A continuous target gets its posterior mean. A network of both numbers and categories also adds
     the sampling error of each answer, which is blank where that is exact.
+
+    If the table has a target's column, a note says how good the answers were.
     """
     from .answers import answered, write_answered
 
@@ -63,13 +77,21 @@ def score(
     targets = list(dict.fromkeys(names.labels[names.code(name)] for name in target))
     states = net.all_states
     width = sum(len(states[name]) for name in targets)
-    for name in targets:
-        del states[name]
+    if interval is not None:
+        require_between("--interval", interval, 0, 1)
+        if not isinstance(net, FittedNetwork):
+            raise InputError(
+                f"{network} has no counts, so it gives no intervals. Use the .json file that "
+                "`priorly learn` writes."
+            )
+        width *= 3
     rules: Any = {"on_unknown": on_unknown, "on_impossible": on_impossible}
-    answer = partial(_posteriors, net, targets, {"memory": memory, "seconds": seconds}, **rules)
+    limited, cards = {"memory": memory, "seconds": seconds}, dict[Any, Any]()
+    answer = partial(_posteriors, net, targets, interval, limited, **rules)
     with cluster(scheduler) as client:
         blocks = answered(table, reading, states, answer, width, client, output)
-        tally = write_answered(_noting_estimates(blocks, targets), table, output, json)
+        blocks = _keeping_score(_noting_estimates(blocks, targets), net, targets, cards)
+        tally = write_answered(blocks, table, output, json)
     rows, impossible, columns = tally.rows, tally.unanswered, tally.columns
     used = {column for v, column in names.locate(columns).items() if names.labels[v] not in targets}
     ignored = [name for column, name in enumerate(columns) if column not in used]
@@ -78,10 +100,17 @@ def score(
         + (f" Not used as evidence: {listed(ignored)}." if ignored else "")
         + (f" Left blank as impossible: {counted(impossible, 'row')}." if impossible else "")
     )
+    for sentences in filter(None, (card.sentences() for card in cards.values())):
+        note(" ".join(sentences))
 
 
 def _posteriors(
-    net: BayesNet, targets: list[Any], limited: dict[str, Any], frame: pd.DataFrame, **rules: Any
+    net: BayesNet,
+    targets: list[Any],
+    level: float | None,
+    limited: dict[str, Any],
+    frame: pd.DataFrame,
+    **rules: Any,
 ) -> pd.DataFrame:
     """No target's column is evidence for another, as it would not be there for new cases."""
     names = Codebook(net.variables, "variable")
@@ -95,9 +124,12 @@ def _posteriors(
                 predicted = net.predict(evidence, target, **rules)
             else:
                 posteriors = net.predict_proba(evidence, target, **rules)
-                added.append(posteriors.set_axis([f"P({target}={x})" for x in posteriors], axis=1))
+                added.append(posteriors.set_axis(_answer_names(net, target), axis=1))
                 predicted = likeliest_states(posteriors)
         added.append(predicted.rename(f"predicted {target}"))
+        if level is not None:
+            with limits(**limited), collected_warnings():  # The columns say it for each row.
+                added.append(_intervals(net, evidence, target, level, rules))
         if net._model.regressions and net._model.all_categories:  # Others are always exact.
             errors = getattr(noted[0], "errors", np.nan) if noted else np.nan
             added.append(pd.Series(errors, frame.index, name=_ERROR.format(target)))
@@ -105,6 +137,38 @@ def _posteriors(
             warn(doubt)
     answers: pd.DataFrame = pd.concat(added, axis=1)
     return answers
+
+
+def _answer_names(net: BayesNet, target: Any) -> list[str]:
+    if target in net.continuous:
+        return [f"predicted {target}"]
+    return [f"P({target}={state})" for state in net.states(target)]
+
+
+def _intervals(net: Any, rows: pd.DataFrame, target: Any, level: float, rules: Any) -> pd.DataFrame:
+    """A continuous target's is of its mean, and not of where one case may fall."""
+    found = net.predict_interval(rows, target, level=level, **rules)
+    names = [f"mean of {target}"] if target in net.continuous else _answer_names(net, target)
+    parts = {x: found[x].to_numpy().reshape(len(rows), -1) for x in ("low", "high", "prior_share")}
+    columns = {
+        f"{end} {name}": parts[end][:, i] for i, name in enumerate(names) for end in ("low", "high")
+    }
+    columns[f"prior share of {target}"] = parts["prior_share"].max(axis=1)
+    return pd.DataFrame(columns, rows.index)
+
+
+def _keeping_score(
+    blocks: Iterator[Any], net: BayesNet, targets: list[Any], cards: dict[Any, Any]
+) -> Iterator[Any]:
+    """Fills `cards` with a scorecard for each target that has a column."""
+    from ...learning.validation.scorecard import Scorecard
+
+    for batch, added in blocks:
+        found = {net.variables[v] for v in net._model.names.locate(batch.frame.columns)}
+        for target in filter(found.__contains__, targets):
+            card = cards.setdefault(target, Scorecard(net, target))
+            card.add(batch.frame, added[_answer_names(net, target)].to_numpy(np.float64))
+        yield batch, added
 
 
 def _noting_estimates(blocks: Iterator[Any], targets: list[Any]) -> Iterator[Any]:
