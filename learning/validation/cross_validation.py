@@ -205,9 +205,9 @@ def _notices(recipe: Recipe, folds: list[_Fold], held_out: HeldOut) -> Iterator[
         yield _FLATTERED
     if impossible := held_out.cases(held_out.contributions[LIKELIHOOD][0] == -np.inf):
         yield (
-            f"The fold's network ruled out {counted(max(1, round(impossible)), 'held-out row')}, so "
-            "the log likelihood is minus infinity. Where the evidence was ruled out, the baseline's "
-            "prediction stands in. Give a pseudocount above 0, or the default prior."
+            f"Its fold's network ruled out {counted(max(1, round(impossible)), 'held-out row')}, "
+            "so the log likelihood is minus infinity. Where the evidence was ruled out, the "
+            "baseline's prediction stands in. Give a pseudocount above 0, or the default prior."
         )
     yield from (text for kind, text in _NOTICES.items() if any(kind in x.warnings for x in folds))
 

@@ -182,7 +182,7 @@ class NetworkValidation(Summarised):
 
     @property
     def summary(self) -> pd.DataFrame:
-        """A row for each target: its accuracy or RMSE, and a category's log loss and calibration."""
+        """By target: its accuracy or RMSE, and a category's log loss and calibration."""
         records = {}
         for name, scores in self._by_target().items():
             metric = self._headline(name, scores)
@@ -321,8 +321,8 @@ class NetworkValidation(Summarised):
                     ", so they do harm" if score["gain_high"] < 0 else ", so they may not help"
                 )
             yield (
-                f"A held-out row's log likelihood is {value} ({low} to {high}), and {baseline} with "
-                f"no arcs. The arcs gain {gain} ({least} to {most}){verdict}."
+                f"A held-out row's log likelihood is {value} ({low} to {high}), and {baseline} "
+                f"with no arcs. The arcs gain {gain} ({least} to {most}){verdict}."
             )
 
     def _targets_in_words(self) -> Iterator[str]:

@@ -4,15 +4,15 @@ Each variable should be independent of each non-descendant, given its parents. P
 pick out the suspects. They assume full tables, straight lines and independent rows, so a suspect
 then gets a test that does not:
 
-- Among categories, the G statistic is divided by its design effect (Rao and Scott), and is set
-  against its mean and variance in tables that are drawn with the same margins.
-- With numbers, both sides are regressed on the cells, lines and curves of what is given. The
-  products of their residuals should then average 0 (the generalised covariance measure).
+- Among categories, the G statistic is set against its mean and variance in tables that are drawn
+  with the same margins.
+- With numbers, survey weights or groups, both sides are regressed on the cells, lines and curves
+  of what is given. The products of their residuals should then average 0, by a sandwich variance
+  (the generalised covariance measure). It misses a relation that cancels out across the cells.
 
-See Rao and Scott, On Chi-Squared Tests for Multiway Contingency Tables with Cell Proportions
-Estimated from Survey Data, 1984; Tsamardinos and Borboudakis, Permutation Testing Improves Bayesian
-Network Learning, 2010; and Shah and Peters, The Hardness of Conditional Independence Testing and
-the Generalised Covariance Measure, 2020.
+See Tsamardinos and Borboudakis, Permutation Testing Improves Bayesian Network Learning, 2010, and
+Shah and Peters, The Hardness of Conditional Independence Testing and the Generalised Covariance
+Measure, 2020.
 """
 
 import math

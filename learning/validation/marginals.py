@@ -31,6 +31,7 @@ LEAST_EFFECT = 0.05
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _MOST_SAMPLES, _MOST_SAMPLED_CELLS = 200_000, 20_000_000
 _SECONDS_FOR_A_QUERY = 2.0
+_LEAST_UNITS = 10
 
 
 class NetworkShares:
@@ -139,10 +140,11 @@ def _share_test(
     if (is_unknown := np.isnan(values)).any():
         values, units = values[~is_unknown], units.take(~is_unknown)
     share, cases = units.mean(values), float(units.weights.sum())
-    if variance := units.variance(values - share):
+    if min(units.take(values > 0).size, units.take(values < 1).size) < _LEAST_UNITS:
+        # So few cannot show how alike a group's rows are, so they are taken to be the same.
+        cases = min(cases, 1 / units.variance(np.ones(len(values))))
+    elif variance := units.variance(values - share):
         cases = min(cases, units.mean((values - share) ** 2) / variance)
-    else:
-        cases = min(cases, units.size)
     cases = 1 / (1 / cases + (1 / samples if samples else 0))
     effect, p_value = share_gap(np.array(network), np.array(share), cases)
     if units.size < len(values):  # The variance is itself estimated, from so many groups.

@@ -53,7 +53,7 @@ class RobustTest:
         rows = np.flatnonzero(self._table.codes[members].min(axis=0) >= 0)
         if self._units.weights[rows].sum() < _LEAST_CASES:
             return None
-        if any(v in self._table.numbers for v in members):
+        if not self._is_plain or any(v in self._table.numbers for v in members):
             return self._of_residuals(x, y, given, rows)
         return self._of_counts(x, y, self._cells(given)[rows], rows)
 
@@ -71,26 +71,11 @@ class RobustTest:
         weights = self._units.weights[rows]
         cells = np.ravel_multi_index((strata, *self._table.codes[[x, y]][:, rows]), shape)
         counts = np.bincount(cells, weights, math.prod(shape)).reshape(shape)
-        counts /= 1 if self._is_plain else self._design_effect(x, y, strata, rows)
         statistic = _g_statistics(counts).sum()
         mean, variance = _null_moments(counts, self._random)
         scale = max(1.0, variance / mean / 2) if mean else 1.0
         p_value = chdtrc(max(1.0, mean / scale), statistic / scale)
         return Dependence(weights.sum(), _correlation((statistic - mean) / counts.sum()), p_value)
-
-    def _design_effect(self, x: int, y: int, strata: Ints, rows: Ints) -> float:
-        """The mean of those of the cells' residuals, in each stratum."""
-        weights, sides = self._units.weights[rows], []
-        for v in (x, y):
-            shown = _indicators(self._table.codes[v, rows])
-            shares = _cell_means(shown, strata, weights)
-            sides.append((shown - shares) / np.sqrt(shares.clip(min=1e-300)))
-        products = _products(*sides) / np.sqrt(np.bincount(strata, weights)[strata, None])
-        parts = pd.factorize(self._units.codes[rows] * len(self._table.codes[0]) + strata)[0]
-        if_independent = weights @ (products**2).sum(axis=1)
-        actual = (_sums(products, parts, weights) ** 2).sum()
-        # Survey weights come scaled to Kish's size, which is only a first guess at this.
-        return float(actual / if_independent) if if_independent > 1e-9 else 1.0
 
     def _of_residuals(
         self, x: int, y: int, given: tuple[int, ...], rows: Ints
@@ -102,12 +87,14 @@ class RobustTest:
         features = self._features(x, rows), self._features(y, rows)
         if x in self._table.numbers:  # to find a U shape too
             features = np.c_[features[0], features[0] ** 2], features[1]
-        sides = (_whitened(regression.residuals(f), units.weights) for f in features)
+        sides = [_whitened(regression.residuals(f), units.weights) for f in features]
         products = _products(*sides)
         if not products.shape[1]:
             return Dependence(cases, 0.0, 1.0)
         correlations = units.weights @ products / cases
-        variances = np.maximum([units.variance(column) for column in products.T], 1 / cases)
+        # Two rare states may never meet, and their products then seem to vary too little.
+        least = np.minimum.outer(*(list(map(units.variance, side.T)) for side in sides)).ravel()
+        variances = np.maximum(list(map(units.variance, products.T)), least.clip(min=1 / cases))
         statistic = (correlations**2 / variances).sum() * freedom / cases
         shared = (correlations**2).sum() - len(correlations) / freedom
         return Dependence(
@@ -120,7 +107,7 @@ class RobustTest:
         return _indicators(self._table.codes[v, rows])
 
     def _regression_on(self, given: tuple[int, ...], rows_as_bytes: bytes) -> "_Regression":
-        """A mean for each cell. A number also has curves, and a slope for each cell of categories."""
+        """A mean for each cell. A number also has curves, and slopes by the categories' cell."""
         rows, numbers = np.frombuffer(rows_as_bytes, np.intp), self._table.numbers
         weights, cells = self._units.weights[rows], self._cells(given)[rows]
         of_categories = self._cells(tuple(v for v in given if v not in numbers))[rows]
@@ -159,13 +146,10 @@ def _indicators(codes: Ints) -> Floats:
     return (codes[:, None] == commonest).astype(np.float64)
 
 
-def _sums(values: Floats, cells: Ints, weights: Floats) -> Floats:
-    return csr_array((weights, (cells, np.arange(len(cells))))) @ values
-
-
 def _cell_means(values: Floats, cells: Ints, weights: Floats) -> Floats:
     """By row."""
-    return _sums(values, cells, weights)[cells] / np.bincount(cells, weights)[cells, None]
+    sums = csr_array((weights, (cells, np.arange(len(cells))))) @ values
+    return sums[cells] / np.bincount(cells, weights)[cells, None]
 
 
 def _whitened(features: Floats, weights: Floats, least: float = _LEAST_VARIANCE) -> Floats:
@@ -194,7 +178,7 @@ def _g_statistics(counts: Floats) -> Floats:
 
 
 def _null_moments(counts: Floats, random: np.random.Generator) -> tuple[float, float]:
-    """The mean and variance of G: those of chi squared in full strata, and in the rest by drawing."""
+    """The mean and variance of G: those of chi squared in full strata, and else by drawing."""
     expected = _expected(counts)
     heights, widths = ((counts.sum(axis=axis) > 0).sum(axis=1) for axis in (2, 1))
     freedoms = (heights - 1).clip(min=0) * (widths - 1)
