@@ -25,8 +25,9 @@ from ...datasets._base.errors import (
     require_between,
     require_number,
 )
-from ...datasets._base.types import ColumnLike, Label, TableLike
+from ...datasets._base.types import Label, TableLike
 from ...datasets.labels import row_name
+from ...datasets.sample_design import ByRow
 from ...reasoning import BayesNet
 from ...reasoning._base.seeds import Seed, generator
 from ...reasoning.bayes.frames import OnUnknown, encode_frame
@@ -167,9 +168,9 @@ def check_network(
     net: BayesNet,
     frame: TableLike,
     *,
-    sample_weight: ColumnLike | Label = None,
-    survey_weight: ColumnLike | Label = None,
-    groups: ColumnLike | Label = None,
+    sample_weight: ByRow = None,
+    survey_weight: ByRow = None,
+    groups: ByRow = None,
     significance: float = SIGNIFICANCE,
     least_effect: float = LEAST_EFFECT,
     on_unknown: OnUnknown = "raise",
@@ -244,7 +245,7 @@ def check_network(
         raise InputError("Give a network, and then the rows. For a graph, use fit_network first.")
     require_between("significance", significance, 0, 1)
     require_number("least_effect", least_effect, least=0)
-    rows, design = read_rows(frame, sample_weight, survey_weight, groups)
+    rows, design = read_rows(frame, sample_weight, survey_weight, groups, net.variables)
     if design.weights is not None:
         rows, design = rows.take(kept := np.flatnonzero(design.weights)), design.take(kept)
     encode_frame(net._model, rows, (), on_unknown)  # It refuses, or warns of, what is misspelt.

@@ -22,14 +22,15 @@ from ...datasets._base.errors import (
     counted,
     warn,
 )
-from ...datasets._base.types import ColumnLike, Label, TableLike
+from ...datasets._base.types import Label, TableLike
 from ...datasets.labels import column_names, one_or_many
+from ...datasets.sample_design import ByRow
 from ...reasoning import BayesNet
 from ...reasoning._base.limits import require_memory
 from ...reasoning._jit.compiler import Floats
 from ..evaluation.folds import Folds
 from ..evaluation.holdout import run_all
-from ..networks.graphs import Structure
+from ..networks.graphs import Structure, as_graph
 from .cross_validation_result import LIKELIHOOD, HeldOut, Key, NetworkValidation
 from .forecasts import Column, contributions, forecast, read_columns
 from .recipe import Recipe
@@ -55,9 +56,9 @@ def cross_validate_network(
     cv: Folds = None,
     n_repeats: int = 1,
     relearn: bool | None = None,
-    sample_weight: ColumnLike | Label = None,
-    survey_weight: ColumnLike | Label = None,
-    groups: ColumnLike | Label = None,
+    sample_weight: ByRow = None,
+    survey_weight: ByRow = None,
+    groups: ByRow = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
     **options: object,
@@ -124,7 +125,10 @@ def cross_validate_network(
     >>> result.summary.index.tolist(), bool(result.log_likelihood["gain_low"] > 0)
     (['Mood', 'Studied', 'Marks'], True)
     """
-    rows, design = read_rows(frame, sample_weight, survey_weight, groups)
+    if graph is not None and not isinstance(graph, BayesNet):
+        graph = as_graph(graph)
+    nodes = [] if graph is None else list(as_graph(graph))
+    rows, design = read_rows(frame, sample_weight, survey_weight, groups, nodes)
     names = column_names(rows)
     asked = [] if target is None else [target] if target in names else one_or_many(target)
     asked = [names.labels[code] for code in dict.fromkeys(map(names.code, asked))]
@@ -145,8 +149,9 @@ def cross_validate_network(
         [fold.scores for fold in folds], splits.t_test(), n_repeats, recipe.network, rows
     )
     notices = (*splits.plan.notices, *_notices(recipe, folds, held_out))
-    if notices:
-        warn(" ".join(notices))
+    # Sampling error is far below the width of the intervals, so the result alone tells of it.
+    if grave := [notice for notice in notices if notice != _NOTICES[EstimatedAnswer]]:
+        warn(" ".join(grave))
     method = _method(splits, recipe, len(rows))
     return NetworkValidation(held_out.scores(), recipe.network, method, notices, held_out)
 

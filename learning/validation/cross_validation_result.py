@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,8 @@ class HeldOut:
     ) -> Self:
         keys = [key for key in folds[0] if all(key in fold for fold in folds)]
         joined = {key: np.hstack([fold.pop(key) for fold in folds]) for key in keys}
-        cells = {name: hash(pd.factorize(column)[0].tobytes()) for name, column in rows.items()}
+        hashes = (pd.util.hash_pandas_object(x, index=False).to_numpy() for _, x in rows.items())
+        cells = {name: crc32(x.tobytes()) for name, x in zip(rows, hashes, strict=True)}
         states = {name: net._model.states[net._model.names.code(name)].labels for name in cells}
         return cls(joined, test, repeats, cells, states)
 

@@ -18,6 +18,7 @@ from ...datasets.sample_design import SampleDesign
 from ...datasets.whole_numbers import WholeNumbers
 from ...reasoning import BayesNet
 from ...reasoning.bayes.fitted import FittedNetwork
+from ..networks.bootstrap import averaged_network
 from ..networks.continuous_columns import graph_for_bins
 from ..networks.graphs import Structure, as_graph
 from ..networks.parameters import fit_network
@@ -64,6 +65,8 @@ class Recipe:
             step["keep"] = [*one_or_many(step.get("keep", ())), *targets]
             if step.get("method") in ("tan", "naive") or step.get("binning") == "mdl":
                 step.setdefault("target", targets[0] if len(targets) == 1 else None)
+        if search is not None:
+            fitting.pop("n_restarts", None)  # They are the search's, and not EM's.
         if isinstance(structure, BayesNet):
             fitting = _carried_by(structure, rows, fitting) | fitting
         if graph is None:
@@ -158,8 +161,6 @@ def _learned(
 ) -> nx.DiGraph[Label]:
     """As in `fit_network`, a default graph that is too wide in bins gives way to a sparser one."""
     if _AVERAGING & search.keys():
-        from ..networks.bootstrap import averaged_network
-
         return averaged_network(rows, **search, **design.arguments())
     learn = partial(learn_structure, rows, **search, **design.arguments())
     usual = {"method": "order_search", "score": None, "bins": None, "binning": "quantile"}

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...datasets._base.errors import InputError, counted
-from ...datasets._base.types import TableLike
-from ...datasets.frames import as_pandas, is_dask
-from ...datasets.sample_design import SampleDesign
+from ...datasets._base.types import Label, TableLike
+from ...datasets.frames import is_dask
+from ...datasets.sample_design import ByRow, SampleDesign
 from ...reasoning._jit.compiler import Floats
 from ..evaluation.folds import (
     DEFAULT_FOLDS,
@@ -52,7 +52,7 @@ class Splits:
     ) -> Self:
         options = FoldOptions(cv, repeats, False, design.groups, None, random_state)
         weights = np.ones(len(rows)) if design.weights is None else design.weights
-        parts_rows = design.counts is not None and design.groups is None and not is_given(cv)
+        parts_rows = _are_cases(design) and not is_given(cv)
         if parts_rows:
             plan, splits = _splits_of_cases(weights, options)
         else:
@@ -71,7 +71,7 @@ class Splits:
             return train, self.design.take(train)
         left = self.weights.copy()
         left[split.fold.test] -= split.held_out
-        train = np.flatnonzero(left > 1e-9 * self.weights)
+        train = np.flatnonzero(left)
         return train, replace(self.design, counts=left).take(train)
 
     def t_test(self) -> CorrectedTTest:
@@ -89,12 +89,29 @@ class Splits:
         return CorrectedTTest(Units.of(folds, weights), units, weights.sum() / trained)
 
 
-def read_rows(frame: TableLike, *weights_and_groups: object) -> tuple[pd.DataFrame, SampleDesign]:
+def read_rows(
+    frame: TableLike,
+    sample_weight: ByRow,
+    survey_weight: ByRow,
+    groups: ByRow,
+    variables: list[Label],
+) -> tuple[pd.DataFrame, SampleDesign]:
     if is_dask(frame):
         raise InputError("A network is validated in memory. Give a sample's `compute()`.")
-    if not isinstance(frame := as_pandas(frame), pd.DataFrame) or 0 in frame.shape:
+    rows, design = SampleDesign.read(frame, sample_weight, survey_weight, groups, variables)
+    if 0 in rows.shape:
         raise InputError("Give a DataFrame with at least one row and one column.")
-    return SampleDesign.read(frame, *weights_and_groups)
+    if design.counts is not None and design.counts.sum() < np.count_nonzero(design.counts):
+        raise InputError(
+            "sample_weight holds shares, which do not say how many cases there were. Give counts, "
+            "or survey_weight if each row is one respondent."
+        )
+    return rows, design
+
+
+def _are_cases(design: SampleDesign) -> bool:
+    """Whether each row stands for whole, independent cases. Any other row stays in one piece."""
+    return design.counts is not None and design.groups is None and not (design.counts % 1).any()
 
 
 def rows_in_words(design: SampleDesign, rows: int) -> str:
@@ -107,8 +124,7 @@ def rows_in_words(design: SampleDesign, rows: int) -> str:
 def units_of(design: SampleDesign, rows: int) -> Units:
     if design.groups is not None:
         return Units.of(design.groups.astype(np.intp), design.weights)
-    cases = None if design.counts is None else design.weights
-    return Units.of(np.arange(rows), design.weights, cases)
+    return Units.of(np.arange(rows), design.weights, design.counts if _are_cases(design) else None)
 
 
 def _plan(rows: pd.DataFrame, options: FoldOptions) -> FoldPlan:
@@ -119,8 +135,7 @@ def _plan(rows: pd.DataFrame, options: FoldOptions) -> FoldPlan:
 
 def _splits_of_cases(counts: Floats, options: FoldOptions) -> tuple[FoldPlan, list[Split]]:
     """The folds of a table with a row for each case. Past a million, each falls in any fold."""
-    cases = np.ceil(counts).astype(np.int64)
-    each = counts / cases.clip(min=1)
+    cases = counts.astype(np.int64)
     if cases.sum() <= _MOST_CASES_TO_LIST or isinstance(options.cv, str):
         plan = _plan(pd.DataFrame(index=pd.RangeIndex(cases.sum())), options)
         ends = cases.cumsum()
@@ -138,4 +153,4 @@ def _splits_of_cases(counts: Floats, options: FoldOptions) -> tuple[FoldPlan, li
         draws = (random.multinomial(cases, np.full(size, 1 / size)) for _ in range(options.repeats))
         dealt = [(np.flatnonzero(x), x[x > 0]) for draw in draws for x in draw.T]
     pairs = zip(plan.folds, dealt, strict=True)
-    return plan, [Split(replace(fold, test=rows), n * each[rows]) for fold, (rows, n) in pairs]
+    return plan, [Split(replace(fold, test=rows), n * 1.0) for fold, (rows, n) in pairs]

@@ -16,11 +16,12 @@ import pytest
 from memory import peak_memory
 from numpy.testing import assert_allclose
 from pyarrow import parquet
+from sklearn.metrics import log_loss
 from tables import messy
 
 from priorly.datasets import example_path, write_table
 from priorly.learning import NaiveBayesClassifier, fit_network, save_model
-from priorly.reasoning import read_network, write_network
+from priorly.reasoning import BayesNet, LinearGaussian, read_network, write_network
 from priorly.reports.cli.main import main
 
 ASIA = str(example_path("asia"))
@@ -215,3 +216,38 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
         peaks.append(peak_memory(lambda line=line: main(line)))
     assert len(pd.read_csv("out.csv")) == 500_000
     assert peaks[2] < 2 * peaks[1]
+
+
+def test_score_says_how_good_its_answers_were_over_all_the_blocks(capsys):
+    net = read_network(ASIA)
+    rows = net.sample(400, seed=0).astype(object)
+    rows.loc[:9, "dysp"], rows.loc[10, "dysp"] = "NA", "later"
+    write_table(rows, "in.csv")
+    assert main(["score", ASIA, "in.csv", "-t", "dysp", "-t", "smoke", "-o", "out.csv"]) == 0
+    _, of_dysp, of_smoke = capsys.readouterr().err.splitlines()
+    known = rows[11:].drop(columns="smoke")
+    yes, actual = net.predict_proba(known, "dysp")["yes"], known["dysp"] == "yes"
+    bins = pd.cut(1 - yes, [x / 10 for x in range(11)])
+    error = (actual - yes).groupby(bins, observed=True).sum().abs().sum() / 389
+    assert f"389 known values of 'dysp': accuracy {((yes > 0.5) == actual).mean():.1%}" in of_dysp
+    assert f"always 'no' gets {1 - actual.mean():.1%}" in of_dysp
+    assert f"Log loss {log_loss(actual, yes):.3f}" in of_dysp
+    assert f"Calibration error {error:.3f}" in of_dysp
+    assert of_dysp.endswith("no value of 'dysp': 1 cell.")
+    assert "400 known values of 'smoke'" in of_smoke
+    write_table(rows.assign(dysp=None), "in.csv")
+    assert main(["score", ASIA, "in.csv", "-t", "dysp", "-o", "out.csv"]) == 0
+    assert "accuracy" not in capsys.readouterr().err
+
+
+def test_score_gives_a_continuous_targets_errors(capsys):
+    net = BayesNet([LinearGaussian("x", 0, 1), LinearGaussian("y", 1e9, 1, {"x": 2})])
+    write_network(net, "net.json")
+    write_table(rows := net.sample(200, seed=0), "in.parquet")
+    assert main(["score", "net.json", "in.parquet", "-t", "y", "-o", "out.csv"]) == 0
+    errors = rows["y"] - 1e9 - 2 * rows["x"]
+    rmse, sd, mae = (
+        f"{x:#.3g}" for x in ((errors**2).mean() ** 0.5, rows["y"].std(ddof=0), errors.abs().mean())
+    )
+    said = capsys.readouterr().err
+    assert f"RMSE {rmse} (their mean alone gets {sd}), and mean absolute error {mae}." in said
