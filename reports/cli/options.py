@@ -50,6 +50,18 @@ Keep = Annotated[
 ]
 Drop = Annotated[list[str] | None, Option(help="A column to leave out. Repeatable.")]
 
+Count = Annotated[
+    str | None, Option(help="A column with the number of cases that each row stands for.")
+]
+Weight = Annotated[
+    str | None,
+    Option(help="A column of survey weights. They are scaled to Kish's effective size."),
+]
+Group = Annotated[
+    str | None,
+    Option(help="A column that names each row's person or cluster, if rows share them."),
+]
+
 Memory = Annotated[
     str | None, Option(help="Working memory, such as 2GB. Default: half of what is free.")
 ]
