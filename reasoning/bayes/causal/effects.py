@@ -21,6 +21,7 @@ from ....datasets._base.errors import InputError, listed, shown, warn
 from ....datasets._base.lazy_imports import nx
 from ....datasets._base.types import Label
 from ....datasets.intervals import Intervals, RealLine
+from ....datasets.sample_design import SampleDesign
 from ..._base.progress import progress
 from ..provenance import Arc
 from .identification import Identification, identify
@@ -155,9 +156,7 @@ class Inquiry:
     def _drawn_rows(self) -> Rows:
         count = min(_ROWS_TO_DRAW, 20_000_000 // len(self.graph))
         basis = f"{count:,} rows drawn from the network, which stand for those it was fitted to"
-        return Rows(
-            self.net.sample(count, seed=0), Weighting(np.ones(count), np.ones(count), None), basis
-        )
+        return Rows(self.net.sample(count, seed=0), Weighting.of(SampleDesign(count)), basis)
 
     def _require_unbinned(self, names: Collection[Label]) -> None:
         model = self.question.model

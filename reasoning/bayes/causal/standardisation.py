@@ -22,10 +22,10 @@ import numpy as np
 
 from ..._base.progress import progress
 from ..._jit.compiler import Flags, Floats
-from .additive_model import AdditiveModel, Columns
+from .additive_model import AdditiveModel, Columns, Fit
 from .rows import Weighting
 
-_CELLS_TO_RESAMPLE, _RESAMPLES = 2_000_000, (40, 400)
+_RESAMPLES = 100
 _SPREAD = np.array([-(3**0.5), 0, 3**0.5]), np.array([1, 4, 1]) / 6  # Gauss-Hermite, in sds
 
 
@@ -110,17 +110,30 @@ def back_door(sample: Sample) -> Means:
         influences[sample.population, arm] = shares * (predictions - means[arm])
     directions = fit.inverse @ gradients
     pulls = (x @ directions) * weights[:, None]  # of each row's outcome on the two means
-    leverages = np.einsum("ij,ij->i", x @ fit.inverse, x) * fit.slopes * weights
-    leverages = (leverages / fitted.weighting.cases).clip(max=0.99)
-    residuals = (fitted.outcome - fit.means) / np.sqrt(1 - leverages)
-    influences[is_compared] += pulls * residuals[:, None]
+    influences[is_compared] += pulls * _residuals(fitted, x, fit)[:, None]
     units = sample.weighting.by_unit(influences)
     of_prior = (directions.T * model.precisions) @ directions
     covariance = units.T @ units + of_prior * model.dispersion(fit, fitted.outcome, weights)
     freedom = _freedom(fitted.weighting, (pulls[:, 1] - pulls[:, 0]) ** 2 * fit.slopes)
-    if sample.weighting.groups is not None:
-        covariance *= 1 + 1 / freedom
     return Means(means, covariance, max(min(freedom, weights.sum() - x.shape[1]), 1))
+
+
+def _residuals(sample: Sample, x: Floats, fit: Fit) -> Floats:
+    """Enlarged by their leverage, since a fit leans towards each row, or each group."""
+    weighting, residuals = sample.weighting, sample.outcome - fit.means
+    information = weighting.weights * fit.slopes
+    if (groups := weighting.groups) is None:
+        shared, sizes = residuals, information / weighting.cases
+    else:
+        sizes = np.bincount(groups, information).clip(1e-300)
+        x = weighting.by_unit(x * information[:, None]) / sizes[:, None]
+        totals = np.bincount(groups, weighting.weights).clip(1e-300)
+        shared = np.bincount(groups, weighting.weights * residuals) / totals
+    leverages = (np.einsum("ij,ij->i", x @ fit.inverse, x) * sizes).clip(max=0.9)
+    # Half the correction is unbiased only if the weights are even, and the noise is.
+    is_even = np.array_equal(weighting.weights, weighting.cases) and groups is None
+    added = shared * ((1 - leverages) ** (-0.5 if is_even else -1) - 1)
+    return np.asarray(residuals + (added if groups is None else added[groups]))
 
 
 def _freedom(weighting: Weighting, variances: Floats) -> float:
@@ -142,7 +155,8 @@ def front_door(sample: Sample, mediators: Collection[int]) -> Means:
     levels = np.unique(treated[: 0 if is_number else None])
     # Every treatment counts as a cause of the outcome here, and not just the two compared.
     outcome_model = sample.model() if len(levels) <= 2 else replace(sample, treatment=-1).model()
-    stages = [rest.of_treatment(x) for x in [treated] * is_number or treated == levels[:, None]]
+    targets = [treated] if is_number else [1.0 * (treated == x) for x in levels[1:]]
+    stages = map(rest.of_treatment, targets)
     propensities = [(model := x.model(), x.matrix(model), x.outcome) for x in stages]
     outcome_matrix = sample.matrix(outcome_model)
 
@@ -150,6 +164,7 @@ def front_door(sample: Sample, mediators: Collection[int]) -> Means:
         """Values for each row, with their probabilities."""
         fits = np.array([model.fit(x, y, weights).means for model, x, y in propensities])
         if not is_number:
+            fits = np.vstack([(1 - fits.sum(axis=0)).clip(0), fits])
             return list(zip(levels, fits / fits.sum(axis=0), strict=True))
         sd = np.sqrt(np.average((treated - fits[0]) ** 2, weights=weights))
         return [(fits[0] + sd * z, p) for z, p in zip(*_SPREAD, strict=True)]
@@ -173,13 +188,13 @@ def front_door(sample: Sample, mediators: Collection[int]) -> Means:
         return np.array([shares @ x @ fit.coefficients / shares.sum() for x in set_to])
 
     random, draws = np.random.default_rng(0), []
-    count = int(np.clip(_CELLS_TO_RESAMPLE / outcome_matrix.size * 100, *_RESAMPLES))
-    with progress("Resampling", count) as advance:
-        for _ in range(count):
+    with progress("Resampling", _RESAMPLES) as advance:
+        for _ in range(_RESAMPLES):
             factors = random.gamma(given.cases) / given.cases
             if given.groups is not None:
                 factors = random.exponential(size=given.groups.max() + 1)[given.groups]
             draws.append(means(given.weights * factors))
             advance(1)
     units = given.cases.sum() if given.groups is None else len(np.unique(given.groups))
-    return Means(means(given.weights), np.cov(np.transpose(draws)), max(min(count, units) - 2, 1))
+    freedom = max(min(_RESAMPLES, units) - 2, 1)
+    return Means(means(given.weights), np.cov(np.transpose(draws)), freedom)
