@@ -180,8 +180,8 @@ def _differentiate(
 
 
 def table_variances(net: Tables, posterior: TablePosterior, gradients: Gradients) -> Floats:
-    """By case and answer: the variance from the fitted tables, and the prior's part of it."""
-    variances = np.zeros((2, *gradients.values.shape[:2]))
+    """Three arrays by case and answer, as in `Spread`, for the fitted tables."""
+    variances = np.zeros((3, *gradients.values.shape[:2]))
     layout = net.cards, net.family_start, net.family, net.value_start, net.values
     _add_variances(*layout, *posterior, *gradients, variances)
     return variances
@@ -216,10 +216,11 @@ def _add_variances(
     is_used, used = np.zeros(most_levels, np.bool_), np.zeros(most_levels, np.int64)
     for case in range(len(entries)):
         for answer in range(gradients.shape[1]):
+            largest = 0.0
             for i, v in enumerate(tables):
                 if v >= len(levels) or totals[value_start[v]] == np.inf:
                     continue
-                states, count, e = cards[v], 0, starts[i]
+                states, count, e, tempered = cards[v], 0, starts[i], 0.0
                 while e < starts[i + 1]:  # a row at a time
                     row = (entries[case, e] - value_start[v]) // states
                     first, mean, at_centre, spread = value_start[v] + row * states, 0.0, 0.0, 0.0
@@ -231,7 +232,9 @@ def _add_variances(
                             at_centre += slopes[k] * centres[first + k]
                             e += 1
                     for k in range(states):
-                        spread += values[first + k] * (slopes[k] - mean) ** 2
+                        part = values[first + k] * (slopes[k] - mean) ** 2
+                        spread += part
+                        tempered += part * min(values[first + k], 1 / (totals[first] + 1))
                         slopes[k] = leans[first] * centres[first + k] * (slopes[k] - at_centre)
                     variances[0, case, answer] += spread / (totals[first] + 1)
                     variances[1, case, answer] += spread / (totals[first] + 1) * leans[first]
@@ -249,6 +252,8 @@ def _add_variances(
                 shared = _logit_variance(own, levels[v], states, used[:count], by_effect)
                 variances[0, case, answer] += shared
                 variances[1, case, answer] += shared
+                variances[2, case, answer] += min(tempered, largest)
+                largest = max(tempered, largest)
                 for level in used[:count]:
                     is_used[level] = False
                     for k in range(states):

@@ -13,10 +13,10 @@ from ..._jit.compiler import Floats
 from ..evidence import by_variable, to_findings
 from ..model import Model
 from ..structure import intervened
-from .bounds import student_bounds
-from .linearisation import Linearised, Loadings, Spread, table_gradients, whole_tables
+from .bounds import Spread, student_bounds
+from .linearisation import Linearised, Loadings, table_gradients, whole_tables
 from .posterior import Posterior
-from .questions import event_answer, is_event, mean_answer
+from .questions import event_answer, event_of, is_event, mean_answer
 from .results import MOSTLY, notes_for
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class JointAnswers:
 
     def interval(self, weights: ArrayLike, level: float = 0.95) -> tuple[float, float]:
         """Of a weighted sum of the answers."""
-        variances, _, freedom = self._spread(weights)
+        variances, *_, freedom = self._spread(weights)
         low, high = student_bounds(np.dot(weights, self.values), variances, freedom, level)
         return low.item(), high.item()
 
@@ -79,7 +79,7 @@ def joint_answers(net: BayesNet, questions: Sequence[Question]) -> JointAnswers:
             posterior = Posterior(model, whole.fit.after_setting(chosen))
         findings = to_findings(model, evidence)
         if is_event(outcome):
-            value, answer = event_answer(posterior, findings, outcome)
+            value, answer = event_answer(posterior, findings, *event_of(findings, outcome))
         else:
             value, answer, _ = mean_answer(posterior, findings, model.names.code(outcome))
         values[i] = value.item()

@@ -10,7 +10,7 @@ import numpy as np
 from ....datasets._base.errors import InputError, shown
 from ....datasets.intervals import Intervals
 from ..._base.jobs import NEVER_STOP, Job, run_jobs
-from ..._jit.compiler import Flags, Floats, Ints
+from ..._jit.compiler import Floats, Ints
 from ..comparisons import pieces_of
 from ..continuous.hybrid_findings import HybridFindings
 from ..continuous.sampler import posterior_and_errors
@@ -18,6 +18,7 @@ from ..exact.queries import Query, QueryKind
 from ..exact.tables import PARTLY_OBSERVED
 from ..findings import Findings
 from ..quantities import mean_or_sd, require_numbers
+from .bounds import Spread
 from .delta_method import BackwardPass, Gradients, backward_pass, derivatives_plan, table_variances
 from .posterior import Posterior
 from .score_function import particles, summed_scores
@@ -31,18 +32,6 @@ class Loadings(NamedTuple):
     values: Floats  # by answer and normal
     prior_shares: Floats | float = 0.0  # by normal
     freedom: float | None = None  # of their scale, if that was estimated
-
-
-class Spread(NamedTuple):
-    """By answer."""
-
-    variances: Floats
-    prior_parts: Floats  # of the variances
-    freedom: Floats | None = None  # Satterthwaite's
-
-    @property
-    def prior_shares(self) -> Floats:
-        return self.prior_parts / np.maximum(self.variances, 1e-300)
 
 
 class Linearised(NamedTuple):
@@ -60,16 +49,17 @@ class Linearised(NamedTuple):
 
     def spread(self, posterior: Posterior) -> Spread:
         found = table_variances(posterior.model.engine.net, posterior.tables, self.gradients)
-        variances, prior_parts = found[0, 0], found[1, 0]
+        variances, prior_parts, compounded = found[:, 0]
         if not self.loadings:
-            return Spread(variances, prior_parts)
+            return Spread(variances, prior_parts, compounded)
         parts = []
         for values, shares, freedom in self.loadings.values():
             variances += (own := np.square(values).sum(axis=1))
             prior_parts += (np.square(values) * shares).sum(axis=1)
+            compounded += own
             parts.append(own / math.sqrt(freedom or math.inf))
         doubt = np.square(np.array(parts) / np.maximum(variances, 1e-300)).sum(axis=0)
-        return Spread(variances, prior_parts, 1 / np.maximum(doubt, 1e-9))
+        return Spread(variances, prior_parts, compounded, 1 / np.maximum(doubt, 1e-9))
 
 
 def of_states(
@@ -91,13 +81,6 @@ def of_states(
     )
     left = asked - design @ np.linalg.lstsq(design * root, asked * root)[0]
     return joint.combined(left.T.round(14))._replace(values=joint.values @ asked)
-
-
-def of_event(
-    posterior: Posterior, findings: Findings, v: int, holds: Flags, fixed: Sequence[int] = ()
-) -> Linearised:
-    """The probabilities that a variable is in some states, and that it is not."""
-    return of_states(posterior, findings, [v], fixed).combined(np.array([holds, ~holds], float))
 
 
 def of_mean(

@@ -24,6 +24,8 @@ from .fit import Fit, RegressionFit, TableFit
 _LEAST_CASES = 1e-3  # in an entry. One that no row had is not thereby known to be impossible.
 _EFFECT_STRENGTH = 2.0  # the cases that the prior on one of the logit's effects is worth
 _MOST_COVARIANCES = 4_000_000  # of one logit. A larger one keeps only the variances.
+_STRENGTHS = 2.0 ** np.arange(-1, 8)  # that a table's rows may have, all equally likely
+_NO_LOGIT = np.empty((0, 0))
 
 
 class TablePosterior(NamedTuple):
@@ -45,29 +47,20 @@ class Posterior:
         totals, leans, centres, smoothed = (
             net._replace(values=np.full(len(net.values), x)) for x in (np.inf, 0.0, 0.0, net.values)
         )
-        levels, covariances = np.zeros(len(net.cards), np.int64), [np.empty(0)] * len(net.cards)
+        covariances = [_NO_LOGIT] * len(net.cards)
         self.regressions: dict[int, RegressionFit] = {}
         for v, node in enumerate(fit.nodes):
             effect = fit.design_effects.get(v, 1.0)
             if isinstance(node, RegressionFit):
                 self.regressions[v] = node._replace(root=node.root * np.sqrt(effect))
             elif isinstance(node, TableFit):
-                table, lost = net.table(v), 0 if node.lost is None else node.lost
-                prior = node.pseudocounts(table)
-                cases = np.maximum(node.counts.sum(axis=-1) - lost, 0)[..., None] / effect
-                strengths = prior.sum(axis=-1, keepdims=True)
-                totals.table(v)[:] = total = cases + strengths
-                leans.table(v)[:] = np.divide(
-                    strengths, total, np.ones_like(total), where=total > 0
-                )
-                centres.table(v)[:] = prior / np.maximum(strengths, 1e-300)
+                table = net.table(v)
+                *parts, covariances[v] = _of_table(node, table, effect)
+                totals.table(v)[:], leans.table(v)[:], centres.table(v)[:] = parts
                 if not table.all():
-                    raised = np.where(table > 0, table, _LEAST_CASES / (total + 1))
+                    raised = np.where(table > 0, table, _LEAST_CASES / (totals.table(v) + 1))
                     smoothed.table(v)[:] = raised / raised.sum(axis=-1, keepdims=True)
-                if node.given is None and table.ndim > 1:
-                    weights = cases * (1 + strengths) / (np.maximum(cases, 1) + strengths)
-                    covariances[v] = _logit_covariances(weights, centres.table(v))
-                    levels[v] = covariances[v].shape[1]
+        levels = np.array([x.shape[1] for x in covariances], np.int64)
         starts = np.cumsum([0, *(x.size for x in covariances)])
         flat = np.concatenate([x.ravel() for x in covariances])
         self.tables = TablePosterior(
@@ -83,7 +76,8 @@ class Posterior:
         """Rows fix the states of a hidden variable only loosely, or not at all."""
         if self.hidden:
             added = (v for family, _, _ in findings.added for v in family)
-            named = {*asked, *findings.states(), *added}
+            certain = (v for v, node in enumerate(self.fit.nodes) if node is None)
+            named = {*asked, *findings.states(), *added, *certain}
             if names := [x for x in self.hidden if self.model.names.code(x) in named]:
                 raise InputError(
                     f"No row shows {listed(names)}, and other meanings of its states may fit the "
@@ -103,30 +97,68 @@ class Posterior:
         """In a node's parameters, to first order."""
         if v in self.regressions:
             return self.regressions[v].root @ normals
-        table, (totals, leans, centres) = (
-            self.model.table(v),
-            (self._table(x, v) for x in self.tables[:3]),
-        )
-        change = normals[: table.size].reshape(table.shape) * np.sqrt(table / (totals + 1))
+        table = self.model.table(v)
+        change = normals[: table.size].reshape(table.shape)
+        change = change * np.sqrt(table / (self._table(self.tables.totals, v) + 1))
         change -= table * change.sum(axis=-1, keepdims=True)
         if self.tables.levels[v]:
-            covariances = self._logit_covariances(v)
-            own = normals[table.size :].reshape(*covariances.shape[:2], 1)
-            is_full = covariances.shape[1] == covariances.shape[2]
-            effects = np.linalg.cholesky(covariances) @ own if is_full else covariances**0.5 * own
-            levels = logit_levels(table.shape[:-1], np.arange(table[..., 0].size))
-            scores = effects[:, levels, 0].sum(axis=1).T.reshape(table.shape)
-            change += leans * centres * (scores - (centres * scores).sum(axis=-1, keepdims=True))
+            of_logit = normals[table.size :].reshape(table.shape[-1], -1, 1)
+            rows = np.arange(table[..., 0].size)
+            change += self.shared_changes(v, rows, of_logit).reshape(table.shape)
         return change
+
+    def shared_changes(self, v: int, rows: Ints, normals: Floats) -> Floats:
+        """What the logit's error does to some rows of a table, by draw, row and state.
+
+        `normals` are by state, level and draw.
+        """
+        states, levels, _ = normals.shape
+        start, end = self.tables.covariance_start[v : v + 2]
+        covariances = self.tables.covariances[start:end].reshape(states, levels, -1)
+        is_full = covariances.shape[2] == levels
+        effects = (
+            np.linalg.cholesky(covariances) @ normals if is_full else covariances**0.5 * normals
+        )
+        scores = effects[:, logit_levels(self.model.table(v).shape[:-1], rows)].sum(axis=1).T
+        leans, centres = (self._table(x, v).reshape(-1, states)[rows] for x in self.tables[1:3])
+        return np.asarray(leans * centres * (scores - (centres * scores).sum(-1, keepdims=True)))
 
     def _table(self, values: Floats, v: int) -> Floats:
         return self.model.engine.net._replace(values=values).table(v)
 
-    def _logit_covariances(self, v: int) -> Floats:
-        """Shaped (states, levels, levels), with a last axis of 1 if it has just the variances."""
-        start, end = self.tables.covariance_start[v : v + 2]
-        shape = len(self.model.states[v]), self.tables.levels[v], -1
-        return self.tables.covariances[start:end].reshape(shape)
+
+def _of_table(fit: TableFit, table: Floats, design_effect: float) -> tuple[Floats, ...]:
+    """Its totals, leans and centres, and its logit's covariances."""
+    prior, lost = fit.pseudocounts(table), 0 if fit.lost is None else fit.lost
+    cases = np.maximum(fit.counts.sum(axis=-1) - lost, 0)[..., None] / design_effect
+    strengths = prior.sum(axis=-1, keepdims=True)
+    totals, centres = cases + strengths, prior / np.maximum(strengths, 1e-300)
+    leans = np.divide(strengths, totals, np.ones_like(totals), where=totals > 0)
+    if fit.given is not None or table.ndim == 1:
+        return totals, leans, centres, _NO_LOGIT
+    # The fitted strengths are cautious where rows are few, which suits the estimates but would
+    # overstate how far rows lie from the logit. EM's fractions of cases cannot show that.
+    counts = (fit.counts if fit.lost is None else np.floor(fit.counts + 1e-6)) / design_effect
+    excess = np.maximum(1 - _dispersion(counts, centres) * (1 + strengths), 0)
+    weights = cases * (1 + strengths) / (np.maximum(cases, 1) + strengths)
+    return (
+        (totals + 1) / (1 - leans * excess) - 1,
+        leans,
+        centres,
+        _logit_covariances(weights, centres),
+    )
+
+
+def _dispersion(counts: Floats, centres: Floats) -> float:
+    """The posterior mean of 1 / (1 + strength), if all of a table's rows have one strength."""
+    from scipy.special import gammaln, softmax
+
+    cases = counts.sum(axis=-1, keepdims=True)
+    cells, strengths = (counts > 0) & (cases > 1), _STRENGTHS[:, None]
+    priors, cases = strengths * centres[cells].clip(1e-300), cases[cases > 1]
+    logs = (gammaln(priors + counts[cells]) - gammaln(priors)).sum(axis=1)
+    logs -= (gammaln(strengths + cases) - gammaln(strengths)).sum(axis=1)
+    return float(softmax(logs) @ (1 / (1 + _STRENGTHS)))
 
 
 def _nodes(model: Model, tables: Tables) -> Iterator[Node]:

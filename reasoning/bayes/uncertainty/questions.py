@@ -2,24 +2,29 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ....datasets._base.errors import InputError
+from ....datasets._base.errors import InputError, TooLarge, shown
 from ..._jit.compiler import Flags, Floats
 from ..continuous.sampler import posterior_and_errors, probability_of_states
 from ..evidence import event_states
+from ..exact.engine import affordable
+from ..exact.interpreter import Batch
 from ..exact.queries import Query, QueryKind
 from ..findings import Findings
 from ..propositions import Proposition
 from ..quantities import mean_or_sd
-from .bounds import probability_bounds, student_bounds
-from .linearisation import Linearised, Spread, of_event, of_mean, of_states
+from .bounds import Spread, beta_bounds, probability_bounds, student_bounds
+from .linearisation import Linearised, of_mean, of_states
 from .posterior import Posterior
+from .posterior_draws import drawn_answers, widened
 from .results import MOSTLY, IntervalFrame, notes_for
 
+_DRAWS, _MOST_DRAWN_STATES = 2000, 2000
 _PROBABILITY = pd.Index(["probability", "low", "high"])
 _MEAN = pd.Index(["mean", "low", "high"])
 
@@ -34,47 +39,69 @@ def state_intervals(
     findings.model.require_room(targets, copies=3)
     posterior.require_seen(findings, targets)
     answer = of_states(posterior, findings, targets, fixed)
-    values, spread = answer.values, answer.spread(posterior)
-    ends = probability_bounds(values, others(values), spread.variances, level)
+    ends, spread = _probability_bounds(posterior, findings, targets, answer, None, fixed, level)
+    values = answer.values
     if posterior.model is not findings.model:
         values = posterior_and_errors(findings, Query(QueryKind.JOINT, tuple(targets)))[0]
     index = findings.model.index(targets)
     return _frame(posterior, values, ends, spread, level, index, _PROBABILITY)
 
 
-def others(probabilities: Floats) -> Floats:
-    """One less each, along the last axis, with all the digits of a small remainder."""
-    is_top = probabilities > 0.9
-    return np.where(is_top, (probabilities * ~is_top).sum(-1, keepdims=True), 1 - probabilities)
+def _probability_bounds(
+    posterior: Posterior,
+    findings: Findings,
+    targets: list[int],
+    answer: Linearised,
+    weights: Floats | None,
+    fixed: Sequence[int],
+    level: float,
+) -> tuple[Floats, Spread]:
+    """`answer` is the targets' posterior, or some `weights` times that."""
+    spread = answer.spread(posterior)
+    ends, rough = probability_bounds(answer.values, spread, level)
+    can_draw = not (fixed or findings.model.regressions) and len(rough) <= _MOST_DRAWN_STATES
+    if can_draw and rough.any():
+        engine, query = findings.on(posterior.model).engine, Query(QueryKind.JOINT, tuple(targets))
+        states, roles = engine.observe(query, findings.states())
+        batch = Batch(np.arange(len(states)), states[:, None], np.zeros(1, np.int64))
+        with suppress(TooLarge):
+            plan, used = affordable(engine.plan(query, roles)), answer.gradients.entries[0]
+            drawn = drawn_answers(posterior, plan, batch, used, _DRAWS)[:, 0]
+            drawn = drawn if weights is None else drawn @ weights.T
+            ends = np.where(rough, widened(ends, drawn, level), ends)
+    return ends, spread
+
+
+def event_of(findings: Findings, event: object) -> tuple[int, Flags]:
+    if (found := event_states(findings, event)) is None:
+        raise InputError("The event says nothing. Give a state for one or more variables.")
+    return found
 
 
 def event_answer(
-    posterior: Posterior, findings: Findings, event: object, fixed: Sequence[int] = ()
+    posterior: Posterior, findings: Findings, v: int, holds: Flags, fixed: Sequence[int] = ()
 ) -> tuple[Floats, Linearised]:
-    """Its probability, and the linearised ones of it and of its negation."""
-    found: tuple[int, Flags] | None = event_states(findings, event)
-    if found is None:
-        raise InputError("The event says nothing. Give a state for one or more variables.")
-    posterior.require_seen(findings, [found[0]])
-    answer = of_event(posterior, findings, *found, fixed)
+    """The probability that v is in some states; and linearised, that it is and that it is not."""
+    posterior.require_seen(findings, [v])
+    answer = of_states(posterior, findings, [v], fixed).combined(np.array([holds, ~holds], float))
     if posterior.model is findings.model:
         return answer.values[:1], answer
-    return np.array([probability_of_states(findings, *found, None, 0)]), answer
+    return np.array([probability_of_states(findings.copy(), v, holds, None, 0)]), answer
 
 
 def event_interval(
     posterior: Posterior, findings: Findings, event: Any, fixed: Sequence[int], level: float
 ) -> IntervalFrame:
-    value, answer = event_answer(posterior, findings, event, fixed)
-    spread = answer.spread(posterior)
-    ends = probability_bounds(answer.values[:1], answer.values[1:], spread.variances[:1], level)
-    parts = (
-        [event.text]
-        if isinstance(event, Proposition)
-        else map("{}={!r}".format, *zip(*event.items(), strict=True))
-    )
-    index = pd.Index([", ".join(parts)], name="event")
-    return _frame(posterior, value, ends, spread, level, index, _PROBABILITY)
+    v, holds = event_of(findings, event)
+    value, answer = event_answer(posterior, findings, v, holds, fixed)
+    weights = np.array([holds, ~holds], float)
+    ends, spread = _probability_bounds(posterior, findings, [v], answer, weights, fixed, level)
+    if isinstance(event, Proposition):
+        text = event.text
+    else:
+        text = ", ".join(f"{name}={shown(state)}" for name, state in event.items())
+    index = pd.Index([text], name="event")
+    return _frame(posterior, value, ends[:, :1], spread, level, index, _PROBABILITY)
 
 
 def mean_answer(
@@ -95,7 +122,7 @@ def mean_interval(
     spread = answer.spread(posterior)
     if 0 < (span := high - low) < math.inf:  # It is then like a probability, over that range.
         shares = (answer.values - low) / span, (high - answer.values) / span
-        ends = low + span * probability_bounds(*shares, spread.variances / span**2, level)
+        ends = low + span * beta_bounds(*shares, spread.variances / span**2, level)
     else:
         ends = student_bounds(answer.values, spread.variances, spread.freedom, level)
     index = findings.model.names.index()[[v]]

@@ -34,7 +34,7 @@ def notes_for(posterior: Posterior, start: str, leaning: str | None) -> tuple[st
     notes = [f"{start} from {posterior.size}, taking the graph as right."]
     if leaning:
         notes.append(
-            f"{leaning} mostly on the prior, and not on rows: few or none are like this case."
+            f"{leaning} mostly on the prior, not on rows: few or none have the combinations needed."
         )
     if posterior.hidden:
         notes.append(

@@ -24,7 +24,8 @@ from ..continuous import frames as continuous_frames
 from ..continuous.reduction import Problem
 from ..continuous.row_solver import MOST_SAMPLED_SETTINGS
 from ..exact.batches import group_rows
-from ..exact.engine import Engine
+from ..exact.engine import Engine, affordable
+from ..exact.interpreter import Batch
 from ..exact.plan import Plan
 from ..exact.queries import Query, QueryKind
 from ..exact.tables import PARTLY_OBSERVED
@@ -32,14 +33,15 @@ from ..findings import Findings
 from ..frames import OnImpossible, OnUnknown, Rows, encode_frame
 from ..hybrid import PICKS_ROW
 from ..model import Model
-from .bounds import probability_bounds, student_bounds
+from .bounds import Spread, is_rough, others, probability_bounds, student_bounds
 from .delta_method import BackwardPass, backward_pass, derivatives_plan, table_variances
-from .linearisation import Spread, of_mean, of_states
+from .linearisation import of_mean, of_states
 from .posterior import Posterior
-from .questions import others
+from .posterior_draws import drawn_answers, widened
 from .results import MOSTLY, IntervalFrame, notes_for
 
 _ENTRIES_AT_ONCE = 1 << 17
+_DRAWS, _ANSWERS_AT_ONCE = 400, 1 << 14
 _MOST_NUDGES = 128  # for each of the rows' directions and the prior's
 _STEP = 1e-7  # in sds. It is too small to change what a sampled row draws.
 
@@ -61,17 +63,14 @@ def row_intervals(
     smoothed = rows._replace(model=posterior.model)
     if model.regressions:
         values, attrs = continuous_frames.solve_frame(rows, frame.index, [v], False, on_impossible)
-        centres, spread = _by_nudges(posterior, smoothed, frame.index, v)
+        ends, spread = _by_nudges(posterior, smoothed, frame.index, v, level)
     else:
-        query = Query(QueryKind.JOINT, (v,))
-        values = frames.solve_frame(rows, frame.index, query, on_impossible)
-        centres, spread = _by_backward_passes(posterior, smoothed, v)
+        values = frames.solve_frame(rows, frame.index, Query(QueryKind.JOINT, (v,)), on_impossible)
+        ends, spread = _by_backward_passes(posterior, smoothed, v, level)
     parts = ["probability", "low", "high", "prior_share"]
     if model.is_continuous(v):
-        ends = student_bounds(centres, spread.variances, spread.freedom, level)
         columns = pd.Index(["mean", *parts[1:]])
     else:
-        ends = probability_bounds(centres, others(centres), spread.variances, level)
         columns = pd.MultiIndex.from_product([parts, model.index([v])])
     low, high = np.minimum(ends[0], values), np.maximum(ends[1], values)
     table = np.hstack([values, low, high, spread.prior_shares + 0 * values])
@@ -83,7 +82,9 @@ def row_intervals(
     return answer
 
 
-def _by_backward_passes(posterior: Posterior, rows: Rows, v: int) -> tuple[Floats, Spread]:
+def _by_backward_passes(
+    posterior: Posterior, rows: Rows, v: int, level: float
+) -> tuple[Floats, Spread]:
     findings = Findings(rows.model)
     variables, codes = rows.on_children(findings)
     net, states = findings.engine.net, len(rows.model.states[v])
@@ -91,15 +92,17 @@ def _by_backward_passes(posterior: Posterior, rows: Rows, v: int) -> tuple[Float
     firsts, kinds = distinct_rows(codes.T)
     codes, columns = codes.take(firsts, axis=1), np.full(len(net.cards), len(variables))
     columns[variables] = np.arange(len(variables))
-    found = np.empty((3, len(firsts), states))
+    found, is_used = np.empty((4, len(firsts), states)), np.zeros(len(net.values), bool)
 
     def plan_for(roles: Ints, count: int) -> Plan | None:
         roles[v] = PARTLY_OBSERVED
         return derivatives_plan(net, (v,), roles, count * states)
 
     def run(backward: BackwardPass, chosen: Ints, stop: Flags) -> None:
-        found[0, chosen], gradients = backward.run(columns, codes.take(chosen, axis=1), stop)
-        found[1:, chosen] = table_variances(net, posterior.tables, gradients)
+        p, gradients = backward.run(columns, codes.take(chosen, axis=1), stop)
+        variances = table_variances(net, posterior.tables, gradients)
+        found[0, chosen], found[1:, chosen] = p, variances
+        is_used[gradients.entries[is_rough(p, others(p), Spread(*variances)).any(axis=1)]] = True
 
     def jobs() -> Iterator[Job]:
         for plan, group in group_rows(plan_for, net.cards, variables, codes[:-1] < 0):
@@ -114,10 +117,26 @@ def _by_backward_passes(posterior: Posterior, rows: Rows, v: int) -> tuple[Float
 
     if len(firsts):
         run_jobs(jobs(), "Intervals", len(firsts))
-    return found[0, kinds], Spread(found[1, kinds], found[2, kinds])
+    ends, rough = probability_bounds(found[0], Spread(*found[1:]), level)
+    loose, size = np.flatnonzero(rough.any(axis=1)), 1 + _ANSWERS_AT_ONCE // states
+    joint_plan = partial(findings.engine.plan, Query(QueryKind.JOINT, (v,)))
+    for first in range(0, len(loose), size):
+        some = loose[first : first + size]
+        for plan, group in group_rows(joint_plan, net.cards, variables, codes[:-1, some] < 0):
+            chosen = some[group]
+            batch = Batch(columns, codes.take(chosen, axis=1), np.arange(len(chosen)))
+            drawn = drawn_answers(
+                posterior, affordable(plan), batch, np.flatnonzero(is_used), _DRAWS
+            )
+            ends[:, chosen] = np.where(
+                rough[chosen], widened(ends[:, chosen], drawn, level), ends[:, chosen]
+            )
+    return ends[:, kinds], Spread(*found[1:, kinds])
 
 
-def _by_nudges(posterior: Posterior, rows: Rows, index: pd.Index, v: int) -> tuple[Floats, Spread]:
+def _by_nudges(
+    posterior: Posterior, rows: Rows, index: pd.Index, v: int, level: float
+) -> tuple[Floats, Spread]:
     def score(model: Model) -> continuous_frames.Scores:
         with collected_warnings():  # The answers themselves have given them.
             return continuous_frames.solve_frame(
@@ -146,8 +165,11 @@ def _by_nudges(posterior: Posterior, rows: Rows, index: pd.Index, v: int) -> tup
                 if is_number
                 else of_states(posterior, findings, [v])
             )
-        variances[row], prior_parts[row], _ = answer.spread(posterior)
-    return centres, Spread(variances, prior_parts, np.array(freedom or np.inf))
+        variances[row], prior_parts[row], *_ = answer.spread(posterior)
+    spread = Spread(variances, prior_parts, variances - prior_parts)
+    if rows.model.is_continuous(v):
+        return student_bounds(centres, variances, np.array(freedom or np.inf), level), spread
+    return probability_bounds(centres, spread, level)[0], spread
 
 
 def _bearing_on(rows: Rows, v: int) -> tuple[list[int], Flags]:
