@@ -167,14 +167,14 @@ def _is_same(given: Any, column: Any) -> bool:
         return bool(column.equals(given))
     from dask.tokenize import tokenize
 
-    return tokenize(given) == tokenize(column)
+    return bool(tokenize(given) == tokenize(column))
 
 
 def _weights(column: pd.Series, role: str) -> _Weights:
     cells = column.astype(object) if column.dtype.kind in "mM" else column  # Dates are no numbers.
     numbers = pd.to_numeric(cells, errors="coerce")
     weights: _Weights = numbers.to_numpy(np.float64, na_value=np.nan)
-    for row in np.flatnonzero(~((weights >= 0) & (weights < 1e100))):
+    for row in np.flatnonzero(~((weights >= 0) & (weights < 1e100))).tolist():
         raise InputError(
             f"{role} must be finite, and neither blank nor negative, but is "
             f"{shown(column.iloc[row])} in {row_name(column.index, row)}. A weight of 0 leaves a "
@@ -187,7 +187,7 @@ def _weights(column: pd.Series, role: str) -> _Weights:
 
 def _codes(groups: pd.Series) -> NDArray[np.int64]:
     labels, codes = Codebook([]).learn(groups)
-    for row in np.flatnonzero(codes == BLANK):
+    for row in np.flatnonzero(codes == BLANK).tolist():
         raise InputError(
             f"groups is blank in {row_name(groups.index, row)}. Give each row a group."
         )

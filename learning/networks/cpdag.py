@@ -1,13 +1,13 @@
 """Markov equivalence classes, as completed partially directed acyclic graphs (CPDAGs).
 
 Two graphs are equivalent if they have the same skeleton and v-structures. So the CPDAG directs the
-edges of the v-structures, and then whatever four rules force, until nothing changes. Each edge that
-is so directed costs a pass over the undirected ones.
+edges of the v-structures, and then whatever four rules force, until nothing changes. Each round
+costs a pass over the undirected edges.
 
 See Meek, Causal Inference and Causal Explanation with Background Knowledge, 1995.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -36,13 +36,20 @@ def nonadjacent(edges: Flags) -> Flags:
 
 def in_colliders(edges: Flags, apart: Flags) -> Flags:
     """In a v-structure, the child has another parent that is apart from this one."""
-    return edges & (apart.astype(np.float32) @ edges.astype(np.float32) > 0)
+    several = np.flatnonzero(edges.sum(axis=0) > 1)
+    colliding = np.zeros_like(edges)
+    colliding[:, several] = apart.astype(np.float32) @ edges[:, several].astype(np.float32) > 0
+    return edges & colliding
 
 
 def close_by_meeks_rules(directed: Flags, undirected: Flags, apart: Flags) -> None:
     """Moves the edges that the rules force from `undirected` to `directed`."""
-    while edge := _next_by_meeks_rules(directed, undirected, apart):
-        directed[edge], undirected[edge], undirected[edge[::-1]] = True, False, False
+    is_changed = bool(directed.any())
+    while is_changed:
+        is_changed = False
+        for a, b in _forced_by_meeks_rules(directed, undirected, apart):
+            directed[a, b], undirected[a, b], undirected[b, a] = True, False, False
+            is_changed = True
 
 
 def extension(
@@ -67,20 +74,20 @@ def extension(
         direct(a, b)
     while undirected.any():
         apart = nonadjacent(directed | undirected)
-        a, b = _next_by_meeks_rules(directed, undirected, apart) or np.argwhere(undirected)[0]
+        a, b = next(_forced_by_meeks_rules(directed, undirected, apart), np.argwhere(undirected)[0])
         if not (direct(a, b) or direct(b, a)):
             undirected[a, b] = undirected[b, a] = False
     return directed
 
 
-def _next_by_meeks_rules(
+def _forced_by_meeks_rules(
     directed: Flags, undirected: Flags, apart: Flags
-) -> tuple[int, int] | None:
-    """An undirected edge a - b that must be a -> b, if there is one."""
+) -> Iterator[tuple[int, int]]:
+    """Each undirected edge a - b that must be a -> b, by the graph as it is when its turn comes."""
     for a, b in np.argwhere(undirected).tolist():
         into_b = directed[:, b]
         between = undirected[a] & into_b
-        if (
+        if undirected[a, b] and (
             # 1. c -> a, with c apart from b.
             (directed[:, a] & apart[b]).any()
             # 2. a -> c -> b.
@@ -90,5 +97,4 @@ def _next_by_meeks_rules(
             # 4. a - c -> d -> b, with c apart from b, and d adjacent to a.
             or directed[undirected[a] & apart[b]][:, ~apart[a] & into_b].any()
         ):
-            return a, b
-    return None
+            yield a, b

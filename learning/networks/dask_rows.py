@@ -13,7 +13,7 @@ from ...datasets._base.errors import InputError, warn
 from ...datasets.conventions import Conventions
 from ...datasets.kinds import id_like_columns, positions_of
 from ...datasets.labels import BLANK, Codebook
-from ...datasets.sample_design import ARGUMENTS, SampleDesign, unit_weight
+from ...datasets.sample_design import SampleDesign, unit_weight
 from ...reasoning._base.dask_partitions import first_rows, mapped, paired, reduced
 from ...reasoning._base.seeds import generator
 from ...reasoning._jit.compiler import Floats
@@ -51,12 +51,12 @@ def collect_with_design(
     from dask.dataframe import from_delayed
 
     given = {role: x for role, x in design.arguments().items() if x is not None}
-    names = {role: f"<{role}>" for role in given}
+    names: dict[str, Any] = {role: f"<{role}>" for role in given}
     for role, column in given.items():
         parts = mapped(partial(_with_column, names[role]), paired(rows, column, role))
         rows = from_delayed(parts, rows._meta.assign(**{names[role]: column._meta}))
     frame = collect_rows(rows, [*kept, *names.values()], random_state)
-    return SampleDesign.read(frame, *map(names.get, ARGUMENTS))
+    return SampleDesign.read(frame, **names)
 
 
 def _with_column(name: str, part: tuple[pd.DataFrame, Any]) -> pd.DataFrame:

@@ -5,9 +5,9 @@ added first (the sandwich estimator), over its variance if the rows were indepen
 variables the terms are the products of their features, and for a node its residuals. Several
 features' effects are averaged, as in Rao and Scott's first-order correction.
 
-A table's weights are divided by the effect that is common to its pairs. Pairs and nodes with more,
-such as those that never change within a person, are dealt with one by one. Each costs a pass over
-the rows, or over about 100,000 of them.
+A table's weights are divided by the effect that is common to its pairs: their lower quartile. Pairs
+and nodes with more, such as those that never change within a person, are dealt with one by one.
+Each costs a pass over the rows, or over about 100,000 of them.
 
 See Rao and Scott, The Analysis of Categorical Data from Complex Sample Surveys, 1981, and Liang and
 Zeger, Longitudinal Data Analysis Using Generalized Linear Models, 1986.
@@ -18,12 +18,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import scipy
 
 from ...datasets.intervals import Intervals
 from ...reasoning._jit.compiler import Flags, Floats, Ints
+from ...reasoning._jit.hash_table import distinct_rows
 from .discrete_table import DiscreteTable
 from .scores import FamilyScore
 
@@ -43,7 +45,8 @@ class DesignEffects:
             table, groups = table.take(rows), groups[rows]
         self._table = table
         self._weights = np.ones(table.rows) if table.weights is None else table.weights
-        self._totals = scipy.sparse.csr_array((self._weights, (groups, np.arange(table.rows))))
+        places = groups, np.arange(table.rows)
+        self._totals: Any = scipy.sparse.csr_array((self._weights, places))
         sizes = np.bincount(groups, self._weights / self._weights.sum())
         self._noise = 1 + _STANDARD_ERRORS * math.sqrt(2 * sizes @ sizes)
         self._features, self._of_pair = cache(self._features_of), cache(self._estimate_of_pair)
@@ -51,7 +54,7 @@ class DesignEffects:
         pairs = list(combinations(varied, 2))
         effects = [self._of_pair(*pair) for pair in pairs[:: 1 + len(pairs) // _MOST_PAIRS]]
         effects = effects or [self._effect(self._features(v)) for v in varied] or [1.0]
-        self.common = self._at_least(1.0, float(np.quantile(effects, 0.25)))
+        self.common = self._at_least(_copies(table, groups), float(np.quantile(effects, 0.25)))
 
     def discounted(self, table: DiscreteTable) -> DiscreteTable:
         """With its weights divided by the common effect."""
@@ -119,7 +122,21 @@ class DesignEffects:
             features = (codes[:, None] == states).astype(np.float64)
         weights = self._weights * known
         centred: Floats = features - weights @ features / max(weights.sum(), 1e-300)
-        return centred * known[:, None]
+        centred[~known] = 0
+        return centred
+
+
+def _copies(table: DiscreteTable, groups: Ints) -> float:
+    """The times that every case is repeated in its group.
+
+    In a balanced panel many pairs have an effect under 1, which would hide some of the repeats.
+    """
+    kinds = distinct_rows(table.codes.T)[1]
+    places = np.unique(groups * table.rows + kinds, return_inverse=True)[1]
+    weights = table.weights
+    are_counts = weights is not None and weights.sum() < 2**53 and not (weights % 1).any()
+    times = np.bincount(places, weights if are_counts else None)
+    return float(max(np.gcd.reduce(times.astype(np.int64)), 1))
 
 
 def _products(first: Floats, second: Floats) -> Floats:

@@ -55,7 +55,9 @@ def settle(graph: nx.DiGraph[Any]) -> None:
     free = known & ~directed & matrix((a, b) for a, b, x in arcs if not x.get("doubtful"))
     undirected = free | free.T
     close_by_meeks_rules(directed, undirected, apart)
-    turned = _turned(edges & ~free, directed, undirected, free, apart)
+    turned = edges
+    if (directed & ~edges).any():
+        turned = _turned(edges & ~free, directed, undirected, free, apart)
     colliders = in_colliders(turned & (found | found.T), apart)
     is_sound = turned.sum() == edges.sum() and not (colliders & (free | free.T)).any()
     for a, b in np.argwhere(free).tolist():
@@ -87,7 +89,7 @@ def _settle_by_paths(graph: nx.DiGraph[Any]) -> None:
     """An arc beside a path of decided ones would make a cycle if it were turned."""
     decided: nx.DiGraph[Any] = nx.DiGraph()
     decided.add_nodes_from(graph)
-    decided.add_edges_from((a, b) for a, b, x in graph.edges(data="undecided") if not x)
+    decided.add_edges_from((a, b) for a, b, x in graph.edges(data=True) if not x.get("undecided"))
     for a, b, marks in graph.edges(data=True):
         if decided.has_edge(a, b) or nx.has_path(decided, a, b):
             marks.pop("undecided", None)

@@ -79,7 +79,7 @@ def _ends(table: pd.DataFrame, columns: dict[str, pd.Series], subject: str) -> l
         )
     ends = named[0] if named else [column for _, column in table.items()]
     for column in ends:
-        for row in np.flatnonzero(column.astype(object).map(is_blank)):
+        for row in np.flatnonzero(column.astype(object).map(is_blank)).tolist():
             raise InputError(
                 f"{subject} has a blank {shown(column.name)} in {row_name(table.index, row)}. An "
                 "edge needs both ends."

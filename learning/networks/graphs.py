@@ -139,7 +139,7 @@ class Constraints:
     @property
     def either_way(self) -> Flags:
         """The arcs that might be true, as far as the user has said."""
-        return self.allowed | np.transpose(self.unclaimed)
+        return np.logical_or(self.allowed, np.transpose(self.unclaimed))
 
     def orient(self, skeleton: Flags, preferred: Iterable[Iterable[int]]) -> Flags:
         """A DAG on the skeleton. Where the `preferred` arcs conflict, the earlier wins."""
@@ -149,4 +149,4 @@ class Constraints:
 
 
 def _undecided(graph: nx.DiGraph[Label], names: Codebook) -> Flags:
-    return as_matrix(((a, b) for a, b, x in graph.edges(data="undecided") if x), names)
+    return as_matrix((arc for arc, marks in graph.edges.items() if marks.get("undecided")), names)

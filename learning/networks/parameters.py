@@ -11,7 +11,6 @@ import pandas as pd
 
 from ...datasets._base.errors import (
     InputError,
-    counted,
     listed,
     require_between,
     require_count,
@@ -51,6 +50,8 @@ from .priors import Prior, Pseudocounts
 from .states import known_states, with_earlier_numbers
 from .structure import learn_structure
 from .sufficient_statistics import Rows
+
+_SURVEY = "survey weights"
 
 
 def fit_network(
@@ -263,20 +264,23 @@ def _sized(
     before: FittedNetwork | None = None,
 ) -> FittedNetwork:
     """It states what its rows are worth. `before` had some of them, with effects of its own."""
-    reasons = [] if design.survey is None else ["survey weights"]
-    if design.groups is not None:
-        reasons.append(counted(int(design.groups.max()) + 1, "group"))
     worth = before.effective_rows if before else 0.0
-    earlier_rows, earlier_reason = (before and before._fit.design) or (round(worth), "")
-    if not reasons and not earlier_reason:
+    earlier_rows, earlier_reason = (before and before._fit.design) or (worth, "")
+    reasons = [_SURVEY] if design.survey is not None or _SURVEY in earlier_reason else []
+    if design.groups is not None or "groups" in earlier_reason:
+        reasons.append("groups" if before else f"{design.groups.max() + 1:,} groups")
+    if not reasons:
         return net
-    reason = ", then ".join(filter(None, dict.fromkeys([earlier_reason, " and ".join(reasons)])))
     share, by_name = worth / net.effective_rows, {}
     for v, (name, parents) in enumerate(zip(net.variables, net._model.parents, strict=True)):
         old = before._fit.design_effects.get(v, 1.0) if before else 1.0
         new = effects.of_node(v, list(parents)) if effects else 1.0
         if max(old, new) > 1:
             by_name[name] = share * old + (1 - share) * new
+    reason = " and ".join(reasons)
+    if by_name:
+        least = net.effective_rows / max(by_name.values())
+        reason += f" (as few as {least:,.0f} for some variables)"
     return net._with_design(round(earlier_rows + design.cases), reason, by_name)
 
 

@@ -28,6 +28,7 @@ from .graphs import Constraints, Edges, Structure, as_graph, as_matrix, as_pairs
 from .hill_climbing import hill_climbing
 from .independence import IndependenceTest
 from .mixed_score import MixedScore
+from .near_ties import firm_directions
 from .order_search import order_search, usual_restarts
 from .pc import pc_stable
 from .samples import Sample
@@ -109,11 +110,15 @@ class StructureSearch:
             return edges & ~constraints.either_way.T
         return compelled(edges, constraints.either_way)
 
-    def marked(self, edges: Flags, table: DiscreteTable) -> nx.DiGraph[Label]:
+    def marked(self, edges: Flags, sample: Sample) -> nx.DiGraph[Label]:
         """The graph, with the arcs that may point either way marked undecided."""
-        constraints = self.constraints(table)
-        firm = self.compelled(edges, constraints)
-        doubtful = edges & (self.method in _FIXED_SHAPES)
+        table, constraints = sample.table, self.constraints(sample.table)
+        if self.method in _FIXED_SHAPES:
+            firm, doubtful = self.compelled(edges, constraints), edges
+        else:
+            score = family_score(table, self.score, self.equivalent_sample_size)
+            effect = sample.effects.of_pair if sample.effects else lambda a, b: 1.0
+            firm, doubtful = firm_directions(edges, score, constraints, effect)
         graph: nx.DiGraph[Label] = nx.DiGraph(as_pairs(edges, table.names))
         mark_learned(graph, table.names, edges, firm, doubtful)
         return graph
@@ -175,7 +180,9 @@ def prepared(
 
     A column that the constraints name is used even if it looks like an id.
     """
-    given = {x: list(y) if isinstance(y, Iterator) else y for x, y in options.items()}
+    given: dict[str, Any] = {
+        x: list(y) if isinstance(y, Iterator) else y for x, y in options.items()
+    }
     by_row = {name: given.pop(name, None) for name in ARGUMENTS}
     settings = given | ({"random_state": random_state} if isinstance(random_state, int) else {})
     keep = one_or_many(given.pop("keep", ()))
@@ -306,9 +313,10 @@ def learn_structure(
         only codes. A number's are its bins, by default 4, however it was scored. `fit_network`
         and `BayesNetClassifier` use them.
 
-        An edge is marked `undecided` if the data and the constraints leave its direction open. A
-        tree's, and those of "tan" and "naive", all are, unless a constraint directs them. Its
-        `graph` has "learned", and the size that the rows counted as, "effective_rows".
+        An edge is marked `undecided` if the data and the constraints leave its direction open,
+        also if a graph that scores nearly as well would. A tree's edges, and those of "tan" and
+        "naive", all are, unless a constraint directs them. Its `graph` has "learned", and the size
+        that the rows counted as, "effective_rows".
 
     Raises
     ------
@@ -391,7 +399,7 @@ def learn_structure(
     edges = search.run(table, generator(random_state, "random_state"))
     if sample.effects:
         edges = search.pruned(edges, table, sample.effects)
-    return learned_graph(search.marked(edges, table), sample, settings)
+    return learned_graph(search.marked(edges, sample), sample, settings)
 
 
 def structure_score(
