@@ -63,6 +63,11 @@ class DiscreteTable:
     def cards(self) -> Ints:
         return np.array([len(states) for states in self.states], np.int64)
 
+    @cached_property
+    def scores(self) -> dict[Any, Any]:
+        """Those made for it so far, by their settings. With numbers, one can cost half a search."""
+        return {}
+
     @property
     def rows(self) -> int:
         return int(self.codes.shape[1])

@@ -168,9 +168,14 @@ class StructureSearch:
 def family_score(
     table: DiscreteTable, score: str | None, equivalent_sample_size: float = 1
 ) -> FamilyScore:
-    if table.numbers:
-        return MixedScore(table, score or "ebic")
-    return DiscreteScore(table, score or "bic", equivalent_sample_size)
+    if (key := (score, equivalent_sample_size)) not in table.scores:
+        table.scores[key] = (
+            MixedScore(table, score or "ebic")
+            if table.numbers
+            else DiscreteScore(table, score or "bic", equivalent_sample_size)
+        )
+    kept: FamilyScore = table.scores[key]
+    return kept
 
 
 def prepared(
