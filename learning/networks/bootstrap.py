@@ -7,7 +7,6 @@ Graphical Models of Molecular Networks, 2013.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -18,8 +17,9 @@ from ...datasets._base.errors import InputError, checked_share, require_count
 from ...datasets._base.lazy_imports import nx
 from ...datasets._base.types import Label, TableLike
 from ...reasoning._base.seeds import Seed, generator
-from .edge_tables import edge_graph
-from .graphs import oriented
+from ...reasoning._jit.compiler import Floats
+from .edge_tables import FIRM, edge_graph
+from .graphs import oriented, shares_of
 from .resampling import resampled_graphs
 from .samples import Sample
 from .structure import StructureSearch, learned_graph, prepared
@@ -95,7 +95,9 @@ def averaged_network(
         The number of graphs to learn.
     threshold : float, optional
         An edge is kept if its strength is above this, or is 1. By default it is Scutari and
-        Nagarajan's estimate, which keeps the edges that most of the graphs have.
+        Nagarajan's estimate, which keeps the edges that most of the graphs have. Resampling favours
+        false edges, so by default one under 0.9 must also be in the graph of the rows themselves.
+        The undecided arcs point as in that graph.
     confidence : DataFrame, optional
         The result of `edge_confidence` for the same rows and options, in place of a new bootstrap.
     random_state : int, Generator or None, default 0
@@ -140,22 +142,28 @@ def averaged_network(
     votes = edge_graph(confidence, "confidence")
     if any(not marks.keys() >= {"strength", "direction"} for *_, marks in votes.edges(data=True)):
         raise InputError("confidence needs a strength and a direction, from 0 to 1, in each row.")
-    strengths = nx.get_edge_attributes(votes, "strength")
-    least = _inclusion_threshold(strengths.values()) if given is None else given
-    votes.remove_edges_from(arc for arc, x in strengths.items() if x <= least and x < 1)
+    table = sample.table
+    strengths, directions = shares_of(votes, table.names)
+    least = _inclusion_threshold(strengths) if given is None else given
+    skeleton = (strengths > least) | (strengths == 1)
+    single = search.run(table, generator(random_state, "random_state"))
+    single = search.pruned(single, table, sample.effects)
+    if given is None:  # Repeated rows make a resample's chance patterns look real.
+        skeleton &= single | single.T | (strengths >= FIRM)
+    constraints = search.constraints(table)
+    averaged = oriented(skeleton, strengths, directions, table.names, constraints, single)
     settings |= {"n_resamples": n_resamples, "threshold": threshold}
-    averaged = oriented(votes, sample.table.names, search.constraints(sample.table))
     averaged.graph.update(counted, threshold=least, confidence=confidence)
     return learned_graph(averaged, sample, settings)
 
 
-def _inclusion_threshold(strengths: Iterable[float]) -> float:
+def _inclusion_threshold(strengths: Floats) -> float:
     """The ideal strengths are 0 for a share t of the pairs, and 1 for the rest.
 
     The t whose distribution is nearest in L1 to that of the strengths, F, is the median of F over
     [0, 1], which is F(1/2). The threshold is that quantile.
     """
-    return max((x for x in strengths if x <= 0.5), default=0.0)
+    return float(strengths[strengths <= 0.5].max())
 
 
 def _confidence(

@@ -14,7 +14,7 @@ from ...datasets._base.lazy_imports import nx
 from ...datasets._base.types import Label
 from ...datasets.labels import Codebook, one_or_many
 from ...reasoning import BayesNet
-from ...reasoning._jit.compiler import Flags
+from ...reasoning._jit.compiler import Flags, Floats
 from .cpdag import extension
 from .directions import mark_learned
 from .edge_tables import FIRM, edge_graph
@@ -35,7 +35,8 @@ def as_graph(structure: Structure, subject: str = "A structure") -> nx.DiGraph[L
     graph = edge_graph(structure, subject)
     if not isinstance(structure, nx.Graph) and nx.get_edge_attributes(graph, "direction"):
         names = Codebook(graph, "node")
-        graph = oriented(graph, names, Constraints.of(names, (), (), (), None))
+        skeleton, free = as_matrix(graph.edges, names), Constraints.of(names, (), (), (), None)
+        graph = oriented(skeleton, *shares_of(graph, names), names, free)
     if not nx.is_directed_acyclic_graph(graph):
         cycle = [edge[0] for edge in nx.find_cycle(graph)]
         raise InputError(
@@ -44,24 +45,36 @@ def as_graph(structure: Structure, subject: str = "A structure") -> nx.DiGraph[L
     return graph
 
 
-def oriented(
-    votes: nx.DiGraph[Label], names: Codebook, constraints: Constraints
-) -> nx.DiGraph[Label]:
-    """A learned DAG, from edges that have the bootstrap's `strength` and `direction`.
-
-    One without a direction has it firmly. Stronger arcs go first, and a later one that would close
-    a cycle is turned and left undecided.
-    """
+def shares_of(votes: nx.DiGraph[Label], names: Codebook) -> tuple[Floats, Floats]:
+    """By parent and child: the `strength`, or NaN if it has none, and the `direction`, or 1."""
     strengths, directions = np.zeros((2, len(names), len(names)))
     for parent, child, marks in votes.edges(data=True):
         a, b = names.code(parent), names.code(child)
         strengths[a, b] = strengths[b, a] = marks.get("strength", np.nan)
         directions[a, b] = marks.get("direction", 1.0)
         directions[b, a] = 1 - directions[a, b]
-    skeleton = as_matrix(votes.edges, names) | constraints.required
-    leaning = np.argwhere(directions > _LEANING)
-    support = (np.nan_to_num(strengths, nan=1) * directions)[tuple(leaning.T)]
-    edges = constraints.orient(skeleton | skeleton.T, leaning[np.argsort(-support, kind="stable")])
+    return strengths, directions
+
+
+def oriented(
+    skeleton: Flags,
+    strengths: Floats,
+    directions: Floats,
+    names: Codebook,
+    constraints: Constraints,
+    guide: Flags | bool = False,
+) -> nx.DiGraph[Label]:
+    """A learned DAG, from the bootstrap's shares.
+
+    The firm arcs are placed first, then those of the `guide`, and then those that lean one way.
+    Stronger ones come earlier, and one that would close a cycle is turned and left undecided.
+    """
+    ranks = np.select([directions >= FIRM, np.asarray(guide), directions > _LEANING], [3, 2, 1])
+    support = ranks + np.nan_to_num(strengths, nan=1) * directions / 2
+    arcs = np.argwhere(ranks)
+    preferred = arcs[np.argsort(-support[tuple(arcs.T)], kind="stable")]
+    skeleton = skeleton | constraints.required
+    edges = constraints.orient(skeleton | skeleton.T, preferred)
     graph: nx.DiGraph[Label] = nx.DiGraph()
     graph.add_nodes_from(names.labels)
     for a, b in np.argwhere(edges).tolist():

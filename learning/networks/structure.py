@@ -96,9 +96,9 @@ class StructureSearch:
             return tree_augmented(family_score(table, "log_likelihood"), constraints, target)
         return naive_bayes(constraints, target)
 
-    def pruned(self, edges: Flags, table: DiscreteTable, effects: DesignEffects) -> Flags:
+    def pruned(self, edges: Flags, table: DiscreteTable, effects: DesignEffects | None) -> Flags:
         """Without the edges that seem to pay only because the rows of a group are alike."""
-        if self.method in _FIXED_SHAPES or not effects.is_uneven(edges):
+        if self.method in _FIXED_SHAPES or effects is None or not effects.is_uneven(edges):
             return edges
         score = family_score(table, self.score, self.equivalent_sample_size)
         required = self.constraints(table).required
@@ -400,10 +400,8 @@ def learn_structure(
         "keep": keep,
     }
     search, sample, settings = prepared(frame, options, random_state)
-    table = sample.table
-    edges = search.run(table, generator(random_state, "random_state"))
-    if sample.effects:
-        edges = search.pruned(edges, table, sample.effects)
+    edges = search.run(sample.table, generator(random_state, "random_state"))
+    edges = search.pruned(edges, sample.table, sample.effects)
     return learned_graph(search.marked(edges, sample), sample, settings)
 
 
