@@ -25,9 +25,10 @@ def calibration_sums(
     probabilities: Floats, happened: Flags | Floats, weights: Floats | None = None
 ) -> Floats:
     """In ten bins of equal width: the rows, those in which it happened, and those expected."""
-    bins, weights = calibration_bins(probabilities), 1.0 if weights is None else weights
-    parts = np.ones(len(bins)), happened, probabilities
-    return np.array([np.bincount(bins, weights * x, _BINS) for x in parts], np.float64)
+    bins = calibration_bins(probabilities)
+    rows = np.ones(len(bins)) if weights is None else weights
+    parts = rows, rows * np.asarray(happened, np.float64), rows * probabilities
+    return np.array([np.bincount(bins, x, _BINS) for x in parts], np.float64)
 
 
 def reliability(sums: Floats) -> pd.DataFrame:

@@ -40,6 +40,9 @@ from .support import impossible_rows, unsupported_settings
 
 _MOST_SENTENCES = 3  # of each kind
 _NOTABLE_PROBABILITY = 0.01
+_ADVICE = (
+    "Such a pair may need an arc. To predict, cross-validate it: it may cost more than it gains."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -120,6 +123,7 @@ class NetworkCheck(Summarised):
             opening,
             *self._impossible_in_words(),
             *worst_first,
+            *[_ADVICE] * bool(len(pairs)),
             *self._support_in_words(),
             *self.notices,
         ], pd.DataFrame()
@@ -146,11 +150,11 @@ class NetworkCheck(Summarised):
     def _support_in_words(self) -> Iterator[str]:
         tables = self.unsupported.drop_duplicates("variable")
         tables = tables[tables["table_total"] >= _NOTABLE_PROBABILITY]
-        for x in tables[:1].itertuples():
+        for x in tables[:1].to_dict("records"):
             others = tables["variable"][1:].tolist()
             yield (
-                f"The table of {x.variable} has rows that no case fills, and the network puts "
-                f"{as_percent(x.table_total)} of its probability there, most on {x.given}."
+                f"The table of {x['variable']} has rows that no case fills, and the network puts "
+                f"{as_percent(x['table_total'])} of its probability there, most on {x['given']}."
                 + f" It puts over 1% on such rows of {listed(others)}."
                 * bool(others)
             )

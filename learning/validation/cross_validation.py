@@ -9,7 +9,7 @@ See Kohavi, A Study of Cross-Validation and Bootstrap for Accuracy Estimation an
 """
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -39,8 +39,8 @@ from .splits import Split, Splits, read_rows, rows_in_words
 _BYTES_FOR_A_FORECAST = 200
 _FLATTERED = (
     "These scores are too good if the graph was learned from these rows, since only its tables "
-    "were fitted anew in each fold. To learn the graph anew too, give relearn=True, with the "
-    "options that it was learned with."
+    "were fitted anew in each fold. To learn the graph anew too, give relearn=True (--relearn), "
+    "with any options that it was learned with."
 )
 _NOTICES = {
     NotConverged: "EM did not converge in some folds.",
@@ -130,7 +130,9 @@ def cross_validate_network(
     nodes = [] if graph is None else list(as_graph(graph))
     rows, design = read_rows(frame, sample_weight, survey_weight, groups, nodes)
     names = column_names(rows)
-    asked = [] if target is None else [target] if target in names else one_or_many(target)
+    asked: list[Any] = (
+        [] if target is None else [target] if target in names else one_or_many(target)
+    )
     asked = [names.labels[code] for code in dict.fromkeys(map(names.code, asked))]
     splits = Splits.of(rows, design, cv, n_repeats, random_state)
     options = {name: list(x) if isinstance(x, Iterator) else x for name, x in options.items()}
@@ -173,7 +175,7 @@ def _score_fold(
             raise type(error)(f"Without fold {split.fold.number + 1}: {error}") from error
         logs = [x.log_likelihood(test, on_unknown="missing", on_impossible="nan") for x in nets]
         scores = {LIKELIHOOD: np.where(np.isnan(logs), -np.inf, logs)}
-        model, columns = nets[0]._model, read_columns(nets[0], test)
+        model, columns = nets[0]._model, read_columns(nets[0], test) if targets else {}
         for name in targets:
             v = model.names.code(name)
             guess = _without_evidence(nets[1], name, len(test))

@@ -329,11 +329,12 @@ class NetworkValidation(Summarised):
 
     def _targets_in_words(self) -> Iterator[str]:
         targets = self._by_target()
-        no_better, worse, miscalibrated = [], [], []
+        no_better, worse, miscalibrated = list[Label](), list[Label](), list[Label]()
         for name, scores in targets.items():
             metric = self._headline(name, scores)
             if len(targets) <= _MOST_TARGETS_IN_WORDS:
-                value, low, high, baseline = map(METRICS[metric].text, scores.loc[metric].iloc[1:5])
+                figures = scores.loc[metric].to_numpy()[1:5]
+                value, low, high, baseline = map(METRICS[metric].text, figures)
                 yield (
                     f"{name} is predicted with an {METRICS[metric].title} of {value} ({low} to "
                     f"{high}), and {baseline} with no arcs."

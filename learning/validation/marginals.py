@@ -128,7 +128,9 @@ def _of_number(
         cuts = np.floor(cuts) + 0.5
     for cut in np.unique(cuts) if drawn.std() else ():
         share, values = (drawn <= cut).mean(), (column.numbers <= cut).astype(np.float64)
-        if blanks := units.mean(is_blank):  # They fall on whichever side suits the network.
+        if blanks := units.mean(
+            is_blank.astype(np.float64)
+        ):  # They fall on whichever side suits the network.
             values[is_blank] = np.clip((share - units.mean(values)) / blanks, 0, 1)
         yield f"at most {cut:.12g}", *_share_test(share, values, units, len(drawn))
 
@@ -146,10 +148,10 @@ def _share_test(
     elif variance := units.variance(values - share):
         cases = min(cases, units.mean((values - share) ** 2) / variance)
     cases = 1 / (1 / cases + (1 / samples if samples else 0))
-    effect, p_value = share_gap(np.array(network), np.array(share), cases)
+    effect, p_value = map(float, share_gap(np.array(network), np.array(share), cases))
     if units.size < len(values):  # The variance is itself estimated, from so many groups.
-        p_value = 2 * stdtr(max(units.size - 1, 1), ndtri(p_value / 2))
-    return network, share, float(effect), float(p_value)
+        p_value = float(2 * stdtr(max(units.size - 1, 1), ndtri(p_value / 2)))
+    return network, share, effect, p_value
 
 
 def share_gap(network: Floats, rows: Floats, cases: float) -> tuple[Floats, Floats]:
@@ -160,3 +162,9 @@ def share_gap(network: Floats, rows: Floats, cases: float) -> tuple[Floats, Floa
     so_few = np.where(misses > 0, betainc(misses, hits + 1, 1 - network), 1)
     effect = 2 * abs(np.arcsin(np.sqrt(network)) - np.arcsin(np.sqrt(rows)))
     return effect, np.minimum(1, 2 * np.minimum(so_many, so_few))
+
+
+def shift_of(shares: Floats, towards: Floats, effect: float) -> Floats:
+    """How far each share moves in a gap of that size."""
+    angles = np.arcsin(np.sqrt(shares)) + np.where(towards > shares, effect, -effect) / 2
+    return np.maximum(abs(np.sin(angles.clip(0, math.pi / 2)) ** 2 - shares), 1e-12)

@@ -96,14 +96,14 @@ class RobustTest:
         least = np.minimum.outer(*(list(map(units.variance, side.T)) for side in sides)).ravel()
         variances = np.maximum(list(map(units.variance, products.T)), least.clip(min=1 / cases))
         statistic = (correlations**2 / variances).sum() * freedom / cases
-        shared = (correlations**2).sum() - len(correlations) / freedom
+        shared = (correlations**2).sum() - variances.sum() * cases / freedom
         return Dependence(
             cases, math.sqrt(np.clip(shared, 0, 1)), chdtrc(len(correlations), statistic)
         )
 
     def _features(self, v: int, rows: Ints) -> Floats:
         if v in self._table.numbers:
-            return self._scores(v)[rows, None]
+            return np.asarray(self._scores(v)[rows, None])
         return _indicators(self._table.codes[v, rows])
 
     def _regression_on(self, given: tuple[int, ...], rows_as_bytes: bytes) -> "_Regression":
@@ -131,30 +131,31 @@ class _Regression(NamedTuple):
 
     def residuals(self, features: Floats) -> Floats:
         features = features - _cell_means(features, self.cells, self.weights)
-        return features - self.basis @ (self.basis.T * self.weights @ features) / self.weights.sum()
+        slopes = self.basis.T * self.weights @ features / self.weights.sum()
+        return np.asarray(features - self.basis @ slopes)
 
 
 def _standardised(numbers: Floats) -> Floats:
     numbers = numbers / (abs(numbers).max() or 1.0)
-    return (numbers - numbers.mean()) / (numbers.std() or 1.0)
+    return np.asarray((numbers - numbers.mean()) / (numbers.std() or 1.0))
 
 
 def _indicators(codes: Ints) -> Floats:
     """By row, for the commonest states."""
     counts = np.bincount(codes)
     commonest = np.argsort(-counts, kind="stable")[: min(_MOST_INDICATORS, (counts > 0).sum())]
-    return (codes[:, None] == commonest).astype(np.float64)
+    return np.asarray(codes[:, None] == commonest, np.float64)
 
 
 def _cell_means(values: Floats, cells: Ints, weights: Floats) -> Floats:
     """By row."""
-    sums = csr_array((weights, (cells, np.arange(len(cells))))) @ values
-    return sums[cells] / np.bincount(cells, weights)[cells, None]
+    sums = np.asarray(csr_array((weights, (cells, np.arange(len(cells))))) @ values)
+    return np.asarray(sums[cells] / np.bincount(cells, weights)[cells, None])
 
 
 def _whitened(features: Floats, weights: Floats, least: float = _LEAST_VARIANCE) -> Floats:
     variances, axes = np.linalg.eigh(features.T * weights @ features / weights.sum())
-    return features @ (axes[:, variances > least] / np.sqrt(variances[variances > least]))
+    return np.asarray(features @ (axes[:, variances > least] / variances[variances > least] ** 0.5))
 
 
 def _products(first: Floats, second: Floats) -> Floats:
@@ -168,13 +169,13 @@ def _correlation(g_for_each_case: float) -> float:
 
 def _expected(counts: Floats) -> Floats:
     across, down = counts.sum(axis=-1, keepdims=True), counts.sum(axis=-2, keepdims=True)
-    return across * down / across.sum(axis=-2, keepdims=True).clip(min=1e-300)
+    return np.asarray(across * down / across.sum(axis=-2, keepdims=True).clip(min=1e-300))
 
 
 def _g_statistics(counts: Floats) -> Floats:
     """Of the tables in the last two axes."""
     ratios = counts / _expected(counts).clip(min=1e-300)
-    return (2 * xlogy(counts, ratios).sum(axis=(-2, -1))).clip(min=0)
+    return np.asarray(2 * xlogy(counts, ratios).sum(axis=(-2, -1))).clip(min=0)
 
 
 def _null_moments(counts: Floats, random: np.random.Generator) -> tuple[float, float]:

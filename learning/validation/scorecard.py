@@ -45,7 +45,7 @@ class Scorecard:
             self._sums[name] += values.sum()
 
     def sentences(self) -> list[str]:
-        """None if the column was blank."""
+        """There are none if the column was blank."""
         name, rows = shown(self._target), int(self._counts.sum())
         said = [*self._of_states(rows), *self._of_numbers()]
         if said:
@@ -59,7 +59,7 @@ class Scorecard:
             return []
         right, shares = self._sums["accuracy"], self._counts[self._counts > 0] / rows
         low, high = (percent(x.item()) for x in clopper_pearson(right, np.array(rows)))
-        log_loss, entropy = self._sums["log_loss"].item() / rows, -shares @ np.log(shares)
+        log_loss, entropy = self._sums["log_loss"].item() / rows, float(-shares @ np.log(shares))
         error, by_chance = map(three_places, calibration_error(self._sums["calibration"]))
         commonest = shown(self._states.labels[self._counts.argmax()])
         return [

@@ -144,7 +144,7 @@ def _splits_of_cases(counts: Floats, options: FoldOptions) -> tuple[FoldPlan, li
             for fold in plan.folds
         ]
     else:
-        size = options.cv if isinstance(options.cv, int | np.integer) else 0
+        size = int(options.cv) if isinstance(options.cv, int | np.integer) else 0
         plan = _plan(pd.DataFrame(index=pd.RangeIndex(max(size, DEFAULT_FOLDS))), options)
         size, random = (
             len(plan.folds) // options.repeats,
@@ -153,4 +153,6 @@ def _splits_of_cases(counts: Floats, options: FoldOptions) -> tuple[FoldPlan, li
         draws = (random.multinomial(cases, np.full(size, 1 / size)) for _ in range(options.repeats))
         dealt = [(np.flatnonzero(x), x[x > 0]) for draw in draws for x in draw.T]
     pairs = zip(plan.folds, dealt, strict=True)
-    return plan, [Split(replace(fold, test=rows), n * 1.0) for fold, (rows, n) in pairs]
+    return plan, [
+        Split(replace(fold, test=rows), n.astype(np.float64)) for fold, (rows, n) in pairs
+    ]

@@ -12,7 +12,8 @@ from ...datasets.intervals import state_codebook
 from ...datasets.labels import Codebook
 from ...learning import FittedNetwork, fit_network, structure_score
 from ...learning.networks.priors import Prior
-from ...reasoning import BayesNet, TooLarge
+from ...learning.validation.marginals import LEAST_EFFECT, NetworkShares, shift_of
+from ...reasoning import BayesNet
 from .fitted_learner import FittedLearner
 from .pgmpy_peer import Peer, models, parameter_estimator, scores
 from .results import Comparison, state_cases, worst_entry
@@ -26,7 +27,7 @@ _PRIORS: dict[str, Any] = {
     "BDeu": {"equivalent_sample_size": 10},
 }
 _SCORES: dict[Any, Any] = {"bic": scores.BIC, "bdeu": scores.BDeu, "k2": scores.K2}
-_SHARE_TOLERANCE = 0.03  # for the weak dependences that any graph leaves out
+_STANDARD_ERRORS = 4  # by which a share may be off, beyond what `check_network` would let pass
 
 
 def coded_rows(net: BayesNet, frame: pd.DataFrame) -> pd.DataFrame:
@@ -65,16 +66,14 @@ def check_shares(net: FittedNetwork) -> Iterator[Comparison]:
     if isinstance(Prior.of(net).pseudocount, Mapping) or not net._fit.is_whole:
         # An expert's prior is meant to move them, and so is an intervention.
         return
-    try:
-        marginals = marginals_by_variable(net)
-    except TooLarge:
-        return
-    for name, ours in marginals.items():
+    shares = NetworkShares(net, np.random.default_rng(0))
+    for v, name in enumerate(net.variables):
         counts = net.counts(name).to_numpy().sum(axis=0)
         if rows := counts.sum():
+            ours, theirs = shares.marginal(v), counts / rows
+            allowed = shift_of(theirs, ours, LEAST_EFFECT + _STANDARD_ERRORS / math.sqrt(rows))
             cases = state_cases(name, net.states(name), {})
-            allowed = _SHARE_TOLERANCE + 2 / math.sqrt(rows)  # four standard errors at most
-            yield worst_entry("share of the rows", cases, "the rows", ours, counts / rows, allowed)
+            yield worst_entry("share of the rows", cases, "the rows", ours, theirs, allowed)
 
 
 def check_fitting(net: BayesNet, coded: pd.DataFrame) -> Iterator[Comparison]:

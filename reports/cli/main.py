@@ -24,6 +24,7 @@ _COMMANDS = {
     "fit": ("models", "Fit a learner to a table, and save it."),
     "predict": ("models", "Add a saved learner's prediction to each row of a table."),
     "learn": ("learn", "Learn a network from a table."),
+    "validate": ("validate", "Check a network against a table, and cross-validate it."),
     "convert": ("convert", "Write a network in another format."),
     "crosscheck": ("analyses", "Compare our answers with pgmpy's or scikit-learn's."),
     "plan": ("plan", "Find a plan for a PDDL task."),

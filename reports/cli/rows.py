@@ -34,7 +34,7 @@ from .inputs import DEFAULT_TABLE, TableOptions, about, with_table_options
 from .output import check_output, note, show_json
 
 _CHUNK_CELLS = 5_000_000
-_ERROR = "sampling error of {}"
+_ERROR = "Monte Carlo error of {}"
 
 
 @with_table_options
@@ -65,7 +65,7 @@ def score(
     """Add each target's posterior and likeliest state to each row of a table of any length.
 
     A continuous target gets its posterior mean. A network of both numbers and categories also adds
-    the sampling error of each answer, which is blank where that is exact.
+    the Monte Carlo error of each answer, which is blank where that is exact.
 
     If the table has a target's column, a note says how good the answers were.
     """

@@ -207,7 +207,7 @@ def test_score_predicts_means_and_counts_the_estimates(run, monkeypatch):
     rows.to_csv("ill.csv", index=False)
     notes = run("score ill.json ill.csv -t age -o a.csv")[2]
     assert notes.count("estimates") == notes.count("For 250 rows there is no exact answer") == 1
-    errors = read_table("a.csv")["sampling error of age"]
+    errors = read_table("a.csv")["Monte Carlo error of age"]
     assert errors[:50].isna().all()
     assert errors[50:].between(0.01, 1).all()
     with pytest.warns(EstimatedAnswer):

@@ -251,3 +251,29 @@ def test_score_gives_a_continuous_targets_errors(capsys):
     )
     said = capsys.readouterr().err
     assert f"RMSE {rmse} (their mean alone gets {sd}), and mean absolute error {mae}." in said
+
+
+def test_score_adds_intervals_if_the_network_has_counts(capsys):
+    rows = read_network(ASIA).sample(100, seed=0)[["smoke", "bronc"]]
+    write_network(net := fit_network(rows, [("smoke", "bronc")]), "net.json")
+    write_table(rows, "in.csv")
+    words = ["in.csv", "-t", "bronc", "--interval", "0.9", "-o", "out.csv"]
+    assert main(["score", "net.json", *words]) == 0
+    written, expected = pd.read_csv("out.csv"), net.predict_interval(rows, "bronc", level=0.9)
+    for end in ("low", "high"):
+        assert_allclose(written[f"{end} P(bronc=no)"], expected[end]["no"])
+    assert main(["score", ASIA, *words]) == 2
+    assert "has no counts" in capsys.readouterr().err
+
+
+def test_validate_takes_a_table_of_counts_and_fails_a_wrong_network(capsys):
+    counts = read_network(ASIA).sample(2000, seed=0).value_counts().reset_index()
+    write_table(counts, "in.csv")
+    words = ["validate", ASIA, "in.csv", "--count", "count"]
+    assert main([*words, "-t", "dysp", "--folds", "3", "--json"]) == 0
+    results = json.loads(capsys.readouterr().out)
+    assert results["check"]["passed"]
+    assert [x["rows"] for x in results["cross_validation"]["scores"]] == [2000] * 4
+    write_table(counts.query("smoke == 'yes'"), "in.csv")
+    assert main([*words, "--folds", "0"]) == 1
+    assert "with probability 50.0% in the network" in capsys.readouterr().out
