@@ -40,9 +40,7 @@ from .support import impossible_rows, unsupported_settings
 
 _MOST_SENTENCES = 3  # of each kind
 _NOTABLE_PROBABILITY = 0.01
-_ADVICE = (
-    "Such a pair may need an arc. To predict, cross-validate it: it may cost more than it gains."
-)
+_ADVICE = "Such a pair may need an arc. Cross-validation tells whether that would predict better."
 
 
 @dataclass(frozen=True, repr=False, eq=False)

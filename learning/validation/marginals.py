@@ -128,9 +128,8 @@ def _of_number(
         cuts = np.floor(cuts) + 0.5
     for cut in np.unique(cuts) if drawn.std() else ():
         share, values = (drawn <= cut).mean(), (column.numbers <= cut).astype(np.float64)
-        if blanks := units.mean(
-            is_blank.astype(np.float64)
-        ):  # They fall on whichever side suits the network.
+        # Blanks fall on whichever side suits the network.
+        if blanks := units.mean(is_blank.astype(np.float64)):
             values[is_blank] = np.clip((share - units.mean(values)) / blanks, 0, 1)
         yield f"at most {cut:.12g}", *_share_test(share, values, units, len(drawn))
 
