@@ -10,7 +10,6 @@ that it affects by 0.02 or more. The spread is then the root mean square of erro
 """
 
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import networkx as nx
@@ -108,21 +107,9 @@ def standard(name: str, rows: int, seed: int) -> str:
     return f"{np.mean(covered):.0%} / {1 / (1.96 * np.sqrt(np.mean(np.square(errors)))):.2f}"
 
 
-CASES: dict[str, Callable[[str, int, int], str]] = dict.fromkeys(
-    [
-        "lines",
-        "curves and steps",
-        "varying effect",
-        "event",
-        "dose",
-        "blanks",
-        "survey weights",
-        "groups",
-        "learned graph",
-        "front door",
-    ],
-    generated,
-) | dict.fromkeys(("alarm", "insurance", "hepar2"), standard)
+KINDS = ("lines", "curves and steps", "varying effect", "event", "dose", "blanks", "survey weights")
+KINDS += ("groups", "learned graph", "front door")
+CASES = dict.fromkeys(KINDS, generated) | dict.fromkeys(("alarm", "insurance", "hepar2"), standard)
 
 
 def main() -> None:

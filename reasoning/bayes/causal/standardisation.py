@@ -130,8 +130,8 @@ def _residuals(sample: Sample, x: Floats, fit: Fit) -> Floats:
         totals = np.bincount(groups, weighting.weights).clip(1e-300)
         shared = np.bincount(groups, weighting.weights * residuals) / totals
     leverages = (np.einsum("ij,ij->i", x @ fit.inverse, x) * sizes).clip(max=0.9)
-    # Half the correction is unbiased only if the weights are even, and the noise is.
-    is_even = np.array_equal(weighting.weights, weighting.cases) and groups is None
+    # Half the correction is unbiased only if the weights are even.
+    is_even = np.array_equal(weighting.weights, weighting.cases)
     added = shared * ((1 - leverages) ** (-0.5 if is_even else -1) - 1)
     return np.asarray(residuals + (added if groups is None else added[groups]))
 
