@@ -35,6 +35,7 @@ from .discrete_table import DiscreteTable
 from .em import EM, log_likelihood_of, normalised, unfitted_tables
 from .linear_gaussian import choose_by, fit_gaussian, gaussian_uncertainty
 from .logistic import Optimum, fit_logistic, logistic_uncertainty
+from .missing_information import lost_in_completions
 from .priors import Prior
 
 _CELLS_IN_A_JOB = 1 << 19
@@ -149,6 +150,10 @@ class ContinuousFit:
             for v, design in self._designs.items()
         }
         lost = np.zeros(len(fit.counts))
+        if len(rows := np.flatnonzero(self._is_blank.any(axis=0))):
+            cells = Cells(np.arange(len(self._values), dtype=np.int64), self._values[:, rows])
+            model, weights = Model(fit.nodes), self._weights[rows]
+            lost, regressions = lost_in_completions(model, cells, weights, regressions)
         tables = self._prior.table_fits(self._net, self._table, fit.counts, fit.pseudocounts, lost)
         return tuple(regressions.get(v, table) for v, table in enumerate(tables))
 

@@ -38,7 +38,9 @@ class Spread(NamedTuple):
 
 def others(probabilities: Floats) -> Floats:
     """One less each, along the last axis, with all the digits of a small remainder."""
-    is_top = probabilities > 0.9
+    is_top = probabilities > 0.9999
+    if not is_top.any():
+        return 1 - probabilities
     return np.where(is_top, (probabilities * ~is_top).sum(-1, keepdims=True), 1 - probabilities)
 
 

@@ -1,187 +1,26 @@
-"""The variance of exact answers, to first order in the tables' entries.
+"""The variance of answers, to first order in the tables' entries: the delta method.
 
-An entry times the derivative of P(k | e) by it is P(k | e) times the difference between the entry's
-posteriors given (k, e) and given e. The engine's backward pass gives those for every entry at once,
-so the cost is a forward and a backward pass for each state k. Only the entries that agree with the
-evidence are held.
+The rows of the tables add their Dirichlet variances. Their slopes along the logit that the prior
+leans on are summed by effect, and add one quadratic form for each table. The cost is that of the
+entries in use, times the answers and the parents.
 
 See Van Allen, Singh, Greiner and Hooper 2008, Quantifying the uncertainty of a belief net response.
 """
 
-from dataclasses import replace
-from typing import NamedTuple
-
 import numpy as np
 
-from ....datasets.labels import Codes
-from ..._base.limits import require_memory
-from ..._jit.compiler import Flags, Floats, Ints, inlined_part, kernel
-from ..exact.engine import affordable
-from ..exact.interpreter import Batch
-from ..exact.plan import Plan
-from ..exact.queries import Query, QueryKind
-from ..exact.steps import ANSWER, Steps
-from ..exact.tables import OBSERVED, Tables
-from ..exact.variable_elimination import make_plan
+from ..._jit.compiler import Floats, Ints, inlined_part, kernel, uint64
+from ..exact.tables import Tables
 from .posterior import TablePosterior
+from .table_gradients import Gradients
 
-
-class Gradients(NamedTuple):
-    """Of some answers, in each of some cases, by the entries of some tables."""
-
-    tables: Ints
-    starts: Ints  # of each table's entries, and last their number
-    entries: Ints  # by case: their places in `Tables.values`, rising within a table
-    values: Floats  # by case, answer and entry: the entry times the derivative
-
-
-class BackwardPass(NamedTuple):
-    """A plan whose answer has just the derivatives of the entries that the evidence leaves free."""
-
-    plan: Plan
-    tables: Ints
-    starts: Ints
-    offsets: Ints  # by entry: its place in `Tables.values`, if each observed state were the first
-    places: Ints  # and its place in the answer
-    settings: Codes  # by target: its state in each of the targets' joint settings
-
-    def run(self, columns: Ints, codes: Codes, stop: Flags) -> tuple[Floats, Gradients]:
-        """Each case's posterior, which is NaN if it is impossible, and the gradients of that.
-
-        Variable v's states are `codes[columns[v]]`. A target's are -1 unless it is observed too.
-        """
-        plan, cases, count = self.plan, codes.shape[1], self.settings.shape[1]
-        runs, entries = cases * count, len(self.offsets)
-        require_memory(16.0 * runs * entries, "These intervals", "Ask about fewer variables.")
-        by_run, is_allowed = codes.repeat(count, axis=1), np.ones(runs, bool)
-        _set_targets(plan.slots, columns, self.settings, by_run, is_allowed)
-        answers, batch = np.zeros((runs, plan.answer_size)), Batch(columns, by_run, np.arange(runs))
-        logs = np.where(is_allowed, plan.run(batch, plan.lanes(runs), answers, stop), -np.inf)
-        found = np.empty((cases, entries), np.int64), np.empty((cases, count, entries))
-        gradients = Gradients(self.tables, self.starts, *found)
-        layout = plan.roles, self.offsets, self.places
-        _differentiate(plan.net, *layout, columns, codes, answers, logs, *gradients)
-        return logs.reshape(cases, count), gradients
-
-
-def derivatives_plan(net: Tables, targets: tuple[int, ...], roles: Ints, runs: int) -> Plan | None:
-    """Each target's role must be PARTLY_OBSERVED."""
-    return make_plan(net, Query(QueryKind.DERIVATIVES, targets), roles, runs)
-
-
-def backward_pass(plan: Plan | None) -> BackwardPass:
-    """It takes the plan over."""
-    (plan := affordable(plan)).require_memory()
-    net, steps, targets = plan.net, plan.steps, np.array(plan.query.variables, np.int64)
-    answers = plan.steps_of(ANSWER)
-    answers = answers[steps.slot[answers] > 0]
-    tables = np.searchsorted(plan.slots, steps.slot[answers])
-    starts = np.zeros(len(tables) + 1, np.int64)
-    starts[1:] = steps.size[steps.left[answers]].cumsum()
-    steps.slot[answers] = starts[:-1] + 1
-    offsets, places = np.empty((2, starts[-1]), np.int64)
-    _lay_out(net, steps, plan.roles, answers, tables, starts, offsets, places)
-    settings = np.indices(net.cards[targets].tolist(), np.int32).reshape(len(targets), -1)
-    plan.require_time(settings.shape[1])
-    plan = replace(plan, answer_size=len(places) + 1, slots=targets)
-    return BackwardPass(plan, tables, starts, offsets, places, settings)
-
-
-@kernel
-def _lay_out(
-    net: Tables,
-    steps: Steps,
-    roles: Ints,
-    answers: Ints,
-    tables: Ints,
-    starts: Ints,
-    offsets: Ints,
-    places: Ints,
-) -> None:
-    """An answer has its axes in the order of elimination, and the entries are in the table's."""
-    strides = np.zeros(len(roles), np.int64)
-    for i, v in enumerate(tables):
-        factor, stride = steps.left[answers[i]], 1
-        for member in steps.axes[factor, : steps.kept[factor]][::-1]:
-            strides[member], stride = stride, stride * net.cards[member]
-        for entry in range(starts[i], starts[i + 1]):
-            offset, place, rest, stride = net.value_start[v], starts[i] + 1, entry - starts[i], 1
-            for member in net.family[net.family_start[v] : net.family_start[v + 1]][::-1]:
-                if roles[member] != OBSERVED:
-                    rest, state = divmod(rest, net.cards[member])
-                    offset, place = offset + state * stride, place + state * strides[member]
-                stride *= net.cards[member]
-            offsets[entry], places[entry] = offset, place
-
-
-@kernel
-def _set_targets(
-    targets: Ints, columns: Ints, settings: Codes, by_run: Codes, is_allowed: Flags
-) -> None:
-    for i, v in enumerate(targets):
-        for run in range(len(is_allowed)):
-            seen, state = by_run[columns[v], run], settings[i, run % settings.shape[1]]
-            is_allowed[run] &= seen < 0 or seen == state
-            by_run[columns[v], run] = state
-
-
-@kernel
-def _differentiate(
-    net: Tables,
-    roles: Ints,
-    offsets: Ints,
-    places: Ints,
-    columns: Ints,
-    codes: Codes,
-    answers: Floats,
-    logs: Floats,
-    tables: Ints,
-    starts: Ints,
-    entries: Ints,
-    gradients: Floats,
-) -> None:
-    """It also turns each run's log total into its probability."""
-    count = gradients.shape[1]
-    for case in range(len(entries)):
-        first, likeliest, total = case * count, 0, 0.0
-        for k in range(count):
-            likeliest = k if logs[first + k] > logs[first + likeliest] else likeliest
-        largest = logs[first + likeliest]
-        for k in range(first, first + count):
-            logs[k] = np.exp(logs[k] - largest)
-            total += logs[k]
-        for k in range(first, first + count):
-            logs[k] /= total
-        for i, v in enumerate(tables):
-            shift, stride = 0, 1
-            for place in range(net.family_start[v + 1] - 1, net.family_start[v] - 1, -1):
-                member = net.family[place]
-                shift += stride * codes[columns[member], case] if roles[member] == OBSERVED else 0
-                stride *= net.cards[member]
-            for e in range(starts[i], starts[i + 1]):
-                entries[case, e] = offsets[e] + shift
-            for k in range(count):
-                total = 0.0
-                for e in range(starts[i], starts[i + 1]):
-                    gradients[case, k, e] = (
-                        answers[first + k, places[e]] * net.values[entries[case, e]]
-                    )
-                    total += gradients[case, k, e]
-                scale = 1 / total if logs[first + k] > 0 and total > 0 else 0.0
-                for e in range(starts[i], starts[i + 1]):
-                    gradients[case, k, e] = gradients[case, k, e] * scale if scale else 0.0
-        for e in range(entries.shape[1]):
-            # Measured from the likeliest state's, so that one that is all but certain keeps digits.
-            base, mean = gradients[case, likeliest, e], 0.0
-            for k in range(count):
-                mean += logs[first + k] * (gradients[case, k, e] - base)
-            for k in range(count):
-                gradients[case, k, e] = logs[first + k] * (gradients[case, k, e] - base - mean)
+_WHOLE, _PRIOR, _COMPOUNDED = range(3)
 
 
 def table_variances(net: Tables, posterior: TablePosterior, gradients: Gradients) -> Floats:
     """Three arrays by case and answer, as in `Spread`, for the fitted tables."""
     variances = np.zeros((3, *gradients.values.shape[:2]))
+    # Plain arrays are passed far sooner than named tuples.
     layout = net.cards, net.family_start, net.family, net.value_start, net.values
     _add_variances(*layout, *posterior, *gradients, variances)
     return variances
@@ -206,72 +45,103 @@ def _add_variances(
     gradients: Floats,
     variances: Floats,
 ) -> None:
-    """The arguments are the fields of `Tables`, `TablePosterior` and `Gradients`."""
-    most_levels, most_states, room = 1, 1, 1
-    for v in tables:
-        if v < len(levels):
-            most_levels, most_states = max(most_levels, levels[v]), max(most_states, cards[v])
-            room = max(room, levels[v] * cards[v])
-    by_effect, slopes = np.zeros(room), np.zeros(most_states)
-    is_used, used = np.zeros(most_levels, np.bool_), np.zeros(most_levels, np.int64)
-    for case in range(len(entries)):
-        for answer in range(gradients.shape[1]):
-            largest = 0.0
-            for i, v in enumerate(tables):
-                if v >= len(levels) or totals[value_start[v]] == np.inf:
-                    continue
-                states, count, e, tempered = cards[v], 0, starts[i], 0.0
-                while e < starts[i + 1]:  # a row at a time
-                    row = (entries[case, e] - value_start[v]) // states
-                    first, mean, at_centre, spread = value_start[v] + row * states, 0.0, 0.0, 0.0
-                    for k in range(states):
-                        slopes[k] = 0.0
-                        if e < starts[i + 1] and entries[case, e] == first + k:
-                            slopes[k] = gradients[case, answer, e] / max(values[first + k], 1e-300)
-                            mean += slopes[k] * values[first + k]
-                            at_centre += slopes[k] * centres[first + k]
-                            e += 1
-                    for k in range(states):
-                        part = values[first + k] * (slopes[k] - mean) ** 2
-                        spread += part
-                        tempered += part * min(values[first + k], 1 / (totals[first] + 1))
-                        slopes[k] = leans[first] * centres[first + k] * (slopes[k] - at_centre)
-                    variances[0, case, answer] += spread / (totals[first] + 1)
-                    variances[1, case, answer] += spread / (totals[first] + 1) * leans[first]
-                    # The effects of the parents, from the last, and then the intercept.
-                    end, place = levels[v], family_start[v + 1] - 2
-                    while end > 0:
-                        size = cards[family[place]] if end > 1 else 1
-                        end, place = end - size, place - 1
-                        level, row = end + row % size, row // size
-                        if not is_used[level]:
-                            is_used[level], used[count], count = True, level, count + 1
-                        for k in range(states):
-                            by_effect[level * states + k] += slopes[k]
-                own = covariances[covariance_start[v] : covariance_start[v + 1]]
-                shared = _logit_variance(own, levels[v], states, used[:count], by_effect)
-                variances[0, case, answer] += shared
-                variances[1, case, answer] += shared
-                variances[2, case, answer] += min(tempered, largest)
-                largest = max(tempered, largest)
-                for level in used[:count]:
-                    is_used[level] = False
-                    for k in range(states):
-                        by_effect[level * states + k] = 0.0
+    cases, answers, _ = gradients.shape
+    chief = np.zeros((cases, answers))  # the most that any table so far has compounded
+    for i, v in enumerate(tables):
+        if v >= len(levels) or totals[value_start[v]] == np.inf:
+            continue
+        states, width = cards[v], answers * cards[v]
+        slopes, sums, by_effect = (
+            np.zeros(width),
+            np.zeros((answers, 3)),
+            np.zeros(levels[v] * width),
+        )
+        is_used, used = np.zeros(levels[v], np.bool_), np.zeros(levels[v], np.int64)
+        for case in range(cases):
+            e, count = starts[i], 0
+            # A row has all its entries in use, or just that of an observed state.
+            is_whole = starts[i + 1] - e > 1 and entries[case, e + 1] - entries[case, e] == 1
+            step = states if is_whole else 1
+            while e < starts[i + 1]:
+                row = (entries[case, e] - value_start[v]) // states
+                first = value_start[v] + row * states
+                for k in range(states):
+                    is_free = is_whole or first + k == entries[case, e]
+                    scale = 1 / max(values[uint64(first + k)], 1e-300) if is_free else 0.0
+                    for answer in range(answers):
+                        gradient = gradients[case, answer, uint64(e + k * is_whole)]
+                        slopes[uint64(answer * states + k)] = gradient * scale
+                _add_row(values, centres, first, totals[first], leans[first], slopes, sums)
+                # The effects of the parents, from the last, and then the intercept.
+                e, end, place = e + step, levels[v], family_start[v + 1] - 2
+                while end > 0:
+                    size = cards[family[place]] if end > 1 else 1
+                    end, place = end - size, place - 1
+                    level, row = end + row % size, row // size
+                    if not is_used[level]:
+                        is_used[level], used[count], count = True, level, count + 1
+                    for j in range(width):
+                        by_effect[uint64(level * width + j)] += slopes[uint64(j)]
+            logit = covariances[covariance_start[v] : covariance_start[v + 1]]
+            for answer in range(answers):
+                shared = _logit_variance(logit, levels[v], states, used[:count], by_effect, answer)
+                whole, prior, compounded = sums[answer]
+                variances[_WHOLE, case, answer] += whole + shared
+                variances[_PRIOR, case, answer] += prior + shared
+                variances[_COMPOUNDED, case, answer] += min(compounded, chief[case, answer])
+                chief[case, answer] = max(compounded, chief[case, answer])
+                sums[answer, _WHOLE] = sums[answer, _PRIOR] = sums[answer, _COMPOUNDED] = 0.0
+            for level in used[:count]:
+                is_used[level] = False
+                for j in range(width):
+                    by_effect[uint64(level * width + j)] = 0.0
+
+
+@inlined_part
+def _add_row(
+    values: Floats,
+    centres: Floats,
+    first: int,
+    total: float,
+    lean: float,
+    slopes: Floats,
+    sums: Floats,
+) -> None:
+    """Adds a row's own variance. Its `slopes` by the entries become those by the logit's scores."""
+    states, share = len(slopes) // len(sums), 1 / (total + 1)
+    for answer in range(len(sums)):
+        mean = at_centre = spread = tempered = 0.0
+        for k in range(states):
+            slope = slopes[uint64(answer * states + k)]
+            mean += slope * values[uint64(first + k)]
+            at_centre += slope * centres[uint64(first + k)]
+        for k in range(states):
+            slope, value = slopes[uint64(answer * states + k)], values[uint64(first + k)]
+            part = value * (slope - mean) ** 2
+            spread, tempered = spread + part, tempered + part * min(value, share)
+            slopes[uint64(answer * states + k)] = (
+                lean * centres[uint64(first + k)] * (slope - at_centre)
+            )
+        sums[answer, _WHOLE] += spread * share
+        sums[answer, _PRIOR] += spread * share * lean
+        sums[answer, _COMPOUNDED] += tempered
 
 
 @inlined_part
 def _logit_variance(
-    covariances: Floats, levels: int, states: int, used: Ints, slopes: Floats
+    covariances: Floats, levels: int, states: int, used: Ints, by_effect: Floats, answer: int
 ) -> float:
     variance, is_full = 0.0, len(covariances) == states * levels**2
+    width = len(by_effect) // max(levels, 1)
     for k in range(states):
-        for a in used:
-            row, moved = k * levels + a, 0.0
-            if is_full:
-                for b in used:
-                    moved += covariances[row * levels + b] * slopes[b * states + k]
-            else:
-                moved = covariances[row] * slopes[a * states + k]
-            variance += moved * slopes[a * states + k]
+        column = answer * states + k
+        for i, a in enumerate(used):
+            row, slope, moved = k * levels + a, by_effect[uint64(a * width + column)], 0.0
+            for b in used[: i * is_full]:
+                moved += (
+                    covariances[uint64(row * levels + b)] * by_effect[uint64(b * width + column)]
+                )
+            variance += slope * (
+                2 * moved + slope * covariances[row * levels + a if is_full else row]
+            )
     return variance

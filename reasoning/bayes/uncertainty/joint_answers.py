@@ -14,7 +14,7 @@ from ..evidence import by_variable, to_findings
 from ..model import Model
 from ..structure import intervened
 from .bounds import Spread, student_bounds
-from .linearisation import Linearised, Loadings, table_gradients, whole_tables
+from .linearisation import Linearised, Loadings, gradients_by_table, whole_tables
 from .posterior import Posterior
 from .questions import event_answer, event_of, is_event, mean_answer
 from .results import MOSTLY, notes_for
@@ -83,7 +83,7 @@ def joint_answers(net: BayesNet, questions: Sequence[Question]) -> JointAnswers:
         else:
             value, answer, _ = mean_answer(posterior, findings, model.names.code(outcome))
         values[i] = value.item()
-        for v, gradient in table_gradients(answer, findings.engine.net.value_start).items():
+        for v, gradient in gradients_by_table(answer, findings.engine.net.value_start).items():
             if v < len(model.names) and posterior.fit.nodes[v] is not None:
                 tables.setdefault(v, np.zeros((count, sizes[v])))[i] = gradient[0]
         for key, own in answer.loadings.items():

@@ -19,9 +19,10 @@ from ..exact.tables import PARTLY_OBSERVED
 from ..findings import Findings
 from ..quantities import mean_or_sd, require_numbers
 from .bounds import Spread
-from .delta_method import BackwardPass, Gradients, backward_pass, derivatives_plan, table_variances
+from .delta_method import table_variances
 from .posterior import Posterior
 from .score_function import particles, summed_scores
+from .table_gradients import BackwardPass, Gradients, backward_pass, derivatives_plan
 
 _PLANS_KEPT = 64
 
@@ -192,7 +193,7 @@ def whole_tables(value_start: Ints, tables: dict[int, Floats], answers: int) -> 
     )
 
 
-def table_gradients(answer: Linearised, value_start: Ints) -> dict[int, Floats]:
+def gradients_by_table(answer: Linearised, value_start: Ints) -> dict[int, Floats]:
     """The reverse of `whole_tables`."""
     tables, starts, entries, values = answer.gradients
     found = {}
@@ -223,7 +224,7 @@ def _with_bins(answer: Linearised, findings: Findings) -> Linearised:
     if not findings.value_nodes:
         return answer
     net, cases = findings.engine.net, _cases_within_bins(findings)
-    for node, gradient in table_gradients(answer, net.value_start).items():
+    for node, gradient in gradients_by_table(answer, net.value_start).items():
         if node in cases and node not in findings.value_nodes:
             table, totals = net.table(node), cases[net.members(node)[0]][:, None]
             gradient = gradient.reshape(-1, *table.shape)

@@ -34,14 +34,15 @@ from ..frames import OnImpossible, OnUnknown, Rows, encode_frame
 from ..hybrid import PICKS_ROW
 from ..model import Model
 from .bounds import Spread, is_rough, others, probability_bounds, student_bounds
-from .delta_method import BackwardPass, backward_pass, derivatives_plan, table_variances
+from .delta_method import table_variances
 from .linearisation import of_mean, of_states
 from .posterior import Posterior
 from .posterior_draws import drawn_answers, widened
 from .results import MOSTLY, IntervalFrame, notes_for
+from .table_gradients import BackwardPass, backward_pass, derivatives_plan
 
 _ENTRIES_AT_ONCE = 1 << 17
-_DRAWS, _ANSWERS_AT_ONCE = 400, 1 << 14
+_DRAWS, _ANSWERS_AT_ONCE = 200, 1 << 15
 _MOST_NUDGES = 128  # for each of the rows' directions and the prior's
 _STEP = 1e-7  # in sds. It is too small to change what a sampled row draws.
 
