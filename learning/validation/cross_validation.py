@@ -23,7 +23,7 @@ from ...datasets._base.errors import (
     warn,
 )
 from ...datasets._base.types import Label, TableLike
-from ...datasets.labels import column_names, one_or_many
+from ...datasets.labels import Codebook, column_names, one_or_many, with_index_as_columns
 from ...datasets.sample_design import ByRow
 from ...reasoning import BayesNet
 from ...reasoning._base.limits import require_memory
@@ -125,11 +125,13 @@ def cross_validate_network(
     >>> result.summary.index.tolist(), bool(result.log_likelihood["gain_low"] > 0)
     (['Mood', 'Studied', 'Marks'], True)
     """
-    if graph is not None and not isinstance(graph, BayesNet):
+    if graph is None and isinstance(start := options.get("start"), BayesNet):
+        graph = start
+    elif graph is not None and not isinstance(graph, BayesNet):
         graph = as_graph(graph)
     nodes = [] if graph is None else list(as_graph(graph))
     rows, design = read_rows(frame, sample_weight, survey_weight, groups, nodes)
-    names = column_names(rows)
+    names = column_names(rows := with_index_as_columns(rows, Codebook(nodes)))
     asked: list[Any] = (
         [] if target is None else [target] if target in names else one_or_many(target)
     )
@@ -139,7 +141,10 @@ def cross_validate_network(
     recipe = Recipe.of(
         rows, design, graph, relearn, {"random_state": random_state} | options, asked
     )
-    rows, variables = recipe.columns(rows), recipe.network._model.names
+    rows, variables = (
+        recipe.columns(rows),
+        Codebook(recipe.network.variables, "variable", "the network"),
+    )
     targets = [variables.labels[variables.code(x)] for x in asked]
     if target is None:
         targets = [name for name in rows.columns if rows[name].notna().any()]

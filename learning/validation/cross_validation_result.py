@@ -315,7 +315,9 @@ class NetworkValidation(Summarised):
     def _likelihood_in_words(self) -> Iterator[str]:
         score = self.log_likelihood
         value, low, high, baseline = (f"{x:,.3f}" for x in score.iloc[:4])
-        if math.isfinite(score["gain"]):
+        if not score[["gain_low", "gain_high"]].any(skipna=False):
+            yield f"A held-out row's log likelihood is {value} ({low} to {high}), as with no arcs."
+        elif math.isfinite(score["gain"]):
             gain, least, most = (f"{x:z,.3f}" for x in score.iloc[4:7])
             verdict = ""
             if score["gain_low"] <= 0:

@@ -126,7 +126,7 @@ def _of_number(
     cuts = np.quantile(drawn, _QUANTILES).round(2 - math.floor(math.log10(spread)))
     if not (column.numbers[~is_blank] % 1).any():  # A whole number stands for those near it.
         cuts = np.floor(cuts) + 0.5
-    for cut in np.unique(cuts) if drawn.std() else ():
+    for cut in np.unique(cuts) if drawn.std() and np.ptp(column.numbers[~is_blank]) else ():
         share, values = (drawn <= cut).mean(), (column.numbers <= cut).astype(np.float64)
         # Blanks fall on whichever side suits the network.
         if blanks := units.mean(is_blank.astype(np.float64)):

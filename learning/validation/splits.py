@@ -136,13 +136,15 @@ def _plan(rows: pd.DataFrame, options: FoldOptions) -> FoldPlan:
 def _splits_of_cases(counts: Floats, options: FoldOptions) -> tuple[FoldPlan, list[Split]]:
     """The folds of a table with a row for each case. Past a million, each falls in any fold."""
     cases = counts.astype(np.int64)
-    if cases.sum() <= _MOST_CASES_TO_LIST or isinstance(options.cv, str):
+    if cases.sum() <= _MOST_CASES_TO_LIST:
         plan = _plan(pd.DataFrame(index=pd.RangeIndex(cases.sum())), options)
         ends = cases.cumsum()
         dealt = [
             np.unique(np.searchsorted(ends, fold.test, "right"), return_counts=True)
             for fold in plan.folds
         ]
+    elif isinstance(options.cv, str):
+        raise InputError(f"With {cases.sum():,} cases, cv must be a number of folds.")
     else:
         size = int(options.cv) if isinstance(options.cv, int | np.integer) else 0
         plan = _plan(pd.DataFrame(index=pd.RangeIndex(max(size, DEFAULT_FOLDS))), options)
