@@ -45,6 +45,11 @@ class Units(NamedTuple):
     def size(self) -> float:
         return float(self.cases[np.flatnonzero(np.bincount(self.codes))].sum())
 
+    @property
+    def are_cases(self) -> bool:
+        """Whether each weight is just so many independent cases."""
+        return self.size == self.weights.sum()
+
     def mean(self, values: Floats) -> float:
         return float(np.average(values, weights=self.weights))
 

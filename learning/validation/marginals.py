@@ -23,6 +23,7 @@ from ...datasets.labels import BLANK
 from ...reasoning import BayesNet, limits
 from ...reasoning._base.limits import current_limits
 from ...reasoning._jit.compiler import Floats
+from ..evaluation.folds import Rows
 from ..evaluation.uncertainty import Units
 from .forecasts import Column, forecast
 
@@ -83,7 +84,7 @@ def compare_marginals(
     for v, column in columns.items():
         compare = _of_number if model.is_continuous(v) else _of_category
         blank = np.flatnonzero(column.codes <= BLANK)
-        expected = _expected(shares.net, frame.take(blank), v)
+        expected = _expected(shares.net, frame, blank, v)
         records += [
             (model.names.labels[v], *x) for x in compare(shares, v, column, expected, units)
         ]
@@ -92,11 +93,11 @@ def compare_marginals(
     return table.astype(dict.fromkeys(figures, float))
 
 
-def _expected(net: BayesNet, rows: pd.DataFrame, v: int) -> Floats:
+def _expected(net: BayesNet, frame: pd.DataFrame, rows: Rows, v: int) -> Floats:
     """What the rest of each row says of its blank. The filled cells alone may be a biased few."""
     with suppress(TooLarge):
         if len(rows):
-            return forecast(net, rows, net._model.names.labels[v])
+            return forecast(net, frame.take(rows), net._model.names.labels[v])
     return np.full((len(rows), len(net._model.states[v])), np.nan)
 
 
@@ -104,7 +105,14 @@ def _of_category(
     shares: NetworkShares, v: int, column: Column, expected: Floats, units: Units
 ) -> Iterator[tuple[Any, ...]]:
     blank, marginal = np.flatnonzero(column.codes <= BLANK), shares.marginal(v)
-    for code, state in enumerate(shares.net._model.states[v].labels):
+    states = shares.net._model.states[v].labels
+    if units.are_cases:  # Every state then has the same number of them.
+        counts = np.bincount(column.codes.clip(min=BLANK) + 1, units.weights, len(states) + 1)[1:]
+        counts = counts + units.weights[blank] @ np.nan_to_num(expected)
+        found, cases = counts / counts.sum(), _pooled(counts.sum(), shares.samples)
+        yield from zip(states, marginal, found, *share_gap(marginal, found, cases), strict=True)
+        return
+    for code, state in enumerate(states):
         values = (column.codes == code).astype(np.float64)
         values[blank] = expected[:, code]
         yield state, *_share_test(marginal[code], values, units, shares.samples)
@@ -146,11 +154,16 @@ def _share_test(
         cases = min(cases, 1 / units.variance(np.ones(len(values))))
     elif variance := units.variance(values - share):
         cases = min(cases, units.mean((values - share) ** 2) / variance)
-    cases = 1 / (1 / cases + (1 / samples if samples else 0))
+    cases = _pooled(cases, samples)
     effect, p_value = map(float, share_gap(np.array(network), np.array(share), cases))
     if units.size < len(values):  # The variance is itself estimated, from so many groups.
         p_value = float(2 * stdtr(max(units.size - 1, 1), ndtri(p_value / 2)))
     return network, share, effect, p_value
+
+
+def _pooled(cases: float, samples: int) -> float:
+    """The cases that have the variance of both the rows and any sample from the network."""
+    return 1 / (1 / cases + 1 / samples) if samples else cases
 
 
 def share_gap(network: Floats, rows: Floats, cases: float) -> tuple[Floats, Floats]:

@@ -42,7 +42,7 @@ class RobustTest:
     ) -> None:
         self._table, self._random = table, random
         self._units = units_of(design, table.rows)
-        self._is_plain = self._units.size == table.total_weight and design.survey is None
+        self._is_plain = self._units.are_cases
         self._scores = cache(lambda v: normal_scores(table.numbers[v], table.weights))
         self._cells = lru_cache(2)(self._cells_of)
         self._regression = lru_cache(2)(self._regression_on)
