@@ -23,7 +23,7 @@ from .sufficient_statistics import Rows
 
 _PROBES = 8
 _MOST_ROWS = 3000
-_LEAST_KEPT = 0.02  # of a regression's information, in any direction
+_LEAST_KEPT = 0.02  # of the information, in any direction
 _GAUSS_HERMITE = ((-(3**0.5), 1 / 6), (0.0, 2 / 3), (3**0.5, 1 / 6))
 _STEP = 1e-4  # in posterior sds
 
@@ -40,7 +40,7 @@ def lost_cases(net: Tables, counts: Floats, rows: Rows) -> Floats:
     def by_row(values: Floats) -> Floats:
         return np.add.reduceat(values, starts)
 
-    cases, missing = by_row(counts), np.zeros(len(starts))
+    cases, (missing, squares) = by_row(counts), np.zeros((2, len(starts)))
     expected = rows.expected_counts(net.values)[0]
     for _ in range(_PROBES):
         nudge = random.standard_normal(len(counts))
@@ -48,9 +48,20 @@ def lost_cases(net: Tables, counts: Floats, rows: Rows) -> Floats:
         spread = np.maximum(by_row(nudge**2 * net.values), 1e-6) * (cases + 1)
         nudge /= np.sqrt(spread).repeat(widths)
         moved = rows.expected_counts(net.values * (1 + _STEP * nudge))[0] - expected
-        missing += by_row(nudge * moved) / (_STEP * _PROBES)
-    lost, filled_in = np.zeros(len(counts)), cases - by_row(rows.observed.available)
-    lost[starts] = np.minimum(missing * (cases + 1), filled_in).clip(0)
+        moved = (moved - net.values * by_row(moved).repeat(widths)) / _STEP
+        missing += by_row(nudge * moved) / _PROBES
+        squares += by_row(moved**2 / net.values.clip(1e-300)) / (cases + 1) / _PROBES
+    # Rows can make up for each other, as when a parent is blank. So the variance grows by a
+    # geometric series, whose ratio is EM's rate of convergence in that table.
+    available, missing = by_row(rows.observed.available), missing.clip(0)
+    firsts = np.searchsorted(starts, net.value_start)
+    sums, of_squares, shown = (
+        np.add.reduceat(x, firsts[:-1]) for x in (missing, squares, available)
+    )
+    rates = np.where(shown > 0, of_squares / sums.clip(1e-300), 0).repeat(np.diff(firsts))
+    growth = 1 + missing / (1 - np.maximum(rates, missing).clip(max=1 - _LEAST_KEPT))
+    lost = np.zeros(len(counts))
+    lost[starts] = np.minimum((cases + 1) * (1 - 1 / growth), cases - available).clip(0)
     return lost
 
 
@@ -90,7 +101,9 @@ def _lost_by_row(table: Floats, family: Floats, shares: Floats, owners: Ints) ->
     _, firsts, pairs = np.unique(owners * len(entries) + rows, True, True)
     means = np.zeros((len(firsts), states))
     np.add.at(means, pairs, shares[:, None] * residuals)
-    kept = np.bincount(rows[firsts], np.square(means).sum(axis=1), len(entries))
+    # What a case tells of several rows at once does not tell them apart.
+    told = np.square(means).sum(axis=1) * np.bincount(pairs, shares)
+    kept = np.bincount(rows[firsts], told, len(entries))
     whole = np.bincount(rows, shares * np.square(residuals).sum(axis=1), len(entries))
     cases = np.bincount(rows, shares, len(entries))
     return np.reshape(cases * (1 - kept / np.maximum(whole, 1e-300)).clip(0), table.shape[:-1])

@@ -177,7 +177,7 @@ def _bearing_on(rows: Rows, v: int) -> tuple[list[int], Flags]:
     """The nodes that bear on the target in any row, and the rows that would draw categories."""
     net, is_blank = rows.model.hybrid, rows.codes < 0
     firsts, kinds = distinct_rows(is_blank.T.astype(np.int16))
-    bears, is_wide = np.zeros(len(net.cards), bool), np.zeros(len(firsts), bool)
+    bears, is_wide = np.arange(len(net.cards)) == v, np.zeros(len(firsts), bool)
     for kind, row in enumerate(firsts):
         values = np.full(len(net.cards), np.nan)
         values[rows.variables[~is_blank[:, row]]] = 0
