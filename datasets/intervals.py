@@ -52,6 +52,11 @@ def _are_bins(labels: tuple[Any, ...]) -> bool:
         return False  # They are of several kinds, and so are only labels.
 
 
+def is_fitted_bins(states: Codebook) -> bool:
+    """Whether they are bins that were cut from raw numbers, and so hide part of them."""
+    return type(states) is Intervals and states.summary is not None
+
+
 def summary_to_json(summary: Any) -> Any:
     return summary.to_json() if isinstance(summary, Histogram) else summary
 

@@ -29,7 +29,7 @@ from ..bayes.network import BayesNet
 from . import bif, hugin, json_format, netica, uai, xdsl, xmlbif
 from .draft import Draft
 from .limits import MOST_BYTES, MOST_MARKS, past_limit, require_few_marks
-from .notes import read_conventions, read_notes
+from .notes import read_notes, restore
 from .outline import Outline
 from .scanner import about
 
@@ -179,7 +179,7 @@ def read_built(
         (module.parse_product if name == "markov" else module.parse)(text, draft)
         built = build(draft)
         if isinstance(built, BayesNet):
-            built._reading_as(read_conventions(text))
+            restore(built, text)
     _warn_of_remarks(path, draft)
     return built
 
@@ -278,8 +278,8 @@ def write_network(net: BayesNet, path: PathLike, *, format: str | None = None) -
     -----
     A label that a format or its usual readers cannot take is written as a plain stand-in, which is
     what other programs see. Comments hold the real labels with their types, the summaries of bins,
-    and how a fitted network's table was read. A program that saves the file again will drop them.
-    These labels are written as they are:
+    how a fitted network's table was read, and which learned arcs are undecided. A program that
+    saves the file again will drop them. These labels are written as they are:
 
     BIF
         ASCII words other than its keywords; whole numbers as states.

@@ -1,21 +1,28 @@
-"""Comments that hold what a format cannot: labels, and how a network's table was read."""
+"""Comments that hold what a format cannot: labels, how a table was read, and undecided arcs."""
 
 import json
 import re
 from typing import Any, NamedTuple
 
 from ...datasets._base.errors import InputError
-from ...datasets.conventions import DEFAULT_CONVENTIONS, Conventions
+from ...datasets.conventions import Conventions
 from ...datasets.intervals import summary_from_json, summary_to_json
 from ...datasets.label_json import label_from_json, label_to_json
+from ..bayes.model import Model
+from ..bayes.network import BayesNet
+from ..bayes.provenance import Provenance
 from .limits import require_few_marks
 from .scanner import span_of
 
 _DECODER = json.JSONDecoder()
-_TAG, _READING_TAG = "priorly labels: ", "priorly reading: "
-_NOTE, _READING = (  # far quicker than with ^
-    re.compile(rf"\n[ \t]*+(?://|%|#|<!--) {tag}([^\n]*+)") for tag in (_TAG, _READING_TAG)
+_TAGS = _TAG, _READING_TAG, _ARCS_TAG = "priorly labels: ", "priorly reading: ", "priorly arcs: "
+_NOTE, _READING, _ARCS = (  # far quicker than with ^
+    re.compile(rf"\n[ \t]*+(?://|%|#|<!--) {tag}([^\n]*+)") for tag in _TAGS
 )
+_SUBJECTS = {
+    _READING_TAG: ("how its table was read", "read tables as usual"),
+    _ARCS_TAG: ("what was learned of its arcs", "take their directions as they stand"),
+}
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 # These would end an XML comment, or be taken for syntax by readers that search comments too.
 _RISKY = re.compile(r"[-=(/ ](?:(?<=--)|(?<=node )|(?<=[=(/]))")
@@ -41,8 +48,9 @@ def note_text(written_name: str, note: Note) -> str:
     return _TAG + _in_a_comment(fields)
 
 
-def reading_text(conventions: Conventions) -> str:
-    return _READING_TAG + _in_a_comment(conventions.to_json())
+def network_notes(model: Model) -> list[str]:
+    notes = {_READING_TAG: model.conventions.to_json(), _ARCS_TAG: model.provenance.to_json()}
+    return [tag + _in_a_comment(fields) for tag, fields in notes.items() if fields]
 
 
 def _in_a_comment(fields: dict[str, Any]) -> str:
@@ -71,14 +79,20 @@ def read_notes(text: str) -> dict[str, Note]:
     return notes
 
 
-def read_conventions(text: str) -> Conventions:
-    if _READING_TAG not in text or not (match := _READING.search("\n" + text)):
-        return DEFAULT_CONVENTIONS
-    try:
-        require_few_marks(match[1], ",[{")
-        return Conventions.from_json(_DECODER.raw_decode(match[1])[0])
-    except _MALFORMED:
-        raise _damaged(match, "how its table was read", "read tables as usual") from None
+def restore(net: BayesNet, text: str) -> None:
+    """Gives a network that has just been read what the `network_notes` say."""
+    for tag, pattern in ((_READING_TAG, _READING), (_ARCS_TAG, _ARCS)):
+        if tag not in text or not (match := pattern.search("\n" + text)):
+            continue
+        try:
+            require_few_marks(match[1], ",[{")
+            fields = _DECODER.raw_decode(match[1])[0]
+            if tag == _READING_TAG:
+                net._reading_as(Conventions.from_json(fields))
+            else:
+                net._with_provenance(Provenance.from_json(fields, net.graph.edges))
+        except _MALFORMED:
+            raise _damaged(match, *_SUBJECTS[tag]) from None
 
 
 def _damaged(match: re.Match[str], subject: str, effect: str) -> InputError:

@@ -19,7 +19,7 @@ from ..bayes.cpt import MOST_PARENTS
 from ..bayes.network import BayesNet
 from ..bayes.regression_nodes import LinearGaussian
 from . import limits
-from .notes import Note, note_text, reading_text
+from .notes import Note, network_notes, note_text
 
 _IN_WORDS = str.maketrans({"<": "lt_", ">": "gt_", "=": "eq_", "+": "_plus", "%": "_pct"})
 _MINUS = re.compile(r"(?<![A-Za-z0-9])-(?=[0-9]|inf)")
@@ -175,8 +175,8 @@ class Outline:
 
     def notes(self, opening: str, closing: str = "", *, keep_order: bool = False) -> Iterator[str]:
         """Comment lines for the labels that differ. With one for each, they keep the order too."""
-        if self.model.conventions.to_json():
-            yield f"{opening} {reading_text(self.model.conventions)}{closing}\n"
+        for text in network_notes(self.model):
+            yield f"{opening} {text}{closing}\n"
         for v, name in enumerate(self.names):
             label, states = self.labels[v], self._note_states[v]
             summary = self.model.states[v].summary

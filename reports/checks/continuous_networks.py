@@ -16,6 +16,7 @@ from ...reasoning import BayesNet, NoSamples, Var, from_pgmpy, read_network
 from ...reasoning.bayes.frames import encode_frame
 from ..posteriors import errors_of
 from .fitted_regressions import check_regressions
+from .identification import check_identification
 from .integration import Integral, Integrator, Mixture, OutOfReach
 from .pgmpy_peer import GaussianPeer
 from .results import EXACT_TOLERANCE, Comparison, CrossCheck, describe_findings, given_text
@@ -66,6 +67,7 @@ def check_continuous(
             comparisons += check.complete_row(findings)
         if isinstance(net, FittedNetwork):
             comparisons += check_regressions(net, frame, random, notices)
+    comparisons += check_identification(net, None, random)
     notices += [f"In {counted(n, 'case')}, {what}." for what, n in check.omissions.items()]
     return CrossCheck.of(comparisons, notices)
 

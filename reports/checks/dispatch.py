@@ -66,6 +66,9 @@ def crosscheck(
       the probability of the most probable setting. pgmpy cannot search a large network's
       settings, so that is checked in full on a few variables, and on all of them by showing that
       no single change improves it.
+    - Three of a network's effects: that the adjustment set meets the back-door criterion by
+      networkx; on a small graph, whether any set would if one variable were unobserved; and for
+      tables, that `do` equals the adjustment formula on pgmpy's joint.
     - A network from `fit_network`: also its graph's tables under three priors, and three scores,
       worked out anew on the complete rows. pgmpy's K2 has a constant for parent settings that
       never occur, which is taken off.

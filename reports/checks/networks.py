@@ -12,6 +12,7 @@ from ...datasets._base.errors import counted
 from ...datasets.labels import UNKNOWN, Codebook, row_name, with_index_as_columns
 from ...learning import FittedNetwork
 from ...reasoning import BayesNet, ImpossibleEvidence, TooLarge
+from .identification import check_identification
 from .learned_networks import (
     check_fitting,
     check_shares,
@@ -82,6 +83,7 @@ def check_network(
             comparisons += check_samplers(net, peer, targets[0], case, seed, notices)
         except (ImpossibleEvidence, TooLarge) as error:
             notices.append(f"Not every question could be put for the first row. {error}")
+    comparisons += check_identification(net, peer, random)
     return CrossCheck.of(comparisons, notices)
 
 

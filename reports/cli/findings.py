@@ -59,6 +59,14 @@ def parse_findings(net: BayesNet, texts: list[str]) -> Given:
     return given
 
 
+def parse_settings(net: BayesNet, texts: list[str]) -> dict[Any, Any]:
+    """Interventions: NAME=VALUE."""
+    settings, comparisons = parse_findings(net, texts)
+    for comparison in comparisons:
+        raise InputError(f"--do sets a variable to one value, and {comparison} is a range.")
+    return settings
+
+
 def parse_comparison(net: BayesNet, text: str) -> Proposition | None:
     """None if it is not written as one."""
     if not (match := _COMPARISON.fullmatch(text)) or "=" in match[1].replace("<=", ""):

@@ -12,6 +12,7 @@ import pandas as pd
 from typer import Option
 
 from ...datasets import FileError, InputError, read_table
+from ...datasets.conventions import States
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,11 @@ class TableOptions:
         if not len(frame):
             raise FileError(f"{path} has a header but no rows.")
         return frame
+
+    def table_for(self, net: Any, path: Path, *weights: str | None) -> pd.DataFrame:
+        """Read as the network's own table was. `weights` name any columns of them."""
+        numbers: Any = dict.fromkeys(filter(None, weights), "numbers")
+        return self.table(path, states=States(net.all_states | numbers, net._model.conventions))
 
 
 DEFAULT_TABLE = TableOptions()

@@ -18,6 +18,7 @@ _BAD_INPUT = 2
 _COMMANDS = {
     "report": ("analyses", "Write an HTML report on a network or the bundled examples."),
     "query": ("query", "Print posteriors, or the most probable setting."),
+    "effect": ("effect", "Estimate what a treatment does to an outcome."),
     "score": ("rows", "Add a network's posterior to each row of a table."),
     "sample": ("rows", "Draw rows from a network."),
     "evaluate": ("analyses", "Cross-validate the learners on a table."),

@@ -20,6 +20,7 @@ Evidence = Annotated[
         "and <=. Repeatable.",
     ),
 ]
+Do = Annotated[list[str] | None, Option(help="NAME=VALUE, to set by intervention. Repeatable.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seed for random choices.")]
 

@@ -10,6 +10,7 @@ from typer import Option
 from ...datasets import InputError
 from ...datasets._base.display import format_probability
 from ...datasets._base.errors import listed, warn
+from ...datasets.intervals import is_fitted_bins
 from ...reasoning import BayesNet, Estimate, Proposition, limits, read_network
 from ..posteriors import (
     QUANTILES,
@@ -18,18 +19,20 @@ from ..posteriors import (
     error_text,
     errors_of,
     estimates_unannounced,
+    number_text,
     series_of,
     statistic_texts,
     statistics,
     with_errors,
 )
 from . import options
-from .findings import parse_comparison, parse_findings
+from .findings import parse_comparison, parse_findings, parse_settings
 from .inputs import about
+from .intervals import Intervals
 from .output import attributes, show, show_json
 
 _COPIES_FOR_A_CELL = 25  # As text and as JSON, it takes the memory of so many floats.
-_SAMPLED = "Where there is no exact answer it is estimated, and stderr is its sampling error."
+_SAMPLED = "Where there is no exact answer it is estimated, and stderr is its Monte Carlo error."
 
 
 class Part(NamedTuple):
@@ -58,6 +61,8 @@ def query(
         ),
     ] = None,
     evidence: options.Evidence = None,
+    do: options.Do = None,
+    level: Annotated[float, Option(help="The probability of a fitted network's intervals.")] = 0.95,
     quantile: Annotated[
         list[float] | None,
         Option(
@@ -82,7 +87,8 @@ def query(
 ) -> None:
     """Print posteriors, exact or sampled, or the most probable setting.
 
-    A continuous variable gives its mean, sd and quantiles.
+    A continuous variable gives its mean, sd and quantiles. A network that has its counts also gives
+    credible intervals, as low and high.
     """
     stopping: Any = {"samples": samples, "tolerance": tolerance, "time_limit": time_limit}
     if method == "exact" and any(value is not None for value in stopping.values()):
@@ -97,7 +103,10 @@ def query(
         raise InputError("--quantile does not go with --most-probable or --explain.")
     net, parts = read_network(network), []
     with limits(memory=memory, seconds=seconds), about(network), estimates_unannounced() as noted:
+        settings = parse_settings(net, do or [])
+        net = _intervened(net, settings) if settings else net
         given = parse_findings(net, evidence or [])
+        intervals = Intervals(net, given.evidence, level)
         categories, quantities, events = _sorted_targets(net, target or [], bool(quantile))
         if explain or most_probable:
             quantities = quantities if target else []
@@ -118,22 +127,34 @@ def query(
             run = net.estimate(categories, given.evidence, method=method, seed=seed, **stopping)
             parts = [_sampled(run)]
         elif categories != []:
-            parts = [_posterior(net, categories, given.evidence, explain)]
+            parts = [_posterior(net, categories, given.evidence, explain, intervals)]
         if quantities:
             levels, sampling = quantile or QUANTILES, {"samples": samples, "seed": seed}
-            parts.append(_quantities(net, quantities, given.evidence, levels, sampling))
+            parts.append(_quantities(net, quantities, given.evidence, levels, sampling, intervals))
         if events:
-            parts.append(_events(net, events, given.evidence))
-    remarks = [*[_SAMPLED] * bool(noted), *doubts(noted)]
+            parts.append(_events(net, events, given.evidence, intervals))
+    remarks = [*[_SAMPLED] * bool(noted), *doubts(noted), *intervals.remarks()]
     if json:
         fields = {name: value for part in parts for name, value in part.fields.items()}
         fields |= {"exact": all(part.is_exact for part in parts), "evidence": given.values}
         fields |= {"comparisons": list(map(repr, given.comparisons))} if given.comparisons else {}
+        fields |= ({"do": settings} if settings else {}) | intervals.fields()
         show_json(fields | ({"reliable": False} if doubts(noted) else {}))
         for remark in remarks:
             warn(remark)
     else:
         show("\n\n".join([*(str(part.text) for part in parts), *remarks]))
+
+
+def _intervened(net: BayesNet, settings: dict[Any, Any]) -> BayesNet:
+    changed, model = net.do(settings), net._model
+    causes = (parent for name in settings for parent in model.parents[model.names.code(name)])
+    if binned := [model.names.labels[v] for v in causes if is_fitted_bins(model.states[v])]:
+        warn(
+            f"The bins of {listed(binned)} leave part of their influence unadjusted. For the size "
+            "of an effect, use `priorly effect`."
+        )
+    return changed
 
 
 def _sorted_targets(net: BayesNet, texts: list[str], are_quantities: bool) -> Targets:
@@ -161,13 +182,17 @@ def _require_categories(others: list[Any], option: str) -> None:
         )
 
 
-def _posterior(net: BayesNet, targets: list[Any] | None, evidence: Any, explain: bool) -> Part:
+def _posterior(
+    net: BayesNet, targets: list[Any] | None, evidence: Any, explain: bool, intervals: Intervals
+) -> Part:
     if targets is None:
         table = with_errors(net.marginals(evidence), "probability")
+        table = intervals.added(table, [[x] for x in net.variables if x not in net.continuous])
         return Part(_as_text(table), {"marginals": table.reset_index()}, "stderr" not in table)
     working = net.explain(targets, evidence) if explain else None
     posterior = working.posterior if working else net.query(targets, evidence)
-    fields = _posterior_fields(table := with_errors(posterior, "probability"))
+    table = with_errors(posterior, "probability")
+    fields = _posterior_fields(table := table if working else intervals.added(table, [targets]))
     if working:
         fields |= {"pruned": working.pruned.reset_index(), "steps": working.steps.reset_index()}
     return Part(working or _as_text(table), fields, "stderr" not in table)
@@ -184,21 +209,31 @@ def _sampled(estimate: Estimate) -> Part:
 
 
 def _quantities(
-    net: BayesNet, names: list[Any], evidence: Any, levels: Sequence[float], sampling: Any
+    net: BayesNet,
+    names: list[Any],
+    evidence: Any,
+    levels: Sequence[float],
+    sampling: Any,
+    intervals: Intervals,
 ) -> Part:
-    rows, records = [], []
+    rows, records, bounds = [], [], []
     for name in names:
         found = statistics(net, name, evidence, levels, **sampling)
         rows.append([name, *statistic_texts(found, share=1e-4)])
         rows += [["(stderr)", *map(error_text, errors)]] if (errors := errors_of(found)) else []
         records.append(as_record(name, found))
+        if ends := intervals.of_mean(name):
+            records[-1] |= {"mean_low": ends[0], "mean_high": ends[1]}
+            low, high = (number_text(x, (ends[1] - ends[0]) / 100) for x in ends)
+            bounds.append(f"The interval for the mean of {name} is {low} to {high}.")
     text = pd.DataFrame(rows, columns=["variable", *found.index]).to_string(index=False)
+    text = "\n".join([text, *bounds])
     return Part(text, {"quantities": records}, not any("stderr" in x for x in records))
 
 
-def _events(net: BayesNet, events: list[Proposition], evidence: Any) -> Part:
+def _events(net: BayesNet, events: list[Proposition], evidence: Any, intervals: Intervals) -> Part:
     found = series_of({repr(event): net.probability(event, evidence) for event in events})
-    table = with_errors(found, "probability").rename_axis("event")
+    table = intervals.added(with_errors(found, "probability").rename_axis("event"), events)
     return Part(_as_text(table), {"events": table.reset_index()}, "stderr" not in table)
 
 

@@ -29,7 +29,7 @@ from ...reasoning.bayes.network import likeliest_states
 from ..posteriors import doubts, estimates_unannounced
 from . import options
 from .cluster import cluster
-from .findings import parse_findings
+from .findings import parse_settings
 from .inputs import DEFAULT_TABLE, TableOptions, about, with_table_options
 from .output import check_output, note, show_json
 
@@ -190,9 +190,7 @@ def sample(
     network: options.NetworkFile,
     rows: Annotated[int, Option("--rows", "-n", min=0, help="The number of rows.")] = 1000,
     output: options.TableOutput = None,
-    do: Annotated[
-        list[str] | None, Option(help="NAME=VALUE, to set by intervention. Repeatable.")
-    ] = None,
+    do: options.Do = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
@@ -202,10 +200,7 @@ def sample(
         raise InputError("--json prints the rows, so it does not go with --output.")
     net = read_network(network)
     with about(network):
-        settings, comparisons = parse_findings(net, do or [])
-        for comparison in comparisons:
-            raise InputError(f"--do sets a variable to one value, and {comparison} is a range.")
-        net = net.do(settings)
+        net = net.do(parse_settings(net, do or []))
 
     def chunks() -> Iterator[pd.DataFrame]:
         with progress("Sampling", rows) as advance:

@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from ...datasets.conventions import States
 from ...reasoning import read_network
 from . import options
 from .inputs import DEFAULT_TABLE, TableOptions, about, with_table_options
@@ -42,11 +41,9 @@ def validate(
     from ...learning import check_network, cross_validate_network
 
     net = read_network(network)
-    weights = dict.fromkeys(filter(None, (count, weight)), "numbers")
     shared: Any = {"sample_weight": count, "survey_weight": weight, "groups": group}
     with about(table):
-        states = States(net.all_states | weights, net._model.conventions)
-        frame = reading.table(table, states=states)
+        frame = reading.table_for(net, table, count, weight)
         check = check_network(net, frame, random_state=seed, **shared)
         found = attributes(check, *_CHECKED) | {"impossible": check.impossible.reset_index()}
         results = {"check": found}

@@ -8,7 +8,8 @@ a curve, and a learned graph may lack a weak arc.
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, cast
@@ -17,10 +18,10 @@ import numpy as np
 import pandas as pd
 
 from ....datasets._base.display import format_number
-from ....datasets._base.errors import InputError, listed, shown, warn
+from ....datasets._base.errors import InputError, collected_warnings, listed, shown, warn
 from ....datasets._base.lazy_imports import nx
 from ....datasets._base.types import Label
-from ....datasets.intervals import Intervals, RealLine
+from ....datasets.intervals import Intervals, is_fitted_bins
 from ....datasets.sample_design import SampleDesign
 from ..._base.progress import progress
 from ..provenance import Arc
@@ -30,7 +31,7 @@ from .overlap import overlap
 from .question import NoOverlap, Question
 from .result import NO_DIFFERENCE, Contrast, Effect, contrast, spanning
 from .rows import Rows, Weighting
-from .standardisation import Means, back_door, front_door
+from .standardisation import Means, Sample, back_door, front_door
 from .tables import fitted_means, given_means
 
 _ENOUGH_OVERLAP = 0.95
@@ -123,8 +124,7 @@ class Inquiry:
         share = math.nan
         if self.rows is None:
             try:
-                drawn = self._drawn_rows
-                share = overlap(self.question.sample(*drawn[:2], found.adjustment_set)[0])
+                share = overlap(self._sample(found.adjustment_set)[0])
             except NoOverlap:
                 share = 0.0
         return Answer(replace(found, covariates=()), means, notes, share)
@@ -135,13 +135,13 @@ class Inquiry:
             self._require_unbinned(
                 {question.name, *held, *question.outcomes, *question.conditioned}
             )
-        frame, weighting, basis, _ = self.rows or self._drawn_rows
+        frame, _, basis, _ = self.rows or self._drawn_rows
         # What only sharpens the estimate is not worth the loss of a row.
         columns = question.model.names.locate(frame.columns)
         places = {x: columns.get(question.model.names.code(x)) for x in found.covariates}
         whole = [x for x, i in places.items() if i is not None and not frame.iloc[:, i].hasnans]
         found = replace(found, covariates=tuple(whole))
-        sample, notes = question.sample(frame, weighting, (*held, *whole))
+        sample, notes = self._sample((*held, *whole))
         mediators, sharpening = (
             list(map(question.model.names.code, x)) for x in (found.mediators, whole)
         )
@@ -151,6 +151,12 @@ class Inquiry:
             means = means._replace(covariance=means.covariance * scale)
         share = overlap(sample.without([*mediators, *sharpening]))
         return Answer(found, means, (f"It rests on {basis}.", *notes), share)
+
+    def _sample(self, covariates: Iterable[Label]) -> tuple[Sample, list[str]]:
+        frame, weighting, *_ = self.rows or self._drawn_rows
+        # Drawn rows may lie far out, which is no news to the user.
+        with nullcontext() if self.rows else collected_warnings():
+            return self.question.sample(frame, weighting, covariates)
 
     @cached_property
     def _drawn_rows(self) -> Rows:
@@ -163,8 +169,7 @@ class Inquiry:
         binned = [
             name
             for name, states in zip(model.names.labels, model.states, strict=True)
-            if name in names and isinstance(states, Intervals) and not isinstance(states, RealLine)
-            if states.summary and self.size is not None
+            if name in names and is_fitted_bins(states)
         ]
         if binned:
             raise InputError(
@@ -229,7 +234,7 @@ class Inquiry:
             note = (
                 f"It has the arc the other way. If that is wrong, the data allow this: {allowed}."
             )
-            result = spanning([result, NO_DIFFERENCE])
+            note, result = f"{note} {SETTLE}", spanning([result, NO_DIFFERENCE])
         return self._result(result, answer, [finding, note, *self._reasons(answer)])
 
     @property

@@ -12,11 +12,14 @@ from ..._jit.compiler import Floats
 from .standardisation import Sample
 
 _LEAST_RATIO = 0.05
+_MOST_ROWS = 30_000
 
 
 def overlap(sample: Sample) -> float:
     """The share of the population's rows that overlap."""
     sample = sample.take(~np.isnan(sample.columns[sample.treatment]))
+    if (rows := len(sample.outcome)) > _MOST_ROWS:
+        sample = sample.take(np.random.default_rng(0).random(rows) < _MOST_ROWS / rows)
     treated, weighting = sample.columns[sample.treatment], sample.weighting
 
     def expected(y: Floats) -> Floats:
