@@ -1,5 +1,7 @@
 """The identification of effects, beside networkx's d-separation and pgmpy's posteriors."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from itertools import chain, combinations

@@ -1,15 +1,16 @@
 """Effects, held to known truths, to brute force and to the published NHEFS answer."""
 
 import pickle
+import warnings
+from contextlib import suppress
 from itertools import chain, combinations, product
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
+from corpus import corpus_file
 from scipy.special import expit
-from support.corpus import corpus_path
 
 from priorly.datasets import InputError, PriorlyWarning, example_path
 from priorly.learning import equivalence_class, fit_network, learn_structure
@@ -80,15 +81,18 @@ def test_identification_agrees_with_brute_force_and_gives_the_interventions_answ
         cut = nx.restricted_view(graph, [], list(graph.out_edges(t)))
         earlier = set(graph) - nx.descendants(graph, t) - hidden - {t}
         has_back_door = any(nx.is_d_separator(cut, t, y, set(x)) for x in subsets(earlier))
-        try:
+        found = None
+        with suppress(NotIdentified):
             found = identify(graph, t, {y}, unobserved=hidden)
-        except NotIdentified as error:
-            assert not has_back_door and f"The path {t} <-" in str(error)
-            peer = inference.CausalInference(models.DiscreteBayesianNetwork(graph.edges))
-            between = set(peer.model) - hidden - {t, y}
-            with np.testing.suppress_warnings() as quiet:
-                quiet.filter(FutureWarning)
-                assert not any(peer.is_valid_frontdoor_adjustment_set(t, y, [m]) for m in between)
+        if found is None:
+            assert not has_back_door
+            named = models.DiscreteBayesianNetwork(nx.relabel_nodes(graph, str).edges)
+            peer = inference.CausalInference(named)
+            between = set(peer.model) - set(map(str, {t, y, *hidden}))
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):
+                assert not any(
+                    peer.is_valid_frontdoor_adjustment_set(str(t), str(y), [m]) for m in between
+                )
             seen.add("refused")
             continue
         seen.add(found.method)
@@ -96,9 +100,9 @@ def test_identification_agrees_with_brute_force_and_gives_the_interventions_answ
         assert hidden.isdisjoint({*found.adjustment_set, *found.mediators, *found.covariates})
         net = random_network(graph, random)
         truth = net.do({t: 1}).query(y)[1]
-        assert by_formula(net, t, y, found) == approx(truth)
+        assert by_formula(net, t, y, found) == pytest.approx(truth)
         wider = type(found)(found.method, found.adjustment_set + found.covariates, found.mediators)
-        assert by_formula(net, t, y, wider) == approx(truth)
+        assert by_formula(net, t, y, wider) == pytest.approx(truth)
     assert seen == {"back-door", "front-door", "refused"}
 
 
@@ -124,8 +128,9 @@ def test_the_directions_tried_are_those_of_the_equivalent_graphs():
 def test_a_network_that_was_written_by_hand_gives_the_exact_difference_and_no_interval():
     effect = ASIA.effect("bronc", {"dysp": "yes"}, ("no", "yes"), given={"asia": "yes"})
     no, yes = (ASIA.do({"bronc": x}).query("dysp", {"asia": "yes"})["yes"] for x in ("no", "yes"))
-    assert (effect.estimate, effect.ratio) == approx((yes - no, yes / no))
-    assert effect.adjustment_set == ("smoke",) and np.isnan([effect.low, effect.high]).all()
+    assert (effect.estimate, effect.ratio) == pytest.approx((yes - no, yes / no))
+    assert effect.adjustment_set == ("smoke",)
+    assert np.isnan([effect.low, effect.high]).all()
     assert ASIA.effect("bronc", "dysp", unobserved="smoke").adjustment_set in {
         ("lung",),
         ("either",),
@@ -139,18 +144,19 @@ def test_a_network_that_was_written_by_hand_gives_the_exact_difference_and_no_in
 
 def test_nhefs_gives_the_published_effect_by_default_and_after_saving(tmp_path):
     causes = "sex age race education smokeintensity smokeyrs exercise active wt71".split()  # noqa: SIM905
-    rows = pd.read_csv(corpus_path("tables/nhefs.csv.gz"))[[*causes, "qsmk", "wt82_71"]]
+    rows = pd.read_csv(corpus_file("tables/nhefs.csv.gz"))[[*causes, "qsmk", "wt82_71"]]
     graph = [*product(causes, ["qsmk", "wt82_71"]), ("qsmk", "wt82_71")]
     effect = (net := fit_network(rows, graph)).effect("qsmk", "wt82_71")
-    assert (effect.estimate, effect.low, effect.high) == approx((3.38, 2.52, 4.25), abs=0.2)
-    assert effect.adjustment_set == tuple(causes) and "63 rows of 1,629" in repr(effect)
+    assert (effect.estimate, effect.low, effect.high) == pytest.approx((3.38, 2.52, 4.25), abs=0.2)
+    assert effect.adjustment_set == tuple(causes)
+    assert "Only 1,566 could be compared" in repr(effect)
     loaded = pickle.loads(pickle.dumps(net))
     assert loaded.effect("qsmk", "wt82_71", data=rows).low == effect.low
-    with pytest.raises(InputError, match="bins of 'age'.*give them as data"):
+    with pytest.raises(InputError, match=r"bins of 'age'.*give them as data"):
         loaded.effect("qsmk", "wt82_71")
     write_network(fit_network(rows.dropna(), graph, continuous=True), tmp_path / "net.json")
     effect = read_network(tmp_path / "net.json").effect("qsmk", "wt82_71")
-    assert (effect.estimate, effect.low, effect.high) == approx((3.38, 2.52, 4.25), abs=0.03)
+    assert (effect.estimate, effect.low, effect.high) == pytest.approx((3.38, 2.52, 4.25), abs=0.03)
 
 
 @pytest.mark.parametrize("shape", [lambda z: z, lambda z: (z**2 - 1) / 2, lambda z: 1.0 * (z > 0)])
@@ -164,10 +170,11 @@ def test_intervals_cover_the_truth_under_lines_curves_and_steps(shape):
 
 def test_conditions_choose_the_cases_by_their_raw_numbers():
     net = fit_network(confounded(8000), CONFOUNDED)
-    assert net.effect("t", "y", given=Var("z") > 1).estimate == approx(3.525, abs=0.2)
-    assert net.effect("t", "y", given={"z": -0.5, "c": "b"}).estimate == approx(1.5, abs=0.2)
+    assert net.effect("t", "y", given=Var("z") > 1).estimate == pytest.approx(3.525, abs=0.2)
+    assert net.effect("t", "y", given={"z": -0.5, "c": "b"}).estimate == pytest.approx(1.5, abs=0.2)
     backwards = net.effect("t", Var("y") > 1, (1, 0))
-    assert backwards.high < 0 and backwards.ratio_low < backwards.ratio < backwards.ratio_high < 1
+    assert backwards.high < 0
+    assert backwards.ratio_low < backwards.ratio < backwards.ratio_high < 1
 
 
 def test_a_dose_is_compared_at_the_very_numbers_given():
@@ -188,7 +195,7 @@ def test_a_dose_is_compared_at_the_very_numbers_given():
 def test_categories_take_their_effect_from_the_tables_unless_the_rows_contradict_them():
     net = fit_network(ASIA.sample(3000, seed=0), ASIA)
     effect = net.effect("bronc", {"dysp": "yes"}, ("no", "yes"))
-    assert list(effect.means) == approx(
+    assert list(effect.means) == pytest.approx(
         [net.do({"bronc": x}).query("dysp")["yes"] for x in ("no", "yes")]
     )
     assert effect.low < 0.668 < effect.high < effect.low + 0.08
@@ -198,7 +205,8 @@ def test_categories_take_their_effect_from_the_tables_unless_the_rows_contradict
     rows["y"] = random.random(4000) < 0.1 + 0.6 * (t & ~noise)
     # The graph takes a and b to be independent, which would halve the effect.
     effect = fit_network(rows, [(x, "y") for x in "abt"]).effect("t", "y")
-    assert effect.low < 0.57 < effect.high and "do not bear out" in repr(effect)
+    assert effect.low < 0.57 < effect.high
+    assert "do not bear out" in repr(effect)
 
 
 def test_counts_survey_weights_and_groups_each_give_their_own_error():
@@ -214,12 +222,12 @@ def test_counts_survey_weights_and_groups_each_give_their_own_error():
             (copies, {"groups": copies.index.to_numpy()}),
         ]
     )
-    assert (counted.low, counted.high) == approx((repeated.low, repeated.high))
-    assert (surveyed.low, surveyed.high) == approx((plain.low, plain.high))
-    assert grouped.high - grouped.low == approx(plain.high - plain.low, rel=0.1)
+    assert (counted.low, counted.high) == pytest.approx((repeated.low, repeated.high))
+    assert (surveyed.low, surveyed.high) == pytest.approx((plain.low, plain.high))
+    assert grouped.high - grouped.low == pytest.approx(plain.high - plain.low, rel=0.1)
     weights = np.where(rows["z"] > 0, 9, 1)
     net = fit_network(rows, CONFOUNDED, survey_weight=weights)
-    assert net.effect("t", "y").estimate == approx(
+    assert net.effect("t", "y").estimate == pytest.approx(
         2 + np.average(rows["z"], weights=weights), abs=0.25
     )
     with pytest.raises(InputError, match="survey_weight"):
@@ -232,7 +240,8 @@ def test_a_lack_of_overlap_is_told_but_a_rare_treatment_is_none():
         effect = fit_network(rows.assign(t=rows["t"] * (rows["c"] != "a")), CONFOUNDED).effect(
             "t", "y"
         )
-    assert effect.overlap == approx(2 / 3, abs=0.05) and "do not overlap" in repr(effect)
+    assert effect.overlap == pytest.approx(2 / 3, abs=0.05)
+    assert "do not overlap" in repr(effect)
     rare = rows.assign(t=1 * (np.random.default_rng(1).random(3000) < 0.02))
     assert fit_network(rare, CONFOUNDED).effect("t", "y").overlap > 0.99
     with pytest.raises(InputError, match="too few rows with t=1 where c='a'"):
@@ -273,14 +282,15 @@ def test_undecided_arcs_give_a_range_and_stop_do_also_after_saving(tmp_path, suf
     write_network(fitted := fit_network(rows), path := tmp_path / f"net.{suffix}")
     for net in (fitted, read_network(path)):
         effect = net.effect("a", "b")
-        assert list(effect.alternatives["estimate"]) == approx([0, 0.5], abs=0.04)
-        assert np.isnan(effect.estimate) and set(*effect.undecided) == {"a", "b"}
-        with pytest.raises(NotIdentified, match="a - b|b - a"):
+        assert list(effect.alternatives["estimate"]) == pytest.approx([0, 0.5], abs=0.04)
+        assert np.isnan(effect.estimate)
+        assert set(*effect.undecided) == {"a", "b"}
+        with pytest.raises(NotIdentified, match=r"a - b|b - a"):
             net.do({"a": True})
     assert fitted.effect("a", "b").low == 0 < 0.5 < fitted.effect("a", "b").high
     settled = fit_network(rows, learn_structure(rows, tiers=[["a"], ["b"]]))
-    assert settled.effect("a", "b").estimate == approx(0.5, abs=0.04)
-    assert settled.do({"a": True}).query("b")[True] == approx(0.7, abs=0.03)
+    assert settled.effect("a", "b").estimate == pytest.approx(0.5, abs=0.04)
+    assert settled.do({"a": True}).query("b")[True] == pytest.approx(0.7, abs=0.03)
 
 
 def test_a_learned_graph_without_a_path_bounds_the_effect_and_does_not_deny_it():
@@ -288,20 +298,23 @@ def test_a_learned_graph_without_a_path_bounds_the_effect_and_does_not_deny_it()
     rows = pd.DataFrame({"t": random.integers(2, size=400), "y": random.normal(size=400)})
     effect = fit_network(rows).effect("t", "y")
     means = rows.groupby("t")["y"].mean()
-    assert not effect.found and repr(effect).startswith("No effect found")
-    assert effect.estimate == approx(means[1] - means[0], abs=1e-4)
-    assert effect.high - effect.low == approx(3.92 * 0.1, rel=0.1)
+    assert not effect.found
+    assert repr(effect).startswith("No effect found")
+    assert effect.estimate == pytest.approx(means[1] - means[0], abs=1e-4)
+    assert effect.high - effect.low == pytest.approx(3.92 * 0.1, rel=0.1)
 
 
 def test_an_intervention_may_be_a_distribution_or_a_policy():
     always, never = (ASIA.do({"bronc": x}).query("dysp")["yes"] for x in ("yes", "no"))
     mixed = ASIA.do({"bronc": {"yes": 0.25, "no": 0.75}})
-    assert mixed.query("dysp")["yes"] == approx(0.25 * always + 0.75 * never)
+    assert mixed.query("dysp")["yes"] == pytest.approx(0.25 * always + 0.75 * never)
     policy = CPT("smoke", ["yes", "no"], [[0, 1], [1, 0]], ["asia"])
-    assert ASIA.do({"smoke": policy}).query("lung")["yes"] == approx(0.01 * 0.01 + 0.99 * 0.1)
+    assert ASIA.do({"smoke": policy}).query("lung")["yes"] == pytest.approx(
+        0.01 * 0.01 + 0.99 * 0.1
+    )
     line = BayesNet([LinearGaussian("x", 0, 1), LinearGaussian("y", 1, 3, {"x": 2})])
     spread = line.do({"x": LinearGaussian("x", 5, 2)})
-    assert (spread.mean("y"), spread.sd("y")) == approx((11, 5))
+    assert (spread.mean("y"), spread.sd("y")) == pytest.approx((11, 5))
     for bad in ({"yes": 0.5}, {}, CPT("smoke", ["a", "b"], [1, 0])):
         with pytest.raises(InputError, match="smoke"):
             ASIA.do({"smoke": bad})

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
-from pytest import approx
+import pytest
 
 from priorly.datasets import example_path
 from priorly.learning import fit_network
@@ -14,6 +14,7 @@ from priorly.reports.checks import identification
 from priorly.reports.cli.main import main
 
 
+@pytest.mark.filterwarnings("default:The bins")
 def test_the_commands_give_what_python_does(tmp_path, capsys):
     random = np.random.default_rng(0)
     age, weight = random.normal(50, 10, 600), random.uniform(1, 3, 600)
@@ -25,22 +26,24 @@ def test_the_commands_give_what_python_does(tmp_path, capsys):
     write_network(net, path := str(tmp_path / "net.json"))
     rows.to_csv(table := str(tmp_path / "rows.csv"), index=False)
     asked = ["effect", path, "quit", "gain>-9", "--values", "yes", "no", "--given", "age<60"]
-    assert main(asked) == 2 and "--data" in capsys.readouterr().err
+    assert main(asked) == 2
+    assert "--data" in capsys.readouterr().err
     assert main([*asked, "--data", table, "--weight", "weight", "--json"]) == 0
     printed = json.loads(capsys.readouterr().out)
     effect = net.effect("quit", Var("gain") > -9, ("yes", "no"), given=Var("age") < 60)
-    assert (printed["low"], printed["high"]) == approx((effect.low, effect.high))
+    assert (printed["low"], printed["high"]) == pytest.approx((effect.low, effect.high))
     assert main(["query", path, "--do", "quit=yes", "-t", "gain", "--json"]) == 0
     out, err = capsys.readouterr()
     expected = net.do({"quit": "yes"}).credible_interval("gain")
-    assert [x["low"] for x in json.loads(out)["posterior"]] == approx(list(expected["low"]))
+    assert [x["low"] for x in json.loads(out)["posterior"]] == pytest.approx(list(expected["low"]))
     assert "The bins of 'age'" in err
 
 
 def test_the_cross_check_catches_a_wrong_adjustment_set(monkeypatch):
     net, identify = read_network(example_path("sprinkler")), identification.identify
     check = crosscheck(net, cases=1)
-    assert check.ok and {"adjustment set", "do"} <= set(check.comparisons["check"])
+    assert check.ok
+    assert {"adjustment set", "do"} <= set(check.comparisons["check"])
 
     def unadjusted(*arguments, **named):
         return type(identify(*arguments, **named))("back-door")

@@ -150,7 +150,7 @@ class Inquiry:
             scale = 1 + len(frame) / self.size if self.size else math.nan
             means = means._replace(covariance=means.covariance * scale)
         share = overlap(sample.without([*mediators, *sharpening]))
-        return Answer(found, means, (f"It rests on {basis}.", *notes), share)
+        return Answer(found, means, (" ".join([f"It rests on {basis}.", *notes]),), share)
 
     def _sample(self, covariates: Iterable[Label]) -> tuple[Sample, list[str]]:
         frame, weighting, *_ = self.rows or self._drawn_rows
@@ -190,6 +190,7 @@ class Inquiry:
         table = pd.DataFrame([results[x] for x in ways.values()], pd.Index(ways, name="if"))
         sets: list[Any] = [x.adjustment_set if x in answers else () for x in ways.values()]
         span = spanning(results.values())
+        alternatives = table.iloc[:, :3].assign(adjustment_set=sets).sort_values(["estimate", "if"])
         least, most = map(_figure, table["estimate"].agg(["min", "max"]))
         worst = min(answers.values(), key=lambda answer: answer.overlap)
         notes = (
@@ -209,7 +210,9 @@ class Inquiry:
             tuple(name for name in self.graph if any(name in x for x in sets)),
             overlap=worst.overlap,
             undecided=tuple(arcs),
-            alternatives=table.iloc[:, :3].assign(adjustment_set=sets).sort_values("estimate"),
+            alternatives=table.iloc[:, :3]
+            .assign(adjustment_set=sets)
+            .sort_values(["estimate", "if"]),
         )
 
     def _no_path(self, found: Identification) -> Effect:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ....datasets._base.errors import InputError, counted, listed, shown
+from ....datasets._base.errors import InputError, listed, shown
 from ....datasets._base.types import Label
 from ....datasets.intervals import Intervals
 from ....datasets.labels import BLANK
@@ -119,13 +119,15 @@ class Question:
         ).take(is_known)
         self._require_rows(sample)
         is_used = is_known & ~np.isnan(y + columns[self.treatment])
-        notes = []
-        if left_out := round(weighting.cases[meets & ~is_used].sum()):
+        meeting, used = (round(weighting.cases[x].sum()) for x in (meets, is_used))
+        is_narrowed = len(self.conditioned) > len(settings)
+        notes = [f"Of those, {meeting:,} meet the conditions."] * is_narrowed
+        if used < meeting:
             blank = [v for v, x in rows.codes.items() if np.isnan(x[meets]).any()]
             notes.append(
-                f"{counted(left_out, 'row')} of {weighting.cases[meets].sum():,.0f} could not be "
-                f"compared, for blanks in {listed([self.model.names.labels[v] for v in blank])}. "
-                "They are taken to be like the others."
+                f"Only {used:,} could be compared, for blanks in "
+                f"{listed([self.model.names.labels[v] for v in blank])}. The other "
+                f"{meeting - used:,} are taken to be like them."
             )
         return _near_settings(sample), notes
 

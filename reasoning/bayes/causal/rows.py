@@ -35,6 +35,14 @@ class Weighting:
     def mean(self, values: Floats) -> Floats:
         return np.asarray(self.weights @ values / self.weights.sum())
 
+    def design_effect(self, values: Floats) -> float:
+        """By how much the groups raise the variance of a mean."""
+        if self.groups is None:
+            return 1.0
+        deviations = self.weights * (values - self.mean(values))
+        alone = (deviations**2 / self.cases).sum()
+        return max(float((np.bincount(self.groups, deviations) ** 2).sum() / (alone or 1)), 1.0)
+
     def by_unit(self, values: Floats) -> Floats:
         """Scaled or summed so that the squares add up to the variance of the rows' total."""
         if self.groups is None:

@@ -78,7 +78,7 @@ class Sample:
             self.columns,
             self.numbers,
             self.outcome,
-            self.weighting.weights,
+            self.weighting.weights / self.weighting.design_effect(self.outcome),
             is_binary=self.is_binary,
             treatment=self.treatment,
             modifiers=self.settings,
