@@ -16,7 +16,7 @@ from common import RESULTS, arguments
 from headlines import write_headlines
 
 FOLDER = Path(__file__).resolve().parent
-SCRIPTS = """scoring queries budget sampling calibration networks structure priors
+SCRIPTS = """scoring queries budget sampling calibration networks structure priors directions
     neighbours evaluation files formats startup search constraints planning games diagrams
     mdps bandits continuous effects validation""".split()  # noqa: SIM905
 FAMILIES = sorted(path.stem for path in FOLDER.glob("cases/[a-z]*.py"))

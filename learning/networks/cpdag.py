@@ -20,6 +20,12 @@ def cpdag(edges: Flags, allowed: Flags | None = None) -> Flags:
     directed = in_colliders(edges, apart)
     if allowed is not None:
         directed |= edges & ~allowed.T
+    while True:  # Rules 1 and 2 do most of the work, and in a DAG can take all edges at once.
+        a, b = np.nonzero(edges & ~directed)
+        forced = ((directed.T[a] & apart[b]) | (directed[a] & directed.T[b])).any(axis=1)
+        if not forced.any():
+            break
+        directed[a[forced], b[forced]] = True
     undirected: Flags = (edges | edges.T) & ~(directed | directed.T)
     close_by_meeks_rules(directed, undirected, apart)
     return directed | undirected
