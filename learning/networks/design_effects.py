@@ -39,7 +39,7 @@ class DesignEffects:
     """Of a table whose rows have these group codes."""
 
     def __init__(self, table: DiscreteTable, groups: Ints) -> None:
-        count = int(groups.max()) + 1
+        count, cases = int(groups.max()) + 1, table.total_weight
         if (share := max(_MOST_ROWS / table.rows, _LEAST_GROUPS / count)) < 1:
             rows = np.flatnonzero((np.random.default_rng(0).random(count) < share)[groups])
             table, groups = table.take(rows), groups[rows]
@@ -55,6 +55,7 @@ class DesignEffects:
         effects = [self._of_pair(*pair) for pair in pairs[:: 1 + len(pairs) // _MOST_PAIRS]]
         effects = effects or [self._effect(self._features(v)) for v in varied] or [1.0]
         self.common = self._at_least(_copies(table, groups), float(np.quantile(effects, 0.25)))
+        self._log_rows = math.log(max(cases / self.common, 2))
 
     def discounted(self, table: DiscreteTable) -> DiscreteTable:
         """With its weights divided by the common effect."""
@@ -89,8 +90,11 @@ class DesignEffects:
                 if not (is_open := (effects > 1) & ~required[parents, child]).any():
                     break
                 scores, fits = (x.neighbours(child, parents, None) for x in (score, log_likelihood))
-                overstated = (fits[child] - fits[parents]) * (1 - 1 / effects)
-                gains = np.where(is_open, scores[child] - scores[parents] - overstated, np.inf)
+                gains = fits[child] - fits[parents]
+                penalties = gains - (scores[child] - scores[parents])
+                # BIC charges the log of the rows, which are fewer too.
+                penalties *= (1 - np.log(effects) / self._log_rows).clip(min=0.5)
+                gains = np.where(is_open, gains / effects - penalties, np.inf)
                 if not gains.min() < 0:
                     break
                 is_parent[parents[gains.argmin()]] = False

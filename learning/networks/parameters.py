@@ -232,7 +232,10 @@ def fit_network(
     if not is_dask(rows):  # Renaming copies the rows: lazily, where pandas can.
         net._model.training = rows.rename(columns={}), deepcopy(counted_as)
     columns = column_names(rows)
-    absent = tuple(x for x in table.names.labels if x not in columns)
+    is_blank = np.zeros(len(table.names), bool) if is_dask(rows) else table.codes.max(axis=1) < 0
+    absent = tuple(
+        x for x, y in zip(table.names.labels, is_blank, strict=True) if y or x not in columns
+    )
     provenance = replace(Provenance.of(dag), hidden=absent)
     return _sized(net, design, effects)._reading_as(conventions)._with_provenance(provenance)
 
