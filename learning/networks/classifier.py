@@ -24,8 +24,10 @@ from ...reasoning import BayesNet
 from ...reasoning._base.seeds import Seed, generator
 from ...reasoning._jit.compiler import Floats
 from ...reasoning.bayes.exact.queries import Query, QueryKind
+from ...reasoning.bayes.provenance import Provenance
 from .._base.estimators import ProbabilityClassifier
 from .._base.targets import Target
+from .directions import settle
 from .discrete_table import DiscreteTable
 from .discretisation import Binning, Bins, bins_by_column
 from .em import EM
@@ -123,9 +125,11 @@ class BayesNetClassifier(ProbabilityClassifier):
         variables = DiscreteTable.of(columns, len(table))
         if search:
             ordered = variables.by_name()
-            graph = graph_with_states(ordered, search.run(ordered, random), columns)
+            marked = search.marked(search.run(ordered, random), ordered, None)
+            graph = graph_with_states(ordered, marked, columns)
         em = EM(max_iter=1000, tol=1e-6, n_restarts=0, random=random)
-        self.network_ = fit_tables(variables, graph, Prior(self.pseudocount, None), em)
+        net = fit_tables(variables, graph, Prior(self.pseudocount, None), em)
+        self.network_ = net._with_provenance(Provenance.of(graph))
 
     def _free_name(self, table: Encoded) -> Label:
         name = "class" if self._target is None else self._target
@@ -143,6 +147,7 @@ class BayesNetClassifier(ProbabilityClassifier):
                 "The structure needs exactly one node that is not a column, for the class, but "
                 f"{found}."
             )
+        settle(graph)
         spelling = {x: names.labels[names.code(x)] for x in graph if x != others[0]}
         return nx.relabel_nodes(graph, spelling), others[0]
 

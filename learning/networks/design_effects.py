@@ -7,7 +7,7 @@ features' effects are averaged, as in Rao and Scott's first-order correction.
 
 A table's weights are divided by the effect that is common to its pairs: their lower quartile. Pairs
 and nodes with more, such as those that never change within a person, are dealt with one by one.
-Each costs a pass over the rows, or over about 100,000 of them.
+Each costs a pass over the rows, or over about 50,000 of them.
 
 See Rao and Scott, The Analysis of Categorical Data from Complex Sample Surveys, 1981, and Liang and
 Zeger, Longitudinal Data Analysis Using Generalized Linear Models, 1986.
@@ -31,7 +31,7 @@ from .scores import FamilyScore
 
 _MOST_INDICATORS = 4  # of a category: its commonest states
 _MOST_PAIRS = 200
-_MOST_ROWS, _LEAST_GROUPS = 100_000, 1000
+_MOST_ROWS, _LEAST_GROUPS = 50_000, 1000
 _STANDARD_ERRORS = 2.5  # An effect that is nearer than this to a smaller one counts as that.
 
 

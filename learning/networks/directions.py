@@ -3,6 +3,8 @@
 An arc is "undecided" if it may point either way. It is also "doubtful" if turning it might make or
 break a collider, so that settling its neighbours does not settle it. The graph's "found" has the
 arcs as they were learned, which tells a user's edits from the data's findings.
+
+See Meek, Causal Inference and Causal Explanation with Background Knowledge, 1995.
 """
 
 from __future__ import annotations

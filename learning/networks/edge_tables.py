@@ -53,11 +53,13 @@ def _of_table(table: pd.DataFrame, subject: str) -> nx.DiGraph[Label]:
     columns = {loose_text(name): column for name, column in table.items()}
     graph: nx.DiGraph[Label] = nx.DiGraph()
     graph.add_edges_from(arcs := list(zip(*_ends(table, columns, subject), strict=True)))
-    for name in columns.keys() & {"strength", "direction"}:
+    for name in columns.keys() & {"strength", "direction"} if "strength" in columns else ():
         shares = pd.to_numeric(columns[name], errors="coerce").astype(np.float64)
         if shares.dropna().between(0, 1).all():  # bnlearn's other strengths are scores.
             given = zip(arcs, shares.tolist(), strict=True)
             nx.set_edge_attributes(graph, {arc: x for arc, x in given if x >= 0}, name)
+            if name == "direction" and (shares.empty or shares.notna().any()):
+                graph.graph["learned"] = True  # It is the bootstrap's, even if no row is left.
     for name in columns.keys() & {"undecided", "doubtful"}:
         for arc, mark in zip(arcs, columns[name], strict=True):
             if not is_blank(mark) and loose_text(mark) not in ("false", "no", "0", "0.0"):

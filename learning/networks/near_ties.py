@@ -12,6 +12,8 @@ A CPDAG takes each edge, and each missing edge, as certain. Here three things ar
 
 Meek's rules then start from the colliders that are left. It costs about five families' scores for
 each arc. The margins were chosen on simulated tables; `benchmarks/directions.py` measures them.
+
+See Meek, Causal Inference and Causal Explanation with Background Knowledge, 1995.
 """
 
 from collections.abc import Callable

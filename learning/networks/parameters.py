@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,6 @@ from .continuous_columns import (
     read_numbers,
     resolved,
 )
-from .design_effects import DesignEffects
 from .directions import settle
 from .discrete_table import DiscreteTable, TableEncoder, require_few
 from .discretisation import Bins
@@ -47,11 +47,10 @@ from .em import EM
 from .fitted_network import RowsFactory, fit_tables, local_rows, parents_and_order
 from .graphs import Structure, as_graph
 from .priors import Prior, Pseudocounts
+from .samples import discounted, stating_size
 from .states import known_states, with_earlier_numbers
 from .structure import learn_structure
 from .sufficient_statistics import Rows
-
-_SURVEY = "survey weights"
 
 
 def fit_network(
@@ -186,7 +185,8 @@ def fit_network(
     encoder = TableEncoder(bins, binning, target, categorical)
     dag = None if structure is None else as_graph(structure)
     continuous = list(continuous) if isinstance(continuous, Iterator) else continuous
-    named = [*one_or_many(keep), *named_in(continuous), *encoder.named(), *(dag or ())]
+    keep = one_or_many(keep)
+    named = [*keep, *named_in(continuous), *encoder.named(), *(dag or ())]
     rows, design = SampleDesign.read(frame, sample_weight, survey_weight, groups, named)
     conventions = Conventions.of_training(rows._meta if is_dask(rows) else rows)
     is_unsaid = bins is None and binning == "quantile" and start is None
@@ -211,7 +211,7 @@ def fit_network(
     unseen = _hidden_states(hidden)
     known = known_states(structure) | known_states(start) | unseen
     continuous = resolved(continuous, (structure, start), is_unsaid, is_dask(rows))
-    kept = [*one_or_many(keep), *named_in(continuous)]
+    kept = [*keep, *named_in(continuous)]
     table, make_rows = _encode(rows, design, dag, known, encoder, kept, unseen)
     if not is_dask(rows):
         found = table.names.locate(rows.columns).items()
@@ -220,7 +220,7 @@ def fit_network(
     em = EM(max_iter, tol, n_restarts, generator(random_state, "random_state"))
     prior = Prior(pseudocount, equivalent_sample_size)
     counted_as = design if design.counts is None else replace(design, counts=table.weights)
-    table, effects = _discounted(table, design)
+    table, effects = discounted(table, design)
     if chosen := continuous_variables(continuous, table, encoder):
         from .continuous_em import ContinuousFit
 
@@ -231,13 +231,8 @@ def fit_network(
         net = fit_tables(table, dag, prior, em, make_rows, start)
     if not is_dask(rows):  # Renaming copies the rows: lazily, where pandas can.
         net._model.training = rows.rename(columns={}), deepcopy(counted_as)
-    columns = column_names(rows)
-    is_blank = np.zeros(len(table.names), bool) if is_dask(rows) else table.codes.max(axis=1) < 0
-    absent = tuple(
-        x for x, y in zip(table.names.labels, is_blank, strict=True) if y or x not in columns
-    )
-    provenance = replace(Provenance.of(dag), hidden=absent)
-    return _sized(net, design, effects)._reading_as(conventions)._with_provenance(provenance)
+    provenance = replace(Provenance.of(dag), hidden=_never_seen(rows, table))
+    return stating_size(net, design, effects)._reading_as(conventions)._with_provenance(provenance)
 
 
 def _hidden_states(hidden: ByLabel[int | Iterable[Label]] | None) -> dict[Label, Codebook]:
@@ -251,40 +246,11 @@ def _hidden_states(hidden: ByLabel[int | Iterable[Label]] | None) -> dict[Label,
     return known
 
 
-def _discounted(
-    table: DiscreteTable, design: SampleDesign
-) -> tuple[DiscreteTable, DesignEffects | None]:
-    if design.groups is None:
-        return table, None
-    effects = DesignEffects(table, design.groups)
-    return effects.discounted(table), effects
-
-
-def _sized(
-    net: FittedNetwork,
-    design: SampleDesign,
-    effects: DesignEffects | None,
-    before: FittedNetwork | None = None,
-) -> FittedNetwork:
-    """It states what its rows are worth. `before` had some of them, with effects of its own."""
-    worth = before.effective_rows if before else 0.0
-    earlier_rows, earlier_reason = (before and before._fit.design) or (worth, "")
-    reasons = [_SURVEY] if design.survey is not None or _SURVEY in earlier_reason else []
-    if design.groups is not None or "groups" in earlier_reason:
-        reasons.append("groups" if before else f"{design.groups.max() + 1:,} groups")
-    if not reasons:
-        return net
-    share, by_name = worth / net.effective_rows, {}
-    for v, (name, parents) in enumerate(zip(net.variables, net._model.parents, strict=True)):
-        old = before._fit.design_effects.get(v, 1.0) if before else 1.0
-        new = effects.of_node(v, list(parents)) if effects else 1.0
-        if max(old, new) > 1:
-            by_name[name] = share * old + (1 - share) * new
-    reason = " and ".join(reasons)
-    if by_name:
-        least = net.effective_rows / max(by_name.values())
-        reason += f" (as few as {least:,.0f} for some variables)"
-    return net._with_design(round(earlier_rows + design.cases), reason, by_name)
+def _never_seen(rows: Any, table: DiscreteTable) -> tuple[Label, ...]:
+    """The table of Dask's rows has no cells."""
+    if is_dask(rows):
+        return tuple(name for name in table.names.labels if name not in column_names(rows))
+    return tuple(compress(table.names.labels, table.codes.max(axis=1) < 0))
 
 
 def _local_rows(table: DiscreteTable, net: Tables) -> Rows:
@@ -433,11 +399,11 @@ def update_network(
         used, design, net.graph, known_states(net), encoder, (), absent, is_whole=False
     )
     table = table.select([table.names.code(name) for name in net.variables])
-    table, effects = _discounted(with_earlier_numbers(table, net, prior_rows), design)
+    table, effects = discounted(with_earlier_numbers(table, net, prior_rows), design)
     em = EM(max_iter, tol, n_restarts=0, random=generator(0))
     updated = fit_tables(table, net.graph, prior, em, make_rows, earlier=earlier)
     before = net if isinstance(net, FittedNetwork) and prior_rows is None else None
-    updated = _sized(updated, design, effects, before)
+    updated = stating_size(updated, design, effects, before)
     return updated._reading_as(conventions)._with_provenance(net._model.provenance)
 
 

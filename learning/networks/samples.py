@@ -1,4 +1,4 @@
-"""A raw table as a search takes it: encoded, and weighted by what each row is worth."""
+"""What a table's rows are worth: as a search takes them, and as a fitted network states it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,9 +10,12 @@ import pandas as pd
 from ...datasets._base.types import Label
 from ...datasets.labels import Codebook
 from ...datasets.sample_design import SampleDesign
+from ...reasoning.bayes.fitted import FittedNetwork
 from .design_effects import DesignEffects
 from .discrete_table import DiscreteTable, TableEncoder
 from .scores import BAYESIAN
+
+_SURVEY = "survey weights"
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,42 @@ class Sample:
             rows = np.flatnonzero(table.weights)
             table, design = table.take(rows), design.take(rows)
         columns, table = table.names.labels, table.without_constant_numbers().by_name()
-        if design.groups is None:
-            return cls(table, columns, design, None)
-        effects = DesignEffects(table, design.groups)
-        return cls(effects.discounted(table), columns, design, effects)
+        table, effects = discounted(table, design)
+        return cls(table, columns, design, effects)
+
+
+def discounted(
+    table: DiscreteTable, design: SampleDesign
+) -> tuple[DiscreteTable, DesignEffects | None]:
+    """With its weights divided by the common design effect of any groups."""
+    if design.groups is None:
+        return table, None
+    effects = DesignEffects(table, design.groups)
+    return effects.discounted(table), effects
+
+
+def stating_size(
+    net: FittedNetwork,
+    design: SampleDesign,
+    effects: DesignEffects | None,
+    before: FittedNetwork | None = None,
+) -> FittedNetwork:
+    """It states what its rows are worth. `before` had some of them, with effects of its own."""
+    worth = before.effective_rows if before else 0.0
+    earlier_rows, earlier_reason = (before and before._fit.design) or (worth, "")
+    reasons = [_SURVEY] if design.survey is not None or _SURVEY in earlier_reason else []
+    if design.groups is not None or "groups" in earlier_reason:
+        reasons.append("groups" if before else f"{design.groups.max() + 1:,} groups")
+    if not reasons:
+        return net
+    share, by_name = worth / net.effective_rows, {}
+    for v, (name, parents) in enumerate(zip(net.variables, net._model.parents, strict=True)):
+        old = before._fit.design_effects.get(v, 1.0) if before else 1.0
+        new = effects.of_node(v, list(parents)) if effects else 1.0
+        if max(old, new) > 1:
+            by_name[name] = share * old + (1 - share) * new
+    reason = " and ".join(reasons)
+    if by_name:
+        least = net.effective_rows / max(by_name.values())
+        reason += f" (as few as {least:,.0f} for some variables)"
+    return net._with_design(round(earlier_rows + design.cases), reason, by_name)

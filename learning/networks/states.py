@@ -17,19 +17,21 @@ from ...datasets.kinds import as_numbers, is_numeric, unit_of
 from ...datasets.labels import UNKNOWN, Codebook, Codes
 from ...datasets.whole_numbers import WHOLE_NUMBERS, WholeNumbers
 from ...reasoning import BayesNet
-from ...reasoning._jit.compiler import Flags, Floats
+from ...reasoning._jit.compiler import Floats
 from .discrete_table import DiscreteTable
-from .graphs import Structure, as_pairs
+from .graphs import Structure
 
 
-def graph_with_states(table: DiscreteTable, edges: Flags, order: Iterable[Any]) -> nx.DiGraph[Any]:
-    graph: nx.DiGraph[Any] = nx.DiGraph()
+def graph_with_states(
+    table: DiscreteTable, marked: nx.DiGraph[Any], order: Iterable[Any]
+) -> nx.DiGraph[Any]:
+    graph: nx.DiGraph[Any] = nx.DiGraph(**marked.graph)
     for name in order:
         states = table.states[table.names.code(name)]
         graph.add_node(name, states=list(states.labels))
         if _are_whole(states.labels) and not isinstance(states, WholeNumbers):
             graph.nodes[name]["categorical"] = True
-    graph.add_edges_from(as_pairs(edges, table.names))
+    graph.add_edges_from(marked.edges(data=True))
     return graph
 
 

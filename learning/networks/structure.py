@@ -110,14 +110,16 @@ class StructureSearch:
             return edges & ~constraints.either_way.T
         return compelled(edges, constraints.either_way)
 
-    def marked(self, edges: Flags, sample: Sample) -> nx.DiGraph[Label]:
+    def marked(
+        self, edges: Flags, table: DiscreteTable, effects: DesignEffects | None
+    ) -> nx.DiGraph[Label]:
         """The graph, with the arcs that may point either way marked undecided."""
-        table, constraints = sample.table, self.constraints(sample.table)
+        constraints = self.constraints(table)
         if self.method in _FIXED_SHAPES:
             firm, doubtful = self.compelled(edges, constraints), edges
         else:
             score = family_score(table, self.score, self.equivalent_sample_size)
-            effect = sample.effects.of_pair if sample.effects else lambda a, b: 1.0
+            effect = effects.of_pair if effects else lambda a, b: 1.0
             firm, doubtful = firm_directions(edges, score, constraints, effect)
         graph: nx.DiGraph[Label] = nx.DiGraph(as_pairs(edges, table.names))
         mark_learned(graph, table.names, edges, firm, doubtful)
@@ -210,9 +212,8 @@ def learned_graph(
     marked: nx.DiGraph[Label], sample: Sample, settings: Mapping[str, Any]
 ) -> nx.DiGraph[Label]:
     """With the columns' states and in their order, and with what it was learned from."""
-    graph = graph_with_states(sample.table, np.zeros((0, 0), bool), sample.columns)
-    graph.add_edges_from(marked.edges(data=True))
-    graph.graph.update(marked.graph, search=settings, effective_rows=sample.table.total_weight)
+    graph = graph_with_states(sample.table, marked, sample.columns)
+    graph.graph.update(search=settings, effective_rows=sample.table.total_weight)
     return graph
 
 
@@ -402,7 +403,7 @@ def learn_structure(
     search, sample, settings = prepared(frame, options, random_state)
     edges = search.run(sample.table, generator(random_state, "random_state"))
     edges = search.pruned(edges, sample.table, sample.effects)
-    return learned_graph(search.marked(edges, sample), sample, settings)
+    return learned_graph(search.marked(edges, sample.table, sample.effects), sample, settings)
 
 
 def structure_score(

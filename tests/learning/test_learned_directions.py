@@ -9,6 +9,7 @@ import pytest
 
 from priorly.datasets import InputError
 from priorly.learning import (
+    BayesNetClassifier,
     averaged_network,
     edge_confidence,
     fit_network,
@@ -187,6 +188,15 @@ def test_the_bootstraps_table_is_a_graph():
     assert decided(learn_structure(CHAIN, required=strong)) == set()
     assert not pairs(learn_structure(CHAIN, forbidden=strong)) & pairs(graph)
     assert decided(fit_network(CHAIN, nx.to_pandas_edgelist(graph)).graph) == set()
+
+
+def test_a_table_with_no_edge_left_is_still_learned():
+    assert fit_network(CHAIN, edge_confidence(CHAIN, 2)[:0]).graph.graph["learned"]
+
+
+def test_a_classifiers_arcs_are_no_causes():
+    model = BayesNetClassifier().fit(CHAIN[list("abc")], CHAIN["d"])
+    assert (len(model.network_.graph.edges), decided(model.network_.graph)) == (5, set())
 
 
 def test_bnlearns_table_lists_both_directions():
