@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...reasoning._jit.compiler import Flags, Floats, Ints, int64, kernel, kernel_part
+from ...reasoning._jit.compiler import Flags, Floats, Ints, inlined_part, int64, kernel, kernel_part
 from ...reasoning._jit.hash_table import slot_of
 from ...reasoning._jit.random import splitmix64
 from .counts import cell_count
@@ -64,6 +64,35 @@ def family_key(parents: NDArray[np.int16], child: int) -> int:
     for parent in parents:
         key ^= parent_key(child, int64(parent))
     return key
+
+
+@kernel_part
+def drop_hopeless(
+    tables: CountedScore | None,
+    regressions: Regressions | None,
+    parents: NDArray[np.int16],
+    child: int,
+    score: float,
+    candidates: Flags,
+) -> None:
+    """Drops the categories whose penalty a perfect fit would not repay, given the family's score.
+
+    See de Campos and Ji, Efficient Structure Learning of Bayesian Networks using Constraints, 2011.
+    """
+    if tables is not None and not _is_number(regressions, child):
+        cards = tables.data.cards
+        penalty = tables.formula.parameter_penalty * (cards[child] - 1)
+        for parent in parents:
+            penalty *= 1 if _is_number(regressions, int64(parent)) else cards[parent]
+        for v in range(len(candidates) if penalty else 0):
+            candidates[v] &= _is_number(regressions, v) or penalty * cards[v] < -score
+
+
+@inlined_part
+def _is_number(regressions: Regressions | None, v: int) -> bool:
+    if regressions is None:
+        return False
+    return bool(regressions.is_number[v])
 
 
 @kernel

@@ -48,6 +48,7 @@ from ...reasoning._jit.compiler import (
 from ...reasoning._jit.random import splitmix64
 from .family_cache import (
     FamilyCache,
+    drop_hopeless,
     empty_cache,
     family_key,
     look_up,
@@ -89,7 +90,10 @@ class _Families(NamedTuple):
     children: Ints
     keys: Ints
     sizes: Ints  # the number of parents
+    is_tried: Flags  # by row and variable: whether it has been a candidate
+    is_scored: Flags  # with every candidate that the present rules allow
     unscored: Ints  # an array of one: the row that a step has asked for
+    wanted: Flags  # by variable: the candidates that this row lacks
 
 
 class _State(NamedTuple):
@@ -105,7 +109,7 @@ class _State(NamedTuple):
     passed: Ints  # by place: the family of the variable there, once that one has passed it
     gains: Floats  # by place: what the graph's score gains with that variable there
     placed: Ints  # the length of the first order so far
-    scored: Ints  # the first families that are scored so far. Each variable's is in that row.
+    scored: Ints  # the variables whose first families are scored so far
     required_to_place: Ints  # by variable: its required parents that are not placed yet
     base_order: Ints  # what restarts start from
     base_families: Ints
@@ -151,16 +155,18 @@ def order_search(
         key=new_key(random),
     )
     with progress("Searching", size + restarts) as advance:
-        edges = _walk(score, everywhere, start.T, advance)
+        search = _Search(score, start.T, advance)
+        search.walk(everywhere)
         for first, last, falls in _ROUNDS if restarts else _ROUNDS[:1]:
             count = round(last * restarts) - round(first * restarts)
-            allowed = everywhere.allowed & _within_two_edges(edges)
-            nearby = everywhere._replace(
-                allowed=allowed, falls=falls, restarts=count, key=new_key(random)
+            allowed = everywhere.allowed & _within_two_edges(search.edges)
+            search.walk(
+                everywhere._replace(
+                    allowed=allowed, falls=falls, restarts=count, key=new_key(random)
+                )
             )
-            edges = _walk(score, nearby, edges, advance)
-            edges = _walk(score, everywhere, edges, advance)
-    return edges.T.copy()
+            search.walk(everywhere)
+    return search.edges.T.copy()
 
 
 def _within_two_edges(edges: Flags) -> Flags:
@@ -168,34 +174,50 @@ def _within_two_edges(edges: Flags) -> Flags:
     return near @ near > 0
 
 
-def _walk(
-    score: FamilyScore, rules: _Rules, start: Flags, advance: Callable[[float], None]
-) -> Flags:
-    """Runs the compiled search to its end, scoring the families that it asks for."""
-    size = len(start)
-    families = _no_families(size, usual_capacity(size) + 5 * size)
-    state, last_full = _initial_state(start, rules, families), None
-    done, has_ended = state.placed[0], False
-    while not has_ended:
-        has_ended = _search(state, families, rules, *score.compiled)
-        if (row := families.unscored[0]) != _UNSCORED:
-            child, parents = int(families.children[row]), _parent_list(families, row)
-            families.cache.scores[row] = score.neighbours(child, parents, rules.allowed[child])
-        if families.cache.size[0] == len(families.keys):
-            step = state.placed[0], state.reinsertions[0], state.is_stale.sum()
-            families, last_full = _forget(families, state, grow=step == last_full), step
-        advance(state.placed[0] + state.restarts[0] - done)
-        done = state.placed[0] + state.restarts[0]
-    edges = np.zeros((size, size), bool)
-    for child, row in enumerate(state.best_families.tolist()):
-        edges[child, _parent_list(families, row)] = True
-    return edges
+class _Search:
+    """The best graph so far, and the families met on the way."""
+
+    def __init__(self, score: FamilyScore, start: Flags, advance: Callable[[float], None]) -> None:
+        self.score, self.edges, self.advance = score, start, advance
+        self.families = _no_families(len(start), usual_capacity(len(start)) + 5 * len(start))
+        self.rows = np.array(
+            [_add_family(self.families, x.nonzero()[0].tolist(), v) for v, x in enumerate(start)]
+        )
+
+    def walk(self, rules: _Rules) -> None:
+        """Runs the compiled search to its end, scoring the families that it asks for."""
+        families, state = self.families, _initial_state(self.edges, self.rows, rules)
+        families.is_scored[:] = False
+        done, has_ended, last_full = state.placed[0], False, None
+        while not has_ended:
+            has_ended = _search(state, families, rules, *self.score.compiled)
+            if (row := families.unscored[0]) != _UNSCORED:
+                child, parents = int(families.children[row]), _parent_list(families, row)
+                scores = families.cache.scores[row]
+                np.maximum(scores, self.score.neighbours(child, parents, families.wanted), scores)
+            if families.cache.size[0] == len(families.keys):
+                step = state.placed[0], state.reinsertions[0], state.is_stale.sum()
+                families, last_full = _forget(families, state, grow=step == last_full), step
+            self.advance(state.placed[0] + state.restarts[0] - done)
+            done = state.placed[0] + state.restarts[0]
+        self.families, self.rows = families, state.best_families
+        self.edges = np.zeros_like(self.edges)
+        for child, row in enumerate(self.rows.tolist()):
+            self.edges[child, _parent_list(families, row)] = True
 
 
 def _no_families(variables: int, capacity: int) -> _Families:
-    children, keys, sizes = np.empty((3, capacity), np.int64)
-    cache, parents = empty_cache(variables, capacity), np.empty((capacity, variables), np.int16)
-    return _Families(cache, parents, children, keys, sizes, np.array([_UNSCORED]))
+    return _Families(
+        cache=empty_cache(variables, capacity),
+        parents=np.empty((capacity, variables), np.int16),
+        children=np.empty(capacity, np.int64),
+        keys=np.empty(capacity, np.int64),
+        sizes=np.empty(capacity, np.int64),
+        is_tried=np.zeros((capacity, variables), bool),
+        is_scored=np.zeros(capacity, bool),
+        unscored=np.array([_UNSCORED]),
+        wanted=np.empty(variables, bool),
+    )
 
 
 def _add_family(families: _Families, parents: list[int], child: int) -> int:
@@ -203,7 +225,7 @@ def _add_family(families: _Families, parents: list[int], child: int) -> int:
     key = family_key(np.array(parents, np.int16), child)
     row, _ = look_up(families.cache, key)
     families.parents[row, : len(parents)], families.sizes[row] = parents, len(parents)
-    families.children[row], families.keys[row] = child, key
+    families.children[row], families.keys[row], families.cache.scores[row] = child, key, -np.inf
     return row
 
 
@@ -211,12 +233,9 @@ def _parent_list(families: _Families, row: int) -> list[int]:
     return families.parents[row, : families.sizes[row]].tolist()  # type: ignore[no-any-return]
 
 
-def _initial_state(start: Flags, rules: _Rules, families: _Families) -> _State:
+def _initial_state(start: Flags, rows: Ints, rules: _Rules) -> _State:
     """If `start` has more than the required edges, it gives the first order."""
     size, order = len(start), np.arange(len(start))
-    rows = np.array(
-        [_add_family(families, x.nonzero()[0].tolist(), v) for v, x in enumerate(start)]
-    )
     places = np.full(size, 2 * size)
     if is_ordered := bool((start != rules.required).any()):
         order[:] = topological_order(start.T)
@@ -225,7 +244,7 @@ def _initial_state(start: Flags, rules: _Rules, families: _Families) -> _State:
     return _State(
         order=order,
         places=places,
-        families=rows,
+        families=rows.copy(),
         is_stale=np.full(size, is_ordered),
         is_waiting=np.ones(size, bool),
         turn=turn,
@@ -255,6 +274,7 @@ def _forget(old: _Families, state: _State, grow: bool) -> _Families:
         for child, row in enumerate(rows.tolist()):
             rows[child] = _add_family(new, _parent_list(old, row), child)
             new.cache.scores[rows[child]] = old.cache.scores[row]
+            new.is_tried[rows[child]], new.is_scored[rows[child]] = old.is_tried[row], True
     state.slid[:] = _UNSCORED
     return new
 
@@ -268,10 +288,11 @@ def _search(
     regressions: Regressions | None,
 ) -> bool:
     """Takes steps, and scores what they ask for. It is true at the end, and false for a pause."""
+    found = np.empty(len(state.order))
     for _ in range(_STEPS_BETWEEN_PAUSES):
         families.unscored[0] = _UNSCORED
         if state.scored[0] < len(state.order):
-            families.unscored[0] = state.scored[0]
+            families.unscored[0] = state.families[state.scored[0]]
             state.scored[0] += 1
         elif state.placed[0] < len(state.order):
             _place_next(state, families, rules)
@@ -288,13 +309,28 @@ def _search(
             state.restarts[0] += 1
             _perturb(state, families, rules)
         row = families.unscored[0]
-        if row != _UNSCORED:
+        if row != _UNSCORED and _find_wanted(families, rules, row):
             child, scores = families.children[row], families.cache.scores[row]
-            parents, allowed = families.parents[row, : families.sizes[row]], rules.allowed[child]
-            if not score_if_quick(tables, regressions, parents, child, allowed, scores):
+            parents, wanted = families.parents[row, : families.sizes[row]], families.wanted
+            drop_hopeless(tables, regressions, parents, child, scores[child], wanted)
+            if not score_if_quick(tables, regressions, parents, child, wanted, found):
                 return False
+            for v in range(len(found)):
+                scores[v] = max(scores[v], found[v])
     families.unscored[0] = _UNSCORED
     return False
+
+
+@kernel_part
+def _find_wanted(families: _Families, rules: _Rules, row: int) -> bool:
+    """Notes what a row lacks under these rules, and says whether that is anything."""
+    child, is_tried = families.children[row], families.is_tried[row]
+    is_new = not is_tried[child]
+    for v in range(len(is_tried)):
+        families.wanted[v] = rules.allowed[child, v] and not is_tried[v]
+        is_tried[v] |= families.wanted[v]
+    is_tried[child] = families.is_scored[row] = True
+    return is_new or _is_any(families.wanted)
 
 
 @kernel_part
@@ -368,14 +404,19 @@ def _best_exchange(families: _Families, rules: _Rules, places: Ints, row: int) -
 
 @kernel_part
 def _toggled(families: _Families, row: int, parent: int) -> int:
-    """The family with a parent added or removed. If it is new, it is noted as unscored."""
+    """The family with a parent added or removed. If it is unscored, that is asked for."""
     if families.cache.size[0] == len(families.keys):
         return _UNSCORED
     child = families.children[row]
     key = families.keys[row] ^ parent_key(child, parent)
     other, is_new = look_up(families.cache, key)
-    if not is_new:
+    if families.is_scored[other]:
         return other
+    families.unscored[0], scores = other, families.cache.scores
+    if not is_new:
+        return _UNSCORED
+    for variable in range(scores.shape[1]):
+        scores[other, variable] = scores[row, parent] if variable == child else -np.inf
     parents, size = families.parents[other], int64(0)
     for v in families.parents[row, : families.sizes[row]]:
         parents[size], size = v, size + (v < parent)
@@ -383,7 +424,6 @@ def _toggled(families: _Families, row: int, parent: int) -> int:
     for v in families.parents[row, : families.sizes[row]]:
         parents[size], size = v, size + (v > parent)
     families.children[other], families.keys[other], families.sizes[other] = child, key, size
-    families.unscored[0] = other
     return _UNSCORED
 
 
@@ -402,7 +442,7 @@ def _place_next(state: _State, families: _Families, rules: _Rules) -> None:
             state.families[v], state.is_stale[v] = row, False
     for place in range(placed, len(state.order)):
         v = state.order[place]
-        gain = scores[state.families[v], v] - scores[v, v]
+        gain = scores[state.families[v], v] - scores[state.base_families[v], v]
         if not state.required_to_place[v] and gain > best_gain + rules.tolerance:
             best, best_gain = place, gain
     chosen = state.order[best]

@@ -232,8 +232,7 @@ def _score(
                 row = counts[start : start + states]
                 score += _log_marginal_likelihood(formula, configurations, row)
     else:
-        for start in range(0, len(counts), width):
-            score += _log_likelihood(formula.logs, states, counts, start, counts, start)
+        score = _maximum_log_likelihood(formula.logs, states, width, counts)
     penalty: float = formula.parameter_penalty * configurations * (states - 1)
     return float(score - penalty - formula.edge_penalty * (len(family) - 1))
 
@@ -251,6 +250,19 @@ def _log(logs: Floats, count: float) -> float:
     if len(logs):
         return float(logs[uint64(int64(count))])
     return math.log(count) if count > 0 else 0.0
+
+
+@kernel_part
+def _maximum_log_likelihood(logs: Floats, states: int, width: int, counts: Floats) -> float:
+    """Of a table whose rows have `width` cells, of which the first are the `states`."""
+    score = 0.0
+    for row in range(len(counts) // width):
+        total, of_cells = 0.0, 0.0
+        for k in range(states):
+            count = counts[uint64(row * width + k)]
+            total, of_cells = total + count, of_cells + count * _log(logs, count)
+        score += of_cells - total * _log(logs, total)
+    return score
 
 
 @kernel_part
