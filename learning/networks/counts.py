@@ -14,15 +14,23 @@ from numpy.typing import NDArray
 
 from ...reasoning._jit.arithmetic import axpy, sum_of
 from ...reasoning._jit.bits import bit_count
-from ...reasoning._jit.compiler import Floats, Ints, int64, kernel, kernel_part, read_only, uint64
+from ...reasoning._jit.compiler import (
+    Flags,
+    Floats,
+    Ints,
+    int64,
+    kernel,
+    kernel_part,
+    read_only,
+    uint64,
+)
 from .discrete_table import DiscreteTable
 
 Bitmaps: TypeAlias = NDArray[np.uint64]
 
 MOST_CELLS = 1 << 20  # in a family's table
-MOST_CELLS_BY_BITMAP = 1500
+MOST_CELLS_BY_BITMAP = 600  # that need counting. More cost as much as a pass over the rows.
 _MOST_LEVELS_BY_BITMAP = 32
-_CELLS_BY_BITMAP_ALONE = 400
 _WORDS_AT_ONCE = 160
 _ROWS_AT_ONCE = 4096
 
@@ -87,34 +95,29 @@ def count_tables(index: BitmapIndex, family: Ints, first: int, starts: Ints) -> 
     to `starts[e + 1]`, and is skipped if those are equal.
     """
     cells, counts = starts[0], np.zeros(starts[-1])
-    # Each level of an extra but its first is counted, unless it has no bitmap.
-    levels, places = np.empty((2, _MOST_LEVELS_BY_BITMAP * len(starts)), np.int64)
-    extras, size, by_rows = int64(0), int64(0), False
-    for e in range(len(starts) - 1):
-        if starts[e] < starts[e + 1]:
-            extras, bitmap = extras + 1, index.first_bitmap[first + e]
-            by_rows |= bitmap < 0
-            for level in range(1, index.levels[first + e] if bitmap >= 0 else 0):
-                levels[size], places[size], size = (
-                    bitmap + level,
-                    starts[e] + level * cells,
-                    size + 1,
-                )
-    by_bitmap = cells <= min(MOST_CELLS_BY_BITMAP, _CELLS_BY_BITMAP_ALONE + 50 * extras)
+    by_bitmap = cells <= MOST_CELLS_BY_BITMAP
     for v in family:
         by_bitmap &= index.first_bitmap[v] >= 0
+    # By bitmap, each level of an extra but its first is counted.
+    levels, places = np.empty((2, _MOST_LEVELS_BY_BITMAP * len(starts)), np.int64)
+    by_rows, size, needs_rows = np.zeros(len(starts) - 1, np.bool_), int64(0), not by_bitmap
+    for e in range(len(by_rows)):
+        bitmap, width = index.first_bitmap[first + e], starts[e + 1] - starts[e]
+        if width and (not by_bitmap or bitmap < 0 or width - cells > MOST_CELLS_BY_BITMAP):
+            by_rows[e] = needs_rows = True
+        elif width:
+            for level in range(1, index.levels[first + e]):
+                levels[size], places[size] = bitmap + level, starts[e] + level * cells
+                size += 1
     if by_bitmap:
-        masks, words = (
-            np.empty((cells + 1, _WORDS_AT_ONCE), np.uint64),
-            np.empty(_WORDS_AT_ONCE, np.uint64),
-        )
-        _count_by_bitmap(index, family, levels[:size], places, masks, words, counts)
-        for e in range(len(starts) - 1):
-            if starts[e] < starts[e + 1] and index.first_bitmap[first + e] >= 0:
+        masks = np.empty((cells + 2, _WORDS_AT_ONCE), np.uint64)
+        _count_by_bitmap(index, family, levels[:size], places, masks[1:], masks[0], counts)
+        for e in range(len(by_rows)):
+            if starts[e] < starts[e + 1] and not by_rows[e]:
                 _fill_first_level(counts[starts[e] : starts[e + 1]], counts[:cells])
-    if by_rows or not by_bitmap:
-        cell_of, weights = np.empty(_ROWS_AT_ONCE, np.int64), np.empty(_ROWS_AT_ONCE)
-        _count_by_rows(index, family, first, starts, by_bitmap, cell_of, weights, counts)
+    if needs_rows:
+        work, weights = np.empty((2, _ROWS_AT_ONCE), np.uint32), np.empty(_ROWS_AT_ONCE)
+        _count_by_rows(index, family, first, starts, by_bitmap, by_rows, work, weights, counts)
     return counts
 
 
@@ -213,11 +216,13 @@ def _count_by_rows(
     first: int,
     starts: Ints,
     after_bitmaps: bool,
-    cell_of: Ints,
+    by_rows: Flags,
+    work: NDArray[np.uint32],
     weights: Floats,
     counts: Floats,
 ) -> None:
-    """Every table of `count_tables`, or those that the bitmaps have left."""
+    """The tables of the extras marked `by_rows`, and the family's unless the bitmaps gave it."""
+    cell_of, places = work[0], work[1]
     for start in range(0, index.codes.shape[1], _ROWS_AT_ONCE):
         rows = min(_ROWS_AT_ONCE, index.codes.shape[1] - start)
         for i in range(rows):
@@ -231,8 +236,9 @@ def _count_by_rows(
             counts[uint64(cell_of[uint64(i)])] += weights[uint64(i)]
         for e in range(len(starts) - 1):
             table, cells = counts[starts[e] : starts[e + 1]], starts[0]
-            if len(table) and not (after_bitmaps and index.first_bitmap[first + e] >= 0):
+            if by_rows[e]:
                 codes, card = index.codes[first + e][start:], index.cards[first + e]
+                for i in range(rows):  # Apart from the next loop, this one vectorises.
+                    places[uint64(i)] = _level(codes[uint64(i)], card) * cells + cell_of[uint64(i)]
                 for i in range(rows):
-                    cell = _level(codes[uint64(i)], card) * cells + cell_of[uint64(i)]
-                    table[uint64(cell)] += weights[uint64(i)]
+                    table[places[uint64(i)]] += weights[uint64(i)]
