@@ -3,7 +3,7 @@
 A variable's levels are its states and, if it has blanks, one more for them. Small tables are
 counted in a bitmap index, which has a bit for each row and level: a cell's count is the number of
 bits that its levels share, at a cost of cells * rows / 64. Large tables are counted row by row,
-and so are all tables of weighted rows.
+and so are weighted rows, unless their weights are small whole numbers: those are repeated.
 """
 
 import math
@@ -31,6 +31,7 @@ Bitmaps: TypeAlias = NDArray[np.uint64]
 MOST_CELLS = 1 << 20  # in a family's table
 MOST_CELLS_BY_BITMAP = 600  # that need counting. More cost as much as a pass over the rows.
 _MOST_LEVELS_BY_BITMAP = 32
+_MOST_REPEATS = 4
 _WORDS_AT_ONCE = 160
 _ROWS_AT_ONCE = 4096
 
@@ -49,6 +50,14 @@ class BitmapIndex(NamedTuple):
 
 
 def bitmap_index(table: DiscreteTable) -> BitmapIndex:
+    weights = table.weights
+    if (
+        weights is not None
+        and weights.mean() <= _MOST_REPEATS
+        and (weights == weights.round()).all()
+    ):
+        codes = table.codes.take(np.repeat(np.arange(table.rows), weights.astype(np.int64)), 1)
+        table = DiscreteTable(table.names, table.states, codes)
     levels = table.cards + (table.codes.min(axis=1) < 0)
     indexed = np.where((levels <= _MOST_LEVELS_BY_BITMAP) & (table.weights is None), levels, 0)
     first = np.where(indexed, indexed.cumsum() - indexed, -1)

@@ -2,7 +2,7 @@
 
 The E step replaces a row's blanks by their regression on its other cells, and adds the covariance
 that this leaves out. The M step takes the moments. With f features, a step costs f * f for each row
-that has blanks, and the cube of their number. Complete rows are summed once.
+that has blanks, and the cube of their number for each pattern. Complete rows are summed once.
 
 See Dempster, Laird and Rubin, Maximum Likelihood from Incomplete Data via the EM Algorithm, 1977,
 and Little and Rubin, Statistical Analysis with Missing Data, chapter 11.
@@ -57,7 +57,7 @@ def _covariance(features: Features, weights: Floats) -> Floats:
         block = features.block(span)
         is_blank = np.isnan(block)
         if (has_blank := is_blank.any(axis=0)).any():
-            gappy += _by_number_of_blanks(block[:, has_blank].T, weights[span][has_blank])
+            gappy.append(_by_pattern(block[:, has_blank].T, weights[span][has_blank]))
             complete += _moments(block[:, ~has_blank], weights[span][~has_blank])
             block[is_blank] = 0
         else:
@@ -67,7 +67,8 @@ def _covariance(features: Features, weights: Floats) -> Floats:
         known += ~is_blank @ weights[span]
     if not gappy:
         return _mean_and_covariance(complete)[1]
-    seconds = sum(len(x.cells) * (size**2 + 10 * x.blanks.shape[1] ** 3) for x in gappy) * 1e-10
+    seconds = 1e-10 * sum(len(x.cells) * size**2 for x in gappy)
+    seconds += 1e-9 * sum(len(y.blanks) * y.blanks.shape[1] ** 3 for x in gappy for y in x.patterns)
     require_time(5 * seconds, "Allowing for the blanks", "Leave out the emptiest columns")
     mean = sums / known
     variances = (squares / known - mean**2).clip(min=1e-12)
@@ -86,35 +87,50 @@ def _covariance(features: Features, weights: Floats) -> Floats:
     return covariance
 
 
+class _Patterns(NamedTuple):
+    """Patterns of blanks that have the same number of rows, and of blanks."""
+
+    rows: Ints  # by pattern
+    blanks: Ints  # by pattern: the features that it lacks
+    weights: Floats  # by pattern: of all its rows
+
+
 class _GappyRows(NamedTuple):
-    """Rows that have the same number of blanks."""
-
-    cells: Floats  # by row and feature
-    blanks: Ints  # by row: the features that it lacks
+    cells: Floats  # by row and feature, with NaN for a blank
     weights: Floats
+    patterns: list[_Patterns]
 
 
-def _by_number_of_blanks(cells: Floats, weights: Floats) -> list[_GappyRows]:
-    counts, groups = np.isnan(cells).sum(axis=1), []
-    for count in np.unique(counts).tolist():
-        rows = np.flatnonzero(counts == count)
-        for part in np.array_split(rows, 1 + (len(rows) - 1) * count**2 // _CELLS_AT_ONCE):
-            blanks = np.isnan(cells[part]).nonzero()[1].reshape(-1, count)
-            groups.append(_GappyRows(cells[part], blanks, weights[part]))
-    return groups
+def _by_pattern(cells: Floats, weights: Floats) -> _GappyRows:
+    is_blank = np.isnan(cells := np.ascontiguousarray(cells))
+    packed = np.packbits(is_blank, axis=1)
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, pattern_of, repeats = np.unique(keys, return_inverse=True, return_counts=True)
+    order, starts, groups = np.argsort(pattern_of, kind="stable"), repeats.cumsum() - repeats, []
+    shapes = np.column_stack([repeats, is_blank[order[starts]].sum(axis=1)])
+    for height, count in np.unique(shapes, axis=0).tolist():
+        alike = starts[(shapes == (height, count)).all(axis=1)]
+        for part in np.array_split(alike, 1 + (len(alike) - 1) * count**2 // _CELLS_AT_ONCE):
+            rows = order[part[:, None] + np.arange(height)]
+            blanks = is_blank[rows[:, 0]].nonzero()[1].reshape(-1, count)
+            groups.append(_Patterns(rows, blanks, weights[rows].sum(axis=1)))
+    return _GappyRows(cells, weights, groups)
 
 
-def _expected_moments(rows: _GappyRows, mean: Floats, precision: Floats) -> Floats:
+def _expected_moments(gappy: _GappyRows, mean: Floats, precision: Floats) -> Floats:
     """The E step. Given the rest, a row's blanks have their block of the precision as theirs."""
-    size, across, down = len(mean), rows.blanks[:, :, None], rows.blanks[:, None, :]
-    cells = rows.cells - mean
-    np.put_along_axis(cells, rows.blanks, 0, axis=1)
-    pulls = np.take_along_axis(cells @ precision, rows.blanks, axis=1)
-    covariances = np.linalg.inv(precision[across, down])
-    np.put_along_axis(cells, rows.blanks, -np.einsum("rij,rj->ri", covariances, pulls), axis=1)
-    moments = _moments((cells + mean).T, rows.weights)
-    places, covariances = across * size + down, covariances * rows.weights[:, None, None]
-    moments[1:, 1:] += np.bincount(places.ravel(), covariances.ravel(), size**2).reshape(size, size)
+    size, cells = len(mean), gappy.cells - mean
+    cells[np.isnan(cells)] = 0
+    pulls, left_out = cells @ precision, np.zeros(size**2)
+    for rows, blanks, weights in gappy.patterns:
+        block = blanks[:, :, None] * size + blanks[:, None, :]
+        places = rows[:, :, None] * size + blanks[:, None, :]
+        covariances = np.linalg.inv(precision.take(block))
+        cells.put(places, -pulls.take(places) @ covariances)
+        np.add.at(left_out, block.ravel(), (covariances * weights[:, None, None]).ravel())
+    cells += mean
+    moments = _moments(cells.T, gappy.weights)
+    moments[1:, 1:] += left_out.reshape(size, size)
     return moments
 
 

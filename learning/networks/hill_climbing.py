@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...reasoning._base.jobs import raise_if_stopped
 from ...reasoning._base.progress import progress
 from ...reasoning._base.seeds import new_key
 from ...reasoning._jit.compiler import Flags, Floats, Ints, int64, kernel, kernel_part, uint64
@@ -128,6 +129,7 @@ def _initial_state(edges: Flags, rules: _Rules) -> _State:
 def _climb(state: _State, cache: FamilyCache, rules: _Rules, score: FamilyScore) -> float:
     """Runs the tabu search to its end, scoring the families that it asks for."""
     while True:
+        raise_if_stopped()
         child, row = _tabu_search(state, cache, rules, *score.compiled)
         if child == _ENDED:
             return float(state.peak_score[0])

@@ -32,6 +32,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...reasoning._base.jobs import raise_if_stopped
 from ...reasoning._base.progress import progress
 from ...reasoning._base.seeds import new_key
 from ...reasoning._jit.compiler import (
@@ -115,6 +116,7 @@ class _State(NamedTuple):
     base_families: Ints
     base_score: Floats
     last_rise: Ints  # the restart that found that score
+    best_order: Ints
     best_families: Ints
     best_score: Floats
     reinsertions: Ints
@@ -135,13 +137,15 @@ def order_search(
     *,
     restarts: int,
     stop_early: bool,
-    patience: int = 4,
+    patience: int = 3,
+    last_score: FamilyScore | None = None,
     random: np.random.Generator,
 ) -> Flags:
     """The best graph found from `start`.
 
     With `stop_early` a round ends at three times the restarts that its last gain took, and
-    `patience` more for each variable.
+    `patience` more for each variable. A `last_score` gets a short round of its own. One that
+    charges more for an edge has deeper local maxima, so it is better not to start on it.
     """
     size, restarts = len(start), int(min(restarts, 2**61))
     everywhere = _Rules(
@@ -154,18 +158,24 @@ def order_search(
         patience=patience * size if stop_early else restarts,
         key=new_key(random),
     )
-    with progress("Searching", size + restarts) as advance:
+
+    def nearby(edges: Flags, falls: int, count: int) -> _Rules:
+        allowed = everywhere.allowed & _within_two_edges(edges)
+        return everywhere._replace(
+            allowed=allowed, falls=falls, restarts=count, key=new_key(random)
+        )
+
+    last_restarts = restarts // 10 if last_score else 0
+    with progress("Searching", size + restarts + last_restarts) as advance:
         search = _Search(score, start.T, advance)
         search.walk(everywhere)
         for first, last, falls in _ROUNDS if restarts else _ROUNDS[:1]:
             count = round(last * restarts) - round(first * restarts)
-            allowed = everywhere.allowed & _within_two_edges(search.edges)
-            search.walk(
-                everywhere._replace(
-                    allowed=allowed, falls=falls, restarts=count, key=new_key(random)
-                )
-            )
+            search.walk(nearby(search.edges, falls, count))
             search.walk(everywhere)
+        if last_score:
+            search.change_score(last_score)
+            search.walk(nearby(search.edges, 1, last_restarts))
     return search.edges.T.copy()
 
 
@@ -180,16 +190,23 @@ class _Search:
     def __init__(self, score: FamilyScore, start: Flags, advance: Callable[[float], None]) -> None:
         self.score, self.edges, self.advance = score, start, advance
         self.families = _no_families(len(start), usual_capacity(len(start)) + 5 * len(start))
+        self.order = np.array(topological_order(start.T))
         self.rows = np.array(
             [_add_family(self.families, x.nonzero()[0].tolist(), v) for v, x in enumerate(start)]
         )
 
+    def change_score(self, score: FamilyScore) -> None:
+        used = slice(self.families.cache.size[0])
+        self.families.cache.scores[used], self.families.is_tried[used] = -np.inf, False
+        self.score = score
+
     def walk(self, rules: _Rules) -> None:
         """Runs the compiled search to its end, scoring the families that it asks for."""
-        families, state = self.families, _initial_state(self.edges, self.rows, rules)
+        families, state = self.families, _initial_state(self.edges, self.rows, self.order, rules)
         families.is_scored[:] = False
         done, has_ended, last_full = state.placed[0], False, None
         while not has_ended:
+            raise_if_stopped()
             has_ended = _search(state, families, rules, *self.score.compiled)
             if (row := families.unscored[0]) != _UNSCORED:
                 child, parents = int(families.children[row]), _parent_list(families, row)
@@ -200,7 +217,7 @@ class _Search:
                 families, last_full = _forget(families, state, grow=step == last_full), step
             self.advance(state.placed[0] + state.restarts[0] - done)
             done = state.placed[0] + state.restarts[0]
-        self.families, self.rows = families, state.best_families
+        self.families, self.rows, self.order = families, state.best_families, state.best_order
         self.edges = np.zeros_like(self.edges)
         for child, row in enumerate(self.rows.tolist()):
             self.edges[child, _parent_list(families, row)] = True
@@ -233,12 +250,10 @@ def _parent_list(families: _Families, row: int) -> list[int]:
     return families.parents[row, : families.sizes[row]].tolist()  # type: ignore[no-any-return]
 
 
-def _initial_state(start: Flags, rows: Ints, rules: _Rules) -> _State:
-    """If `start` has more than the required edges, it gives the first order."""
-    size, order = len(start), np.arange(len(start))
-    places = np.full(size, 2 * size)
+def _initial_state(start: Flags, rows: Ints, order: Ints, rules: _Rules) -> _State:
+    """If `start` has more than the required edges, `order` is the first order."""
+    size, order, places = len(start), order.copy(), np.full(len(start), 2 * len(start))
     if is_ordered := bool((start != rules.required).any()):
-        order[:] = topological_order(start.T)
         places[order] = 2 * np.arange(size)
     scored, turn, reinsertions, draws, restarts, last_rise, last_gain = np.zeros((7, 1), np.int64)
     return _State(
@@ -258,6 +273,7 @@ def _initial_state(start: Flags, rows: Ints, rules: _Rules) -> _State:
         base_families=rows.copy(),
         base_score=np.array([-np.inf]),
         last_rise=last_rise,
+        best_order=order.copy(),
         best_families=rows.copy(),
         best_score=np.array([-np.inf]),
         reinsertions=reinsertions,
@@ -313,6 +329,7 @@ def _search(
             child, scores = families.children[row], families.cache.scores[row]
             parents, wanted = families.parents[row, : families.sizes[row]], families.wanted
             drop_hopeless(tables, regressions, parents, child, scores[child], wanted)
+            scores[child] = -np.inf  # A neighbour's score of it may be only an estimate.
             if not score_if_quick(tables, regressions, parents, child, wanted, found):
                 return False
             for v in range(len(found)):
@@ -413,10 +430,12 @@ def _toggled(families: _Families, row: int, parent: int) -> int:
     if families.is_scored[other]:
         return other
     families.unscored[0], scores = other, families.cache.scores
+    for variable in range(scores.shape[1] if is_new else 0):
+        scores[other, variable] = -np.inf
+    if not families.is_tried[other, child]:
+        scores[other, child] = scores[row, parent]
     if not is_new:
         return _UNSCORED
-    for variable in range(scores.shape[1]):
-        scores[other, variable] = scores[row, parent] if variable == child else -np.inf
     parents, size = families.parents[other], int64(0)
     for v in families.parents[row, : families.sizes[row]]:
         parents[size], size = v, size + (v < parent)
@@ -596,7 +615,7 @@ def _keep_the_better(state: _State, families: _Families, rules: _Rules) -> None:
         state.base_score[0], state.last_rise[0] = score, state.restarts[0]
     for v in range(len(state.order)):
         if is_best:
-            state.best_families[v] = state.families[v]
+            state.best_order[v], state.best_families[v] = state.order[v], state.families[v]
         if score > state.base_score[0] - rules.tolerance:
             state.base_order[v], state.base_families[v] = state.order[v], state.families[v]
         state.order[v], state.families[v] = state.base_order[v], state.base_families[v]

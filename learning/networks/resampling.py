@@ -1,13 +1,17 @@
 """The bootstrap's loop: a search on each of many resamples of a table."""
 
 from collections.abc import Callable, Sequence
+from contextvars import copy_context
+from functools import partial
 
 import numpy as np
 
-from ...reasoning._base.progress import progress
+from ...reasoning._base.jobs import SECONDS_WORTH_A_THREAD, Job, run_jobs
 from ...reasoning._jit.compiler import Flags, Floats
 from .discrete_table import DiscreteTable
 from .structure import StructureSearch
+
+_COPIES = 4  # of its table, that a search may hold
 
 
 def resampled_graphs(
@@ -17,10 +21,17 @@ def resampled_graphs(
     seeds: Sequence[int],
 ) -> list[Flags]:
     """A graph for each seed, on the rows with the weights `draw(default_rng(seed))`."""
-    graphs = []
-    with progress("Resampling", len(seeds)) as advance:
-        for seed in seeds:
-            random = np.random.default_rng(seed)
-            graphs.append(search.run(table.reweighted(draw(random)), random))
-            advance(1)
-    return graphs
+    graphs: dict[int, Flags] = {}
+
+    def learn(seed: int, stop: Flags) -> None:
+        random = np.random.default_rng(seed)
+        graphs[seed] = search.run(table.reweighted(draw(random)), random)
+
+    # The context carries the caller's limits, and where its warnings go.
+    memory = _COPIES * (table.codes.nbytes + sum(x.nbytes for x in table.numbers.values()))
+    jobs = (
+        Job(partial(copy_context().run, learn, seed), SECONDS_WORTH_A_THREAD, memory, 1)
+        for seed in seeds
+    )
+    run_jobs(jobs, "Resampling", len(seeds))
+    return [graphs[seed] for seed in seeds]

@@ -8,6 +8,10 @@ rows, a child of r states, and parents whose states have q configurations:
 - The extended BIC also charges each edge the log of the number of variables, since among many
   candidates some will fit by chance (after Chen and Chen, Extended Bayesian Information Criteria
   for Model Selection with Large Model Spaces, 2008).
+- The default search ends on a score that charges that for an edge too, but only log(n / 2 pi) / 2,
+  and at least 1, for a parameter. This keeps a term of Laplace's approximation that BIC drops, to
+  the cost of large tables (Haughton, On the Choice of a Model to Fit Data from an Exponential
+  Family, 1988).
 - K2 is the log marginal likelihood under a pseudocount of 1 (Cooper and Herskovits, A Bayesian
   Method for the Induction of Probabilistic Networks from Data, 1992).
 - BDeu is the same under equivalent_sample_size / (q * r) (Heckerman, Geiger and Chickering,
@@ -16,6 +20,7 @@ rows, a child of r states, and parents whose states have q configurations:
 Once its table is counted, a family costs q * r. Numbers are scored in `mixed_score`.
 """
 
+import copy
 import math
 from collections.abc import Sequence
 from functools import partial
@@ -99,21 +104,32 @@ class DiscreteScore:
 
     def __init__(self, table: DiscreteTable, score: str, equivalent_sample_size: float = 1) -> None:
         require_between("equivalent_sample_size", equivalent_sample_size, 0)
-        self._index, self._rows = bitmap_index(table), table.rows
+        self._index = bitmap_index(table)
+        self._rows = self._index.codes.shape[1]
         self._levels: list[int] = self._index.levels.tolist()
         self._mean_levels = sum(self._levels) / len(self._levels)
         self._bitmap_cells = MOST_CELLS_BY_BITMAP if self._index.first_bitmap.min() >= 0 else 0
-        logs = np.log(np.arange(table.rows + 1 if table.weights is None else 0).clip(min=1))
+        logs = np.log(np.arange(0 if len(self._index.weights) else self._rows + 1).clip(min=1))
         kind, penalties = (
             {"bdeu": _BDEU, "k2": _K2}.get(score, _LIKELIHOOD),
             penalties_of(score, table),
         )
         self._formula = _Formula(kind, float(equivalent_sample_size), *penalties, logs)
         self.tolerance = 1e-11 * table.total_weight * len(self._levels)
-        limit, cells = 2 * SECONDS_WORTH_A_THREAD / len(self._levels), MOST_CELLS_BY_BITMAP
+        limit, cells = 2 * SECONDS_WORTH_A_THREAD / len(self._levels), MOST_CELLS
         while cells and self._seconds_each(cells) > limit:
             cells //= 2
         self.compiled = CountedScore(self._index, self._formula, cells), None
+
+    def with_sparse_prior(self) -> "DiscreteScore":
+        """Haughton's BIC, with the extended BIC's penalty for an edge, on the same counts."""
+        other, rows = copy.copy(self), self._index.total_weight
+        other._formula = self._formula._replace(
+            parameter_penalty=max(math.log(rows / (2 * math.pi)) / 2, 1.0),
+            edge_penalty=math.log(len(self._levels)),
+        )
+        other.compiled = self.compiled[0]._replace(formula=other._formula), None
+        return other
 
     def _seconds_each(self, cells: int) -> float:
         """To score a family of so many cells with one more parent."""

@@ -140,10 +140,10 @@ class StructureSearch:
         restarts = usual if self.n_restarts is None else self.n_restarts
 
         def search(score: FamilyScore, start: Flags, restarts: int) -> Flags:
-            early = self.n_restarts is None
-            return method(
-                score, constraints, start, restarts=restarts, stop_early=early, random=random
-            )
+            options: dict[str, Any] = {"restarts": restarts, "stop_early": self.n_restarts is None}
+            if self.score is None and isinstance(score, DiscreteScore) and not is_climb:
+                options["last_score"] = score.with_sparse_prior()
+            return method(score, constraints, start, random=random, **options)
 
         def search_on(filled: DiscreteTable, start: Flags) -> Flags:
             rescored = family_score(filled, self.score, self.equivalent_sample_size)

@@ -37,8 +37,7 @@ def run_jobs(jobs: Iterable[Job], description: str, total: float) -> None:
     if hasattr(_worker, "stop"):  # The cores are taken already.
         for job in jobs:
             job.run(_worker.stop)
-            if _worker.stop[0]:
-                raise CancelledError
+            raise_if_stopped()
         return
     if isinstance(jobs, list) and sum(job.seconds for job in jobs) < SECONDS_WORTH_A_THREAD:
         for job in jobs:
@@ -73,6 +72,12 @@ def run_jobs(jobs: Iterable[Job], description: str, total: float) -> None:
         finally:
             stop[0] = True
             wait([future for future in waiting if not future.cancel()])
+
+
+def raise_if_stopped() -> None:
+    """For a loop in Python that may be part of a job, where Ctrl-C does not reach it."""
+    if getattr(_worker, "stop", NEVER_STOP)[0]:
+        raise CancelledError
 
 
 @cache
