@@ -2,8 +2,11 @@
 
 A variable's levels are its states and, if it has blanks, one more for them. Small tables are
 counted in a bitmap index, which has a bit for each row and level: a cell's count is the number of
-bits that its levels share, at a cost of cells * rows / 64. Large tables are counted row by row,
-and so are weighted rows, unless their weights are small whole numbers: those are repeated.
+bits that its levels share, at a cost of cells * rows / 64. Large tables are counted row by row.
+
+Equal rows are merged first, and their weights added. A whole weight is a sum of powers of two, so
+the row gets a bit for each, in a word whose bits all count as that power. Rows with other weights
+have no bitmaps.
 """
 
 import math
@@ -18,10 +21,10 @@ from ...reasoning._jit.compiler import (
     Flags,
     Floats,
     Ints,
+    inlined_part,
     int64,
     kernel,
     kernel_part,
-    read_only,
     uint64,
 )
 from .discrete_table import DiscreteTable
@@ -31,7 +34,8 @@ Bitmaps: TypeAlias = NDArray[np.uint64]
 MOST_CELLS = 1 << 20  # in a family's table
 MOST_CELLS_BY_BITMAP = 600  # that need counting. More cost as much as a pass over the rows.
 _MOST_LEVELS_BY_BITMAP = 32
-_MOST_REPEATS = 4
+_MOST_BITS_PER_ROW = 6
+_NO_LEVEL = -2
 _WORDS_AT_ONCE = 160
 _ROWS_AT_ONCE = 4096
 
@@ -40,43 +44,63 @@ class BitmapIndex(NamedTuple):
     """A table of codes, with a bitmap of rows for each level of each variable that has few."""
 
     codes: NDArray[np.int16]  # by variable and row, with BLANK
-    weights: Floats  # by row, or empty if each counts once
+    weights: Floats  # by row
     total_weight: float
     cards: Ints  # the number of states of each variable
     levels: Ints
     bitmaps: Bitmaps  # by level and word
+    powers: Bitmaps  # by word: each of its bits counts as two to this power
     first_bitmap: Ints  # by variable, or -1
     totals: Ints  # by level: its rows
 
 
 def bitmap_index(table: DiscreteTable) -> BitmapIndex:
-    weights = table.weights
-    if (
-        weights is not None
-        and weights.mean() <= _MOST_REPEATS
-        and (weights == weights.round()).all()
-    ):
-        codes = table.codes.take(np.repeat(np.arange(table.rows), weights.astype(np.int64)), 1)
-        table = DiscreteTable(table.names, table.states, codes)
     levels = table.cards + (table.codes.min(axis=1) < 0)
-    indexed = np.where((levels <= _MOST_LEVELS_BY_BITMAP) & (table.weights is None), levels, 0)
-    first = np.where(indexed, indexed.cumsum() - indexed, -1)
-    bitmaps = np.zeros((indexed.sum(), math.ceil(table.rows / 64)), np.uint64)
+    codes, weights = _merged_rows(table, levels)
+    rows, powers = _rows_by_bit(weights)
+    indexed = np.where((levels <= _MOST_LEVELS_BY_BITMAP) & (len(rows) > 0), levels, 0)
+    first, is_padding = np.where(indexed, indexed.cumsum() - indexed, -1), np.flatnonzero(rows < 0)
+    bitmaps = np.empty((indexed.sum(), len(powers)), np.uint64)
     for v in np.flatnonzero(indexed).tolist():
-        codes = np.arange(levels[v], dtype=np.int16)
-        codes[table.cards[v] :] = -1
-        packed = np.packbits(table.codes[v] == codes[:, None], axis=1)
-        bitmaps.view(np.uint8)[first[v] : first[v] + levels[v], : packed.shape[1]] = packed
+        wanted, cells = np.arange(levels[v], dtype=np.int16), codes[v].take(rows)
+        wanted[table.cards[v] :], cells[is_padding] = -1, _NO_LEVEL
+        packed = np.packbits(cells == wanted[:, None], axis=1)
+        bitmaps[first[v] : first[v] + levels[v]] = packed.view(np.uint64)
     return BitmapIndex(
-        codes=read_only(table.codes),
-        weights=read_only(np.empty(0) if table.weights is None else table.weights),
+        codes=codes,
+        weights=weights,
         total_weight=table.total_weight,
         cards=table.cards,
         levels=levels,
         bitmaps=bitmaps,
+        powers=powers,
         first_bitmap=first,
-        totals=np.bitwise_count(bitmaps).sum(axis=1, dtype=np.int64),
+        totals=(np.bitwise_count(bitmaps) << powers).sum(axis=1, dtype=np.int64),
     )
+
+
+def _merged_rows(table: DiscreteTable, levels: Ints) -> tuple[NDArray[np.int16], Floats]:
+    """Sorted by the variables that fit in one key, which also puts a cell's rows in fewer words."""
+    keys = np.zeros(table.rows, np.int64)
+    for v in np.flatnonzero(np.log2(levels).cumsum() < 62).tolist():
+        keys *= levels[v]
+        keys += table.codes[v]
+    order = np.argsort(keys)
+    codes = table.codes.take(order, 1)
+    is_first = np.append(True, (codes[:, 1:] != codes[:, :-1]).any(axis=0))
+    weights = np.ones(table.rows) if table.weights is None else table.weights[order]
+    return codes.compress(is_first, 1), np.bincount(is_first.cumsum() - 1, weights)
+
+
+def _rows_by_bit(weights: Floats) -> tuple[Ints, Bitmaps]:
+    """The row of each bit of a bitmap, or -1, and each word's power. They may have no words."""
+    whole = weights.clip(max=2**40).astype(np.int64)
+    if (whole != weights).any() or np.bitwise_count(whole).mean() > _MOST_BITS_PER_ROW:
+        return np.empty(0, np.int64), np.empty(0, np.uint64)
+    rows = [np.flatnonzero(whole >> power & 1) for power in range(int(whole.max()).bit_length())]
+    rows = [np.append(x, np.full(-len(x) % 64, -1)) for x in rows]
+    powers = np.arange(len(rows), dtype=np.uint64).repeat([len(x) // 64 for x in rows])
+    return np.concatenate(rows), powers
 
 
 def complete_case_counts(index: BitmapIndex, family: Ints) -> Floats | None:
@@ -125,8 +149,8 @@ def count_tables(index: BitmapIndex, family: Ints, first: int, starts: Ints) -> 
             if starts[e] < starts[e + 1] and not by_rows[e]:
                 _fill_first_level(counts[starts[e] : starts[e + 1]], counts[:cells])
     if needs_rows:
-        work, weights = np.empty((2, _ROWS_AT_ONCE), np.uint32), np.empty(_ROWS_AT_ONCE)
-        _count_by_rows(index, family, first, starts, by_bitmap, by_rows, work, weights, counts)
+        work = np.empty((2, _ROWS_AT_ONCE), np.uint32)
+        _count_by_rows(index, family, first, starts, by_bitmap, by_rows, work, counts)
     return counts
 
 
@@ -144,18 +168,19 @@ def _count_by_bitmap(
     cells, commonest = len(masks) - 1, int64(0)
     for start in range(0, index.bitmaps.shape[1], _WORDS_AT_ONCE):
         width = min(_WORDS_AT_ONCE, index.bitmaps.shape[1] - start)
+        powers = index.powers[start:]
         _cell_masks(index, family, start, width, masks)
         for cell in range(cells):
             mask, total = masks[cell], int64(0)
             for word in range(width):
-                total += bit_count(mask[uint64(word)])
+                total += _weight(mask[uint64(word)], powers[uint64(word)])
             counts[cell] += total
             if start == 0 and counts[cell] > counts[commonest]:
                 commonest = cell
         for cell in range(cells if len(levels) else 0):
             if cell != commonest and counts[cell]:
                 mask, sums = masks[cell][:width], counts[cell:]
-                _add_shared_bits(index.bitmaps, levels, start, mask, words, places, sums)
+                _add_shared_bits(index.bitmaps, powers, levels, start, mask, words, places, sums)
     for i in range(len(levels)):  # The commonest cell has the rows that the others leave.
         table = counts[places[i] : places[i] + cells]
         table[commonest] = index.totals[levels[i]] - sum_of(table)
@@ -164,6 +189,7 @@ def _count_by_bitmap(
 @kernel_part
 def _add_shared_bits(
     bitmaps: Bitmaps,
+    powers: Bitmaps,
     levels: Ints,
     start: int,
     mask: Bitmaps,
@@ -180,11 +206,17 @@ def _add_shared_bits(
         bitmap, shared = bitmaps[uint64(levels[i])][uint64(start) :], int64(0)
         if 2 * used > len(mask):
             for word in range(len(mask)):
-                shared += bit_count(bitmap[word] & mask[word])
+                shared += _weight(bitmap[word] & mask[word], powers[word])
         else:
             for j in range(used):
-                shared += bit_count(bitmap[words[j]] & mask[words[j]])
+                shared += _weight(bitmap[words[j]] & mask[words[j]], powers[words[j]])
         sums[uint64(places[i])] += shared
+
+
+@inlined_part
+def _weight(word: int, power: int) -> int:
+    """Of the rows in a word. The mask tells the compiler that one instruction will shift it."""
+    return bit_count(word) << (int64(power) & 63)  # type: ignore[no-any-return]
 
 
 @kernel_part
@@ -227,16 +259,14 @@ def _count_by_rows(
     after_bitmaps: bool,
     by_rows: Flags,
     work: NDArray[np.uint32],
-    weights: Floats,
     counts: Floats,
 ) -> None:
     """The tables of the extras marked `by_rows`, and the family's unless the bitmaps gave it."""
     cell_of, places = work[0], work[1]
     for start in range(0, index.codes.shape[1], _ROWS_AT_ONCE):
-        rows = min(_ROWS_AT_ONCE, index.codes.shape[1] - start)
+        rows, weights = min(_ROWS_AT_ONCE, index.codes.shape[1] - start), index.weights[start:]
         for i in range(rows):
             cell_of[uint64(i)] = 0
-            weights[uint64(i)] = index.weights[uint64(start + i)] if len(index.weights) else 1.0
         for v in family:
             codes, card, levels = index.codes[v][start:], index.cards[v], index.levels[v]
             for i in range(rows):

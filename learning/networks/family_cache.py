@@ -14,7 +14,7 @@ from ...reasoning._jit.hash_table import slot_of
 from ...reasoning._jit.random import splitmix64
 from .counts import cell_count
 from .mixed_score import Regressions, add_numbers, among_categories, bins_may_pay
-from .scores import CountedScore, score_neighbours
+from .scores import CountedScore, score_neighbours, seconds_to_score
 
 _FAMILIES_KEPT = 1000  # for each variable
 _MOST_SCORES_KEPT = 20_000_000
@@ -115,7 +115,9 @@ def score_if_quick(
         scores[v], by_bins[v], candidates[v] = -np.inf, -np.inf, allowed[v]
     for i in range(len(parents)):
         family[i], candidates[parents[i]] = parents[i], False
-    family[-1] = child
+    family[-1], count = child, int64(0)
+    for v in range(size):
+        count += candidates[v]
     counted, extras = family, candidates
     if regressions is not None:
         is_category = not regressions.is_number[child]
@@ -123,11 +125,8 @@ def score_if_quick(
     if tables is not None:
         cells = cell_count(tables.data.levels, family)
         tries_bins = is_category and regressions is not None and bins_may_pay(tables, cells)
-        if (
-            is_category
-            and (cells if tries_bins else cell_count(tables.data.levels, counted))
-            > tables.quick_cells
-        ):
+        cells = cells if tries_bins else cell_count(tables.data.levels, counted)
+        if is_category and seconds_to_score(tables, cells, count) > tables.quick_seconds:
             return False
         if is_category:
             score_neighbours(tables, counted, extras, scores, first, first, size, never_stop)

@@ -181,7 +181,7 @@ def _linearised(table: DiscreteTable, sample: slice, is_selected: Flags) -> list
         all_ranked[column] = scores
         if is_wild[column]:
             columns[column] = scores
-    if (is_skewed & ~is_wild).any() and linearity(all_ranked) > linearity(columns):
+    if (is_skewed & ~is_wild).any() and linearity(all_ranked) > linearity(columns) + 1e-9:
         return all_ranked
     return columns
 
@@ -194,7 +194,8 @@ def _selections(table: DiscreteTable, sample: slice) -> Flags:
         numbers = np.array([_standardised(x, None).numbers[sample] for x in table.numbers.values()])
         blanks = _centred(is_blank[gappy].astype(np.float64), table, sample)
         correlations = blanks @ _centred(numbers, table, sample).T
-        selects[gappy] = correlations**2 * is_blank.shape[1] > _SELECTING_Z**2
+        rows = table.total_weight * is_blank.shape[1] / table.rows
+        selects[gappy] = correlations**2 * rows > _SELECTING_Z**2
     return selects
 
 

@@ -48,7 +48,7 @@ class Proxies:
         # One order for all edges keeps them on the same proxy. The last key counts first.
         keys = (
             -np.arange(len(self._allowed)),  # a name that sorts earlier
-            np.count_nonzero(test.index.codes >= 0, axis=1),  # fewer blanks
+            [test.index.weights[x >= 0].sum() for x in test.index.codes],  # fewer blanks
             constraints.allowed.sum(axis=1),  # more possible children
             self._required.sum(axis=1),  # more required edges
             -test.index.cards,  # fewer states

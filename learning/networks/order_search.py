@@ -59,7 +59,7 @@ from .family_cache import (
 )
 from .graphs import Constraints, topological_order
 from .mixed_score import Regressions
-from .scores import CountedScore, FamilyScore
+from .scores import CountedScore, DiscreteScore, FamilyScore
 
 _RESTARTS = 20  # for each variable
 _WIDE = 300  # variables
@@ -138,14 +138,14 @@ def order_search(
     restarts: int,
     stop_early: bool,
     patience: int = 3,
-    last_score: FamilyScore | None = None,
+    last_score: DiscreteScore | None = None,
     random: np.random.Generator,
 ) -> Flags:
     """The best graph found from `start`.
 
     With `stop_early` a round ends at three times the restarts that its last gain took, and
-    `patience` more for each variable. A `last_score` gets a short round of its own. One that
-    charges more for an edge has deeper local maxima, so it is better not to start on it.
+    `patience` more for each variable. The last round is on `last_score`, which is `score` with
+    surcharges. One for edges makes local maxima deeper, so no search starts on it.
     """
     size, restarts = len(start), int(min(restarts, 2**61))
     everywhere = _Rules(
@@ -159,23 +159,20 @@ def order_search(
         key=new_key(random),
     )
 
-    def nearby(edges: Flags, falls: int, count: int) -> _Rules:
-        allowed = everywhere.allowed & _within_two_edges(edges)
-        return everywhere._replace(
-            allowed=allowed, falls=falls, restarts=count, key=new_key(random)
-        )
-
-    last_restarts = restarts // 10 if last_score else 0
-    with progress("Searching", size + restarts + last_restarts) as advance:
+    with progress("Searching", size + restarts) as advance:
         search = _Search(score, start.T, advance)
         search.walk(everywhere)
-        for first, last, falls in _ROUNDS if restarts else _ROUNDS[:1]:
+        for first, last, falls in _ROUNDS if restarts or last_score else _ROUNDS[:1]:
+            if last_score and last == 1:
+                search.change_score(last_score)
             count = round(last * restarts) - round(first * restarts)
-            search.walk(nearby(search.edges, falls, count))
+            allowed = everywhere.allowed & _within_two_edges(search.edges)
+            search.walk(
+                everywhere._replace(
+                    allowed=allowed, falls=falls, restarts=count, key=new_key(random)
+                )
+            )
             search.walk(everywhere)
-        if last_score:
-            search.change_score(last_score)
-            search.walk(nearby(search.edges, 1, last_restarts))
     return search.edges.T.copy()
 
 
@@ -195,9 +192,8 @@ class _Search:
             [_add_family(self.families, x.nonzero()[0].tolist(), v) for v, x in enumerate(start)]
         )
 
-    def change_score(self, score: FamilyScore) -> None:
-        used = slice(self.families.cache.size[0])
-        self.families.cache.scores[used], self.families.is_tried[used] = -np.inf, False
+    def change_score(self, score: DiscreteScore) -> None:
+        _charge(self.families, score.compiled[0].data.cards, *score.surcharges)
         self.score = score
 
     def walk(self, rules: _Rules) -> None:
@@ -293,6 +289,22 @@ def _forget(old: _Families, state: _State, grow: bool) -> _Families:
             new.is_tried[rows[child]], new.is_scored[rows[child]] = old.is_tried[row], True
     state.slid[:] = _UNSCORED
     return new
+
+
+@kernel
+def _charge(families: _Families, cards: Ints, for_parameter: float, for_edge: float) -> None:
+    """Takes penalties off every score in the cache."""
+    for row in range(families.cache.size[0]):
+        child, scores = families.children[row], families.cache.scores[row]
+        penalty = for_parameter * (cards[child] - 1)
+        for parent in families.parents[row, : families.sizes[row]]:
+            penalty *= cards[parent]
+        for v in range(len(scores)):
+            factor, edges = float(cards[v]), families.sizes[row] + 1
+            if v == child or _has_parent(families, row, v):
+                factor, edges = (1.0, edges - 1) if v == child else (1 / factor, edges - 2)
+            scores[v] -= penalty * factor + for_edge * edges
+            families.is_tried[row, v] &= scores[v] > -np.inf  # It may be hopeless no longer.
 
 
 @kernel

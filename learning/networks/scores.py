@@ -34,6 +34,7 @@ from ...reasoning._jit.compiler import (
     Flags,
     Floats,
     Ints,
+    in_both_forms,
     inlined_part,
     int64,
     kernel,
@@ -54,6 +55,7 @@ from .discrete_table import DiscreteTable
 BAYESIAN = ("bdeu", "k2")
 SCORES = ("bic", "ebic", *BAYESIAN, "log_likelihood")
 _LIKELIHOOD, _BDEU, _K2 = range(3)
+_MOST_LOGS = 100_000  # or as many as there are rows
 _LEAST_SPAN = 16  # candidates, among which the cost of a family's bitmaps is shared
 
 
@@ -62,7 +64,7 @@ class _Formula(NamedTuple):
     equivalent_sample_size: float
     parameter_penalty: float
     edge_penalty: float
-    logs: Floats  # of each count up to the number of rows, with 0 for 0. It is empty for weights.
+    logs: Floats  # of each count up to the number of rows, with 0 for 0. It may be empty.
 
 
 class CountedScore(NamedTuple):
@@ -70,7 +72,9 @@ class CountedScore(NamedTuple):
 
     data: BitmapIndex
     formula: _Formula
-    quick_cells: int  # A family with no more cells is scored before another thread would wake.
+    bitmap_seconds: float  # to count one more parent, for each cell of a family
+    row_seconds: float  # the same without bitmaps, for all of its cells
+    quick_seconds: float  # Shorter work is over before another thread would wake.
 
 
 class FamilyScore(Protocol):
@@ -102,40 +106,42 @@ def penalties_of(score: str, table: DiscreteTable) -> tuple[float, float]:
 class DiscreteScore:
     """A `FamilyScore` from the counts of a table, which may have blanks."""
 
+    surcharges = 0.0, 0.0  # for a parameter and an edge, over the score that it was made from
+
     def __init__(self, table: DiscreteTable, score: str, equivalent_sample_size: float = 1) -> None:
         require_between("equivalent_sample_size", equivalent_sample_size, 0)
         self._index = bitmap_index(table)
-        self._rows = self._index.codes.shape[1]
         self._levels: list[int] = self._index.levels.tolist()
-        self._mean_levels = sum(self._levels) / len(self._levels)
-        self._bitmap_cells = MOST_CELLS_BY_BITMAP if self._index.first_bitmap.min() >= 0 else 0
-        logs = np.log(np.arange(0 if len(self._index.weights) else self._rows + 1).clip(min=1))
+        has_logs = len(self._index.powers) and table.total_weight <= max(table.rows, _MOST_LOGS)
+        logs = np.log(np.arange(table.total_weight + 1 if has_logs else 0).clip(min=1))
         kind, penalties = (
             {"bdeu": _BDEU, "k2": _K2}.get(score, _LIKELIHOOD),
             penalties_of(score, table),
         )
         self._formula = _Formula(kind, float(equivalent_sample_size), *penalties, logs)
         self.tolerance = 1e-11 * table.total_weight * len(self._levels)
-        limit, cells = 2 * SECONDS_WORTH_A_THREAD / len(self._levels), MOST_CELLS
-        while cells and self._seconds_each(cells) > limit:
-            cells //= 2
-        self.compiled = CountedScore(self._index, self._formula, cells), None
+        words = len(self._index.powers) or math.inf
+        counted = CountedScore(
+            data=self._index,
+            formula=self._formula,
+            bitmap_seconds=1e-10 * words * float(self._index.levels.mean()),
+            row_seconds=1e-9 * len(self._index.weights),
+            quick_seconds=2 * SECONDS_WORTH_A_THREAD,
+        )
+        self.compiled = counted, None
 
     def with_sparse_prior(self) -> "DiscreteScore":
         """Haughton's BIC, with the extended BIC's penalty for an edge, on the same counts."""
-        other, rows = copy.copy(self), self._index.total_weight
-        other._formula = self._formula._replace(
-            parameter_penalty=max(math.log(rows / (2 * math.pi)) / 2, 1.0),
-            edge_penalty=math.log(len(self._levels)),
+        other, formula = copy.copy(self), self._formula
+        for_parameter = max(math.log(self._index.total_weight / (2 * math.pi)) / 2, 1.0)
+        for_edge = math.log(len(self._levels))
+        other._formula = formula._replace(parameter_penalty=for_parameter, edge_penalty=for_edge)
+        other.surcharges = (
+            for_parameter - formula.parameter_penalty,
+            for_edge - formula.edge_penalty,
         )
         other.compiled = self.compiled[0]._replace(formula=other._formula), None
         return other
-
-    def _seconds_each(self, cells: int) -> float:
-        """To score a family of so many cells with one more parent."""
-        by_bitmap = cells <= self._bitmap_cells
-        per_row = 1e-12 * min(cells, 64) * self._mean_levels if by_bitmap else 5e-10
-        return self._rows * per_row + 2e-9 * cells * self._mean_levels
 
     def neighbours(self, child: int, parents: Sequence[int], candidates: Flags | None) -> Floats:
         family, scores = np.array([*parents, child]), np.full(len(self._levels), -np.inf)
@@ -145,7 +151,8 @@ class DiscreteScore:
         candidates[family] = False
         extras = candidates.nonzero()[0]
         first, last = (int(extras[0]), int(extras[-1]) + 1) if len(extras) else (0, 0)
-        seconds, least = self._seconds_each(cells), _LEAST_SPAN * (cells <= self._bitmap_cells)
+        seconds = seconds_to_score(self.compiled[0], cells, len(extras)) / max(last - first, 1)
+        least = _LEAST_SPAN * (cells <= MOST_CELLS_BY_BITMAP)
         work = partial(score_neighbours, self.compiled[0], family, candidates, scores, first)
         run_spans(work, last - first, seconds, "Scoring", least)
         return scores
@@ -168,6 +175,12 @@ class DiscreteScore:
         # Fewer rows put a lower Occam factor on an edge. It must pay the whole table's.
         parameters = counts.size * (1 - 1 / cards[child]) * (1 - 1 / cards[family[:-1]])
         return gains + parameters / 2 * math.log(total / rows)  # type: ignore[no-any-return]
+
+
+@in_both_forms
+def seconds_to_score(score: CountedScore, cells: float, candidates: int) -> float:
+    """A family of so many cells, with its neighbours."""
+    return (candidates + 1) * (min(cells * score.bitmap_seconds, score.row_seconds) + 1e-8 * cells)
 
 
 @kernel
