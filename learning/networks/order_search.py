@@ -137,7 +137,7 @@ def order_search(
     *,
     restarts: int,
     stop_early: bool,
-    patience: int = 3,
+    patience: int = 2,
     last_score: DiscreteScore | None = None,
     random: np.random.Generator,
 ) -> Flags:
@@ -207,7 +207,9 @@ class _Search:
             if (row := families.unscored[0]) != _UNSCORED:
                 child, parents = int(families.children[row]), _parent_list(families, row)
                 scores = families.cache.scores[row]
-                np.maximum(scores, self.score.neighbours(child, parents, families.wanted), scores)
+                np.maximum(
+                    scores, self.score.neighbours(child, parents, families.wanted), out=scores
+                )
             if families.cache.size[0] == len(families.keys):
                 step = state.placed[0], state.reinsertions[0], state.is_stale.sum()
                 families, last_full = _forget(families, state, grow=step == last_full), step
