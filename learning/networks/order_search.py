@@ -13,8 +13,8 @@ Given an order, each variable takes its parents from those before it, so no cycl
    reverses many edges, and the search goes on from there even if that is worse.
 
 With n variables, a reinsertion costs n look-ups, and n more for each family that it meets. A family
-is scored once, together with its neighbours, and that is most of the cost. So a round of restarts
-takes parents only from within two edges, and after it every parent is considered again.
+is scored together with its neighbours, each once, and that is most of the cost. So a round of
+restarts takes parents only from within two edges, and after it every parent is considered again.
 
 See Andrews, Ramsey, Sanchez-Romero, Camchong and Kummerfeld, Fast Scalable and Accurate Discovery
 of DAGs Using the Best Order Score Search and Grow-Shrink Trees, 2023; Wienöbst, Henckel and

@@ -270,7 +270,9 @@ def learn_structure(
         is common to the pairs of columns. An edge whose pair has a greater one must pay by that.
     score : {"bic", "ebic", "bdeu", "k2"}, optional
         What a search maximises; see `structure_score`. By default it is "ebic" if numbers are
-        scored as numbers, and otherwise "bic". "bdeu" and "k2" score numbers by their bins.
+        scored as numbers. Otherwise it is "bic", but the search over orders then ends on a score
+        that charges log(columns) for an edge and log(rows / 2 pi) / 2, at least 1, for a parameter.
+        "bdeu" and "k2" score numbers by their bins.
     equivalent_sample_size : float, default 10
         The weight of BDeu's prior, in rows.
     tabu : int, default 10

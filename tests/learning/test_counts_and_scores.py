@@ -1,5 +1,7 @@
 """The counting kernels, and the scores and tests built on them, beside plain pandas counts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,6 +55,20 @@ def test_counts(rows, seed):
             count_tables(columns, np.array(family), first, starts),
             np.concatenate(tables, axis=None),
         )
+
+
+@pytest.mark.parametrize("scale", [1, 1000, 2**45, 0.25])
+@pytest.mark.parametrize("rows", [300, 12_000])
+def test_counts_of_weighted_and_repeated_rows(rows, scale):
+    codes, table, random = codes_and_table(rows, 0, (2, 3, 5), 7)
+    weights = (random.geometric(0.4, rows) - 1.0) * scale
+    index = bitmap_index(replace(table, weights=weights))
+    expected = np.zeros(index.levels[:3])
+    np.add.at(expected, tuple(codes[[0, 1, 2]].to_numpy().T), weights)
+    found = count_tables(
+        index, np.array([1, 2]), 0, np.array([0, expected.size]) + expected[0].size
+    )
+    np.testing.assert_allclose(found, np.append(expected.sum(axis=0), expected), rtol=1e-13)
 
 
 def plain_score(codes, cards, child, parents, score):

@@ -142,7 +142,7 @@ def test_a_classifier_and_an_evaluation_are_shareable():
     [
         lambda rows: learn_structure(rows, n_restarts=len(rows)),
         lambda rows: learn_structure(rows, "pc"),
-        lambda rows: edge_confidence(rows, len(rows)),
+        lambda rows: edge_confidence(rows, len(rows), n_restarts=len(rows)),
         lambda rows: fit_network(
             rows, [("h", v) for v in rows], hidden={"h": 3}, tol=None, max_iter=len(rows)
         ),

@@ -21,7 +21,7 @@ from priorly.learning.networks import family_cache, hill_climbing, order_search,
 from priorly.learning.networks.discrete_table import TableEncoder
 from priorly.learning.networks.graphs import Constraints
 from priorly.learning.networks.independence import IndependenceTest
-from priorly.reasoning import read_network
+from priorly.reasoning import limits, read_network
 
 SPRINKLER, ASIA = (read_network(example_path(name)) for name in ("sprinkler", "asia"))
 ROWS = ASIA.sample(5000, seed=0)
@@ -95,6 +95,36 @@ def test_the_search_finds_the_best_of_all_graphs():
         assert structure_score(frame, learn_structure(frame, score=score), score) == pytest.approx(
             best
         )
+
+
+def test_the_default_ends_on_a_sparse_prior():
+    def sparse_score(graph):
+        families = ([*graph.predecessors(v)] for v in frame)
+        parameters = sum(3 * 4 ** len(parents) for parents in families)
+        price = parameters * np.log(len(frame) / 2 / np.pi) / 2 + len(graph.edges) * np.log(3)
+        return structure_score(frame, graph, "log_likelihood") - price
+
+    differs = 0
+    for rows in (60, 90, 130, 190):
+        frame = related(np.random.default_rng(rows), rows, [4, 4, 4])
+        best = max(map(sparse_score, every_graph(frame.columns)))
+        assert sparse_score(learn_structure(frame)) == pytest.approx(best)
+        differs += sparse_score(learn_structure(frame, score="bic")) < best - 1e-6
+    assert differs
+
+
+def test_many_unrelated_columns_get_hardly_any_edges():
+    frame = pd.DataFrame(np.random.default_rng(0).random((1000, 60)) < 0.5)
+    assert len(learn_structure(frame).edges) <= 1
+    assert len(learn_structure(frame, score="bic").edges) >= 10
+
+
+def test_resamples_do_not_depend_on_threads():
+    frame = ROWS[:400].mask(np.random.default_rng(0).random((400, 8)) < 0.02)
+    with limits(threads=1):
+        expected = edge_confidence(frame, 6)
+    with limits(threads=3):
+        pd.testing.assert_frame_equal(edge_confidence(frame, 6), expected)
 
 
 def test_equivalence_classes_by_brute_force():
