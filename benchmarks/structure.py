@@ -1,12 +1,19 @@
 """Learning graphs, beside R's bnlearn and FLOP. It needs `Rscript` with bnlearn on the path.
 
 Our times are of the whole call, from the frame. bnlearn's leave out starting R and reading the
-rows, and FLOP's leave out standardising them. Each is the shortest of three runs. The distance is
+rows, and FLOP's leave out standardising them. Each is the shortest of three runs, or one run of
+bnlearn past 100 columns. The distance is
 between equivalence classes, to the true graph.
 
 Networks: bnlearn's `tabu` gets the columns in the file's order, which in some files is the true
 one and then breaks its ties. So it also gets them shuffled, which changes nothing for ours. Its
-graph is scored by priorly's BIC, which the tests hold to pgmpy's.
+graph is scored by priorly's BIC, which the tests hold to pgmpy's. The default search does not end
+on BIC, so `score="bic"` is shown too, and what the default gains over that in the log likelihood of
+a new row. The default was chosen on the first six networks, and not on the second six.
+
+Bootstrap: `boot.strength` uses `hc`, on a cluster of all cores whose start is not timed. Each is
+run once. The error is the sum over pairs of the squared gap between the strength and 1 for a true
+edge, or else 0. An edge is kept if its strength is over a half.
 
 Gaussians: random graphs with slopes of 0.25 to 1 either way, and variances of 0.5 to 2. The columns
 are shuffled and standardised. FLOP has 20 restarts and a penalty of 2. A row sums three graphs.
@@ -19,12 +26,14 @@ deviation. bnlearn's `hc` is scored exactly in its own conditional Gaussian netw
 this cannot score gets the column's mean or shares. "Binned climb" is hill climbing on four bins.
 """
 
+import os
 import re
 import subprocess
 import tempfile
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
 
 import networkx as nx
@@ -34,6 +43,7 @@ from common import CORPUS, arguments, duration, header, row, timed, times
 
 from priorly.datasets import id_like_columns, read_table
 from priorly.learning import (
+    edge_confidence,
     equivalence_class,
     fit_network,
     learn_structure,
@@ -43,6 +53,9 @@ from priorly.learning import (
 from priorly.reasoning import BayesNet, read_network
 
 NETWORKS = ("alarm", "insurance", "hepar2", "win95pts", "barley", "andes")
+UNTUNED = ("child", "water", "mildew", "hailfinder", "pathfinder", "munin1")
+RESAMPLED = """penguins.csv titanic_train.csv sachs_continuous.txt.gz telco_churn.csv.gz
+    nhefs.csv.gz""".split()  # noqa: SIM905
 TABLES = """adult_train.csv.gz ames.csv.gz autompg.arff bank-additional.csv bikeshare.csv.gz
     ces11.csv.gz cpu.with.vendor.arff males.csv.gz nhefs.csv.gz parkinsons_updrs.csv.gz penguins.csv
     stroke.csv.gz telco_churn.csv.gz titanic_train.csv winequality-red.csv""".split()  # noqa: SIM905
@@ -57,6 +70,15 @@ for (name in names(rows))
 TABU = """
 seconds <- min(replicate({repeats}, system.time(graph <<- tabu(rows))[["elapsed"]]))
 write.csv(cbind(arcs(graph), seconds), "answer.csv", row.names = FALSE)
+"""
+BOOTSTRAP = """
+cluster <- parallel::makeCluster({cores})
+invisible(parallel::clusterEvalQ(cluster, library(bnlearn)))
+parallel::clusterSetRNGStream(cluster, {seed})
+seconds <- system.time(
+  arcs <- boot.strength(rows, cluster = cluster, R = {resamples}, algorithm = "hc"))[["elapsed"]]
+parallel::stopCluster(cluster)
+write.csv(cbind(arcs, seconds), "answer.csv", row.names = FALSE)
 """
 # A number's log density given the rest is a parabola, so three points give its mean.
 PREDICT = """
@@ -106,25 +128,65 @@ def tabu(rows: pd.DataFrame, repeats: int) -> tuple[float, list[tuple[str, str]]
 
 
 def networks(seed: int) -> None:
+    beside_tabu("standard networks", NETWORKS, CORPUS / "networks", seed)
+
+
+def untuned(seed: int) -> None:
+    beside_tabu("six others", UNTUNED, Path(str(files("pgmpy")), "utils", "example_models"), seed)
+
+
+def beside_tabu(title: str, names: tuple[str, ...], folder: Path, seed: int) -> None:
     header(
-        "10,000 rows of standard networks. Pairs are ours, then bnlearn's.",
+        f"10,000 rows of {title}. Pairs are ours, then bnlearn's.",
         *("Network", "BIC above bnlearn's", "Distance", "Time", "Ratio"),
         *("Shuffled: BIC above bnlearn's", "Shuffled: bnlearn's distance"),
+        *("Plain BIC: above bnlearn's", "Plain BIC: distance", "Gain on a new row"),
     )
-    totals, shuffled_total = np.zeros((2, 2)), 0
-    for name in NETWORKS:
-        net = read_network(CORPUS / "networks" / f"{name}.bif.gz")
-        rows = net.sample(10_000, seed=seed)
+    totals, other_totals = np.zeros((2, 2)), np.zeros(2, int)
+    for name in names:
+        net = read_network(folder / f"{name}.bif.gz")
+        rows, new = net.sample(10_000, seed=seed), net.sample(2000, seed=seed + 1)
         seconds, ours = timed(partial(learn_structure, rows))
-        peer, theirs = tabu(rows, 3)
+        plain = learn_structure(rows, score="bic")
+        peer, theirs = tabu(rows, 3 if len(rows.columns) <= 100 else 1)
         shuffled = tabu(rows.sample(frac=1, axis=1, random_state=seed), 1)[1]
         figures = [structure_distance(x, net) for x in (ours, theirs)], [seconds, peer]
-        gaps = [structure_score(rows, ours) - structure_score(rows, x) for x in (theirs, shuffled)]
-        leads = [f"{gap:+,.0f}" if gap > -0.5 else f"**{gap:,.0f}**" for gap in gaps]
-        distance = structure_distance(shuffled, net)
-        row(name, leads[0], *compared(*figures), leads[1], distance)
-        totals, shuffled_total = totals + figures, shuffled_total + distance
-    row("All", "", *compared(*totals), "", shuffled_total)
+        others = [structure_distance(x, net) for x in (shuffled, plain)]
+        pairs = (ours, theirs), (ours, shuffled), (plain, theirs)
+        gaps = [structure_score(rows, a) - structure_score(rows, b) for a, b in pairs]
+        leads = [f"{abs(gap):+,.0f}" if gap > -0.5 else f"**{gap:,.0f}**" for gap in gaps]
+        fits = [np.sum(fit_network(rows, x).log_likelihood(new)) / len(new) for x in (ours, plain)]
+        gain = f"{fits[0] - fits[1]:+.3f}"
+        row(name, leads[0], *compared(*figures), leads[1], others[0], leads[2], others[1], gain)
+        totals, other_totals = totals + figures, other_totals + others
+    row("All", "", *compared(*totals), "", other_totals[0], "", other_totals[1], "")
+
+
+def bootstrap(seed: int, resamples: int = 500) -> None:
+    header(
+        f"{resamples} resamples of 10,000 rows of alarm, which has 46 edges:",
+        *("Bootstrap", "Time", "Ratio", "Error", "True edges kept", "False edges kept"),
+    )
+    net = read_network(CORPUS / "networks" / "alarm.bif.gz")
+    rows, truth = net.sample(10_000, seed=seed), set(map(frozenset, net.graph.edges))
+    edge_confidence(rows, 1)  # It compiles.
+    seconds, ours = timed(partial(edge_confidence, rows, resamples), 1)
+    script = BOOTSTRAP.format(cores=os.cpu_count(), seed=seed, resamples=resamples)
+    theirs, names = with_bnlearn(script, rows)
+    theirs = theirs.assign(parent=theirs["from"].map(names), child=theirs["to"].map(names))
+    peer = theirs["seconds"][0]
+    for name, arcs, taken in (("priorly", ours, seconds), ("bnlearn", theirs, peer)):
+        strengths = {frozenset((x.parent, x.child)): x.strength for x in arcs.itertuples()}
+        error = sum((strengths.get(x, 0) - (x in truth)) ** 2 for x in truth | set(strengths))
+        kept = {pair for pair, strength in strengths.items() if strength > 0.5}
+        counts = len(kept & truth), len(kept - truth)
+        row(name, duration(taken), times(peer / taken), f"{error:.1f}", *counts)
+    header(f"{resamples // 5} resamples of real tables:", "Table", "Rows", "Columns", "Time")
+    for name in RESAMPLED:
+        frame = read_table(CORPUS / "tables" / name)
+        edge_confidence(frame, 1)
+        seconds, _ = timed(partial(edge_confidence, frame, resamples // 5), 1)
+        row(re.split(r"[._]", name)[0], f"{len(frame):,}", len(frame.columns), duration(seconds))
 
 
 def compared(distances: list[float], seconds: list[float]) -> tuple[str, str, str]:
@@ -274,7 +336,9 @@ def large(seed: int) -> None:
     search(title.format("categories"), rows.iloc[:, :100], None, 0.01)
 
 
-PARTS = {part.__name__: part for part in (networks, gaussians, tables, sachs, large)}
+PARTS = {
+    part.__name__: part for part in (networks, untuned, bootstrap, gaussians, tables, sachs, large)
+}
 
 
 def main() -> None:

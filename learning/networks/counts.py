@@ -89,7 +89,8 @@ def _merged_rows(table: DiscreteTable, levels: Ints) -> tuple[NDArray[np.int16],
     codes = table.codes.take(order, 1)
     is_first = np.append(True, (codes[:, 1:] != codes[:, :-1]).any(axis=0))
     weights = np.ones(table.rows) if table.weights is None else table.weights[order]
-    return codes.compress(is_first, 1), np.bincount(is_first.cumsum() - 1, weights)
+    merged = np.add.reduceat(weights, np.flatnonzero(is_first))
+    return codes if is_first.all() else codes.compress(is_first, 1), merged
 
 
 def _rows_by_bit(weights: Floats) -> tuple[Ints, Bitmaps]:

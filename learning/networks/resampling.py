@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
-from functools import partial
 
 import numpy as np
 
@@ -23,15 +22,14 @@ def resampled_graphs(
     """A graph for each seed, on the rows with the weights `draw(default_rng(seed))`."""
     graphs: dict[int, Flags] = {}
 
-    def learn(seed: int, stop: Flags) -> None:
+    def learn(seed: int) -> None:
         random = np.random.default_rng(seed)
         graphs[seed] = search.run(table.reweighted(draw(random)), random)
 
-    # The context carries the caller's limits, and where its warnings go.
+    def job(seed: int) -> Job:
+        context = copy_context()  # It has the caller's limits, and where its warnings go.
+        return Job(lambda _: context.run(learn, seed), SECONDS_WORTH_A_THREAD, memory, 1)
+
     memory = _COPIES * (table.codes.nbytes + sum(x.nbytes for x in table.numbers.values()))
-    jobs = (
-        Job(partial(copy_context().run, learn, seed), SECONDS_WORTH_A_THREAD, memory, 1)
-        for seed in seeds
-    )
-    run_jobs(jobs, "Resampling", len(seeds))
+    run_jobs(map(job, seeds), "Resampling", len(seeds))
     return [graphs[seed] for seed in seeds]
