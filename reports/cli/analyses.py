@@ -3,7 +3,6 @@
 They import scikit-learn and the plotting libraries only when they run, to keep queries quick.
 """
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,13 +18,10 @@ from .cluster import cluster
 from .findings import parse_findings
 from .fold_options import DEFAULT_FOLDS, FoldOptions, with_fold_options
 from .inputs import DEFAULT_TABLE, TableOptions, about, with_table_options
-from .output import attributes, check_output, note, show, show_json
+from .output import REPORTS, attributes, check_output, note, repeated_command, show, show_json
 
 _DISAGREEMENT = 1
-_REPORTS = (".html", ".htm", ".json")
 _MOST_COLUMNS_PRINTED, _MOST_TREE_LINES = 60, 25
-# These say where the work is done and where it goes, and change no figure.
-_NOT_REPEATED = ("output", "json", "jobs", "scheduler")
 
 ReportFile = Annotated[
     Path | None, Option("--output", "-o", help="The report: an .html page, or its data as .json.")
@@ -45,13 +41,13 @@ def report(
 ) -> None:
     """Write report.html on a network, or else on the bundled examples, with cross-checks."""
     output = output or (None if json else Path("report.html"))
-    check_output(output, *([network] if network else []), suffixes=_REPORTS)
+    check_output(output, *([network] if network else []), suffixes=REPORTS)
     if network:
         net = read_network(network)
         findings = parse_findings(net, evidence or []).evidence
         from ..pages.networks import network_report
 
-        page = network_report(net, findings, target, seed=seed, command=_command(context))
+        page = network_report(net, findings, target, seed=seed, command=repeated_command(context))
     elif target or evidence or seed:
         raise InputError("--target, --evidence and --seed need a network: priorly report NET.")
     else:
@@ -80,7 +76,7 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Cross-validate the learners on a table, beside a baseline."""
-    check_output(output, table, suffixes=_REPORTS)
+    check_output(output, table, suffixes=REPORTS)
     with about(table), cluster(scheduler):
         with recorded_warnings() as assumed:  # The report repeats what reading had to assume.
             frame = reading.table(table, categorical=categorical or ())
@@ -107,7 +103,7 @@ def evaluate(
         said = (str(notice).replace(str(table), table.name) for notice in assumed)
         remarks = *said, *result.task.remarks
         result = replace(result, task=replace(result.task, remarks=remarks))
-        page = evaluation_report(result, command=_command(context))
+        page = evaluation_report(result, command=repeated_command(context))
     _deliver(page, output, json)
 
 
@@ -174,24 +170,6 @@ def crosscheck(
         show(check)
     if not check.ok:
         raise Exit(_DISAGREEMENT)
-
-
-def _command(context: Context) -> str:
-    """The command as it was given, with its seed, quoted for a POSIX shell."""
-    words, arguments = ["priorly", str(context.info_name)], []
-    for parameter in context.command.params:
-        value, flag = context.params[str(parameter.name)], parameter.opts[0]
-        is_default = value in (None, (), [], parameter.default) and parameter.name != "seed"
-        if is_default or parameter.name in _NOT_REPEATED:
-            continue
-        if parameter.param_type_name == "argument":
-            arguments.append(f"./{value}" if str(value).startswith("-") else str(value))
-        elif isinstance(value, bool):
-            words.append(flag if value else parameter.secondary_opts[0])
-        else:
-            for item in value if isinstance(value, list | tuple) else [value]:
-                words += [flag, str(item)]
-    return shlex.join([*words[:2], *arguments, *words[2:]])
 
 
 def _deliver(page: Any, output: Path | None, as_json: bool) -> None:

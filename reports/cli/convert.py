@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ...datasets import InputError
-from ...datasets._base.errors import counted, shown
+from ...datasets._base.errors import counted
 from ...reasoning import BayesNet, read_network, write_network
 from ...reasoning.formats.files import format_to_write
 from . import options
-from .inputs import about
+from .inputs import about, parse_cuts
 from .output import check_output, note, show, show_json
 
 _OUTPUT = "A .bif, .xml, .net, .xdsl, .uai or .json file, with or without .gz."
@@ -76,11 +76,5 @@ def _discretised(net: BayesNet, bins: int | None, cuts: list[str], seed: int) ->
     if not net._model.regressions:
         raise InputError("It has only tables already. Leave out --bins and --cuts.")
     asked: dict[Any, Any] = dict.fromkeys(net.continuous, bins) if bins else {}
-    for text in cuts:
-        name, _, numbers = text.rpartition("=")
-        if not (name and numbers.split()) or "," in numbers:  # It could be a decimal mark.
-            raise InputError(
-                f"Cuts are written with spaces, as in 'age=18 40.5 65', not {shown(text)}."
-            )
-        asked[names.labels[names.code(name)]] = numbers.split()
+    asked |= {names.labels[names.code(name)]: x for name, x in parse_cuts(cuts).items()}
     return net.discretise(asked or 1, seed=seed)

@@ -12,6 +12,7 @@ import pandas as pd
 from typer import Option
 
 from ...datasets import FileError, InputError, read_table
+from ...datasets._base.errors import shown
 from ...datasets.conventions import States
 
 
@@ -84,6 +85,20 @@ def with_options(kind: type, group: str, command: Callable[..., None]) -> Callab
 
 
 with_table_options = partial(with_options, TableOptions, "reading")
+
+
+def parse_cuts(texts: list[str]) -> dict[str, list[str]]:
+    cuts = {}
+    for text in texts:
+        name, _, numbers = text.rpartition("=")
+        if not (name and numbers.split()) or "," in numbers:  # It could be a decimal mark.
+            raise InputError(
+                f"Cuts are written with spaces, as in 'age=18 40.5 65', not {shown(text)}."
+            )
+        if name in cuts:
+            raise InputError(f"{shown(name)} is given cuts twice. Give them all at once.")
+        cuts[name] = numbers.split()
+    return cuts
 
 
 @contextmanager

@@ -1,16 +1,22 @@
 """What commands print and write."""
 
 import json
+import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from typer import Context
+
 from ...datasets._base.errors import FileError
 from ...datasets.frames import python_values
 from ..pages.plain_values import plain
 
+REPORTS = (".html", ".htm", ".json")
 _JSON_ROWS = 1000
+# These say where the work is done and where it goes, and change no figure.
+_NOT_REPEATED = ("picture", "json", "jobs", "scheduler")
 
 
 def note(message: object) -> None:
@@ -61,3 +67,22 @@ def check_output(output: Path | None, *inputs: Path, suffixes: tuple[str, ...] =
             )
     if suffixes and output.suffix.lower() not in suffixes:
         raise FileError(f"Cannot write {output}: its name must end in {suffixes[0]}.")
+
+
+def repeated_command(context: Context, needs_output: bool = False) -> str:
+    """The command as it was given, with its seed, quoted for a POSIX shell."""
+    words, arguments = ["priorly", str(context.info_name)], []
+    for parameter in context.command.params:
+        value, flag = context.params[str(parameter.name)], parameter.opts[0]
+        is_default = value in (None, (), [], parameter.default) and parameter.name != "seed"
+        is_output = parameter.name == "output" and not needs_output
+        if is_default or is_output or parameter.name in _NOT_REPEATED:
+            continue
+        if parameter.param_type_name == "argument":
+            arguments.append(f"./{value}" if str(value).startswith("-") else str(value))
+        elif isinstance(value, bool):
+            words.append(flag if value else parameter.secondary_opts[0])
+        else:
+            for item in value if isinstance(value, list | tuple) else [value]:
+                words += [flag, str(item)]
+    return shlex.join([*words[:2], *arguments, *words[2:]])

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 from ...reasoning import Estimate
 from .canvas import Drawing
-from .style import INK, LINES, MUTED, fitting, label, labels
+from .style import ACCENT, INK, LINES, MUTED, fitting, label, labels
 
 
 def legend_beside(axes: Any, marks: list[Any], names: Iterable[Any], **more: Any) -> None:
@@ -102,6 +102,40 @@ def bars(values: Any, errors: Any, measure: str) -> Drawing:
         axes.grid(False, axis="y")
 
     return Drawing.of_plot(paint, (4.6, 0.65 + 0.24 * len(values)))
+
+
+def forest(panels: Mapping[str, Any], overall: float, measure: str, in_percent: bool) -> Drawing:
+    """Estimates on their intervals, and beside them what the rows show, under each heading.
+
+    Each frame has `estimate`, `low`, `high`, `observed` and `rests_on_prior`, by label.
+    """
+    height = sum(len(table) + 1 for table in panels.values())
+
+    def paint(axes: Any) -> None:
+        names: list[str] = []
+        headings, marks = [], {}
+        for heading, table in panels.items():
+            headings.append(len(names))
+            places = len(names) + 1 + np.arange(len(table))
+            names += [label(heading, 24), *labels(table.index, 24)]
+            axes.hlines(places, table["low"], table["high"], ACCENT, linewidth=1.8)
+            for name, is_prior, fill_colour in (("network", 0, ACCENT), ("from the prior", 1, "w")):
+                if (chosen := table["rests_on_prior"].to_numpy() == is_prior).any():
+                    dots = table["estimate"][chosen], places[chosen]
+                    marks[name] = axes.plot(*dots, "o", color=ACCENT, markerfacecolor=fill_colour)
+            crosses = axes.plot(table["observed"], places, "x", color=INK, markersize=5)
+        marks |= {"rows": crosses, "overall": [axes.axvline(overall, color=MUTED, ls=":", lw=1)]}
+        for place, text in enumerate(axes.set_yticks(range(height), names)):
+            text.label1.set_fontweight("bold" if place in headings else "normal")
+        axes.set(ylim=(height - 0.4, -0.6))
+        axes.set_xlabel(label(measure), loc="right")
+        axes.locator_params("x", nbins=5)
+        if in_percent:
+            axes.xaxis.set_major_formatter(lambda x, _: f"{100 * x:.4g}%")
+        axes.grid(False, axis="y")
+        legend_below(axes, [mark for (mark,) in marks.values()], marks)
+
+    return Drawing.of_plot(paint, (5, 0.7 + 0.2 * height))
 
 
 def intervals(statistics: Mapping[str, Any], measure: str) -> Drawing:

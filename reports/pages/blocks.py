@@ -32,10 +32,11 @@ class Block:
     figures: Sequence[Drawing] = ()
     table: pd.DataFrame | None = None
     lines: str = ""
+    points: Sequence[str] = ()  # sentences, above the rest
     folded: bool = False
     half: bool = False  # It may stand beside another.
     left_out: bool = False
-    headline: str = ""  # for the top of the report
+    headline: str = ""  # for the top of the report, with a line for each point
     data: dict[str, Any] = field(default_factory=dict)
 
 
@@ -46,6 +47,7 @@ class Section:
     finding: str = ""
     warnings: Sequence[str] = ()
     notes: Sequence[str] = ()
+    points: Sequence[str] = ()  # further findings
 
 
 def within_time() -> AbstractContextManager[None]:

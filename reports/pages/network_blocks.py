@@ -17,6 +17,7 @@ from ...reasoning import BayesNet
 from ...reasoning.bayes.continuous.reduction import NoExactAnswer
 from ...reasoning.bayes.continuous.sampler import statistic_of_states
 from ...reasoning.bayes.evidence import to_findings
+from ...reasoning.bayes.fitted import FittedNetwork
 from ...reasoning.bayes.quantities import mean_or_sd
 from ...reasoning.bayes.sampling.methods import SamplingMethod
 from ..figures.dispatch import draw
@@ -34,6 +35,8 @@ from ..posteriors import (
 )
 from . import number_blocks
 from .blocks import Block
+from .cells import as_written
+from .measures import CREDIBLE, FROM_PRIOR, ON_PRIOR, Measure, marked, with_interval
 
 _MOST_TABLES, _MOST_ENTRIES, _MOST_BARS, _MOST_STEPS = 40, 2000, 10, 40
 _MOST_DRAWN_WHOLE, _DRAWN_IN_PART = 40, 14  # A part is mostly one tall rank, and must fit a page.
@@ -73,6 +76,8 @@ def graph(heading: str, case: Question) -> list[Block]:
     text = "The bars are exact probabilities."
     if net._model.regressions:
         text = f"Every figure is exact unless it is marked {ABOUT}."
+    if isinstance(net, FittedNetwork):
+        text = "The figures are the fitted network's, without their intervals."
     text += " Observed variables are yellow." if observed_states(net, case.evidence) else ""
     text += "" if case.target is None else f" The target, {case.target}, is blue."
     return [Block(heading, text, [drawing], data=data)]
@@ -109,6 +114,36 @@ def answer(heading: str, case: Question) -> list[Block]:
     if any(map(errors_of, case.answers.values())):
         table = number_blocks.as_texts(case.answers, probability_texts, "%")
     return [Block(heading, table=table, data=data)]
+
+
+def credible_intervals(heading: str, case: Question) -> list[Block]:
+    """Of the target, or without one of the variables that are not observed."""
+    net, target = case.net, case.target
+    if not isinstance(net, FittedNetwork):
+        return []
+    unasked = {*observed_states(net, case.evidence), *net._model.provenance.hidden}
+    names = [x for x in (net.variables if target is None else [target]) if x not in unasked]
+    texts, tables = [], []
+    for name in names[:_MOST_TABLES]:
+        states = () if name in net.continuous else tuple(range(len(net.states(name))))
+        tables.append(table := Measure(net, name, states).given(case.evidence))
+        texts += [marked(not states, answer) for answer in table.itertuples()]
+    if not tables:
+        return []
+    table = pd.concat(tables)
+    text = f"The network rests on {net._fit.size()}. {CREDIBLE}"
+    text += f" {FROM_PRIOR} {ON_PRIOR}" * bool(table["rests_on_prior"].any())
+    text += f" These are the first {_MOST_TABLES} variables." * (len(names) > _MOST_TABLES)
+    headline = ""
+    if target is not None:
+        top = table.iloc[int(table["estimate"].argmax())]
+        subject = "Its mean" if case.asks_a_number else f"The chance of {top.name}"
+        figure = with_interval(case.asks_a_number, top, "95% credible interval ")
+        headline = f"{subject} is {figure}, from {net._fit.size()}."
+        headline += f" That {ON_PRIOR}" * bool(top["rests_on_prior"])
+    shown = as_written(pd.DataFrame({"posterior": texts}, table.index.rename("chance or mean")))
+    data = {"credible_intervals": table.reset_index()}
+    return [Block(heading, text, table=shown, headline=headline, data=data)]
 
 
 def influence(heading: str, case: Question) -> list[Block]:
@@ -219,7 +254,9 @@ def convergence(heading: str, case: Question) -> list[Block]:
     )
     data = {"probability": name, "exact": exact, "estimates": table, "traces": traces}
     figures, text = [samplers(estimates, place, name, exact)], " ".join([text, *notes])
-    return [Block(heading, text, figures, shown, data={"samplers": data | {"notices": notes}})]
+    data = {"samplers": data | {"notices": notes}}
+    is_aside = isinstance(net, FittedNetwork) and exact is not None
+    return [Block(heading, text, figures, shown, folded=is_aside, data=data)]
 
 
 def setting(heading: str, case: Question) -> list[Block]:

@@ -13,6 +13,7 @@ from ...datasets._base.types import Label
 from ...datasets.labels import Codebook
 from ...reasoning import BayesNet
 from ...reasoning.bayes.evidence import to_findings
+from ...reasoning.bayes.fitted import FittedNetwork
 from ...reasoning.bayes.types import Evidence
 from ..checks.dispatch import crosscheck
 from ..posteriors import (
@@ -31,6 +32,10 @@ from .report import Report, repeat_block
 
 _MOST_NAMED = 6
 _RARE = 0.01
+_NO_COUNTS = (
+    "The network's tables are taken as exact. It has no counts, so nothing here says how far any "
+    "data support an answer."
+)
 
 
 def network_report(
@@ -81,6 +86,7 @@ def network_report(
     - The continuous variables' means and sds: ``quantities``.
     - The ``target``, its ``posterior``, and its ``working`` and ``working_summary``. A continuous
       target's posterior is its mean, sd and quantiles, and it has only ``influence`` besides.
+    - Of a fitted network, the ``credible_intervals`` of the target, or else of up to 40 variables.
     - What moved the answer, and what to observe next: ``influence`` and ``observe_next``.
     - Each sampler's convergence over 50,000 samples: ``samplers``.
     - The most probable setting: ``most_probable``.
@@ -114,7 +120,10 @@ def network_report(
         sections, checks = network_sections(case), attempt(f"Beside {peer}", _check, case)
     command = command or f"network_report(net, {_source(evidence)}, {as_code(target)}, seed={seed})"
     size = f"{counted(len(names), 'variable')}, {counted(len(net.graph.edges), 'edge')}"
+    support = [block.headline for section in sections for block in section.blocks]
+    finding = " ".join(filter(None, [finding, *support]))
     notes = [
+        *[_NO_COUNTS] * (not isinstance(net, FittedNetwork)),
         *[number_blocks.SAMPLED] * bool(estimates),
         *dict.fromkeys(map(str, notices)),
         f"The network has {size} and {counted(net.parameter_count, 'free parameter')}.",
@@ -135,6 +144,7 @@ def network_sections(case: Question) -> list[Section]:
     outline = {
         "The answer": {
             "The posterior": network_blocks.answer,
+            "How far the data support it": network_blocks.credible_intervals,
             "What moved the answer": network_blocks.influence,
             "What to observe next": network_blocks.next_observations,
             "How it was worked out": network_blocks.working,
@@ -151,6 +161,7 @@ def network_sections(case: Question) -> list[Section]:
     }
     if case.target is None:
         del outline["The answer"]
+        outline["The network"]["How far the data support it"] = network_blocks.credible_intervals
     if case.asks_a_number:  # The other parts are about states.
         del outline["The answer"]["What to observe next"]
         del outline["The answer"]["How it was worked out"]

@@ -1,0 +1,1 @@
+"""The report on a network that was made from a table."""

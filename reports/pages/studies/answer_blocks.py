@@ -1,0 +1,313 @@
+"""A study's target, overall and by each related variable, beside what the rows themselves show."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ....datasets._base.display import format_number
+from ....datasets._base.errors import listed
+from ....datasets._base.types import Label
+from ....datasets.intervals import RealLine
+from ....learning.evaluation.holdout import or_reason
+from ....learning.validation.forecasts import Column, quantities_in, read_columns
+from ....reasoning._base.progress import progress
+from ....reasoning._jit.compiler import Flags, Floats, Ints
+from ...figures.plots import forest
+from ...study import Study
+from ..blocks import Block, attempt
+from ..cells import as_written
+from ..measures import (
+    CREDIBLE,
+    FROM_PRIOR,
+    ON_PRIOR,
+    Measure,
+    figure_text,
+    marked,
+    with_interval,
+)
+
+_MOST_RELATED, _MOST_LEVELS, _MOST_PLOTTED, _MOST_IN_WORDS, _MOST_OVERALL = 10, 20, 50, 3, 30
+_LINKS = ("direct", "missed", "indirect")
+_ROWS_TO_QUOTE = 20
+_GAP = 2.5  # standard errors
+_DIFFERS = "‡"
+_ON_DIFFERING = (
+    f"{_DIFFERS} differs from the rows by more than chance. The graph may lack an arc, or its bins "
+    "or lines may be too coarse, or blanks may bias the rows."
+)
+_ASSOCIATIONS = "These are associations. They are adjusted for nothing, and are not effects."
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A measure in the network and in the rows."""
+
+    study: Study
+    measure: Measure
+    columns: dict[int, Column]
+
+    @cached_property
+    def _values(self) -> Floats:
+        """For each of its names, what each row shows. A blank is NaN."""
+        model = self.study.net._model
+        column = self.columns[v := model.names.code(self.measure.variable)]
+        if not self.measure.is_mean:
+            is_in = column.codes == np.array(self.measure.states)[:, None]
+            return np.where(column.codes < 0, np.nan, is_in)
+        numbers = quantities_in(model.states[v], column)
+        return np.where(column.codes < 0, np.nan, np.nan if numbers is None else numbers)[None]
+
+    def _weighed(self, chosen: Flags | bool) -> tuple[Ints, Floats]:
+        """Those of the chosen rows that show the measure, and their weights."""
+        design = self.study.design
+        weights = np.ones(design.rows) if design.weights is None else design.weights
+        known = np.flatnonzero(chosen & ~np.isnan(self._values[0]) & (weights > 0))
+        return known, weights[known]
+
+    def observed(self, chosen: Flags | bool) -> Floats:
+        known, weights = self._weighed(chosen)
+        means: Floats = self._values[:, known] @ weights / (weights.sum() or math.nan)
+        return means
+
+    def given(self, evidence: Any, chosen: Flags | bool = True) -> pd.DataFrame:
+        """`Measure.given`, with the `rows` that are like the evidence, and what they `observed`."""
+        table, design = self.measure.given(evidence), self.study.design
+        known, weights = self._weighed(chosen)
+        if not len(known):
+            return table.assign(rows=0, observed=math.nan, differs=False)
+        values, observed = self._values[:, known], self.observed(chosen)
+        cases = weights.sum() if design.counts is not None else len(known)
+        variances = np.array(
+            [self._variance(x, known, weights) for x in values - observed[:, None]]
+        )
+        p = table["estimate"].to_numpy()
+        least = np.nanvar(self._values) if self.measure.is_mean else p * (1 - p)
+        # A few rows may all be alike, and one more or less is no surprise.
+        allowed = _GAP * np.sqrt(np.maximum(variances, least / cases))
+        allowed += 0.02 * np.sqrt(least) + (not self.measure.is_mean) / cases
+        return table.assign(
+            rows=round(cases), observed=observed, differs=abs(observed - p) > allowed
+        )
+
+    def _variance(self, residuals: Floats, known: Ints, weights: Floats) -> float:
+        design, shares = self.study.design, weights / weights.sum()
+        if design.groups is not None:
+            return float((np.bincount(design.groups[known], shares * residuals) ** 2).sum())
+        if design.counts is not None:
+            return float(shares @ residuals**2 / weights.sum())
+        return float(shares**2 @ residuals**2)
+
+    def by(self, name: Label) -> pd.DataFrame:
+        parts = [
+            self.given({name: value}, chosen).reset_index().assign(variable=str(name), level=level)
+            for level, value, chosen in self._levels(name)
+        ]
+        return pd.concat(parts, ignore_index=True)
+
+    def _levels(self, name: Label) -> Iterator[tuple[str, Any, Flags]]:
+        """Its commonest states, or for a number each quarter of the rows, at their mean."""
+        model = self.study.net._model
+        states, (codes, numbers) = model.states[v := model.names.code(name)], self.columns[v]
+        if not isinstance(states, RealLine):
+            counts = np.bincount(codes[codes >= 0], minlength=len(states))
+            for code in np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS]):
+                yield _level(states.labels[code]), states.labels[code], codes == code
+            return
+        assert numbers is not None
+        quarters = np.searchsorted(np.nanquantile(numbers, [0.25, 0.5, 0.75]), numbers)
+        for quarter in np.unique(quarters[codes >= 0]):
+            inside = numbers[chosen := (quarters == quarter) & (codes >= 0)]
+            ends = dict.fromkeys(format_number(x, 4) for x in (inside.min(), inside.max()))
+            yield " to ".join(ends), float(inside.mean()), chosen
+
+
+def overall(heading: str, study: Study) -> list[Block]:
+    """The target, or without one each variable."""
+    net, columns = study.net, read_columns(study.net, study.rows)
+    names = net.variables[:_MOST_OVERALL] if study.target is None else [study.target]
+    parts, answers = [], []
+    for name in names:
+        measure = Measure.of(net, name)
+        table = Comparison(study, measure, columns).given(None).reset_index()
+        answers.append(table)
+        parts.append(_written(table, measure.is_mean, "of").rename_axis("share or mean"))
+    table = pd.concat(answers, ignore_index=True)
+    text = " ".join([CREDIBLE, *_key(table)])
+    if study.target is None and len(net.variables) > len(names):
+        text += f" These are the first {len(names)} of {len(net.variables):,} variables."
+    headline = ""
+    if study.target is not None:
+        first, *others = table.itertuples()
+        figures = [with_interval(measure.is_mean, first, "95% interval ")]
+        figures += [with_interval(False, x) for x in others]
+        if measure.is_mean:
+            headline = f"The mean of {study.target} is {figures[0]}."
+        else:
+            shares = ", ".join(map("{} in {}".format, measure.labels, figures))
+            headline = f"Overall, {study.target} is {shares}."
+        headline += f" That {ON_PRIOR}" * bool(first.rests_on_prior and first.rows < _ROWS_TO_QUOTE)
+        if table["differs"].any():
+            headline += " That differs from the rows by more than chance: see Answers."
+    shown = as_written(pd.concat(parts))
+    return [Block(heading, text, table=shown, headline=headline, data={"overall": table})]
+
+
+def related(heading: str, study: Study, asked: list[Label]) -> list[Block]:
+    """Those `asked` for, the target's neighbours, any that it should have, and the rest."""
+    net, target = study.net, study.target
+    if target is None:
+        return []
+    steps = nx.shortest_path_length(net.graph.to_undirected(), target)
+    others = [name for name in net.variables if name != target]
+    linked = [name for name in others if not net.d_separated([name], [target])]
+    links = dict.fromkeys(asked, "indirect") | dict.fromkeys(linked, "indirect")
+    links |= dict.fromkeys(_missed(study), "missed")
+    links |= {name: "direct" for name in linked if steps[name] == 1}
+    names = sorted(links, key=lambda x: (x not in asked, _LINKS.index(links[x]), steps.get(x, 0)))
+    measure, blocks = Measure.of(net, target), []
+    comparison = Comparison(study, measure, read_columns(net, study.rows))
+    with progress("Answering", min(len(names), _MOST_RELATED)) as advance:
+        for name in names[:_MOST_RELATED]:
+            blocks += attempt(f"By {name}", _by, comparison, name, links[name])
+            advance(1)
+    blocks.sort(key=lambda block: block.folded)
+    tables = [block.data.pop("by") for block in blocks if not block.left_out]
+    direct = [table for table in tables if table["link"][0] == "direct"]
+    points, headlines = [], _spreads(direct, measure)
+    if missed := [name for name in names if links[name] == "missed"]:
+        headlines.append(
+            f"The rows relate {target} to {listed(missed)} in ways that the graph lacks."
+        )
+    if rest := names[_MOST_RELATED:]:
+        points.append(f"Also related, but not shown: {listed(rest, 12)}.")
+    if unrelated := [name for name in others if name not in linked and name not in missed]:
+        points.append(
+            f"The graph does not relate {target} to {listed(unrelated, 12)}. That is no proof that "
+            "they are unrelated."
+        )
+    if not tables:
+        return [Block(heading, points=points, headline=" ".join(points), data={"by": []}), *blocks]
+    every = pd.concat(tables, ignore_index=True)
+    text = (
+        f"The network's answer where only that one variable is known, beside the rows that have "
+        f"both it and {target}, and what is observed in those. {CREDIBLE} {' '.join(_key(every))}"
+    )
+    opening = Block(
+        heading,
+        text,
+        _plot(direct, measure),
+        points=[_ASSOCIATIONS, *points],
+        headline="\n".join(headlines),
+        data={"by": every},
+    )
+    return [opening, *blocks]
+
+
+def _missed(study: Study) -> list[Label]:
+    """The variables that the graph wrongly holds independent of the target, given some or none."""
+    check = or_reason(lambda: study.check)
+    if isinstance(check, str):  # The validation says why.
+        return []
+    pairs = check.independences.loc[check.independences["flagged"], ["first", "second"]].to_numpy()
+    return [b if a == study.target else a for a, b in pairs if study.target in (a, b)]
+
+
+def _by(heading: str, comparison: Comparison, name: Label, link: str) -> list[Block]:
+    measure, table = comparison.measure, comparison.by(name).assign(link=link)
+    remarks = []
+    if link == "missed":
+        remarks.append(
+            f"The rows relate it to {measure.variable} in a way that the graph lacks. Go by what "
+            "is observed, and not by the network."
+        )
+    elif link == "indirect":
+        heading += ", by way of other variables"
+        remarks.append(
+            f"No arc joins it to {measure.variable}. So these answers are borrowed from other "
+            "variables' rows, and if an arc is missing their intervals are too narrow."
+        )
+    if name in measure.net.continuous:
+        remarks.append("The network is asked at the mean of each quarter of the rows.")
+    elif (count := len(measure.net.states(name))) > _MOST_LEVELS:
+        remarks.append(f"These are the commonest {_MOST_LEVELS} of its {count:,} states.")
+    if is_single := len(measure.names) == 1:
+        shown = _written(table, measure.is_mean, "level")
+        shown = shown.rename(columns={"network": measure.names[0]})
+    else:
+        remarks.append("After each interval is the share that is observed.")
+        written, count = _written(table, False, "level"), len(measure.names)
+        cells = (written["network"] + " " + written["observed"]).to_numpy().reshape(-1, count)
+        shown = pd.DataFrame(cells, written.index[::count], measure.names)
+        shown.insert(0, "rows", written["rows"].to_numpy()[::count])
+    shown = as_written(shown.rename_axis(str(name)))
+    text, data = " ".join(remarks), {"by": table}
+    return [Block(heading, text, table=shown, half=is_single, folded=link == "indirect", data=data)]
+
+
+def _written(table: pd.DataFrame, is_mean: bool, index: str) -> pd.DataFrame:
+    answers: list[Any] = list(table.itertuples())
+    width = (table["high"] - table["low"]).median()
+    columns = {
+        "network": [marked(is_mean, x, width) + _DIFFERS * bool(x.differs) for x in answers],
+        "rows": [f"{x.rows:,}" for x in answers],
+        "observed": [figure_text(is_mean, x.observed, width) if x.rows else "" for x in answers],
+    }
+    return pd.DataFrame(columns, pd.Index(table[index]))
+
+
+def _key(table: pd.DataFrame) -> list[str]:
+    marks = {f"{FROM_PRIOR} {ON_PRIOR}": table["rests_on_prior"], _ON_DIFFERING: table["differs"]}
+    return [meaning for meaning, is_marked in marks.items() if is_marked.any()]
+
+
+def _plot(tables: list[pd.DataFrame], measure: Measure) -> list[Any]:
+    if len(measure.names) > 1 or not tables:
+        return []
+    fits = np.cumsum([len(table) + 1 for table in tables]) <= _MOST_PLOTTED
+    panels = {x["variable"][0]: x.set_index("level") for x in tables[: fits.sum()]}
+    centre = measure.given()["estimate"].item()
+    return [forest(panels, centre, measure.names[0], not measure.is_mean)]
+
+
+def _spreads(tables: list[pd.DataFrame], measure: Measure) -> list[str]:
+    """The widest gaps between two levels that the rows bear out, and whose intervals part."""
+    gaps = []
+    for table in tables:
+        sound = table[(table["rows"] >= _ROWS_TO_QUOTE) & ~table["differs"]]
+        ends = [
+            (x.loc[x["estimate"].idxmin()], x.loc[x["estimate"].idxmax()])
+            for _, x in sound.groupby("of")
+        ]
+        gaps += sorted(((a, b) for a, b in ends if a["high"] < b["low"]), key=_widest)[:1]
+    sentences = []
+    for low, high in sorted(gaps, key=_widest)[:_MOST_IN_WORDS]:
+        subject = f"The {'' if measure.is_mean else 'share with '}{high['of']}"
+        most, least = (with_interval(measure.is_mean, x) for x in (high, low))
+        name = high["variable"]
+        sentences.append(
+            f"{measure.variable} is associated with {name}. {subject} is {most} where {name} is "
+            f"{high['level']}, and {least} where it is {low['level']}."
+        )
+    if sentences:
+        sentences[-1] += " An association is adjusted for nothing, and is not an effect."
+    return sentences
+
+
+def _widest(ends: tuple[Any, Any]) -> float:
+    return float(ends[0]["estimate"] - ends[1]["estimate"])
+
+
+def _level(state: Any) -> str:
+    """A state, or a bin of numbers in words."""
+    if not (isinstance(state, pd.Interval) and isinstance(state.left, float)):
+        return str(state)
+    low, high = (format_number(x, 12) for x in (state.left, state.right))
+    if state.closed != "right" or math.isinf(state.left) == math.isinf(state.right):
+        return str(state)
+    return f"up to {high}" if math.isinf(state.left) else f"over {low}"
