@@ -11,10 +11,11 @@ from ...datasets import InputError, read_table
 from ...datasets._base.errors import collected_warnings, counted, recorded_warnings, shown
 from ...datasets.frames import is_dask
 from ...datasets.intervals import Intervals
-from ...datasets.labels import column_names
+from ...datasets.labels import as_number, column_names
 from ...reasoning import BayesNet, read_network, write_network
 from ...reasoning.bayes.fitted import FittedNetwork
 from ...reasoning.formats.files import format_to_write, is_network_file
+from ..pages.measures import is_quantity
 from . import options
 from .cluster import cluster, spread_table
 from .findings import parse_findings
@@ -166,7 +167,7 @@ def learn(
         if report:
             said = (str(notice).replace(str(table), table.name) for notice in assumed)
             study = replace(study, notices=(*said, *study.notices))
-            treatments = {name: _values(net, name, text) for text, name in treated.items()}
+            treatments: Any = {name: _values(net, name, text) for text, name in treated.items()}
             page = report_on(study, treatments, folds, repeated_command(context, needs_output=True))
     write_network(net, output)
     if report:
@@ -235,6 +236,8 @@ def _values(net: BayesNet, name: str, text: str) -> tuple[Any, Any] | None:
     (values,) = parse_findings(net, [text]).values.values()
     if not isinstance(values, list) or len(values) != 2:
         raise InputError(f"A treatment is NAME, or with two values 'NAME=A|B', not {shown(text)}.")
+    if is_quantity(net, name):  # As a finding, a number's text may stand for its bin.
+        values = [as_number(x) if isinstance(x, str) and x[:1] not in "([" else x for x in values]
     return values[0], values[1]
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import networkx as nx
 import numpy as np
@@ -143,7 +143,7 @@ def overall(heading: str, study: Study) -> list[Block]:
         text += f" These are the first {len(names)} of {len(net.variables):,} variables."
     headline = ""
     if study.target is not None:
-        first, *others = table.itertuples()
+        first, *others = cast(list[Any], list(table.itertuples()))
         figures = [with_interval(measure.is_mean, first, "95% interval ")]
         figures += [with_interval(False, x) for x in others]
         if measure.is_mean:
@@ -277,9 +277,9 @@ def _plot(tables: list[pd.DataFrame], measure: Measure) -> list[Any]:
 
 def _spreads(tables: list[pd.DataFrame], measure: Measure) -> list[str]:
     """The widest gaps between two levels that the rows bear out, and whose intervals part."""
-    gaps = []
+    gaps: list[Any] = []
     for table in tables:
-        sound = table[(table["rows"] >= _ROWS_TO_QUOTE) & ~table["differs"]]
+        sound: Any = table[(table["rows"] >= _ROWS_TO_QUOTE) & ~table["differs"]]
         ends = [
             (x.loc[x["estimate"].idxmin()], x.loc[x["estimate"].idxmax()])
             for _, x in sound.groupby("of")

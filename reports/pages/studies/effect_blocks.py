@@ -31,7 +31,8 @@ def contrasts(study: Study, treatments: Mapping[Label, Any]) -> list[Contrast]:
     if not treatments:
         return []
     model, measure, asked = study.net._model, Measure.of(study.net, study.target), []
-    outcomes = [{study.target: state} for state in measure.labels] or [study.target]
+    events: list[Any] = [{study.target: state} for state in measure.labels]
+    outcomes = events or [study.target]
     for given, values in treatments.items():
         name = model.names.labels[model.names.code(given)]
         for pair in _usual_values(study, name) if values is None else [values]:
@@ -53,7 +54,7 @@ def _usual_values(study: Study, name: Label) -> Iterator[tuple[Any, Any]]:
             raise InputError(
                 f"Most rows have {shown(name)} at {low:g}. Give two values to compare."
             )
-        yield tuple(int(x) if x.is_integer() else x for x in (low, high))
+        yield (int(low), int(high)) if low.is_integer() and high.is_integer() else (low, high)
     elif len(states) == 2:
         yield states.labels[0], states.labels[1]
     else:

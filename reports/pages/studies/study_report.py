@@ -50,7 +50,7 @@ def study_report(
     graph: Structure | None = None,
     *,
     target: Label = None,
-    treatment: Label | Iterable[Label] | ByLabel[tuple[Any, Any] | None] = None,
+    treatment: Label | Iterable[Label] | ByLabel[tuple[Label, Label] | None] = None,
     path: PathLike | None = None,
     averaged: bool = False,
     n_resamples: int | None = None,
@@ -179,7 +179,7 @@ def report_on(
     with estimates_unannounced() as estimates:
         asked = effect_blocks.contrasts(study, treatments)
         related = partial(answer_blocks.related, asked=[name for name, *_ in asked])
-        outline = {
+        outline: dict[str, dict[str, Any]] = {
             "Effects": {"Effects": partial(effect_blocks.effects, asked=asked)},
             "Answers": {"Overall": answer_blocks.overall, "By each related variable": related},
             "The graph": {
