@@ -87,6 +87,7 @@ def test_identification_agrees_with_brute_force_and_gives_the_interventions_answ
         if found is None:
             assert not has_back_door
             named = models.DiscreteBayesianNetwork(nx.relabel_nodes(graph, str).edges)
+            named = models.DiscreteBayesianNetwork(nx.relabel_nodes(graph, str).edges)
             peer = inference.CausalInference(named)
             between = set(peer.model) - set(map(str, {t, y, *hidden}))
             with warnings.catch_warnings(action="ignore", category=FutureWarning):
@@ -250,6 +251,15 @@ def test_a_lack_of_overlap_is_told_but_a_rare_treatment_is_none():
         )
 
 
+def test_blanks_are_counted_and_suspected_only_if_they_follow_the_outcome():
+    rows = confounded(2000)
+    at_random = rows.assign(z=rows["z"].mask(rows.index % 4 == 0))
+    net = fit_network(rows, CONFOUNDED)
+    assert "Only 1,500 could be compared" in repr(net.effect("t", "y", data=at_random))
+    with pytest.warns(PriorlyWarning, match="outcome differs"):
+        net.effect("t", "y", data=rows.assign(z=rows["z"].mask(rows["y"] > 6)))
+
+
 def test_the_frame_may_change_after_fitting():
     net = fit_network(rows := confounded(300), CONFOUNDED)
     before = net.effect("t", "y").estimate
@@ -291,6 +301,17 @@ def test_undecided_arcs_give_a_range_and_stop_do_also_after_saving(tmp_path, suf
     settled = fit_network(rows, learn_structure(rows, tiers=[["a"], ["b"]]))
     assert settled.effect("a", "b").estimate == pytest.approx(0.5, abs=0.04)
     assert settled.do({"a": True}).query("b")[True] == pytest.approx(0.7, abs=0.03)
+
+
+def test_what_may_be_a_mediator_is_not_adjusted_for():
+    random = np.random.default_rng(0)
+    t, m, w, y = random.normal(size=(4, 4000)).cumsum(axis=0)
+    graph = nx.DiGraph([("t", "m"), ("w", "y")], learned=True)
+    graph.add_edge("w", "m", undecided=True, doubtful=True)
+    net = fit_network(pd.DataFrame({"t": t, "m": m, "w": w, "y": y}), graph)
+    effect = net.effect("t", "y", (0, 1))
+    assert effect.found
+    assert effect.estimate == pytest.approx(1, abs=0.15)
 
 
 def test_a_learned_graph_without_a_path_bounds_the_effect_and_does_not_deny_it():

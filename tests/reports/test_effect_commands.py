@@ -14,7 +14,7 @@ from priorly.reports.checks import identification
 from priorly.reports.cli.main import main
 
 
-@pytest.mark.filterwarnings("default:The bins")
+@pytest.mark.filterwarnings("default:The bins", "default:95% credible")
 def test_the_commands_give_what_python_does(tmp_path, capsys):
     random = np.random.default_rng(0)
     age, weight = random.normal(50, 10, 600), random.uniform(1, 3, 600)

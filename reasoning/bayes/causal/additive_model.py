@@ -239,6 +239,8 @@ class AdditiveModel:
     def fit(self, x: Floats, y: Floats, weights: Floats) -> Fit:
         """By Newton's method, of which a quantity needs one step."""
         precisions, point = self.precisions, np.zeros(x.shape[1])
+        if self.is_binary and (stride := len(y) // _ROWS_TO_CHOOSE_ON) > 2:
+            point = self.fit(x[::stride], y[::stride], stride * weights[::stride]).coefficients
 
         def loss(point: Floats) -> float:
             logits = x @ point
@@ -251,9 +253,9 @@ class AdditiveModel:
             root = x * np.sqrt(weights * slopes)[:, None]
             inverse = np.linalg.inv(root.T @ root + np.diag(precisions))
             step = inverse @ (gradient := (weights * (y - means)) @ x - precisions * point)
-            while self.is_binary and step @ gradient > 1e-3 and loss(point + step) > loss(point):
+            while self.is_binary and step @ gradient > 1 and loss(point + step) > loss(point):
                 step /= 2
             point = point + step
-            if step @ gradient < 1e-8:
+            if step @ gradient < 1e-4:  # The next would move it by far less than 1% of an error.
                 break
         return Fit(point, *self.predict(x, point), np.asarray(inverse))

@@ -26,7 +26,14 @@ from ....datasets.sample_design import SampleDesign
 from ..._base.progress import progress
 from ..provenance import Arc
 from .identification import Identification, identify
-from .orientations import SETTLE, arcs_text, open_arcs, orientations, unsettled
+from .orientations import (
+    SETTLE,
+    arcs_text,
+    open_arcs,
+    orientations,
+    possible_descendants,
+    unsettled,
+)
 from .overlap import overlap
 from .question import NoOverlap, Question
 from .result import NO_DIFFERENCE, Contrast, Effect, contrast, spanning
@@ -88,7 +95,17 @@ class Inquiry:
 
     def _identify(self, graph: nx.DiGraph[Any]) -> Identification:
         asked = self.question
-        return identify(graph, asked.name, asked.outcomes, asked.conditioned, self.unobserved)
+        found = identify(graph, asked.name, asked.outcomes, asked.conditioned, self.unobserved)
+        if not self._is_learned or self.unobserved:
+            return found
+        # The treatment's parents will do however the other undecided arcs point.
+        reached = possible_descendants(self.graph, asked.name, set(graph.pred[asked.name]))
+        held, covariates = (
+            tuple(name for name in names if name not in reached)
+            for names in (found.adjustment_set, found.covariates)
+        )
+        method = found.method if reached.isdisjoint(asked.outcomes) else "back-door"
+        return Identification(method, held, (), covariates)
 
     def _answer(self, found: Identification) -> Answer:
         question, model = self.question, self.question.model
@@ -210,9 +227,7 @@ class Inquiry:
             tuple(name for name in self.graph if any(name in x for x in sets)),
             overlap=worst.overlap,
             undecided=tuple(arcs),
-            alternatives=table.iloc[:, :3]
-            .assign(adjustment_set=sets)
-            .sort_values(["estimate", "if"]),
+            alternatives=alternatives,
         )
 
     def _no_path(self, found: Identification) -> Effect:
@@ -233,6 +248,7 @@ class Inquiry:
         )
         if question.outcomes.isdisjoint(self.graph.predecessors(question.name)):
             note = f"If the search missed an arc, the data allow this: {allowed}."
+            note += " So the rows suggest that it did." * (result.low * result.high > 0)
         else:
             note = (
                 f"It has the arc the other way. If that is wrong, the data allow this: {allowed}."

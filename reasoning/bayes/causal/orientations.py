@@ -31,12 +31,24 @@ def undecided_arcs(graph: nx.DiGraph[Any]) -> list[Arc]:
 
 def open_arcs(graph: nx.DiGraph[Any], treatment: Label, outcomes: Set[Label]) -> list[Arc]:
     """The undecided arcs by which the treatment might reach an outcome."""
-    undecided = undecided_arcs(graph)
-    possible = nx.DiGraph([*graph.edges, *(arc[::-1] for arc in undecided)])
-    possible.add_nodes_from(outcomes)
-    possible.remove_nodes_from([treatment])
+    possible = _either_way(graph)
+    possible.remove_node(treatment)
     reaching = {*outcomes}.union(*(nx.ancestors(possible, name) for name in outcomes))
-    return [arc for arc in undecided if treatment in arc and not reaching.isdisjoint(arc)]
+    return [x for x in undecided_arcs(graph) if treatment in x and not reaching.isdisjoint(x)]
+
+
+def possible_descendants(graph: nx.DiGraph[Any], name: Label, parents: Set[Label]) -> set[Label]:
+    """Of a variable that has these parents."""
+    possible = _either_way(graph)
+    decided = nx.restricted_view(graph, [name], undecided_arcs(graph))
+    possible.remove_nodes_from({*parents}.union(*(nx.ancestors(decided, x) for x in parents)))
+    return nx.descendants(possible, name)
+
+
+def _either_way(graph: nx.DiGraph[Any]) -> nx.DiGraph[Any]:
+    both: nx.DiGraph[Any] = nx.create_empty_copy(graph)
+    both.add_edges_from([*graph.edges, *(arc[::-1] for arc in undecided_arcs(graph))])
+    return both
 
 
 def orientations(
@@ -75,9 +87,7 @@ def _is_new_collider(
 
 def _extension(graph: nx.DiGraph[Any], directed: list[Arc]) -> nx.DiGraph[Any] | None:
     """Takes off one sink after another, preferring any that makes no new collider."""
-    left: nx.DiGraph[Any] = nx.DiGraph()
-    left.add_nodes_from(graph)
-    left.add_edges_from([*graph.edges, *(arc[::-1] for arc in undecided_arcs(graph))])
+    left = _either_way(graph)
     left.remove_edges_from(arc[::-1] for arc in directed)
     extended: nx.DiGraph[Any] = nx.create_empty_copy(graph)
 

@@ -10,10 +10,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ....datasets._base.errors import InputError, listed, shown
+from ....datasets._base.errors import InputError, listed, shown, warn
 from ....datasets._base.types import Label
 from ....datasets.intervals import Intervals
 from ....datasets.labels import BLANK
+from ..._jit.compiler import Flags, Floats
 from ..comparisons import state_values
 from ..evidence import as_proposition
 from ..model import Model
@@ -23,6 +24,11 @@ from .observations import Observations
 from .rows import Weighting
 from .standardisation import Sample
 
+_LEAST_BLANK = 0.02  # of the rows. Fewer can do little harm.
+_UNLIKE = (
+    "The outcome differs in the rows that have a blank to adjust for. If that is why they are "
+    "blank, or the treatment acts differently on them, the effect is biased."
+)
 _NEAREST_SHARE, _LEAST_NEAREST = 0.1, 50
 
 
@@ -129,6 +135,9 @@ class Question:
                 f"{listed([self.model.names.labels[v] for v in blank])}. The other "
                 f"{meeting - used:,} are taken to be like them."
             )
+        if _differ(y, is_known, meets & ~np.isnan(y), weighting):
+            warn(_UNLIKE)
+            notes.append(_UNLIKE)
         return _near_settings(sample), notes
 
     def _require_rows(self, sample: Sample) -> None:
@@ -199,6 +208,16 @@ def _conjuncts(statement: Proposition | None) -> Iterator[Proposition]:
             yield from _conjuncts(part)
     elif statement is not None:
         yield statement
+
+
+def _differ(y: Floats, is_whole: Flags, rows: Flags, weighting: Weighting) -> bool:
+    """Whether the outcome differs, by three standard errors, where a covariate is blank."""
+    sides = [(y[x], weighting.take(x)) for x in (rows & is_whole, rows & ~is_whole)]
+    if min(side.weights.sum() for _, side in sides) < _LEAST_BLANK * weighting.weights[rows].sum():
+        return False
+    first, second = (side.mean(values) for values, side in sides)
+    variance = y[rows].var() * sum(1 / side.weights.sum() for _, side in sides)
+    return bool((first - second) ** 2 > 9 * variance)
 
 
 def _near_settings(sample: Sample) -> Sample:
