@@ -73,6 +73,6 @@ def effect(
     if not json:
         show(result)
         return
-    ways = [] if result.alternatives is None else result.alternatives.reset_index()
+    ways: Any = [] if result.alternatives is None else result.alternatives.reset_index()
     means = {"values": list(result.means.index), "means": result.means.to_numpy()}
     show_json(attributes(result, *_FIELDS) | means | {"alternatives": ways})

@@ -21,7 +21,6 @@ from itertools import combinations, islice
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import chdtrc, expit
 
 from ..._base.limits import require_memory
 from ..._jit.compiler import Floats
@@ -193,6 +192,8 @@ class AdditiveModel:
         self, blocks: Iterable[Floats], bases: Expanded, y: Floats, weights: Floats
     ) -> list[tuple[float, float]]:
         """For each block its p-value, and to break ties at 0, its statistic's negative."""
+        from scipy.special import chdtrc
+
         fit = self.fit(x := bases.matrix(self.terms), y, weights)
         residuals, information = weights * (y - fit.means), weights * fit.slopes
         dispersion, weighted = self.dispersion(fit, y, weights), x * information[:, None]
@@ -227,7 +228,7 @@ class AdditiveModel:
         """The means, and their slopes by the linear predictor."""
         if not self.is_binary:
             return x @ coefficients, np.ones(len(x))
-        means = expit(x @ coefficients)
+        means = 1 / (1 + np.exp(-(x @ coefficients).clip(-700)))
         return means, means * (1 - means)
 
     def dispersion(self, fit: Fit, y: Floats, weights: Floats) -> float:

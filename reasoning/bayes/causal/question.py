@@ -109,7 +109,10 @@ class Question:
         else:
             first, second = map(states.code, self.values)
             arms = np.argsort([first, second, *sorted({*range(len(states))} - {first, second})])
-            columns[self.treatment], values = rows.by_state(self.treatment, arms * 1.0), (0, 1)
+            columns[self.treatment], values = (
+                rows.by_state(self.treatment, arms.astype(float)),
+                (0, 1),
+            )
         outcome = self.outcome
         y = rows.quantity(outcome) if isinstance(outcome, int) else rows.truth(outcome)
         meets, settings = weighting.weights > 0, {}

@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, stdtrit
 
 from ....datasets._base.display import Summarised
 from ....datasets._base.types import Label
@@ -46,6 +45,8 @@ def spanning(contrasts: Iterable[Contrast]) -> Contrast:
 
 @np.errstate(all="ignore")
 def contrast(means: Means, is_event: bool, level: float) -> Contrast:
+    from scipy.special import expit, logit, stdtrit
+
     values, sds = means.values, np.sqrt(means.covariance.diagonal().clip(0))
     margins = stdtrit(means.freedom, (1 + level) / 2) * sds * np.array([[-1], [1]])
     bounds = values + margins
@@ -58,7 +59,7 @@ def contrast(means: Means, is_event: bool, level: float) -> Contrast:
         first, second = abs(bounds - values).T
         squares = first[::-1] ** 2 + second**2 - 2 * correlation * first[::-1] * second
         reach = np.sqrt(squares.clip(0))
-        return np.array([0, -reach[0], reach[1]]) + float(values[1] - values[0])
+        return np.asarray(values[1] - values[0] + np.array([0, -reach[0], reach[1]]))
 
     ratios = np.exp(difference(np.log(values), np.log(bounds)))
     return Contrast(*difference(values, bounds).tolist(), *ratios.tolist())

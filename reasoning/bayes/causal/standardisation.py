@@ -140,7 +140,7 @@ def _freedom(weighting: Weighting, variances: Floats) -> float:
     """Satterthwaite's: the number of units that bear on the difference, less the two means."""
     variances, cases = variances / weighting.cases, weighting.cases
     if weighting.groups is not None:
-        variances, cases = np.bincount(weighting.groups, variances) * 1.0, np.ones(1)
+        variances, cases = np.bincount(weighting.groups, variances).astype(float), np.ones(1)
     return max(float(variances.sum() ** 2 / (variances**2 / cases).sum().clip(1e-300)) - 2, 1.0)
 
 

@@ -20,7 +20,7 @@ from .questions import event_answer, event_of, is_event, mean_answer
 from .results import MOSTLY, notes_for
 
 if TYPE_CHECKING:
-    from ..network import BayesNet
+    from .methods import UncertainDistribution
 
 
 class Question(NamedTuple):
@@ -64,7 +64,7 @@ class JointAnswers:
         return self._linearised.combined(np.array(weights, float, ndmin=2)).spread(self._posterior)
 
 
-def joint_answers(net: BayesNet, questions: Sequence[Question]) -> JointAnswers:
+def joint_answers(net: UncertainDistribution, questions: Sequence[Question]) -> JointAnswers:
     """An intervention is made whether or not the directions of its arcs are settled."""
     whole, count = net._posterior(), len(questions)
     values, sizes = np.empty(count), np.diff(whole.model.engine.net.value_start)
