@@ -48,7 +48,7 @@ class Units(NamedTuple):
     @property
     def are_cases(self) -> bool:
         """Whether each weight is just so many independent cases."""
-        return self.size == self.weights.sum()
+        return self.size == float(self.weights.sum())
 
     def mean(self, values: Floats) -> float:
         return float(np.average(values, weights=self.weights))

@@ -107,8 +107,8 @@ def _of_category(
     blank, marginal = np.flatnonzero(column.codes <= BLANK), shares.marginal(v)
     states = shares.net._model.states[v].labels
     if units.are_cases:  # Every state then has the same number of them.
-        counts = np.bincount(column.codes.clip(min=BLANK) + 1, units.weights, len(states) + 1)[1:]
-        counts = counts + units.weights[blank] @ np.nan_to_num(expected)
+        filled = np.bincount(column.codes.clip(min=BLANK) + 1, units.weights, len(states) + 1)[1:]
+        counts = filled + units.weights[blank] @ np.nan_to_num(expected)
         found, cases = counts / counts.sum(), _pooled(counts.sum(), shares.samples)
         yield from zip(states, marginal, found, *share_gap(marginal, found, cases), strict=True)
         return
@@ -157,7 +157,7 @@ def _share_test(
     cases = _pooled(cases, samples)
     effect, p_value = map(float, share_gap(np.array(network), np.array(share), cases))
     if units.size < len(values):  # The variance is itself estimated, from so many groups.
-        p_value = float(2 * stdtr(max(units.size - 1, 1), ndtri(p_value / 2)))
+        p_value = float(2 * stdtr(max(units.size - 1, 1), float(ndtri(p_value / 2))))
     return network, share, effect, p_value
 
 
@@ -179,4 +179,4 @@ def share_gap(network: Floats, rows: Floats, cases: float) -> tuple[Floats, Floa
 def shift_of(shares: Floats, towards: Floats, effect: float) -> Floats:
     """How far each share moves in a gap of that size."""
     angles = np.arcsin(np.sqrt(shares)) + np.where(towards > shares, effect, -effect) / 2
-    return np.maximum(abs(np.sin(angles.clip(0, math.pi / 2)) ** 2 - shares), 1e-12)
+    return np.asarray(abs(np.sin(angles.clip(0, math.pi / 2)) ** 2 - shares)).clip(min=1e-12)

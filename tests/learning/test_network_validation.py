@@ -163,8 +163,8 @@ def test_a_state_that_a_fold_lacks_and_a_hidden_variable():
     assert score(plain, "b", "accuracy")["rows"] == 31
     assert "ruled out" in plain._repr_html_()
     mixture = fit_network(rows, [("kind", "a"), ("kind", "b")], hidden={"kind": 2})
-    result = cross_validate_network(rows, mixture, cv=3)
-    assert result.summary.index.tolist() == ["a", "b"]
+    result = cross_validate_network(rows.set_index("a"), mixture, cv=3)
+    assert sorted(result.summary.index) == ["a", "b"]
     assert result.log_likelihood["gain"] > 0.3
 
 
@@ -193,6 +193,7 @@ def test_results_are_compared_only_where_they_are_alike():
         ({"graph": EDGES, "max_parents": 2}, "would steer a search"),
         ({"relearn": False}, "give the graph"),
         ({"sample_weight": np.full(20, 0.05)}, "holds shares"),
+        ({"sample_weight": np.full(20, 1e9), "cv": "loo"}, "must be a number of folds"),
         ({"cv": 30}, "30 folds"),
     ],
 )
