@@ -152,7 +152,7 @@ class Constraints:
     @property
     def either_way(self) -> Flags:
         """The arcs that might be true, as far as the user has said."""
-        return np.logical_or(self.allowed, np.transpose(self.unclaimed))
+        return np.asarray(self.allowed | np.transpose(self.unclaimed))
 
     def orient(self, skeleton: Flags, preferred: Iterable[Iterable[int]]) -> Flags:
         """A DAG on the skeleton. Where the `preferred` arcs conflict, the earlier wins."""
