@@ -109,10 +109,11 @@ def averaged_network(
     -------
     networkx.DiGraph
         A graph like `learn_structure`'s, which has no cycle and obeys the constraints. Each edge
-        has its `strength`, and is `undecided` unless its `direction` is at least 0.9. Stronger
-        arcs are placed first. One that would close a cycle or pass `max_parents` is turned and
-        left undecided, or else left out. Its `graph` also has the "threshold", "n_resamples", and
-        the table of `edge_confidence` as "confidence".
+        has its `strength`. It is `undecided` unless a constraint directs it, or its `direction` is
+        at least 0.9 and `learn_structure` decides it too. Stronger arcs are placed first. One that
+        would close a cycle or pass `max_parents` is turned and left undecided, or else left out.
+        Its `graph` also has the "threshold", "n_resamples", and the table of `edge_confidence` as
+        "confidence".
 
     Raises
     ------
@@ -151,7 +152,8 @@ def averaged_network(
     if given is None:  # Repeated rows make a resample's chance patterns look real.
         skeleton &= single | single.T | (strengths >= FIRM)
     constraints = search.constraints(table)
-    averaged = oriented(skeleton, strengths, directions, table.names, constraints, single)
+    firm = search.directions(single, table, sample.effects).firm
+    averaged = oriented(skeleton, strengths, directions, table.names, constraints, single, firm)
     settings |= {"n_resamples": n_resamples, "threshold": threshold}
     averaged.graph.update(counted, threshold=least, confidence=confidence)
     return learned_graph(averaged, sample, settings)

@@ -63,6 +63,7 @@ def oriented(
     names: Codebook,
     constraints: Constraints,
     guide: Flags | bool = False,
+    may_be_firm: Flags | bool = True,
 ) -> nx.DiGraph[Label]:
     """A learned DAG, from the bootstrap's shares.
 
@@ -80,7 +81,7 @@ def oriented(
     for a, b in np.argwhere(edges).tolist():
         marks = {"strength": float(strengths[a, b])} if strengths[a, b] > 0 else {}
         graph.add_edge(names.labels[a], names.labels[b], **marks)
-    firm = edges & ((directions >= FIRM) | ~constraints.either_way.T)
+    firm = edges & ((directions >= FIRM) & may_be_firm | ~constraints.either_way.T)
     mark_learned(graph, names, edges, firm, np.maximum(directions, directions.T) > _LEANING)
     return graph
 

@@ -28,7 +28,7 @@ from .graphs import Constraints, Edges, Structure, as_graph, as_matrix, as_pairs
 from .hill_climbing import hill_climbing
 from .independence import IndependenceTest
 from .mixed_score import MixedScore
-from .near_ties import firm_directions
+from .near_ties import Directions, firm_directions
 from .order_search import order_search, usual_restarts
 from .pc import pc_stable
 from .samples import Sample
@@ -110,19 +110,22 @@ class StructureSearch:
             return edges & ~constraints.either_way.T
         return compelled(edges, constraints.either_way)
 
+    def directions(
+        self, edges: Flags, table: DiscreteTable, effects: DesignEffects | None
+    ) -> Directions:
+        constraints = self.constraints(table)
+        if self.method in _FIXED_SHAPES:
+            return Directions(self.compelled(edges, constraints), edges)
+        score = family_score(table, self.score, self.equivalent_sample_size)
+        effect = effects.of_pair if effects else lambda a, b: 1.0
+        return firm_directions(edges, score, constraints, effect)
+
     def marked(
         self, edges: Flags, table: DiscreteTable, effects: DesignEffects | None
     ) -> nx.DiGraph[Label]:
         """The graph, with the arcs that may point either way marked undecided."""
-        constraints = self.constraints(table)
-        if self.method in _FIXED_SHAPES:
-            firm, doubtful = self.compelled(edges, constraints), edges
-        else:
-            score = family_score(table, self.score, self.equivalent_sample_size)
-            effect = effects.of_pair if effects else lambda a, b: 1.0
-            firm, doubtful = firm_directions(edges, score, constraints, effect)
         graph: nx.DiGraph[Label] = nx.DiGraph(as_pairs(edges, table.names))
-        mark_learned(graph, table.names, edges, firm, doubtful)
+        mark_learned(graph, table.names, edges, *self.directions(edges, table, effects))
         return graph
 
     def _maximise(
