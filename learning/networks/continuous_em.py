@@ -155,7 +155,9 @@ class ContinuousFit:
             model, weights = Model(fit.nodes), self._weights[rows]
             lost, regressions = lost_in_completions(model, cells, weights, regressions)
         tables = self._prior.table_fits(self._net, self._table, fit.counts, fit.pseudocounts, lost)
-        return tuple(regressions.get(v, table) for v, table in enumerate(tables))
+        return tuple(
+            regressions[v].compact() if v in regressions else x for v, x in enumerate(tables)
+        )
 
     def _announce_curves(self, nodes: list[Node]) -> None:
         """Where a parent's quartiles explain much of what a line leaves."""

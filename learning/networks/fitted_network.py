@@ -58,7 +58,7 @@ def fit_tables(
     for name, old in (earlier or {}).items():
         v, place = names.code(name), tuple(map(slice, old.counts.shape))
         before.table(v)[place] = old.counts
-        lost.table(v)[(*place[:-1], 0)] = 0 if old.lost is None else old.lost
+        lost.table(v)[place][..., 0] = 0 if old.lost is None else old.lost
     first = None if start is None else _values_of(start, table, net)
 
     def prior_for(counts: Floats) -> Floats:

@@ -25,6 +25,13 @@ class FittedNetwork(BayesNet):
     Its counts and its prior give `credible_interval` and `predict_interval`. A JSON file keeps
     them, and other formats keep only the network.
 
+    Parameters
+    ----------
+    nodes : iterable of nodes
+        As for `BayesNet`.
+    fit : Fit
+        Their counts, priors and covariances, which fitting or `read_network` supplies.
+
     Notes
     -----
     Raw values are evidence for any variable whose states are intervals. Dates as text are in ISO

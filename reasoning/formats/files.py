@@ -294,8 +294,9 @@ def write_network(net: BayesNet, path: PathLike, *, format: str | None = None) -
         None. The comments follow the last table.
 
     JSON keeps noisy nodes, and so does XDSL if each parent has a state without effect; pgmpy and
-    pyAgrum skip such nodes. Otherwise they are written as full tables, with a warning. No file
-    keeps a fitted network's counts, and formats other than JSON warn of it.
+    pyAgrum skip such nodes. Otherwise they are written as full tables, with a warning. Only JSON
+    keeps a fitted network's counts and prior, and only if the file is still small enough to read.
+    Any other file warns that it lacks them.
 
     JSON keeps continuous and logistic nodes. Hugin keeps continuous ones, but has a regression for
     each setting of the discrete parents, so additive effects are written out, with a warning.

@@ -124,6 +124,8 @@ def test_every_kind_of_question_against_draws_from_the_posterior(seed):
     both = joint_answers(net, [Question({"d": 0}, None, {"b": x}) for x in (0, 1)])
     under = np.einsum("an,acn,bcn->bn", a, c, d[:2, :, 0])
     assert both.covariance == pytest.approx(np.cov(under), abs=0.04 * under.var(axis=1).max())
+    plain = [diamond(seed, 1500, 0).do({"b": x}).query("d")[0] for x in (0, 1)]
+    assert both.pulls == pytest.approx(plain - both.values, abs=1e-4)
     assert both.interval([-1, 1]) == pytest.approx(ends_of(under[1] - under[0]), abs=0.005)
 
 
@@ -174,6 +176,15 @@ def test_a_line_has_the_t_interval_of_least_squares():
     assert both.interval([-1, 1]) == pytest.approx(
         stats.t.interval(0.95, 10, line.slope, line.stderr), abs=0.01
     )
+
+
+@pytest.mark.parametrize("z", [1, 3, 6])
+def test_a_tail_allows_for_the_error_of_the_sd(z):
+    x = np.random.default_rng(0).normal(size=20_000)
+    net = fit_network(pd.DataFrame({"x": (x - x.mean()) / x.std(ddof=1)}), [], continuous=True)
+    reach = 1.96 * np.sqrt((1 + z**2 / 2) / len(x))
+    found = net.credible_interval(Var("x") > z)[ENDS].iloc[0]
+    assert stats.norm.isf(found) - z == pytest.approx([reach, -reach], rel=0.15)
 
 
 def test_a_logistic_node_against_its_likelihood_on_a_grid():
@@ -259,8 +270,8 @@ def test_empty_rows_rest_on_the_prior_and_share_its_error():
     assert 0.8 < width < 1.3
     found = fits[0].credible_interval("ill", dict.fromkeys("abcde", 0))
     assert found.attrs["rests_on_prior"]
-    assert "mostly on the prior" in repr(found.round(2))
-    assert "mostly on the prior" in found._repr_html_()
+    assert "mostly on the simpler model" in repr(found.round(2))
+    assert "mostly on the simpler model" in found._repr_html_()
     assert "prior" not in repr(fits[0].credible_interval("a"))
 
 

@@ -156,7 +156,7 @@ def test_each_kernel_on_a_small_case(people):
 
 def test_an_estimate_is_never_passed_off_as_exact(people):
     assert people.query("ill", {"weight": 100}).name == "probability"
-    with pytest.warns(EstimatedAnswer, match="sampling error"):
+    with pytest.warns(EstimatedAnswer, match="Monte Carlo error"):
         posterior = people.query("ill")
     assert posterior.name == "estimate"
     assert 0 < posterior.attrs["stderr"][1] < 1e-3

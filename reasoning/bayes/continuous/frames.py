@@ -106,7 +106,7 @@ def solve_frame(
     error, doubtful = float(answers.errors.max()), int((answers.ways == UNRELIABLE).sum())
     notice = EstimatedAnswer(
         f"No exact answer can be had for {counted(estimated, 'row')} of {len(index):,}. Those are "
-        f"estimates from samples, with a sampling error of at most about {error:.2g}."
+        f"estimates from samples, with a Monte Carlo error of at most about {error:.2g}."
         + (f" NOT RELIABLE: {doubtful:,} rest on too few effective samples." if doubtful else "")
     )
     notice.errors = np.where(answers.ways, answers.errors, np.nan)

@@ -152,7 +152,7 @@ class ReplicateSampler:
         problems = "".join(f" NOT RELIABLE: {x}." for x in found)
         warn(
             f"No exact answer can be had, so this is an estimate from {self.samples:,} samples, "
-            f"with a sampling error of about {stderr:.2g}.{problems}",
+            f"with a Monte Carlo error of about {stderr:.2g}.{problems}",
             EstimatedAnswer,
         )
 

@@ -64,7 +64,8 @@ def beta_bounds(p: Floats, rest: Floats, variances: Floats, level: float) -> Flo
         ends = _interpolated(cases, level)
     else:
         tails = np.array([0.5 - level / 2, 0.5 + level / 2]).reshape(2, *[1] * p.ndim)
-        ends = betaincinv(*np.where(is_certain, 1, cases), tails)
+        a, b = np.where(is_certain, 1, cases)
+        ends = betaincinv(a, b, tails)
     return np.where(is_certain, p, ends)
 
 

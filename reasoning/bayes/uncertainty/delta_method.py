@@ -7,6 +7,8 @@ entries in use, times the answers and the parents.
 See Van Allen, Singh, Greiner and Hooper 2008, Quantifying the uncertainty of a belief net response.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..._jit.compiler import Floats, Ints, inlined_part, kernel, uint64
@@ -22,7 +24,8 @@ def table_variances(net: Tables, posterior: TablePosterior, gradients: Gradients
     variances = np.zeros((3, *gradients.values.shape[:2]))
     # Plain arrays are passed far sooner than named tuples.
     layout = net.cards, net.family_start, net.family, net.value_start, net.values
-    _add_variances(*layout, *posterior, *gradients, variances)
+    arrays: Any = *layout, *posterior, *gradients, variances
+    _add_variances(*arrays)
     return variances
 
 

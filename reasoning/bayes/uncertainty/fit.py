@@ -24,7 +24,7 @@ class TableFit(NamedTuple):
             return np.broadcast_to(self.given, table.shape)
         assert self.strengths is not None
         totals = self.counts.sum(axis=-1) + self.strengths
-        return np.maximum(table * totals[..., None] - self.counts, 0)
+        return np.asarray(np.maximum(table * totals[..., None] - self.counts, 0))
 
 
 class RegressionFit(NamedTuple):
@@ -33,6 +33,17 @@ class RegressionFit(NamedTuple):
     root: Floats  # a row for each parameter, in the order of `Hybrid.values`
     prior_shares: Floats  # by column: the part of its precision that the prior gave
     freedom: float | None  # the degrees of freedom of a Gaussian's sd
+
+    def compact(self) -> "RegressionFit":
+        """Without the columns that move nothing, and to six digits, which keeps files small."""
+        sizes = abs(self.root)
+        counts = sizes > 1e-10 * sizes.max(axis=1, keepdims=True)
+        used = counts.any(axis=0)
+        root = np.where(counts, self.root, 0)[:, used]
+        root.flat[:] = [float(f"{x:.6g}") for x in root.flat]
+        return RegressionFit(
+            np.array(root, order="C"), self.prior_shares[used].round(3), self.freedom
+        )
 
 
 NodeFit = TableFit | RegressionFit

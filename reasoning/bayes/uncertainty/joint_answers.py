@@ -14,6 +14,7 @@ from ..evidence import by_variable, to_findings
 from ..model import Model
 from ..structure import intervened
 from .bounds import Spread, student_bounds
+from .fit import TableFit
 from .linearisation import Linearised, Loadings, gradients_by_table, whole_tables
 from .posterior import Posterior
 from .questions import event_answer, event_of, is_event, mean_answer
@@ -50,6 +51,21 @@ class JointAnswers:
         variances, *_, freedom = self._spread(weights)
         low, high = student_bounds(np.dot(weights, self.values), variances, freedom, level)
         return low.item(), high.item()
+
+    def freedom(self, weights: ArrayLike) -> float:
+        """The degrees of freedom of a weighted sum's variance."""
+        freedom = self._spread(weights).freedom
+        return np.inf if freedom is None else float(freedom.item())
+
+    @property
+    def pulls(self) -> Floats:
+        """How far each would move, to first order, if tables had just their rows' own shares."""
+        net, pulls = self._posterior.model.engine.net, np.zeros(len(self.values))
+        for v, gradients in gradients_by_table(self._linearised, net.value_start).items():
+            if isinstance(fit := self._posterior.fit.nodes[v], TableFit):
+                excess = fit.counts / net.table(v) - (cases := fit.counts.sum(-1, keepdims=True))
+                pulls += gradients @ (excess / np.maximum(cases, 1)).ravel()
+        return pulls
 
     def prior_share(self, weights: ArrayLike) -> float:
         """The part of a weighted sum's variance that is the prior's, and not the rows'."""

@@ -20,7 +20,7 @@ from ..findings import Findings
 from ..quantities import mean_or_sd, require_numbers
 from .bounds import Spread
 from .delta_method import table_variances
-from .posterior import Posterior
+from .posterior import NUDGE, Posterior
 from .score_function import particles, summed_scores
 from .table_gradients import BackwardPass, Gradients, backward_pass, derivatives_plan
 
@@ -54,10 +54,10 @@ class Linearised(NamedTuple):
         if not self.loadings:
             return Spread(variances, prior_parts, compounded)
         parts = []
-        for values, shares, freedom in self.loadings.values():
+        for key, (values, shares, freedom) in self.loadings.items():
             variances += (own := np.square(values).sum(axis=1))
             prior_parts += (np.square(values) * shares).sum(axis=1)
-            compounded += own
+            compounded += own * (key in posterior.regressions)
             parts.append(own / math.sqrt(freedom or math.inf))
         doubt = np.square(np.array(parts) / np.maximum(variances, 1e-300)).sum(axis=0)
         return Spread(variances, prior_parts, compounded, 1 / np.maximum(doubt, 1e-9))
@@ -134,24 +134,32 @@ def _by_backward_pass(
 def _by_particles(posterior: Posterior, findings: Findings, targets: tuple[int, ...]) -> Linearised:
     """Each state has particles of its own, so that a rare one is as well known as the others."""
     assert isinstance(findings, HybridFindings)
-    probabilities = posterior_and_errors(findings, Query(QueryKind.JOINT, targets))[0]
-    problem, unseen = findings.problem(targets), np.zeros(len(probabilities))
-    nodes, sums = problem.nodes(problem.bearing_on_targets() & (problem.labels >= 0)), {}
+    probabilities, errors = posterior_and_errors(findings, Query(QueryKind.JOINT, targets))
+    problem, is_scarce = findings.problem(targets), np.zeros(len(probabilities), bool)
+    nodes = problem.nodes(problem.bearing_on_targets() & (problem.labels >= 0))
+    sums: dict[int, dict[int, Floats]] = {}
     for k in np.argsort(-probabilities)[: np.count_nonzero(probabilities)]:
         values = problem.values.copy()
         values[list(targets)] = np.unravel_index(k, problem.net.cards[list(targets)].tolist())
         case = problem._replace(values=values, is_hidden=np.isnan(values))
-        if len((found := particles(case, nodes)).weights) or not sums:
-            sums[k] = summed_scores(findings.model, case, nodes, *found)
-        else:  # Too rare to be drawn, it gets the doubt of an event that no row had.
-            unseen[k] = math.sqrt(probabilities[k] / posterior.fit.effective_rows)
+        is_scarce[k] = (found := particles(case, nodes)).is_scarce
+        if not (is_scarce[k] and sums):
+            sums[k] = summed_scores(findings.model, case, nodes, found.values, found.weights)
     gradients, likeliest = {}, next(iter(sums.values()))
     for v, base in likeliest.items():
-        differences = np.array([sums.get(k, likeliest)[v] - base for k in range(len(unseen))])
+        differences = np.array([sums.get(k, likeliest)[v] - base for k in range(len(is_scarce))])
         gradients[v] = probabilities[:, None] * (differences - probabilities @ differences)
     answer = _assembled(posterior, findings, probabilities, gradients)
-    if unseen.any():
-        answer.loadings[object()] = Loadings(np.diag(unseen) - np.outer(probabilities, unseen), 1.0)
+    if is_scarce.any() and errors is None:  # Particles miss a far tail, but it has a closed form.
+        for v in posterior.regressions.keys() & gradients.keys():
+            models = (posterior.nudged({v: z}) for z in np.eye(len(posterior.prior_shares(v))))
+            moved = np.array([findings.on(x).posterior(targets) for x in models]) - probabilities
+            moved[:, (top := probabilities.argmax())] = 0  # It has no digits to move.
+            moved[:, top] = -moved.sum(axis=1)
+            answer.loadings[v].values[:] = moved.T / NUDGE
+    elif is_scarce.any():  # Such a state gets the doubt of a share of the rows.
+        sds = np.sqrt(probabilities / posterior.fit.effective_rows) * is_scarce
+        answer.loadings[object()] = Loadings(np.diag(sds) - np.outer(probabilities, sds))
     return answer
 
 
@@ -160,7 +168,7 @@ def _of_number(posterior: Posterior, findings: HybridFindings, v: int) -> Linear
     mean, problem, sums = mean_or_sd(case, v, False, None, 0), case.problem([v]), {}
     if problem.is_hidden[v]:
         nodes = problem.nodes(problem.bearing_on_targets())
-        values, weights = particles(problem, nodes)
+        values, weights, _ = particles(problem, nodes)
         if not len(weights):
             raise findings.unsupported(1 << 17)
         centred = weights * (values[v] - weights @ values[v])

@@ -8,6 +8,7 @@ See Kass and Steffey 1989, Approximate Bayesian inference in conditionally indep
 models.
 """
 
+import copy
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -16,11 +17,14 @@ import numpy as np
 from ....datasets._base.errors import InputError, listed
 from ..._jit.compiler import Floats, Ints
 from ..cpt import CPT
+from ..exact.engine import Engine
 from ..exact.tables import Tables
 from ..findings import Findings
+from ..hybrid import PICKS_ROW
 from ..model import Model, Node
 from .fit import Fit, RegressionFit, TableFit
 
+NUDGE = 1e-7  # in sds. It is too small to change what a sampler draws.
 _LEAST_CASES = 1e-3  # in an entry. One that no row had is not thereby known to be impossible.
 _EFFECT_STRENGTH = 2.0  # the cases that the prior on one of the logit's effects is worth
 _MOST_COVARIANCES = 4_000_000  # of one logit. A larger one keeps only the variances.
@@ -91,9 +95,24 @@ class Posterior:
         if self.fit.nodes[v] is None:
             return np.empty(0)
         leans = self._table(self.tables.leans, v)
-        return np.r_[leans.ravel(), np.ones(leans.shape[-1] * self.tables.levels[v])]
+        return np.append(leans, np.ones(leans.shape[-1] * self.tables.levels[v]))
 
-    def change(self, v: int, normals: Floats) -> Floats:
+    def nudged(self, normals: dict[int, Floats]) -> Model:
+        """With some nodes moved by `NUDGE` times these values of their standard normals."""
+        model = copy.copy(self.model)
+        net, hybrid = model.engine.net, model.hybrid
+        net, values = net._replace(values=net.values.copy()), hybrid.values.copy()
+        for v, own in normals.items():
+            change = NUDGE * self._change(v, own)
+            offsets = hybrid.offsets[hybrid.family_start[v] : hybrid.family_start[v + 1]]
+            start = offsets[offsets != PICKS_ROW][0]
+            values[start : start + change.size] += change.ravel()
+            if v not in model.regressions:
+                net.table(v)[:] += change
+        model.engine, model.hybrid = Engine(net), hybrid._replace(values=values)
+        return model
+
+    def _change(self, v: int, normals: Floats) -> Floats:
         """In a node's parameters, to first order."""
         if v in self.regressions:
             return self.regressions[v].root @ normals
@@ -197,7 +216,7 @@ def _logit_covariances(weights: Floats, centres: Floats) -> Floats:
     if states * size**2 > _MOST_COVARIANCES:
         for term in levels:
             np.add.at(priors.T, term, information)
-        return 1 / priors
+        return np.asarray(1 / priors)
     precisions = priors[:, :, None] * np.eye(size)
     pairs = (levels[:, None] * size + levels).ravel()
     for precision, of_state in zip(precisions, information.T, strict=True):

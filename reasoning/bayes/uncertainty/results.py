@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ....datasets._base.errors import listed
+from .fit import TableFit
 from .posterior import Posterior
 
 MOSTLY = 0.5  # Past this share of its variance, an answer rests on the prior.
@@ -24,7 +25,7 @@ class IntervalFrame(pd.DataFrame):
         return "\n".join([super().__repr__(), *self.attrs.get("notes", ())])
 
     def _repr_html_(self) -> str | None:
-        table = pd.DataFrame._repr_html_(self)  # type: ignore[operator]
+        table = pd.DataFrame._repr_html_(self)  # type: ignore[attr-defined]
         notes = escape(" ".join(self.attrs.get("notes", ())))
         return None if table is None else f"{table}<p>{notes}</p>"
 
@@ -33,9 +34,10 @@ def notes_for(posterior: Posterior, start: str, leaning: str | None) -> tuple[st
     """`leaning` names the answers that rest on the prior, with its verb."""
     notes = [f"{start} from {posterior.size}, taking the graph as right."]
     if leaning:
-        notes.append(
-            f"{leaning} mostly on the prior, not on rows: few or none have the combinations needed."
-        )
+        fits = posterior.fit.nodes
+        is_default = any(isinstance(x, TableFit) and x.given is None for x in fits)
+        basis = "the simpler model behind the prior" if is_default else "the prior"
+        notes.append(f"{leaning} mostly on {basis}, as the table cells in use have few rows each.")
     if posterior.hidden:
         notes.append(
             f"These are rough, since no row shows {listed(posterior.hidden)}: they leave out how "

@@ -5,10 +5,10 @@ regression nodes, the frame is scored again with the parameters nudged along eac
 posterior. Past `_MOST_NUDGES`, several directions are nudged at once with random signs.
 """
 
-import copy
 import math
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,19 +24,18 @@ from ..continuous import frames as continuous_frames
 from ..continuous.reduction import Problem
 from ..continuous.row_solver import MOST_SAMPLED_SETTINGS
 from ..exact.batches import group_rows
-from ..exact.engine import Engine, affordable
+from ..exact.engine import affordable
 from ..exact.interpreter import Batch
 from ..exact.plan import Plan
 from ..exact.queries import Query, QueryKind
 from ..exact.tables import PARTLY_OBSERVED
 from ..findings import Findings
 from ..frames import OnImpossible, OnUnknown, Rows, encode_frame
-from ..hybrid import PICKS_ROW
 from ..model import Model
 from .bounds import Spread, is_rough, others, probability_bounds, student_bounds
 from .delta_method import table_variances
 from .linearisation import of_mean, of_states
-from .posterior import Posterior
+from .posterior import NUDGE, Posterior
 from .posterior_draws import drawn_answers, widened
 from .results import MOSTLY, IntervalFrame, notes_for
 from .table_gradients import BackwardPass, backward_pass, derivatives_plan
@@ -44,7 +43,6 @@ from .table_gradients import BackwardPass, backward_pass, derivatives_plan
 _ENTRIES_AT_ONCE = 1 << 17
 _DRAWS, _ANSWERS_AT_ONCE = 200, 1 << 15
 _MOST_NUDGES = 128  # for each of the rows' directions and the prior's
-_STEP = 1e-7  # in sds. It is too small to change what a sampled row draws.
 
 
 def row_intervals(
@@ -56,7 +54,7 @@ def row_intervals(
     on_unknown: OnUnknown,
     on_impossible: OnImpossible,
 ) -> IntervalFrame:
-    rows, attrs = encode_frame(model, frame, [v], on_unknown), {}
+    rows, attrs = encode_frame(model, frame, [v], on_unknown), dict[Any, Any]()
     seen = rows.variables[(rows.codes >= 0).any(axis=1)].tolist() if posterior.hidden else []
     posterior.require_seen(Findings(model), [v, *seen])
     size = 160.0 * len(frame) * len(model.states[v])
@@ -76,8 +74,8 @@ def row_intervals(
     low, high = np.minimum(ends[0], values), np.maximum(ends[1], values)
     table = np.hstack([values, low, high, spread.prior_shares + 0 * values])
     answer = IntervalFrame(table, frame.index, columns, copy=False)
-    count = np.count_nonzero(spread.prior_parts.sum(1) > MOSTLY * spread.variances.sum(1))
-    leaning = f"The answers for {counted(count, 'row')} rest" if count else None
+    count = int((spread.prior_parts.sum(1) > MOSTLY * spread.variances.sum(1)).sum())
+    leaning = f"In {counted(count, 'row')} the answer rests" if count else None
     notes = notes_for(posterior, f"{100 * level:g}% credible intervals", leaning)
     answer.attrs = attrs | {"rests_on_prior": bool(count), "notes": notes}
     return answer
@@ -149,7 +147,7 @@ def _by_nudges(
     nudges, top = list(_nudges(posterior, nodes)), centres > 0.9
     with progress("Intervals", len(nudges)) as advance:
         for normals, share in nudges:
-            moved = (score(_nudged(posterior, normals)).values - centres) / _STEP
+            moved = (score(posterior.nudged(normals)).values - centres) / NUDGE
             if not rows.model.is_continuous(v):  # A state that is all but certain has no digits.
                 moved = np.where(top, (moved * ~top).sum(axis=1, keepdims=True), moved)
             variances += moved**2
@@ -158,7 +156,7 @@ def _by_nudges(
     freedom = posterior.regressions[v].freedom if v in posterior.regressions else None
     for row in np.flatnonzero(is_wide & ~np.isnan(centres[:, 0])) if attrs else ():
         # Categories that are drawn do not follow a nudge.
-        findings = continuous_frames.row_findings(rows, row)
+        findings = continuous_frames.row_findings(rows, int(row))
         with collected_warnings():
             is_number = rows.model.is_continuous(v)
             answer = (
@@ -199,18 +197,3 @@ def _nudges(posterior: Posterior, nodes: list[int]) -> Iterator[tuple[dict[int, 
             normals[chosen] = signs[chosen]
             parts = zip(nodes, np.split(normals, ends[:-1]), strict=True)
             yield {v: x for v, x in parts if x.any()}, float(shares[chosen].mean())
-
-
-def _nudged(posterior: Posterior, normals: dict[int, Floats]) -> Model:
-    model = copy.copy(posterior.model)
-    net, hybrid = model.engine.net, model.hybrid
-    net, values = net._replace(values=net.values.copy()), hybrid.values.copy()
-    for v, own in normals.items():
-        change = _STEP * posterior.change(v, own)
-        offsets = hybrid.offsets[hybrid.family_start[v] : hybrid.family_start[v + 1]]
-        start = offsets[offsets != PICKS_ROW][0]
-        values[start : start + change.size] += change.ravel()
-        if v not in model.regressions:
-            net.table(v)[:] += change
-    model.engine, model.hybrid = Engine(net), hybrid._replace(values=values)
-    return model

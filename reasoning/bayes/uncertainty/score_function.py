@@ -22,12 +22,13 @@ from ..model import Model
 from ..regression_nodes import LinearGaussian, Regression, linear_predictor
 
 _PAIRS, _MOST_ROUNDS, _MOST_SETTINGS = 4096, 16, 2048
-_ENOUGH_EFFECTIVE = 2000
+_ENOUGH_EFFECTIVE, _LEAST_EFFECTIVE = 2000, 100
 
 
 class Particles(NamedTuple):
     values: dict[int, Floats]  # by hidden variable
     weights: Floats  # which sum to 1. There are none if no particle agreed with the evidence.
+    is_scarce: bool
 
 
 def particles(problem: Problem, nodes: Ints) -> Particles:
@@ -47,14 +48,16 @@ def particles(problem: Problem, nodes: Ints) -> Particles:
         weights /= weights.sum()
         if kept.any() and weights @ weights < 1 / _ENOUGH_EFFECTIVE:
             break
-    return Particles(dict(zip(hidden, np.concatenate(points)[kept].T, strict=True)), weights)
+    values = dict(zip(hidden, np.concatenate(points)[kept].T, strict=True))
+    is_scarce = not kept.any() or (not is_exact and weights @ weights > 1 / _LEAST_EFFECTIVE)
+    return Particles(values, weights, bool(is_scarce))
 
 
 def summed_scores(
     model: Model, problem: Problem, nodes: Ints, values: dict[int, Floats], weights: Floats
 ) -> dict[int, Floats]:
     """By node: for a regression's parameters, or the logs of a table's entries."""
-    net, sums = problem.net, {}
+    net, sums = problem.net, dict[int, Any]()
     for v in nodes.tolist():
         members = net.members(v).tolist()
         family = [np.broadcast_to(values.get(x, problem.values[x]), len(weights)) for x in members]
@@ -75,6 +78,8 @@ def scores(model: Model, v: int, family: Sequence[Floats]) -> Any:
     from scipy.sparse import csr_array
 
     node: Regression = model.regressions[v]
+    given: list[Any]
+    setting: Any
     *given, own = (
         x if model.is_continuous(member) else x.astype(np.intp)
         for member, x in zip([*model.parents[v], v], family, strict=True)

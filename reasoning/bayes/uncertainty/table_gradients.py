@@ -58,8 +58,8 @@ class BackwardPass(NamedTuple):
         logs = np.where(is_allowed, plan.run(batch, plan.lanes(runs), answers, stop), -np.inf)
         found = np.empty((cases, entries), np.int64), np.empty((cases, count, entries))
         gradients = Gradients(self.tables, self.starts, *found)
-        layout = plan.roles, self.offsets, self.places
-        _differentiate(plan.net, *layout, columns, codes, answers, logs, *gradients)
+        layout = plan.net, plan.roles, self.offsets, self.places
+        _differentiate(*layout, columns, codes, answers, logs, self.tables, self.starts, *found)
         return logs.reshape(cases, count), gradients
 
 
