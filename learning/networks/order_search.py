@@ -14,7 +14,8 @@ Given an order, each variable takes its parents from those before it, so no cycl
 
 With n variables, a reinsertion costs n look-ups, and n more for each family that it meets. A family
 is scored together with its neighbours, each once, and that is most of the cost. So a round of
-restarts takes parents only from within two edges, and after it every parent is considered again.
+restarts takes parents only from within two edges, and after it every parent is considered again,
+also from none, since several stand-ins can keep a true parent out.
 
 See Andrews, Ramsey, Sanchez-Romero, Camchong and Kummerfeld, Fast Scalable and Accurate Discovery
 of DAGs Using the Best Order Score Search and Grow-Shrink Trees, 2023; Wienöbst, Henckel and
@@ -103,6 +104,7 @@ class _State(NamedTuple):
     order: Ints
     places: Ints  # by variable: twice its place in the order, so that one can stand between two
     families: Ints  # by variable
+    least_families: Ints  # by variable: with only its required parents
     is_stale: Flags  # by variable: whether those before it have changed since its grow-shrink
     is_waiting: Flags  # by variable: to be reinserted
     turn: Ints  # the variable that is being reinserted
@@ -110,7 +112,7 @@ class _State(NamedTuple):
     passed: Ints  # by place: the family of the variable there, once that one has passed it
     gains: Floats  # by place: what the graph's score gains with that variable there
     placed: Ints  # the length of the first order so far
-    scored: Ints  # the variables whose first families are scored so far
+    scored: Ints  # the first and least families that are scored so far
     required_to_place: Ints  # by variable: its required parents that are not placed yet
     base_order: Ints  # what restarts start from
     base_families: Ints
@@ -160,7 +162,7 @@ def order_search(
     )
 
     with progress("Searching", size + restarts) as advance:
-        search = _Search(score, start.T, advance)
+        search = _Search(score, start.T, everywhere.required, advance)
         search.walk(everywhere)
         for first, last, falls in _ROUNDS if restarts or last_score else _ROUNDS[:1]:
             if last_score and last == 1:
@@ -184,12 +186,15 @@ def _within_two_edges(edges: Flags) -> Flags:
 class _Search:
     """The best graph so far, and the families met on the way."""
 
-    def __init__(self, score: FamilyScore, start: Flags, advance: Callable[[float], None]) -> None:
+    def __init__(
+        self, score: FamilyScore, start: Flags, required: Flags, advance: Callable[[float], None]
+    ) -> None:
         self.score, self.edges, self.advance = score, start, advance
         self.families = _no_families(len(start), usual_capacity(len(start)) + 5 * len(start))
         self.order = np.array(topological_order(start.T))
-        self.rows = np.array(
-            [_add_family(self.families, x.nonzero()[0].tolist(), v) for v, x in enumerate(start)]
+        self.least_rows = _add_graph(self.families, required)
+        self.rows = (
+            self.least_rows if (start == required).all() else _add_graph(self.families, start)
         )
 
     def change_score(self, score: DiscreteScore) -> None:
@@ -198,7 +203,7 @@ class _Search:
 
     def walk(self, rules: _Rules) -> None:
         """Runs the compiled search to its end, scoring the families that it asks for."""
-        families, state = self.families, _initial_state(self.edges, self.rows, self.order, rules)
+        families, state = self.families, _initial_state(self, rules)
         families.is_scored[:] = False
         done, has_ended, last_full = state.placed[0], False, None
         while not has_ended:
@@ -235,6 +240,12 @@ def _no_families(variables: int, capacity: int) -> _Families:
     )
 
 
+def _add_graph(families: _Families, edges: Flags) -> Ints:
+    return np.array(
+        [_add_family(families, x.nonzero()[0].tolist(), v) for v, x in enumerate(edges)]
+    )
+
+
 def _add_family(families: _Families, parents: list[int], child: int) -> int:
     """Its row, which is not scored yet."""
     key = family_key(np.array(parents, np.int16), child)
@@ -248,9 +259,10 @@ def _parent_list(families: _Families, row: int) -> list[int]:
     return families.parents[row, : families.sizes[row]].tolist()  # type: ignore[no-any-return]
 
 
-def _initial_state(start: Flags, rows: Ints, order: Ints, rules: _Rules) -> _State:
-    """If `start` has more than the required edges, `order` is the first order."""
-    size, order, places = len(start), order.copy(), np.full(len(start), 2 * len(start))
+def _initial_state(search: _Search, rules: _Rules) -> _State:
+    """A graph that has more than the required edges gives the first order."""
+    start, rows = search.edges, search.rows
+    size, order, places = len(start), search.order.copy(), np.full(len(start), 2 * len(start))
     if is_ordered := bool((start != rules.required).any()):
         places[order] = 2 * np.arange(size)
     scored, turn, reinsertions, draws, restarts, last_rise, last_gain = np.zeros((7, 1), np.int64)
@@ -258,6 +270,7 @@ def _initial_state(start: Flags, rows: Ints, order: Ints, rules: _Rules) -> _Sta
         order=order,
         places=places,
         families=rows.copy(),
+        least_families=search.least_rows,
         is_stale=np.full(size, is_ordered),
         is_waiting=np.ones(size, bool),
         turn=turn,
@@ -284,7 +297,7 @@ def _initial_state(start: Flags, rows: Ints, order: Ints, rules: _Rules) -> _Sta
 def _forget(old: _Families, state: _State, grow: bool) -> _Families:
     """Keeps only the families of the graphs in hand. It grows if one step filled it."""
     new = _no_families(len(state.order), len(old.keys) * (1 + grow))
-    for rows in (state.best_families, state.base_families, state.families):
+    for rows in (state.best_families, state.base_families, state.families, state.least_families):
         for child, row in enumerate(rows.tolist()):
             rows[child] = _add_family(new, _parent_list(old, row), child)
             new.cache.scores[rows[child]] = old.cache.scores[row]
@@ -321,8 +334,9 @@ def _search(
     found = np.empty(len(state.order))
     for _ in range(_STEPS_BETWEEN_PAUSES):
         families.unscored[0] = _UNSCORED
-        if state.scored[0] < len(state.order):
-            families.unscored[0] = state.families[state.scored[0]]
+        if state.scored[0] < 2 * len(state.order):
+            rows = state.families if state.scored[0] % 2 else state.least_families
+            families.unscored[0] = rows[state.scored[0] // 2]
             state.scored[0] += 1
         elif state.placed[0] < len(state.order):
             _place_next(state, families, rules)
@@ -475,7 +489,7 @@ def _place_next(state: _State, families: _Families, rules: _Rules) -> None:
             state.families[v], state.is_stale[v] = row, False
     for place in range(placed, len(state.order)):
         v = state.order[place]
-        gain = scores[state.families[v], v] - scores[state.base_families[v], v]
+        gain = scores[state.families[v], v] - scores[state.least_families[v], v]
         if not state.required_to_place[v] and gain > best_gain + rules.tolerance:
             best, best_gain = place, gain
     chosen = state.order[best]
@@ -523,8 +537,14 @@ def _reinsert(state: _State, families: _Families, rules: _Rules, v: int) -> None
     if state.slid[state.places[v] // 2] == _UNSCORED:
         _defer(state, families, v)
         row = _grow_shrink(families, rules, state.places, state.families[v], bool_(True))
-        if row == _UNSCORED:
+        afresh, scores = row, families.cache.scores
+        if row != _UNSCORED and not rules.falls:
+            afresh = _grow_shrink(
+                families, rules, state.places, state.least_families[v], bool_(False)
+            )
+        if afresh == _UNSCORED:
             return
+        row = afresh if scores[afresh, v] > scores[row, v] + rules.tolerance else row
         _set_family(state, families, v, row, bool_(True))
         state.slid[state.places[v] // 2], state.gains[state.places[v] // 2] = row, 0.0
     home = state.places[v] // 2
