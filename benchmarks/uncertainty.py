@@ -6,8 +6,9 @@ Only true probabilities from 1% to 99% count. A cell has the coverage, and then 
 a multiple of the real spread, which is 3.92 times the root mean squared error of that answer.
 
 "Many parents" is a table of 4,096 rows, whose log odds are additive but for noise with an sd of
-0.3. "Gaussian" and "mixed" are random networks of 10 variables, in which a number's answer is its
-mean. The method's constants were set on alarm and insurance. Times are warm, on distinct cases.
+0.3. "Gaussian" and "mixed" are random networks of 10 variables, all or half of them numbers, whose
+answers are means. The method was tuned on alarm, insurance and other tables of many parents. Times
+are warm: the mean of 30 questions, and then one target for each of 100,000 rows.
 """
 
 import warnings
@@ -40,11 +41,11 @@ def many_parents(random: np.random.Generator) -> BayesNet:
     return BayesNet([*roots, CPT("target", ["no", "yes"], table, list("abcdef"))])
 
 
-def regressions(random: np.random.Generator, share_of_numbers: float) -> BayesNet:
+def regressions(random: np.random.Generator, is_mixed: bool) -> BayesNet:
     nodes: list[Any] = []
     for v in range(10):
         parents = [nodes[p] for p in random.permutation(v)[: random.integers(1, 4)]]
-        is_number = random.random() < share_of_numbers
+        is_number = not is_mixed or v % 2 == 0
         own = () if is_number else (3,)
         terms = {
             x.name: random.normal(0, 0.6, own if isinstance(x, LinearGaussian) else (3, *own))
@@ -64,7 +65,7 @@ def network(name: str, random: np.random.Generator) -> BayesNet:
     if name == "many parents":
         return many_parents(random)
     if name in MADE:
-        return regressions(random, 1 if name == "Gaussian" else 0.5)
+        return regressions(random, name == "mixed")
     return read_network(CORPUS / "networks" / f"{name}.bif.gz")
 
 

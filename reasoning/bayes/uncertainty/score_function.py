@@ -78,7 +78,6 @@ def scores(model: Model, v: int, family: Sequence[Floats]) -> Any:
     from scipy.sparse import csr_array
 
     node: Regression = model.regressions[v]
-    given: list[Any]
     setting: Any
     *given, own = (
         x if model.is_continuous(member) else x.astype(np.intp)
@@ -86,7 +85,9 @@ def scores(model: Model, v: int, family: Sequence[Floats]) -> Any:
     )
     predicted, by = linear_predictor(node, given), len(given) - len(node.coefficients)
     if isinstance(node, LinearGaussian):
-        setting = np.ravel_multi_index(given[:by], node.sd.shape) if by else np.zeros(len(own), int)
+        setting = np.zeros(len(own), int)
+        for codes, size in zip(given, node.sd.shape, strict=False):
+            setting = setting * size + codes
         sd = node.sd.ravel()[setting]
         residuals, states = ((own - predicted) / sd**2)[:, None], np.zeros(1, int)
         last = np.c_[residuals, (residuals[:, 0] ** 2 * sd**2 - 1) / sd]
