@@ -16,6 +16,7 @@ import numpy as np
 from ...datasets._base.lazy_imports import nx
 from ...datasets.labels import Codebook
 from ...reasoning._jit.compiler import Flags
+from ...reasoning.bayes.provenance import found_arcs, note_found
 from .cpdag import close_by_meeks_rules, compelled, extension, in_colliders, nonadjacent
 
 
@@ -29,7 +30,8 @@ def mark_learned(
         marks["undecided"] = True
         if doubtful[a, b]:
             marks["doubtful"] = True
-    graph.graph.update(learned=True, found=frozenset(graph.edges))
+    graph.graph["learned"] = True
+    note_found(graph, graph.edges)
     _settle_by_paths(graph)
 
 
@@ -47,11 +49,10 @@ def settle(graph: nx.DiGraph[Any]) -> None:
     def matrix(pairs: Any) -> Flags:
         flags = np.zeros((len(names), len(names)), bool)
         for a, b in pairs:
-            if a in graph and b in graph:
-                flags[names.code(a), names.code(b)] = True
+            flags[names.code(a), names.code(b)] = True
         return flags
 
-    edges, found = matrix(graph.edges), matrix(graph.graph.get("found", ()))
+    edges, found = matrix(graph.edges), matrix(found_arcs(graph) or ())
     apart, known = nonadjacent(edges | found), edges & (found | found.T)
     directed = known & matrix((a, b) for a, b, x in arcs if not x.get("undecided"))
     free = known & ~directed & matrix((a, b) for a, b, x in arcs if not x.get("doubtful"))

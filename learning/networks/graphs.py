@@ -33,6 +33,8 @@ _LEANING = 0.6  # the `direction` below which an arc points whichever way makes 
 def as_graph(structure: Structure, subject: str = "A structure") -> nx.DiGraph[Label]:
     """A new graph. The bootstrap's table of edges becomes a learned one."""
     graph = edge_graph(structure, subject)
+    if isinstance(structure, BayesNet) and (search := structure._model.provenance.search):
+        graph.graph["search"] = search
     if not isinstance(structure, nx.Graph) and nx.get_edge_attributes(graph, "direction"):
         names = Codebook(graph, "node")
         skeleton, free = as_matrix(graph.edges, names), Constraints.of(names, (), (), (), None)

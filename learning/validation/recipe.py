@@ -18,6 +18,7 @@ from ...datasets.sample_design import SampleDesign
 from ...datasets.whole_numbers import WholeNumbers
 from ...reasoning import BayesNet
 from ...reasoning.bayes.fitted import FittedNetwork
+from ...reasoning.bayes.provenance import found_arcs
 from ..networks.bootstrap import averaged_network
 from ..networks.continuous_columns import graph_for_bins
 from ..networks.graphs import Structure, as_graph
@@ -131,7 +132,7 @@ def _search_for(
         asked.pop("equivalent_sample_size", None)  # It is the prior's.
     for_search_alone = sorted(asked.keys() - _FITTING)
     if relearn is None:
-        is_as_found = graph is not None and marks.get("found") == frozenset(graph.edges)
+        is_as_found = graph is not None and found_arcs(graph) == frozenset(graph.edges)
         is_known = (is_as_found and marks.get("search")) or for_search_alone
         relearn = graph is None or bool(marks.get("learned") and is_known)
     if relearn:

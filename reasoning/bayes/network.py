@@ -306,7 +306,7 @@ class BayesNet(CausalDistribution):
         net = BayesNet(structure.intervened(model, interventions))._reading_as(model.conventions)
         names = [model.names.labels[model.names.code(name)] for name, _ in interventions.items()]
         if model.provenance.undecided or model.provenance.hidden:
-            require_identified(self.graph, names)
+            require_identified(self.graph, names, model.provenance.hidden)
         return net._with_provenance(model.provenance.without_parents(names))
 
     def discretise(self, bins: BinsByVariable = 8, *, seed: Seed = 0) -> BayesNet:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import json
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,6 +15,18 @@ if TYPE_CHECKING:
     import networkx as nx
 
 Arc = tuple[Label, Label]
+
+
+def note_found(graph: nx.DiGraph[Any], arcs: Iterable[Arc]) -> None:
+    graph.graph["found"] = json.dumps(sorted([str(a), str(b)] for a, b in arcs))
+
+
+def found_arcs(graph: nx.DiGraph[Any]) -> frozenset[Arc] | None:
+    """As they were learned, before any edits, among the nodes that it still has."""
+    if not isinstance(text := graph.graph.get("found"), str):
+        return None
+    nodes = {str(name): name for name in graph}
+    return frozenset((nodes[a], nodes[b]) for a, b in json.loads(text) if {a, b} <= nodes.keys())
 
 
 @dataclass(frozen=True)
@@ -37,15 +50,16 @@ class Provenance:
             undecided=undecided,
             strengths={arc: float(marks["strength"]) for arc, marks in arcs if "strength" in marks},
             doubtful=tuple(arc for arc in undecided if graph.edges[arc].get("doubtful")),
-            found=graph.graph.get("found"),
+            found=found_arcs(graph),
             search=graph.graph.get("search"),
         )
 
     def mark(self, graph: nx.DiGraph[Any]) -> None:
-        of_graph = {"learned": self.is_learned, "hidden": self.hidden, "search": self.search}
-        graph.graph.update({name: value for name, value in of_graph.items() if value})
+        """With plain values alone, so that the graph can be written as GraphML."""
+        if self.is_learned:
+            graph.graph["learned"] = True
         if self.found is not None:
-            graph.graph["found"] = self.found
+            note_found(graph, self.found)
         for name, arcs in (("undecided", self.undecided), ("doubtful", self.doubtful)):
             for arc in arcs:
                 graph.edges[arc][name] = True

@@ -19,6 +19,7 @@ from priorly.learning import (
 )
 from priorly.learning.networks.directions import settle
 from priorly.reasoning import read_network, write_network
+from priorly.reasoning.bayes.provenance import note_found
 
 
 def drawn(effects, rows=2000, seed=0):
@@ -136,7 +137,7 @@ def test_settling_agrees_with_enumeration(seed):
     arcs = random.permutation(list(combinations("abcde", 2)))[:7].tolist()
     dags = equivalents(learned := nx.DiGraph(map(tuple, arcs)))
     fixed = set.intersection(*dags)
-    learned.graph["found"] = frozenset(learned.edges)
+    note_found(learned, learned.edges)
     nx.set_edge_attributes(learned, dict.fromkeys(learned.edges - fixed, True), "undecided")
     for arc in set.union(*dags) - fixed:
         if nx.is_directed_acyclic_graph(graph := claim(learned.copy(), *arc)):
@@ -251,3 +252,10 @@ def test_averaging_noise_adds_no_edges():
     table = edge_confidence(noise, 20, n_restarts=0)
     plain, mended = (averaged_network(noise, threshold=x, confidence=table) for x in (0.5, None))
     assert len(mended.edges) <= len(learn_structure(noise).edges) < len(plain.edges)
+
+
+def test_a_learned_networks_graph_keeps_its_marks_through_graphml(tmp_path):
+    rows = pd.DataFrame({"a": list("xy") * 20, "b": list("uv") * 20})
+    nx.write_graphml(fit_network(rows).graph, tmp_path / "graph.graphml")
+    net = fit_network(rows, nx.read_graphml(tmp_path / "graph.graphml"))
+    assert [marks["undecided"] for marks in net.graph.edges.values()] == [True]

@@ -17,11 +17,13 @@ from ....datasets._base.types import Label
 from .orientations import undecided_arcs, unsettled
 
 
-def require_identified(graph: nx.DiGraph[Any], names: Collection[Label]) -> None:
+def require_identified(
+    graph: nx.DiGraph[Any], names: Collection[Label], unseen: Collection[Label]
+) -> None:
     if arcs := [(a, b) for a, b in undecided_arcs(graph) if a in names or b in names]:
         remedy = " `effect` gives the range across them."
         raise unsettled(f"The result of setting {listed(names)}", arcs, remedy)
-    hidden = set(graph.graph.get("hidden", ())) - set(names)
+    hidden = set(unseen) - set(names)
 
     def observed_children(name: Label) -> set[Label]:
         """Those that it reaches through hidden variables alone."""
