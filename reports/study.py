@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -37,7 +38,8 @@ if TYPE_CHECKING:
 _READING = {"bins", "binning", "categorical", "keep", "target"}
 _FITTING = {"continuous", "pseudocount"}
 # By the most work, as rows times pairs of columns: the default resamples and folds.
-_EFFORTS = {1e6: (200, 10), 3e6: (100, 10), 1e7: (50, 5), float("inf"): (20, 3)}
+_EFFORTS = {5e5: (200, 10), 1e6: (100, 10), 3e6: (50, 5), float("inf"): (20, 3)}
+_WORK_WITH_GROUPS = 4  # Each resample's arcs are also tested against their design effects.
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,10 @@ class Study:
         return check_network(self.net, self.rows, random_state=self.seed, **sampling)
 
 
-def usual_effort(rows: int, columns: int) -> tuple[int, int]:
+def usual_effort(rows: Any, design: SampleDesign) -> tuple[int, int]:
     """Resamples and folds. They go by the size and not the clock, so that a run can be repeated."""
-    work = max(rows, 2000) * columns * (columns - 1) / 2
+    work = max(len(rows), 2000) * math.comb(len(rows.columns), 2)
+    work *= 1 if design.groups is None else _WORK_WITH_GROUPS
     return next(effort for most, effort in _EFFORTS.items() if work <= most)
 
 
@@ -109,7 +112,7 @@ def run_study(
         else:
             search["keep"] = list(rows.columns)
         if n_resamples is None:
-            n_resamples = usual_effort(len(rows), len(dag))[0]
+            n_resamples = usual_effort(rows, design)[0]
         confidence = consensus = None
         if n_resamples:
             confidence = edge_confidence(rows, n_resamples, **search, **sampling)

@@ -20,7 +20,7 @@ from . import options
 from .cluster import cluster, spread_table
 from .findings import parse_findings
 from .inputs import DEFAULT_TABLE, TableOptions, about, parse_cuts, with_table_options
-from .output import REPORTS, check_output, note, repeated_command, show, show_json
+from .output import REPORTS, check_output, repeated_command, show, show_json
 
 Edges = Annotated[list[str] | None, Option(help="An edge, as 'PARENT->CHILD'. Repeatable.")]
 
@@ -172,8 +172,6 @@ def learn(
     write_network(net, output)
     if report:
         page.save(report)
-        if format_to_write(output) != "json":
-            note(f"{output} keeps the tables. For intervals and strengths too, write a .json file.")
     if picture:
         from ..figures.dispatch import draw
 

@@ -174,7 +174,7 @@ def report_on(
 ) -> StudyReport:
     if n_folds is None:
         units = len(study.rows) if study.design.groups is None else study.design.groups.max() + 1
-        n_folds = min(usual_effort(*study.rows.shape)[1], int(units))
+        n_folds = min(usual_effort(study.rows, study.design)[1], int(units))
     held_out = partial(validation_blocks.cross_validation, cv=n_folds)
     with estimates_unannounced() as estimates:
         asked = effect_blocks.contrasts(study, treatments)
