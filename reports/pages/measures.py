@@ -1,5 +1,6 @@
 """What a page reports of a variable, its mean or its states' probabilities, with intervals."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,10 +15,11 @@ from ...reasoning import BayesNet
 from ..posteriors import number_text
 
 MOST_STATES = 6
+_MOST_DECIMALS = 5
 FROM_PRIOR = "†"  # A star would be read as significance.
 ON_PRIOR = (
-    "rests mostly on the prior. The cells of the tables behind it have few rows each, so they lean "
-    "on a simpler model."
+    "rests mostly on the simpler model behind the prior, as the table cells in use have few rows "
+    "each."
 )
 CREDIBLE = (
     "In brackets are 95% credible intervals. They allow for the number of rows, and take the graph "
@@ -74,10 +76,20 @@ class Measure:
 
 
 def figure_text(is_mean: bool, value: float, width: float) -> str:
-    """A mean has the digits that an interval so wide allows."""
+    """With the digits that an interval so wide allows. Nothing looks certain that is not.
+
+    >>> [figure_text(False, x, 0.1) for x in (0.5, 2e-4, 0, 0.9999)], figure_text(False, 2e-4, 3e-4)
+    (['50.0%', '<0.1%', '0.0%', '>99.9%'], '0.020%')
+    """
     if is_mean:
         return number_text(value, width / 10)
-    return as_percent(value, digits=2 if 0 < value < 0.01 else 3)
+    decimals = max(1, -math.floor(math.log10(10 * width))) if width > 0 else 1
+    step = 10.0 ** -(decimals + 2)
+    if decimals > _MOST_DECIMALS:
+        return as_percent(value)
+    if 0 < value < step / 2:
+        return f"<{step:.{decimals}%}"
+    return f">{1 - step:.{decimals}%}" if 1e-12 < 1 - value < step / 2 else f"{value:.{decimals}%}"
 
 
 def with_interval(is_mean: bool, answer: Any, words: str = "", width: float | None = None) -> str:

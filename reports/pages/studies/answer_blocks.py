@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ....datasets._base.display import format_number
-from ....datasets._base.errors import listed
+from ....datasets._base.errors import counted, listed
 from ....datasets._base.types import Label
 from ....datasets.intervals import RealLine
 from ....learning.evaluation.holdout import or_reason
@@ -35,7 +35,8 @@ from ..measures import (
 _MOST_RELATED, _MOST_LEVELS, _MOST_PLOTTED, _MOST_IN_WORDS, _MOST_OVERALL = 10, 20, 50, 3, 30
 _LINKS = ("direct", "missed", "indirect")
 _ROWS_TO_QUOTE = 20
-_GAP = 2.5  # standard errors
+_GAP, _TRIFLE = 2.5, 0.02  # in standard errors, and in standard deviations
+_HALF_PAGE = 46  # characters
 _DIFFERS = "‡"
 _ON_DIFFERING = (
     f"{_DIFFERS} differs from the rows by more than chance. The graph may lack an arc, or its bins "
@@ -86,11 +87,15 @@ class Comparison:
         variances = np.array(
             [self._variance(x, known, weights) for x in values - observed[:, None]]
         )
+        # A few rows may all be alike by chance, so their own variance is not enough.
         p = table["estimate"].to_numpy()
-        least = np.nanvar(self._values) if self.measure.is_mean else p * (1 - p)
-        # A few rows may all be alike, and one more or less is no surprise.
-        allowed = _GAP * np.sqrt(np.maximum(variances, least / cases))
-        allowed += 0.02 * np.sqrt(least) + (not self.measure.is_mean) / cases
+        if self.measure.is_mean:
+            spread = np.nanvar(self._values)
+            allowed = _GAP * np.sqrt(variances + spread / cases**2)
+        else:
+            spread = p * (1 - p)
+            allowed = _GAP * np.sqrt(np.maximum(variances, spread / cases)) + 1 / cases
+        allowed += _TRIFLE * np.sqrt(spread)
         return table.assign(
             rows=round(cases), observed=observed, differs=abs(observed - p) > allowed
         )
@@ -123,8 +128,10 @@ class Comparison:
         quarters = np.searchsorted(np.nanquantile(numbers, [0.25, 0.5, 0.75]), numbers)
         for quarter in np.unique(quarters[codes >= 0]):
             inside = numbers[chosen := (quarters == quarter) & (codes >= 0)]
-            ends = dict.fromkeys(format_number(x, 4) for x in (inside.min(), inside.max()))
-            yield " to ".join(ends), float(inside.mean()), chosen
+            mean, low, high = (
+                format_number(x, 4) for x in (inside.mean(), inside.min(), inside.max())
+            )
+            yield mean + f" (rows {low} to {high})" * (low != high), float(inside.mean()), chosen
 
 
 def overall(heading: str, study: Study) -> list[Block]:
@@ -163,13 +170,15 @@ def related(heading: str, study: Study, asked: list[Label]) -> list[Block]:
     net, target = study.net, study.target
     if target is None:
         return []
-    steps = nx.shortest_path_length(net.graph.to_undirected(), target)
+    steps = nx.shortest_path_length(undirected := net.graph.to_undirected(), target)
     others = [name for name in net.variables if name != target]
     linked = [name for name in others if not net.d_separated([name], [target])]
     links = dict.fromkeys(asked, "indirect") | dict.fromkeys(linked, "indirect")
     links |= dict.fromkeys(_missed(study), "missed")
     links |= {name: "direct" for name in linked if steps[name] == 1}
-    names = sorted(links, key=lambda x: (x not in asked, _LINKS.index(links[x]), steps.get(x, 0)))
+    strengths = {x: marks.get("strength", 0) for x, marks in undirected[target].items()}
+    names = sorted(links, key=lambda x: (steps.get(x, 0), -strengths.get(x, 0)))
+    names.sort(key=lambda x: (x not in asked, _LINKS.index(links[x])))
     measure, blocks = Measure.of(net, target), []
     comparison = Comparison(study, measure, read_columns(net, study.rows))
     with progress("Answering", min(len(names), _MOST_RELATED)) as advance:
@@ -183,6 +192,15 @@ def related(heading: str, study: Study, asked: list[Label]) -> list[Block]:
     if missed := [name for name in names if links[name] == "missed"]:
         headlines.append(
             f"The rows relate {target} to {listed(missed)} in ways that the graph lacks."
+        )
+    if (
+        measure.is_mean
+        and target not in net.continuous
+        and isinstance(net.states(target)[0], pd.Interval)
+    ):
+        points.append(
+            f"{target} is in {counted(len(net.states(target)), 'bin')}, which pulls extreme means "
+            "towards the middle. More bins, or keeping it continuous, would lessen that."
         )
     if rest := names[_MOST_RELATED:]:
         points.append(f"Also related, but not shown: {listed(rest, 12)}.")
@@ -246,8 +264,10 @@ def _by(heading: str, comparison: Comparison, name: Label, link: str) -> list[Bl
         shown = pd.DataFrame(cells, written.index[::count], measure.names)
         shown.insert(0, "rows", written["rows"].to_numpy()[::count])
     shown = as_written(shown.rename_axis(str(name)))
+    widths = (max(map(len, map(str, x))) for x in (shown.index, shown.iloc[:, 0]))
+    is_narrow = is_single and sum(widths) + len("rows observed") <= _HALF_PAGE
     text, data = " ".join(remarks), {"by": table}
-    return [Block(heading, text, table=shown, half=is_single, folded=link == "indirect", data=data)]
+    return [Block(heading, text, table=shown, half=is_narrow, folded=link == "indirect", data=data)]
 
 
 def _written(table: pd.DataFrame, is_mean: bool, index: str) -> pd.DataFrame:
@@ -276,38 +296,47 @@ def _plot(tables: list[pd.DataFrame], measure: Measure) -> list[Any]:
 
 
 def _spreads(tables: list[pd.DataFrame], measure: Measure) -> list[str]:
-    """The widest gaps between two levels that the rows bear out, and whose intervals part."""
+    """For the variables that matter most, the two levels whose rows differ most."""
     gaps: list[Any] = []
     for table in tables:
-        sound: Any = table[(table["rows"] >= _ROWS_TO_QUOTE) & ~table["differs"]]
+        sound: Any = table[table["rows"] >= _ROWS_TO_QUOTE]
         ends = [
-            (x.loc[x["estimate"].idxmin()], x.loc[x["estimate"].idxmax()])
+            (x.loc[x["observed"].idxmin()], x.loc[x["observed"].idxmax()])
             for _, x in sound.groupby("of")
         ]
         gaps += sorted(((a, b) for a, b in ends if a["high"] < b["low"]), key=_widest)[:1]
-    sentences = []
-    for low, high in sorted(gaps, key=_widest)[:_MOST_IN_WORDS]:
-        subject = f"The {'' if measure.is_mean else 'share with '}{high['of']}"
-        most, least = (with_interval(measure.is_mean, x) for x in (high, low))
-        name = high["variable"]
-        sentences.append(
-            f"{measure.variable} is associated with {name}. {subject} is {most} where {name} is "
-            f"{high['level']}, and {least} where it is {low['level']}."
-        )
+    sentences = [_spread(measure, *ends) for ends in sorted(gaps, key=_widest)[:_MOST_IN_WORDS]]
     if sentences:
         sentences[-1] += " An association is adjusted for nothing, and is not an effect."
     return sentences
 
 
 def _widest(ends: tuple[Any, Any]) -> float:
-    return float(ends[0]["estimate"] - ends[1]["estimate"])
+    return float(ends[0]["observed"] - ends[1]["observed"])
+
+
+def _spread(measure: Measure, low: Any, high: Any) -> str:
+    """Where the network and the rows differ, it gives the rows' figures."""
+    name, subject = high["variable"], f"{'' if measure.is_mean else 'share with '}{high['of']}"
+    width = max(x["high"] - x["low"] for x in (low, high))
+    if low["differs"] or high["differs"]:
+        most, least = (figure_text(measure.is_mean, x["observed"], width) for x in (high, low))
+        subject, remark = f"In the rows, the {subject}", " The network does not match that."
+    else:
+        most, least = (with_interval(measure.is_mean, x, width=width) for x in (high, low))
+        subject, remark = f"The {subject}", ""
+    return (
+        f"{measure.variable} is associated with {name}. {subject} is {most} where {name} is "
+        f"{high['level']}, and {least} where it is {low['level']}.{remark}"
+    )
 
 
 def _level(state: Any) -> str:
     """A state, or a bin of numbers in words."""
-    if not (isinstance(state, pd.Interval) and isinstance(state.left, float)):
+    is_bin = isinstance(state, pd.Interval) and isinstance(state.left, float)
+    if not is_bin or state.closed != "right" or state.left == -state.right == -math.inf:
         return str(state)
-    low, high = (format_number(x, 12) for x in (state.left, state.right))
-    if state.closed != "right" or math.isinf(state.left) == math.isinf(state.right):
-        return str(state)
-    return f"up to {high}" if math.isinf(state.left) else f"over {low}"
+    low, high = f"{state.left:.12g}", f"{state.right:.12g}"
+    if math.isinf(state.left):
+        return f"up to {high}"
+    return f"over {low}" if math.isinf(state.right) else f"{low} to {high}"

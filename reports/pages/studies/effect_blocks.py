@@ -105,13 +105,13 @@ def effects(heading: str, study: Study, asked: list[Contrast]) -> list[Block]:
     titles = [title for *_, title in asked]
     is_many = len(asked) > _MOST_IN_WORDS
     findings = list(dict.fromkeys(_finding(x, premise) for x in results))
-    headline = "\n".join(findings[:_MOST_IN_WORDS])
-    headline += f" There are {len(asked)} comparisons in all." * (len(findings) > _MOST_IN_WORDS)
+    if len(findings) > _MOST_IN_WORDS:
+        findings[1:] = [f"That is the first of {len(asked)} comparisons, under Effects."]
     opening = Block(
         heading,
         table=_summary(titles, results, crude, Measure.of(study.net, study.target).is_mean),
         points=points,
-        headline=headline,
+        headline="\n".join(findings),
         data={"effects": records},
     )
     pairs = zip(titles, results, strict=True)
@@ -177,13 +177,14 @@ def _summary(
 def _details(title: str, result: Effect | str, folded: bool) -> list[Block]:
     if isinstance(result, str):
         return [Block(title, points=[result], folded=folded)]
-    blocks = [Block(title, points=result.notes, folded=folded)]
-    if (ways := result.alternatives) is not None:
-        figures = (_interval(*x[:3]) for x in ways.itertuples(index=False))
-        columns = {
-            "difference (95% interval)": ["0: no path" if x == "0" else x for x in figures],
-            "adjusted for": [", ".join(map(str, x)) for x in ways["adjustment_set"]],
-        }
-        table, is_long = pd.DataFrame(columns, ways.index), len(ways) > _MOST_UNFOLDED
-        blocks.append(Block("By the arcs' directions", table=table, folded=folded or is_long))
-    return blocks
+    if (ways := result.alternatives) is None:
+        return [Block(title, points=result.notes, folded=folded)]
+    figures = (_interval(*x[:3]) for x in ways.itertuples(index=False))
+    columns = {
+        "difference (95% interval)": ["0: no path" if x == "0" else x for x in figures],
+        "adjusted for": [", ".join(map(str, x)) for x in ways["adjustment_set"]],
+    }
+    table = pd.DataFrame(columns, ways.index)
+    if folded or len(ways) <= _MOST_UNFOLDED:
+        return [Block(title, table=table, points=result.notes, folded=folded)]
+    return [Block(title, points=result.notes), Block("By direction", table=table, folded=True)]

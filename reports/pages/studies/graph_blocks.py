@@ -1,5 +1,6 @@
 """A study's graph, and how far resamples of the rows bear it out."""
 
+from collections.abc import Sized
 from typing import Any
 
 import pandas as pd
@@ -10,10 +11,12 @@ from ...figures.dispatch import draw
 from ...study import Study, support_for
 from ..blocks import Block
 from ..cells import as_written
+from ..plain_values import as_code
 
 _FIRM = 0.85  # the usual strength from which an arc is trusted (Sachs et al., 2005)
-_MOST_DRAWN_WHOLE, _DRAWN_IN_PART, _MOST_UNFOLDED, _MOST_NAMED = 30, 16, 15, 3
+_MOST_DRAWN_WHOLE, _DRAWN_IN_PART, _MOST_FOLDED, _MOST_UNFOLDED = 30, 16, 100, 15
 _FEW_RESAMPLES = 100
+_STEERING = ("method", "score", "max_parents", "tiers", "required", "forbidden")
 
 
 def graph(heading: str, study: Study) -> list[Block]:
@@ -23,6 +26,9 @@ def graph(heading: str, study: Study) -> list[Block]:
     figures = {"arcs": arcs, "n_resamples": study.n_resamples, "averaged": study.is_averaged}
     headline = _in_brief(study, arcs)
     blocks = [Block(heading, "", [drawing], points=_made(study), headline=headline, data=figures)]
+    if not is_whole and len(dag) <= _MOST_FOLDED and len(arcs) <= 3 * _MOST_FOLDED:
+        whole = draw(dag, study.target, max_nodes=len(dag))
+        blocks.append(Block("The whole graph", figures=[whole], folded=True))
     if len(arcs):
         blocks.append(_arc_table(study, arcs))
     return blocks
@@ -47,7 +53,7 @@ def _in_brief(study: Study, arcs: pd.DataFrame) -> str:
         firm = int((arcs["strength"] >= _FIRM).sum())
         text += f", of which a search finds {firm:,} in at least {_FIRM:.0%} of resamples"
     if undecided := int(arcs["undecided"].sum()):
-        text += f". The data leave the direction of {undecided:,} undecided"
+        text += f". The data leave {counted(undecided, 'direction')} undecided"
     return f"{text}."
 
 
@@ -59,6 +65,9 @@ def _made(study: Study) -> list[str]:
         made = f"The graph has the arcs that a search finds in most of {resamples} of the rows."
     else:
         made = "The graph was found by a search on all the rows."
+    search = study.net._model.provenance.search or {}
+    if steering := [f"{x}={as_code(search[x])}" for x in _STEERING if not _is_unset(search.get(x))]:
+        made += f" The search had {', '.join(steering)}."
     points = [made]
     if study.net._model.provenance.is_learned:
         points.append(
@@ -77,6 +86,10 @@ def _made(study: Study) -> list[str]:
                 "A weak arc is no reason to drop a confounder: a search misses small ones."
             )
     return points
+
+
+def _is_unset(value: Any) -> bool:
+    return value is None or (isinstance(value, Sized) and not len(value))
 
 
 def _arc_table(study: Study, arcs: pd.DataFrame) -> Block:

@@ -192,6 +192,8 @@ def report_on(
             },
             "The data": {"The data": data_blocks.data},
         }
+        if study.target is None:  # The graph is then the finding.
+            outline = {"The graph": outline["The graph"]} | outline
         sections = attempt_sections(outline, study)
     blocks = [block for section in sections for block in section.blocks]
     findings = [text for block in blocks for text in block.headline.split("\n") if text]
