@@ -212,7 +212,7 @@ def support_for(
     graph: nx.DiGraph[Label], confidence: pd.DataFrame
 ) -> dict[tuple[Label, Label], tuple[float, float]]:
     """Each arc's strength, and the share of that which points its way."""
-    names, votes = Codebook(graph), {}
+    names, votes = Codebook(graph, "variable"), {}
     for parent, child, strength, direction in confidence.itertuples(index=False):
         a, b = (names.labels[names.code(x)] for x in (parent, child))
         votes[a, b], votes[b, a] = (strength, direction), (strength, 1 - direction)

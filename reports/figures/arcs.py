@@ -91,8 +91,9 @@ def difference(graph: Any, reference: Any) -> Any:
 
     A pair that either leaves undecided is shared, and is drawn as `graph` has it.
     """
-    names = Codebook(graph, "node")
-    spelling = {x: names.labels[v] for x in reference if (v := names.find(x)) >= 0}
+    names = Codebook(graph, "variable")
+    others = list(reference)
+    spelling = {others[place]: names.labels[v] for v, place in names.locate(others).items()}
     reference = nx.relabel_nodes(reference, spelling)
     ours, theirs = arcs_among(graph, graph), arcs_among(reference, reference)
     both: Any = nx.DiGraph(learned=graph.graph.get("learned"))

@@ -28,10 +28,10 @@ CREDIBLE = (
 
 
 def is_quantity(net: BayesNet, name: Label) -> bool:
-    """A few whole numbers may well be codes."""
+    """A few whole numbers may well be codes, and intervals that were given hold no numbers."""
     states = net._model.states[net._model.names.code(name)]
     if isinstance(states, Intervals):
-        return states.unit == "numbers"
+        return states.unit == "numbers" and (name in net.continuous or bool(states.summary))
     return isinstance(states, WholeNumbers) and len(states) > MOST_STATES
 
 

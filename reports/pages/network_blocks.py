@@ -137,9 +137,9 @@ def credible_intervals(heading: str, case: Question) -> list[Block]:
     headline = ""
     if target is not None:
         top = table.iloc[int(table["estimate"].argmax())]
-        subject = "Its mean" if case.asks_a_number else f"The chance of {top.name}"
+        subject = f"the mean of {target}" if case.asks_a_number else f"the chance of {top.name}"
         figure = with_interval(case.asks_a_number, top, "95% credible interval ")
-        headline = f"{subject} is {figure}, from {net._fit.size()}."
+        headline = f"In this answer, {subject} is {figure}, from {net._fit.size()}."
         headline += f" That {ON_PRIOR}" * bool(top["rests_on_prior"])
     shown = as_written(pd.DataFrame({"posterior": texts}, table.index.rename("chance or mean")))
     data = {"credible_intervals": table.reset_index()}

@@ -95,7 +95,7 @@ def test_the_report_never_calls_an_estimate_exact():
     assert data["influence"][0]["P(smoker=no) without it"] == pytest.approx(0.7)
     assert all("stderr" in row for row in (*data["marginals"], *data["influence"]))
     assert "The exact answer is" not in report.html
-    assert "says nothing of how well the network fits" in report.html
+    assert "says nothing of how far any data support" in report.html
 
 
 def test_the_report_on_a_category_that_has_an_exact_answer():

@@ -128,10 +128,20 @@ def test_an_answer_without_rows_is_marked():
 @pytest.mark.parametrize("target", [None, "ward", "gain"])
 def test_numbers_and_blanks(target):
     rows = patients(200).mask(np.random.default_rng(0).random((200, 4)) < 0.05)
-    data = study_report(rows, target=target, continuous=True, **QUICK).data
+    treatment = target and "treated"
+    data = study_report(rows, target=target, treatment=treatment, continuous=True, **QUICK).data
     assert data["left_out"] == {}
     assert data["incomplete_rows"] == rows.isna().any(axis=1).sum()
     assert all(x["low"] < x["observed"] < x["high"] for x in data["overall"])
+
+
+def test_a_graph_may_spell_the_columns_its_own_way_and_a_target_may_be_intervals():
+    rows = patients(200).assign(gain=lambda x: pd.cut(x["gain"], [-20, 0, 20])).drop(columns="ward")
+    arcs = [(a.upper(), b.upper()) for a, b in ARCS]
+    data = study_report(rows, arcs, target="gain", treatment="treated", **QUICK).data
+    assert data["left_out"] == {}
+    assert data["effects"][0]["low"] > 0
+    assert max(x["strength"] for x in data["arcs"]) == 1
 
 
 def test_labels_stay_text():

@@ -122,10 +122,10 @@ def _unadjusted(study: Study, name: Label, values: tuple[Any, Any], outcome: Any
     """The plain difference between the rows of two states. A number has no such rows."""
     net, model = study.net, study.net._model
     states = model.states[v := model.names.code(name)]
-    if isinstance(states, Intervals):
+    if isinstance(states, Intervals) and is_quantity(net, name):
         return np.nan
     events = outcome.values() if isinstance(outcome, dict) else ()
-    measure = Measure(net, study.target, tuple(map(net.states(study.target).index, events)))
+    measure = Measure(net, study.target, tuple(net.states(study.target).index(x) for x in events))
     comparison = Comparison(study, measure, read_columns(net, study.rows))
     first, second = (
         comparison.observed(comparison.columns[v].codes == states.find(x)) for x in values

@@ -118,7 +118,7 @@ def lacking(heading: str, study: Study) -> list[Block]:
     if study.confidence is None or study.consensus is None:
         return []
     dag, table = study.net.graph, study.confidence
-    names, links = Codebook(dag), dag.to_undirected()
+    names, links = Codebook(dag, "variable"), dag.to_undirected()
     ends = table[["parent", "child"]].map(lambda x: names.labels[names.code(x)])
     is_absent = [not links.has_edge(*pair) for pair in ends.itertuples(index=False)]
     table = table[is_absent].query("strength > 0.5") if is_absent else table
