@@ -31,7 +31,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...reasoning._base.jobs import raise_if_stopped
 from ...reasoning._base.progress import progress
@@ -48,13 +47,21 @@ from ...reasoning._jit.compiler import (
     uint64,
 )
 from ...reasoning._jit.random import splitmix64
+from .families import (
+    UNSCORED,
+    Families,
+    add_family,
+    add_graph,
+    charge,
+    find_wanted,
+    gains_from,
+    has_parent,
+    no_families,
+    parent_list,
+    toggled,
+)
 from .family_cache import (
-    FamilyCache,
     drop_hopeless,
-    empty_cache,
-    family_key,
-    look_up,
-    parent_key,
     score_if_quick,
     usual_capacity,
 )
@@ -70,7 +77,6 @@ _ROUNDS = (0.0, 0.1, 2), (0.1, 0.5, 1), (0.5, 1.0, 1)
 _USUAL_TUCKS = 6  # the most in a restart, unless it is doubled
 _PERCENT_DOUBLED = 30
 _STEPS_BETWEEN_PAUSES = 500  # for Ctrl-C
-_UNSCORED = -1
 
 
 class _Rules(NamedTuple):
@@ -82,20 +88,6 @@ class _Rules(NamedTuple):
     restarts: int
     patience: int
     key: int  # of the random numbers
-
-
-class _Families(NamedTuple):
-    """The cache, and what each of its rows is."""
-
-    cache: FamilyCache
-    parents: NDArray[np.int16]  # as many as `sizes` has, in rising order
-    children: Ints
-    keys: Ints
-    sizes: Ints  # the number of parents
-    is_tried: Flags  # by row and variable: whether it has been a candidate
-    is_scored: Flags  # with every candidate that the present rules allow
-    unscored: Ints  # an array of one: the row that a step has asked for
-    wanted: Flags  # by variable: the candidates that this row lacks
 
 
 class _State(NamedTuple):
@@ -190,15 +182,14 @@ class _Search:
         self, score: FamilyScore, start: Flags, required: Flags, advance: Callable[[float], None]
     ) -> None:
         self.score, self.edges, self.advance = score, start, advance
-        self.families = _no_families(len(start), usual_capacity(len(start)) + 5 * len(start))
+        self.families = no_families(len(start), usual_capacity(len(start)) + 5 * len(start))
         self.order = np.array(topological_order(start.T))
-        self.least_rows = _add_graph(self.families, required)
-        self.rows = (
-            self.least_rows if (start == required).all() else _add_graph(self.families, start)
-        )
+        self.rows = self.least_rows = add_graph(self.families, required)
+        if (start != required).any():
+            self.rows = add_graph(self.families, start)
 
     def change_score(self, score: DiscreteScore) -> None:
-        _charge(self.families, score.compiled[0].data.cards, *score.surcharges)
+        charge(self.families, score.compiled[0].data.cards, *score.surcharges)
         self.score = score
 
     def walk(self, rules: _Rules) -> None:
@@ -209,12 +200,11 @@ class _Search:
         while not has_ended:
             raise_if_stopped()
             has_ended = _search(state, families, rules, *self.score.compiled)
-            if (row := families.unscored[0]) != _UNSCORED:
-                child, parents = int(families.children[row]), _parent_list(families, row)
+            if (row := families.unscored[0]) != UNSCORED:
+                child, parents = int(families.children[row]), parent_list(families, row)
                 scores = families.cache.scores[row]
-                np.maximum(
-                    scores, self.score.neighbours(child, parents, families.wanted), out=scores
-                )
+                found = self.score.neighbours(child, parents, families.wanted)
+                np.maximum(scores, found, out=scores)
             if families.cache.size[0] == len(families.keys):
                 step = state.placed[0], state.reinsertions[0], state.is_stale.sum()
                 families, last_full = _forget(families, state, grow=step == last_full), step
@@ -223,40 +213,7 @@ class _Search:
         self.families, self.rows, self.order = families, state.best_families, state.best_order
         self.edges = np.zeros_like(self.edges)
         for child, row in enumerate(self.rows.tolist()):
-            self.edges[child, _parent_list(families, row)] = True
-
-
-def _no_families(variables: int, capacity: int) -> _Families:
-    return _Families(
-        cache=empty_cache(variables, capacity),
-        parents=np.empty((capacity, variables), np.int16),
-        children=np.empty(capacity, np.int64),
-        keys=np.empty(capacity, np.int64),
-        sizes=np.empty(capacity, np.int64),
-        is_tried=np.zeros((capacity, variables), bool),
-        is_scored=np.zeros(capacity, bool),
-        unscored=np.array([_UNSCORED]),
-        wanted=np.empty(variables, bool),
-    )
-
-
-def _add_graph(families: _Families, edges: Flags) -> Ints:
-    return np.array(
-        [_add_family(families, x.nonzero()[0].tolist(), v) for v, x in enumerate(edges)]
-    )
-
-
-def _add_family(families: _Families, parents: list[int], child: int) -> int:
-    """Its row, which is not scored yet."""
-    key = family_key(np.array(parents, np.int16), child)
-    row, _ = look_up(families.cache, key)
-    families.parents[row, : len(parents)], families.sizes[row] = parents, len(parents)
-    families.children[row], families.keys[row], families.cache.scores[row] = child, key, -np.inf
-    return row
-
-
-def _parent_list(families: _Families, row: int) -> list[int]:
-    return families.parents[row, : families.sizes[row]].tolist()  # type: ignore[no-any-return]
+            self.edges[child, parent_list(families, row)] = True
 
 
 def _initial_state(search: _Search, rules: _Rules) -> _State:
@@ -274,8 +231,8 @@ def _initial_state(search: _Search, rules: _Rules) -> _State:
         is_stale=np.full(size, is_ordered),
         is_waiting=np.ones(size, bool),
         turn=turn,
-        slid=np.full(size, _UNSCORED),
-        passed=np.full(size, _UNSCORED),
+        slid=np.full(size, UNSCORED),
+        passed=np.full(size, UNSCORED),
         gains=np.zeros(size),
         placed=np.array([size if is_ordered else 0]),
         scored=scored,
@@ -294,38 +251,22 @@ def _initial_state(search: _Search, rules: _Rules) -> _State:
     )
 
 
-def _forget(old: _Families, state: _State, grow: bool) -> _Families:
+def _forget(old: Families, state: _State, grow: bool) -> Families:
     """Keeps only the families of the graphs in hand. It grows if one step filled it."""
-    new = _no_families(len(state.order), len(old.keys) * (1 + grow))
+    new = no_families(len(state.order), len(old.keys) * (1 + grow))
     for rows in (state.best_families, state.base_families, state.families, state.least_families):
         for child, row in enumerate(rows.tolist()):
-            rows[child] = _add_family(new, _parent_list(old, row), child)
+            rows[child] = add_family(new, parent_list(old, row), child)
             new.cache.scores[rows[child]] = old.cache.scores[row]
             new.is_tried[rows[child]], new.is_scored[rows[child]] = old.is_tried[row], True
-    state.slid[:] = _UNSCORED
+    state.slid[:] = UNSCORED
     return new
-
-
-@kernel
-def _charge(families: _Families, cards: Ints, for_parameter: float, for_edge: float) -> None:
-    """Takes penalties off every score in the cache."""
-    for row in range(families.cache.size[0]):
-        child, scores = families.children[row], families.cache.scores[row]
-        penalty = for_parameter * (cards[child] - 1)
-        for parent in families.parents[row, : families.sizes[row]]:
-            penalty *= cards[parent]
-        for v in range(len(scores)):
-            factor, edges = float(cards[v]), families.sizes[row] + 1
-            if v == child or _has_parent(families, row, v):
-                factor, edges = (1.0, edges - 1) if v == child else (1 / factor, edges - 2)
-            scores[v] -= penalty * factor + for_edge * edges
-            families.is_tried[row, v] &= scores[v] > -np.inf  # It may be hopeless no longer.
 
 
 @kernel
 def _search(
     state: _State,
-    families: _Families,
+    families: Families,
     rules: _Rules,
     tables: CountedScore | None,
     regressions: Regressions | None,
@@ -333,7 +274,7 @@ def _search(
     """Takes steps, and scores what they ask for. It is true at the end, and false for a pause."""
     found = np.empty(len(state.order))
     for _ in range(_STEPS_BETWEEN_PAUSES):
-        families.unscored[0] = _UNSCORED
+        families.unscored[0] = UNSCORED
         if state.scored[0] < 2 * len(state.order):
             rows = state.families if state.scored[0] % 2 else state.least_families
             families.unscored[0] = rows[state.scored[0] // 2]
@@ -353,7 +294,7 @@ def _search(
             state.restarts[0] += 1
             _perturb(state, families, rules)
         row = families.unscored[0]
-        if row != _UNSCORED and _find_wanted(families, rules, row):
+        if row != UNSCORED and find_wanted(families, rules.allowed, row):
             child, scores = families.children[row], families.cache.scores[row]
             parents, wanted = families.parents[row, : families.sizes[row]], families.wanted
             drop_hopeless(tables, regressions, parents, child, scores[child], wanted)
@@ -362,20 +303,8 @@ def _search(
                 return False
             for v in range(len(found)):
                 scores[v] = max(scores[v], found[v])
-    families.unscored[0] = _UNSCORED
+    families.unscored[0] = UNSCORED
     return False
-
-
-@kernel_part
-def _find_wanted(families: _Families, rules: _Rules, row: int) -> bool:
-    """Notes what a row lacks under these rules, and says whether that is anything."""
-    child, is_tried = families.children[row], families.is_tried[row]
-    is_new = not is_tried[child]
-    for v in range(len(is_tried)):
-        families.wanted[v] = rules.allowed[child, v] and not is_tried[v]
-        is_tried[v] |= families.wanted[v]
-    is_tried[child] = families.is_scored[row] = True
-    return is_new or _is_any(families.wanted)
 
 
 @kernel_part
@@ -387,24 +316,24 @@ def _is_any(flags: Flags) -> bool:
 
 
 @kernel_part
-def _grow_shrink(families: _Families, rules: _Rules, places: Ints, row: int, thorough: bool) -> int:
-    """The family that `row` climbs to, among the variables before its child, or _UNSCORED.
+def _grow_shrink(families: Families, rules: _Rules, places: Ints, row: int, thorough: bool) -> int:
+    """The family that `row` climbs to, among the variables before its child, or UNSCORED.
 
     If it is `thorough`, or can have no more parents, it also exchanges one for another.
     """
     child, scores = families.children[row], families.cache.scores
     for v in families.parents[row, : families.sizes[row]]:
         if places[v] > places[child]:
-            row = _toggled(families, row, int64(v))
-            if row == _UNSCORED:
+            row = toggled(families, row, int64(v))
+            if row == UNSCORED:
                 return row
     while True:
         better, v = row, _best_change(families, rules, places, row, int64(-1), scores[row, child])
         if v >= 0:
-            better = _toggled(families, row, v)
+            better = toggled(families, row, v)
         elif thorough or families.sizes[row] == rules.max_parents:
             better = _best_exchange(families, rules, places, row)
-        if better == _UNSCORED:
+        if better == UNSCORED:
             return better
         if scores[better, child] <= scores[row, child] + rules.tolerance:
             return row
@@ -413,7 +342,7 @@ def _grow_shrink(families: _Families, rules: _Rules, places: Ints, row: int, tho
 
 @kernel_part
 def _best_change(
-    families: _Families, rules: _Rules, places: Ints, row: int, barred: int, least: float
+    families: Families, rules: _Rules, places: Ints, row: int, barred: int, least: float
 ) -> int:
     """The parent to add or remove for the highest score above `least`, or -1."""
     child = families.children[row]
@@ -422,60 +351,33 @@ def _best_change(
     may_add = families.sizes[row] < rules.max_parents
     for v in range(len(scores)):
         if scores[v] > least + rules.tolerance and places[v] < places[child] and v != barred:
-            may_change = not rules.required[child, v] if _has_parent(families, row, v) else may_add
+            may_change = not rules.required[child, v] if has_parent(families, row, v) else may_add
             if may_change:
                 best, least = v, scores[v]
     return best
 
 
 @kernel_part
-def _best_exchange(families: _Families, rules: _Rules, places: Ints, row: int) -> int:
-    """The best family with one parent in place of another, or `row` itself, or _UNSCORED."""
+def _best_exchange(families: Families, rules: _Rules, places: Ints, row: int) -> int:
+    """The best family with one parent in place of another, or `row` itself, or UNSCORED."""
     child, scores = families.children[row], families.cache.scores
     best, added, least = row, int64(-1), scores[row, child]
     for i in range(families.sizes[row]):
         parent = int64(families.parents[row, i])
         if not rules.required[child, parent]:
-            without = _toggled(families, row, parent)
-            if without == _UNSCORED:
+            without = toggled(families, row, parent)
+            if without == UNSCORED:
                 return without
             v = _best_change(families, rules, places, without, parent, least)
             if v >= 0:
                 best, added, least = without, v, scores[without, v]
     if added < 0:
         return row
-    return _toggled(families, best, added)
+    return toggled(families, best, added)
 
 
 @kernel_part
-def _toggled(families: _Families, row: int, parent: int) -> int:
-    """The family with a parent added or removed. If it is unscored, that is asked for."""
-    if families.cache.size[0] == len(families.keys):
-        return _UNSCORED
-    child = families.children[row]
-    key = families.keys[row] ^ parent_key(child, parent)
-    other, is_new = look_up(families.cache, key)
-    if families.is_scored[other]:
-        return other
-    families.unscored[0], scores = other, families.cache.scores
-    for variable in range(scores.shape[1] if is_new else 0):
-        scores[other, variable] = -np.inf
-    if not families.is_tried[other, child]:
-        scores[other, child] = scores[row, parent]
-    if not is_new:
-        return _UNSCORED
-    parents, size = families.parents[other], int64(0)
-    for v in families.parents[row, : families.sizes[row]]:
-        parents[size], size = v, size + (v < parent)
-    parents[size], size = parent, size + (not _has_parent(families, row, parent))
-    for v in families.parents[row, : families.sizes[row]]:
-        parents[size], size = v, size + (v > parent)
-    families.children[other], families.keys[other], families.sizes[other] = child, key, size
-    return _UNSCORED
-
-
-@kernel_part
-def _place_next(state: _State, families: _Families, rules: _Rules) -> None:
+def _place_next(state: _State, families: Families, rules: _Rules) -> None:
     """Extends the first order by the variable that gains most from those placed so far."""
     placed, scores = state.placed[0], families.cache.scores
     best, best_gain = int64(-1), -np.inf
@@ -484,7 +386,7 @@ def _place_next(state: _State, families: _Families, rules: _Rules) -> None:
             state.places[v] = 2 * placed - 1
             row = _grow_shrink(families, rules, state.places, state.families[v], bool_(False))
             state.places[v] = 2 * len(state.order)
-            if row == _UNSCORED:
+            if row == UNSCORED:
                 return
             state.families[v], state.is_stale[v] = row, False
     for place in range(placed, len(state.order)):
@@ -498,30 +400,24 @@ def _place_next(state: _State, families: _Families, rules: _Rules) -> None:
     for v in state.order[placed + 1 :]:
         state.required_to_place[v] -= rules.required[v, chosen]
         is_free = not state.required_to_place[v]
-        wants = rules.required[v, chosen] or _gains_from(families, state.families[v], chosen)
+        wants = rules.required[v, chosen] or gains_from(families, state.families[v], chosen)
         state.is_stale[v] = is_free and wants
 
 
-@inlined_part
-def _gains_from(families: _Families, row: int, parent: int) -> bool:
-    scores = families.cache.scores
-    return bool(scores[row, parent] > scores[row, families.children[row]])
-
-
 @kernel_part
-def _refit_stale(state: _State, families: _Families, rules: _Rules) -> None:
+def _refit_stale(state: _State, families: Families, rules: _Rules) -> None:
     """Runs grow-shrink wherever the order has changed."""
     for v in range(len(state.order)):
         if state.is_stale[v]:
             row = _grow_shrink(families, rules, state.places, state.families[v], bool_(False))
-            if row == _UNSCORED:
+            if row == UNSCORED:
                 return
             _set_family(state, families, v, row, bool_(True))
             state.is_stale[v] = False
 
 
 @kernel_part
-def _set_family(state: _State, families: _Families, child: int, row: int, wakes: bool) -> None:
+def _set_family(state: _State, families: Families, child: int, row: int, wakes: bool) -> None:
     """If it `wakes` them, the child and its old and new parents wait to be reinserted."""
     old, state.families[child] = state.families[child], row
     if wakes and row != old:
@@ -532,17 +428,17 @@ def _set_family(state: _State, families: _Families, child: int, row: int, wakes:
 
 
 @kernel_part
-def _reinsert(state: _State, families: _Families, rules: _Rules, v: int) -> None:
+def _reinsert(state: _State, families: Families, rules: _Rules, v: int) -> None:
     """Moves a variable to its best place."""
-    if state.slid[state.places[v] // 2] == _UNSCORED:
+    if state.slid[state.places[v] // 2] == UNSCORED:
         _defer(state, families, v)
         row = _grow_shrink(families, rules, state.places, state.families[v], bool_(True))
         afresh, scores = row, families.cache.scores
-        if row != _UNSCORED and not rules.falls:
+        if row != UNSCORED and not rules.falls:
             afresh = _grow_shrink(
                 families, rules, state.places, state.least_families[v], bool_(False)
             )
-        if afresh == _UNSCORED:
+        if afresh == UNSCORED:
             return
         row = afresh if scores[afresh, v] > scores[row, v] + rules.tolerance else row
         _set_family(state, families, v, row, bool_(True))
@@ -563,7 +459,7 @@ def _reinsert(state: _State, families: _Families, rules: _Rules, v: int) -> None
     state.order[best], state.places[v], state.is_waiting[v] = v, 2 * best, False
     state.reinsertions[0] += 1
     for place in range(len(state.order)):
-        state.slid[place] = _UNSCORED
+        state.slid[place] = UNSCORED
 
 
 @kernel_part
@@ -571,7 +467,7 @@ def _best_place(state: _State, rules: _Rules, home: int) -> int:
     """Among equals it draws one, so that the search wanders through equivalent graphs."""
     best, best_gain, ties = home, 0.0, 1
     for place in range(len(state.order)):
-        if state.slid[place] == _UNSCORED or place == home:
+        if state.slid[place] == UNSCORED or place == home:
             continue
         if state.gains[place] > best_gain + rules.tolerance:
             best, best_gain, ties = place, state.gains[place], 1
@@ -582,7 +478,7 @@ def _best_place(state: _State, rules: _Rules, home: int) -> int:
 
 
 @kernel_part
-def _defer(state: _State, families: _Families, v: int) -> None:
+def _defer(state: _State, families: Families, v: int) -> None:
     """Moves a variable and its descendants to the end, so that any other could be its parent."""
     order, deferred, count = state.order, state.passed, int64(1)  # `passed` is free meanwhile.
     deferred[0], end = v, 2 * len(order)
@@ -601,33 +497,25 @@ def _defer(state: _State, families: _Families, v: int) -> None:
         order[place], state.places[deferred[i]] = deferred[i], 2 * place
 
 
-@inlined_part
-def _has_parent(families: _Families, row: int, v: int) -> bool:
-    found = False
-    for i in range(families.sizes[row]):
-        found |= families.parents[row, i] == v
-    return found
-
-
 @kernel_part
-def _slide(state: _State, families: _Families, rules: _Rules, home: int, step: int) -> bool:
+def _slide(state: _State, families: Families, rules: _Rules, home: int, step: int) -> bool:
     """Fills `slid`, `passed` and `gains` in one direction, and says whether it could finish."""
     v, scores, falls = state.order[home], families.cache.scores, 0
     for place in range(home + step, len(state.order) if step > 0 else -1, step):
         other, previous = state.order[place], place - step
         if falls == rules.falls or rules.required[v, other] or rules.required[other, v]:
             break
-        if state.slid[place] == _UNSCORED:
+        if state.slid[place] == UNSCORED:
             state.places[v], change = 2 * place + step, 0.0
             own, theirs = state.slid[previous], state.families[other]
-            if _has_parent(families, own, other) if step < 0 else _gains_from(families, own, other):
+            if has_parent(families, own, other) if step < 0 else gains_from(families, own, other):
                 own = _grow_shrink(families, rules, state.places, own, bool_(False))
-                if own == _UNSCORED:
+                if own == UNSCORED:
                     return False
                 change += scores[own, v] - scores[state.slid[previous], v]
-            if _gains_from(families, theirs, v) if step < 0 else _has_parent(families, theirs, v):
+            if gains_from(families, theirs, v) if step < 0 else has_parent(families, theirs, v):
                 theirs = _grow_shrink(families, rules, state.places, theirs, bool_(False))
-                if theirs == _UNSCORED:
+                if theirs == UNSCORED:
                     return False
                 change += scores[theirs, other] - scores[state.families[other], other]
             state.slid[place], state.passed[place] = own, theirs
@@ -637,7 +525,7 @@ def _slide(state: _State, families: _Families, rules: _Rules, home: int, step: i
 
 
 @kernel_part
-def _keep_the_better(state: _State, families: _Families, rules: _Rules) -> None:
+def _keep_the_better(state: _State, families: Families, rules: _Rules) -> None:
     """Makes the present graph the base of restarts if it is as good, or else goes back to that."""
     score = 0.0
     for v in range(len(state.order)):
@@ -657,7 +545,7 @@ def _keep_the_better(state: _State, families: _Families, rules: _Rules) -> None:
 
 
 @kernel_part
-def _perturb(state: _State, families: _Families, rules: _Rules) -> None:
+def _perturb(state: _State, families: Families, rules: _Rules) -> None:
     """Reverses some edges on a random walk, which starts from each variable in turn."""
     size, most = len(state.order), _USUAL_TUCKS
     v, state.turn[0] = state.restarts[0] % size, _draw(state, rules, size)
@@ -680,7 +568,7 @@ def _perturb(state: _State, families: _Families, rules: _Rules) -> None:
 
 
 @kernel_part
-def _tuck(state: _State, families: _Families, rules: _Rules, first: int, last: int) -> None:
+def _tuck(state: _State, families: Families, rules: _Rules, first: int, last: int) -> None:
     """Moves the variable at `last`, with its ancestors, before the one at `first`."""
     order, moved, count = state.order, state.passed, int64(1)  # `passed` is free meanwhile.
     moved[0] = order[last]
@@ -705,8 +593,8 @@ def _tuck(state: _State, families: _Families, rules: _Rules, first: int, last: i
 
 
 @inlined_part
-def _is_edge(state: _State, families: _Families, parent: int, child: int) -> bool:
-    return _has_parent(families, state.families[child], parent)
+def _is_edge(state: _State, families: Families, parent: int, child: int) -> bool:
+    return has_parent(families, state.families[child], parent)
 
 
 @inlined_part
