@@ -28,7 +28,7 @@ then taken again.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -90,33 +90,39 @@ class _Rules(NamedTuple):
     key: int  # of the random numbers
 
 
-class _State(NamedTuple):
-    """A search, which lasts over several calls of its kernel. So a number is an array of one."""
+# A record, unlike a tuple, can be changed in a kernel.
+_NUMBERS = [
+    ("turn", np.int64),  # the variable that is being reinserted
+    ("placed", np.int64),  # the length of the first order so far
+    ("scored", np.int64),  # the first and least families that are scored so far
+    ("base_score", np.float64),
+    ("last_rise", np.int64),  # the restart that found the base score
+    ("best_score", np.float64),
+    ("reinsertions", np.int64),
+    ("restarts", np.int64),
+    ("last_gain", np.int64),  # the restart that found the best score
+    ("draws", np.int64),  # the random numbers used
+]
 
+
+class _State(NamedTuple):
+    """A search, which lasts over several calls of its kernel."""
+
+    now: Any  # a record of _NUMBERS
     order: Ints
     places: Ints  # by variable: twice its place in the order, so that one can stand between two
     families: Ints  # by variable
     least_families: Ints  # by variable: with only its required parents
     is_stale: Flags  # by variable: whether those before it have changed since its grow-shrink
     is_waiting: Flags  # by variable: to be reinserted
-    turn: Ints  # the variable that is being reinserted
-    slid: Ints  # by place: that variable's family there, once it is known
+    slid: Ints  # by place: the reinserted variable's family there, once it is known
     passed: Ints  # by place: the family of the variable there, once that one has passed it
     gains: Floats  # by place: what the graph's score gains with that variable there
-    placed: Ints  # the length of the first order so far
-    scored: Ints  # the first and least families that are scored so far
     required_to_place: Ints  # by variable: its required parents that are not placed yet
     base_order: Ints  # what restarts start from
     base_families: Ints
-    base_score: Floats
-    last_rise: Ints  # the restart that found that score
     best_order: Ints
     best_families: Ints
-    best_score: Floats
-    reinsertions: Ints
-    restarts: Ints
-    last_gain: Ints  # the restart that found the best score
-    draws: Ints  # the random numbers used
 
 
 def usual_restarts(variables: int) -> int:
@@ -196,7 +202,7 @@ class _Search:
         """Runs the compiled search to its end, scoring the families that it asks for."""
         families, state = self.families, _initial_state(self, rules)
         families.is_scored[:] = False
-        done, has_ended, last_full = state.placed[0], False, None
+        done, has_ended, last_full = state.now.placed, False, None
         while not has_ended:
             raise_if_stopped()
             has_ended = _search(state, families, rules, *self.score.compiled)
@@ -206,10 +212,10 @@ class _Search:
                 found = self.score.neighbours(child, parents, families.wanted)
                 np.maximum(scores, found, out=scores)
             if families.cache.size[0] == len(families.keys):
-                step = state.placed[0], state.reinsertions[0], state.is_stale.sum()
+                step = state.now.placed, state.now.reinsertions, state.is_stale.sum()
                 families, last_full = _forget(families, state, grow=step == last_full), step
-            self.advance(state.placed[0] + state.restarts[0] - done)
-            done = state.placed[0] + state.restarts[0]
+            self.advance(state.now.placed + state.now.restarts - done)
+            done = state.now.placed + state.now.restarts
         self.families, self.rows, self.order = families, state.best_families, state.best_order
         self.edges = np.zeros_like(self.edges)
         for child, row in enumerate(self.rows.tolist()):
@@ -222,32 +228,24 @@ def _initial_state(search: _Search, rules: _Rules) -> _State:
     size, order, places = len(start), search.order.copy(), np.full(len(start), 2 * len(start))
     if is_ordered := bool((start != rules.required).any()):
         places[order] = 2 * np.arange(size)
-    scored, turn, reinsertions, draws, restarts, last_rise, last_gain = np.zeros((7, 1), np.int64)
+    now = np.zeros(1, _NUMBERS).view(np.recarray)[0]
+    now.placed, now.base_score, now.best_score = size * is_ordered, -np.inf, -np.inf
     return _State(
+        now=now,
         order=order,
         places=places,
         families=rows.copy(),
         least_families=search.least_rows,
         is_stale=np.full(size, is_ordered),
         is_waiting=np.ones(size, bool),
-        turn=turn,
         slid=np.full(size, UNSCORED),
         passed=np.full(size, UNSCORED),
         gains=np.zeros(size),
-        placed=np.array([size if is_ordered else 0]),
-        scored=scored,
         required_to_place=rules.required.sum(axis=1),
         base_order=order.copy(),
         base_families=rows.copy(),
-        base_score=np.array([-np.inf]),
-        last_rise=last_rise,
         best_order=order.copy(),
         best_families=rows.copy(),
-        best_score=np.array([-np.inf]),
-        reinsertions=reinsertions,
-        restarts=restarts,
-        last_gain=last_gain,
-        draws=draws,
     )
 
 
@@ -275,23 +273,23 @@ def _search(
     found = np.empty(len(state.order))
     for _ in range(_STEPS_BETWEEN_PAUSES):
         families.unscored[0] = UNSCORED
-        if state.scored[0] < 2 * len(state.order):
-            rows = state.families if state.scored[0] % 2 else state.least_families
-            families.unscored[0] = rows[state.scored[0] // 2]
-            state.scored[0] += 1
-        elif state.placed[0] < len(state.order):
+        if state.now.scored < 2 * len(state.order):
+            rows = state.families if state.now.scored % 2 else state.least_families
+            families.unscored[0] = rows[state.now.scored // 2]
+            state.now.scored += 1
+        elif state.now.placed < len(state.order):
             _place_next(state, families, rules)
         elif _is_any(state.is_stale):
             _refit_stale(state, families, rules)
         elif _is_any(state.is_waiting):
-            while not state.is_waiting[state.turn[0]]:
-                state.turn[0] = (state.turn[0] + 1) % len(state.order)
-            _reinsert(state, families, rules, state.turn[0])
+            while not state.is_waiting[state.now.turn]:
+                state.now.turn = (state.now.turn + 1) % len(state.order)
+            _reinsert(state, families, rules, state.now.turn)
         else:
             _keep_the_better(state, families, rules)
-            if state.restarts[0] >= min(rules.restarts, 3 * state.last_gain[0] + rules.patience):
+            if state.now.restarts >= min(rules.restarts, 3 * state.now.last_gain + rules.patience):
                 return True
-            state.restarts[0] += 1
+            state.now.restarts += 1
             _perturb(state, families, rules)
         row = families.unscored[0]
         if row != UNSCORED and find_wanted(families, rules.allowed, row):
@@ -379,7 +377,7 @@ def _best_exchange(families: Families, rules: _Rules, places: Ints, row: int) ->
 @kernel_part
 def _place_next(state: _State, families: Families, rules: _Rules) -> None:
     """Extends the first order by the variable that gains most from those placed so far."""
-    placed, scores = state.placed[0], families.cache.scores
+    placed, scores = state.now.placed, families.cache.scores
     best, best_gain = int64(-1), -np.inf
     for v in state.order[placed:]:
         if state.is_stale[v]:  # The last one placed may be a parent.
@@ -396,7 +394,7 @@ def _place_next(state: _State, families: Families, rules: _Rules) -> None:
             best, best_gain = place, gain
     chosen = state.order[best]
     state.order[best], state.order[placed] = state.order[placed], chosen
-    state.places[chosen], state.placed[0] = 2 * placed, placed + 1
+    state.places[chosen], state.now.placed = 2 * placed, placed + 1
     for v in state.order[placed + 1 :]:
         state.required_to_place[v] -= rules.required[v, chosen]
         is_free = not state.required_to_place[v]
@@ -457,7 +455,7 @@ def _reinsert(state: _State, families: Families, rules: _Rules, v: int) -> None:
         _set_family(state, families, other, state.passed[place], is_uphill)
         state.order[place - step], state.places[other] = other, 2 * (place - step)
     state.order[best], state.places[v], state.is_waiting[v] = v, 2 * best, False
-    state.reinsertions[0] += 1
+    state.now.reinsertions += 1
     for place in range(len(state.order)):
         state.slid[place] = UNSCORED
 
@@ -530,15 +528,15 @@ def _keep_the_better(state: _State, families: Families, rules: _Rules) -> None:
     score = 0.0
     for v in range(len(state.order)):
         score += families.cache.scores[state.families[v], v]
-    is_best = score > state.best_score[0] + rules.tolerance
+    is_best = score > state.now.best_score + rules.tolerance
     if is_best:
-        state.best_score[0], state.last_gain[0] = score, state.restarts[0]
-    if score > state.base_score[0] + rules.tolerance:
-        state.base_score[0], state.last_rise[0] = score, state.restarts[0]
+        state.now.best_score, state.now.last_gain = score, state.now.restarts
+    if score > state.now.base_score + rules.tolerance:
+        state.now.base_score, state.now.last_rise = score, state.now.restarts
     for v in range(len(state.order)):
         if is_best:
             state.best_order[v], state.best_families[v] = state.order[v], state.families[v]
-        if score > state.base_score[0] - rules.tolerance:
+        if score > state.now.base_score - rules.tolerance:
             state.base_order[v], state.base_families[v] = state.order[v], state.families[v]
         state.order[v], state.families[v] = state.base_order[v], state.base_families[v]
         state.places[state.order[v]] = 2 * v
@@ -548,12 +546,12 @@ def _keep_the_better(state: _State, families: Families, rules: _Rules) -> None:
 def _perturb(state: _State, families: Families, rules: _Rules) -> None:
     """Reverses some edges on a random walk, which starts from each variable in turn."""
     size, most = len(state.order), _USUAL_TUCKS
-    v, state.turn[0] = state.restarts[0] % size, _draw(state, rules, size)
+    v, state.now.turn = state.now.restarts % size, _draw(state, rules, size)
     while most < size and _draw(state, rules, int64(100)) < _PERCENT_DOUBLED:
         most *= 2
     tucks = 1 + _draw(state, rules, int64(most))
-    if state.restarts[0] > state.last_rise[0] + size:  # It is stuck, and leaves for good.
-        tucks, state.base_score[0] = 2 * size, -np.inf
+    if state.now.restarts > state.now.last_rise + size:  # It is stuck, and leaves for good.
+        tucks, state.now.base_score = 2 * size, -np.inf
     for _ in range(tucks):
         neighbour, count = v, int64(0)
         for other in range(size):
@@ -600,6 +598,6 @@ def _is_edge(state: _State, families: Families, parent: int, child: int) -> bool
 @inlined_part
 def _draw(state: _State, rules: _Rules, count: int) -> int:
     """A random whole number below `count`."""
-    state.draws[0] += 1
-    bits = splitmix64(rules.key, state.draws[0]) >> uint64(32)
+    state.now.draws += 1
+    bits = splitmix64(rules.key, state.now.draws) >> uint64(32)
     return int64(bits * uint64(count) >> uint64(32))  # type: ignore[no-any-return]
