@@ -7,8 +7,9 @@ a multiple of the real spread, which is 3.92 times the root mean squared error o
 
 "Many parents" is a table of 4,096 rows, whose log odds are additive but for noise with an sd of
 0.3. "Gaussian" and "mixed" are random networks of 10 variables, all or half of them numbers, whose
-answers are means. The method was tuned on alarm, insurance and other tables of many parents. Times
-are warm: the mean of 30 questions, and then one target for each of 100,000 rows.
+answers are means. They get 20 and 10 questions. The method was tuned on alarm, insurance and other
+tables of many parents. Times are warm: the mean of 30 questions, and then one target for each of
+100,000 rows.
 """
 
 import warnings
@@ -29,7 +30,7 @@ SAMPLES, QUESTIONS = 20, 40
 MADE = ("many parents", "Gaussian", "mixed")
 COVERED = ("alarm", "insurance", "asia", "hepar2", "win95pts", "andes", *MADE)
 WITH_BLANKS = ("alarm", "asia", "hepar2", *MADE)
-TIMED = ("alarm", "hepar2", "win95pts", "telco_churn", "mixed")
+TIMED = ("alarm", "hepar2", "win95pts", "telco_churn")
 
 
 def many_parents(random: np.random.Generator) -> BayesNet:
@@ -81,7 +82,10 @@ def simulate(
     net: BayesNet, size: int, blanks: float, random: np.random.Generator, samples: int = SAMPLES
 ) -> tuple[Any, Any]:
     """The true answers; and by sample and answer, the estimate and the ends of its interval."""
-    asked = list(questions(net, QUESTIONS // (2 if net.continuous else 1), random))
+    is_mixed = 0 < len(net.continuous) < len(net.variables)  # Its answers are sampled, and slow.
+    asked = list(
+        questions(net, QUESTIONS // (4 if is_mixed else 2 if net.continuous else 1), random)
+    )
     truths, counts = [], []
     for target, evidence in asked:
         is_number = target in net.continuous
@@ -115,16 +119,12 @@ def times(name: str, random: np.random.Generator) -> list[str]:
     asked, rows = list(questions(net, 30, random)), net.sample(100_000, seed=random)
 
     def each(method: Any) -> float:
-        def ask(target: Any, evidence: Any) -> Any:
-            is_mean = target in net.continuous and method == net.query
-            return (net.mean if is_mean else method)(target, evidence)
+        return sum(timed(partial(method, *question), 5)[0] for question in asked) / len(asked)
 
-        return sum(timed(partial(ask, *question), 5)[0] for question in asked) / len(asked)
-
-    target = max(set(net.variables) - set(net.continuous), key=lambda x: (len(net.parents(x)), x))
+    target = max(net.variables, key=lambda x: (len(net.parents(x)), x))
     pairs = [
         [each(method) for method in (net.query, net.credible_interval)],
-        [timed(partial(x, rows, target))[0] for x in (net.predict_proba, net.predict_interval)],
+        [timed(partial(x, rows, target), 2)[0] for x in (net.predict_proba, net.predict_interval)],
     ]
     return [cell for a, b in pairs for cell in (duration(a), duration(b), f"{b / a:.1f}")]
 
