@@ -1,23 +1,17 @@
 """A study's target, overall and by each related variable, beside what the rows themselves show."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, cast
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ....datasets._base.display import format_number
 from ....datasets._base.errors import counted, listed
 from ....datasets._base.types import Label
-from ....datasets.intervals import RealLine
+from ....learning import NetworkCheck
 from ....learning.evaluation.holdout import or_reason
-from ....learning.validation.forecasts import Column, quantities_in, read_columns
+from ....learning.validation.forecasts import read_columns
 from ....reasoning._base.progress import progress
-from ....reasoning._jit.compiler import Flags, Floats, Ints
 from ...figures.plots import forest
 from ...study import Study
 from ..blocks import Block, attempt
@@ -31,11 +25,11 @@ from ..measures import (
     marked,
     with_interval,
 )
+from .comparison import MOST_LEVELS, Comparison
 
-_MOST_RELATED, _MOST_LEVELS, _MOST_PLOTTED, _MOST_IN_WORDS, _MOST_OVERALL = 10, 20, 50, 3, 30
+_MOST_RELATED, _MOST_PLOTTED, _MOST_IN_WORDS, _MOST_OVERALL = 10, 50, 3, 30
 _LINKS = ("direct", "missed", "indirect")
 _ROWS_TO_QUOTE = 20
-_GAP, _TRIFLE = 2.5, 0.02  # in standard errors, and in standard deviations
 _HALF_PAGE = 46  # characters
 _DIFFERS = "‡"
 _ON_DIFFERING = (
@@ -43,95 +37,6 @@ _ON_DIFFERING = (
     "or lines may be too coarse, or blanks may bias the rows."
 )
 _ASSOCIATIONS = "These are associations. They are adjusted for nothing, and are not effects."
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """A measure in the network and in the rows."""
-
-    study: Study
-    measure: Measure
-    columns: dict[int, Column]
-
-    @cached_property
-    def _values(self) -> Floats:
-        """For each of its names, what each row shows. A blank is NaN."""
-        model = self.study.net._model
-        column = self.columns[v := model.names.code(self.measure.variable)]
-        if not self.measure.is_mean:
-            is_in = column.codes == np.array(self.measure.states)[:, None]
-            return np.where(column.codes < 0, np.nan, is_in)
-        numbers = quantities_in(model.states[v], column)
-        return np.where(column.codes < 0, np.nan, np.nan if numbers is None else numbers)[None]
-
-    def _weighed(self, chosen: Flags | bool) -> tuple[Ints, Floats]:
-        """Those of the chosen rows that show the measure, and their weights."""
-        design = self.study.design
-        weights = np.ones(design.rows) if design.weights is None else design.weights
-        known = np.flatnonzero(chosen & ~np.isnan(self._values[0]) & (weights > 0))
-        return known, weights[known]
-
-    def observed(self, chosen: Flags | bool) -> Floats:
-        known, weights = self._weighed(chosen)
-        means: Floats = self._values[:, known] @ weights / (weights.sum() or math.nan)
-        return means
-
-    def given(self, evidence: Any, chosen: Flags | bool = True) -> pd.DataFrame:
-        """`Measure.given`, with the `rows` that are like the evidence, and what they `observed`."""
-        table, design = self.measure.given(evidence), self.study.design
-        known, weights = self._weighed(chosen)
-        if not len(known):
-            return table.assign(rows=0, observed=math.nan, differs=False)
-        values, observed = self._values[:, known], self.observed(chosen)
-        cases = weights.sum() if design.counts is not None else len(known)
-        variances = np.array(
-            [self._variance(x, known, weights) for x in values - observed[:, None]]
-        )
-        # A few rows may all be alike by chance, so their own variance is not enough.
-        p = table["estimate"].to_numpy()
-        if self.measure.is_mean:
-            spread = np.nanvar(self._values)
-            allowed = _GAP * np.sqrt(variances + spread / cases**2)
-        else:
-            spread = p * (1 - p)
-            allowed = _GAP * np.sqrt(np.maximum(variances, spread / cases)) + 1 / cases
-        allowed += _TRIFLE * np.sqrt(spread)
-        return table.assign(
-            rows=round(cases), observed=observed, differs=abs(observed - p) > allowed
-        )
-
-    def _variance(self, residuals: Floats, known: Ints, weights: Floats) -> float:
-        design, shares = self.study.design, weights / weights.sum()
-        if design.groups is not None:
-            return float((np.bincount(design.groups[known], shares * residuals) ** 2).sum())
-        if design.counts is not None:
-            return float(shares @ residuals**2 / weights.sum())
-        return float(shares**2 @ residuals**2)
-
-    def by(self, name: Label) -> pd.DataFrame:
-        parts = [
-            self.given({name: value}, chosen).reset_index().assign(variable=str(name), level=level)
-            for level, value, chosen in self._levels(name)
-        ]
-        return pd.concat(parts, ignore_index=True)
-
-    def _levels(self, name: Label) -> Iterator[tuple[str, Any, Flags]]:
-        """Its commonest states, or for a number each quarter of the rows, at their mean."""
-        model = self.study.net._model
-        states, (codes, numbers) = model.states[v := model.names.code(name)], self.columns[v]
-        if not isinstance(states, RealLine):
-            counts = np.bincount(codes[codes >= 0], minlength=len(states))
-            for code in np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS]):
-                yield _level(states.labels[code]), states.labels[code], codes == code
-            return
-        assert numbers is not None
-        quarters = np.searchsorted(np.nanquantile(numbers, [0.25, 0.5, 0.75]), numbers)
-        for quarter in np.unique(quarters[codes >= 0]):
-            inside = numbers[chosen := (quarters == quarter) & (codes >= 0)]
-            mean, low, high = (
-                format_number(x, 4) for x in (inside.mean(), inside.min(), inside.max())
-            )
-            yield mean + f" (rows {low} to {high})" * (low != high), float(inside.mean()), chosen
 
 
 def overall(heading: str, study: Study) -> list[Block]:
@@ -174,7 +79,8 @@ def related(heading: str, study: Study, asked: list[Label]) -> list[Block]:
     others = [name for name in net.variables if name != target]
     linked = [name for name in others if not net.d_separated([name], [target])]
     links = dict.fromkeys(asked, "indirect") | dict.fromkeys(linked, "indirect")
-    links |= dict.fromkeys(_missed(study), "missed")
+    check = or_reason(lambda: study.check)  # If it cannot be made, the validation says why.
+    links |= dict.fromkeys(() if isinstance(check, str) else _missed(check, target), "missed")
     links |= {name: "direct" for name in linked if steps[name] == 1}
     strengths = {x: marks.get("strength", 0) for x, marks in undirected[target].items()}
     names = sorted(links, key=lambda x: (steps.get(x, 0), -strengths.get(x, 0)))
@@ -202,6 +108,11 @@ def related(heading: str, study: Study, asked: list[Label]) -> list[Block]:
             f"{target} is in {counted(len(net.states(target)), 'bin')}, which pulls extreme means "
             "towards the middle. More bins, or keeping it continuous, would lessen that."
         )
+    if not isinstance(check, str) and not check.passed:
+        points.append(
+            "The graph fails some of its checks, so the network may be somewhat off even where "
+            "that is not marked. What is observed does not depend on the graph."
+        )
     if rest := names[_MOST_RELATED:]:
         points.append(f"Also related, but not shown: {listed(rest, 12)}.")
     if unrelated := [name for name in others if name not in linked and name not in missed]:
@@ -227,13 +138,10 @@ def related(heading: str, study: Study, asked: list[Label]) -> list[Block]:
     return [opening, *blocks]
 
 
-def _missed(study: Study) -> list[Label]:
+def _missed(check: NetworkCheck, target: Label) -> list[Label]:
     """The variables that the graph wrongly holds independent of the target, given some or none."""
-    check = or_reason(lambda: study.check)
-    if isinstance(check, str):  # The validation says why.
-        return []
     pairs = check.independences.loc[check.independences["flagged"], ["first", "second"]].to_numpy()
-    return [b if a == study.target else a for a, b in pairs if study.target in (a, b)]
+    return [b if a == target else a for a, b in pairs if target in (a, b)]
 
 
 def _by(heading: str, comparison: Comparison, name: Label, link: str) -> list[Block]:
@@ -251,9 +159,9 @@ def _by(heading: str, comparison: Comparison, name: Label, link: str) -> list[Bl
             "variables' rows, and if an arc is missing their intervals are too narrow."
         )
     if name in measure.net.continuous:
-        remarks.append("The network is asked at the mean of each quarter of the rows.")
-    elif (count := len(measure.net.states(name))) > _MOST_LEVELS:
-        remarks.append(f"These are the commonest {_MOST_LEVELS} of its {count:,} states.")
+        remarks.append("The network is asked at each quarter's mean. In brackets is its range.")
+    elif (count := len(measure.net.states(name))) > MOST_LEVELS:
+        remarks.append(f"These are the commonest {MOST_LEVELS} of its {count:,} states.")
     if is_single := len(measure.names) == 1:
         shown = _written(table, measure.is_mean, "level")
         shown = shown.rename(columns={"network": measure.names[0]})
@@ -329,14 +237,3 @@ def _spread(measure: Measure, low: Any, high: Any) -> str:
         f"{measure.variable} is associated with {name}. {subject} is {most} where {name} is "
         f"{high['level']}, and {least} where it is {low['level']}.{remark}"
     )
-
-
-def _level(state: Any) -> str:
-    """A state, or a bin of numbers in words."""
-    is_bin = isinstance(state, pd.Interval) and isinstance(state.left, float)
-    if not is_bin or state.closed != "right" or state.left == -state.right == -math.inf:
-        return str(state)
-    low, high = f"{state.left:.12g}", f"{state.right:.12g}"
-    if math.isinf(state.left):
-        return f"up to {high}"
-    return f"over {low}" if math.isinf(state.right) else f"{low} to {high}"

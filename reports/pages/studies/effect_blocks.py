@@ -17,7 +17,7 @@ from ....reasoning.bayes.causal.question import Question
 from ...study import Study
 from ..blocks import Block
 from ..measures import MOST_STATES, Measure, is_quantity
-from .answer_blocks import Comparison
+from .comparison import Comparison
 
 Contrast = tuple[Label, tuple[Any, Any], Any, str]
 """A treatment, its two values, the outcome, and a heading."""

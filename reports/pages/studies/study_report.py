@@ -23,7 +23,7 @@ from ..plain_values import as_code
 from ..report import Report, repeat_block
 from . import answer_blocks, data_blocks, effect_blocks, graph_blocks, validation_blocks
 
-_SAMPLED = "Some answers have no exact value, and were estimated by Monte Carlo."
+_SAMPLED = "Some answers were worked out by Monte Carlo. Their intervals are still the data's."
 
 
 @dataclass(frozen=True, repr=False)

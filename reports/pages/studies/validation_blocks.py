@@ -126,7 +126,7 @@ def checks(heading: str, study: Study) -> list[Block]:
     figures |= {"marginals": marginals, "independences": pairs, "unsupported": check.unsupported}
     headline = check.sentences[0]
     if not check.passed:
-        headline += " Where an answer below differs from the rows, it is marked."
+        headline += " An answer below that is clearly off is marked."
     blocks = [Block(heading, points=check.sentences, headline=headline, data={"check": figures})]
     if len(marginals):
         shown = marginals[["variable", "state", "network", "rows"]].round(3)
