@@ -101,7 +101,7 @@ def run_study(
         uses = _uses(frame, rows, by_row) | _unwanted(rows, dag, one_or_many(drop), needed)
         rows = rows.drop(columns=[name for name in rows.columns if name in uses])
         sampling = design.arguments()
-        search = options | {"random_state": seed}
+        search: dict[str, Any] = options | {"random_state": seed}
         if fitting["continuous"] and isinstance(options.get("bins"), Mapping):
             del search["bins"]  # They would have every other number scored in bins too.
         if dag is None:

@@ -1,6 +1,6 @@
 """A study's target, overall and by each related variable, beside what the rows themselves show."""
 
-from typing import Any, cast
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -55,7 +55,8 @@ def overall(heading: str, study: Study) -> list[Block]:
         text += f" These are the first {len(names)} of {len(net.variables):,} variables."
     headline = ""
     if study.target is not None:
-        first, *others = cast(list[Any], list(table.itertuples()))
+        answers_of_target: list[Any] = list(table.itertuples())
+        first, *others = answers_of_target
         figures = [with_interval(measure.is_mean, first, "95% interval ")]
         figures += [with_interval(False, x) for x in others]
         if measure.is_mean:

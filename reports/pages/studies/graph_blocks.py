@@ -36,7 +36,7 @@ def graph(heading: str, study: Study) -> list[Block]:
 
 def _arcs(study: Study) -> pd.DataFrame:
     dag = study.net.graph
-    marks = [(a, b, bool(x)) for a, b, x in dag.edges(data="undecided")]
+    marks = [(a, b, bool(x.get("undecided"))) for a, b, x in dag.edges(data=True)]
     table = pd.DataFrame(marks, columns=["parent", "child", "undecided"], dtype=object)
     if study.confidence is None or table.empty:
         return table
