@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from ...datasets._base.errors import require_number
 from ...datasets._base.types import Label
 from ...datasets.label_json import label_from_json, label_to_json
+from ...datasets.labels import one_or_many
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -39,19 +40,22 @@ class Provenance:
     doubtful: tuple[Arc, ...] = ()  # those undecided ones that may make or break a collider
     hidden: tuple[Label, ...] = ()  # the variables that were fitted without a column
     found: frozenset[Arc] | None = None  # the arcs as they were learned, before any edits
+    tiers: tuple[tuple[Label, ...], ...] = ()  # those that the search was given
     search: Mapping[str, Any] | None = field(default=None, compare=False)  # It is not saved.
 
     @classmethod
     def of(cls, graph: nx.DiGraph[Any]) -> Self:
         arcs = [((parent, child), marks) for parent, child, marks in graph.edges(data=True)]
         undecided = tuple(arc for arc, marks in arcs if marks.get("undecided"))
+        search = graph.graph.get("search")
         return cls(
             is_learned=bool(graph.graph.get("learned")),
             undecided=undecided,
             strengths={arc: float(marks["strength"]) for arc, marks in arcs if "strength" in marks},
             doubtful=tuple(arc for arc in undecided if graph.edges[arc].get("doubtful")),
             found=found_arcs(graph),
-            search=graph.graph.get("search"),
+            tiers=tuple(tuple(one_or_many(x)) for x in (search or {}).get("tiers", ())),
+            search=search,
         )
 
     def mark(self, graph: nx.DiGraph[Any]) -> None:
@@ -80,6 +84,7 @@ class Provenance:
             "strengths": [[*map(label_to_json, arc), x] for arc, x in self.strengths.items()],
             "doubtful": [list(map(label_to_json, arc)) for arc in self.doubtful],
             "hidden": list(map(label_to_json, self.hidden)),
+            "tiers": [list(map(label_to_json, tier)) for tier in self.tiers],
             "found": sorted(([*map(label_to_json, arc)] for arc in self.found or ()), key=repr),
         }
         return {name: value for name, value in fields.items() if value}
@@ -102,5 +107,6 @@ class Provenance:
             strengths=strengths,
             doubtful=tuple(arc(*pair) for pair in fields.get("doubtful", ())),
             hidden=tuple(map(label_from_json, fields.get("hidden", ()))),
+            tiers=tuple(tuple(map(label_from_json, tier)) for tier in fields.get("tiers", ())),
             found=found if fields.get("learned") else None,
         )

@@ -173,6 +173,8 @@ def test_conditions_choose_the_cases_by_their_raw_numbers():
     net = fit_network(confounded(8000), CONFOUNDED)
     assert net.effect("t", "y", given=Var("z") > 1).estimate == pytest.approx(3.525, abs=0.2)
     assert net.effect("t", "y", given={"z": -0.5, "c": "b"}).estimate == pytest.approx(1.5, abs=0.2)
+    with pytest.warns(PriorlyWarning, match="do not overlap"):
+        net.effect("t", "y", given={"z": 9})
     backwards = net.effect("t", Var("y") > 1, (1, 0))
     assert backwards.high < 0
     assert backwards.ratio_low < backwards.ratio < backwards.ratio_high < 1
@@ -251,13 +253,47 @@ def test_a_lack_of_overlap_is_told_but_a_rare_treatment_is_none():
         )
 
 
-def test_blanks_are_counted_and_suspected_only_if_they_follow_the_outcome():
-    rows = confounded(2000)
+def test_rows_are_weighted_for_blanks_that_follow_the_outcome_or_a_mediator():
+    rows, random = confounded(4000), np.random.default_rng(1)
+    net, chances = fit_network(rows, CONFOUNDED), random.random(4000)
     at_random = rows.assign(z=rows["z"].mask(rows.index % 4 == 0))
-    net = fit_network(rows, CONFOUNDED)
-    assert "Only 1,500 could be compared" in repr(net.effect("t", "y", data=at_random))
-    with pytest.warns(PriorlyWarning, match="outcome differs"):
-        net.effect("t", "y", data=rows.assign(z=rows["z"].mask(rows["y"] > 6)))
+    assert "The other 1,000 are taken" in repr(net.effect("t", "y", data=at_random))
+    by_outcome = rows.assign(z=rows["z"].mask(chances < expit(rows["y"] / 3 - 2)))
+    assert net.effect("t", "y", data=by_outcome).estimate == pytest.approx(2, abs=0.15)
+    t = random.integers(2, size=4000)
+    m = 2 * t + random.normal(size=4000)
+    y = np.where(chances < expit(m - 2), np.nan, m + random.normal(size=4000) / 2)
+    net = fit_network(pd.DataFrame({"t": t, "m": m, "y": y}), [("t", "m"), ("m", "y")])
+    assert net.effect("t", "y").estimate == pytest.approx(2, abs=0.12)
+
+
+def test_jumps_in_a_dose_and_codes_that_look_like_numbers_are_not_smoothed_over():
+    random = np.random.default_rng(0)
+    clinic = random.integers(40, size=3000)
+    habit = random.normal(size=40)[clinic]
+    packs = (random.random(3000) < expit(habit)) * random.integers(1, 40, size=3000)
+    y = 3 * (packs > 0) + 2 * habit + random.normal(size=3000)
+    rows = pd.DataFrame({"z": clinic, "c": "a", "t": packs, "y": y})
+    effect = fit_network(rows, CONFOUNDED).effect("t", "y", (0, 5))
+    assert effect.low < 3 < effect.high < effect.low + 0.8
+
+
+@pytest.mark.parametrize("graph", [[("t", "y")], [("t", "y"), ("z", "y"), ("z", "t")]])
+def test_no_event_in_an_arm_gives_about_newcombes_interval(graph):
+    rows = pd.DataFrame({"t": [0] * 500 + [1] * 500, "y": [1] * 10 + [0] * 990})
+    rows["z"] = np.random.default_rng(0).normal(size=1000)
+    effect = fit_network(rows, graph).effect("t", "y")
+    assert (effect.low, effect.high) == pytest.approx((-0.036, -0.008), abs=0.004)
+    assert 0.15 < effect.ratio_high < 1
+
+
+def test_a_learned_graph_adjusts_for_earlier_tiers_and_never_for_later_ones():
+    random = np.random.default_rng(0)
+    t, (age, m, noise) = random.integers(2, size=300), random.normal(size=(3, 300))
+    rows = pd.DataFrame({"age": age, "t": t, "m": m, "y": t + age + m + noise})
+    graph = learn_structure(rows, tiers=[["age"], ["t"], ["m"], ["y"]])
+    assert set(graph.edges) == {("age", "y"), ("t", "y"), ("m", "y")}
+    assert "guard it: 'age'." in repr(fit_network(rows, graph).effect("t", "y"))
 
 
 def test_the_frame_may_change_after_fitting():

@@ -16,7 +16,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations, islice
 from typing import Any, NamedTuple, Self
 
@@ -30,7 +30,7 @@ Columns = Mapping[Any, Floats]
 
 _KNOTS = (0.05, 0.35, 0.65, 0.95)
 _MORE_KNOTS, _CASES_FOR_MORE = (0.025, 0.2, 0.5, 0.8, 0.975), 1000
-_STEPS = np.arange(1, 12) / 12
+_STEPS, _MOST_VALUES, _WIDEST_PRODUCT = (12, 48), 200, 120
 _CASES_FOR_A_COLUMN = 15
 _SIGNIFICANCE = 0.02  # over all the candidates of a round, allowing for their number
 _MOST_ROUNDS, _MOST_CANDIDATES, _MOST_COLUMNS, _MOST_CELLS = 12, 300, 400, 50_000_000
@@ -65,16 +65,18 @@ def _indicators(v: Any, codes_of: Callable[[Floats], Any], x: Floats, weights: F
 
 
 def _bases(v: Any, x: Floats, weights: Floats, is_number: bool) -> list[Basis]:
-    """Its main effect; and for a number, a curve and steps."""
+    """Its main effect; and for a number, a curve, and steps down to one for each value."""
     if not is_number:
         return [_indicators(v, lambda x: x.astype(np.intp), x, weights)]
     shares = weights / weights.sum()
     centre = shares @ x
     scale = math.sqrt(shares @ (x - centre) ** 2) or 1.0
-    z, cuts = (x - centre) / scale, _quantiles(x, weights, _STEPS)
+    z, distinct = (x - centre) / scale, np.unique(x)
+    steps = [_quantiles(x, weights, np.arange(1, n) / n) for n in _STEPS if n < len(distinct)]
+    steps += [distinct[:-1] / 2 + distinct[1:] / 2] * (len(distinct) <= _MOST_VALUES)
     knots = _quantiles(z, weights, _MORE_KNOTS if weights.sum() > _CASES_FOR_MORE else _KNOTS)
     if len(knots) < 3:  # Most rows have one value.
-        knots = _quantiles(distinct := np.unique(z), np.ones(len(distinct)), _KNOTS)
+        knots = _quantiles((distinct - centre) / scale, np.ones(len(distinct)), _KNOTS)
 
     def spline(z: Floats) -> Floats:
         cubes = (z[:, None] - knots).clip(0) ** 3
@@ -87,8 +89,16 @@ def _bases(v: Any, x: Floats, weights: Floats, is_number: bool) -> list[Basis]:
     return [
         Basis(v, int(z.any()), lambda x: ((x - centre) / scale)[:, None]),
         Basis(v, rotation.shape[1], lambda x: spline((x - centre) / scale) @ rotation),
-        _indicators(v, lambda x: np.searchsorted(cuts, x), x, weights),
+        *(_indicators(v, cuts.searchsorted, x, weights) for cuts in steps),
     ]
+
+
+def _jumps(v: Any, x: Floats, weights: Floats, values: Iterable[float]) -> Iterator[Basis]:
+    """At the doses that are compared, and at the ends, such as no dose at all."""
+    for value in {*values, x.min(), x.max()}:
+        if weights[x == value].sum() >= _CASES_FOR_A_COLUMN:
+            for compare in (np.equal, np.less, np.greater):
+                yield _indicators(v, partial(compare, value), x, weights)
 
 
 def _width(terms: Iterable[Term]) -> int:
@@ -141,14 +151,17 @@ class AdditiveModel:
         *,
         is_binary: bool,
         treatment: Any = None,
+        values: Iterable[float] = (),
         modifiers: Iterable[Any] = (),
     ) -> Self:
-        """The treatment's effect always varies with the `modifiers`."""
+        """The treatment is to be compared at `values`, and its effect varies with `modifiers`."""
         numbers = set(numbers)
         bases = {v: _bases(v, x, weights, v in numbers) for v, x in columns.items()}
         mains = {v: of_v[0] for v, of_v in bases.items() if of_v[0].width}
         curves = [(x,) for v in mains for x in bases[v][1:2] if x.width]
-        steps = [(x,) for v in mains if v != treatment for x in bases[v][2:] if x.width]
+        if treatment in numbers and treatment in mains:
+            bases[treatment] += _jumps(treatment, columns[treatment], weights, values)
+        steps = [(x,) for v in mains for x in bases[v][2:] if x.width]
         products = {v: (mains[treatment], x) for v, x in mains.items() if treatment in mains}
         products.pop(treatment, None)
         terms: list[Term] = [(), *((x,) for x in mains.values())]
@@ -185,7 +198,8 @@ class AdditiveModel:
         """Of a main effect and a term that is in the model."""
         for main, other in combinations(self.terms[1:], 2):
             is_main = main in self.terms[: 1 + self.main]
-            if is_main and all(basis.variable != main[0].variable for basis in other):
+            is_apart = all(basis.variable != main[0].variable for basis in other)
+            if is_main and is_apart and _width([main + other]) <= _WIDEST_PRODUCT:
                 yield *main, *other
 
     def _score_tests(

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, cast
@@ -35,9 +34,10 @@ from .orientations import (
     unsettled,
 )
 from .overlap import overlap
-from .question import NoOverlap, Question
+from .question import Question
 from .result import NO_DIFFERENCE, Contrast, Effect, contrast, spanning
 from .rows import Rows, Weighting
+from .selection import NoOverlap, select
 from .standardisation import Means, Sample, back_door, front_door
 from .tables import fitted_means, given_means
 
@@ -45,6 +45,7 @@ _ENOUGH_OVERLAP = 0.95
 _GIVE_ROWS = "A saved or updated network keeps no rows: give them as data (--data)."
 _UNKNOWN = Means(np.full(2, np.nan), np.full((2, 2), np.nan))
 _ROWS_TO_DRAW = 200_000
+_CASES_FOR_A_STATE, _MOST_STATES, _MOST_AUXILIARIES = 5, 300, 20
 _DISAGREEMENT = 3.0  # standard errors
 
 
@@ -98,14 +99,28 @@ class Inquiry:
         found = identify(graph, asked.name, asked.outcomes, asked.conditioned, self.unobserved)
         if not self._is_learned or self.unobserved:
             return found
-        # The treatment's parents will do however the other undecided arcs point.
-        reached = possible_descendants(self.graph, asked.name, set(graph.pred[asked.name]))
-        held, covariates = (
-            tuple(name for name in names if name not in reached)
-            for names in (found.adjustment_set, found.covariates)
-        )
+        # The treatment's parents will do however the other arcs point. A cause of the outcome is
+        # safe only if it is known to come first: the search may have missed an arc into it.
+        parents, ends = set(graph.pred[asked.name]), asked.outcomes | asked.conditioned
+        reached = possible_descendants(self.graph, asked.name, parents)
         method = found.method if reached.isdisjoint(asked.outcomes) else "back-door"
-        return Identification(method, held, (), covariates)
+        guards = (parents | self._earlier()) - {*found.adjustment_set} - ends
+        return Identification(
+            method, found.adjustment_set, (), tuple(x for x in graph if x in guards)
+        )
+
+    def _earlier(self) -> set[Label]:
+        """Of the tiers before the treatment's: as many as the rows afford, the nearest first."""
+        model, asked = self.question.model, self.question
+        tiers = [{*map(model.names.find, tier)} for tier in model.provenance.tiers]
+        place = next((i for i, tier in enumerate(tiers) if asked.treatment in tier), 0)
+        earlier = sorted(v for tier in tiers[:place] for v in tier if v >= 0)
+        links = self.graph.to_undirected(as_view=True)
+        steps = nx.multi_source_dijkstra_path_length(links, asked.outcomes)
+        earlier.sort(key=lambda v: steps.get(model.names.labels[v], math.inf))
+        widths = np.cumsum([len(model.states[v]) for v in earlier])
+        most = min((self.size or 0) / _CASES_FOR_A_STATE, _MOST_STATES)
+        return {model.names.labels[v] for v in earlier[: np.searchsorted(widths, most, "right")]}
 
     def _answer(self, found: Identification) -> Answer:
         question, model = self.question, self.question.model
@@ -170,10 +185,13 @@ class Inquiry:
         return Answer(found, means, (" ".join([f"It rests on {basis}.", *notes]),), share)
 
     def _sample(self, covariates: Iterable[Label]) -> tuple[Sample, list[str]]:
-        frame, weighting, *_ = self.rows or self._drawn_rows
-        # Drawn rows may lie far out, which is no news to the user.
-        with nullcontext() if self.rows else collected_warnings():
-            return self.question.sample(frame, weighting, covariates)
+        if self.rows is None:
+            with collected_warnings():  # Drawn rows may lie far out, which is no news to the user.
+                return select(self.question, self._drawn_rows, covariates, ())
+        names, outcomes = self.question.model.names, self.question.outcomes
+        columns = {names.labels[v] for v in names.locate(self.rows.frame.columns)} - self.unobserved
+        near = [x for y in outcomes for x in nx.all_neighbors(self.graph, y) if x in columns]
+        return select(self.question, self.rows, covariates, near[:_MOST_AUXILIARIES])
 
     @cached_property
     def _drawn_rows(self) -> Rows:
@@ -248,12 +266,12 @@ class Inquiry:
         )
         if question.outcomes.isdisjoint(self.graph.predecessors(question.name)):
             note = f"If the search missed an arc, the data allow this: {allowed}."
-            note += " So the rows suggest that it did." * (result.low * result.high > 0)
+            if result.low * result.high > 0:
+                finding = "No effect found by the search, but the rows show one."
         else:
-            note = (
-                f"It has the arc the other way. If that is wrong, the data allow this: {allowed}."
-            )
-            note, result = f"{note} {SETTLE}", spanning([result, NO_DIFFERENCE])
+            finding = "No effect found: the search has the arc the other way. That may be wrong."
+            note = f"If it is, the data allow this: {allowed}. {SETTLE}"
+            result = spanning([result, NO_DIFFERENCE])
         return self._result(result, answer, [finding, note, *self._reasons(answer)])
 
     @property

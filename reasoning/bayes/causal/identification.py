@@ -38,8 +38,7 @@ class Identification:
     mediators : tuple
         For the front door, the variables that carry the whole effect.
     covariates : tuple
-        Others that may be adjusted for too: causes of the outcome, which sharpen an estimate, and
-        in a learned graph causes of the treatment, in case an arc was missed.
+        Others that may be adjusted for too: causes of the outcome, which sharpen an estimate.
     """
 
     method: Literal["back-door", "front-door", "no path"]
@@ -71,9 +70,9 @@ def identify(
     on_paths = affected & _ancestors(graph, outcomes)
     reached, parents = outcomes & on_paths, set(graph.predecessors(treatment))
     allowed = set(graph) - _descendants(graph, on_paths) - {treatment} - unobserved
-    causes = {x for child in on_paths | outcomes for x in graph.predecessors(child)}
+    causes = {x for child in on_paths for x in graph.predecessors(child)}
     if not reached:
-        return Identification("no path", in_order((parents | causes) & allowed - affected - ends))
+        return Identification("no path", in_order(parents & allowed - ends))
     held = given | outcomes - reached  # Part of an event may come before the treatment.
     back_doors = _without_arcs(graph, {treatment}, on_paths)
     ancestors = _ancestors(graph, ends | given) & allowed
@@ -87,7 +86,6 @@ def identify(
         for among in (parents & allowed | held, ancestors)
         if (found := _minimal_separator(back_doors, treatment, reached, held, among)) is not None
     )
-    causes |= parents if graph.graph.get("learned") else set()
     return Identification("back-door", in_order(needed), (), in_order(causes & allowed - needed))
 
 

@@ -89,7 +89,8 @@ class CausalDistribution(UncertainDistribution):
         hidden variables, survey weights or groups, it comes from the raw rows, by the g-formula:
         the outcome is regressed on the treatment and the adjustment set, with curves and
         interactions, and the predictions under each value are averaged. Rows with a blank in any
-        of those columns are not compared, and the result counts them.
+        of those columns are not compared: the result counts them, and if their blanks follow other
+        columns, the rest are weighted to make up for them.
 
         References
         ----------

@@ -18,6 +18,9 @@ _MOST_ROWS = 30_000
 def overlap(sample: Sample) -> float:
     """The share of the population's rows that overlap."""
     sample = sample.take(~np.isnan(sample.columns[sample.treatment]))
+    for v, x in (*sample.settings.items(), *((sample.treatment, x) for x in sample.values)):
+        if not sample.columns[v].min() <= x <= sample.columns[v].max():
+            return 0.0
     if (rows := len(sample.outcome)) > _MOST_ROWS:
         sample = sample.take(np.random.default_rng(0).random(rows) < _MOST_ROWS / rows)
     treated, weighting = sample.columns[sample.treatment], sample.weighting
@@ -30,8 +33,6 @@ def overlap(sample: Sample) -> float:
 
     values = np.array(sample.values)[:, None]
     if sample.treatment in sample.numbers:
-        if values.min() < treated.min() or values.max() > treated.max():
-            return 0.0
         means = expected(treated)
         variance = max(float(weighting.mean((treated - means) ** 2)), 1e-12 * treated.var())
         densities = np.exp(-((values - means) ** 2 / (2 * variance)).clip(max=700))

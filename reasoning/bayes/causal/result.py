@@ -1,6 +1,6 @@
 """An effect, with intervals for its difference and its ratio.
 
-Each mean has its own interval, on the logit scale for a probability. The two are then combined by
+Each mean has its own interval, from a beta distribution if it is a probability. They are joined by
 the method of variance estimates recovery, so that no bound passes what is possible.
 
 See Zou and Donner 2008, Construction of confidence limits about effect measures.
@@ -19,6 +19,7 @@ import pandas as pd
 from ....datasets._base.display import Summarised
 from ....datasets._base.types import Label
 from ..._jit.compiler import Floats
+from ..uncertainty.bounds import beta_bounds
 from .standardisation import Means
 
 
@@ -43,16 +44,26 @@ def spanning(contrasts: Iterable[Contrast]) -> Contrast:
     )
 
 
-@np.errstate(all="ignore")
 def contrast(means: Means, is_event: bool, level: float) -> Contrast:
-    from scipy.special import expit, logit, stdtrit
+    """The prior weakens every link of a chain, so the interval also holds the one without it."""
+    unpulled = means.values + means.pulls
+    unpulled = unpulled.clip(means.values / 2, 0.5 + means.values / 2) if is_event else unpulled
+    own, other = (
+        _contrast(means._replace(values=x), is_event, level) for x in (means.values, unpulled)
+    )
+    return spanning([own, other])._replace(estimate=own.estimate, ratio=own.ratio)
+
+
+@np.errstate(all="ignore")
+def _contrast(means: Means, is_event: bool, level: float) -> Contrast:
+    from scipy.special import ndtri, stdtrit
 
     values, sds = means.values, np.sqrt(means.covariance.diagonal().clip(0))
-    margins = stdtrit(means.freedom, (1 + level) / 2) * sds * np.array([[-1], [1]])
-    bounds = values + margins
+    margins = stdtrit(means.freedom, (1 + level) / 2) * sds
+    bounds = np.array([values - margins, values + margins])
     if is_event:
-        inside = values.clip(1e-300, 1 - 1e-16)
-        bounds = expit(logit(inside) + margins / (inside * (1 - inside)))
+        low, high = beta_bounds(values, 1 - values, (margins / ndtri((1 + level) / 2)) ** 2, level)
+        bounds = np.array([np.minimum(low, values), np.maximum(high, values)])
     correlation = np.clip(means.covariance[0, 1] / sds.prod(), -1, 1) if sds.all() else 0.0
 
     def difference(values: Floats, bounds: Floats) -> Floats:

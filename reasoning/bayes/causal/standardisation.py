@@ -26,6 +26,7 @@ from .additive_model import AdditiveModel, Columns, Fit
 from .rows import Weighting
 
 _RESAMPLES = 100
+_LEAST_OF_MODEL = 0.8  # of the variance that the logistic model itself implies
 _SPREAD = np.array([-(3**0.5), 0, 3**0.5]), np.array([1, 4, 1]) / 6  # Gauss-Hermite, in sds
 
 
@@ -35,6 +36,7 @@ class Means(NamedTuple):
     values: Floats
     covariance: Floats  # NaN if it is not known
     freedom: float = np.inf  # the degrees of freedom of that covariance
+    pulls: Floats | float = 0.0  # by how much each would move without the prior
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,6 @@ class Sample:
             population=self.population[rows],
         )
 
-    def averaged_over(self, rows: Flags) -> Self:
-        return replace(self, population=rows)
-
     def without(self, variables: Collection[int]) -> Self:
         return replace(self, columns={v: x for v, x in self.columns.items() if v not in variables})
 
@@ -81,6 +80,7 @@ class Sample:
             self.weighting.weights / self.weighting.design_effect(self.outcome),
             is_binary=self.is_binary,
             treatment=self.treatment,
+            values=self.values,
             modifiers=self.settings,
         )
 
@@ -114,6 +114,9 @@ def back_door(sample: Sample) -> Means:
     units = sample.weighting.by_unit(influences)
     of_prior = (directions.T * model.precisions) @ directions
     covariance = units.T @ units + of_prior * model.dispersion(fit, fitted.outcome, weights)
+    if sample.is_binary:  # With few events or none, the residuals say too little.
+        least = _LEAST_OF_MODEL * (gradients * directions).sum(axis=0)
+        covariance += np.diag((least - covariance.diagonal()).clip(0))
     freedom = _freedom(fitted.weighting, (pulls[:, 1] - pulls[:, 0]) ** 2 * fit.slopes)
     return Means(means, covariance, max(min(freedom, weights.sum() - x.shape[1]), 1))
 

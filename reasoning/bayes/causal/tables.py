@@ -22,9 +22,8 @@ def fitted_means(net: Any, question: Question) -> tuple[Means, tuple[str, ...]]:
         for value in question.values
     ]
     answers = joint_answers.joint_answers(net, asked)
-    known = answers._spread(_DIFFERENCE).freedom
-    freedom = math.inf if known is None else known.item()
-    return Means(answers.values, answers.covariance, freedom), answers.notes
+    freedom = answers.freedom(_DIFFERENCE)
+    return Means(answers.values, answers.covariance, freedom, answers.pulls), answers.notes
 
 
 def given_means(question: Question) -> tuple[Means, tuple[str, ...]]:
