@@ -6,6 +6,8 @@ as it is overall. So a rare treatment that anyone might get is not taken for a l
 See Petersen and others 2012, Diagnosing and responding to violations in the positivity assumption.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..._jit.compiler import Floats
@@ -18,6 +20,8 @@ _MOST_ROWS = 30_000
 def overlap(sample: Sample) -> float:
     """The share of the population's rows that overlap."""
     sample = sample.take(~np.isnan(sample.columns[sample.treatment]))
+    # It is about the rows that were seen, whatever they stand for.
+    sample = replace(sample, weighting=replace(sample.weighting, weights=sample.weighting.cases))
     for v, x in (*sample.settings.items(), *((sample.treatment, x) for x in sample.values)):
         if not sample.columns[v].min() <= x <= sample.columns[v].max():
             return 0.0

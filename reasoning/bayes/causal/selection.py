@@ -162,7 +162,7 @@ def _propensities(
     """None unless the `causes` tell significantly more than the `harmless` ones among them."""
     from scipy.special import chdtrc
 
-    y, fits, deviances = 1.0 * is_seen, [], []
+    y, fits, deviances = is_seen.astype(float), [], []
     weights = weighting.weights / weighting.design_effect(y)
     for columns in ({v: causes[v] for v in harmless}, causes):
         model = AdditiveModel.chosen(columns, numbers, y, weights, is_binary=True)
