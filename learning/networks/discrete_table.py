@@ -167,6 +167,8 @@ class TableEncoder:
                 states, codes = _encode_labels(column)
                 numbers = None if position in as_labels else numbers_in_text(column, states.labels)
                 if numbers is None:
+                    if position in asked and len(states):
+                        warn(f"{shown(column.name)} holds labels, so its bins were not used.")
                     return states, codes
                 column = cells[position] = numbers
             if position not in asked and _is_few_whole_numbers(column):

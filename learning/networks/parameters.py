@@ -117,7 +117,7 @@ def fit_network(
         A table of proportions, as from ``value_counts(normalize=True)``, does not tell the size of
         its sample, and counts as a million rows. It is known by unequal weights that sum to 1, on
         distinct rows that hold at least a tenth of the possible configurations (with Dask, up to
-        10,000 rows). Give counts if you have them.
+        10,000 rows). It gives no intervals, so give counts if you have them.
     survey_weight, groups : array-like or label, optional
         As in `learn_structure`. The `counts` then total the network's `effective_rows`, and a
         variable with a greater design effect gets wider intervals. Groups need rows in memory.
@@ -232,7 +232,11 @@ def fit_network(
     if not is_dask(rows):  # Renaming copies the rows: lazily, where pandas can.
         net._model.training = rows.rename(columns={}), deepcopy(counted_as)
     provenance = replace(Provenance.of(dag), hidden=_never_seen(rows, table))
-    return stating_size(net, design, effects)._reading_as(conventions)._with_provenance(provenance)
+    return (
+        stating_size(net, table, design, effects)
+        ._reading_as(conventions)
+        ._with_provenance(provenance)
+    )
 
 
 def _hidden_states(hidden: ByLabel[int | Iterable[Label]] | None) -> dict[Label, Codebook]:
@@ -403,7 +407,7 @@ def update_network(
     em = EM(max_iter, tol, n_restarts=0, random=generator(0))
     updated = fit_tables(table, net.graph, prior, em, make_rows, earlier=earlier)
     before = net if isinstance(net, FittedNetwork) and prior_rows is None else None
-    updated = stating_size(updated, design, effects, before)
+    updated = stating_size(updated, table, design, effects, before)
     return updated._reading_as(conventions)._with_provenance(net._model.provenance)
 
 

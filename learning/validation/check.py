@@ -24,6 +24,7 @@ from ...datasets._base.errors import (
     listed,
     require_between,
     require_number,
+    warn,
 )
 from ...datasets._base.types import Label, TableLike
 from ...datasets.labels import row_name
@@ -35,7 +36,7 @@ from ..evaluation.uncertainty import SIGNIFICANCE, holm
 from .forecasts import read_columns
 from .independences import MOST_ROWS, examine_independences
 from .marginals import LEAST_EFFECT, MEAN, NetworkShares, compare_marginals
-from .splits import read_rows, rows_in_words, units_of
+from .splits import design_left_out, read_rows, rows_in_words, units_of
 from .support import impossible_rows, unsupported_settings
 
 _MOST_SENTENCES = 3  # of each kind
@@ -253,6 +254,9 @@ def check_network(
     encode_frame(net._model, rows, (), on_unknown)  # It refuses, or warns of, what is misspelt.
     random = generator(random_state, "random_state")
     shares, notices = NetworkShares(net, random), []
+    if advice := design_left_out(net, design):
+        notices.append(f"{advice} Otherwise it may be flagged though it is right.")
+        warn(notices[0])
     with collected_warnings():
         columns = {v: x for v, x in read_columns(net, rows).items() if x.codes.max() >= 0}
         if not columns:

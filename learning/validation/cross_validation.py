@@ -34,7 +34,7 @@ from ..networks.graphs import Structure, as_graph
 from .cross_validation_result import LIKELIHOOD, HeldOut, Key, NetworkValidation
 from .forecasts import Column, contributions, forecast, read_columns
 from .recipe import Recipe
-from .splits import Split, Splits, read_rows, rows_in_words
+from .splits import Split, Splits, design_left_out, read_rows, rows_in_words
 
 _BYTES_FOR_A_FORECAST = 200
 _FLATTERED = (
@@ -111,7 +111,8 @@ def cross_validate_network(
     ------
     InputError
         If a target has no column, an option is unknown or is for a search that will not run, the
-        rows cannot be split as asked, or a fold's network cannot be fitted.
+        rows cannot be split as asked, a fold's network cannot be fitted, or the survey weights or
+        groups that a network was fitted with are not given.
 
     See Also
     --------
@@ -131,6 +132,8 @@ def cross_validate_network(
         graph = as_graph(graph)
     nodes = [] if graph is None else list(as_graph(graph))
     rows, design = read_rows(frame, sample_weight, survey_weight, groups, nodes)
+    if advice := design_left_out(graph, design):
+        raise InputError(f"{advice} If they have none, cross-validate its `graph`.")
     names = column_names(rows := with_index_as_columns(rows, Codebook(nodes)))
     asked: list[Any] = (
         [] if target is None else [target] if target in names else one_or_many(target)

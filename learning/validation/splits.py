@@ -11,6 +11,7 @@ from ...datasets._base.types import Label, TableLike
 from ...datasets.frames import is_dask
 from ...datasets.sample_design import ByRow, SampleDesign
 from ...reasoning._jit.compiler import Floats
+from ...reasoning.bayes.fitted import FittedNetwork
 from ..evaluation.folds import (
     DEFAULT_FOLDS,
     Fold,
@@ -107,6 +108,17 @@ def read_rows(
             "or survey_weight if each row is one respondent."
         )
     return rows, design
+
+
+def design_left_out(net: object, design: SampleDesign) -> str:
+    """A sentence, if a network was fitted under survey weights or groups that these rows lack."""
+    if not isinstance(net, FittedNetwork) or not net._fit.design:
+        return ""
+    given = {"survey_weight (--weight)": design.weights, "groups (--group)": design.groups}
+    used = (word in net._fit.design[1] for word in ("survey", "groups"))
+    lacking = [x for x, is_used in zip(given, used, strict=True) if is_used and given[x] is None]
+    advice = f"Give {' and '.join(lacking)} with these rows too."
+    return f"The network was fitted to {net._fit.size()}. {advice}" if lacking else ""
 
 
 def _are_cases(design: SampleDesign) -> bool:

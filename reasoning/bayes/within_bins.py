@@ -55,6 +55,13 @@ class Pieces(NamedTuple):
         near_peak = np.expm1(fall * np.where(rises, 1 - place, place)) / np.expm1(fall)
         return np.asarray(np.where(rises, 1 - near_peak, near_peak))
 
+    def at_ranks(self, ranks: Floats) -> Floats:
+        """By piece, the numbers that have these parts of it below them."""
+        rises, fall = self.tilts[:, None] > 0, -np.maximum(abs(self.tilts), 1e-100)[:, None]
+        from_peak = np.log1p(np.where(rises, 1 - ranks, ranks) * np.expm1(fall)) / fall
+        places = np.where(rises, 1 - from_peak, from_peak)
+        return np.asarray(self.lows[:, None] + (self.highs - self.lows)[:, None] * places)
+
     def split(self, x: float, node: int) -> tuple[Self, Floats]:
         """With any piece that holds x cut in two, and the table of the new pieces given the old."""
         cut = np.flatnonzero((self.lows < x) & (x < self.highs))

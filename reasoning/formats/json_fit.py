@@ -24,6 +24,7 @@ def fit_to_json(fit: Fit) -> Fields:
         "converged": fit.converged,
         "equivalent_sample_size": fit.equivalent_sample_size and float(fit.equivalent_sample_size),
         "design": fit.design,
+        "shares": fit.is_of_shares or None,
     }
     return {name: value for name, value in fields.items() if value is not None}
 
@@ -37,6 +38,7 @@ def node_fit_to_json(fit: Fit, v: int) -> Fields | None:
         fields |= {} if node.freedom is None else {"freedom": node.freedom}
     else:
         arrays = {"counts": node.counts, "strengths": node.strengths, "lost": node.lost}
+        arrays["row_effects"] = node.row_effects
         fields |= {name: _packed(x) for name, x in arrays.items() if x is not None}
         fields |= {} if node.given is None else {"pseudocounts": node.given.tolist()}
     return fields | ({"design_effect": fit.design_effects[v]} if v in fit.design_effects else {})
@@ -82,6 +84,7 @@ def fit_from_json(fields: Fields, nodes: Sequence[Fields | None], model: Model) 
         None if size is None else _positive(size),
         design,
         effects,
+        bool(fields.get("shares")),
     )
 
 
@@ -98,14 +101,18 @@ def _node_fit(fields: Fields, model: Model, v: int) -> NodeFit:
         return RegressionFit(root, shares, freedom)
     table = model.table(v)
     counts, rows = _unpacked(fields["counts"], table.shape), table.shape[:-1]
-    lost = _unpacked(fields["lost"], rows) if "lost" in fields else None
+    lost, effects = (
+        _unpacked(fields[x], rows) if x in fields else None for x in ("lost", "row_effects")
+    )
+    if effects is not None:
+        _positive(effects.min())
     if "strengths" in fields:
-        return TableFit(counts, None, _unpacked(fields["strengths"], rows), lost)
+        return TableFit(counts, None, _unpacked(fields["strengths"], rows), lost, effects)
     if np.broadcast_shapes((given := _amounts(fields["pseudocounts"])).shape, table.shape) != (
         table.shape
     ):
         raise ValueError(f"its pseudocounts must fit the shape {table.shape}")
-    return TableFit(counts, given, None, lost)
+    return TableFit(counts, given, None, lost, effects)
 
 
 def _unpacked(packed: Any, shape: tuple[int, ...]) -> Floats:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from typer import Context, Option
 
 from ...datasets import InputError, read_table
-from ...datasets._base.errors import collected_warnings, counted, recorded_warnings, shown
+from ...datasets._base.errors import collected_warnings, counted, recorded_warnings, shown, warn
 from ...datasets.frames import is_dask
 from ...datasets.intervals import Intervals
 from ...datasets.labels import as_number, column_names
@@ -164,6 +164,11 @@ def learn(
             **{name: value for name, value in searching.items() if value is not None},
         )
         net, rows = study.net, len(frame)
+        counts = None if client or net._fit.is_of_shares else study.design.counts
+        if counts is not None and (counts % 1).any():
+            warn(
+                f"The counts in {shown(count)} are not whole. For a survey's weights, use --weight."
+            )
         if report:
             said = (str(notice).replace(str(table), table.name) for notice in assumed)
             study = replace(study, notices=(*said, *study.notices))

@@ -121,6 +121,8 @@ def credible_intervals(heading: str, case: Question) -> list[Block]:
     net, target = case.net, case.target
     if not isinstance(net, FittedNetwork):
         return []
+    if net._fit.is_of_shares:
+        return [Block(heading, f"The network rests on {net._fit.size()}, so it has no intervals.")]
     unasked = {*observed_states(net, case.evidence), *net._model.provenance.hidden}
     names = [x for x in (net.variables if target is None else [target]) if x not in unasked]
     texts, tables = [], []

@@ -10,6 +10,8 @@ from scipy.special import expit
 from priorly.datasets import InputError, PriorlyWarning, example_path
 from priorly.learning import (
     BayesNetClassifier,
+    check_network,
+    cross_validate_network,
     fit_network,
     load_model,
     save_model,
@@ -385,3 +387,61 @@ def test_a_damaged_fit_is_refused(node, field, value, tmp_path):
     path.write_text(json.dumps(document))
     with pytest.raises(InputError, match=f"fit of '{MIXED.variables[node]}'"):
         read_network(path)
+
+
+def test_evidence_may_move_a_value_within_its_bin():
+    random = np.random.default_rng(0)
+    s = random.integers(2, size=8000)
+    rows = pd.DataFrame({"s": s, "y": s + random.normal(size=8000), "other": s[::-1]})
+    net, tails = fit_network(rows, [("s", "y")]), stats.norm.sf([2, 1])
+    for found, truth in [
+        (net.mean_interval("y", {"s": 1}), 1),
+        (net.do({"s": 0}).mean_interval("y"), 0),
+        (net.credible_interval(Var("y") > 2, {"s": 0}), tails[0]),
+        (net.credible_interval("s", Var("y") > 2), tails[0] / tails.sum()),
+    ]:
+        estimate, low, high = found.iloc[0]
+        assert low < truth < high < low + 7 * abs(estimate - truth)
+    assert np.allclose(net.mean_interval("y", {"other": 1}), net.mean_interval("y"))
+
+
+def test_each_row_of_a_table_is_worth_its_own_kish_size(tmp_path):
+    rows = pd.DataFrame({"s": [0] * 1800 + [1] * 200, "y": [0, 0, 0, 1] * 500})
+    weights, graph = 1 + 4 * rows["s"], [("s", "y")]
+    write_network(fit_network(rows, graph, 0, survey_weight=weights), tmp_path / "net.json")
+    net, plain = read_network(tmp_path / "net.json"), fit_network(rows, graph, 0)
+    updated = update_network(net, rows, survey_weight=weights), update_network(plain, rows)
+    for pair in (net, plain), updated:
+        for s in (0, 1):
+            assert np.allclose(*(x.credible_interval("y", {"s": s}) for x in pair), atol=1e-4)
+
+
+def test_shares_give_no_intervals(tmp_path):
+    rows = pd.DataFrame({"t": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [0.4, 0.1, 0.2, 0.3]})
+    write_network(net := fit_network(rows, [("t", "y")], sample_weight="n"), tmp_path / "net.json")
+    for each in net, read_network(tmp_path / "net.json"):
+        with pytest.raises(InputError, match="fitted to shares"):
+            each.credible_interval("y")
+        effect = each.effect("t", {"y": 1})
+        assert effect.estimate == pytest.approx(0.4, abs=1e-3)
+        assert np.isnan([effect.low, effect.high]).all()
+    counted = fit_network(rows[["t", "y"]], [], sample_weight=rows["n"] * 1e6)
+    assert "from 1,000,000 rows" in repr(counted.credible_interval("y"))
+
+
+def test_validation_asks_for_the_weights_and_groups_of_the_fit():
+    rows = pd.DataFrame({"a": [0, 1] * 20, "w": [1, 2] * 20, "id": np.arange(40) // 2})
+    net = fit_network(rows, [], survey_weight="w", groups="id")
+    with pytest.warns(PriorlyWarning, match="Give survey_weight"):
+        check_network(net, rows, groups="id")
+    with pytest.raises(InputError, match="Give groups"):
+        cross_validate_network(rows, net, survey_weight="w")
+
+
+def test_what_was_not_used_is_named():
+    rows = pd.DataFrame({"a": list("xy") * 40, "b": list("xy") * 40, "c": list("ppqq") * 20})
+    with pytest.warns(PriorlyWarning, match="its bins were not used"):
+        fit_network(rows, [], bins={"a": [1, 2]})
+    net = fit_network(rows)
+    assert "no open path from c='p', so" in repr(net.credible_interval("a", {"b": "x", "c": "p"}))
+    assert "no open path" not in repr(net.credible_interval("a", {"b": "x"}))

@@ -43,6 +43,7 @@ from .tables import fitted_means, given_means
 
 _ENOUGH_OVERLAP = 0.95
 _GIVE_ROWS = "A saved or updated network keeps no rows: give them as data (--data)."
+_SHARES = "It rests on shares, which do not say how many cases there were, so it has no interval."
 _UNKNOWN = Means(np.full(2, np.nan), np.full((2, 2), np.nan))
 _ROWS_TO_DRAW = 200_000
 _CASES_FOR_A_STATE, _MOST_STATES, _MOST_AUXILIARIES = 5, 300, 20
@@ -66,6 +67,7 @@ class Inquiry:
     level: float
     rows: Rows | None
     size: float | None  # of the sample that the network was fitted to
+    is_of_shares: bool  # That size is then made up, and gives no interval.
 
     @cached_property
     def graph(self) -> nx.DiGraph[Any]:
@@ -150,8 +152,9 @@ class Inquiry:
         return by_tables._replace(overlap=by_rows.overlap)
 
     def _from_tables(self, found: Identification) -> Answer:
-        if self.size is None:
-            return Answer(replace(found, covariates=()), *given_means(self.question))
+        if self.size is None or self.is_of_shares:
+            means, notes = given_means(self.question)
+            return Answer(replace(found, covariates=()), means, (_SHARES,) if self.size else notes)
         means, notes = fitted_means(self.net, self.question)
         share = math.nan
         if self.rows is None:
@@ -182,6 +185,8 @@ class Inquiry:
             scale = 1 + len(frame) / self.size if self.size else math.nan
             means = means._replace(covariance=means.covariance * scale)
         share = overlap(sample.without([*mediators, *sharpening]))
+        if self.is_of_shares:
+            return Answer(found, Means(means.values, _UNKNOWN.covariance), (_SHARES,), share)
         return Answer(found, means, (" ".join([f"It rests on {basis}.", *notes]),), share)
 
     def _sample(self, covariates: Iterable[Label]) -> tuple[Sample, list[str]]:

@@ -112,4 +112,8 @@ class CausalDistribution(UncertainDistribution):
         unseen = {model.names.labels[v] for v in model.variables(unobserved, least=0)}
         design = {"sample_weight": sample_weight, "survey_weight": survey_weight, "groups": groups}
         rows, hidden = rows_for(model, fit, data, design), {*unseen, *model.provenance.hidden}
-        return Inquiry(self, question, hidden, level, rows, fit and fit.effective_rows).effect()
+        size, is_of_shares = (
+            fit and fit.effective_rows,
+            bool(fit and fit.is_of_shares and data is None),
+        )
+        return Inquiry(self, question, hidden, level, rows, size, is_of_shares).effect()

@@ -17,6 +17,7 @@ class TableFit(NamedTuple):
     given: Floats | None  # pseudocounts, which broadcast to that shape
     strengths: Floats | None  # by row: the total of the default prior's pseudocounts
     lost: Floats | None = None  # by row: the part of EM's expected cases that tells nothing
+    row_effects: Floats | None = None  # by row: its survey-weighted count over its Kish size
 
     def pseudocounts(self, table: Floats) -> Floats:
         """The table is in proportion to counts and pseudocounts, so a row's strength gives them."""
@@ -60,6 +61,7 @@ class Fit:
     equivalent_sample_size: float | None = None
     design: tuple[int, str] | None = None  # the real rows, and why they are worth fewer
     design_effects: Mapping[int, float] = field(default_factory=dict)  # by which a variance grows
+    is_of_shares: bool = False  # `effective_rows` is then just a scale, and the real size unknown
 
     @property
     def is_whole(self) -> bool:
@@ -71,7 +73,9 @@ class Fit:
 
     def size(self) -> str:
         """Such as "4,360 rows, worth 1,210 under 545 groups"."""
+        if self.is_of_shares:
+            return "shares of a sample of unknown size"
         if self.design is None:
-            return f"{self.effective_rows:,.6g} rows"
+            return f"{round(self.effective_rows, 2):,.15g} rows"
         rows, reason = self.design
         return f"{counted(rows, 'row')}, worth {self.effective_rows:,.0f} under {reason}"

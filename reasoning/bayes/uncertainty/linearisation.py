@@ -102,7 +102,7 @@ def of_mean(
         pieces.each(),
     )
     answer = by_piece.combined(means[None])
-    if (cases := _cases_within_bins(findings).get(pieces.node)) is not None:
+    if (cases := cases_within_bins(findings).get(pieces.node)) is not None:
         errors = by_piece.values * np.sqrt(variances / np.maximum(cases, 1))
         answer.loadings["means", v, means.tobytes()] = Loadings(errors[None])
     return answer, (float(pieces.lows.min()), float(pieces.highs.max()))
@@ -211,7 +211,7 @@ def gradients_by_table(answer: Linearised, value_start: Ints) -> dict[int, Float
     return found
 
 
-def _cases_within_bins(findings: Findings) -> dict[int, Floats]:
+def cases_within_bins(findings: Findings) -> dict[int, Floats]:
     """The rows in each state of a binned variable, and of the nodes that cut its bins finer."""
     cases, net = {}, findings.engine.net
     for v, last in findings.value_nodes.items():
@@ -231,7 +231,7 @@ def _with_bins(answer: Linearised, findings: Findings) -> Linearised:
     """Where values lie within a bin is also estimated, from the rows in that bin."""
     if not findings.value_nodes:
         return answer
-    net, cases = findings.engine.net, _cases_within_bins(findings)
+    net, cases = findings.engine.net, cases_within_bins(findings)
     for node, gradient in gradients_by_table(answer, net.value_start).items():
         if node in cases and node not in findings.value_nodes:
             table, totals = net.table(node), cases[net.members(node)[0]][:, None]

@@ -16,6 +16,7 @@ import numpy as np
 
 from ....datasets._base.errors import InputError, listed
 from ..._jit.compiler import Floats, Ints
+from ..continuous.hybrid_findings import HybridFindings
 from ..cpt import CPT
 from ..exact.engine import Engine
 from ..exact.tables import Tables
@@ -47,6 +48,11 @@ class Posterior:
     """Of a network, or what an intervention leaves of one. `model` has no fitted zero."""
 
     def __init__(self, model: Model, fit: Fit) -> None:
+        if fit.is_of_shares:
+            raise InputError(
+                "This network was fitted to shares, which do not say how many cases there were, so "
+                "it cannot tell how uncertain its answers are. Fit it to counts."
+            )
         net, self.fit = model.engine.net, fit
         totals, leans, centres, smoothed = (
             net._replace(values=np.full(len(net.values), x)) for x in (np.inf, 0.0, 0.0, net.values)
@@ -74,7 +80,20 @@ class Posterior:
         self.model = model if is_same else Model(_nodes(model, smoothed))
         self.plans: dict[tuple[object, ...], object] = {}
         self.size = fit.size()
-        self.hidden = model.provenance.hidden
+        self.hidden, self.is_learned = model.provenance.hidden, model.provenance.is_learned
+        self._ancestors: dict[int, set[int]] = {}
+
+    def ancestors(self, variables: Iterable[int]) -> set[int]:
+        """With the variables themselves."""
+        found = set[int]()
+        for v in variables:
+            if v not in self._ancestors:
+                own, last = {v}, {v}
+                while last := {p for x in last for p in self.model.parents[x]} - own:
+                    own |= last
+                self._ancestors[v] = own
+            found |= self._ancestors[v]
+        return found
 
     def require_seen(self, findings: Findings, asked: Iterable[int]) -> None:
         """Rows fix the states of a hidden variable only loosely, or not at all."""
@@ -146,6 +165,15 @@ class Posterior:
         return self.model.engine.net._replace(values=values).table(v)
 
 
+def variables_of(findings: Findings, nodes: Iterable[int]) -> set[int]:
+    """The network's variables that these nodes are, or that they were added beneath."""
+    found, cuts = set(nodes), findings.thresholds if isinstance(findings, HybridFindings) else {}
+    for family, _, _ in reversed(findings.added):
+        if (node := family[-1]) in found:
+            found.update(cuts[node].family if node in cuts else family)
+    return {v for v in found if v < len(findings.model.states)}
+
+
 def _of_table(fit: TableFit, table: Floats, design_effect: float) -> tuple[Floats, ...]:
     """Its totals, leans and centres, and its logit's covariances."""
     prior, lost = fit.pseudocounts(table), 0 if fit.lost is None else fit.lost
@@ -153,15 +181,19 @@ def _of_table(fit: TableFit, table: Floats, design_effect: float) -> tuple[Float
     strengths = prior.sum(axis=-1, keepdims=True)
     totals, centres = cases + strengths, prior / np.maximum(strengths, 1e-300)
     leans = np.divide(strengths, totals, np.ones_like(totals), where=totals > 0)
+    shares, effects = leans, 1.0 if fit.row_effects is None else fit.row_effects[..., None]
+    if fit.row_effects is not None:  # The estimate went by the counts, but their noise differs.
+        noise = np.maximum(cases * effects + strengths, 1e-300)
+        totals, shares, cases = totals**2 / noise, strengths / noise, cases / effects
     if fit.given is not None or table.ndim == 1:
         return totals, leans, centres, _NO_LOGIT
     # The fitted strengths are cautious where rows are few, which suits the estimates but would
     # overstate how far rows lie from the logit. EM's fractions of cases cannot show that.
     counts = (fit.counts if fit.lost is None else np.floor(fit.counts + 1e-6)) / design_effect
-    excess = np.maximum(1 - _dispersion(counts, centres) * (1 + strengths), 0)
+    excess = np.maximum(1 - _dispersion(counts / effects, centres) * (1 + strengths), 0)
     weights = cases * (1 + strengths) / (np.maximum(cases, 1) + strengths)
     return (
-        (totals + 1) / (1 - leans * excess) - 1,
+        (totals + 1) / (1 - shares * excess) - 1,
         leans,
         centres,
         _logit_covariances(weights, centres),

@@ -22,7 +22,8 @@ from .bounds import Spread, beta_bounds, probability_bounds, student_bounds
 from .linearisation import Linearised, of_mean, of_states
 from .posterior import Posterior
 from .posterior_draws import drawn_answers, widened
-from .results import MOSTLY, IntervalFrame, notes_for
+from .results import MOSTLY, IntervalFrame, notes_for, on_unused
+from .tilts import with_tilted_mean, with_tilted_probabilities
 
 _DRAWS, _MOST_DRAWN_STATES = 2000, 2000
 _PROBABILITY = pd.Index(["probability", "low", "high"])
@@ -44,7 +45,7 @@ def state_intervals(
     if posterior.model is not findings.model:
         values = posterior_and_errors(findings, Query(QueryKind.JOINT, tuple(targets)))[0]
     index = findings.model.index(targets)
-    return _frame(posterior, values, ends, spread, level, index, _PROBABILITY)
+    return _frame(posterior, findings, targets, values, ends, spread, level, index, _PROBABILITY)
 
 
 def _probability_bounds(
@@ -69,7 +70,7 @@ def _probability_bounds(
             drawn = drawn_answers(posterior, plan, batch, used, _DRAWS)[:, 0]
             drawn = drawn if weights is None else drawn @ weights.T
             ends = np.where(rough, widened(ends, drawn, level), ends)
-    return ends, spread
+    return with_tilted_probabilities(ends, posterior, findings, targets, weights), spread
 
 
 def event_of(findings: Findings, event: object) -> tuple[int, Flags]:
@@ -101,7 +102,7 @@ def event_interval(
     else:
         text = ", ".join(f"{name}={shown(state)}" for name, state in event.items())
     index = pd.Index([text], name="event")
-    return _frame(posterior, value, ends[:, :1], spread, level, index, _PROBABILITY)
+    return _frame(posterior, findings, [v], value, ends[:, :1], spread, level, index, _PROBABILITY)
 
 
 def mean_answer(
@@ -125,12 +126,14 @@ def mean_interval(
         ends = low + span * beta_bounds(*shares, spread.variances / span**2, level)
     else:
         ends = student_bounds(answer.values, spread.variances, spread.freedom, level)
-    index = findings.model.names.index()[[v]]
-    return _frame(posterior, value, ends, spread, level, index, _MEAN)
+    ends, index = with_tilted_mean(ends, posterior, findings, v), findings.model.names.index()[[v]]
+    return _frame(posterior, findings, [v], value, ends, spread, level, index, _MEAN)
 
 
 def _frame(
     posterior: Posterior,
+    findings: Findings,
+    targets: list[int],
     values: Floats,
     ends: Floats,
     spread: Spread,
@@ -143,5 +146,6 @@ def _frame(
     share = float(spread.prior_parts.sum() / max(spread.variances.sum(), 1e-300))
     leaning = "This answer rests" if share > MOSTLY else None
     notes = notes_for(posterior, f"{100 * level:g}% credible intervals", leaning)
+    notes += on_unused(posterior, findings, targets)
     frame.attrs = {"prior_share": share, "rests_on_prior": share > MOSTLY, "notes": notes}
     return frame

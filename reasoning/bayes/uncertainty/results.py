@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from ....datasets._base.errors import listed
+from ..findings import Findings
 from .fit import TableFit
-from .posterior import Posterior
+from .posterior import Posterior, variables_of
 
 MOSTLY = 0.5  # Past this share of its variance, an answer rests on the prior.
 
@@ -44,3 +45,18 @@ def notes_for(posterior: Posterior, start: str, leaning: str | None) -> tuple[st
             "one table can make up for another."
         )
     return tuple(notes)
+
+
+def on_unused(posterior: Posterior, findings: Findings, targets: list[int]) -> tuple[str, ...]:
+    """A learned graph may ignore evidence only because the search missed an arc."""
+    if not (posterior.is_learned and posterior.fit.is_whole):
+        return ()
+    reached = posterior.ancestors(variables_of(findings, targets))
+    apart = {x: posterior.ancestors(variables_of(findings, [x.variable])) for x in findings.items}
+    while joined := [x for x, own in apart.items() if not reached.isdisjoint(own)]:
+        reached.update(*map(apart.pop, joined))
+    note = (
+        "The learned graph has no open path from {}, so that evidence was not used. If the search "
+        "missed an arc, the interval is too narrow."
+    )
+    return (note.format(", ".join(map(findings.describe, apart))),) if apart else ()
