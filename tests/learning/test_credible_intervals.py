@@ -400,8 +400,8 @@ def test_evidence_may_move_a_value_within_its_bin():
         (net.credible_interval(Var("y") > 2, {"s": 0}), tails[0]),
         (net.credible_interval("s", Var("y") > 2), tails[0] / tails.sum()),
     ]:
-        estimate, low, high = found.iloc[0]
-        assert low < truth < high < low + 7 * abs(estimate - truth)
+        _, low, high = found.iloc[0]
+        assert low < truth < high < low + 0.25
     assert np.allclose(net.mean_interval("y", {"other": 1}), net.mean_interval("y"))
 
 
@@ -445,3 +445,4 @@ def test_what_was_not_used_is_named():
     net = fit_network(rows)
     assert "no open path from c='p', so" in repr(net.credible_interval("a", {"b": "x", "c": "p"}))
     assert "no open path" not in repr(net.credible_interval("a", {"b": "x"}))
+    assert "only one state" in repr(fit_network(rows.assign(d=0), []).credible_interval("d"))

@@ -22,7 +22,7 @@ from .bounds import Spread, beta_bounds, probability_bounds, student_bounds
 from .linearisation import Linearised, of_mean, of_states
 from .posterior import Posterior
 from .posterior_draws import drawn_answers, widened
-from .results import MOSTLY, IntervalFrame, notes_for, on_unused
+from .results import MOSTLY, IntervalFrame, notes_for, on_constants, on_unused
 from .tilts import with_tilted_mean, with_tilted_probabilities
 
 _DRAWS, _MOST_DRAWN_STATES = 2000, 2000
@@ -146,6 +146,6 @@ def _frame(
     share = float(spread.prior_parts.sum() / max(spread.variances.sum(), 1e-300))
     leaning = "This answer rests" if share > MOSTLY else None
     notes = notes_for(posterior, f"{100 * level:g}% credible intervals", leaning)
-    notes += on_unused(posterior, findings, targets)
+    notes += on_unused(posterior, findings, targets) + on_constants(posterior, findings, targets)
     frame.attrs = {"prior_share": share, "rests_on_prior": share > MOSTLY, "notes": notes}
     return frame

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from ....datasets._base.errors import listed
+from ....datasets._base.errors import listed, shown
+from ....datasets.intervals import Intervals
 from ..findings import Findings
 from .fit import TableFit
 from .posterior import Posterior, variables_of
@@ -60,3 +61,14 @@ def on_unused(posterior: Posterior, findings: Findings, targets: list[int]) -> t
         "missed an arc, the interval is too narrow."
     )
     return (note.format(", ".join(map(findings.describe, apart))),) if apart else ()
+
+
+def on_constants(posterior: Posterior, findings: Findings, targets: list[int]) -> tuple[str, ...]:
+    """A state that no row had is not in the network, so it gets no share of the doubt."""
+    model = posterior.model
+    return tuple(
+        f"The rows show only one state of {shown(model.names.labels[v])}, and the interval allows "
+        "for no other. If there are others, list them in a categorical column."
+        for v in sorted(variables_of(findings, targets))
+        if len(model.states[v]) == 1 and not isinstance(model.states[v], Intervals)
+    )
