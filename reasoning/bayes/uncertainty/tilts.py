@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ....datasets._base.errors import collected_warnings
 from ..._jit.compiler import Floats
 from ..comparisons import pieces_of
 from ..continuous.sampler import posterior_and_errors
@@ -86,7 +87,8 @@ def _tilted(
 
 
 def _joint(findings: Findings, nodes: Sequence[int]) -> Floats:
-    return posterior_and_errors(findings, Query(QueryKind.JOINT, tuple(nodes)))[0]
+    with collected_warnings():  # The answer itself says if it was sampled.
+        return posterior_and_errors(findings, Query(QueryKind.JOINT, tuple(nodes)))[0]
 
 
 def _tilts(
