@@ -124,6 +124,8 @@ def run_study(
         if graph is None:  # A learned graph carries its bins, unless its search went without.
             reading = {"bins": reading["bins"]} if "bins" in reading.keys() - search.keys() else {}
         net = fit_network(rows, structure, **fitting, **reading, **sampling, random_state=seed)
+    if net._fit.is_of_shares and not averaged:  # Their resamples would be of a made-up size.
+        confidence, consensus, n_resamples = None, None, 0
     if confidence is not None:
         net._with_provenance(
             _resampled(net.graph, net._model.provenance, confidence, graph is None)

@@ -61,7 +61,9 @@ def _described(states: Codebook) -> tuple[str, str]:
 def _size(study: Study) -> list[str]:
     design, sentences = study.design, [f"The table has {counted(len(study.rows), 'row')}."]
     size: Any = format_number(round(design.size))
-    if design.counts is not None:
+    if study.net._fit.is_of_shares:
+        sentences.append("Each row has a share of the cases, whose number is not known.")
+    elif design.counts is not None:
         sentences.append(f"Each row stands for a count of cases, {size} in all.")
     if design.survey is not None:
         sentences.append(
