@@ -8,7 +8,7 @@ FOLDERS := datasets reasoning learning reports
 PINS ?= -c constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet $(PINS)
 
-.PHONY: report picture test test-uncompiled test-bounds lint types docs wheel-check bench clean
+.PHONY: report picture test test-slow test-uncompiled test-bounds lint types docs wheel-check bench clean
 
 report: $(VENV)/.installed
 	$(BIN)/priorly report -o report.html
@@ -19,6 +19,9 @@ picture: report $(VENV)/.installed-dev
 # Each worker starts on its own half of the folders, so they seldom compile the same kernel.
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2 --dist worksteal
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest -n 2 -m slow
 
 test-uncompiled: $(VENV)/.installed-dev
 	NUMBA_DISABLE_JIT=1 $(BIN)/pytest -q -m quick

@@ -21,7 +21,7 @@ class Estimated(float):
     --------
     >>> from priorly.reasoning import Estimated
     >>> Estimated(0.19512, 0.0004)
-    0.19512 ± 0.0004 (Monte Carlo error)
+    0.19512 ± 0.0004 (estimated; Monte Carlo error)
     """
 
     __slots__ = ("stderr",)
@@ -33,7 +33,7 @@ class Estimated(float):
         return number
 
     def __repr__(self) -> str:
-        return f"{self:.6g} ± {float(f'{self.stderr:.1g}'):g} (Monte Carlo error)"
+        return f"{self:.6g} ± {float(f'{self.stderr:.1g}'):g} (estimated; Monte Carlo error)"
 
     def __str__(self) -> str:  # Files and formats still get a plain number.
         return float.__repr__(self)

@@ -196,7 +196,7 @@ def test_a_dose_is_compared_at_the_very_numbers_given():
 
 
 def test_categories_take_their_effect_from_the_tables_unless_the_rows_contradict_them():
-    net = fit_network(ASIA.sample(3000, seed=0), ASIA)
+    net = fit_network(ASIA.sample(3000, seed=0), ASIA, pseudocount=0)
     effect = net.effect("bronc", {"dysp": "yes"}, ("no", "yes"))
     assert list(effect.means) == pytest.approx(
         [net.do({"bronc": x}).query("dysp")["yes"] for x in ("no", "yes")]
@@ -212,6 +212,7 @@ def test_categories_take_their_effect_from_the_tables_unless_the_rows_contradict
     assert "do not bear out" in repr(effect)
 
 
+@pytest.mark.filterwarnings("ignore:Treated and untreated")
 def test_counts_survey_weights_and_groups_each_give_their_own_error():
     rows = confounded(500)
     plain = fit_network(rows, CONFOUNDED).effect("t", "y")
@@ -287,6 +288,15 @@ def test_no_event_in_an_arm_gives_about_newcombes_interval(graph):
     assert 0.15 < effect.ratio_high < 1
 
 
+def test_a_small_trial_gives_its_own_difference_unshrunken():
+    rows = pd.DataFrame({"t": [0] * 30 + [1] * 30, "y": [1] * 6 + [0] * 24 + [1] * 14 + [0] * 16})
+    effect = fit_network(rows, [("t", "y")]).effect("t", "y")
+    assert (effect.estimate, effect.ratio) == pytest.approx((8 / 30, 14 / 6))
+    assert (effect.low, effect.high) == pytest.approx((0.03, 0.47), abs=0.05)
+    with pytest.raises(InputError, match="too few groups"):
+        fit_network(rows, [("t", "y")], groups=rows["t"].to_numpy()).effect("t", "y")
+
+
 def test_a_learned_graph_adjusts_for_earlier_tiers_and_never_for_later_ones():
     random = np.random.default_rng(0)
     t, (age, m, noise) = random.integers(2, size=300), random.normal(size=(3, 300))
@@ -307,12 +317,14 @@ def test_a_hidden_cause_is_passed_by_the_front_door_or_else_named():
     random = np.random.default_rng(0)
     u = random.normal(size=3000)
     t = 1 * (u + random.normal(size=3000) > 0)
-    m = 1.5 * t + random.normal(size=3000)
-    rows = pd.DataFrame({"t": t, "m": m, "y": 2 * m + 3 * u + random.normal(size=3000)})
+    m = t + random.normal(size=3000)
+    rows = pd.DataFrame({"t": t, "m": m, "y": 3 * m + 3 * u + random.normal(size=3000)})
     graph = [("u", "t"), ("u", "y"), ("t", "m"), ("m", "y")]
     effect = fit_network(rows, graph, hidden={"u": 2}, n_restarts=0).effect("t", "y")
     assert (effect.method, effect.mediators) == ("front-door", ("m",))
-    assert 2.6 < effect.low < 3 < effect.high < 3.4
+    assert 2.5 < effect.low < 3 < effect.high < 3.5
+    with pytest.warns(PriorlyWarning, match="do not overlap"):
+        fit_network(rows.assign(m=t), graph, hidden={"u": 2}, n_restarts=0).effect("t", "y")
     net = fit_network(rows, [*graph, ("t", "y")], hidden={"u": 2}, n_restarts=0)
     for ask in (lambda: net.effect("t", "y"), lambda: net.do({"t": 1})):
         with pytest.raises(NotIdentified, match="t <- u -> y"):

@@ -45,7 +45,7 @@ def test_each_kind_of_network_meets_its_references():
     for net in (gaussian_network(), conditional_gaussian_network(), logistic_network()):
         table = crosscheck(net, cases=8).comparisons
         assert set(table["verdict"]) == {"agrees"}
-        peers.append(set(table["peer"]) - {"the closed form"})
+        peers.append(set(table["peer"]) - {"the closed form", "networkx"})
         is_estimate = table["check"].str.endswith("estimated")
         assert ((table["kind"] == "statistical") == is_estimate).all()
     assert peers == [{"pgmpy"}, set(), {"numerical integration"}]

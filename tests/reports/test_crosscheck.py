@@ -18,19 +18,10 @@ from priorly.reasoning import CPT, BayesNet, JointTable, MostProbable, read_netw
 from priorly.reports import crosscheck
 
 EXAM = load_table("exam_marks")
+SLOW_FOR_PGMPY = ("barley", "link", "munin2", "pathfinder", "pigs")
 NETWORKS = [
-    "alarm",
-    "andes",
-    "asia",
-    "barley",
-    "hepar2",
-    "insurance",
-    "link",
-    "munin1",
-    "munin2",
-    "pathfinder",
-    "pigs",
-    "win95pts",
+    *("alarm", "andes", "asia", "hepar2", "insurance", "munin1", "win95pts"),
+    *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW_FOR_PGMPY),
 ]
 
 

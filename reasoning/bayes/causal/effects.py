@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -37,13 +37,17 @@ from .overlap import overlap
 from .question import Question
 from .result import NO_DIFFERENCE, Contrast, Effect, contrast, spanning
 from .rows import Rows, Weighting
-from .selection import NoOverlap, select
-from .standardisation import Means, Sample, back_door, front_door
+from .selection import NoOverlap, Selection, select
+from .standardisation import Means, back_door, front_door
 from .tables import fitted_means, given_means
 
 _ENOUGH_OVERLAP = 0.95
 _GIVE_ROWS = "A saved or updated network keeps no rows: give them as data (--data)."
 _SHARES = "It rests on shares, which do not say how many cases there were, so it has no interval."
+_BY_LINES = (
+    "It takes the network's straight lines as right. A curved confounder would bias it, unless "
+    "you give the rows as data (--data)."
+)
 _UNKNOWN = Means(np.full(2, np.nan), np.full((2, 2), np.nan))
 _ROWS_TO_DRAW = 200_000
 _CASES_FOR_A_STATE, _MOST_STATES, _MOST_AUXILIARIES = 5, 300, 20
@@ -88,7 +92,7 @@ class Inquiry:
         if found.method == "no path":
             return self._no_path(found)
         answer = self._answer(found)
-        first, second = map(_figure, answer.means.values)
+        first, second = map(_figure, self._by_value(answer.means))
         result = self._contrast(answer)
         finding = (
             f"{self._setting()} changes {question.outcome_text} by {self._with_interval(result)}, "
@@ -158,6 +162,7 @@ class Inquiry:
         means, notes = fitted_means(self.net, self.question)
         share = math.nan
         if self.rows is None:
+            notes += (_BY_LINES,) * bool(self.question.model.regressions)
             try:
                 share = overlap(self._sample(found.adjustment_set)[0])
             except NoOverlap:
@@ -176,20 +181,24 @@ class Inquiry:
         places = {x: columns.get(question.model.names.code(x)) for x in found.covariates}
         whole = [x for x, i in places.items() if i is not None and not frame.iloc[:, i].hasnans]
         found = replace(found, covariates=tuple(whole))
-        sample, notes = self._sample((*held, *whole))
+        sample, notes, unweighted = self._sample((*held, *whole))
         mediators, sharpening = (
             list(map(question.model.names.code, x)) for x in (found.mediators, whole)
         )
-        means = front_door(sample, mediators) if mediators else back_door(sample)
+        estimate = partial(front_door, mediators=mediators) if mediators else back_door
+        means = estimate(sample)
+        if unweighted:
+            other = _figure(np.diff(estimate(unweighted).values).item())
+            notes.append(f"If a blank depends instead on its own value, {other} may be nearer.")
         if self.rows is None:  # These rows stand for fewer, and add a little noise of their own.
             scale = 1 + len(frame) / self.size if self.size else math.nan
             means = means._replace(covariance=means.covariance * scale)
-        share = overlap(sample.without([*mediators, *sharpening]))
+        share = overlap(sample.without(sharpening))
         if self.is_of_shares:
             return Answer(found, Means(means.values, _UNKNOWN.covariance), (_SHARES,), share)
         return Answer(found, means, (" ".join([f"It rests on {basis}.", *notes]),), share)
 
-    def _sample(self, covariates: Iterable[Label]) -> tuple[Sample, list[str]]:
+    def _sample(self, covariates: Iterable[Label]) -> Selection:
         if self.rows is None:
             with collected_warnings():  # Drawn rows may lie far out, which is no news to the user.
                 return select(self.question, self._drawn_rows, covariates, ())
@@ -301,7 +310,9 @@ class Inquiry:
 
     def _by_value(self, means: Means) -> pd.Series:
         index = pd.Index(self.question.values, name=self.question.name, tupleize_cols=False)
-        return pd.Series(means.values, index, name=self.question.outcome_text)
+        return pd.Series(
+            means.unpulled(self.question.is_event), index, name=self.question.outcome_text
+        )
 
     def _setting(self) -> str:
         question = self.question
@@ -347,7 +358,7 @@ def _disagree(tables: Means, rows: Means) -> bool:
     """Hausman's test. If the graph is right, its tables give the sharper estimate."""
     sign = np.array([-1, 1])
     sharp, rough = (sign @ means.covariance @ sign for means in (tables, rows))
-    gap = sign @ (tables.values - rows.values)
+    gap = sign @ (tables.values + tables.pulls - rows.values)
     return bool(gap**2 > _DISAGREEMENT**2 * max(rough - sharp, rough / 4))
 
 

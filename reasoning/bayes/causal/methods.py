@@ -85,12 +85,13 @@ class CausalDistribution(UncertainDistribution):
         Notes
         -----
         For categories on a graph that was given, it is the difference between two answers of `do`,
-        with its credible interval, unless the rows contradict that. With numbers, a learned graph,
-        hidden variables, survey weights or groups, it comes from the raw rows, by the g-formula:
-        the outcome is regressed on the treatment and the adjustment set, with curves and
-        interactions, and the predictions under each value are averaged. Rows with a blank in any
-        of those columns are not compared: the result counts them, and if their blanks follow other
-        columns, the rest are weighted to make up for them.
+        less the default prior's pull towards no effect, unless the rows contradict that.
+
+        With numbers, a learned graph, hidden variables, survey weights or groups, it comes from the
+        raw rows, by the g-formula: the outcome is regressed on the treatment and the adjustment
+        set, with curves and interactions, and the predictions under each value are averaged. Rows
+        with a blank in any of those columns are not compared. The result counts them, and if their
+        blanks follow other columns, the rest are weighted to make up for them.
 
         References
         ----------

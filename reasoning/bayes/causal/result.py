@@ -44,14 +44,21 @@ def spanning(contrasts: Iterable[Contrast]) -> Contrast:
     )
 
 
+@np.errstate(all="ignore")
 def contrast(means: Means, is_event: bool, level: float) -> Contrast:
-    """The prior weakens every link of a chain, so the interval also holds the one without it."""
-    unpulled = means.values + means.pulls
-    unpulled = unpulled.clip(means.values / 2, 0.5 + means.values / 2) if is_event else unpulled
-    own, other = (
-        _contrast(means._replace(values=x), is_event, level) for x in (means.values, unpulled)
-    )
-    return spanning([own, other])._replace(estimate=own.estimate, ratio=own.ratio)
+    """The default prior weakens every link of a chain, so its pull is taken out of the estimate.
+
+    The interval holds those with and without it.
+    """
+    values = near = means.unpulled(is_event)
+    if is_event:  # A probability of 0 or 1 could have no variance.
+        near = values.clip(means.values / 2, 0.5 + means.values / 2)
+    contrasts = [_contrast(means._replace(values=x), is_event, level) for x in (means.values, near)]
+    difference, ratio = float(values[1] - values[0]), float(values[1] / values[0])
+    ratio = ratio if values.min() >= 0 else math.nan
+    if np.isfinite(means.covariance).all():
+        contrasts.append(Contrast(*[difference] * 3, *[ratio if values.any() else 1.0] * 3))
+    return spanning(contrasts)._replace(estimate=difference, ratio=ratio)
 
 
 @np.errstate(all="ignore")

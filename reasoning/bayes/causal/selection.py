@@ -11,12 +11,13 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....datasets._base.errors import InputError, listed, shown
+from ....datasets._base.errors import InputError, listed, shown, warn
 from ....datasets._base.types import Label
+from ....datasets.intervals import Intervals
 from ..._jit.compiler import Flags, Floats
 from ..propositions import Proposition
 from .additive_model import AdditiveModel, Columns
@@ -28,6 +29,7 @@ from .standardisation import Sample
 _NEAREST_SHARE, _LEAST_NEAREST = 0.1, 50
 _LEAST_BLANK = 0.02  # of the rows. Fewer can do little harm.
 _LEAST_PROBABILITY, _SIGNIFICANCE = 0.02, 0.01
+_CASES_FOR_A_STATE, _MANY_STATES = 15, 20
 _OUTCOME = -1
 
 
@@ -35,10 +37,16 @@ class NoOverlap(InputError):
     """One of the treatments has no rows to compare."""
 
 
+class Selection(NamedTuple):
+    sample: Sample
+    notes: list[str]  # on the rows that were left out
+    unweighted: Sample | None  # the same, if it was weighted for blanks
+
+
 def select(
     question: Question, source: Rows, covariates: Iterable[Label], auxiliaries: Iterable[Label]
-) -> tuple[Sample, list[str]]:
-    """With sentences on the rows left out. Blanks may depend on the `auxiliaries` too."""
+) -> Selection:
+    """Blanks may depend on the `auxiliaries` too."""
     model, weighting, t = question.model, source.weighting, question.treatment
     code = model.names.code
     held = sorted(map(code, {*covariates, *question.conditioned}))
@@ -73,13 +81,17 @@ def select(
         notes.append(
             f"Only {used:,} could be compared, for blanks in {listed(blank)}. "
             + (
-                "Those blanks follow other columns, so the rows were weighted to make up for them. "
-                "That fails if a blank depends on its own value."
+                "Those blanks follow other columns, so the rows were weighted to make up for them."
                 if is_weighted
                 else f"The other {meeting - used:,} are taken to be like them."
             )
         )
-    return _near_settings(sample), notes
+    coefficients = sum(len(np.unique(sample.columns[v])) for v in held if v not in numbers)
+    if question.is_event and coefficients > max(used / _CASES_FOR_A_STATE, _MANY_STATES):
+        notes.append("So few rows for each state leave part of the confounding. Merge rare states.")
+        warn(notes[-1])
+    unweighted = _near_settings(whole.take(is_known)) if is_weighted else None
+    return Selection(_near_settings(sample), notes, unweighted)
 
 
 def _treatment(question: Question, rows: Observations) -> tuple[Floats, tuple[float, ...], bool]:
@@ -114,6 +126,17 @@ def _require_rows(question: Question, sample: Sample) -> None:
             f"Treated and untreated rows do not overlap: too few rows{which}{where} have the "
             "outcome and all that must be adjusted for."
         )
+    if (groups := sample.weighting.groups) is not None:
+        sides = [treated == arm for arm in range(len(arms))] or [np.ones(len(treated), bool)]
+        if min(len(np.unique(groups[sample.compared][side])) for side in sides) < 4 - len(sides):
+            raise InputError(
+                "There are too few groups to tell the treatment's effect from theirs: each value "
+                "needs at least two."
+            )
+    states = (question.model.states[question.model.names.code(x)] for x in question.outcomes)
+    is_scale = any(isinstance(x, Intervals) for x in states)
+    if question.is_event and is_scale and not np.nansum(sample.outcome):
+        raise InputError(f"No row has {question.outcome}. Compare it with a number by < or >.")
 
 
 def _without_blanks(sample: Sample, held: list[int], auxiliaries: Columns) -> tuple[Sample, bool]:

@@ -38,6 +38,10 @@ class Means(NamedTuple):
     freedom: float = np.inf  # the degrees of freedom of that covariance
     pulls: Floats | float = 0.0  # by how much each would move without the prior
 
+    def unpulled(self, are_probabilities: bool) -> Floats:
+        values = self.values + self.pulls
+        return values.round(15).clip(0, 1) if are_probabilities else values
+
 
 @dataclass(frozen=True)
 class Sample:

@@ -59,10 +59,10 @@ class JointAnswers:
 
     @property
     def pulls(self) -> Floats:
-        """How far each would move, to first order, if tables had just their rows' own shares."""
+        """How far each would move, to first order, if the default prior left the shares alone."""
         net, pulls = self._posterior.model.engine.net, np.zeros(len(self.values))
         for v, gradients in gradients_by_table(self._linearised, net.value_start).items():
-            if isinstance(fit := self._posterior.fit.nodes[v], TableFit):
+            if isinstance(fit := self._posterior.fit.nodes[v], TableFit) and fit.given is None:
                 excess = fit.counts / net.table(v) - (cases := fit.counts.sum(-1, keepdims=True))
                 pulls += gradients @ (excess / np.maximum(cases, 1)).ravel()
         return pulls

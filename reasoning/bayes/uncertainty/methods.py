@@ -184,7 +184,7 @@ class UncertainDistribution(Distribution):
         >>> net = fit_network(rows, [("ward", "death")])
         >>> found = net.predict_interval(pd.DataFrame({"ward": ["a", "b"]}), "death")
         >>> found["low"][1].round(2).tolist(), found["high"][1].round(2).tolist()
-        ([0.31, 0.26], [0.49, 0.55])
+        ([0.32, 0.28], [0.49, 0.54])
         """
         require_between("level", level, 0, 1)
         model, posterior = self._model, self._posterior()
