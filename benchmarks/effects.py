@@ -109,7 +109,7 @@ def standard(name: str, rows: int, seed: int) -> str:
 
 KINDS = ("lines", "curves and steps", "varying effect", "event", "dose", "blanks", "survey weights")
 KINDS += ("groups", "learned graph", "front door")
-CASES = dict.fromkeys(KINDS, generated) | dict.fromkeys(("alarm", "insurance", "hepar2"), standard)
+CASES = dict.fromkeys(KINDS, generated) | dict.fromkeys(("alarm", "hepar2", "win95pts"), standard)
 
 
 def main() -> None:
