@@ -2,14 +2,15 @@
 
 Our times are of the whole call, from the frame. bnlearn's leave out starting R and reading the
 rows, and FLOP's leave out standardising them. Each is the shortest of three runs, or one run of
-bnlearn past 100 columns. The distance is
-between equivalence classes, to the true graph.
+bnlearn past 100 columns. The distance is between equivalence classes, to the true graph.
 
 Networks: bnlearn's `tabu` gets the columns in the file's order, which in some files is the true
 one and then breaks its ties. So it also gets them shuffled, which changes nothing for ours. Its
 graph is scored by priorly's BIC, which the tests hold to pgmpy's. The default search does not end
 on BIC, so `score="bic"` is shown too, and what the default gains over that in the log likelihood of
 a new row. The default was chosen on the first six networks, and not on the second six.
+Where tables are large for 10,000 rows, BIC rates the true graph far below those found, and most of
+the distance is arcs that it cannot afford.
 
 Bootstrap: `boot.strength` uses `hc`, on a cluster of all cores whose start is not timed. Each is
 run once. The error is the sum over pairs of the squared gap between the strength and 1 for a true

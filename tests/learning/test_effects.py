@@ -297,6 +297,13 @@ def test_a_small_trial_gives_its_own_difference_unshrunken():
         fit_network(rows, [("t", "y")], groups=rows["t"].to_numpy()).effect("t", "y")
 
 
+def test_a_treatment_that_no_row_had_could_do_anything():
+    rows = pd.DataFrame({"t": pd.Categorical(["a"] * 200, ["a", "b"]), "y": [0, 1] * 100})
+    with pytest.warns(PriorlyWarning, match="do not overlap"):
+        effect = fit_network(rows, [("t", "y")]).effect("t", "y")
+    assert (effect.low, effect.high) == pytest.approx((-0.5, 0.5), abs=0.02)
+
+
 def test_a_learned_graph_adjusts_for_earlier_tiers_and_never_for_later_ones():
     random = np.random.default_rng(0)
     t, (age, m, noise) = random.integers(2, size=300), random.normal(size=(3, 300))

@@ -51,7 +51,7 @@ _BY_LINES = (
 _UNKNOWN = Means(np.full(2, np.nan), np.full((2, 2), np.nan))
 _ROWS_TO_DRAW = 200_000
 _CASES_FOR_A_STATE, _MOST_STATES, _MOST_AUXILIARIES = 5, 300, 20
-_DISAGREEMENT = 3.0  # standard errors
+_DISAGREEMENT, _LEAST_FREEDOM = 3.0, 20  # standard errors, and the rows' degrees of freedom
 
 
 class Answer(NamedTuple):
@@ -359,7 +359,8 @@ def _disagree(tables: Means, rows: Means) -> bool:
     sign = np.array([-1, 1])
     sharp, rough = (sign @ means.covariance @ sign for means in (tables, rows))
     gap = sign @ (tables.values + tables.pulls - rows.values)
-    return bool(gap**2 > _DISAGREEMENT**2 * max(rough - sharp, rough / 4))
+    is_large = gap**2 > _DISAGREEMENT**2 * max(rough - sharp, rough / 4)
+    return bool(is_large and rows.freedom >= _LEAST_FREEDOM)
 
 
 def _figure(value: float) -> str:

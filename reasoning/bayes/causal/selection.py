@@ -194,7 +194,7 @@ def _propensities(
             -2 * weights @ np.log(np.where(is_seen, fit.means, 1 - fit.means) + 1e-300)
         )
     freedom = max(len(fits[1].coefficients) - len(fits[0].coefficients), 1)
-    is_telling = chdtrc(freedom, max(deviances[0] - deviances[1], 0)) < _SIGNIFICANCE
+    is_telling = chdtrc(freedom, max(float(deviances[0] - deviances[1]), 0.0)) < _SIGNIFICANCE
     return fits[1].means if is_telling else None
 
 

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ..._jit.compiler import Floats
 from ..distribution import Distribution
 from ..model import Model
 from ..structure import intervened
 from ..uncertainty import joint_answers
+from ..uncertainty.fit import TableFit
 from .question import Question
 from .standardisation import Means
 
@@ -23,7 +25,17 @@ def fitted_means(net: Any, question: Question) -> tuple[Means, tuple[str, ...]]:
     ]
     answers = joint_answers.joint_answers(net, asked)
     freedom = answers.freedom(_DIFFERENCE)
-    return Means(answers.values, answers.covariance, freedom, answers.pulls), answers.notes
+    covariance = answers.covariance + np.diag(_are_unseen(net, question) * question.is_event)
+    return Means(answers.values, covariance, freedom, answers.pulls), answers.notes
+
+
+def _are_unseen(net: Any, question: Question) -> Floats:
+    """1 for a value that no row had, of which the default prior can tell nothing."""
+    fit, states = net._fit.nodes[question.treatment], question.model.states[question.treatment]
+    codes = np.array([states.find(value) for value in question.values])
+    if not isinstance(fit, TableFit) or fit.given is not None or codes.min() < 0:
+        return np.zeros(2)
+    return np.asarray(fit.counts.reshape(-1, len(states)).sum(axis=0)[codes] < 0.5, float)
 
 
 def given_means(question: Question) -> tuple[Means, tuple[str, ...]]:
