@@ -127,7 +127,10 @@ def test_every_kind_of_question_against_draws_from_the_posterior(seed):
     under = np.einsum("an,acn,bcn->bn", a, c, d[:2, :, 0])
     assert both.covariance == pytest.approx(np.cov(under), abs=0.04 * under.var(axis=1).max())
     plain = [diamond(seed, 1500, 0).do({"b": x}).query("d")[0] for x in (0, 1)]
-    assert both.pulls == pytest.approx(plain - both.values, abs=1e-4)
+    asked = [Question({"d": 0}, None, {"b": x}) for x in (0, 1)]
+    smoothed = joint_answers(diamond(seed, 1500, None), asked)
+    assert smoothed.pulls == pytest.approx(plain - smoothed.values, abs=2e-4)
+    assert not both.pulls.any()  # A prior that was given is meant.
     assert both.interval([-1, 1]) == pytest.approx(ends_of(under[1] - under[0]), abs=0.005)
 
 
