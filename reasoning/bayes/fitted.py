@@ -23,7 +23,7 @@ class FittedNetwork(BayesNet):
     """A `BayesNet` that remembers how it was fitted, as `fit_network` and `update_network` give.
 
     Its counts and its prior give `credible_interval` and `predict_interval`. A JSON file keeps
-    them, and other formats keep only the network.
+    them, and other formats keep only the network. It holds its rows for `effect`, in memory only.
 
     Parameters
     ----------
@@ -39,8 +39,8 @@ class FittedNetwork(BayesNet):
 
     Each bin remembers its number of rows and their mean, and the count of each common value: one
     with five rows and 0.5% of them all. Whole numbers or days that span at most 200 are all
-    counted. The column's range is noted to two digits. No row is kept. This summary is saved with
-    the network, and `update_network` adds to it. With a binned variable:
+    counted. The column's range is noted to two digits. This summary, but no row, is saved with the
+    network, and `update_network` adds to it. With a binned variable:
 
     - A number as evidence, in `do` or in a scored row stands for its bin, as do several in one bin.
     - `impute` gives the likeliest bin's mean, rounded if the column was of whole numbers or days.
@@ -156,8 +156,8 @@ class FittedNetwork(BayesNet):
         return pd.DataFrame(values.reshape(table.shape), table.index, table.columns, copy=True)
 
     @wraps(BayesNet.do)
-    def do(self, interventions: Any, *arguments: Any, **named: Any) -> FittedNetwork:
-        model = super().do(interventions, *arguments, **named)._model
+    def do(self, interventions: Any) -> FittedNetwork:
+        model = super().do(interventions)._model
         chosen = by_variable(model, interventions, "An intervention")
         return self._of(model, self._fit.after_setting(chosen))
 

@@ -67,10 +67,6 @@ class JointAnswers:
                 pulls += gradients @ (excess / np.maximum(cases, 1)).ravel()
         return pulls
 
-    def prior_share(self, weights: ArrayLike) -> float:
-        """The part of a weighted sum's variance that is the prior's, and not the rows'."""
-        return float(self._spread(weights).prior_shares.item())
-
     @property
     def notes(self) -> tuple[str, ...]:
         leans = self._linearised.spread(self._posterior).prior_shares.max() > MOSTLY
