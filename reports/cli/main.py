@@ -23,7 +23,7 @@ _COMMANDS = {
     "sample": ("rows", "Draw rows from a network."),
     "evaluate": ("analyses", "Cross-validate the learners on a table."),
     "fit": ("models", "Fit a learner to a table, and save it."),
-    "predict": ("models", "Add a saved learner's prediction to each row of a table."),
+    "predict": ("predict", "Add a saved learner's prediction to each row of a table."),
     "learn": ("learn", "Learn a network from a table, and report on it."),
     "validate": ("validate", "Check a network against a table, and cross-validate it."),
     "convert": ("convert", "Write a network in another format."),
