@@ -25,13 +25,14 @@ from ...datasets.schema import Schema
 from ...reasoning._base.dask_partitions import by_partition
 from ...reasoning._jit.compiler import Floats
 from .inputs import as_frame, as_target, as_weights
-from .targets import Target, class_codes, class_target, number_target
+from .targets import ClassWeight, Target, class_codes, class_target, class_weighted, number_target
 
 
 class Learner(BaseEstimator):  # type: ignore[misc]
     """Any of priorly's classifiers and regressors. All follow scikit-learn's protocol."""
 
     _target: Hashable  # its name; set by fitting
+    class_weight: ClassWeight = None  # a parameter of the classifiers in which it has a meaning
 
     def _restore(self) -> None:
         """Sets the attributes that a file leaves out, since they follow from the others."""
@@ -116,12 +117,14 @@ class TableLearner(Learner):
 
     def _fit_encoded(self, table: Encoded, target: Target) -> Self:
         self._set_labels(table.schema, target)
-        self._learn(table, target)
+        self._learn(table, class_weighted(target, self.class_weight))
         return self
 
     def _partial_fit(
         self, X: Any, y: Any, classes: Iterable[Any] | None = None, weights: Any = None
     ) -> Self:
+        if isinstance(self.class_weight, str):
+            raise InputError("partial_fit cannot balance classes. Give class_weight as a dict.")
         resume = self.__sklearn_is_fitted__()
         named = [] if classes is None else pd.Series(list(classes)).tolist()
         table, target = self._read_training(X := converted(X), y, resume, named)
@@ -129,7 +132,7 @@ class TableLearner(Learner):
         with self._all_or_nothing():
             earlier = copy.copy(self) if resume else None
             self._set_labels(table.schema, target)
-            self._learn_more(table, target, earlier)
+            self._learn_more(table, class_weighted(target, self.class_weight), earlier)
         return self
 
     def _learn_more(self, table: Encoded, target: Target, earlier: Self | None) -> None:

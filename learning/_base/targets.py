@@ -1,16 +1,18 @@
 """The column that a learner is to predict."""
 
-from collections.abc import Hashable, Iterable
-from typing import Any, NamedTuple, Self
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...datasets._base.errors import InputError, counted, listed
+from ...datasets._base.errors import InputError, counted, listed, require_number, shown
 from ...datasets.kinds import as_numbers, require_squarable, unit_of
 from ...datasets.labels import BLANK, Codebook, Codes, row_name, sorted_labels
 from ...reasoning._jit.compiler import Flags, Floats
+
+ClassWeight: TypeAlias = Literal["balanced"] | Mapping[Any, float] | None
 
 
 class Target(NamedTuple):
@@ -35,6 +37,43 @@ def class_target(y: pd.Series, known: Codebook) -> Target:
     if ordered.labels != found.labels:
         codes = np.array([ordered.code(label) for label in found.labels], np.int32)[codes]
     return Target(codes, label_array(ordered.labels), y.name)
+
+
+def class_weighted(target: Target, class_weight: ClassWeight) -> Target:
+    """The target with each row's weight multiplied by that of its class."""
+    if class_weight is None or target.classes is None:
+        return target
+    totals = np.bincount(target.values, target.weights, target.class_count)
+    if isinstance(class_weight, Mapping):
+        by_class = _named_weights(class_weight, target.classes)
+    elif isinstance(class_weight, str) and class_weight == "balanced":
+        by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    else:
+        raise InputError(
+            "class_weight must be None, 'balanced' or a dict of weights by class, not "
+            f"{shown(class_weight)}."
+        )
+    if not by_class @ totals:
+        raise InputError("class_weight leaves every row with a weight of zero.")
+    weights = by_class[target.values]
+    return target._replace(weights=weights if target.weights is None else weights * target.weights)
+
+
+def _named_weights(class_weight: Mapping[Any, float], classes: NDArray[Any]) -> Floats:
+    """A class that is not named has 1. If all are named, so may be others, which a fold lacks."""
+    book = Codebook(classes.tolist(), "class", "the target")
+    by_class, others = np.full(len(book), np.nan), []
+    for label, weight in class_weight.items():
+        require_number(f"The class_weight of {shown(label)}", weight, least=0)
+        if label in book:
+            by_class[book.code(label)] = weight
+        else:
+            others.append(label)
+    if others and np.isnan(by_class).any():
+        raise InputError(
+            f"class_weight names {listed(others)}, but the classes are {listed(book.labels)}."
+        )
+    return np.nan_to_num(by_class, nan=1.0)
 
 
 def number_target(y: pd.Series) -> Target:
