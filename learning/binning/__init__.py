@@ -1,0 +1,1 @@
+"""Tables cut into bins, for the learners that grow trees from histograms."""
