@@ -65,6 +65,7 @@ from .forms import (
     shared,
     write_fields,
 )
+from .tree_sums import TREE_SUM
 from .values import VALUE
 
 
@@ -180,6 +181,7 @@ _TREE = record(
     regression=Field("regression", BOOL),
 )
 _DECISION_TREE = _TABLE | {"tree": Field("_tree", _TREE)}
+_TREE_SUM = _TABLE | {"trees": Field("_trees", TREE_SUM)}
 
 _EXTREMES = record(
     Extremes, values=Field("values", MATRIX), count=Field("counts", array(np.float64, 3))

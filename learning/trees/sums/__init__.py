@@ -1,0 +1,1 @@
+"""Sums of two-way trees, which forests and boosted models both are."""
