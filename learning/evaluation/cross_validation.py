@@ -20,7 +20,7 @@ from ...datasets.frames import converted
 from ...datasets.kinds import with_numbers
 from ...datasets.labels import one_or_many
 from .._base.estimators import TableLearner
-from .._base.inputs import as_target
+from .._base.inputs import as_target, as_weights
 from .._base.targets import encode_classes, number_target
 from .cross_validation_result import CrossValidation, tabulate
 from .curves import ONE_SIDED_FOLDS
@@ -39,6 +39,7 @@ def cross_validate(
     stratify: bool = True,
     groups: ColumnLike | Literal[False] | None = None,
     time: ColumnLike | Literal[False] | None = None,
+    sample_weight: ColumnLike | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
 ) -> CrossValidation:
@@ -71,6 +72,9 @@ def cross_validate(
         category. The rows are cut in order into one block more than there are folds, and each
         later block is predicted from all those before it. Rows of equal time stay in one block.
         With `groups` too, a fold does not train on its own groups' earlier rows.
+    sample_weight : array-like, optional
+        A weight above 0 for each row, in fitting and in every score. A row is held out whole, and
+        counts as one observation in the intervals, whatever its weight.
     random_state : int or None, default 0
         For the shuffle.
     n_jobs : int, optional
@@ -115,10 +119,12 @@ def cross_validate(
         named = (x.categorical for x in models.values() if x.categorical is not None)
         X = with_numbers(X, [name for names in named for name in one_or_many(names)])
     options = FoldOptions(cv, n_repeats, stratify, groups, time, random_state)
-    experiment = Experiment.of(X, y, kinds.pop(), options)
+    experiment = Experiment.of(X, y, kinds.pop(), options, sample_weight)
     folds, truth = experiment.plan.folds, experiment.truth
     calls = [(fit_and_predict, model, X, truth, f) for model in models.values() for f in folds]
-    runs = list(run_all(calls, len(calls), "Cross-validating", n_jobs))
+    runs = [
+        x._replace(answers=None) for x in run_all(calls, len(calls), "Cross-validating", n_jobs)
+    ]
     by_model = {name: runs[i * len(folds) : (i + 1) * len(folds)] for i, name in enumerate(models)}
     result = experiment.tabulate(by_model)
     # A missing area shows in the summary, and changes no other score.
@@ -136,16 +142,20 @@ class Experiment:
     index: pd.Index
 
     @classmethod
-    def of(cls, X: Any, y: Any, regression: bool, options: FoldOptions) -> Self:
+    def of(
+        cls, X: Any, y: Any, regression: bool, options: FoldOptions, weights: Any = None
+    ) -> Self:
         target = as_target(X, y)
         if len(target) < 2:
             raise InputError("Cross-validation needs at least two rows.")
         strata = None if regression else Strata(*encode_classes(target))
         classes, actual = strata or (None, number_target(target).values)
         plan = choose_folds(X, target, strata if options.stratify else None, options)
-        truth = GroundTruth(
-            target, classes, actual, () if regression else positive_classes_of(actual)
-        )
+        weights = as_weights(X, weights, "sample_weight")
+        if weights is not None and not weights.all():
+            raise InputError("sample_weight is 0 in some rows, which no fold can score. Drop them.")
+        positives = () if regression else positive_classes_of(actual)
+        truth = GroundTruth(target, classes, actual, positives, weights)
         return cls(truth, plan, X.index if hasattr(X, "iloc") else target.index)
 
     def tabulate(self, held_out: dict[str, list[Predictions]]) -> CrossValidation:

@@ -186,7 +186,7 @@ class CrossValidation(Summarised):
         Returns
         -------
         pandas.DataFrame
-            Actual classes down, and predicted across.
+            Actual classes down, and predicted across. Rows count by their weights, if any.
 
         Raises
         ------
@@ -196,7 +196,7 @@ class CrossValidation(Summarised):
         name = self._name(model)
         pooled, classes = pool(self._repeats[name]), pd.Index(self._classes())
         cells = pooled.actual.astype(np.intp) * len(classes) + pooled.predicted
-        counts = np.bincount(cells, minlength=len(classes) ** 2).reshape(len(classes), -1)
+        counts = np.bincount(cells, pooled.weights, len(classes) ** 2).reshape(len(classes), -1)
         heading = f"predicted by {name}" if len(self._repeats) > 1 else "predicted"
         return with_model_name(
             pd.DataFrame(counts, classes.rename("actual"), classes), name, heading

@@ -27,7 +27,6 @@ from .holdout import (
     Shared,
     encoded_rows,
     fit_and_predict,
-    fitted_copy,
     one_blas_thread,
     or_reason,
     predict_rows,
@@ -54,6 +53,7 @@ def evaluate(
     drop: Iterable[Label] = (),
     groups: Label = None,
     time: Label = None,
+    sample_weight: Label = None,
     cv: Folds = None,
     n_repeats: int = 1,
     random_state: int | None = 0,
@@ -102,6 +102,9 @@ def evaluate(
         alone. It is not learned from unless it is in `keep`, and rows where it is blank are left
         out. By default the folds are shuffled, and a table in time order gets a second score.
         False for no such score.
+    sample_weight : label, optional
+        A column or index level that weighs the rows, as in `cross_validate`. It is not learned
+        from unless it is in `keep`, and rows where it is blank or 0 are left out.
     cv, n_repeats, random_state, n_jobs : optional
         As in `cross_validate`, but above 100,000 rows the default is five folds.
 
@@ -172,11 +175,22 @@ def evaluate(
     codes = [x for _, model in wanted for x in _categorical_of(model)]
     kind, is_cut = task_of(wanted, task), is_given(cv)
     prepared = prepare_task(
-        frame, target, categorical, keep, drop, kind, groups, time, is_cut=is_cut, unread=codes
+        frame,
+        target,
+        categorical,
+        keep,
+        drop,
+        kind,
+        groups,
+        time,
+        sample_weight=sample_weight,
+        is_cut=is_cut,
+        unread=codes,
     )
     asked = dict(wanted) if isinstance(models, Mapping) else [model for _, model in wanted]
     lists = {"models": asked, "categorical": categorical, "keep": keep, "drop": drop}
     choices = {"task": task, "scoring": scoring, "groups": groups, "time": time, "cv": cv}
+    choices["sample_weight"] = sample_weight
     arguments: dict[str, Any] = {name: value for name, value in lists.items() if value}
     arguments |= {name: value for name, value in choices.items() if value is not None}
     arguments |= ({} if n_repeats == 1 else {"n_repeats": n_repeats}) | {"random_state": seed}
@@ -229,7 +243,7 @@ def _categorical_of(model: Any) -> list[Label]:
 
 def _experiment(task: Task, options: FoldOptions) -> Experiment:
     try:
-        return Experiment.of(task.X, task.y, task.regression, options)
+        return Experiment.of(task.X, task.y, task.regression, options, task.weights)
     except InputError as error:
         if not task.subject or not task.by_subject or "group" not in str(error):
             raise
@@ -291,7 +305,7 @@ class _Runner:
 def _fit_to_all(estimator: Any, X: Any, truth: GroundTruth, whole: Fold, shared: Shared) -> Any:
     rows = rows_for(estimator, X, whole, shared)
     with collected_warnings():  # The folds give the notices.
-        model = fitted_copy(estimator, rows.train, truth.y)
+        model = truth.fit(estimator, rows.train, whole.training_rows(len(X)))
         model.predict(rows.test)
     return model
 
@@ -311,7 +325,7 @@ def _baseline(experiment: Experiment, scoring: str | None) -> dict[str, list[Pre
     coded = replace(truth, y=pd.Series(y), classes=classes)
     if experiment.plan.times is not None:
         return {name: [fit_and_predict(guess, y[:, None], coded, fold) for fold in folds]}
-    guess.fit(y[:, None], y)
+    guess.fit(y[:, None], y, sample_weight=truth.weights)
     return {name: [predict_rows(guess, y[fold.test, None], coded, fold.test) for fold in folds]}
 
 

@@ -14,6 +14,7 @@ from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from ...datasets._base.errors import (
@@ -29,6 +30,7 @@ from ...datasets.labels import Codebook
 from ...datasets.schema import Schema
 from ...reasoning._base.dask_partitions import recoverable
 from ...reasoning._base.progress import progress
+from ...reasoning._jit.compiler import Floats
 from .._base.estimators import TableLearner
 from .._base.inputs import row_count
 from .folds import Fold, Rows
@@ -60,6 +62,18 @@ class GroundTruth:
     classes: Codebook | None
     actual: NDArray[Any]  # codes, or numbers
     positive_classes: tuple[int, ...]  # those that are set against the rest
+    weights: Floats | None = None
+
+    def fit(self, estimator: Any, X: Any, rows: Rows) -> Any:
+        """A copy of the estimator, fitted to X, which holds those rows."""
+        model = clone(estimator) if hasattr(estimator, "get_params") else copy.deepcopy(estimator)
+        if self.weights is None:
+            model.fit(X, self.y.take(rows))
+        elif has_fit_parameter(model, "sample_weight"):
+            model.fit(X, self.y.take(rows), sample_weight=self.weights[rows])
+        else:
+            raise InputError(f"{type(model).__name__} takes no sample_weight.")
+        return model
 
 
 def run_all(
@@ -102,12 +116,6 @@ def reason_for(error: Exception) -> str:
 
 def take(X: Any, rows: Rows) -> Any:
     return X.take(rows) if hasattr(X, "iloc") else _safe_indexing(X, rows)
-
-
-def fitted_copy(estimator: Any, X: Any, y: pd.Series) -> Any:
-    model = clone(estimator) if hasattr(estimator, "get_params") else copy.deepcopy(estimator)
-    model.fit(X, y)
-    return model
 
 
 class FoldRows(NamedTuple):
@@ -153,12 +161,12 @@ def fit_and_predict(
     estimator: Any, X: Any, truth: GroundTruth, fold: Fold, shared: Shared = None
 ) -> Predictions:
     rows = rows_for(estimator, X, fold, shared)
-    y_train = truth.y.take(fold.training_rows(len(truth.y)))
+    train = fold.training_rows(len(truth.y))
     with collected_warnings() as met:
         started = time.perf_counter()
-        model = fitted_copy(estimator, rows.train, y_train)
+        model = truth.fit(estimator, rows.train, train)
         fit_time = time.perf_counter() - started
-        predictions = predict_rows(model, rows.test, truth, fold.test, y_train)
+        predictions = predict_rows(model, rows.test, truth, fold.test, train)
     met += rows.warnings
     for warning in met:
         if type(warning) not in NOTICES:
@@ -171,7 +179,7 @@ def fit_and_predict(
 
 
 def predict_rows(
-    model: Any, X: Any, truth: GroundTruth, rows: Rows, y_train: Any = None
+    model: Any, X: Any, truth: GroundTruth, rows: Rows, train: Rows | None = None
 ) -> Predictions:
     """A fitted model's predictions for X, whose right answers are those of `rows`."""
     actual, classes, name = truth.actual[rows], truth.classes, type(model).__name__
@@ -182,13 +190,14 @@ def predict_rows(
     given = np.asarray(getattr(model, method if is_ours else "predict")(X))
     seconds = time.perf_counter() - started
     blank, no_scores = np.full(len(actual), np.nan), np.empty((len(actual), 0))
-    result = Predictions(actual, given, blank, no_scores, predict_time=seconds)
+    weights = None if truth.weights is None else truth.weights[rows]
+    result = Predictions(actual, given, blank, no_scores, predict_time=seconds, weights=weights)
     if classes is None:
         if not np.isfinite(given).all():
             raise InputError(f"{name} predicted values that are not finite.")
         return result._replace(predicted=given.reshape(len(actual)))
     scores = given if is_ours else np.asarray(getattr(model, method)(X)) if method else None
-    labels = model.classes_ if hasattr(model, "classes_") else np.unique(y_train)
+    labels = model.classes_ if hasattr(model, "classes_") else np.unique(truth.y.take(train))
     known = np.fromiter(map(classes.find, labels), np.int32)
     if scores is not None and scores.ndim == 1:
         scores = np.column_stack([-scores, scores])[:, : len(known)]
@@ -202,7 +211,11 @@ def predict_rows(
     # A class that the training rows lacked gets no probability, or the lowest decision value.
     full = np.full((len(actual), len(classes)), 0.0 if method == "predict_proba" else -1e30)
     full[:, known] = scores
-    if method == "predict_proba":
-        result = result._replace(probability=full[np.arange(len(actual)), actual])
-    positives = truth.positive_classes
-    return result._replace(scores=full[:, list(positives)], positive_classes=positives)
+    result = result._replace(positive_classes=truth.positive_classes)
+    return with_answers(result, full, method == "predict_proba")
+
+
+def with_answers(result: Predictions, answers: Floats, are_probabilities: bool) -> Predictions:
+    if are_probabilities:
+        result = result._replace(probability=answers[np.arange(len(answers)), result.actual])
+    return result._replace(scores=answers[:, list(result.positive_classes)], answers=answers)

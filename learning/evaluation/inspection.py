@@ -20,7 +20,7 @@ from ...reasoning._base.limits import current_limits, seconds_text
 from ..trees.estimators import ID3Classifier, TreeRegressor
 from .cross_validation import Experiment
 from .folds import DEFAULT_FOLDS, Fold, Rows
-from .holdout import GroundTruth, fitted_copy, one_blas_thread, or_reason, predict_rows, run_all
+from .holdout import GroundTruth, one_blas_thread, or_reason, predict_rows, run_all
 from .metrics import Metric, Predictions, pool
 
 _SECONDS = 3.0
@@ -207,7 +207,7 @@ def _on_both_sides(
     train = fold.training_rows(len(X))
     seen = _sample(train, max(len(fold.test), _LEAST_ROWS), np.random.default_rng(fold.number))
     with collected_warnings():
-        model = fitted_copy(model, X.take(train), truth.y.take(train))
+        model = truth.fit(model, X.take(train), train)
         training, held_out = (predict_rows(model, X.take(r), truth, r) for r in (seen, fold.test))
     return training, held_out
 
@@ -219,7 +219,7 @@ def _with_columns_shuffled(
     train, rows = fold.training_rows(len(X)), fold.test.repeat(donors.shape[1])
     held_out = X.take(rows)
     with collected_warnings():
-        model = fitted_copy(model, X.take(train), truth.y.take(train))
+        model = truth.fit(model, X.take(train), train)
         results = [predict_rows(model, held_out, truth, rows)]
         for place in places:
             changed = held_out.copy(deep=False)

@@ -34,10 +34,18 @@ class Predictions(NamedTuple):
     fit_time: float = 0.0
     predict_time: float = 0.0
     warnings: frozenset[type] = frozenset()
+    weights: Floats | None = None
+    # By row and class, while `evaluate` chooses: probabilities, or else decision values.
+    answers: Floats | None = None
+
+    @property
+    def has_probabilities(self) -> bool:
+        return not np.isnan(self.probability[0])
 
 
 def pool(folds: Sequence[Predictions]) -> Predictions:
-    by_row = ("actual", "predicted", "probability", "scores")
+    fields = ("actual", "predicted", "probability", "scores", "weights", "answers")
+    by_row = [x for x in fields if all(getattr(fold, x) is not None for fold in folds)]
     joined: dict[str, Any] = {x: np.concatenate([getattr(f, x) for f in folds]) for x in by_row}
     ends = np.cumsum([len(fold.actual) for fold in folds])[:-1]
     return folds[0]._replace(**joined, fold_ends=tuple(ends))
@@ -51,31 +59,48 @@ def positive_classes_of(actual: NDArray[Any]) -> tuple[int, ...]:
     return tuple(range(len(sizes))) if len(sizes) <= MOST_RANKED_CLASSES else ()
 
 
-def _accuracy(predictions: Predictions) -> Floats:
+def _mean(values: Floats, weights: Floats | None) -> Floats:
+    """Each row's contribution to a weighted mean, to first order."""
+    if weights is None:
+        return values
+    mean = np.average(values, weights=weights)
+    contributions: Floats = mean + (values - mean) * weights / weights.mean()
+    return contributions
+
+
+def _is_right(predictions: Predictions) -> Floats:
     return np.equal(predictions.actual, predictions.predicted).astype(np.float64)  # type: ignore[no-any-return]
 
 
+def _accuracy(predictions: Predictions) -> Floats:
+    return _mean(_is_right(predictions), predictions.weights)
+
+
 def _log_loss(predictions: Predictions) -> Floats:
-    return np.abs(np.log(np.maximum(predictions.probability, _LEAST_PROBABILITY)))
+    losses = np.abs(np.log(np.maximum(predictions.probability, _LEAST_PROBABILITY)))
+    return _mean(losses, predictions.weights)
 
 
 def _balanced_accuracy(predictions: Predictions) -> Floats:
-    return _mean_of_means(_accuracy(predictions), predictions.actual)
+    return _mean_of_means(_is_right(predictions), predictions.actual, predictions.weights)
 
 
-def _mean_of_means(values: Floats, classes: NDArray[Any]) -> Floats:
+def _mean_of_means(values: Floats, classes: NDArray[Any], weights: Floats | None) -> Floats:
     """Each row's contribution to the mean of the classes' means, to first order."""
-    sizes = np.bincount(classes)
-    means = np.bincount(classes, values) / np.maximum(sizes, 1)
-    weights = len(classes) / np.count_nonzero(sizes) / sizes[classes]
-    contributions: Floats = means[sizes > 0].mean() + (values - means[classes]) * weights
+    weights = np.ones(len(values)) if weights is None else weights
+    sizes = np.bincount(classes, weights)
+    means = np.bincount(classes, values * weights) / np.where(sizes > 0, sizes, 1)
+    leverage = len(classes) / np.count_nonzero(sizes) * weights / sizes[classes]
+    contributions: Floats = means[sizes > 0].mean() + (values - means[classes]) * leverage
     return contributions
 
 
 def _auc(predictions: Predictions) -> Floats:
     """The mean over the positive classes, each against the rest."""
     by_class = [
-        auc_contributions(predictions.actual == code, scores, predictions.fold_ends)
+        auc_contributions(
+            predictions.actual == code, scores, predictions.fold_ends, predictions.weights
+        )
         for code, scores in zip(predictions.positive_classes, predictions.scores.T, strict=True)
     ]
     defined = [x for x in by_class if not np.isnan(x[0])]
@@ -94,12 +119,16 @@ def two_sided_folds(is_positive: Flags, fold_ends: tuple[int, ...]) -> list[slic
 
 
 def auc_contributions(
-    is_positive: Flags, scores: Floats, fold_ends: tuple[int, ...] = ()
+    is_positive: Flags,
+    scores: Floats,
+    fold_ends: tuple[int, ...] = (),
+    weights: Floats | None = None,
 ) -> Floats:
     """Each row's contribution to the folds' mean ROC AUC, weighted by their rows."""
     contributions = np.full(len(is_positive), np.nan)
+    weights = np.ones(len(scores)) if weights is None else weights
     for fold in two_sided_folds(is_positive, fold_ends):
-        contributions[fold] = _delong_contributions(is_positive[fold], scores[fold])
+        contributions[fold] = _delong_contributions(is_positive[fold], scores[fold], weights[fold])
     is_ranked = ~np.isnan(contributions)
     if is_ranked.all() or not is_ranked.any():
         return contributions
@@ -110,17 +139,19 @@ def auc_contributions(
     return contributions
 
 
-def _delong_contributions(is_positive: Flags, scores: Floats) -> Floats:
+def _delong_contributions(is_positive: Flags, scores: Floats, weights: Floats) -> Floats:
     """From each row's placement value: the share of the other side that it is ranked past."""
     levels = np.unique(scores, return_inverse=True)[1]
-    positives = np.bincount(levels, is_positive) / is_positive.sum()
-    negatives = np.bincount(levels, ~is_positive) / (~is_positive).sum()
+    positives, negatives = (
+        np.bincount(levels, side) / side.sum()
+        for side in (weights * is_positive, weights * ~is_positive)
+    )
     below = negatives.cumsum() - negatives / 2
     above = positives[::-1].cumsum()[::-1] - positives / 2
     placements = np.where(is_positive, below[levels], above[levels])
     # The AUC is the mean of either side alone, so both sides' errors count in full.
-    auc = float(placements[is_positive].mean())
-    return 2 * _mean_of_means(placements, is_positive.astype(np.intp)) - auc
+    auc = float(positives @ below)
+    return 2 * _mean_of_means(placements, is_positive.astype(np.intp), weights) - auc
 
 
 class Metric(NamedTuple):
@@ -158,8 +189,8 @@ CLASSIFICATION_METRICS = {
     "roc_auc": Metric("ROC AUC", _auc, is_share=True),
 }
 REGRESSION_METRICS = {
-    "rmse": Metric("RMSE", lambda x: (x.predicted - x.actual) ** 2, power=0.5),
-    "mae": Metric("mean absolute error", lambda x: abs(x.predicted - x.actual)),
+    "rmse": Metric("RMSE", lambda x: _mean((x.predicted - x.actual) ** 2, x.weights), power=0.5),
+    "mae": Metric("mean absolute error", lambda x: _mean(abs(x.predicted - x.actual), x.weights)),
 }
 METRICS = CLASSIFICATION_METRICS | REGRESSION_METRICS
 
@@ -172,8 +203,9 @@ def all_scores(predictions: Predictions, regression: bool, with_auc: bool) -> di
     wanted = (name for name in metrics_for(regression) if with_auc or name != "roc_auc")
     scores = {name: METRICS[name].of(predictions) for name in wanted}
     if regression:
-        variance = predictions.actual.var()
-        scores["r2"] = 1 - scores["rmse"] ** 2 / variance if variance else np.nan
+        actual, weights = predictions.actual, predictions.weights
+        variance = np.average((actual - np.average(actual, weights=weights)) ** 2, weights=weights)
+        scores["r2"] = 1 - scores["rmse"] ** 2 / variance if np.ptp(actual) else np.nan
     return scores
 
 

@@ -22,6 +22,7 @@ from ...datasets.kinds import (
     with_numbers,
 )
 from ...datasets.labels import column_named
+from .._base.inputs import as_weights
 from .._base.targets import encode_classes, number_target
 from .leaks import Leak, find_leaks
 from .subjects import Subject, find_subject
@@ -64,6 +65,8 @@ class Task:
         If some rows are copies of others, a number for each row, which copies share.
     groups, time : pandas.Series or None
         The values that cut the folds.
+    weights : ndarray or None
+        Each row's weight, if a column gives them.
     subject : Subject or None
         Whose rows they are, if subjects repeat.
     by_subject : bool
@@ -84,6 +87,7 @@ class Task:
     copies: NDArray[np.intp] | None
     groups: pd.Series | None
     time: pd.Series | None
+    weights: NDArray[np.float64] | None
     subject: Subject | None
     by_subject: bool
     order: TimeOrder | None
@@ -188,6 +192,7 @@ def prepare_task(
     groups: Hashable = None,
     time: Hashable = None,
     *,
+    sample_weight: Hashable = None,
     is_cut: bool = False,
     unread: Iterable[Hashable] = (),
     known_ids: Mapping[Hashable, str] | None = None,
@@ -201,13 +206,14 @@ def prepare_task(
     frame = Conventions.attached(frame).attach(pd.DataFrame(as_pandas(frame)))
     frame = frame.set_axis(frame.columns.to_flat_index(), axis=1)
     target, kept = column_named(frame, target).name, _names(frame, keep)
-    frame = _with_levels(frame, (groups, time))
-    roles = _roles(frame, target, {"group": groups, "time": time})
+    frame = _with_levels(frame, (groups, time, sample_weight))
+    roles = _roles(frame, target, {"group": groups, "time": time, "weight": sample_weight})
     categorical, drop = _names(frame, categorical), _names(frame, drop)
     as_written = [*categorical, *drop, *_names(frame, unread), *roles.values()]
     frame = with_numbers(frame, as_written + [target] * (task == "classification"))
     conventions, remarks = Conventions.attached(frame), list[str]()
     frame = _filled_rows(frame, [target, *roles.values()], remarks)
+    frame, weights = _weighted_rows(frame, roles.get("weight"), remarks)
     # A copy has one block for each type, and a wide table's rows are far quicker to take from that.
     rows = (frame.astype(dict.fromkeys(categorical, "category")) if categorical else frame).copy()
     y, regression = _read_target(rows[target], task, remarks)
@@ -255,6 +261,7 @@ def prepare_task(
         copies=copies,
         groups=ties.groups,
         time=ties.time,
+        weights=weights,
         subject=ties.subject,
         by_subject=ties.by_subject,
         order=ties.order,
@@ -283,16 +290,25 @@ def _filled_rows(frame: pd.DataFrame, needed: list[Hashable], remarks: list[str]
     return frame
 
 
+def _weighted_rows(
+    frame: pd.DataFrame, name: Hashable, remarks: list[str]
+) -> tuple[pd.DataFrame, NDArray[np.float64] | None]:
+    if name is None or (weights := as_weights(frame, frame[name], shown(name))) is None:
+        return frame, None
+    if weightless := int((weights == 0).sum()):
+        remarks.append(f"Left out {counted(weightless, 'row')} where {name} is 0.")
+    return frame.loc[weights > 0], weights[weights > 0]
+
+
 def _take_cuts(
     selection: _Selection, frame: pd.DataFrame, roles: dict[str, Hashable]
 ) -> dict[str, pd.Series]:
-    """By role, the columns that cut the folds. They are not learned from, unless they are kept."""
+    """By role, the columns that cut the folds or weigh the rows, which are learned from if kept."""
     for role, name in roles.items():
         if name not in selection.kept:
             selection.leave_out([name], role)
-            selection.remarks.append(
-                f"The {role} column, {name}, cuts the folds, and is not learned from."
-            )
+            does = "weighs the rows" if role == "weight" else "cuts the folds"
+            selection.remarks.append(f"The {role} column, {name}, {does}, and is not learned from.")
     return {role: frame[name] for role, name in roles.items()}
 
 
@@ -389,7 +405,7 @@ def _with_index(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _roles(frame: pd.DataFrame, target: Hashable, asked: dict[str, Any]) -> dict[str, Hashable]:
-    """The columns that cut the folds, under the table's own names."""
+    """The columns that cut the folds or weigh the rows, under the table's own names."""
     roles = {}
     for role, name in asked.items():
         if not isinstance(name, Hashable):
