@@ -28,7 +28,8 @@ test-uncompiled: $(VENV)/.installed-dev
 
 # Numba's cache does not tell checked code from unchecked, so this has a cache of its own.
 test-bounds: $(VENV)/.installed-dev
-	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 NUMBA_CACHE_DIR=$(abspath build/bounds) $(BIN)/pytest -q -m quick
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 NUMBA_CACHE_DIR=$(abspath build/bounds) \
+		$(BIN)/pytest -q -m quick -W 'ignore:Cannot cache' $(TESTS)
 
 docs: $(VENV)/.installed-dev
 	$(BIN)/python docs/build_site.py
@@ -44,8 +45,8 @@ types: $(VENV)/.installed-dev
 	for folder in $(FOLDERS); do ln -sfn ../../../$$folder build/types/priorly/$$folder; done
 	cd build/types && $(BIN)/mypy --config-file ../../pyproject.toml --strict -p priorly
 
-wheel-check: $(VENV)/.installed-dev
-	bash .ci/check-wheel $(BIN)/python $(PINS)
+wheel-check:
+	bash .ci/check-wheel $(PYTHON) $(PINS)
 
 # Rewrites benchmarks/results and the headline figures. `make bench ONLY=search` reruns some.
 bench: $(VENV)/.installed-bench

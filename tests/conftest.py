@@ -1,4 +1,9 @@
+import gc
+
 import pytest
+
+# A full collection walks every library and compiled kernel, and would take a tenth of the time.
+gc.set_threshold(*gc.get_threshold()[:2], 1000)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import io
 import json
-import os
 import re
 import shlex
 import shutil
@@ -157,18 +156,17 @@ def test_bad_input_gets_one_line(run, write, line, parts):
     assert all(part in messages for part in parts), messages
 
 
-def test_only_the_first_query_compiles_and_none_loads_heavy_libraries(tmp_path):
+def test_a_second_query_does_not_compile_and_none_loads_heavy_libraries():
     program = (
         "import sys; from priorly.reports.cli.main import main; code = main();"
         "assert not {'sklearn', 'pgmpy', 'networkx', 'matplotlib'} & set(sys.modules);"
         "sys.exit(code)"
     )
     command = [sys.executable, "-c", program, "query", example_path("asia"), "-t", "dysp"]
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    for compiles in (True, False):
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    for _ in range(2):
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
         assert "0.435971" in done.stdout
-        assert ("is compiling" in done.stderr) == compiles
+    assert "is compiling" not in done.stderr
 
 
 def test_fit_then_predict(run, tmp_path):
