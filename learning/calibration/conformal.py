@@ -1,0 +1,109 @@
+"""Prediction intervals from held-out errors, by normalised conformal prediction.
+
+Errors often grow with the prediction, and are often larger on one side. So each is divided by the
+usual error on its side at its prediction. A new row's quotient is as likely to take any rank among
+the held-out ones, and so a quantile of theirs bounds it.
+
+See Lei, G'Sell, Rinaldo, Tibshirani and Wasserman, Distribution-Free Predictive Inference for
+Regression, 2018, and Vovk, Cross-Conformal Predictors, 2015.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...datasets._base.errors import InputError, counted, require_between
+from ...reasoning._jit.compiler import Floats
+from .weights import effective_rows
+
+_POINTS = 1000  # of the scores' distribution
+_PARTS = 10  # for cross-fitting
+_BIN_ROWS, _MOST_BINS = 40, 20
+_PRIOR_ROWS = 2.0
+
+
+class Spread(NamedTuple):
+    """The usual error below and above a prediction, which between the knots is interpolated."""
+
+    knots: Floats
+    below: Floats
+    above: Floats
+
+    @classmethod
+    def of(cls, predicted: Floats, errors: Floats, weights: Floats) -> Self:
+        """The predictions are sorted, and the weights average 1."""
+        count = int(np.clip(np.sqrt(len(errors) / _BIN_ROWS * 2), 1, _MOST_BINS))
+        cuts = predicted[np.arange(1, count) * len(errors) // count]
+        bins = np.unique(np.searchsorted(cuts, predicted, "right"), return_inverse=True)[1]
+        rows, sizes = np.bincount(bins, weights), weights * abs(errors)
+        usual = (np.bincount(bins, sizes) + 0.1 * sizes.mean() + 1e-300) / (rows + 0.1)
+        below, above = (
+            (np.bincount(bins, sizes * side) + _PRIOR_ROWS * usual)
+            / (np.bincount(bins, weights * side) + _PRIOR_ROWS)
+            for side in (errors < 0, errors > 0)
+        )
+        return cls(np.bincount(bins, weights * predicted) / rows, below, above)
+
+    def at(self, predicted: Floats) -> tuple[Floats, Floats]:
+        below, above = (np.interp(predicted, self.knots, x) for x in (self.below, self.above))
+        return below, above
+
+
+class Errors(NamedTuple):
+    """What is kept of a regressor's held-out errors."""
+
+    spread: Spread
+    scores: Floats  # rising: errors over their spread
+    covered: Floats  # the share of the rows with that score or less
+    rows: float  # effective
+    least: float  # 0 if no target is negative, and otherwise -inf
+
+    @classmethod
+    def of(
+        cls, predicted: Floats, actual: Floats, weights: Floats, groups: NDArray[np.integer] | None
+    ) -> Self:
+        rows, order = effective_rows(weights, groups), np.argsort(predicted, kind="stable")
+        predicted, errors = predicted[order], (actual - predicted)[order]
+        weights = weights[order] / weights.mean()
+        # A spread that had seen a row would make its error look smaller than a new row's.
+        parts = (np.arange(len(order)) if groups is None else groups[order]) % _PARTS
+        scores = np.empty(len(order))
+        for part in np.unique(parts):
+            own = parts == part
+            rest = own if own.all() else ~own
+            below, above = Spread.of(predicted[rest], errors[rest], weights[rest]).at(predicted[own])
+            scores[own] = abs(errors[own]) / np.where(errors[own] < 0, below, above)
+        rising = np.argsort(scores)
+        covered = np.cumsum(weights[rising])
+        covered /= covered[-1]
+        kept = np.unique(np.searchsorted(covered, 1 - np.linspace(0, 1, _POINTS) ** 2))
+        kept = kept if len(scores) > _POINTS else np.arange(len(scores))
+        spread, least = Spread.of(predicted, errors, weights), -np.inf if actual.min() < 0 else 0.0
+        return cls(spread, scores[rising[kept]], covered[kept], rows, least)
+
+    def interval(self, predicted: Floats, level: float) -> tuple[Floats, Floats]:
+        require_between("level", level, 0, 1)
+        needed = level * (1 + 1 / self.rows) - 1e-12
+        if needed > 1:
+            digits = max(2, math.ceil(math.log10(self.rows)))
+            most = math.floor(self.rows / (self.rows + 1) * 10**digits) / 10**digits
+            raise InputError(
+                f"A level of {level} needs {math.ceil(level / (1 - level) - 1e-6):,} held-out rows "
+                f"or groups. This model's are worth {counted(int(self.rows + 1e-6), 'row')}, which "
+                f"support a level of at most {most}."
+            )
+        score = self.scores[np.searchsorted(self.covered, needed)]
+        below, above = self.spread.at(predicted)
+        low = np.maximum(predicted - score * below, np.minimum(predicted, self.least))
+        return low, predicted + score * above
+
+    def is_sound(self) -> bool:
+        spread, scores = np.array(self.spread), np.array([self.scores, self.covered])
+        return (
+            bool(np.isfinite(spread).all() and (spread[1:].min() >= 0) and scores.min() >= 0)
+            and bool((np.diff(scores) >= 0).all() and self.covered[-1] == 1)
+            and 1 <= self.rows < np.inf
+            and self.least <= 0
+        )

@@ -1,0 +1,233 @@
+"""Decision rules: which rows to flag, for a recall, a precision or the least expected cost.
+
+A recall is had by a quantile of the class's held-out probabilities. The lowest threshold that
+reaches a precision owes some of that to luck, so it must do so with a standard error to spare.
+Costs need no search, since the probabilities are calibrated.
+
+See Elkan, The Foundations of Cost-Sensitive Learning, 2001.
+"""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...datasets._base.display import Summarised, format_number, format_probability
+from ...datasets._base.errors import InputError, counted, require_between, shown
+from ...datasets.labels import Codebook
+from ...reasoning._jit.compiler import Floats
+from .trade_off import TradeOff
+from .weights import effective_rows, wilson
+
+Costs: TypeAlias = Mapping[Hashable, float | Mapping[Hashable, float]] | pd.DataFrame
+"""Of a "miss" and a "false_alarm", or by actual and then predicted class."""
+
+_MISTAKES = {"miss", "false_alarm"}
+_SPARE = 1.0  # standard errors of a precision
+_FEWEST_FLAGGED = 20  # rows, to show a precision
+
+
+class HeldOutRows(NamedTuple):
+    """Some of them, on which to try a table of costs."""
+
+    probabilities: NDArray[np.float32]
+    actual: NDArray[np.int64]
+    weights: Floats
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DecisionRule(Summarised):
+    """How a classifier's `predict` decides, and how that did on held-out rows.
+
+    Attributes
+    ----------
+    positive : label
+        The class to flag.
+    threshold : float
+        A row is flagged if that class's probability is at least this. Any other row gets the
+        likeliest of the other classes. It is NaN if a table of costs chooses among many classes.
+    goal : str
+        What was asked for, in words.
+    recall, precision, flagged : float
+        The share of the class's rows that were flagged, of the flagged rows that were of the
+        class, and of all rows that were flagged.
+    cost : float
+        The mean cost of a row, or NaN if no costs were given.
+    figures : pandas.DataFrame
+        Those three shares, as `held_out`, with the `low` and `high` ends of 95% intervals.
+    """
+
+    positive: Hashable
+    threshold: float
+    goal: str
+    recall: float
+    precision: float
+    flagged: float
+    cost: float
+    figures: pd.DataFrame
+    _code: int
+    _costs: Floats | None  # by actual and predicted class, if there is no threshold
+    _choice: str  # how the positive class was chosen, if nobody named it
+
+    def _decide(self, probabilities: Floats) -> NDArray[np.intp]:
+        if self._costs is not None:
+            return (probabilities @ self._costs).argmin(axis=1)  # type: ignore[no-any-return]
+        scores = probabilities.copy()
+        scores[:, self._code] = np.where(scores[:, self._code] >= self.threshold, 2, -1)
+        return scores.argmax(axis=1)  # type: ignore[no-any-return]
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        name = shown(self.positive)
+        rule = (
+            f"flags {name}{self._choice} where its probability is at least "
+            f"{format_probability(self.threshold, 3)}"
+            if self._costs is None
+            else "predicts the class of least expected cost"
+        )
+        said = [f"For {self.goal}, the model {rule}."]
+        recall, precision, _ = (
+            f"{x:.0%} ({low:.0%} to {high:.0%})" for x, low, high in self.figures.to_numpy()
+        )
+        said.append(
+            f"On held-out rows that flagged {self.flagged:.1%} as {name} and found {recall} of "
+            f"that class. Of those flagged, {precision} were right."
+            if self.flagged
+            else f"On held-out rows that flagged none as {name}."
+        )
+        if not math.isnan(self.cost):
+            said.append(f"The mean cost of a row was {format_number(self.cost, 3)}.")
+        return said, self.figures
+
+
+def check_request(recall: Any, precision: Any, costs: Any) -> bool:
+    """Whether a rule is asked for. It refuses what no rows could make right."""
+    asked = {"recall": recall, "precision": precision, "costs": costs}
+    if len(given := [name for name, value in asked.items() if value is not None]) > 1:
+        raise InputError(f"A rule has one goal. Give {' or '.join(given)}, not both.")
+    for name in set(given) - {"costs"}:
+        if not isinstance(asked[name], Real) or not 0 < asked[name] <= 1:
+            raise InputError(
+                f"{name} must be above 0 and at most 1, such as 0.8, not {shown(asked[name])}."
+            )
+    if costs is not None and not (isinstance(costs, Mapping | pd.DataFrame) and len(costs)):
+        raise InputError(
+            "costs must be like {'miss': 10, 'false_alarm': 1}, or a table by actual and then "
+            f"predicted class, not {shown(costs)}."
+        )
+    return bool(given)
+
+
+def positive_code(classes: Codebook, trade_offs: list[TradeOff], positive: Any) -> int:
+    """As named, or else the rarest class, and in a tie the later."""
+    if positive is not None:
+        return classes.code(positive)
+    return min(range(len(classes)), key=lambda code: (trade_offs[code].share or 1, -code))
+
+
+def choose_rule(
+    classes: Codebook,
+    trade_offs: list[TradeOff],
+    sample: HeldOutRows | None,
+    *,
+    recall: float | None,
+    precision: float | None,
+    costs: Any,
+    positive: Any,
+) -> DecisionRule:
+    code = positive_code(classes, trade_offs, positive)
+    curve, label = trade_offs[code], classes.labels[code]
+    if not curve.share:
+        raise InputError(f"No held-out row is of the class {shown(label)}, so no rule can find it.")
+    table, pair, threshold, cost = None, None, math.nan, math.nan
+    if recall is not None:
+        goal, threshold = f"a recall of {100 * recall:g}%", _for_recall(curve, recall)
+    elif precision is not None:
+        goal = f"a precision of {100 * precision:g}%"
+        threshold = _for_precision(curve, precision, label)
+    elif set(costs) == _MISTAKES:
+        for name in _MISTAKES:
+            require_between(f"The cost of a {name.replace('_', ' ')}", costs[name], 0)
+        goal = f"a cost of {costs['miss']:g} for a miss and {costs['false_alarm']:g} for a false alarm"
+        pair = np.array([[0, costs["false_alarm"]], [costs["miss"], 0]], np.float64)
+    else:
+        goal, table = "the table of costs", _cost_table(costs, classes)
+        if len(classes) == 2:
+            table, pair = None, table[np.ix_([1 - code, code], [1 - code, code])]
+    if pair is not None:
+        false_alarm, miss = pair[0, 1] - pair[0, 0], pair[1, 0] - pair[1, 1]
+        threshold = float(false_alarm / (false_alarm + miss))
+    hits, flagged = curve.at(threshold)
+    if pair is not None:
+        missed = curve.share - hits
+        cost = float(pair.ravel() @ [1 - flagged - missed, flagged - hits, missed, hits])
+    share, positives, rows = curve.share, curve.positives, curve.rows
+    if table is not None and sample is not None:
+        chosen = (sample.probabilities @ table).argmin(axis=1)
+        weights, is_positive = sample.weights / sample.weights.sum(), sample.actual == code
+        cost, share = float(weights @ table[sample.actual, chosen]), weights @ is_positive
+        hits, flagged = weights @ (is_positive & (chosen == code)), weights @ (chosen == code)
+        positives = min(positives, effective_rows(weights * is_positive))
+        rows = min(rows, effective_rows(weights))
+    shares = np.array([hits / (share or np.nan), hits / (flagged or np.nan), flagged]).clip(max=1)
+    low, high = wilson(shares, np.array([positives, flagged * rows, rows]))
+    figures = pd.DataFrame(
+        {"held_out": shares, "low": low, "high": high}, ["recall", "precision", "flagged"]
+    )
+    choice = f", the {'rarer' if len(classes) == 2 else 'rarest'} class," * (positive is None)
+    found, right, flagged = shares.tolist()
+    return DecisionRule(
+        label, threshold, goal, found, right, flagged, cost, figures, code, table, choice
+    )
+
+
+def _for_recall(curve: TradeOff, recall: float) -> float:
+    """A new row of the class is as likely to take any rank among the held-out ones."""
+    needed = min(1.0, recall * (1 + 1 / curve.positives))
+    return float(curve.thresholds[np.argmax(curve.recall >= needed - 1e-9)])
+
+
+def _for_precision(curve: TradeOff, precision: float, label: Any) -> float:
+    rows = curve.flagged * curve.rows
+    is_enough = rows >= min(_FEWEST_FLAGGED, curve.share * curve.rows / 2)
+    safe = np.where(is_enough, wilson(curve.precision, rows, _SPARE)[0], 0)
+    if (reached := np.flatnonzero(safe >= precision)).size:
+        # Of the thresholds that find as many, the highest has the fewest false alarms.
+        return float(curve.thresholds[np.argmax(curve.hits >= curve.hits[reached[-1]])])
+    best = safe.argmax()
+    digits = 3 if safe[best] > 0.99 else 1 - math.floor(math.log10(max(safe[best], 1e-9)))
+    most = math.floor(safe[best] * 10**digits) / 10**digits
+    raise InputError(
+        f"No threshold can be relied on for a precision of {precision:g} for {shown(label)}. The "
+        f"most that {counted(round(curve.rows), 'held-out row')} support is {most:g}, with a "
+        f"recall of {curve.recall[best]:.2g}. Ask for that or less, or for a recall."
+    )
+
+
+def _cost_table(costs: Any, classes: Codebook) -> Floats:
+    """By actual and predicted class. Unless it is listed, a mistake costs 1 and a hit nothing."""
+    table = 1 - np.eye(len(classes))
+    rows = costs.to_dict("index") if isinstance(costs, pd.DataFrame) else costs
+    if any(name in _MISTAKES and name not in classes for name in rows):
+        raise InputError("Give the costs of both a 'miss' and a 'false_alarm', and no others.")
+    for actual, row in rows.items():
+        code = classes.code(actual)
+        others = classes.labels[:code] + classes.labels[code + 1 :]
+        cells = row if isinstance(row, Mapping) else dict.fromkeys(others, row)
+        for predicted, cost in cells.items():
+            if not isinstance(cost, Real) or not math.isfinite(cost):
+                raise InputError(
+                    f"The cost of taking {shown(actual)} for {shown(predicted)} must be a number, "
+                    f"not {shown(cost)}."
+                )
+            table[code, classes.code(predicted)] = cost
+        if table[code, code] > table[code].min() or not np.ptp(table[code]):
+            raise InputError(
+                f"For a row of the class {shown(actual)}, the right answer must cost the least. "
+                "The table's rows are the actual classes, and a gain is a negative cost."
+            )
+    return table
