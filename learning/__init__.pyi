@@ -1,3 +1,6 @@
+from .calibration.classifier import CalibratedClassifier
+from .calibration.regressor import ConformalRegressor
+from .calibration.rules import DecisionRule
 from .ensembles.adaboost import AdaBoostClassifier
 from .ensembles.bagging import BaggingClassifier
 from .evaluation.cross_validation import cross_validate
@@ -30,7 +33,10 @@ __all__ = [
     "BaggingClassifier",
     "BayesNetClassifier",
     "C45Classifier",
+    "CalibratedClassifier",
+    "ConformalRegressor",
     "CrossValidation",
+    "DecisionRule",
     "DeltaRuleClassifier",
     "DeltaRuleRegressor",
     "Evaluation",

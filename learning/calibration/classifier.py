@@ -168,10 +168,11 @@ class CalibratedClassifier(Wrapper, Classifier):
         precision : float, optional
             The share of flagged rows that must be right, with as many found as can be. The
             held-out rows must reach it with a standard error to spare.
-        costs : dict or DataFrame, optional
+        costs : dict, DataFrame or "balanced", optional
             ``{"miss": 10, "false_alarm": 1}``, or a table: a frame with a row for each actual class
             and a column for each predicted one, or ``{actual: {predicted: cost}}``, in which one
             number may stand for all of a class's mistakes. A mistake that is not listed costs 1.
+            "balanced" makes each class count the same, for the best balanced accuracy.
         positive : label, optional
             The class to flag. By default the rarest.
 
@@ -285,7 +286,9 @@ class CalibratedClassifier(Wrapper, Classifier):
 
     @property
     def _labels(self) -> Codebook:
-        return Codebook(pd.Index(self.estimator_.classes_, tupleize_cols=False).tolist(), "class", "the model")
+        return Codebook(
+            pd.Index(self.estimator_.classes_, tupleize_cols=False).tolist(), "class", "the model"
+        )
 
     def _decide(self, probabilities: Floats) -> NDArray[np.intp]:
         """Each row's place in `classes_`."""
@@ -336,22 +339,25 @@ class CalibratedClassifier(Wrapper, Classifier):
         ]
         step = -(-len(actual) // min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(classes)))
         rows = np.argsort(actual, kind="stable")[::step]
-        sample = probabilities[rows].astype(np.float32), actual[rows].astype(np.int64), weights[rows]
+        sample = (
+            probabilities[rows].astype(np.float32),
+            actual[rows].astype(np.int64),
+            weights[rows],
+        )
         self._sample = HeldOutRows(*sample) if is_many else None
         self._choose_rule()
 
     def _choose_rule(self) -> None:
-        """`_rule_request` is what the file keeps, since `set_params` may change the arguments."""
-        costs = self.costs.to_dict("index") if isinstance(self.costs, pd.DataFrame) else self.costs
-        goals = {"recall": self.recall, "precision": self.precision, "costs": costs}
-        if self.positive is not None:
-            self._labels.code(self.positive)
-        self._request = goals | {"positive": self.positive} if check_request(**goals) else None
-        self._restore()
+        goals: dict[str, Any] = {x: getattr(self, x) for x in ("recall", "precision", "costs")}
+        classes, self.rule_ = self._labels, None
+        positive_code(classes, self._trade_offs, self.positive)  # It refuses an unknown class.
+        if check_request(**goals):
+            self.rule_ = choose_rule(
+                classes, self._trade_offs, self._sample, positive=self.positive, **goals
+            )
 
     def _restore(self) -> None:
-        self.classes_, request = self.estimator_.classes_, self._request
-        self.rule_ = request and choose_rule(self._labels, self._trade_offs, self._sample, **request)
+        self.classes_ = self.estimator_.classes_
 
     def _is_sound(self) -> bool:
         classes, sample = len(self.estimator_.classes_), self._sample
@@ -361,6 +367,7 @@ class CalibratedClassifier(Wrapper, Classifier):
             and (self._calibration.centre is None) == hasattr(self.estimator_, "predict_proba")
             and len(self._trade_offs) == classes
             and all(curve.is_sound() for curve in self._trade_offs)
+            and (self.rule_ is None or self.rule_._is_sound(self._labels))
             and (sample is None) == (classes <= 2)
             and (
                 sample is None

@@ -73,7 +73,9 @@ class Errors(NamedTuple):
         for part in np.unique(parts):
             own = parts == part
             rest = own if own.all() else ~own
-            below, above = Spread.of(predicted[rest], errors[rest], weights[rest]).at(predicted[own])
+            below, above = Spread.of(predicted[rest], errors[rest], weights[rest]).at(
+                predicted[own]
+            )
             scores[own] = abs(errors[own]) / np.where(errors[own] < 0, below, above)
         rising = np.argsort(scores)
         covered = np.cumsum(weights[rising])

@@ -24,8 +24,8 @@ from ...reasoning._jit.compiler import Floats
 from .trade_off import TradeOff
 from .weights import effective_rows, wilson
 
-Costs: TypeAlias = Mapping[Hashable, float | Mapping[Hashable, float]] | pd.DataFrame
-"""Of a "miss" and a "false_alarm", or by actual and then predicted class."""
+Costs: TypeAlias = Mapping[Hashable, float | Mapping[Hashable, float]] | pd.DataFrame | str
+"""Of a "miss" and a "false_alarm"; by actual and then predicted class; or "balanced"."""
 
 _MISTAKES = {"miss", "false_alarm"}
 _SPARE = 1.0  # standard errors of a precision
@@ -53,26 +53,47 @@ class DecisionRule(Summarised):
         likeliest of the other classes. It is NaN if a table of costs chooses among many classes.
     goal : str
         What was asked for, in words.
-    recall, precision, flagged : float
-        The share of the class's rows that were flagged, of the flagged rows that were of the
-        class, and of all rows that were flagged.
     cost : float
         The mean cost of a row, or NaN if no costs were given.
-    figures : pandas.DataFrame
-        Those three shares, as `held_out`, with the `low` and `high` ends of 95% intervals.
     """
 
     positive: Hashable
     threshold: float
     goal: str
-    recall: float
-    precision: float
-    flagged: float
     cost: float
-    figures: pd.DataFrame
+    _figures: Floats  # by row of `figures`
     _code: int
     _costs: Floats | None  # by actual and predicted class, if there is no threshold
     _choice: str  # how the positive class was chosen, if nobody named it
+
+    @property
+    def recall(self) -> float:
+        """The share of the class's held-out rows that were flagged."""
+        return float(self._figures[0, 0])
+
+    @property
+    def precision(self) -> float:
+        """The share of the flagged held-out rows that were of the class, or NaN if none was."""
+        return float(self._figures[1, 0])
+
+    @property
+    def flagged(self) -> float:
+        """The share of all held-out rows that were flagged."""
+        return float(self._figures[2, 0])
+
+    @property
+    def figures(self) -> pd.DataFrame:
+        """Those three shares as `held_out`, with the `low` and `high` ends of 95% intervals."""
+        names = ["recall", "precision", "flagged"]
+        return pd.DataFrame(self._figures, names, ["held_out", "low", "high"])
+
+    def _is_sound(self, classes: Codebook) -> bool:
+        table = self._costs
+        return (
+            classes.find(self.positive) == self._code >= 0
+            and self._figures.shape == (3, 3)
+            and (0 <= self.threshold <= 1 if table is None else table.shape == (len(classes),) * 2)
+        )
 
     def _decide(self, probabilities: Floats) -> NDArray[np.intp]:
         if self._costs is not None:
@@ -91,7 +112,7 @@ class DecisionRule(Summarised):
         )
         said = [f"For {self.goal}, the model {rule}."]
         recall, precision, _ = (
-            f"{x:.0%} ({low:.0%} to {high:.0%})" for x, low, high in self.figures.to_numpy()
+            f"{x:.0%} ({low:.0%} to {high:.0%})" for x, low, high in self._figures
         )
         said.append(
             f"On held-out rows that flagged {self.flagged:.1%} as {name} and found {recall} of "
@@ -114,10 +135,14 @@ def check_request(recall: Any, precision: Any, costs: Any) -> bool:
             raise InputError(
                 f"{name} must be above 0 and at most 1, such as 0.8, not {shown(asked[name])}."
             )
-    if costs is not None and not (isinstance(costs, Mapping | pd.DataFrame) and len(costs)):
+    if not (
+        len(costs)
+        if isinstance(costs, Mapping | pd.DataFrame)
+        else str(costs) in ("None", "balanced")
+    ):
         raise InputError(
-            "costs must be like {'miss': 10, 'false_alarm': 1}, or a table by actual and then "
-            f"predicted class, not {shown(costs)}."
+            "costs must be like {'miss': 10, 'false_alarm': 1}, a table by actual and then "
+            f"predicted class, or 'balanced', not {shown(costs)}."
         )
     return bool(given)
 
@@ -149,15 +174,20 @@ def choose_rule(
     elif precision is not None:
         goal = f"a precision of {100 * precision:g}%"
         threshold = _for_precision(curve, precision, label)
+    elif isinstance(costs, str):
+        shares = np.array([x.share or 1 for x in trade_offs])
+        goal, table = "balanced accuracy", (1 - np.eye(len(shares))) / shares[:, None] / len(shares)
     elif set(costs) == _MISTAKES:
         for name in _MISTAKES:
             require_between(f"The cost of a {name.replace('_', ' ')}", costs[name], 0)
-        goal = f"a cost of {costs['miss']:g} for a miss and {costs['false_alarm']:g} for a false alarm"
+        goal = (
+            f"a cost of {costs['miss']:g} for a miss and {costs['false_alarm']:g} for a false alarm"
+        )
         pair = np.array([[0, costs["false_alarm"]], [costs["miss"], 0]], np.float64)
     else:
         goal, table = "the table of costs", _cost_table(costs, classes)
-        if len(classes) == 2:
-            table, pair = None, table[np.ix_([1 - code, code], [1 - code, code])]
+    if table is not None and len(classes) == 2:
+        table, pair = None, table[np.ix_([1 - code, code], [1 - code, code])]
     if pair is not None:
         false_alarm, miss = pair[0, 1] - pair[0, 0], pair[1, 0] - pair[1, 1]
         threshold = float(false_alarm / (false_alarm + miss))
@@ -174,15 +204,10 @@ def choose_rule(
         positives = min(positives, effective_rows(weights * is_positive))
         rows = min(rows, effective_rows(weights))
     shares = np.array([hits / (share or np.nan), hits / (flagged or np.nan), flagged]).clip(max=1)
-    low, high = wilson(shares, np.array([positives, flagged * rows, rows]))
-    figures = pd.DataFrame(
-        {"held_out": shares, "low": low, "high": high}, ["recall", "precision", "flagged"]
-    )
+    ends = wilson(shares, np.array([positives, flagged * rows, rows]))
+    figures = np.column_stack([shares, *ends])
     choice = f", the {'rarer' if len(classes) == 2 else 'rarest'} class," * (positive is None)
-    found, right, flagged = shares.tolist()
-    return DecisionRule(
-        label, threshold, goal, found, right, flagged, cost, figures, code, table, choice
-    )
+    return DecisionRule(label, threshold, goal, cost, figures, code, table, choice)
 
 
 def _for_recall(curve: TradeOff, recall: float) -> float:

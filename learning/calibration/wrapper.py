@@ -107,12 +107,18 @@ class Wrapper(Learner):
         fitted = self._fitted_copy(X, y, weights)
         if isinstance(X, pd.DataFrame) and isinstance(fitted, TableLearner):
             # A column's kind must not depend on which rows a fold has.
-            X = with_numbers(X, [] if fitted.categorical is None else one_or_many(fitted.categorical))
+            X = with_numbers(
+                X, [] if fitted.categorical is None else one_or_many(fitted.categorical)
+            )
         X = X.tocsr() if hasattr(X, "tocsr") else X if hasattr(X, "__len__") else np.asarray(X)
         if len(y) < 2:
-            raise InputError(f"Holding rows out needs two or more, not {counted(len(y), 'sample')}.")
+            raise InputError(
+                f"Holding rows out needs two or more, not {counted(len(y), 'sample')}."
+            )
         strata = None if is_regressor(self) else Strata(*encode_classes(y))
-        options = FoldOptions(self.cv, 1, True, converted(groups), converted(time), self.random_state)
+        options = FoldOptions(
+            self.cv, 1, True, converted(groups), converted(time), self.random_state
+        )
         plan = choose_folds(X, y, strata, options)
         folds, answers = [fold for fold in plan.folds if fold.repeat == 0], []
         with collected_warnings():  # The fit to every row has given its own.
@@ -133,7 +139,9 @@ class Wrapper(Learner):
         return self._wrap(fitted, held_out)
 
     def _fitted_copy(self, X: Any, y: pd.Series, weights: Floats | None) -> Any:
-        return clone(self.estimator).fit(X, y, **{"sample_weight": weights} if weights is not None else {})
+        return clone(self.estimator).fit(
+            X, y, **{"sample_weight": weights} if weights is not None else {}
+        )
 
     def _check_settings(self, estimator: Any) -> None:
         kind = "regressor" if is_regressor(self) else "classifier"
@@ -151,7 +159,9 @@ class Wrapper(Learner):
     def _learn(self, held_out: HeldOut) -> None:
         raise NotImplementedError
 
-    def _wrap(self, fitted: Any, held_out: HeldOut, scores: Mapping[str, float] | None = None) -> Self:
+    def _wrap(
+        self, fitted: Any, held_out: HeldOut, scores: Mapping[str, float] | None = None
+    ) -> Self:
         self._check_settings(fitted)
         fitted._require_fitted()
         with self._all_or_nothing():

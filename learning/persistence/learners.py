@@ -15,6 +15,8 @@ from ...datasets.conventions import DEFAULT_CONVENTIONS, Conventions
 from ...datasets.schema import Schema
 from ...reasoning._jit import activations
 from .._base.estimators import Learner
+from ..calibration.classifier import CalibratedClassifier
+from ..calibration.regressor import ConformalRegressor
 from ..ensembles.adaboost import AdaBoostClassifier
 from ..ensembles.bagging import BaggingClassifier
 from ..linear.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
@@ -67,6 +69,7 @@ from .forms import (
 )
 from .tree_sums import TREE_SUM
 from .values import VALUE
+from .wrappers import CALIBRATED, CONFORMAL
 
 
 def write_learner(model: Any, writer: Writer) -> dict[str, Any]:
@@ -355,5 +358,7 @@ FITTED: dict[type, Fields] = {
     SVMClassifier: _CLASSES | _SVM,
     BaggingClassifier: _CLASSES | _BAGGING,
     AdaBoostClassifier: _CLASSES | _ADABOOST,
+    CalibratedClassifier: {"estimator": Field("estimator_", _LEARNER), **CALIBRATED},
+    ConformalRegressor: {"estimator": Field("estimator_", _LEARNER), **CONFORMAL},
 }
 _BY_NAME = {kind.__name__: kind for kind in FITTED}

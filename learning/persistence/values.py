@@ -34,6 +34,8 @@ def _write(value: Any, writer: Writer) -> Any:
         return {"network": json.loads(to_json(value))}
     if is_digraph(value):
         return _write_graph(value, writer)
+    if isinstance(value, pd.DataFrame):  # of costs
+        return _write(value.to_dict("index"), writer)
     if isinstance(value, Mapping):
         return {"pairs": _write(list(value.items()), writer)}
     if isinstance(value, tuple):

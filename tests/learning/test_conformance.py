@@ -5,13 +5,21 @@ from priorly import learning
 from priorly.learning.catalogue import LEARNERS
 
 VARIANTS = [
+    learning.CalibratedClassifier(learning.NaiveBayesClassifier(), cv=2),
+    learning.ConformalRegressor(learning.TreeRegressor(), cv=2),
     learning.TextNaiveBayesClassifier("bernoulli"),
     learning.KNNRegressor("auto", average="median", weights="distance"),
     learning.DeltaRuleClassifier(mode="batch", activation="tanh"),
 ]
 
 
+def unmet(estimator):
+    reason = "Among held-out rows, a weight of 2 tells less than two rows do."
+    is_calibrated = isinstance(estimator, learning.CalibratedClassifier)
+    return {"check_sample_weight_equivalence_on_dense_data": reason} if is_calibrated else {}
+
+
 @pytest.mark.filterwarnings("ignore::priorly.datasets.NotConverged")
-@parametrize_with_checks([kind() for kind in LEARNERS] + VARIANTS)
+@parametrize_with_checks([kind() for kind in LEARNERS] + VARIANTS, expected_failed_checks=unmet)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -125,6 +125,12 @@ CASES = {
             ("piecewise_linear", "few"),
         ]
     },
+    "calibrated": Case(pl.CalibratedClassifier(STUMP, recall=0.8, cv=2), "few", "first"),
+    "calibrated-costs": Case(
+        pl.CalibratedClassifier(pl.SVMClassifier(), costs={"a": 3}, cv=2), "few"
+    ),
+    "calibrated-text": Case(pl.CalibratedClassifier(pl.TextNaiveBayesClassifier(), cv=2), "texts"),
+    "conformal": Case(pl.ConformalRegressor(pl.TreeRegressor(), cv=2), "few", how="weighted"),
     "svm-rbf": Case(pl.SVMClassifier()),
     "svm-linear": Case(pl.SVMClassifier(kernel="linear"), "array", "first"),
     "svm-poly": Case(pl.SVMClassifier(kernel="poly", degree=2, coef0=1), "few"),
