@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone, is_regressor
 from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils.metaestimators import available_if
 
 from ...datasets._base.errors import InputError, collected_warnings, counted, shown, warn
 from ...datasets._base.types import ColumnLike, TableLike
@@ -138,6 +138,36 @@ class Wrapper(Learner):
         )
         return self._wrap(fitted, held_out)
 
+    @available_if(lambda self: hasattr(self.estimator, "partial_fit"))  # type: ignore[untyped-decorator]
+    def partial_fit(self, X: TableLike, y: ColumnLike, *others: object, **named: object) -> Self:
+        """Let the learner go on learning, if it can. Before any fit, this is `fit`.
+
+        What the held-out rows showed stays as it is, and a warning says so.
+
+        Parameters
+        ----------
+        X, y, *others, **named
+            As the learner's own `partial_fit` takes them.
+
+        Returns
+        -------
+        self
+            The fitted learner.
+
+        Raises
+        ------
+        InputError
+            If the rows bring a new class.
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, y, named.get("sample_weight"))
+        with self._all_or_nothing():
+            self.estimator_ = copy.deepcopy(self.estimator_).partial_fit(X, y, *others, **named)
+            if not self._is_sound():
+                raise InputError("A calibrated model cannot learn a new class. Fit it anew.")
+        warn("What the held-out rows showed is of the model before partial_fit. fit renews it.")
+        return self
+
     def _fitted_copy(self, X: Any, y: pd.Series, weights: Floats | None) -> Any:
         return clone(self.estimator).fit(
             X, y, **{"sample_weight": weights} if weights is not None else {}
@@ -184,7 +214,7 @@ class Wrapper(Learner):
         fitted = vars(self).get("estimator_")
         if name.startswith("_") or not hasattr(fitted, name):
             return super().__getattribute__(name)
-        return partial(_learn_more, self) if name == "partial_fit" else getattr(fitted, name)
+        return getattr(fitted, name)
 
     def __dir__(self) -> list[str]:
         inner = dir(vars(self).get("estimator_"))
@@ -195,15 +225,6 @@ class Wrapper(Learner):
         if isinstance(self.estimator, Learner):
             tags.input_tags = get_tags(self.estimator).input_tags
         return tags
-
-
-def _learn_more(model: Wrapper, *arguments: Any, **named: Any) -> Wrapper:
-    with model._all_or_nothing():
-        model.estimator_ = copy.deepcopy(model.estimator_).partial_fit(*arguments, **named)
-        if not model._is_sound():
-            raise InputError("A calibrated model cannot learn a new class. Fit it anew.")
-    warn("What was learned from held-out rows is still that of the model before partial_fit.")
-    return model
 
 
 def unwrapped(model: Any) -> Any:

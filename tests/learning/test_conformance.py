@@ -19,6 +19,7 @@ def unmet(estimator):
     return {"check_sample_weight_equivalence_on_dense_data": reason} if is_calibrated else {}
 
 
+@pytest.mark.filterwarnings("ignore:What the held-out rows showed")
 @pytest.mark.filterwarnings("ignore::priorly.datasets.NotConverged")
 @parametrize_with_checks([kind() for kind in LEARNERS] + VARIANTS, expected_failed_checks=unmet)
 def test_scikit_learn_checks(estimator, check):
