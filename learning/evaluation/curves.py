@@ -16,7 +16,7 @@ from sklearn import metrics
 
 from ...datasets._base.errors import InputError
 from ...reasoning._jit.compiler import Flags, Floats
-from .calibration import calibration_sums, reliability
+from .calibration import calibration_bins, calibration_sums, reliability
 from .metrics import MOST_RANKED_CLASSES, Predictions, two_sided_folds
 
 ONE_SIDED_FOLDS = (
@@ -30,6 +30,7 @@ class Ranking(NamedTuple):
 
     is_positive: Flags
     scores: Floats
+    weights: Floats
     fold_ends: tuple[int, ...]
 
 
@@ -44,8 +45,12 @@ def by_class(curve: Curve, repeats: Sequence[Predictions], labels: NDArray[Any])
             f"{MOST_RANKED_CLASSES} classes."
         )
     curves = {}
+    weights = [np.ones(len(x.actual)) if x.weights is None else x.weights for x in repeats]
     for place, code in enumerate(repeats[0].positive_classes):
-        rankings = [Ranking(x.actual == code, x.scores[:, place], x.fold_ends) for x in repeats]
+        rankings = [
+            Ranking(x.actual == code, x.scores[:, place], row_weights, x.fold_ends)
+            for x, row_weights in zip(repeats, weights, strict=True)
+        ]
         if (points := curve(rankings)) is not None:
             curves[labels[code]] = points
     if not curves:
@@ -62,8 +67,10 @@ def roc(rankings: list[Ranking]) -> pd.DataFrame | None:
     return points.set_axis(["false_positive_rate", "true_positive_rate", "threshold"], axis=1)
 
 
-def _roc_points(is_positive: Flags, scores: Floats) -> tuple[Floats, ...]:
-    return tuple(metrics.roc_curve(is_positive, scores, drop_intermediate=False))
+def _roc_points(is_positive: Flags, scores: Floats, weights: Floats) -> tuple[Floats, ...]:
+    return tuple(
+        metrics.roc_curve(is_positive, scores, sample_weight=weights, drop_intermediate=False)
+    )
 
 
 def precision_recall(rankings: list[Ranking]) -> pd.DataFrame | None:
@@ -78,25 +85,21 @@ def precision_recall(rankings: list[Ranking]) -> pd.DataFrame | None:
     return pd.DataFrame({"recall": recall, "precision": precision, "threshold": thresholds})
 
 
-def _gain_points(is_positive: Flags, scores: Floats) -> tuple[Floats, ...]:
+def _gain_points(is_positive: Flags, scores: Floats, weights: Floats) -> tuple[Floats, ...]:
     """The rows flagged and those flagged rightly, as shares of the fold, and the thresholds."""
-    false, true, thresholds = _roc_points(is_positive, scores)
-    hits = np.rint(true * is_positive.sum())
-    return (
-        (hits + np.rint(false * (~is_positive).sum())) / len(is_positive),
-        hits / len(is_positive),
-        thresholds,
-    )
+    negated, levels = np.unique(-scores, return_inverse=True)
+    flagged, hits = (np.bincount(levels + 1, x).cumsum() for x in (weights, weights * is_positive))
+    return flagged / flagged[-1], hits / flagged[-1], np.append(np.inf, -negated)
 
 
 def _mean_curve(
-    rankings: list[Ranking], points_of: Callable[[Flags, Floats], tuple[Floats, ...]]
+    rankings: list[Ranking], points_of: Callable[[Flags, Floats, Floats], tuple[Floats, ...]]
 ) -> pd.DataFrame | None:
     """Each x of any fold, with the mean y and threshold. A repeat's folds count by their rows."""
     curves, weights = [], []
-    for is_positive, scores, fold_ends in rankings:
+    for is_positive, scores, row_weights, fold_ends in rankings:
         folds = two_sided_folds(is_positive, fold_ends)
-        curves += [points_of(is_positive[fold], scores[fold]) for fold in folds]
+        curves += [points_of(is_positive[x], scores[x], row_weights[x]) for x in folds]
         sizes = np.array([fold.stop - fold.start for fold in folds])
         weights += list(sizes / sizes.sum())
     if not curves:
@@ -136,6 +139,8 @@ def areas(rankings: list[Ranking]) -> pd.DataFrame | None:
 
 
 def calibration(rankings: list[Ranking]) -> pd.DataFrame:
-    """Of the first repeat."""
-    is_positive, probabilities, _ = rankings[0]
-    return reliability(calibration_sums(probabilities, is_positive))
+    """Of the first repeat. Unequal weights leave a bin with fewer effective rows (Kish)."""
+    is_positive, probabilities, weights, _ = rankings[0]
+    bins = calibration_bins(probabilities)
+    to_effective_rows = np.bincount(bins, weights)[bins] / np.bincount(bins, weights**2)[bins]
+    return reliability(calibration_sums(probabilities, is_positive, weights * to_effective_rows))

@@ -118,3 +118,22 @@ def test_noise_has_the_precision_of_a_blind_guess():
     assert np.mean(found) == pytest.approx(0.05, abs=0.02)
     perfect = cross_validate(Shifted(), np.column_stack([y, y]), y).class_scores()
     assert perfect["average_precision"][1] == pytest.approx(1)
+
+
+def test_a_weight_counts_as_so_many_rows_in_the_curves():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"x": random.integers(0, 9, 300)})
+    y, weights = X["x"] + random.normal(0, 3, 300) > 6, random.integers(1, 6, 300)
+
+    def scored(rows, **options):
+        folds = model_selection.PredefinedSplit(rows % 3)
+        return cross_validate(NaiveBayesClassifier(), X.iloc[rows], y[rows], cv=folds, **options)
+
+    weights[:] = weights.reshape(-1, 3)[:, :1].repeat(3)  # The folds weigh the same.
+    weighted = scored(np.arange(300), sample_weight=weights)
+    repeated = scored(np.arange(300).repeat(weights))
+    for curve in ("roc_curve", "precision_recall_curve"):
+        pd.testing.assert_frame_equal(getattr(weighted, curve)(), getattr(repeated, curve)())
+    ours, copies = weighted.calibration_curve(), repeated.calibration_curve()
+    assert ours["observed"].tolist() == pytest.approx(copies["observed"].tolist())
+    assert 200 < ours["rows"].sum() < 300
