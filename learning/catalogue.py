@@ -28,6 +28,13 @@ class Size(NamedTuple):
     classes: float
 
 
+class Variant(NamedTuple):
+    """Settings for `evaluate` to try in place of the defaults."""
+
+    settings: dict[str, Any]
+    cost: float = 1.0  # beside theirs
+
+
 class Entry(NamedTuple):
     title: str
     make: Callable[[], Any]
@@ -35,6 +42,7 @@ class Entry(NamedTuple):
     dial: tuple[str, tuple[Any, ...]] | None  # the setting that matters most, and values to try
     needs_text: bool = False
     is_given: bool = False  # the user's own estimator, which is used as it is
+    variants: tuple[Variant, ...] = ()  # the most promising first
 
 
 _DEPTH = "max_depth", (1, 2, 3, 5, 8, None)
@@ -141,4 +149,4 @@ def entry_for(title: str, estimator: Any) -> Entry:
     reads_text = not isinstance(estimator, TableLearner)
     unknown = Entry(title, lambda: estimator, lambda size: 10 * _tree_cost(size), None, reads_text)
     like = next((x for _, x in _ENTRIES if type(x.make()) is type(estimator)), unknown)
-    return like._replace(title=title, make=unknown.make, is_given=True)
+    return like._replace(title=title, make=unknown.make, is_given=True, variants=())

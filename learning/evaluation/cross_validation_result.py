@@ -60,6 +60,7 @@ class CrossValidation(Summarised):
     _index: pd.Index
     scoring: str
     baseline: str | None = None
+    _winner: str | None = None  # if `evaluate` chose it
 
     @cached_property
     def best(self) -> str:
@@ -90,14 +91,17 @@ class CrossValidation(Summarised):
             if labels is not None:
                 rows = {key: labels[codes] for key, codes in rows.items()}
                 rows["probability_of_actual"] = whole.probability
-            table = pd.DataFrame({"model": name, **places, **rows}, self._index[tested])
-            tables.append(table.iloc[in_order])
+            size = len(whole.actual)
+            rows = {key: values[:size] for key, values in places.items()} | rows
+            table = pd.DataFrame({"model": name, **rows}, self._index[tested[:size]])
+            tables.append(table.iloc[in_order[in_order < size]])
         return pd.concat(tables)
 
     def leaderboard(self, scoring: str | None = None, baseline: str | None = None) -> pd.DataFrame:
         """The models by one score, best first, with 95% intervals and paired tests.
 
-        Ties go to the lower log loss, then to the earlier model.
+        Ties go to the lower log loss, then to the earlier model. In an evaluation the winner comes
+        first, and models that were stopped early follow the others, with a column of their `folds`.
 
         Parameters
         ----------
@@ -144,28 +148,44 @@ class CrossValidation(Summarised):
         metric, test = METRICS[scoring], CorrectedTTest.of(self._plan, len(self._index))
         by_model = {name: self._contributions(name, metric) for name in board.index}
         share = self._effective_share() if metric.is_share and scoring != "accuracy" else 1.0
-        board[["low", "high"]] = [test.interval(x, metric, share) for x in by_model.values()]
+        board[["low", "high"]] = [
+            test.first(len(x)).interval(x, metric, share) for x in by_model.values()
+        ]
         baseline = self.baseline if baseline is None else self._name(baseline)
         best = next((name for name in by_model if name != baseline), baseline)
 
+        def p_value(name: str, rival: Any) -> float:
+            """One-sided, for a model's lead over the rival on the rows that both predicted."""
+            rows = min(len(by_model[name]), len(by_model[rival]))
+            lead = metric.sign * (by_model[name][:rows] - by_model[rival][:rows])
+            return np.nan if name in (rival, baseline) else test.first(rows).p_value(lead)
+
         def p_values(rival: Any) -> Floats:
-            """One-sided, for each model's lead over the rival."""
-            leads = {name: metric.sign * (x - by_model[rival]) for name, x in by_model.items()}
-            return np.array(
-                [np.nan if n in (rival, baseline) else test.p_value(x) for n, x in leads.items()]
-            )
+            return np.array([p_value(name, rival) for name in by_model])
 
         if baseline is not None:
             board["p_baseline"] = holm(p_values(baseline))
         one_sided = p_values(best)
         board["p_best"] = holm(2 * np.minimum(one_sided, 1 - one_sided))
+        if self._folds_run.nunique() > 1:
+            board["folds"] = self._folds_run
         return board
 
     def _ranked(self, scoring: str) -> pd.DataFrame:
         require_choice("scoring", scoring, metrics_for(regression=self._labels is None))
         loss = (-METRICS[scoring].sign * self.summary[scoring]).round(14)
         keys = ["loss", "log_loss"] if "log_loss" in self.summary else ["loss"]
-        return self.summary.assign(loss=loss).sort_values(keys, kind="stable")[[scoring]]
+        is_stopped = self._folds_run < len(self._plan.folds)
+        tiers = np.where(is_stopped | (loss.index == self.baseline) & is_stopped.any(), 2, 1)
+        tiers[(loss.index == self._winner) & (scoring == self.scoring)] = 0
+        ranked = self.summary.assign(loss=loss, tier=tiers).sort_values(
+            ["tier", *keys], kind="stable"
+        )
+        return ranked[[scoring]]
+
+    @cached_property
+    def _folds_run(self) -> pd.Series:
+        return self.folds["model"].value_counts().reindex(self.summary.index)
 
     def _contributions(self, model: str, metric: Metric) -> Floats:
         return np.concatenate(list(map(metric.contributions, self._repeats[model])))
@@ -337,10 +357,12 @@ def tabulate(
     classes: Codebook | None,
     index: pd.Index,
 ) -> CrossValidation:
-    """From each model's predictions on each of the folds."""
+    """From each model's predictions on each of the folds, or on the first few."""
     regression, per_fold, summary, repeats = classes is None, [], {}, {}
     for name, runs in by_model.items():
-        pairs = list(zip(plan.folds, runs, strict=True))
+        pairs = [
+            (fold, x._replace(answers=None)) for fold, x in zip(plan.folds, runs, strict=False)
+        ]
         table = pd.DataFrame(
             {"model": name, "repeat": fold.repeat, "fold": fold.number, "rows": len(fold.test)}
             | all_scores(run, regression, with_auc=False)

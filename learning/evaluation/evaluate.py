@@ -2,42 +2,48 @@
 
 import secrets
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import effective_n_jobs
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from ...datasets._base.errors import InputError, collected_warnings, require_choice, require_count
+from ...datasets._base.errors import (
+    InputError,
+    require_choice,
+    require_count,
+    require_number,
+)
 from ...datasets._base.types import Label, TableLike
 from ...datasets.labels import Codebook, one_or_many
-from .._base.estimators import TableLearner
-from .candidates import Models, choose_learners, make_learner, task_of, wanted_models
+from .._base.estimators import Learner, TableLearner
+from .._base.targets import encode_classes
+from ..calibration.rules import Costs, check_request
+from ..catalogue import Entry
+from .candidates import Models, choose_learners, make_learner, size_of, task_of, wanted_models
 from .cross_validation import Experiment
 from .cross_validation_result import CrossValidation
 from .curves import ONE_SIDED_FOLDS
 from .evaluation_result import Evaluation
 from .findings import LOPSIDED
-from .folds import Fold, FoldOptions, Folds, is_given, later_rows
+from .folds import FoldOptions, Folds, is_given, later_rows
 from .holdout import (
-    GroundTruth,
-    Shared,
-    encoded_rows,
     fit_and_predict,
     one_blas_thread,
-    or_reason,
     predict_rows,
-    rows_for,
-    run_all,
 )
-from .metrics import Predictions, metrics_for
+from .metrics import METRICS, Predictions, metrics_for
 from .model_names import ByModel
+from .racing import race
+from .runner import Candidate, Runner
+from .selection import choose, reasons
 from .tasks import Task, prepare_task
+from .trials import Trial
+from .tuning import tune_leaders
 
 _ROWS_FOR_TEN_FOLDS = 100_000  # Above this, five folds are as sure and take half as long.
+_SECONDS_FOR_TUNING = 8.0
 _COMMONEST_SHARE = 0.8  # above which accuracy says little
 
 
@@ -54,6 +60,12 @@ def evaluate(
     groups: Label = None,
     time: Label = None,
     sample_weight: Label = None,
+    recall: float | None = None,
+    precision: float | None = None,
+    costs: Costs | None = None,
+    positive: Label = None,
+    tune: bool | float = True,
+    stop_early: bool = True,
     cv: Folds = None,
     n_repeats: int = 1,
     random_state: int | None = 0,
@@ -105,6 +117,14 @@ def evaluate(
     sample_weight : label, optional
         A column or index level that weighs the rows, as in `cross_validate`. It is not learned
         from unless it is in `keep`, and rows where it is blank or 0 are left out.
+    recall, precision, costs, positive : optional
+        A decision rule for the winner, as in `CalibratedClassifier.with_rule`. Ranking by balanced
+        accuracy implies ``costs="balanced"``.
+    tune : bool or float, default True
+        Whether to try other settings of the three leaders, or a budget for that in seconds of one
+        core, which by default is 8. A table of under 100 rows is not tuned on.
+    stop_early : bool, default True
+        Whether to spend no more folds on a slow model once it is clearly behind.
     cv, n_repeats, random_state, n_jobs : optional
         As in `cross_validate`, but above 100,000 rows the default is five folds.
 
@@ -167,6 +187,8 @@ def evaluate(
     """
     seed = secrets.randbits(32) if random_state is None else random_state
     require_count("random_state", seed, least=0)
+    require_choice("stop_early", stop_early, (False, True))
+    budget = _budget(tune)
     categorical, keep, drop = (
         [] if names is None else one_or_many(names) for names in (categorical, keep, drop)
     )
@@ -190,9 +212,11 @@ def evaluate(
     asked = dict(wanted) if isinstance(models, Mapping) else [model for _, model in wanted]
     lists = {"models": asked, "categorical": categorical, "keep": keep, "drop": drop}
     choices = {"task": task, "scoring": scoring, "groups": groups, "time": time, "cv": cv}
-    choices["sample_weight"] = sample_weight
+    choices |= {"sample_weight": sample_weight}
     arguments: dict[str, Any] = {name: value for name, value in lists.items() if value}
     arguments |= {name: value for name, value in choices.items() if value is not None}
+    arguments |= {} if tune is True else {"tune": tune}
+    arguments |= {} if stop_early else {"stop_early": False}
     arguments |= ({} if n_repeats == 1 else {"n_repeats": n_repeats}) | {"random_state": seed}
     require_choice("scoring", scoring, [None, *metrics_for(prepared.regression)])
     if cv is None and len(prepared.y) > _ROWS_FOR_TEN_FOLDS:
@@ -205,35 +229,90 @@ def evaluate(
     folds = experiment.plan.folds
     fits = 1 + len(folds) + (len(later.plan.folds) // 2 if later else 0)
     entries, skipped = choose_learners(prepared, wanted, fits)
-    learners = {x.title: make_learner(x, prepared) for x in entries}
-    work = {x.title: (learners[x.title], prepared.inputs(x.needs_text)) for x in entries}
-    baseline = _baseline(experiment, scoring)
-    if taken := work.keys() & baseline.keys():
-        raise InputError(f"{taken.pop()} is the name of the baseline. Give your model another.")
-    runner = _Runner(work, prepared.X, experiment.truth, n_jobs)
-    whole = Fold(0, 0, test=np.arange(1), train=np.arange(len(prepared.y)))
+    goals = _goals(
+        prepared, entries, recall=recall, precision=precision, costs=costs, positive=positive
+    )
+    if (taken := _baseline_name(prepared.regression, scoring)) in [x.title for x in entries]:
+        raise InputError(f"{taken} is the name of the baseline. Give your model another.")
+    runner = Runner(prepared.X, experiment.truth, n_jobs)
     with one_blas_thread():
+        candidates = _candidates(prepared, entries, wraps_all=bool(goals))
         # Fitting first keeps the loading of compiled code out of the folds' times.
-        fitted = runner.run(_fit_to_all, list(work), [whole], skipped, "Fitting")
-        held_out = runner.run(fit_and_predict, list(fitted), folds, skipped, "Cross-validating")
-        if not held_out:
+        fitted = runner.fit_to_all(candidates, skipped)
+        usual = scoring or ("rmse" if prepared.regression else "accuracy")
+        trials = {name: Trial(candidates[name], experiment, usual) for name in fitted}
+        trials = race(runner, trials, skipped, "Cross-validating", stop_early=stop_early)
+        if not trials:
             raise InputError(f"No learner could be run. {': '.join(next(iter(skipped.items())))}")
-        scores = experiment.tabulate(held_out | baseline)
-        scoring = _ranking_score(scoring, prepared, scores)
-        ranked = replace(scores, scoring=scoring, baseline=next(iter(baseline)))
-        in_time = None if later is None else _in_time_order(runner, later, ranked)
-    return Evaluation(
+        scoring = _ranking_score(scoring, prepared, trials)
+        if scoring != usual:
+            trials = {name: replace(trial, scoring=scoring) for name, trial in trials.items()}
+        tuned = tune_leaders(runner, trials, {x.title: x.variants for x in entries}, budget)
+        changed = {name: x.trial.candidate for name, x in tuned.items() if x.settings}
+        refitted = runner.fit_to_all(changed, failed := dict[str, str]())
+        tuned = {name: x for name, x in tuned.items() if name not in failed}
+        trials |= {name: x.trial for name, x in tuned.items()}
+        choice = choose(trials)
+        scores = _tabulated(experiment, scoring, trials, choice.winner)
+        in_time = None if later is None else _in_time_order(runner, later, trials, choice.winner)
+    fitted = {name: refitted.get(name, fitted[name]) for name in trials}
+    if not (won := trials[choice.winner]).candidate.is_given:
+        own = scores.summary.loc[choice.winner].filter([*METRICS, "r2"]).dropna()
+        fitted[choice.winner] = won.wrapped(fitted[choice.winner], own.to_dict())
+    result = Evaluation(
         task=prepared,
-        scores=ranked,
+        scores=scores,
         time_scores=in_time,
-        models=ByModel({name: fitted[name][0] for name in held_out}),
+        models=ByModel(fitted),
         skipped=ByModel(skipped),
+        tuned=ByModel({name: x.settings for name, x in tuned.items() if x.settings}),
+        choice=reasons(choice, scoring, tuned, fitted[choice.winner]),
         arguments=arguments,
-        _learners={name: learners[name] for name in held_out},
+        _learners={name: trial.candidate.estimator for name, trial in trials.items()},
         _experiment=experiment,
         _seed=seed,
         _n_jobs=n_jobs,
     )
+    if scoring == "balanced_accuracy" and not won.candidate.is_given:
+        goals = goals or {"costs": "balanced"}
+    return result.with_rule(**goals) if goals else result
+
+
+def _budget(tune: bool | float) -> float:
+    if isinstance(tune, bool | np.bool_):
+        return _SECONDS_FOR_TUNING * tune
+    require_number("tune", tune, least=0)
+    return tune
+
+
+def _goals(task: Task, entries: list[Entry], **asked: Any) -> dict[str, Any]:
+    """A decision rule's arguments. What cannot be had is refused before any fold is run."""
+    if not (goals := {name: value for name, value in asked.items() if value is not None}):
+        return {}
+    if task.regression:
+        raise InputError(f"{next(iter(goals))} is for classes, and {task.y.name} is a quantity.")
+    check_request(asked["recall"], asked["precision"], asked["costs"])
+    if "positive" in goals:
+        Codebook(encode_classes(task.y)[0].labels, "class", str(task.y.name)).code(
+            goals["positive"]
+        )
+    for entry in entries:
+        if not isinstance(entry.make(), Learner):
+            raise InputError(f"Only priorly's learners take a decision rule, not {entry.title}.")
+    return goals
+
+
+def _candidates(task: Task, entries: list[Entry], wraps_all: bool) -> dict[str, Candidate]:
+    size = size_of(task)
+    return {
+        x.title: Candidate(
+            make_learner(x, task),
+            task.inputs(x.needs_text),
+            x.seconds(size),
+            x.is_given and not wraps_all,
+        )
+        for x in entries
+    }
 
 
 def _categorical_of(model: Any) -> list[Label]:
@@ -261,53 +340,30 @@ def _in_time_experiment(task: Task, experiment: Experiment, cv: Folds) -> Experi
     return replace(experiment, plan=plan) if plan.folds else None
 
 
-def _in_time_order(
-    runner: "_Runner", later: Experiment, shuffled: CrossValidation
+def _tabulated(
+    experiment: Experiment, scoring: str, trials: dict[str, Trial], winner: str
 ) -> CrossValidation:
-    """The same models, ranked by the same score. One that fails here keeps its shuffled score."""
+    """Each model as it is handed over, and so only the winner is calibrated."""
+    runs = {x: list(t.calibrated if x == winner else t.runs) for x, t in trials.items()}
+    baseline = _baseline(experiment, scoring)
+    scores = experiment.tabulate(runs | baseline)
+    return replace(scores, scoring=scoring, baseline=next(iter(baseline)), _winner=winner)
+
+
+def _in_time_order(
+    runner: Runner, later: Experiment, shuffled: dict[str, Trial], winner: str
+) -> CrossValidation:
+    """The models that were not stopped. One that fails here keeps its shuffled score."""
     failed: dict[str, str] = {}
-    names = list(shuffled.summary.index.drop([shuffled.baseline]))
-    held_out = runner.run(fit_and_predict, names, later.plan.folds, failed, "In time order")
-    scores = later.tabulate(held_out | _baseline(later, shuffled.scoring))
+    trials = {x: Trial(t.candidate, later, t.scoring) for x, t in shuffled.items() if t.is_finished}
+    trials = race(runner, trials, failed, "In time order", stop_early=False)
+    scores = _tabulated(later, shuffled[winner].scoring, trials, winner)
     notices = tuple(f"{name} has no score in time order: {why}" for name, why in failed.items())
-    return replace(scores, notices=notices, scoring=shuffled.scoring, baseline=shuffled.baseline)
+    return replace(scores, notices=notices, _winner=None)
 
 
-@dataclass(frozen=True)
-class _Runner:
-    """Runs the learners on folds."""
-
-    work: dict[str, tuple[Any, pd.DataFrame]]  # by title: the estimator and its columns
-    X: pd.DataFrame
-    truth: GroundTruth
-    n_jobs: int | None
-
-    def run(
-        self, step: Any, names: list[str], folds: list[Fold], failed: dict[str, str], title: str
-    ) -> dict[str, list[Any]]:
-        """By learner, `step`'s result on each fold. One that fails joins `failed` instead."""
-        calls = (call for fold in folds for call in self._calls(step, names, fold))
-        cases = names * len(folds)
-        results: dict[str, list[Any]] = {}
-        for name, result in zip(cases, run_all(calls, len(cases), title, self.n_jobs), strict=True):
-            results.setdefault(name, []).append(result)
-            if isinstance(result, str):
-                failed.setdefault(name, result)
-        return {name: by_fold for name, by_fold in results.items() if name not in failed}
-
-    def _calls(self, step: Any, names: list[str], fold: Fold) -> list[tuple[Any, ...]]:
-        # On a wide table, encoding takes longer than most learners do. One process does it once.
-        is_alone = effective_n_jobs(self.n_jobs) == 1
-        shared = cache(partial(encoded_rows, self.X, fold)) if is_alone else None
-        return [(or_reason, step, *self.work[name], self.truth, fold, shared) for name in names]
-
-
-def _fit_to_all(estimator: Any, X: Any, truth: GroundTruth, whole: Fold, shared: Shared) -> Any:
-    rows = rows_for(estimator, X, whole, shared)
-    with collected_warnings():  # The folds give the notices.
-        model = truth.fit(estimator, rows.train, whole.training_rows(len(X)))
-        model.predict(rows.test)
-    return model
+def _baseline_name(regression: bool, scoring: str | None) -> str:
+    return f"{('Median' if scoring == 'mae' else 'Mean') if regression else 'Majority'} baseline"
 
 
 def _baseline(experiment: Experiment, scoring: str | None) -> dict[str, list[Predictions]]:
@@ -319,7 +375,7 @@ def _baseline(experiment: Experiment, scoring: str | None) -> dict[str, list[Pre
     truth, folds = experiment.truth, experiment.plan.folds
     usual = "median" if scoring == "mae" else "mean"
     guess = DummyRegressor(strategy=usual) if truth.classes is None else DummyClassifier()
-    name = f"{usual.title() if truth.classes is None else 'Majority'} baseline"
+    name = _baseline_name(truth.classes is None, scoring)
     y = truth.actual
     classes = truth.classes and Codebook(range(len(truth.classes)))
     coded = replace(truth, y=pd.Series(y), classes=classes)
@@ -329,14 +385,18 @@ def _baseline(experiment: Experiment, scoring: str | None) -> dict[str, list[Pre
     return {name: [predict_rows(guess, y[fold.test, None], coded, fold.test) for fold in folds]}
 
 
-def _ranking_score(scoring: str | None, task: Task, scores: CrossValidation) -> str:
+def _ranking_score(scoring: str | None, task: Task, trials: dict[str, Trial]) -> str:
     """As asked, if any learner has that score."""
-    has = scores.summary.iloc[:-1].notna().any()
+    if task.regression:
+        return scoring or "rmse"
+    left = {name: list(x.calibrated) for name, x in trials.items() if not x.is_behind}
+    scores = next(iter(trials.values())).experiment.tabulate(left)
+    has = scores.summary.notna().any()
     if scoring is not None and not has[scoring]:
         why = ONE_SIDED_FOLDS * (scoring == "roc_auc" and ONE_SIDED_FOLDS in scores.notices)
         raise InputError(why or f"None of these learners has a {scoring} here. Rank by another.")
-    if scoring is not None or task.regression:
-        return scoring or "rmse"
+    if scoring is not None:
+        return scoring
     top = scores.summary.iloc[scores.summary["accuracy"].argmax()]
     hides_a_class = top["accuracy"] - top["balanced_accuracy"] > LOPSIDED
     if not hides_a_class or task.y.value_counts(normalize=True).max() <= _COMMONEST_SHARE:

@@ -1,16 +1,26 @@
 """What `evaluate` gives: a leaderboard, the fitted models, and studies of them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from ...datasets._base.display import Summarised
 from ...datasets._base.errors import InputError, counted, require_choice, shown
+from ...datasets._base.files import PathLike
+from ...datasets._base.types import Label, TableLike
+from ...datasets.encoded import locate_columns
+from ...datasets.labels import Codebook
+from .._base.estimators import Learner
+from .._base.inputs import as_frame
+from ..calibration.classifier import CalibratedClassifier
+from ..calibration.rules import Costs
+from ..calibration.wrapper import unwrapped
 from ..catalogue import Entry, entry_for
 from ..trees.base import DecisionTree
 from .candidates import size_of
@@ -20,7 +30,7 @@ from .findings import describe, near_perfect, relied_on, too_good
 from .holdout import or_reason
 from .inspection import Inspector
 from .metrics import METRICS
-from .model_names import find_model, with_model_name
+from .model_names import ByModel, find_model, with_model_name
 from .tasks import Task
 
 _SECONDS_FOR_A_COLUMN = 1e-4  # to encode it, however few its rows
@@ -47,9 +57,14 @@ class Evaluation(Summarised):
         If the table is in time order and no `time` was named, the same models' scores when each
         block of rows is predicted from earlier rows alone.
     models : dict
-        By name, each learner fitted to every row.
+        By name, each learner fitted to every row. The `best` is a `CalibratedClassifier` or a
+        `ConformalRegressor` around its learner, unless it was given as an estimator.
     skipped : dict
         By name, the reason for each learner that has no scores.
+    tuned : dict
+        By name, the settings that tuning changed.
+    choice : tuple of str
+        Why the `best` was chosen, and what was tuned and calibrated.
     arguments : dict
         Those of `evaluate` that repeat the run.
     """
@@ -59,6 +74,8 @@ class Evaluation(Summarised):
     time_scores: CrossValidation | None
     models: dict[str, BaseEstimator]
     skipped: dict[str, str]
+    tuned: dict[str, dict[str, object]]
+    choice: tuple[str, ...]
     arguments: dict[str, object]
     _learners: dict[str, Any]  # as they were before fitting
     _experiment: Experiment
@@ -93,8 +110,127 @@ class Evaluation(Summarised):
 
     @property
     def best(self) -> str:
-        """The name of the highest learner on the leaderboard."""
+        """The name of the model to ship, which heads the leaderboard.
+
+        Of the classifiers that the folds cannot tell from the one with the best score, it is the
+        one with the least log loss after calibration.
+        """
         return str(self.scores.best)
+
+    @property
+    def stopped(self) -> dict[str, int]:
+        """By name, the number of folds that were run of each model that was stopped early."""
+        counts = self.scores._folds_run
+        return ByModel(counts[counts < counts.max()].to_dict())
+
+    def predict(self, X: TableLike) -> NDArray[Any]:
+        """Predict with the `best` model, by its decision rule if it has one.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            New rows, with the table's columns. Those that the model does not use may be absent.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Each row's class or number.
+
+        Examples
+        --------
+        >>> from priorly.datasets import load_table
+        >>> from priorly.learning import evaluate
+        >>> email = load_table("email_reading")
+        >>> evaluate(email, "UserAction", models="id3").predict(email[:2]).tolist()
+        ['skips', 'reads']
+        """
+        return self.models[self.best].predict(self._rows(X))  # type: ignore[no-any-return]
+
+    def predict_proba(self, X: TableLike) -> pd.DataFrame:
+        """Predict each class's probability with the `best` model.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            As in `predict`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With the rows' index, and a column for each class.
+
+        Raises
+        ------
+        InputError
+            If the model gives no probabilities.
+        """
+        if not hasattr(model := self.models[self.best], "predict_proba"):
+            raise InputError(f"{self.best} gives no probabilities here. Use predict.")
+        rows = self._rows(X)
+        return pd.DataFrame(model.predict_proba(rows), rows.index, model.classes_)
+
+    def _rows(self, X: TableLike) -> pd.DataFrame:
+        """Another library's estimator needs just the columns that it was fitted on."""
+        frame = as_frame(X)
+        if isinstance(self.models[self.best], Learner):
+            return frame
+        names = Codebook(self.task.inputs(with_texts=True).columns)
+        return frame.iloc[:, locate_columns(names, frame)]
+
+    def save(self, path: PathLike) -> None:
+        """Write the `best` model to a file, for `load_model` and `priorly predict`.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+
+        Raises
+        ------
+        InputError
+            If the model is another library's.
+        """
+        from ..persistence.files import save_model
+
+        save_model(self.models[self.best], path)
+
+    def with_rule(
+        self,
+        *,
+        recall: float | None = None,
+        precision: float | None = None,
+        costs: Costs | None = None,
+        positive: Label = None,
+    ) -> Self:
+        """A copy whose `best` model follows a decision rule. Nothing is fitted again.
+
+        Parameters
+        ----------
+        recall, precision, costs, positive : optional
+            As in `CalibratedClassifier.with_rule`.
+
+        Returns
+        -------
+        Evaluation
+            With the same leaderboard, which is of the likeliest class and not of the rule.
+
+        Raises
+        ------
+        InputError
+            If the rule cannot be had, the target is a quantity, or the `best` model was given as
+            an estimator and so was not calibrated.
+        """
+        if not isinstance(model := self.models[self.best], CalibratedClassifier):
+            raise InputError(
+                f"A rule is for classes, and {self.task.y.name} is a quantity."
+                if self.task.regression
+                else f"{self.best} was given as it is. Give the rule to evaluate along with it."
+            )
+        goals: dict[str, Any] = {"recall": recall, "precision": precision, "costs": costs}
+        goals["positive"] = positive
+        arguments = {x: value for x, value in (self.arguments | goals).items() if value is not None}
+        models = ByModel(self.models | {self.best: model.with_rule(**goals)})
+        return replace(self, models=models, arguments=arguments)
 
     @property
     def finding(self) -> str:
@@ -122,14 +258,22 @@ class Evaluation(Summarised):
     @property
     def tree(self) -> BaseEstimator | None:
         """The first of the models that is a tree, or None."""
-        return next((x for x in self.models.values() if isinstance(x, DecisionTree)), None)
+        models = map(unwrapped, self.models.values())
+        return next((x for x in models if isinstance(x, DecisionTree)), None)
 
     @property
     def notices(self) -> tuple[str, ...]:
         """All that was assumed or left out: the `warnings`, columns, rows, folds and learners."""
         skipped = (f"Skipped {name}: {reason}" for name, reason in self.skipped.items())
         in_time = self.time_scores.notices if self.time_scores else ()
-        return (*self.warnings, *self.task.remarks, *self.scores.notices, *in_time, *skipped)
+        stopped = (
+            f"Stopped after {count} folds, as clearly behind: {', '.join(names)}."
+            for count, names in pd.Index(list(self.stopped))
+            .groupby(list(self.stopped.values()))
+            .items()
+        )
+        remarks = (*self.task.remarks, *self.scores.notices, *in_time)
+        return (*self.warnings, *remarks, *stopped, *skipped)
 
     def importances(self, model: str | None = None) -> pd.DataFrame:
         """Permutation importance: how much worse the held-out score is with each column shuffled.
@@ -275,7 +419,9 @@ class Evaluation(Summarised):
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         method = f"Cross-validation on {counted(len(self.task.y), 'row')}, {self.scores.method}."
         warnings = self.warnings
-        return [self.finding, *warnings, method, *self.notices[len(warnings) :]], self.leaderboard
+        rule = getattr(self.models[self.best], "rule_", None)
+        opening = [self.finding, *warnings, *self.choice, *(rule.sentences if rule else ())]
+        return [*opening, method, *self.notices[len(warnings) :]], self.leaderboard
 
 
 def _numbers_first(value: Any) -> float:

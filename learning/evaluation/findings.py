@@ -39,7 +39,7 @@ def describe(
         )
         sentences = [f"{best} predicts {target} {claim} {against}.", _rivals(board)]
     else:
-        folds = len(scores.folds) // len(board)
+        folds = len(scores._plan.folds)
         is_ahead = score.sign * (board[scoring][best] - board[scoring][baseline]) > 0
         verdict = (
             f"{counted(folds, 'fold')} cannot show whether a model"
@@ -114,7 +114,7 @@ def relied_on(importances: pd.Series) -> list[Hashable]:
 
 
 def too_good(model: str, columns: list[Hashable], target: Hashable) -> str:
-    rests = f", and rests most on {_named(columns)}" if columns else ""
+    rests = f", and rests most on {named(columns)}" if columns else ""
     return (
         f"Check for a leak: {model} is near perfect{rests}. If {target} is worked out from a "
         "column, or known before it, name that column in drop. If rows belong together, name the "
@@ -135,7 +135,7 @@ def _rivals(board: pd.DataFrame) -> str:
         return f"It is clearly ahead of {others[0] if len(others) == 1 else 'the other models'}."
     share = "any" if tied == others else len(tied)
     rivals = (
-        _named(tied) if len(tied) <= _MOST_NAMED else f"{share} of the {len(others)} other models"
+        named(tied) if len(tied) <= _MOST_NAMED else f"{share} of the {len(others)} other models"
     )
     return f"The folds cannot tell it apart from {rivals}."
 
@@ -161,13 +161,13 @@ def _leaks(task: Task) -> list[str]:
     left_out = task.leaks_left_out
     sentences = []
     if left_out:
-        sentences.append(f"This is without {_named(left_out)}, which would leak the answer.")
+        sentences.append(f"This is without {named(left_out)}, which would leak the answer.")
     if used := task.leaks_used:
-        sentences.append(f"But this uses {_named(used)}, which may leak the answer.")
+        sentences.append(f"But this uses {named(used)}, which may leak the answer.")
     return sentences
 
 
-def _named(names: list[Any]) -> str:
+def named(names: list[Any]) -> str:
     *firsts, last = [*map(str, names[:_MOST_NAMED])] + (
         [f"{len(names) - _MOST_NAMED:,} more"] if len(names) > _MOST_NAMED else []
     )

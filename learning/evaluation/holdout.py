@@ -64,6 +64,9 @@ class GroundTruth:
     positive_classes: tuple[int, ...]  # those that are set against the rest
     weights: Floats | None = None
 
+    def codes_of(self, labels: Iterable[Any]) -> NDArray[np.int32]:
+        return np.fromiter(map((self.classes or Codebook([])).find, labels), np.int32)
+
     def fit(self, estimator: Any, X: Any, rows: Rows) -> Any:
         """A copy of the estimator, fitted to X, which holds those rows."""
         model = clone(estimator) if hasattr(estimator, "get_params") else copy.deepcopy(estimator)
@@ -198,7 +201,7 @@ def predict_rows(
         return result._replace(predicted=given.reshape(len(actual)))
     scores = given if is_ours else np.asarray(getattr(model, method)(X)) if method else None
     labels = model.classes_ if hasattr(model, "classes_") else np.unique(truth.y.take(train))
-    known = np.fromiter(map(classes.find, labels), np.int32)
+    known = truth.codes_of(labels)
     if scores is not None and scores.ndim == 1:
         scores = np.column_stack([-scores, scores])[:, : len(known)]
     if scores is not None and is_ours:

@@ -79,6 +79,13 @@ class CorrectedTTest(NamedTuple):
     def take(self, rows: Flags) -> Self:
         return self._replace(folds=self.folds.take(rows), units=self.units.take(rows))
 
+    def first(self, rows: int) -> Self:
+        """For a model that was stopped after so many rows. Its few folds count as one test set."""
+        if rows == len(self.units.codes):
+            return self
+        units = self.units.take(np.arange(rows))
+        return self._replace(folds=Units.of(np.zeros(rows, np.intp)), units=units)
+
     def mean(self, contributions: Floats) -> _Mean:
         value, folds = self.units.mean(contributions), self.folds.size
         between_folds = self.folds.variance(contributions - value) * (1 + folds * self.overlap)

@@ -398,8 +398,9 @@ def test_learners_that_share_a_folds_encoding_answer_as_they_do_alone(target):
     )
     frame.loc[::7, "size"] = np.nan
     result = evaluate(frame, target, cv=3)
-    alone = cross_validate(result.models, frame.drop(columns=target), frame[target], cv=3)
-    shared = result.scores.predictions.query("model != @result.baseline")
+    plain = {name: model for name, model in result.models.items() if name != result.best}
+    alone = cross_validate(plain, frame.drop(columns=target), frame[target], cv=3)
+    shared = result.scores.predictions.query("model in @plain")
     assert not result.skipped
     pd.testing.assert_frame_equal(shared, alone.predictions, check_categorical=False)
     assert any("counted as blank" in notice for notice in result.notices)
