@@ -80,6 +80,11 @@ def raise_if_stopped() -> None:
         raise CancelledError
 
 
+def free_threads() -> int:
+    """How many threads some work may use: one if it is part of a job, when the cores are taken."""
+    return 1 if hasattr(_worker, "stop") else current_limits().thread_count()
+
+
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
     """Kept, since starting threads costs as much as a small job."""
