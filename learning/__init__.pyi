@@ -1,3 +1,4 @@
+from .boosting.estimators import GradientBoostingClassifier, GradientBoostingRegressor
 from .calibration.classifier import CalibratedClassifier
 from .calibration.regressor import ConformalRegressor
 from .calibration.rules import DecisionRule
@@ -41,6 +42,8 @@ __all__ = [
     "DeltaRuleRegressor",
     "Evaluation",
     "FittedNetwork",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
     "ID3Classifier",
     "KNNClassifier",
     "KNNRegressor",

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..datasets.labels import loose_text
 from ._base.estimators import TableLearner
+from .boosting.estimators import GradientBoostingClassifier, GradientBoostingRegressor
 from .ensembles.adaboost import AdaBoostClassifier
 from .ensembles.bagging import BaggingClassifier
 from .linear.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
@@ -50,6 +51,7 @@ _ALPHA = "alpha", (0.01, 0.1, 1.0, 10.0, 100.0)
 _NEIGHBOURS = "n_neighbors", (1, 3, 5, 10, 20, 50)
 _EPOCHS = "max_iter", (1, 3, 10, 100, 10_000)
 _PENALTY = "alpha", (0.001, 0.01, 0.1, 1.0, 10.0)
+_LEAVES = "max_leaf_nodes", (2, 4, 8, 16, 32, 64)
 _SCALE = "scale", (None, "minmax", "standard")
 
 
@@ -71,6 +73,11 @@ def _mlp_cost(size: Size) -> float:
 
 def _pass_cost(size: Size) -> float:
     return 1e-8 * size.rows * (size.inputs + size.classes)
+
+
+def _boosting_cost(size: Size) -> float:
+    rows = min(8 * size.rows, 80_000 + size.rows)  # A small table gets more trees.
+    return 3e-7 * rows * (size.columns + 12) * (size.classes if size.classes > 2 else 1)
 
 
 CLASSIFIERS = {
@@ -108,6 +115,7 @@ CLASSIFIERS = {
         lambda size: 3 * _tree_cost(size),
         ("n_estimators", (1, 5, 15, 50, 150)),
     ),
+    "boosting": Entry("Gradient boosting", GradientBoostingClassifier, _boosting_cost, _LEAVES),
     "multinomial": Entry(
         "Multinomial naive Bayes", TextNaiveBayesClassifier, _tree_cost, _ALPHA, True
     ),
@@ -124,6 +132,7 @@ REGRESSORS = {
     "knn": Entry("kNN", KNNRegressor, _knn_cost, _NEIGHBOURS),
     "delta-rule": Entry("Delta rule", DeltaRuleRegressor, _linear_cost, _EPOCHS),
     "mlp": Entry("MLP", MLPRegressor, _mlp_cost, _PENALTY),
+    "boosting": Entry("Gradient boosting", GradientBoostingRegressor, _boosting_cost, _LEAVES),
 }
 _ENTRIES = [*CLASSIFIERS.items(), *REGRESSORS.items()]
 LEARNERS = tuple(dict.fromkeys(type(entry.make()) for _, entry in _ENTRIES))

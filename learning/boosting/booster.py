@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...reasoning._jit.compiler import Flags, Floats
+from .crew import Crew
 from .kernels.growth import RESUME, START, boost
 from .kernels.structures import (
     CURSOR,
@@ -20,7 +21,6 @@ from .kernels.structures import (
     Search,
     Trees,
 )
-from .crew import Crew
 
 _SHARD_ROWS = 16_384  # at least
 _MOST_SHARDS = 16
@@ -40,7 +40,13 @@ class Booster:
     """It fits the rows that are not held out, and keeps every row's scores."""
 
     def __init__(
-        self, features: Features, problem: Problem, is_held_out: Flags, settings: Any, width: int, threads: int
+        self,
+        features: Features,
+        problem: Problem,
+        is_held_out: Flags,
+        settings: Any,
+        width: int,
+        threads: int,
     ) -> None:
         """`settings` is one record of SETTINGS, and `width` the number of a tree's outputs."""
         rows, outputs = len(is_held_out), len(problem.baseline)

@@ -117,5 +117,7 @@ def _ordered_bins(statistic: _Statistic, shuffled: NDArray[Any], weights: Floats
         return running - running[firsts]
 
     weights, means = weights[order], np.empty(len(order))
-    means[order] = sums_before(weights * statistic.outcome[order]) / (sums_before(weights) + _PRIOR_ROWS)
+    means[order] = sums_before(weights * statistic.outcome[order]) / (
+        sums_before(weights) + _PRIOR_ROWS
+    )
     return bin_numbers(means, statistic.edges)

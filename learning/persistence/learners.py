@@ -15,6 +15,7 @@ from ...datasets.conventions import DEFAULT_CONVENTIONS, Conventions
 from ...datasets.schema import Schema
 from ...reasoning._jit import activations
 from .._base.estimators import Learner
+from ..boosting.estimators import GradientBoostingClassifier, GradientBoostingRegressor
 from ..calibration.classifier import CalibratedClassifier
 from ..calibration.regressor import ConformalRegressor
 from ..ensembles.adaboost import AdaBoostClassifier
@@ -338,6 +339,12 @@ _ADABOOST = _ENSEMBLE | {
     "member_errors": Field("estimator_errors_", FLOATS),
     "member_weights": Field("estimator_weights_", FLOATS),
 }
+_BOOSTING = _TREE_SUM | {
+    "n_iter": Field("n_iter_", INT),
+    "settings": Field("settings_", VALUE),
+    "validation_losses": Field("_losses", MATRIX),  # a row for each look: the round, and the loss
+    "importances": Field("feature_importances_", FLOATS),
+}
 
 # The only learners that a file can make, with the fields that each has beside the common ones.
 FITTED: dict[type, Fields] = {
@@ -358,6 +365,8 @@ FITTED: dict[type, Fields] = {
     SVMClassifier: _CLASSES | _SVM,
     BaggingClassifier: _CLASSES | _BAGGING,
     AdaBoostClassifier: _CLASSES | _ADABOOST,
+    GradientBoostingClassifier: _CLASSES | _BOOSTING,
+    GradientBoostingRegressor: _BOOSTING,
     CalibratedClassifier: {"estimator": Field("estimator_", _LEARNER), **CALIBRATED},
     ConformalRegressor: {"estimator": Field("estimator_", _LEARNER), **CONFORMAL},
 }

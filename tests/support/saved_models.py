@@ -131,6 +131,11 @@ CASES = {
     ),
     "calibrated-text": Case(pl.CalibratedClassifier(pl.TextNaiveBayesClassifier(), cv=2), "texts"),
     "conformal": Case(pl.ConformalRegressor(pl.TreeRegressor(), cv=2), "few", how="weighted"),
+    "boosting": Case(pl.GradientBoostingClassifier(max_iter=2, n_members=2), how="weighted"),
+    "boosting-plain": Case(
+        pl.GradientBoostingClassifier(max_iter=2, min_samples_leaf=3, early_stopping=False), "array"
+    ),
+    "boosting-regressor": Case(pl.GradientBoostingRegressor(max_iter=2, max_bins=2), "few"),
     "svm-rbf": Case(pl.SVMClassifier()),
     "svm-linear": Case(pl.SVMClassifier(kernel="linear"), "array", "first"),
     "svm-poly": Case(pl.SVMClassifier(kernel="poly", degree=2, coef0=1), "few"),

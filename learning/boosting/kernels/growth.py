@@ -63,12 +63,16 @@ def boost(
     while cursor.tree < last_tree:
         if thread == START:
             is_split = cursor.task == SPLIT
-            rows = trees.nodes[cursor.root + cursor.parent].rows if is_split else len(examples.order)
+            rows = (
+                trees.nodes[cursor.root + cursor.parent].rows if is_split else len(examples.order)
+            )
             if rows >= least_shared:
                 return True
         parts = 1 if thread == START else threads
         if thread != RESUME:
-            _pass_over_rows(features, examples, trees, search, settings, cursor, max(thread, 0), parts)
+            _pass_over_rows(
+                features, examples, trees, search, settings, cursor, max(thread, 0), parts
+            )
         if thread >= 0:
             break
         _after_pass(features, examples, trees, search, settings, cursor, parts)
@@ -97,22 +101,45 @@ def _pass_over_rows(
             for place in range(histogram.shape[1]):
                 histogram[k, place] = 0
     for shard in range(shards * thread // threads, shards * (thread + 1) // threads):
-        first, last, spans = examples.shards[shard], examples.shards[shard + 1], examples.spans[shard]
+        first, last, spans = (
+            examples.shards[shard],
+            examples.shards[shard + 1],
+            examples.spans[shard],
+        )
         if cursor.task == GRADIENTS:
-            differentiate(settings.loss, examples.target[first:last], examples.scores, first, examples.gradients)
+            differentiate(
+                settings.loss,
+                examples.target[first:last],
+                examples.scores,
+                first,
+                examples.gradients,
+            )
             for k in range(len(examples.scores)):
                 g, h = examples.gradients[k, 0][first:last], examples.gradients[k, 1][first:last]
                 weigh(g, h, examples.weights[first:last], examples.sums[shard, k])
         elif cursor.task == ROOT:
             for k in range(len(histogram)):
-                g, h = examples.gradients[cursor.output + k, 0], examples.gradients[cursor.output + k, 1]
+                g, h = (
+                    examples.gradients[cursor.output + k, 0],
+                    examples.gradients[cursor.output + k, 1],
+                )
                 pack(g[first:last], h[first:last], cursor, examples.packed[k][first:last])
             key = int64(splitmix64(~settings.key, cursor.tree) >> uint64(1))
-            middle = first + sample_rows(first, examples.is_held_out[first:last], settings.subsample, key, order[first:last])
-            spans[0, 0, 0], spans[0, 0, 1], spans[0, 1, 0], spans[0, 1, 1] = first, middle, middle, last
+            middle = first + sample_rows(
+                first, examples.is_held_out[first:last], settings.subsample, key, order[first:last]
+            )
+            spans[0, 0, 0], spans[0, 0, 1], spans[0, 1, 0], spans[0, 1, 1] = (
+                first,
+                middle,
+                middle,
+                last,
+            )
         elif cursor.task == SPLIT:
             parent = nodes[cursor.parent]
-            cells, goes_right = features.cells[parent.feature], trees.goes_right[cursor.root + cursor.parent]
+            cells, goes_right = (
+                features.cells[parent.feature],
+                trees.goes_right[cursor.root + cursor.parent],
+            )
             for kind in range(2):
                 low, high = spans[cursor.parent, kind, 0], spans[cursor.parent, kind, 1]
                 middle = low + partition(cells, goes_right, order[low:high], examples.spare[first:])
@@ -123,9 +150,15 @@ def _pass_over_rows(
                 examples.leaf_weights[shard, node] = 0
                 for kind in range(2 if nodes[node].left == LEAF else 0):
                     rows = order[spans[node, kind, 0] : spans[node, kind, 1]]
-                    examples.leaf_weights[shard, node] += total_weight(rows, examples.weights) if settings.is_weighted else len(rows)
+                    examples.leaf_weights[shard, node] += (
+                        total_weight(rows, examples.weights) if settings.is_weighted else len(rows)
+                    )
                     for k in range(len(histogram)):
-                        add_value(rows, trees.values[cursor.root + node, k], examples.scores[cursor.output + k])
+                        add_value(
+                            rows,
+                            trees.values[cursor.root + node, k],
+                            examples.scores[cursor.output + k],
+                        )
         if cursor.counted != LEAF:
             rows = order[spans[cursor.counted, SAMPLED, 0] : spans[cursor.counted, SAMPLED, 1]]
             for k in range(len(histogram)):
@@ -168,7 +201,10 @@ def _after_pass(
     for number in range(max(cursor.nodes - 2, 0), cursor.nodes):
         node, values = nodes[number], trees.values[cursor.root + number]
         for shard in range(len(examples.spans)):
-            node.rows += examples.spans[shard, number, SAMPLED, 1] - examples.spans[shard, number, SAMPLED, 0]
+            node.rows += (
+                examples.spans[shard, number, SAMPLED, 1]
+                - examples.spans[shard, number, SAMPLED, 0]
+            )
         for k in range(width):
             sums = search.histograms[node.histogram, k, features.starts[1] - uint64(1)]
             value = _leaf_value(sums, settings, cursor)
@@ -178,7 +214,9 @@ def _after_pass(
             values[k] = value
         has_room = node.depth < settings.max_depth and cursor.nodes < 2 * settings.max_leaves - 1
         if has_room and node.rows >= 2 * settings.min_samples_leaf:
-            find_split(features, search, settings, cursor, node, trees.goes_right[cursor.root + number])
+            find_split(
+                features, search, settings, cursor, node, trees.goes_right[cursor.root + number]
+            )
     best = LEAF
     for number in range(cursor.nodes if cursor.nodes < 2 * settings.max_leaves - 1 else 0):
         is_open = nodes[number].left == LEAF and nodes[number].feature != LEAF
@@ -186,7 +224,14 @@ def _after_pass(
             best = number
     cursor.task, cursor.counted, cursor.parent = LEAVES, LEAF, best
     if best != LEAF:
-        _split(features, examples, nodes, search.histograms[nodes[best].histogram], cursor, trees.goes_right[cursor.root + best])
+        _split(
+            features,
+            examples,
+            nodes,
+            search.histograms[nodes[best].histogram],
+            cursor,
+            trees.goes_right[cursor.root + best],
+        )
 
 
 @kernel_part
@@ -240,13 +285,21 @@ def _accumulate(histogram: Ints, starts: Any) -> None:
 
 @inlined_part
 def _split(
-    features: Features, examples: Examples, nodes: Any, histogram: Ints, cursor: Any, goes_right: Any
+    features: Features,
+    examples: Examples,
+    nodes: Any,
+    histogram: Ints,
+    cursor: Any,
+    goes_right: Any,
 ) -> None:
     """Gives the cursor's parent two children. The larger's histogram will be found by subtraction."""
     node = nodes[cursor.parent]
     start, end = int64(features.starts[node.feature]), int64(features.starts[node.feature + 1])
     if not features.is_category[node.feature]:
-        after = first_with(histogram, start + node.bin, end, mass(histogram, start + node.bin) + 1) - start
+        after = (
+            first_with(histogram, start + node.bin, end, mass(histogram, start + node.bin) + 1)
+            - start
+        )
         if node.bin:  # Between the two sides' numbers, the middle is fairest.
             node.bin = after - 1 if start + after == end else (node.bin + after - 1) // 2
         for b in range(end - start):

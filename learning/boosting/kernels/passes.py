@@ -18,9 +18,7 @@ from ....reasoning._jit.random import splitmix64
 from .structures import (
     ABSOLUTE,
     HESSIAN,
-    LEAF,
     LOGISTIC,
-    SAMPLED,
     SQUARED,
     SQUARED_ERROR,
     WORD,

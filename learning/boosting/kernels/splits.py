@@ -44,11 +44,17 @@ def find_split(
             drawn[place], drawn[other] = drawn[other], drawn[place]
         feature = drawn[place]
         start, end = int64(features.starts[feature]), int64(features.starts[feature + 1])
-        blanks, is_category, can_split = mass(histogram, start), features.is_category[feature], False
+        blanks, is_category, can_split = (
+            mass(histogram, start),
+            features.is_category[feature],
+            False,
+        )
         for blank_right in range(2 if blanks and not is_category else 1):
             optimism = 0.0
             if is_category:
-                present = _sort_categories(histogram, start, end, settings, cursor, total / node.rows, search)
+                present = _sort_categories(
+                    histogram, start, end, settings, cursor, total / node.rows, search
+                )
                 optimism = settings.category_penalty * max(present - 2, 0)
                 lefts, first, last, shift = search.candidates, 0, present, 0
             else:
@@ -61,14 +67,16 @@ def find_split(
             if high - low > settings.max_thresholds and not is_category:
                 step = (high - low - 1) // settings.max_thresholds + 1
                 low += int64(draw(settings, cursor) * step)
-            gain, found = _best_candidate(lefts, low, high, step, start if blank_right else -1, last - 1, l2, search.gains)
+            gain, found = _best_candidate(
+                lefts, low, high, step, start if blank_right else -1, last - 1, l2, search.gains
+            )
             if gain <= 0:
                 continue
             score = gain - optimism * cursor.dispersion
             if settings.noise:
-                score = math.sqrt(max(score, 0.0)) + settings.noise * math.sqrt(cursor.dispersion) * (
-                    draw(settings, cursor) + draw(settings, cursor) - 1
-                )
+                score = math.sqrt(max(score, 0.0)) + settings.noise * math.sqrt(
+                    cursor.dispersion
+                ) * (draw(settings, cursor) + draw(settings, cursor) - 1)
             if score > best:
                 best, node.gain, node.feature, node.bin = score, gain, feature, found - first
                 node.score = score
@@ -133,26 +141,41 @@ def _best_candidate(
 
 @kernel_part
 def _sort_categories(
-    histogram: Ints, start: int, end: int, settings: Any, cursor: Any, row_mass: float, search: Search
+    histogram: Ints,
+    start: int,
+    end: int,
+    settings: Any,
+    cursor: Any,
+    row_mass: float,
+    search: Search,
 ) -> int:
     """Orders the bins that have rows, and sums them in that order. Returns their number.
 
     The order is by the mean gradient of the output that they differ most in, shrunk to the node's.
     """
-    bins, keys, prior = search.bins, search.keys, settings.category_smoothing * row_mass / len(histogram) + 1
+    bins, keys, prior = (
+        search.bins,
+        search.keys,
+        settings.category_smoothing * row_mass / len(histogram) + 1,
+    )
     chosen, widest = 0, -1.0
     for k in range(len(histogram) if len(histogram) > 1 else 0):
         spread, before, mean = 0.0, 0, _mean(histogram[k, end - 1])
         for place in range(start, end):
             sums, before = histogram[k, place] - before, histogram[k, place]
-            spread += (gradient_of(sums) - mean * hessian_of(sums)) ** 2 / (hessian_of(sums) + prior)
+            spread += (gradient_of(sums) - mean * hessian_of(sums)) ** 2 / (
+                hessian_of(sums) + prior
+            )
         if spread > widest:
             chosen, widest = k, spread
     present, before, mean = 0, 0, _mean(histogram[chosen, end - 1])
     for b in range(end - start):
         sums, before = histogram[chosen, start + b] - before, histogram[chosen, start + b]
         if sums:
-            key, i = (gradient_of(sums) - mean * hessian_of(sums)) / (hessian_of(sums) + prior), present
+            key, i = (
+                (gradient_of(sums) - mean * hessian_of(sums)) / (hessian_of(sums) + prior),
+                present,
+            )
             while i and keys[uint64(i - 1)] > key:
                 keys[uint64(i)], bins[uint64(i)] = keys[uint64(i - 1)], bins[uint64(i - 1)]
                 i -= 1
