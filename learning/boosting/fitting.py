@@ -111,7 +111,7 @@ def _problem(target: Target) -> tuple[Problem, float, float]:
 
 
 def _held_out_rows(target: Target, settings: Settings, random: np.random.Generator) -> list[Flags]:
-    """For each member. They are spread evenly over the target's values, and overlap only if they must."""
+    """For each member. They are spread over the target's values, and seldom overlap."""
     rows = len(target.values)
     if not settings.early_stopping:
         return [np.zeros(rows, bool)] * settings.n_members

@@ -2,6 +2,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from priorly import learning
+from priorly.learning.boosting.estimators import GradientBoosting
 from priorly.learning.catalogue import LEARNERS
 
 VARIANTS = [
@@ -15,8 +16,8 @@ VARIANTS = [
 
 def unmet(estimator):
     reason = "Among held-out rows, a weight of 2 tells less than two rows do."
-    is_calibrated = isinstance(estimator, learning.CalibratedClassifier)
-    return {"check_sample_weight_equivalence_on_dense_data": reason} if is_calibrated else {}
+    holds_out = isinstance(estimator, learning.CalibratedClassifier | GradientBoosting)
+    return {"check_sample_weight_equivalence_on_dense_data": reason} if holds_out else {}
 
 
 @pytest.mark.filterwarnings("ignore:What the held-out rows showed")
