@@ -177,7 +177,8 @@ def choose_rule(
     elif isinstance(costs, str):
         shares = np.array([x.share or 1 for x in trade_offs])
         goal, table = "balanced accuracy", (1 - np.eye(len(shares))) / shares[:, None] / len(shares)
-    elif set(costs) == _MISTAKES:
+    elif _are_of_mistakes(costs, classes):
+        costs = dict.fromkeys(_MISTAKES, 1) | dict(costs)
         for name in _MISTAKES:
             require_between(f"The cost of a {name.replace('_', ' ')}", costs[name], 0)
         goal = (
@@ -233,12 +234,18 @@ def _for_precision(curve: TradeOff, precision: float, label: Any) -> float:
     )
 
 
+def _are_of_mistakes(costs: Any, classes: Codebook) -> bool:
+    """A class may itself be called "miss"."""
+    names = set(costs) if isinstance(costs, Mapping) else set()
+    return names == _MISTAKES or (names < _MISTAKES and any(x not in classes for x in names))
+
+
 def _cost_table(costs: Any, classes: Codebook) -> Floats:
     """By actual and predicted class. Unless it is listed, a mistake costs 1 and a hit nothing."""
     table = 1 - np.eye(len(classes))
     rows = costs.to_dict("index") if isinstance(costs, pd.DataFrame) else costs
     if any(name in _MISTAKES and name not in classes for name in rows):
-        raise InputError("Give the costs of both a 'miss' and a 'false_alarm', and no others.")
+        raise InputError("Give the costs of a 'miss' and a 'false_alarm', or of classes, not both.")
     for actual, row in rows.items():
         code = classes.code(actual)
         others = classes.labels[:code] + classes.labels[code + 1 :]

@@ -36,6 +36,9 @@ class FoldOptions:
     no_time: Annotated[
         bool, Option("--no-time", help="Do not also score a table in the time order that it is in.")
     ] = False
+    weight: Annotated[
+        str | None, Option(help="A column with each row's weight, in fitting and in the scores.")
+    ] = None
     jobs: Annotated[int | None, Option(help="Processes to fit in; -1 for every core.")] = None
 
     def __post_init__(self) -> None:
@@ -55,13 +58,14 @@ class FoldOptions:
             "time": False if self.no_time else self.time,
             "cv": int(self.folds) if self.folds and self.folds != "loo" else self.folds,
             "n_repeats": self.repeats,
+            "sample_weight": self.weight,
             "n_jobs": self.jobs,
         }
 
     @property
     def asks_for_scores(self) -> bool:
         """Whether an option would mean nothing without a cross-validation."""
-        return replace(self, no_group=False, no_time=False, jobs=None) != DEFAULT_FOLDS
+        return replace(self, no_group=False, no_time=False, weight=None, jobs=None) != DEFAULT_FOLDS
 
 
 DEFAULT_FOLDS = FoldOptions()
