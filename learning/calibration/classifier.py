@@ -31,7 +31,7 @@ class CalibratedClassifier(Wrapper, Classifier):
 
     The learner's probabilities or decision values go through a smooth, rising function that is
     fitted to its held-out answers. Probabilities are left alone if cross-fitting shows no gain in
-    log loss, unless some are 0. The result is never 0 or 1.
+    log loss. Either way half of one row's worth is shared out, so that none is 0 or 1.
 
     The fitted learner's public attributes show through. Its `explain` and `decision_function` are
     of its own answers, before calibration.

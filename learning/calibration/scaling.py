@@ -9,7 +9,7 @@ Weinberger, On Calibration of Modern Neural Networks, 2017.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,14 +21,14 @@ from .._base.array_checks import is_array
 from .._base.estimators import softmax
 from .weights import effective_rows
 
-_LEAST_PROBABILITY = 1e-15
+_DOUBT = 0.5  # rows: no number of held-out rows can show that a class is impossible
 _NO_ANSWER = -1e29  # A decision value below this stands for a class that the model has not seen.
 _SLOPES = 3
 _LEAST_SLOPES = np.array([0, 1e-3, 0])  # The second term never levels off, and so breaks ties.
 _SLOPE_SD, _BIAS_SD = 2.0, 1.0  # of their priors
 _PARTS = 5  # for cross-fitting
-_LEAST_GAIN = 2.0  # in nats over all the rows
-_MOST_CELLS = 1 << 21  # to fit to
+_LEAST_GAIN = 1.0  # in nats over all the rows
+_ROWS, _MOST_CELLS = 1000, 1 << 20  # to fit to, for each class and in all
 _MOST_STEPS = 50
 
 
@@ -36,7 +36,8 @@ _MOST_STEPS = 50
 class Calibration:
     """A function from a learner's answers to probabilities, both by row and class."""
 
-    slopes: Floats | None = None  # None leaves probabilities as they are
+    doubt: float  # the probability that is shared equally among the classes
+    slopes: Floats | None = None  # None leaves probabilities as they are, but for the doubt
     biases: Floats | None = None
     centre: Floats | None = None  # of each class's decision values; None for probabilities
     spread: float = 1.0
@@ -46,7 +47,7 @@ class Calibration:
         if self.slopes is not None and self.biases is not None:
             logits = np.tensordot(self.slopes, self.terms(answers), 1) + self.biases[:, None]
             answers = softmax(logits.T)
-        return answers.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        return answers * (1 - self.doubt) + self.doubt / answers.shape[1]
 
     def terms(self, answers: Floats) -> Floats:
         """By term, class and row. Each levels off sooner than the one before it."""
@@ -60,13 +61,14 @@ class Calibration:
 
     def is_sound(self, classes: int) -> bool:
         if self.slopes is None or self.biases is None:
-            return self.slopes is self.biases is self.centre
+            return self.slopes is self.biases is self.centre and 0 < self.doubt < 1
         centre = self.biases if self.centre is None else self.centre
         return (
             is_array(self.slopes, np.float64, _SLOPES)
             and self.biases.shape == centre.shape == (classes,)
             and bool(np.isfinite([*self.slopes, *self.biases, *centre]).all())
             and 0 < self.spread < np.inf
+            and 0 < self.doubt < 1
         )
 
 
@@ -98,17 +100,18 @@ def calibrate(
     rows = np.arange(len(actual))
     weights = np.ones(len(rows)) if weights is None else weights
     weights = weights * (effective_rows(weights) / weights.sum())
-    blank = Calibration() if are_probabilities else _standardising(answers)
+    blank = Calibration(_DOUBT / (weights.sum() + 1))
+    blank = blank if are_probabilities else _standardising(blank, answers)
     parts = _parts(rows if folds is None else folds, in_time_order)
-    sample = _sample(actual, answers.size)
-    whole = _Regression.of(blank, answers[sample], actual[sample], weights[sample])
+    sample, summed = _summary(answers[rows, actual], actual, parts, weights)
+    whole = _Regression.of(blank, answers[sample], actual[sample], summed)
     best = whole.fit(np.r_[np.zeros(answers.shape[1]), 0, _LEAST_SLOPES[1], 0.5])
-    crossed = np.empty_like(answers)
+    crossed = np.empty(answers.shape[::-1]).T
     for part in range(parts.max() + 1):
         others = parts[sample] < part if in_time_order else parts[sample] != part
         own = np.flatnonzero(parts == part)
-        crossed[own] = _with(blank, whole.only(others).fit(best))(answers[own])
-    if are_probabilities and answers.min() > 0:  # No rows can show that a class is impossible.
+        crossed[own] = _with(blank, whole.only(others).fit(best))(answers.take(own, axis=0))
+    if are_probabilities:
         plain = blank(answers)
         if weights @ np.log(crossed[rows, actual] / plain[rows, actual]) < _LEAST_GAIN:
             return Calibrated(blank, plain)
@@ -119,10 +122,10 @@ def _with(blank: Calibration, parameters: Floats) -> Calibration:
     return replace(blank, biases=parameters[:-_SLOPES], slopes=parameters[-_SLOPES:])
 
 
-def _standardising(values: Floats) -> Calibration:
+def _standardising(blank: Calibration, values: Floats) -> Calibration:
     given = np.ma.masked_less(values, _NO_ANSWER)
     centre = given.mean(axis=0).filled(0)
-    return Calibration(centre=centre, spread=float((given - centre).std()) or 1.0)
+    return replace(blank, centre=centre, spread=float((given - centre).std()) or 1.0)
 
 
 def _parts(folds: NDArray[np.integer], in_time_order: bool) -> NDArray[np.intp]:
@@ -134,10 +137,25 @@ def _parts(folds: NDArray[np.integer], in_time_order: bool) -> NDArray[np.intp]:
     return (places if count > 1 else np.arange(len(folds))) % _PARTS
 
 
-def _sample(actual: NDArray[np.integer], cells: int) -> Any:
-    """A few parameters need no more rows than these, which have each class's share."""
-    step = -(-cells // _MOST_CELLS)
-    return slice(None) if step == 1 else np.argsort(actual, kind="stable")[::step]
+def _summary(
+    given: Floats, actual: NDArray[np.integer], parts: NDArray[np.intp], weights: Floats
+) -> tuple[NDArray[np.intp], Floats]:
+    """A few parameters need few rows. Gives some, each with the weight of those that are like it.
+
+    In each part and class the rows are ranked by the answer `given` to their own class. The worst
+    mistakes, which matter most, stand for themselves, and later rows for ever longer runs.
+    """
+    classes = int(actual.max()) + 1
+    cells = (parts * classes + actual).astype(np.min_scalar_type(2 * _PARTS * classes))
+    order = np.argsort(given, kind="stable")
+    order = order[np.argsort(cells[order], kind="stable")]
+    sizes = np.bincount(cells)
+    ranks = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    density = min(_ROWS * classes, _MOST_CELLS / classes) / np.sqrt(sizes).sum()
+    runs = np.floor(density * np.sqrt(ranks))
+    starts = np.flatnonzero((ranks == 0) | (np.diff(runs, prepend=0) > 0))
+    middles = (starts + np.r_[starts[1:], len(order)]) // 2
+    return order[middles], np.add.reduceat(weights[order], starts)
 
 
 class _Regression(NamedTuple):
@@ -163,8 +181,8 @@ class _Regression(NamedTuple):
     def fit(self, parameters: Floats) -> Floats:
         classes, weights = len(self.outcomes), self.weights
         # One more row, shared among all rows and classes, keeps a perfect learner short of 1.
-        doubt = 1 / (weights.sum() + 1)
-        targets = (self.outcomes * (1 - doubt) + doubt / classes) * weights
+        extra = 1 / (weights.sum() + 1)
+        targets = (self.outcomes * (1 - extra) + extra / classes) * weights
         flat = self.terms.reshape(_SLOPES, -1)
         observed = np.r_[targets.sum(axis=1), flat @ targets.ravel()]
         precision = np.repeat([_BIAS_SD**-2, _SLOPE_SD**-2], [classes, _SLOPES])

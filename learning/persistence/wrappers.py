@@ -24,6 +24,7 @@ from .values import VALUE
 
 _CALIBRATION = record(
     Calibration,
+    doubt=Field("doubt", FLOAT),
     slopes=Field("slopes", FLOATS, None),
     biases=Field("biases", FLOATS, None),
     centre=Field("centre", FLOATS, None),

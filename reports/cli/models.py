@@ -165,7 +165,9 @@ def _some_thresholds(trade_off: pd.DataFrame) -> str:
     places = trade_off["recall"].searchsorted([x - 1e-9 for x in _RECALLS])
     rows = trade_off.iloc[places].drop_duplicates()
     shares = dict.fromkeys(["recall", "precision", "flagged"], "{:.1%}".format)
-    return rows.to_string(index=False, formatters={"threshold": partial(format_probability, digits=3), **shares})
+    return rows.to_string(
+        index=False, formatters={"threshold": partial(format_probability, digits=3), **shares}
+    )
 
 
 def _refuse_guesses(guesses: dict[Any, str]) -> None:

@@ -58,7 +58,9 @@ def _parse_costs(texts: list[str]) -> dict[str, Any]:
         actual, is_cell, predicted = name.partition("->")
         actual = "false_alarm" if actual in ("false-alarm", "false alarm") else actual
         earlier = costs.get(actual, {})
-        if actual in costs and not (is_cell and isinstance(earlier, dict) and predicted not in earlier):
+        if actual in costs and not (
+            is_cell and isinstance(earlier, dict) and predicted not in earlier
+        ):
             raise InputError(f"A cost of {shown(actual)} is given twice.")
         costs[actual] = earlier | {predicted: cost} if is_cell else cost
     return costs
