@@ -15,6 +15,7 @@ from ...datasets._base.errors import InputError, counted
 from ...datasets.labels import column_named
 from ...learning._base.estimators import Learner
 from ...learning._base.inputs import as_frame, as_target
+from ...learning.calibration.wrapper import unwrapped
 from ...learning.evaluation.holdout import one_blas_thread, or_reason
 from ...learning.linear.base import LinearUnits
 from ...learning.mlp.base import MLPBase
@@ -61,7 +62,7 @@ def check_learners(models: list[Any], X: Any, y: Any, seed: int) -> CrossCheck:
     with warnings.catch_warnings(), one_blas_thread():
         warnings.simplefilter("ignore")  # The copies and peers here are trained only briefly.
         for model in models:
-            comparisons += _check(model, X, y, seed)
+            comparisons += _check(unwrapped(model), X, y, seed)
     check = CrossCheck.of(comparisons)
     return check if check.disagreements.empty else replace(check, notices=(_HINT,))
 

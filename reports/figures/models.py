@@ -5,6 +5,7 @@ from typing import Any
 
 from ...datasets._base.errors import InputError, require_count
 from ...learning import BayesNetClassifier
+from ...learning.calibration.wrapper import Wrapper, unwrapped
 from ...learning.trees.base import DecisionTree
 from .canvas import Drawing
 from .networks import network_graph
@@ -19,6 +20,16 @@ def draw(model: Any, X: Any = None, y: Any = None, *, columns: Any = None) -> Dr
             f"A {type(model).__name__} is drawn as its decision regions: draw(model, X, y)."
         )
     return regions(model, X, y, columns=columns)
+
+
+@draw.register
+def _wrapped(model: Wrapper, X: Any = None, y: Any = None, **options: Any) -> Drawing:
+    """The regions are the wrapper's own, since they follow its rule."""
+    return (
+        draw(unwrapped(model), **options)
+        if X is None
+        else regions(model, X, y, columns=options.get("columns"))
+    )
 
 
 @draw.register

@@ -13,6 +13,7 @@ from ...datasets.frames import as_pandas, converted
 from ...datasets.kinds import as_numbers, is_numeric, unit_of
 from ...datasets.labels import Codebook, column_named, one_or_many
 from ...learning._base.inputs import as_target
+from ...learning.calibration.wrapper import unwrapped
 from ...reasoning._jit.compiler import Floats
 from .canvas import Drawing
 from .plots import footnote, legend_beside
@@ -79,7 +80,11 @@ def regions(model: Any, X: Any, y: Any = None, *, columns: Any = None) -> Drawin
     def paint(axes: Any) -> None:
         colour(axes, across, up, rows, "" if name is None else labels([name], 56)[0])
         axes.grid(False)
-        axes.set(xlim=across.edges[[0, -1]], ylim=up.edges[[0, -1]], title=type(model).__name__)
+        axes.set(
+            xlim=across.edges[[0, -1]],
+            ylim=up.edges[[0, -1]],
+            title=type(unwrapped(model)).__name__,
+        )
         for column, axis in ((across, axes.xaxis), (up, axes.yaxis)):
             axis.set_label_text(
                 labels([f"column {column.name}" if is_array else column.name], 56)[0]
