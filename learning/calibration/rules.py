@@ -105,20 +105,20 @@ class DecisionRule(Summarised):
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         name = shown(self.positive)
         rule = (
-            f"flags {name}{self._choice} where its probability is at least "
+            f"flags the class {name}{self._choice} where its probability is at least "
             f"{format_probability(self.threshold, 3)}"
             if self._costs is None
-            else "predicts the class of least expected cost"
+            else f"predicts the class of least expected cost. Take the class {name}"
         )
         said = [f"For {self.goal}, the model {rule}."]
         recall, precision, _ = (
             f"{x:.0%} ({low:.0%} to {high:.0%})" for x, low, high in self._figures
         )
         said.append(
-            f"On held-out rows that flagged {self.flagged:.1%} as {name} and found {recall} of "
+            f"On held-out rows it flagged {self.flagged:.1%}, and found {recall} of "
             f"that class. Of those flagged, {precision} were right."
             if self.flagged
-            else f"On held-out rows that flagged none as {name}."
+            else "On held-out rows it flagged none."
         )
         if not math.isnan(self.cost):
             said.append(f"The mean cost of a row was {format_number(self.cost, 3)}.")
@@ -207,7 +207,7 @@ def choose_rule(
     shares = np.array([hits / (share or np.nan), hits / (flagged or np.nan), flagged]).clip(max=1)
     ends = wilson(shares, np.array([positives, flagged * rows, rows]))
     figures = np.column_stack([shares, *ends])
-    choice = f", the {'rarer' if len(classes) == 2 else 'rarest'} class," * (positive is None)
+    choice = f" (the {'rarer' if len(classes) == 2 else 'rarest'})" * (positive is None)
     return DecisionRule(label, threshold, goal, cost, figures, code, table, choice)
 
 
@@ -228,9 +228,9 @@ def _for_precision(curve: TradeOff, precision: float, label: Any) -> float:
     digits = 3 if safe[best] > 0.99 else 1 - math.floor(math.log10(max(safe[best], 1e-9)))
     most = math.floor(safe[best] * 10**digits) / 10**digits
     raise InputError(
-        f"No threshold can be relied on for a precision of {precision:g} for {shown(label)}. The "
-        f"most that {counted(round(curve.rows), 'held-out row')} support is {most:g}, with a "
-        f"recall of {curve.recall[best]:.2g}. Ask for that or less, or for a recall."
+        f"No threshold can be relied on for a precision of {precision:g} in the class "
+        f"{shown(label)}. The most that {counted(round(curve.rows), 'held-out row')} support "
+        f"is {most:g}, with a recall of {curve.recall[best]:.2g}. Ask for no more, or for a recall."
     )
 
 

@@ -155,9 +155,9 @@ def _if_few_flagged(counts: pd.DataFrame, kind: str) -> list[str]:
     if len(counts) != 2 or flagged >= _FEW_FLAGGED * actual.min():
         return []
     return [
-        f"This model predicts {shown(rare)} for only {flagged:,.0f} of {actual.sum():,.0f} {kind} "
-        f"rows, though {actual.min():,.0f} are of that class. To find more of them, fit with a "
-        "rule, such as --recall 0.8."
+        f"This model predicts the class {shown(rare)} for {flagged:,.0f} of {actual.sum():,.0f} "
+        f"{kind} rows, though {actual.min():,.0f} are of that class. To find more of them, fit "
+        "with a rule, such as --recall 0.8."
     ]
 
 
