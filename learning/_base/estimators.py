@@ -23,6 +23,7 @@ from ...datasets.frames import converted
 from ...datasets.labels import Codebook
 from ...datasets.schema import Schema
 from ...reasoning._base.dask_partitions import by_partition
+from ...reasoning._base.seeds import Seed
 from ...reasoning._jit.compiler import Floats
 from .inputs import as_frame, as_target, as_weights
 from .targets import ClassWeight, Target, class_codes, class_target, class_weighted, number_target
@@ -33,6 +34,114 @@ class Learner(BaseEstimator):  # type: ignore[misc]
 
     _target: Hashable  # its name; set by fitting
     class_weight: ClassWeight = None  # a parameter of the classifiers in which it has a meaning
+
+    @by_partition
+    def contributions(
+        self,
+        X: TableLike | ColumnLike,
+        *,
+        label: Hashable = None,
+        raw: bool = False,
+        n_samples: int = 64,
+        random_state: Seed = 0,
+    ) -> pd.DataFrame:
+        """What each column adds to each row's answer: its Shapley value.
+
+        They are exact for trees and their ensembles, linear models and naive Bayes, and are
+        otherwise estimated. Either way a row adds up, and does not depend on the other rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            Rows or texts, as `predict` takes them.
+        label : class label, optional
+            The class whose probability is explained. By default the positive class of a decision
+            rule, the second of two classes, or with more, the class that each row is predicted.
+        raw : bool, default=False
+            Add up to the model's own score, such as its log-odds, before any calibration.
+        n_samples : int, default=64
+            For an estimate, how many orders of the columns are tried.
+        random_state : int, Generator or None, default=0
+            For those orders.
+
+        Returns
+        -------
+        DataFrame
+            With the rows' index, a column for each input column, and last the `baseline`, in
+            brackets if that name is taken. A row adds up to its prediction or probability, or in a
+            classifier that has none, to its decision value. ``columns.name`` says which, and so do
+            ``attrs["label"]``, ``attrs["scale"]`` and ``attrs["exact"]``.
+
+        Raises
+        ------
+        InputError
+            If `label` is not a class.
+        TooLarge
+            If the work would pass the time limit.
+
+        References
+        ----------
+        Lundberg and Lee, A Unified Approach to Interpreting Model Predictions, 2017.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from priorly.learning import TreeRegressor
+        >>> X = pd.DataFrame({"rooms": [2, 2, 4, 4], "garden": ["no", "yes", "no", "yes"]})
+        >>> model = TreeRegressor().fit(X, pd.Series([100, 120, 200, 260], name="price"))
+        >>> model.contributions(X[2:])
+        predicted price  rooms  garden  baseline
+        2                 55.0   -25.0     170.0
+        3                 65.0    25.0     170.0
+        """
+        from ..attribution.contributions import contributions  # It imports every learner.
+
+        self._require_fitted()
+        return contributions(self, X, label, raw, n_samples, random_state)
+
+    @by_partition
+    def reasons(
+        self, X: TableLike | ColumnLike, n: int = 3, *, label: Hashable = None
+    ) -> pd.DataFrame:
+        """Each row's main reasons, in words: the largest of its `contributions` that support it.
+
+        A row that is predicted the explained class gets what raised its probability, and any other
+        row what lowered it. For a quantity, they are the largest either way.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            Rows or texts, as `predict` takes them.
+        n : int, default=3
+            The most reasons for a row.
+        label : class label, optional
+            Give what raised this class's probability, whatever the row is predicted.
+
+        Returns
+        -------
+        DataFrame
+            With the rows' index, `n` columns of text. They are blank where a row has no more.
+
+        Raises
+        ------
+        InputError
+            If `n` is under 1, or `label` is not a class.
+        TooLarge
+            If the work would pass the time limit.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from priorly.learning import TreeRegressor
+        >>> X = pd.DataFrame({"rooms": [2, 2, 4, 4], "garden": ["no", "yes", "no", "yes"]})
+        >>> model = TreeRegressor().fit(X, [100, 120, 200, 260])
+        >>> model.reasons(X, 2).loc[2].tolist()
+        ['rooms = 4 (+55)', 'garden = no (-25)']
+        """
+        from ..attribution.reasons import reasons
+
+        self._require_fitted()
+        return reasons(self, X, n, label)
 
     def _restore(self) -> None:
         """Sets the attributes that a file leaves out, since they follow from the others."""

@@ -1,0 +1,172 @@
+"""Each kind of model as sums: exactly where its form allows, and otherwise by sampling."""
+
+from dataclasses import replace
+from functools import partial, singledispatch
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import log_expit
+
+from ...datasets.encoded import Encoded
+from ...reasoning._jit.compiler import Floats, Ints
+from .._base.estimators import ProbabilityClassifier, TableLearner, decision_values, softmax
+from ..calibration.classifier import CalibratedClassifier
+from ..calibration.regressor import ConformalRegressor
+from ..ensembles.adaboost import _LEAST_ERROR, AdaBoostClassifier
+from ..ensembles.bagging import BaggingClassifier
+from ..linear.base import LinearClassifier
+from ..linear.delta_rule import DeltaRuleRegressor
+from ..naive_bayes.classifier import NaiveBayesClassifier
+from ..naive_bayes.text import TextNaiveBayesClassifier
+from ..trees.base import DecisionTree
+from ..trees.sums.base import SumOfTrees
+from .additive import LOG_ODDS, PROBABILITY, QUANTITY, SCORE, Additive
+from .background import background_rows
+from .linear_terms import linear, naive_bayes, text_naive_bayes
+from .sampled_shapley import sampled
+from .tree_terms import expected_value, plain_cells, splits_of_sum, splits_of_tree, tree_terms
+
+
+class Sampling(NamedTuple):
+    """For a model that has no exact method."""
+
+    pairs: int  # of walks
+    random: np.random.Generator
+
+
+def _sampled(model: TableLearner, X: Any, sampling: Sampling) -> Additive:
+    def predict(table: Encoded) -> Floats:
+        if not hasattr(model, "classes_"):
+            return np.asarray(model._predictions(table)[:, None])
+        if isinstance(model, ProbabilityClassifier):
+            return model._scores(table)
+        scores = np.nan_to_num(model._scores(table), neginf=-1.0)  # a class that had no rows
+        return decision_values(scores)[:, None] if scores.shape[1] == 2 else scores
+
+    table, background = model._read_rows(X), background_rows(model, *sampling)
+    players, scale = _players(table), answer_scale(model)
+    return sampled(predict, table, background, players, scale, sampling.random)
+
+
+@singledispatch
+def additive(model: Any, X: Any, sampling: Sampling) -> Additive:
+    """A classifier's answers are by class; but two classes without probabilities have one score."""
+    return _sampled(model, X, sampling)
+
+
+def answer_scale(model: Any) -> str:
+    if not hasattr(model, "classes_"):
+        return QUANTITY
+    return PROBABILITY if hasattr(model, "predict_proba") else SCORE
+
+
+def _players(table: Encoded) -> Ints:
+    return np.arange(len(table.schema.names))
+
+
+def _single_trees(
+    members: list[tuple[DecisionTree, Floats, Ints]], table: Encoded, scores: Floats, scale: str
+) -> Additive:
+    """Each member comes with its values by node, and with the table's columns that it reads."""
+    cards = table.schema.cards
+    parts = [splits_of_tree(x._tree, values, columns, cards) for x, values, columns in members]
+    baseline = np.sum([expected_value(part, scores.shape[1]) for part in parts], axis=0)
+    terms = partial(tree_terms, parts, partial(plain_cells, table), _players(table))
+    return Additive(baseline, scores, terms, scale)
+
+
+@additive.register
+def _conformal(model: ConformalRegressor, X: Any, sampling: Sampling) -> Additive:
+    return additive(model.estimator_, X, sampling)
+
+
+@additive.register
+def _calibrated(model: CalibratedClassifier, X: Any, sampling: Sampling) -> Additive:
+    def calibrated(answers: Floats) -> Floats:
+        is_decision = answers.shape[1] < len(model.classes_)
+        return model._calibration(answers[:, 0] if is_decision else answers)
+
+    return additive(model.estimator_, X, sampling).then(calibrated)
+
+
+@additive.register
+def _tree(model: DecisionTree, X: Any, sampling: Sampling) -> Additive:
+    table, tree = model._read_rows(X), model._tree
+    member = model, tree.values, np.arange(len(table.schema.names))
+    return _single_trees([member], table, tree.predict(table), answer_scale(model))
+
+
+@additive.register
+def _bagging(model: BaggingClassifier, X: Any, sampling: Sampling) -> Additive:
+    trees = model.estimators_
+    if not all(isinstance(member, DecisionTree) for member in trees):
+        return _sampled(model, X, sampling)
+    table = model._read_rows(X)
+    members = [
+        (tree, tree._tree.values / len(trees), columns)
+        for tree, columns in zip(trees, model.estimators_features_, strict=True)
+    ]
+    return _single_trees(members, table, model._scores(table), PROBABILITY)
+
+
+@additive.register
+def _adaboost(model: AdaBoostClassifier, X: Any, sampling: Sampling) -> Additive:
+    trees = [member for member in model.estimators_ if isinstance(member, DecisionTree)]
+    if len(trees) < len(model.estimators_):
+        return _sampled(model, X, sampling)
+    table = model._read_rows(X)
+    every = np.arange(len(table.schema.names))
+    if model.estimator_errors_[0] < _LEAST_ERROR:  # It answers alone.
+        tree = trees[0]._tree
+        alone = _single_trees(
+            [(trees[0], tree.values, every)], table, tree.predict(table), PROBABILITY
+        )
+        return alone.then(lambda shares: softmax(np.log(np.maximum(shares, _LEAST_ERROR))))
+    votes = zip(trees, model.estimator_weights_, strict=True)
+    members = [(tree, weight * tree._tree._votes[0], every) for tree, weight in votes]
+    return _single_trees(members, table, model._votes(table), LOG_ODDS).then(softmax)
+
+
+@additive.register
+def _sum_of_trees(model: SumOfTrees, X: Any, sampling: Sampling) -> Additive:
+    table, trees = model._read_rows(X), model._trees
+    splits = splits_of_sum(trees.nodes)
+    return Additive(
+        trees.baseline + expected_value(splits, len(trees.baseline)),
+        trees.predict(table),
+        partial(tree_terms, [splits], partial(trees.cells, table), _players(table)),
+        answer_scale(model),
+    )
+
+
+@additive.register
+def _linear_classifier(model: LinearClassifier, X: Any, sampling: Sampling) -> Additive:
+    weights, bias = model._weights[:, :-1].T, model._weights[:, -1] - model._midpoint()
+    nets = linear(model, model._read_rows(X), weights, bias, SCORE)
+    if not hasattr(model, "predict_proba"):
+        return nets
+    if len(bias) > 1:
+        return nets.then(lambda scores: softmax(log_expit(scores)))
+    return replace(nets, scale=LOG_ODDS).then(partial(_logistic, len(model.classes_)))
+
+
+@additive.register
+def _delta_rule_regressor(model: DeltaRuleRegressor, X: Any, sampling: Sampling) -> Additive:
+    weights, bias = model._weights[:, :-1].T, model._weights[:, -1]
+    nets = linear(model, model._read_rows(X), weights, bias, SCORE)
+    answers = nets.then(lambda x: model._unscaled(model._activated(x.flatten()))[:, None])
+    return answers.linked(QUANTITY) if model.activation == "identity" else answers
+
+
+@additive.register
+def _naive_bayes(model: NaiveBayesClassifier, X: Any, sampling: Sampling) -> Additive:
+    return naive_bayes(model, model._read_rows(X))
+
+
+@additive.register
+def _text_naive_bayes(model: TextNaiveBayesClassifier, X: Any, sampling: Sampling) -> Additive:
+    return text_naive_bayes(model, X)
+
+
+def _logistic(classes: int, log_odds: Floats) -> Floats:
+    return softmax(np.hstack([np.zeros_like(log_odds), log_odds])[:, :classes])
