@@ -10,6 +10,7 @@ from scipy.special import log_expit
 from ...datasets.encoded import Encoded
 from ...reasoning._jit.compiler import Floats, Ints
 from .._base.estimators import ProbabilityClassifier, TableLearner, decision_values, softmax
+from ..boosting.estimators import GradientBoostingClassifier
 from ..calibration.classifier import CalibratedClassifier
 from ..calibration.regressor import ConformalRegressor
 from ..ensembles.adaboost import _LEAST_ERROR, AdaBoostClassifier
@@ -137,6 +138,11 @@ def _sum_of_trees(model: SumOfTrees, X: Any, sampling: Sampling) -> Additive:
         partial(tree_terms, [splits], partial(trees.cells, table), _players(table)),
         answer_scale(model),
     )
+
+
+@additive.register
+def _boosting(model: GradientBoostingClassifier, X: Any, sampling: Sampling) -> Additive:
+    return replace(_sum_of_trees(model, X, sampling), scale=LOG_ODDS).then(model._link)
 
 
 @additive.register
