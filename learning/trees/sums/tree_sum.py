@@ -99,22 +99,30 @@ class TreeSum:
             self._group_cells[slot].take(table.codes[slot, rows], out=cells[column], mode="wrap")
         return cells
 
-    def predict(self, table: Encoded, trees: slice = slice(None)) -> Floats:
-        """By row and output: the baseline, plus the leaves of a run of the trees."""
+    def predict(
+        self, table: Encoded, trees: slice = slice(None), wanted: Flags | None = None
+    ) -> Floats:
+        """By row and output: the baseline, plus the leaves of a run of the trees.
+
+        If it is given, `wanted` says by tree and row which leaves to add.
+        """
         totals, chosen = np.tile(self.baseline, (len(table), 1)), range(len(self))[trees]
         size = len(self.nodes.column) / len(self)
         # A large tree is fetched from memory for each block, so it needs more rows to repay that.
         block = int(min(np.clip(4 * size, 2048, 16384), 64 + _MOST_CELLS / len(self.has_blanks)))
+        at_once = 256 if wanted is None else 1
 
         def predict_span(first: int, last: int, stop: Flags) -> None:
             for start in range(first, last, block):
                 span = slice(start, min(start + block, last))
                 cells = self.cells(table, span)
                 rows = np.arange(cells.shape[1], dtype=np.uint32)
-                for tree in chosen[::256]:
+                for tree in chosen[::at_once]:
                     if stop[0]:
                         return
-                    last_tree = min(tree + 256, chosen.stop)
+                    if wanted is not None:
+                        rows = np.flatnonzero(wanted[tree, span]).astype(np.uint32)
+                    last_tree = min(tree + at_once, chosen.stop)
                     add_leaves(self._writable, tree, last_tree, cells, rows, totals[span])
 
         seconds_each = 1e-9 * len(chosen) * (np.log2(size) + 1)

@@ -1,0 +1,227 @@
+"""Growing a random forest: each tree's sample, and the trees joined into one sum.
+
+See Breiman, Random Forests, 2001. For the order of categories, see Wright and König, Splitting on
+Categorical Predictors in Random Forests, 2019.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...datasets._base.errors import counted
+from ...datasets._base.threads import map_columns
+from ...datasets.encoded import Encoded
+from ...datasets.labels import Codes
+from ...reasoning._base.jobs import run_spans
+from ...reasoning._base.limits import require_memory
+from ...reasoning._base.seeds import new_key
+from ...reasoning._jit.compiler import Flags, Floats
+from .._base.targets import Target
+from ..trees.sums.routing import SumNodes
+from ..trees.sums.tree_sum import TreeSum
+from .growing.cart import Bag, Growing, RankedTable, Settings, Workspace, category_sums, grow
+from .growing.splits import MOST_BINS, SUMS, Histogram
+
+_MOST_GROUPS = 256
+_BYTES_A_TREE = 1000  # at the least
+_RARE = 5
+_PRIOR_ROWS = 10.0
+
+
+class Plan(NamedTuple):
+    trees: int
+    draws: int | None  # in each bootstrap sample; with None, every tree has every row
+    keeps_bags: bool
+    key: int
+    settings: Settings
+
+
+class Forest(NamedTuple):
+    trees: TreeSum
+    importances: Floats
+    out_of_bag: Flags | None  # by tree and row
+
+
+def grow_forest(table: Encoded, target: Target, plan: Plan) -> Forest:
+    rows, settings, targets = len(table), plan.settings, target.values.astype(np.float64)
+    most_rows = plan.draws or rows
+    _require_room(plan, _BYTES_A_TREE + rows * plan.keeps_bags, 4.0 * most_rows * settings.classes)
+    ranked, groups = _ranked(table)
+    out_of_bag = np.zeros((plan.trees, rows), bool) if plan.keeps_bags else None
+    grown: list[Any] = [None] * plan.trees
+
+    def grow_some(first: int, last: int, stop: Flags) -> None:
+        space, tree = _room(ranked, settings, most_rows)
+        for number in range(first, last):
+            random = np.random.default_rng(plan.key + number)
+            weights = _sample(random, rows, plan.draws, target.weights)
+            if out_of_bag is not None:
+                out_of_bag[number] = weights == 0
+            bag = _bag(weights, targets)
+            orders = _category_orders(ranked, bag, settings.classes, random)
+            space.columns[:], tree.gains[:] = np.arange(len(tree.gains)), 0
+            nodes, *used = grow(ranked, orders, bag, settings, new_key(random), space, tree, stop)
+            if stop[0]:
+                return
+            lengths = [nodes] * 5 + [*used, None]
+            grown[number] = Growing._make(x[:n].copy() for x, n in zip(tree, lengths, strict=True))
+            if not number:
+                _require_room(plan, sum(x.nbytes for x in grown[0]))
+
+    seconds = 1e-4 + 3e-8 * most_rows * (settings.max_features + 2)
+    run_spans(grow_some, plan.trees, seconds, "Growing a forest")
+    importances = sum(tree.gains / (tree.gains.sum() or 1.0) for tree in grown)
+    nodes = _joined(grown, settings.classes, ~table.schema.numeric)
+    has_blanks = ranked.ranks.min(axis=1) == 0
+    trees = TreeSum(nodes, np.zeros(settings.classes or 1), groups, has_blanks)
+    return Forest(trees, importances / (importances.sum() or 1.0), out_of_bag)
+
+
+def _require_room(plan: Plan, for_each_tree: float, besides: float = 0.0) -> None:
+    require_memory(
+        plan.trees * for_each_tree + besides + 8.0 * plan.settings.classes**2,
+        f"A forest of {counted(plan.trees, 'tree')}",
+        "Lower n_estimators or max_samples, or raise min_samples_leaf.",
+    )
+
+
+def _ranked(table: Encoded) -> tuple[RankedTable, list[Codes]]:
+    """The table, and each categorical column's group for each category."""
+    schema = table.schema
+    ranks = np.empty((len(schema.names), len(table)), np.int32)
+
+    def rank_column(column: int) -> Any:
+        if not schema.numeric[column]:
+            codes = table.codes[schema.slots[column]]
+            groups = _groups(codes, int(schema.cards[column]))
+            ranks[column] = np.append(groups + 1, 0)[codes]
+            return groups
+        numbers = table.numbers[schema.slots[column]]
+        distinct, ranks[column] = np.unique(
+            np.where(np.isnan(numbers), -np.inf, numbers), return_inverse=True
+        )
+        if distinct[0] == -np.inf:
+            return distinct
+        ranks[column] += 1
+        return np.append(-np.inf, distinct)
+
+    found = map_columns(rank_column, range(len(ranks)), len(table))
+    distinct = [x for x, is_numeric in zip(found, schema.numeric, strict=True) if is_numeric]
+    groups = [x for x, is_numeric in zip(found, schema.numeric, strict=True) if not is_numeric]
+    starts, counts = schema.slots.copy(), schema.cards.copy()
+    starts[schema.numeric] = np.cumsum([0, *map(len, distinct)])[:-1]
+    counts[~schema.numeric] = [x.max(initial=0) + 1 for x in groups]
+    return RankedTable(ranks, np.concatenate([np.zeros(0), *distinct]), starts, counts), groups
+
+
+def _groups(codes: Codes, card: int) -> Codes:
+    """Each common category is a group, and the rest make one more. One without rows is blank."""
+    counts = np.bincount(codes + 1, minlength=card + 1)[1:]
+    commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    alone = min(_MOST_GROUPS - 1, max(32, np.count_nonzero(counts >= _RARE)))
+    groups = np.full(card, -1, np.int32)
+    groups[commonest] = np.minimum(np.arange(len(commonest)), alone)
+    return groups
+
+
+def _sample(
+    random: np.random.Generator, rows: int, draws: int | None, weights: Floats | None
+) -> Any:
+    """Each row's weight in a tree."""
+    if draws is None:
+        return np.ones(rows) if weights is None else weights / weights[weights > 0].mean()
+    if weights is None:
+        return np.bincount(random.integers(rows, size=draws), minlength=rows)
+    return random.multinomial(draws, weights / weights.sum())
+
+
+def _bag(weights: Any, targets: Floats) -> Bag:
+    rows = np.flatnonzero(weights > 0)
+    bag = Bag(np.empty((2, len(rows)), np.int32), *np.empty((2, 2, len(rows))))
+    bag.rows[0], bag.weights[0], bag.targets[0] = rows, weights[rows], targets[rows]
+    return bag
+
+
+def _category_orders(
+    table: RankedTable, bag: Bag, classes: int, random: np.random.Generator
+) -> Codes:
+    """By categorical column and group, its rank by its mean target in the bag. Blanks have 0.
+
+    Classes are given random scores for this. A group with few rows is drawn towards the middle.
+    """
+    sums = np.zeros((np.count_nonzero(table.groups >= 0), table.groups.max() + 1, 2))
+    orders = np.zeros(sums.shape[:2], np.int32)
+    if len(sums):
+        weights, scores = bag.weights[0], bag.targets[0]
+        scores = random.normal(size=classes)[scores.astype(np.int64)] if classes > 2 else scores
+        scores = weights * scores
+        category_sums(table, bag, scores - weights * (scores.sum() / weights.sum()), sums)
+        means = sums[:, 1:, 1] / (sums[:, 1:, 0] + _PRIOR_ROWS)
+        means[np.arange(means.shape[1]) >= table.groups[table.groups >= 0, None]] = np.inf
+        orders[:, 1:] = 1 + means.argsort(kind="stable").argsort()
+    return orders
+
+
+def _room(table: RankedTable, settings: Settings, rows: int) -> tuple[Workspace, Growing]:
+    """For the largest tree that so many rows can give. Pages that are not written cost nothing."""
+    width, columns = settings.classes or 1, len(table.groups)
+    leaves = max(1, min(rows // settings.min_samples_leaf, 2 ** min(settings.max_depth, 31)))
+    integers = partial(np.empty, dtype=np.int32)
+    histogram = Histogram(
+        np.zeros(MOST_BINS * (SUMS + width)), np.empty(MOST_BINS + 1, np.int64), np.empty(width)
+    )
+    space = Workspace(
+        histogram,
+        ranks=integers((2, rows)),
+        amounts=np.empty(rows),
+        outputs=integers(rows),
+        shares=np.empty(width),
+        present=np.empty(width, np.int64),
+        places=np.full(width, -1),
+        columns=np.arange(columns),
+        pending=np.empty((leaves, 4), np.int64),
+    )
+    tree = Growing(
+        column=integers(2 * leaves),
+        link=integers(2 * leaves),
+        threshold=np.empty(2 * leaves),
+        blank_right=np.empty(2 * leaves, bool),
+        weight=np.empty(2 * leaves),
+        values=np.empty((min(leaves, rows // 2 + 1) if settings.classes else leaves, width)),
+        sets=np.empty(leaves * (table.groups.max() // 8 + 1), np.uint8),
+        gains=np.empty(columns),
+    )
+    return space, tree
+
+
+def _joined(grown: list[Any], classes: int, is_category: Flags) -> SumNodes:
+    """The mean of the trees. It empties `grown` as it goes, so that they are not held twice.
+
+    The first rows of values are one for each class, which all its pure leaves share.
+    """
+    count, first = len(grown), grown[0]
+    sizes = [(0, classes, 0), *((len(x.column), len(x.values), len(x.sets)) for x in grown)]
+    roots, rows, set_starts = np.cumsum(sizes, axis=0).T.copy()
+    nodes = SumNodes(
+        roots,
+        np.zeros(count, np.int64),
+        *(np.empty(roots[-1], x.dtype) for x in first[:5]),
+        values=np.zeros((rows[-1], classes or 1)),
+        sets=np.empty(set_starts[-1], np.uint8),
+        is_category=is_category,
+    )
+    np.fill_diagonal(nodes.values[:classes], 1 / count)
+    has_set = np.append(is_category, False)
+    for number in range(count):
+        tree, grown[number] = grown[number], None
+        here = slice(roots[number], roots[number + 1])
+        for joined, own in zip(nodes[2:7], tree, strict=False):
+            joined[here] = own
+        moved = tree.link + np.where(tree.column < 0, rows[number], roots[number])
+        nodes.link[here] = np.where(tree.link < 0, -1 - tree.link, moved)
+        if len(tree.sets):
+            nodes.threshold[here] += has_set[tree.column] * (8 * set_starts[number])
+        np.divide(tree.values, count, out=nodes.values[rows[number] : rows[number + 1]])
+        nodes.sets[set_starts[number] : set_starts[number + 1]] = tree.sets
+    return nodes

@@ -1,0 +1,1 @@
+"""The compiled growth of a forest's trees."""
