@@ -8,6 +8,7 @@ from .evaluation.cross_validation import cross_validate
 from .evaluation.cross_validation_result import CrossValidation
 from .evaluation.evaluate import evaluate
 from .evaluation.evaluation_result import Evaluation
+from .forests.estimators import RandomForestClassifier, RandomForestRegressor
 from .information import conditional_entropy, entropy, information_gain
 from .linear.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
 from .linear.perceptron import Perceptron
@@ -54,6 +55,8 @@ __all__ = [
     "NetworkCheck",
     "NetworkValidation",
     "Perceptron",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "SVMClassifier",
     "TextNaiveBayesClassifier",
     "TreeRegressor",

@@ -9,6 +9,7 @@ from ._base.estimators import TableLearner
 from .boosting.estimators import GradientBoostingClassifier, GradientBoostingRegressor
 from .ensembles.adaboost import AdaBoostClassifier
 from .ensembles.bagging import BaggingClassifier
+from .forests.estimators import RandomForestClassifier, RandomForestRegressor
 from .linear.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
 from .linear.perceptron import Perceptron
 from .mlp.estimators import MLPClassifier, MLPRegressor
@@ -52,11 +53,17 @@ _NEIGHBOURS = "n_neighbors", (1, 3, 5, 10, 20, 50)
 _EPOCHS = "max_iter", (1, 3, 10, 100, 10_000)
 _PENALTY = "alpha", (0.001, 0.01, 0.1, 1.0, 10.0)
 _LEAVES = "max_leaf_nodes", (2, 4, 8, 16, 32, 64)
+_LEAF = "min_samples_leaf", (1, 2, 5, 10, 30)
 _SCALE = "scale", (None, "minmax", "standard")
 
 
 def _tree_cost(size: Size) -> float:
     return 2e-7 * size.rows * size.columns
+
+
+def _forest_cost(size: Size) -> float:
+    tried = size.columns**0.5 if size.classes > 1 else size.columns
+    return 0.01 + 4e-6 * size.rows * (tried + 2)
 
 
 def _knn_cost(size: Size) -> float:
@@ -116,6 +123,7 @@ CLASSIFIERS = {
         ("n_estimators", (1, 5, 15, 50, 150)),
     ),
     "boosting": Entry("Gradient boosting", GradientBoostingClassifier, _boosting_cost, _LEAVES),
+    "forest": Entry("Random forest", RandomForestClassifier, _forest_cost, _LEAF),
     "multinomial": Entry(
         "Multinomial naive Bayes", TextNaiveBayesClassifier, _tree_cost, _ALPHA, True
     ),
@@ -129,6 +137,7 @@ CLASSIFIERS = {
 }
 REGRESSORS = {
     "tree": Entry("Regression tree", TreeRegressor, _tree_cost, _DEPTH),
+    "forest": Entry("Random forest", RandomForestRegressor, _forest_cost, _LEAF),
     "knn": Entry("kNN", KNNRegressor, _knn_cost, _NEIGHBOURS),
     "delta-rule": Entry("Delta rule", DeltaRuleRegressor, _linear_cost, _EPOCHS),
     "mlp": Entry("MLP", MLPRegressor, _mlp_cost, _PENALTY),

@@ -20,7 +20,7 @@ from ...reasoning._base.progress import progress
 from ...reasoning._base.seeds import Seed, generator
 from ...reasoning._jit.compiler import Floats
 from .._base.estimators import ProbabilityClassifier, TableClassifier, decision_values, softmax
-from .._base.targets import Target
+from .._base.targets import ClassWeight, Target
 from ..trees.estimators import ID3Classifier
 from .members import (
     fit_member,
@@ -56,6 +56,9 @@ class AdaBoostClassifier(ProbabilityClassifier):
         The most rounds.
     learning_rate : float, default=1.0
         Multiplies each member's vote.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
+        class the same total.
     random_state : int, Generator or None, default=0
         For the members' seeds, and for any rows that are drawn.
     categorical : list of column names, optional
@@ -98,12 +101,14 @@ class AdaBoostClassifier(ProbabilityClassifier):
         *,
         n_estimators: int = 50,
         learning_rate: float = 1.0,
+        class_weight: ClassWeight = None,
         random_state: Seed = 0,
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
+        self.class_weight = class_weight
         self.random_state = random_state
         self.categorical = categorical
 

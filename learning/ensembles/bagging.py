@@ -20,7 +20,7 @@ from ...reasoning._base.seeds import Seed, generator
 from ...reasoning._jit.compiler import Flags, Floats, Ints
 from .._base.estimators import ProbabilityClassifier
 from .._base.inputs import count_or_fraction
-from .._base.targets import Target
+from .._base.targets import ClassWeight, Target
 from ..trees.estimators import ID3Classifier
 from .members import (
     fit_member,
@@ -39,8 +39,7 @@ class BaggingClassifier(ProbabilityClassifier):
     Parameters
     ----------
     estimator : classifier, optional
-        By default an unpruned Gini tree with binary splits. A tree with `max_features="sqrt"` makes
-        a random forest.
+        By default an unpruned Gini tree with binary splits.
         The ensemble decides the columns' kinds. Another library's classifier gets a dense matrix of
         scaled, one-hot inputs.
     n_estimators : int, default=30
@@ -50,9 +49,13 @@ class BaggingClassifier(ProbabilityClassifier):
     max_features : int, float or "sqrt", default=1.0
         Each member's columns, as a count or a fraction.
     bootstrap : bool, default=True
-        Draw the rows with replacement.
+        Draw the rows with replacement, in proportion to any weights. Otherwise the members get the
+        weights, and must then be trees.
     oob_score : bool, default=False
         Score each row by the members that did not see it.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
+        class the same total.
     random_state : int, Generator or None, default=0
         For the samples, and for the members' own seeds.
     categorical : list of column names, optional
@@ -67,7 +70,7 @@ class BaggingClassifier(ProbabilityClassifier):
     estimators_features_ : list of ndarray
         The positions of each one's columns.
     oob_score_ : float
-        With `oob_score`, the out-of-bag accuracy.
+        With `oob_score`, the out-of-bag accuracy, weighted as the rows were.
     oob_decision_function_ : ndarray of shape (n_rows, n_classes)
         The probabilities behind it. A row that every member saw has NaN.
     n_features_in_ : int
@@ -102,6 +105,7 @@ class BaggingClassifier(ProbabilityClassifier):
         max_features: float | str = 1.0,
         bootstrap: bool = True,
         oob_score: bool = False,
+        class_weight: ClassWeight = None,
         random_state: Seed = 0,
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
@@ -111,16 +115,20 @@ class BaggingClassifier(ProbabilityClassifier):
         self.max_features = max_features
         self.bootstrap = bootstrap
         self.oob_score = oob_score
+        self.class_weight = class_weight
         self.random_state = random_state
         self.categorical = categorical
 
     def _learn(self, table: Encoded, target: Target) -> None:
         require_count("n_estimators", self.n_estimators, least=1)
-        rows, columns = len(table), len(table.schema.names)
-        size = count_or_fraction("max_samples", self.max_samples, rows)
+        rows, columns, weights = len(table), len(table.schema.names), target.weights
+        usable = rows if weights is None else int(np.count_nonzero(weights))
+        size = count_or_fraction("max_samples", self.max_samples, usable)
         width = count_or_fraction("max_features", self.max_features, columns)
         tree = ID3Classifier(criterion="gini", binary_splits=True)
         template = tree if self.estimator is None else template_of(self.estimator)
+        if weights is not None and not self.bootstrap and not takes_weights(template):
+            raise InputError("Without bootstrap, rows can be weighted only for priorly's trees.")
         table = table.contiguous()
         if takes_weights(template):
             table.orders  # noqa: B018 (sorted once, for every member)
@@ -130,7 +138,7 @@ class BaggingClassifier(ProbabilityClassifier):
 
         def fit(number: int, stop: Flags) -> None:
             random = np.random.default_rng(seeds[number])
-            counts = sample_counts(random, rows, size, bool(self.bootstrap))
+            counts = _member_weights(random, rows, size, bool(self.bootstrap), weights)
             features = np.sort(random.permutation(columns)[:width])
             sample = target._replace(weights=counts)
             member = fit_member(template, table.select(features), sample, seeds[number])
@@ -154,7 +162,8 @@ class BaggingClassifier(ProbabilityClassifier):
             if len(rows := np.flatnonzero(is_out)):
                 sums[rows] += member_probabilities(member, table.take(rows).select(columns))
         scored = sums.any(axis=1)
-        if not scored.any():
+        weights = scored if target.weights is None else scored * target.weights
+        if not weights.any():
             raise InputError(
                 "Every member saw every sample, so there is no oob_score. Use bootstrap."
             )
@@ -164,7 +173,7 @@ class BaggingClassifier(ProbabilityClassifier):
                 "saw. Use more estimators."
             )
         self.oob_decision_function_ = sums / np.where(scored, sums.sum(axis=1), np.nan)[:, None]
-        self.oob_score_ = float((sums.argmax(axis=1) == target.values)[scored].mean())
+        self.oob_score_ = float(np.average(sums.argmax(axis=1) == target.values, weights=weights))
 
     def _scores(self, table: Encoded) -> Floats:
         sums = np.zeros((len(table), len(self.classes_)))
@@ -185,3 +194,14 @@ class BaggingClassifier(ProbabilityClassifier):
             is_sound_member(member, self, features) and (np.diff(features, prepend=-1) > 0).all()
             for member, features in pairs
         )
+
+
+def _member_weights(
+    random: np.random.Generator, rows: int, size: int, bootstrap: bool, weights: Floats | None
+) -> Floats:
+    if weights is None:
+        return sample_counts(random, rows, size, bootstrap)
+    if bootstrap:
+        return sample_counts(random, rows, size, probabilities=weights / weights.sum())
+    evenly = (weights > 0) / np.count_nonzero(weights)
+    return weights * sample_counts(random, rows, size, False, evenly)

@@ -20,6 +20,7 @@ from ..calibration.classifier import CalibratedClassifier
 from ..calibration.regressor import ConformalRegressor
 from ..ensembles.adaboost import AdaBoostClassifier
 from ..ensembles.bagging import BaggingClassifier
+from ..forests.estimators import RandomForestClassifier, RandomForestRegressor
 from ..linear.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
 from ..linear.perceptron import Perceptron
 from ..mlp.estimators import MLPClassifier, MLPRegressor
@@ -345,6 +346,12 @@ _BOOSTING = _TREE_SUM | {
     "validation_losses": Field("_losses", MATRIX),  # a row for each look: the round, and the loss
     "importances": Field("feature_importances_", FLOATS),
 }
+_FOREST = _TREE_SUM | {
+    "importances": Field("feature_importances_", FLOATS),
+    "out_of_bag_score": Field("oob_score_", FLOAT, ABSENT),
+    "out_of_bag_probabilities": Field("oob_decision_function_", MATRIX, ABSENT),
+    "out_of_bag_predictions": Field("oob_prediction_", FLOATS, ABSENT),
+}
 
 # The only learners that a file can make, with the fields that each has beside the common ones.
 FITTED: dict[type, Fields] = {
@@ -364,6 +371,8 @@ FITTED: dict[type, Fields] = {
     MLPRegressor: _MLP,
     SVMClassifier: _CLASSES | _SVM,
     BaggingClassifier: _CLASSES | _BAGGING,
+    RandomForestClassifier: _CLASSES | _FOREST,
+    RandomForestRegressor: _FOREST,
     AdaBoostClassifier: _CLASSES | _ADABOOST,
     GradientBoostingClassifier: _CLASSES | _BOOSTING,
     GradientBoostingRegressor: _BOOSTING,

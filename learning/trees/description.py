@@ -34,7 +34,7 @@ def describe_nodes(tree: Tree, schema: Schema, classes: NDArray[Any] | None) -> 
     else:
         predictions = {
             "prediction": classes[tree.values.argmax(axis=1)],
-            "correct": _counts(nodes.totals.max(axis=1)),
+            "correct": as_counts(nodes.totals.max(axis=1)),
         }
     return pd.DataFrame(
         {
@@ -45,13 +45,13 @@ def describe_nodes(tree: Tree, schema: Schema, classes: NDArray[Any] | None) -> 
             "column": pd.Series(names, dtype=object),
             "threshold": np.where(has_threshold, nodes.threshold, np.nan),
             "gain": nodes.gain,
-            "rows": _counts(nodes.weight),
+            "rows": as_counts(nodes.weight),
             **predictions,
         }
     ).rename_axis("node")
 
 
-def _counts(weights: NDArray[Any]) -> NDArray[Any]:
+def as_counts(weights: NDArray[Any]) -> NDArray[Any]:
     return weights if (weights % 1).any() or weights.max() > 2**53 else weights.astype(np.int64)
 
 

@@ -12,7 +12,7 @@ from ...datasets.labels import BLANK, one_or_many
 from ...reasoning._base.seeds import Seed
 from ...reasoning._jit.compiler import Floats
 from .._base.estimators import ProbabilityClassifier, TableRegressor
-from .._base.targets import Target
+from .._base.targets import ClassWeight, Target
 from .base import DecisionTree
 from .id3 import grow_tree
 from .impurity import ENTROPY, GAIN_RATIO, GINI
@@ -60,6 +60,9 @@ class ID3Classifier(ProbabilityClassifier, DecisionTree):
         For chi-squared pruning. Lower prunes more.
     validation_fraction : float, default=0.25
         The share of rows held out for reduced-error pruning.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
+        class the same total.
     random_state : int, Generator or None, default=0
         For `max_features` and the held-out rows.
     categorical : list of column names, optional
@@ -124,6 +127,7 @@ class ID3Classifier(ProbabilityClassifier, DecisionTree):
         confidence: float = 0.25,
         significance: float = 0.05,
         validation_fraction: float = 0.25,
+        class_weight: ClassWeight = None,
         random_state: Seed = 0,
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
@@ -138,6 +142,7 @@ class ID3Classifier(ProbabilityClassifier, DecisionTree):
         self.confidence = confidence
         self.significance = significance
         self.validation_fraction = validation_fraction
+        self.class_weight = class_weight
         self.random_state = random_state
         self.categorical = categorical
 
@@ -225,6 +230,9 @@ class C45Classifier(ID3Classifier):
         For chi-squared pruning. Lower prunes more.
     validation_fraction : float, default=0.25
         The share of rows held out for reduced-error pruning.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
+        class the same total.
     random_state : int, Generator or None, default=0
         For `max_features` and the held-out rows.
     categorical : list of column names, optional
@@ -272,6 +280,7 @@ class C45Classifier(ID3Classifier):
         confidence: float = 0.25,
         significance: float = 0.05,
         validation_fraction: float = 0.25,
+        class_weight: ClassWeight = None,
         random_state: Seed = 0,
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
@@ -286,6 +295,7 @@ class C45Classifier(ID3Classifier):
         self.confidence = confidence
         self.significance = significance
         self.validation_fraction = validation_fraction
+        self.class_weight = class_weight
         self.random_state = random_state
         self.categorical = categorical
 

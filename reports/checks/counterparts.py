@@ -15,6 +15,7 @@ from ...datasets import column_kinds
 
 _TREE = "max_depth min_samples_split min_samples_leaf max_features"
 _BAGGING = "n_estimators max_samples bootstrap"
+_FOREST = f"{_TREE} {_BAGGING} class_weight"
 _MLP = (
     "hidden_layer_sizes solver alpha batch_size learning_rate_init momentum max_iter tol "
     "n_iter_no_change early_stopping"
@@ -33,6 +34,8 @@ _PEERS: dict[type, tuple[Any, str]] = {
     learning.MLPRegressor: (neural_network.MLPRegressor(nesterovs_momentum=False), _MLP),
     learning.SVMClassifier: (svm.SVC(), "C kernel degree gamma coef0 tol"),
     learning.BaggingClassifier: (ensemble.BaggingClassifier(), _BAGGING),
+    learning.RandomForestClassifier: (ensemble.RandomForestClassifier(), _FOREST),
+    learning.RandomForestRegressor: (ensemble.RandomForestRegressor(), _FOREST),
     learning.AdaBoostClassifier: (ensemble.AdaBoostClassifier(), "n_estimators learning_rate"),
 }
 

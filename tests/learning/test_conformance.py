@@ -4,6 +4,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from priorly import learning
 from priorly.learning.boosting.estimators import GradientBoosting
 from priorly.learning.catalogue import LEARNERS
+from priorly.learning.forests.estimators import RandomForest
 
 VARIANTS = [
     learning.CalibratedClassifier(learning.NaiveBayesClassifier(), cv=2),
@@ -12,12 +13,15 @@ VARIANTS = [
     learning.KNNRegressor("auto", average="median", weights="distance"),
     learning.DeltaRuleClassifier(mode="batch", activation="tanh"),
 ]
+NOT_AS_REPEATS = {
+    learning.CalibratedClassifier | GradientBoosting: "A held-out row tells less than two do.",
+    learning.BaggingClassifier | RandomForest: "Repeated rows give other random samples.",
+}
 
 
 def unmet(estimator):
-    reason = "Among held-out rows, a weight of 2 tells less than two rows do."
-    holds_out = isinstance(estimator, learning.CalibratedClassifier | GradientBoosting)
-    return {"check_sample_weight_equivalence_on_dense_data": reason} if holds_out else {}
+    reasons = [reason for kinds, reason in NOT_AS_REPEATS.items() if isinstance(estimator, kinds)]
+    return {"check_sample_weight_equivalence_on_dense_data": reason for reason in reasons}
 
 
 @pytest.mark.filterwarnings("ignore:What the held-out rows showed")

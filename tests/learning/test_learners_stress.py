@@ -173,6 +173,7 @@ def test_a_model_can_be_shared(entry):
             learning.AdaBoostClassifier(learning.ID3Classifier(max_depth=4), n_estimators=10**5),
             5000,
         ),
+        (learning.RandomForestRegressor(200), 50_000),
         (learning.KNNClassifier("auto"), 300_000),
         (learning.Perceptron(max_iter=10**8, tol=None), 100),
         (learning.DeltaRuleRegressor(max_iter=10**8, tol=None), 100),

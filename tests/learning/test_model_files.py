@@ -291,6 +291,7 @@ DAMAGED = [
     "mlp-adam",
     "svm-rbf",
     "bagging",
+    "forest",
     "adaboost",
 ]
 

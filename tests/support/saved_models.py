@@ -145,6 +145,8 @@ CASES = {
     "bagging-nested": Case(
         pl.BaggingClassifier(pl.AdaBoostClassifier(STUMP, n_estimators=2), 2), "array", "grade"
     ),
+    "forest": Case(pl.RandomForestClassifier(3, oob_score=True, class_weight="balanced")),
+    "forest-regressor": Case(pl.RandomForestRegressor(3, oob_score=True), how="weighted"),
     "adaboost": Case(pl.AdaBoostClassifier(n_estimators=3), how="weighted"),
     "adaboost-bayes": Case(pl.AdaBoostClassifier(GAUSSIAN_BAYES, n_estimators=2), "few"),
     "bagging-robust-bayes": Case(pl.BaggingClassifier(pl.NaiveBayesClassifier(), n_estimators=2)),

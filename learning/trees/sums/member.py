@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ....datasets.schema import Schema
 from ....reasoning._jit.compiler import Flags
-from ..description import _counts, write_outline, write_rules
+from ..description import as_counts, write_outline, write_rules
 from ..structures import LEAF
 from .tree_sum import TreeSum
 
@@ -100,7 +100,7 @@ def describe_member(
     gain[splits] = shares * (1 - shares) * ((means[lefts] - means[lefts + 1]) ** 2).sum(axis=1)
     predictions = {"prediction": means[:, 0]}
     if classes is not None:
-        correct = _counts(sums.max(axis=1).round(6))
+        correct = as_counts(sums.max(axis=1).round(6))
         predictions = {"prediction": classes[sums.round(9).argmax(axis=1)], "correct": correct}
     names = [None if tested == LEAF else schema.names.labels[tested] for tested in column]
     thresholds = nodes.threshold[root:end]
@@ -114,7 +114,7 @@ def describe_member(
             "column": pd.Series(names, dtype=object),
             "threshold": np.where(has_threshold, thresholds, np.nan),
             "gain": gain,
-            "rows": _counts(weight),
+            "rows": as_counts(weight),
             **predictions,
         }
     ).rename_axis("node")
