@@ -15,7 +15,7 @@ from ...datasets import column_kinds
 
 _TREE = "max_depth min_samples_split min_samples_leaf max_features"
 _BAGGING = "n_estimators max_samples bootstrap"
-_FOREST = f"{_TREE} {_BAGGING} class_weight"
+_FOREST = f"{_TREE} {_BAGGING}"
 _MLP = (
     "hidden_layer_sizes solver alpha batch_size learning_rate_init momentum max_iter tol "
     "n_iter_no_change early_stopping"

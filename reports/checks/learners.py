@@ -17,6 +17,7 @@ from ...learning._base.estimators import Learner
 from ...learning._base.inputs import as_frame, as_target
 from ...learning.calibration.wrapper import unwrapped
 from ...learning.evaluation.holdout import one_blas_thread, or_reason
+from ...learning.forests.estimators import RandomForest
 from ...learning.linear.base import LinearUnits
 from ...learning.mlp.base import MLPBase
 from ...learning.neighbours.knn import KNNBase
@@ -29,6 +30,7 @@ from .neighbours import check_nearest_mean, check_neighbours
 from .neurons import check_mlp, check_neuron
 from .results import Comparison, CrossCheck
 from .svm import check_svm
+from .tree_sums import check_forest
 from .trees import check_tree
 
 _CHECKS: dict[type, Callable[[FittedLearner], Iterable[Comparison]]] = {
@@ -42,6 +44,7 @@ _CHECKS: dict[type, Callable[[FittedLearner], Iterable[Comparison]]] = {
     MLPBase: check_mlp,
     learning.SVMClassifier: check_svm,
     learning.BaggingClassifier: check_bagging,
+    RandomForest: check_forest,
     learning.AdaBoostClassifier: check_boosting,
 }
 _HINT = (

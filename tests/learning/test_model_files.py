@@ -303,7 +303,7 @@ def test_altered_arrays_are_refused_or_harmless(name, tmp_path, monkeypatch):
     refused = 0
     for entry in zipfile.ZipFile(path).namelist()[1:]:
         array = np.load(io.BytesIO(zipfile.ZipFile(path).read(entry)))
-        wild = [array + 2**40, array - 2**40] * (array.dtype == np.int64)
+        wild = [array + step for step in np.int64([2**40, -(2**40)]) if array.dtype.kind in "iu"]
         for altered in [array[:-1], array[..., :-1], array[None], *wild]:
             refused += is_refused(rewritten(path, {entry: npy(altered)}), name)
     assert refused
