@@ -119,7 +119,8 @@ class RandomForest(SumOfTrees):
         nodes = describe_member(self._trees, number, self.schema_, classes, len(self._trees))
         default = "value" if classes is None else "class"
         target = default if self._target is None else self._target
-        return MemberTree(nodes, target, () if classes is None else classes)
+        title = f"Tree {number:,} of {len(self._trees):,}. The forest gives the mean of them all."
+        return MemberTree(title, () if classes is None else classes, nodes, target)
 
     def _is_sound(self) -> bool:
         outputs = len(getattr(self, "classes_", ())) or 1

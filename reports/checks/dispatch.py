@@ -92,7 +92,7 @@ def crosscheck(
     - MLP: outputs and gradient, by scikit-learn's MLP with our weights.
     - Ensembles: probabilities and each boosting round's error, worked out from the members.
     - Forests: predictions, by walking every tree with NumPy. In a copy's one tree, grown on all
-      columns cut to 30 levels: the leaves, and the first 15 splits' gains, by scikit-learn's stumps.
+      columns cut to 30 levels: the leaves, and the first 15 gains by scikit-learn's stumps.
 
     The other comparisons are not exact.
 

@@ -22,6 +22,7 @@ from .search_trees import is_search_tree, search_tree
 _FAMILIES = {
     "reasoning.search": ".searches",
     "reasoning.csp": ".constraints",
+    "learning.trees.sums": ".models",
     "learning.bandits": ".regret",
     "reasoning.planning": ".plans",
     "reasoning.games": ".games",
@@ -82,7 +83,8 @@ def draw(subject: object, *arguments: object, **options: object) -> Drawing:
     ``draw(estimate)``
         How a sampler converged, for the eight likeliest states.
     ``draw(tree, max_leaves=10)``
-        A fitted tree's splits that gain most over all their rows.
+        A fitted tree's splits that gain most over all their rows. Of a forest or a boosted model,
+        the first tree; ``draw(model.tree(n))`` gives another.
     ``draw(model, X, y=None, columns=None)``
         What any fitted classifier or regressor predicts across two columns, with up to 1,000 of the
         rows. Other columns are held at their median or commonest value.

@@ -7,6 +7,8 @@ from ...datasets._base.errors import InputError, require_count
 from ...learning import BayesNetClassifier
 from ...learning.calibration.wrapper import Wrapper, unwrapped
 from ...learning.trees.base import DecisionTree
+from ...learning.trees.sums.base import SumOfTrees
+from ...learning.trees.sums.member import MemberTree
 from .canvas import Drawing
 from .networks import network_graph
 from .regions import regions
@@ -40,6 +42,21 @@ def _tree(
     if X is not None:
         return regions(tree, X, y, columns=columns)
     return Drawing.of_graph(tree_graph(tree, max_leaves))
+
+
+@draw.register
+def _member(tree: MemberTree, *, max_leaves: int = 10) -> Drawing:
+    require_count("max_leaves", max_leaves, least=2)
+    return Drawing.of_graph(tree_graph(tree, max_leaves, caption=tree.title))
+
+
+@draw.register
+def _sum_of_trees(
+    model: SumOfTrees, X: Any = None, y: Any = None, *, columns: Any = None, max_leaves: int = 10
+) -> Drawing:
+    if X is not None:
+        return regions(model, X, y, columns=columns)
+    return _member(model.tree(), max_leaves=max_leaves)
 
 
 @draw.register

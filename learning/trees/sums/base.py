@@ -40,4 +40,5 @@ class SumOfTrees(TableLearner):
 
     def _member(self, number: int) -> MemberTree:
         """By default a tree's leaves are steps, which add up to a score."""
-        return MemberTree(describe_member(self._trees, number, self.schema_), "step")
+        title = f"Tree {number:,} of {len(self._trees):,}. Its leaves are steps, which add up."
+        return MemberTree(title, (), describe_member(self._trees, number, self.schema_), "step")

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,20 @@ from .tree_sum import TreeSum
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MemberTree:
-    """One tree of a forest or of a boosted model, from its `tree` method."""
+    """One tree of a forest or of a boosted model, from its `tree` method.
 
+    Attributes
+    ----------
+    title : str
+        Which tree it is, and what part it has in the model's answer.
+    classes_ : sequence
+        The classes that its leaves choose among. It is empty if they hold numbers.
+    """
+
+    title: str
+    classes_: Any
     _nodes: pd.DataFrame
     _target: Hashable
-    _classes: Any = ()
 
     def nodes(self) -> pd.DataFrame:
         """The tree as a frame.
@@ -60,7 +70,10 @@ class MemberTree:
         return write_outline(self._nodes, max_depth)
 
     def __repr__(self) -> str:
-        return self.outline(max_depth=3)
+        return f"{self.title}\n{self.outline(max_depth=3)}"
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"
 
 
 def describe_member(
