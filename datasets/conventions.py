@@ -30,6 +30,8 @@ class Conventions:
         The columns of shares with a % sign, and of times with a zone.
     has_summary
         Whether a row summed or averaged the others.
+    clocks
+        The columns of times with a zone, each with the name of that zone.
     """
 
     blanks: tuple[str, ...] | None = None
@@ -40,6 +42,7 @@ class Conventions:
     percentages: tuple[str, ...] = ()
     zoned: tuple[str, ...] = ()
     has_summary: bool = False
+    clocks: tuple[tuple[str, str], ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
@@ -50,13 +53,12 @@ class Conventions:
     def from_json(cls, written: dict[str, Any]) -> Self:
         """Raises ValueError or TypeError for what `to_json` could not have written."""
         read = cls(**{name: _tuples(value) for name, value in written.items()})
+        words = *read.percentages, *read.zoned, *dict(read.clocks).values()
         if (
             not {read.decimal, *dict(read.other_decimal).values()} <= {None, ".", ","}
             or not {read.dayfirst, *dict(read.other_order).values()} <= {None, True, False}
             or not isinstance(read.blanks, tuple | None)
-            or not all(
-                isinstance(x, str) for x in (*(read.blanks or ()), *read.percentages, *read.zoned)
-            )
+            or not all(isinstance(x, str) for x in (*(read.blanks or ()), *words))
         ):
             raise ValueError("the record of how its table was read is damaged")
         return read
@@ -95,6 +97,19 @@ class Conventions:
             decimal=later.decimal or self.decimal,
             dayfirst=self.dayfirst if later.dayfirst is None else later.dayfirst,
         )
+
+    def zone(self, column: object) -> str | None:
+        return dict(self.clocks).get(str(column))
+
+    def with_zone(self, column: object, zone: str | None) -> Conventions:
+        clocks = dict(self.clocks) | {str(column): zone}
+        return replace(self, clocks=tuple((name, x) for name, x in clocks.items() if x))
+
+    def with_dates_of(self, other: Conventions) -> Conventions:
+        """With the orders and zones that it has for further columns."""
+        orders = dict(other.other_order) | dict(self.other_order)
+        clocks = dict(other.clocks) | dict(self.clocks)
+        return replace(self, other_order=tuple(orders.items()), clocks=tuple(clocks.items()))
 
     def for_scoring(self, table: object) -> Conventions:
         """A model's conventions, with any blanks that were named when these rows were read."""

@@ -18,15 +18,19 @@ from .kinds import as_numbers, is_numeric, unit_of
 from .labels import BLANK, UNKNOWN, Codebook, Codes, one_or_many
 from .schema import Schema
 from .text_columns import (
+    dates_in_text,
     learned_codes,
     numbers_in_text,
     read_for_model,
     state_codes,
     with_decimal_mark,
 )
+from .time_zones import column_zone, in_zone, without_zone
 
 # int32 codes with BLANK for a category; float64 with NaN for a numeric column.
 Column = NDArray[Any]
+
+_UTC = ("UTC", "+00:00")
 
 
 @dataclass(frozen=True)
@@ -43,12 +47,14 @@ class Encoded:
     def take(self, rows: NDArray[np.integer]) -> Self:
         return type(self)(self.schema, self.numbers.take(rows, 1), self.codes.take(rows, 1))
 
-    def select(self, positions: NDArray[np.integer]) -> Self:
-        if len(positions) == len(self.schema.names):
+    def select(self, inputs: NDArray[np.integer]) -> Self:
+        """Some of the user's columns, with their calendar parts."""
+        if len(inputs) == len(self.schema.inputs.names):
             return self
+        positions = self.schema.with_parts_of(inputs)
         numeric, slots = self.schema.numeric[positions], self.schema.slots[positions]
         numbers, codes = self.numbers[slots[numeric]], self.codes[slots[~numeric]]
-        part = type(self)(self.schema.select(positions), numbers, codes)
+        part = type(self)(self.schema.select(inputs), numbers, codes)
         if "orders" in vars(self):
             vars(part)["orders"] = self.orders[slots[numeric]]
         return part
@@ -74,7 +80,8 @@ class Encoded:
 def learn_table(
     schema: Schema, frame: pd.DataFrame, categorical: Iterable[Hashable] | None
 ) -> Encoded:
-    """The frame under `schema`, which is extended by its new categories."""
+    """The frame under the inputs of `schema`, which are extended by its new categories."""
+    earlier, schema = schema, schema.inputs
     named = set() if categorical is None else set(map(schema.names.code, one_or_many(categorical)))
     undecided = [not book and p not in named for p, book in enumerate(schema.categories)]
     # A model's blanks hold for later rows. Its first rows are taken as they are.
@@ -85,12 +92,20 @@ def learn_table(
     units = [unit or "numbers" for unit in schema.units]
 
     texts: dict[int, pd.Series] = {}
+    dated: dict[int, tuple[pd.Series, Conventions]] = {}  # the columns that turn out to be dates
 
     def learn_column(position: int, column: pd.Series) -> Column:
         book = schema.categories[position]
-        if book is None or (undecided[position] and is_numeric(column) and column.notna().any()):
-            units[position] = schema.units[position] or unit_of(column)
-            return _numbers(column, schema.units[position], known)
+        if book is None:
+            return _numbers(column, earlier, position, known)
+        if undecided[position] and (read := dates_in_text(column)):
+            units[position], dated[position] = "dates", read
+            return as_numbers(read[0])
+        if undecided[position] and is_numeric(column) and column.notna().any():
+            units[position] = unit_of(column)
+            if units[position] == "dates":
+                dated[position] = column, Conventions()
+            return _numbers(column, earlier, position, known)
         found, codes = learned_codes(column, book, known)
         if undecided[position] and (spelt := numbers_in_text(column, found.labels)) is not None:
             units[position], texts[position] = unit_of(spelt), column
@@ -100,18 +115,24 @@ def learn_table(
 
     learned = split.map_others(learn_column)
     conventions = with_decimal_mark(schema.conventions, map(texts.__getitem__, sorted(texts)))
+    for position, (dates, written) in sorted(dated.items()):
+        conventions = conventions.with_dates_of(written)
+        name, zone = schema.names.labels[position], column_zone(dates)
+        if zone not in _UTC or not conventions.zone(name):  # A file's times were moved to UTC.
+            conventions = conventions.with_zone(name, zone)
     return split.stack(Schema(schema.names, tuple(books), tuple(units), conventions), learned)
 
 
 def encode_table(schema: Schema, frame: pd.DataFrame) -> Encoded:
-    """The frame's columns in training order. Unseen categories are blanked, with a warning."""
+    """The schema's inputs, from a frame. Unseen categories are blanked, with a warning."""
+    fitted, schema = schema, schema.inputs
     known = schema.conventions.for_scoring(frame)
     split = _SplitFrame(schema, frame, [book is None for book in schema.categories], known)
     unseen: dict[int, tuple[Any, list[object]]] = {}
 
     def encode_column(position: int, column: pd.Series) -> Column:
         if (book := schema.categories[position]) is None:
-            return _numbers(column, schema.units[position], known)
+            return _numbers(column, fitted, position, known)
         codes = state_codes(column, book, known)
         if np.count_nonzero(unknown := codes == UNKNOWN):
             unseen[position] = unknown, list(column[unknown].unique()[:4])
@@ -199,7 +220,8 @@ class _SplitFrame:
         return Encoded(schema, numbers, codes)
 
 
-def _numbers(column: pd.Series, unit: str, known: Conventions) -> Column:
+def _numbers(column: pd.Series, schema: Schema, position: int, known: Conventions) -> Column:
+    unit = schema.units[position]
     if unit and column.dtype.kind in "OU" and not is_numeric(column):
         column = read_for_model(column, unit, known)
     column = known.blanked(column) if unit in ("", "numbers") else column
@@ -208,7 +230,24 @@ def _numbers(column: pd.Series, unit: str, known: Conventions) -> Column:
             f"Column {shown(column.name)} held {unit} in training, but is now of type "
             f"{column.dtype}. Convert it."
         )
+    if unit == "dates" == unit_of(column):
+        column = _on_training_clock(column, schema, position)
     return as_numbers(column)
+
+
+def _on_training_clock(dates: pd.Series, schema: Schema, position: int) -> pd.Series:
+    """Where only one of training and these dates has a zone, the other is taken to share it."""
+    zone = schema.conventions.zone(name := schema.names.labels[position])
+    has_parts = any(part.source == position for part in schema.parts)
+    if zone and not column_zone(dates):
+        return in_zone(dates, zone)
+    if not zone and has_parts and (own := column_zone(dates)):
+        warn(
+            f"Column {shown(name)} had no time zone in training, so its hours and days are read "
+            f"by the clock of {own}. If training had another clock, convert the column to that."
+        )
+        return without_zone(dates)
+    return dates
 
 
 def _block(frame: pd.DataFrame, places: list[int]) -> NDArray[np.float64]:

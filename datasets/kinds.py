@@ -15,7 +15,7 @@ from ._base.types import Label, TableLike
 from .conventions import Conventions
 from .frames import as_pandas, columns_at
 from .labels import column_names, factorize, is_blank, one_or_many, row_name
-from .text_columns import may_hold_numbers, numbers_in_text, with_decimal_mark
+from .text_columns import dates_in_text, may_hold_numbers, numbers_in_text, with_decimal_mark
 
 _NUMBER_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _TIME_CONTENTS = {"date": "dates", "datetime": "dates", "timedelta": "durations"}
@@ -43,8 +43,8 @@ def column_kinds(frame: TableLike, categorical: Iterable[Label] | None = None) -
     """Tell which columns a learner would take for numbers, and which for categories.
 
     Numbers, decimals, dates and durations are numeric. Booleans and categoricals are categories.
-    So is text, unless it spells more than 12 different numbers or durations. Text that is nothing
-    but whole numbers, as from ``astype(str)``, stays categories.
+    So is text, unless it spells dates, or more than 12 different numbers or durations. Text that is
+    nothing but whole numbers, as from ``astype(str)``, stays categories.
 
     Parameters
     ----------
@@ -82,12 +82,16 @@ def column_kinds(frame: TableLike, categorical: Iterable[Label] | None = None) -
 
 
 def with_numbers(frame: pd.DataFrame, categorical: Iterable[Hashable] | None) -> pd.DataFrame:
-    """With text that spells many numbers as those numbers. Where such text is codes after all, it
+    """With text that spells dates or many numbers as those. Where such text is codes after all, it
     becomes a categorical, so that no part of the rows is judged otherwise."""
     named, read = positions_of(frame, categorical), frame
     texts = [p for p, dtype in enumerate(frame.dtypes) if dtype.kind in "OU" and p not in named]
     for position, column in zip(texts, columns_at(frame, set(texts)), strict=True):
-        if may_hold_numbers(column):
+        if dated := dates_in_text(column):
+            read = frame.copy(deep=False) if read is frame else read
+            read.isetitem(position, dated[0].array)
+            Conventions.attached(read).with_dates_of(dated[1]).attach(read)
+        elif may_hold_numbers(column):
             numbers = numbers_in_text(column)
             read = frame.copy(deep=False) if read is frame else read
             typed = column.astype("category") if numbers is None else numbers

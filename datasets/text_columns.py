@@ -1,5 +1,6 @@
 """Text in a frame's column, read by the rules for a file's."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +13,8 @@ from .conventions import Conventions, States
 from .labels import FILE_LINE, UNKNOWN, Codebook, Codes, factorize
 
 _SAMPLE, _LEAST_FIGURES = 100, 10
+_GLANCE = 8
+_HAS_YEAR = re.compile(r"\d{4}[-./]\d\d?[-./]\d|\d[-./]\d\d?[-./]\d\d|[ -](19|20)\d\d\b")
 
 
 def may_hold_numbers(column: pd.Series, labels: Sequence[Any] | None = None) -> bool:
@@ -44,6 +47,34 @@ def numbers_in_text(column: pd.Series, labels: Sequence[Any] | None = None) -> p
     )
     found.parser.announce("")
     return pd.Series(values, column.index, name=column.name, copy=False)
+
+
+def dates_in_text(column: pd.Series) -> tuple[pd.Series, Conventions] | None:
+    """A column of text as the dates that it spells, with their order and zone.
+
+    They stay text if nothing shows whether the day comes first.
+    """
+    if column.dtype.kind not in "OU" or isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    if not (some := _glance(column.array) or _glance(column.dropna().array)):
+        return None
+    if 2 * sum(bool(_HAS_YEAR.search(text[:24])) for text in some) < len(some):
+        return None
+    found = _inference(column)
+    figures = found.figures.get(name := str(column.name))
+    if not figures or figures.kind != "dates" or figures.are_labels:
+        return None
+    if figures.way is not None and figures.shown is None:
+        return None
+    dates = pd.Series(found.values(name), column.index, name=column.name, copy=False)
+    found.parser.announce("")
+    order = () if figures.way is None else ((name, figures.way),)
+    return dates, Conventions(other_order=order, clocks=found.parser.conventions().clocks)
+
+
+def _glance(cells: Any) -> list[str]:
+    some = np.asarray(cells[:: 1 + len(cells) // _GLANCE], object).tolist()
+    return [cell for cell in some if isinstance(cell, str) and cell]
 
 
 def with_decimal_mark(conventions: Conventions, numeric: Iterable[pd.Series]) -> Conventions:

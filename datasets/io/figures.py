@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..frames import from_arrow
+from ..time_zones import SAMPLED_TIMES
 from .cells import TYPED_POINT
 from .strings import Mask, matches, text_bytes
 
@@ -67,6 +68,7 @@ class Figures:
     are_labels: bool = False  # whether they would not survive as values, or are a short list
     remark: str = ""  # what had to be assumed, with {} for the columns
     has_unit: Any = None  # a time zone or a % sign
+    zoned_times: Any = ()  # some of those with a zone, each at the offset that it was written with
     no_values: Any = None
     words: Any = None  # those that are neither values nor blanks, if there are any
     rows: Any = None  # the values by row
@@ -156,6 +158,9 @@ def parse_dates(texts: Any, dayfirst: Any) -> Figures:
     dates = dates if hours is None else dates + hours.astype("timedelta64[h]")
     way = None if shown is None and doubtful < 0 else bool(dayfirst)
     found = Figures("dates", dates.array, dates.notna(), way, shown, doubtful)
+    zoned = np.flatnonzero(has_zone & found.fits)
+    zoned = zoned[:: 1 + len(zoned) // SAMPLED_TIMES]
+    found.zoned_times = [dates[row].tz_convert(pd.Timestamp(iso[row]).tz) for row in zoned]
     return replace(found, remark=remark, has_unit=has_zone)
 
 

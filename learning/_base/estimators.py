@@ -17,14 +17,16 @@ from sklearn.utils.validation import validate_data
 
 from ...datasets._base.errors import InputError, require_choice
 from ...datasets._base.types import ColumnLike, TableLike
+from ...datasets.calendar_parts import encode_parts, learn_parts
 from ...datasets.conventions import States
 from ...datasets.encoded import Encoded, encode_array, encode_table, learn_table
 from ...datasets.frames import converted
 from ...datasets.labels import Codebook
-from ...datasets.schema import Schema
+from ...datasets.schema import Part, Schema
 from ...reasoning._base.dask_partitions import by_partition
 from ...reasoning._base.seeds import Seed
 from ...reasoning._jit.compiler import Floats
+from .calendar import possible_parts, telling_parts
 from .inputs import as_frame, as_target, as_weights
 from .targets import ClassWeight, Target, class_codes, class_target, class_weighted, number_target
 
@@ -236,7 +238,7 @@ class TableLearner(Learner):
             raise InputError("partial_fit cannot balance classes. Give class_weight as a dict.")
         resume = self.__sklearn_is_fitted__()
         named = [] if classes is None else pd.Series(list(classes)).tolist()
-        table, target = self._read_training(X := converted(X), y, resume, named)
+        table, target = self._read_training(X := converted(X), y, resume, named, is_stream=True)
         target = target._replace(weights=as_weights(X, weights, "sample_weight"))
         with self._all_or_nothing():
             earlier = copy.copy(self) if resume else None
@@ -248,7 +250,30 @@ class TableLearner(Learner):
         raise NotImplementedError
 
     def _read_training(
-        self, X: Any, y: Any, resume: bool = False, classes: Iterable[Any] = ()
+        self,
+        X: Any,
+        y: Any,
+        resume: bool = False,
+        classes: Iterable[Any] = (),
+        is_stream: bool = False,
+    ) -> tuple[Encoded, Target]:
+        table, target = self._read_inputs(X, y, resume, classes)
+        if table.schema.parts or not table.schema.dates:
+            return table, target
+        earlier = self.schema_ if resume else None
+        parts = self._calendar_parts(table, None if is_stream else target, earlier)
+        return learn_parts(table, parts, earlier), target
+
+    def _calendar_parts(
+        self, table: Encoded, target: Target | None, earlier: Schema | None
+    ) -> Iterable[Part]:
+        """Those to learn from. A stream's first rows are too few to test on, and have no target."""
+        if earlier:
+            return earlier.parts
+        return possible_parts(table) if target is None else telling_parts(table, target)
+
+    def _read_inputs(
+        self, X: Any, y: Any, resume: bool, classes: Iterable[Any]
     ) -> tuple[Encoded, Target]:
         kind: type = type(self)
         X = converted(X)
@@ -278,7 +303,7 @@ class TableLearner(Learner):
         self._restore()
 
     def _restore(self) -> None:
-        names = self.schema_.names.labels
+        names = self.schema_.inputs.names.labels
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in names):
@@ -288,15 +313,17 @@ class TableLearner(Learner):
         self._require_fitted()
         if isinstance(X, Encoded) and X.schema is self.schema_:
             return X
+        if isinstance(X, Encoded) and X.schema.categories == self.schema_.inputs.categories:
+            return encode_parts(X, self.schema_)
         X = converted(X)
         if not hasattr(self, "feature_names_in_") and (table := encode_array(self.schema_, X)):
             return table
-        return encode_table(self.schema_, self._aligned(X))
+        return encode_parts(encode_table(self.schema_, self._aligned(X)), self.schema_)
 
     def _aligned(self, X: Any) -> pd.DataFrame:
         """Columns match by name. An array has none, so its columns are taken in training order."""
         frame: pd.DataFrame = as_frame(X)
-        names = self.schema_.names
+        names = self.schema_.inputs.names
         fitted_on_array = names.labels == tuple(range(len(names)))
         if fitted_on_array and frame is not X and frame.shape[1] == len(names):
             return frame

@@ -121,7 +121,7 @@ class BaggingClassifier(ProbabilityClassifier):
 
     def _learn(self, table: Encoded, target: Target) -> None:
         require_count("n_estimators", self.n_estimators, least=1)
-        rows, columns, weights = len(table), len(table.schema.names), target.weights
+        rows, columns, weights = len(table), len(table.schema.inputs.names), target.weights
         usable = rows if weights is None else int(np.count_nonzero(weights))
         size = count_or_fraction("max_samples", self.max_samples, usable)
         width = count_or_fraction("max_features", self.max_features, columns)

@@ -9,6 +9,7 @@ from sklearn.base import clone, is_classifier
 from ...datasets._base.errors import InputError, shown
 from ...datasets.encoded import Encoded
 from ...reasoning._jit.compiler import Floats, Ints
+from .._base.array_checks import all_within
 from .._base.estimators import ProbabilityClassifier, TableClassifier
 from .._base.targets import Target
 from ..trees.base import DecisionTree
@@ -94,9 +95,11 @@ def member_probabilities(member: TableClassifier, table: Encoded) -> Any:
 
 
 def is_sound_member(member: Any, ensemble: TableClassifier, columns: Ints) -> bool:
+    schema = ensemble.schema_
     return (
         isinstance(member, TableClassifier)
-        and np.array_equal(member.schema_.cards, ensemble.schema_.cards[columns])
+        and all_within(columns, 0, len(schema.inputs.names))
+        and np.array_equal(member.schema_.cards, schema.cards[schema.with_parts_of(columns)])
         and len(member.classes_) == len(ensemble.classes_)
     )
 

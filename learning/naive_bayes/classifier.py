@@ -22,8 +22,10 @@ from ...datasets.encoded import Encoded
 from ...datasets.frames import is_dask
 from ...datasets.kinds import require_squarable
 from ...datasets.sample_design import unit_weight
+from ...datasets.schema import Part, Schema
 from ...reasoning._base.dask_partitions import by_partition, paired, reduced
 from ...reasoning._jit.compiler import Floats
+from .._base.calendar import SIGNIFICANCE, every_part
 from .._base.estimators import ProbabilityClassifier, softmax
 from .._base.inputs import RowLike, one_row
 from .._base.targets import Target
@@ -184,6 +186,13 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         require_choice("density", self.density, DENSITIES)
         require_number("var_smoothing", self.var_smoothing, least=1e-300)
 
+    def _calendar_parts(
+        self, table: Encoded, target: Target | None, earlier: Schema | None
+    ) -> Iterable[Part]:
+        """All are counted and the counts are tested, so that rows may come in any portions."""
+        parts, dates = (earlier.parts, earlier.dates) if earlier else ((), [])
+        return [*parts, *every_part([x for x in table.schema.dates if x not in dates])]
+
     def _learn(self, table: Encoded, target: Target) -> None:
         self._learn_more(table, target, None)
 
@@ -199,7 +208,7 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         require_squarable(table.numbers, table.schema.numeric_names)
         schema, origin = table.schema, np.full(len(table.numbers), np.nan)
         if earlier:
-            slots = schema.slots[earlier.schema_.numeric]
+            slots = schema.slots[np.flatnonzero(earlier.schema_.numeric)]
             origin[slots] = earlier._moments.origin
         by_class = np.bincount(target.values, target.weights, target.class_count)
         self.class_count_ = by_class.astype(np.float64)
@@ -212,9 +221,9 @@ class NaiveBayesClassifier(ProbabilityClassifier):
             self.class_count_[places] += earlier.class_count_
             self._rows_and_weight += earlier._totals()
             self._moments = self._moments.plus(earlier._moments, slots, places)
-            before = (earlier._counts[slot] for slot in earlier.schema_.slots[~schema.numeric])
-            pairs = zip(self._counts, before, strict=True)
-            self._counts = [new.plus(old, places) for new, old in pairs]
+            kept = earlier.schema_.slots[~schema.numeric[: len(earlier.schema_.names)]]
+            for slot, before in enumerate(kept):
+                self._counts[slot] = self._counts[slot].plus(earlier._counts[before], places)
 
     def _totals(self) -> Floats:
         known = self._rows_and_weight
@@ -248,6 +257,26 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         density: Gaussians | Robust = moments.derived[key]
         return density
 
+    def _idle_parts(self) -> list[int]:
+        """The positions of the calendar parts that say nothing of the class, and are not used."""
+        schema, derived = self.schema_, self._moments.derived
+        if "idle parts" not in derived:
+            derived["idle parts"] = [
+                position
+                for position in range(len(schema.inputs.names), len(schema.names))
+                if self._counts[schema.slots[position]].p_value(self._unit_weight) >= SIGNIFICANCE
+            ]
+        return list(derived["idle parts"])
+
+    def _category_logs(self) -> list[Floats]:
+        """For each categorical column: log P(category | class), and a last row for BLANK."""
+        alpha = self.alpha * self._unit_weight
+        logs = [counts.log_probabilities(alpha) for counts in self._counts]
+        for position in self._idle_parts():
+            slot = self.schema_.slots[position]
+            logs[slot] = np.zeros_like(logs[slot])
+        return logs
+
     def _log_densities(self, table: Encoded, slots: range) -> Floats:
         """By class and row, summed over those numeric columns."""
         out = np.zeros((len(self.classes_), len(table)))
@@ -274,9 +303,7 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         """The log prior, plus each number's log density and each log P(category | class)."""
         joint = np.ascontiguousarray(self._log_densities(table, range(len(table.numbers))).T)
         joint += log_prior(self.class_count_)
-        alpha = self.alpha * self._unit_weight
-        logs = [counts.log_probabilities(alpha) for counts in self._counts]
-        size = 1 + _BLOCK_CELLS // joint.shape[1]
+        logs, size = self._category_logs(), 1 + _BLOCK_CELLS // joint.shape[1]
         for first in range(0, len(joint), size):
             block = joint[first : first + size]
             for by_category, codes in zip(logs, table.codes, strict=True):
@@ -326,15 +353,16 @@ class NaiveBayesClassifier(ProbabilityClassifier):
 
     def _terms_of(self, row: TableLike) -> dict[Any, Floats]:
         """By column: log P(cell | class)."""
-        table, alpha = self._read_rows(row), self.alpha * self._unit_weight
+        table, logs, idle = self._read_rows(row), self._category_logs(), self._idle_parts()
         columns = zip(
             table.schema.names.labels, table.schema.numeric, table.schema.slots, strict=True
         )
         return {
             name: self._log_densities(table, range(slot, slot + 1))[:, 0]
             if numeric
-            else self._counts[slot].log_probabilities(alpha)[table.codes[slot, 0]]
-            for name, numeric, slot in columns
+            else logs[slot][table.codes[slot, 0]]
+            for position, (name, numeric, slot) in enumerate(columns)
+            if position not in idle
         }
 
     def table(self, column: Hashable) -> pd.DataFrame:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...datasets._base.errors import InputError, shown
 from ...datasets.labels import Codebook, sorted_labels
 from ...datasets.schema import Schema
 from ...reasoning._jit.compiler import Floats, Ints
@@ -25,14 +24,15 @@ def pooled(parts: Sequence[Any]) -> Any:
     """A part without rows is None, and so is a pool of nothing else."""
     if not (models := [model for model in parts if model is not None]):
         return None
-    schema = _pooled_schema([model.schema_ for model in models])
+    schema = Schema.pooled([model.schema_ for model in models])
     classes = union(model.classes_.tolist() for model in models)
     whole = type(models[0])(**models[0].get_params())
     whole._set_labels(schema, Target(np.empty(0), label_array(classes.labels), models[0]._target))
-    books = {p: book for p, book in enumerate(schema.categories) if book is not None}
+    named = zip(schema.names.labels, schema.categories, strict=True)
+    books = {name: book for name, book in named if book is not None}
     origin = np.zeros(schema.numeric.sum())
     for model in reversed(models):
-        origin[schema.slots[model.schema_.numeric]] = model._moments.origin
+        origin[schema.slots[np.flatnonzero(model.schema_.numeric)]] = model._moments.origin
     whole.class_count_ = np.zeros(len(classes))
     whole._moments = Moments.empty(origin, len(classes), whole.density == "robust")
     whole._rows_and_weight = sum(model._totals() for model in models)
@@ -40,25 +40,14 @@ def pooled(parts: Sequence[Any]) -> Any:
     for model in models:
         part, places = model.schema_, places_in(classes, model.classes_.tolist())
         whole.class_count_[places] += model.class_count_
-        whole._moments = whole._moments.plus(model._moments, schema.slots[part.numeric], places)
-        for (position, book), counts in zip(books.items(), whole._counts, strict=True):
+        slots = schema.slots[np.flatnonzero(part.numeric)]
+        whole._moments = whole._moments.plus(model._moments, slots, places)
+        for (name, book), counts in zip(books.items(), whole._counts, strict=True):
+            if (position := part.names.find(name)) < 0:  # a part of a date that is all blank here
+                continue
             cells = np.ix_(places_in(book, part.categories[position].labels), places)
             counts.table[cells] += model._counts[part.slots[position]].table
     return whole
-
-
-def _pooled_schema(schemas: list[Schema]) -> Schema:
-    books, units = [], []
-    for position, name in enumerate(schemas[0].names.labels):
-        parts = [schema.categories[position] for schema in schemas]
-        kinds = {schema.units[position] for schema in schemas} - {""}
-        if len(kinds) + any(parts) > 1:
-            raise InputError(
-                f"Column {shown(name)} holds {min(kinds)} in only some partitions. Convert it."
-            )
-        books.append(None if kinds else union(book.labels for book in parts if book))
-        units.append(min(kinds, default=""))
-    return Schema(schemas[0].names, tuple(books), tuple(units), schemas[0].conventions)
 
 
 class WordCounts(NamedTuple):

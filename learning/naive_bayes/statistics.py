@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import chdtrc
 
 from ...datasets.labels import BLANK, Codes
 from ...reasoning._base.limits import require_memory
@@ -45,6 +46,15 @@ class Counts:
         smoothed = np.where(self.table.any(axis=0), self.table + alpha, 1.0)
         probabilities: Floats = smoothed / smoothed.sum(axis=0)
         return probabilities
+
+    def p_value(self, unit_weight: float) -> float:
+        """Of Pearson's chi-squared test that the category says nothing of the class."""
+        table = self.table[self.table.any(axis=1)][:, self.table.any(axis=0)] / unit_weight
+        if min(table.shape) < 2:
+            return 1.0
+        expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+        freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
+        return float(chdtrc(freedom, ((table - expected) ** 2 / expected).sum()))
 
     @cached_property
     def _logs_by_alpha(self) -> dict[float, Floats]:

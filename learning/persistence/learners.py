@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from ...datasets._base.errors import InputError
+from ...datasets.calendar_parts import CYCLES, are_sound_parts
 from ...datasets.conventions import DEFAULT_CONVENTIONS, Conventions
-from ...datasets.schema import Schema
+from ...datasets.schema import Part, Schema
+from ...datasets.time_zones import zone_named
 from ...reasoning._jit import activations
 from .._base.estimators import Learner
 from ..boosting.estimators import GradientBoostingClassifier, GradientBoostingRegressor
@@ -111,10 +113,16 @@ def _parameters(kind: type) -> Fields:
     }
 
 
-def _checked_schema(names: Any, categories: Any, units: Any, conventions: Any) -> Schema:
+def _checked_schema(
+    names: Any, categories: Any, units: Any, conventions: Any, parts: Any
+) -> Schema:
     if not 0 < len(names) == len(categories) == len(units):
         raise ValueError("the columns do not each have their categories and unit")
-    return Schema(names, categories, units, conventions)
+    if not are_sound_parts(schema := Schema(names, categories, units, conventions, parts)):
+        raise ValueError("the calendar parts are not those of its dates")
+    for _, zone in conventions.clocks:
+        zone_named(zone)
+    return schema
 
 
 def _read_classes(written: Any, reader: Reader) -> Any:
@@ -135,12 +143,16 @@ _CONVENTIONS = Form(
 )
 _COLUMN_NAMES = codebook("column", "the table")
 _CLASSES = {"classes": Field("classes_", shared(Form(VALUE.write, _read_classes)))}
+_PART = record(
+    Part, date=Field("source", INT), part=Field("cycle", choice(**{x: x for x in CYCLES}))
+)
 _SCHEMA = record(
     _checked_schema,
     names=Field("names", _COLUMN_NAMES),
     categories=Field("categories", sequence(nullable(shared(codebook())), tuple)),
     units=Field("units", WORDS),
     reading=Field("conventions", _CONVENTIONS, DEFAULT_CONVENTIONS),
+    calendar_parts=Field("parts", sequence(_PART, tuple), ()),
 )
 _TABLE = {"columns": Field("schema_", shared(_SCHEMA))}
 _SCALING = record(

@@ -193,9 +193,9 @@ class DecisionTree(TableLearner):
         nodes = self._tree.nodes
         splits = nodes.n_children > 0
         gains = np.bincount(
-            nodes.column[splits], (nodes.gain * nodes.weight)[splits], self.n_features_in_
+            nodes.column[splits], (nodes.gain * nodes.weight)[splits], len(self.schema_.names)
         )
-        return gains / (gains.sum() or 1.0)
+        return self.schema_.by_input(gains) / (gains.sum() or 1.0)
 
     def get_depth(self) -> int:
         """The depth of the tree.

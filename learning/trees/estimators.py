@@ -171,12 +171,15 @@ class ID3Classifier(ProbabilityClassifier, DecisionTree):
         schema, wanted = table.schema, self.categorical
         named = () if wanted is None else list(map(schema.names.code, one_or_many(wanted)))
         known = np.count_nonzero(table.codes != BLANK, axis=1).tolist()
+        inputs = len(schema.inputs.names)
         ids = [
             position
             for position, cells in zip(np.flatnonzero(~schema.numeric).tolist(), known, strict=True)
-            if position not in named and why_id_like_labels(schema.cards[position], cells)
+            if position < inputs
+            and position not in named
+            and why_id_like_labels(schema.cards[position], cells)
         ]
-        return ids if len(ids) < len(schema.names) else []
+        return ids if len(ids) < inputs else []
 
     def _grow_and_prune(self, table: Encoded, target: Target, settings: Settings) -> Tree:
         require_between("confidence", self.confidence, 0, 1)

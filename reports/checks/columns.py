@@ -7,21 +7,42 @@ import pandas as pd
 
 from ...datasets.kinds import unit_of
 from ...datasets.labels import column_named
+from ...datasets.text_columns import dates_in_text
+from ...datasets.time_zones import zone_named
 
 _SECOND = pd.Timedelta(seconds=1)
+_PARTS: dict[str, Any] = {
+    "hour": lambda dates: dates.hour,
+    "weekday": lambda dates: dates.day_name(),
+    "month": lambda dates: dates.month_name(),
+}
+
+
+def raw_columns(model: Any, X: pd.DataFrame) -> list[pd.Series]:
+    """The table's columns that the model reads, and then the calendar parts that it made."""
+    schema = model.schema_
+    columns = [column_named(X, name) for name in schema.inputs.names.labels]
+    for position in schema.dates:
+        dates = columns[position]
+        dates = dates.dt.start_time if isinstance(dates.dtype, pd.PeriodDtype) else dates
+        dates = (dates_in_text(dates) or [dates])[0]
+        zone = schema.conventions.zone(schema.names.labels[position]) or "+00:00"
+        columns[position] = pd.to_datetime(dates, utc=True).dt.tz_convert(zone_named(zone))
+    return columns + [_PARTS[cycle](columns[source].dt) for source, cycle in schema.parts]
 
 
 def plain_columns(model: Any, X: pd.DataFrame) -> pd.DataFrame:
     """The model's columns: floats where it saw numbers, and categoricals elsewhere."""
-    columns = {}
-    for name, book in zip(model.schema_.names.labels, model.schema_.categories, strict=True):
-        column = column_named(X, name).reset_index(drop=True)
+    schema, columns = model.schema_, {}
+    for name, book, raw in zip(
+        schema.names.labels, schema.categories, raw_columns(model, X), strict=True
+    ):
+        column = raw.reset_index(drop=True)
         if book is not None:
             labels = pd.Index(book.labels, dtype=object, tupleize_cols=False)
             codes = labels.get_indexer(pd.Index(column, dtype=object))
             column = pd.Series(pd.Categorical.from_codes(codes, labels))
         elif (unit := unit_of(column)) == "dates":
-            column = column.dt.start_time if isinstance(column.dtype, pd.PeriodDtype) else column
             column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / _SECOND
         elif unit == "durations":
             column = pd.to_timedelta(column) / _SECOND

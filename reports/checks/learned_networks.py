@@ -14,6 +14,7 @@ from ...learning import FittedNetwork, fit_network, structure_score
 from ...learning.networks.priors import Prior
 from ...learning.validation.marginals import LEAST_EFFECT, NetworkShares, shift_of
 from ...reasoning import BayesNet
+from .columns import raw_columns
 from .fitted_learner import FittedLearner
 from .pgmpy_peer import Peer, models, parameter_estimator, scores
 from .results import Comparison, state_cases, worst_entry
@@ -161,7 +162,8 @@ def _refitted_tables(net: BayesNet, coded: pd.DataFrame, pseudocount: Any) -> It
 def check_network_classifier(case: FittedLearner) -> Iterator[Comparison]:
     model, net = case.model, case.model.network_
     target, rows, peer = net.variables[-1], case.sample(_CASES), Peer(net, None)
-    coded, last = coded_rows(net, case.X), f"v{len(net.variables) - 1}"
+    X = pd.concat(raw_columns(model, case.X), axis=1).set_axis(model.schema_.names.index(), axis=1)
+    coded, last = coded_rows(net, X), f"v{len(net.variables) - 1}"
     findings = findings_in(net, coded.iloc[rows].assign(**{last: -1}))
     coded[last] = case.target
     if (coded >= 0).all(axis=None):

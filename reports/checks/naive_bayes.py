@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 import snowballstemmer
 from scipy.special import softmax
-from scipy.stats import norm
+from scipy.stats import chi2_contingency, norm
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, MultinomialNB
 from sklearn.preprocessing import StandardScaler
 
 from ...datasets.labels import column_named, row_name
 from ...learning import NaiveBayesClassifier
+from ...learning._base.calendar import SIGNIFICANCE
 from ...learning.naive_bayes.text import as_text_frame
 from ...learning.naive_bayes.tokeniser import word_pattern
 from .fitted_learner import PEER, FittedLearner
@@ -38,8 +39,10 @@ def _reference_joint(case: FittedLearner) -> Any:
     count, y = len(case.model.classes_), case.target
     with np.errstate(divide="ignore", invalid="ignore"):
         joint = np.tile(np.log(np.bincount(y, minlength=count)), (len(y), 1))
-        for _, column in case.columns.items():
-            known = column.notna().to_numpy()
+        for position, (_, column) in enumerate(case.columns.items()):
+            known, is_part = column.notna().to_numpy(), position >= case.model.n_features_in_
+            if is_part and chi2_contingency(pd.crosstab(column, y), False).pvalue >= SIGNIFICANCE:
+                continue
             if column.nunique() > 1:
                 joint[known] += _log_likelihoods(case.model, column[known], y[known], count)
     return joint

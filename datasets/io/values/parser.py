@@ -10,6 +10,7 @@ from ..._base.errors import counted, listed, shown, warn
 from ..._base.threads import map_columns
 from ...blanks import BLANK_TOKENS, NO_VALUE
 from ...conventions import DEFAULT_CONVENTIONS, Conventions
+from ...time_zones import zone_of
 from ..figures import KINDS, MANY, PARSERS, Figures
 from ..strings import blanked, flags, matches, trimmed
 from .columns import Column, Table
@@ -62,6 +63,7 @@ class Parser:
         self.orders = Notation(given.dayfirst, known.dayfirst, known.other_order)
         self._notations = {"numbers": self.marks, "dates": self.orders, "durations": Notation()}
         self._zones = dict.fromkeys(known.zoned, True)
+        self._zoned_times: dict[str, list[Any]] = {}
         self._percentages = dict.fromkeys(known.percentages)
         self._no_values: dict[str, Counter[str]] = defaultdict(Counter)
         self._remarks: dict[str, dict[str, None]] = defaultdict(dict)
@@ -79,7 +81,11 @@ class Parser:
     def conventions(self) -> Conventions:
         (mark, other_marks), (order, other_orders) = self.marks.learned(), self.orders.learned()
         units = tuple(self._percentages), tuple(filter(self._zones.get, self._zones))
-        return Conventions(self.named.blanks, mark, order, other_marks, other_orders, *units)
+        clocks = tuple(
+            (name, zone) for name, x in self._zoned_times.items() if (zone := zone_of(x))
+        )
+        ways = mark, order, other_marks, other_orders
+        return Conventions(self.named.blanks, *ways, *units, clocks=clocks)
 
     def announce(self, source: object) -> None:
         """What has been assumed, counted over all the blocks."""
@@ -175,6 +181,7 @@ class Parser:
         if found.fits is None:
             self._zones[column.name] = False
         elif found.fits.any():
+            self._zoned_times.setdefault(column.name, found.zoned_times)
             usual = self._zones.setdefault(column.name, bool(found.has_unit[found.fits][0]))
             if (is_odd := found.fits & (found.has_unit != usual)).any():
                 found.fault = (
