@@ -55,7 +55,7 @@ def zone_of(times: Sequence[Any]) -> str | None:
 
 def column_zone(column: pd.Series) -> str | None:
     """That of a column of dates, or None if they have none."""
-    if column.dtype.kind == "M" and column.dt.tz is None:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "M":
         return None
     known = column.dropna()
     return zone_of(known.iloc[:: 1 + len(known) // SAMPLED_TIMES].tolist())
