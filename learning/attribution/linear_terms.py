@@ -55,7 +55,7 @@ def linear(model: Any, table: Encoded, weights: Floats, bias: Floats, scale: str
 
 
 def naive_bayes(model: NaiveBayesClassifier, table: Encoded) -> Additive:
-    schema, alpha = table.schema, model.alpha * model._unit_weight
+    schema, by_category = table.schema, model._category_logs()
     require_possible(model._joint_log_probabilities(table))
 
     def logs(column: int) -> Any:
@@ -64,7 +64,7 @@ def naive_bayes(model: NaiveBayesClassifier, table: Encoded) -> Additive:
         if schema.numeric[column]:
             found = model._log_densities(table, range(slot, slot + 1)).T
         else:
-            found = model._counts[slot].log_probabilities(alpha)[table.codes[slot]]
+            found = by_category[slot][table.codes[slot]]
         return found - found.max(axis=1, keepdims=True)
 
     # A class that is ruled out is put further behind than all the other columns can make up.

@@ -68,7 +68,7 @@ class GradientBoosting(SumOfTrees):
         settings = chosen_settings(given, len(table), target.class_count)
         fitted = fit_boosting(table, target, settings, generator(self.random_state, "random_state"))
         self._trees, self.n_iter_, self._losses = fitted.trees, fitted.rounds, fitted.losses
-        self.feature_importances_ = fitted.importances
+        self.feature_importances_ = table.schema.by_input(fitted.importances)
         chosen = asdict(settings) | {"max_iter": fitted.rounds, "early_stopping": False}
         self.settings_: dict[str, Any] = {name: chosen[name] for name in given}
 

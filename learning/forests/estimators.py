@@ -64,7 +64,8 @@ class RandomForest(SumOfTrees):
         if target.weights is not None:
             target = target._replace(weights=target.weights / target.weights.max())
         forest = grow_forest(table, target, self._plan(table, target))
-        self._trees, self.feature_importances_ = forest.trees, forest.importances
+        self._trees = forest.trees
+        self.feature_importances_ = table.schema.by_input(forest.importances)
         for stale in ("oob_score_", "oob_decision_function_", "oob_prediction_"):
             self.__dict__.pop(stale, None)
         if forest.out_of_bag is not None:
