@@ -24,6 +24,7 @@ _FAMILIES = {
     "reasoning.csp": ".constraints",
     "learning.trees.sums": ".models",
     "learning.bandits": ".regret",
+    "learning.evaluation": ".evaluations",
     "reasoning.planning": ".plans",
     "reasoning.games": ".games",
     "reasoning.decisions.mdp": ".policies",
@@ -82,6 +83,9 @@ def draw(subject: object, *arguments: object, **options: object) -> Drawing:
         An HMM shows its emissions too.
     ``draw(estimate)``
         How a sampler converged, for the eight likeliest states.
+    ``draw(evaluation, figure="leaderboard")``
+        One figure of the report on the result of `evaluate`, such as "calibration", "trade_off",
+        "effects" or "tree". A name that the evaluation lacks is refused with those that it has.
     ``draw(tree, max_leaves=10)``
         A fitted tree's splits that gain most over all their rows. Of a forest or a boosted model,
         the first tree; ``draw(model.tree(n))`` gives another.

@@ -1,5 +1,6 @@
 """Plots of how well a model predicts."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from rich.cells import cell_len
 
 from ...learning.evaluation.metrics import METRICS, Metric
 from .canvas import Drawing
-from .plots import count_axis, legend_below
+from .plots import count_axis, footnote, legend_below
 from .style import ACCENT, INK, LINES, MUTED, label, labels
 
 _UNIT = (-0.02, 1.02)
@@ -16,7 +17,9 @@ _ROWS_IN_A_BIN = 5
 _GUIDE: Any = {"color": MUTED, "linestyle": "--", "linewidth": 1}
 
 
-def leaderboard(board: pd.DataFrame, baseline: str, title: str = "") -> Drawing:
+def leaderboard(
+    board: pd.DataFrame, baseline: str, stopped: Collection[str], title: str
+) -> Drawing:
     score = METRICS[board.columns[0]]
 
     def paint(axes: Any) -> None:
@@ -24,14 +27,15 @@ def leaderboard(board: pd.DataFrame, baseline: str, title: str = "") -> Drawing:
         for place, (name, value) in enumerate(values.items()):
             colour = MUTED if name == baseline else ACCENT
             axes.plot(board[["low", "high"]].iloc[place], [place] * 2, color=colour, linewidth=2)
-            axes.plot(value, place, "o", color=colour)
+            axes.plot(value, place, "o", color=colour, mfc="w" if name in stopped else colour)
         axes.axvline(values[baseline], **_GUIDE)
         axes.set_yticks(range(len(board)), labels(board.index, 30))
         axes.set_title(title)
         axes.set(ylim=(len(board) - 0.5, -0.5), xlabel=f"{score.title}, with 95% interval")
         _in_units(axes.xaxis, score)
+        footnote(axes, "A hollow dot was stopped early." * bool(stopped))
 
-    return Drawing.of_plot(paint, (4.6, 0.7 + 0.25 * len(board)))
+    return Drawing.of_plot(paint, (4.6, 0.7 + 0.25 * (len(board) + bool(stopped))))
 
 
 def confusion(counts: pd.DataFrame) -> Drawing:
@@ -110,10 +114,51 @@ def _by_class(axes: Any, curves: pd.DataFrame, x: str, y: str, **look: Any) -> N
     axes.set(xlim=_UNIT, ylim=_UNIT)
 
 
-def predicted_against_actual(points: pd.DataFrame) -> Drawing:
+def trade_off(table: pd.DataFrame, event: str, rule: Any) -> Drawing:
+    """Each row of the table holds from its threshold up to the one before it."""
+    names = {"recall": "recall", "precision": "precision", "flagged": "share flagged"}
+
     def paint(axes: Any) -> None:
+        lines = [axes.plot(table["threshold"], table[x], drawstyle="steps-pre")[0] for x in names]
+        if rule is not None:
+            for line, name in zip(lines, names, strict=True):
+                axes.plot(rule.threshold, getattr(rule, name), "o", color=line.get_color())
+            lines.append(axes.axvline(rule.threshold, color=INK, linestyle=":", linewidth=1.2))
+        legend_below(axes, lines, [*names.values(), "the rule"][: len(lines)])
+        axes.set(ylim=_UNIT, xlabel=f"threshold on P({label(event)})")
+        axes.yaxis.set_major_formatter("{x:.0%}")
+        axes.locator_params("x", nbins=6)
+
+    return Drawing.of_plot(paint)
+
+
+def coverage(table: pd.DataFrame, level: float) -> Drawing:
+    """All the rows, and below them each range of predictions."""
+    write = METRICS["rmse"].text
+    ranges = [f"{write(x.least)} to {write(x.most)}" for x in table[1:].itertuples()]
+
+    def paint(axes: Any) -> None:
+        places = np.arange(len(table))
+        axes.axvline(level, **_GUIDE)
+        axes.hlines(places, table["low"], table["high"], ACCENT, linewidth=2)
+        axes.plot(table["covered"], places, "o")
+        axes.set_yticks(places, ["all predictions", *ranges])
+        axes.set(ylim=(len(table) - 0.5, -0.5), xlabel=f"share inside their {level:.0%} intervals")
+        _in_units(axes.xaxis, METRICS["accuracy"])
+
+    return Drawing.of_plot(paint, (4.3, 0.7 + 0.3 * len(table)))
+
+
+def predicted_against_actual(points: pd.DataFrame, band: Any, level: float) -> Drawing:
+    """The band, if any, is some predictions with their intervals' low and high ends."""
+
+    def paint(axes: Any) -> None:
+        if band is not None:
+            look = {"color": LINES[1], "alpha": 0.18, "linewidth": 0}
+            shaded = axes.fill_between(*band, **look)
+            axes.legend([shaded], [f"{level:.0%} interval"], loc="upper left")
         axes.axline((points["actual"].mean(),) * 2, slope=1, **_GUIDE)
-        axes.scatter(points["predicted"], points["actual"], s=12, alpha=0.4, linewidths=0)
+        axes.scatter(points["predicted"], points["actual"], 12, ACCENT, alpha=0.4, linewidths=0)
         axes.set(title="Actual against predicted", xlabel="predicted", ylabel="actual")
         axes.locator_params(nbins=6)
 

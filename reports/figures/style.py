@@ -17,6 +17,15 @@ _JOINERS = "\u200c\u200d"  # They shape Persian and Indic words.
 _LONGEST = 300
 
 
+def shade(depth: float) -> str:
+    """From white at 0 to an orange at 1 on which text can still be read.
+
+    >>> shade(0), shade(1)
+    ('#ffffff', '#f5b270')
+    """
+    return "#" + "".join(f"{round(255 - depth * (255 - part)):02x}" for part in (245, 178, 112))
+
+
 def label(value: object, most: int = 40) -> str:
     r"""On one line and short, without the control characters that XML cannot hold.
 

@@ -1,6 +1,7 @@
 """A tree as a Graphviz graph."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,8 @@ from ...learning.trees.base import DecisionTree
 from ...learning.trees.description import rows_text, verdict
 from .graphviz_labels import cells, heading, new_graph, small, table, wrapped
 from .style import FILLS
+
+Leaf = Callable[[Any], tuple[str, str, str]]  # a node's answer, its grounds and its colour
 
 
 def drawn_nodes(described: pd.DataFrame, most_leaves: int) -> list[int]:
@@ -30,11 +33,13 @@ def drawn_nodes(described: pd.DataFrame, most_leaves: int) -> list[int]:
     return sorted(opened | frontier)
 
 
-def tree_graph(tree: DecisionTree, most_leaves: int) -> Any:
+def tree_graph(
+    tree: DecisionTree, most_leaves: int, caption: str = "", leaf: Leaf | None = None
+) -> Any:
     described = tree.nodes()
     shown = described.iloc[drawn_nodes(described, most_leaves)]
     branches, drawn = described["parent"].value_counts(), shown["parent"].value_counts()
-    graph, classes = new_graph(), Codebook(getattr(tree, "classes_", ()))
+    graph, classes = new_graph(caption), Codebook(getattr(tree, "classes_", ()))
     graph.graph_attr.update(ordering="out")
     for number, node in zip(shown.index, shown.to_dict("records"), strict=True):
         if number in drawn:
@@ -47,10 +52,10 @@ def tree_graph(tree: DecisionTree, most_leaves: int) -> Any:
                 lines.append(small(f"{hidden:,} smaller branch{'es' * int(hidden > 1)} not drawn"))
             style = {}
         else:
-            answer, grounds = verdict(node)
+            fill = FILLS[(classes.code(node["prediction"]) if classes else 0) % len(FILLS)]
+            answer, grounds, fill = leaf(node) if leaf else (*verdict(node), fill)
             lines = [f"<b>{wrapped(answer)}</b>", small(grounds)]
-            fill = classes.code(node["prediction"]) if classes else 0
-            style = {"fillcolor": FILLS[fill % len(FILLS)]}
+            style = {"fillcolor": fill}
             if number in branches:
                 lines.append(small("splits further"))
                 style["style"] = "rounded,filled,dashed"

@@ -9,7 +9,7 @@ from ...datasets._base.types import Label, TableLike
 from ...learning import Evaluation, evaluate
 from ...learning.evaluation.folds import is_given
 from ..checks.learners import check_briefly
-from . import model_blocks, score_blocks
+from . import model_blocks, score_blocks, shipping_blocks
 from .blocks import Block, Section, agree, attempt, attempt_sections, check_blocks
 from .plain_values import as_code
 from .report import Report, repeat_block
@@ -60,13 +60,17 @@ def evaluation_report(
     - The scores: ``leaderboard``, ``second_score``, ``summary``, ``folds``, ``scoring``, ``best``,
       ``baseline``, ``method`` and ``groups``; in time order, ``time_order`` and
       ``time_leaderboard``.
+    - The choice: ``choice`` (in sentences), ``tuned``, ``calibrated`` and ``stopped``.
     - What was read: ``target``, ``task``, ``rows`` and ``columns``.
     - The best classifier on held-out rows: ``classes``, ``confusion``, ``calibration``, ``roc`` and
-      ``precision_recall``. The best regressor on up to 1,000 of them: ``predictions``.
+      ``precision_recall``, and its ``trade_off`` and ``rule``. The best regressor on up to 1,000 of
+      them: ``predictions``; and on all, its intervals' ``coverage``.
     - Its ``learning_curve``, ``validation_curve`` and ``importances``. ``learning_curve_note`` and
       ``validation_curve_note`` say why a score differs from the leaderboard's.
-    - What was learned: ``tree`` (the nodes drawn), ``first_split``, ``rules`` (up to 20),
-      ``network_edges``, ``network_marginals`` and ``telling_words``.
+    - What was learned: ``effects``, ``coefficients``, ``network_edges``, ``network_marginals`` and
+      ``telling_words``.
+    - The short ``tree``, with its ``first_split``, ``rules`` and held-out ``tree_score``.
+      ``tree_wins`` says whether it is the best model.
     - The learners beside scikit-learn, on up to 1,500 rows and 30 columns: ``crosscheck``.
 
     Examples
@@ -83,13 +87,17 @@ def evaluation_report(
     evaluation = table if isinstance(table, Evaluation) else evaluate(table, target, **settings)
     task, arguments, warnings = evaluation.task, evaluation.arguments, evaluation.warnings
     checks = attempt("Beside scikit-learn", _check, evaluation)
-    repeat = repeat_block(command or _call(task.y.name, arguments), evaluation._seed)
+    written = _as_code(task.y.name, arguments)
+    command = command or f"evaluation_report({written})"
+    repeat = repeat_block(command, evaluation._seed)
+    usage = attempt("Using the model", shipping_blocks.usage, evaluation, command, written)
     body = evaluation_sections(evaluation)
     headlines = [block.headline for section in body for block in section.blocks if block.headline]
     notes = [*headlines, *evaluation.notices[len(warnings) :]]
     sections = [
         Section("", [], evaluation.finding, warnings, notes),
         *body,
+        Section("Using the model", usage),
         Section("Checks", [*checks, repeat]),
     ]
     head = {
@@ -115,13 +123,18 @@ def evaluation_report(
 
 def evaluation_sections(evaluation: Evaluation, without: Collection[str] = ()) -> list[Section]:
     for_classes = {
+        "The decision rule": shipping_blocks.trade_off,
         "Confusion": score_blocks.confusion,
         "Calibration": score_blocks.calibration,
         "Ranking the rows": score_blocks.ranking,
     }
-    held_out = {"Errors": score_blocks.errors} if evaluation.task.regression else for_classes
+    for_numbers = {"Errors": score_blocks.errors, "Prediction intervals": shipping_blocks.intervals}
+    held_out = for_numbers if evaluation.task.regression else for_classes
     outline = {
-        "Leaderboard": {"Leaderboard": score_blocks.leaderboard},
+        "Leaderboard": {
+            "Leaderboard": score_blocks.leaderboard,
+            "What was chosen, and why": shipping_blocks.choice,
+        },
         "What was read": {"The columns": model_blocks.columns},
         "The best model": {
             **held_out,
@@ -131,7 +144,7 @@ def evaluation_sections(evaluation: Evaluation, without: Collection[str] = ()) -
         "What was learned": {
             "Which columns matter": model_blocks.importances,
             "Telling words": model_blocks.telling_words,
-            "The learned tree": model_blocks.tree,
+            "A short tree": model_blocks.tree,
             "The learned network": model_blocks.network,
         },
     }
@@ -145,11 +158,11 @@ def _check(heading: str, evaluation: Evaluation) -> list[Block]:
     return check_blocks(heading, check_briefly(evaluation))
 
 
-def _call(target: Hashable, arguments: dict[str, Any]) -> str:
+def _as_code(target: Hashable, arguments: dict[str, Any]) -> str:
     cv = arguments.get("cv", 0)
     is_pairs = is_given(cv) and not hasattr(cv, "split")
     named = (
         f"{name}={'folds' if name == 'cv' and is_pairs else as_code(value)}"
         for name, value in arguments.items()
     )
-    return f"evaluation_report(frame, {as_code(target)}, {', '.join(named)})"
+    return f"frame, {as_code(target)}, {', '.join(named)}"

@@ -5,16 +5,14 @@ from typing import Any
 import pandas as pd
 
 from ...datasets._base.errors import counted
-from ...learning import BayesNetClassifier, Evaluation, TextNaiveBayesClassifier
+from ...learning import Evaluation, TextNaiveBayesClassifier
+from ...learning.calibration.wrapper import unwrapped
 from ...learning.evaluation.metrics import METRICS
 from ...learning.evaluation.uncertainty import SIGNIFICANCE
-from ..figures.dispatch import draw
-from ..figures.plots import bars
-from ..figures.trees import drawn_nodes
+from ..figures import evaluations as figures
 from .blocks import Block
 
-_MOST_BARS, _MOST_SPLITS, _MOST_RULES, _MOST_CLASSES, _MOST_VARIABLES = 15, 10, 20, 30, 12
-_MOST_LEAVES = 8
+_MOST_SPLITS, _MOST_CLASSES = 10, 30
 
 
 def columns(heading: str, evaluation: Evaluation) -> list[Block]:
@@ -35,26 +33,21 @@ def columns(heading: str, evaluation: Evaluation) -> list[Block]:
 
 
 def importances(heading: str, evaluation: Evaluation) -> list[Block]:
-    if evaluation.task.inputs(True).shape[1] < 2:
+    if not figures.has(evaluation, "importances"):
         return []
-    table, score = evaluation.importances(), METRICS[evaluation.scoring]
+    figure, table = figures.importances(evaluation)
     text = (
         f"How much worse {evaluation.best} does on held-out rows when one column is shuffled, with "
         "the spread between folds. Columns that stand in for each other all look weak."
     )
     if len(table) < (width := evaluation.task.X.shape[1]):
         text += f" Of {width:,} columns, the {len(table)} that tell most alone were tried."
-    moving = table[(table["importance"].abs() > 1e-12) | (table["std"] > 1e-12)]
-    if len(moving) < len(table):
-        text += f" {counted(len(table) - len(moving), 'column')} made no difference."
-    if len(moving) > _MOST_BARS:
-        text += f" The top {_MOST_BARS} are shown."
-    top, data = moving.head(_MOST_BARS), {"importances": table.reset_index()}
-    measure = f"{'fall' if score.is_share else 'rise'} in {score.title}"
-    if score.is_percent:
-        top, measure = 100 * top, f"{measure}, in percentage points"
-    figures = [bars(top["importance"], top["std"].fillna(0), measure)] if len(top) else []
-    return [Block(heading, text, figures, data=data, headline=_reliance(evaluation, table))]
+    if still := len(table) - len(figures.moving(table)):
+        text += f" {counted(still, 'column')} made no difference."
+    if len(table) - still > figures.MOST_BARS:
+        text += f" The top {figures.MOST_BARS} are shown."
+    data, headline = {"importances": table.reset_index()}, _reliance(evaluation, table)
+    return [Block(heading, text, [figure] * (still < len(table)), data=data, headline=headline)]
 
 
 def _reliance(evaluation: Evaluation, table: pd.DataFrame) -> str:
@@ -70,64 +63,60 @@ def _reliance(evaluation: Evaluation, table: pd.DataFrame) -> str:
 
 
 def tree(heading: str, evaluation: Evaluation) -> list[Block]:
-    if (model := evaluation.tree) is None:
+    if not figures.has(evaluation, "tree"):
         return []
-    name = next(name for name, other in evaluation.models.items() if other is model)
-    meaning = (
-        "A gain is the fall in variance, and a leaf shows its rows' mean."
-        if evaluation.task.regression
-        else f"Gains are in {'Gini impurity' if model.criterion == 'gini' else 'bits'}, and a leaf "
-        "shows how many of its rows it gets right."
-    )
-    nodes = model.nodes()
-    leaves = int(nodes["column"].isna().sum())
-    text = (
-        f"{name} on all {counted(len(evaluation.task.y), 'row')}: depth {model.get_depth()}, with "
-        f"{leaves:,} {'leaf' if leaves == 1 else 'leaves'}. {meaning}"
-    )
-    # A first split with many branches must leave room to open them.
-    most = min(_MOST_LEAVES + int((nodes["depth"] == 1).sum()), 2 * _MOST_LEAVES)
-    top = nodes.iloc[drawn_nodes(nodes, most)].reset_index()
-    text += " Its most telling splits are drawn." if len(top) < len(nodes) else ""
-    blocks = [Block(heading, text, [draw(model, max_leaves=most)], data={"tree": top})]
+    figure, (model, held_out, is_winner) = figures.tree(evaluation)
+    score, board, best = METRICS[evaluation.scoring], evaluation.leaderboard, evaluation.best
+    text = f"This is the winner, {best}, on all {counted(len(evaluation.task.y), 'row')}."
+    if not is_winner:
+        its, guess = (score.text(board.iloc[:, 0][x]) for x in (best, evaluation.baseline))
+        text = (
+            "This is not the winner. It is a short, pruned tree, fitted to all the rows to be read "
+            f"at a glance. Its held-out {score.title} is {score.text(held_out)}, against {its} for "
+            f"{best} and {guess} for the baseline."
+        )
+    if not model.get_depth():
+        text += " No split was worth keeping."
+    elif evaluation.task.regression:
+        text += " A gain is the fall in variance, and a leaf shows its rows' mean."
+    else:
+        text += f" Gains are in {'Gini impurity' if model.criterion == 'gini' else 'bits'}."
+        if figures.rare_class(model) is None:
+            text += " A leaf shows how many of its rows it gets right."
+    data = {"tree": model.nodes().reset_index(), "tree_score": held_out, "tree_wins": is_winner}
+    blocks = [Block(heading, text, [figure], data=data)]
     if model.get_depth():
         splits = model.explain().head(_MOST_SPLITS)
-        data = {"first_split": splits.reset_index()}
-        table = splits.drop(columns="chosen")
-        blocks.append(Block("Why the first split", table=table, folded=True, data=data))
-    if leaves <= _MOST_RULES:  # A large tree's rules spell out single rows.
-        rules = model.rules()
-        data = {"rules": rules.splitlines()}
-        blocks.append(Block("The tree as rules", lines=rules, folded=True, data=data))
-    return blocks
+        table, first = splits.drop(columns="chosen"), {"first_split": splits.reset_index()}
+        blocks.append(Block("Why the first split", table=table, folded=True, data=first))
+    rules = model.rules()
+    lines = {"rules": rules.splitlines()}
+    return [*blocks, Block("The tree as rules", lines=rules, folded=True, data=lines)]
 
 
 def network(heading: str, evaluation: Evaluation) -> list[Block]:
-    networks = (x for x in evaluation.models.items() if isinstance(x[1], BayesNetClassifier))
-    name, model = next(networks, (None, None))
-    if model is None:
+    if not figures.has(evaluation, "network"):
         return []
-    net, is_tan = model.network_, isinstance(model.structure, str) and model.structure == "tan"
+    figure, (name, model) = figures.network(evaluation)
+    net, is_tan = model.network_, figures.is_tan(model)
     text = f"{'Tree-augmented naive Bayes' if is_tan else name} on all the rows."
+    text += "" if name == evaluation.best else " It is not the winner."
     data: dict[str, Any] = {"network_edges": list(net.graph.edges)}
-    if len(net.variables) <= _MOST_VARIABLES:
+    if len(net.variables) <= figures.MOST_VARIABLES:
         text += " Bars show its probabilities, which are smoothed shares of the rows."
-        figure = draw(model)
         data["network_marginals"] = net.marginals().rename("probability").reset_index()
-    elif not is_tan:
-        figure = draw(model)
-    else:  # The class's edges would hide the tree.
+    elif is_tan:
         text += f" {net.variables[-1]} is a parent of every column, and is not drawn."
-        figure = draw(net.graph.subgraph(net.variables[:-1]).copy(), max_nodes=40)
     return [Block(heading, text, [figure], data=data)]
 
 
 def telling_words(heading: str, evaluation: Evaluation) -> list[Block]:
-    ranked, models = evaluation.leaderboard.index, evaluation.models
+    ranked = evaluation.leaderboard.index
+    models = {name: unwrapped(model) for name, model in evaluation.models.items()}
     names = [name for name in ranked if isinstance(models.get(name), TextNaiveBayesClassifier)]
     if not names:
         return []
-    model = evaluation.models[names[0]]
+    model = models[names[0]]
     logs = model.feature_log_prob_
     lift = pd.DataFrame(logs - logs.mean(axis=0), model.classes_, model.vocabulary_)[:_MOST_CLASSES]
     words = [list(row.nlargest(10).index) for _, row in lift.iterrows()]

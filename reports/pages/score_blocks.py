@@ -5,16 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...datasets._base.errors import InputError, counted
+from ...datasets._base.errors import counted
 from ...learning import Evaluation
-from ...learning.evaluation.metrics import METRICS, MOST_RANKED_CLASSES, percent, three_places
+from ...learning.evaluation.metrics import METRICS, percent, three_places
 from ...learning.evaluation.uncertainty import SIGNIFICANCE
-from ..figures import performance
+from ..figures import evaluations as figures
 from .blocks import Block
 from .cells import as_written
 
-_CURVE_STEPS = 200
-_MOST_POINTS = 1000
 _NONE_MEANS = {
     "max_depth": "no limit",
     "pseudocount": "the default prior, which is fitted to the rows",
@@ -44,41 +42,37 @@ def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
         table["in time order"] = written("in_time_order", score.text)
     table["p, beats the baseline"] = written("p_baseline", _p_value)
     table["p, differs from the best"] = written("p_best", _p_value)
-    for name in board.columns[len(table) + 1 :]:
+    for name in board.columns[1:]:
         if name in METRICS:
             table[METRICS[name].title] = written(name, METRICS[name].text)
-        else:
+        elif name == "folds":
+            table[name] = written(name, "{:,.0f}".format)
+        elif name == "r2":
             table["R²"] = written(name, three_places)
     key = (
         "A p under 0.05 is a clear difference. The tests are paired by fold, and allow for the "
         "folds' overlap (Nadeau and Bengio) and for the number of models (Holm)."
     )
-    other = next(
-        x for x in ("balanced_accuracy", "accuracy", "mae", "rmse") if x in board.columns[1:]
-    )
-    second = scores.leaderboard(other).loc[board.index, [other, "low", "high"]]
+    first, second = figures.leaderboard(evaluation), figures.second_score(evaluation)
     data = {
         "leaderboard": board.reset_index(),
-        "second_score": second.reset_index(),
+        "second_score": second.data.reset_index(),
         "summary": scores.summary.reset_index(),
         "folds": scores.folds,
     }
     method = f"Every model met the same held-out rows: {scores.method}."
-    figures = [performance.leaderboard(x, evaluation.baseline) for x in (board, second)]
-    if in_time is not None and in_time.summary[evaluation.scoring].notna().any():
-        later = in_time.leaderboard().reindex(board.index)
-        data["time_leaderboard"] = later.reset_index()
+    if evaluation.stopped:
+        method += " One that was stopped early is scored, and tested, on the folds that it ran."
+    if in_time is not None and figures.has(evaluation, "time_leaderboard"):
+        second = figures.time_leaderboard(evaluation)
+        data["time_leaderboard"] = second.data.reset_index()
         method += (
             f" Beside that, each block of rows is predicted from earlier rows alone: "
             f"{in_time.method}. The models are ranked by the shuffled folds, and the rest of the "
             "report is about those."
         )
-        figures = [
-            performance.leaderboard(ranked, evaluation.baseline, title)
-            for ranked, title in ((board, "Shuffled"), (later, "In time order"))
-        ]
     return [
-        Block(heading, method, figures, data=data),
+        Block(heading, method, [first.drawing, second.drawing], data=data),
         Block(
             "All the scores",
             " ".join([key, *(text for name, text in _MEANINGS.items() if name in board)]),
@@ -95,7 +89,7 @@ def _p_value(p: float) -> str:
 
 def confusion(heading: str, evaluation: Evaluation) -> list[Block]:
     best = evaluation.best
-    counts, classes = evaluation.scores.confusion_matrix(best), evaluation.scores.class_scores(best)
+    classes = evaluation.scores.class_scores(best)
     table = pd.DataFrame({"rows": classes["rows"].map("{:,}".format)})
     for name, title, write in (
         ("precision", "precision", percent),
@@ -105,41 +99,35 @@ def confusion(heading: str, evaluation: Evaluation) -> list[Block]:
     ):
         if name in classes:
             table[title] = classes[name].map(write, na_action="ignore").fillna("")
+    rows = "held-out rows"
+    if figures.rule_of(evaluation) is not None:
+        rows += ", predicting the likeliest class and not by its rule"
     meaning = (
-        f"{best} on held-out rows. Precision is the share of a class's predictions that were "
+        f"{best} on {rows}. Precision is the share of a class's predictions that were "
         "right, and recall the share of its rows that were found."
     )
     data = {"classes": classes.reset_index()}
     by_class = Block("Each class", meaning, table=as_written(table), data=data)
-    if len(counts) > MOST_RANKED_CLASSES:
+    if not figures.has(evaluation, "confusion"):
         return [by_class]
-    text = f"{best} on held-out rows" + (
+    figure, counts = figures.confusion(evaluation)
+    text = f"{best} on {rows}" + (
         ", summed over the repeats." if evaluation.scores.folds["repeat"].any() else "."
     )
     matrix = {"model": best, "classes": list(counts.index), "counts": counts.to_numpy()}
-    figure = performance.confusion(counts)
     is_small = len(counts) <= 8
     return [by_class, Block(heading, text, [figure], data={"confusion": matrix}, half=is_small)]
 
 
 def ranking(heading: str, evaluation: Evaluation) -> list[Block]:
-    best, scores = evaluation.best, evaluation.scores
-    roc = _thinned(scores.roc_curve(best), "false_positive_rate", "true_positive_rate")
-    precision = _thinned(scores.precision_recall_curve(best), "recall", "precision")
-    shares = precision.groupby("class", sort=False)["precision"].last()
+    roc, precision = figures.roc(evaluation), figures.precision_recall(evaluation)
     text = (
-        f"{best} on held-out rows, as its threshold moves, for {_sides(roc, evaluation)}. A "
-        "dashed line is a blind guess. Rows are ranked only within their fold."
+        f"{evaluation.best} on held-out rows, as its threshold moves, for "
+        f"{_sides(roc.data, evaluation)}. A dashed line is a blind guess. Rows are ranked only "
+        "within their fold."
     )
-    figures = [performance.roc(roc), performance.precision_recall(precision, shares)]
-    return [Block(heading, text, figures, data={"roc": roc, "precision_recall": precision})]
-
-
-def _thinned(curves: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
-    """Only the points on either side of a visible step."""
-    cells = (curves[[x, y]] * _CURVE_STEPS).round().assign(curve=pd.factorize(curves["class"])[0])
-    is_new = cells.diff().ne(0).any(axis=1)
-    return curves[is_new | is_new.shift(-1, fill_value=True)]
+    data = {"roc": roc.data, "precision_recall": precision.data}
+    return [Block(heading, text, [roc.drawing, precision.drawing], data=data)]
 
 
 def _sides(curves: pd.DataFrame, evaluation: Evaluation) -> str:
@@ -148,9 +136,8 @@ def _sides(curves: pd.DataFrame, evaluation: Evaluation) -> str:
 
 
 def calibration(heading: str, evaluation: Evaluation) -> list[Block]:
-    losses = evaluation.leaderboard["log_loss"].drop(evaluation.baseline)
-    name = losses.first_valid_index() or evaluation.best
-    curves = evaluation.scores.calibration_curve(str(name))
+    figure, curves = figures.calibration(evaluation)
+    name = curves.attrs["model"]
     text = "" if name == evaluation.best else f"{evaluation.best} gives no probabilities. "
     text += (
         f"{name!s}'s probabilities for {_sides(curves, evaluation)}. "
@@ -159,30 +146,25 @@ def calibration(heading: str, evaluation: Evaluation) -> list[Block]:
     if curves["rows"].min() < 5 <= curves["rows"].max():
         text += " Grey dots rest on very few rows."
     data = {"calibration": {"model": name, "bins": curves}}
-    return [Block(heading, text, [performance.calibration(curves)], data=data, half=True)]
+    return [Block(heading, text, [figure], data=data, half=True)]
 
 
 def errors(heading: str, evaluation: Evaluation) -> list[Block]:
-    outcome = evaluation.scores._first(evaluation.best)
-    points = pd.DataFrame({"predicted": outcome.predicted, "actual": outcome.actual})
-    rows = counted(len(points), "held-out row")
-    if len(points) > _MOST_POINTS:
-        points, rows = points.sample(_MOST_POINTS, random_state=0), f"{_MOST_POINTS:,} of {rows}"
-    points = points.sort_values("predicted")  # so that no point can be traced to its row
-    figures = [performance.predicted_against_actual(points), performance.residuals(points)]
+    against, residuals = figures.predictions(evaluation), figures.residuals(evaluation)
+    points, count = against.data, len(evaluation.scores._first(evaluation.best).actual)
+    rows = f"{len(points):,} of " * (len(points) < count) + counted(count, "held-out row")
     text = f"{evaluation.best} on {rows}. A perfect model would stay on the dashed line."
-    return [Block(heading, text, figures, data={"predictions": points})]
+    return [
+        Block(heading, text, [against.drawing, residuals.drawing], data={"predictions": points})
+    ]
 
 
 def learning_curve(heading: str, evaluation: Evaluation) -> list[Block]:
-    curve = evaluation.learning_curve()
+    figure, curve = figures.learning_curve(evaluation)
     text = (
         f"{evaluation.best} on fewer rows. If the held-out score is still improving, more rows "
         "would help. The band is the spread between folds."
     )
-    if len(curve) < 2:
-        raise InputError("There are too few rows to train on fewer.")
-    figure = performance.learning_curve(curve, METRICS[evaluation.scoring])
     note = _difference(evaluation, curve, curve["held_out"].iloc[-1:], "Its last point")
     data = {"learning_curve": curve, "learning_curve_note": note.strip()}
     return [Block(heading, text + note, [figure], data=data, half=True)]
@@ -206,11 +188,11 @@ def _difference(evaluation: Evaluation, curve: pd.DataFrame, point: pd.Series, w
 
 
 def validation_curve(heading: str, evaluation: Evaluation) -> list[Block]:
-    if evaluation._entry().dial is None:  # as for another library's estimator
+    if not figures.has(evaluation, "validation_curve"):
         return []
-    curve = evaluation.validation_curve()
+    figure, curve = figures.validation_curve(evaluation)
     setting, rows = curve.columns[0], counted(int(curve["rows"].iloc[0]), "row")
-    used = evaluation.models[evaluation.best].get_params()[setting]
+    used = figures.value_used(evaluation, setting)
     point = curve["held_out"][[value == used for value in curve[setting]]]
     note = _difference(evaluation, curve, point, "The score at the value used")
     data = {"validation_curve": curve, "validation_curve_note": note.strip()}
@@ -223,5 +205,4 @@ def validation_curve(heading: str, evaluation: Evaluation) -> list[Block]:
     )
     if None in curve[setting].tolist():
         text += f" None is {_NONE_MEANS.get(setting, 'the default')}."
-    figure = performance.validation_curve(curve, METRICS[evaluation.scoring], used)
     return [Block(heading, text + note, [figure], data=data, half=True)]

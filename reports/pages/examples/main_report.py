@@ -25,6 +25,7 @@ from .search import search_section
 _EXAMPLE_ROWS = 6
 # A table of a few distinct rows makes curves of a few points.
 _FOR_REAL_TABLES = (
+    "The decision rule",
     "Calibration",
     "Ranking the rows",
     "Learning curve",
@@ -35,7 +36,7 @@ _FOR_REAL_TABLES = (
 _UNFOLDED = (
     "Leaderboard",
     "All the scores",
-    "The learned tree",
+    "A short tree",
     "Telling words",
     "The network",
     "The posterior",

@@ -1,0 +1,102 @@
+"""What is needed to ship an evaluation's winner, as blocks of a report."""
+
+from typing import Any
+
+import numpy as np
+
+from ...datasets._base.display import format_probability
+from ...learning import Evaluation
+from ...learning._base.estimators import Learner
+from ...learning.evaluation.metrics import METRICS, percent
+from ..figures import evaluations as figures
+from .blocks import Block
+from .cells import as_written
+
+_RECALLS = (0.25, 0.5, 0.7, 0.8, 0.9, 0.95)
+_EVALUATE = "priorly evaluate "
+
+
+def choice(heading: str, evaluation: Evaluation) -> list[Block]:
+    data = {
+        "choice": evaluation.choice,
+        "tuned": evaluation.tuned,
+        "stopped": evaluation.stopped,
+        "calibrated": getattr(figures.winner(evaluation), "calibrated_", False),
+    }
+    return [Block(heading, points=evaluation.choice, data=data)]
+
+
+def trade_off(heading: str, evaluation: Evaluation) -> list[Block]:
+    rule = figures.rule_of(evaluation)
+    said, data = ((), {"rule": None}) if rule is None else (rule.sentences, {"rule": _rule(rule)})
+    if not figures.has(evaluation, "trade_off"):  # A table of costs has no one threshold.
+        return [Block(heading, points=said, headline=" ".join(said), data=data)] if rule else []
+    figure, curve = figures.trade_off(evaluation)
+    text = (
+        f"{evaluation.best} on held-out rows, if it flags {evaluation.task.y.name} = "
+        f"{curve.attrs['positive']} wherever its probability reaches a threshold."
+    )
+    if rule is None:
+        text += (
+            " No rule was asked for, so it predicts the likelier class. Ask for a recall, a "
+            "precision or costs to set one."
+        )
+    places = np.unique(np.searchsorted(curve["recall"], np.array(_RECALLS) - 1e-9))
+    table = curve.iloc[places[places < len(curve)]].rename(columns={"flagged": "share flagged"})
+    written = table.map(percent).assign(
+        threshold=[format_probability(x, 3) for x in table["threshold"]]
+    )
+    points = {"trade_off": {"positive": curve.attrs["positive"], "points": curve}}
+    return [
+        Block(
+            heading,
+            text,
+            [figure],
+            as_written(written),
+            points=said,
+            headline=" ".join(said),
+            data=data | points,
+        )
+    ]
+
+
+def _rule(rule: Any) -> dict[str, Any]:
+    fields = {name: getattr(rule, name) for name in ("goal", "positive", "threshold", "cost")}
+    return fields | {"held_out": rule.figures.rename_axis("share").reset_index()}
+
+
+def intervals(heading: str, evaluation: Evaluation) -> list[Block]:
+    if not figures.has(evaluation, "coverage"):
+        return []
+    figure, table = figures.coverage(evaluation)
+    whole, write = table.iloc[0], METRICS["rmse"].text
+    found = (
+        f"{evaluation.best}'s {figures.LEVEL:.0%} prediction intervals held "
+        f"{percent(whole['covered'])} of held-out targets (95% interval {percent(whole['low'])} to "
+        f"{percent(whole['high'])}). Their median width was {write(whole['width'])}."
+    )
+    others = "other" if evaluation._experiment.plan.times is None else "earlier"
+    text = f"Each fold's rows were tried against intervals from the {others} folds' errors."
+    drawn = [figure] * (len(table) > 1)
+    text += " Sound intervals hold as often at low predictions as at high ones." * len(drawn)
+    data = {"coverage": {"level": figures.LEVEL, "all": whole.to_dict(), "ranges": table[1:]}}
+    return [Block(heading, text, drawn, points=[found], headline=found, data=data)]
+
+
+def usage(heading: str, evaluation: Evaluation, command: str, arguments: str) -> list[Block]:
+    """In the shell if the report was made there, and otherwise in Python."""
+    lines = [f"result = evaluate({arguments})", "result.predict(new_rows)"]
+    if not isinstance(figures.winner(evaluation), Learner):
+        text = f"{evaluation.best} is not priorly's, so it cannot be saved as a model file."
+        return [Block(heading, text, lines="\n".join(lines))]
+    lines.append('result.save("model.priorly")')
+    if command.startswith(_EVALUATE):
+        lines = [f"priorly fit {command.removeprefix(_EVALUATE)} -o model.priorly"]
+    scoring = "priorly predict model.priorly new.csv -o scored.csv --reasons 2"
+    lines.append(scoring if len(lines) == 1 else f"# Then, in a shell: {scoring}")
+    text = (
+        f"This saves {evaluation.best}, fitted to all the rows, and scores a new file with it. "
+        "Scoring names each column that has moved since training, and prints the score if the "
+        "file holds the answers."
+    )
+    return [Block(heading, text, lines="\n".join(lines))]
