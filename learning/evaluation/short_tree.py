@@ -35,7 +35,7 @@ class ShortTree(NamedTuple):
 
 
 def short_tree(evaluation: Evaluation) -> ShortTree:
-    """The winner, if that is a short tree. Otherwise one is fitted, and scored on the same folds."""
+    """The winner if it is a short tree, or else a new one that is scored on the same folds."""
     winner, scoring = unwrapped(evaluation.models[evaluation.best]), evaluation.scoring
     if isinstance(winner, DecisionTree) and winner.get_n_leaves() <= MOST_LEAVES:
         return ShortTree(winner, evaluation.scores.summary[scoring][evaluation.best], True)

@@ -19,6 +19,7 @@ from .findings import parse_findings
 from .fold_options import DEFAULT_FOLDS, FoldOptions, with_fold_options
 from .inputs import DEFAULT_TABLE, TableOptions, about, with_table_options
 from .output import REPORTS, attributes, check_output, note, repeated_command, show, show_json
+from .rule_options import NO_RULE, RuleOptions, with_rule_options
 
 _DISAGREEMENT = 1
 _MOST_COLUMNS_PRINTED, _MOST_TREE_LINES = 60, 25
@@ -59,6 +60,7 @@ def report(
 
 @with_table_options
 @with_fold_options
+@with_rule_options
 def evaluate(
     context: Context,
     table: options.TableFile,
@@ -67,6 +69,7 @@ def evaluate(
     models: options.Models = None,
     task: options.Task = None,
     folding: FoldOptions = DEFAULT_FOLDS,
+    deciding: RuleOptions = NO_RULE,
     seed: options.Seed = 0,
     categorical: options.Categorical = None,
     keep: options.Keep = None,
@@ -91,10 +94,11 @@ def evaluate(
             drop=drop or (),
             random_state=seed,
             **folding.arguments,
+            **deciding.arguments,
         )
         if not json:
             columns = result.task.columns.drop(columns="flag")
-            top = f"\n\nThe top of the tree:\n{_top_of(result.tree)}" if result.tree else ""
+            top = f"\n\n{_tree_heading(result)}\n{_top_of(result.tree)}" if result.tree else ""
             show(f"{result}\n\n{columns.to_string(max_rows=_MOST_COLUMNS_PRINTED)}{top}")
         if not output and not json:
             return
@@ -105,6 +109,13 @@ def evaluate(
         result = replace(result, task=replace(result.task, remarks=remarks))
         page = evaluation_report(result, command=repeated_command(context))
     _deliver(page, output, json)
+
+
+def _tree_heading(result: Any) -> str:
+    from ...learning.calibration.wrapper import unwrapped
+
+    name = next(x for x, model in result.models.items() if unwrapped(model) is result.tree)
+    return f"The top of the tree{f' ({name}, which is not the winner)' * (name != result.best)}:"
 
 
 def _top_of(tree: Any) -> str:

@@ -123,7 +123,7 @@ def evaluation_report(
 
 def evaluation_sections(evaluation: Evaluation, without: Collection[str] = ()) -> list[Section]:
     for_classes = {
-        "The decision rule": shipping_blocks.trade_off,
+        "Where to set the threshold": shipping_blocks.trade_off,
         "Confusion": score_blocks.confusion,
         "Calibration": score_blocks.calibration,
         "Ranking the rows": score_blocks.ranking,

@@ -100,8 +100,10 @@ def confusion(heading: str, evaluation: Evaluation) -> list[Block]:
         if name in classes:
             table[title] = classes[name].map(write, na_action="ignore").fillna("")
     rows = "held-out rows"
-    if figures.rule_of(evaluation) is not None:
-        rows += ", predicting the likeliest class and not by its rule"
+    if evaluation.arguments.keys() & {"recall", "precision", "costs"} and not _is_balanced(
+        evaluation
+    ):
+        rows += ", as on the leaderboard and not by its rule"
     meaning = (
         f"{best} on {rows}. Precision is the share of a class's predictions that were "
         "right, and recall the share of its rows that were found."
@@ -117,6 +119,12 @@ def confusion(heading: str, evaluation: Evaluation) -> list[Block]:
     matrix = {"model": best, "classes": list(counts.index), "counts": counts.to_numpy()}
     is_small = len(counts) <= 8
     return [by_class, Block(heading, text, [figure], data={"confusion": matrix}, half=is_small)]
+
+
+def _is_balanced(evaluation: Evaluation) -> bool:
+    """A ranking by balanced accuracy is of the rule that makes each class count the same."""
+    costs = evaluation.arguments.get("costs")
+    return evaluation.scoring == "balanced_accuracy" and isinstance(costs, str)
 
 
 def ranking(heading: str, evaluation: Evaluation) -> list[Block]:

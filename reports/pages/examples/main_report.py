@@ -25,7 +25,7 @@ from .search import search_section
 _EXAMPLE_ROWS = 6
 # A table of a few distinct rows makes curves of a few points.
 _FOR_REAL_TABLES = (
-    "The decision rule",
+    "Where to set the threshold",
     "Calibration",
     "Ranking the rows",
     "Learning curve",
