@@ -39,13 +39,23 @@ class FoldOptions:
     weight: Annotated[
         str | None, Option(help="A column with each row's weight, in fitting and in the scores.")
     ] = None
+    tune: Annotated[
+        float | None,
+        Option(min=0, help="A budget in seconds for tuning the leading models' settings."),
+    ] = None
+    no_tune: Annotated[bool, Option("--no-tune", help="Keep every model's default settings.")] = (
+        False
+    )
+    no_stop_early: Annotated[
+        bool, Option("--no-stop-early", help="Run every fold of a model that is clearly behind.")
+    ] = False
     jobs: Annotated[int | None, Option(help="Processes to fit in; -1 for every core.")] = None
 
     def __post_init__(self) -> None:
         folds = self.folds
         if folds not in (None, "loo") and not (folds and folds.isdecimal() and int(folds) > 1):
             raise InputError(f"--folds takes a number of 2 or more, or loo, not {shown(folds)}.")
-        for name in ("group", "time"):
+        for name in ("group", "time", "tune"):
             if getattr(self, name) is not None and getattr(self, f"no_{name}"):
                 raise InputError(f"Give --{name} or --no-{name}, not both.")
 
@@ -59,13 +69,16 @@ class FoldOptions:
             "cv": int(self.folds) if self.folds and self.folds != "loo" else self.folds,
             "n_repeats": self.repeats,
             "sample_weight": self.weight,
+            "tune": not self.no_tune if self.tune is None else self.tune,
+            "stop_early": not self.no_stop_early,
             "n_jobs": self.jobs,
         }
 
     @property
     def asks_for_scores(self) -> bool:
         """Whether an option would mean nothing without a cross-validation."""
-        return replace(self, no_group=False, no_time=False, weight=None, jobs=None) != DEFAULT_FOLDS
+        refusals: Any = dict.fromkeys(("no_group", "no_time", "no_tune", "no_stop_early"), False)
+        return replace(self, **refusals, weight=None, jobs=None) != DEFAULT_FOLDS
 
 
 DEFAULT_FOLDS = FoldOptions()

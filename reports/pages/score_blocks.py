@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets._base.errors import counted
-from ...learning import Evaluation
+from ...learning import CalibratedClassifier, Evaluation
 from ...learning.evaluation.metrics import METRICS, percent, three_places
 from ...learning.evaluation.uncertainty import SIGNIFICANCE
 from ..figures import evaluations as figures
@@ -180,18 +180,22 @@ def learning_curve(heading: str, evaluation: Evaluation) -> list[Block]:
 
 def _difference(evaluation: Evaluation, curve: pd.DataFrame, point: pd.Series, what: str) -> str:
     """Why a curve does not give the best model the score that the leaderboard does."""
-    if not (basis := curve.attrs["basis"]) or point.empty:
+    if point.empty:
         return ""
-    write = METRICS[evaluation.scoring].text
-    plotted, listed = (
-        write(point.iloc[0]),
-        write(evaluation.leaderboard.iloc[:, 0][evaluation.best]),
-    )
+    write, best, basis = METRICS[evaluation.scoring].text, evaluation.best, curve.attrs["basis"]
+    plotted, listed = write(point.iloc[0]), write(evaluation.leaderboard.iloc[:, 0][best])
     if plotted == listed:
-        return f" To save time, the curve uses {basis}."
+        return f" To save time, the curve uses {basis}." if basis else ""
+    reasons = {
+        f", to save time, the curve uses {basis}": basis,
+        " the leaderboard's folds each have their own tuned settings": best in evaluation.tuned,
+        " the curve is of the model before calibration": isinstance(
+            figures.winner(evaluation), CalibratedClassifier
+        ),
+    }
+    because = ", and".join(reason for reason, applies in reasons.items() if applies)
     return (
-        f" {what}, {plotted}, differs from the leaderboard's {listed} because, to save time, the "
-        f"curve uses {basis}."
+        because and f" {what}, {plotted}, differs from the leaderboard's {listed} because{because}."
     )
 
 

@@ -91,7 +91,10 @@ def usage(heading: str, evaluation: Evaluation, command: str, arguments: str) ->
         return [Block(heading, text, lines="\n".join(lines))]
     lines.append('result.save("model.priorly")')
     if command.startswith(_EVALUATE):
-        lines = [f"priorly fit {command.removeprefix(_EVALUATE)} -o model.priorly"]
+        # Without an option of the folds, a model that is named alone would not be calibrated.
+        is_alone = len(evaluation.models) == 1 and "scoring" not in evaluation.arguments
+        options = command.removeprefix(_EVALUATE) + f" --scoring {evaluation.scoring}" * is_alone
+        lines = [f"priorly fit {options} -o model.priorly"]
     scoring = "priorly predict model.priorly new.csv -o scored.csv --reasons 2"
     lines.append(scoring if len(lines) == 1 else f"# Then, in a shell: {scoring}")
     text = (
