@@ -16,6 +16,7 @@ from ...datasets import column_kinds
 _TREE = "max_depth min_samples_split min_samples_leaf max_features"
 _BAGGING = "n_estimators max_samples bootstrap"
 _FOREST = f"{_TREE} {_BAGGING}"
+_BOOSTING = "max_iter learning_rate max_leaf_nodes max_depth min_samples_leaf early_stopping"
 _MLP = (
     "hidden_layer_sizes solver alpha batch_size learning_rate_init momentum max_iter tol "
     "n_iter_no_change early_stopping"
@@ -36,6 +37,8 @@ _PEERS: dict[type, tuple[Any, str]] = {
     learning.BaggingClassifier: (ensemble.BaggingClassifier(), _BAGGING),
     learning.RandomForestClassifier: (ensemble.RandomForestClassifier(), _FOREST),
     learning.RandomForestRegressor: (ensemble.RandomForestRegressor(), _FOREST),
+    learning.GradientBoostingClassifier: (ensemble.HistGradientBoostingClassifier(), _BOOSTING),
+    learning.GradientBoostingRegressor: (ensemble.HistGradientBoostingRegressor(), _BOOSTING),
     learning.AdaBoostClassifier: (ensemble.AdaBoostClassifier(), "n_estimators learning_rate"),
 }
 
@@ -44,7 +47,7 @@ def counterpart(model: Any, seed: int = 0, alike: bool = True) -> Any:
     """With our model's settings if `alike`, and otherwise with its defaults."""
     peer, shared = next(pair for kind, pair in _PEERS.items() if isinstance(model, kind))
     given = {name: getattr(model, name) for name in shared.split() if alike}
-    settings = {name: value for name, value in given.items() if value is not None}
+    settings = {name: value for name, value in given.items() if value not in (None, "auto")}
     if alike and getattr(model, "criterion", None) == "gini":
         settings["criterion"] = "gini"
     if "random_state" in peer.get_params():

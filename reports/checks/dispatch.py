@@ -93,6 +93,8 @@ def crosscheck(
     - Ensembles: probabilities and each boosting round's error, worked out from the members.
     - Forests: predictions, by walking every tree with NumPy. In a copy's one tree, grown on all
       columns cut to 30 levels: the leaves, and the first 15 gains by scikit-learn's stumps.
+    - Gradient boosting: predictions, likewise. To within 1e-4, a copy's first splits, and its
+      three rounds of Newton steps.
 
     The other comparisons are not exact.
 

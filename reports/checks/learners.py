@@ -15,6 +15,7 @@ from ...datasets._base.errors import InputError, counted
 from ...datasets.labels import column_named
 from ...learning._base.estimators import Learner
 from ...learning._base.inputs import as_frame, as_target
+from ...learning.boosting.estimators import GradientBoosting
 from ...learning.calibration.wrapper import unwrapped
 from ...learning.evaluation.holdout import one_blas_thread, or_reason
 from ...learning.forests.estimators import RandomForest
@@ -30,7 +31,7 @@ from .neighbours import check_nearest_mean, check_neighbours
 from .neurons import check_mlp, check_neuron
 from .results import Comparison, CrossCheck
 from .svm import check_svm
-from .tree_sums import check_forest
+from .tree_sums import check_forest, check_gradient_boosting
 from .trees import check_tree
 
 _CHECKS: dict[type, Callable[[FittedLearner], Iterable[Comparison]]] = {
@@ -45,6 +46,7 @@ _CHECKS: dict[type, Callable[[FittedLearner], Iterable[Comparison]]] = {
     learning.SVMClassifier: check_svm,
     learning.BaggingClassifier: check_bagging,
     RandomForest: check_forest,
+    GradientBoosting: check_gradient_boosting,
     learning.AdaBoostClassifier: check_boosting,
 }
 _HINT = (

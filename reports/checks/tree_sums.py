@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit, softmax
 from scipy.stats import rankdata
-from sklearn.base import clone, is_regressor
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.base import is_regressor
+from sklearn.tree import DecisionTreeRegressor
 
 from .columns import as_floats
 from .fitted_learner import PEER, FittedLearner, answers, size_of
 from .results import Comparison
 
 _ROWS_WALKED, _ROWS_GROWN_ON, _NODES_CHECKED = 300, 2000, 15
+_SINGLE_PRECISION = "iterative", 1e-4  # Boosting rounds its gradients.
 _LEVELS = 30  # A column with no more values has every threshold tried, by us and by the peer.
 
 
@@ -22,14 +24,31 @@ def check_forest(case: FittedLearner) -> Iterator[Comparison]:
     ours, sums = answers(model, case.X.iloc[rows]), _sum_of_leaves(case, rows)
     yield case.worst(check, ours, sums, rows, peer="NumPy", unit=size_of(sums))
     yield from _one_tree(case)
-    yield case.held_out_score(
-        "forest accuracy",
-        n_estimators=min(model.n_estimators, 30),
-        max_features=model.max_features if isinstance(model.max_features, str | float) else None,
-        max_samples=None,
-        oob_score=False,
-        **{"class_weight": None} if model.class_weight else {},
-    )
+    yield case.held_out_score("forest accuracy", **_all_settings(type(model)(30)))
+
+
+def check_gradient_boosting(case: FittedLearner) -> Iterator[Comparison]:
+    model, rows = case.model, case.sample(_ROWS_WALKED)
+    check = "boosted prediction" if is_regressor(model) else "boosted probability"
+    ours, reference = answers(model, case.X.iloc[rows]), _linked(model, _sum_of_leaves(case, rows))
+    if reference.shape[1] == 1 and not is_regressor(model):
+        ours = ours[:, -1]
+    yield case.worst(check, ours, reference, rows, peer="NumPy", unit=size_of(reference))
+    yield from _newton_rounds(case)
+    plain = type(model)(max_iter=20, early_stopping=False)
+    yield case.held_out_score("boosted accuracy", **_all_settings(plain))
+
+
+def _all_settings(model: Any) -> dict[str, Any]:
+    return {name: value for name, value in model.get_params().items() if name != "categorical"}
+
+
+def _linked(model: Any, scores: Any) -> Any:
+    if is_regressor(model):
+        return scores
+    if scores.shape[1] == 1 and len(model.classes_) == 2:
+        return expit(scores)
+    return softmax(scores, axis=1)
 
 
 def _sum_of_leaves(case: FittedLearner, rows: Any) -> Any:
@@ -54,34 +73,81 @@ def _sum_of_leaves(case: FittedLearner, rows: Any) -> Any:
     return sums
 
 
-def _coarse_matrix(case: FittedLearner, rows: Any) -> Any:
-    """Each column as a few levels, with its blanks."""
+def _coarse_rows(case: FittedLearner) -> tuple[Any, Any, Any]:
+    """Some rows, their columns as a few levels with blanks, and their classes or scaled numbers."""
+    rows = case.sample(_ROWS_GROWN_ON)
     cells = np.column_stack([as_floats(column.iloc[rows]) for _, column in case.columns.items()])
     ranks = rankdata(cells, "dense", axis=0, nan_policy="omit")
-    return np.ceil(ranks * _LEVELS / np.nan_to_num(ranks).max(axis=0).clip(_LEVELS))
+    levels = np.ceil(ranks * _LEVELS / np.nan_to_num(ranks).max(axis=0).clip(_LEVELS))
+    levels[:, np.isnan(levels).all(axis=0)] = 0
+    y = case.target[rows]
+    return rows, levels, (y - y.mean()) / (y.std() or 1) if is_regressor(case.model) else y
 
 
 def _one_tree(case: FittedLearner) -> Iterator[Comparison]:
     """With every row and column nothing is left to chance, so each split must be the best."""
-    rows, regression = case.sample(_ROWS_GROWN_ON), is_regressor(case.model)
-    X, y = _coarse_matrix(case, rows), case.target[rows]
-    y = (y - y.mean()) / (y.std() or 1) if regression else y
+    rows, X, y = _coarse_rows(case)
     copy = type(case.model)(1, max_features=None, bootstrap=False)
     shared = ("max_depth", "min_samples_split", "min_samples_leaf")
     copy.set_params(**{name: getattr(case.model, name) for name in shared}).fit(X, y)
-    kind = DecisionTreeRegressor if regression else DecisionTreeClassifier
-    stump = kind(max_depth=1, min_samples_leaf=copy.min_samples_leaf)
-    nodes, described = copy._trees.nodes, copy.tree().nodes()
-    outcomes = y[:, None] if regression else y[:, None] == copy.classes_
-    means, pending, checked = np.zeros(outcomes.shape), [(0, np.arange(len(y)))], 0
-    for node, here in pending:
-        if nodes.column[node] < 0:
+    outcomes = y[:, None] if is_regressor(copy) else 1.0 * (y[:, None] == copy.classes_)
+    means, splits = np.zeros(outcomes.shape), []
+    for node, here, right in _walk(copy, 0, X):
+        if right is None:
             means[here] = outcomes[here].mean(axis=0)
-            continue
-        if (checked := checked + 1) <= _NODES_CHECKED:
-            best = clone(stump).fit(X[here], y[here]).tree_.compute_feature_importances(False).sum()
-            yield Comparison("forest split", f"node {node}", PEER, described["gain"][node], best)
-        cells, left = X[here, nodes.column[node]], nodes.link[node]
-        right = np.where(np.isnan(cells), nodes.blank_right[node], cells > nodes.threshold[node])
-        pending += [(left, here[~right]), (left + 1, here[right])]
+        elif len(splits) < _NODES_CHECKED:
+            gains = _gains(X[here], outcomes[here], right, copy.min_samples_leaf)
+            splits.append(Comparison("forest split", f"node {node}", PEER, *gains))
+    yield from splits
     yield case.worst("forest leaf", answers(copy, X), means, rows, peer="NumPy")
+
+
+def _newton_rounds(case: FittedLearner) -> Iterator[Comparison]:
+    """A leaf takes a Newton step. In the first round, each split best fits the errors."""
+    rows, X, y = _coarse_rows(case)
+    copy = type(case.model)(max_iter=3, max_leaf_nodes=4, min_samples_leaf=1, early_stopping=False)
+    outputs, regression = len(copy.fit(X, y)._trees.baseline), is_regressor(copy)
+    outcomes = y[:, None] if regression else 1.0 * (y[:, None] == copy.classes_[-outputs:])
+    means = outcomes.mean(axis=0)
+    scores = np.tile(
+        means if regression else (logit if outputs == 1 else np.log)(means), (len(y), 1)
+    )
+    if not np.isfinite(scores).all():  # There is only one class.
+        return
+    for tree, output in enumerate(copy._trees.nodes.output):
+        if not output:
+            predicted = _linked(copy, scores).copy()
+        errors, shares = (outcomes - predicted)[:, output], predicted[:, output]
+        hessians = np.ones(len(y)) if regression else shares * (1 - shares)
+        for node, here, right in _walk(copy, tree, X):
+            if right is None:
+                step = errors[here].sum() / hessians[here].sum()
+                scores[here, output] += copy.settings_["learning_rate"] * step
+            elif tree < min(outputs, 3):
+                gains = _gains(X[here], errors[here, None], right, 1)
+                yield Comparison("boosted split", f"node {node}", PEER, *gains, *_SINGLE_PRECISION)
+    ours = _linked(copy, copy._trees.predict(copy._read_rows(X)))
+    worst = case.worst("boosted rounds", ours, _linked(copy, scores), rows, peer="NumPy")
+    yield Comparison(*worst[:5], *_SINGLE_PRECISION)
+
+
+def _walk(model: Any, tree: int, X: Any) -> Iterator[tuple[int, Any, Any]]:
+    """Breadth first: each node, its rows, and unless it is a leaf, which of them go right."""
+    nodes = model._trees.nodes
+    pending = [(nodes.roots[tree], np.arange(len(X)))]
+    for node, here in pending:
+        right = None
+        if nodes.column[node] >= 0:
+            cells, left = X[here, nodes.column[node]], nodes.link[node]
+            blank_right, threshold = nodes.blank_right[node], nodes.threshold[node]
+            right = np.where(np.isnan(cells), blank_right, cells > threshold)
+            pending += [(left, here[~right]), (left + 1, here[right])]
+        yield node, here, right
+
+
+def _gains(X: Any, outcomes: Any, right: Any, least_rows: int) -> tuple[float, float]:
+    """The fall in the outcomes' variance by our split, and by the peer's best."""
+    apart = outcomes[right].mean(axis=0) - outcomes[~right].mean(axis=0)
+    stump = DecisionTreeRegressor(max_depth=1, min_samples_leaf=least_rows).fit(X, outcomes)
+    best = stump.tree_.compute_feature_importances(normalize=False).sum()
+    return float(right.var() * (apart**2).mean()), float(best)

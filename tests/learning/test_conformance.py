@@ -21,7 +21,7 @@ NOT_AS_REPEATS = {
 
 def unmet(estimator):
     reasons = [reason for kinds, reason in NOT_AS_REPEATS.items() if isinstance(estimator, kinds)]
-    return {"check_sample_weight_equivalence_on_dense_data": reason for reason in reasons}
+    return {"check_sample_weight_equivalence_on_dense_data": reasons[0]} if reasons else {}
 
 
 @pytest.mark.filterwarnings("ignore:What the held-out rows showed")
