@@ -37,7 +37,7 @@ from priorly.reports.checks.counterparts import counterpart, preparation
 SCORES = {"accuracy": "Mean accuracy", "r2": "Mean R²"}
 TIMED = ("car", "penguins", "titanic", "wine", "digits", "autompg", "diabetes")
 SLOW = ("mlp", "bagging", "adaboost")
-UNSCALED = ("id3", "c45", "tree", "bagging", "adaboost")
+UNSCALED = ("id3", "c45", "tree", "bagging", "adaboost", "forest", "boosting")
 
 
 def pipeline(name: str, model: Any, X: pd.DataFrame, alike: bool) -> Any:

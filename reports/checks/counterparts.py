@@ -12,6 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from ... import learning
 from ...datasets import column_kinds
+from ...learning.boosting.estimators import GradientBoosting
 
 _TREE = "max_depth min_samples_split min_samples_leaf max_features"
 _BAGGING = "n_estimators max_samples bootstrap"
@@ -47,7 +48,9 @@ def counterpart(model: Any, seed: int = 0, alike: bool = True) -> Any:
     """With our model's settings if `alike`, and otherwise with its defaults."""
     peer, shared = next(pair for kind, pair in _PEERS.items() if isinstance(model, kind))
     given = {name: getattr(model, name) for name in shared.split() if alike}
-    settings = {name: value for name, value in given.items() if value not in (None, "auto")}
+    settings = {name: value for name, value in given.items() if value is not None}
+    if isinstance(model, GradientBoosting):
+        settings = {name: value for name, value in settings.items() if value != "auto"}
     if alike and getattr(model, "criterion", None) == "gini":
         settings["criterion"] = "gini"
     if "random_state" in peer.get_params():

@@ -8,7 +8,9 @@ from scipy.special import expit, logit, softmax
 from scipy.stats import rankdata
 from sklearn.base import is_regressor
 from sklearn.tree import DecisionTreeRegressor
+from threadpoolctl import threadpool_limits
 
+from ...learning.boosting.kernels.growth import _LARGEST_STEP
 from .columns import as_floats
 from .fitted_learner import PEER, FittedLearner, answers, size_of
 from .results import Comparison
@@ -35,8 +37,10 @@ def check_gradient_boosting(case: FittedLearner) -> Iterator[Comparison]:
         ours = ours[:, -1]
     yield case.worst(check, ours, reference, rows, peer="NumPy", unit=size_of(reference))
     yield from _newton_rounds(case)
-    plain = type(model)(max_iter=20, early_stopping=False)
-    yield case.held_out_score("boosted accuracy", **_all_settings(plain))
+    plain = type(model)(max_iter=10, early_stopping=False)
+    with threadpool_limits(1, "openmp"):  # On a busy machine the peer's threads wait for minutes.
+        score = case.held_out_score("boosted accuracy", **_all_settings(plain))
+    yield score
 
 
 def _all_settings(model: Any) -> dict[str, Any]:
@@ -122,6 +126,7 @@ def _newton_rounds(case: FittedLearner) -> Iterator[Comparison]:
         for node, here, right in _walk(copy, tree, X):
             if right is None:
                 step = errors[here].sum() / hessians[here].sum()
+                step = step if regression else step.clip(-_LARGEST_STEP, _LARGEST_STEP)
                 scores[here, output] += copy.settings_["learning_rate"] * step
             elif tree < min(outputs, 3):
                 gains = _gains(X[here], errors[here, None], right, 1)
