@@ -8,6 +8,7 @@ from .evaluation.cross_validation import cross_validate
 from .evaluation.cross_validation_result import CrossValidation
 from .evaluation.evaluate import evaluate
 from .evaluation.evaluation_result import Evaluation
+from .evaluation.partial_dependence import Effects
 from .forests.estimators import RandomForestClassifier, RandomForestRegressor
 from .information import conditional_entropy, entropy, information_gain
 from .linear.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
@@ -41,6 +42,7 @@ __all__ = [
     "DecisionRule",
     "DeltaRuleClassifier",
     "DeltaRuleRegressor",
+    "Effects",
     "Evaluation",
     "FittedNetwork",
     "GradientBoostingClassifier",

@@ -27,26 +27,30 @@ class Explanation(NamedTuple):
         return self.direction @ self.sums.baseline
 
 
-def explained_class(model: Any, label: Hashable) -> int | None:
-    """Its place among the classes. None for a quantity, and for each row's predicted class."""
-    if not hasattr(model, "classes_"):
+def classes_of(model: Any) -> list[Any]:
+    """Empty for a quantity."""
+    return pd.Index(getattr(model, "classes_", [])).tolist()
+
+
+def explained_class(model: Any, classes: list[Any], label: Hashable) -> int | None:
+    """Its place among the classes. None for a quantity, and if no one class stands out."""
+    if not classes:
         if label is not None:
             raise InputError(f"{type(model).__name__} predicts a number, so it takes no label.")
         return None
     if label is None:
         label = getattr(getattr(model, "rule_", None), "positive", None)
     if label is not None:
-        return Codebook(model.classes_, "class", "the model").code(label)
-    return len(model.classes_) - 1 if len(model.classes_) <= 2 else None
+        return Codebook(classes, "class", "the model").code(label)
+    return len(classes) - 1 if len(classes) <= 2 else None
 
 
-def quantity_name(model: Any, place: int | None, scale: str) -> str:
+def quantity_name(target: Hashable, classes: list[Any], place: int | None, scale: str) -> str:
     """Such as "P(stroke=1)", as `priorly predict` heads that column."""
-    target = "target" if model._target is None else model._target
-    if not hasattr(model, "classes_"):
-        subject = f"predicted {target}"
-    else:
-        subject = f"predicted {target}" if place is None else f"{target}={model.classes_[place]}"
+    target = "target" if target is None else target
+    subject = (
+        f"{target}={classes[place]}" if classes and place is not None else f"predicted {target}"
+    )
     return {QUANTITY: subject, PROBABILITY: f"P({subject})"}.get(scale, f"{scale} of {subject}")
 
 
@@ -81,16 +85,16 @@ def _contrasts(sums: Additive, classes: int) -> Floats:
 def contributions(
     model: Any, X: Any, label: Hashable, raw: bool, n_samples: int, random_state: Seed
 ) -> pd.DataFrame:
-    place = explained_class(model, label)
+    place = explained_class(model, classes := classes_of(model), label)
     found = explain_rows(model, X, place, raw, n_samples, random_state)
     sums, baseline = found.sums, "baseline"
     while baseline in found.names:
         baseline = f"({baseline})"
-    quantity = quantity_name(model, place, sums.scale)
+    quantity = quantity_name(model._target, classes, place, sums.scale)
     heading = quantity if sums.is_exact else f"{quantity}, estimated"
     columns = pd.Index([*found.names, baseline], name=heading, tupleize_cols=False)
     values = np.column_stack([sums.terms(found.direction), found.baselines]) + 0.0  # no -0.0
     table = pd.DataFrame(values, found.index, columns, copy=False)
-    named = None if place is None else model.classes_.tolist()[place]
+    named = None if place is None else classes[place]
     table.attrs = {"label": named, "scale": sums.scale, "exact": sums.is_exact}
     return table

@@ -13,7 +13,7 @@ from ...datasets.frames import converted
 from ...datasets.labels import Codebook
 from ...reasoning._jit.compiler import Floats
 from .._base.inputs import as_frame
-from .contributions import Explanation, explain_rows, explained_class, quantity_name
+from .contributions import Explanation, classes_of, explain_rows, explained_class, quantity_name
 from .models import answer_scale
 
 _N_SAMPLES, _SEED = 64, 0  # the defaults of `contributions`, so that the two agree
@@ -24,7 +24,7 @@ _LONGEST_CELL = 60
 
 def reasons(model: Any, X: Any, n: int, label: Hashable) -> pd.DataFrame:
     require_count("n", n, least=1)
-    place = explained_class(model, label)
+    place = explained_class(model, classes := classes_of(model), label)
     found = explain_rows(model, X := converted(X), place, False, _N_SAMPLES, _SEED)
     terms = found.sums.terms(found.direction)
     signs = _signs(model, X, place if label is None else None, len(terms))
@@ -42,21 +42,21 @@ def reasons(model: Any, X: Any, n: int, label: Hashable) -> pd.DataFrame:
         usual = format_number(found.direction[row] @ found.sums.baseline, 3)
         cells[row, 0] = f"nothing {verb} it from the baseline of {usual}"
     table = pd.DataFrame(cells, found.index).reindex(columns=range(n)).astype("string")
-    heading = quantity_name(model, place, found.sums.scale)
+    heading = quantity_name(model._target, classes, place, found.sums.scale)
     return table.set_axis(pd.Index([f"reason {k + 1}" for k in range(n)], name=heading), axis=1)
 
 
 def meaning(model: Any) -> str:
     """What the reasons of this model's rows are, in a sentence."""
-    place = explained_class(model, None)
-    quantity = quantity_name(model, place, answer_scale(model))
-    if not hasattr(model, "classes_"):
+    place = explained_class(model, classes := classes_of(model), None)
+    quantity = quantity_name(model._target, classes, place, answer_scale(model))
+    if not classes:
         what = f"moved the {quantity} most"
     elif place is None:
         what = f"raised {quantity} most"
     else:
         what = (
-            f"raised {quantity} most in a row predicted {model.classes_[place]}, and lowered it "
+            f"raised {quantity} most in a row predicted {classes[place]}, and lowered it "
             "most in any other"
         )
     return f"The reasons are what {what}. They show what the model goes by, and not causes."

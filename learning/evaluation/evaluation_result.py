@@ -31,6 +31,7 @@ from .holdout import or_reason
 from .inspection import Inspector
 from .metrics import METRICS
 from .model_names import ByModel, find_model, with_model_name
+from .partial_dependence import Effects
 from .tasks import Task
 
 _SECONDS_FOR_A_COLUMN = 1e-4  # to encode it, however few its rows
@@ -312,6 +313,54 @@ class Evaluation(Summarised):
         """
         entry, inspector = self._inspector(model)
         return with_model_name(inspector.importances(), entry.title)
+
+    def effects(
+        self,
+        model: str | None = None,
+        columns: Iterable[Label] | None = None,
+        label: Label = None,
+    ) -> Effects:
+        """Which way a model's answers go with its main columns, as curves and in words.
+
+        A curve is the partial dependence of the fitted model, on a sample of the rows. It shows
+        what the model goes by, and not what a change would cause.
+
+        Parameters
+        ----------
+        model : str, optional
+            A model's name. By default the `best`.
+        columns : list of column names, optional
+            By default the six that move its answers most.
+        label : class label, optional
+            The class whose probability is followed. By default the positive class of a decision
+            rule, the second of two classes, or with more, the one that each column moves most.
+
+        Returns
+        -------
+        Effects
+            The `curves` and their `directions`.
+
+        Raises
+        ------
+        InputError
+            If no model, column or class has that name.
+
+        References
+        ----------
+        Friedman, Greedy Function Approximation: A Gradient Boosting Machine, 2001.
+
+        Examples
+        --------
+        >>> from priorly.datasets import load_table
+        >>> from priorly.learning import evaluate
+        >>> result = evaluate(load_table("email_reading"), "UserAction", models="naive-bayes")
+        >>> effects = result.effects()
+        >>> effects.quantity, effects.directions.loc["Length", "direction"]
+        ('P(UserAction=skips)', 'highest for long, lowest for short')
+        """
+        entry, inspector = self._inspector(model)
+        fitted = inspector.dependence(self.models[entry.title], self.task)
+        return fitted.effects(entry.title, columns, inspector.promising_columns, label)
 
     def learning_curve(self, model: str | None = None) -> pd.DataFrame:
         """The score on training rows and on held-out rows, by the number of training rows.

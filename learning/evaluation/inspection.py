@@ -22,8 +22,11 @@ from .cross_validation import Experiment
 from .folds import DEFAULT_FOLDS, Fold, Rows
 from .holdout import GroundTruth, one_blas_thread, or_reason, predict_rows, run_all
 from .metrics import Metric, Predictions, pool
+from .partial_dependence import MAIN_COLUMNS, POINTS, PartialDependence
+from .tasks import Task
 
 _SECONDS = 3.0
+_EFFECTS_SECONDS, _EFFECTS_ROWS = 0.4, (50, 400)
 _LEAST_FOLDS, _LEAST_ROWS, _MOST_TEST_ROWS = 3, 500, 10_000
 _SHARES = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0)
 MOST_COLUMNS = 40
@@ -66,7 +69,7 @@ class Inspector:
         return table.reset_index(drop=True)
 
     def importances(self) -> pd.DataFrame:
-        places = self._promising_columns()
+        places = self.promising_columns()
         folds = self._affordable_folds(1 + len(places) * self.predicting)
         tested = np.concatenate([fold.test for fold in folds])
         random = np.random.default_rng(self.seed)
@@ -88,7 +91,15 @@ class Inspector:
         table = pd.DataFrame({"importance": losses, "std": spreads}, names)
         return table.sort_values("importance", ascending=False, kind="stable")
 
-    def _promising_columns(self) -> list[int]:
+    def dependence(self, fitted: Any, task: Task) -> PartialDependence:
+        """On as many rows as can be predicted at every value in a fraction of a second."""
+        rows = len(self.X)
+        each = self.predicting * self.seconds(rows) / (rows / DEFAULT_FOLDS)
+        values = min(self.X.shape[1], MOST_COLUMNS) + MAIN_COLUMNS * POINTS / 2
+        count = np.clip(_EFFECTS_SECONDS / (values * each), *_EFFECTS_ROWS)
+        return PartialDependence(fitted, task, self.X, int(count), self.seed)
+
+    def promising_columns(self) -> list[int]:
         """All, or on a wide table those that gain most as a tree's first split."""
         if self.X.shape[1] <= MOST_COLUMNS:
             return list(range(self.X.shape[1]))
