@@ -48,7 +48,7 @@ def linear(model: Any, table: Encoded, weights: Floats, bias: Floats, scale: str
             found[:, column] = (inputs >= 0) * (steps * direction).sum(axis=1)
         is_blank = vectors.indices[:, len(categorical) :] != NO_INPUT
         found[:, indicated] += (is_blank - shares) * (direction @ weights[indicators].T)
-        return found
+        return schema.by_input(found)
 
     baseline = bias + usual.dot(weights)[0] + (shares - 1) @ weights[indicators]
     return Additive(baseline, vectors.dot(weights) + bias, terms, scale)
@@ -75,7 +75,9 @@ def naive_bayes(model: NaiveBayesClassifier, table: Encoded) -> Additive:
         return _centred(np.maximum(logs(column), floor - _IMPOSSIBLE))
 
     def terms(direction: Floats) -> Floats:
-        return np.column_stack([(term(x) * direction).sum(axis=1) for x in columns])
+        return schema.by_input(
+            np.column_stack([(term(x) * direction).sum(axis=1) for x in columns])
+        )
 
     return Additive(prior, prior + sum(map(term, columns)), terms, LOG_ODDS, softmax)
 

@@ -45,7 +45,7 @@ def _sampled(model: TableLearner, X: Any, sampling: Sampling) -> Additive:
         return decision_values(scores)[:, None] if scores.shape[1] == 2 else scores
 
     table, background = model._read_rows(X), background_rows(model, *sampling)
-    players, scale = _players(table), answer_scale(model)
+    players, scale = table.schema.sources, answer_scale(model)
     return sampled(predict, table, background, players, scale, sampling.random)
 
 
@@ -61,10 +61,6 @@ def answer_scale(model: Any) -> str:
     return PROBABILITY if hasattr(model, "predict_proba") else SCORE
 
 
-def _players(table: Encoded) -> Ints:
-    return np.arange(len(table.schema.names))
-
-
 def _single_trees(
     members: list[tuple[DecisionTree, Floats, Ints]], table: Encoded, scores: Floats, scale: str
 ) -> Additive:
@@ -72,7 +68,7 @@ def _single_trees(
     cards = table.schema.cards
     parts = [splits_of_tree(x._tree, values, columns, cards) for x, values, columns in members]
     baseline = np.sum([expected_value(part, scores.shape[1]) for part in parts], axis=0)
-    terms = partial(tree_terms, parts, partial(plain_cells, table), _players(table))
+    terms = partial(tree_terms, parts, partial(plain_cells, table), table.schema.sources)
     return Additive(baseline, scores, terms, scale)
 
 
@@ -104,7 +100,7 @@ def _bagging(model: BaggingClassifier, X: Any, sampling: Sampling) -> Additive:
         return _sampled(model, X, sampling)
     table = model._read_rows(X)
     members = [
-        (tree, tree._tree.values / len(trees), columns)
+        (tree, tree._tree.values / len(trees), table.schema.with_parts_of(columns))
         for tree, columns in zip(trees, model.estimators_features_, strict=True)
     ]
     return _single_trees(members, table, model._scores(table), PROBABILITY)
@@ -135,7 +131,7 @@ def _sum_of_trees(model: SumOfTrees, X: Any, sampling: Sampling) -> Additive:
     return Additive(
         trees.baseline + expected_value(splits, len(trees.baseline)),
         trees.predict(table),
-        partial(tree_terms, [splits], partial(trees.cells, table), _players(table)),
+        partial(tree_terms, [splits], partial(trees.cells, table), table.schema.sources),
         answer_scale(model),
     )
 

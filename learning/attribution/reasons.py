@@ -12,6 +12,7 @@ from ...datasets.encoded import locate_columns
 from ...datasets.frames import converted
 from ...datasets.labels import Codebook
 from ...reasoning._jit.compiler import Floats
+from .._base.checking import unchecked
 from .._base.inputs import as_frame
 from .contributions import Explanation, classes_of, explain_rows, explained_class, quantity_name
 from .models import answer_scale
@@ -66,7 +67,7 @@ def _signs(model: Any, X: Any, place: int | None, rows: int) -> Any:
     """By row: 1 if its reasons are what raised the answer, -1 if what lowered it, 0 if either."""
     if place is None:
         return np.full(rows, int(hasattr(model, "classes_")))
-    with collected_warnings():  # They have been given.
+    with collected_warnings(), unchecked():  # They have been given.
         predicted = Codebook(model.classes_).encode(pd.Series(model.predict(X)))
     return np.where(predicted == place, 1, -1)
 

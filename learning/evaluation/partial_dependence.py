@@ -19,6 +19,7 @@ from ...datasets._base.display import Summarised
 from ...datasets._base.errors import collected_warnings
 from ...datasets.labels import Codebook, one_or_many
 from ...reasoning._jit.compiler import Floats
+from .._base.checking import unchecked
 from ..attribution.additive import PROBABILITY, QUANTITY, SCORE
 from ..attribution.contributions import explained_class, quantity_name
 from ..calibration.scaling import by_class
@@ -148,7 +149,7 @@ class PartialDependence:
 
     def _answers(self, rows: pd.DataFrame) -> Floats:
         """By row and class, or with one column for a quantity."""
-        with collected_warnings():
+        with collected_warnings(), unchecked():
             if self._scale == SCORE:
                 return by_class(np.asarray(self.model.decision_function(rows)))
             if self._classes and hasattr(self.model, "predict_proba"):

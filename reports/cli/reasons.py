@@ -23,7 +23,9 @@ def with_reasons(learner: Any, frame: pd.DataFrame, added: pd.DataFrame, n: int)
     """`added` holds the frame's answers, row for row, whose warnings have been given."""
     if not n:
         return added
-    with collected_warnings():
+    from ...learning._base.checking import unchecked
+
+    with collected_warnings(), unchecked():
         reasons = learner.reasons(frame, n)
     return pd.concat([added, reasons.set_axis(added.index)], axis=1)
 
