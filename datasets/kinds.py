@@ -171,13 +171,20 @@ def free_text_columns(frame: pd.DataFrame) -> list[Hashable]:
     """The columns of sentences: five words to a cell on average, and a third of them distinct."""
     found: list[Hashable] = []
     for name, column in frame.items():
-        if column.dtype.kind == "O":
+        if column.dtype.kind == "O" and not _is_terse(column):
             known = column.dropna()
             cells = known.iloc[:: 1 + len(known) // 1000].tolist()
             words = sum(len(cell.split()) for cell in cells if isinstance(cell, str))
             if cells and words >= 5 * len(cells) and 3 * len(set(map(str, cells))) > len(cells):
                 found.append(name)
     return found
+
+
+def _is_terse(column: pd.Series) -> bool:
+    """Whether a glance shows twenty texts or more, all of one or two words."""
+    cells = np.asarray(column.array[:: 1 + len(column) // 60], object).tolist()
+    words = [len(cell.split()) for cell in cells if isinstance(cell, str) and cell]
+    return len(words) >= 20 and max(words) < 3
 
 
 def id_like_columns(frame: TableLike) -> dict[Label, str]:

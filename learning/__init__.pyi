@@ -25,6 +25,7 @@ from .networks.fitted_network import FittedNetwork
 from .networks.parameters import fit_network, update_network
 from .networks.structure import learn_structure, structure_score
 from .persistence.files import load_model, save_model
+from .regression.estimators import LinearRegression, LogisticRegression
 from .svm.classifier import SVMClassifier
 from .trees.estimators import C45Classifier, ID3Classifier, TreeRegressor
 from .validation.check import NetworkCheck, check_network
@@ -50,6 +51,8 @@ __all__ = [
     "ID3Classifier",
     "KNNClassifier",
     "KNNRegressor",
+    "LinearRegression",
+    "LogisticRegression",
     "MLPClassifier",
     "MLPRegressor",
     "NaiveBayesClassifier",

@@ -18,6 +18,7 @@ from .naive_bayes.text import TextNaiveBayesClassifier
 from .neighbours.knn import KNNClassifier, KNNRegressor
 from .neighbours.nearest_mean import NearestMeanClassifier
 from .networks.classifier import BayesNetClassifier
+from .regression.estimators import LinearRegression, LogisticRegression
 from .svm.classifier import SVMClassifier
 from .trees.estimators import C45Classifier, ID3Classifier, TreeRegressor
 
@@ -44,6 +45,7 @@ class Entry(NamedTuple):
     dial: tuple[str, tuple[Any, ...]] | None  # the setting that matters most, and values to try
     needs_text: bool = False
     is_given: bool = False  # the user's own estimator, which is used as it is
+    may_read_text: bool = False  # beside the other columns, or alone
     variants: tuple[Variant, ...] = ()  # the most promising first
 
 
@@ -74,6 +76,11 @@ def _linear_cost(size: Size) -> float:
     return 5e-9 * size.rows * (2 * size.columns + 20) * max(1, size.classes - 1)
 
 
+def _regression_cost(size: Size) -> float:
+    outputs = size.classes if size.classes > 2 else size.classes / 2
+    return 2e-3 + 2e-8 * size.rows * (size.columns + 10) * outputs
+
+
 def _mlp_cost(size: Size) -> float:
     return 2e-7 * size.rows * (2 * size.columns + size.inputs / 5 + size.classes + 20)
 
@@ -99,6 +106,13 @@ CLASSIFIERS = {
     ),
     "knn": Entry("kNN", KNNClassifier, _knn_cost, _NEIGHBOURS),
     "nearest-mean": Entry("Nearest mean", NearestMeanClassifier, _pass_cost, _SCALE),
+    "logistic": Entry(
+        "Logistic regression",
+        LogisticRegression,
+        _regression_cost,
+        ("C", _ALPHA[1]),
+        may_read_text=True,
+    ),
     "perceptron": Entry(
         "Perceptron", Perceptron, _linear_cost, ("max_iter", (1, 3, 10, 100, 1000))
     ),
@@ -139,6 +153,9 @@ REGRESSORS = {
     "tree": Entry("Regression tree", TreeRegressor, _tree_cost, _DEPTH),
     "forest": Entry("Random forest", RandomForestRegressor, _forest_cost, _LEAF),
     "knn": Entry("kNN", KNNRegressor, _knn_cost, _NEIGHBOURS),
+    "linear": Entry(
+        "Linear regression", LinearRegression, _regression_cost, _ALPHA, may_read_text=True
+    ),
     "delta-rule": Entry("Delta rule", DeltaRuleRegressor, _linear_cost, _EPOCHS),
     "mlp": Entry("MLP", MLPRegressor, _mlp_cost, _PENALTY),
     "boosting": Entry("Gradient boosting", GradientBoostingRegressor, _boosting_cost, _LEAVES),

@@ -177,7 +177,7 @@ class TableLearner(Learner):
     schema_: Schema
     classes_: NDArray[Any]
 
-    def fit(self, X: TableLike, y: ColumnLike) -> Self:
+    def fit(self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike | None = None) -> Self:
         """Learn from a table.
 
         Parameters
@@ -186,6 +186,9 @@ class TableLearner(Learner):
             The training rows, with their text, dates and blanks as they are.
         y : array-like of shape (n_rows,)
             Each row's target, paired by position. None may be blank.
+        sample_weight : array-like of shape (n_rows,), optional
+            A count for each row. Fractions that total less than the rows of weight above zero are
+            shares, and are scaled up to total those.
 
         Returns
         -------
@@ -197,7 +200,7 @@ class TableLearner(Learner):
         InputError
             If the rows, the target or a setting cannot be used. The learner stays as it was.
         """
-        return self._fit(X, y)
+        return self._fit(X, y, sample_weight)
 
     def predict(self, X: TableLike) -> NDArray[Any]:
         raise NotImplementedError

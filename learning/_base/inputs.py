@@ -9,7 +9,9 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from ...datasets._base.errors import InputError, counted, require_between, shown, warn
 from ...datasets._base.types import ColumnLike, Label, TableLike
+from ...datasets.encoded import Encoded
 from ...datasets.frames import converted
+from ...datasets.sample_design import unit_weight
 from ...reasoning._jit.compiler import Floats, Ints
 from .targets import Target
 
@@ -96,6 +98,15 @@ def checked_weights(weights: Any, name: str) -> Floats:
     if not np.all((values >= 0) & (values < 1e100)):
         raise InputError(f"{name} must be finite, and neither blank nor negative.")
     return values
+
+
+def as_cases(table: Encoded, target: Target) -> tuple[Encoded, Target]:
+    """Without the rows of weight 0, and with weights that are shares scaled up to be counts."""
+    if target.weights is None:
+        return table, target
+    kept = np.flatnonzero(target.weights)
+    target = target._replace(weights=target.weights / unit_weight(len(kept), target.weights.sum()))
+    return (table, target) if len(kept) == len(table) else (table.take(kept), target.take(kept))
 
 
 def count_or_fraction(name: str, value: Any, total: int) -> int:

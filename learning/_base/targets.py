@@ -26,6 +26,11 @@ class Target(NamedTuple):
         """Zero for regression."""
         return 0 if self.classes is None else len(self.classes)
 
+    @property
+    def row_weights(self) -> Floats:
+        """The weights, or else ones."""
+        return np.ones(len(self.values)) if self.weights is None else self.weights
+
     def take(self, rows: NDArray[np.integer]) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         return self._replace(values=self.values[rows], weights=weights)

@@ -10,7 +10,7 @@ from ...datasets._base.errors import require_count
 from ...datasets._base.types import TableLike
 from ...datasets.encoded import Encoded
 from ...reasoning._base.jobs import Job, run_jobs
-from ...reasoning._jit.compiler import Flags, Floats
+from ...reasoning._jit.compiler import Flags, Floats, writable
 from .._base.array_checks import is_array
 from .._base.estimators import TableClassifier, decision_values
 from .._base.targets import Target
@@ -34,7 +34,7 @@ class LinearUnits(WeightLearner):
     _rows_seen: list[int]
     _converged_endings: ClassVar[tuple[int, ...]]
 
-    def _schedule(self, vectors: Vectors, one_epoch: bool) -> Schedule:
+    def _schedule(self, vectors: Vectors, weights: Floats | None, one_epoch: bool) -> Schedule:
         raise NotImplementedError
 
     def _train_unit(
@@ -64,16 +64,21 @@ class LinearUnits(WeightLearner):
     def _add_inputs(self, inputs: int) -> None:
         self._running_weights = np.insert(self._running_weights, [-1] * inputs, 0, axis=2)
 
-    def _schedule_with(self, learning_rate: float, usual_patience: int, shuffle: bool) -> Schedule:
+    def _schedule_with(
+        self, learning_rate: float, usual_patience: int, shuffle: bool, weights: Floats | None
+    ) -> Schedule:
         if self.n_iter_no_change is not None:
             require_count("n_iter_no_change", self.n_iter_no_change, least=1)
         patience = _NEVER if self.tol is None else int(self.n_iter_no_change or usual_patience)
         key = self._shuffle_key if shuffle else -1
-        return Schedule(float(learning_rate), float(self.tol or 0), patience, key, self.n_iter_)
+        rate, tol = float(learning_rate), float(self.tol or 0)
+        by_row = np.empty(0) if weights is None else writable(weights)
+        return Schedule(rate, tol, patience, key, self.n_iter_, by_row)
 
     def _train(self, vectors: Vectors, target: Target, one_epoch: bool) -> None:
         self._running_weights = np.array(self._running_weights, order="C")
-        schedule, units = self._schedule(vectors, one_epoch), len(self._running_weights)
+        schedule = self._schedule(vectors, target.weights, one_epoch)
+        units = len(self._running_weights)
         losses = np.zeros((units, 1 if one_epoch else self.max_iter))
         epochs, endings = [0] * units, [AT_LIMIT] * units
 

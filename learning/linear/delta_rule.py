@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import fdtri, log_expit
+from scipy.special import log_expit
 from sklearn.utils.metaestimators import available_if
 
 from ...datasets._base.errors import InputError, require_between, require_choice
@@ -31,8 +31,8 @@ from ...reasoning._jit.arithmetic import axpy, dot
 from ...reasoning._jit.compiler import Flags, Floats, kernel, uint64
 from ...reasoning._jit.random import shuffle
 from .._base.estimators import TableRegressor, softmax
-from .._base.targets import Target
-from ..vectors.scaling import UNBOUNDED
+from .._base.targets import ClassWeight, Target
+from ..vectors.scaling import freed_trends
 from ..vectors.vectors import Vectors
 from ..vectors.weight_learner import OnlineRegressor
 from .base import LATEST, LinearClassifier, LinearUnits
@@ -46,10 +46,10 @@ from .epochs import (
     add_row,
     net_input,
     read_ahead,
+    row_weight,
 )
 
 _RATE_CUTS = 4
-_TREND_LEVEL = 0.001
 _RANGES = {IDENTITY: (-np.inf, np.inf), TANH: (-1.0, 1.0), RELU: (0.0, np.inf)}  # or 0 to 1
 
 
@@ -82,15 +82,16 @@ def _train_delta_rule(
                 losses[epoch] = read_ahead(vectors, targets, order[turn : turn + ROWS_AHEAD])
             row = uint64(order[turn])
             output = activate(activation, net_input(vectors, row, weights))
-            error = targets[row] - output
-            loss += error**2 / 2
+            error, weight = targets[row] - output, row_weight(schedule, row)
+            loss += weight * error**2 / 2
             # A rectifier that is silent when it should fire would otherwise never learn.
             delta = error * (1.0 if activation == RELU else derivative(activation, output))
             if is_adaptive and activation in (IDENTITY, RELU):  # An outlier must not overshoot.
                 numbers = vectors.numbers[row]
-                delta *= min(rate, 1 / (1 + dot(numbers, numbers) + vectors.indices.shape[1]))
-            elif not is_batch:
-                delta *= rate
+                squared_length = 1 + dot(numbers, numbers) + vectors.indices.shape[1]
+                delta *= min(rate * weight, 1 / squared_length)
+            else:
+                delta *= weight if is_batch else rate * weight
             add_row(delta, vectors, row, batch_update if is_batch else weights)
         if is_batch:
             axpy(rate / len(order), batch_update, weights)
@@ -119,17 +120,17 @@ class DeltaRule(LinearUnits):
     def _is_adaptive(self) -> bool:
         return self.learning_rate == "auto" and self.mode == "online"
 
-    def _schedule(self, vectors: Vectors, one_epoch: bool) -> Schedule:
+    def _schedule(self, vectors: Vectors, weights: Floats | None, one_epoch: bool) -> Schedule:
         require_choice("mode", self.mode, ("online", "batch"))
         activation, is_batch = self._activation_code(), self.mode == "batch"
         if self.learning_rate == "auto":
-            rate = _stable_rate(vectors, is_batch) * (8 if activation == SIGMOID else 1)
+            rate = _stable_rate(vectors, weights, is_batch) * (8 if activation == SIGMOID else 1)
             rate /= np.sqrt(1 + self._rows_seen[0] / 1000) if one_epoch and not is_batch else 1
         else:
             require_between("learning_rate, unless it is 'auto',", self.learning_rate, 0)
             rate = float(self.learning_rate)
         patience = min(10, 1 + 3000 // vectors.n_rows) if self._is_adaptive else 10
-        return self._schedule_with(rate, patience, self.shuffle and not is_batch)
+        return self._schedule_with(rate, patience, self.shuffle and not is_batch, weights)
 
     def _train_unit(
         self,
@@ -140,23 +141,29 @@ class DeltaRule(LinearUnits):
         losses: Floats,
         stop: Flags,
     ) -> tuple[int, int]:
-        floor = 2 * float(targets.var()) if isinstance(self, LinearClassifier) else 0.0
+        by_row = schedule.row_weights if len(schedule.row_weights) else None
+        floor = 2 * _variance(targets, by_row) if isinstance(self, LinearClassifier) else 0.0
         descent = _Descent(self._activation_code(), self.mode == "batch", self._is_adaptive, floor)
         weights = self._running_weights[unit, LATEST]
         return _train_delta_rule(vectors, targets, weights, schedule, descent, losses, stop)
 
 
-def _stable_rate(vectors: Vectors, is_batch: bool) -> float:
+def _variance(values: Floats, weights: Floats | None) -> float:
+    return float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
+
+
+def _stable_rate(vectors: Vectors, weights: Floats | None, is_batch: bool) -> float:
     """From the curvature of the squared error: its largest, or on one row its usual."""
     if not is_batch:
         return 0.25 / (1 + vectors.sum_of_squares() / vectors.n_rows)
     gram: Any
+    roots = np.ones((vectors.n_rows, 1)) if weights is None else np.sqrt(weights)[:, None]
     if vectors.n_rows > vectors.n_inputs:
-        blocks = (np.c_[block, np.ones(len(block))] for _, block in vectors.blocks())
+        blocks = (np.c_[block * roots[rows], roots[rows]] for rows, block in vectors.blocks())
         gram = sum(with_bias.T @ with_bias for with_bias in blocks)
     else:
         inputs = vectors.dense()
-        gram = inputs @ inputs.T + 1
+        gram = (inputs @ inputs.T + 1) * roots * roots.T
     return float(vectors.n_rows / np.linalg.eigvalsh(gram)[-1])
 
 
@@ -188,6 +195,9 @@ class DeltaRuleClassifier(LinearClassifier, DeltaRule):
         damped, so that a rare flag does not outweigh the other columns.
     random_state : int, Generator or None, default=0
         For the order of the rows.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
+        class the same total.
     categorical : list of column names, optional
         Numeric columns to treat as categories.
 
@@ -234,6 +244,7 @@ class DeltaRuleClassifier(LinearClassifier, DeltaRule):
         shuffle: bool = True,
         scale: str | None = "standard",
         random_state: Seed = 0,
+        class_weight: ClassWeight = None,
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
         self.activation = activation
@@ -245,6 +256,7 @@ class DeltaRuleClassifier(LinearClassifier, DeltaRule):
         self.shuffle = shuffle
         self.scale = scale
         self.random_state = random_state
+        self.class_weight = class_weight
         self.categorical = categorical
 
     def _negative_target(self) -> float:
@@ -381,18 +393,15 @@ class DeltaRuleRegressor(TableRegressor, OnlineRegressor, DeltaRule):
 
     def _train(self, vectors: Vectors, target: Target, one_epoch: bool) -> None:
         super()._train(vectors, target, one_epoch)
-        if (bounds := self._vectoriser.bounds) is None or vectors.n_rows < 3:
+        if (bounds := self._vectoriser.bounds) is None:
             return
-        # A date is set free if an F-test finds the errors larger without its slope.
-        weights, degrees, bounds = self._weights[0], vectors.n_rows - 2, bounds.copy()
+
+        def error(nets: Floats) -> float:
+            return _variance(target.values - self._activated(nets), target.weights)
+
+        weights = self._weights[0]
         nets = vectors.dot(weights[:-1, None]).ravel() + weights[-1]
-        critical_ratio = 1 + fdtri(1, degrees, 1 - _TREND_LEVEL) / degrees
-        error = np.var(target.values - self._activated(nets.copy()))
-        for slot in np.flatnonzero(np.isfinite(bounds[0])):
-            cells = vectors.numbers[:, slot]
-            flat = self._activated(nets - weights[slot] * (cells - cells.mean()))
-            if np.var(target.values - flat) > critical_ratio * error:
-                bounds[:, [slot]] = UNBOUNDED
+        bounds = freed_trends(bounds, vectors.numbers, weights, nets, error)
         self._vectoriser = replace(self._vectoriser, bounds=bounds)
 
     def _activated(self, nets: Floats) -> Floats:

@@ -19,6 +19,12 @@ class Schedule(NamedTuple):
     patience: int  # the epochs without one that make a stall
     shuffle_key: int  # negative to keep the rows in order
     epochs_before: int
+    row_weights: Floats  # empty if the rows count alike
+
+
+@inlined_part
+def row_weight(schedule: Schedule, row: int) -> float:
+    return schedule.row_weights[row] if len(schedule.row_weights) else 1.0
 
 
 @inlined_part

@@ -22,7 +22,7 @@ from ...reasoning._base.seeds import Seed
 from ...reasoning._jit.arithmetic import dot
 from ...reasoning._jit.compiler import Flags, Floats, kernel, uint64
 from ...reasoning._jit.random import shuffle
-from .._base.targets import Target, label_array
+from .._base.targets import ClassWeight, Target, label_array
 from ..vectors.vectors import Vectors
 from .base import LATEST, TIMED_UPDATES, LinearClassifier
 from .epochs import (
@@ -35,6 +35,7 @@ from .epochs import (
     add_row,
     net_input,
     read_ahead,
+    row_weight,
 )
 
 _Name = TypeVar("_Name", bound=Hashable)
@@ -60,14 +61,15 @@ def _train_perceptron(
     for epoch in range(len(error_rates)):
         if schedule.shuffle_key >= 0:
             shuffle(order, schedule.shuffle_key, schedule.epochs_before + epoch)
-        mistakes = 0
+        mistakes = 0.0
         for turn in range(len(order)):
             if turn % ROWS_AHEAD == 0:  # Only for speed: the rate is overwritten below.
                 error_rates[epoch] = read_ahead(vectors, signs, order[turn : turn + ROWS_AHEAD])
             row = uint64(order[turn])
             if not signs[row] * net_input(vectors, row, weights) > 0:  # NaN is a mistake too.
-                mistakes += 1
-                update = schedule.learning_rate * signs[row]
+                weight = row_weight(schedule, row)
+                mistakes += weight
+                update = schedule.learning_rate * weight * signs[row]
                 add_row(update, vectors, row, weights)
                 step = steps_before + epoch * len(order) + turn
                 add_row(update * step, vectors, row, timed_updates)
@@ -109,6 +111,9 @@ class Perceptron(LinearClassifier):
         damped, so that a rare flag does not outweigh the other columns.
     random_state : int, Generator or None, default=0
         For the order of the rows.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
+        class the same total.
     categorical : list of column names, optional
         Numeric columns to treat as categories.
 
@@ -158,6 +163,7 @@ class Perceptron(LinearClassifier):
         shuffle: bool = True,
         scale: str | None = "standard",
         random_state: Seed = 0,
+        class_weight: ClassWeight = None,
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
         self.learning_rate = learning_rate
@@ -168,6 +174,7 @@ class Perceptron(LinearClassifier):
         self.shuffle = shuffle
         self.scale = scale
         self.random_state = random_state
+        self.class_weight = class_weight
         self.categorical = categorical
 
     @classmethod
@@ -224,9 +231,9 @@ class Perceptron(LinearClassifier):
     def _negative_target(self) -> float:
         return -1.0
 
-    def _schedule(self, vectors: Vectors, one_epoch: bool) -> Schedule:
+    def _schedule(self, vectors: Vectors, weights: Floats | None, one_epoch: bool) -> Schedule:
         require_between("learning_rate", self.learning_rate, 0)
-        return self._schedule_with(float(self.learning_rate), 5, self.shuffle)
+        return self._schedule_with(float(self.learning_rate), 5, self.shuffle, weights)
 
     def _train_unit(
         self,

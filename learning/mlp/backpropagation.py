@@ -57,6 +57,7 @@ def run_network(
     optimiser: Optimiser,
     vectors: Vectors,
     targets: Floats,
+    row_weights: Floats | None,
     batch: int,
     shuffle_key: int,
     epoch: int,
@@ -77,7 +78,8 @@ def run_network(
     buffers = _Buffers(np.empty(size), np.empty(size), widths, first_output, first_parameter)
     out = np.empty(vectors.n_rows * sizes[-1] if task == PREDICT else len(parameters))
     model = net._replace(layer_sizes=writable(net.layer_sizes)), writable(parameters), optimiser
-    rows, losses = (vectors, targets, np.arange(vectors.n_rows)), list[float]()
+    by_row = np.empty(0) if row_weights is None else writable(row_weights)
+    rows, losses = (vectors, targets, by_row, np.arange(vectors.n_rows)), list[float]()
 
     def run(stop: Flags) -> None:
         losses.append(_epoch(task, *model, *rows, batch, shuffle_key, epoch, buffers, out, stop))
@@ -94,6 +96,7 @@ def _epoch(
     optimiser: Optimiser,
     vectors: Vectors,
     targets: Floats,
+    row_weights: Floats,  # empty if the rows count alike
     order: Ints,
     batch: int,
     shuffle_key: int,
@@ -117,7 +120,10 @@ def _epoch(
             continue
         deltas, batch_loss = _matrix(buffers.deltas, last_layer, len(rows), width), 0.0
         for r in range(len(rows)):
-            batch_loss += row_loss(net, outputs[r], targets[uint64(rows[r])], deltas[r])
+            weight = row_weights[uint64(rows[r])] if len(row_weights) else 1.0
+            batch_loss += weight * row_loss(net, outputs[r], targets[uint64(rows[r])], deltas[r])
+            for k in range(width):
+                deltas[r, k] *= weight
         loss += batch_loss
         if task != LOSS:
             loss = _backward(net, parameters, vectors, rows, buffers, deltas, loss, out)

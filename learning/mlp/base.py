@@ -102,32 +102,33 @@ class MLPBase(WeightLearner):
         )
 
     def _run(
-        self, task: int, vectors: Vectors, targets: Floats, batch: int = _BATCH
+        self, task: int, vectors: Vectors, target: Target, batch: int = _BATCH
     ) -> tuple[float, Floats]:
         """The mean loss, and the outputs or the last gradient."""
         optimiser = self._optimiser if task == TRAIN else _IDLE
         key = self._shuffle_key if self.shuffle and task == TRAIN else -1
         model = self._architecture, self._parameters, optimiser
-        return run_network(task, *model, vectors, targets, batch, key, self.n_iter_)
+        rows = vectors, target.values, target.weights
+        return run_network(task, *model, *rows, batch, key, self.n_iter_)
 
     def _train(self, vectors: Vectors, target: Target, one_epoch: bool) -> None:
         self._apply_settings()
-        targets, validation = target.values, None
+        validation = None
         if self.early_stopping and not one_epoch:
             random = np.random.default_rng(self._shuffle_key)
             training, held_out = holdout_split(target, self.validation_fraction, random)
-            validation = vectors.take(held_out), targets[held_out]
-            vectors, targets = vectors.take(training), targets[training]
+            validation = vectors.take(held_out), target.take(held_out)
+            vectors, target = vectors.take(training), target.take(training)
         batch = _BATCH if self.batch_size == "auto" else int(self.batch_size)
-        sample = np.arange(0, len(targets), 1 + len(targets) // 1000)
-        penalty = self.alpha * float((self._parameters**2).sum()) / min(batch, len(targets))
-        loss, _ = self._run(LOSS, vectors.take(sample), targets[sample])
+        sample = np.arange(0, vectors.n_rows, 1 + vectors.n_rows // 1000)
+        penalty = self.alpha * float((self._parameters**2).sum()) / min(batch, vectors.n_rows)
+        loss, _ = self._run(LOSS, vectors.take(sample), target.take(sample))
         initial_loss = 1 + loss + penalty  # what divergence is judged against
         self.loss_curve_ = list(self.loss_curve_)
         best, best_parameters, stalled = np.inf, self._parameters, 0
         with progress("Training", self.max_iter) as advance:
             for _epoch in range(1 if one_epoch else self.max_iter):
-                loss, _ = self._run(TRAIN, vectors, targets, batch)
+                loss, _ = self._run(TRAIN, vectors, target, batch)
                 if not loss < 1000 * initial_loss:
                     self._raise_diverged("learning_rate_init")
                 self.loss_curve_.append(loss)
@@ -146,7 +147,7 @@ class MLPBase(WeightLearner):
         self._parameters = best_parameters
 
     def _outputs(self, table: Encoded) -> Floats:
-        _, outputs = self._run(PREDICT, self._vectoriser(table), np.empty(0))
+        _, outputs = self._run(PREDICT, self._vectoriser(table), Target(np.empty(0), None, None))
         return outputs.reshape(len(table), self._architecture.layer_sizes[-1])
 
     def loss_and_gradient(self, X: TableLike, y: ColumnLike) -> tuple[float, Floats]:
@@ -176,7 +177,7 @@ class MLPBase(WeightLearner):
         if target.class_count != len(getattr(self, "classes_", ())):
             raise InputError(f"The target has classes beyond {shown(self.classes_.tolist())}.")
         vectors = self._vectoriser(self._read_rows(X))
-        return self._run(GRADIENT, vectors, self._scaled(target).values, len(table))
+        return self._run(GRADIENT, vectors, self._scaled(target), len(table))
 
     @property
     def parameters_(self) -> Floats:

@@ -9,6 +9,7 @@ from ...datasets.encoded import Encoded
 from ...reasoning._base.seeds import Seed
 from ...reasoning._jit.compiler import Floats
 from .._base.estimators import ProbabilityClassifier, TableRegressor
+from .._base.targets import ClassWeight
 from ..vectors.weight_learner import OnlineClassifier, OnlineRegressor
 from .base import MLPBase
 
@@ -52,6 +53,9 @@ class MLPClassifier(ProbabilityClassifier, OnlineClassifier, MLPBase):
         damped, so that a rare flag does not outweigh the other columns.
     random_state : int, Generator or None, default=0
         For the first weights, the order of the rows, and those held out.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
+        class the same total.
     categorical : list of column names, optional
         Numeric columns to treat as categories.
 
@@ -110,6 +114,7 @@ class MLPClassifier(ProbabilityClassifier, OnlineClassifier, MLPBase):
         shuffle: bool = True,
         scale: str | None = "standard",
         random_state: Seed = 0,
+        class_weight: ClassWeight = None,
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
@@ -128,6 +133,7 @@ class MLPClassifier(ProbabilityClassifier, OnlineClassifier, MLPBase):
         self.shuffle = shuffle
         self.scale = scale
         self.random_state = random_state
+        self.class_weight = class_weight
         self.categorical = categorical
 
     def _is_cross_entropy(self) -> bool:

@@ -28,9 +28,9 @@ from ...reasoning._jit.compiler import Floats
 from .._base.calendar import SIGNIFICANCE, every_part
 from .._base.estimators import ProbabilityClassifier, softmax
 from .._base.inputs import RowLike, one_row
-from .._base.targets import Target
+from .._base.targets import ClassWeight, Target
 from .densities import DENSITIES, Gaussians, Robust
-from .partitions import pooled
+from .partitions import class_weighted_lazily, pooled
 from .statistics import Counts, Moments, are_counts
 
 _BLOCK_CELLS = 1 << 16  # rows are scored in blocks that stay in the cache
@@ -51,6 +51,9 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         range. "robust" bounds what such accidents can say: see the notes.
     var_smoothing : float, default=1e-9
         The share of a column's own variance that is added to each class's.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
+        class the same total.
     categorical : list of column names, optional
         Numeric columns to treat as categories.
 
@@ -110,11 +113,13 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         alpha: float = 1.0,
         density: str = "robust",
         var_smoothing: float = 1e-9,
+        class_weight: ClassWeight = None,
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
         self.alpha = alpha
         self.density = density
         self.var_smoothing = var_smoothing
+        self.class_weight = class_weight
         self.categorical = categorical
 
     def fit(self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike | None = None) -> Self:
@@ -142,8 +147,9 @@ class NaiveBayesClassifier(ProbabilityClassifier):
         """
         if not is_dask(X):
             return self._fit(X, y, sample_weight)
-        parts = paired(X, y, "y", sample_weight=sample_weight)
-        whole = reduced(partial(fit_part, self.get_params()), parts, pooled)
+        weights = class_weighted_lazily(y, sample_weight, self.class_weight)
+        parts, settings = paired(X, y, "y", sample_weight=weights), self.get_params()
+        whole = reduced(partial(fit_part, settings | {"class_weight": None}), parts, pooled)
         if whole is None:
             raise InputError("Learning needs at least one row, with a weight above zero.")
         self.__dict__ = vars(whole) | self.get_params()

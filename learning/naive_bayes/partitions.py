@@ -5,10 +5,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ...datasets.frames import is_dask
 from ...datasets.labels import Codebook, sorted_labels
 from ...datasets.schema import Schema
 from ...reasoning._jit.compiler import Floats, Ints
-from .._base.targets import Target, label_array
+from .._base.targets import ClassWeight, Target, class_weighted, label_array
 from .statistics import Counts, Moments
 
 
@@ -18,6 +19,20 @@ def union(lists: Iterable[Iterable[Any]]) -> Codebook:
 
 def places_in(book: Codebook, labels: Iterable[Any]) -> Ints:
     return np.array([book.code(label) for label in labels], np.int64)
+
+
+def class_weighted_lazily(y: Any, sample_weight: Any, class_weight: ClassWeight) -> Any:
+    """The weights of Dask's rows. A partition cannot balance the classes, or know them all."""
+    if class_weight is None or not is_dask(y):
+        return sample_weight
+    totals = (
+        y.value_counts() if sample_weight is None else sample_weight.groupby(y).sum()
+    ).compute()
+    totals = totals[totals > 0].astype(np.float64)
+    classes = Target(np.arange(len(totals)), label_array(totals.index), None, totals.to_numpy())
+    by_class = dict(class_weighted(classes, class_weight).row_weights / totals)
+    weights = y.astype(object).map(by_class, meta=(None, np.float64)).fillna(0)
+    return weights if sample_weight is None else weights * sample_weight
 
 
 def pooled(parts: Sequence[Any]) -> Any:

@@ -26,11 +26,11 @@ from ...reasoning._jit.compiler import Flags, Floats
 from .._base.array_checks import is_array
 from .._base.estimators import Classifier, softmax
 from .._base.inputs import RowLike, as_target, as_weights, one_row, row_count
-from .._base.targets import class_target
+from .._base.targets import ClassWeight, class_target, class_weighted
 from .classifier import NaiveBayesClassifier, contributions, is_empty, log_posteriors, log_prior
 from .densities import DENSITIES
 from .event_models import bernoulli, multinomial, words_by_class
-from .partitions import WordCounts
+from .partitions import WordCounts, class_weighted_lazily
 from .tokeniser import Tokeniser
 
 Texts: TypeAlias = ColumnLike | TableLike | sparray | spmatrix
@@ -66,6 +66,9 @@ class TextNaiveBayesClassifier(Classifier):
         The language of a Snowball stemmer, such as "english".
     text : list of column names, optional
         A frame's text columns. By default those that hold sentences, or else all that hold text.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
+        class the same total.
     density : {"robust", "gaussian"}, default="robust"
         Of the numbers in a frame's other columns, as in `NaiveBayesClassifier`.
 
@@ -105,6 +108,7 @@ class TextNaiveBayesClassifier(Classifier):
         stop_words: str | Collection[str] | None = None,
         stemmer: str | None = None,
         text: Iterable[Hashable] | None = None,
+        class_weight: ClassWeight = None,
         density: str = "robust",
     ) -> None:
         self.event_model = event_model
@@ -112,6 +116,7 @@ class TextNaiveBayesClassifier(Classifier):
         self.stop_words = stop_words
         self.stemmer = stemmer
         self.text = text
+        self.class_weight = class_weight
         self.density = density
 
     def fit(self, X: Texts, y: ColumnLike, sample_weight: ColumnLike | None = None) -> Self:
@@ -146,8 +151,9 @@ class TextNaiveBayesClassifier(Classifier):
             self._tokeniser = Tokeniser.of(self.stop_words, self.stemmer)
             if is_dask(X):
                 self._texts = self._text_columns(first_rows(X))
-                work = partial(_count_part, copy.copy(self))
-                parts = paired(X, y, "y", sample_weight=sample_weight)
+                work = partial(_count_part, copy.copy(self).set_params(class_weight=None))
+                weights = class_weighted_lazily(y, sample_weight, self.class_weight)
+                parts = paired(X, y, "y", sample_weight=weights)
                 counted = reduced(work, parts, WordCounts.pooled)
             else:
                 self._texts = self._text_columns(X := converted(X))
@@ -167,7 +173,8 @@ class TextNaiveBayesClassifier(Classifier):
         counts, known, frame, vocabulary = self._read(X, fitting=True)
         target, others = class_target(as_target(X, y), Codebook([])), None
         target = target._replace(weights=as_weights(X, sample_weight, "sample_weight"))
-        weights = np.ones(len(known)) if target.weights is None else target.weights
+        target = class_weighted(target, self.class_weight)
+        weights = target.row_weights
         if frame is not None and self._texts and frame.shape[1] > len(self._texts):
             rest = frame.drop(columns=list(self._texts.labels))
             others = NaiveBayesClassifier(density=self.density)

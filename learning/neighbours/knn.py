@@ -26,7 +26,7 @@ from ...reasoning._base.limits import require_memory
 from ...reasoning._jit.compiler import Floats, Ints
 from ...reasoning._jit.hash_table import distinct_rows
 from .._base.estimators import ProbabilityClassifier, TableLearner, TableRegressor
-from .._base.targets import Target
+from .._base.targets import ClassWeight, Target
 from .candidates import Candidates
 from .metrics import Metric
 from .training_set import TrainingSet
@@ -44,7 +44,14 @@ class KNNBase(TableLearner):
     scale: str | None
     max_neighbors: int
 
-    def fit(self, X: TableLike, y: ColumnLike, importance: ColumnLike | None = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: ColumnLike,
+        sample_weight: ColumnLike | None = None,
+        *,
+        importance: ColumnLike | None = None,
+    ) -> Self:
         """Keep the rows of a table.
 
         Parameters
@@ -53,8 +60,10 @@ class KNNBase(TableLearner):
             The training rows, with their text, dates and blanks as they are.
         y : array-like of shape (n_rows,)
             Each row's target, paired by position. None may be blank.
+        sample_weight : array-like of shape (n_rows,), optional
+            Multiplies each row's vote. A row is still one neighbour, but with 0 it is nobody's.
         importance : array-like of shape (n_rows,), optional
-            Multiplies each row's vote. A row of importance 0 is nobody's neighbour.
+            Another name for `sample_weight`.
 
         Returns
         -------
@@ -66,6 +75,10 @@ class KNNBase(TableLearner):
         InputError
             If the rows, the target or a setting cannot be used. The learner stays as it was.
         """
+        if importance is None:
+            return self._fit(X, y, sample_weight)
+        if sample_weight is not None:
+            raise InputError("importance is another name for sample_weight. Give only one.")
         return self._fit(X, y, importance, "importance")
 
     def _encode_targets(self, target: Target) -> tuple[Ints, Floats, bool]:
@@ -76,7 +89,7 @@ class KNNBase(TableLearner):
         """A row for each query."""
         raise NotImplementedError
 
-    def _total_score(self, predictions: Floats, targets: Ints) -> float:
+    def _row_scores(self, predictions: Floats, targets: Ints) -> Floats:
         raise NotImplementedError
 
     def _learn(self, table: Encoded, target: Target) -> None:
@@ -86,7 +99,7 @@ class KNNBase(TableLearner):
             require_between("bandwidth", self.bandwidth, 0)
         if self.n_neighbors != "auto":
             require_count("n_neighbors, unless it is 'auto',", self.n_neighbors, least=1)
-        importance = np.ones(len(table)) if target.weights is None else target.weights
+        importance = target.row_weights
         rows = np.flatnonzero(importance)
         if len(rows) < len(table):
             table, target = table.take(rows), target.take(rows)
@@ -124,8 +137,9 @@ class KNNBase(TableLearner):
         for rows, neighbourhoods in training.leave_one_out(len(scores)):
             for k in range(1, len(scores) + 1):
                 predictions = self._vote(replace(neighbourhoods, k=k))
-                scores[k - 1] += self._total_score(predictions, training.targets[rows])
-        return scores / len(training.rows)
+                by_row = self._row_scores(predictions, training.targets[rows])
+                scores[k - 1] += by_row @ training.importance[rows]
+        return scores / float(training.importance.sum())
 
     def _require_rows(self, k: int, spare: int = 0) -> None:
         require_count("n_neighbors", k, least=1)
@@ -248,6 +262,9 @@ class KNNClassifier(ProbabilityClassifier, KNNBase):
         damped. "auto" standardises for the four Minkowski metrics, and leaves the rest alone.
     max_neighbors : int, default=30
         The largest k that `n_neighbors="auto"` tries.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
+        class the same total.
     categorical : list of column names, optional
         Numeric columns to treat as categories.
 
@@ -302,6 +319,7 @@ class KNNClassifier(ProbabilityClassifier, KNNBase):
         bandwidth: float | None = None,
         scale: str | None = "auto",
         max_neighbors: int = 30,
+        class_weight: ClassWeight = None,
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -311,6 +329,7 @@ class KNNClassifier(ProbabilityClassifier, KNNBase):
         self.bandwidth = bandwidth
         self.scale = scale
         self.max_neighbors = max_neighbors
+        self.class_weight = class_weight
         self.categorical = categorical
 
     def _encode_targets(self, target: Target) -> tuple[Ints, Floats, bool]:
@@ -322,8 +341,8 @@ class KNNClassifier(ProbabilityClassifier, KNNBase):
     def _vote(self, neighbourhoods: Neighbourhoods) -> Floats:
         return neighbourhoods.probabilities(self._rank_weights(neighbourhoods))
 
-    def _total_score(self, predictions: Floats, targets: Ints) -> float:
-        return float(np.count_nonzero(predictions.argmax(axis=1) == targets))
+    def _row_scores(self, predictions: Floats, targets: Ints) -> Floats:
+        return np.where(predictions.argmax(axis=1) == targets, 1.0, 0.0)
 
 
 class KNNRegressor(TableRegressor, KNNBase):
@@ -336,7 +355,7 @@ class KNNRegressor(TableRegressor, KNNBase):
     n_neighbors : int or "auto", default=5
         k. "auto" takes the best by leave-one-out, from one search.
     average : {"mean", "median"}, default="mean"
-        Either is weighted by `weights` and by the rows' importance.
+        Either is weighted by `weights` and by the rows' own weights.
     metric : str or callable, default="auto"
         - "euclidean", "manhattan", "chebyshev", "minkowski": categories differ by 0 or 1.
         - "gower": the mean over columns, with each number divided by its training range.
@@ -425,5 +444,5 @@ class KNNRegressor(TableRegressor, KNNBase):
         means: Floats = training.origin + weighted_sum / total_weight
         return means[:, None]
 
-    def _total_score(self, predictions: Floats, targets: Ints) -> float:
-        return -float(((predictions[:, 0] - self._training.values[targets]) ** 2).sum())
+    def _row_scores(self, predictions: Floats, targets: Ints) -> Floats:
+        return -((predictions[:, 0] - self._training.values[targets]) ** 2)

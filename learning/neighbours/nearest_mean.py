@@ -14,6 +14,7 @@ from ...datasets.encoded import Encoded
 from ...reasoning._jit.compiler import Floats
 from .._base.array_checks import is_array
 from .._base.estimators import ProbabilityClassifier, softmax
+from .._base.inputs import as_cases
 from .._base.targets import Target
 from ..vectors.vectoriser import Vectoriser
 
@@ -61,18 +62,20 @@ class NearestMeanClassifier(ProbabilityClassifier):
         self.categorical = categorical
 
     def _learn(self, table: Encoded, target: Target) -> None:
-        self._vectoriser = Vectoriser.learn(table, self.scale)
-        vectors, rows = self._vectoriser(table), len(table)
+        table, target = as_cases(table, target)
+        self._vectoriser = Vectoriser.learn(table, self.scale, weights=target.weights)
+        vectors, weights = self._vectoriser(table), target.row_weights
+        by_class, rows = np.bincount(target.values, weights, target.class_count), weights.sum()
         # Measuring from here keeps large numbers' digits.
         self._centre = np.zeros(vectors.n_inputs)
-        self._centre[: len(table.numbers)] = np.einsum("ij->j", vectors.numbers) / rows
+        self._centre[: len(table.numbers)] = weights @ vectors.numbers / rows
         vectors.numbers[:] -= self._centre[: len(table.numbers)]
         self.class_count_ = np.bincount(target.values, minlength=target.class_count)
-        sums = vectors.sums_by_group(target.values, target.class_count)
-        self._means = sums / np.maximum(self.class_count_, 1)[:, None]
-        squares = vectors.sum_of_squares()
+        sums = vectors.sums_by_group(target.values, target.class_count, weights)
+        self._means = sums / np.where(by_class > 0, by_class, 1)[:, None]
+        squares = vectors.sum_of_squares(weights)
         total = squares - float((sums.sum(axis=0) ** 2).sum()) / rows
-        within = squares - self.class_count_ @ (self._means**2).sum(axis=1)
+        within = squares - by_class @ (self._means**2).sum(axis=1)
         self._variance = (
             float(max(within, 1e-9 * total, 0) / max(rows * vectors.n_inputs, 1)) or 1.0
         )

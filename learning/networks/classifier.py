@@ -1,6 +1,7 @@
 """A Bayesian network as a classifier."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,8 @@ from ...reasoning._jit.compiler import Floats
 from ...reasoning.bayes.exact.queries import Query, QueryKind
 from ...reasoning.bayes.provenance import Provenance
 from .._base.estimators import ProbabilityClassifier
-from .._base.targets import Target
+from .._base.inputs import as_cases
+from .._base.targets import ClassWeight, Target
 from .directions import settle
 from .discrete_table import DiscreteTable
 from .discretisation import Binning, Bins, bins_by_column
@@ -63,6 +65,9 @@ class BayesNetClassifier(ProbabilityClassifier):
         The most parents of any variable, in a structure that is searched for.
     random_state : int, Generator or None, default 0
         For the restarts of a search.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
+        class the same total.
     categorical : iterable of labels, optional
         Numeric columns to treat as categories.
 
@@ -98,6 +103,7 @@ class BayesNetClassifier(ProbabilityClassifier):
         bins: Bins = None,
         max_parents: int | None = None,
         random_state: Seed = 0,
+        class_weight: ClassWeight = None,
         categorical: Iterable[Label] | None = None,
     ) -> None:
         self.structure = structure
@@ -106,11 +112,13 @@ class BayesNetClassifier(ProbabilityClassifier):
         self.bins = bins
         self.max_parents = max_parents
         self.random_state = random_state
+        self.class_weight = class_weight
         self.categorical = categorical
 
     def _learn(self, table: Encoded, target: Target) -> None:
         random, search = generator(self.random_state, "random_state"), None
         graph: Any = None
+        table, target = as_cases(table, target)
         if isinstance(self.structure, str):
             name = self._free_name(table)
             restarts = 10 if self.structure == "hill_climbing" else None
@@ -122,7 +130,7 @@ class BayesNetClassifier(ProbabilityClassifier):
             graph, name = self._given_graph(self.structure, table)
         columns = self._variables(table, target, graph)
         columns[name] = Codebook(pd.Index(self.classes_, tupleize_cols=False)), target.values
-        variables = DiscreteTable.of(columns, len(table))
+        variables = replace(DiscreteTable.of(columns, len(table)), weights=target.weights)
         if search:
             ordered = variables.by_name()
             marked = search.marked(search.run(ordered, random), ordered, None)
@@ -166,10 +174,13 @@ class BayesNetClassifier(ProbabilityClassifier):
                     carried[position], name, table.numbers[slot], schema.units[position]
                 )
             elif book is None:
-                binning = Binning(asked.get(position, default), self.binning, target.values)
+                bins = asked.get(position, default)
+                binning = Binning(bins, self.binning, target.values, target.weights)
                 columns[name] = binning.apply(table.numbers[slot], schema.units[position])
             elif graph is None and (
-                reason := why_id_like_labels(len(book), int((table.codes[slot] != BLANK).sum()))
+                reason := why_id_like_labels(
+                    len(book), round(target.row_weights @ (table.codes[slot] != BLANK))
+                )
             ):
                 unused.append(f"{name} ({reason})")
             else:

@@ -38,6 +38,8 @@ from ..neighbours.minkowski import Minkowski
 from ..neighbours.nearest_mean import NearestMeanClassifier
 from ..neighbours.training_set import TrainingSet
 from ..networks.classifier import BayesNetClassifier
+from ..regression.estimators import LinearRegression, LogisticRegression
+from ..regression.tfidf import TfIdf
 from ..svm.classifier import SVMClassifier
 from ..svm.kernels import LINEAR, POLYNOMIAL, RBF, Kernel
 from ..trees.estimators import C45Classifier, ID3Classifier, TreeRegressor
@@ -321,6 +323,22 @@ _MLP = _TRAINED | {
     "validation_loss_curve": Field("validation_loss_curve_", sequence(FLOAT)),
 }
 
+_TF_IDF = record(
+    TfIdf,
+    column=Field("column", VALUE),
+    tokeniser=Field("tokeniser", _TOKENISER),
+    idf=Field("idf", FLOATS),
+    has_blanks=Field("has_blanks", BOOL),
+)
+_REGRESSION = _VECTORS | {
+    "texts": Field("_words", sequence(_TF_IDF)),
+    "weights": Field("_weights", MATRIX),  # of the scaled inputs, the words, and the intercept
+    "input_means": Field("_means", FLOATS),
+    "penalty": Field("_strength", FLOAT),
+    "n_iter": Field("n_iter_", INT),
+    "converged": Field("converged_", BOOL),
+}
+
 _KERNEL = record(
     Kernel,
     name=Field("kind", choice(linear=LINEAR, polynomial=POLYNOMIAL, rbf=RBF)),
@@ -376,6 +394,8 @@ FITTED: dict[type, Fields] = {
     KNNClassifier: _CLASSES | _KNN,
     KNNRegressor: _KNN,
     NearestMeanClassifier: _CLASSES | _NEAREST_MEAN,
+    LogisticRegression: _CLASSES | _REGRESSION,
+    LinearRegression: _REGRESSION,
     Perceptron: _CLASSES | _SINGLE_LAYER,
     DeltaRuleClassifier: _CLASSES | _SINGLE_LAYER,
     DeltaRuleRegressor: _SINGLE_LAYER,

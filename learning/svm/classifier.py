@@ -20,7 +20,8 @@ from ...reasoning._jit.compiler import Floats, writable
 from ...reasoning._jit.hash_table import distinct_rows
 from .._base.array_checks import all_within, is_array
 from .._base.estimators import TableClassifier, decision_values
-from .._base.targets import Target
+from .._base.inputs import as_cases
+from .._base.targets import ClassWeight, Target
 from ..vectors.vectoriser import Vectoriser
 from .kernels import LINEAR, POLYNOMIAL, RBF, Kernel, pad_to_four
 from .one_vs_one import Machines, require_solvable, solve_pairs, vote
@@ -38,7 +39,7 @@ class SVMClassifier(TableClassifier):
     Parameters
     ----------
     C : float, default=1.0
-        The penalty for a row inside the margin.
+        The penalty for a row inside the margin. The row's weight multiplies it.
     kernel : {"rbf", "linear", "poly"}, default="rbf"
         exp(-gamma * squared distance), the dot product, or (gamma * dot product + coef0) ** degree.
     degree : int, default=3
@@ -54,6 +55,9 @@ class SVMClassifier(TableClassifier):
     scale : {"standard", "minmax"} or None, default="standard"
         How numbers are scaled. A constant column is then ignored, and a nearly constant one is
         damped, so that a rare flag does not outweigh the other columns.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
+        class the same total.
     categorical : list of column names, optional
         Numeric columns to treat as categories.
 
@@ -100,6 +104,7 @@ class SVMClassifier(TableClassifier):
         tol: float = 1e-3,
         max_iter: int = 10_000_000,
         scale: str | None = "standard",
+        class_weight: ClassWeight = None,
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
         self.C = C
@@ -110,14 +115,18 @@ class SVMClassifier(TableClassifier):
         self.tol = tol
         self.max_iter = max_iter
         self.scale = scale
+        self.class_weight = class_weight
         self.categorical = categorical
 
-    def _kernel_for(self, inputs: Floats) -> Kernel:
+    def _kernel_for(self, inputs: Floats, weights: Floats | None) -> Kernel:
         require_choice("kernel", self.kernel, _KERNELS)
         require_count("degree", self.degree, least=1)
         require_number("coef0", self.coef0, least=-1e300)
         if self.gamma in ("scale", "auto"):
-            variance = inputs.var() if self.gamma == "scale" and inputs.size else 1.0
+            variance = 1.0
+            if self.gamma == "scale" and inputs.size:
+                mean = np.average(inputs.mean(axis=1), weights=weights)
+                variance = np.average(((inputs - mean) ** 2).mean(axis=1), weights=weights)
             gamma = 1 / (inputs.shape[1] * variance or 1.0)
         else:
             require_between("gamma, unless it is 'scale' or 'auto',", self.gamma, 0)
@@ -128,18 +137,20 @@ class SVMClassifier(TableClassifier):
         require_between("C", self.C, 0)
         require_between("tol", self.tol, 0)
         require_count("max_iter", self.max_iter, least=1)
-        self._vectoriser = Vectoriser.learn(table, self.scale)
+        positions = np.flatnonzero(target.row_weights)
+        table, target = as_cases(table, target)
+        self._vectoriser = Vectoriser.learn(table, self.scale, weights=target.weights)
         vectors = self._vectoriser(table)
         rows, kinds = distinct_rows(
             np.column_stack([vectors.numbers, vectors.indices, target.values])
         )
         order = np.argsort(target.values[rows], kind="stable")
-        rows, bounds = rows[order], self.C * np.bincount(kinds)[order].astype(np.float64)
+        rows, bounds = rows[order], self.C * np.bincount(kinds, target.row_weights)[order]
         sizes = np.bincount(target.values[rows])
         self._classes_seen = np.flatnonzero(sizes)
         require_solvable(sizes[self._classes_seen], vectors.n_inputs)
         inputs, starts = vectors.dense(), np.append(0, sizes[self._classes_seen].cumsum())
-        self._kernel = self._kernel_for(inputs)
+        self._kernel = self._kernel_for(inputs, target.weights)
         # Moving the origin changes only a polynomial's answers, and it keeps products small.
         self._centre = inputs.mean(axis=0) * (self._kernel.kind != POLYNOMIAL)
         points, limit = pad_to_four(inputs[rows] - self._centre), min(int(self.max_iter), 2**62)
@@ -147,7 +158,7 @@ class SVMClassifier(TableClassifier):
             Problem(self._kernel, points, starts, bounds, float(self.tol), limit)
         )
         support = np.flatnonzero(coefficients.any(axis=0))
-        self.support_, self._support_vectors = rows[support], points[support].T.copy()
+        self.support_, self._support_vectors = positions[rows[support]], points[support].T.copy()
         self._coefficients = np.ascontiguousarray(coefficients[:, support])
         self._class_starts = np.searchsorted(support, starts)
         self.n_iter_, self.converged_ = int(steps.max(initial=1)), bool((steps < limit).all())

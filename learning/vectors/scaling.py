@@ -5,20 +5,23 @@ outweigh all the other columns in a distance or a weighted sum. So would a new v
 that has hardly shown a spread.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import fdtri
 
 from ...datasets._base.errors import require_choice
 from ...datasets.encoded import Encoded
 from ...datasets.kinds import require_squarable
-from ...reasoning._jit.arithmetic import extremes, sum_of_known
+from ...reasoning._jit.arithmetic import extremes, sum_of, sum_of_known
 from ...reasoning._jit.compiler import Floats, kernel, read_only
 from .._base.array_checks import is_array
 
 SCALES = ("standard", "minmax", None)
 UNBOUNDED = np.array([[-np.inf], [np.inf]])
 _EXCEPTIONS_PER_UNIT = 5
+_TREND_LEVEL = 0.001
 
 
 class Scaling(NamedTuple):
@@ -52,11 +55,23 @@ class Scaling(NamedTuple):
         )
 
 
-def scaling_of(numbers: Floats, scale: str | None, earlier: Scaling | None = None) -> Scaling:
-    """For these rows together with any that gave an `earlier` one."""
+def scaling_of(
+    numbers: Floats,
+    scale: str | None,
+    earlier: Scaling | None = None,
+    weights: Floats | None = None,
+) -> Scaling:
+    """For these rows together with any that gave an `earlier` one. `weights` count as repeats."""
     require_choice("scale", scale, SCALES)
     mean, squares, count, low, high = np.zeros((5, len(numbers)))
+    if weights is not None:
+        numbers, weights = numbers.compress(weights > 0, axis=1), weights[weights > 0]
     _describe(read_only(numbers), mean, squares, count, low, high)
+    if weights is not None:
+        is_known = ~np.isnan(numbers)
+        offsets, count = np.where(is_known, numbers - mean[:, None], 0), is_known @ weights
+        shift = offsets @ weights / np.where(count > 0, count, 1)
+        mean, squares = mean + shift, ((offsets - shift[:, None]) * is_known) ** 2 @ weights
     if earlier:
         shift, fraction = mean - earlier.mean, count / np.maximum(count + earlier.n_known, 1)
         squares += earlier.sum_of_squares + shift**2 * earlier.n_known * fraction
@@ -72,7 +87,11 @@ def scaling_of(numbers: Floats, scale: str | None, earlier: Scaling | None = Non
 
 
 def table_scaling(
-    table: Encoded, scale: str | None, earlier: Scaling | None = None, damped: bool = True
+    table: Encoded,
+    scale: str | None,
+    earlier: Scaling | None = None,
+    damped: bool = True,
+    weights: Floats | None = None,
 ) -> Scaling:
     """If `damped`, a nearly constant column spans one unit, or one for every five exceptions.
 
@@ -80,12 +99,12 @@ def table_scaling(
     """
     numbers = read_only(table.numbers)
     with np.errstate(all="ignore"):
-        scaling = scaling_of(numbers, scale, earlier)
+        scaling = scaling_of(numbers, scale, earlier, weights)
     require_squarable(np.c_[scaling.minimum, scaling.maximum], table.schema.numeric_names)
     if scale is None or not damped:
         return scaling
     modes = np.zeros((2, len(numbers)))
-    _find_modes(numbers, modes)
+    _find_modes(numbers, read_only(np.ones(len(table)) if weights is None else weights), modes)
     if earlier and (before := earlier.modes) is not None:
         (mode, count), (earlier_mode, earlier_count) = modes, before
         count += earlier_count * (earlier_mode == mode)
@@ -113,6 +132,19 @@ def widened(earlier: Floats | None, bounds: Floats | None) -> Floats | None:
     return np.where(np.isinf(earlier), earlier, bounds)
 
 
+def freed_trends(
+    bounds: Floats, numbers: Floats, slopes: Floats, nets: Floats, error: Callable[[Floats], float]
+) -> Floats:
+    """Frees each column without whose slope an F-test finds the mean squared `error` larger."""
+    degrees, bounds = len(nets) - 2, bounds.copy()
+    critical = (1 + fdtri(1, degrees, 1 - _TREND_LEVEL) / max(degrees, 1)) * error(nets.copy())
+    for slot in np.flatnonzero(np.isfinite(bounds[0])):
+        cells = numbers[:, slot]
+        if error(nets - slopes[slot] * (cells - cells.mean())) > critical:
+            bounds[:, [slot]] = UNBOUNDED
+    return bounds
+
+
 def clipped(table: Encoded, bounds: Floats | None) -> Encoded:
     if bounds is None:
         return table
@@ -124,21 +156,24 @@ def are_bounds(bounds: Floats | None, columns: int) -> bool:
 
 
 @kernel
-def _find_modes(numbers: Floats, modes: Floats) -> None:
+def _find_modes(numbers: Floats, weights: Floats, modes: Floats) -> None:
     """Boyer and Moore's majority vote, given up once no value can fill nine cells in ten."""
+    total = sum_of(weights)
     for slot in range(len(numbers)):
-        column, leader, lead, losses = numbers[slot], 0.0, 0, 0
-        for cell in column:
-            if lead == 0 and not np.isnan(cell):
-                leader = cell
+        column, leader, lead, losses = numbers[slot], 0.0, 0.0, 0.0
+        for row, cell in enumerate(column):
             if cell == leader:
-                lead += 1
+                lead += weights[row]
             elif not np.isnan(cell):
-                lead, losses = lead - 1, losses + 1
-                if 10 * losses > len(column):
+                lead, losses = lead - weights[row], losses + min(lead, weights[row])
+                if lead < 0:
+                    leader, lead = cell, -lead
+                if 10 * losses > total:
                     break
         else:
-            modes[0, slot], modes[1, slot] = leader, np.count_nonzero(column == leader)
+            modes[0, slot] = leader
+            for row, cell in enumerate(column):
+                modes[1, slot] += weights[row] if cell == leader else 0.0
 
 
 @kernel

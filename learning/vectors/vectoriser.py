@@ -37,19 +37,29 @@ class Vectoriser:
 
     @classmethod
     def learn(
-        cls, table: Encoded, scale: str | None, plain: bool = False, damped: bool = True
+        cls,
+        table: Encoded,
+        scale: str | None,
+        plain: bool = False,
+        damped: bool = True,
+        pooled: bool = True,
+        weights: Floats | None = None,
     ) -> Self:
-        """With `plain`, every category has its own input and no blank has an indicator."""
-        scaling = table_scaling(table, scale, damped=damped)
+        """Rare categories may be `pooled`. With `plain` none is, and no blank has an indicator."""
+        scaling = table_scaling(table, scale, damped=damped, weights=weights)
         cards = table.schema.cards[~table.schema.numeric]
         n_inputs, inputs, frequencies = len(table.numbers), [], []
-        blanks = ((scaling.n_known > 0) & (scaling.n_known < len(table))).tolist()
+        gaps = (
+            len(table) - scaling.n_known if weights is None else np.isnan(table.numbers) @ weights
+        )
+        blanks = ((scaling.n_known > 0) & (gaps > 0)).tolist()
         for codes, card in zip(table.codes, cards, strict=True):
-            counts = np.bincount(codes - BLANK, minlength=card + 1)
-            local = np.arange(card) if plain or card <= _FEW_CATEGORIES else _pool_rare(counts[1:])
+            counts = np.bincount(codes - BLANK, weights, card + 1)
+            is_pooled, known = pooled and not plain and card > _FEW_CATEGORIES, counts[1:].sum()
+            local = _pool_rare(counts[1:]) if is_pooled else np.arange(card)
             inputs.append(n_inputs + local)
-            frequencies.append(counts[1:] / max(1, len(table) - counts[0]))
-            blanks.append(0 < counts[0] < len(table))
+            frequencies.append(counts[1:] / (known or 1))
+            blanks.append(counts[0] > 0 and known > 0)
             n_inputs += int(local.max(initial=-1)) + 1
         indicated = np.array(blanks, bool) & (not plain)
         return cls(
@@ -62,7 +72,9 @@ class Vectoriser:
             bounds_of(table, scaling),
         )
 
-    def extended(self, table: Encoded, before: Schema, scale: str | None) -> Self:
+    def extended(
+        self, table: Encoded, before: Schema, scale: str | None, weights: Floats | None
+    ) -> Self:
         """For more rows: the scales take them in, and new categories get new inputs."""
         schema = table.schema
         if (changed := schema.numeric != before.numeric).any():
@@ -70,7 +82,7 @@ class Vectoriser:
             raise InputError(f"The first rows had only blanks in {names}. Start with more rows.")
         cards = schema.cards[~schema.numeric]
         ends = self.offsets[1:].repeat(cards - np.diff(self.offsets))
-        scaling = table_scaling(table, scale, self.scaling, self.scaling.modes is not None)
+        scaling = table_scaling(table, scale, self.scaling, self.scaling.modes is not None, weights)
         return replace(
             self,
             scaling=scaling,
@@ -106,6 +118,26 @@ class Vectoriser:
         np.maximum.at(spans[:, 1], columns, self.inputs[is_seen] + 1)
         return spans, np.bincount(self.inputs, self.frequencies, self.n_inputs).astype(np.float64)
 
+    def columns(self, schema: Schema) -> Ints:
+        """By input: the position of its column."""
+        positions, dense = np.argsort(~schema.numeric, kind="stable"), len(self.scaling.mean)
+        columns, is_indicated = np.empty(self.n_inputs, np.int64), self.indicators != NO_INPUT
+        columns[:dense] = positions[:dense]
+        columns[self.inputs] = positions[dense:].repeat(np.diff(self.offsets))
+        columns[self.indicators[is_indicated]] = positions[is_indicated]
+        return columns
+
+    def column_terms(self, table: Encoded, weights: Floats) -> Floats:
+        """The product with a matrix that has a row for each input: by row, output and column."""
+        vectors, positions = self(table), np.argsort(~table.schema.numeric, kind="stable")
+        dense, by_index = len(table.numbers), vectors.by_index(weights)
+        terms = np.zeros((len(table), weights.shape[1], len(positions)))
+        terms[:, :, positions[:dense]] = vectors.numbers[:, None] * weights[:dense].T
+        sources = [*positions[dense:], *positions[self.indicators != NO_INPUT]]
+        for position, indices in zip(sources, vectors.indices.T, strict=True):
+            terms[:, :, position] += by_index[indices]
+        return terms
+
     def names(self, schema: Schema) -> list[str]:
         names = [*map(str, schema.numeric_names), *[""] * (self.n_inputs - len(self.scaling.mean))]
         columns = zip(schema.names.labels, schema.categories, strict=True)
@@ -134,7 +166,7 @@ class Vectoriser:
         )
 
 
-def _pool_rare(counts: Ints) -> Any:
+def _pool_rare(counts: Any) -> Any:
     """Categories seen once, and those beyond the commonest thousand, share the last input."""
     kept = np.zeros(len(counts), bool)
     kept[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]] = True

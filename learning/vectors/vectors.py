@@ -42,31 +42,34 @@ class Vectors(NamedTuple):
     def dot(self, weights: Floats) -> Floats:
         """The product with a matrix that has a row for each input."""
         product: Floats = self.numbers @ weights[: self.numbers.shape[1]]
-        # Negative indices count from the end, where the blanks and NO_INPUT have their rows.
-        blanks = [self.means[a:b] @ weights[a:b] for a, b in self.spans[::-1].tolist()]
-        by_index = np.vstack([weights, *blanks, np.zeros(weights.shape[1])])
-        _add_rows(self.indices, np.ascontiguousarray(by_index), product)
+        _add_rows(self.indices, self.by_index(weights), product)
         return product
 
-    def sums_by_group(self, groups: NDArray[Any], n_groups: int) -> Floats:
+    def by_index(self, weights: Floats) -> Floats:
+        """Negative indices count from the end, where the blanks and NO_INPUT have their rows."""
+        blanks = [self.means[a:b] @ weights[a:b] for a, b in self.spans[::-1].tolist()]
+        return np.ascontiguousarray(np.vstack([weights, *blanks, np.zeros(weights.shape[1])]))
+
+    def sums_by_group(self, groups: NDArray[Any], n_groups: int, weights: Floats) -> Floats:
         """By group and input."""
         shift = len(self.spans) + 1  # The negative indices are counted at the end.
         width = self.n_inputs + shift
         sums, ends = np.zeros((n_groups, width)), np.bincount(groups, None, n_groups).cumsum()
         for group, rows in enumerate(np.split(np.argsort(groups, kind="stable"), ends[:-1])):
-            counts = np.bincount(self.indices.take(rows, 0).ravel() + shift, minlength=width)
+            by_cell = weights[rows].repeat(self.indices.shape[1])
+            counts = np.bincount(self.indices.take(rows, 0).ravel() + shift, by_cell, width)
             sums[group] = np.roll(counts, -shift)
-            sums[group, : self.numbers.shape[1]] = np.einsum("ij->j", self.numbers.take(rows, 0))
+            sums[group, : self.numbers.shape[1]] = weights[rows] @ self.numbers.take(rows, 0)
         for column, (first, last) in enumerate(self.spans):
             sums[:, first:last] += np.outer(sums[:, FIRST_BLANK - column], self.means[first:last])
         return sums[:, : self.n_inputs]
 
-    def sum_of_squares(self) -> float:
-        total = np.einsum("ij,ij->", self.numbers, self.numbers) + (self.indices >= 0).sum()
-        blanks = np.bincount(FIRST_BLANK - self.indices[self.indices < NO_INPUT])
-        for count, (first, last) in zip(blanks, self.spans, strict=False):
-            total += count * (self.means[first:last] ** 2).sum()
-        return float(total)
+    def sum_of_squares(self, weights: Floats | None = None) -> float:
+        blanks = [(self.means[first:last] ** 2).sum() for first, last in self.spans[::-1]]
+        by_index = np.concatenate([np.ones(self.n_inputs), blanks, [0]])
+        by_row = np.einsum("ij,ij->i", self.numbers, self.numbers)
+        _add_rows(self.indices, by_index[:, None], by_row[:, None])
+        return float(by_row.sum() if weights is None else by_row @ weights)
 
     def dense(self) -> Floats:
         if self.n_inputs == self.numbers.shape[1]:

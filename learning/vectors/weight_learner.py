@@ -21,6 +21,7 @@ from ...reasoning._base.seeds import Seed, generator, new_key
 from ...reasoning._jit.activations import ACTIVATIONS
 from ...reasoning._jit.compiler import Floats
 from .._base.estimators import TableLearner
+from .._base.inputs import as_cases
 from .._base.targets import Target
 from .scaling import Scaling, scaling_of
 from .vectoriser import Vectoriser
@@ -75,7 +76,10 @@ class WeightLearner(TableLearner):
         require_count("max_iter", self.max_iter, least=1)
         if self.tol is not None:
             require_number("tol", self.tol, least=0)
+        table, target = as_cases(table, target)
         self._initialise(table, target)
+        if target.weights is not None:  # Steps then keep their usual size.
+            target = target._replace(weights=target.weights / target.weights.mean())
         self._train(self._vectoriser(table), self._scaled(target), one_epoch=False)
         if not self.converged_ and self.n_iter_ >= self.max_iter and self.tol is not None:
             warn(f"{type(self).__name__} {self._unconverged_message()}", NotConverged)
@@ -85,7 +89,9 @@ class WeightLearner(TableLearner):
 
     def _initialise(self, table: Encoded, target: Target) -> None:
         random = generator(self.random_state, "random_state")
-        self._vectoriser = Vectoriser.learn(table, self.scale, damped=self._damps_rare_values)
+        self._vectoriser = Vectoriser.learn(
+            table, self.scale, damped=self._damps_rare_values, weights=target.weights
+        )
         self._shuffle_key = new_key(random)
         self.loss_curve_, self.converged_ = [], False
         self._scale_target(target, None)
@@ -93,7 +99,8 @@ class WeightLearner(TableLearner):
 
     def _scale_target(self, target: Target, earlier: Scaling | None) -> None:
         scale = "standard" if self._scales_target(target) else None
-        self._target_scaling = scaling_of(target.values[None].astype(np.float64), scale, earlier)
+        values = target.values[None].astype(np.float64)
+        self._target_scaling = scaling_of(values, scale, earlier, target.weights)
 
     @property
     def _target_unit(self) -> float:
@@ -115,7 +122,9 @@ class WeightLearner(TableLearner):
                 f"The classes {new} are new. Name them all in the first call's classes."
             )
         else:
-            self._vectoriser = self._vectoriser.extended(table, earlier.schema_, self.scale)
+            self._vectoriser = self._vectoriser.extended(
+                table, earlier.schema_, self.scale, target.weights
+            )
             self._scale_target(target, self._target_scaling)
             self._add_inputs(self._vectoriser.n_inputs - earlier._vectoriser.n_inputs)
         self._train(self._vectoriser(table), self._scaled(target), one_epoch=True)
@@ -133,7 +142,11 @@ class WeightLearner(TableLearner):
 
 class OnlineClassifier(WeightLearner):
     def partial_fit(
-        self, X: TableLike, y: ColumnLike, classes: Iterable[Hashable] | None = None
+        self,
+        X: TableLike,
+        y: ColumnLike,
+        classes: Iterable[Hashable] | None = None,
+        sample_weight: ColumnLike | None = None,
     ) -> Self:
         """Train for one epoch on more rows.
 
@@ -145,6 +158,8 @@ class OnlineClassifier(WeightLearner):
             Each row's target.
         classes : list of labels, optional
             Every class. The first call needs it, unless its rows have them all.
+        sample_weight : array-like of shape (n_rows,), optional
+            Multiplies each row's step as it stands, so keep the weights near 1.
 
         Returns
         -------
@@ -156,11 +171,13 @@ class OnlineClassifier(WeightLearner):
         InputError
             If a class is new, or training diverges. The learner stays as it was.
         """
-        return self._partial_fit(X, y, classes)
+        return self._partial_fit(X, y, classes, sample_weight)
 
 
 class OnlineRegressor(WeightLearner):
-    def partial_fit(self, X: TableLike, y: ColumnLike) -> Self:
+    def partial_fit(
+        self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike | None = None
+    ) -> Self:
         """Train for one epoch on more rows.
 
         Parameters
@@ -169,6 +186,8 @@ class OnlineRegressor(WeightLearner):
             More rows. Scales follow all the rows so far, and new categories get new inputs.
         y : array-like of shape (n_rows,)
             Each row's target.
+        sample_weight : array-like of shape (n_rows,), optional
+            Multiplies each row's step as it stands, so keep the weights near 1.
 
         Returns
         -------
@@ -180,4 +199,4 @@ class OnlineRegressor(WeightLearner):
         InputError
             If training diverges. The learner stays as it was.
         """
-        return self._partial_fit(X, y)
+        return self._partial_fit(X, y, weights=sample_weight)

@@ -32,7 +32,8 @@ def crosscheck(
     ----------
     model : BayesNet, path, JointTable, learner, list of learners or Evaluation
         A fitted learner is checked as it stands, and must have been fitted at once and without
-        weights. Another is copied and fitted first. A path is that of a network.
+        weights. Another is copied and fitted first, and so is one with a `class_weight`, without
+        it. A path is that of a network.
     data : DataFrame, optional
         For a learner, its training rows. For a network, rows of evidence; by default they are
         drawn from it. For a joint table, the frame or Series that it was made from.
@@ -112,6 +113,10 @@ def crosscheck(
       about as likely as `LogisticRegression`'s, or more so.
     - An SVM's margins must be within 20 times `tol` of those of `SVC`, as a share of the largest.
       Above 5,000 distinct rows, a copy is checked on a sample.
+    - Logistic and linear regression: the coefficients must give the model's answers, exactly.
+      Those must be within 0.01, of a probability or of the target's sd, of scikit-learn's with the
+      same penalty, on words after `TfidfVectorizer`. Above 2,000 rows, or 300 with an L1 penalty,
+      that is checked with a copy on a sample.
     - Trees, neurons and ensembles part ways with their peers by chance. Given the same matrix, our
       held-out score must not be lower by more than three standard errors plus 0.03.
 

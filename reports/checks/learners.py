@@ -22,6 +22,7 @@ from ...learning.forests.estimators import RandomForest
 from ...learning.linear.base import LinearUnits
 from ...learning.mlp.base import MLPBase
 from ...learning.neighbours.knn import KNNBase
+from ...learning.regression.base import PenalisedRegression
 from ...learning.trees.base import DecisionTree
 from .ensembles import check_bagging, check_boosting
 from .fitted_learner import FittedLearner
@@ -29,6 +30,7 @@ from .learned_networks import check_network_classifier
 from .naive_bayes import check_naive_bayes, check_text
 from .neighbours import check_nearest_mean, check_neighbours
 from .neurons import check_mlp, check_neuron
+from .regression import check_regression
 from .results import Comparison, CrossCheck
 from .svm import check_svm
 from .tree_sums import check_forest, check_gradient_boosting
@@ -41,6 +43,7 @@ _CHECKS: dict[type, Callable[[FittedLearner], Iterable[Comparison]]] = {
     learning.BayesNetClassifier: check_network_classifier,
     KNNBase: check_neighbours,
     learning.NearestMeanClassifier: check_nearest_mean,
+    PenalisedRegression: check_regression,
     LinearUnits: check_neuron,
     MLPBase: check_mlp,
     learning.SVMClassifier: check_svm,
@@ -79,9 +82,12 @@ def _check(model: Any, X: Any, y: pd.Series, seed: int) -> Iterable[Comparison]:
             f"There is no cross-check for a {type(model).__name__}, only for priorly's networks, "
             "joint tables and learners."
         )
+    if model.class_weight is not None:  # The references weigh no rows.
+        model = clone(model).set_params(class_weight=None)
     if not model.__sklearn_is_fitted__():
         model = clone(model).fit(X, y)
-    case = FittedLearner(model, X if check is check_text else as_frame(X), y, seed)
+    is_raw = check is check_text or getattr(model, "_words", None)
+    case = FittedLearner(model, X if is_raw else as_frame(X), y, seed)
     if hasattr(model, "classes_") and case.target.min() < 0:
         raise InputError("The target has classes that the model lacks. Give its training rows.")
     prefix = "C4.5 " * isinstance(model, learning.C45Classifier)  # to tell it from ID3
@@ -118,7 +124,9 @@ def check_briefly(evaluation: learning.Evaluation) -> CrossCheck:
         if not isinstance(model, Learner):
             notices.append(f"{name} is not priorly's, and was not checked.")
             continue
-        inputs = with_texts if hasattr(model, "vocabulary_") else X
+        inputs = (
+            with_texts if hasattr(model, "vocabulary_") or getattr(model, "_words", None) else X
+        )
         check = or_reason(check_learners, [clone(model) if is_part else model], inputs, y, seed)
         if isinstance(check, str):
             notices.append(f"{name} was not checked. {check}")

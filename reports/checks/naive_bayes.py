@@ -91,7 +91,7 @@ def check_text(case: FittedLearner) -> Iterator[Comparison]:
         columns = (column_named(frame, name) for name in model._texts.labels)
         rows = zip(*(column.astype("string").fillna("") for column in columns), strict=True)
         texts = np.array([unicodedata.normalize("NFC", " ".join(x)).strip() for x in rows], object)
-        analyzer, known = _analyzer(model, word_pattern(" ".join(texts).lower())), texts != ""
+        analyzer, known = word_analyzer(model, word_pattern(" ".join(texts).lower())), texts != ""
         counts = CountVectorizer(analyzer=analyzer).fit_transform(texts[known])
     classes, y = range(len(model.classes_)), case.target
     kind = BernoulliNB if model.event_model == "bernoulli" else MultinomialNB
@@ -107,7 +107,7 @@ def check_text(case: FittedLearner) -> Iterator[Comparison]:
     yield case.worst(check, model.predict_proba(case.X), softmax(joint, axis=1), peer=names)
 
 
-def _analyzer(model: Any, pattern: str) -> Any:
+def word_analyzer(model: Any, pattern: str) -> Any:
     if not isinstance(stop_words := model.stop_words, str | None):
         stop_words = [str(word).lower() for word in stop_words]
     words = CountVectorizer(stop_words=stop_words, token_pattern=pattern).build_analyzer()

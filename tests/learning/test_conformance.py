@@ -4,6 +4,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from priorly import learning
 from priorly.learning.boosting.estimators import GradientBoosting
 from priorly.learning.catalogue import LEARNERS
+from priorly.learning.neighbours.knn import KNNBase
+from priorly.learning.vectors.weight_learner import WeightLearner
 from priorly.learning.forests.estimators import RandomForest
 
 VARIANTS = [
@@ -20,6 +22,9 @@ NOT_AS_REPEATS = {
 
 
 def unmet(estimator):
+    if isinstance(estimator, WeightLearner | KNNBase | learning.SVMClassifier):
+        reason = "The order of rows counts, or a row is one neighbour. See test_weights.py."
+        return {"check_sample_weight_equivalence_on_dense_data": reason}
     reasons = [reason for kinds, reason in NOT_AS_REPEATS.items() if isinstance(estimator, kinds)]
     return {"check_sample_weight_equivalence_on_dense_data": reasons[0]} if reasons else {}
 

@@ -1,0 +1,1 @@
+"""Logistic and linear regression, penalised, on raw tables and on words."""

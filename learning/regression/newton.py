@@ -1,0 +1,201 @@
+"""Newton's method for a penalised regression, with L-BFGS between one Hessian and the next.
+
+A Hessian is worked out once the passes over the rows since the last have cost about as much as it
+would. So a narrow table gets Newton's method, words get L-BFGS, and the rest something in between.
+With many classes each has its own Hessian, and L-BFGS learns how they bear on each other.
+
+With an L1 penalty, coordinate descent finds each step, as in glmnet.
+
+See Nocedal and Wright, Numerical Optimization, chapter 7; Friedman, Hastie and Tibshirani,
+Regularization Paths for Generalized Linear Models via Coordinate Descent, 2010.
+"""
+
+from collections import deque
+from itertools import count
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+from scipy.sparse import csc_array
+
+from ...reasoning._base.jobs import raise_if_stopped
+from ...reasoning._jit.compiler import Floats, Ints
+from .._base.targets import Target
+from .design import Design, compressed
+from .kernels.sparse import sweep_coordinates
+from .losses import loss_at, null_scores
+
+_MEMORY = 10  # steps that L-BFGS remembers
+_MOST_HESSIAN_CELLS = 2e7
+_SAMPLE_STEP = 10
+
+
+class Newton:
+    """It keeps its place between calls of `minimise`, so that each starts from the last."""
+
+    def __init__(self, design: Design, target: Target, max_iter: int) -> None:
+        self.design, self.target, self.steps_left = design, target, max_iter
+        intercepts = null_scores(target)
+        self.coefficients = np.zeros((len(intercepts), design.width))
+        self.coefficients[:, -1] = intercepts
+        self.is_penalised = np.append(np.ones(design.width - 1), 0.0)
+        self.total_weight = design.n_rows if target.weights is None else target.weights.sum()
+        self.grams: list[Floats] = []  # by output: the loss's Hessian, where it was last worked out
+        self.factors: list[Floats] = []  # Cholesky's, with the penalty
+        self.step = np.zeros_like(self.coefficients)  # the last
+        self._l1 = self._l2 = 0 * self.is_penalised
+        self._history: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)  # steps and changes
+        self._hessian_cost = _hessian_cost(design, len(intercepts))
+        self._passes = 10  # since the last Hessian. L-BFGS alone would need at least these.
+        self._is_evaluated = False
+
+    def start_from_a_sample(self, strength: float, l1_ratio: float) -> None:
+        """On a long table, most of the way is found from every tenth row."""
+        rows = np.arange(0, self.design.n_rows, _SAMPLE_STEP)
+        if self.target.classes is None or len(rows) < max(2000, 30 * self.design.width):
+            return
+        sample = self.target.take(rows)
+        if np.bincount(sample.values, None, sample.class_count).min() >= 20:
+            solver = Newton(self.design.every(_SAMPLE_STEP), sample, 20)
+            solver.start_from_a_sample(strength, l1_ratio)
+            solver.minimise(max(strength, 0.1), l1_ratio, 0.02)
+            self.coefficients = solver.coefficients
+
+    def minimise(self, strength: float, l1_ratio: float, tol: float) -> bool:
+        """Whether it came to where a step would gain less than tol² of the objective."""
+        l1, l2 = strength * l1_ratio, strength * (1 - l1_ratio)
+        if not strength and self._hessian_cost < np.inf:
+            # Nothing holds the flat directions, and people will read every digit.
+            self._hessian_cost, tol = 0, tol / 100
+        self._l1, self._l2, self.factors = l1 * self.is_penalised, l2 * self.is_penalised, []
+        if not self._is_evaluated:
+            self._evaluate(self.coefficients)
+        while True:
+            raise_if_stopped()
+            at, objective = self.coefficients, self._objective()
+            gradient = self.gradient + self._l2 * at
+            self._refresh()
+            enough = tol**2 * (objective + 1e-6 * self.total_weight)
+            self.step = self._l1_step(gradient, enough) if l1 else self._lbfgs_step(gradient)
+            gain = -np.vdot(gradient, self.step)
+            if l1:
+                gain -= (self._l1 * (abs(at + self.step) - abs(at))).sum()
+            if gain <= enough:
+                return True
+            if not (self.steps_left and self._search(objective, gain)):
+                return False
+            self.steps_left -= 1
+
+    def is_separated(self) -> bool:
+        """Whether the last step, which gained nothing, would still move some row's log odds far."""
+        return not self._is_quadratic and bool(np.ptp(self.design.times(self.step)) > 0.3)
+
+    def collinear_inputs(self) -> Ints:
+        """Those that all but follow from earlier ones, if there is a Hessian to show it."""
+        if not self.factors:
+            return np.arange(self.design.n_rows, self.design.width)
+        return np.flatnonzero(self.factors[0].diagonal() ** 2 < 1e-9 * self.grams[0].diagonal())
+
+    def _refresh(self) -> None:
+        """Brings the Hessians up to date if that is worth its cost. Least squares has only one."""
+        if self._passes * 3 >= self._hessian_cost and not (self.grams and self._is_quadratic):
+            self.grams = [self.design.gram(weights) for weights in self.loss.curvatures]
+            self.factors, self._passes = [], 0
+            if len(self.grams) == 1:
+                self._history.clear()
+        if not self.factors:
+            self.factors = [_cholesky(gram, self._l2) for gram in self.grams]
+
+    def solve(self, gradient: Floats) -> Floats:
+        """Divides by the last Hessians, or else by a rough diagonal."""
+        if self.factors:
+            pairs = zip(self.factors, gradient, strict=True)
+            solved = np.array([dpotrs(factor, row, lower=True)[0] for factor, row in pairs])
+        else:
+            solved = gradient / (self._curvature * self.design.mean_squares + self._l2 + 1e-12)
+        # What is added to every class's coefficient changes no probability.
+        return solved if len(solved) == 1 else solved - solved.mean(axis=0)
+
+    @property
+    def _is_quadratic(self) -> bool:
+        return self.target.classes is None
+
+    def _evaluate(self, coefficients: Floats) -> None:
+        self.coefficients, self._is_evaluated = coefficients, True
+        self.loss = loss_at(self.design.times(coefficients), self.target)
+        self.gradient = self.design.transposed_times(self.loss.residuals)
+        self._curvature = self.loss.curvatures.sum() / len(coefficients)
+        self._passes += 1
+
+    def _objective(self) -> float:
+        at = self.coefficients
+        return float(self.loss.total + (abs(at) * (self._l1 + self._l2 / 2 * abs(at))).sum())
+
+    def _search(self, objective: float, gain: float) -> bool:
+        """Takes the step, halved until it keeps enough of the `gain` that its slope promises."""
+        at, gradient = self.coefficients, self.gradient
+        for halvings in range(50):
+            self._evaluate(at + (step := self.step / 2**halvings))
+            if self._objective() <= objective * (1 + 1e-14) - 0.1 * gain / 2**halvings:
+                self._history.appendleft((step, self.gradient - gradient))
+                return True
+        self._evaluate(at)
+        return False
+
+    def _lbfgs_step(self, gradient: Floats) -> Floats:
+        """The two-loop recursion. With no history it is Newton's step."""
+        step, terms = -gradient, []
+        for earlier, change in self._history:
+            change = change + self._l2 * earlier
+            if (curvature := np.vdot(earlier, change)) > 0:
+                share = np.vdot(earlier, step) / curvature
+                step -= share * change
+                terms.append((earlier, change, curvature, share))
+        step = self.solve(step)
+        if terms and not self.factors:
+            _, change, curvature, _ = terms[0]
+            step *= curvature / np.vdot(change, self.solve(change))
+        for earlier, change, curvature, share in reversed(terms):
+            step += (share - np.vdot(change, step) / curvature) * earlier
+        return step
+
+    def _l1_step(self, gradient: Floats, enough: float) -> Floats:
+        """A Hessian's Cholesky factor stands in for the rows: it has the same products."""
+        steps = np.zeros_like(gradient)
+        for output, step in enumerate(steps):
+            if self.factors:
+                matrix, weights = csc_array(self.factors[output].T), np.ones(len(step))
+            else:
+                matrix, weights = self.design.by_column, self.loss.curvatures[output]
+            penalty = self._l1, self._l2 * (not self.factors)
+            place = self.coefficients[output], step, np.zeros(len(weights))
+            model = *compressed(matrix), weights, gradient[output], *penalty, *place
+            total, with_zeros = 0.0, True
+            for _ in range(1000):  # Zeros are tried again only once the others have settled.
+                total += (gain := sweep_coordinates(*model, with_zeros))
+                is_settled = gain <= 1e-3 * max(total / 10, enough)
+                if is_settled and with_zeros:
+                    break
+                with_zeros = is_settled
+        return steps
+
+
+def _hessian_cost(design: Design, outputs: int) -> float:
+    """In passes over the rows, from rough times in nanoseconds."""
+    if outputs * design.width**2 > _MOST_HESSIAN_CELLS:
+        return np.inf
+    rows, dense, sparse = *design.numbers.shape, design.sparse_entries / design.n_rows
+    one_pass = 1e5 + rows * ((dense / 2 + 2 * sparse) * (1 + outputs / 4) + 15 * outputs)
+    for_a_row = dense * (2 + dense / 40) + sparse * (sparse + dense) / 2
+    return float(outputs * (2e4 + rows * for_a_row + design.width**3 / 50) / one_pass)
+
+
+def _cholesky(gram: Floats, l2: Floats) -> Floats:
+    """The lower factor. The diagonal is raised as little as inputs that are collinear need."""
+    diagonal = gram.diagonal() + l2 + 1e-12
+    for tries in count():
+        raised = gram.copy("F")
+        raised.flat[:: len(gram) + 1] = diagonal * (1 + 1e-13 * 100**tries)
+        factor, failed = dpotrf(raised, lower=True, overwrite_a=True)
+        if not failed:
+            break
+    return np.asarray(factor)
