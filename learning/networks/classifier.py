@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ from .directions import settle
 from .discrete_table import DiscreteTable
 from .discretisation import Binning, Bins, bins_by_column
 from .em import EM
-from .fitted_network import fit_tables
+from .fitted_network import fit_tables, local_rows
 from .graphs import Structure, as_graph
 from .priors import Prior
 from .states import carried_bins, graph_with_states, in_carried_bins
@@ -136,7 +137,8 @@ class BayesNetClassifier(ProbabilityClassifier):
             marked = search.marked(search.run(ordered, random), ordered, None)
             graph = graph_with_states(ordered, marked, columns)
         em = EM(max_iter=1000, tol=1e-6, n_restarts=0, random=random)
-        net = fit_tables(variables, graph, Prior(self.pseudocount, None), em)
+        rows = partial(local_rows, weights=target.weights)
+        net = fit_tables(variables, graph, Prior(self.pseudocount, None), em, rows)
         self.network_ = net._with_provenance(Provenance.of(graph))
 
     def _free_name(self, table: Encoded) -> Label:

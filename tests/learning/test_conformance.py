@@ -4,9 +4,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from priorly import learning
 from priorly.learning.boosting.estimators import GradientBoosting
 from priorly.learning.catalogue import LEARNERS
+from priorly.learning.forests.estimators import RandomForest
 from priorly.learning.neighbours.knn import KNNBase
 from priorly.learning.vectors.weight_learner import WeightLearner
-from priorly.learning.forests.estimators import RandomForest
 
 VARIANTS = [
     learning.CalibratedClassifier(learning.NaiveBayesClassifier(), cv=2),
@@ -18,13 +18,14 @@ VARIANTS = [
 NOT_AS_REPEATS = {
     learning.CalibratedClassifier | GradientBoosting: "A held-out row tells less than two do.",
     learning.BaggingClassifier | RandomForest: "Repeated rows give other random samples.",
+    WeightLearner | learning.SVMClassifier: "The check shuffles the rows. See test_weights.py.",
+    KNNBase: "A row is one neighbour, whatever its weight.",
 }
 
 
 def unmet(estimator):
-    if isinstance(estimator, WeightLearner | KNNBase | learning.SVMClassifier):
-        reason = "The order of rows counts, or a row is one neighbour. See test_weights.py."
-        return {"check_sample_weight_equivalence_on_dense_data": reason}
+    if isinstance(estimator, learning.TextNaiveBayesClassifier):
+        return {"check_class_weight_classifiers": "It gives negative counts of words."}
     reasons = [reason for kinds, reason in NOT_AS_REPEATS.items() if isinstance(estimator, kinds)]
     return {"check_sample_weight_equivalence_on_dense_data": reasons[0]} if reasons else {}
 
