@@ -105,7 +105,8 @@ class RandomForest(SumOfTrees):
                 "saw. Use more estimators."
             )
         sums = self._trees.predict(table, wanted=out_of_bag)
-        answers = sums * (len(out_of_bag) / np.where(trees, trees, np.nan))[:, None]
+        shares = trees / len(out_of_bag) if target.classes is None else sums.sum(axis=1)
+        answers = sums / np.where(trees, shares, np.nan)[:, None]
         actual, weights = target.values[scored], weights[scored]
         if target.classes is None:
             self.oob_prediction_ = answers[:, 0]
@@ -117,7 +118,8 @@ class RandomForest(SumOfTrees):
 
     def _member(self, number: int) -> MemberTree:
         classes: Any = getattr(self, "classes_", None)
-        nodes = describe_member(self._trees, number, self.schema_, classes, len(self._trees))
+        votes = len(self._trees) + self._trees.baseline.any()
+        nodes = describe_member(self._trees, number, self.schema_, classes, votes)
         default = "value" if classes is None else "class"
         target = default if self._target is None else self._target
         title = f"Tree {number:,} of {len(self._trees):,}. The forest gives the mean of them all."
@@ -138,6 +140,9 @@ class RandomForestClassifier(ProbabilityClassifier, RandomForest):
     Each node chooses among a few columns, drawn at random. A number is split at a threshold, and
     categories into two sets. Blanks go to the side that suits the training rows, or if the node had
     none, to the heavier side.
+
+    With `bootstrap`, the classes' shares of the training rows count as one more tree. So no class
+    gets a probability of 0 merely because no tree chose it.
 
     Parameters
     ----------

@@ -72,9 +72,13 @@ def grow_forest(table: Encoded, target: Target, plan: Plan) -> Forest:
     seconds = 1e-4 + 3e-8 * most_rows * (settings.max_features + 2)
     run_spans(grow_some, plan.trees, seconds, "Growing a forest")
     importances = sum(tree.gains / (tree.gains.sum() or 1.0) for tree in grown)
-    nodes = _joined(grown, settings.classes, ~table.schema.numeric)
+    baseline, votes = np.zeros(settings.classes or 1), plan.trees
+    if settings.classes and plan.draws:  # A class that no tree drew is not thereby impossible.
+        totals, votes = np.bincount(target.values, target.weights, settings.classes), votes + 1
+        baseline = totals / totals.sum() / votes
+    nodes = _joined(grown, votes, settings.classes, ~table.schema.numeric)
     has_blanks = ranked.ranks.min(axis=1) == 0
-    trees = TreeSum(nodes, np.zeros(settings.classes or 1), groups, has_blanks)
+    trees = TreeSum(nodes, baseline, groups, has_blanks)
     return Forest(trees, importances / (importances.sum() or 1.0), out_of_bag)
 
 
@@ -195,8 +199,8 @@ def _room(table: RankedTable, settings: Settings, rows: int) -> tuple[Workspace,
     return space, tree
 
 
-def _joined(grown: list[Any], classes: int, is_category: Flags) -> SumNodes:
-    """The mean of the trees. It empties `grown` as it goes, so that they are not held twice.
+def _joined(grown: list[Any], votes: int, classes: int, is_category: Flags) -> SumNodes:
+    """Each tree has one of the `votes`. `grown` is emptied, so that none is held twice.
 
     The first rows of values are one for each class, which all its pure leaves share.
     """
@@ -211,7 +215,7 @@ def _joined(grown: list[Any], classes: int, is_category: Flags) -> SumNodes:
         sets=np.empty(set_starts[-1], np.uint8),
         is_category=is_category,
     )
-    np.fill_diagonal(nodes.values[:classes], 1 / count)
+    np.fill_diagonal(nodes.values[:classes], 1 / votes)
     has_set = np.append(is_category, False)
     for number in range(count):
         tree, grown[number] = grown[number], None
@@ -222,6 +226,6 @@ def _joined(grown: list[Any], classes: int, is_category: Flags) -> SumNodes:
         nodes.link[here] = np.where(tree.link < 0, -1 - tree.link, moved)
         if len(tree.sets):
             nodes.threshold[here] += has_set[tree.column] * (8 * set_starts[number])
-        np.divide(tree.values, count, out=nodes.values[rows[number] : rows[number + 1]])
+        np.divide(tree.values, votes, out=nodes.values[rows[number] : rows[number + 1]])
         nodes.sets[set_starts[number] : set_starts[number + 1]] = tree.sets
     return nodes

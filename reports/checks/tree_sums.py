@@ -123,6 +123,7 @@ def _newton_rounds(case: FittedLearner) -> Iterator[Comparison]:
             predicted = _linked(copy, scores).copy()
         errors, shares = (outcomes - predicted)[:, output], predicted[:, output]
         hessians = np.ones(len(y)) if regression else shares * (1 - shares)
+        hessians *= outputs / (outputs - 1) if outputs > 1 else 1  # Friedman's factor
         for node, here, right in _walk(copy, tree, X):
             if right is None:
                 step = errors[here].sum() / hessians[here].sum()
