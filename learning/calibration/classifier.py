@@ -18,11 +18,12 @@ from .._base.array_checks import all_within
 from .._base.estimators import Classifier
 from .._base.targets import class_codes
 from .rules import Costs, DecisionRule, HeldOutRows, check_request, choose_rule, positive_code
-from .scaling import Calibration, by_class, calibrate
+from .scaling import Calibration, by_class, calibrate, joined_folds
 from .trade_off import TradeOff
 from .wrapper import HeldOut, Wrapper
 
 _POINTS, _POINTS_OF_MANY = 1000, 300  # in a class's trade-off
+_FOLDS = 10  # at most, to compare
 _SAMPLE_ROWS, _SAMPLE_CELLS = 5000, 100_000
 
 
@@ -333,8 +334,9 @@ class CalibratedClassifier(Wrapper, Classifier):
         # A threshold meets this one function on new rows, and so it must here.
         probabilities, is_many = self._calibration(answers), len(classes) > 2
         points = _POINTS_OF_MANY if is_many else _POINTS
+        folds = joined_folds(held_out.folds, _FOLDS, held_out.in_time_order)
         self._trade_offs = [
-            TradeOff.of(column, actual == code, weights, held_out.groups, points)
+            TradeOff.of(column, actual == code, weights, folds, held_out.groups, points)
             for code, column in enumerate(probabilities.T)
         ]
         step = -(-len(actual) // min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(classes)))

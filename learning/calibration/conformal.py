@@ -20,8 +20,8 @@ from .weights import effective_rows
 
 _POINTS = 1000  # of the scores' distribution
 _PARTS = 10  # for cross-fitting
-_BIN_ROWS, _MOST_BINS = 40, 20
-_PRIOR_ROWS = 2.0
+_MOST_BINS = 20
+_PRIOR_ROWS = 8.0  # by which a bin's two sides are drawn together
 
 
 class Spread(NamedTuple):
@@ -34,17 +34,21 @@ class Spread(NamedTuple):
     @classmethod
     def of(cls, predicted: Floats, errors: Floats, weights: Floats) -> Self:
         """The predictions are sorted, and the weights average 1."""
-        count = int(np.clip(np.sqrt(len(errors) / _BIN_ROWS * 2), 1, _MOST_BINS))
+        count = int(np.clip(np.sqrt(len(errors) / 10), 1, _MOST_BINS))
         cuts = predicted[np.arange(1, count) * len(errors) // count]
         bins = np.unique(np.searchsorted(cuts, predicted, "right"), return_inverse=True)[1]
         rows, sizes = np.bincount(bins, weights), weights * abs(errors)
         usual = (np.bincount(bins, sizes) + 0.1 * sizes.mean() + 1e-300) / (rows + 0.1)
-        below, above = (
-            (np.bincount(bins, sizes * side) + _PRIOR_ROWS * usual)
-            / (np.bincount(bins, weights * side) + _PRIOR_ROWS)
-            for side in (errors < 0, errors > 0)
-        )
-        return cls(np.bincount(bins, weights * predicted) / rows, below, above)
+        sides = np.array([np.bincount(bins, sizes * side) for side in (errors < 0, errors > 0)])
+        sides = (sides + _PRIOR_ROWS * usual) / (rows / 2 + _PRIOR_ROWS)
+        knots = np.bincount(bins, weights * predicted) / rows
+        if len(knots) > 1 and predicted[-1] > knots[-1]:
+            # The last bin is often a long tail, along which the errors go on growing.
+            earlier = -1 - max(1, len(knots) // 3)
+            slope = max(0, (1 - usual[earlier] / usual[-1]) / (knots[-1] - knots[earlier]))
+            sides = np.c_[sides, sides[:, -1] * (1 + slope * (predicted[-1] - knots[-1]))]
+            knots = np.append(knots, predicted[-1])
+        return cls(knots, *sides)
 
     def at(self, predicted: Floats) -> tuple[Floats, Floats]:
         below, above = (np.interp(predicted, self.knots, x) for x in (self.below, self.above))

@@ -29,6 +29,7 @@ Costs: TypeAlias = Mapping[Hashable, float | Mapping[Hashable, float]] | pd.Data
 
 _MISTAKES = {"miss", "false_alarm"}
 _SPARE = 1.0  # standard errors of a precision
+_SPREADS = 2.0  # from model to model, to spare
 _FEWEST_FLAGGED = 20  # rows, to show a precision
 
 
@@ -192,7 +193,7 @@ def choose_rule(
     if pair is not None:
         false_alarm, miss = pair[0, 1] - pair[0, 0], pair[1, 0] - pair[1, 1]
         threshold = float(false_alarm / (false_alarm + miss))
-    hits, flagged = curve.at(threshold)
+    hits, flagged, spreads = curve.at(threshold)
     if pair is not None:
         missed = curve.share - hits
         cost = float(pair.ravel() @ [1 - flagged - missed, flagged - hits, missed, hits])
@@ -205,7 +206,8 @@ def choose_rule(
         positives = min(positives, effective_rows(weights * is_positive))
         rows = min(rows, effective_rows(weights))
     shares = np.array([hits / (share or np.nan), hits / (flagged or np.nan), flagged]).clip(max=1)
-    ends = wilson(shares, np.array([positives, flagged * rows, rows]))
+    sizes = np.array([positives, flagged * rows, rows])
+    ends = wilson(shares, sizes / (1 + sizes * spreads**2 / (shares * (1 - shares) + 1e-12)))
     figures = np.column_stack([shares, *ends])
     choice = f" (the {'rarer' if len(classes) == 2 else 'rarest'})" * (positive is None)
     return DecisionRule(label, threshold, goal, cost, figures, code, table, choice)
@@ -213,17 +215,20 @@ def choose_rule(
 
 def _for_recall(curve: TradeOff, recall: float) -> float:
     """A new row of the class is as likely to take any rank among the held-out ones."""
+    safe = curve.recall - _SPREADS * curve.spreads[0]
     needed = min(1.0, recall * (1 + 1 / curve.positives))
-    return float(curve.thresholds[np.argmax(curve.recall >= needed - 1e-9)])
+    return float(curve.thresholds[np.argmax(safe >= needed - 1e-9)])
 
 
 def _for_precision(curve: TradeOff, precision: float, label: Any) -> float:
     rows = curve.flagged * curve.rows
     is_enough = rows >= min(_FEWEST_FLAGGED, curve.share * curve.rows / 2)
-    safe = np.where(is_enough, wilson(curve.precision, rows, _SPARE)[0], 0)
+    safe = np.where(
+        is_enough, wilson(curve.precision, rows, _SPARE)[0] - _SPREADS * curve.spreads[1], 0
+    )
     if (reached := np.flatnonzero(safe >= precision)).size:
         # Of the thresholds that find as many, the highest has the fewest false alarms.
-        return float(curve.thresholds[np.argmax(curve.hits >= curve.hits[reached[-1]])])
+        return float(curve.thresholds[reached[curve.hits[reached].argmax()]])
     best = safe.argmax()
     digits = 3 if safe[best] > 0.99 else 1 - math.floor(math.log10(max(safe[best], 1e-9)))
     most = math.floor(safe[best] * 10**digits) / 10**digits

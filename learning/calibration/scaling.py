@@ -102,7 +102,9 @@ def calibrate(
     weights = weights * (effective_rows(weights) / weights.sum())
     blank = Calibration(_DOUBT / (weights.sum() + 1))
     blank = blank if are_probabilities else _standardising(blank, answers)
-    parts = _parts(rows if folds is None else folds, in_time_order)
+    parts = joined_folds(
+        rows if folds is None else folds, _PARTS * (1 + in_time_order), in_time_order
+    )
     sample, summed = _summary(answers[rows, actual], actual, parts, weights)
     whole = _Regression.of(blank, answers[sample], actual[sample], summed)
     best = whole.fit(np.r_[np.zeros(answers.shape[1]), 0, _LEAST_SLOPES[1], 0.5])
@@ -128,13 +130,12 @@ def _standardising(blank: Calibration, values: Floats) -> Calibration:
     return replace(blank, centre=centre, spread=float((given - centre).std()) or 1.0)
 
 
-def _parts(folds: NDArray[np.integer], in_time_order: bool) -> NDArray[np.intp]:
-    """Folds joined into a few parts, since leaving one out makes thousands."""
+def joined_folds(folds: NDArray[np.integer], most: int, in_order: bool) -> NDArray[np.intp]:
+    """Folds joined into a few, since leaving one out makes thousands. A single one is split."""
     places = np.cumsum(np.bincount(folds) > 0)[folds] - 1
-    count = places.max() + 1
-    if in_time_order:
-        return places * min(count, 2 * _PARTS) // count  # type: ignore[no-any-return]
-    return (places if count > 1 else np.arange(len(folds))) % _PARTS
+    if (count := places.max() + 1) == 1:
+        places, count = np.arange(len(folds)), len(folds)
+    return places * min(count, most) // count if in_order else places % most  # type: ignore[no-any-return]
 
 
 def _summary(

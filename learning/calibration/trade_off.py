@@ -1,13 +1,17 @@
 """What each threshold on one class's probability flags among the held-out rows."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import chdtri, logit
 
 from ...reasoning._jit.compiler import Flags, Floats
 from .weights import effective_rows
+
+_NEAR = 0.25  # in log odds
+_BY_CHANCE = 0.002  # how seldom sampling alone may pass for a spread, among many thresholds
 
 
 class TradeOff(NamedTuple):
@@ -17,6 +21,7 @@ class TradeOff(NamedTuple):
     lowest: Floats  # the least probability that each flags
     hits: Floats  # the share of all rows that are flagged and of the class
     flagged: Floats
+    spreads: Floats  # of the recall, the precision and the share flagged, from model to model
     positives: float  # effective rows of the class
     rows: float  # and in all
 
@@ -26,24 +31,46 @@ class TradeOff(NamedTuple):
         probabilities: Floats,
         is_positive: Flags,
         weights: Floats,
+        folds: NDArray[np.integer],
         groups: NDArray[np.integer] | None,
         points: int,
     ) -> Self:
         """Of more than so many `points`, some are kept. Their counts are exact."""
-        order = np.argsort(-probabilities)
+        order = np.argsort(-probabilities, kind="stable")
         falling, own = probabilities[order], weights * is_positive
         ends = np.flatnonzero(np.diff(falling, append=-1))  # Tied rows are flagged together.
+        if len(ends) > points:
+            found, flagged = (np.cumsum(x[order])[ends] / (x.sum() or 1) for x in (own, weights))
+            path = (found + np.sqrt(flagged)) / 2
+            kept = np.searchsorted(path, np.linspace(0, path[-1], points)[:-1])
+            ends = ends[np.unique(np.append(kept, len(ends) - 1))]
         # Halfway to the next value, so that rounding cannot put a tie on the wrong side.
         thresholds = np.append((falling[ends[:-1]] + falling[ends[:-1] + 1]) / 2, 0)
-        hits, flagged = np.cumsum(own[order])[ends], np.cumsum(weights[order])[ends]
-        hits, flagged = hits / flagged[-1], flagged / flagged[-1]
-        kept = np.arange(len(ends))
-        if len(ends) > points:
-            path = (hits / (hits[-1] or 1) + np.sqrt(flagged)) / 2
-            kept = np.unique(np.searchsorted(path, np.linspace(0, 1, points)))
-            kept[-1] = len(ends) - 1
-        sizes = effective_rows(own, groups), effective_rows(weights, groups)
-        return cls(thresholds[kept], falling[ends[kept]], hits[kept], flagged[kept], *sizes)
+        shape = folds.max() + 1, len(ends)
+        cells = folds[order] * len(ends) + np.repeat(
+            np.arange(len(ends)), np.diff(ends, prepend=-1)
+        )
+        hits, flagged = (
+            np.bincount(cells, x[order] / weights.sum(), np.prod(shape))
+            .reshape(shape)
+            .cumsum(axis=1)
+            for x in (own, weights)
+        )
+        positives, rows = effective_rows(own, groups), effective_rows(weights, groups)
+        spreads = [
+            _between_models(hits, hits[:, -1:], positives),
+            _between_models(hits, flagged, rows * flagged.sum(axis=0)),
+            _between_models(flagged, flagged[:, -1:], rows),
+        ]
+        sums = hits.sum(axis=0), flagged.sum(axis=0).clip(max=1)
+        return cls(
+            thresholds,
+            falling[ends],
+            *sums,
+            _nearby(np.array(spreads), thresholds),
+            positives,
+            rows,
+        )
 
     @property
     def share(self) -> float:
@@ -58,20 +85,48 @@ class TradeOff(NamedTuple):
     def precision(self) -> Floats:
         return (self.hits / self.flagged).clip(max=1)
 
-    def at(self, threshold: float) -> tuple[float, float]:
-        """The hits and the share flagged, of the points whose probability is at least that."""
-        count = np.count_nonzero(self.lowest >= threshold)
-        return (float(self.hits[count - 1]), float(self.flagged[count - 1])) if count else (0, 0)
+    def at(self, threshold: float) -> tuple[float, float, Floats]:
+        """The hits, the share flagged and the spreads, of the points at or above a threshold."""
+        if not (count := np.count_nonzero(self.lowest >= threshold)):
+            return 0, 0, np.zeros(3)
+        return self.hits[count - 1], self.flagged[count - 1], self.spreads[:, count - 1]
 
     def to_frame(self) -> pd.DataFrame:
         figures = {"recall": self.recall, "precision": self.precision, "flagged": self.flagged}
         return pd.DataFrame({"threshold": self.thresholds} | figures)
 
     def is_sound(self) -> bool:
-        figures = np.array([self.thresholds, self.lowest, self.hits, self.flagged])
+        figures = np.array([self.thresholds, self.lowest, self.hits, self.flagged, *self.spreads])
         return (
             bool(((figures >= 0) & (figures <= 1 + 1e-9)).all() and self.flagged.min() > 0)
             and bool((np.diff(self.thresholds) <= 0).all())
+            and len(self.spreads) == 3
             and 0 <= self.positives < np.inf
             and 0 < self.rows < np.inf
         )
+
+
+def _between_models(parts: Floats, wholes: Floats, rows: Any) -> Floats:
+    """By threshold, the standard deviation of a share among the folds, beyond that of sampling.
+
+    The model that is fitted to every row is one more such model. It matters for a tree, whose large
+    leaf may fall on either side of a threshold.
+    """
+    if (freedom := np.count_nonzero(wholes[:, -1]) - 1) < 1:
+        return np.zeros(parts.shape[1])
+    whole = wholes.sum(axis=0)
+    share = parts.sum(axis=0) / whole
+    squares = ((parts - share * wholes) ** 2 / wholes.clip(min=1e-300)).sum(axis=0) / whole
+    by_chance = share * (1 - share) / rows * chdtri(freedom, _BY_CHANCE)
+    return np.sqrt(((squares - by_chance) * (freedom + 1) / freedom).clip(min=0))  # type: ignore[no-any-return]
+
+
+def _nearby(spreads: Floats, thresholds: Floats) -> Floats:
+    """The largest at any threshold near each, as a leaf may lie a little beyond all the folds'."""
+    places = -logit(thresholds)
+    ends = [
+        np.searchsorted(places, places - _NEAR),
+        np.searchsorted(places, places + _NEAR, "right"),
+    ]
+    padded = np.pad(spreads, [(0, 0), (0, 1)])
+    return np.maximum.reduceat(padded, np.column_stack(ends).ravel(), axis=1)[:, ::2]

@@ -36,6 +36,7 @@ _TRADE_OFF = record(
     lowest=Field("lowest", FLOATS),
     hits=Field("hits", FLOATS),
     flagged=Field("flagged", FLOATS),
+    spreads=Field("spreads", MATRIX),
     positives=Field("positives", FLOAT),
     rows=Field("rows", FLOAT),
 )
