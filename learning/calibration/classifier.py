@@ -17,7 +17,8 @@ from ...reasoning._jit.compiler import Floats
 from .._base.array_checks import all_within
 from .._base.estimators import Classifier
 from .._base.targets import class_codes
-from .rules import Costs, DecisionRule, HeldOutRows, check_request, choose_rule, positive_code
+from .costs import Costs
+from .rules import DecisionRule, HeldOutRows, check_request, choose_rule, positive_code
 from .scaling import Calibration, by_class, calibrate, joined_folds
 from .trade_off import TradeOff
 from .wrapper import HeldOut, Wrapper

@@ -2,32 +2,30 @@
 
 A recall is had by a quantile of the class's held-out probabilities. The lowest threshold that
 reaches a precision owes some of that to luck, so it must do so with a standard error to spare.
-Costs need no search, since the probabilities are calibrated.
+Both also allow for any spread among the folds' models. Costs need no search,
+since the probabilities are calibrated.
 
 See Elkan, The Foundations of Cost-Sensitive Learning, 2001.
 """
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ...datasets._base.display import Summarised, format_number, format_probability
-from ...datasets._base.errors import InputError, counted, require_between, shown
+from ...datasets._base.errors import InputError, counted, shown
 from ...datasets.labels import Codebook
 from ...reasoning._jit.compiler import Floats
+from .costs import check_costs, read_costs
 from .trade_off import TradeOff
 from .weights import effective_rows, wilson
 
-Costs: TypeAlias = Mapping[Hashable, float | Mapping[Hashable, float]] | pd.DataFrame | str
-"""Of a "miss" and a "false_alarm"; by actual and then predicted class; or "balanced"."""
-
-_MISTAKES = {"miss", "false_alarm"}
 _SPARE = 1.0  # standard errors of a precision
 _SPREADS = 2.0  # from model to model, to spare
 _FEWEST_FLAGGED = 20  # rows, to show a precision
@@ -136,15 +134,8 @@ def check_request(recall: Any, precision: Any, costs: Any) -> bool:
             raise InputError(
                 f"{name} must be above 0 and at most 1, such as 0.8, not {shown(asked[name])}."
             )
-    if not (
-        len(costs)
-        if isinstance(costs, Mapping | pd.DataFrame)
-        else str(costs) in ("None", "balanced")
-    ):
-        raise InputError(
-            "costs must be like {'miss': 10, 'false_alarm': 1}, a table by actual and then "
-            f"predicted class, or 'balanced', not {shown(costs)}."
-        )
+    if costs is not None:
+        check_costs(costs)
     return bool(given)
 
 
@@ -169,48 +160,56 @@ def choose_rule(
     curve, label = trade_offs[code], classes.labels[code]
     if not curve.share:
         raise InputError(f"No held-out row is of the class {shown(label)}, so no rule can find it.")
-    table, pair, threshold, cost = None, None, math.nan, math.nan
+    table, threshold = None, math.nan
     if recall is not None:
         goal, threshold = f"a recall of {100 * recall:g}%", _for_recall(curve, recall)
     elif precision is not None:
         goal = f"a precision of {100 * precision:g}%"
         threshold = _for_precision(curve, precision, label)
-    elif isinstance(costs, str):
-        shares = np.array([x.share or 1 for x in trade_offs])
-        goal, table = "balanced accuracy", (1 - np.eye(len(shares))) / shares[:, None] / len(shares)
-    elif _are_of_mistakes(costs, classes):
-        costs = dict.fromkeys(_MISTAKES, 1) | dict(costs)
-        for name in _MISTAKES:
-            require_between(f"The cost of a {name.replace('_', ' ')}", costs[name], 0)
-        goal = (
-            f"a cost of {costs['miss']:g} for a miss and {costs['false_alarm']:g} for a false alarm"
-        )
-        pair = np.array([[0, costs["false_alarm"]], [costs["miss"], 0]], np.float64)
     else:
-        goal, table = "the table of costs", _cost_table(costs, classes)
-    if table is not None and len(classes) == 2:
-        table, pair = None, table[np.ix_([1 - code, code], [1 - code, code])]
-    if pair is not None:
-        false_alarm, miss = pair[0, 1] - pair[0, 0], pair[1, 0] - pair[1, 1]
-        threshold = float(false_alarm / (false_alarm + miss))
-    hits, flagged, spreads = curve.at(threshold)
-    if pair is not None:
-        missed = curve.share - hits
-        cost = float(pair.ravel() @ [1 - flagged - missed, flagged - hits, missed, hits])
-    share, positives, rows = curve.share, curve.positives, curve.rows
-    if table is not None and sample is not None:
-        chosen = (sample.probabilities @ table).argmin(axis=1)
-        weights, is_positive = sample.weights / sample.weights.sum(), sample.actual == code
-        cost, share = float(weights @ table[sample.actual, chosen]), weights @ is_positive
-        hits, flagged = weights @ (is_positive & (chosen == code)), weights @ (chosen == code)
-        positives = min(positives, effective_rows(weights * is_positive))
-        rows = min(rows, effective_rows(weights))
-    shares = np.array([hits / (share or np.nan), hits / (flagged or np.nan), flagged]).clip(max=1)
-    sizes = np.array([positives, flagged * rows, rows])
-    ends = wilson(shares, sizes / (1 + sizes * spreads**2 / (shares * (1 - shares) + 1e-12)))
-    figures = np.column_stack([shares, *ends])
+        goal, table = read_costs(costs, classes, np.array([x.share for x in trade_offs]), code)
+    if table is not None and len(table) > 2 and sample is not None:
+        cost, figures = _by_least_cost(sample, table, code, curve)
+    else:
+        threshold = threshold if table is None else _for_costs(table)
+        cost, figures, table = *_by_threshold(curve, threshold, table), None
     choice = f" (the {'rarer' if len(classes) == 2 else 'rarest'})" * (positive is None)
     return DecisionRule(label, threshold, goal, cost, figures, code, table, choice)
+
+
+def _by_threshold(curve: TradeOff, threshold: float, table: Floats | None) -> tuple[float, Floats]:
+    """The held-out cost, if there is a table, and figures."""
+    hits, flagged, spreads = curve.at(threshold)
+    missed = curve.share - hits
+    outcomes = [[1 - flagged - missed, flagged - hits], [missed, hits]]
+    cost = math.nan if table is None else float((table * outcomes).sum())
+    return cost, _figures(hits, flagged, curve.share, curve.positives, curve.rows, spreads)
+
+
+def _by_least_cost(
+    sample: HeldOutRows, table: Floats, code: int, curve: TradeOff
+) -> tuple[float, Floats]:
+    chosen = (sample.probabilities @ table).argmin(axis=1)
+    weights = sample.weights / sample.weights.sum()
+    own, is_flagged = weights * (sample.actual == code), chosen == code
+    sizes = min(curve.positives, effective_rows(own)), min(curve.rows, effective_rows(weights))
+    figures = _figures(own @ is_flagged, weights @ is_flagged, own.sum(), *sizes, np.zeros(3))
+    return float(weights @ table[sample.actual, chosen]), figures
+
+
+def _figures(
+    hits: Any, flagged: Any, share: float, positives: float, rows: float, spreads: Floats
+) -> Floats:
+    """The recall, the precision and the share flagged, each with the ends of its interval."""
+    shares = np.array([hits / (share or np.nan), hits / (flagged or np.nan), flagged]).clip(max=1)
+    sizes = np.array([positives, flagged * rows, rows])
+    sizes = sizes / (1 + sizes * spreads**2 / (shares * (1 - shares) + 1e-12))
+    return np.column_stack([shares, *wilson(shares, sizes)]).clip(0, 1)
+
+
+def _for_costs(table: Floats) -> float:
+    false_alarm, miss = table[0, 1] - table[0, 0], table[1, 0] - table[1, 1]
+    return float(false_alarm / (false_alarm + miss))
 
 
 def _for_recall(curve: TradeOff, recall: float) -> float:
@@ -237,34 +236,3 @@ def _for_precision(curve: TradeOff, precision: float, label: Any) -> float:
         f"{shown(label)}. The most that {counted(round(curve.rows), 'held-out row')} support "
         f"is {most:g}, with a recall of {curve.recall[best]:.2g}. Ask for no more, or for a recall."
     )
-
-
-def _are_of_mistakes(costs: Any, classes: Codebook) -> bool:
-    """A class may itself be called "miss"."""
-    names = set(costs) if isinstance(costs, Mapping) else set()
-    return names == _MISTAKES or (names < _MISTAKES and any(x not in classes for x in names))
-
-
-def _cost_table(costs: Any, classes: Codebook) -> Floats:
-    """By actual and predicted class. Unless it is listed, a mistake costs 1 and a hit nothing."""
-    table = 1 - np.eye(len(classes))
-    rows = costs.to_dict("index") if isinstance(costs, pd.DataFrame) else costs
-    if any(name in _MISTAKES and name not in classes for name in rows):
-        raise InputError("Give the costs of a 'miss' and a 'false_alarm', or of classes, not both.")
-    for actual, row in rows.items():
-        code = classes.code(actual)
-        others = classes.labels[:code] + classes.labels[code + 1 :]
-        cells = row if isinstance(row, Mapping) else dict.fromkeys(others, row)
-        for predicted, cost in cells.items():
-            if not isinstance(cost, Real) or not math.isfinite(cost):
-                raise InputError(
-                    f"The cost of taking {shown(actual)} for {shown(predicted)} must be a number, "
-                    f"not {shown(cost)}."
-                )
-            table[code, classes.code(predicted)] = cost
-        if table[code, code] > table[code].min() or not np.ptp(table[code]):
-            raise InputError(
-                f"For a row of the class {shown(actual)}, the right answer must cost the least. "
-                "The table's rows are the actual classes, and a gain is a negative cost."
-            )
-    return table

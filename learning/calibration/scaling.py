@@ -47,7 +47,7 @@ class Calibration:
         if self.slopes is not None and self.biases is not None:
             logits = np.tensordot(self.slopes, self.terms(answers), 1) + self.biases[:, None]
             answers = softmax(logits.T)
-        return answers * (1 - self.doubt) + self.doubt / answers.shape[1]
+        return np.asarray(answers * (1 - self.doubt) + self.doubt / answers.shape[1])
 
     def terms(self, answers: Floats) -> Floats:
         """By term, class and row. Each levels off sooner than the one before it."""
@@ -228,4 +228,4 @@ def _newton_step(parameters: Floats, gradient: Floats, hessian: Floats) -> Float
     room, last = parameters[-_SLOPES:] - _LEAST_SLOPES, factor[-_SLOPES:, -_SLOPES:]
     wanted = factor @ free
     wanted[-_SLOPES:] = last @ (nnls(last, last @ (room + free[-_SLOPES:]))[0] - room)
-    return solve_triangular(factor, wanted)  # type: ignore[no-any-return]
+    return solve_triangular(factor, wanted)

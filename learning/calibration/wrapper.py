@@ -2,21 +2,23 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
 from sklearn.base import clone, is_regressor
 from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.metaestimators import available_if
 
-from ...datasets._base.errors import InputError, collected_warnings, counted, shown, warn
+from ...datasets._base.errors import InputError, collected_warnings, shown, warn
 from ...datasets._base.types import ColumnLike, TableLike
 from ...datasets.frames import converted
 from ...datasets.kinds import with_numbers
 from ...datasets.labels import one_or_many
 from ...reasoning._jit.compiler import Floats
+from .._base.checking import unchecked
 from .._base.estimators import Learner, TableLearner
 from .._base.inputs import as_target, as_weights, check_pairing
 from .._base.targets import encode_classes
@@ -46,7 +48,8 @@ class HeldOut(NamedTuple):
 
         def codes(labels: Any, noun: str) -> NDArray[np.intp]:
             check_pairing(answers, labels := np.asarray(converted(labels)), noun)
-            return pd.factorize(labels[rows], sort=noun == "fold", use_na_sentinel=False)[0]
+            found = pd.factorize(labels[rows], sort=noun == "fold", use_na_sentinel=False)[0]
+            return np.asarray(found, np.intp)
 
         groups = None if groups is None else codes(groups, "group")
         if folds is None:
@@ -105,23 +108,13 @@ class Wrapper(Learner):
         X = converted(X)
         y, weights = as_target(X, y), as_weights(X, sample_weight, "sample_weight")
         fitted = self._fitted_copy(X, y, weights)
-        if isinstance(X, pd.DataFrame) and isinstance(fitted, TableLearner):
-            # A column's kind must not depend on which rows a fold has.
-            X = with_numbers(
-                X, [] if fitted.categorical is None else one_or_many(fitted.categorical)
-            )
-        X = X.tocsr() if hasattr(X, "tocsr") else X if hasattr(X, "__len__") else np.asarray(X)
         if len(y) < 2:
-            raise InputError(
-                f"Holding rows out needs two or more, not {counted(len(y), 'sample')}."
-            )
+            raise InputError("Holding rows out needs two or more, not 1 sample.")
         strata = None if is_regressor(self) else Strata(*encode_classes(y))
-        options = FoldOptions(
-            self.cv, 1, True, converted(groups), converted(time), self.random_state
-        )
-        plan = choose_folds(X, y, strata, options)
-        folds, answers = [fold for fold in plan.folds if fold.repeat == 0], []
-        with collected_warnings():  # The fit to every row has given its own.
+        cuts = converted(groups), converted(time)
+        plan = choose_folds(X, y, strata, FoldOptions(self.cv, 1, True, *cuts, self.random_state))
+        X, folds, answers = _for_folds(X, fitted), [x for x in plan.folds if x.repeat == 0], []
+        with collected_warnings(), unchecked():  # The fit to every row has given its own.
             for fold in folds:
                 train = fold.training_rows(len(y))
                 shares = None if weights is None else weights[train]
@@ -160,7 +153,7 @@ class Wrapper(Learner):
             If the rows bring a new class.
         """
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, named.get("sample_weight"))
+            return self.fit(X, y, cast(Any, named.get("sample_weight")))
         with self._all_or_nothing():
             self.estimator_ = copy.deepcopy(self.estimator_).partial_fit(X, y, *others, **named)
             if not self._is_sound():
@@ -225,6 +218,14 @@ class Wrapper(Learner):
         if isinstance(self.estimator, Learner):
             tags.input_tags = get_tags(self.estimator).input_tags
         return tags
+
+
+def _for_folds(X: Any, fitted: Any) -> Any:
+    """Rows that can be taken by position. A column's kind must not depend on a fold's rows."""
+    if isinstance(X, pd.DataFrame) and isinstance(fitted, TableLearner):
+        named = fitted.categorical
+        return with_numbers(X, [] if named is None else one_or_many(named))
+    return csr_array(X) if issparse(X) else X if hasattr(X, "__len__") else np.asarray(X)
 
 
 def unwrapped(model: Any) -> Any:

@@ -19,7 +19,8 @@ from ...datasets._base.types import Label, TableLike
 from ...datasets.labels import Codebook, one_or_many
 from .._base.estimators import Learner, TableLearner
 from .._base.targets import encode_classes
-from ..calibration.rules import Costs, check_request
+from ..calibration.costs import Costs
+from ..calibration.rules import check_request
 from ..catalogue import Entry
 from .candidates import Models, choose_learners, make_learner, size_of, task_of, wanted_models
 from .cross_validation import Experiment

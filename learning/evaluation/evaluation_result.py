@@ -19,7 +19,7 @@ from ...datasets.labels import Codebook
 from .._base.estimators import Learner
 from .._base.inputs import as_frame
 from ..calibration.classifier import CalibratedClassifier
-from ..calibration.rules import Costs
+from ..calibration.costs import Costs
 from ..calibration.wrapper import unwrapped
 from ..catalogue import Entry, entry_for
 from ..trees.base import DecisionTree

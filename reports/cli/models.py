@@ -2,7 +2,6 @@
 
 import ast
 import shlex
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -164,10 +163,9 @@ def _if_few_flagged(counts: pd.DataFrame, kind: str) -> list[str]:
 def _some_thresholds(trade_off: pd.DataFrame) -> str:
     places = trade_off["recall"].searchsorted([x - 1e-9 for x in _RECALLS])
     rows = trade_off.iloc[places].drop_duplicates()
-    shares = dict.fromkeys(["recall", "precision", "flagged"], "{:.1%}".format)
-    return rows.to_string(
-        index=False, formatters={"threshold": partial(format_probability, digits=3), **shares}
-    )
+    shown_rows = rows.map("{:.1%}".format)
+    shown_rows["threshold"] = [format_probability(x, 3) for x in rows["threshold"]]
+    return shown_rows.to_string(index=False)
 
 
 def _refuse_guesses(guesses: dict[Any, str]) -> None:
