@@ -1,4 +1,5 @@
 from ._base.errors import (
+    Drift,
     EstimatedAnswer,
     FileError,
     InputError,
@@ -14,6 +15,7 @@ from .io.write import write_table
 from .kinds import column_kinds, id_like_columns
 
 __all__ = [
+    "Drift",
     "EstimatedAnswer",
     "FileError",
     "InputError",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -40,6 +40,7 @@ class Encoded:
     schema: Schema
     numbers: NDArray[np.float64]
     codes: Codes
+    unseen: UnseenCategory | None = None  # what was blanked
 
     def __len__(self) -> int:
         return int(self.numbers.shape[1])
@@ -140,12 +141,14 @@ def encode_table(schema: Schema, frame: pd.DataFrame) -> Encoded:
         return codes
 
     encoded = split.map_others(encode_column)
-    if unseen:
-        rows = int(np.logical_or.reduce([unknown for unknown, _ in unseen.values()]).sum())
-        warn(
-            UnseenCategory.of(rows, {schema.names.labels[p]: unseen[p][1] for p in sorted(unseen)})
-        )
-    return split.stack(schema, encoded)
+    if not unseen:
+        return split.stack(schema, encoded)
+    named = {schema.names.labels[position]: unseen[position] for position in sorted(unseen)}
+    rows = int(np.logical_or.reduce([unknown for unknown, _ in named.values()]).sum())
+    examples = {name: some for name, (_, some) in named.items()}
+    cells = {name: int(np.count_nonzero(unknown)) for name, (unknown, _) in named.items()}
+    warn(notice := UnseenCategory.of(rows, examples, cells))
+    return replace(split.stack(schema, encoded), unseen=notice)
 
 
 def encode_array(schema: Schema, array: Any) -> Encoded | None:

@@ -2,6 +2,7 @@ from .boosting.estimators import GradientBoostingClassifier, GradientBoostingReg
 from .calibration.classifier import CalibratedClassifier
 from .calibration.regressor import ConformalRegressor
 from .calibration.rules import DecisionRule
+from .drift.result import DriftCheck
 from .ensembles.adaboost import AdaBoostClassifier
 from .ensembles.bagging import BaggingClassifier
 from .evaluation.cross_validation import cross_validate
@@ -43,6 +44,7 @@ __all__ = [
     "DecisionRule",
     "DeltaRuleClassifier",
     "DeltaRuleRegressor",
+    "DriftCheck",
     "Effects",
     "Evaluation",
     "FittedNetwork",

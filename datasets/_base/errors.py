@@ -68,13 +68,18 @@ class UnseenCategory(PriorlyWarning):
         The number of rows that had any.
     examples : mapping
         By column, up to four of those categories.
+    cells : mapping
+        By column, the number of rows that had one.
     """
 
     rows: int = 0
     examples: Mapping[Hashable, list[object]] = {}
+    cells: Mapping[Hashable, int] = {}
 
     @classmethod
-    def of(cls, rows: int, examples: Mapping[Hashable, list[object]]) -> "UnseenCategory":
+    def of(
+        cls, rows: int, examples: Mapping[Hashable, list[object]], cells: Mapping[Hashable, int]
+    ) -> "UnseenCategory":
         """Word the warning.
 
         Parameters
@@ -83,6 +88,8 @@ class UnseenCategory(PriorlyWarning):
             The number of rows that had an unseen category.
         examples : mapping
             By column, a list of such categories.
+        cells : mapping
+            By column, the number of rows that had one.
 
         Returns
         -------
@@ -91,6 +98,7 @@ class UnseenCategory(PriorlyWarning):
         """
         named = [
             f"{', '.join(map(shown, some[:3]))}{' and others' * (len(some) > 3)} in {shown(name)}"
+            + f" ({cells[name]:,})" * (len(examples) > 1)
             for name, some in islice(examples.items(), 5)
         ]
         more = f"; and others in {counted(len(examples) - 5, 'more column')}" * (len(examples) > 5)
@@ -99,6 +107,7 @@ class UnseenCategory(PriorlyWarning):
             f"{'; '.join(named)}{more}."
         )
         notice.rows, notice.examples = rows, {name: some[:4] for name, some in examples.items()}
+        notice.cells = cells
         return notice
 
     def joined(self, earlier: object) -> "UnseenCategory":
@@ -119,7 +128,12 @@ class UnseenCategory(PriorlyWarning):
         examples = dict(earlier.examples)
         for name, labels in self.examples.items():
             examples[name] = list(dict.fromkeys([*examples.get(name, ()), *labels]))
-        return self.of(earlier.rows + self.rows, examples)
+        cells = {x: earlier.cells.get(x, 0) + self.cells.get(x, 0) for x in examples}
+        return self.of(earlier.rows + self.rows, examples, cells)
+
+
+class Drift(PriorlyWarning):
+    """The rows given to a fitted learner are unlike those of training. See its `check`."""
 
 
 class ColumnsLeftOut(PriorlyWarning):

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial, reduce
 from inspect import signature
 from typing import Any, Self
 
@@ -15,18 +15,22 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from ...datasets._base.errors import InputError, require_choice
+from ...datasets._base.errors import InputError, collected_warnings, require_choice
 from ...datasets._base.types import ColumnLike, TableLike
 from ...datasets.calendar_parts import encode_parts, learn_parts
 from ...datasets.conventions import States
 from ...datasets.encoded import Encoded, encode_array, encode_table, learn_table
-from ...datasets.frames import converted
+from ...datasets.frames import converted, is_dask
 from ...datasets.labels import Codebook
 from ...datasets.schema import Part, Schema
-from ...reasoning._base.dask_partitions import by_partition
+from ...reasoning._base.dask_partitions import by_partition, reduced
 from ...reasoning._base.seeds import Seed
 from ...reasoning._jit.compiler import Floats
+from ..drift.profile import Profile
+from ..drift.result import DriftCheck, warn_of_drift
+from ..drift.tally import Tally
 from .calendar import possible_parts, telling_parts
+from .checking import is_checking, unchecked
 from .inputs import as_frame, as_target, as_weights
 from .targets import ClassWeight, Target, class_codes, class_target, class_weighted, number_target
 
@@ -36,6 +40,60 @@ class Learner(BaseEstimator):  # type: ignore[misc]
 
     _target: Hashable  # its name; set by fitting
     class_weight: ClassWeight = None  # a parameter of the classifiers in which it has a meaning
+    _profile: Profile | None = None  # of the training columns
+
+    def check(self, X: TableLike | ColumnLike) -> DriftCheck:
+        """Compare new rows with those of training, and name each column that has moved.
+
+        A column has moved if it has values far out of range, new or more blanks, unseen labels, or
+        a clearly shifted distribution. Later dates are expected. `predict` warns of the same.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            Rows or texts, as `predict` takes them. Dask's rows are counted where they are.
+
+        Returns
+        -------
+        DriftCheck
+            The columns that have `moved`, and the `findings` with their counts.
+
+        Raises
+        ------
+        InputError
+            If the model kept no profile: it is from an earlier release, or of word counts.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from priorly.learning import KNNRegressor
+        >>> X = pd.DataFrame({"built": range(1950, 2010)})
+        >>> model = KNNRegressor().fit(X, X["built"] * 100)
+        >>> model.check(pd.DataFrame({"built": [1984, 2011, 0]}))
+        In 3 rows, 1 column has moved since training.
+        'built': 1 row far below training's range of 1950 to 2009, down to 0.
+        """
+        self._require_fitted()
+        if self._profile is None:
+            raise InputError(
+                "This model kept no profile of its training columns, as it is from an earlier "
+                "release or was fitted on a matrix of word counts. Fit it again, on a table."
+            )
+        if is_dask(rows := X):
+            parts: Any = rows
+            tally = reduced(self._tally, parts.to_delayed(), partial(reduce, Tally.plus))
+        else:
+            tally = self._tally(rows)
+        return DriftCheck._of(self._profile, tally)
+
+    def _tally(self, X: Any) -> Tally:
+        assert self._profile
+        with collected_warnings(), unchecked():
+            return Tally.of(self._profile, self._as_profiled(converted(X)))
+
+    def _as_profiled(self, X: Any) -> Encoded:
+        """New rows under the profile's schema."""
+        raise NotImplementedError
 
     @by_partition
     def contributions(
@@ -227,7 +285,10 @@ class TableLearner(Learner):
         table, target = self._read_training(X := converted(X), y)
         target = target._replace(weights=as_weights(X, weights, weights_name))
         with self._all_or_nothing():
-            return self._fit_encoded(table, target)
+            self._fit_encoded(table, target)
+            is_fold = isinstance(X, Encoded) or not is_checking.get()
+            self._profile = None if is_fold else Profile.of(table)
+        return self
 
     def _fit_encoded(self, table: Encoded, target: Target) -> Self:
         self._set_labels(table.schema, target)
@@ -247,6 +308,10 @@ class TableLearner(Learner):
             earlier = copy.copy(self) if resume else None
             self._set_labels(table.schema, target)
             self._learn_more(table, class_weighted(target, self.class_weight), earlier)
+            profile = Profile.of(table)
+            self._profile = (
+                Profile.pooled([self._profile, profile], table.schema) if resume else profile
+            )
         return self
 
     def _learn_more(self, table: Encoded, target: Target, earlier: Self | None) -> None:
@@ -319,9 +384,14 @@ class TableLearner(Learner):
         if isinstance(X, Encoded) and X.schema.categories == self.schema_.inputs.categories:
             return encode_parts(X, self.schema_)
         X = converted(X)
-        if not hasattr(self, "feature_names_in_") and (table := encode_array(self.schema_, X)):
-            return table
-        return encode_parts(encode_table(self.schema_, self._aligned(X)), self.schema_)
+        if hasattr(self, "feature_names_in_") or (table := encode_array(self.schema_, X)) is None:
+            table = encode_parts(encode_table(self.schema_, self._aligned(X)), self.schema_)
+        if self._profile and is_checking.get():
+            warn_of_drift(self._profile, table)
+        return table
+
+    def _as_profiled(self, X: Any) -> Encoded:
+        return self._read_rows(X)
 
     def _aligned(self, X: Any) -> pd.DataFrame:
         """Columns match by name. An array has none, so its columns are taken in training order."""

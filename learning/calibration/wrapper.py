@@ -161,6 +161,13 @@ class Wrapper(Learner):
         warn("What the held-out rows showed is of the model before partial_fit. fit renews it.")
         return self
 
+    @property
+    def _profile(self) -> Any:  # type: ignore[override]
+        return self.estimator_._profile
+
+    def _as_profiled(self, X: Any) -> Any:
+        return self.estimator_._as_profiled(X)
+
     def _fitted_copy(self, X: Any, y: pd.Series, weights: Floats | None) -> Any:
         return clone(self.estimator).fit(
             X, y, **{"sample_weight": weights} if weights is not None else {}

@@ -31,6 +31,7 @@ from ...datasets.schema import Schema
 from ...reasoning._base.dask_partitions import recoverable
 from ...reasoning._base.progress import progress
 from ...reasoning._jit.compiler import Floats
+from .._base.checking import unchecked
 from .._base.estimators import TableLearner
 from .._base.inputs import row_count
 from .folds import Fold, Rows
@@ -165,7 +166,7 @@ def fit_and_predict(
 ) -> Predictions:
     rows = rows_for(estimator, X, fold, shared)
     train = fold.training_rows(len(truth.y))
-    with collected_warnings() as met:
+    with collected_warnings() as met, unchecked():
         started = time.perf_counter()
         model = truth.fit(estimator, rows.train, train)
         fit_time = time.perf_counter() - started

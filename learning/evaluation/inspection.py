@@ -17,6 +17,7 @@ from sklearn.base import clone
 
 from ...datasets._base.errors import InputError, TooLarge, collected_warnings
 from ...reasoning._base.limits import current_limits, seconds_text
+from .._base.checking import unchecked
 from ..trees.estimators import ID3Classifier, TreeRegressor
 from .cross_validation import Experiment
 from .folds import DEFAULT_FOLDS, Fold, Rows
@@ -217,7 +218,7 @@ def _on_both_sides(
     """On some of the training rows, and on the held-out rows."""
     train = fold.training_rows(len(X))
     seen = _sample(train, max(len(fold.test), _LEAST_ROWS), np.random.default_rng(fold.number))
-    with collected_warnings():
+    with collected_warnings(), unchecked():
         model = truth.fit(model, X.take(train), train)
         training, held_out = (predict_rows(model, X.take(r), truth, r) for r in (seen, fold.test))
     return training, held_out
@@ -229,7 +230,7 @@ def _with_columns_shuffled(
     """On the held-out rows as they are, and then with each column taken from the donors."""
     train, rows = fold.training_rows(len(X)), fold.test.repeat(donors.shape[1])
     held_out = X.take(rows)
-    with collected_warnings():
+    with collected_warnings(), unchecked():
         model = truth.fit(model, X.take(train), train)
         results = [predict_rows(model, held_out, truth, rows)]
         for place in places:

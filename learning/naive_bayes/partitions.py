@@ -10,6 +10,7 @@ from ...datasets.labels import Codebook, sorted_labels
 from ...datasets.schema import Schema
 from ...reasoning._jit.compiler import Floats, Ints
 from .._base.targets import ClassWeight, Target, class_weighted, label_array
+from ..drift.profile import Profile
 from .statistics import Counts, Moments
 
 
@@ -48,6 +49,7 @@ def pooled(parts: Sequence[Any]) -> Any:
     origin = np.zeros(schema.numeric.sum())
     for model in reversed(models):
         origin[schema.slots[np.flatnonzero(model.schema_.numeric)]] = model._moments.origin
+    whole._profile = Profile.pooled([model._profile for model in models], schema)
     whole.class_count_ = np.zeros(len(classes))
     whole._moments = Moments.empty(origin, len(classes), whole.density == "robust")
     whole._rows_and_weight = sum(model._totals() for model in models)
@@ -76,6 +78,7 @@ class WordCounts(NamedTuple):
     texts: Floats  # the rows whose text is not blank
     others: Any  # the model of the other columns
     weighted_rows: int  # how many have a weight above zero
+    profile: Profile | None
 
     @classmethod
     def pooled(cls, parts: Sequence[Self | None]) -> Self | None:
@@ -92,4 +95,7 @@ class WordCounts(NamedTuple):
             texts[places] += part.texts
         labels, others = label_array(classes.labels), pooled([part.others for part in counted])
         target, weighted_rows = counted[0].target, sum(part.weighted_rows for part in counted)
-        return cls(labels, target, vocabulary.labels, words, rows, texts, others, weighted_rows)
+        profile = Profile.pooled([part.profile for part in counted])
+        return cls(
+            labels, target, vocabulary.labels, words, rows, texts, others, weighted_rows, profile
+        )

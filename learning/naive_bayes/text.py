@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_non_negative, validate_data
 from ...datasets._base.errors import InputError, require_between, require_choice
 from ...datasets._base.types import ColumnLike, TableLike
 from ...datasets.conventions import Conventions, States
-from ...datasets.encoded import locate_columns
+from ...datasets.encoded import Encoded, locate_columns
 from ...datasets.frames import converted, is_dask
 from ...datasets.kinds import free_text_columns, is_numeric, positions_of
 from ...datasets.labels import Codebook, column_names
@@ -24,9 +24,12 @@ from ...datasets.sample_design import unit_weight
 from ...reasoning._base.dask_partitions import by_partition, first_rows, paired, reduced
 from ...reasoning._jit.compiler import Flags, Floats
 from .._base.array_checks import is_array
+from .._base.checking import is_checking, unchecked
 from .._base.estimators import Classifier, softmax
 from .._base.inputs import RowLike, as_target, as_weights, one_row, row_count
 from .._base.targets import ClassWeight, class_target, class_weighted
+from ..drift.profile import Profile
+from ..drift.result import warn_of_drift
 from .classifier import NaiveBayesClassifier, contributions, is_empty, log_posteriors, log_prior
 from .densities import DENSITIES
 from .event_models import bernoulli, multinomial, words_by_class
@@ -163,7 +166,7 @@ class TextNaiveBayesClassifier(Classifier):
             self.classes_, self._target = counted.classes, counted.target
             self.class_count_, self.feature_count_ = counted.rows, counted.words
             self._tokeniser = replace(self._tokeniser, vocabulary=counted.vocabulary)
-            self._others = counted.others
+            self._others, self._profile = counted.others, counted.profile
             estimate = bernoulli if self._is_bernoulli else multinomial
             alpha = self.alpha * unit_weight(counted.weighted_rows, counted.rows.sum())
             self.feature_log_prob_, self._coefficients, self._intercepts = estimate(counted, alpha)
@@ -178,7 +181,8 @@ class TextNaiveBayesClassifier(Classifier):
         if frame is not None and self._texts and frame.shape[1] > len(self._texts):
             rest = frame.drop(columns=list(self._texts.labels))
             others = NaiveBayesClassifier(density=self.density)
-            others.fit(rest, as_target(X, y).set_axis(rest.index), target.weights)
+            with unchecked():
+                others.fit(rest, as_target(X, y).set_axis(rest.index), target.weights)
         return WordCounts(
             classes=target.classes,
             target=target.name,
@@ -188,7 +192,20 @@ class TextNaiveBayesClassifier(Classifier):
             texts=np.bincount(target.values, known * weights).astype(np.float64),
             others=others,
             weighted_rows=int(np.count_nonzero(weights)),
+            profile=Profile.with_texts(frame, self._texts)
+            if self._texts and is_checking.get()
+            else None,
         )
+
+    def _as_profiled(self, X: Any) -> Encoded:
+        assert self._profile
+        assert self._texts
+        return self._profile.read_texts(self._text_frame(X, self._texts))
+
+    def _text_frame(self, X: Any, texts: Codebook) -> pd.DataFrame:
+        if (frame := as_text_frame(X, texts.labels[0])) is None:
+            raise InputError("The model was fitted on text. Give it texts, or a frame of them.")
+        return frame
 
     def _text_columns(self, X: Any) -> Codebook | None:
         if (frame := as_text_frame(X, _BARE)) is None:
@@ -211,11 +228,11 @@ class TextNaiveBayesClassifier(Classifier):
             counts, frame = self._read_counts(X, fitting), None
             known = np.ones(counts.shape[0], bool)
         else:
-            frame = as_text_frame(X, self._texts.labels[0])
-            if frame is None:
-                raise InputError("The model was fitted on text. Give it texts, or a frame of them.")
+            frame = self._text_frame(X, self._texts)
             columns = [frame.iloc[:, place] for place in locate_columns(self._texts, frame)]
             tokeniser, counts, known = self._tokeniser.count(columns)
+            if self._profile and not fitting and is_checking.get():
+                warn_of_drift(self._profile, self._as_profiled(frame))
         counts = (counts > 0).astype(np.float64) if self._is_bernoulli else counts
         return _Documents(counts, known, frame, tokeniser.vocabulary)
 

@@ -206,7 +206,10 @@ class BayesNetClassifier(ProbabilityClassifier):
             else:
                 row[:] = table.codes[slot]
         if outside:
-            warn(UnseenCategory.of(int((codes == UNKNOWN).any(axis=0).sum()), outside))
+            cells = dict(
+                zip(model.names.labels, (codes == UNKNOWN).sum(axis=1).tolist(), strict=False)
+            )
+            warn(UnseenCategory.of(int((codes == UNKNOWN).any(axis=0).sum()), outside, cells))
         if (codes.max(axis=1, initial=BLANK) >= model.engine.net.cards[: len(codes)]).any():
             raise InputError("network_ lacks some of the columns' states. Fit the model again.")
         query = Query(QueryKind.JOINT, (len(codes),))

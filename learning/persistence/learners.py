@@ -20,6 +20,7 @@ from .._base.estimators import Learner
 from ..boosting.estimators import GradientBoostingClassifier, GradientBoostingRegressor
 from ..calibration.classifier import CalibratedClassifier
 from ..calibration.regressor import ConformalRegressor
+from ..drift.profile import Profile, Quantiles
 from ..ensembles.adaboost import AdaBoostClassifier
 from ..ensembles.bagging import BaggingClassifier
 from ..forests.estimators import RandomForestClassifier, RandomForestRegressor
@@ -101,9 +102,15 @@ def read_learner(written: dict[str, Any], reader: Reader) -> Learner:
     if "fitted" in written:
         model.__dict__.update(read_fields({**COMMON, **FITTED[kind]}, written["fitted"], reader))
         model._restore()
-        if not model._is_sound():
+        if not (model._is_sound() and _fits_profile(model)):
             raise ValueError(f"the parts of its {kind.__name__} do not fit together")
     return model
+
+
+def _fits_profile(model: Learner) -> bool:
+    if (profile := vars(model).get("_profile")) is None:
+        return True
+    return profile.is_sound() and profile.schema is getattr(model, "schema_", profile.schema)
 
 
 @cache
@@ -156,7 +163,23 @@ _SCHEMA = record(
     reading=Field("conventions", _CONVENTIONS, DEFAULT_CONVENTIONS),
     calendar_parts=Field("parts", sequence(_PART, tuple), ()),
 )
-_TABLE = {"columns": Field("schema_", shared(_SCHEMA))}
+_QUANTILES = record(
+    Quantiles,
+    values=Field("values", MATRIX),
+    under=Field("under", MATRIX),
+    up_to=Field("up_to", MATRIX),
+)
+_PROFILE = record(
+    Profile,
+    columns=Field("schema", shared(_SCHEMA)),
+    n_rows=Field("rows", INT),
+    n_known=Field("known", INTS),
+    quantiles=Field("quantiles", _QUANTILES),
+    label_counts=Field("label_counts", INTS),
+    text_columns=Field("texts", sequence(INT, tuple), ()),
+)
+_PROFILED = {"profile": Field("_profile", _PROFILE, None)}
+_TABLE = {"columns": Field("schema_", shared(_SCHEMA))} | _PROFILED
 _SCALING = record(
     Scaling,
     origin=Field("origin", FLOATS),
@@ -225,7 +248,7 @@ _TOKENISER = record(
     stemmer=Field("stemmer", nullable(TEXT)),
     vocabulary=Field("vocabulary", nullable(WORDS)),
 )
-_TEXT_NAIVE_BAYES = {
+_TEXT_NAIVE_BAYES = _PROFILED | {
     "event_model": Field("_is_bernoulli", choice(multinomial=False, bernoulli=True)),
     "reading": Field("_conventions", _CONVENTIONS, DEFAULT_CONVENTIONS),
     "tokeniser": Field("_tokeniser", _TOKENISER),

@@ -1,0 +1,185 @@
+"""Which of a tally's counts an ordinary sample would not have given, and those in words.
+
+A change must be both large and beyond chance. Two shares are compared by Cohen's h for the first,
+and for the second by the likelihood ratio, which bounds the p-value (Chernoff).
+"""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...datasets._base.display import format_number
+from ...datasets._base.errors import counted, listed, shown
+from .profile import SAMPLED_ROWS, Profile
+from .tally import COMPARED, Tally
+
+LEAST_ROWS = 20  # to show a distribution
+
+_SIGNIFICANCE = 1e-3  # for the whole table, in each kind of test
+_FIRST_BLANKS = 0.02  # that of one column's blanks, if training had none
+_CLEAR_SHIFT = 0.5  # Cohen's h: as from 50% to 74%, or from 1% to 12%
+
+
+class Finding(NamedTuple):
+    column: Hashable
+    change: str  # "out of range", "blank", "unseen" or "shifted"
+    rows: int
+    words: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """New rows beside those of training."""
+
+    profile: Profile
+    tally: Tally
+
+    def findings(self) -> list[Finding]:
+        """In the order of the columns."""
+        found = [*self._out_of_range(), *self._blanks(), *self._unseen()]
+        if self.tally.rows >= LEAST_ROWS:
+            found += [*self._shifted_numbers(), *self._shifted_labels()]
+        names = self.profile.schema.names
+        return sorted(found, key=lambda finding: names.code(finding.column))
+
+    def _beyond_chance(self, rows: Any, of: Any, before: Any, of_before: Any, tests: int) -> bool:
+        limit = math.log(tests * len(self.profile.schema.names) / _SIGNIFICANCE)
+        return _log_likelihood_ratio(rows, of, before, of_before) > limit
+
+    def _out_of_range(self) -> Iterator[Finding]:
+        profile, tally = self.profile, self.tally
+        for slot in np.flatnonzero(tally.outside.any(axis=0)):
+            if not any(rows := [self._rows_beyond(side, slot) for side in range(2)]):
+                continue
+            value, said = partial(self._value, position := profile.numeric_positions[slot]), []
+            bounds = "training's range of {} to {}".format(*map(value, profile.range[:, slot]))
+            for side in np.flatnonzero(rows):
+                where = (
+                    "far " * bool(rows[side] == tally.far[side, slot]) + ("below", "above")[side]
+                )
+                end = f"{('down', 'up')[side]} to {value(tally.ends[side, slot])}"
+                said.append(
+                    f"{counted(rows[side], 'row')} {where} {'it' if said else bounds}, {end}"
+                )
+            name = profile.schema.names.labels[position]
+            yield Finding(name, "out of range", sum(rows), ", and ".join(said))
+
+    def _rows_beyond(self, side: int, slot: int) -> int:
+        """All that are beyond the range, if chance would not put so many there. Else the far ones."""
+        profile, tally, position = self.profile, self.tally, self.profile.numeric_positions[slot]
+        outside, far = int(tally.outside[side, slot]), int(tally.far[side, slot])
+        if outside == far or profile.schema.units[position] == "dates":
+            return far
+        known = tally.rows - tally.blanks[position]
+        return (
+            outside
+            if self._beyond_chance(outside - far, known, 0, profile.known[position], 2)
+            else far
+        )
+
+    def _blanks(self) -> Iterator[Finding]:
+        profile, tally = self.profile, self.tally
+        for position in np.flatnonzero(tally.blanks[: len(profile.schema.inputs.names)]):
+            rows, before = int(tally.blanks[position]), profile.rows - profile.known[position]
+            counts = rows, tally.rows, before, profile.rows
+            now, then = rows / tally.rows, before / profile.rows
+            if before:
+                is_large = now >= min(2 * then + 0.02, then + 0.2, (1 + then) / 2)
+                has_moved = is_large and now > then and self._beyond_chance(*counts, 1)
+            else:
+                has_moved = _log_likelihood_ratio(*counts) > -math.log(_FIRST_BLANKS)
+            if has_moved:
+                usual = f"against {_percent(then)}" if before else "and never"
+                words = f"blank in {counted(rows, 'row')} ({_percent(now)}), {usual} in training"
+                yield Finding(profile.schema.names.labels[position], "blank", rows, words)
+
+    def _unseen(self) -> Iterator[Finding]:
+        """New labels are as common as those that training met once (Good and Turing)."""
+        profile, tally, unseen = self.profile, self.tally, self.tally.unseen
+        for name, rows in unseen.cells.items() if unseen else ():
+            once = np.count_nonzero(profile.counts(profile.schema.names.code(name)) == 1)
+            is_more = rows / tally.rows > 2 * once / profile.rows
+            if not once or (
+                is_more and self._beyond_chance(rows, tally.rows, once, profile.rows, 1)
+            ):
+                labels = unseen.examples[name]
+                some = f"{listed(labels[:3])}{' and others' * (len(labels) > 3)}"
+                words = f"unseen labels in {counted(rows, 'row')} ({some})"
+                yield Finding(name, "unseen", rows, words)
+
+    def _shifted_numbers(self) -> Iterator[Finding]:
+        profile, tally, schema = self.profile, self.tally, self.profile.schema
+        known, before = tally.sampled[schema.numeric], profile.quantiles.up_to[:, COMPARED]
+        sizes = _effect_sizes(tally.up_to / np.maximum(known, 1)[:, None], before)
+        for slot in np.flatnonzero((sizes.max(axis=1) >= _CLEAR_SHIFT) & (known >= LEAST_ROWS)):
+            position, level = profile.numeric_positions[slot], sizes[slot].argmax()
+            rows, then = tally.up_to[slot, level], before[slot, level]
+            sampled = profile.known[position] * min(1, SAMPLED_ROWS / profile.rows)
+            counts = rows, known[slot], then * sampled, sampled
+            if schema.units[position] != "dates" and self._beyond_chance(*counts, sizes.shape[1]):
+                edge = self._value(position, profile.quantiles.values[slot, COMPARED][level])
+                if rows / known[slot] > then:
+                    yield self._shift(position, f"{edge} or less", rows / known[slot], then)
+                else:
+                    yield self._shift(position, f"over {edge}", 1 - rows / known[slot], 1 - then)
+
+    def _shifted_labels(self) -> Iterator[Finding]:
+        profile, tally, schema = self.profile, self.tally, self.profile.schema
+        columns = profile.label_columns
+        now = tally.label_counts / np.maximum(tally.sampled, 1)[columns]
+        then = profile.label_counts / np.maximum(profile.known, 1)[columns]
+        sizes = _effect_sizes(now, then)
+        for position in np.unique(columns[sizes >= _CLEAR_SHIFT]):
+            first, last = profile.label_starts[position : position + 2]
+            label = first + np.argmax(sizes[first:last] + 1e-9 * (now > then)[first:last])
+            known, book = tally.sampled[position], schema.categories[position]
+            counts = (
+                tally.label_counts[label],
+                known,
+                profile.label_counts[label],
+                profile.known[position],
+            )
+            is_compared = position < len(schema.inputs.names) and known >= LEAST_ROWS
+            if book and is_compared and self._beyond_chance(*counts, last - first):
+                yield self._shift(
+                    position, shown(book.labels[label - first]), now[label], then[label]
+                )
+
+    def _shift(self, position: int, value: str, now: float, then: float) -> Finding:
+        name, tally = self.profile.schema.names.labels[position], self.tally
+        unseen = tally.unseen.cells.get(name, 0) if tally.unseen else 0
+        known = int(tally.rows - tally.blanks[position] - unseen)
+        shares = f"{_percent(now)} of {counted(known, 'row')}, against {_percent(then)}"
+        return Finding(name, "shifted", round(now * known), f"{value} in {shares} in training")
+
+    def _value(self, position: int, number: float) -> str:
+        unit = self.profile.schema.units[position]
+        if unit in ("dates", "durations"):
+            return self.profile.schema.quantity(position, round(number)).removesuffix(" 00:00:00")
+        written = f"{number:.6g}" if abs(number) < 1e4 else format_number(number)
+        return written if position not in self.profile.texts else f"{written} characters"
+
+
+def _effect_sizes(now: Any, then: Any) -> Any:
+    return 2 * abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(then.clip(0, 1))))
+
+
+def _log_likelihood_ratio(rows: float, of: float, before: float, of_before: float) -> float:
+    """For two samples' having their own shares, against their having one."""
+
+    def best(count: float, total: float) -> float:
+        return sum(x * math.log(x / total) for x in (count, total - count) if x > 0)
+
+    return best(rows, of) + best(before, of_before) - best(rows + before, of + of_before)
+
+
+def _percent(share: float) -> str:
+    return (
+        f"{share:.0%}"
+        if 0.02 <= share <= 0.99 or share in (0, 1)
+        else f"{100 * share:.{2 if share < 0.5 else 4}g}%"
+    )
