@@ -287,8 +287,11 @@ class TableLearner(Learner):
         with self._all_or_nothing():
             self._fit_encoded(table, target)
             is_fold = isinstance(X, Encoded) or not is_checking.get()
-            self._profile = None if is_fold else Profile.of(table)
+            self._profile = None if is_fold else self._new_profile(X, table)
         return self
+
+    def _new_profile(self, X: Any, table: Encoded) -> Profile:
+        return Profile.of(table)
 
     def _fit_encoded(self, table: Encoded, target: Target) -> Self:
         self._set_labels(table.schema, target)

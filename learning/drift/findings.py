@@ -69,7 +69,7 @@ class Comparison:
             yield Finding(name, "out of range", sum(rows), ", and ".join(said))
 
     def _rows_beyond(self, side: int, slot: int) -> int:
-        """All that are beyond the range, if chance would not put so many there. Else the far ones."""
+        """Those beyond the range, if chance would not put so many there. Else the far ones."""
         profile, tally, position = self.profile, self.tally, self.profile.numeric_positions[slot]
         outside, far = int(tally.outside[side, slot]), int(tally.far[side, slot])
         if outside == far or profile.schema.units[position] == "dates":

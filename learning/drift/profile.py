@@ -101,11 +101,11 @@ class Profile:
         return cls(schema, rows, known, Quantiles.of(numbers), label_counts)
 
     @classmethod
-    def with_texts(cls, frame: pd.DataFrame, texts: Codebook) -> Self:
+    def with_texts(cls, frame: pd.DataFrame, texts: Codebook, categorical: Any = None) -> Self:
         """For a learner of text, which reads the frame itself, and gives any warnings."""
         places = tuple(locate_columns(texts, frame))
         with collected_warnings():
-            table = learn_table(Schema.unfitted(frame), _measured(frame, places), None)
+            table = learn_table(Schema.unfitted(frame), _measured(frame, places), categorical)
         return replace(cls.of(table), texts=places)
 
     def read_texts(self, frame: pd.DataFrame) -> Encoded:

@@ -110,7 +110,9 @@ def read_learner(written: dict[str, Any], reader: Reader) -> Learner:
 def _fits_profile(model: Learner) -> bool:
     if (profile := vars(model).get("_profile")) is None:
         return True
-    return profile.is_sound() and profile.schema is getattr(model, "schema_", profile.schema)
+    return profile.is_sound() and bool(
+        profile.texts or profile.schema is vars(model).get("schema_")
+    )
 
 
 @cache

@@ -22,9 +22,12 @@ from ...datasets.kinds import free_text_columns, positions_of
 from ...datasets.labels import Codebook, one_or_many
 from ...reasoning._jit.compiler import Floats
 from .._base.array_checks import is_array
+from .._base.checking import is_checking, unchecked
 from .._base.estimators import TableLearner
 from .._base.inputs import RowLike, as_cases, one_row
 from .._base.targets import Target
+from ..drift.profile import Profile
+from ..drift.result import warn_of_drift
 from ..naive_bayes.text import as_text_frame
 from ..naive_bayes.tokeniser import Tokeniser
 from ..vectors.vectoriser import Vectoriser
@@ -79,10 +82,28 @@ class PenalisedRegression(TableLearner):
         self._require_fitted()
         if not self._words or isinstance(X, EncodedWithTexts):
             return super()._read_rows(X)
-        names = [words.column for words in self._words]
-        frame = _bare_texts(X := converted(X), names[0])
-        frame, texts = _without_texts(self._aligned(X) if frame is None else frame, names)
-        return EncodedWithTexts.of(super()._read_rows(frame), texts)
+        frame = self._text_frame(converted(X))
+        rest, texts = _without_texts(frame, [words.column for words in self._words])
+        with unchecked():
+            table = super()._read_rows(rest)
+        if self._profile and is_checking.get():
+            warn_of_drift(self._profile, self._as_profiled(frame))
+        return EncodedWithTexts.of(table, texts)
+
+    def _text_frame(self, X: Any) -> pd.DataFrame:
+        frame = _bare_texts(X, self._words[0].column)
+        return self._aligned(X) if frame is None else frame
+
+    def _new_profile(self, X: Any, table: Encoded) -> Profile:
+        if not self._words:
+            return Profile.of(table)
+        texts = Codebook((words.column for words in self._words), "column")
+        return Profile.with_texts(self._text_frame(X), texts, self.categorical)
+
+    def _as_profiled(self, X: Any) -> Encoded:
+        if self._words and self._profile:
+            return self._profile.read_texts(self._text_frame(X))
+        return self._read_rows(X)
 
     def _learn(self, table: Encoded, target: Target) -> None:
         strength, l1_ratio = self._given_strength(), checked_share("l1_ratio", self.l1_ratio)

@@ -194,8 +194,12 @@ def test_a_learner_of_text_checks_its_texts_and_its_other_columns(tmp_path):
     label, text = sorted(messages, key=lambda name: messages[name].nunique())
     X = messages[[text]].assign(age=np.arange(104) % 50 + 20)
     spread = dd.from_pandas(X.assign(y=messages[label]), npartitions=3)
-    for rows, y in (X, messages[label]), (spread[list(X)], spread.y):
-        save_model(TextNaiveBayesClassifier().fit(rows, y), tmp_path / "model")
+    for fitted in (
+        TextNaiveBayesClassifier().fit(X, messages[label]),
+        TextNaiveBayesClassifier().fit(spread[list(X)], spread.y),
+        learning.LogisticRegression(text=[text]).fit(X, messages[label]),
+    ):
+        save_model(fitted, tmp_path / "model")
         model = load_model(tmp_path / "model")
         model.predict(X[:3].assign(**{text: "long " * 999}))
         assert "characters or less" in repr(model.check(X.assign(**{text: "cut"})))
