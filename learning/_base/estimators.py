@@ -286,14 +286,15 @@ class TableLearner(Learner):
         target = target._replace(weights=as_weights(X, weights, weights_name))
         with self._all_or_nothing():
             self._fit_encoded(table, target)
-            is_fold = isinstance(X, Encoded) or not is_checking.get()
-            self._profile = None if is_fold else self._new_profile(X, table)
+            if is_checking.get() and not isinstance(X, Encoded):  # A fold needs none.
+                self._profile = self._new_profile(X, table)
         return self
 
     def _new_profile(self, X: Any, table: Encoded) -> Profile:
         return Profile.of(table)
 
     def _fit_encoded(self, table: Encoded, target: Target) -> Self:
+        self._profile = None
         self._set_labels(table.schema, target)
         self._learn(table, class_weighted(target, self.class_weight))
         return self
