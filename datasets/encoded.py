@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -40,7 +40,7 @@ class Encoded:
     schema: Schema
     numbers: NDArray[np.float64]
     codes: Codes
-    unseen: UnseenCategory | None = None  # what was blanked
+    unseen: UnseenCategory | None = field(default=None, kw_only=True)  # what was blanked
 
     def __len__(self) -> int:
         return int(self.numbers.shape[1])
