@@ -4,54 +4,67 @@ A linear model's column is measured from its mean in training. In naive Bayes a 
 observed adds nothing, so the baseline is the prior.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from ...datasets.encoded import Encoded, locate_columns
+from ...datasets.schema import Schema
 from ...reasoning._jit.compiler import Floats
 from .._base.estimators import softmax
+from ..linear.base import LinearUnits
 from ..naive_bayes.classifier import NaiveBayesClassifier, log_prior, require_possible
 from ..naive_bayes.text import TextNaiveBayesClassifier
+from ..regression.base import PenalisedRegression
 from ..vectors.vectors import NO_INPUT
-from .additive import LOG_ODDS, Additive
+from .additive import LOG_ODDS, SCORE, Additive
 from .background import blank_rows, blank_shares
 
 _IMPOSSIBLE = 1000.0  # log-odds so far behind give a probability of exactly 0
 
 
-def linear(model: Any, table: Encoded, weights: Floats, bias: Floats, scale: str) -> Additive:
-    """Of a model on its vectoriser's inputs. `weights` is by input and score."""
-    vectoriser, schema = model._vectoriser, table.schema
-    vectors, usual = vectoriser(table), vectoriser(blank_rows(schema, 1))  # Blanks take the means.
-    numeric, categorical = np.flatnonzero(schema.numeric), np.flatnonzero(~schema.numeric)
+class _Text(NamedTuple):
+    column: int
+    inputs: Any  # sparse, by row and word
+    weights: Floats  # by word and score
+    vocabulary: Sequence[Any]
+
+
+def linear_units(model: LinearUnits, table: Encoded, offset: float = 0.0) -> Additive:
+    """Of their net inputs, less an offset."""
+    vectoriser, schema, weights = model._vectoriser, table.schema, model._weights[:, :-1].T
+    # A blank takes its column's mean, and sets any indicator, which most rows did not.
+    means = vectoriser.column_terms(blank_rows(schema, 1), weights)[0]
     has_indicator = vectoriser.indicators != NO_INPUT
-    indicated, indicators = (
-        np.r_[numeric, categorical][has_indicator],
-        vectoriser.indicators[has_indicator],
-    )
-    shares = blank_shares(model)[indicated]
-    means = np.array([usual.means[a:b] @ weights[a:b] for a, b in usual.spans.tolist()])
+    indicated = np.argsort(~schema.numeric, kind="stable")[has_indicator]
+    known = 1 - blank_shares(model)[indicated]
+    means[:, indicated] -= known * weights[vectoriser.indicators[has_indicator]].T
+    baseline = model._weights[:, -1] - offset + means.sum(axis=1)
+    return _of_terms(baseline, vectoriser.column_terms(table, weights) - means, schema, SCORE)
+
+
+def regression(model: PenalisedRegression, table: Encoded, scale: str) -> Additive:
+    sums = _of_terms(*model._column_terms(table), table.schema, scale)
+    first, texts = model._vectoriser.n_inputs, []
+    for words, vectors in zip(model._words, model._word_vectors(table), strict=True):
+        column, count = table.schema.names.code(words.column), len(words.idf)
+        weights = model._weights[:, first : first + count].T
+        texts.append(_Text(column, vectors[:, :count], weights, words.tokeniser.vocabulary or ()))
+        first += words.n_inputs
+    return replace(sums, words=partial(_word_terms, texts)) if texts else sums
+
+
+def _of_terms(baseline: Floats, by_score: Floats, schema: Schema, scale: str) -> Additive:
+    """`by_score` has the terms by row, score and column."""
 
     def terms(direction: Floats) -> Floats:
-        found = np.zeros((len(table), len(schema.names)))
-        found[:, numeric] = (vectors.numbers - usual.numbers) * (
-            direction @ weights[: len(numeric)].T
-        )
-        for slot, column in enumerate(categorical):
-            inputs = vectors.indices[:, slot]
-            steps = weights[np.maximum(inputs, 0)] - means[slot] if len(weights) else 0.0
-            found[:, column] = (inputs >= 0) * (steps * direction).sum(axis=1)
-        is_blank = vectors.indices[:, len(categorical) :] != NO_INPUT
-        found[:, indicated] += (is_blank - shares) * (direction @ weights[indicators].T)
-        return schema.by_input(found)
+        return schema.by_input(np.einsum("ik,ikj->ij", direction, by_score))
 
-    baseline = bias + usual.dot(weights)[0] + (shares - 1) @ weights[indicators]
-    return Additive(baseline, vectors.dot(weights) + bias, terms, scale)
+    return Additive(baseline, baseline + by_score.sum(axis=2), terms, scale)
 
 
 def naive_bayes(model: NaiveBayesClassifier, table: Encoded) -> Additive:
@@ -101,48 +114,33 @@ def text_naive_bayes(model: TextNaiveBayesClassifier, X: Any) -> Additive:
             scores=scores,
             terms=lambda d: counts.toarray() * (d @ weights.T) + d @ if_absent.T,
         )
-    texts = [frame.iloc[:, place] for place in locate_columns(model._texts, frame)]
-    by_text = [model._tokeniser.count([text])[1:] for text in texts]
+    places = locate_columns(model._texts, frame)
+    by_text = [model._tokeniser.count([frame.iloc[:, place]])[1:] for place in places]
     filled = np.column_stack([is_known for _, is_known in by_text])
     shares = filled / np.maximum(filled.sum(axis=1, keepdims=True), 1)
-    words = word_terms(counts, [x for x, _ in by_text], weights, model.vocabulary_)
+    # The columns are read as one text, so a word's input is shared among them by its counts.
+    per_count = counts.multiply(sum(own for own, _ in by_text).power(-1.0))
+    texts = [
+        _Text(column, per_count.multiply(own), weights, model.vocabulary_)
+        for column, (own, _) in enumerate(by_text)
+    ]
 
     def terms(direction: Floats) -> Floats:
-        of_texts = sum_of_words(words(direction), filled.shape)
-        return np.hstack(
-            [of_texts + shares * (direction @ if_known)[:, None], rest.terms(direction)]
-        )
+        of_words = np.column_stack([(x.inputs @ weights * direction).sum(axis=1) for x in texts])
+        of_texts = of_words + shares * (direction @ if_known)[:, None]
+        return np.hstack([of_texts, rest.terms(direction)])
 
-    return replace(rest, scores=scores, terms=terms, words=words)
+    return replace(rest, scores=scores, terms=terms, words=partial(_word_terms, texts))
 
 
-def word_terms(
-    inputs: Any, counts: Sequence[Any], weights: Floats, vocabulary: Sequence[Any]
-) -> Callable[[Floats], pd.DataFrame]:
-    """Text columns are read as one. So each word's input is shared among them by their `counts`."""
-    by_count = csr_array(inputs.multiply(sum(counts[1:], counts[0]).power(-1.0)))
-    parts = [by_count.multiply(part).tocoo() for part in counts]
-    rows, words, amounts = map(
-        np.concatenate, zip(*((x.row, x.col, x.data) for x in parts), strict=True)
-    )
-    named = {
-        "row": rows,
-        "column": np.arange(len(parts)).repeat([part.nnz for part in parts]),
-        "word": pd.Index(vocabulary).take(words),
-    }
-
-    def terms(direction: Floats) -> pd.DataFrame:
+def _word_terms(texts: list[_Text], direction: Floats) -> pd.DataFrame:
+    tables = []
+    for column, inputs, weights, vocabulary in texts:
+        rows, words = (cells := inputs.tocoo()).coords
         each = sum(weights[words, k] * direction[rows, k] for k in range(weights.shape[1]))
-        return pd.DataFrame(named | {"term": amounts * each})
-
-    return terms
-
-
-def sum_of_words(words: pd.DataFrame, shape: tuple[int, ...]) -> Floats:
-    """By row and column."""
-    sums = np.zeros(shape)
-    np.add.at(sums, (words["row"].to_numpy(), words["column"].to_numpy()), words["term"].to_numpy())
-    return sums
+        named = {"row": rows, "column": column, "word": pd.Index(vocabulary, "str").take(words)}
+        tables.append(pd.DataFrame(named | {"term": cells.data * each}))
+    return pd.concat(tables, ignore_index=True)
 
 
 def _log_prior(class_count: Floats) -> Floats:

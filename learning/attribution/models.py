@@ -19,11 +19,12 @@ from ..linear.base import LinearClassifier
 from ..linear.delta_rule import DeltaRuleRegressor
 from ..naive_bayes.classifier import NaiveBayesClassifier
 from ..naive_bayes.text import TextNaiveBayesClassifier
+from ..regression.estimators import LinearRegression, LogisticRegression
 from ..trees.base import DecisionTree
 from ..trees.sums.base import SumOfTrees
 from .additive import LOG_ODDS, PROBABILITY, QUANTITY, SCORE, Additive
 from .background import background_rows
-from .linear_terms import linear, naive_bayes, text_naive_bayes
+from .linear_terms import linear_units, naive_bayes, regression, text_naive_bayes
 from .sampled_shapley import sampled
 from .tree_terms import expected_value, plain_cells, splits_of_sum, splits_of_tree, tree_terms
 
@@ -142,20 +143,28 @@ def _boosting(model: GradientBoostingClassifier, X: Any, sampling: Sampling) -> 
 
 
 @additive.register
+def _logistic_regression(model: LogisticRegression, X: Any, sampling: Sampling) -> Additive:
+    return regression(model, model._read_rows(X), LOG_ODDS).then(model._link)
+
+
+@additive.register
+def _linear_regression(model: LinearRegression, X: Any, sampling: Sampling) -> Additive:
+    return regression(model, model._read_rows(X), QUANTITY)
+
+
+@additive.register
 def _linear_classifier(model: LinearClassifier, X: Any, sampling: Sampling) -> Additive:
-    weights, bias = model._weights[:, :-1].T, model._weights[:, -1] - model._midpoint()
-    nets = linear(model, model._read_rows(X), weights, bias, SCORE)
+    nets = linear_units(model, model._read_rows(X), model._midpoint())
     if not hasattr(model, "predict_proba"):
         return nets
-    if len(bias) > 1:
+    if len(nets.baseline) > 1:
         return nets.then(lambda scores: softmax(log_expit(scores)))
     return replace(nets, scale=LOG_ODDS).then(partial(_logistic, len(model.classes_)))
 
 
 @additive.register
 def _delta_rule_regressor(model: DeltaRuleRegressor, X: Any, sampling: Sampling) -> Additive:
-    weights, bias = model._weights[:, :-1].T, model._weights[:, -1]
-    nets = linear(model, model._read_rows(X), weights, bias, SCORE)
+    nets = linear_units(model, model._read_rows(X))
     answers = nets.then(lambda x: model._unscaled(model._activated(x.flatten()))[:, None])
     return answers.linked(QUANTITY) if model.activation == "identity" else answers
 

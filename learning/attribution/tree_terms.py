@@ -1,5 +1,6 @@
 """Our trees in the two-way form that TreeSHAP walks, and the running of it on threads."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,14 +18,14 @@ from ..trees.tree import Tree
 from .additive import require_affordable
 from .trees.tree_shap import NO_SET, Path, Splits, add_shapley_values, measure_paths
 
-_LANES = 64  # rows that walk a tree together
-_LEAST_SPAN = 4 * _LANES  # to repay fetching a large tree from memory
+_LANES, _VECTOR = 256, 8  # the most rows that walk a tree together, and what they are a multiple of
+_MOST_PATH_CELLS = 1 << 22
 _SECONDS_PER_POINT = 7e-10  # of one row at one split
 
 
 def splits_of_sum(nodes: SumNodes) -> Splits:
     has_set = nodes.is_category[nodes.column]
-    splits = Splits(
+    arrays = (
         nodes.roots,
         nodes.output,
         nodes.column,
@@ -37,7 +38,7 @@ def splits_of_sum(nodes: SumNodes) -> Splits:
         nodes.values,
         nodes.sets,
     )
-    return Splits._make(map(writable, splits))
+    return Splits._make([*map(writable, arrays), False])
 
 
 def splits_of_tree(tree: Tree, values: Floats, columns: Ints, cards: Ints) -> Splits:
@@ -79,6 +80,7 @@ def splits_of_tree(tree: Tree, values: Floats, columns: Ints, cards: Ints) -> Sp
         weight=weight,
         values=np.array(values, np.float64, order="C"),
         sets=np.packbits(sets, bitorder="little"),
+        mixes_blanks=True,
     )
 
 
@@ -138,13 +140,14 @@ def tree_terms(
         measure_paths(trees, players, depths, widths)
         n_points.append((widths + 1) // 2)
         depth = max(depth, depths.max())
-        seconds_each += _SECONDS_PER_POINT * (np.diff(trees.roots) // 2) @ (n_points[-1] + 2)
-    require_affordable(len(direction), seconds_each)
+        seconds_each += _SECONDS_PER_POINT * (np.diff(trees.roots) // 2) @ (n_points[-1] + 3)
+    threads = current_limits().thread_count()
+    require_affordable(len(direction), seconds_each / threads)
     quadrature = _quadrature(max(counts.max() for counts in n_points))
     terms = np.empty((len(direction), n_players))
 
     def walk(first: int, last: int, stop: Flags) -> None:
-        lanes = min(_LANES, max(1, last - first))
+        lanes = _even_lanes(last - first, depth * quadrature.shape[2])
         path = _empty_path(depth + 2, n_players, quadrature.shape[2], lanes)
         given = _blocks(cells(slice(first, last)), lanes), _blocks(direction[first:last].T, lanes)
         found = np.zeros((len(given[0]), n_players, lanes))
@@ -152,9 +155,15 @@ def tree_terms(
             add_shapley_values(trees, players, counts, quadrature, path, *given, found, stop)
         terms[first:last] = found.transpose(0, 2, 1).reshape(-1, n_players)[: last - first]
 
-    least = min(_LEAST_SPAN, len(terms) // current_limits().thread_count() + 1)
+    least = min(_LANES, len(terms) // threads + 1)
     run_spans(walk, len(terms), seconds_each + 1e-8 * len(players), "Explaining", least)
     return terms
+
+
+def _even_lanes(rows: int, cells_each: int) -> int:
+    """So that the last block is nearly full."""
+    most = min(_LANES, 1 + _MOST_PATH_CELLS // (1 + cells_each))
+    return _VECTOR * math.ceil(max(rows, 1) / math.ceil(max(rows, 1) / most) / _VECTOR)
 
 
 def _blocks(by_row: Floats, lanes: int) -> Any:
@@ -175,8 +184,10 @@ def _empty_path(depths: int, players: int, points: int, lanes: int) -> Path:
     return Path(
         nodes=np.zeros(depths, np.int64),
         sides=np.zeros(depths, np.int64),
-        odds=np.ones((players, lanes)),
-        odds_before=np.empty((depths, lanes)),
+        latest=np.zeros(players, np.int64),
+        earlier=np.zeros(depths, np.int64),
+        odds=np.ones((depths, lanes)),
+        whole_odds=np.ones(depths),
         right=np.empty((depths, lanes)),
         pull=np.empty((depths, lanes)),
         reach=np.empty((depths, points, lanes)),

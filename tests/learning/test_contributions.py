@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from saved_models import CASES, make_table, scores
 from scipy.special import expit, logit, softmax
+from sklearn.base import is_regressor
 from tables import messy
 
 from priorly import learning as pl
@@ -288,3 +289,67 @@ def test_the_reasons_of_a_text_are_its_words():
     model = pl.TextNaiveBayesClassifier(text=["title", "body"]).fit(rows, labels)
     found = model.reasons(rows[:1], 2).iloc[0].str.split(r" \(\+").str[0]
     assert found.tolist() == ['title has "win", "prize", "now"', 'body has "cash"']
+
+
+def sum_worth(model, row, known):
+    """As `tree_worth`, of a forest or a boosted model. A date is known with its parts."""
+    trees, schema = model._trees, model.schema_
+    nodes, cells = trees.nodes, trees.cells(model._read_rows(row))[:, 0]
+
+    def expected(node):
+        column, left = nodes.column[node], nodes.link[node]
+        if column == LEAF:
+            return nodes.values[left]
+        if schema.names.labels[schema.sources[column]] not in known:
+            return sum(nodes.weight[x] * expected(x) for x in (left, left + 1)) / nodes.weight[node]
+        if np.isnan(cell := cells[column]):
+            return expected(left + nodes.blank_right[node])
+        if nodes.is_category[column]:
+            bits = np.unpackbits(nodes.sets, bitorder="little")
+            return expected(left + bits[int(nodes.threshold[node] + cell)])
+        return expected(left + (cell > nodes.threshold[node]))
+
+    total = trees.baseline.copy()
+    for root, first in zip(nodes.roots, nodes.output, strict=False):
+        total[first : first + nodes.values.shape[1]] += expected(root)
+    return total
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        pl.RandomForestClassifier(3),
+        pl.GradientBoostingClassifier(max_iter=2, min_samples_leaf=3, early_stopping=False),
+    ],
+    ids=["forest", "boosting"],
+)
+def test_a_sum_of_trees_gives_the_shapley_values_of_brute_force(model):
+    days = 7 * (np.arange(len(X)) % 40) + (NOISY == "b")
+    rows = X.drop(columns="shape").assign(
+        day=pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")
+    )
+    assert model.fit(rows, NOISY).schema_.parts
+    expected = brute_force(lambda *given: sum_worth(model, *given), rows[:4])
+    found = model.contributions(rows[:4], label="c", raw=True)
+    np.testing.assert_allclose(found, expected[..., 2], atol=1e-12)
+
+
+def background_worth(predict, background):
+    """The mean answer, with the known columns put into each background row."""
+    return lambda row, known: predict(
+        background.assign(**{x: row[x].array.repeat(len(background)) for x in known})
+    ).mean()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [pl.LinearRegression(), pl.DeltaRuleRegressor(), pl.LogisticRegression(), pl.Perceptron()],
+    ids=repr,
+)
+def test_a_linear_model_is_measured_from_its_training_rows(model):
+    rows, is_number = X[["size", "colour", "flag"]], is_regressor(model)
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(rows, AMOUNT if is_number else KIND == "a")
+    worth = background_worth(model.predict if is_number else model.decision_function, rows)
+    found = model.contributions(rows[:5], raw=True)
+    np.testing.assert_allclose(found, brute_force(worth, rows[:5]), atol=1e-9)

@@ -37,17 +37,23 @@ class Splits(NamedTuple):
     weight: Floats  # of the training rows
     values: Floats  # by row and output
     sets: NDArray[np.uint8]
+    mixes_blanks: bool  # whether any blank goes both ways
 
 
 class Path(NamedTuple):
-    """The state of the walk from the root to a split. The last axis of an array is the rows'."""
+    """The state of the walk from the root, at depth 1, to a split. A last axis is the rows'.
+
+    A row's odds are its share in the splits of one player so far, over the training rows' share.
+    """
 
     nodes: Ints  # by depth
     sides: Ints  # by depth: the child that is being visited, or BOTH_DONE
-    odds: Floats  # by player: the row's share in its splits so far, over the training rows'
-    odds_before: Floats  # by depth: those of the split's player, above the split
+    latest: Ints  # by player: the depth of its latest split, or 0
+    earlier: Ints  # by depth: that of the same player's split before this one, or 0
+    odds: Floats  # by depth, in the child that is being visited; all 1 at depth 0
+    whole_odds: Floats  # by depth: those of any row that has wholly come this way
     right: Floats  # by depth: the row's share that goes right
-    pull: Floats  # by depth: how far that is from the training rows', times `odds_before`
+    pull: Floats  # by depth: how far that is from the training rows', times the earlier odds
     reach: Floats  # by depth and point: the probability of coming here, times the point's weight
     below: Floats  # by depth, side and point: the expected value under a child
 
@@ -80,63 +86,76 @@ def _training_share(trees: Splits, node: int, side: int) -> float:
 
 
 @inlined_part
-def _enter(trees: Splits, path: Path, depth: int, cells: Floats, odds: Floats) -> None:
+def _enter(trees: Splits, path: Path, depth: int, cells: Floats) -> None:
     """Puts each row to a split's test."""
     node, right = path.nodes[depth], path.right[depth]
     low, high, first_bit = trees.low[node], trees.high[node], trees.first_bit[node]
     if_blank = trees.blank_right[node]
     if first_bit == NO_SET:
-        for row, cell in enumerate(cells):
-            right[row] = 1.0 * ((cell < low) | (cell > high)) if cell == cell else if_blank
+        for row in range(len(cells)):
+            cell = cells[row]
+            right[row] = (
+                (1.0 if (cell < low) | (cell > high) else 0.0) if cell == cell else if_blank
+            )
     else:
-        for row, cell in enumerate(cells):
-            bit = first_bit + int64(cell if cell == cell else 0.0)
-            in_set = int64(trees.sets[uint64(bit >> 3)]) >> (bit & 7) & 1
-            right[row] = 1.0 * in_set if cell == cell else if_blank
+        for row in range(len(cells)):
+            right[row] = if_blank
+            if cells[row] == cells[row]:
+                bit = first_bit + int64(cells[row])
+                right[row] = int64(trees.sets[uint64(bit >> 3)]) >> (bit & 7) & 1
     to_left, to_right = _training_share(trees, node, LEFT), _training_share(trees, node, RIGHT)
-    before, pull = path.odds_before[depth], path.pull[depth]
+    odds, pull = path.odds[path.earlier[depth]], path.pull[depth]
     for row in range(len(cells)):
-        before[row] = odds[row]
         pull[row] = odds[row] * (right[row] * to_left - (1 - right[row]) * to_right)
 
 
 @inlined_part
-def _descend(path: Path, depth: int, share: float, points: Floats, odds: Floats) -> None:
+def _descend(path: Path, depth: int, share: float, points: Floats, mixes: bool) -> None:
     """Takes the rows to a child that has `share` of the training weight."""
-    side, before, pull = path.sides[depth], path.odds_before[depth], path.pull[depth]
-    right, sign, inverse = path.right[depth], 2.0 * side - 1, 1 / share
+    side, right, pull = path.sides[depth], path.right[depth], path.pull[depth]
+    odds, whole_odds = path.odds[path.earlier[depth]], path.whole_odds[path.earlier[depth]]
+    sign, factor = 2.0 * side - 1, 1 / share
+    path.whole_odds[depth] = whole_odds * factor
     for row in range(len(odds)):
-        odds[row] = before[row] * ((1 - side) + sign * right[row]) * inverse
-    for point, t in enumerate(points):
+        path.odds[depth, row] = odds[row] * ((1 - side) + sign * right[row]) * factor
+    for point in range(len(points)):
+        t = points[point]
         here, there = path.reach[depth, point], path.reach[depth + 1, point]
         for row in range(len(odds)):
-            there[row] = here[row] * (share + sign * t * pull[row] / (1 - t + t * before[row]))
+            step = sign * t / (1 - t + t * (odds[row] if mixes else whole_odds))
+            there[row] = here[row] * (share + step * pull[row])
 
 
 @inlined_part
 def _leaf_value(values: Floats, direction: Floats, out: Floats) -> None:
     for row in range(len(out)):
-        out[row] = 0
-    for output, value in enumerate(values):
+        out[row] = values[0] * direction[0, row]
+    for output in range(1, len(values)):
+        value = values[output]
         if value:
             for row in range(len(out)):
                 out[row] += value * direction[output, row]
 
 
 @inlined_part
-def _leave(trees: Splits, path: Path, depth: int, points: Floats, terms: Floats) -> None:
+def _leave(
+    trees: Splits, path: Path, depth: int, points: Floats, terms: Floats, mixes: bool
+) -> None:
     """Adds a split's derivative to its player's terms, and hands its expected value up."""
-    node, before, pull = path.nodes[depth], path.odds_before[depth], path.pull[depth]
+    node, pull = path.nodes[depth], path.pull[depth]
+    odds, whole_odds = path.odds[path.earlier[depth]], path.whole_odds[path.earlier[depth]]
     to_right, child = _training_share(trees, node, RIGHT), trees.link[node]
-    for point, t in enumerate(points):
+    for point in range(len(points)):
+        t = points[point]
         # A leaf's value is the same at every point, and is kept only at the first.
         left = path.below[depth, LEFT, point * (trees.column[child] >= 0)]
         right = path.below[depth, RIGHT, point * (trees.column[child + 1] >= 0)]
         reach, value = path.reach[depth, point], path.below[depth - 1, path.sides[depth - 1], point]
         for row in range(len(terms)):
-            inverse, gap = 1 / (1 - t + t * before[row]), right[row] - left[row]
-            terms[row] += reach[row] * gap * pull[row] * inverse * inverse
-            value[row] = left[row] + gap * (to_right + t * pull[row] * inverse)
+            inverse = 1 / (1 - t + t * (odds[row] if mixes else whole_odds))
+            gap = right[row] - left[row]
+            terms[row] += reach[row] * gap * pull[row] * (inverse * inverse)
+            value[row] = left[row] + gap * (to_right + t * inverse * pull[row])
 
 
 @inlined_part
@@ -149,25 +168,24 @@ def _walk(
     direction: Floats,
     terms: Floats,
 ) -> None:
-    """Depth first, from the root at depth 1."""
+    """Depth first. Unless blanks are mixed, odds are whole or 0, which saves a division a row."""
     depth = 1
     while depth:
         node, side = path.nodes[depth], path.sides[depth]
-        column, child = trees.column[node], trees.link[node] + side
-        odds = path.odds[players[column]]
+        player, child = players[trees.column[node]], trees.link[node] + side
         if side == LEFT:
-            _enter(trees, path, depth, cells[column], odds)
+            path.earlier[depth], path.latest[player] = path.latest[player], depth
+            _enter(trees, path, depth, cells[trees.column[node]])
         if side == BOTH_DONE:
-            _leave(trees, path, depth, points, terms[players[column]])
-            for row, before in enumerate(path.odds_before[depth]):
-                odds[row] = before
+            _leave(trees, path, depth, points, terms[player], trees.mixes_blanks)
+            path.latest[player] = path.earlier[depth]
             depth -= 1
             path.sides[depth] += 1
         elif trees.column[child] < 0:
             _leaf_value(trees.values[trees.link[child]], direction, path.below[depth, side, 0])
             path.sides[depth] += 1
         else:
-            _descend(path, depth, _training_share(trees, node, side), points, odds)
+            _descend(path, depth, _training_share(trees, node, side), points, trees.mixes_blanks)
             depth += 1
             path.nodes[depth], path.sides[depth] = child, LEFT
 
