@@ -93,10 +93,8 @@ def _enter(trees: Splits, path: Path, depth: int, cells: Floats) -> None:
     if_blank = trees.blank_right[node]
     if first_bit == NO_SET:
         for row in range(len(cells)):
-            cell = cells[row]
-            right[row] = (
-                (1.0 if (cell < low) | (cell > high) else 0.0) if cell == cell else if_blank
-            )
+            is_outside = 1.0 if (cells[row] < low) | (cells[row] > high) else 0.0
+            right[row] = is_outside if cells[row] == cells[row] else if_blank
     else:
         for row in range(len(cells)):
             right[row] = if_blank
