@@ -29,6 +29,7 @@ class Size(NamedTuple):
     columns: float
     inputs: float  # with categories one-hot
     classes: float
+    words: float = 0  # in a row's sentences
 
 
 class Variant(NamedTuple):
@@ -47,6 +48,11 @@ class Entry(NamedTuple):
     is_given: bool = False  # the user's own estimator, which is used as it is
     may_read_text: bool = False  # beside the other columns, or alone
     variants: tuple[Variant, ...] = ()  # the most promising first
+    patience: float = 120  # the most seconds that all its fits may take, unless it is asked for
+
+    @property
+    def reads_text(self) -> bool:
+        return self.needs_text or self.may_read_text
 
 
 _DEPTH = "max_depth", (1, 2, 3, 5, 8, None)
@@ -56,6 +62,10 @@ _EPOCHS = "max_iter", (1, 3, 10, 100, 10_000)
 _PENALTY = "alpha", (0.001, 0.01, 0.1, 1.0, 10.0)
 _LEAVES = "max_leaf_nodes", (2, 4, 8, 16, 32, 64)
 _LEAF = "min_samples_leaf", (1, 2, 5, 10, 30)
+_SMOOTHING = Variant({"alpha": 0.1}), Variant({"alpha": 5.0})
+_LARGER_LEAVES = Variant({"min_samples_leaf": 10}), Variant({"min_samples_leaf": 40})
+_WEIGHT_DECAY = Variant({"alpha": 3.0}), Variant({"alpha": 0.01})
+_VOTERS = tuple(Variant({"n_neighbors": k, "weights": "distance"}) for k in (20, 7, 50))
 _SCALE = "scale", (None, "minmax", "standard")
 
 
@@ -78,7 +88,13 @@ def _linear_cost(size: Size) -> float:
 
 def _regression_cost(size: Size) -> float:
     outputs = size.classes if size.classes > 2 else size.classes / 2
-    return 2e-3 + 2e-8 * size.rows * (size.columns + 10) * outputs
+    return (
+        2e-3 + 2e-8 * size.rows * (size.columns + 10 + 10 * size.words) * outputs + _text_cost(size)
+    )
+
+
+def _text_cost(size: Size) -> float:
+    return 3e-7 * size.rows * size.words
 
 
 def _mlp_cost(size: Size) -> float:
@@ -95,16 +111,18 @@ def _boosting_cost(size: Size) -> float:
 
 
 CLASSIFIERS = {
-    "id3": Entry("ID3", ID3Classifier, _tree_cost, _DEPTH),
-    "c45": Entry("C4.5", C45Classifier, _tree_cost, _DEPTH),
-    "naive-bayes": Entry("Naive Bayes", NaiveBayesClassifier, _pass_cost, _ALPHA),
+    "id3": Entry("ID3", ID3Classifier, _tree_cost, _DEPTH, variants=_LARGER_LEAVES),
+    "c45": Entry("C4.5", C45Classifier, _tree_cost, _DEPTH, variants=_LARGER_LEAVES),
+    "naive-bayes": Entry(
+        "Naive Bayes", NaiveBayesClassifier, _pass_cost, _ALPHA, variants=_SMOOTHING
+    ),
     "bayes-net": Entry(
         "Bayesian network",
         BayesNetClassifier,
         lambda size: (2e-6 + 1e-9 * size.columns) * size.rows * size.columns + 1e-3 * size.columns,
         ("pseudocount", _ALPHA[1]),
     ),
-    "knn": Entry("kNN", KNNClassifier, _knn_cost, _NEIGHBOURS),
+    "knn": Entry("kNN", KNNClassifier, _knn_cost, _NEIGHBOURS, variants=_VOTERS),
     "nearest-mean": Entry("Nearest mean", NearestMeanClassifier, _pass_cost, _SCALE),
     "logistic": Entry(
         "Logistic regression",
@@ -112,17 +130,19 @@ CLASSIFIERS = {
         _regression_cost,
         ("C", _ALPHA[1]),
         may_read_text=True,
+        variants=(Variant({"C": 30.0}, 2), Variant({"l1_ratio": 1.0}, 4)),
     ),
     "perceptron": Entry(
         "Perceptron", Perceptron, _linear_cost, ("max_iter", (1, 3, 10, 100, 1000))
     ),
     "delta-rule": Entry("Delta rule", DeltaRuleClassifier, _linear_cost, _EPOCHS),
-    "mlp": Entry("MLP", MLPClassifier, _mlp_cost, _PENALTY),
+    "mlp": Entry("MLP", MLPClassifier, _mlp_cost, _PENALTY, variants=_WEIGHT_DECAY),
     "svm": Entry(
         "SVM",
         SVMClassifier,
         lambda size: 1e-10 * size.distinct**2 * (size.inputs + 20) + 2e-4 * size.classes**2,
         ("C", _ALPHA[1]),
+        variants=(Variant({"C": 10.0}, 1.5), Variant({"C": 100.0}, 3)),
     ),
     "bagging": Entry(
         "Bagging",
@@ -139,25 +159,36 @@ CLASSIFIERS = {
     "boosting": Entry("Gradient boosting", GradientBoostingClassifier, _boosting_cost, _LEAVES),
     "forest": Entry("Random forest", RandomForestClassifier, _forest_cost, _LEAF),
     "multinomial": Entry(
-        "Multinomial naive Bayes", TextNaiveBayesClassifier, _tree_cost, _ALPHA, True
+        "Multinomial naive Bayes",
+        TextNaiveBayesClassifier,
+        _text_cost,
+        _ALPHA,
+        True,
+        variants=_SMOOTHING,
     ),
     "bernoulli": Entry(
         "Bernoulli naive Bayes",
         partial(TextNaiveBayesClassifier, "bernoulli"),
-        _tree_cost,
+        _text_cost,
         _ALPHA,
         True,
+        variants=_SMOOTHING,
     ),
 }
 REGRESSORS = {
-    "tree": Entry("Regression tree", TreeRegressor, _tree_cost, _DEPTH),
+    "tree": Entry("Regression tree", TreeRegressor, _tree_cost, _DEPTH, variants=_LARGER_LEAVES),
     "forest": Entry("Random forest", RandomForestRegressor, _forest_cost, _LEAF),
-    "knn": Entry("kNN", KNNRegressor, _knn_cost, _NEIGHBOURS),
+    "knn": Entry("kNN", KNNRegressor, _knn_cost, _NEIGHBOURS, variants=_VOTERS),
     "linear": Entry(
-        "Linear regression", LinearRegression, _regression_cost, _ALPHA, may_read_text=True
+        "Linear regression",
+        LinearRegression,
+        _regression_cost,
+        _ALPHA,
+        may_read_text=True,
+        variants=(Variant({"l1_ratio": 1.0}, 4),),
     ),
     "delta-rule": Entry("Delta rule", DeltaRuleRegressor, _linear_cost, _EPOCHS),
-    "mlp": Entry("MLP", MLPRegressor, _mlp_cost, _PENALTY),
+    "mlp": Entry("MLP", MLPRegressor, _mlp_cost, _PENALTY, variants=_WEIGHT_DECAY),
     "boosting": Entry("Gradient boosting", GradientBoostingRegressor, _boosting_cost, _LEAVES),
 }
 _ENTRIES = [*CLASSIFIERS.items(), *REGRESSORS.items()]

@@ -14,8 +14,6 @@ from ..trees.estimators import ID3Classifier
 from .holdout import Estimator
 from .tasks import Task
 
-_SECONDS_FOR_EACH = 120
-
 Models: TypeAlias = str | Estimator | Iterable[str | Estimator] | Mapping[str, str | Estimator]
 """Learners' names or estimators: one, several, or several by title."""
 
@@ -56,7 +54,7 @@ def make_learner(entry: Entry, task: Task) -> Any:
     model = entry.make()
     if entry.is_given:
         return model
-    if entry.needs_text and task.texts.shape[1]:
+    if entry.may_read_text or (entry.needs_text and task.texts.shape[1]):
         return model.set_params(text=list(task.texts))
     if type(model) is ID3Classifier and task.kept_ids:
         return model.set_params(categorical=task.kept_ids)
@@ -68,16 +66,17 @@ def choose_learners(task: Task, wanted: Wanted, fits: int) -> tuple[list[Entry],
     catalogue = REGRESSORS if task.regression else CLASSIFIERS
     if wanted:
         named = _entries(wanted, catalogue, "regression" if task.regression else "classification")
-        if not task.X.shape[1] and not all(entry.needs_text for entry in named):
-            raise InputError("Only text is left to learn from. Choose multinomial or bernoulli.")
+        if not task.X.shape[1] and not all(entry.reads_text for entry in named):
+            readers = " or ".join(name for name, entry in catalogue.items() if entry.reads_text)
+            raise InputError(f"Only text is left to learn from. Choose {readers}.")
         return named, {}
     size, skipped = size_of(task), {}
     entries: list[Entry] = []
     for name, entry in catalogue.items():
-        if not (task.texts if entry.needs_text else task.X).shape[1]:
+        if not (task.texts if entry.needs_text else task.inputs(entry.reads_text)).shape[1]:
             continue
         seconds = entry.seconds(size) * fits
-        if seconds > _SECONDS_FOR_EACH and entries:
+        if seconds > entry.patience and entries:
             skipped[entry.title] = (
                 f"it might take {seconds_text(seconds)}. Ask for the model {name} to run it."
             )
@@ -109,6 +108,7 @@ def size_of(task: Task) -> Size:
     distinct = int(used["distinct"].max()) if len(used) else 0
     if 0 < distinct < 0.9 * len(task.y):  # Otherwise that is near enough.
         distinct = pd.util.hash_pandas_object(task.X, index=False).nunique()
-    return Size(
-        len(task.y), distinct, len(used), inputs, 1 if task.regression else task.y.nunique()
-    )
+    sentences = task.texts.iloc[:: 1 + len(task.y) // 200].to_numpy(object)
+    words = sum(len(str(cell).split()) for cell in sentences.flat) / len(sentences)
+    classes = 1 if task.regression else task.y.nunique()
+    return Size(len(task.y), distinct, len(used), inputs, classes, words)

@@ -82,7 +82,7 @@ def evaluate(
     ----------
     frame : DataFrame or array
         A pandas or Polars frame, or a NumPy array, whose columns are named 0, 1 and so on.
-        Columns of sentences go only to the learners of text, and so are left out for a quantity.
+        Columns of sentences go only to the learners that read words.
     target : label
         The column to predict.
     models : str, estimator, or a list or dict of those, optional
@@ -308,7 +308,7 @@ def _candidates(task: Task, entries: list[Entry], wraps_all: bool) -> dict[str, 
     return {
         x.title: Candidate(
             make_learner(x, task),
-            task.inputs(x.needs_text),
+            task.inputs(x.reads_text),
             x.seconds(size),
             x.is_given and not wraps_all,
         )

@@ -451,7 +451,7 @@ class Evaluation(Summarised):
 
     def _inspector(self, model: str | None) -> tuple[Entry, Inspector]:
         entry = self._entry(model)
-        size, X = size_of(self.task), self.task.inputs(entry.needs_text)
+        size, X = size_of(self.task), self.task.inputs(entry.reads_text)
 
         def seconds(rows: float) -> float:
             part = size._replace(rows=rows, distinct=min(rows, size.distinct))

@@ -153,7 +153,8 @@ def encoded_rows(X: pd.DataFrame, fold: Fold) -> FoldRows:
 
 def rows_for(estimator: Any, X: Any, fold: Fold, shared: Shared) -> FoldRows:
     is_plain = _is_ours(estimator) and isinstance(estimator, TableLearner)
-    return shared() if shared and is_plain and estimator.categorical is None else _raw_rows(X, fold)
+    is_plain = is_plain and estimator.categorical is None and getattr(estimator, "text", []) == []
+    return shared() if shared and is_plain else _raw_rows(X, fold)
 
 
 def _is_ours(estimator: Any) -> bool:

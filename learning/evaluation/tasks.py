@@ -35,7 +35,6 @@ _DECIDES = 0.75  # of the errors: a column that removes so many is not dropped w
 _GUESSES = {
     "leak": "looks like a leak",
     "id-like": "looks like an id",
-    "sentences": "looks like sentences",
     "group": "seems to name subjects",
 }
 
@@ -235,9 +234,6 @@ def prepare_task(
     if ids or texts:  # Copies may differ in their ids.
         has_text = selection.X[texts].notna().any(axis=1).to_numpy()
         copies = copied_rows(pd.concat([selection.X, y], axis=1), has_text)
-    if regression:
-        _set_aside_sentences(selection, texts)
-        texts = []
     if not selection.X.shape[1]:
         problem = f"No column is left to predict {shown(target)} from."
         raise InputError(" ".join([problem, *remarks]))
@@ -257,7 +253,7 @@ def prepare_task(
         texts=conventions.attach(selection.X[texts]),
         columns=_described(read, uses, ids, leaks),
         leaks=leaks,
-        remarks=(*remarks, *_closing_remarks(texts, copies)),
+        remarks=(*remarks, *_closing_remarks(texts, regression, copies)),
         copies=copies,
         groups=ties.groups,
         time=ties.time,
@@ -355,15 +351,6 @@ def _set_aside_ids(
     return ids, texts
 
 
-def _set_aside_sentences(selection: _Selection, texts: list[Hashable]) -> None:
-    if texts:
-        selection.leave_out(texts, "sentences")
-        selection.remarks.append(
-            f"Left out as sentences, which can only predict classes: {_some(texts)}. Name a column "
-            "in keep to use it as categories."
-        )
-
-
 def _set_aside_leaks(selection: _Selection, leaks: dict[Hashable, Leak]) -> dict[Hashable, Leak]:
     """Returns those that it left out: the sure ones, unless nothing would be left to learn from."""
     sure = {x: leak for x, leak in leaks.items() if leak.is_sure and x not in selection.kept}
@@ -374,17 +361,22 @@ def _set_aside_leaks(selection: _Selection, leaks: dict[Hashable, Leak]) -> dict
 
 
 def _left_out_on_a_guess(selection: _Selection, ties: _Ties) -> list[Hashable]:
-    """Sentences, ids, and subjects that their column's name does not declare."""
+    """Ids, and subjects that their column's name does not declare."""
     uses, subject = selection.uses, ties.subject
-    names = [name for use in ("sentences", "id-like") for name in uses if uses[name] == use]
+    names = [name for name in uses if uses[name] == "id-like"]
     if subject and ties.by_subject and not subject.is_named and uses.get(subject.name) == "group":
         names.append(subject.name)
     return names
 
 
-def _closing_remarks(texts: list[Hashable], copies: NDArray[np.intp] | None) -> Iterator[str]:
+def _closing_remarks(
+    texts: list[Hashable], regression: bool, copies: NDArray[np.intp] | None
+) -> Iterator[str]:
     if texts:
-        yield f"Read as words, by naive Bayes for text alone: {_some(texts)}."
+        readers = (
+            "linear regression" if regression else "logistic regression and naive Bayes for text"
+        )
+        yield f"Read as words, by {readers} alone: {_some(texts)}."
     if copies is not None:
         yield (
             f"Found copies of other rows in {counted(len(copies) - copies.max() - 1, 'row')}. "
@@ -441,7 +433,7 @@ def _described(
     flags = ids | {name: leak.reason for name, leak in leaks.items()}
     kinds = column_kinds(read).items()
     table = {
-        "kind": ["text" if uses.get(x) in ("words", "sentences") else kind for x, kind in kinds],
+        "kind": ["text" if uses.get(x) == "words" else kind for x, kind in kinds],
         "distinct": read.nunique().to_numpy(),
         "blanks": read.isna().sum().to_numpy(),
         "use": [uses.get(name, "used") for name in read.columns],

@@ -168,7 +168,7 @@ def crosscheck(
             prepared = prepare_task(frame, target, (), keep or (), drop or (), task)
             entries, skipped = choose_learners(prepared, wanted_models(models), 3)
             learners = [
-                make_learner(entry, prepared).fit(prepared.inputs(entry.needs_text), prepared.y)
+                make_learner(entry, prepared).fit(prepared.inputs(entry.reads_text), prepared.y)
                 for entry in entries
             ]
             check = dispatch.crosscheck(learners, prepared.inputs(True), prepared.y, seed=seed)

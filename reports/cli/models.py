@@ -96,8 +96,8 @@ def fit(
             candidates = {entry.title: learner} if settings else models
         if is_chosen:
             name, notices = entry.title, list(prepared.notices)
-            rows = _fit_at_once(learner, prepared, entry.needs_text, spread if client else None)
-            counts = _training_counts(learner, prepared, entry.needs_text)
+            rows = _fit_at_once(learner, prepared, entry.reads_text, spread if client else None)
+            counts = _training_counts(learner, prepared, entry.reads_text)
         else:
             from ...learning import evaluate
 

@@ -239,7 +239,7 @@ _FIGURES: dict[Callable[[Evaluation], Figure], Callable[[Evaluation], object]] =
     coverage: lambda x: isinstance(winner(x), ConformalRegressor),
     learning_curve: lambda x: True,
     validation_curve: lambda x: x._entry().dial,
-    importances: lambda x: x.task.inputs(x._entry().needs_text).shape[1] > 1,
+    importances: lambda x: x.task.inputs(x._entry().reads_text).shape[1] > 1,
     tree: lambda x: x.task.X.shape[1],
     network: network_model,
 }
