@@ -101,7 +101,7 @@ class CrossValidation(Summarised):
         """The models by one score, best first, with 95% intervals and paired tests.
 
         Ties go to the lower log loss, then to the earlier model. In an evaluation the winner comes
-        first, and models that were stopped early follow the others, with a column of their `folds`.
+        before the other learners. If any was stopped early, `folds` says how many each score is of.
 
         Parameters
         ----------
@@ -175,13 +175,12 @@ class CrossValidation(Summarised):
         require_choice("scoring", scoring, metrics_for(regression=self._labels is None))
         loss = (-METRICS[scoring].sign * self.summary[scoring]).round(14)
         keys = ["loss", "log_loss"] if "log_loss" in self.summary else ["loss"]
-        is_stopped = self._folds_run < len(self._plan.folds)
-        tiers = np.where(is_stopped | (loss.index == self.baseline) & is_stopped.any(), 2, 1)
-        tiers[(loss.index == self._winner) & (scoring == self.scoring)] = 0
-        ranked = self.summary.assign(loss=loss, tier=tiers).sort_values(
-            ["tier", *keys], kind="stable"
-        )
-        return ranked[[scoring]]
+        names = self.summary.assign(loss=loss).sort_values(keys, kind="stable").index.tolist()
+        if self._winner is not None and scoring == self.scoring:
+            names.remove(self._winner)
+            is_beaten = loss[self.baseline] < loss.drop([self.baseline]).min()
+            names.insert(int(is_beaten), self._winner)
+        return self.summary.loc[names, [scoring]]
 
     @cached_property
     def _folds_run(self) -> pd.Series:

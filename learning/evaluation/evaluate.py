@@ -6,8 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from ...datasets._base.errors import (
     InputError,
@@ -22,30 +20,17 @@ from .._base.targets import encode_classes
 from ..calibration.costs import Costs
 from ..calibration.rules import check_request
 from ..catalogue import Entry
-from .candidates import Models, choose_learners, make_learner, size_of, task_of, wanted_models
+from .candidates import Models, choose_learners, task_of, wanted_models
+from .contest import Contest
 from .cross_validation import Experiment
-from .cross_validation_result import CrossValidation
-from .curves import ONE_SIDED_FOLDS
 from .evaluation_result import Evaluation
-from .findings import LOPSIDED
 from .folds import FoldOptions, Folds, is_given, later_rows
-from .holdout import (
-    fit_and_predict,
-    one_blas_thread,
-    predict_rows,
-)
-from .metrics import METRICS, Predictions, metrics_for
+from .metrics import metrics_for
 from .model_names import ByModel
-from .racing import race
-from .runner import Candidate, Runner
-from .selection import choose, reasons
 from .tasks import Task, prepare_task
-from .trials import Trial
-from .tuning import tune_leaders
 
 _ROWS_FOR_TEN_FOLDS = 100_000  # Above this, five folds are as sure and take half as long.
 _SECONDS_FOR_TUNING = 8.0
-_COMMONEST_SHARE = 0.8  # above which accuracy says little
 
 
 def evaluate(
@@ -233,48 +218,23 @@ def evaluate(
     goals = _goals(
         prepared, entries, recall=recall, precision=precision, costs=costs, positive=positive
     )
-    if (taken := _baseline_name(prepared.regression, scoring)) in [x.title for x in entries]:
-        raise InputError(f"{taken} is the name of the baseline. Give your model another.")
-    runner = Runner(prepared.X, experiment.truth, n_jobs)
-    with one_blas_thread():
-        candidates = _candidates(prepared, entries, wraps_all=bool(goals))
-        # Fitting first keeps the loading of compiled code out of the folds' times.
-        fitted = runner.fit_to_all(candidates, skipped)
-        usual = scoring or ("rmse" if prepared.regression else "accuracy")
-        trials = {name: Trial(candidates[name], experiment, usual) for name in fitted}
-        trials = race(runner, trials, skipped, "Cross-validating", stop_early=stop_early)
-        if not trials:
-            raise InputError(f"No learner could be run. {': '.join(next(iter(skipped.items())))}")
-        scoring = _ranking_score(scoring, prepared, trials)
-        if scoring != usual:
-            trials = {name: replace(trial, scoring=scoring) for name, trial in trials.items()}
-        tuned = tune_leaders(runner, trials, {x.title: x.variants for x in entries}, budget)
-        changed = {name: x.trial.candidate for name, x in tuned.items() if x.settings}
-        refitted = runner.fit_to_all(changed, failed := dict[str, str]())
-        tuned = {name: x for name, x in tuned.items() if name not in failed}
-        trials |= {name: x.trial for name, x in tuned.items()}
-        choice = choose(trials)
-        scores = _tabulated(experiment, scoring, trials, choice.winner)
-        in_time = None if later is None else _in_time_order(runner, later, trials, choice.winner)
-    fitted = {name: refitted.get(name, fitted[name]) for name in trials}
-    if not (won := trials[choice.winner]).candidate.is_given:
-        own = scores.summary.loc[choice.winner].filter([*METRICS, "r2"]).dropna()
-        fitted[choice.winner] = won.wrapped(fitted[choice.winner], own.to_dict())
+    contest = Contest(prepared, experiment, scoring, skipped, n_jobs)
+    outcome = contest.run(entries, later, budget, stop_early=stop_early, wraps_all=bool(goals))
     result = Evaluation(
         task=prepared,
-        scores=scores,
-        time_scores=in_time,
-        models=ByModel(fitted),
+        scores=outcome.scores,
+        time_scores=outcome.time_scores,
+        models=ByModel(outcome.models),
         skipped=ByModel(skipped),
-        tuned=ByModel({name: x.settings for name, x in tuned.items() if x.settings}),
-        choice=reasons(choice, scoring, tuned, fitted[choice.winner]),
+        tuned=ByModel(outcome.tuned),
+        choice=outcome.reasons,
         arguments=arguments,
-        _learners={name: trial.candidate.estimator for name, trial in trials.items()},
+        _learners=outcome.learners,
         _experiment=experiment,
         _seed=seed,
         _n_jobs=n_jobs,
     )
-    if scoring == "balanced_accuracy" and not won.candidate.is_given:
+    if result.scoring == "balanced_accuracy" and outcome.is_wrapped:
         goals = goals or {"costs": "balanced"}
     return result.with_rule(**goals) if goals else result
 
@@ -303,19 +263,6 @@ def _goals(task: Task, entries: list[Entry], **asked: Any) -> dict[str, Any]:
     return goals
 
 
-def _candidates(task: Task, entries: list[Entry], wraps_all: bool) -> dict[str, Candidate]:
-    size = size_of(task)
-    return {
-        x.title: Candidate(
-            make_learner(x, task),
-            task.inputs(x.reads_text),
-            x.seconds(size),
-            x.is_given and not wraps_all,
-        )
-        for x in entries
-    }
-
-
 def _categorical_of(model: Any) -> list[Label]:
     is_set = isinstance(model, TableLearner) and model.categorical is not None
     return one_or_many(model.categorical) if is_set else []
@@ -339,67 +286,3 @@ def _in_time_experiment(task: Task, experiment: Experiment, cv: Folds) -> Experi
         return None
     plan = later_rows(task.order.codes, experiment.plan, cv, task.copies)
     return replace(experiment, plan=plan) if plan.folds else None
-
-
-def _tabulated(
-    experiment: Experiment, scoring: str, trials: dict[str, Trial], winner: str
-) -> CrossValidation:
-    """Each model as it is handed over, and so only the winner is calibrated."""
-    runs = {x: list(t.calibrated if x == winner else t.runs) for x, t in trials.items()}
-    baseline = _baseline(experiment, scoring)
-    scores = experiment.tabulate(runs | baseline)
-    return replace(scores, scoring=scoring, baseline=next(iter(baseline)), _winner=winner)
-
-
-def _in_time_order(
-    runner: Runner, later: Experiment, shuffled: dict[str, Trial], winner: str
-) -> CrossValidation:
-    """The models that were not stopped. One that fails here keeps its shuffled score."""
-    failed: dict[str, str] = {}
-    trials = {x: Trial(t.candidate, later, t.scoring) for x, t in shuffled.items() if t.is_finished}
-    trials = race(runner, trials, failed, "In time order", stop_early=False)
-    scores = _tabulated(later, shuffled[winner].scoring, trials, winner)
-    notices = tuple(f"{name} has no score in time order: {why}" for name, why in failed.items())
-    return replace(scores, notices=notices, _winner=None)
-
-
-def _baseline_name(regression: bool, scoring: str | None) -> str:
-    return f"{('Median' if scoring == 'mae' else 'Mean') if regression else 'Majority'} baseline"
-
-
-def _baseline(experiment: Experiment, scoring: str | None) -> dict[str, list[Predictions]]:
-    """The best constant guess for the whole table; in time order, for the earlier rows.
-
-    One refitted in each fold leans away from that fold's rows: leaving one out of two equal
-    classes, it is always wrong, and noise would beat it.
-    """
-    truth, folds = experiment.truth, experiment.plan.folds
-    usual = "median" if scoring == "mae" else "mean"
-    guess = DummyRegressor(strategy=usual) if truth.classes is None else DummyClassifier()
-    name = _baseline_name(truth.classes is None, scoring)
-    y = truth.actual
-    classes = truth.classes and Codebook(range(len(truth.classes)))
-    coded = replace(truth, y=pd.Series(y), classes=classes)
-    if experiment.plan.times is not None:
-        return {name: [fit_and_predict(guess, y[:, None], coded, fold) for fold in folds]}
-    guess.fit(y[:, None], y, sample_weight=truth.weights)
-    return {name: [predict_rows(guess, y[fold.test, None], coded, fold.test) for fold in folds]}
-
-
-def _ranking_score(scoring: str | None, task: Task, trials: dict[str, Trial]) -> str:
-    """As asked, if any learner has that score."""
-    if task.regression:
-        return scoring or "rmse"
-    left = {name: list(x.calibrated) for name, x in trials.items() if not x.is_behind}
-    scores = next(iter(trials.values())).experiment.tabulate(left)
-    has = scores.summary.notna().any()
-    if scoring is not None and not has[scoring]:
-        why = ONE_SIDED_FOLDS * (scoring == "roc_auc" and ONE_SIDED_FOLDS in scores.notices)
-        raise InputError(why or f"None of these learners has a {scoring} here. Rank by another.")
-    if scoring is not None:
-        return scoring
-    top = scores.summary.iloc[scores.summary["accuracy"].argmax()]
-    hides_a_class = top["accuracy"] - top["balanced_accuracy"] > LOPSIDED
-    if not hides_a_class or task.y.value_counts(normalize=True).max() <= _COMMONEST_SHARE:
-        return "accuracy"
-    return "roc_auc" if has["roc_auc"] else "balanced_accuracy"

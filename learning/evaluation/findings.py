@@ -37,7 +37,10 @@ def describe(
             if scoring == "accuracy"
             else f"in held-out rows with {_with_article(score.title)} of {value}"
         )
-        sentences = [f"{best} predicts {target} {claim} {against}.", _rivals(board)]
+        sentences = [
+            f"{best} predicts {target} {claim} {against}.",
+            _rivals(board, best, score.sign),
+        ]
     else:
         folds = len(scores._plan.folds)
         is_ahead = score.sign * (board[scoring][best] - board[scoring][baseline]) > 0
@@ -126,7 +129,11 @@ def _with_article(title: str) -> str:
     return {"RMSE": "a typical error (RMSE)", "accuracy": "an accuracy"}.get(title, f"a {title}")
 
 
-def _rivals(board: pd.DataFrame) -> str:
+def _rivals(board: pd.DataFrame, best: str, sign: int) -> str:
+    # Calibration can cost the winner a little of its score, which the others' rows do not show.
+    leads = sign * (board.iloc[:, 0] - board.iloc[:, 0][best])
+    if ahead := board.index[(board["p_best"] < SIGNIFICANCE) & (leads > 0)].tolist():
+        return f"It is behind {named(ahead)} by that score, but gives better probabilities."
     tied = board.index[board["p_best"] >= SIGNIFICANCE].tolist()
     others = board.index[board["p_best"].notna()].tolist()
     if not others:

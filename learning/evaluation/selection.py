@@ -3,16 +3,40 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .findings import named
+from ...datasets._base.errors import InputError
+from .curves import ONE_SIDED_FOLDS
+from .findings import LOPSIDED, named
 from .metrics import METRICS
+from .tasks import Task
 from .trials import Trial
 from .tuning import Tuned
 from .uncertainty import SIGNIFICANCE
+
+_COMMONEST_SHARE = 0.8  # above which accuracy says little
 
 
 class Choice(NamedTuple):
     winner: str
     leader: str  # by the ranking score alone
+
+
+def ranking_score(scoring: str | None, task: Task, trials: Mapping[str, Trial]) -> str:
+    """As asked, if any learner has that score."""
+    if task.regression:
+        return scoring or "rmse"
+    left = {name: list(x.calibrated) for name, x in trials.items() if not x.is_behind}
+    scores = next(iter(trials.values())).experiment.tabulate(left)
+    has = scores.summary.notna().any()
+    if scoring is not None and not has[scoring]:
+        why = ONE_SIDED_FOLDS * (scoring == "roc_auc" and ONE_SIDED_FOLDS in scores.notices)
+        raise InputError(why or f"None of these learners has a {scoring} here. Rank by another.")
+    if scoring is not None:
+        return scoring
+    top = scores.summary.iloc[scores.summary["accuracy"].argmax()]
+    hides_a_class = top["accuracy"] - top["balanced_accuracy"] > LOPSIDED
+    if not hides_a_class or task.y.value_counts(normalize=True).max() <= _COMMONEST_SHARE:
+        return "accuracy"
+    return "roc_auc" if has["roc_auc"] else "balanced_accuracy"
 
 
 def choose(trials: Mapping[str, Trial]) -> Choice:
