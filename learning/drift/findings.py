@@ -11,16 +11,18 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from ...datasets._base.display import format_number
 from ...datasets._base.errors import counted, listed, shown
-from .profile import SAMPLED_ROWS, Profile
-from .tally import COMPARED, Tally
+from .profile import COMPARED, SAMPLED_ROWS, Profile
+from .tally import Tally
 
 LEAST_ROWS = 20  # to show a distribution
 
 _SIGNIFICANCE = 1e-3  # for the whole table, in each kind of test
 _FIRST_BLANKS = 0.02  # that of one column's blanks, if training had none
+_RARE = 4  # rows of a label
 _CLEAR_SHIFT = 0.5  # Cohen's h: as from 50% to 74%, or from 1% to 12%
 
 
@@ -46,15 +48,19 @@ class Comparison:
         names = self.profile.schema.names
         return sorted(found, key=lambda finding: names.code(finding.column))
 
-    def _beyond_chance(self, rows: Any, of: Any, before: Any, of_before: Any, tests: int) -> bool:
+    def _beyond_chance(self, rows: Any, of: Any, before: Any, of_before: Any, tests: int) -> Any:
         limit = math.log(tests * len(self.profile.schema.names) / _SIGNIFICANCE)
         return _log_likelihood_ratio(rows, of, before, of_before) > limit
 
     def _out_of_range(self) -> Iterator[Finding]:
-        profile, tally = self.profile, self.tally
-        for slot in np.flatnonzero(tally.outside.any(axis=0)):
-            if not any(rows := [self._rows_beyond(side, slot) for side in range(2)]):
-                continue
+        """Any cell beyond a fence, or more cells beyond the range than chance would put there."""
+        profile, tally, numeric = self.profile, self.tally, self.profile.schema.numeric
+        near, known = tally.outside - tally.far, tally.known[numeric]
+        are_many = self._beyond_chance(near, known, 0, profile.known[numeric], 2)
+        are_many[:, profile.schema.slots[profile.schema.dates]] = False
+        counts = np.where(are_many, tally.outside, tally.far)
+        for slot in np.flatnonzero(counts.any(axis=0)):
+            rows = counts[:, slot].tolist()
             value, said = partial(self._value, position := profile.numeric_positions[slot]), []
             bounds = "training's range of {} to {}".format(*map(value, profile.range[:, slot]))
             for side in np.flatnonzero(rows):
@@ -68,28 +74,17 @@ class Comparison:
             name = profile.schema.names.labels[position]
             yield Finding(name, "out of range", sum(rows), ", and ".join(said))
 
-    def _rows_beyond(self, side: int, slot: int) -> int:
-        """Those beyond the range, if chance would not put so many there. Else the far ones."""
-        profile, tally, position = self.profile, self.tally, self.profile.numeric_positions[slot]
-        outside, far = int(tally.outside[side, slot]), int(tally.far[side, slot])
-        if outside == far or profile.schema.units[position] == "dates":
-            return far
-        known = tally.rows - tally.blanks[position]
-        return (
-            outside
-            if self._beyond_chance(outside - far, known, 0, profile.known[position], 2)
-            else far
-        )
-
     def _blanks(self) -> Iterator[Finding]:
         profile, tally = self.profile, self.tally
-        for position in np.flatnonzero(tally.blanks[: len(profile.schema.inputs.names)]):
-            rows, before = int(tally.blanks[position]), profile.rows - profile.known[position]
+        blanks = tally.blanks(profile)
+        are_more = blanks / max(tally.rows, 1) > profile.blank_shares
+        for position in np.flatnonzero(are_more[: len(profile.schema.inputs.names)]):
+            rows, before = int(blanks[position]), profile.rows - profile.known[position]
             counts = rows, tally.rows, before, profile.rows
             now, then = rows / tally.rows, before / profile.rows
             if before:
                 is_large = now >= min(2 * then + 0.02, then + 0.2, (1 + then) / 2)
-                has_moved = is_large and now > then and self._beyond_chance(*counts, 1)
+                has_moved = is_large and self._beyond_chance(*counts, 1)
             else:
                 has_moved = _log_likelihood_ratio(*counts) > -math.log(_FIRST_BLANKS)
             if has_moved:
@@ -98,14 +93,15 @@ class Comparison:
                 yield Finding(profile.schema.names.labels[position], "blank", rows, words)
 
     def _unseen(self) -> Iterator[Finding]:
-        """New labels are as common as those that training met once (Good and Turing)."""
+        """Where training has rare labels, about as many rows again will have new ones."""
         profile, tally, unseen = self.profile, self.tally, self.tally.unseen
-        for name, rows in unseen.cells.items() if unseen else ():
-            once = np.count_nonzero(profile.counts(profile.schema.names.code(name)) == 1)
-            is_more = rows / tally.rows > 2 * once / profile.rows
-            if not once or (
-                is_more and self._beyond_chance(rows, tally.rows, once, profile.rows, 1)
-            ):
+        if unseen is None:
+            return
+        for name, rows in unseen.cells.items():
+            rare = np.count_nonzero(profile.counts(profile.schema.names.code(name)) <= _RARE)
+            counts = rows, tally.rows, rare, profile.rows
+            is_more = rows / tally.rows > 2 * rare / profile.rows
+            if not rare or (is_more and self._beyond_chance(*counts, 1)):
                 labels = unseen.examples[name]
                 some = f"{listed(labels[:3])}{' and others' * (len(labels) > 3)}"
                 words = f"unseen labels in {counted(rows, 'row')} ({some})"
@@ -113,7 +109,7 @@ class Comparison:
 
     def _shifted_numbers(self) -> Iterator[Finding]:
         profile, tally, schema = self.profile, self.tally, self.profile.schema
-        known, before = tally.sampled[schema.numeric], profile.quantiles.up_to[:, COMPARED]
+        known, before = tally.known[schema.numeric], profile.quantiles.up_to[:, COMPARED]
         sizes = _effect_sizes(tally.up_to / np.maximum(known, 1)[:, None], before)
         for slot in np.flatnonzero((sizes.max(axis=1) >= _CLEAR_SHIFT) & (known >= LEAST_ROWS)):
             position, level = profile.numeric_positions[slot], sizes[slot].argmax()
@@ -130,13 +126,13 @@ class Comparison:
     def _shifted_labels(self) -> Iterator[Finding]:
         profile, tally, schema = self.profile, self.tally, self.profile.schema
         columns = profile.label_columns
-        now = tally.label_counts / np.maximum(tally.sampled, 1)[columns]
+        now = tally.label_counts / np.maximum(tally.known, 1)[columns]
         then = profile.label_counts / np.maximum(profile.known, 1)[columns]
         sizes = _effect_sizes(now, then)
-        for position in np.unique(columns[sizes >= _CLEAR_SHIFT]):
+        for position in dict.fromkeys(columns[sizes >= _CLEAR_SHIFT].tolist()):
             first, last = profile.label_starts[position : position + 2]
             label = first + np.argmax(sizes[first:last] + 1e-9 * (now > then)[first:last])
-            known, book = tally.sampled[position], schema.categories[position]
+            known, book = tally.known[position], schema.categories[position]
             counts = (
                 tally.label_counts[label],
                 known,
@@ -150,9 +146,7 @@ class Comparison:
                 )
 
     def _shift(self, position: int, value: str, now: float, then: float) -> Finding:
-        name, tally = self.profile.schema.names.labels[position], self.tally
-        unseen = tally.unseen.cells.get(name, 0) if tally.unseen else 0
-        known = int(tally.rows - tally.blanks[position] - unseen)
+        name, known = self.profile.schema.names.labels[position], int(self.tally.known[position])
         shares = f"{_percent(now)} of {counted(known, 'row')}, against {_percent(then)}"
         return Finding(name, "shifted", round(now * known), f"{value} in {shares} in training")
 
@@ -168,11 +162,11 @@ def _effect_sizes(now: Any, then: Any) -> Any:
     return 2 * abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(then.clip(0, 1))))
 
 
-def _log_likelihood_ratio(rows: float, of: float, before: float, of_before: float) -> float:
+def _log_likelihood_ratio(rows: Any, of: Any, before: Any, of_before: Any) -> Any:
     """For two samples' having their own shares, against their having one."""
 
-    def best(count: float, total: float) -> float:
-        return sum(x * math.log(x / total) for x in (count, total - count) if x > 0)
+    def best(count: Any, total: Any) -> Any:
+        return entr(total) - entr(count) - entr(np.maximum(total - count, 0))
 
     return best(rows, of) + best(before, of_before) - best(rows + before, of + of_before)
 

@@ -1,8 +1,9 @@
 """What a model keeps of its training columns, one by one: blanks, quantiles and label counts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,19 +13,20 @@ from ...datasets._base.errors import collected_warnings
 from ...datasets.encoded import Encoded, encode_table, learn_table, locate_columns
 from ...datasets.labels import BLANK, Codebook
 from ...datasets.schema import Schema
-from ...reasoning._jit.compiler import Floats, Ints
+from ...reasoning._jit.compiler import Flags, Floats, Ints
 from .._base.array_checks import is_array
 
 # Closer together in the tails, where a small change of share is as clear as a large one elsewhere.
 LEVELS = np.sin(np.linspace(0, np.pi / 2, 21)) ** 2
 MEDIAN = len(LEVELS) // 2
+COMPARED = slice(0, -1, 2)  # the levels at which two distributions are compared
 SAMPLED_ROWS = 1024  # give the quantiles. The least, the greatest and the counts are of all rows.
 
 _LEAST_LEEWAY, _MOST_LEEWAY_TOWARDS_ZERO = 2, 6
 _ROWS_TO_SHOW_A_TAIL, _ROWS_TO_SHOW_A_SIGN = 800, 50
 _YEAR, _YEARS_BEFORE_AND_AFTER = 365.25 * 86_400, np.array([[10], [50]])
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
-_FOLDED_CELLS = 4096
+_BLOCK_CELLS, _TRANSPOSED_ROWS = 1 << 17, 5000
 
 
 class Quantiles(NamedTuple):
@@ -36,12 +38,13 @@ class Quantiles(NamedTuple):
 
     @classmethod
     def of(cls, sample: Floats) -> Self:
-        ordered, known = np.sort(sample), np.count_nonzero(sample == sample, axis=1)[:, None]
+        ordered = np.array(sample, order="C")
+        ordered.sort()
+        known = count_flags(ordered == ordered)[:, None]
         values = np.take_along_axis(ordered, np.rint(LEVELS * (known - 1)).astype(np.intp), axis=1)
-        ranks = np.zeros((2, *values.shape))
-        for slot, (column, edges) in enumerate(zip(ordered, values, strict=True)):
-            ranks[:, slot] = column.searchsorted(edges), column.searchsorted(edges, "right")
-        return cls(values, *np.minimum(ranks / np.maximum(known, 1), 1))
+        marks = np.hstack([values, np.nextafter(values, np.inf)])
+        ranks = np.reshape(list(map(np.ndarray.searchsorted, ordered, marks)), marks.shape)
+        return cls(values, *np.hsplit(ranks / np.maximum(known, 1), 2))
 
     @classmethod
     def pooled(cls, parts: Sequence[Self], known: Floats) -> Self:
@@ -90,11 +93,8 @@ class Profile:
             for codes, card in zip(table.codes, cards, strict=True)
         ]
         known[~schema.numeric] = [x.sum() for x in counts]
-        ends = extremes(numbers)
-        for position in np.flatnonzero(schema.numeric)[np.isnan(ends[0])]:
-            column = numbers[slot := schema.slots[position]]
-            ends[:, slot] = np.fmin.reduce(column), np.fmax.reduce(column)
-            known[position] = np.count_nonzero(column == column)
+        ends, blanks = extremes(numbers)
+        known[schema.numeric] -= blanks
         if rows > SAMPLED_ROWS:
             numbers = np.hstack([numbers[:, spread_rows(rows, SAMPLED_ROWS - 2)], ends.T])
         label_counts = np.concatenate([np.empty(0, np.int64), *counts])
@@ -181,21 +181,30 @@ class Profile:
         New rows often pass the ends of a sample, and by more if it is small or has a long tail.
         """
         values, known = self.quantiles.values, self.known[self.schema.numeric]
-        ends, outward = self.range, np.array([[-1], [1]])
-        tails, is_amount = abs(ends - values[:, MEDIAN]), ends[0] >= 0
-        leeway = np.tile(_LEAST_LEEWAY + _ROWS_TO_SHOW_A_TAIL / np.maximum(known, 1), (2, 1))
+        ends, are_dates = self.range, np.isin(self.numeric_positions, self.schema.dates)
+        tails = abs(ends - values[:, MEDIAN])
+        is_long, is_amount = tails > 3 * tails[::-1], (ends[0] >= 0) & ~are_dates
+        leeway = _LEAST_LEEWAY + _ROWS_TO_SHOW_A_TAIL * (1 + 3 * is_long) / np.maximum(known, 1)
         leeway[0, is_amount] = leeway[0, is_amount].clip(max=_MOST_LEEWAY_TOWARDS_ZERO)
         margins = np.maximum(leeway * tails, _LEAST_LEEWAY * (ends[1] - ends[0]))
-        are_dates = np.isin(self.numeric_positions, self.schema.dates)
         margins[:, are_dates] = np.maximum(margins[:, are_dates], _YEAR * _YEARS_BEFORE_AND_AFTER)
-        fences: Floats = ends + outward * np.where(margins > 0, margins, np.inf)
+        fences: Floats = ends + [[-1], [1]] * np.where(margins > 0, margins, np.inf)
         # Counts and amounts have no negative values, however near they come.
         is_count = (values == np.rint(values)).all(axis=1) | (ends[0] == 0)
-        is_amount &= (
-            (is_count | (tails[1] > 2 * tails[0])) & ~are_dates & (known >= _ROWS_TO_SHOW_A_SIGN)
-        )
+        is_skewed = (tails[1] > 2 * tails[0]) & (known >= 4 * _ROWS_TO_SHOW_A_SIGN)
+        is_amount &= (is_count & (known >= _ROWS_TO_SHOW_A_SIGN)) | is_skewed
         fences[0, is_amount] = fences[0, is_amount].clip(min=0)
         return fences
+
+    @cached_property
+    def marks(self) -> Floats:
+        """By numeric column, where a tally counts the cells that are no greater.
+
+        They are the ends of its range, its fences, infinity, and the compared quantiles.
+        """
+        limits = np.vstack([self.range, self.fences, np.full(len(self.range[0]), np.inf)])
+        limits[:4:2] = np.nextafter(limits[:4:2], -np.inf)
+        return np.hstack([limits.T, self.quantiles.values[:, COMPARED]])
 
     def counts(self, position: int) -> Ints:
         """Of a categorical column's labels."""
@@ -251,16 +260,29 @@ def spread_rows(rows: int, count: int) -> Ints:
     return (np.arange(count) * _GOLDEN_RATIO % 1 * rows).astype(np.int64)
 
 
-def extremes(numbers: Floats) -> Floats:
-    """The least and the greatest of each numeric column, or NaN if it has a blank."""
+def blocks(numbers: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Some columns' slots and some of their cells, few enough to stay in the cache."""
     width, rows = numbers.shape
-    fold = _FOLDED_CELLS // max(width, 1)
-    if numbers.flags.c_contiguous or not 1 < fold < rows:
-        return np.array([numbers.min(axis=1), numbers.max(axis=1)])
-    # NumPy is slow along a short last axis, so many of an array's rows are taken as one.
-    whole = rows // fold * fold
-    folded, rest = numbers.T[:whole].reshape(-1, fold * width), numbers.T[whole:]
-    ends = np.vstack(
-        [folded.min(axis=0).reshape(fold, -1), folded.max(axis=0).reshape(fold, -1), rest]
-    )
-    return np.array([ends.min(axis=0), ends.max(axis=0)])
+    length = min(rows, _BLOCK_CELLS if numbers.flags.c_contiguous else _TRANSPOSED_ROWS)
+    columns = _BLOCK_CELLS // max(length, 1)
+    for first, slot in product(range(0, rows, max(length, 1)), range(0, width, columns)):
+        yield (slots := slice(slot, slot + columns)), numbers[slots, first : first + length]
+
+
+def extremes(numbers: Floats) -> tuple[Floats, Ints]:
+    """The least and the greatest of each numeric column, and its count of blanks."""
+    ends, blanks = np.full((2, len(numbers)), np.nan), np.zeros(len(numbers), np.int64)
+    for slots, block in blocks(numbers):
+        block = np.ascontiguousarray(block)  # NumPy is slow along a short last axis.
+        least, greatest = block.min(axis=1), block.max(axis=1)
+        if np.isnan(least).any():
+            least, greatest = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
+            blanks[slots] += count_flags(np.isnan(block))
+        ends[:, slots] = np.fmin(ends[0, slots], least), np.fmax(ends[1, slots], greatest)
+    return ends, blanks
+
+
+def count_flags(flags: Flags) -> Ints:
+    """Along the last axis. It is several times as quick as `sum`, which widens every flag."""
+    sums: Ints = np.bitwise_count(np.packbits(flags, axis=-1)).sum(axis=-1, dtype=np.int64)
+    return sums

@@ -12,10 +12,10 @@ from ...datasets._base.errors import Drift, counted, listed, shown, warn
 from ...datasets.encoded import Encoded
 from ...datasets.labels import BLANK
 from .findings import LEAST_ROWS, Comparison, Finding
-from .profile import Profile
+from .profile import Profile, extremes, spread_rows
 from .tally import Tally
 
-_SAMPLED_WHILE_PREDICTING = 512
+_SAMPLED_ROWS, _ROWS_PER_SAMPLED = 256, 256
 _MOST_WARNED_OF = 10  # columns
 
 
@@ -40,10 +40,10 @@ class DriftCheck(Summarised):
 
     @classmethod
     def _of(cls, profile: Profile, tally: Tally) -> Self:
-        schema, outside = profile.schema, np.zeros_like(tally.blanks)
+        schema, outside = profile.schema, np.zeros_like(tally.known)
         outside[schema.numeric] = tally.outside.sum(axis=0)
         unseen = [tally.unseen.cells.get(x, 0) if tally.unseen else 0 for x in schema.names.labels]
-        counts = {"out_of_range": outside, "blank": tally.blanks, "unseen": unseen}
+        counts = {"out_of_range": outside, "blank": tally.blanks(profile), "unseen": unseen}
         return cls(
             tally.rows,
             pd.DataFrame(Comparison(profile, tally).findings(), columns=list(Finding._fields)),
@@ -79,14 +79,31 @@ def drift_warning(profile: Profile, tally: Tally, most: int | None = None) -> Dr
 
 
 def warn_of_drift(profile: Profile, table: Encoded) -> None:
-    """Shifts are judged on a sample, so that a long table costs little more than one pass."""
+    if _may_have_moved(profile, table):
+        tally = Tally.of(profile, table)
+        if notice := drift_warning(profile, tally, _MOST_WARNED_OF):
+            warn(notice)
+
+
+def _may_have_moved(profile: Profile, table: Encoded) -> bool:
+    """Every cell is tested against the fences and for a first blank. A sample shows the rest."""
     if len(table) < LEAST_ROWS:
-        numbers, (least, greatest) = table.numbers.T, profile.range
-        if ((numbers >= least) & (numbers <= greatest)).all() and BLANK not in table.codes:
-            return
-    tally = Tally.of(profile, table, _SAMPLED_WHILE_PREDICTING)
-    if notice := drift_warning(profile, tally, _MOST_WARNED_OF):
-        warn(notice)
+        cells, (least, greatest) = table.numbers.T, profile.range
+        return not ((cells >= least) & (cells <= greatest)).all() or BLANK in table.codes
+    if len(table) <= 2 * _SAMPLED_ROWS:
+        return True
+    (least, greatest), blanks = extremes(table.numbers)
+    numeric, was_full = profile.schema.numeric, profile.known == profile.rows
+    if (
+        (least < profile.fences[0]).any()
+        or (greatest > profile.fences[1]).any()
+        or blanks[was_full[numeric]].any()
+        or BLANK in table.codes.min(axis=1)[was_full[~numeric]]
+    ):
+        return True
+    rows = spread_rows(len(table), max(_SAMPLED_ROWS, len(table) // _ROWS_PER_SAMPLED))
+    sample = Encoded(table.schema, table.numbers[:, rows], table.codes[:, rows])
+    return bool(Comparison(profile, Tally.of(profile, sample)).findings())
 
 
 def _heading(columns: int, rows: int) -> str:

@@ -225,7 +225,9 @@ def test_a_profile_does_not_grow_with_the_rows():
 def test_drawn_rows_are_spread_as_training_was(model):
     drawn = model._profile.draw(1000, np.random.default_rng(0))
     tally = Tally.of(model._profile, drawn)
-    assert tally.blanks / 1000 == pytest.approx(model._profile.blank_shares, abs=0.002)
+    assert tally.blanks(model._profile) / 1000 == pytest.approx(
+        model._profile.blank_shares, abs=0.002
+    )
     assert not tally.outside.any()
     assert np.nanmedian(drawn.numbers[1]) == pytest.approx(houses()[0].area.median(), rel=0.01)
 
