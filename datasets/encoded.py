@@ -233,7 +233,7 @@ def _numbers(column: pd.Series, schema: Schema, position: int, known: Convention
             f"Column {shown(column.name)} held {unit} in training, but is now of type "
             f"{column.dtype}. Convert it."
         )
-    if unit == "dates" == unit_of(column):
+    if unit == "dates" and column.notna().any():
         column = _on_training_clock(column, schema, position)
     return as_numbers(column)
 

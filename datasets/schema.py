@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ._base.errors import InputError, shown
 from .conventions import DEFAULT_CONVENTIONS, Conventions, States
 from .labels import Codebook, column_names, sorted_labels
+from .time_zones import zone_named
 
 NUMERIC = -1
 
@@ -169,10 +170,10 @@ class Schema:
         if self.units[position] == "numbers":
             return f"{number:.15g}"
         ticks = round(number * 1e6)
-        is_date = self.units[position] == "dates"
-        return str(
-            pd.Timestamp(ticks, unit="us") if is_date else pd.Timedelta(np.timedelta64(ticks, "us"))
-        )
+        if self.units[position] == "durations":
+            return str(pd.Timedelta(np.timedelta64(ticks, "us")))
+        zone = self.conventions.zone(self.names.labels[position])
+        return str(pd.Timestamp(ticks, unit="us", tz=zone_named(zone) if zone else None))
 
 
 def _union(books: Iterable[Codebook | None]) -> Codebook:

@@ -26,7 +26,7 @@ _LEAST_LEEWAY, _MOST_LEEWAY_TOWARDS_ZERO = 2, 6
 _ROWS_TO_SHOW_A_TAIL, _ROWS_TO_SHOW_A_SIGN = 800, 50
 _YEAR, _YEARS_BEFORE_AND_AFTER = 365.25 * 86_400, np.array([[10], [50]])
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
-_BLOCK_CELLS, _TRANSPOSED_ROWS = 1 << 17, 5000
+_BLOCK_CELLS, _TRANSPOSED_ROWS, _FOLDED_ROWS = 1 << 17, 5000, 256
 
 
 class Quantiles(NamedTuple):
@@ -272,6 +272,12 @@ def blocks(numbers: Floats) -> Iterator[tuple[slice, Floats]]:
 def extremes(numbers: Floats) -> tuple[Floats, Ints]:
     """The least and the greatest of each numeric column, and its count of blanks."""
     ends, blanks = np.full((2, len(numbers)), np.nan), np.zeros(len(numbers), np.int64)
+    if not numbers.flags.c_contiguous and numbers.shape[1] > 8 * _FOLDED_ROWS:
+        # An array lies by rows. Taking many as one is several times as quick as transposing it.
+        rows, rest = np.split(numbers.T, [numbers.shape[1] // _FOLDED_ROWS * _FOLDED_ROWS])
+        folded = rows.reshape(-1, _FOLDED_ROWS * len(numbers))
+        fewer = np.reshape([folded.min(axis=0), folded.max(axis=0)], (-1, len(numbers)))
+        numbers = numbers if np.isnan(fewer).any() else np.vstack([fewer, rest]).T
     for slots, block in blocks(numbers):
         block = np.ascontiguousarray(block)  # NumPy is slow along a short last axis.
         least, greatest = block.min(axis=1), block.max(axis=1)

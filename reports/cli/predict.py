@@ -18,6 +18,7 @@ from .output import check_output, note
 from .reasons import Reasons, reasons_notice, with_reasons
 
 _USUAL_LEVEL = 0.9
+_WIDTH_OF_REASONS = 512  # They are as slow as so many answers, and progress shows between blocks.
 
 
 @with_table_options
@@ -51,7 +52,7 @@ def predict(
     level, states = _interval_level(learner, level, model), learner.all_states
     target = "target" if learner._target is None else learner._target
     answer = partial(_predictions, learner, target, level, reasons)
-    width = len(getattr(learner, "classes_", "1")) + len(states) * bool(reasons)
+    width = max(len(getattr(learner, "classes_", "1")), _WIDTH_OF_REASONS * bool(reasons))
     given = Layout(**reading.arguments).conventions
     card = Scorecard(learner, states.conventions.updated(given), level)
     with cluster(scheduler) as client:

@@ -133,6 +133,9 @@ def test_zoned_dates_keep_their_own_clock_in_any_other_zone(tmp_path):
     for when in X.when, X.when.dt.tz_convert("Asia/Tokyo"), X.when.dt.tz_localize(None):
         assert model.score(X.assign(when=when), y) == 1
         assert model.score(X.assign(when=when.astype(str)), y) == 1
+    blank = model.predict_proba(X[:2].assign(when=X.when[:2].mask([True, True])))
+    assert (blank == model.predict_proba(X[:2].assign(when=None))).all()
+    assert model.schema_.quantity(1, 0) == "1969-12-31 19:00:00-05:00"
 
 
 @pytest.mark.parametrize("zone", ["Australia/Sydney", "Europe/Berlin", "Asia/Kolkata"])
