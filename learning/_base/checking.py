@@ -9,7 +9,10 @@ is_checking = ContextVar("is_checking", default=True)
 
 @contextmanager
 def unchecked() -> Iterator[None]:
-    """For rows that are not the user's new ones, such as a fold or a shuffled copy."""
+    """For rows that are not the user's new ones, such as a fold or a shuffled copy.
+
+    A model that is fitted in here keeps no profile, so it must not be handed to the user.
+    """
     token = is_checking.set(False)
     try:
         yield

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...datasets._base.errors import InputError
-from .._base.checking import unchecked
 from ..catalogue import Entry
 from .baselines import baseline, baseline_name
 from .candidates import make_learner, size_of
@@ -49,7 +48,7 @@ class Contest:
         wraps_all: bool,
     ) -> Outcome:
         """`later` has folds in time order, and `wraps_all` takes in the user's own estimators."""
-        with one_blas_thread(), unchecked():
+        with one_blas_thread():
             candidates = self._candidates(entries, wraps_all)
             # Fitting first keeps the loading of compiled code out of the folds' times.
             fitted = self._runner.fit_to_all(candidates, self.skipped)

@@ -139,10 +139,13 @@ def _fit_at_once(learner: Any, task: Any, with_texts: bool, spread: Any) -> int:
 
 def _training_counts(learner: Any, task: Any, with_texts: bool) -> Any:
     """Of two classes, the confusion matrix on some training rows. Otherwise None."""
+    from ...learning._base.checking import unchecked
+
     if task.regression or len(learner.classes_) != 2:
         return None
     rows = slice(None, None, -(-len(task.y) // _MOST_TRIED))
-    predicted = learner.predict(task.inputs(with_texts).iloc[rows])
+    with unchecked():
+        predicted = learner.predict(task.inputs(with_texts).iloc[rows])
     return pd.crosstab(task.y.to_numpy()[rows], predicted)
 
 

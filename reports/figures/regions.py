@@ -12,6 +12,7 @@ from ...datasets._base.errors import InputError, TooLarge, counted, listed, show
 from ...datasets.frames import as_pandas, converted
 from ...datasets.kinds import as_numbers, is_numeric, unit_of
 from ...datasets.labels import Codebook, column_named, one_or_many
+from ...learning._base.checking import unchecked
 from ...learning._base.inputs import as_target
 from ...learning.calibration.wrapper import unwrapped
 from ...reasoning._jit.compiler import Floats
@@ -61,7 +62,8 @@ def regions(model: Any, X: Any, y: Any = None, *, columns: Any = None) -> Drawin
         }
     )
     is_array = isinstance(X, np.ndarray) and X.ndim == 2
-    predicted = np.asarray(model.predict(grid.to_numpy() if is_array else grid)).ravel()
+    with unchecked():
+        predicted = np.asarray(model.predict(grid.to_numpy() if is_array else grid)).ravel()
     rows = np.sort(random.permutation(len(frame))[:_MOST_POINTS])
     notes = [f"{_MOST_POINTS:,} of {len(frame):,} rows"] if len(rows) < len(frame) else []
     if others := frame.shape[1] - 2:

@@ -217,6 +217,17 @@ def test_folds_are_neither_profiled_nor_checked(monkeypatch):
         assert cross_validate(model, X, y, cv=2).summary["accuracy"].item() > 0.8
 
 
+def test_the_models_of_an_evaluation_check_their_rows():
+    X, y = houses(100)
+    frame = X[["built", "rooms"]].assign(y=y)
+    result = learning.evaluate(frame, "y", models=["naive-bayes", "id3"], cv=2, tune=False)
+    for model in result.models.values():
+        assert model.check(X.assign(built=0)).moved == ["built"]
+    with pytest.warns(Drift) as given:
+        result.predict(X.assign(built=0))
+    assert len(given) == 1
+
+
 def test_a_profile_does_not_grow_with_the_rows():
     small, large = (NaiveBayesClassifier().fit(*houses(rows)) for rows in (500, 20_000))
     assert len(pickle.dumps(large._profile)) < 1.1 * len(pickle.dumps(small._profile))
