@@ -1,39 +1,31 @@
-"""One sequence of boosted trees: its working arrays, its rounds, and its held-out loss."""
+"""One sequence of boosted trees, with its working arrays."""
 
-from collections.abc import Callable
+import math
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ...reasoning._jit.compiler import Flags, Floats
+from ...reasoning._jit.compiler import Flags, Ints
 from .crew import Crew
-from .kernels.growth import RESUME, START, boost
+from .kernels.rounds import RESUME, START, boost
 from .kernels.structures import (
     CURSOR,
     GRADIENTS,
     LEAF,
-    LOGISTIC,
     NODE,
-    SQUARED_ERROR,
+    SETTINGS,
     Examples,
     Features,
     Search,
     Trees,
 )
+from .problem import Problem
+from .settings import Settings
 
 _SHARD_ROWS = 16_384  # at least
 _MOST_SHARDS = 16
 _CELLS_WORTH_SHARING = 400_000
-
-
-class Problem(NamedTuple):
-    """What is to be learned. A quantity is standardised, and the weights' mean is 1."""
-
-    loss: int
-    target: Floats
-    weights: Floats
-    baseline: Floats  # by output
 
 
 class Booster:
@@ -44,83 +36,114 @@ class Booster:
         features: Features,
         problem: Problem,
         is_held_out: Flags,
-        settings: Any,
-        width: int,
-        threads: int,
+        settings: Settings,
+        is_symmetric: bool,
+        key: int,
     ) -> None:
-        """`settings` is one record of SETTINGS, and `width` the number of a tree's outputs."""
         rows, outputs = len(is_held_out), len(problem.baseline)
-        self._features, self._problem, self._settings = features, problem, settings
-        self._held_out, self._width = np.flatnonzero(is_held_out), width
-        self._trees_a_round, leaves = outputs // width, int(settings["max_leaves"][0])
-        self._most_nodes, shards = 2 * leaves - 1, shard_count(rows)
-        self._examples = Examples(
-            problem.target,
-            problem.weights,
-            is_held_out,
-            scores=np.repeat(problem.baseline[:, None], rows, axis=1),
-            gradients=np.empty((outputs, 2, rows), np.float32),
-            packed=np.empty((width, rows), np.int64),
-            order=np.empty(rows, np.uint32),
-            spare=np.empty(rows, np.uint32),
-            shards=np.arange(shards + 1) * rows // shards,
-            spans=np.zeros((shards, self._most_nodes, 2, 2), np.int64),
-            sums=np.zeros((shards, outputs, 3)),
-            leaf_weights=np.zeros((shards, self._most_nodes)),
+        width = outputs if settings.shared_trees else 1
+        leaves, depth = settings.tree_limits(is_symmetric, rows)
+        self._features, self._problem = features, problem
+        self._held_out = np.flatnonzero(is_held_out)
+        self._settings = _record(
+            SETTINGS,
+            loss=problem.loss,
+            is_weighted=problem.is_weighted,
+            key=key,
+            width=width,
+            is_symmetric=is_symmetric,
+            max_leaves=leaves,
+            max_depth=depth,
+            min_samples_leaf=min(settings.min_samples_leaf, rows),
+            max_features=math.ceil(settings.max_features * len(features.cells)),
+            max_thresholds=min(settings.max_thresholds, 256),
+            learning_rate=settings.learning_rate,
+            l2=settings.l2_regularization,
+            path_smooth=settings.path_smooth,
+            subsample=settings.subsample,
         )
-        self._search = Search(
-            histograms=np.empty((leaves + threads - 1, width, features.starts[-1]), np.int64),
-            candidates=np.zeros((width, 256), np.int64),
-            gains=np.zeros(256, np.float32),
-            features=np.arange(len(features.cells)),
-            bins=np.zeros(256, np.int64),
-            keys=np.zeros(256),
-        )
-        self._cursor = np.zeros(1, CURSOR)
-        self._cursor["task"], self._cursor["counted"] = GRADIENTS, LEAF
-        self.grown: list[Trees] = []  # by call to `run`, with `goes_right` as bits
+        self._cursor = _record(CURSOR, task=GRADIENTS, counted=LEAF)
+        self._examples = _examples(problem, is_held_out, width, 2 * leaves)
+        self._search = _search(features, width, leaves, leaves + shard_count(rows) - 1)
+        self.trees_a_round = outputs // width
 
-    def run(self, rounds: int, crew: Crew) -> None:
-        capacity = rounds * self._trees_a_round * self._most_nodes
+    def run(self, rounds: int, crew: Crew) -> Trees:
+        """Grows the trees of some more rounds. Their `goes_right` comes as bits."""
+        (most_nodes, width), count = self._search.sums.shape, rounds * self.trees_a_round
+        size = count * most_nodes
         trees = Trees(
-            np.zeros(capacity, NODE),
-            np.empty((capacity, self._width)),
-            np.empty((capacity, 256), np.uint8),
+            np.zeros(size, NODE), np.empty((size, width)), np.empty((size, 256), np.uint8)
         )
-        self._cursor["root"] = 0
-        last_tree = int(self._cursor["tree"][0]) + rounds * self._trees_a_round
-        cells_a_row = len(self._features.cells) * self._width + 10
+        self._cursor["root"], last_tree = 0, int(self._cursor["tree"][0]) + count
+        cells_a_row = len(self._features.cells) * width + 10
         least_shared = _CELLS_WORTH_SHARING // cells_a_row if crew.size > 1 else 2**62
         arrays = self._features, self._examples, trees, self._search, self._settings, self._cursor
-        call: Callable[[int], bool] = partial(_call, (*arrays, last_tree, least_shared), crew.size)
+        call = partial(boost, *arrays, last_tree, least_shared, crew.size)
         is_stopped = call(START)
         while is_stopped:
             crew.run(call)
             is_stopped = call(RESUME)
         used = self._cursor["root"][0]
         bits = np.packbits(trees.goes_right[:used], axis=1, bitorder="little")
-        self.grown.append(Trees(trees.nodes[:used].copy(), trees.values[:used].copy(), bits))
+        return Trees(trees.nodes[:used].copy(), trees.values[:used].copy(), bits)
 
     def held_out_loss(self) -> float:
-        """The weighted sum of the squared errors or log losses."""
-        rows, problem = self._held_out, self._problem
-        scores, target = self._examples.scores.take(rows, axis=1), problem.target[rows]
-        if problem.loss == SQUARED_ERROR:
-            losses = (scores[0] - target) ** 2
-        elif problem.loss == LOGISTIC:
-            against = scores[0] * (1 - 2 * target)
-            losses = np.maximum(against, 0) + np.log1p(np.exp(-abs(against)))
-        else:
-            scores -= scores.max(axis=0)
-            actual = scores[target.astype(int), np.arange(len(rows))]
-            losses = np.log(np.exp(scores).sum(axis=0)) - actual
-        return float((losses * problem.weights[rows]).sum())
-
-
-def _call(arguments: tuple[Any, ...], threads: int, thread: int) -> bool:
-    return boost(*arguments, thread, threads)
+        return self._problem.total_loss(self._examples.scores, self._held_out)
 
 
 def shard_count(rows: int) -> int:
     """A power of two that depends on nothing but the rows, so that threads change no sum."""
     return min(_MOST_SHARDS, 1 << max((rows // _SHARD_ROWS).bit_length() - 1, 0))
+
+
+def working_bytes(rows: int, sizes: Ints, outputs: int, settings: Settings) -> float:
+    """Of one booster, on features with these numbers of bins."""
+    width = outputs if settings.shared_trees else 1
+    leaves = max(settings.tree_limits(x, rows)[0] for x in settings.symmetries)
+    histograms = 8.0 * (leaves + shard_count(rows)) * width * (sizes.sum() + 256)
+    return float(histograms + 1000 * leaves * outputs + rows * (16 * outputs + 8 * width + 8))
+
+
+def round_seconds(rows: int, sizes: Ints, outputs: int, settings: Settings) -> float:
+    """Of one booster, roughly."""
+    leaves = settings.tree_limits(False, rows)[0]
+    return float(1e-9 * outputs * (rows * (len(sizes) + 12) + leaves * (sizes + 100).sum()))
+
+
+def _record(layout: np.dtype[Any], **fields: float) -> Any:
+    record = np.zeros(1, layout)
+    for name, value in fields.items():
+        record[name] = value
+    return record
+
+
+def _examples(problem: Problem, is_held_out: Flags, width: int, nodes: int) -> Examples:
+    rows, outputs = len(is_held_out), len(problem.baseline)
+    shards = shard_count(rows)
+    return Examples(
+        problem.target,
+        problem.weights,
+        is_held_out,
+        scores=np.repeat(problem.baseline[:, None], rows, axis=1),
+        gradients=np.empty((outputs, rows), np.float32),
+        hessians=np.empty((outputs, rows), np.float32),
+        packed=np.empty((width, rows), np.int64),
+        order=np.empty(rows, np.uint32),
+        spare=np.empty(rows, np.uint32),
+        shards=np.arange(shards + 1) * rows // shards,
+        spans=np.zeros((shards, nodes, 2, 2), np.int64),
+        sums=np.zeros((shards, outputs, 3)),
+        leaf_weights=np.zeros((shards, nodes)),
+    )
+
+
+def _search(features: Features, width: int, leaves: int, slots: int) -> Search:
+    return Search(
+        histograms=np.empty((slots * width, features.starts[-1]), np.int64),
+        sums=np.zeros((2 * leaves, width), np.int64),
+        candidates=np.empty((leaves * width, 256), np.int64),
+        gains=np.zeros(256, np.float32),
+        features=np.arange(len(features.cells)),
+        bins=np.zeros(256, np.int64),
+        keys=np.zeros((3, 256)),
+    )

@@ -26,6 +26,7 @@ from .fitting import fit_boosting
 from .settings import chosen_settings
 
 Auto: TypeAlias = Literal["auto"]
+GrowPolicy: TypeAlias = Literal["auto", "best_first", "symmetric", "both"]
 _NOT_SETTINGS = "class_weight", "random_state", "categorical"
 
 
@@ -114,14 +115,19 @@ class GradientBoostingClassifier(GradientBoosting, ProbabilityClassifier):
         The most rounds.
     learning_rate : float or "auto", default="auto"
         Multiplies each tree's values.
+    grow_policy : {"auto", "best_first", "symmetric", "both"}, default="auto"
+        Whether a tree grows at its best leaf, as in LightGBM, or has one test for each level, as in
+        CatBoost. "both" is the mean of two such models.
     max_leaf_nodes : int, None or "auto", default="auto"
-        A tree grows at its best leaf until it has this many. None is no limit.
+        None is no limit. With "both", the best-first trees get half as many.
     max_depth : int, optional
         The most tests on the way to a leaf.
     min_samples_leaf : int or "auto", default="auto"
         The fewest rows in a leaf. A row counts by its share of its node's hessian, as in LightGBM.
     l2_regularization : float or "auto", default="auto"
         Is added to a leaf's hessian, which shrinks its value.
+    path_smooth : float or "auto", default="auto"
+        A node's value is shrunk towards its parent's, which counts as this many rows.
     max_features : float or "auto", default="auto"
         The share of the columns that each split is chosen from.
     subsample : float or "auto", default="auto"
@@ -133,15 +139,13 @@ class GradientBoostingClassifier(GradientBoosting, ProbabilityClassifier):
     shared_trees : bool or "auto", default="auto"
         For more than two classes: whether a round grows one tree with a value for each class in
         its leaves, or else a tree for each class.
-    n_members : int or "auto", default="auto"
-        The model is the mean of this many sequences of trees. Each holds out different rows, so
-        early stopping wastes none.
     early_stopping : bool or "auto", default="auto"
-        Whether held-out rows decide the number of rounds. "auto" means that they do.
+        Whether trial runs on held-out rows choose the number of rounds, as they do by default. The
+        model is then fitted to every row.
     validation_fraction : float or "auto", default="auto"
-        The share of the rows that each member holds out.
+        The share of the rows that a trial run holds out.
     n_iter_no_change : int or "auto", default="auto"
-        Boosting stops once this many rounds have not lowered the held-out loss.
+        The trial runs stop once this many of their rounds have not lowered the held-out loss.
     class_weight : "balanced" or dict, optional
         A weight for each class, by label, which multiplies its rows' weights. "balanced" gives each
         class the same total.
@@ -155,12 +159,12 @@ class GradientBoostingClassifier(GradientBoosting, ProbabilityClassifier):
     classes_ : ndarray of shape (n_classes,)
         The class labels, sorted.
     n_iter_ : int
-        The number of rounds that were kept.
+        The number of rounds.
     settings_ : dict
         The settings as they were chosen, with `n_iter_` rounds and no early stopping. A learner
-        with these fits every row, and holds none out.
+        with these gives the same model without the trial runs.
     validation_loss_ : Series
-        The held-out log loss, by the rounds at which it was measured.
+        The trial runs' held-out log loss, by round.
     feature_importances_ : ndarray of shape (n_columns,)
         Each column's share of the splits' gains.
     n_features_in_ : int
@@ -188,16 +192,17 @@ class GradientBoostingClassifier(GradientBoosting, ProbabilityClassifier):
         *,
         max_iter: int | Auto = "auto",
         learning_rate: float | Auto = "auto",
+        grow_policy: GrowPolicy = "auto",
         max_leaf_nodes: int | Auto | None = "auto",
         max_depth: int | None = None,
         min_samples_leaf: int | Auto = "auto",
         l2_regularization: float | Auto = "auto",
+        path_smooth: float | Auto = "auto",
         max_features: float | Auto = "auto",
         subsample: float | Auto = "auto",
         max_thresholds: int | Auto = "auto",
         max_bins: int | Auto = "auto",
         shared_trees: bool | Auto = "auto",
-        n_members: int | Auto = "auto",
         early_stopping: bool | Auto = "auto",
         validation_fraction: float | Auto = "auto",
         n_iter_no_change: int | Auto = "auto",
@@ -207,16 +212,17 @@ class GradientBoostingClassifier(GradientBoosting, ProbabilityClassifier):
     ) -> None:
         self.max_iter = max_iter
         self.learning_rate = learning_rate
+        self.grow_policy = grow_policy
         self.max_leaf_nodes = max_leaf_nodes
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.l2_regularization = l2_regularization
+        self.path_smooth = path_smooth
         self.max_features = max_features
         self.subsample = subsample
         self.max_thresholds = max_thresholds
         self.max_bins = max_bins
         self.shared_trees = shared_trees
-        self.n_members = n_members
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
@@ -280,14 +286,19 @@ class GradientBoostingRegressor(GradientBoosting, TableRegressor):
         The most rounds.
     learning_rate : float or "auto", default="auto"
         Multiplies each tree's values.
+    grow_policy : {"auto", "best_first", "symmetric", "both"}, default="auto"
+        Whether a tree grows at its best leaf, as in LightGBM, or has one test for each level, as in
+        CatBoost. "both" is the mean of two such models.
     max_leaf_nodes : int, None or "auto", default="auto"
-        A tree grows at its best leaf until it has this many. None is no limit.
+        None is no limit. With "both", the best-first trees get half as many.
     max_depth : int, optional
         The most tests on the way to a leaf.
     min_samples_leaf : int or "auto", default="auto"
         The fewest rows in a leaf. A row counts by its share of its node's hessian, as in LightGBM.
     l2_regularization : float or "auto", default="auto"
         Is added to a leaf's hessian, which shrinks its value.
+    path_smooth : float or "auto", default="auto"
+        A node's value is shrunk towards its parent's, which counts as this many rows.
     max_features : float or "auto", default="auto"
         The share of the columns that each split is chosen from.
     subsample : float or "auto", default="auto"
@@ -296,15 +307,13 @@ class GradientBoostingRegressor(GradientBoosting, TableRegressor):
         The most thresholds of a column that a split tries, evenly spaced from a random start.
     max_bins : int or "auto", default="auto"
         For each column's values; at most 255.
-    n_members : int or "auto", default="auto"
-        The model is the mean of this many sequences of trees. Each holds out different rows, so
-        early stopping wastes none.
     early_stopping : bool or "auto", default="auto"
-        Whether held-out rows decide the number of rounds. "auto" means that they do.
+        Whether trial runs on held-out rows choose the number of rounds, as they do by default. The
+        model is then fitted to every row.
     validation_fraction : float or "auto", default="auto"
-        The share of the rows that each member holds out.
+        The share of the rows that a trial run holds out.
     n_iter_no_change : int or "auto", default="auto"
-        Boosting stops once this many rounds have not lowered the held-out loss.
+        The trial runs stop once this many of their rounds have not lowered the held-out loss.
     random_state : int, Generator or None, default=0
         For the rows, columns and thresholds that are drawn.
     categorical : list of column names, optional
@@ -313,12 +322,12 @@ class GradientBoostingRegressor(GradientBoosting, TableRegressor):
     Attributes
     ----------
     n_iter_ : int
-        The number of rounds that were kept.
+        The number of rounds.
     settings_ : dict
         The settings as they were chosen, with `n_iter_` rounds and no early stopping. A learner
-        with these fits every row, and holds none out.
+        with these gives the same model without the trial runs.
     validation_loss_ : Series
-        The held-out mean squared error, by the rounds at which it was measured.
+        The trial runs' held-out mean squared error, by round.
     feature_importances_ : ndarray of shape (n_columns,)
         Each column's share of the splits' gains.
     n_features_in_ : int
@@ -345,15 +354,16 @@ class GradientBoostingRegressor(GradientBoosting, TableRegressor):
         *,
         max_iter: int | Auto = "auto",
         learning_rate: float | Auto = "auto",
+        grow_policy: GrowPolicy = "auto",
         max_leaf_nodes: int | Auto | None = "auto",
         max_depth: int | None = None,
         min_samples_leaf: int | Auto = "auto",
         l2_regularization: float | Auto = "auto",
+        path_smooth: float | Auto = "auto",
         max_features: float | Auto = "auto",
         subsample: float | Auto = "auto",
         max_thresholds: int | Auto = "auto",
         max_bins: int | Auto = "auto",
-        n_members: int | Auto = "auto",
         early_stopping: bool | Auto = "auto",
         validation_fraction: float | Auto = "auto",
         n_iter_no_change: int | Auto = "auto",
@@ -362,15 +372,16 @@ class GradientBoostingRegressor(GradientBoosting, TableRegressor):
     ) -> None:
         self.max_iter = max_iter
         self.learning_rate = learning_rate
+        self.grow_policy = grow_policy
         self.max_leaf_nodes = max_leaf_nodes
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.l2_regularization = l2_regularization
+        self.path_smooth = path_smooth
         self.max_features = max_features
         self.subsample = subsample
         self.max_thresholds = max_thresholds
         self.max_bins = max_bins
-        self.n_members = n_members
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change

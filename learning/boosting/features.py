@@ -15,8 +15,7 @@ from .._base.targets import Target
 from ..binning.bins import MAX_BINS, Binned, Bytes, bin_numbers, quantile_edges
 from .kernels.structures import WORD, Features
 
-MANY_CATEGORIES = 32
-KEEP = True
+_MANY_CATEGORIES = 32
 _STATISTIC_BINS = 32
 _MOST_STATISTICS = 8  # of one column: one for each of the commonest classes
 _PRIOR_ROWS = 2.0
@@ -41,7 +40,7 @@ class FeatureSet:
         # By feature that comes from categories: each code's bin, and last the blanks'.
         self.category_bins = dict(self._binned.category_bins)
         for column in self._binned.category_bins:
-            if sizes[column] <= min(MANY_CATEGORIES, max_bins):
+            if sizes[column] <= min(_MANY_CATEGORIES, max_bins):
                 continue
             card = int(schema.cards[column])
             codes = table.codes[schema.slots[column]] % np.int32(card + 1)
@@ -53,20 +52,19 @@ class FeatureSet:
                 self.category_bins[len(columns)] = bin_numbers(means, edges)
                 columns.append(column)
                 sizes.append(len(edges))
-            if not KEEP:
-                self._binned.cells[column] = 0
         self.columns, self.sizes = np.array(columns), np.array(sizes)  # by feature
         self.has_blanks = self._binned.cells.min(axis=1) == 0  # by column
         self.edges = np.zeros((len(columns), MAX_BINS + 1))  # by feature and bin
         for column, edges in self._binned.edges.items():
             self.edges[column, : len(edges)] = edges
+        self.bytes_each = 2 * len(columns) * len(table) if self._statistics else 0  # for a booster
         self._shared = None if self._statistics else self._with_cells(self._binned.cells)
 
-    def features(self, is_held_out: Flags, random: np.random.Generator) -> Features:
+    def features(self, is_held_out: Flags, key: int) -> Features:
         """A row's statistics are of the rows before it in a random order, but none held out."""
         if self._shared is not None:
             return self._shared
-        shuffled = random.permutation(len(is_held_out))
+        shuffled = np.random.default_rng(key).permutation(len(is_held_out))
         shuffled = shuffled[np.argsort(is_held_out[shuffled], kind="stable")]
         weights = np.where(is_held_out, 0, self._weights)
         added = [_ordered_bins(statistic, shuffled, weights) for statistic in self._statistics]
@@ -79,7 +77,7 @@ class FeatureSet:
             for feature in range(count):
                 block = slice(first, first + 16384)
                 words[feature // WORD, block, feature % WORD] = cells[feature, block]
-        starts = np.cumsum([0, *self.sizes, *[1] * (-count % WORD)]).astype(np.uint64)
+        starts = np.cumsum([0, *self.sizes, *[1] * (-count % WORD)])
         is_category = np.isin(np.arange(count), list(self._binned.category_bins))
         return Features(cells, words.view(np.uint64)[:, :, 0], starts, is_category)
 

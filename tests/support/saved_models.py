@@ -134,7 +134,7 @@ CASES = {
     ),
     "calibrated-text": Case(pl.CalibratedClassifier(pl.TextNaiveBayesClassifier(), cv=2), "texts"),
     "conformal": Case(pl.ConformalRegressor(pl.TreeRegressor(), cv=2), "few", how="weighted"),
-    "boosting": Case(pl.GradientBoostingClassifier(max_iter=2, n_members=2), how="weighted"),
+    "boosting": Case(pl.GradientBoostingClassifier(max_iter=2), how="weighted"),
     "boosting-plain": Case(
         pl.GradientBoostingClassifier(max_iter=2, min_samples_leaf=3, early_stopping=False), "array"
     ),

@@ -1,4 +1,4 @@
-"""The passes over a shard of the rows: gradients, histograms, partitions and leaves' values."""
+"""The passes over the rows: gradients, histograms, partitions and the leaves' values."""
 
 from typing import Any
 
@@ -18,137 +18,155 @@ from ....reasoning._jit.random import splitmix64
 from .structures import (
     ABSOLUTE,
     HESSIAN,
+    LEAF,
+    LEFT_OUT,
     LOGISTIC,
+    SAMPLED,
     SQUARED,
     SQUARED_ERROR,
     WORD,
+    Examples,
     Features,
     Rows,
 )
 
 
 @kernel_part
-def differentiate(loss: int, target: Floats, scores: Floats, first: int, gradients: Any) -> None:
-    """The loss's first and second derivatives, for the rows from `first` that `target` is of."""
-    low, count, outputs = uint64(first), uint64(len(target)), len(scores)
-    if loss == SQUARED_ERROR:
-        for i in range(count):
-            gradients[0, 0, low + i], gradients[0, 1, low + i] = scores[0, low + i] - target[i], 1
-    elif loss == LOGISTIC:
-        for i in range(count):
-            tail = decay(abs(scores[0, low + i]))
-            likelier = 1 / (1 + tail)
-            probability = likelier if scores[0, low + i] >= 0 else tail * likelier
-            gradients[0, 0, low + i] = probability - target[i]
-            gradients[0, 1, low + i] = tail * likelier * likelier
-    else:
-        _differentiate_softmax(target, scores, low, gradients, outputs)
-
-
-@inlined_part
-def _differentiate_softmax(
-    target: Floats, scores: Floats, low: Any, gradients: Any, outputs: int
+def differentiate(
+    loss: int, target: Floats, scores: Floats, first: int, last: int, gradients: Any, hessians: Any
 ) -> None:
-    """The last output's hessians serve as scratch, for the largest score and then for the sum."""
-    count, scratch = uint64(len(target)), gradients[outputs - 1, 1][low:]
-    for k in range(outputs):
-        for i in range(count):
-            scratch[i] = max(scratch[i], scores[k, low + i]) if k else scores[k, low + i]
-    for k in range(outputs):
-        for i in range(count):
-            gradients[k, 0, low + i] = decay(abs(scratch[i] - scores[k, low + i]))
-    for k in range(outputs):
-        for i in range(count):
-            scratch[i] = gradients[k, 0, low + i] + (scratch[i] if k else np.float32(0))
-    for k in range(outputs):
-        for i in range(count):
-            probability = gradients[k, 0, low + i] / scratch[i]
-            gradients[k, 0, low + i] = probability - np.float32(target[i] == k)
-            gradients[k, 1, low + i] = probability * (1 - probability) * (outputs / (outputs - 1))
+    """The loss's first and second derivatives at some rows' scores."""
+    rows, outputs = range(uint64(first), uint64(last)), len(scores)
+    if loss == SQUARED_ERROR:
+        for row in rows:
+            gradients[0, row], hessians[0, row] = scores[0, row] - target[row], 1
+    elif loss == LOGISTIC:
+        for row in rows:
+            tail = decay(abs(scores[0, row]))
+            likelier = 1 / (1 + tail)
+            gradients[0, row] = (likelier if scores[0, row] >= 0 else tail * likelier) - target[row]
+            hessians[0, row] = tail * likelier * likelier
+    else:
+        largest, total = hessians[0], hessians[outputs - 1]  # They are free until the last loop.
+        for row in rows:
+            largest[row], total[row] = -np.inf, 0
+        for k in range(outputs):
+            for row in rows:
+                largest[row] = max(largest[row], np.float32(scores[k, row]))
+        for k in range(outputs):
+            for row in rows:
+                gradients[k, row] = decay(abs(largest[row] - scores[k, row]))
+                total[row] += gradients[k, row]
+        for k in range(outputs):
+            for row in rows:
+                probability = gradients[k, row] / total[row]
+                gradients[k, row] = probability - np.float32(target[row] == k)
+                hessians[k, row] = probability * (1 - probability) * (outputs / (outputs - 1))
 
 
 @summing_part
-def weigh(gradients: Any, hessians: Any, weights: Floats, sums: Floats) -> None:
-    """Multiplies the derivatives by the rows' weights, and adds them up."""
-    absolute = hessian = squared = 0.0
-    for i in range(len(weights)):
-        g, h = gradients[i] * weights[i], hessians[i] * weights[i]
-        gradients[i], hessians[i] = g, h
-        absolute, hessian, squared = absolute + abs(g), hessian + h, squared + g * g
-    sums[ABSOLUTE], sums[HESSIAN], sums[SQUARED] = absolute, hessian, squared
+def weigh(
+    gradients: Any, hessians: Any, weights: Floats, first: int, last: int, sums: Floats
+) -> None:
+    """Multiplies some rows' derivatives by their weights, and adds them up."""
+    for k in range(len(gradients)):
+        absolute = hessian = squared = 0.0
+        for row in range(uint64(first), uint64(last)):
+            g, h = gradients[k, row] * weights[row], hessians[k, row] * weights[row]
+            gradients[k, row], hessians[k, row] = g, h
+            absolute, hessian, squared = absolute + abs(g), hessian + h, squared + g * g
+        sums[k, ABSOLUTE], sums[k, HESSIAN], sums[k, SQUARED] = absolute, hessian, squared
 
 
 @kernel_part
-def pack(gradients: Any, hessians: Any, cursor: Any, packed: Ints) -> None:
+def pack(gradients: Any, hessians: Any, cursor: Any, first: int, last: int, packed: Ints) -> None:
     """A hessian is rounded up, so that every row counts for something."""
-    gradient_scale, hessian_scale = cursor.gradient_scale, cursor.hessian_scale
-    for i in range(len(packed)):
-        gradient = int64(np.int32(np.rint(gradients[i] * gradient_scale)))
-        packed[i] = (gradient << 32) + int64(np.int32(hessians[i] * hessian_scale)) + 1
+    gradient_scale, hessian_scale, output = (
+        cursor.gradient_scale,
+        cursor.hessian_scale,
+        cursor.output,
+    )
+    for k in range(len(packed)):
+        for row in range(uint64(first), uint64(last)):
+            gradient = np.int32(np.rint(gradients[output + k, row] * gradient_scale))
+            hessian = np.int32(hessians[output + k, row] * hessian_scale)
+            packed[k, row] = (int64(gradient) << 32) + hessian + 1
 
 
 @kernel_part
-def sample_rows(first: int, is_held_out: Any, share: float, key: int, order: Rows) -> int:
-    """Lists a shard's rows with the sampled ones first, and returns their number."""
-    sampled, last, cut = 0, len(order) - 1, uint64(share * 2.0**32)
-    for i in range(len(order)):
-        order[uint64(sampled)] = order[uint64(last - i + sampled)] = first + i
-        is_drawn = share == 1 or splitmix64(key, first + i) >> uint64(32) < cut
-        sampled += is_drawn & ~is_held_out[i]
-    return sampled
+def sample_rows(
+    is_held_out: Any, settings: Any, tree: int, first: int, last: int, order: Rows, span: Ints
+) -> None:
+    """Lists a shard's rows with the sampled ones first, and gives them to the root."""
+    key, cut = int64(splitmix64(~settings.key, tree)), uint64(settings.subsample * 2.0**32)
+    middle, takes_all = first, settings.subsample == 1
+    for row in range(first, last):
+        order[uint64(middle)] = order[uint64(last - 1 - row + middle)] = row
+        is_drawn = takes_all or splitmix64(key, row) >> uint64(32) < cut
+        middle += is_drawn & ~is_held_out[uint64(row)]
+    span[SAMPLED, 0], span[SAMPLED, 1] = first, middle
+    span[LEFT_OUT, 0], span[LEFT_OUT, 1] = middle, last
 
 
 @kernel_part
-def partition(cells: Any, goes_right: Any, rows: Rows, spare: Rows) -> int:
-    """Puts the rows that go left first, each side in its old order, and returns their number."""
-    left = right = uint64(0)
-    for i in range(len(rows)):
-        row = rows[i]
-        is_right = uint64(goes_right[cells[row]])
-        rows[left] = spare[right] = row
-        left, right = left + (is_right ^ uint64(1)), right + is_right
-    moved = rows[left:]
-    for i in range(len(moved)):
-        moved[i] = spare[i]
-    return int(int64(left))
+def partition(
+    cells: Any, goes_right: Any, order: Rows, spare: Rows, spans: Ints, parent: int, left: int
+) -> None:
+    """Shares a node's rows between its two children, each in their old order."""
+    for kind in range(2):
+        low, high = spans[parent, kind, 0], spans[parent, kind, 1]
+        middle, moved = uint64(low), uint64(low)
+        for place in range(uint64(low), uint64(high)):
+            order[middle] = spare[moved] = row = order[place]
+            is_right = uint64(goes_right[cells[row]])
+            middle, moved = middle + (is_right ^ uint64(1)), moved + is_right
+        for place in range(moved - uint64(low)):
+            order[middle + place] = spare[uint64(low) + place]
+        spans[left, kind, 0], spans[left, kind, 1] = low, middle
+        spans[left + 1, kind, 0], spans[left + 1, kind, 1] = middle, high
 
 
 @kernel_part
 def count_rows(features: Features, rows: Rows, packed: Ints, histogram: Ints) -> None:
     """Adds the rows to a histogram, eight features at a time, whose bins fit the fastest cache."""
     for word in range(len(features.words)):
-        words, starts = features.words[word], features.starts[WORD * word :]
-        a, b = histogram[starts[0] :], histogram[starts[1] :]
-        c, d = histogram[starts[2] :], histogram[starts[3] :]
-        if len(features.cells) - WORD * word <= WORD // 2:
+        words, first, starts = features.words[word], WORD * word, features.starts
+        low = starts[first], starts[first + 1], starts[first + 2], starts[first + 3]
+        high = starts[first + 4], starts[first + 5], starts[first + 6], starts[first + 7]
+        if len(features.cells) - first <= WORD // 2:
             for row in rows:
-                _count_four(words[row], packed[row], a, b, c, d)
-            continue
-        e, f = histogram[starts[4] :], histogram[starts[5] :]
-        g, h = histogram[starts[6] :], histogram[starts[7] :]
-        for row in rows:
-            cells, amount = words[row], packed[row]
-            _count_four(cells, amount, a, b, c, d)
-            _count_four(cells >> uint64(32), amount, e, f, g, h)
+                _count_four(words[row], packed[row], low, histogram)
+        else:
+            for row in rows:
+                cells, amount = words[row], packed[row]
+                _count_four(cells, amount, low, histogram)
+                _count_four(cells >> uint64(32), amount, high, histogram)
 
 
 @inlined_part
-def _count_four(cells: Any, amount: int, a: Ints, b: Ints, c: Ints, d: Ints) -> None:
-    a[cells & uint64(255)] += amount
-    b[cells >> uint64(8) & uint64(255)] += amount
-    c[cells >> uint64(16) & uint64(255)] += amount
-    d[cells >> uint64(24) & uint64(255)] += amount
+def _count_four(cells: Any, amount: int, starts: Any, histogram: Ints) -> None:
+    for byte in range(4):
+        histogram[uint64(starts[byte]) + (cells >> uint64(8 * byte) & uint64(255))] += amount
 
 
 @kernel_part
-def add_value(rows: Rows, value: float, scores: Floats) -> None:
-    for row in rows:
-        scores[row] += value
-
-
-@summing_part
-def total_weight(rows: Rows, weights: Floats) -> float:
-    total = 0.0
-    for row in rows:
-        total += weights[row]
-    return total
+def add_leaves(
+    examples: Examples, shard: int, nodes: Any, values: Floats, is_weighted: int, output: int
+) -> None:
+    """Adds each leaf's values to its rows' scores, and weighs those rows."""
+    for node in range(len(nodes)):
+        weight = 0.0
+        for kind in range(2 if nodes[node].left == LEAF else 0):
+            rows = examples.order[
+                examples.spans[shard, node, kind, 0] : examples.spans[shard, node, kind, 1]
+            ]
+            for k in range(values.shape[1]):
+                value = values[node, k]
+                for row in rows:
+                    examples.scores[output + k, row] += value
+            if is_weighted:
+                for row in rows:
+                    weight += examples.weights[row]
+            else:
+                weight += len(rows)
+        examples.leaf_weights[shard, node] = weight

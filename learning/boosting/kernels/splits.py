@@ -1,4 +1,8 @@
-"""The search of a leaf's cumulative histogram for its best split."""
+"""The search of cumulative histograms for the best split.
+
+A split may serve several outputs, and in a symmetric tree several leaves. Each pair of leaf and
+output has a histogram, and the split's gain is the sum of theirs.
+"""
 
 import math
 from typing import Any
@@ -7,128 +11,113 @@ import numpy as np
 
 from ....reasoning._jit.compiler import Ints, inlined_part, int64, kernel_part, uint64
 from ....reasoning._jit.random import uniform
-from .structures import LEAF, Features, Search, gradient_of, hessian_of
+from .histograms import bin_sums, first_with, mass, unpack
+from .structures import LEAF, Features, Search
 
 _LEAST_HESSIAN = 1e-3  # in a leaf
 _ROUNDING = 1e-6  # of a node's own term: a gain this small may be nothing but rounding
+_PRIOR_ROWS = 10.0  # by which a category's mean gradient is shrunk
 
 
 @inlined_part
-def draw(settings: Any, cursor: Any) -> float:
+def _draw(settings: Any, cursor: Any, count: int) -> Any:
     cursor.draws += 1
-    return uniform(settings.key, cursor.draws)
+    return int64(uniform(settings.key, cursor.draws) * count)
 
 
 @inlined_part
-def mass(histogram: Ints, place: int) -> int:
-    """The hessians up to a bin, over all the outputs. They stand in for the number of rows."""
-    total = 0
-    for k in range(len(histogram)):
-        total += histogram[k, uint64(place)] & 0x7FFFFFFF
-    return total
+def least_mass(total: int, rows: int, settings: Any, cursor: Any) -> Any:
+    """Of each side of a split."""
+    of_rows = total * (settings.min_samples_leaf - 0.5) / (rows + 1e-6)
+    return int64(max(of_rows, _LEAST_HESSIAN * cursor.hessian_scale)) + 1
 
 
 @kernel_part
 def find_split(
-    features: Features, search: Search, settings: Any, cursor: Any, node: Any, goes_right: Any
+    features: Features,
+    search: Search,
+    settings: Any,
+    cursor: Any,
+    histograms: Ints,
+    rows: int,
+    node: Any,
+    goes_right: Any,
 ) -> None:
-    """Sets the node's split. For one on categories, it sets which bins go right too."""
-    histogram, drawn = search.histograms[node.histogram], search.features
-    total = mass(histogram, int64(features.starts[1]) - 1)
-    least = int64(total * (settings.min_samples_leaf - 0.5) / node.rows) + 1
-    least = max(least, int64(min(_LEAST_HESSIAN * cursor.hessian_scale, 2.0**40)))
-    l2, best, tried = np.float32(settings.l2 * cursor.hessian_scale), -math.inf, 0
+    """Sets the node's split, if any gains, and which of its feature's bins go right."""
+    drawn, total = search.features, mass(histograms, features.starts[1] - 1)
+    least, l2 = least_mass(total, rows, settings, cursor), settings.l2 * cursor.hessian_scale
+    best, tried = -math.inf, 0
     for place in range(len(drawn)):
         if settings.max_features < len(drawn):
-            other = place + int64(draw(settings, cursor) * (len(drawn) - place))
+            other = place + _draw(settings, cursor, len(drawn) - place)
             drawn[place], drawn[other] = drawn[other], drawn[place]
         feature = drawn[place]
-        start, end = int64(features.starts[feature]), int64(features.starts[feature + 1])
-        blanks, is_category, can_split = (
-            mass(histogram, start),
-            features.is_category[feature],
-            False,
-        )
-        for blank_right in range(2 if blanks and not is_category else 1):
-            optimism = 0.0
-            if is_category:
-                present = _sort_categories(
-                    histogram, start, end, settings, cursor, total / node.rows, search
-                )
-                optimism = settings.category_penalty * max(present - 2, 0)
-                lefts, first, last, shift = search.candidates, 0, present, 0
-            else:
-                lefts, first, last, shift = histogram, start, end, blanks * blank_right
-            low = first_with(lefts, first, last, least + shift)
-            high = first_with(lefts, low, last, total - least + shift + 1)
+        start, end = features.starts[feature], features.starts[feature + 1]
+        lefts, first, last, blanks, optimism = histograms, start, end, mass(histograms, start), 0.0
+        is_category, can_split = features.is_category[feature], False
+        if is_category:
+            prior = _PRIOR_ROWS * total / rows / settings.width + 1
+            lefts, first, blanks = search.candidates[: len(histograms)], int64(0), 0
+            last = _sort_categories(histograms, start, end, settings.width, prior, search)
+            optimism = max(last - 2, 0) * cursor.dispersion  # what sorting gains from mere noise
+        for blank_right in range(2 if blanks else 1):
+            low = first_with(lefts, first, last, least + blanks * blank_right)
+            high = first_with(lefts, low, last, total - least + blanks * blank_right + 1)
             if low >= high:
                 continue
-            step, can_split = 1, True
+            step, can_split = int64(1), True
             if high - low > settings.max_thresholds and not is_category:
                 step = (high - low - 1) // settings.max_thresholds + 1
-                low += int64(draw(settings, cursor) * step)
-            gain, found = _best_candidate(
-                lefts, low, high, step, start if blank_right else -1, last - 1, l2, search.gains
-            )
-            if gain <= 0:
+                low += _draw(settings, cursor, step)
+            moved = start if blank_right else -1
+            gain, found = _best_place(lefts, low, high, step, moved, last - 1, l2, search.gains)
+            if gain <= 0 or gain - optimism <= best:
                 continue
-            score = gain - optimism * cursor.dispersion
-            if settings.noise:
-                score = math.sqrt(max(score, 0.0)) + settings.noise * math.sqrt(
-                    cursor.dispersion
-                ) * (draw(settings, cursor) + draw(settings, cursor) - 1)
-            if score > best:
-                best, node.gain, node.feature, node.bin = score, gain, feature, found - first
-                node.score = score
-                is_right_heavier = 2 * mass(lefts, found) < total
-                node.blank_right = blank_right if blanks else is_right_heavier
-                if is_category:
-                    for b in range(end - start):
-                        goes_right[b] = is_right_heavier
-                    for i in range(last):
-                        goes_right[search.bins[i]] = i > found
+            best, node.gain, node.feature, node.bin = gain - optimism, gain, feature, found - first
+            # What the node has not seen goes with most of its rows.
+            goes_right[0] = blank_right if blanks else 2 * mass(lefts, found) < total
+            if is_category:
+                for b in range(end - start):
+                    goes_right[b] = goes_right[0]
+                for i in range(last):
+                    goes_right[search.bins[i]] = i > found
         tried += can_split
         if tried >= settings.max_features and node.feature != LEAF:
             break
+    if node.feature != LEAF and not features.is_category[node.feature]:
+        start, end = features.starts[node.feature], features.starts[node.feature + 1]
+        after = first_with(
+            histograms, start + node.bin, end, mass(histograms, start + node.bin) + 1
+        )
+        if node.bin:  # In a gap between the two sides' numbers, the middle is fairest.
+            node.bin = end - start - 1 if after == end else (node.bin + after - start - 1) >> 1
+        last_left = node.bin
+        for b in range(1, end - start):
+            goes_right[uint64(b)] = b > last_left
 
 
 @inlined_part
-def first_with(cumulative: Ints, low: int, high: int, least: int) -> int:
-    """The first place with this much mass, or `high`. It bisects without branches."""
-    count = high - low
-    while count > 1:
-        half = count >> 1
-        low += half & ((mass(cumulative, low + half - 1) - least) >> 63)
-        count -= half
-    return low + (count > 0 and mass(cumulative, low) < least)
-
-
-@inlined_part
-def _term(sums: Any, l2: Any) -> Any:
+def _term(sums: int, l2: Any) -> Any:
     """Twice the fall in loss that a leaf with these sums gives."""
-    return gradient_of(sums) * gradient_of(sums) / (hessian_of(sums) + l2 + np.float32(1e-3))
+    gradient, hessian = unpack(sums)
+    return gradient * gradient / (hessian + l2)
 
 
 @kernel_part
-def _best_candidate(
-    lefts: Ints, low: int, high: int, step: int, blanks: int, whole: int, l2: Any, gains: Any
+def _best_place(
+    lefts: Ints, low: int, high: int, step: int, blanks: int, whole: int, l2: float, gains: Any
 ) -> tuple[float, int]:
     """The greatest gain and its first place. The sums at the place `blanks`, if any, go right."""
-    count, floor = (high - low - 1) // step + 1, 0.0
+    count, floor, penalty = (high - low - 1) // step + 1, 0.0, np.float32(l2 + 1e-3)
+    for i in range(count):
+        gains[i] = 0
     for k in range(len(lefts)):
-        sums, total = lefts[k, low:], lefts[k, whole]
-        moved, parent = lefts[k, blanks] if blanks >= 0 else 0, _term(total, l2)
+        total, moved = lefts[k, whole], lefts[k, blanks] if blanks >= 0 else 0
+        parent = _term(total, penalty)
         floor += _ROUNDING * parent
-        if step == 1:  # A loop of its own, since only this one vectorises.
-            for i in range(count):
-                left = sums[i] - moved
-                gain = _term(left, l2) + _term(total - left, l2) - parent
-                gains[i] = gains[i] + gain if k else gain
-        else:
-            for i in range(count):
-                left = sums[uint64(i * step)] - moved
-                gain = _term(left, l2) + _term(total - left, l2) - parent
-                gains[i] = gains[i] + gain if k else gain
+        for i in range(count):
+            left = lefts[k, uint64(low + i * step)] - moved
+            gains[i] += _term(left, penalty) + _term(total - left, penalty) - parent
     # Positive floats are in the order of their bits, and the last eight give way to the place.
     top = np.int32(0)
     for i in range(count):
@@ -141,55 +130,41 @@ def _best_candidate(
 
 @kernel_part
 def _sort_categories(
-    histogram: Ints,
-    start: int,
-    end: int,
-    settings: Any,
-    cursor: Any,
-    row_mass: float,
-    search: Search,
+    histograms: Ints, start: int, end: int, width: int, prior: float, search: Search
 ) -> int:
     """Orders the bins that have rows, and sums them in that order. Returns their number.
 
-    The order is by the mean gradient of the output that they differ most in, shrunk to the node's.
+    The order is by their shrunk mean gradient, beyond their leaves', in the output that they differ
+    most in.
     """
-    bins, keys, prior = (
-        search.bins,
-        search.keys,
-        settings.category_smoothing * row_mass / len(histogram) + 1,
-    )
-    chosen, widest = 0, -1.0
-    for k in range(len(histogram) if len(histogram) > 1 else 0):
-        spread, before, mean = 0.0, 0, _mean(histogram[k, end - 1])
-        for place in range(start, end):
-            sums, before = histogram[k, place] - before, histogram[k, place]
-            spread += (gradient_of(sums) - mean * hessian_of(sums)) ** 2 / (
-                hessian_of(sums) + prior
-            )
-        if spread > widest:
-            chosen, widest = k, spread
-    present, before, mean = 0, 0, _mean(histogram[chosen, end - 1])
-    for b in range(end - start):
-        sums, before = histogram[chosen, start + b] - before, histogram[chosen, start + b]
-        if sums:
-            key, i = (
-                (gradient_of(sums) - mean * hessian_of(sums)) / (hessian_of(sums) + prior),
-                present,
-            )
-            while i and keys[uint64(i - 1)] > key:
-                keys[uint64(i)], bins[uint64(i)] = keys[uint64(i - 1)], bins[uint64(i - 1)]
-                i -= 1
-            keys[i], bins[i] = key, b
-            present += 1
-    for k in range(len(histogram)):
+    bins, keys, excess, hessians = search.bins, search.keys[0], search.keys[1], search.keys[2]
+    widest, size = -1.0, end - start
+    for output in range(width):
+        for b in range(size):
+            excess[b] = hessians[b] = 0
+        for k in range(output, len(histograms), width):
+            leaf_gradient, leaf_hessian = unpack(histograms[k, end - 1])
+            mean = leaf_gradient / (leaf_hessian + 1.0)
+            for b in range(size):
+                gradient, hessian = unpack(bin_sums(histograms, k, start, b))
+                excess[b] += gradient - mean * hessian
+                hessians[b] += hessian
+        spread = 0.0
+        for b in range(size):
+            spread += excess[b] * excess[b] / (hessians[b] + prior)
+        for b in range(size if spread > widest else 0):
+            keys[b], widest = excess[b] / (hessians[b] + prior), spread
+    present = 0
+    for b in range(size):
+        if hessians[b]:
+            place = present
+            while place and keys[uint64(bins[uint64(place - 1)])] > keys[b]:
+                bins[uint64(place)] = bins[uint64(place - 1)]
+                place -= 1
+            bins[place], present = b, present + 1
+    for k in range(len(histograms)):
         running = 0
         for i in range(present):
-            place = start + bins[i]
-            running += histogram[k, place] - (histogram[k, place - 1] if bins[i] else 0)
+            running += bin_sums(histograms, k, start, bins[i])
             search.candidates[k, i] = running
     return present
-
-
-@inlined_part
-def _mean(sums: int) -> float:
-    return float(gradient_of(sums) / (hessian_of(sums) + 1.0))

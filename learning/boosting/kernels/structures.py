@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....reasoning._base.structs import struct
-from ....reasoning._jit.compiler import Flags, Floats, Ints, inlined_part
+from ....reasoning._jit.compiler import Flags, Floats, Ints
 
 SQUARED_ERROR, LOGISTIC, SOFTMAX = range(3)
 GRADIENTS, ROOT, SPLIT, LEAVES = range(4)  # the passes over the rows
@@ -18,36 +18,38 @@ SAMPLED, LEFT_OUT = range(2)  # rows that a tree is fitted to, and rows that onl
 ABSOLUTE, HESSIAN, SQUARED = range(3)  # sums of the gradients
 LEAF = -1
 WORD = 8  # features, a byte each
+HESSIAN_BITS = 2**31 - 1
 
 Rows = NDArray[np.uint32]
 
 SETTINGS = struct(
-    "loss is_weighted key max_leaves max_depth min_samples_leaf max_features max_thresholds",
+    "loss is_weighted key",
+    "width",  # the outputs that one tree adds to
+    "is_symmetric max_leaves max_depth min_samples_leaf max_features max_thresholds",
     learning_rate=float,
     l2=float,
+    path_smooth=float,
     subsample=float,
-    noise=float,
-    smoothing=float,
-    category_penalty=float,
-    category_smoothing=float,
 )
 CURSOR = struct(
     "task",  # the pass over the rows that comes next
     "tree output",  # the tree's number, and the first output that it adds to
     "root nodes",  # where its nodes begin among those kept, and how many it has
+    "levels",  # that a symmetric tree has chosen
     "parent",  # the node that is being split
-    "counted",  # the node whose histogram the pass fills, or LEAF
+    "counted",  # the node whose histograms the pass fills, or LEAF
     "draws",  # of random numbers
     gradient_scale=float,
     hessian_scale=float,
-    dispersion=float,  # the gain of a random split, in the rounded units
+    dispersion=float,  # the mean gain of a random split, in the rounded units
 )
 NODE = struct(
-    "feature bin blank_right",  # its best split; the bins after `bin` go right
+    "feature",  # of its best split, or LEAF
+    "bin",  # for numbers, the last that goes left
     "left",  # LEAF until it is split
-    "depth rows histogram",
+    "depth rows",
+    "slot",  # of its histograms
     gain=float,
-    score=float,
     weight=float,
 )
 
@@ -57,7 +59,7 @@ class Features(NamedTuple):
 
     cells: NDArray[np.uint8]  # by feature and row
     words: NDArray[np.uint64]  # by eight features and row
-    starts: NDArray[np.uint64]  # by feature: its first bin in a histogram; padded to whole words
+    starts: Ints  # by feature: its first bin in a histogram; padded to whole words
     is_category: Flags
 
 
@@ -68,8 +70,9 @@ class Examples(NamedTuple):
     weights: Floats
     is_held_out: Flags
     scores: Floats  # by output and row
-    gradients: NDArray[np.float32]  # by output: each row's gradient, then each row's hessian
-    packed: Ints  # by a tree's output and row
+    gradients: NDArray[np.float32]  # likewise
+    hessians: NDArray[np.float32]
+    packed: Ints  # by the tree's output and row
     order: Rows  # within a shard, each node's rows are together
     spare: Rows
     shards: Ints  # the first row of each, and then the number of rows
@@ -89,19 +92,10 @@ class Trees(NamedTuple):
 class Search(NamedTuple):
     """What the search for splits works in."""
 
-    histograms: Ints  # by leaf or thread, the tree's output, and bin; a leaf's are cumulative
-    candidates: Ints  # by the tree's output and candidate: the sums on its left
+    histograms: Ints  # a row for each output of each slot; a leaf's are cumulative by feature
+    sums: Ints  # by node and output
+    candidates: Ints  # histograms of one feature's categories, in the order of `bins`
     gains: NDArray[np.float32]  # by candidate
     features: Ints  # in the order that they were drawn
-    bins: Ints  # of categories, in the order of their `keys`
-    keys: Floats
-
-
-@inlined_part
-def gradient_of(packed: Any) -> Any:
-    return np.float32(np.int32(packed >> 32))
-
-
-@inlined_part
-def hessian_of(packed: Any) -> Any:
-    return np.float32(np.int32(packed & 0x7FFFFFFF))
+    bins: Ints
+    keys: Floats  # three rows, by bin
