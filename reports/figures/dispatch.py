@@ -86,6 +86,8 @@ def draw(subject: object, *arguments: object, **options: object) -> Drawing:
     ``draw(evaluation, figure="leaderboard")``
         One figure of the report on the result of `evaluate`, such as "calibration", "trade_off",
         "effects" or "tree". A name that the evaluation lacks is refused with those that it has.
+    ``draw(effects)``
+        The curves of `Evaluation.effects`, which takes any model, columns and class.
     ``draw(tree, max_leaves=10)``
         A fitted tree's splits that gain most over all their rows. Of a forest or a boosted model,
         the first tree; ``draw(model.tree(n))`` gives another.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets._base.errors import InputError, listed, shown
-from ...learning import BayesNetClassifier, ConformalRegressor, Evaluation
+from ...learning import BayesNetClassifier, ConformalRegressor, Effects, Evaluation
 from ...learning.calibration.trade_off import TradeOff
 from ...learning.calibration.wrapper import unwrapped
 from ...learning.evaluation.coverage import coverage as held_out_coverage
@@ -17,6 +17,7 @@ from ...learning.evaluation.short_tree import MOST_LEAVES, short_tree
 from ...learning.trees.description import rows_text
 from . import performance
 from .canvas import Drawing
+from .effects import partial_dependence
 from .networks import network_graph, plain_graph
 from .plots import bars
 from .style import shade
@@ -24,7 +25,7 @@ from .trees import tree_graph
 
 LEVEL = 0.9  # of the prediction intervals
 MOST_BARS, MOST_VARIABLES = 15, 12
-_CURVE_STEPS, _MOST_POINTS, _MOST_EFFECTS = 200, 1000, 6
+_CURVE_STEPS, _MOST_POINTS = 200, 1000
 _RARE = 1 / 3
 
 
@@ -167,6 +168,11 @@ def moving(importances: pd.DataFrame) -> pd.DataFrame:
     return importances[(importances["importance"].abs() > 1e-12) | (importances["std"] > 1e-12)]
 
 
+def effects(evaluation: Evaluation) -> Figure:
+    found = evaluation.effects()
+    return Figure(partial_dependence(found), found)
+
+
 def tree(evaluation: Evaluation) -> Figure:
     short, score = short_tree(evaluation), METRICS[evaluation.scoring]
     who = f"The winner, {evaluation.best}." if short.is_winner else "Not the winner: a short tree."
@@ -240,6 +246,7 @@ _FIGURES: dict[Callable[[Evaluation], Figure], Callable[[Evaluation], object]] =
     learning_curve: lambda x: True,
     validation_curve: lambda x: x._entry().dial,
     importances: lambda x: x.task.inputs(x._entry().reads_text).shape[1] > 1,
+    effects: lambda x: True,
     tree: lambda x: x.task.X.shape[1],
     network: network_model,
 }
@@ -253,6 +260,9 @@ def has(evaluation: Evaluation, name: str) -> bool:
 @singledispatch
 def draw(subject: object, *arguments: object) -> Drawing:
     raise InputError(f"draw takes the result of evaluate, not a {type(subject).__name__}.")
+
+
+draw.register(Effects, partial_dependence)
 
 
 @draw.register

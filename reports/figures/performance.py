@@ -1,6 +1,7 @@
 """Plots of how well a model predicts."""
 
 from collections.abc import Collection
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from .plots import count_axis, footnote, legend_below
 from .style import ACCENT, INK, LINES, MUTED, label, labels
 
 _UNIT = (-0.02, 1.02)
-_ROWS_IN_A_BIN = 5
+_ROWS_IN_A_BIN, _LEAST_RECALL = 5, 0.02
 _GUIDE: Any = {"color": MUTED, "linestyle": "--", "linewidth": 1}
 
 
@@ -117,6 +118,8 @@ def _by_class(axes: Any, curves: pd.DataFrame, x: str, y: str, **look: Any) -> N
 def trade_off(table: pd.DataFrame, event: str, rule: Any) -> Drawing:
     """Each row of the table holds from its threshold up to the one before it."""
     names = {"recall": "recall", "precision": "precision", "flagged": "share flagged"}
+    # The precision of the very first rows is noise.
+    table = table[table["recall"] >= min(_LEAST_RECALL, getattr(rule, "recall", 1))]
 
     def paint(axes: Any) -> None:
         lines = [axes.plot(table["threshold"], table[x], drawstyle="steps-pre")[0] for x in names]
@@ -190,7 +193,8 @@ def validation_curve(table: pd.DataFrame, score: Metric, used: Any) -> Drawing:
         if used in values:
             axes.axvline(values.index(used), color=INK, linestyle=":", linewidth=1)
         points = table.reset_index(drop=True)
-        if values[-1] is None:  # It is not the next number, so no line leads to it.
+        if isinstance(values[0], Real) and not isinstance(values[-1], Real):
+            # It is not the next number, so no line leads to it.
             points = points.reindex(np.insert(np.arange(len(values), dtype=float), -1, np.nan))
         _both_scores(axes, points.index, points, score)
         axes.set_xticks(range(len(table)), list(map(label, values)))

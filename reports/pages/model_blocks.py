@@ -2,17 +2,20 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from ...datasets._base.display import format_number
 from ...datasets._base.errors import counted
-from ...learning import Evaluation, TextNaiveBayesClassifier
+from ...learning import Evaluation, LinearRegression, LogisticRegression, TextNaiveBayesClassifier
 from ...learning.calibration.wrapper import unwrapped
 from ...learning.evaluation.metrics import METRICS
 from ...learning.evaluation.uncertainty import SIGNIFICANCE
 from ..figures import evaluations as figures
 from .blocks import Block
+from .cells import as_written
 
-_MOST_SPLITS, _MOST_CLASSES = 10, 30
+_MOST_SPLITS, _MOST_CLASSES, _MOST_COEFFICIENTS = 10, 30, 20
 
 
 def columns(heading: str, evaluation: Evaluation) -> list[Block]:
@@ -62,6 +65,61 @@ def _reliance(evaluation: Evaluation, table: pd.DataFrame) -> str:
     )
 
 
+def effects(heading: str, evaluation: Evaluation) -> list[Block]:
+    figure, found = figures.effects(evaluation)
+    if not found.curves:
+        return []
+    curves = {
+        name: curve.rename_axis("value").set_axis(["answer", "share"], axis=1).reset_index()
+        for name, curve in found.curves.items()
+    }
+    table = found.directions.reset_index()
+    table["curve"] = pd.Series([x.to_dict("records") for x in curves.values()], dtype=object)
+    data = {"effects": {"quantity": found.quantity, "columns": table}}
+    words = found.directions.drop(columns=["low", "high"])
+    return [Block(heading, " ".join(found.sentences), [figure], words, data=data)]
+
+
+def coefficients(heading: str, evaluation: Evaluation) -> list[Block]:
+    model = unwrapped(figures.winner(evaluation))
+    if not isinstance(model, LogisticRegression | LinearRegression):
+        return []
+    whole = model.coefficients()
+    table = whole.iloc[_main_inputs(model)]
+    text = "Each is added to the prediction."
+    if isinstance(model, LogisticRegression) and len(model.classes_) > 2:
+        table, text = table["coefficient"], "Each is added to its class's log odds."
+    elif isinstance(model, LogisticRegression):
+        event = f"{evaluation.task.y.name} = {model.classes_[1]}"
+        text = f"Each is added to the log odds of {event}, and its odds ratio multiplies the odds."
+    text += (
+        " A number's is for one more unit, a category's is beside the one that has 0, and a word's "
+        "is for its TF-IDF."
+    )
+    if getattr(figures.winner(evaluation), "calibrated_", False):
+        text += " They are from before calibration."
+    if len(table) < len(whole):
+        text += f" Of {len(whole) - 1:,} inputs, these weigh most."
+    written = table.map(lambda x: format_number(x, 3)).rename(columns={"odds_ratio": "odds ratio"})
+    data = {"coefficients": table.reset_index(allow_duplicates=True)}
+    return [Block(heading, text, table=as_written(written), data=data)]
+
+
+def _main_inputs(model: Any) -> list[int]:
+    """The intercept, and then by column the inputs that weigh most, with any reference category."""
+    inputs, sizes = model._inputs(), abs(model._weights[:, :-1]).max(axis=0)
+    sizes[len(inputs.units) :] *= np.sqrt(model._means[len(inputs.units) :])
+    sizes, columns = sizes[inputs.order[1:]], inputs.columns[inputs.order[1:]]
+    chosen = np.argsort(-sizes, kind="stable")[:_MOST_COEFFICIENTS]
+    values = model._coefficients()[:, 1:]
+    places = [0]
+    for column in pd.unique(columns[chosen]):
+        reference = np.flatnonzero((columns == column) & ~values.any(axis=0))[:1]
+        own = np.union1d(chosen[columns[chosen] == column], reference)
+        places += list(1 + own[np.argsort(-values[0, own], kind="stable")])
+    return places
+
+
 def tree(heading: str, evaluation: Evaluation) -> list[Block]:
     if not figures.has(evaluation, "tree"):
         return []
@@ -107,7 +165,7 @@ def network(heading: str, evaluation: Evaluation) -> list[Block]:
         data["network_marginals"] = net.marginals().rename("probability").reset_index()
     elif is_tan:
         text += f" {net.variables[-1]} is a parent of every column, and is not drawn."
-    return [Block(heading, text, [figure], data=data)]
+    return [Block(heading, text, [figure], data=data, folded=name != evaluation.best)]
 
 
 def telling_words(heading: str, evaluation: Evaluation) -> list[Block]:

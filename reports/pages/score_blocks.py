@@ -53,6 +53,8 @@ def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
         "A p under 0.05 is a clear difference. The tests are paired by fold, and allow for the "
         "folds' overlap (Nadeau and Bengio) and for the number of models (Holm)."
     )
+    if isinstance(figures.winner(evaluation), CalibratedClassifier) and len(evaluation.models) > 1:
+        key += " Only the winner's scores are after calibration."
     first, second = figures.leaderboard(evaluation), figures.second_score(evaluation)
     data = {
         "leaderboard": board.reset_index(),
@@ -153,6 +155,8 @@ def calibration(heading: str, evaluation: Evaluation) -> list[Block]:
     )
     if curves["rows"].min() < 5 <= curves["rows"].max():
         text += " Grey dots rest on very few rows."
+    if getattr(evaluation.models[name], "calibrated_", False):
+        text += " No row had a part in its own calibration."
     data = {"calibration": {"model": name, "bins": curves}}
     return [Block(heading, text, [figure], data=data, half=True)]
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...datasets._base.display import format_probability
+from ...datasets._base.errors import counted
 from ...learning import Evaluation
 from ...learning._base.estimators import Learner
 from ...learning.evaluation.metrics import METRICS, percent
@@ -23,7 +24,19 @@ def choice(heading: str, evaluation: Evaluation) -> list[Block]:
         "stopped": evaluation.stopped,
         "calibrated": getattr(figures.winner(evaluation), "calibrated_", False),
     }
-    return [Block(heading, points=evaluation.choice, data=data)]
+    title = METRICS[evaluation.scoring].title
+    if evaluation.task.regression:
+        method = f"The winner is the model with the least held-out {title}."
+    else:
+        method = (
+            f"Of the models that the folds cannot tell from the one with the best {title}, the "
+            "winner has the least log loss once it is calibrated."
+        )
+    if stopped := [f"{name} ({count})" for name, count in evaluation.stopped.items()]:
+        folds = counted(len(evaluation._experiment.plan.folds), "fold")
+        stopped = [f"Stopped as clearly behind, after so many of {folds}: {', '.join(stopped)}."]
+    said = [*[method] * (len(evaluation.models) > 1), *evaluation.choice, *stopped]
+    return [Block(heading, points=said, data=data, folded=not said)]
 
 
 def trade_off(heading: str, evaluation: Evaluation) -> list[Block]:
@@ -47,16 +60,14 @@ def trade_off(heading: str, evaluation: Evaluation) -> list[Block]:
         threshold=[format_probability(x, 3) for x in table["threshold"]]
     )
     points = {"trade_off": {"positive": curve.attrs["positive"], "points": curve}}
+    meaning = (
+        "Recall is the share of that class's rows that were flagged, and precision the share of "
+        "the flagged rows that were of it."
+    )
+    headline = " ".join(said)
     return [
-        Block(
-            heading,
-            text,
-            [figure],
-            as_written(written),
-            points=said,
-            headline=" ".join(said),
-            data=data | points,
-        )
+        Block(heading, text, [figure], points=said, headline=headline, data=data, half=True),
+        Block("Some thresholds", meaning, table=as_written(written), data=points, half=True),
     ]
 
 

@@ -31,6 +31,7 @@ _FOR_REAL_TABLES = (
     "Learning curve",
     "Validation curve",
     "Which columns matter",
+    "Which way they work",
     "The learned network",
 )
 _UNFOLDED = (
