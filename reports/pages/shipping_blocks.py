@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from ...datasets._base.display import format_probability
-from ...datasets._base.errors import counted
 from ...learning import Evaluation
 from ...learning._base.estimators import Learner
 from ...learning.evaluation.metrics import METRICS, percent
@@ -32,9 +31,9 @@ def choice(heading: str, evaluation: Evaluation) -> list[Block]:
             f"Of the models that the folds cannot tell from the one with the best {title}, the "
             "winner has the least log loss once it is calibrated."
         )
-    if stopped := [f"{name} ({count})" for name, count in evaluation.stopped.items()]:
-        folds = counted(len(evaluation._experiment.plan.folds), "fold")
-        stopped = [f"Stopped as clearly behind, after so many of {folds}: {', '.join(stopped)}."]
+    folds = len(evaluation._experiment.plan.folds)
+    stopped = [f"{name} ({run} of {folds:,} folds)" for name, run in evaluation.stopped.items()]
+    stopped = [f"Stopped early, as clearly behind: {', '.join(stopped)}."] * bool(stopped)
     said = [*[method] * (len(evaluation.models) > 1), *evaluation.choice, *stopped]
     return [Block(heading, points=said, data=data, folded=not said)]
 
