@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
+from ...datasets._base.display import format_number
 from ...learning.evaluation.metrics import METRICS, Metric
 from .canvas import Drawing
 from .plots import count_axis, footnote, legend_below
@@ -22,6 +23,7 @@ def leaderboard(
     board: pd.DataFrame, baseline: str, stopped: Collection[str], title: str
 ) -> Drawing:
     score = METRICS[board.columns[0]]
+    stopped = [name for name in board.iloc[:, 0].dropna().index if name in stopped]
 
     def paint(axes: Any) -> None:
         values = board.iloc[:, 0]
@@ -49,8 +51,8 @@ def confusion(counts: pd.DataFrame) -> Drawing:
         import seaborn as sns
 
         sns.heatmap(
-            counts.div(counts.sum(axis=1).clip(lower=1), axis=0).to_numpy(),
-            annot=counts.map(lambda n: f"{n:,}" if n or is_small else "").to_numpy(),
+            counts.div(counts.sum(axis=1).replace(0, 1), axis=0).to_numpy(),
+            annot=counts.map(lambda n: format_number(n, 3) if n or is_small else "").to_numpy(),
             annot_kws={"size": 10 if is_small else 7},
             fmt="",
             cmap="Blues",

@@ -71,6 +71,7 @@ def evaluation_report(
       ``telling_words``.
     - The short ``tree``, with its ``first_split``, ``rules`` and held-out ``tree_score``.
       ``tree_wins`` says whether it is the best model.
+    - The lines that save the best model and score with it: ``usage``.
     - The learners beside scikit-learn, on up to 1,500 rows and 30 columns: ``crosscheck``.
 
     Examples

@@ -100,7 +100,7 @@ def coefficients(heading: str, evaluation: Evaluation) -> list[Block]:
         text += " They are from before calibration."
     if len(table) < len(whole):
         text += f" Of {len(whole) - 1:,} inputs, these weigh most."
-    written = table.map(lambda x: format_number(x, 3)).rename(columns={"odds_ratio": "odds ratio"})
+    written = table.map(lambda x: format_number(x, 4)).rename(columns={"odds_ratio": "odds ratio"})
     data = {"coefficients": table.reset_index(allow_duplicates=True)}
     return [Block(heading, text, table=as_written(written), data=data)]
 

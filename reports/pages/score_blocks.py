@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...datasets._base.display import format_number
 from ...datasets._base.errors import counted
 from ...learning import CalibratedClassifier, Evaluation
 from ...learning.evaluation.metrics import METRICS, percent, three_places
@@ -92,7 +93,7 @@ def _p_value(p: float) -> str:
 def confusion(heading: str, evaluation: Evaluation) -> list[Block]:
     best = evaluation.best
     classes = evaluation.scores.class_scores(best)
-    table = pd.DataFrame({"rows": classes["rows"].map("{:,}".format)})
+    table = pd.DataFrame({"rows": classes["rows"].map(lambda n: format_number(n, 3))})
     for name, title, write in (
         ("precision", "precision", percent),
         ("recall", "recall", percent),
@@ -106,6 +107,8 @@ def confusion(heading: str, evaluation: Evaluation) -> list[Block]:
         evaluation
     ):
         rows += ", as on the leaderboard and not by its rule"
+    if evaluation.task.weights is not None:
+        rows += ", each counted by its weight"
     meaning = (
         f"{best} on {rows}. Precision is the share of a class's predictions that were "
         "right, and recall the share of its rows that were found."

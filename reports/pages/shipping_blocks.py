@@ -34,8 +34,9 @@ def choice(heading: str, evaluation: Evaluation) -> list[Block]:
     folds = len(evaluation._experiment.plan.folds)
     stopped = [f"{name} ({run} of {folds:,} folds)" for name, run in evaluation.stopped.items()]
     stopped = [f"Stopped early, as clearly behind: {', '.join(stopped)}."] * bool(stopped)
-    said = [*[method] * (len(evaluation.models) > 1), *evaluation.choice, *stopped]
-    return [Block(heading, points=said, data=data, folded=not said)]
+    if len(evaluation.models) == 1:
+        method = f"{evaluation.best} was the only model."
+    return [Block(heading, method, points=[*evaluation.choice, *stopped], data=data)]
 
 
 def trade_off(heading: str, evaluation: Evaluation) -> list[Block]:
@@ -95,10 +96,11 @@ def intervals(heading: str, evaluation: Evaluation) -> list[Block]:
 
 def usage(heading: str, evaluation: Evaluation, command: str, arguments: str) -> list[Block]:
     """In the shell if the report was made there, and otherwise in Python."""
-    lines = [f"result = evaluate({arguments})", "result.predict(new_rows)"]
+    lines = ["from priorly.learning import evaluate", f"result = evaluate({arguments})"]
+    lines.append("result.predict(new_rows)")
     if not isinstance(figures.winner(evaluation), Learner):
         text = f"{evaluation.best} is not priorly's, so it cannot be saved as a model file."
-        return [Block(heading, text, lines="\n".join(lines))]
+        return [Block(heading, text, lines="\n".join(lines), data={"usage": lines})]
     lines.append('result.save("model.priorly")')
     if command.startswith(_EVALUATE):
         # Without an option of the folds, a model that is named alone would not be calibrated.
@@ -112,4 +114,4 @@ def usage(heading: str, evaluation: Evaluation, command: str, arguments: str) ->
         "Scoring names each column that has moved since training, and prints the score if the "
         "file holds the answers."
     )
-    return [Block(heading, text, lines="\n".join(lines))]
+    return [Block(heading, text, lines="\n".join(lines), data={"usage": lines})]

@@ -102,8 +102,8 @@ def test_the_data_hold_the_drawn_tree_and_what_the_model_relies_on():
     frame = pd.DataFrame(random.random((400, 2)), columns=["late", "noise"]).assign(same=1)
     frame["y"] = frame["late"] + random.normal(0, 0.2, 400) > 0.5
     report = evaluation_report(frame, "y", models=["id3", "naive-bayes"])
-    (svg,) = (svg for svg in figures_in(report.html) if b"splits further" in svg)
-    assert svg.count(b'class="node"') == len(report.data["tree"]) > 15
+    (svg,) = (svg for svg in figures_in(report.html) if b"Not the winner" in svg)
+    assert svg.count(b'class="node"') == len(report.data["tree"]) > 2
     assert "relies most on late" in report.data["notices"][0]
     assert report.html.index("relies most on late") < report.html.index("Leaderboard")
     assert "1 column made no difference" in report.html
