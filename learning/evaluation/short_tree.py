@@ -1,8 +1,8 @@
 """A tree that can be read at a glance, for the report on an evaluation.
 
 It is grown with two-way splits, and cut back by cost-complexity pruning. A split's worth is its
-likelihood-ratio statistic. It costs the logarithm of the table's size, or as much more as leaves
-the tree short.
+likelihood-ratio statistic. It costs twice the logarithm of the number of splits to choose from,
+which noise seldom reaches, or as much more as leaves the tree short.
 
 See Breiman, Friedman, Olshen and Stone, Classification and Regression Trees, 1984.
 """
@@ -61,7 +61,9 @@ class _Pruned(DecisionTree):
         else:
             unit = nodes.weight[0] / len(table) / (2 * math.log(2))
         worth = np.nan_to_num(nodes.weight * nodes.gain) / (unit or 1)
-        cost = math.log(1 + len(table) * len(table.schema.names))
+        cards = table.schema.cards
+        splits = np.where(cards < 0, len(table), np.maximum(cards - 1, 0)).sum()
+        cost = 2 * math.log(max(splits, math.e))
         while (
             np.count_nonzero((short := tree.pruned(worth - cost)).nodes.n_children) >= MOST_LEAVES
         ):

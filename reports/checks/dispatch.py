@@ -147,11 +147,15 @@ def crosscheck(
         check = check_continuous if model._model.regressions else check_network
         frame = None if rows is None else as_pandas(rows)
         return check(model, reference, frame, asked, cases, seed)
+    from sklearn.base import clone
+
     from .learners import check_learners
 
     if isinstance(model, Evaluation):
         rows, asked = model.task.inputs(True), model.task.y
         given = list(model.models.values())  # Other libraries' estimators have no cross-check.
+        if model.task.weights is not None:  # The references weigh no rows.
+            given = [clone(x) if isinstance(x, Learner) else x for x in given]
         model = [x for x in given if isinstance(x, Learner)] or given
     if rows is None or asked is None or reference is not None:
         raise InputError("A learner is checked on its training rows: crosscheck(model, X, y).")

@@ -119,6 +119,9 @@ def check_briefly(evaluation: learning.Evaluation) -> CrossCheck:
     if is_part := X.shape != task.X.shape:
         size = f"{counted(len(X), 'row')} and {counted(X.shape[1] + task.texts.shape[1], 'column')}"
         notices.append(f"Copies of the learners were checked on {size}.")
+    if task.weights is not None:  # The references weigh no rows.
+        notices.append("The learners were fitted again for this, without the weights.")
+    is_refitted = is_part or task.weights is not None
     with_texts = pd.concat([task.texts.iloc[rows], X], axis=1)
     for name, model in evaluation.models.items():
         if not isinstance(model, Learner):
@@ -127,7 +130,8 @@ def check_briefly(evaluation: learning.Evaluation) -> CrossCheck:
         inputs = (
             with_texts if hasattr(model, "vocabulary_") or getattr(model, "_words", None) else X
         )
-        check = or_reason(check_learners, [clone(model) if is_part else model], inputs, y, seed)
+        checked = clone(model) if is_refitted else model
+        check = or_reason(check_learners, [checked], inputs, y, seed)
         if isinstance(check, str):
             notices.append(f"{name} was not checked. {check}")
         else:

@@ -106,8 +106,9 @@ def trade_off(evaluation: Evaluation) -> Figure:
         rows = evaluation.scores._first(evaluation.best)
         (code,) = rows.positive_classes
         weights = np.ones(len(rows.actual)) if rows.weights is None else rows.weights
-        curve = TradeOff.of(rows.scores[:, 0], rows.actual == code, weights, None, _MOST_POINTS)
-        table = curve.to_frame()
+        folds = np.searchsorted(rows.fold_ends, np.arange(len(weights)), "right")
+        held_out = rows.scores[:, 0], rows.actual == code, weights, folds
+        table = TradeOff.of(*held_out, None, _MOST_POINTS).to_frame()
         table.attrs["positive"] = evaluation.scores._classes()[code]
     event = f"{evaluation.task.y.name} = {table.attrs['positive']}"
     return Figure(performance.trade_off(table, event, rule), table)
