@@ -69,15 +69,20 @@ def effects(heading: str, evaluation: Evaluation) -> list[Block]:
     figure, found = figures.effects(evaluation)
     if not found.curves:
         return []
-    curves = {
-        name: curve.rename_axis("value").set_axis(["answer", "share"], axis=1).reset_index()
-        for name, curve in found.curves.items()
-    }
     table = found.directions.reset_index()
-    table["curve"] = pd.Series([x.to_dict("records") for x in curves.values()], dtype=object)
+    table["curve"] = pd.Series(map(_points, found.curves.values()), dtype=object)
     data = {"effects": {"quantity": found.quantity, "columns": table}}
     words = found.directions.drop(columns=["low", "high"])
     return [Block(heading, " ".join(found.sentences), [figure], words, data=data)]
+
+
+def _points(curve: pd.DataFrame) -> list[Any]:
+    """A quantile is some row's own number, so it keeps only the digits that the figure shows."""
+    points = curve.set_axis(["answer", "share"], axis=1).reset_index(names="value")
+    values = points["value"]
+    if values.dtype.kind == "f" and 0 < (width := values.max() - values.min()) < np.inf:
+        points["value"] = values.round(2 - int(np.floor(np.log10(width))))
+    return points.to_dict("records")
 
 
 def coefficients(heading: str, evaluation: Evaluation) -> list[Block]:
