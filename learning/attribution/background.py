@@ -16,8 +16,10 @@ def blank_rows(schema: Schema, count: int) -> Encoded:
 
 
 def background_rows(model: TableLearner, count: int, random: np.random.Generator) -> Encoded:
-    return blank_rows(model.schema_, count)
+    """A model from an older file has no profile, and is compared with knowing nothing."""
+    profile = model._profile
+    return profile.draw(count, random) if profile else blank_rows(model.schema_, count)
 
 
 def blank_shares(model: TableLearner) -> Floats:
-    return np.zeros(len(model.schema_.names))
+    return model._profile.blank_shares if model._profile else np.zeros(len(model.schema_.names))

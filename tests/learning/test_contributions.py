@@ -353,3 +353,38 @@ def test_a_linear_model_is_measured_from_its_training_rows(model):
     worth = background_worth(model.predict if is_number else model.decision_function, rows)
     found = model.contributions(rows[:5], raw=True)
     np.testing.assert_allclose(found, brute_force(worth, rows[:5]), atol=1e-9)
+
+
+def test_estimates_come_near_the_shapley_values_of_brute_force():
+    rows = pd.DataFrame(
+        itertools.product(["a", "b"], [0, 1, 1], [2, 5], [0, 1]), columns=list("pqrs")
+    )
+    target = (rows["p"] == "a") * rows["q"] * rows["r"] + rows["s"]
+    model = pl.KNNRegressor(1).fit(rows, target)
+    expected = brute_force(background_worth(model.predict, rows), rows[10:13])
+    errors = [
+        abs(model.contributions(rows[10:13], n_samples=n) - expected).max(axis=None)
+        for n in (8, 4000)
+    ]
+    assert errors[1] < 0.05 < errors[0]
+    first, again, other = (model.contributions(rows, random_state=x) for x in (1, 1, 2))
+    assert first.equals(again)
+    assert not first.equals(other)
+
+
+def test_a_model_without_a_profile_is_compared_with_a_blank_row():
+    model = pl.KNNRegressor().fit(X, AMOUNT)
+    model._profile = None
+    found, blank = model.contributions(X[:3]), model.predict(X[:0].reindex([0]))[0]
+    np.testing.assert_allclose(found["baseline"], blank)
+    np.testing.assert_allclose(found.sum(axis=1), model.predict(X[:3]))
+
+
+def test_the_words_of_a_regression():
+    rows = pd.DataFrame({"note": ["roof leaks badly", "roof is new", "new door", None] * 9})
+    rows["rooms"] = np.arange(36) % 3
+    model = pl.LinearRegression(text=["note"]).fit(rows, rows["rooms"] + [-50, 9, 9, 0] * 9)
+    found = model.reasons(rows[[True, False, False, True] + [False] * 32], 2).to_numpy()
+    assert found[0, 0].startswith(('note has "leaks", "badly"', 'note has "badly", "leaks"'))
+    assert found[0, 1].startswith("rooms = 0 (-")
+    assert found[1, 0].startswith("note is blank (+")
