@@ -10,26 +10,22 @@ from functools import partial
 from typing import Any
 
 import lightgbm
-import numpy as np
 import pandas as pd
-from common import arguments, duration, header, row, summary, timed, times
-from tables import table
+from common import CORPUS, arguments, duration, header, row, summary, timed, times
 
 from priorly import learning as pl
+from priorly.datasets import id_like_columns, read_table
 
-TABLES = {
-    "adult": ("adult_train.csv.gz", None),
-    "ames": ("ames.csv.gz", "Sale_Price"),
-    "letter": ("letter.arff", "class"),
-}
+TABLES = {"adult": "adult_train.csv.gz", "ames": "ames.csv.gz", "letter": "letter.arff"}
 BOOSTING = {"max_iter": 100, "learning_rate": 0.1, "max_leaf_nodes": 31, "early_stopping": False}
 PEER_FOREST = {"boosting_type": "rf", "bagging_fraction": 0.632, "bagging_freq": 1}
 
 
 def shuffled(name: str, seed: int) -> tuple[pd.DataFrame, pd.Series]:
-    X, y = table(*TABLES[name])
-    order = np.random.default_rng(seed).permutation(len(y))
-    return X.iloc[order], y.iloc[order]
+    frame = read_table(CORPUS / "tables" / TABLES[name], header=name != "adult")
+    frame = frame.sample(frac=1, random_state=seed)
+    X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    return X.drop(columns=list(id_like_columns(X))), y
 
 
 def beside_lightgbm(seed: int) -> None:

@@ -115,6 +115,11 @@ def mean_slopes(link: Link, start: Floats, ends: Floats, direction: Floats) -> F
     return slopes
 
 
+def centred(logs: Floats) -> Any:
+    """Of the logs of the classes' probabilities, only the differences count."""
+    return logs - logs.mean(axis=-1, keepdims=True)
+
+
 def _gradient(link: Link, scores: Floats, direction: Floats) -> Floats:
     gradient, here = np.empty_like(scores), _dot(direction, link(scores))
     for place in range(scores.shape[1]):

@@ -21,7 +21,7 @@ from ..naive_bayes.classifier import NaiveBayesClassifier, log_prior, require_po
 from ..naive_bayes.text import TextNaiveBayesClassifier
 from ..regression.base import PenalisedRegression
 from ..vectors.vectors import NO_INPUT
-from .additive import LOG_ODDS, SCORE, Additive
+from .additive import LOG_ODDS, SCORE, Additive, centred
 from .background import blank_rows, blank_shares
 
 _IMPOSSIBLE = 1000.0  # log-odds so far behind give a probability of exactly 0
@@ -85,7 +85,7 @@ def naive_bayes(model: NaiveBayesClassifier, table: Encoded) -> Additive:
     floor = sum(np.nan_to_num(logs(x), neginf=0).min(axis=1, keepdims=True) for x in columns)
 
     def term(column: int) -> Floats:
-        return _centred(np.maximum(logs(column), floor - _IMPOSSIBLE))
+        return centred(np.maximum(logs(column), floor - _IMPOSSIBLE))
 
     def terms(direction: Floats) -> Floats:
         return schema.by_input(
@@ -97,7 +97,7 @@ def naive_bayes(model: NaiveBayesClassifier, table: Encoded) -> Additive:
 
 def text_naive_bayes(model: TextNaiveBayesClassifier, X: Any) -> Additive:
     counts, known, frame, _ = model._read(X)
-    weights, if_known = _centred(model._coefficients), _centred(model._intercepts)
+    weights, if_known = centred(model._coefficients), centred(model._intercepts)
     if model._others:
         rest = naive_bayes(model._others, model._others._read_rows(frame))
     else:
@@ -108,7 +108,7 @@ def text_naive_bayes(model: TextNaiveBayesClassifier, X: Any) -> Additive:
         )
     scores = rest.scores + counts @ weights + known[:, None] * if_known
     if model._texts is None:  # Each word is a column, and has a term if it is absent too.
-        if_absent = _centred(model.feature_log_prob_.T - model._coefficients)
+        if_absent = centred(model.feature_log_prob_.T - model._coefficients)
         return replace(
             rest,
             scores=scores,
@@ -144,9 +144,4 @@ def _word_terms(texts: list[_Text], direction: Floats) -> pd.DataFrame:
 
 
 def _log_prior(class_count: Floats) -> Floats:
-    return _centred(np.maximum(log_prior(class_count), -_IMPOSSIBLE))
-
-
-def _centred(logs: Floats) -> Any:
-    """Only differences between the classes count."""
-    return logs - logs.mean(axis=-1, keepdims=True)
+    return centred(np.maximum(log_prior(class_count), -_IMPOSSIBLE))

@@ -9,7 +9,7 @@ from scipy.special import log_expit
 
 from ...datasets.encoded import Encoded
 from ...reasoning._jit.compiler import Floats, Ints
-from .._base.estimators import ProbabilityClassifier, TableLearner, decision_values, softmax
+from .._base.estimators import TableLearner, decision_values, softmax
 from ..boosting.estimators import GradientBoostingClassifier
 from ..calibration.classifier import CalibratedClassifier
 from ..calibration.regressor import ConformalRegressor
@@ -19,14 +19,17 @@ from ..linear.base import LinearClassifier
 from ..linear.delta_rule import DeltaRuleRegressor
 from ..naive_bayes.classifier import NaiveBayesClassifier
 from ..naive_bayes.text import TextNaiveBayesClassifier
+from ..neighbours.knn import KNNClassifier
 from ..regression.estimators import LinearRegression, LogisticRegression
 from ..trees.base import DecisionTree
 from ..trees.sums.base import SumOfTrees
-from .additive import LOG_ODDS, PROBABILITY, QUANTITY, SCORE, Additive
+from .additive import LOG_ODDS, PROBABILITY, QUANTITY, SCORE, Additive, centred
 from .background import background_rows
 from .linear_terms import linear_units, naive_bayes, regression, text_naive_bayes
 from .sampled_shapley import sampled
 from .tree_terms import expected_value, plain_cells, splits_of_sum, splits_of_tree, tree_terms
+
+_LEAST_PROBABILITY = 1e-15
 
 
 class Sampling(NamedTuple):
@@ -37,17 +40,24 @@ class Sampling(NamedTuple):
 
 
 def _sampled(model: TableLearner, X: Any, sampling: Sampling) -> Additive:
-    def predict(table: Encoded) -> Floats:
-        if not hasattr(model, "classes_"):
-            return np.asarray(model._predictions(table)[:, None])
-        if isinstance(model, ProbabilityClassifier):
-            return model._scores(table)
-        scores = np.nan_to_num(model._scores(table), neginf=-1.0)  # a class that had no rows
-        return decision_values(scores)[:, None] if scores.shape[1] == 2 else scores
+    """Probabilities that are not votes are more nearly additive in logs, so estimates are closer."""
+    scale = answer_scale(model)
+    if scale == PROBABILITY and not isinstance(model, KNNClassifier | BaggingClassifier):
+        scale = LOG_ODDS
+
+    def predict(table: Encoded) -> Any:
+        if scale == QUANTITY:
+            return model._predictions(table)[:, None]
+        scores = model._scores(table)
+        if scale == LOG_ODDS:
+            return centred(np.log(np.maximum(scores, _LEAST_PROBABILITY)))
+        if scale == SCORE and scores.shape[1] == 2:
+            return np.nan_to_num(decision_values(scores), neginf=-1.0, posinf=1.0)[:, None]
+        return np.nan_to_num(scores, neginf=-1.0)  # for a class that had no rows
 
     table, background = model._read_rows(X), background_rows(model, *sampling)
-    players, scale = table.schema.sources, answer_scale(model)
-    return sampled(predict, table, background, players, scale, sampling.random)
+    sums = sampled(predict, table, background, scale, sampling.random)
+    return sums.then(softmax) if scale == LOG_ODDS else sums
 
 
 @singledispatch

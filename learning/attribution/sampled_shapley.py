@@ -29,12 +29,11 @@ def sampled(
     predict: Callable[[Encoded], Floats],
     table: Encoded,
     background: Encoded,
-    players: Ints,
     scale: str,
     random: np.random.Generator,
 ) -> Additive:
-    """`predict` gives scores by row. `players` says whose each of the table's columns is."""
-    n_players, scores = int(players.max()) + 1, predict(table)
+    """`predict` gives scores by row. A date and its calendar parts are one player."""
+    players, n_players, scores = table.schema.sources, len(table.schema.inputs.names), predict(table)
     with collected_warnings():
         at_start = predict(background)
     orders = random.permuted(np.tile(np.arange(n_players), (len(background), 1)), axis=1)

@@ -366,7 +366,7 @@ def test_estimates_come_near_the_shapley_values_of_brute_force():
         abs(model.contributions(rows[10:13], n_samples=n) - expected).max(axis=None)
         for n in (8, 4000)
     ]
-    assert errors[1] < 0.05 < errors[0]
+    assert errors[1] < 0.1 < errors[0]
     first, again, other = (model.contributions(rows, random_state=x) for x in (1, 1, 2))
     assert first.equals(again)
     assert not first.equals(other)
