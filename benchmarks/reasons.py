@@ -2,7 +2,7 @@
 
 Both libraries fit the same settings to a raw table, with categories as they are, and explain the
 same rows on every core. Ours also carries the values through to probabilities. An estimate's error
-is measured against one from 2,048 orders, as a share of the contributions' mean size.
+is measured against one from 4,096 orders, as a share of the contributions' mean size.
 """
 
 import warnings
@@ -78,7 +78,7 @@ def each_model(seed: int) -> None:
         (pl.RandomForestClassifier(), 5000),
         (pl.MLPClassifier(), 2000),
         (pl.BayesNetClassifier(), 2000),
-        (pl.KNNClassifier(), 200),
+        (pl.KNNClassifier(), 100),
     ]:
         model.fit(X, y).reasons(X[:1])
         calls = model.contributions, model.reasons
@@ -86,18 +86,18 @@ def each_model(seed: int) -> None:
         row(type(model).__name__, f"{rows:,}", *map(duration, seconds), f"{rows / seconds[0]:,.0f}")
 
 
-def estimates(seed: int, rows: int = 60) -> None:
-    title = f"Estimates for {rows} rows of adult, from models fitted to 3,000 others:"
+def estimates(seed: int, rows: int = 40) -> None:
+    title = f"Estimates for {rows} rows of adult, from models fitted to 2,000 others:"
     header(title, "Model", "Orders", "Mean error", "Same largest column")
     X, y = shuffled("adult", seed)
     for model in pl.MLPClassifier(), pl.KNNClassifier(), pl.SVMClassifier():
-        explain = partial(model.fit(X[-3000:], y[-3000:]).contributions, X[:rows])
-        best = explain(n_samples=2048, random_state=seed + 1).iloc[:, :-1]
-        for orders in 64, 256:
+        explain = partial(model.fit(X[-2000:], y[-2000:]).contributions, X[:rows])
+        best = explain(n_samples=4096, random_state=seed + 1).iloc[:, :-1]
+        for orders in None, 512:
             found = explain(n_samples=orders, random_state=seed).iloc[:, :-1]
             error = abs(found - best).mean(axis=None) / abs(best).mean(axis=None)
             same = (abs(found).idxmax(axis=1) == abs(best).idxmax(axis=1)).mean()
-            row(type(model).__name__, orders, f"{error:.0%}", f"{same:.0%}")
+            row(type(model).__name__, orders or "default", f"{error:.0%}", f"{same:.0%}")
 
 
 def effects(seed: int) -> None:

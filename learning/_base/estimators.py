@@ -102,7 +102,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         *,
         label: Hashable = None,
         raw: bool = False,
-        n_samples: int = 64,
+        n_samples: int | None = None,
         random_state: Seed = 0,
     ) -> pd.DataFrame:
         """What each column adds to each row's answer: its Shapley value.
@@ -119,8 +119,9 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             rule, the second of two classes, or with more, the class that each row is predicted.
         raw : bool, default=False
             Add up to the model's own score, such as its log-odds, before any calibration.
-        n_samples : int, default=64
-            For an estimate, how many orders of the columns are tried.
+        n_samples : int, optional
+            For an estimate, how many orders of the columns are tried. By default 32 to 256, so
+            that a row costs about 2,000 predictions.
         random_state : int, Generator or None, default=0
             For those orders.
 

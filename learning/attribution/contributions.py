@@ -15,6 +15,8 @@ from ...reasoning._jit.compiler import Floats, Ints
 from .additive import PROBABILITY, QUANTITY, Additive
 from .models import Sampling, additive, answer_scale
 
+_PREDICTIONS_A_ROW, _LEAST_ORDERS, _MOST_ORDERS = 2048, 32, 256
+
 
 class Explanation(NamedTuple):
     sums: Additive  # on the scale that is explained
@@ -55,11 +57,13 @@ def quantity_name(target: Hashable, classes: list[Any], place: int | None, scale
 
 
 def explain_rows(
-    model: Any, X: Any, place: int | None, raw: bool, n_samples: int, random_state: Seed
+    model: Any, X: Any, place: int | None, raw: bool, n_samples: int | None, random_state: Seed
 ) -> Explanation:
     require_choice("raw", raw, (False, True))
-    require_count("n_samples", n_samples, least=1)
     X, names = converted(X), list(model.all_states)
+    if n_samples is None:
+        n_samples = int(np.clip(_PREDICTIONS_A_ROW / len(names), _LEAST_ORDERS, _MOST_ORDERS))
+    require_count("n_samples", n_samples, least=1)
     sampling = Sampling((n_samples + 1) // 2, generator(random_state, "random_state"))
     own = additive(model, X, sampling)
     rows, size = len(own.scores), len(names) + 1
@@ -83,7 +87,7 @@ def _contrasts(sums: Additive, classes: int) -> Floats:
 
 
 def contributions(
-    model: Any, X: Any, label: Hashable, raw: bool, n_samples: int, random_state: Seed
+    model: Any, X: Any, label: Hashable, raw: bool, n_samples: int | None, random_state: Seed
 ) -> pd.DataFrame:
     place = explained_class(model, classes := classes_of(model), label)
     found = explain_rows(model, X, place, raw, n_samples, random_state)

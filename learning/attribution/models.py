@@ -40,7 +40,7 @@ class Sampling(NamedTuple):
 
 
 def _sampled(model: TableLearner, X: Any, sampling: Sampling) -> Additive:
-    """Probabilities that are not votes are more nearly additive in logs, so estimates are closer."""
+    """Probabilities that are not votes are nearer to additive in logs, so estimates are closer."""
     scale = answer_scale(model)
     if scale == PROBABILITY and not isinstance(model, KNNClassifier | BaggingClassifier):
         scale = LOG_ODDS

@@ -17,7 +17,6 @@ from .._base.inputs import as_frame
 from .contributions import Explanation, classes_of, explain_rows, explained_class, quantity_name
 from .models import answer_scale
 
-_N_SAMPLES, _SEED = 64, 0  # the defaults of `contributions`, so that the two agree
 _LEAST_SHARE = 1e-3  # of all a row's terms; anything smaller is no reason
 _WORDS_OF_A_COLUMN = 3
 _LONGEST_CELL = 60
@@ -26,7 +25,7 @@ _LONGEST_CELL = 60
 def reasons(model: Any, X: Any, n: int, label: Hashable) -> pd.DataFrame:
     require_count("n", n, least=1)
     place = explained_class(model, classes := classes_of(model), label)
-    found = explain_rows(model, X := converted(X), place, False, _N_SAMPLES, _SEED)
+    found = explain_rows(model, X := converted(X), place, raw=False, n_samples=None, random_state=0)
     terms = found.sums.terms(found.direction)
     signs = _signs(model, X, place if label is None else None, len(terms))
     candidates = _candidates(found, terms, signs, n)

@@ -33,7 +33,11 @@ def sampled(
     random: np.random.Generator,
 ) -> Additive:
     """`predict` gives scores by row. A date and its calendar parts are one player."""
-    players, n_players, scores = table.schema.sources, len(table.schema.inputs.names), predict(table)
+    players, n_players, scores = (
+        table.schema.sources,
+        len(table.schema.inputs.names),
+        predict(table),
+    )
     with collected_warnings():
         at_start = predict(background)
     orders = random.permuted(np.tile(np.arange(n_players), (len(background), 1)), axis=1)
