@@ -11,13 +11,14 @@ from .candidates import make_learner, size_of
 from .cross_validation import Experiment
 from .cross_validation_result import CrossValidation
 from .holdout import one_blas_thread
-from .metrics import METRICS
 from .racing import race
 from .runner import Candidate, Runner
 from .selection import choose, ranking_score, reasons
 from .tasks import Task
 from .trials import Trial
-from .tuning import tune_leaders
+from .tuning import LEAST_ROWS, tune_leaders
+
+_MUCH_WORSE = 1.2  # times the loss
 
 
 class Outcome(NamedTuple):
@@ -62,18 +63,19 @@ class Contest:
             choice = choose(trials)
             winner = trials[name := choice.winner]
             scores = _tabulated(self.experiment, winner.scoring, trials, name)
-            in_time = None if later is None else self._in_time_order(later, trials, name)
-        if not winner.candidate.is_given:
-            own = scores.summary.loc[name].filter([*METRICS, "r2"]).dropna()
-            fitted[name] = winner.wrapped(fitted[name], own.to_dict())
+            in_time, recent = self._in_time_order(later, trials, name) if later else (None, None)
+        if is_wrapped := not winner.candidate.is_given:
+            fitted[name] = (recent or winner).wrapped(fitted[name])
         return Outcome(
             scores,
             in_time,
             models={name: fitted[name] for name in trials},
             learners={name: trial.candidate.estimator for name, trial in trials.items()},
             tuned={name: x.settings for name, x in tuned.items() if x.settings},
-            reasons=reasons(choice, winner.scoring, tuned, fitted[name]),
-            is_wrapped=not winner.candidate.is_given,
+            reasons=reasons(
+                choice, winner.scoring, tuned, fitted[name], recent if is_wrapped else None
+            ),
+            is_wrapped=is_wrapped,
         )
 
     @cached_property
@@ -108,8 +110,12 @@ class Contest:
 
     def _in_time_order(
         self, later: Experiment, shuffled: dict[str, Trial], winner: str
-    ) -> CrossValidation:
-        """The models that were not stopped. One that fails here keeps its shuffled score."""
+    ) -> tuple[CrossValidation, Trial | None]:
+        """The models that were not stopped. One that fails here keeps its shuffled score.
+
+        If the winner does much worse on the latest rows, that trial is given too: new rows will
+        be later still, so intervals and thresholds from shuffled folds would not hold on them.
+        """
         failed: dict[str, str] = {}
         scoring = shuffled[winner].scoring
         trials = {
@@ -117,7 +123,10 @@ class Contest:
         }
         trials = race(self._runner, trials, failed, "In time order", stop_early=False)
         notices = tuple(f"{name} has no score in time order: {why}" for name, why in failed.items())
-        return replace(_tabulated(later, scoring, trials, winner), notices=notices, _winner=None)
+        scores = replace(_tabulated(later, scoring, trials, winner), notices=notices, _winner=None)
+        if winner not in trials or len((recent := trials[winner].later_half()).folds) < LEAST_ROWS:
+            return scores, None
+        return scores, recent if recent.loss > _MUCH_WORSE * shuffled[winner].loss else None
 
 
 def _tabulated(

@@ -178,7 +178,7 @@ class CrossValidation(Summarised):
         names = self.summary.assign(loss=loss).sort_values(keys, kind="stable").index.tolist()
         if self._winner is not None and scoring == self.scoring:
             names.remove(self._winner)
-            is_beaten = loss[self.baseline] < loss.drop([self.baseline]).min()
+            is_beaten = loss[str(self.baseline)] < loss.drop([self.baseline]).min()
             names.insert(int(is_beaten), self._winner)
         return self.summary.loc[names, [scoring]]
 

@@ -57,7 +57,7 @@ def evaluate(
     random_state: int | None = 0,
     n_jobs: int | None = None,
 ) -> Evaluation:
-    """Cross-validate the learners on a raw table beside a baseline, and fit them to all of it.
+    """Cross-validate the learners on a raw table beside a baseline, and choose one to ship.
 
     Id-like columns, columns that leak the target and rows without a target are left out. Copied
     rows are kept in one fold, and so are a subject's repeated measures. A table in time order is
@@ -76,7 +76,8 @@ def evaluate(
         table, less any that might take over two minutes, as estimated from the table's size. A
         learner that fails is skipped.
 
-        An estimator is copied for each fold with no setting changed, and gets the columns that
+        An estimator is neither tuned nor calibrated, unless a decision rule is asked for, which
+        needs calibration. It is copied for each fold with no setting changed, and gets the columns that
         are used, sentences included, as a raw frame. In a list it is named for its class. It also
         settles the `task`.
     task : {"classification", "regression"}, optional
@@ -127,6 +128,15 @@ def evaluate(
 
     Notes
     -----
+    **Racing.** The models are compared after 2, 4, 8 and so on folds, once 200 rows are held out.
+    One is behind if it loses in every fold and by three standard errors, in the ranking score or
+    in log loss after calibration. It is stopped if the other folds would take it 0.3 seconds, or 3
+    if it is among the first three. Seconds are estimated from the table's size, never timed.
+
+    **Tuning.** The first three models, if within 30% of the least loss, try a few other settings in
+    turn while the budget lasts. The defaults stand unless a setting gains more than its standard
+    error. Each fold is scored with the settings that the other folds choose.
+
     **Copies.** Rows that are equal, ids aside, are copies if they hold a sentence or are so varied
     that chance would not make them equal. Where groups, time or a splitter cut the folds, the
     copies of a fold's rows are left out of its training instead.

@@ -267,11 +267,11 @@ class Evaluation(Summarised):
         """All that was assumed or left out: the `warnings`, columns, rows, folds and learners."""
         skipped = (f"Skipped {name}: {reason}" for name, reason in self.skipped.items())
         in_time = self.time_scores.notices if self.time_scores else ()
+        counts = self.stopped
         stopped = (
-            f"Stopped after {count} folds, as clearly behind: {', '.join(names)}."
-            for count, names in pd.Index(list(self.stopped))
-            .groupby(list(self.stopped.values()))
-            .items()
+            f"Stopped after {count} folds, as clearly behind: "
+            f"{', '.join(name for name in counts if counts[name] == count)}."
+            for count in sorted(set(counts.values()))
         )
         remarks = (*self.task.remarks, *self.scores.notices, *in_time)
         return (*self.warnings, *remarks, *stopped, *skipped)

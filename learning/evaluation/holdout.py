@@ -202,7 +202,11 @@ def predict_rows(
             raise InputError(f"{name} predicted values that are not finite.")
         return result._replace(predicted=given.reshape(len(actual)))
     scores = given if is_ours else np.asarray(getattr(model, method)(X)) if method else None
-    labels = model.classes_ if hasattr(model, "classes_") else np.unique(truth.y.take(train))
+    labels = (
+        model.classes_
+        if hasattr(model, "classes_")
+        else np.unique(truth.y if train is None else truth.y.take(train))
+    )
     known = truth.codes_of(labels)
     if scores is not None and scores.ndim == 1:
         scores = np.column_stack([-scores, scores])[:, : len(known)]

@@ -50,7 +50,7 @@ def choose(trials: Mapping[str, Trial]) -> Choice:
 
 
 def reasons(
-    choice: Choice, scoring: str, tuned: Mapping[str, Tuned], shipped: Any
+    choice: Choice, scoring: str, tuned: Mapping[str, Tuned], shipped: Any, recent: Trial | None
 ) -> tuple[str, ...]:
     winner, leader = choice
     said = []
@@ -72,5 +72,11 @@ def reasons(
             f"The probabilities of {winner} are calibrated on held-out rows."
             if shipped.calibrated_
             else f"Calibration would not improve the probabilities of {winner}."
+        )
+    if recent is not None:
+        what = "intervals" if recent.is_regression else "calibration and thresholds"
+        said.append(
+            f"{winner} does worse on later rows than in shuffled folds, so its {what} come from "
+            f"the latest {len(recent.folds):,} rows, each predicted from earlier ones."
         )
     return tuple(said)

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from ...reasoning._jit.compiler import Floats
 from ..calibration.classifier import CalibratedClassifier
@@ -14,7 +15,7 @@ from ..calibration.scaling import calibrate
 from .cross_validation import Experiment
 from .folds import Rows
 from .holdout import with_answers
-from .metrics import METRICS, Metric, Predictions, pool
+from .metrics import METRICS, Metric, Predictions, all_scores, pool
 from .runner import Candidate
 
 
@@ -37,6 +38,11 @@ class Trial:
         return replace(
             self, runs=tuple(x._replace(answers=None) for x in self.runs), is_behind=True
         )
+
+    def later_half(self) -> Self:
+        plan, half = self.experiment.plan, len(self.runs) // 2
+        experiment = replace(self.experiment, plan=replace(plan, folds=plan.folds[half:]))
+        return replace(self, experiment=experiment, runs=self.runs[half:])
 
     @property
     def is_finished(self) -> bool:
@@ -71,12 +77,15 @@ class Trial:
             return self.runs
         return tuple(run for runs in self._by_repeat(self.runs) for run in self._calibrated(runs))
 
-    def wrapped(self, fitted: Any, scores: dict[str, float]) -> Any:
+    def wrapped(self, fitted: Any) -> Any:
         """The model to ship: the one fitted to every row, with what the first repeat showed."""
         runs, plan = self._by_repeat(self.runs)[0], self.experiment.plan
         rows, whole = np.concatenate([f.test for f in plan.folds[: len(runs)]]), pool(runs)
         actual = self.experiment.truth.y.take(rows)
-        known: dict[str, Any] = {"sample_weight": whole.weights, "scores": scores}
+        repeats = map(pool, self._by_repeat(self.calibrated))
+        scores = pd.DataFrame(all_scores(x, self.is_regression, with_auc=True) for x in repeats)
+        known: dict[str, Any] = {"sample_weight": whole.weights}
+        known["scores"] = scores.mean().dropna().to_dict()
         known["groups"] = None if plan.groups is None else plan.groups[rows]
         if self.is_regression:
             return ConformalRegressor.from_held_out(fitted, whole.predicted, actual, **known)
@@ -98,7 +107,7 @@ class Trial:
             are_probabilities=whole.has_probabilities,
             in_time_order=self.experiment.plan.times is not None,
         ).probabilities
-        shares = np.ones(1)
+        shares: Any = 1
         if self.scoring == "balanced_accuracy":  # A rare class must then count for as much.
             truth = self.experiment.truth
             shares = np.bincount(truth.actual, truth.weights)

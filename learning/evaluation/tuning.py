@@ -63,7 +63,7 @@ def _tuned(runner: Runner, default: Trial, variants: list[Variant]) -> Tuned:
     gaps = np.array([raced[place].losses - default.losses for place in places])
     parts = np.ones_like(gaps), gaps, gaps**2
     sums = np.array([[np.bincount(default.folds, row) for row in part] for part in parts])
-    by_fold = _preferred(sums_elsewhere(sums, default.experiment.plan))
+    by_fold = _preferred(_sums_elsewhere(sums, default.experiment.plan))
     runs = tuple(raced[places[x]].runs[fold] for fold, x in enumerate(by_fold))
     best = places[_preferred(sums.sum(axis=-1) / (default.experiment.plan.folds[-1].repeat + 1))]
     settings = dict(variants[best - 1].settings) if best else {}
@@ -75,13 +75,14 @@ def _varied(candidate: Candidate, variant: Variant) -> Candidate:
     return candidate._replace(estimator=estimator, seconds=candidate.seconds * variant.cost)
 
 
-def sums_elsewhere(by_fold: Floats, plan: FoldPlan) -> Floats:
+def _sums_elsewhere(by_fold: Floats, plan: FoldPlan) -> Floats:
     """For each fold on the last axis, the sum over its repeat's others, or the earlier ones."""
     if plan.times is not None:
         return by_fold.cumsum(axis=-1) - by_fold
     repeats = np.array([fold.repeat for fold in plan.folds])
     totals = np.add.reduceat(by_fold, np.unique(repeats, return_index=True)[1], axis=-1)
-    return totals[..., repeats] - by_fold
+    elsewhere: Floats = totals[..., repeats] - by_fold
+    return elsewhere
 
 
 def _preferred(sums: Floats) -> Any:

@@ -21,7 +21,8 @@ from priorly.learning import (
     cross_validate,
     evaluate,
 )
-from priorly.learning.evaluation import candidates, inspection
+from priorly.learning.catalogue import CLASSIFIERS
+from priorly.learning.evaluation import inspection
 from priorly.reasoning import limits
 
 X, Y = load_wine(return_X_y=True, as_frame=True)
@@ -167,9 +168,12 @@ def test_a_quantity_gets_the_regressors():
     result = evaluate(rows.join(amount), "amount", cv=3)
     assert list(result.scores.summary.index) == [
         "Regression tree",
+        "Random forest",
         "kNN",
+        "Linear regression",
         "Delta rule",
         "MLP",
+        "Gradient boosting",
         "Mean baseline",
     ]
     assert result.scores.summary.loc[result.best, "r2"] > 0.7
@@ -182,7 +186,7 @@ def test_a_quantity_gets_the_regressors():
 def test_sentences_get_the_learners_of_text():
     result = evaluate(load_table("messages"), "Kind")
     assert (list(result.models), result.tree) == (
-        ["Multinomial naive Bayes", "Bernoulli naive Bayes"],
+        ["Logistic regression", "Multinomial naive Bayes", "Bernoulli naive Bayes"],
         None,
     )
     assert result.scores.summary["accuracy"].iloc[0] > 0.9
@@ -191,7 +195,7 @@ def test_sentences_get_the_learners_of_text():
 def test_slow_and_failing_learners_are_skipped_with_the_reason(monkeypatch):
     few = pd.DataFrame({"x": [0.5, 1.5, 2.5, 4.5], "y": list("aabb")})
     assert "n_neighbors is 5" in evaluate(few, "y").skipped["kNN"]
-    monkeypatch.setattr(candidates, "_SECONDS_FOR_EACH", 1e-5)
+    monkeypatch.setitem(CLASSIFIERS, "mlp", CLASSIFIERS["mlp"]._replace(patience=1e-5))
     assert "might take" in evaluate(few, "y").skipped["MLP"]
     assert list(evaluate(few, "y", models=["mlp"]).models) == ["MLP"]
 
@@ -375,12 +379,13 @@ def test_years_may_be_categories_and_two_folds_are_not_a_failure():
     assert result.finding.startswith("2 folds cannot show whether a model beats the baseline")
 
 
-def test_sentences_are_not_called_ids_beside_a_quantity():
-    notes = [f"this is the note number {i}" for i in range(40)]
-    frame = pd.DataFrame({"note": notes, "x": np.sin(range(40)), "y": np.cos(range(40))})
-    result = evaluate(frame, "y", models="tree")
-    assert result.task.columns.loc["note", ["kind", "use"]].tolist() == ["text", "sentences"]
-    assert len(result.notices) == 1
+def test_sentences_can_predict_a_quantity():
+    notes = [f"this {'big' if i % 3 else 'small'} house is number n{i}" for i in range(60)]
+    prices = [9 * ("big" in note) for note in notes] + np.cos(range(60))
+    frame = pd.DataFrame({"note": notes, "x": np.sin(np.arange(60) ** 2), "y": prices})
+    result = evaluate(frame, "y", models=["tree", "linear"])
+    assert result.task.columns.loc["note", ["kind", "use"]].tolist() == ["text", "words"]
+    assert result.leaderboard["r2"]["Linear regression"] > 0.9 > result.leaderboard["r2"].iloc[1]
 
 
 @pytest.mark.parametrize("target", ["kind", "price"])
