@@ -76,10 +76,9 @@ def evaluate(
         table, less any that might take over two minutes, as estimated from the table's size. A
         learner that fails is skipped.
 
-        An estimator is neither tuned nor calibrated, unless a decision rule is asked for, which
-        needs calibration. It is copied for each fold with no setting changed, and gets the columns that
-        are used, sentences included, as a raw frame. In a list it is named for its class. It also
-        settles the `task`.
+        An estimator is copied for each fold with no setting changed, and gets the columns that
+        are used, sentences included, as a raw frame. It is neither tuned nor, unless a decision
+        rule needs it, calibrated. In a list it is named for its class. It also settles the `task`.
     task : {"classification", "regression"}, optional
         By default numbers are classes if they are whole, repeated, and 20 or fewer.
     scoring : {"accuracy", "balanced_accuracy", "roc_auc", "log_loss", "rmse", "mae"}, optional

@@ -13,13 +13,13 @@ from sklearn.model_selection import KFold, cross_val_predict
 from priorly.datasets import InputError
 from priorly.learning import (
     CalibratedClassifier,
-    ID3Classifier,
     KNNClassifier,
+    TreeRegressor,
     cross_validate,
     evaluate,
     load_model,
 )
-from priorly.learning.catalogue import CLASSIFIERS, Variant
+from priorly.learning.catalogue import REGRESSORS, Variant
 from priorly.learning.evaluation import racing, runner
 
 
@@ -49,7 +49,7 @@ class Formula(ClassifierMixin, BaseEstimator):
 
 def test_better_probabilities_win_a_tie_but_not_against_a_clear_lead():
     frame = table(1500)
-    result = evaluate(frame, "y", models={"bold": Formula(20), "fair": Formula(shift=0.3)})
+    result = evaluate(frame, "y", models={"bold": Formula(20), "fair": Formula(shift=-0.3)})
     board = result.leaderboard
     assert board["accuracy"]["bold"] > board["accuracy"]["fair"]
     assert result.best == board.index[0] == "fair"
@@ -87,17 +87,17 @@ def test_a_name_is_tuned_and_wrapped_and_an_object_is_not():
 def test_tuning_on_noise_does_not_flatter(monkeypatch):
     """The best of twenty random trees looks good on the folds that picked it, and on no others."""
     variants = tuple(Variant({"max_features": 1, "random_state": seed}) for seed in range(20))
-    entry = CLASSIFIERS["id3"]._replace(variants=variants)
-    monkeypatch.setitem(CLASSIFIERS, "id3", entry)
+    monkeypatch.setitem(REGRESSORS, "tree", REGRESSORS["tree"]._replace(variants=variants))
     reported, picked = [], []
-    for seed in range(6):
-        frame = table(120, seed, slope=0)
-        result = evaluate(frame, "y", models="id3", cv=4, scoring="roc_auc", tune=100)
-        same = ID3Classifier(**result.tuned.get("ID3", {}))
-        plain = cross_validate(same, frame[["a", "b", "c"]], frame["y"], cv=4)
-        reported.append(result.leaderboard["roc_auc"]["ID3"])
-        picked.append(plain.summary["roc_auc"].item())
-    assert np.mean(reported) < 0.53 < np.mean(picked)
+    for seed in range(8):
+        frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(100, 11)))
+        result = evaluate(frame, 10, models="tree", cv=3, tune=100)
+        same = TreeRegressor(**result.tuned.get(result.best, {}))
+        plain = cross_validate(same, frame.drop(columns=10), frame[10], cv=3)
+        reported.append(result.leaderboard["r2"][result.best])
+        picked.append(plain.summary["r2"].item())
+    # A full tree on noise answers with another row's target, which doubles the squared error.
+    assert np.mean(reported) < -0.9 < -0.8 < np.mean(picked)
 
 
 def test_a_slow_model_that_is_behind_is_stopped_and_stays_on_the_board(monkeypatch):

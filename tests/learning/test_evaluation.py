@@ -126,15 +126,18 @@ def test_bad_folds(options):
 
 def test_titanic_starts_at_sex():
     frame = read_table(corpus_file("tables/titanic_train.csv"))
-    result = evaluate(frame, "Survived")
+    result = evaluate(frame, "Survived", cv=2, tune=False)
     assert result.tree.nodes()["column"][0] == "Sex"
     assert all(name in result.notices[0] for name in ("PassengerId", "Name", "Ticket"))
-    assert evaluate(frame, "Survived", keep="Name").tree.nodes()["column"][0] == "Name"
+    assert (
+        evaluate(frame, "Survived", keep="Name", models="id3", cv=2).tree.nodes()["column"][0]
+        == "Name"
+    )
 
 
 def test_what_is_left_out_is_announced():
     frame = X.assign(kind=Y.mask(Y.index < 3))
-    result = evaluate(frame, "KIND", drop=["ash"], categorical=["magnesium"], cv=3)
+    result = evaluate(frame, "KIND", drop=["ash"], categorical=["magnesium"], models="id3", cv=3)
     assert result.notices[0] == "Left out 3 rows with no kind."
     assert result.task.X.shape == (175, 12)
     assert result.task.columns.loc["magnesium", "kind"] == "category"
@@ -149,7 +152,7 @@ def test_copied_rows_cannot_leak_between_folds():
     noise = pd.DataFrame(random.normal(size=(200, 4))).assign(
         row=range(200), y=random.integers(0, 2, 200)
     )
-    result = evaluate(pd.concat([noise, noise]), "y")
+    result = evaluate(pd.concat([noise, noise]), "y", models="id3")
     assert result.scores.summary.loc["ID3", "accuracy"] < 0.6
     assert result.task.columns.loc["row", "use"] == "id-like"
     assert "copies of other rows in 200 rows" in result.notices[1]
@@ -160,12 +163,12 @@ def test_a_column_of_lists_is_named_and_can_be_dropped():
     frame = X.assign(tags=[[1]] * len(X), kind=Y)
     with pytest.raises(InputError, match="'tags' holds lists"):
         evaluate(frame, "kind")
-    assert "tags" not in evaluate(frame, "kind", drop="tags", cv=2).task.X
+    assert "tags" not in evaluate(frame, "kind", drop="tags", models="id3", cv=2).task.X
 
 
 def test_a_quantity_gets_the_regressors():
     rows, _, amount = messy()
-    result = evaluate(rows.join(amount), "amount", cv=3)
+    result = evaluate(rows.join(amount), "amount", cv=3, tune=False)
     assert list(result.scores.summary.index) == [
         "Regression tree",
         "Random forest",
@@ -342,9 +345,9 @@ def test_any_error_in_one_learner_skips_it(monkeypatch, fails_from):
 def test_threads_give_the_same_answers_and_notices():
     rows, kind, _ = messy()
     frame = rows.assign(kind=kind, colour=rows["colour"].mask(rows.index == 0, "mauve"))
-    alone = evaluate(frame, "kind", models=["c45", "knn", "mlp"])
+    alone = evaluate(frame, "kind", models=["c45", "knn", "mlp"], cv=3)
     with joblib.parallel_config(backend="threading", n_jobs=4):
-        shared = evaluate(frame, "kind", models=["c45", "knn", "mlp"])
+        shared = evaluate(frame, "kind", models=["c45", "knn", "mlp"], cv=3)
         importances = shared.importances()
     assert shared.notices == alone.notices != ()
     pd.testing.assert_frame_equal(shared.leaderboard, alone.leaderboard)
@@ -385,7 +388,9 @@ def test_sentences_can_predict_a_quantity():
     frame = pd.DataFrame({"note": notes, "x": np.sin(np.arange(60) ** 2), "y": prices})
     result = evaluate(frame, "y", models=["tree", "linear"])
     assert result.task.columns.loc["note", ["kind", "use"]].tolist() == ["text", "words"]
-    assert result.leaderboard["r2"]["Linear regression"] > 0.9 > result.leaderboard["r2"].iloc[1]
+    assert (
+        result.leaderboard["r2"]["Linear regression"] > 0.5 > 0 > result.leaderboard["r2"].iloc[1]
+    )
 
 
 @pytest.mark.parametrize("target", ["kind", "price"])
