@@ -14,7 +14,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ...datasets._base.errors import InputError, counted, require_between
+from ...datasets._base.display import format_number
+from ...datasets._base.errors import InputError, require_between
 from ...reasoning._jit.compiler import Floats
 from .weights import effective_rows
 
@@ -97,8 +98,8 @@ class Errors(NamedTuple):
             most = math.floor(self.rows / (self.rows + 1) * 10**digits) / 10**digits
             raise InputError(
                 f"A level of {level} needs {math.ceil(level / (1 - level) - 1e-6):,} held-out rows "
-                f"or groups. This model's are worth {counted(int(self.rows + 1e-6), 'row')}, which "
-                f"support a level of at most {most}."
+                f"or groups. This model's count for {format_number(self.rows, 3)}, which "
+                f"supports a level of at most {most}."
             )
         score = self.scores[np.searchsorted(self.covered, needed)]
         below, above = self.spread.at(predicted)

@@ -102,23 +102,18 @@ class DecisionRule(Summarised):
         return scores.argmax(axis=1)  # type: ignore[no-any-return]
 
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
-        name = shown(self.positive)
-        rule = (
-            f"flags the class {name}{self._choice} where its probability is at least "
-            f"{format_probability(self.threshold, 3)}"
-            if self._costs is None
-            else f"predicts the class of least expected cost. Take the class {name}"
-        )
+        name, flagged = f"the class {shown(self.positive)}{self._choice}", f"{self.flagged:.1%}"
+        if self._costs is None:
+            least = format_probability(self.threshold, 3)
+            rule = f"flags {name} where its probability is at least {least}"
+        else:
+            rule, flagged = "predicts the class of least expected cost", f"{flagged} as {name}"
         said = [f"For {self.goal}, the model {rule}."]
         recall, precision, _ = (
             f"{x:.0%} ({low:.0%} to {high:.0%})" for x, low, high in self._figures
         )
-        said.append(
-            f"On held-out rows it flagged {self.flagged:.1%}, and found {recall} of "
-            f"that class. Of those flagged, {precision} were right."
-            if self.flagged
-            else "On held-out rows it flagged none."
-        )
+        found = f", and found {recall} of that class. Of those flagged, {precision} were right"
+        said.append(f"On held-out rows it flagged {flagged}{found * bool(self.flagged)}.")
         if not math.isnan(self.cost):
             said.append(f"The mean cost of a row was {format_number(self.cost, 3)}.")
         return said, self.figures

@@ -293,6 +293,8 @@ DAMAGED = [
     "bagging",
     "forest",
     "adaboost",
+    "calibrated-costs",
+    "conformal",
 ]
 
 
