@@ -2,8 +2,8 @@
 
 A recall is had by a quantile of the class's held-out probabilities. The lowest threshold that
 reaches a precision owes some of that to luck, so it must do so with a standard error to spare.
-Both also allow for any spread among the folds' models. Costs need no search,
-since the probabilities are calibrated.
+Both leave a margin near a large leaf, which the refitted model may put on either side. Costs need
+no search, since the probabilities are calibrated.
 
 See Elkan, The Foundations of Cost-Sensitive Learning, 2001.
 """

@@ -7,11 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import chdtri, logit
 
-from ...reasoning._jit.compiler import Flags, Floats
+from ...reasoning._jit.compiler import Flags, Floats, Ints
 from .weights import effective_rows
 
 _NEAR = 0.25  # in log odds
-_BY_CHANCE = 0.002  # how seldom sampling alone may pass for a spread, among many thresholds
+_BY_CHANCE = 0.05  # how seldom sampling alone may pass for a spread
+_LEAF_ROWS, _LEAF_SHARE = 5, 0.05  # of a fold: so many tied rows are a large leaf
 
 
 class TradeOff(NamedTuple):
@@ -37,40 +38,25 @@ class TradeOff(NamedTuple):
     ) -> Self:
         """Of more than so many `points`, some are kept. Their counts are exact."""
         order = np.argsort(-probabilities, kind="stable")
-        falling, own = probabilities[order], weights * is_positive
-        ends = np.flatnonzero(np.diff(falling, append=-1))  # Tied rows are flagged together.
-        if len(ends) > points:
-            found, flagged = (np.cumsum(x[order])[ends] / (x.sum() or 1) for x in (own, weights))
-            path = (found + np.sqrt(flagged)) / 2
-            kept = np.searchsorted(path, np.linspace(0, path[-1], points)[:-1])
-            ends = ends[np.unique(np.append(kept, len(ends) - 1))]
+        own = weights * is_positive
+        positives, rows = effective_rows(own, groups), effective_rows(weights, groups)
+        falling, folds, total = probabilities[order], folds[order], weights.sum()
+        own, weights = own[order] / total, weights[order] / total
+        ends = _last_flagged(falling, own, weights, points)
         # Halfway to the next value, so that rounding cannot put a tie on the wrong side.
         thresholds = np.append((falling[ends[:-1]] + falling[ends[:-1] + 1]) / 2, 0)
-        shape = folds.max() + 1, len(ends)
-        cells = folds[order] * len(ends) + np.repeat(
-            np.arange(len(ends)), np.diff(ends, prepend=-1)
-        )
-        hits, flagged = (
-            np.bincount(cells, x[order] / weights.sum(), np.prod(shape))
-            .reshape(shape)
-            .cumsum(axis=1)
-            for x in (own, weights)
-        )
-        positives, rows = effective_rows(own, groups), effective_rows(weights, groups)
-        spreads = [
+        hits, flagged = _sums_by_fold(own, folds, ends), _sums_by_fold(weights, folds, ends)
+        by_figure = [
             _between_models(hits, hits[:, -1:], positives),
             _between_models(hits, flagged, rows * flagged.sum(axis=0)),
             _between_models(flagged, flagged[:, -1:], rows),
         ]
+        # A smooth model that is refitted varies less than the folds' did, and needs no margin.
+        tied = ends + 1 - np.searchsorted(-falling, -falling[ends])
+        is_leaf = tied >= max(_LEAF_ROWS, _LEAF_SHARE * len(order) / len(hits))
+        spreads = _nearby(np.array(by_figure) * is_leaf, thresholds)
         sums = hits.sum(axis=0), flagged.sum(axis=0).clip(max=1)
-        return cls(
-            thresholds,
-            falling[ends],
-            *sums,
-            _nearby(np.array(spreads), thresholds),
-            positives,
-            rows,
-        )
+        return cls(thresholds, falling[ends], *sums, spreads, positives, rows)
 
     @property
     def share(self) -> float:
@@ -104,6 +90,23 @@ class TradeOff(NamedTuple):
             and 0 <= self.positives < np.inf
             and 0 < self.rows < np.inf
         )
+
+
+def _last_flagged(falling: Floats, own: Floats, weights: Floats, points: int) -> Ints:
+    """For each threshold, the place of the last row that it flags. Tied rows go together."""
+    ends = np.flatnonzero(np.diff(falling, append=-1))
+    if len(ends) <= points:
+        return ends
+    path = np.cumsum(own)[ends] / (own.sum() or 1) + np.sqrt(np.cumsum(weights)[ends])
+    kept = np.searchsorted(path, np.linspace(0, path[-1], points)[:-1])
+    return ends[np.unique(np.append(kept, len(ends) - 1))]
+
+
+def _sums_by_fold(values: Floats, folds: NDArray[np.integer], ends: Ints) -> Floats:
+    """By fold and threshold, of the rows that are flagged."""
+    points = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=-1))
+    sums = np.bincount(folds * len(ends) + points, values, (folds.max() + 1) * len(ends))
+    return sums.reshape(-1, len(ends)).cumsum(axis=1, dtype=np.float64)
 
 
 def _between_models(parts: Floats, wholes: Floats, rows: Any) -> Floats:
