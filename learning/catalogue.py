@@ -157,7 +157,17 @@ CLASSIFIERS = {
         ("n_estimators", (1, 5, 15, 50, 150)),
     ),
     "boosting": Entry("Gradient boosting", GradientBoostingClassifier, _boosting_cost, _LEAVES),
-    "forest": Entry("Random forest", RandomForestClassifier, _forest_cost, _LEAF),
+    "forest": Entry(
+        "Random forest",
+        RandomForestClassifier,
+        _forest_cost,
+        _LEAF,
+        variants=(
+            Variant({"max_features": 0.5}, 1.5),
+            Variant({"min_samples_leaf": 5}, 0.7),
+            Variant({"min_samples_leaf": 10, "max_features": 0.4}),
+        ),
+    ),
     "multinomial": Entry(
         "Multinomial naive Bayes",
         TextNaiveBayesClassifier,
@@ -177,7 +187,16 @@ CLASSIFIERS = {
 }
 REGRESSORS = {
     "tree": Entry("Regression tree", TreeRegressor, _tree_cost, _DEPTH, variants=_LARGER_LEAVES),
-    "forest": Entry("Random forest", RandomForestRegressor, _forest_cost, _LEAF),
+    "forest": Entry(
+        "Random forest",
+        RandomForestRegressor,
+        _forest_cost,
+        _LEAF,
+        variants=(
+            Variant({"max_features": 0.35}, 0.5),
+            Variant({"max_features": 0.5, "min_samples_leaf": 5}, 0.3),
+        ),
+    ),
     "knn": Entry("kNN", KNNRegressor, _knn_cost, _NEIGHBOURS, variants=_VOTERS),
     "linear": Entry(
         "Linear regression",

@@ -184,7 +184,7 @@ def _room(table: RankedTable, settings: Settings, rows: int) -> tuple[Workspace,
         present=np.empty(width, np.int64),
         places=np.full(width, -1),
         columns=np.arange(columns),
-        pending=np.empty((leaves, 4), np.int64),
+        pending=np.empty((leaves, 5), np.int64),
     )
     tree = Growing(
         column=integers(2 * leaves),

@@ -9,6 +9,7 @@ import pandas as pd
 from ...datasets.labels import Codebook
 from ...learning.trees.base import DecisionTree
 from ...learning.trees.description import rows_text, verdict
+from ...learning.trees.sums.member import MemberTree
 from .graphviz_labels import cells, heading, new_graph, small, table, wrapped
 from .style import FILLS
 
@@ -34,7 +35,7 @@ def drawn_nodes(described: pd.DataFrame, most_leaves: int) -> list[int]:
 
 
 def tree_graph(
-    tree: DecisionTree, most_leaves: int, caption: str = "", leaf: Leaf | None = None
+    tree: DecisionTree | MemberTree, most_leaves: int, caption: str = "", leaf: Leaf | None = None
 ) -> Any:
     described = tree.nodes()
     shown = described.iloc[drawn_nodes(described, most_leaves)]

@@ -18,7 +18,7 @@ from ....reasoning._jit.compiler import (
     inlined_part,
     int64,
     kernel,
-    kernel_part,
+    summing_part,
     uint64,
 )
 from ....reasoning._jit.random import splitmix64, uniform
@@ -70,7 +70,7 @@ class Workspace(NamedTuple):
     present: Ints  # the classes in the node
     places: Ints  # by class: its place among those, or -1
     columns: Ints  # in the order that they are tried
-    pending: Ints  # for each node that waits: its number, its depth, and its range in the bag
+    pending: Ints  # for each node that waits: its number, depth, range in the bag, and constants
 
 
 @kernel
@@ -85,7 +85,7 @@ def category_sums(table: RankedTable, bag: Bag, scores: Floats, sums: Floats) ->
                 by_group[group, 1] += scores[place]
 
 
-@kernel_part
+@summing_part
 def _summarise_numbers(weights: Floats, targets: Floats, amounts: Floats) -> Any:
     """The weight, the mean, and whether the targets differ."""
     weight, total, differ = 0.0, 0.0, False
@@ -121,35 +121,57 @@ def _summarise_classes(weights: Floats, targets: Floats, space: Workspace) -> An
 
 
 @inlined_part
+def _gather(table: RankedTable, orders: Ranks, column: int, rows: Codes, ranks: Ranks) -> Any:
+    """Copies the rows' ranks in a column, and returns their extent, as `best_split` takes it."""
+    cells, is_category = table.ranks[column], table.groups[column] >= 0
+    lowest, before, highest = int64(2**31), uint64(2**31), int64(0)
+    for place in range(len(rows)):
+        rank = int64(cells[uint64(rows[place])])
+        ranks[place] = rank = (
+            int64(orders[uint64(table.starts[column]), uint64(rank)]) if is_category else rank
+        )
+        lowest, highest = min(lowest, rank), max(highest, rank)
+        before = min(before, uint64(rank - 1))  # A blank wraps round, and so is passed over.
+    return lowest, int64(before), highest
+
+
+@inlined_part
 def _choose_split(
     table: RankedTable,
     orders: Ranks,
     rows: Codes,
     node: Node,
     space: Workspace,
+    constants: int,
     tries: int,
     key: int,
 ) -> Any:
-    """Tries some columns at random, and then more until one can split the node."""
-    best, chosen, spare = (-1.0, int64(0), False), -1, 0
-    for tried in range(len(space.columns)):
+    """Tries some columns at random, and then more until one can split the node.
+
+    The first `constants` columns are known to have one value, and use up a try without a look. More
+    are moved there as they are found, and the others that have been tried go to the end.
+    """
+    best, chosen, spare = (-1.0, int64(0), False), int64(-1), int64(0)
+    columns, undrawn, end = space.columns, constants, len(space.columns)
+    for tried in range(len(columns)):
         if chosen >= 0 and (tried >= tries or len(rows) == 2):
             break
-        place = tried + int64(uniform(key, tried) * (len(space.columns) - tried))
-        column = space.columns[place]
-        space.columns[place], space.columns[tried] = space.columns[tried], column
-        cells, ranks = table.ranks[column], space.ranks[spare, : len(rows)]
-        if table.groups[column] < 0:
-            for place in range(len(rows)):
-                ranks[place] = cells[uint64(rows[place])]
-        else:
-            order = orders[table.starts[column]]
-            for place in range(len(rows)):
-                ranks[place] = order[uint64(cells[uint64(rows[place])])]
-        split = best_split(space.histogram, node, ranks)
+        place = constants + int64(uniform(key, tried) * (len(columns) - tried)) - undrawn
+        if place < constants:
+            undrawn -= 1
+            continue
+        column, ranks = columns[place], space.ranks[spare, : len(rows)]
+        extent = _gather(table, orders, column, rows, ranks)
+        if extent[0] == extent[2]:
+            columns[place], columns[constants] = columns[constants], column
+            constants += 1
+            continue
+        end -= 1
+        columns[place], columns[end] = columns[end], column
+        split = best_split(space.histogram, node, ranks, extent)
         if split[0] > best[0]:
             best, chosen, spare = split, column, 1 - spare
-    return chosen, best, 1 - spare
+    return chosen, best, 1 - spare, constants
 
 
 @inlined_part
@@ -213,32 +235,32 @@ def grow(
     `orders` ranks each categorical column's groups, which are then split as numbers are.
     """
     nodes, values, set_bytes = int64(1), int64(0), int64(0)
-    space.pending[0, 0] = space.pending[0, 1] = space.pending[0, 2] = 0
+    space.pending[0, 0] = space.pending[0, 1] = space.pending[0, 2] = space.pending[0, 4] = 0
     space.pending[0, 3], waiting = bag.rows.shape[1], int64(1)
     while waiting and not stop[0]:
         waiting -= 1
-        number, depth, low, high = space.pending[waiting]
+        number, depth, low, high, constants = space.pending[waiting]
         side, column, mean, present = depth & 1, int64(-1), 0.0, int64(0)
         weights, targets = bag.weights[side, low:high], bag.targets[side, low:high]
-        if settings.classes:
+        if settings.classes > 2:
             weight, present = _summarise_classes(weights, targets, space)
             is_mixed = present > 1
-        else:
+        else:  # Two classes are split as the numbers 0 and 1 are.
             weight, mean, is_mixed = _summarise_numbers(weights, targets, space.amounts)
         if is_mixed and depth < settings.max_depth and high - low >= settings.min_samples_split:
             shares, least = space.shares[: present if present > 2 else 1], settings.min_samples_leaf
             node = Node(weights, space.amounts, space.outputs, shares, weight, float(least))
             rows, node_key = bag.rows[side, low:high], int64(splitmix64(key, number) >> uint64(1))
-            column, (gain, cut, blank_right), copy = _choose_split(
-                table, orders, rows, node, space, settings.max_features, node_key
+            column, (gain, cut, blank_right), copy, constants = _choose_split(
+                table, orders, rows, node, space, constants, settings.max_features, node_key
             )
         tree.column[number], tree.weight[number] = column, weight
         tree.threshold[number], tree.blank_right[number] = 0.0, False
-        if column < 0 and present == 1:
-            tree.link[number] = -1 - space.present[0]
+        if column < 0 and settings.classes and not is_mixed:
+            tree.link[number] = -1 - int64(targets[0])
         elif column < 0:
             for k in range(tree.values.shape[1]):
-                tree.values[values, k] = mean
+                tree.values[values, k] = 1 - mean if settings.classes == 2 and not k else mean
             for place in range(present):
                 tree.values[values, space.present[place]] = space.shares[place]
             tree.link[number], values = values, values + 1
@@ -259,5 +281,6 @@ def grow(
             right, left = space.pending[waiting], space.pending[waiting + 1]
             left[0], left[1], left[2], left[3] = nodes, depth + 1, low, low + count
             right[0], right[1], right[2], right[3] = nodes + 1, depth + 1, low + count, high
+            left[4] = right[4] = constants
             nodes, waiting = nodes + 2, waiting + 2
     return nodes, values, set_bytes

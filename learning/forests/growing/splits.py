@@ -82,24 +82,21 @@ def _scan(histogram: Histogram, node: Node, filled: Ints) -> tuple[float, int]:
 
 
 @inlined_part
-def best_split(histogram: Histogram, node: Node, ranks: Ranks) -> tuple[float, int, bool]:
+def best_split(
+    histogram: Histogram, node: Node, ranks: Ranks, extent: tuple[int, int, int]
+) -> tuple[float, int, bool]:
     """The gain, the highest rank that goes left, and whether blanks go right.
 
-    The gain is the fall in variance or Gini impurity. It is negative if there is no split.
+    `extent` is the lowest rank, the one before the lowest that is known, and the highest. The gain
+    is the fall in variance or Gini impurity, and is negative if there is no split.
     """
-    before, highest, lowest = np.uint32(2**32 - 1), np.int32(0), np.int32(2**31 - 1)
-    for row in range(len(ranks)):
-        rank = ranks[row]
-        before = min(before, np.uint32(rank - 1))  # A blank wraps round, and so is passed over.
-        highest, lowest = max(highest, rank), min(lowest, rank)
-    if lowest == highest:
-        return -1.0, 0, False
-    span = int64(highest) - int64(before) - 1
+    lowest, before, highest = extent
+    span = highest - before - 1
     most_bins = min(MOST_BINS, max(_FEW_BINS, len(ranks) >> 3))
     shift = max(0, leading_zeros(most_bins) - leading_zeros(span))
     while span >> shift > most_bins - 2:
         shift += 1
-    below = int64(before) + 1 - (1 << shift)
+    below = before + 1 - (1 << shift)
     is_filled = _fill(histogram, node, ranks, below, shift)
     filled, count, fields = histogram.filled, 0, SUMS + len(node.shares)
     if most_bins == _FEW_BINS:
@@ -123,4 +120,4 @@ def best_split(histogram: Histogram, node: Node, ranks: Ranks) -> tuple[float, i
         else:
             for field in range(fields):
                 histogram.bins[start + uint64(field)] = 0
-    return gain, int64(before) + (last_bin << shift), blank_right
+    return gain, before + (last_bin << shift), blank_right
