@@ -36,7 +36,7 @@ def table(name: str, target: str) -> tuple[pd.DataFrame, pd.Series]:
     if name in ("digits", "diabetes"):
         frame = (load_digits if name == "digits" else load_diabetes)(as_frame=True).frame
     else:
-        frame = read_table(path, header=not name.endswith(".data"))
+        frame = read_table(path, header=not name.endswith(".data") and "adult" not in name)
     frame = frame.dropna(subset=target).reset_index(drop=True)
     X = frame.drop(columns=target)
     return X.drop(columns=list(id_like_columns(X))), frame[target]

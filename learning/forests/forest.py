@@ -154,16 +154,18 @@ def _category_orders(
 
     Classes are given random scores for this. A group with few rows is drawn towards the middle.
     """
-    sums = np.zeros((np.count_nonzero(table.groups >= 0), table.groups.max() + 1, 2))
+    groups = table.groups[table.groups >= 0, None]
+    if not len(groups):
+        return np.zeros((1, 1), np.int32)
+    sums = np.zeros((len(groups), groups.max() + 1, 2))
     orders = np.zeros(sums.shape[:2], np.int32)
-    if len(sums):
-        weights, scores = bag.weights[0], bag.targets[0]
-        scores = random.normal(size=classes)[scores.astype(np.int64)] if classes > 2 else scores
-        scores = weights * scores
-        category_sums(table, bag, scores - weights * (scores.sum() / weights.sum()), sums)
-        means = sums[:, 1:, 1] / (sums[:, 1:, 0] + _PRIOR_ROWS)
-        means[np.arange(means.shape[1]) >= table.groups[table.groups >= 0, None]] = np.inf
-        orders[:, 1:] = 1 + means.argsort(kind="stable").argsort()
+    weights, scores = bag.weights[0], bag.targets[0]
+    scores = random.normal(size=classes)[scores.astype(np.int64)] if classes > 2 else scores
+    scores = weights * scores
+    category_sums(table, bag, scores - weights * (scores.sum() / weights.sum()), sums)
+    means = sums[:, 1:, 1] / (sums[:, 1:, 0] + _PRIOR_ROWS)
+    means[np.arange(means.shape[1]) >= groups] = np.inf
+    orders[:, 1:] = 1 + means.argsort(kind="stable").argsort()
     return orders
 
 

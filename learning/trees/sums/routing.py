@@ -1,12 +1,22 @@
 """The nodes of a sum of trees, and the way of many rows down them."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ....datasets.labels import Codes
-from ....reasoning._jit.compiler import Flags, Floats, Ints, inlined_part, int64, kernel, uint64
+from ....reasoning._jit.compiler import (
+    UNCOUNTED,
+    Flags,
+    Floats,
+    Ints,
+    inlined_part,
+    int64,
+    kernel,
+    uint64,
+)
 
 # Fewer rows than this are not worth a loop of their own at a node.
 _CROWD = 12
@@ -44,11 +54,21 @@ def goes_right(nodes: SumNodes, node: int, cell: float) -> Any:
 
 
 @inlined_part
-def _partition(nodes: SumNodes, node: int, cells: Floats, rows: Any, parted: Any) -> int:
+def _partition(
+    nodes: SumNodes, node: int, cells: Floats, set_bytes: int, rows: Any, parted: Any
+) -> int:
     """Copies the rows with those that go left first, and returns their number."""
     threshold, blank_right = nodes.threshold[node], nodes.blank_right[node]
     left, last = 0, len(rows) - 1
-    if nodes.is_category[nodes.column[node]]:
+    if 0 < set_bytes < 8:  # The set fits in a word, with the blanks' side in its last bit.
+        word = int64(blank_right) << 63
+        for byte in range(set_bytes):
+            word |= int64(nodes.sets[(int64(threshold) >> 3) + byte]) << 8 * byte
+        for place, row in enumerate(rows):
+            parted[uint64(left)] = parted[uint64(last - place + left)] = row
+            cell = cells[row]
+            left += ~word >> int64(cell if cell < 63.0 else 63.0) & 1
+    elif set_bytes:
         for place, row in enumerate(rows):
             parted[uint64(left)] = parted[uint64(last - place + left)] = row
             cell = cells[row]
@@ -83,24 +103,25 @@ def _descend(nodes: SumNodes, cells: Floats, rows: Any, reached: Any) -> None:
         count = kept
 
 
-@kernel
+@partial(kernel, **UNCOUNTED)
 def add_leaves(
     nodes: SumNodes,
+    set_bytes: Ints,
     first_tree: int,
     last_tree: int,
     cells: Floats,
     rows: NDArray[np.uint32],
     totals: Floats,
+    space: NDArray[np.uint32],
 ) -> None:
     """Adds to the `totals` of some rows the values of their leaves.
 
     Near the root, a node parts all its rows in one tight loop. Where they have thinned out, they
-    are left to `_descend`.
+    are left to `_descend`. `space` has seven rows, as long as those of `cells`.
     """
     count, width = len(rows), nodes.values.shape[1]
-    lists = np.empty((3, count), np.uint32)  # two that are parted into each other, and stragglers
-    reached = np.empty(cells.shape[1], np.uint32)
-    pending = np.empty((count + 1, 4), np.int64)
+    lists = space[:3]  # two that are parted into each other, and the stragglers
+    reached, pending = space[3], space[4:]
     for tree in range(first_tree, last_tree):
         for place in range(count):
             lists[0, place] = rows[place]
@@ -116,19 +137,22 @@ def add_leaves(
                     stragglers += 1
             else:
                 side = 1 - side
-                middle = low + _partition(nodes, node, cells[column], here, lists[side, low:high])
+                there = lists[side, low:high]
+                middle = low + _partition(
+                    nodes, node, cells[column], set_bytes[column], here, there
+                )
                 node = int64(nodes.link[node])
                 if middle < high:
-                    pending[waiting, 0], pending[waiting, 1] = node + 1, side
-                    pending[waiting, 2], pending[waiting, 3] = middle, high
+                    pending[0, waiting], pending[1, waiting] = node + 1, side
+                    pending[2, waiting] = high
                     waiting += 1
                 high = middle
                 continue
             if not waiting:
                 break
             waiting -= 1
-            node, side = pending[waiting, 0], pending[waiting, 1]
-            low, high = pending[waiting, 2], pending[waiting, 3]
+            node, side = int64(pending[0, waiting]), int64(pending[1, waiting])
+            low, high = high, int64(pending[2, waiting])
         _descend(nodes, cells, lists[2, :stragglers], reached)
         output = uint64(nodes.output[tree])
         if width == 1:

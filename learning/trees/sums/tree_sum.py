@@ -86,6 +86,10 @@ class TreeSum:
         return SumNodes._make(map(writable, self.nodes))
 
     @cached_property
+    def _set_bytes(self) -> Any:
+        return _set_bytes(self.nodes.is_category, self.groups)
+
+    @cached_property
     def _group_cells(self) -> list[Floats]:
         """By category, and last for a blank."""
         return [np.append(np.where(x < 0, np.nan, x), np.nan) for x in self.groups]
@@ -110,9 +114,11 @@ class TreeSum:
         size = len(self.nodes.column) / len(self)
         # A large tree is fetched from memory for each block, so it needs more rows to repay that.
         block = int(min(np.clip(4 * size, 2048, 16384), 64 + _MOST_CELLS / len(self.has_blanks)))
+        nodes, set_bytes = self._writable, self._set_bytes
         at_once = 256 if wanted is None else 1
 
         def predict_span(first: int, last: int, stop: Flags) -> None:
+            space = np.empty((7, min(block, last - first)), np.uint32)
             for start in range(first, last, block):
                 span = slice(start, min(start + block, last))
                 cells = self.cells(table, span)
@@ -123,7 +129,7 @@ class TreeSum:
                     if wanted is not None:
                         rows = np.flatnonzero(wanted[tree, span]).astype(np.uint32)
                     last_tree = min(tree + at_once, chosen.stop)
-                    add_leaves(self._writable, tree, last_tree, cells, rows, totals[span])
+                    add_leaves(nodes, set_bytes, tree, last_tree, cells, rows, totals[span], space)
 
         seconds_each = 1e-9 * len(chosen) * (np.log2(size) + 1)
         least = min(block, len(table) // current_limits().thread_count() + 1)
@@ -154,8 +160,9 @@ class TreeSum:
         nodes = self.nodes
         has_set = (nodes.column != LEAF) & nodes.is_category[nodes.column]
         first_bits = nodes.threshold[has_set]
-        lengths = _set_bytes(nodes.is_category, self.groups)[nodes.column[has_set]]
-        return bool(((first_bits >= 0) & (first_bits / 8 + lengths <= len(nodes.sets))).all())
+        lengths = self._set_bytes[nodes.column[has_set]]
+        is_inside = (first_bits >= 0) & (first_bits / 8 + lengths <= len(nodes.sets))
+        return bool(is_inside.all() and not (first_bits % 8).any())
 
 
 def are_trees(nodes: SumNodes) -> bool:
