@@ -240,7 +240,7 @@ class RandomForestClassifier(ProbabilityClassifier, RandomForest):
 
     def _scores(self, table: Encoded) -> Floats:
         probabilities = self._trees.predict(table)
-        return np.minimum(probabilities, 1.0, out=probabilities)  # Rounding can pass 1.
+        return np.clip(probabilities, 0, 1, out=probabilities)  # Rounding can pass the ends.
 
 
 class RandomForestRegressor(TableRegressor, RandomForest):
