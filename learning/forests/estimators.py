@@ -118,7 +118,7 @@ class RandomForest(SumOfTrees):
 
     def _member(self, number: int) -> MemberTree:
         classes: Any = getattr(self, "classes_", None)
-        votes = len(self._trees) + self._trees.baseline.any()
+        votes = len(self._trees) + int(self._trees.baseline.any())
         nodes = describe_member(self._trees, number, self.schema_, classes, votes)
         default = "value" if classes is None else "class"
         target = default if self._target is None else self._target

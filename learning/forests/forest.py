@@ -4,7 +4,6 @@ See Breiman, Random Forests, 2001. For the order of categories, see Wright and K
 Categorical Predictors in Random Forests, 2019.
 """
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,13 +19,21 @@ from ...reasoning._jit.compiler import Flags, Floats
 from .._base.targets import Target
 from ..trees.sums.routing import SumNodes
 from ..trees.sums.tree_sum import TreeSum
-from .growing.cart import Bag, Growing, RankedTable, Settings, Workspace, category_sums, grow
+from .growing.cart import (
+    Bag,
+    Growing,
+    RankedTable,
+    Settings,
+    Workspace,
+    category_means,
+    fill_bag,
+    grow,
+)
 from .growing.splits import MOST_BINS, SUMS, Histogram
 
 _MOST_GROUPS = 256
 _BYTES_A_TREE = 1000  # at the least
 _RARE = 5
-_PRIOR_ROWS = 10.0
 
 
 class Plan(NamedTuple):
@@ -52,26 +59,27 @@ def grow_forest(table: Encoded, target: Target, plan: Plan) -> Forest:
     grown: list[Any] = [None] * plan.trees
 
     def grow_some(first: int, last: int, stop: Flags) -> None:
-        space, tree = _room(ranked, settings, most_rows)
+        bag, space, tree = _room(ranked, settings, most_rows)
         for number in range(first, last):
             random = np.random.default_rng(plan.key + number)
             weights = _sample(random, rows, plan.draws, target.weights)
             if out_of_bag is not None:
                 out_of_bag[number] = weights == 0
-            bag = _bag(weights, targets)
-            orders = _category_orders(ranked, bag, settings.classes, random)
+            count = fill_bag(weights, targets, bag)
+            orders = _category_orders(ranked, bag, count, settings.classes, random)
             space.columns[:], tree.gains[:] = np.arange(len(tree.gains)), 0
-            nodes, *used = grow(ranked, orders, bag, settings, new_key(random), space, tree, stop)
+            key = new_key(random)
+            nodes, *used = grow(ranked, orders, bag, count, settings, key, space, tree, stop)
             if stop[0]:
                 return
-            lengths = [nodes] * 5 + [*used, None]
-            grown[number] = Growing._make(x[:n].copy() for x, n in zip(tree, lengths, strict=True))
+            parts: Any = zip(tree, [nodes] * 5 + [*used, None], strict=True)
+            grown[number] = Growing._make(array[:length].copy() for array, length in parts)
             if not number:
                 _require_room(plan, sum(x.nbytes for x in grown[0]))
 
     seconds = 1e-4 + 3e-8 * most_rows * (settings.max_features + 2)
     run_spans(grow_some, plan.trees, seconds, "Growing a forest")
-    importances = sum(tree.gains / (tree.gains.sum() or 1.0) for tree in grown)
+    importances = np.sum([tree.gains / (tree.gains.sum() or 1.0) for tree in grown], axis=0)
     baseline, votes = np.zeros(settings.classes or 1), plan.trees
     if settings.classes and plan.draws:  # A class that no tree drew is not thereby impossible.
         totals, votes = np.bincount(target.values, target.weights, settings.classes), votes + 1
@@ -123,7 +131,7 @@ def _groups(codes: Codes, card: int) -> Codes:
     """Each common category is a group, and the rest make one more. One without rows is blank."""
     counts = np.bincount(codes + 1, minlength=card + 1)[1:]
     commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    alone = min(_MOST_GROUPS - 1, max(32, np.count_nonzero(counts >= _RARE)))
+    alone = min(_MOST_GROUPS - 1, max(32, int((counts >= _RARE).sum())))
     groups = np.full(card, -1, np.int32)
     groups[commonest] = np.minimum(np.arange(len(commonest)), alone)
     return groups
@@ -136,52 +144,39 @@ def _sample(
     if draws is None:
         return np.ones(rows) if weights is None else weights / weights[weights > 0].mean()
     if weights is None:
-        return np.bincount(random.integers(rows, size=draws), minlength=rows)
-    return random.multinomial(draws, weights / weights.sum())
-
-
-def _bag(weights: Any, targets: Floats) -> Bag:
-    rows = np.flatnonzero(weights > 0)
-    bag = Bag(np.empty((2, len(rows)), np.int32), *np.empty((2, 2, len(rows))))
-    bag.rows[0], bag.weights[0], bag.targets[0] = rows, weights[rows], targets[rows]
-    return bag
+        return np.bincount(random.integers(rows, size=draws), minlength=rows).astype(np.float64)
+    return random.multinomial(draws, weights / weights.sum()).astype(np.float64)
 
 
 def _category_orders(
-    table: RankedTable, bag: Bag, classes: int, random: np.random.Generator
+    table: RankedTable, bag: Bag, count: int, classes: int, random: np.random.Generator
 ) -> Codes:
-    """By categorical column and group, its rank by its mean target in the bag. Blanks have 0.
-
-    Classes are given random scores for this. A group with few rows is drawn towards the middle.
-    """
-    groups = table.groups[table.groups >= 0, None]
+    """By categorical column and group, its rank by its mean target in the bag. Blanks have 0."""
+    groups = table.groups[table.groups >= 0]
     if not len(groups):
         return np.zeros((1, 1), np.int32)
-    sums = np.zeros((len(groups), groups.max() + 1, 2))
-    orders = np.zeros(sums.shape[:2], np.int32)
-    weights, scores = bag.weights[0], bag.targets[0]
-    scores = random.normal(size=classes)[scores.astype(np.int64)] if classes > 2 else scores
-    scores = weights * scores
-    category_sums(table, bag, scores - weights * (scores.sum() / weights.sum()), sums)
-    means = sums[:, 1:, 1] / (sums[:, 1:, 0] + _PRIOR_ROWS)
-    means[np.arange(means.shape[1]) >= groups] = np.inf
-    orders[:, 1:] = 1 + means.argsort(kind="stable").argsort()
-    return orders
+    means = np.full((len(groups), groups.max() + 1), np.inf)
+    means[:, 0] = -np.inf
+    category_means(table, bag, count, random.normal(size=classes if classes > 2 else 0), means)
+    return means.argsort(kind="stable").argsort().astype(np.int32)
 
 
-def _room(table: RankedTable, settings: Settings, rows: int) -> tuple[Workspace, Growing]:
+def _room(table: RankedTable, settings: Settings, rows: int) -> tuple[Bag, Workspace, Growing]:
     """For the largest tree that so many rows can give. Pages that are not written cost nothing."""
     width, columns = settings.classes or 1, len(table.groups)
     leaves = max(1, min(rows // settings.min_samples_leaf, 2 ** min(settings.max_depth, 31)))
-    integers = partial(np.empty, dtype=np.int32)
+    bag = Bag(np.empty((2, rows + 1), np.int32), *np.empty((2, 2, rows + 1)))
     histogram = Histogram(
-        np.zeros(MOST_BINS * (SUMS + width)), np.empty(MOST_BINS + 1, np.int64), np.empty(width)
+        np.zeros(MOST_BINS * (SUMS + width)),
+        np.empty(MOST_BINS + 1, np.int64),
+        np.empty(width),
+        np.empty(rows, np.int32),
     )
     space = Workspace(
         histogram,
-        ranks=integers((2, rows)),
+        ranks=np.empty((2, rows), np.int32),
         amounts=np.empty(rows),
-        outputs=integers(rows),
+        outputs=np.empty(rows, np.int32),
         shares=np.empty(width),
         present=np.empty(width, np.int64),
         places=np.full(width, -1),
@@ -189,8 +184,8 @@ def _room(table: RankedTable, settings: Settings, rows: int) -> tuple[Workspace,
         pending=np.empty((leaves, 5), np.int64),
     )
     tree = Growing(
-        column=integers(2 * leaves),
-        link=integers(2 * leaves),
+        column=np.empty(2 * leaves, np.int32),
+        link=np.empty(2 * leaves, np.int32),
         threshold=np.empty(2 * leaves),
         blank_right=np.empty(2 * leaves, bool),
         weight=np.empty(2 * leaves),
@@ -198,7 +193,7 @@ def _room(table: RankedTable, settings: Settings, rows: int) -> tuple[Workspace,
         sets=np.empty(leaves * (table.groups.max() // 8 + 1), np.uint8),
         gains=np.empty(columns),
     )
-    return space, tree
+    return bag, space, tree
 
 
 def _joined(grown: list[Any], votes: int, classes: int, is_category: Flags) -> SumNodes:
@@ -206,28 +201,35 @@ def _joined(grown: list[Any], votes: int, classes: int, is_category: Flags) -> S
 
     The first rows of values are one for each class, which all its pure leaves share.
     """
-    count, first = len(grown), grown[0]
     sizes = [(0, classes, 0), *((len(x.column), len(x.values), len(x.sets)) for x in grown)]
     roots, rows, set_starts = np.cumsum(sizes, axis=0).T.copy()
     nodes = SumNodes(
         roots,
-        np.zeros(count, np.int64),
-        *(np.empty(roots[-1], x.dtype) for x in first[:5]),
+        output=np.zeros(len(grown), np.int64),
+        column=np.empty(roots[-1], np.int32),
+        link=np.empty(roots[-1], np.int32),
+        threshold=np.empty(roots[-1]),
+        blank_right=np.empty(roots[-1], bool),
+        weight=np.empty(roots[-1]),
         values=np.zeros((rows[-1], classes or 1)),
         sets=np.empty(set_starts[-1], np.uint8),
         is_category=is_category,
     )
     np.fill_diagonal(nodes.values[:classes], 1 / votes)
     has_set = np.append(is_category, False)
-    for number in range(count):
-        tree, grown[number] = grown[number], None
-        here = slice(roots[number], roots[number + 1])
-        for joined, own in zip(nodes[2:7], tree, strict=False):
-            joined[here] = own
-        moved = tree.link + np.where(tree.column < 0, rows[number], roots[number])
-        nodes.link[here] = np.where(tree.link < 0, -1 - tree.link, moved)
-        if len(tree.sets):
-            nodes.threshold[here] += has_set[tree.column] * (8 * set_starts[number])
-        np.divide(tree.values, votes, out=nodes.values[rows[number] : rows[number + 1]])
-        nodes.sets[set_starts[number] : set_starts[number + 1]] = tree.sets
+
+    def move_some(first: int, last: int, stop: Flags) -> None:
+        for number in range(first, last):
+            tree, grown[number] = grown[number], None
+            here = slice(roots[number], roots[number + 1])
+            nodes.column[here], nodes.blank_right[here] = tree.column, tree.blank_right
+            nodes.threshold[here], nodes.weight[here] = tree.threshold, tree.weight
+            moved = tree.link + roots[number] + (tree.column < 0) * (rows[number] - roots[number])
+            nodes.link[here] = np.where(tree.link < 0, -1 - tree.link, moved)
+            if len(tree.sets):
+                nodes.threshold[here] += has_set.take(tree.column) * (8 * set_starts[number])
+            np.divide(tree.values, votes, out=nodes.values[rows[number] : rows[number + 1]])
+            nodes.sets[set_starts[number] : set_starts[number + 1]] = tree.sets
+
+    run_spans(move_some, len(grown), 1e-8 * roots[-1] / len(grown), "Joining the trees")
     return nodes

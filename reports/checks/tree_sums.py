@@ -8,7 +8,7 @@ from scipy.special import expit, logit, softmax
 from scipy.stats import rankdata
 from sklearn.base import is_regressor
 from sklearn.tree import DecisionTreeRegressor
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from ...learning.boosting.kernels.growth import _LARGEST_STEP
 from .columns import as_floats
@@ -95,14 +95,13 @@ def _one_tree(case: FittedLearner) -> Iterator[Comparison]:
     shared = ("max_depth", "min_samples_split", "min_samples_leaf")
     copy.set_params(**{name: getattr(case.model, name) for name in shared}).fit(X, y)
     outcomes = y[:, None] if is_regressor(copy) else 1.0 * (y[:, None] == copy.classes_)
-    means, splits = np.zeros(outcomes.shape), []
+    means, checked = np.zeros(outcomes.shape), 0
     for node, here, right in _walk(copy, 0, X):
         if right is None:
             means[here] = outcomes[here].mean(axis=0)
-        elif len(splits) < _NODES_CHECKED:
+        elif (checked := checked + 1) <= _NODES_CHECKED:
             gains = _gains(X[here], outcomes[here], right, copy.min_samples_leaf)
-            splits.append(Comparison("forest split", f"node {node}", PEER, *gains))
-    yield from splits
+            yield Comparison("forest split", f"node {node}", PEER, *gains)
     yield case.worst("forest leaf", answers(copy, X), means, rows, peer="NumPy")
 
 

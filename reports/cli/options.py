@@ -31,8 +31,8 @@ Scheduler = Annotated[
 
 MODELS = (
     "id3, c45, naive-bayes, bayes-net, knn, nearest-mean, perceptron, delta-rule, mlp, svm, "
-    "bagging, adaboost, boosting; for text, multinomial or bernoulli; for a quantity, tree, knn, "
-    "delta-rule, mlp or boosting. Titles such as C4.5 serve too."
+    "bagging, adaboost, forest, boosting; for text, multinomial or bernoulli; for a quantity, "
+    "tree, knn, delta-rule, mlp, forest or boosting. Titles such as C4.5 serve too."
 )
 Models = Annotated[
     list[str] | None, Option("--model", "-m", help=f"{MODELS} Repeatable. Default: all that suit.")

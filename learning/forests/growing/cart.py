@@ -24,6 +24,9 @@ from ....reasoning._jit.compiler import (
 from ....reasoning._jit.random import splitmix64, uniform
 from .splits import Histogram, Node, Ranks, best_split
 
+_PRIOR_ROWS = 10.0
+_uncounted: Any = partial(kernel, **UNCOUNTED)  # Counting references to slices is slow.
+
 
 class RankedTable(NamedTuple):
     ranks: Ranks  # by column and row: a number's rank or a category's group, from 1; 0 if blank
@@ -41,7 +44,7 @@ class Settings(NamedTuple):
 
 
 class Bag(NamedTuple):
-    """A tree's rows. Each array has two copies, and a split parts one into the other."""
+    """Room for a tree's rows. Each array has two copies, and a split parts one into the other."""
 
     rows: Codes
     weights: Floats
@@ -74,15 +77,46 @@ class Workspace(NamedTuple):
 
 
 @kernel
-def category_sums(table: RankedTable, bag: Bag, scores: Floats, sums: Floats) -> None:
-    """By categorical column and group: the weight of the bag's rows, and the sum of the scores."""
-    for column in range(len(table.groups)):
-        if table.groups[column] >= 0:
-            groups, by_group = table.ranks[column], sums[table.starts[column]]
-            for place, row in enumerate(bag.rows[0]):
-                group = uint64(groups[uint64(row)])
-                by_group[group, 0] += bag.weights[0, place]
-                by_group[group, 1] += scores[place]
+def fill_bag(weights: Floats, targets: Floats, bag: Bag) -> int:
+    """Puts in the rows that have weight, and returns their number. It needs room for one more."""
+    count = 0
+    for row in range(len(weights)):
+        place = uint64(count)
+        bag.rows[0, place], bag.weights[0, place] = row, weights[row]
+        bag.targets[0, place] = targets[row]
+        count += weights[row] > 0
+    return count
+
+
+@kernel
+def category_means(table: RankedTable, bag: Bag, count: int, scores: Floats, means: Floats) -> None:
+    """By categorical column and group: the mean target in the bag, less that of all its rows.
+
+    If there are `scores`, they stand for the classes. A group with few rows is drawn towards 0.
+    """
+    amounts, weight, total = bag.targets[1], 0.0, 0.0
+    for place in range(count):
+        target = bag.targets[0, place]
+        amounts[place] = bag.weights[0, place] * (scores[int(target)] if len(scores) else target)
+        weight, total = weight + bag.weights[0, place], total + amounts[place]
+    sums = np.empty((4, means.shape[1], 2))  # Rows take these in turn, so that none has to wait.
+    for column, groups in enumerate(table.groups):
+        if groups < 0:
+            continue
+        for group in range(groups + 1):
+            for copy in range(4):
+                sums[copy, group, 0] = sums[copy, group, 1] = 0
+        cells, by_group = table.ranks[column], means[table.starts[column]]
+        for place in range(count):
+            cell = uint64(cells[uint64(bag.rows[0, place])])
+            sums[place & 3, cell, 0] += bag.weights[0, place]
+            sums[place & 3, cell, 1] += amounts[place]
+        for group in range(1, groups + 1):
+            own_weight = own_total = 0.0
+            for copy in range(4):
+                own_weight += sums[copy, group, 0]
+                own_total += sums[copy, group, 1]
+            by_group[group] = (own_total - own_weight * total / weight) / (own_weight + _PRIOR_ROWS)
 
 
 @summing_part
@@ -123,13 +157,12 @@ def _summarise_classes(weights: Floats, targets: Floats, space: Workspace) -> An
 @inlined_part
 def _gather(table: RankedTable, orders: Ranks, column: int, rows: Codes, ranks: Ranks) -> Any:
     """Copies the rows' ranks in a column, and returns their extent, as `best_split` takes it."""
-    cells, is_category = table.ranks[column], table.groups[column] >= 0
+    cells, is_category = table.ranks[uint64(column)], table.groups[uint64(column)] >= 0
+    order = orders[uint64(table.starts[uint64(column)] * is_category)]
     lowest, before, highest = int64(2**31), uint64(2**31), int64(0)
     for place in range(len(rows)):
-        rank = int64(cells[uint64(rows[place])])
-        ranks[place] = rank = (
-            int64(orders[uint64(table.starts[column]), uint64(rank)]) if is_category else rank
-        )
+        cell = cells[np.uint32(rows[place])]
+        ranks[place] = rank = int64(order[np.uint32(cell)] if is_category else cell)
         lowest, highest = min(lowest, rank), max(highest, rank)
         before = min(before, uint64(rank - 1))  # A blank wraps round, and so is passed over.
     return lowest, int64(before), highest
@@ -219,11 +252,12 @@ def _has_blank(ranks: Ranks) -> bool:
     return found
 
 
-@partial(kernel, **UNCOUNTED)
+@_uncounted
 def grow(
     table: RankedTable,
     orders: Ranks,
     bag: Bag,
+    n_rows: int,
     settings: Settings,
     key: int,
     space: Workspace,
@@ -236,7 +270,7 @@ def grow(
     """
     nodes, values, set_bytes = int64(1), int64(0), int64(0)
     space.pending[0, 0] = space.pending[0, 1] = space.pending[0, 2] = space.pending[0, 4] = 0
-    space.pending[0, 3], waiting = bag.rows.shape[1], int64(1)
+    space.pending[0, 3], waiting = n_rows, int64(1)
     while waiting and not stop[0]:
         waiting -= 1
         number, depth, low, high, constants = space.pending[waiting]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ....reasoning._jit.bits import leading_zeros, trailing_zeros
+from ....reasoning._jit.bits import trailing_zeros
 from ....reasoning._jit.compiler import Floats, Ints, inlined_part, int64, uint64
 
 Ranks = NDArray[np.int32]  # from 1, with 0 for a blank
@@ -33,12 +33,13 @@ class Histogram(NamedTuple):
     bins: Floats  # by bin and field; all zero between uses
     filled: Ints  # the bins that have rows
     left: Floats  # by output
+    starts: Ranks  # by row: where its bin is
 
 
 @inlined_part
 def _fill(histogram: Histogram, node: Node, ranks: Ranks, below: int, shift: int) -> int:
     """Returns a bit for each filled bin, if there are few."""
-    bins, fields, is_filled = histogram.bins, uint64(SUMS + len(node.shares)), 0
+    bins, fields, is_filled = histogram.bins, uint64(SUMS + len(node.shares)), int64(0)
     for row in range(len(ranks)):
         number = max(0, ranks[row] - below >> shift)
         is_filled |= int64(1) << (number & _FEW_BINS - 1)
@@ -50,6 +51,30 @@ def _fill(histogram: Histogram, node: Node, ranks: Ranks, below: int, shift: int
         else:
             bins[start + uint64(SUMS + node.outputs[row])] += weight
     return is_filled
+
+
+@inlined_part
+def _fill_many(
+    histogram: Histogram, node: Node, ranks: Ranks, below: int, shift: int, size: int
+) -> None:
+    """Likewise, for one output and many rows to each of `size` bins.
+
+    An addition waits for the last one to its bin, so rows take four copies of the bins in turn.
+    """
+    bins, starts, length = histogram.bins, histogram.starts, size * (SUMS + 1)
+    last_copy = 3 if 4 * size <= MOST_BINS else 0
+    for row in range(len(ranks)):
+        number = max(np.int32(0), np.int32(np.int32(ranks[row] - below) >> np.int32(shift & 31)))
+        starts[row] = number * (SUMS + 1) + (row & last_copy) * length
+    for row in range(len(ranks)):
+        start = uint64(np.uint32(starts[row]))
+        bins[start + uint64(ROWS)] += 1
+        bins[start + uint64(WEIGHT)] += node.weights[row]
+        bins[start + uint64(SUMS)] += node.amounts[row]
+    for copy in range(last_copy):
+        for cell in range(length):
+            other = uint64((copy + 1) * length + cell)
+            bins[cell], bins[other] = bins[cell] + bins[other], 0
 
 
 @inlined_part
@@ -93,20 +118,24 @@ def best_split(
     lowest, before, highest = extent
     span = highest - before - 1
     most_bins = min(MOST_BINS, max(_FEW_BINS, len(ranks) >> 3))
-    shift = max(0, leading_zeros(most_bins) - leading_zeros(span))
+    shift = int64(0)
     while span >> shift > most_bins - 2:
         shift += 1
     below = before + 1 - (1 << shift)
-    is_filled = _fill(histogram, node, ranks, below, shift)
+    size = (span >> shift) + 2
     filled, count, fields = histogram.filled, 0, SUMS + len(node.shares)
-    if most_bins == _FEW_BINS:
+    is_crowded = fields == SUMS + 1 and len(ranks) >= max(32, 6 * size)
+    if is_crowded:
+        _fill_many(histogram, node, ranks, below, shift, size)
+    is_filled = int64(0) if is_crowded else _fill(histogram, node, ranks, below, shift)
+    if is_crowded or size > _FEW_BINS:
+        for number in range(size):
+            filled[uint64(count)] = number
+            count += histogram.bins[uint64(number * fields + ROWS)] > 0
+    else:
         while is_filled:
             filled[uint64(count)] = trailing_zeros(is_filled)
             is_filled, count = is_filled & is_filled - 1, count + 1
-    else:
-        for number in range((span >> shift) + 2):
-            filled[uint64(count)] = number
-            count += histogram.bins[uint64(number * fields + ROWS)] > 0
     gain, last_bin, blank_right = -1.0, 0, False
     for skipped in range(1 + (lowest == 0)):  # Without the blanks' bin, they stay on the right.
         score, number = _scan(histogram, node, filled[skipped : count - 1])

@@ -20,6 +20,7 @@ from ....reasoning._jit.compiler import (
 
 # Fewer rows than this are not worth a loop of their own at a node.
 _CROWD = 12
+_uncounted: Any = partial(kernel, **UNCOUNTED)  # Counting references to slices is slow.
 
 
 class SumNodes(NamedTuple):
@@ -103,7 +104,7 @@ def _descend(nodes: SumNodes, cells: Floats, rows: Any, reached: Any) -> None:
         count = kept
 
 
-@partial(kernel, **UNCOUNTED)
+@_uncounted
 def add_leaves(
     nodes: SumNodes,
     set_bytes: Ints,
