@@ -20,7 +20,10 @@ _WITH_SUMMER_TIME = """Europe/London Europe/Paris Europe/Athens America/St_Johns
     America/New_York America/Chicago America/Denver America/Los_Angeles America/Anchorage
     America/Santiago Asia/Jerusalem Africa/Cairo Australia/Adelaide Australia/Sydney
     Pacific/Auckland"""
-_YEARS_1700_TO_2250 = -8.5e9, 8.8e9  # in seconds; pandas converts no times far beyond them
+_YEARS_1700_TO_2250 = (
+    -8_500_000_000,
+    8_800_000_000,
+)  # in seconds; pandas converts no times far beyond them
 
 
 def zone_named(name: str) -> tzinfo:
@@ -65,7 +68,7 @@ def clock_seconds(seconds: NDArray[np.int64], zone: str | None) -> NDArray[np.in
     """Seconds since 1970 in UTC, as a clock in the zone counts them."""
     if zone is None:
         return seconds
-    near = seconds.clip(*map(int, _YEARS_1700_TO_2250))
+    near: NDArray[np.int64] = seconds.clip(*_YEARS_1700_TO_2250)
     local = pd.DatetimeIndex(near.view("M8[s]"), tz="UTC").tz_convert(zone_named(zone))
     return seconds + (local.tz_localize(None).to_numpy().view(np.int64) - near)
 
@@ -80,5 +83,7 @@ def in_zone(column: pd.Series, zone: str) -> pd.Series:
 def without_zone(column: pd.Series) -> pd.Series:
     """Each time as its own clock shows it."""
     if column.dtype.kind == "M":
-        return column.dt.tz_localize(None)
-    return column.map(lambda x: x.replace(tzinfo=None) if isinstance(x, datetime) else x)
+        plain: pd.Series = column.dt.tz_localize(None)
+    else:
+        plain = column.map(lambda x: x.replace(tzinfo=None) if isinstance(x, datetime) else x)
+    return plain

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _OUR_FRAMES = ("priorly.", "contextlib")  # It wraps the calls that pause the collector.
+_MOST_NAMED = 12  # columns with unseen categories
 _REAL = (int, float, np.integer, np.floating)
 _collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
@@ -96,12 +97,15 @@ class UnseenCategory(PriorlyWarning):
         UnseenCategory
             The warning, not yet given.
         """
+        most = sorted(examples, key=cells.__getitem__, reverse=True)[:_MOST_NAMED]
         named = [
             f"{', '.join(map(shown, some[:3]))}{' and others' * (len(some) > 3)} in {shown(name)}"
-            + f" ({cells[name]:,})" * (len(examples) > 1)
-            for name, some in islice(examples.items(), 5)
+            + f" ({counted(cells[name], 'row')})" * (len(examples) > 1)
+            for name, some in examples.items()
+            if name in most
         ]
-        more = f"; and others in {counted(len(examples) - 5, 'more column')}" * (len(examples) > 5)
+        rest = len(examples) - len(most)
+        more = f"; and others in {counted(rest, 'more column')}" * bool(rest)
         notice = cls(
             f"Categories not seen in training count as blank, in {counted(rows, 'row')}: "
             f"{'; '.join(named)}{more}."

@@ -60,13 +60,13 @@ def _responses(target: Target) -> Floats:
         return np.array([target.values / (abs(target.values).max() or 1)])
     commonest = np.argsort(-np.bincount(target.values), kind="stable")
     tested = commonest[: 1 if len(commonest) == 2 else _MOST_CLASSES]
-    return np.equal.outer(tested, target.values).astype(np.float64)
+    return np.array([target.values == code for code in tested], np.float64)
 
 
 def _residuals(table: Encoded, responses: Floats) -> Floats:
     """Less each category's mean, and then the least-squares fit of the most correlated numbers."""
     most_terms = len(table) // _ROWS_PER_TERM
-    residuals = responses - responses.mean(axis=1, keepdims=True)
+    residuals: Floats = responses - responses.mean(axis=1, keepdims=True)
     for codes, card in zip(table.codes, table.schema.cards[~table.schema.numeric], strict=True):
         if card <= most_terms // 2:
             residuals -= _means(codes - BLANK, residuals)[:, codes - BLANK]

@@ -7,15 +7,14 @@ and for the second by the likelihood ratio, which bounds the p-value (Chernoff).
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import entr
 
-from ...datasets._base.display import format_number
+from ...datasets._base.display import as_percent, format_number
 from ...datasets._base.errors import counted, listed, shown
-from .profile import COMPARED, SAMPLED_ROWS, Profile
+from .profile import COMPARED, IS_STRICT, SAMPLED_ROWS, Profile
 from .tally import Tally
 
 LEAST_ROWS = 20  # to show a distribution
@@ -60,19 +59,17 @@ class Comparison:
         are_many[:, profile.schema.slots[profile.schema.dates]] = False
         counts = np.where(are_many, tally.outside, tally.far)
         for slot in np.flatnonzero(counts.any(axis=0)):
-            rows = counts[:, slot].tolist()
-            value, said = partial(self._value, position := profile.numeric_positions[slot]), []
-            bounds = "training's range of {} to {}".format(*map(value, profile.range[:, slot]))
-            for side in np.flatnonzero(rows):
-                where = (
-                    "far " * bool(rows[side] == tally.far[side, slot]) + ("below", "above")[side]
-                )
-                end = f"{('down', 'up')[side]} to {value(tally.ends[side, slot])}"
-                said.append(
-                    f"{counted(rows[side], 'row')} {where} {'it' if said else bounds}, {end}"
-                )
+            position, low_and_high = profile.numeric_positions[slot], counts[:, slot].tolist()
+            least, greatest = (self._value(position, x) for x in profile.range[:, slot])
+            bounds, said = f"training's range of {least} to {greatest}", []
+            for side, (where, way) in enumerate((("below", "down"), ("above", "up"))):
+                if rows := low_and_high[side]:
+                    far = "far " if rows == tally.far[side, slot] else ""
+                    end = self._value(position, tally.ends[side, slot])
+                    said.append(f"{counted(rows, 'row')} {far}{where} {bounds}, {way} to {end}")
+                    bounds = "it"
             name = profile.schema.names.labels[position]
-            yield Finding(name, "out of range", sum(rows), ", and ".join(said))
+            yield Finding(name, "out of range", sum(low_and_high), ", and ".join(said))
 
     def _blanks(self) -> Iterator[Finding]:
         profile, tally = self.profile, self.tally
@@ -109,41 +106,38 @@ class Comparison:
 
     def _shifted_numbers(self) -> Iterator[Finding]:
         profile, tally, schema = self.profile, self.tally, self.profile.schema
-        known, before = tally.known[schema.numeric], profile.quantiles.up_to[:, COMPARED]
-        sizes = _effect_sizes(tally.up_to / np.maximum(known, 1)[:, None], before)
+        known, before = tally.known[schema.numeric], profile.shares_below
+        sizes = _effect_sizes(tally.below / np.maximum(known, 1)[:, None], before)
         for slot in np.flatnonzero((sizes.max(axis=1) >= _CLEAR_SHIFT) & (known >= LEAST_ROWS)):
             position, level = profile.numeric_positions[slot], sizes[slot].argmax()
-            rows, then = tally.up_to[slot, level], before[slot, level]
+            rows, then = tally.below[slot, level], before[slot, level]
             sampled = profile.known[position] * min(1, SAMPLED_ROWS / profile.rows)
             counts = rows, known[slot], then * sampled, sampled
             if schema.units[position] != "dates" and self._beyond_chance(*counts, sizes.shape[1]):
+                now = rows / known[slot]
                 edge = self._value(position, profile.quantiles.values[slot, COMPARED][level])
-                if rows / known[slot] > then:
-                    yield self._shift(position, f"{edge} or less", rows / known[slot], then)
+                low, high = ("under", "at least") if IS_STRICT[level] else ("at most", "over")
+                if now > then:
+                    yield self._shift(position, f"{low} {edge}", now, then)
                 else:
-                    yield self._shift(position, f"over {edge}", 1 - rows / known[slot], 1 - then)
+                    yield self._shift(position, f"{high} {edge}", 1 - now, 1 - then)
 
     def _shifted_labels(self) -> Iterator[Finding]:
         profile, tally, schema = self.profile, self.tally, self.profile.schema
-        columns = profile.label_columns
+        columns, inputs = profile.label_columns, len(schema.inputs.names)
         now = tally.label_counts / np.maximum(tally.known, 1)[columns]
         then = profile.label_counts / np.maximum(profile.known, 1)[columns]
-        sizes = _effect_sizes(now, then)
-        for position in dict.fromkeys(columns[sizes >= _CLEAR_SHIFT].tolist()):
+        sizes = _effect_sizes(now, then) + 1e-9 * (now > then)  # Of two, the one that grew.
+        for position in dict.fromkeys(
+            columns[(sizes >= _CLEAR_SHIFT) & (columns < inputs)].tolist()
+        ):
             first, last = profile.label_starts[position : position + 2]
-            label = first + np.argmax(sizes[first:last] + 1e-9 * (now > then)[first:last])
-            known, book = tally.known[position], schema.categories[position]
-            counts = (
-                tally.label_counts[label],
-                known,
-                profile.label_counts[label],
-                profile.known[position],
-            )
-            is_compared = position < len(schema.inputs.names) and known >= LEAST_ROWS
-            if book and is_compared and self._beyond_chance(*counts, last - first):
-                yield self._shift(
-                    position, shown(book.labels[label - first]), now[label], then[label]
-                )
+            label, book = first + sizes[first:last].argmax(), schema.categories[position]
+            new = tally.label_counts[label], (known := tally.known[position])
+            old = profile.label_counts[label], profile.known[position]
+            if book and known >= LEAST_ROWS and self._beyond_chance(*new, *old, last - first):
+                value = shown(book.labels[label - first])
+                yield self._shift(position, value, now[label], then[label])
 
     def _shift(self, position: int, value: str, now: float, then: float) -> Finding:
         name, known = self.profile.schema.names.labels[position], int(self.tally.known[position])
@@ -172,8 +166,4 @@ def _log_likelihood_ratio(rows: Any, of: Any, before: Any, of_before: Any) -> An
 
 
 def _percent(share: float) -> str:
-    return (
-        f"{share:.0%}"
-        if 0.02 <= share <= 0.99 or share in (0, 1)
-        else f"{100 * share:.{2 if share < 0.5 else 4}g}%"
-    )
+    return f"{share:.0%}" if 0.02 <= share <= 0.99 or share in (0, 1) else as_percent(share)

@@ -14,12 +14,13 @@ from ...datasets.encoded import Encoded, encode_table, learn_table, locate_colum
 from ...datasets.labels import BLANK, Codebook
 from ...datasets.schema import Schema
 from ...reasoning._jit.compiler import Flags, Floats, Ints
-from .._base.array_checks import is_array
 
 # Closer together in the tails, where a small change of share is as clear as a large one elsewhere.
 LEVELS = np.sin(np.linspace(0, np.pi / 2, 21)) ** 2
 MEDIAN = len(LEVELS) // 2
-COMPARED = slice(0, -1, 2)  # the levels at which two distributions are compared
+COMPARED = slice(None, None, 2)  # the levels at which two distributions are compared
+# At every other one a tie is not counted as below, so that a common value has both its sides seen.
+IS_STRICT = np.arange(len(LEVELS[COMPARED])) % 2 == 1
 SAMPLED_ROWS = 1024  # give the quantiles. The least, the greatest and the counts are of all rows.
 
 _LEAST_LEEWAY, _MOST_LEEWAY_TOWARDS_ZERO = 2, 6
@@ -47,14 +48,12 @@ class Quantiles(NamedTuple):
         return cls(values, *np.hsplit(ranks / np.maximum(known, 1), 2))
 
     @classmethod
-    def pooled(cls, parts: Sequence[Self], known: Floats) -> Self:
+    def pooled(cls, parts: Sequence[Self], known: Ints) -> Self:
         """`known` is by part and column. Values are picked, not averaged, so that ties survive."""
         points = np.sort(np.hstack([part.values for part in parts]))
         weights = known / np.maximum(known.sum(axis=0), 1)
-        under, up_to = sum(
-            np.nan_to_num(part._shares_at(points)) * weight[:, None]
-            for part, weight in zip(parts, weights, strict=True)
-        )
+        shares = np.nan_to_num([part._shares_at(points) for part in parts])
+        under, up_to = (shares * weights[:, None, :, None]).sum(axis=0)
         last = np.maximum(np.count_nonzero(points == points, axis=1) - 1, 0)[:, None]
         places = np.minimum((up_to[:, None] < LEVELS[:, None]).sum(axis=2), last)
         places[:, -1:] = last
@@ -204,9 +203,16 @@ class Profile:
         """
         limits = np.vstack([self.range, self.fences, np.full(len(self.range[0]), np.inf)])
         limits[:4:2] = np.nextafter(limits[:4:2], -np.inf)
-        return np.hstack([limits.T, self.quantiles.values[:, COMPARED]])
+        values = self.quantiles.values[:, COMPARED]
+        return np.hstack([limits.T, np.where(IS_STRICT, np.nextafter(values, -np.inf), values)])
 
-    def counts(self, position: int) -> Ints:
+    @cached_property
+    def shares_below(self) -> Floats:
+        """By numeric column and compared level."""
+        _, under, up_to = self.quantiles
+        return np.where(IS_STRICT, under[:, COMPARED], up_to[:, COMPARED])
+
+    def counts(self, position: int | np.integer) -> Ints:
         """Of a categorical column's labels."""
         return self.label_counts[self.label_starts[position] : self.label_starts[position + 1]]
 
@@ -234,12 +240,12 @@ class Profile:
     def is_sound(self) -> bool:
         schema, shape = self.schema, (int(self.schema.numeric.sum()), len(LEVELS))
         return (
-            is_array(self.known, np.int64, len(schema.names))
+            len(self.known) == len(schema.names)
             and 0 <= self.known.min() <= self.known.max() <= self.rows
             and self.rows > 0
             and set(self.texts) <= set(range(len(self.known)))
-            and all(is_array(x, np.float64, *shape) for x in self.quantiles)
-            and is_array(self.label_counts, np.int64, self.label_starts[-1])
+            and all(x.shape == shape for x in self.quantiles)
+            and len(self.label_counts) == self.label_starts[-1]
             and self.label_counts.min(initial=0) >= 0
             and all(self.counts(p).sum() == self.known[p] for p in np.flatnonzero(~schema.numeric))
         )
@@ -249,8 +255,8 @@ def _measured(frame: pd.DataFrame, places: Sequence[int]) -> pd.DataFrame:
     """With each text in those columns replaced by its length."""
     frame = frame.copy(deep=False)
     for place in places:
-        lengths = frame.iloc[:, place].astype("string").str.strip().str.len()
-        lengths = lengths.to_numpy(np.float64, na_value=0)
+        texts = frame.iloc[:, place].astype("string").str.strip()
+        lengths = texts.str.len().to_numpy(np.float64, na_value=0)
         frame.isetitem(place, np.where(lengths > 0, lengths, np.nan))
     return frame
 

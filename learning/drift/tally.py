@@ -20,7 +20,7 @@ class Tally(NamedTuple):
     known: Ints  # by column: the cells that are neither blank nor unseen
     outside: Ints  # by numeric column: the cells beyond the range of training
     far: Ints  # and beyond its fences
-    up_to: Ints  # by numeric column and compared quantile: the cells that are no more than it
+    below: Ints  # by numeric column and compared level: the cells below its quantile
     label_counts: Ints
 
     @classmethod

@@ -91,6 +91,13 @@ def test_a_change_of_units_is_a_shift(model, factor):
     assert "shifted" in set(findings.change)
 
 
+@pytest.mark.parametrize("value", [4, 6])
+def test_a_common_value_that_gives_way_to_a_neighbour_is_a_shift(value):
+    X = np.r_[np.linspace(0, 10, 20), np.full(980, 5.0)][:, None]
+    model = NaiveBayesClassifier().fit(X, np.arange(1000) % 2)
+    assert model.check(np.full((50, 1), value)).findings.change.tolist() == ["shifted"]
+
+
 def test_the_counts_are_those_of_pandas(model):
     X, new = houses()[0], changed("zone", 5, lambda _: "z")
     numbers = new.select_dtypes(["number", "datetime"])
@@ -202,7 +209,7 @@ def test_a_learner_of_text_checks_its_texts_and_its_other_columns(tmp_path):
         save_model(fitted, tmp_path / "model")
         model = load_model(tmp_path / "model")
         model.predict(X[:3].assign(**{text: "long " * 999}))
-        assert "characters or less" in repr(model.check(X.assign(**{text: "cut"})))
+        assert "characters in 100% of 104 rows" in repr(model.check(X.assign(**{text: "cut"})))
         with pytest.warns(Drift, match=f"(?s){text}': blank in 9 rows.*'age': 9 rows") as given:
             model.predict(X[:9].assign(**{text: " "}, age=999))
         assert len(given) == 1
