@@ -18,7 +18,7 @@ from ...reasoning._jit.compiler import Flags, Floats, Ints
 # Closer together in the tails, where a small change of share is as clear as a large one elsewhere.
 LEVELS = np.sin(np.linspace(0, np.pi / 2, 21)) ** 2
 MEDIAN = len(LEVELS) // 2
-COMPARED = slice(None, None, 2)  # the levels at which two distributions are compared
+COMPARED = slice(0, -1, 2)  # the levels at which two distributions are compared
 # At every other one a tie is not counted as below, so that a common value has both its sides seen.
 IS_STRICT = np.arange(len(LEVELS[COMPARED])) % 2 == 1
 SAMPLED_ROWS = 1024  # give the quantiles. The least, the greatest and the counts are of all rows.
