@@ -49,7 +49,7 @@ class Formula(ClassifierMixin, BaseEstimator):
 
 def test_better_probabilities_win_a_tie_but_not_against_a_clear_lead():
     frame = table(1500)
-    result = evaluate(frame, "y", models={"bold": Formula(20), "fair": Formula(shift=-0.3)})
+    result = evaluate(frame, "y", models={"bold": Formula(20), "fair": Formula(shift=-0.45)})
     board = result.leaderboard
     assert board["accuracy"]["bold"] > board["accuracy"]["fair"]
     assert result.best == board.index[0] == "fair"
