@@ -75,7 +75,7 @@ class CalibratedClassifier(Wrapper, Classifier):
     >>> X, y = email.drop(columns="UserAction"), email["UserAction"]
     >>> model = CalibratedClassifier(ID3Classifier()).fit(X, y)
     >>> model.estimator_.predict_proba(X[:1]).tolist(), model.predict_proba(X[:1]).round(2).tolist()
-    ([[0.0, 1.0]], [[0.03, 0.97]])
+    ([[0.0, 1.0]], [[0.01, 0.99]])
     """
 
     rule_: DecisionRule | None

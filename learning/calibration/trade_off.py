@@ -99,7 +99,7 @@ def _last_flagged(falling: Floats, own: Floats, weights: Floats, points: int) ->
         return ends
     path = np.cumsum(own)[ends] / (own.sum() or 1) + np.sqrt(np.cumsum(weights)[ends])
     kept = np.searchsorted(path, np.linspace(0, path[-1], points)[:-1])
-    return ends[np.unique(np.append(kept, len(ends) - 1))]
+    return np.unique(np.append(ends[kept], ends[-1]))
 
 
 def _sums_by_fold(values: Floats, folds: NDArray[np.integer], ends: Ints) -> Floats:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
 from sklearn.base import clone, is_regressor
 from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.metaestimators import available_if
@@ -232,7 +231,7 @@ def _for_folds(X: Any, fitted: Any) -> Any:
     if isinstance(X, pd.DataFrame) and isinstance(fitted, TableLearner):
         named = fitted.categorical
         return with_numbers(X, [] if named is None else one_or_many(named))
-    return csr_array(X) if issparse(X) else X if hasattr(X, "__len__") else np.asarray(X)
+    return X.tocsr() if hasattr(X, "tocsr") else X if hasattr(X, "__len__") else np.asarray(X)
 
 
 def unwrapped(model: Any) -> Any:

@@ -55,6 +55,7 @@ def fit(
 
     A model that is named alone is fitted at once, unless a rule or an option of the folds asks for
     held-out rows. Only then is it calibrated, or given prediction intervals.
+
     Nothing is saved if a column looks like a leak, or like an id and yet removes 75% of a blind
     guess's errors, until --keep or --drop names it. A column that is plainly named as a subject,
     such as patient_id, is not asked about.
