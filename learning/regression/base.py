@@ -35,8 +35,8 @@ from ..vectors.vectors import NO_INPUT
 from ..vectors.weight_learner import output_count
 from .coefficients import Inputs
 from .design import Design
-from .evidence import chosen_strength
 from .newton import Newton
+from .strength import chosen_strength
 from .tfidf import EncodedWithTexts, TfIdf
 
 
@@ -143,8 +143,10 @@ class PenalisedRegression(TableLearner):
     ) -> None:
         solver = Newton(design, target, self.max_iter)
         solver.start_from_a_sample(1.0 if strength is None else strength, l1_ratio)
-        self._strength = chosen_strength(solver, l1_ratio) if strength is None else strength
-        self.converged_ = solver.minimise(self._strength, l1_ratio, self.tol)
+        if strength is None:
+            strength = chosen_strength(solver, l1_ratio, bool(self._words))
+        self._strength = strength
+        self.converged_ = solver.minimise(strength, l1_ratio, self.tol)
         self._weights = solver.coefficients + solver.step * self.converged_
         self.n_iter_ = self.max_iter - solver.steps_left + self.converged_
         if not self.converged_:

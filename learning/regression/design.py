@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csc_array, csr_array, hstack
 
-from ...reasoning._jit.compiler import Floats
+from ...reasoning._jit.compiler import Floats, Ints
 from ..vectors.vectors import Vectors
 from .kernels.sparse import add_sparse_products
 
@@ -46,9 +46,9 @@ class Design:
     def sparse_entries(self) -> int:
         return 0 if self.sparse is None else int(self.sparse.nnz)
 
-    def every(self, step: int) -> Self:
-        sparse = None if self.sparse is None else self.sparse[np.arange(0, self.n_rows, step)]
-        return type(self)(np.ascontiguousarray(self.numbers[::step]), sparse)
+    def take(self, rows: Ints) -> Self:
+        sparse = None if self.sparse is None else self.sparse[rows]
+        return type(self)(self.numbers.take(rows, axis=0), sparse)
 
     def times(self, coefficients: Floats) -> Floats:
         dense = self.numbers.shape[1]

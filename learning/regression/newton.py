@@ -34,9 +34,7 @@ class Newton:
 
     def __init__(self, design: Design, target: Target, max_iter: int) -> None:
         self.design, self.target, self.steps_left = design, target, max_iter
-        intercepts = null_scores(target)
-        self.coefficients = np.zeros((len(intercepts), design.width))
-        self.coefficients[:, -1] = intercepts
+        self.coefficients = self.null_coefficients()
         self.is_penalised = np.append(np.ones(design.width - 1), 0.0)
         self.total_weight = design.n_rows if target.weights is None else target.weights.sum()
         self.grams: list[Floats] = []  # by output: the loss's Hessian, where it was last worked out
@@ -44,9 +42,14 @@ class Newton:
         self.step = np.zeros_like(self.coefficients)  # the last
         self._l1 = self._l2 = 0 * self.is_penalised
         self._history: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)  # steps and changes
-        self._hessian_cost = _hessian_cost(design, len(intercepts))
-        self._passes = 10  # since the last Hessian. L-BFGS alone would need at least these.
+        self._hessian_cost = _hessian_cost(design, len(self.coefficients))
+        self._passes = 20  # since the last Hessian. L-BFGS alone would need about these.
+        self.has_hessian = self._is_hessian_due  # from the first step
         self._is_evaluated = False
+
+    def null_coefficients(self) -> Floats:
+        intercepts = null_scores(self.target)
+        return np.column_stack([np.zeros((len(intercepts), self.design.width - 1)), intercepts])
 
     def start_from_a_sample(self, strength: float, l1_ratio: float) -> None:
         """On a long table, most of the way is found from every tenth row."""
@@ -55,7 +58,7 @@ class Newton:
             return
         sample = self.target.take(rows)
         if np.bincount(sample.values, None, sample.class_count).min() >= 20:
-            solver = Newton(self.design.every(_SAMPLE_STEP), sample, 20)
+            solver = Newton(self.design.take(rows), sample, 20)
             solver.start_from_a_sample(strength, l1_ratio)
             solver.minimise(max(strength, 0.1), l1_ratio, 0.02)
             self.coefficients = solver.coefficients
@@ -97,7 +100,7 @@ class Newton:
 
     def _refresh(self) -> None:
         """Brings the Hessians up to date if that is worth its cost. Least squares has only one."""
-        if self._passes * 3 >= self._hessian_cost and not (self.grams and self._is_quadratic):
+        if self._is_hessian_due and not (self.grams and self._is_quadratic):
             self.grams = [self.design.gram(weights) for weights in self.loss.curvatures]
             self.factors, self._passes = [], 0
             if len(self.grams) == 1:
@@ -105,7 +108,7 @@ class Newton:
         if not self.factors:
             self.factors = [_cholesky(gram, self._l2) for gram in self.grams]
 
-    def solve(self, gradient: Floats) -> Floats:
+    def _solve(self, gradient: Floats) -> Floats:
         """Divides by the last Hessians, or else by a rough diagonal."""
         if self.factors:
             pairs = zip(self.factors, gradient, strict=True)
@@ -114,6 +117,10 @@ class Newton:
             solved = gradient / (self._curvature * self.design.mean_squares + self._l2 + 1e-12)
         # What is added to every class's coefficient changes no probability.
         return solved if len(solved) == 1 else solved - solved.mean(axis=0)
+
+    @property
+    def _is_hessian_due(self) -> bool:
+        return 3 * self._passes >= self._hessian_cost
 
     @property
     def _is_quadratic(self) -> bool:
@@ -150,10 +157,10 @@ class Newton:
                 share = np.vdot(earlier, step) / curvature
                 step -= share * change
                 terms.append((earlier, change, curvature, share))
-        step = self.solve(step)
+        step = self._solve(step)
         if terms and not self.factors:
             _, change, curvature, _ = terms[0]
-            step *= curvature / np.vdot(change, self.solve(change))
+            step *= curvature / np.vdot(change, self._solve(change))
         for earlier, change, curvature, share in reversed(terms):
             step += (share - np.vdot(change, step) / curvature) * earlier
         return step
