@@ -31,7 +31,7 @@ class Target(NamedTuple):
         """The weights, or else ones."""
         return np.ones(len(self.values)) if self.weights is None else self.weights
 
-    def take(self, rows: NDArray[np.integer]) -> Self:
+    def take(self, rows: NDArray[np.integer] | slice) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         return self._replace(values=self.values[rows], weights=weights)
 

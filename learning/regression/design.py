@@ -46,9 +46,9 @@ class Design:
     def sparse_entries(self) -> int:
         return 0 if self.sparse is None else int(self.sparse.nnz)
 
-    def take(self, rows: Ints) -> Self:
+    def take(self, rows: Ints | slice) -> Self:
         sparse = None if self.sparse is None else self.sparse[rows]
-        return type(self)(self.numbers.take(rows, axis=0), sparse)
+        return type(self)(self.numbers[rows], sparse)
 
     def times(self, coefficients: Floats) -> Floats:
         dense = self.numbers.shape[1]

@@ -117,9 +117,12 @@ class LogisticRegression(ProbabilityClassifier, PenalisedRegression):
 
     def _link(self, scores: Floats) -> Floats:
         """The probabilities of the classes, from raw scores."""
-        if len(self._weights) == 1:
-            scores = np.array([np.zeros(len(scores)), scores[:, 0]])[: len(self.classes_)].T
-        return softmax(scores)
+        if len(self._weights) > 1 or len(self.classes_) == 1:
+            return softmax(scores)
+        both = np.empty((2, len(scores)))  # With one exponential, and few copies.
+        odds = np.exp(np.minimum(scores[:, 0], 700, out=both[1]), out=both[1])
+        odds *= np.reciprocal(np.add(odds, 1, out=both[0]), out=both[0])
+        return both.T
 
     def _scores(self, table: Encoded) -> Floats:
         return self._link(self._raw_scores(table))

@@ -43,7 +43,7 @@ def _logistic(scores: Floats, target: Target) -> tuple[Floats, Floats, Floats]:
     scores *= signs  # the log odds of the wrong class
     odds = np.exp(np.minimum(scores, 600))
     right = 1 / (1 + odds)
-    losses = np.maximum(np.log1p(odds), scores)
+    losses = np.maximum(-np.log(right), scores)
     odds *= right
     return losses[0], odds * signs, odds * right
 

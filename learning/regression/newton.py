@@ -11,14 +11,17 @@ Regularization Paths for Generalized Linear Models via Coordinate Descent, 2010.
 """
 
 from collections import deque
+from collections.abc import Callable
+from functools import reduce
 from itertools import count
+from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.sparse import csc_array
 
-from ...reasoning._base.jobs import raise_if_stopped
-from ...reasoning._jit.compiler import Floats, Ints
+from ...reasoning._base.jobs import raise_if_stopped, run_spans
+from ...reasoning._jit.compiler import Flags, Floats, Ints
 from .._base.targets import Target
 from .design import Design, compressed
 from .kernels.sparse import sweep_coordinates
@@ -27,6 +30,7 @@ from .losses import loss_at, null_scores
 _MEMORY = 10  # steps that L-BFGS remembers
 _MOST_HESSIAN_CELLS = 2e7
 _SAMPLE_STEP = 10
+_ROWS_IN_A_BLOCK = 16_384
 
 
 class Newton:
@@ -46,6 +50,12 @@ class Newton:
         self._passes = 20  # since the last Hessian. L-BFGS alone would need about these.
         self.has_hessian = self._is_hessian_due  # from the first step
         self._is_evaluated = False
+        self._gains = 0.0, 0.0  # of the last two steps
+        # Blocks stay in the cache. Their sums are added in order, whatever thread makes them.
+        size = max(_ROWS_IN_A_BLOCK, 100 * design.width)
+        spans = [slice(first, first + size) for first in range(0, design.n_rows, size)]
+        parts = ((design.take(rows), target.take(rows)) for rows in spans)
+        self._blocks = list(parts) if spans[1:] else [(design, target)]
 
     def null_coefficients(self) -> Floats:
         intercepts = null_scores(self.target)
@@ -62,6 +72,7 @@ class Newton:
             solver.start_from_a_sample(strength, l1_ratio)
             solver.minimise(max(strength, 0.1), l1_ratio, 0.02)
             self.coefficients = solver.coefficients
+            self.grams, self._gains = [_SAMPLE_STEP * x for x in solver.grams], (np.inf, np.inf)
 
     def minimise(self, strength: float, l1_ratio: float, tol: float) -> bool:
         """Whether it came to where a step would gain less than tol² of the objective."""
@@ -76,12 +87,13 @@ class Newton:
             raise_if_stopped()
             at, objective = self.coefficients, self._objective()
             gradient = self.gradient + self._l2 * at
-            self._refresh()
+            self._refresh(at_once=not strength)
             enough = tol**2 * (objective + 1e-6 * self.total_weight)
             self.step = self._l1_step(gradient, enough) if l1 else self._lbfgs_step(gradient)
             gain = -np.vdot(gradient, self.step)
             if l1:
                 gain -= (self._l1 * (abs(at + self.step) - abs(at))).sum()
+            self._gains = self._gains[1], gain
             if gain <= enough:
                 return True
             if not (self.steps_left and self._search(objective, gain)):
@@ -98,10 +110,14 @@ class Newton:
             return np.arange(self.design.n_rows, self.design.width)
         return np.flatnonzero(self.factors[0].diagonal() ** 2 < 1e-9 * self.grams[0].diagonal())
 
-    def _refresh(self) -> None:
-        """Brings the Hessians up to date if that is worth its cost. Least squares has only one."""
-        if self._is_hessian_due and not (self.grams and self._is_quadratic):
-            self.grams = [self.design.gram(weights) for weights in self.loss.curvatures]
+    def _refresh(self, at_once: bool) -> None:
+        """Brings the Hessians up to date, unless the old ones serve. Least squares has only one."""
+        is_slow = at_once or self._gains[1] > self._gains[0] / 100
+        if self._is_hessian_due and (not self.grams or (is_slow and not self._is_quadratic)):
+            by_block = self._map(
+                lambda n: np.array([self._blocks[n][0].gram(x) for x in self._curvatures[n]])
+            )
+            self.grams = list(reduce(np.add, by_block))
             self.factors, self._passes = [], 0
             if len(self.grams) == 1:
                 self._history.clear()
@@ -114,7 +130,8 @@ class Newton:
             pairs = zip(self.factors, gradient, strict=True)
             solved = np.array([dpotrs(factor, row, lower=True)[0] for factor, row in pairs])
         else:
-            solved = gradient / (self._curvature * self.design.mean_squares + self._l2 + 1e-12)
+            curvature = sum(block.sum() for block in self._curvatures) / len(gradient)
+            solved = gradient / (curvature * self.design.mean_squares + self._l2 + 1e-12)
         # What is added to every class's coefficient changes no probability.
         return solved if len(solved) == 1 else solved - solved.mean(axis=0)
 
@@ -128,14 +145,29 @@ class Newton:
 
     def _evaluate(self, coefficients: Floats) -> None:
         self.coefficients, self._is_evaluated = coefficients, True
-        self.loss = loss_at(self.design.times(coefficients), self.target)
-        self.gradient = self.design.transposed_times(self.loss.residuals)
-        self._curvature = self.loss.curvatures.sum() / len(coefficients)
+
+        def of_block(number: int) -> tuple[float, Floats, Floats]:
+            design, target = self._blocks[number]
+            total, residuals, curvatures = loss_at(design.times(coefficients), target)
+            return total, design.transposed_times(residuals), curvatures
+
+        totals, gradients, self._curvatures = zip(*self._map(of_block), strict=True)
+        self.loss, self.gradient = sum(totals), reduce(np.add, gradients)
         self._passes += 1
+
+    def _map(self, work: Callable[[int], Any]) -> list[Any]:
+        """The result for each block's number."""
+        results: list[Any] = [None] * len(self._blocks)
+
+        def run(first: int, last: int, stop: Flags) -> None:
+            results[first:last] = map(work, range(first, last))
+
+        run_spans(run, len(results), 5e-4 * (len(results) > 3), "Fitting")
+        return results
 
     def _objective(self) -> float:
         at = self.coefficients
-        return float(self.loss.total + (abs(at) * (self._l1 + self._l2 / 2 * abs(at))).sum())
+        return float(self.loss + (abs(at) * (self._l1 + self._l2 / 2 * abs(at))).sum())
 
     def _search(self, objective: float, gain: float) -> bool:
         """Takes the step, halved until it keeps enough of the `gain` that its slope promises."""
@@ -172,7 +204,10 @@ class Newton:
             if self.factors:
                 matrix, weights = csc_array(self.factors[output].T), np.ones(len(step))
             else:
-                matrix, weights = self.design.by_column, self.loss.curvatures[output]
+                matrix, weights = (
+                    self.design.by_column,
+                    np.concatenate([x[output] for x in self._curvatures]),
+                )
             penalty = self._l1, self._l2 * (not self.factors)
             place = self.coefficients[output], step, np.zeros(len(weights))
             model = *compressed(matrix), weights, gradient[output], *penalty, *place

@@ -44,7 +44,7 @@ def _mackay(solver: Newton, l2: float) -> float:
     # Of many classes, one's coefficients follow from the others'.
     effective = max(slopes.shape[1] - l2 * variances / len(slopes), 0) * max(len(slopes) - 1, 1)
     if solver.target.classes is None:
-        noise = 2 * solver.loss.total / max(solver.total_weight - effective - 1, 1)
+        noise = 2 * solver.loss / max(solver.total_weight - effective - 1, 1)
     return float(noise * effective / ((slopes**2).sum() + 1e-12))
 
 

@@ -15,13 +15,30 @@ from ...datasets._base.errors import require_choice
 from ...datasets.encoded import Encoded
 from ...datasets.kinds import require_squarable
 from ...reasoning._jit.arithmetic import extremes, sum_of, sum_of_known
-from ...reasoning._jit.compiler import Floats, kernel, read_only
+from ...reasoning._jit.compiler import Floats, kernel, read_only, uint64
 from .._base.array_checks import is_array
 
 SCALES = ("standard", "minmax", None)
 UNBOUNDED = np.array([[-np.inf], [np.inf]])
 _EXCEPTIONS_PER_UNIT = 5
 _TREND_LEVEL = 0.001
+_ROWS_AT_ONCE = 1024  # which stay in the cache while the columns go by
+
+
+class Cells(NamedTuple):
+    """Numbers by column and row, in whichever order they lie, so that they need no copy."""
+
+    flat: Floats
+    column_step: int
+    row_step: int
+    n_rows: int
+
+
+def flattened(numbers: Floats) -> Cells:
+    columns, rows = numbers.shape
+    if numbers.flags.c_contiguous:
+        return Cells(read_only(numbers.ravel()), rows, 1, rows)
+    return Cells(read_only(numbers.ravel("F")), 1, columns, rows)
 
 
 class Scaling(NamedTuple):
@@ -66,7 +83,7 @@ def scaling_of(
     mean, squares, count, low, high = np.zeros((5, len(numbers)))
     if weights is not None:
         numbers, weights = numbers.compress(weights > 0, axis=1), weights[weights > 0]
-    _describe(read_only(numbers), mean, squares, count, low, high)
+    _describe(flattened(numbers), mean, squares, count, low, high)
     if weights is not None:
         is_known = ~np.isnan(numbers)
         offsets, count = np.where(is_known, numbers - mean[:, None], 0), is_known @ weights
@@ -97,14 +114,15 @@ def table_scaling(
 
     A flag that is set once in n rows is √n deviations out, and would outweigh every other column.
     """
-    numbers = read_only(table.numbers)
+    numbers = table.numbers
     with np.errstate(all="ignore"):
         scaling = scaling_of(numbers, scale, earlier, weights)
     require_squarable(np.c_[scaling.minimum, scaling.maximum], table.schema.numeric_names)
     if scale is None or not damped:
         return scaling
     modes = np.zeros((2, len(numbers)))
-    _find_modes(numbers, read_only(np.ones(len(table)) if weights is None else weights), modes)
+    by_row = np.ones(len(table)) if weights is None else weights
+    _find_modes(flattened(numbers), read_only(by_row), modes)
     if earlier and (before := earlier.modes) is not None:
         (mode, count), (earlier_mode, earlier_count) = modes, before
         count += earlier_count * (earlier_mode == mode)
@@ -156,35 +174,58 @@ def are_bounds(bounds: Floats | None, columns: int) -> bool:
 
 
 @kernel
-def _find_modes(numbers: Floats, weights: Floats, modes: Floats) -> None:
+def _run_of(cells: Cells, slot: int, first: int, buffer: Floats) -> Floats:
+    """A column's cells from the `first` on, as many as the buffer holds."""
+    run = buffer[: min(len(buffer), cells.n_rows - first)]
+    start = slot * cells.column_step + first * cells.row_step
+    for row in range(len(run)):
+        run[row] = cells.flat[uint64(start + row * cells.row_step)]
+    return run
+
+
+@kernel
+def _find_modes(cells: Cells, weights: Floats, modes: Floats) -> None:
     """Boyer and Moore's majority vote, given up once no value can fill nine cells in ten."""
-    total = sum_of(weights)
-    for slot in range(len(numbers)):
-        column, leader, lead, losses = numbers[slot], 0.0, 0.0, 0.0
-        for row, cell in enumerate(column):
-            if cell == leader:
-                lead += weights[row]
-            elif not np.isnan(cell):
-                lead, losses = lead - weights[row], losses + min(lead, weights[row])
-                if lead < 0:
-                    leader, lead = cell, -lead
-                if 10 * losses > total:
-                    break
-        else:
-            modes[0, slot] = leader
-            for row, cell in enumerate(column):
-                modes[1, slot] += weights[row] if cell == leader else 0.0
+    most_losses, buffer = sum_of(weights) / 10, np.empty(_ROWS_AT_ONCE)
+    votes = np.zeros((modes.shape[1], 3))
+    for first in range(0, cells.n_rows, _ROWS_AT_ONCE):
+        for slot, vote in enumerate(votes):
+            leader, lead, losses = vote[0], vote[1], vote[2]
+            if losses > most_losses:
+                continue
+            for row, cell in enumerate(_run_of(cells, slot, first, buffer)):
+                weight = weights[uint64(first + row)]
+                if cell == leader:
+                    lead += weight
+                elif not np.isnan(cell):
+                    lead, losses = lead - weight, losses + min(lead, weight)
+                    if lead < 0:
+                        leader, lead = cell, -lead
+                    if losses > most_losses:
+                        break
+            vote[0], vote[1], vote[2] = leader, lead, losses
+    for slot, vote in enumerate(votes):
+        if vote[2] <= most_losses:
+            modes[0, slot] = vote[0]
+            for row in range(cells.n_rows):
+                is_mode = cells.flat[slot * cells.column_step + row * cells.row_step] == vote[0]
+                modes[1, slot] += weights[row] * is_mode
 
 
 @kernel
 def _describe(
-    numbers: Floats, mean: Floats, squares: Floats, count: Floats, low: Floats, high: Floats
+    cells: Cells, mean: Floats, squares: Floats, count: Floats, low: Floats, high: Floats
 ) -> None:
-    for slot in range(len(numbers)):
-        low[slot], high[slot] = extremes(numbers[slot])
-        count[slot], total, _ = sum_of_known(numbers[slot], low[slot])
-        if count[slot]:
-            mean[slot] = low[slot] + total / count[slot]
-            _, _, squares[slot] = sum_of_known(numbers[slot], mean[slot])
-        else:
-            low[slot] = high[slot] = np.nan
+    """Each run's sums are merged into its column's, as by Chan, Golub and LeVeque."""
+    buffer, low[:], high[:] = np.empty(_ROWS_AT_ONCE), np.nan, np.nan
+    for first in range(0, cells.n_rows, _ROWS_AT_ONCE):
+        for slot in range(len(mean)):
+            run = _run_of(cells, slot, first, buffer)
+            least, greatest = extremes(run)
+            known, total, _ = sum_of_known(run, least)
+            if known:
+                middle, share = least + total / known, known / (count[slot] + known)
+                shift = middle - mean[slot]
+                squares[slot] += sum_of_known(run, middle)[2] + share * count[slot] * shift * shift
+                mean[slot], count[slot] = mean[slot] + share * shift, count[slot] + known
+                low[slot], high[slot] = np.fmin(low[slot], least), np.fmax(high[slot], greatest)

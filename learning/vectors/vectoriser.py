@@ -1,7 +1,7 @@
 """The encoder of rows as vectors of numbers: scaled, one-hot, and with blanks imputed."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +10,19 @@ from ...datasets._base.errors import InputError, listed
 from ...datasets.encoded import Encoded
 from ...datasets.labels import BLANK, Codes
 from ...datasets.schema import Schema
-from ...reasoning._jit.compiler import Floats, Ints, kernel, read_only, uint64, writable
+from ...reasoning._base.jobs import run_spans
+from ...reasoning._jit.compiler import Flags, Floats, Ints, kernel, read_only, uint64, writable
 from .._base.array_checks import all_within, is_array
-from .scaling import Scaling, are_bounds, bounds_of, clipped, table_scaling, widened
+from .scaling import (
+    Cells,
+    Scaling,
+    are_bounds,
+    bounds_of,
+    clipped,
+    flattened,
+    table_scaling,
+    widened,
+)
 from .vectors import FIRST_BLANK, NO_INPUT, Vectors
 
 _FEW_CATEGORIES = 64
@@ -98,13 +108,12 @@ class Vectoriser:
         numbers = np.empty((len(table), len(self.scaling.mean)))
         indicated = np.flatnonzero(self.indicators != NO_INPUT)
         indices = np.empty((len(table), len(table.codes) + len(indicated)), np.int32)
-        by_column = table.numbers.flags.c_contiguous  # Either order is read without a copy.
-        flat = read_only(table.numbers.ravel("C" if by_column else "F"))
-        steps = (len(table), 1) if by_column else (1, len(table.numbers))
-        cells = flat, *steps, read_only(table.codes)
+        cells, is_too_far = (flattened(table.numbers), read_only(table.codes)), np.zeros(1, bool)
         scaling = map(read_only, (self.scaling.origin, self.scaling.factor, self.scaling.mean))
         layout = map(read_only, (self.offsets, self.inputs, self.indicators))
-        if not _fill(numbers, indices, indicated, *cells, *scaling, *layout):
+        fill = partial(_fill, numbers, indices, is_too_far, indicated, *cells, *scaling, *layout)
+        run_spans(fill, len(table), 5e-10 * len(self.indicators), "Scaling", least=50_000)
+        if is_too_far[0]:
             raise InputError("A number is too far from those in training to work with. Check it.")
         return Vectors(numbers, indices, *map(writable, self._blanks))
 
@@ -178,10 +187,9 @@ def _pool_rare(counts: Any) -> Any:
 def _fill(
     scaled: Floats,
     indices: Codes,
+    is_too_far: Flags,
     indicated: Ints,
-    numbers: Floats,
-    column_step: int,
-    row_step: int,
+    cells: Cells,
     codes: Codes,
     origin: Floats,
     factor: Floats,
@@ -189,11 +197,15 @@ def _fill(
     offsets: Ints,
     inputs: Ints,
     indicators: Ints,
-) -> bool:
-    """Fills `scaled` and `indices`, and returns whether every number can be squared."""
+    start: int,
+    end: int,
+    stop: Flags,
+) -> None:
+    """Fills some rows of `scaled` and `indices`, and flags a number that cannot be squared."""
     within_reach, numeric = True, scaled.shape[1]
-    for first in range(0, len(scaled), 64):  # rows that stay in the cache while columns go by
-        rows = range(uint64(first), uint64(min(first + 64, len(scaled))))
+    numbers, column_step, row_step, _ = cells
+    for first in range(start, end, 64):  # rows that stay in the cache while columns go by
+        rows = range(uint64(first), uint64(min(first + 64, end)))
         for slot in range(numeric):
             for row in rows:
                 number = numbers[uint64(slot * column_step) + row * uint64(row_step)]
@@ -212,4 +224,5 @@ def _fill(
                 cell = uint64(column * column_step) + row * uint64(row_step)
                 is_blank = np.isnan(numbers[cell]) if slot < 0 else codes[slot, row] == BLANK
                 indices[row, len(codes) + place] = indicators[column] if is_blank else NO_INPUT
-    return within_reach
+    if not within_reach:
+        is_too_far[0] = True
