@@ -2,11 +2,12 @@
 
 Both minimise the same objective, with C or alpha of 1, at their default tolerances. scikit-learn
 has the fastest of its solvers whose training loss is within 0.5% of ours, and the preparation that
-it needs: none for arrays, which are standardised already, `OneHotEncoder` for categories and
-`TfidfVectorizer` for texts. "Default" is our time when the penalty is also chosen from the rows.
+it needs: `StandardScaler` for numbers, `OneHotEncoder` for categories and `TfidfVectorizer` for
+texts. "Default" is our time when the penalty is also chosen from the rows.
 
-On independent columns scikit-learn's L-BFGS needs only a few passes over the rows, and ours has to
-copy and scale them first. The texts are the corpus's SMS messages, singly and joined in thirties.
+Its best case is numbers that are independent and standardised already. It then needs no scaler and
+only a few passes over the rows, while ours copies and scales them first.
+The texts are the corpus's SMS messages, singly and joined in thirties.
 """
 
 import warnings
@@ -32,11 +33,11 @@ Case = tuple[str, Any, Any, Any, tuple[str, ...]]  # title, rows, target, our mo
 
 
 def numbers(rows: int, columns: int, random: np.random.Generator, shared: float = 0) -> Any:
-    """With `shared`, three factors make that share of each column's variance."""
+    """With `shared`, three factors make that share of each column's variance, and units differ."""
     X = random.normal(size=(rows, columns)) * np.sqrt(1 - shared)
     X += random.normal(size=(rows, 3)) @ random.normal(size=(3, columns)) * np.sqrt(shared / 3)
-    X = StandardScaler(copy=False).fit_transform(X)
-    return X, X @ random.normal(size=columns) * 2 / np.sqrt(columns) + random.logistic(size=rows)
+    z = X @ random.normal(size=columns) * 2 / np.sqrt(columns) + random.logistic(size=rows)
+    return (pd.DataFrame(X * np.arange(1, columns + 1) + 10) if shared else X), z
 
 
 def categories(rows: int, levels: int, random: np.random.Generator) -> Any:
@@ -49,7 +50,7 @@ def categories(rows: int, levels: int, random: np.random.Generator) -> Any:
 def cases(random: np.random.Generator) -> Iterator[Case]:
     logistic, ridge = LogisticRegression(C=1), LinearRegression(alpha=1)
     for rows in (1000, 30_000, 1_000_000):
-        for title, shared in (("independent", 0), ("correlated", 0.8)):
+        for title, shared in (("standardised", 0), ("correlated", 0.8)):
             X, z = numbers(rows, 20, random, shared)
             yield f"{rows:,} x 20 {title} numbers", X, z > 0, logistic, NARROW
         yield f"{rows:,} x 20, ridge", X, z, ridge, ("cholesky",)
@@ -76,7 +77,7 @@ def cases(random: np.random.Generator) -> Iterator[Case]:
 
 def peer_for(model: Any, X: Any, solver: str) -> Any:
     if is_regressor(model):
-        return linear_model.Ridge(model.alpha, solver=solver)
+        return make_pipeline(StandardScaler(), linear_model.Ridge(model.alpha, solver=solver))
     peer = linear_model.LogisticRegression(
         C=model.C, l1_ratio=model.l1_ratio, solver=solver, max_iter=1000
     )
@@ -86,13 +87,13 @@ def peer_for(model: Any, X: Any, solver: str) -> Any:
         return peer
     is_text = [kind.kind == "O" for kind in X.dtypes]
     steps = make_column_transformer((OneHotEncoder(), is_text), remainder=StandardScaler())
-    return make_pipeline(steps, peer)
+    return make_pipeline(steps if any(is_text) else StandardScaler(), peer)
 
 
 def measured(model: Any, X: Any, y: Any) -> tuple[float, float]:
     """The seconds, and the training loss."""
     method = "predict" if is_regressor(model) else "predict_proba"
-    repeats = 15 if len(y) <= 1000 else 1 if X.ndim == 1 or len(y) > 500_000 else 3
+    repeats = 15 if len(y) <= 1000 else 3
     seconds, answers = timed(lambda: getattr(model.fit(X, y), method)(X), repeats)
     return seconds, (mean_squared_error if is_regressor(model) else log_loss)(y, answers)
 

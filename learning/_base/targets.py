@@ -78,7 +78,7 @@ def _named_weights(class_weight: Mapping[Any, float], classes: NDArray[Any]) -> 
         raise InputError(
             f"class_weight names {listed(others)}, but the classes are {listed(book.labels)}."
         )
-    return np.nan_to_num(by_class, nan=1.0)
+    return np.where(np.isnan(by_class), 1.0, by_class)
 
 
 def number_target(y: pd.Series) -> Target:

@@ -19,12 +19,13 @@ from ...datasets._base.errors import (
 from ...datasets.encoded import Encoded, locate_columns
 from ...datasets.frames import converted
 from ...datasets.kinds import free_text_columns, positions_of
-from ...datasets.labels import Codebook, one_or_many
+from ...datasets.labels import Codebook, column_names, is_blank
+from ...reasoning._base.limits import require_memory
 from ...reasoning._jit.compiler import Floats
 from .._base.array_checks import is_array
 from .._base.checking import is_checking, unchecked
 from .._base.estimators import TableLearner
-from .._base.inputs import RowLike, as_cases, one_row
+from .._base.inputs import RowLike, as_cases, as_frame, as_target, one_row
 from .._base.targets import Target
 from ..drift.profile import Profile
 from ..drift.result import warn_of_drift
@@ -64,19 +65,27 @@ class PenalisedRegression(TableLearner):
         raise NotImplementedError
 
     def _read_training(self, X: Any, y: Any, *others: Any, **named: Any) -> tuple[Encoded, Target]:
-        X, names = converted(X), []
-        if (frame := _bare_texts(X, getattr(X, "name", None) or "text")) is not None:
-            X, names = frame, list(frame)
-        elif isinstance(X, pd.DataFrame) and self.text is not None:
-            names = [X.columns[position] for position in sorted(positions_of(X, self.text))]
-        elif isinstance(X, pd.DataFrame):
-            categories = positions_of(X, self.categorical)
-            names = [x for x in free_text_columns(X) if X.columns.get_loc(x) not in categories]
-        elif self.text is not None and len(one_or_many(self.text)):
-            raise InputError("text names columns of a DataFrame, so give the rows as one.")
-        X, texts = _without_texts(X, names)
+        frame, names = self._text_columns(X := converted(X))
+        if names and isinstance(y, pd.Series) and not isinstance(X, pd.DataFrame | pd.Series):
+            y = as_target(X, y).reset_index(drop=True)  # A list pairs with it by position.
+        X, texts = _without_texts(frame, names) if names else (X, {})
         table, target = super()._read_training(X, y, *others, **named)
         return EncodedWithTexts.of(table, texts) if texts else table, target
+
+    def _text_columns(self, X: Any) -> tuple[Any, list[Hashable]]:
+        """Training rows as a frame, if they may hold sentences, and the columns that do."""
+        name = getattr(X, "name", None) if isinstance(X, pd.Series) else None
+        if (frame := _bare_texts(X, "text" if name is None else name)) is not None:
+            return frame, list(frame)
+        if isinstance(X, Encoded) or (
+            self.text is None and getattr(X, "dtype", None) == np.float64
+        ):
+            return X, []
+        names = column_names(frame := as_frame(X))
+        if self.text is not None:
+            return frame, [names.labels[place] for place in sorted(positions_of(frame, self.text))]
+        categories = positions_of(frame, self.categorical)
+        return frame, [x for x in free_text_columns(frame) if names.code(x) not in categories]
 
     def _read_rows(self, X: Any) -> Encoded:
         self._require_fitted()
@@ -111,6 +120,11 @@ class PenalisedRegression(TableLearner):
         require_between("tol", self.tol, 0, 1)
         table, target = as_cases(table, target)
         design = self._learn_inputs(table, target.weights, is_penalised=strength != 0)
+        require_memory(
+            8.0 * output_count(target.class_count) * (2 * design.n_rows + 30 * design.width),
+            f"A regression on {design.width:,} inputs",
+            "Check that the target is not an id.",
+        )
         self._solve(design, target, strength, l1_ratio)
 
     def _learn_inputs(self, table: Encoded, weights: Floats | None, is_penalised: bool) -> Design:
@@ -148,6 +162,8 @@ class PenalisedRegression(TableLearner):
         self._strength = strength
         self.converged_ = solver.minimise(strength, l1_ratio, self.tol)
         self._weights = solver.coefficients + solver.step * self.converged_
+        if len(self._weights) > 1:
+            self._weights[:, -1] -= self._weights[:, -1].mean()
         self.n_iter_ = self.max_iter - solver.steps_left + self.converged_
         if not self.converged_:
             advice = "Raise tol" if solver.steps_left else f"Raise max_iter from {self.max_iter}"
@@ -248,7 +264,7 @@ class PenalisedRegression(TableLearner):
         if len(coefficients) == 1:
             terms.insert(0, "coefficient", coefficients[0])
         terms.insert(0, "value", values, allow_duplicates=True)
-        return terms[is_shown[inputs.order]]
+        return terms.iloc[np.flatnonzero(is_shown[inputs.order])]
 
     def _is_sound(self) -> bool:
         schema, outputs = self.schema_, output_count(len(getattr(self, "classes_", ())))
@@ -263,16 +279,15 @@ class PenalisedRegression(TableLearner):
 
 def _bare_texts(X: Any, name: Hashable) -> pd.DataFrame | None:
     """A Series or a flat list of texts, as a frame."""
-    is_flat = X.ndim == 1 if hasattr(X, "ndim") else isinstance(X, str | list | tuple)
-    if not is_flat or (isinstance(X, list | tuple) and not any(isinstance(x, str) for x in X)):
-        return None
-    return as_text_frame(X, name)
+    if isinstance(X, list | tuple):
+        is_flat = any(isinstance(cell, str) for cell in X) or all(map(is_blank, X))
+    else:
+        is_flat = isinstance(X, str) or getattr(X, "ndim", 0) == 1
+    return as_text_frame(X, name) if is_flat else None
 
 
 def _without_texts(X: Any, names: list[Hashable]) -> tuple[Any, dict[Hashable, pd.Series]]:
     """The frame with those columns blank, and their cells."""
-    if not names:
-        return X, {}
     places = locate_columns(Codebook(names, "column", "the table"), X)
     rest = X.copy(deep=False)
     for place in places:

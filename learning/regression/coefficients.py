@@ -32,7 +32,7 @@ class Inputs:
     def of(cls, schema: Schema, vectoriser: Vectoriser, texts: list[TfIdf]) -> Self:
         origins, units = np.zeros(dense := schema.numeric.sum()), np.ones(dense)
         columns, labels = [vectoriser.columns(schema)], []
-        for slot, position in enumerate(np.flatnonzero(schema.numeric)):
+        for slot, position in enumerate(np.flatnonzero(schema.numeric).tolist()):
             label = ""
             if schema.units[position] != "numbers":
                 label, units[slot] = "days", _DAY

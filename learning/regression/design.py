@@ -27,7 +27,7 @@ class Design:
         blocks, dense = words, vectors.numbers.shape[1]
         if vectors.n_inputs > dense:
             indices, (rows, width) = vectors.indices.ravel(), vectors.indices.shape
-            starts = np.arange(0, indices.size + 1, width, np.int32)
+            starts = np.arange(0, indices.size + 1, width, dtype=np.int32)
             if not (is_set := indices >= 0).all():
                 indices, starts[1:] = indices[is_set], is_set.cumsum(dtype=np.int32)[starts[1:] - 1]
             ones = np.ones(len(indices)), indices - dense, starts

@@ -29,7 +29,7 @@ def null_scores(target: Target) -> Floats:
     """The best intercepts, if no input says anything. A target of numbers is centred already."""
     if target.classes is None:
         return np.zeros(1)
-    logs = np.log(np.bincount(target.values, target.weights, target.class_count) + 1e-9)
+    logs: Floats = np.log(np.bincount(target.values, target.weights, target.class_count) + 1e-9)
     return np.diff(logs) if len(logs) == 2 else logs - logs.mean()
 
 

@@ -52,7 +52,7 @@ class Newton:
         self._is_evaluated = False
         self._gains = 0.0, 0.0  # of the last two steps
         # Blocks stay in the cache. Their sums are added in order, whatever thread makes them.
-        size = max(_ROWS_IN_A_BLOCK, 100 * design.width)
+        size = max(_ROWS_IN_A_BLOCK // min(len(self.coefficients), 8), 100 * design.width)
         spans = [slice(first, first + size) for first in range(0, design.n_rows, size)]
         parts = ((design.take(rows), target.take(rows)) for rows in spans)
         self._blocks = list(parts) if spans[1:] else [(design, target)]
@@ -137,7 +137,9 @@ class Newton:
 
     @property
     def _is_hessian_due(self) -> bool:
-        return 3 * self._passes >= self._hessian_cost
+        # Those of many classes are only a guide, and repay less.
+        worth = 0.5 if len(self.grams) > 1 else 3
+        return worth * self._passes >= self._hessian_cost
 
     @property
     def _is_quadratic(self) -> bool:
@@ -218,7 +220,21 @@ class Newton:
                 if is_settled and with_zeros:
                     break
                 with_zeros = is_settled
+        if len(steps) > 1:
+            after = self.coefficients + steps
+            steps[:, :-1] = (
+                after - _best_shift(after, self._l1[0], self._l2[0]) - self.coefficients
+            )[:, :-1]
         return steps
+
+
+def _best_shift(coefficients: Floats, l1: float, l2: float) -> Floats:
+    """What to take from every class's coefficient, to lower the penalty and change no probability.
+
+    See Li and Osher, A New Median Formula with Applications to PDE Based Denoising, 2009.
+    """
+    offsets = np.linspace(-1, 1, len(coefficients) + 1)[:, None] * l1 / max(l2, 1e-12 * l1)
+    return np.asarray(np.median([*coefficients, *(coefficients.mean(axis=0) + offsets)], axis=0))
 
 
 def _hessian_cost(design: Design, outputs: int) -> float:

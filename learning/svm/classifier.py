@@ -145,7 +145,10 @@ class SVMClassifier(TableClassifier):
             np.column_stack([vectors.numbers, vectors.indices, target.values])
         )
         order = np.argsort(target.values[rows], kind="stable")
-        rows, bounds = rows[order], self.C * np.bincount(kinds, target.row_weights)[order]
+        rows, bounds = (
+            rows[order],
+            self.C * np.bincount(kinds, target.weights)[order].astype(np.float64),
+        )
         sizes = np.bincount(target.values[rows])
         self._classes_seen = np.flatnonzero(sizes)
         require_solvable(sizes[self._classes_seen], vectors.n_inputs)

@@ -109,8 +109,8 @@ class Vectoriser:
         indicated = np.flatnonzero(self.indicators != NO_INPUT)
         indices = np.empty((len(table), len(table.codes) + len(indicated)), np.int32)
         cells, is_too_far = (flattened(table.numbers), read_only(table.codes)), np.zeros(1, bool)
-        scaling = map(read_only, (self.scaling.origin, self.scaling.factor, self.scaling.mean))
-        layout = map(read_only, (self.offsets, self.inputs, self.indicators))
+        scaling: Any = map(read_only, (self.scaling.origin, self.scaling.factor, self.scaling.mean))
+        layout: Any = map(read_only, (self.offsets, self.inputs, self.indicators))
         fill = partial(_fill, numbers, indices, is_too_far, indicated, *cells, *scaling, *layout)
         run_spans(fill, len(table), 5e-10 * len(self.indicators), "Scaling", least=50_000)
         if is_too_far[0]:
