@@ -88,7 +88,7 @@ class Newton:
             at, objective = self.coefficients, self._objective()
             gradient = self.gradient + self._l2 * at
             self._refresh(at_once=not strength)
-            enough = tol**2 * (objective + 1e-6 * self.total_weight)
+            enough = tol**2 * objective + 1e-14 * self.total_weight  # The last is rounding.
             self.step = self._l1_step(gradient, enough) if l1 else self._lbfgs_step(gradient)
             gain = -np.vdot(gradient, self.step)
             if l1:
