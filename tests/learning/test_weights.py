@@ -61,7 +61,7 @@ EXACT = [
     pl.LinearRegression(text=["colour"], alpha=0.5),
     pl.NaiveBayesClassifier(),
     pl.TextNaiveBayesClassifier(text=["colour"]),
-    pl.BayesNetClassifier(),
+    pl.BayesNetClassifier(pseudocount=1),
     pl.NearestMeanClassifier(),
     pl.SVMClassifier(tol=1e-7),
     pl.DeltaRuleClassifier(mode="batch"),
