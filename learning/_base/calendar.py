@@ -5,6 +5,7 @@ So a part must pass an F-test: the target, less what the table's own columns exp
 between its values. Rows of one moment count once, since they may be one subject's.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,18 @@ def telling_parts(table: Encoded, target: Target) -> list[Part]:
         for position in table.schema.dates
         for cycle in _telling_cycles(table, position, residuals)
     ]
+
+
+def best_parts(parts: list[Part], score: Callable[[list[Part]], float]) -> list[Part]:
+    """Backward elimination: a part goes if the score is higher without it. So may all at once."""
+    if not parts:
+        return parts
+    best = score(parts)
+    for part in reversed(parts):
+        fewer = [x for x in parts if x != part]
+        if (found := score(fewer)) > best:
+            best, parts = found, fewer
+    return [] if parts and score([]) > best else parts
 
 
 def _responses(target: Target) -> Floats:

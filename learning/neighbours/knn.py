@@ -5,6 +5,8 @@ weigh each by its distance, and take their vote, mean or median (`voting.py`). A
 O(rows * columns), or less with few columns. See Fix and Hodges, Discriminatory Analysis, 1951.
 """
 
+import copy
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import Self
@@ -21,16 +23,21 @@ from ...datasets._base.errors import (
     require_count,
 )
 from ...datasets._base.types import ColumnLike, TableLike
+from ...datasets.calendar_parts import learn_parts
 from ...datasets.encoded import Encoded
+from ...datasets.schema import Part, Schema
 from ...reasoning._base.limits import require_memory
 from ...reasoning._jit.compiler import Floats, Ints
 from ...reasoning._jit.hash_table import distinct_rows
+from .._base.calendar import best_parts
 from .._base.estimators import ProbabilityClassifier, TableLearner, TableRegressor
 from .._base.targets import ClassWeight, Target
 from .candidates import Candidates
 from .metrics import Metric
 from .training_set import TrainingSet
 from .voting import WEIGHTS, Neighbourhoods, rank_weights
+
+_TRIAL_ROWS, _TRIAL_CELLS, _TRIAL_NEIGHBOURS = 2000, 50_000_000, 8
 
 
 class KNNBase(TableLearner):
@@ -91,6 +98,23 @@ class KNNBase(TableLearner):
 
     def _row_scores(self, predictions: Floats, targets: Ints) -> Floats:
         raise NotImplementedError
+
+    def _calendar_parts(
+        self, table: Encoded, target: Target | None, earlier: Schema | None
+    ) -> Iterable[Part]:
+        """A real but weak effect still blurs a distance, so parts must also help leave-one-out."""
+        if callable(self.metric) or target is None:  # The user's function knows its columns.
+            return []
+        parts = list(super()._calendar_parts(table, target, earlier))
+        size = min(len(table), _TRIAL_ROWS, math.isqrt(_TRIAL_CELLS // len(table.schema.names)))
+        rows = np.random.default_rng(0).choice(len(table), size, replace=False)
+        sample, answers = table.take(rows), target.take(rows)
+        trial = copy.copy(self).set_params(n_neighbors="auto", max_neighbors=_TRIAL_NEIGHBOURS)
+
+        def score(tried: list[Part]) -> float:
+            return float(trial._fit_encoded(learn_parts(sample, tried), answers).loo_scores_.max())
+
+        return best_parts(parts, score)
 
     def _learn(self, table: Encoded, target: Target) -> None:
         if not callable(self.weights):

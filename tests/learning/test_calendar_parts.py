@@ -104,6 +104,14 @@ def test_a_small_effect_is_found_beside_a_large_one():
     assert parts(TreeRegressor(max_depth=1).fit(X, y)) == ["when (weekday)"]
 
 
+def test_neighbours_leave_out_a_real_effect_that_would_blur_their_distances():
+    X, _ = shifts()
+    X["kind"] = X.index % 2 == 0
+    y = 10 * X["size"] + (X.when.dt.hour > 11)
+    assert parts(TreeRegressor(max_depth=1).fit(X, y)) == ["when (hour)"]
+    assert parts(learning.KNNRegressor().fit(X, y)) == []
+
+
 def test_parts_that_only_act_together_are_found():
     X, _ = shifts(1000)
     y = (X.when.dt.hour % 2) ^ (X.when.dt.day_of_week % 2)
