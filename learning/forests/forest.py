@@ -109,14 +109,14 @@ def _ranked(table: Encoded) -> tuple[RankedTable, list[Codes]]:
             groups = _groups(codes, int(schema.cards[column]))
             ranks[column] = np.append(groups + 1, 0)[codes]
             return groups
-        numbers = table.numbers[schema.slots[column]]
-        distinct, ranks[column] = np.unique(
-            np.where(np.isnan(numbers), -np.inf, numbers), return_inverse=True
-        )
-        if distinct[0] == -np.inf:
-            return distinct
-        ranks[column] += 1
-        return np.append(-np.inf, distinct)
+        numbers = np.fmax(table.numbers[schema.slots[column]], -np.inf)  # which blanks become
+        distinct = np.unique(np.append(numbers, -np.inf))
+        if len(distinct) <= 16:
+            ranks[column] = distinct.searchsorted(numbers)
+        else:  # The search is quicker for numbers that come in order.
+            order = numbers.argsort()
+            ranks[column, order] = distinct.searchsorted(numbers[order])
+        return distinct
 
     found = map_columns(rank_column, range(len(ranks)), len(table))
     distinct = [x for x, is_numeric in zip(found, schema.numeric, strict=True) if is_numeric]
@@ -124,7 +124,9 @@ def _ranked(table: Encoded) -> tuple[RankedTable, list[Codes]]:
     starts, counts = schema.slots.copy(), schema.cards.copy()
     starts[schema.numeric] = np.cumsum([0, *map(len, distinct)])[:-1]
     counts[~schema.numeric] = [x.max(initial=0) + 1 for x in groups]
-    return RankedTable(ranks, np.concatenate([np.zeros(0), *distinct]), starts, counts), groups
+    is_flag = (ranks.min(axis=1) == 1) & (ranks.max(axis=1) == 2)
+    numbers = np.concatenate([np.zeros(0), *distinct])
+    return RankedTable(ranks, numbers, starts, counts, is_flag), groups
 
 
 def _groups(codes: Codes, card: int) -> Codes:

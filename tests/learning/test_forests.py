@@ -19,6 +19,7 @@ from priorly.reports import crosscheck, draw
 
 X, KIND, AMOUNT = messy(400)
 X = X.drop(columns="day").assign(town=[f"t{n}" for n in np.arange(400) % 70])
+X["odd"] = (np.arange(400) % 2 + (KIND == "b")) > 0
 X["town"] = X["town"].mask(np.arange(400) % 11 == 0)
 
 
@@ -107,6 +108,13 @@ def test_it_is_as_accurate_as_scikit_learns():
             for library in (learning, ensemble)
         )
         assert ours > theirs - 0.025
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_one_hot_columns_are_split_as_scikit_learn_splits_them(classes):
+    rows, y = make_classification(300, n_informative=5, n_classes=classes, random_state=0)
+    check = crosscheck(RandomForestClassifier(1, min_samples_leaf=9), 1.0 * (rows > 1), y)
+    assert check.summary.loc["forest split", "verdict"] == "agrees"
 
 
 def test_many_categories_are_split_into_sets():
@@ -219,7 +227,7 @@ def test_many_classes_take_little_room(tmp_path):
         ("link", "splits", 10**6),
         ("link", "leaves", -1),
         ("link", "leaves", 10**6),
-        ("column", "splits", 6),
+        ("column", "splits", 7),
         ("column", "splits", -1),
         ("column", "leaves", -2),
         ("threshold", "sets", 8e6),

@@ -22,7 +22,7 @@ from ....reasoning._jit.compiler import (
     uint64,
 )
 from ....reasoning._jit.random import splitmix64, uniform
-from .splits import Histogram, Node, Ranks, best_split
+from .splits import Histogram, Node, Ranks, best_split, gain_of_side
 
 _PRIOR_ROWS = 10.0
 _uncounted: Any = partial(kernel, **UNCOUNTED)  # Counting references to slices is slow.
@@ -33,6 +33,7 @@ class RankedTable(NamedTuple):
     distinct: Floats  # each numeric column's values in order, after -inf
     starts: Ints  # by column: its place in `distinct`, or its row in a tree's `orders`
     groups: Ints  # by column: its number of groups of categories, or -1
+    is_flag: Flags  # by column: whether it has two values and no blanks, as one-hot columns do
 
 
 class Settings(NamedTuple):
@@ -169,6 +170,16 @@ def _gather(table: RankedTable, orders: Ranks, column: int, rows: Codes, ranks: 
 
 
 @inlined_part
+def _flagged(cells: Ranks, rows: Codes, places: Ranks) -> int:
+    """Lists the places of the rows that have a flag's second value, and returns their number."""
+    count = int64(0)
+    for place in range(len(rows)):
+        places[uint64(count)] = place
+        count += cells[np.uint32(rows[place])] - 1
+    return count
+
+
+@inlined_part
 def _choose_split(
     table: RankedTable,
     orders: Ranks,
@@ -194,16 +205,26 @@ def _choose_split(
             undrawn -= 1
             continue
         column, ranks = columns[place], space.ranks[spare, : len(rows)]
-        extent = _gather(table, orders, column, rows, ranks)
-        if extent[0] == extent[2]:
+        if table.is_flag[column]:  # It has one split, which needs no histogram.
+            count = _flagged(table.ranks[column], rows, ranks)
+            is_constant = count == 0 or count == len(rows)
+        else:
+            extent = _gather(table, orders, column, rows, ranks)
+            is_constant = extent[0] == extent[2]
+        if is_constant:
             columns[place], columns[constants] = columns[constants], column
             constants += 1
             continue
         end -= 1
         columns[place], columns[end] = columns[end], column
-        split = best_split(space.histogram, node, ranks, extent)
+        if table.is_flag[column]:
+            split = gain_of_side(space.histogram, node, ranks[:count]), int64(1), False
+        else:
+            split = best_split(space.histogram, node, ranks, extent)
         if split[0] > best[0]:
             best, chosen, spare = split, column, 1 - spare
+    if chosen >= 0 and table.is_flag[chosen]:
+        _gather(table, orders, chosen, rows, space.ranks[1 - spare])
     return chosen, best, 1 - spare, constants
 
 

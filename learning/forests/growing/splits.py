@@ -78,11 +78,38 @@ def _fill_many(
 
 
 @inlined_part
+def _score(squares: float, rows: float, weight: float, node: Node) -> float:
+    """The gain, from one side's squared deviations, rows and weight."""
+    # The floor keeps rounding from making a very light side look good.
+    score = squares / (weight * max(node.weight - weight, 1e-9 * node.weight))
+    is_allowed = (rows >= node.least_rows) & (rows <= len(node.weights) - node.least_rows)
+    return score if is_allowed else -1.0
+
+
+@inlined_part
+def gain_of_side(histogram: Histogram, node: Node, side: Ranks) -> float:
+    """The gain from setting these of the node's rows apart."""
+    weight, amount, sums, width = 0.0, 0.0, histogram.left, len(node.shares)
+    if width == 1:
+        for row in side:
+            weight, amount = weight + node.weights[uint64(row)], amount + node.amounts[uint64(row)]
+        return _score(amount * amount, float(len(side)), weight, node)
+    for k in range(width):
+        sums[k] = 0
+    for row in side:
+        weight += node.weights[uint64(row)]
+        sums[uint64(node.outputs[uint64(row)])] += node.weights[uint64(row)]
+    squares = 0.0
+    for k in range(width):
+        squares += (sums[k] - weight * node.shares[k]) ** 2
+    return _score(squares, float(len(side)), weight, node)
+
+
+@inlined_part
 def _scan(histogram: Histogram, node: Node, filled: Ints) -> tuple[float, int]:
     """The best score, and the last bin on its left, as these bins go left one by one."""
     bins, left, width = histogram.bins, histogram.left, len(node.shares)
     best, best_bin, rows, weight, amount = -1.0, 0, 0.0, 0.0, 0.0
-    most_rows = len(node.weights) - node.least_rows
     if width > 1:
         for k in range(width):
             left[k] = 0
@@ -98,9 +125,7 @@ def _scan(histogram: Histogram, node: Node, filled: Ints) -> tuple[float, int]:
             for k in range(width):
                 left[k] += bins[start + uint64(SUMS + k)]
                 squares += (left[k] - weight * node.shares[k]) ** 2
-        # The floor keeps rounding from making a very light side look good.
-        score = squares / (weight * max(node.weight - weight, 1e-9 * node.weight))
-        score = score if (rows >= node.least_rows) & (rows <= most_rows) else -1.0
+        score = _score(squares, rows, weight, node)
         best_bin = number if score > best else best_bin
         best = max(best, score)
     return best, best_bin

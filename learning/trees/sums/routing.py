@@ -20,6 +20,7 @@ from ....reasoning._jit.compiler import (
 
 # Fewer rows than this are not worth a loop of their own at a node.
 _CROWD = 12
+_TOGETHER = 128  # So many rows and their nodes stay in the nearest cache.
 _uncounted: Any = partial(kernel, **UNCOUNTED)  # Counting references to slices is slow.
 
 
@@ -86,22 +87,31 @@ def _partition(
 
 
 @inlined_part
-def _descend(nodes: SumNodes, cells: Floats, rows: Any, reached: Any) -> None:
+def _descend(nodes: SumNodes, cells: Floats, rows: Any, reached: Any, moving: Any) -> None:
     """Takes rows from the splits that they have reached to their leaves.
 
     They take a step each in turn, so that their waits for memory overlap.
     """
     count = len(rows)
+    for place in range(count):
+        moving[place] = place
     while count:
         kept = 0
-        for row in rows[:count]:
-            node = reached[row]
-            cell = cells[uint64(nodes.column[node]), row]
-            reached[row] = nodes.link[node] + goes_right(nodes, node, cell)
-        for row in rows[:count]:
-            rows[uint64(kept)] = row
-            kept += nodes.column[reached[row]] >= 0
+        for place in moving[:count]:
+            node = reached[place]
+            cell = cells[uint64(nodes.column[node]), rows[place]]
+            reached[place] = nodes.link[node] + goes_right(nodes, node, cell)
+        for place in moving[:count]:
+            moving[uint64(kept)] = place
+            kept += nodes.column[reached[place]] >= 0
         count = kept
+
+
+@inlined_part
+def _add(values: Floats, leaf: int, totals: Floats, row: int, output: int) -> None:
+    totals[row, uint64(output)] += values[uint64(leaf), 0]
+    for k in range(1, values.shape[1]):
+        totals[row, uint64(output + k)] += values[uint64(leaf), uint64(k)]
 
 
 @_uncounted
@@ -118,52 +128,47 @@ def add_leaves(
     """Adds to the `totals` of some rows the values of their leaves.
 
     Near the root, a node parts all its rows in one tight loop. Where they have thinned out, they
-    are left to `_descend`. `space` has seven rows, as long as those of `cells`.
+    are left to `_descend`. `space` has eight rows, as long as those of `cells`.
     """
-    count, width = len(rows), nodes.values.shape[1]
-    lists = space[:3]  # two that are parted into each other, and the stragglers
-    reached, pending = space[3], space[4:]
+    lists, pending = space[:2], space[2:5]  # Each list is parted into the other.
+    stragglers, reached, moving = space[5], space[6], space[7]
     for tree in range(first_tree, last_tree):
-        for place in range(count):
+        for place in range(len(rows)):
             lists[0, place] = rows[place]
-        node, side, low, high, waiting, stragglers = nodes.roots[tree], 0, 0, count, 0, 0
+        node, output = nodes.roots[tree], nodes.output[tree]
+        side, low, high, waiting, count = 0, 0, len(rows), 0, 0
         while True:
-            here, column = lists[side, low:high], nodes.column[node]
+            here, column = lists[side, low:high], nodes.column[uint64(node)]
             if column < 0:
                 for row in here:
-                    reached[row] = node
+                    _add(nodes.values, nodes.link[uint64(node)], totals, row, output)
             elif high - low < _CROWD:
                 for row in here:
-                    reached[row], lists[2, uint64(stragglers)] = node, row
-                    stragglers += 1
+                    stragglers[uint64(count)], reached[uint64(count)] = row, node
+                    count += 1
             else:
-                side = 1 - side
-                there = lists[side, low:high]
+                side, there = 1 - side, lists[1 - side, low:high]
                 middle = low + _partition(
                     nodes, node, cells[column], set_bytes[column], here, there
                 )
-                node = int64(nodes.link[node])
+                node = int64(nodes.link[uint64(node)])
                 if middle < high:
                     pending[0, waiting], pending[1, waiting] = node + 1, side
-                    pending[2, waiting] = high
-                    waiting += 1
+                    pending[2, waiting], waiting = high, waiting + 1
                 high = middle
                 continue
+            if count >= _TOGETHER or not waiting:
+                _descend(nodes, cells, stragglers[:count], reached, moving)
+                for place in range(count):
+                    _add(
+                        nodes.values, nodes.link[reached[place]], totals, stragglers[place], output
+                    )
+                count = 0
             if not waiting:
                 break
             waiting -= 1
             node, side = int64(pending[0, waiting]), int64(pending[1, waiting])
             low, high = high, int64(pending[2, waiting])
-        _descend(nodes, cells, lists[2, :stragglers], reached)
-        output = uint64(nodes.output[tree])
-        if width == 1:
-            for row in rows:
-                totals[row, output] += nodes.values[uint64(nodes.link[reached[row]]), 0]
-        else:
-            for row in rows:
-                leaf = uint64(nodes.link[reached[row]])
-                for k in range(width):
-                    totals[row, output + uint64(k)] += nodes.values[leaf, uint64(k)]
 
 
 @kernel

@@ -98,7 +98,9 @@ class TreeSum:
         """By column and row, as the tests read them: a category as its group, a blank as NaN."""
         numbers, is_category = table.numbers[:, rows], self.nodes.is_category
         cells = np.empty((len(is_category), numbers.shape[1]))
-        cells[~is_category if self.groups else slice(None)] = numbers
+        numeric = np.flatnonzero(~is_category) if self.groups else slice(None)
+        for first in range(0, cells.shape[1], 1000):  # An array's rows are turned within the cache.
+            cells[numeric, first : first + 1000] = numbers[:, first : first + 1000]
         for slot, column in enumerate(np.flatnonzero(is_category)):
             self._group_cells[slot].take(table.codes[slot, rows], out=cells[column], mode="wrap")
         return cells
@@ -113,12 +115,13 @@ class TreeSum:
         totals, chosen = np.tile(self.baseline, (len(table), 1)), range(len(self))[trees]
         size = len(self.nodes.column) / len(self)
         # A large tree is fetched from memory for each block, so it needs more rows to repay that.
-        block = int(min(np.clip(4 * size, 2048, 16384), 64 + _MOST_CELLS / len(self.has_blanks)))
+        # A power of two would put a row's cells in the same few places of the cache.
+        block = int(min(np.clip(2 * size, 2000, 66_000), 64 + _MOST_CELLS / len(self.has_blanks)))
         nodes, set_bytes = self._writable, self._set_bytes
         at_once = 256 if wanted is None else 1
 
         def predict_span(first: int, last: int, stop: Flags) -> None:
-            space = np.empty((7, min(block, last - first)), np.uint32)
+            space = np.empty((8, min(block, last - first)), np.uint32)
             for start in range(first, last, block):
                 span = slice(start, min(start + block, last))
                 cells = self.cells(table, span)
