@@ -66,6 +66,11 @@ _SMOOTHING = Variant({"alpha": 0.1}), Variant({"alpha": 5.0})
 _LARGER_LEAVES = Variant({"min_samples_leaf": 10}), Variant({"min_samples_leaf": 40})
 _WEIGHT_DECAY = Variant({"alpha": 3.0}), Variant({"alpha": 0.01})
 _VOTERS = tuple(Variant({"n_neighbors": k, "weights": "distance"}) for k in (20, 7, 50))
+_TREE_SHAPES = (
+    Variant({"grow_policy": "symmetric"}, 0.6),
+    Variant({"max_leaf_nodes": 8}, 0.7),
+    Variant({"grow_policy": "best_first", "max_leaf_nodes": 64}),
+)
 _SCALE = "scale", (None, "minmax", "standard")
 
 
@@ -98,7 +103,8 @@ def _text_cost(size: Size) -> float:
 
 
 def _mlp_cost(size: Size) -> float:
-    return 2e-7 * size.rows * (2 * size.columns + size.inputs / 5 + size.classes + 20)
+    rows = min(5 * size.rows, 25_000 + size.rows)  # A small table gets more epochs.
+    return 2e-7 * rows * (2 * size.columns + size.inputs / 5 + size.classes + 20)
 
 
 def _pass_cost(size: Size) -> float:
@@ -156,7 +162,14 @@ CLASSIFIERS = {
         lambda size: 3 * _tree_cost(size),
         ("n_estimators", (1, 5, 15, 50, 150)),
     ),
-    "boosting": Entry("Gradient boosting", GradientBoostingClassifier, _boosting_cost, _LEAVES),
+    "boosting": Entry(
+        "Gradient boosting",
+        GradientBoostingClassifier,
+        _boosting_cost,
+        _LEAVES,
+        variants=_TREE_SHAPES,
+        patience=1800,
+    ),
     "forest": Entry(
         "Random forest",
         RandomForestClassifier,
@@ -208,7 +221,14 @@ REGRESSORS = {
     ),
     "delta-rule": Entry("Delta rule", DeltaRuleRegressor, _linear_cost, _EPOCHS),
     "mlp": Entry("MLP", MLPRegressor, _mlp_cost, _PENALTY, variants=_WEIGHT_DECAY),
-    "boosting": Entry("Gradient boosting", GradientBoostingRegressor, _boosting_cost, _LEAVES),
+    "boosting": Entry(
+        "Gradient boosting",
+        GradientBoostingRegressor,
+        _boosting_cost,
+        _LEAVES,
+        variants=_TREE_SHAPES,
+        patience=1800,
+    ),
 }
 _ENTRIES = [*CLASSIFIERS.items(), *REGRESSORS.items()]
 LEARNERS = tuple(dict.fromkeys(type(entry.make()) for _, entry in _ENTRIES))

@@ -20,6 +20,7 @@ from .._base.estimators import Learner
 from .._base.inputs import as_frame
 from ..calibration.classifier import CalibratedClassifier
 from ..calibration.costs import Costs
+from ..calibration.rules import DecisionRule
 from ..calibration.wrapper import unwrapped
 from ..catalogue import Entry, entry_for
 from ..trees.base import DecisionTree
@@ -240,7 +241,9 @@ class Evaluation(Summarised):
         If no `p_baseline` is under 0.05, it says that no model clearly beats the baseline, or that
         there were too few folds to tell.
         """
-        return describe(self.task, self.scores, self.time_scores, self.leaderboard)
+        return describe(
+            self.task, self.scores, self.time_scores, self.leaderboard, bool(self._rule)
+        )
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
@@ -445,6 +448,11 @@ class Evaluation(Summarised):
             raise InputError(f"Give the values of {shown(setting)} to try.")
         return with_model_name(inspector.validation_curve(setting, values), entry.title)
 
+    @property
+    def _rule(self) -> DecisionRule | None:
+        model = self.models[self.best]
+        return model.rule_ if isinstance(model, CalibratedClassifier) else None
+
     def _entry(self, model: str | None = None) -> Entry:
         name = self.best if model is None else find_model(self.models, model)
         return entry_for(name, self._learners[name])
@@ -468,8 +476,8 @@ class Evaluation(Summarised):
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         method = f"Cross-validation on {counted(len(self.task.y), 'row')}, {self.scores.method}."
         warnings = self.warnings
-        rule = getattr(self.models[self.best], "rule_", None)
-        opening = [self.finding, *warnings, *self.choice, *(rule.sentences if rule else ())]
+        ruled = self._rule.sentences if self._rule else ()
+        opening = [self.finding, *warnings, *self.choice, *ruled]
         return [*opening, method, *self.notices[len(warnings) :]], self.leaderboard
 
 

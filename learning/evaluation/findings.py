@@ -20,7 +20,11 @@ _ERRORS_REMOVED, _LEAST_ERRORS, _PERFECT_AUC = 0.98, 10, 0.999
 
 
 def describe(
-    task: Task, scores: CrossValidation, in_time: CrossValidation | None, board: pd.DataFrame
+    task: Task,
+    scores: CrossValidation,
+    in_time: CrossValidation | None,
+    board: pd.DataFrame,
+    has_rule: bool,
 ) -> str:
     scoring, best, baseline = scores.scoring, scores.best, str(scores.baseline)
     score, target = METRICS[scoring], task.y.name
@@ -53,7 +57,9 @@ def describe(
             f"{verdict} beats the baseline at predicting {target}: the best, {best}, has "
             f"{_with_article(score.title)} of {value} {against}."
         ]
-    if not task.regression:
+    if has_rule and scoring != "balanced_accuracy":  # The rule has sentences of its own.
+        sentences.append("That is before its decision rule." * (scoring == "accuracy"))
+    elif not task.regression:
         sentences.append(_imbalance(scores, scoring, best, baseline))
     sentences += [_subjects(task, scores), _time_order(task, in_time, best), *_leaks(task)]
     if model := near_perfect(scores):

@@ -189,8 +189,8 @@ def predict_rows(
     """A fitted model's predictions for X, whose right answers are those of `rows`."""
     actual, classes, name = truth.actual[rows], truth.classes, type(model).__name__
     method = next((m for m in ("predict_proba", "decision_function") if hasattr(model, m)), "")
-    # Our learners predict the class that scores highest, so one call gives both.
-    is_ours = classes is not None and _is_ours(model)
+    # Our learners predict the class that scores highest, so one call gives both, unless by a rule.
+    is_ours = classes is not None and _is_ours(model) and getattr(model, "rule_", None) is None
     started = time.perf_counter()
     given = np.asarray(getattr(model, method if is_ours else "predict")(X))
     seconds = time.perf_counter() - started

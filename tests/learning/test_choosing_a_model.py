@@ -14,6 +14,7 @@ from priorly.datasets import InputError
 from priorly.learning import (
     CalibratedClassifier,
     KNNClassifier,
+    LogisticRegression,
     TreeRegressor,
     cross_validate,
     evaluate,
@@ -133,6 +134,9 @@ def test_a_result_predicts_and_saves_by_its_rule(tmp_path):
     result.save(tmp_path / "model.priorly")
     assert_array_equal(load_model(tmp_path / "model.priorly").predict(new), result.predict(new))
     assert_array_equal(result.with_rule().predict(new), result.predict_proba(new)[True] > 0.5)
+    ruled = CalibratedClassifier(LogisticRegression(), recall=0.95, positive=True, cv=3)
+    scores = cross_validate(ruled, frame[["a", "b"]], frame["y"], cv=2).class_scores()
+    assert scores["recall"][True] == pytest.approx(0.95, abs=0.02)
     theirs = evaluate(frame, "y", models=TheirLogistic(), drop="c")
     assert_array_equal(theirs.predict(new), theirs.models[theirs.best].predict(new[["a", "b"]]))
 
