@@ -144,7 +144,7 @@ def evaluation_sections(evaluation: Evaluation, without: Collection[str] = ()) -
         },
         "What was learned": {
             "Which columns matter": model_blocks.importances,
-            "Which way they work": model_blocks.effects,
+            "The direction of effects": model_blocks.effects,
             "Coefficients": model_blocks.coefficients,
             "Telling words": model_blocks.telling_words,
             "A short tree": model_blocks.tree,

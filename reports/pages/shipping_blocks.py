@@ -12,7 +12,7 @@ from ..figures import evaluations as figures
 from .blocks import Block
 from .cells import as_written
 
-_RECALLS = (0.25, 0.5, 0.7, 0.8, 0.9, 0.95)
+_RECALLS = (0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 _EVALUATE = "priorly evaluate "
 
 
@@ -59,6 +59,7 @@ def trade_off(heading: str, evaluation: Evaluation) -> list[Block]:
     written = table.map(percent).assign(
         threshold=[format_probability(x, 3) for x in table["threshold"]]
     )
+    written = written.drop_duplicates("threshold", keep="last")
     points = {"trade_off": {"positive": curve.attrs["positive"], "points": curve}}
     meaning = (
         "Recall is the share of that class's rows that were flagged, and precision the share of "

@@ -31,7 +31,7 @@ _FOR_REAL_TABLES = (
     "Learning curve",
     "Validation curve",
     "Which columns matter",
-    "Which way they work",
+    "The direction of effects",
     "The learned network",
 )
 _UNFOLDED = (
@@ -157,7 +157,8 @@ def main_report(path: PathLike | None = None) -> Report:
 
 
 def _section(example: _Example) -> tuple[Section, CrossCheck]:
-    evaluation = evaluate(example.table, example.table.columns[-1])
+    # No setting matters on a few distinct rows.
+    evaluation = evaluate(example.table, example.table.columns[-1], tune=example.is_real)
     checks = [crosscheck(evaluation)]
     finding = evaluation.finding
     sections = evaluation_sections(evaluation, () if example.is_real else _FOR_REAL_TABLES)
