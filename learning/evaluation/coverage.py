@@ -28,6 +28,16 @@ def coverage(evaluation: Evaluation, level: float) -> pd.DataFrame:
     return pd.DataFrame(map(_described, parts))
 
 
+def coverage_in_time_order(evaluation: Evaluation, level: float) -> float | None:
+    """Intervals from shuffled folds can be too narrow for rows that come later."""
+    later, best = evaluation.time_scores, evaluation.best
+    if later is None or best not in later.summary.index:
+        return None
+    rows = later._first(best)
+    low, high = evaluation.models[best]._errors.interval(rows.predicted, level)
+    return float(np.average((low <= rows.actual) & (rows.actual <= high), weights=rows.weights))
+
+
 def _tried(evaluation: Evaluation, level: float) -> pd.DataFrame:
     held_out, plan = evaluation.scores._first(evaluation.best), evaluation._experiment.plan
     predicted, actual = held_out.predicted, held_out.actual

@@ -107,7 +107,7 @@ def coefficients(heading: str, evaluation: Evaluation) -> list[Block]:
         text += f" Of {len(whole) - 1:,} inputs, these weigh most."
     written = table.map(lambda x: format_number(x, 4)).rename(columns={"odds_ratio": "odds ratio"})
     data = {"coefficients": table.reset_index(allow_duplicates=True)}
-    return [Block(heading, text, table=as_written(written), data=data)]
+    return [Block(heading, text, table=as_written(written), data=data, folded=table.shape[1] > 6)]
 
 
 def _main_inputs(model: Any) -> list[int]:

@@ -7,6 +7,7 @@ import numpy as np
 from ...datasets._base.display import format_probability
 from ...learning import Evaluation
 from ...learning._base.estimators import Learner
+from ...learning.evaluation.coverage import coverage_in_time_order
 from ...learning.evaluation.metrics import METRICS, percent
 from ..figures import evaluations as figures
 from .blocks import Block
@@ -32,8 +33,12 @@ def choice(heading: str, evaluation: Evaluation) -> list[Block]:
             "winner has the least log loss once it is calibrated."
         )
     folds = len(evaluation._experiment.plan.folds)
-    stopped = [f"{name} ({run} of {folds:,} folds)" for name, run in evaluation.stopped.items()]
-    stopped = [f"Stopped early, as clearly behind: {', '.join(stopped)}."] * bool(stopped)
+    runs = evaluation.stopped
+    stopped = [
+        f"Stopped as clearly behind, after {count} of the {folds:,} folds: "
+        f"{', '.join(name for name in runs if runs[name] == count)}."
+        for count in sorted(set(runs.values()))
+    ]
     if len(evaluation.models) == 1:
         method = f"{evaluation.best} was the only model."
     return [Block(heading, method, points=[*evaluation.choice, *stopped], data=data)]
@@ -87,12 +92,15 @@ def intervals(heading: str, evaluation: Evaluation) -> list[Block]:
         f"{percent(whole['covered'])} of held-out targets (95% interval {percent(whole['low'])} to "
         f"{percent(whole['high'])}). Their median width was {write(whole['width'])}."
     )
+    data = {"level": figures.LEVEL, "all": whole.to_dict(), "ranges": table[1:]}
+    if (later := coverage_in_time_order(evaluation, figures.LEVEL)) is not None:
+        found += f" Where later rows were predicted from earlier ones, they held {percent(later)}."
+        data["in_time_order"] = later
     others = "other" if evaluation._experiment.plan.times is None else "earlier"
     text = f"Each fold's rows were tried against intervals from the {others} folds' errors."
     drawn = [figure] * (len(table) > 1)
     text += " Sound intervals hold as often at low predictions as at high ones." * len(drawn)
-    data = {"coverage": {"level": figures.LEVEL, "all": whole.to_dict(), "ranges": table[1:]}}
-    return [Block(heading, text, drawn, points=[found], headline=found, data=data)]
+    return [Block(heading, text, drawn, points=[found], headline=found, data={"coverage": data})]
 
 
 def usage(heading: str, evaluation: Evaluation, command: str, arguments: str) -> list[Block]:

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from priorly.datasets import InputError, load_table
 from priorly.learning import evaluate, load_model
-from priorly.learning.evaluation.coverage import coverage
+from priorly.learning.evaluation.coverage import coverage, coverage_in_time_order
 from priorly.learning.evaluation.short_tree import short_tree
 from priorly.reports import draw, evaluation_report
 from priorly.reports.cli.main import main
@@ -109,6 +109,14 @@ def test_coverage_is_near_the_level_unless_the_errors_grow_with_time():
         draw(
             evaluate(frame[:9], "price", models="linear", task="regression", **QUICKLY), "coverage"
         )
+
+
+def test_a_table_in_time_order_shows_that_later_rows_escape_the_intervals():
+    days = pd.date_range("2020-01-01", periods=300)
+    rising = np.arange(300) + np.random.default_rng(0).normal(size=300)
+    result = evaluate(pd.DataFrame({"day": days, "sold": rising}), "sold", models="tree", **QUICKLY)
+    assert coverage_in_time_order(result, 0.9) < 0.3 < 0.8 < coverage(result, 0.9)["covered"][0]
+    assert "day" in texts_in(draw(result, "effects").svg)
 
 
 def test_another_librarys_model_has_a_trade_off_but_no_intervals():
