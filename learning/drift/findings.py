@@ -20,7 +20,7 @@ from .tally import Tally
 LEAST_ROWS = 20  # to show a distribution
 
 _SIGNIFICANCE = 1e-3  # for the whole table, in each kind of test
-_FIRST_BLANKS = 0.02  # that of one column's blanks, if training had none
+_FIRST_OF_THEIR_KIND = 0.02  # that of one column's first blanks or new labels
 _RARE = 4  # rows of a label
 _CLEAR_SHIFT = 0.5  # Cohen's h: as from 50% to 74%, or from 1% to 12%
 
@@ -51,6 +51,12 @@ class Comparison:
         limit = math.log(tests * len(self.profile.schema.names) / _SIGNIFICANCE)
         return _log_likelihood_ratio(rows, of, before, of_before) > limit
 
+    def _are_more(self, rows: Any, of: Any, before: Any, of_before: Any) -> Any:
+        """Of blanks or new labels. Few are enough if training had nothing like them."""
+        if before:
+            return self._beyond_chance(rows, of, before, of_before, 1)
+        return _log_likelihood_ratio(rows, of, 0, of_before) > -math.log(_FIRST_OF_THEIR_KIND)
+
     def _out_of_range(self) -> Iterator[Finding]:
         """Any cell beyond a fence, or more cells beyond the range than chance would put there."""
         profile, tally, numeric = self.profile, self.tally, self.profile.schema.numeric
@@ -79,12 +85,8 @@ class Comparison:
             rows, before = int(blanks[position]), profile.rows - profile.known[position]
             counts = rows, tally.rows, before, profile.rows
             now, then = rows / tally.rows, before / profile.rows
-            if before:
-                is_large = now >= min(2 * then + 0.02, then + 0.2, (1 + then) / 2)
-                has_moved = is_large and self._beyond_chance(*counts, 1)
-            else:
-                has_moved = _log_likelihood_ratio(*counts) > -math.log(_FIRST_BLANKS)
-            if has_moved:
+            is_large = not before or now >= min(2 * then + 0.02, then + 0.2, (1 + then) / 2)
+            if is_large and self._are_more(*counts):
                 usual = f"against {_percent(then)}" if before else "and never"
                 words = f"blank in {counted(rows, 'row')} ({_percent(now)}), {usual} in training"
                 yield Finding(profile.schema.names.labels[position], "blank", rows, words)
@@ -97,8 +99,7 @@ class Comparison:
         for name, rows in unseen.cells.items():
             rare = np.count_nonzero(profile.counts(profile.schema.names.code(name)) <= _RARE)
             counts = rows, tally.rows, rare, profile.rows
-            is_more = rows / tally.rows > 2 * rare / profile.rows
-            if not rare or (is_more and self._beyond_chance(*counts, 1)):
+            if rows / tally.rows > 2 * rare / profile.rows and self._are_more(*counts):
                 labels = unseen.examples[name]
                 some = f"{listed(labels[:3])}{' and others' * (len(labels) > 3)}"
                 words = f"unseen labels in {counted(rows, 'row')} ({some})"

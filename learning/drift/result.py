@@ -59,11 +59,9 @@ class DriftCheck(Summarised):
         findings = list(map(Finding._make, self.findings.itertuples(index=False)))
         sentences = [_heading(len(self.moved), self.rows), *_by_column(findings)]
         named = {x.column for x in findings if x.change == "unseen"}
-        if usual := [x for x, rows in self.counts["unseen"].items() if rows and x not in named]:
-            sentences.append(
-                f"There are unseen labels in {listed(usual)}, but no more than training's rare "
-                "labels would suggest."
-            )
+        unseen = self.counts["unseen"].items()
+        if few := [f"{shown(x)} ({counted(n, 'row')})" for x, n in unseen if n and x not in named]:
+            sentences.append(f"Unseen labels, but as few as chance may bring: {', '.join(few)}.")
         return sentences, pd.DataFrame()
 
 

@@ -66,7 +66,7 @@ FAULTS = [
     ("area", 12, lambda _: np.nan, "blank"),
     ("zone", 12, lambda _: None, "blank"),
     ("front", 400, lambda _: np.nan, "blank"),
-    ("zone", 1, lambda _: "z", "unseen"),
+    ("zone", 5, lambda _: "z", "unseen"),
     ("zone", 400, lambda _: "b", "shifted"),
 ]
 
@@ -130,7 +130,7 @@ def test_new_labels_are_expected_where_training_had_many_rare_ones():
     model = NaiveBayesClassifier().fit(X.assign(street=streets[:600]), y)
     check = model.check(houses(400, 1)[0].assign(street=streets[600:]))
     assert not check.moved
-    assert "unseen labels in 'street'" in repr(check)
+    assert f"chance may bring: 'street' ({check.counts.unseen.sum()} rows)" in repr(check)
 
 
 @pytest.mark.filterwarnings("ignore::priorly.datasets.NotConverged")
