@@ -18,16 +18,20 @@ from sklearn.base import clone
 from ...datasets._base.errors import InputError, TooLarge, collected_warnings
 from ...reasoning._base.limits import current_limits, seconds_text
 from .._base.checking import unchecked
+from ..calibration.wrapper import unwrapped
 from ..trees.estimators import ID3Classifier, TreeRegressor
+from ..trees.sums.base import SumOfTrees
 from .cross_validation import Experiment
 from .folds import DEFAULT_FOLDS, Fold, Rows
-from .holdout import GroundTruth, one_blas_thread, or_reason, predict_rows, run_all
+from .holdout import GroundTruth, _is_ours, one_blas_thread, or_reason, predict_rows
 from .metrics import Metric, Predictions, pool
 from .partial_dependence import MAIN_COLUMNS, POINTS, PartialDependence
+from .runner import Candidate, Runner
 from .tasks import Task
 
 _SECONDS = 3.0
 _EFFECTS_SECONDS, _EFFECTS_ROWS = 0.4, (50, 400)
+_SECONDS_A_TREE, _SECONDS_A_CELL = 1.5e-8, 1e-7  # to predict a row
 _LEAST_FOLDS, _LEAST_ROWS, _MOST_TEST_ROWS = 3, 500, 10_000
 _SHARES = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0)
 MOST_COLUMNS = 40
@@ -54,7 +58,7 @@ class Inspector:
     n_jobs: int | None
 
     def learning_curve(self) -> pd.DataFrame:
-        folds = self._affordable_folds(sum(_SHARES) * (1 + self.predicting))
+        folds = self._affordable_folds(1 + self.predicting, _SHARES)
         by_size: dict[int, list[Fold]] = {}
         for share in _SHARES:
             cut = [
@@ -96,6 +100,8 @@ class Inspector:
         """On as many rows as can be predicted at every value in a fraction of a second."""
         rows = len(self.X)
         each = self.predicting * self.seconds(rows) / (rows / DEFAULT_FOLDS)
+        if isinstance(learner := unwrapped(fitted), SumOfTrees):  # It predicts far sooner.
+            each = _SECONDS_A_TREE * len(learner._trees) + _SECONDS_A_CELL * self.X.shape[1]
         values = min(self.X.shape[1], MOST_COLUMNS) + MAIN_COLUMNS * POINTS / 2
         count = np.clip(_EFFECTS_SECONDS / (values * each), *_EFFECTS_ROWS)
         return PartialDependence(fitted, task, self.X, int(count), self.seed)
@@ -154,8 +160,10 @@ class Inspector:
         return " and ".join(parts)
 
     def _run(self, calls: list[Any], description: str) -> list[Any]:
+        runner = Runner(self.X, self.experiment.truth, self.n_jobs)
+        fitting = Candidate(self.model, self.X, self.seconds(len(self.X)), not _is_ours(self.model))
         with one_blas_thread():
-            return list(run_all(calls, len(calls), description, self.n_jobs))
+            return runner.call_all(((fitting, call) for call in calls), len(calls), description)
 
     def _scored(self, folds: tuple[Predictions, ...]) -> _Scores:
         whole = pool(folds)
@@ -163,16 +171,20 @@ class Inspector:
         means = pd.Series([contributions.mean() for contributions in by_fold])
         return _Scores(self.metric.of(whole), means**self.metric.power)
 
-    def _affordable_folds(self, fits: float) -> list[Fold]:
-        """As many folds, and then as many rows, as so many fits on each can afford."""
+    def _affordable_folds(self, fits: float, shares: tuple[float, ...] = (1,)) -> list[Fold]:
+        """As many folds, and then as many rows, as so many fits on each share of them afford."""
+
+        def cost(rows: int) -> float:
+            return fits * sum(self.seconds(share * rows) for share in shares)
+
         plan, random = self.experiment.plan, np.random.default_rng(self.seed)
         folds = self._regrouped([fold for fold in plan.folds if fold.repeat == 0], random)
         rows, most_seconds = len(self.X), current_limits().seconds
-        count = int(np.clip(_SECONDS / (fits * self.seconds(rows)), _LEAST_FOLDS, DEFAULT_FOLDS))
-        while rows > 2 * _LEAST_ROWS and count * fits * self.seconds(rows) > _SECONDS:
+        count = int(np.clip(_SECONDS / cost(rows), _LEAST_FOLDS, DEFAULT_FOLDS))
+        while rows > 2 * _LEAST_ROWS and count * cost(rows) > _SECONDS:
             rows = int(rows * 0.8)
-        count = count if count * fits * self.seconds(rows) <= most_seconds else 2
-        if (seconds := count * fits * self.seconds(rows)) > most_seconds:
+        count = count if count * cost(rows) <= min(most_seconds, 2 * _SECONDS) else 2
+        if (seconds := count * cost(rows)) > most_seconds:
             needed, allowed = map(seconds_text, (seconds, most_seconds))
             raise TooLarge(f"It might take {needed}, and the limit is {allowed}.")
         most = min(rows, _MOST_TEST_ROWS)

@@ -48,12 +48,7 @@ class Runner:
         """By candidate, `step`'s result on each fold. One that fails joins `failed` instead."""
         names = sorted(candidates, key=lambda name: -candidates[name].seconds)
         calls = self._calls(step, [candidates[name] for name in names], folds)
-        count = len(names) * len(folds)
-        is_alone = self.n_jobs is None and effective_n_jobs(None) == 1
-        if is_alone and count > 1 and self.X.size <= _MOST_CELLS:
-            answers = _on_threads(calls, count, title)
-        else:
-            answers = list(run_all((call for _, call in calls), count, title, self.n_jobs))
+        answers = self.call_all(calls, len(names) * len(folds), title)
         results = {}
         for name in candidates:
             by_fold = answers[names.index(name) :: len(names)]
@@ -62,6 +57,15 @@ class Runner:
             else:
                 results[name] = by_fold
         return results
+
+    def call_all(
+        self, calls: Iterator[tuple[Candidate, tuple[Any, ...]]], count: int, title: str
+    ) -> list[Any]:
+        """The results of (function, *arguments), each of which fits its candidate."""
+        is_alone = self.n_jobs is None and effective_n_jobs(None) == 1
+        if is_alone and count > 1 and self.X.size <= _MOST_CELLS:
+            return _on_threads(calls, count, title)
+        return list(run_all((call for _, call in calls), count, title, self.n_jobs))
 
     def fit_to_all(
         self, candidates: Mapping[Name, Candidate], failed: dict[Name, str]
