@@ -21,7 +21,7 @@ _PREDICTIONS_A_ROW, _LEAST_ORDERS, _MOST_ORDERS = 2048, 32, 256
 class Explanation(NamedTuple):
     sums: Additive  # on the scale that is explained
     direction: Floats  # by row and score: it picks out what is explained
-    index: pd.Index
+    rows: pd.Index
     names: list[Hashable]  # of the input columns
 
     @property
@@ -31,7 +31,7 @@ class Explanation(NamedTuple):
 
 def classes_of(model: Any) -> list[Any]:
     """Empty for a quantity."""
-    return pd.Index(getattr(model, "classes_", [])).tolist()
+    return list(pd.Index(getattr(model, "classes_", [])))
 
 
 def explained_class(model: Any, classes: list[Any], label: Hashable) -> int | None:
@@ -98,7 +98,7 @@ def contributions(
     heading = quantity if sums.is_exact else f"{quantity}, estimated"
     columns = pd.Index([*found.names, baseline], name=heading, tupleize_cols=False)
     values = np.column_stack([sums.terms(found.direction), found.baselines]) + 0.0  # no -0.0
-    table = pd.DataFrame(values, found.index, columns, copy=False)
+    table = pd.DataFrame(values, found.rows, columns, copy=False)
     named = None if place is None else classes[place]
     table.attrs = {"label": named, "scale": sums.scale, "exact": sums.is_exact}
     return table

@@ -6,7 +6,8 @@ observed adds nothing, so the baseline is the prior.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,7 +85,7 @@ def naive_bayes(model: NaiveBayesClassifier, table: Encoded) -> Additive:
     columns, prior = range(len(schema.names)), _log_prior(model.class_count_)
     floor = sum(np.nan_to_num(logs(x), neginf=0).min(axis=1, keepdims=True) for x in columns)
 
-    def term(column: int) -> Floats:
+    def term(column: int) -> Any:
         return centred(np.maximum(logs(column), floor - _IMPOSSIBLE))
 
     def terms(direction: Floats) -> Floats:
@@ -119,7 +120,7 @@ def text_naive_bayes(model: TextNaiveBayesClassifier, X: Any) -> Additive:
     filled = np.column_stack([is_known for _, is_known in by_text])
     shares = filled / np.maximum(filled.sum(axis=1, keepdims=True), 1)
     # The columns are read as one text, so a word's input is shared among them by its counts.
-    per_count = counts.multiply(sum(own for own, _ in by_text).power(-1.0))
+    per_count = counts.multiply(reduce(add, (own for own, _ in by_text)).power(-1.0))
     texts = [
         _Text(column, per_count.multiply(own), weights, model.vocabulary_)
         for column, (own, _) in enumerate(by_text)
@@ -138,10 +139,14 @@ def _word_terms(texts: list[_Text], direction: Floats) -> pd.DataFrame:
     for column, inputs, weights, vocabulary in texts:
         rows, words = (cells := inputs.tocoo()).coords
         each = sum(weights[words, k] * direction[rows, k] for k in range(weights.shape[1]))
-        named = {"row": rows, "column": column, "word": pd.Index(vocabulary, "str").take(words)}
+        named = {
+            "row": rows,
+            "column": column,
+            "word": pd.array(list(vocabulary), "string").take(words),
+        }
         tables.append(pd.DataFrame(named | {"term": cells.data * each}))
     return pd.concat(tables, ignore_index=True)
 
 
-def _log_prior(class_count: Floats) -> Floats:
+def _log_prior(class_count: Floats) -> Any:
     return centred(np.maximum(log_prior(class_count), -_IMPOSSIBLE))

@@ -1,23 +1,26 @@
 """The largest contributions to each answer, in words."""
 
-from collections.abc import Hashable
+import math
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from ...datasets._base.display import format_number
 from ...datasets._base.errors import collected_warnings, require_count
-from ...datasets.encoded import locate_columns
 from ...datasets.frames import converted
 from ...datasets.labels import Codebook
 from ...reasoning._jit.compiler import Floats
 from .._base.checking import unchecked
 from .._base.inputs import as_frame
+from ..naive_bayes.text import as_text_frame
 from .contributions import Explanation, classes_of, explain_rows, explained_class, quantity_name
 from .models import answer_scale
 
 _LEAST_SHARE = 1e-3  # of all a row's terms; anything smaller is no reason
+_ROUNDING = 1e-10
 _WORDS_OF_A_COLUMN = 3
 _LONGEST_CELL = 60
 
@@ -30,7 +33,8 @@ def reasons(model: Any, X: Any, n: int, label: Hashable) -> pd.DataFrame:
     signs = _signs(model, X, place if label is None else None, len(terms))
     candidates = _candidates(found, terms, signs, n)
     chosen = _strongest(candidates, signs, ["row"], n)
-    chosen = chosen[abs(chosen["term"]) > _LEAST_SHARE * abs(terms).sum(axis=1)[chosen["row"]]]
+    least = _LEAST_SHARE * abs(terms).sum(axis=1) + _ROUNDING * abs(found.baselines)
+    chosen = chosen[abs(chosen["term"]) > least[chosen["row"]]]
 
     hedge = "" if found.sums.is_exact else "about "
     amounts = [f" ({hedge}{_signed(term)})" for term in chosen["term"].tolist()]
@@ -41,7 +45,7 @@ def reasons(model: Any, X: Any, n: int, label: Hashable) -> pd.DataFrame:
         verb = {1: "raises", -1: "lowers", 0: "moves"}[signs[row]]
         usual = format_number(found.direction[row] @ found.sums.baseline, 3)
         cells[row, 0] = f"nothing {verb} it from the baseline of {usual}"
-    table = pd.DataFrame(cells, found.index).reindex(columns=range(n)).astype("string")
+    table = pd.DataFrame(cells, found.rows).reindex(columns=range(n)).astype("string")
     heading = quantity_name(model._target, classes, place, found.sums.scale)
     return table.set_axis(pd.Index([f"reason {k + 1}" for k in range(n)], name=heading), axis=1)
 
@@ -83,7 +87,9 @@ def _candidates(found: Explanation, terms: Floats, signs: Any, n: int) -> pd.Dat
         return table.assign(word=None)
     words = found.sums.words(found.direction)
     if len(found.names) == 1:
-        return words.assign(word='"' + words["word"] + '"')
+        words = words[words["term"] * signs[words["row"]] >= 0]
+        wordless = table[~table["row"].isin(words["row"])]
+        return pd.concat([words.assign(word='"' + words["word"] + '"'), wordless])
     by_column = np.sign(terms)[words["row"], words["column"]] == np.sign(words["term"])
     words = _strongest(words[by_column], 0 * signs, ["row", "column"], _WORDS_OF_A_COLUMN)
     listed = (('"' + words["word"] + '", ').groupby([words["row"], words["column"]])).sum()
@@ -96,35 +102,42 @@ def _strongest(table: pd.DataFrame, signs: Any, within: list[str], most: int) ->
     order = np.argsort(-abs(terms), kind="stable")
     table = table.iloc[order[(terms * wanted >= 0)[order]]]
     table = table.assign(rank=table.groupby(within).cumcount())
-    return table[table["rank"] < most]
+    return table.loc[table["rank"].to_numpy() < most]
 
 
 def _facts(model: Any, X: Any, names: list[Hashable], chosen: pd.DataFrame) -> Any:
     """Such as "age = 81", for each reason."""
     facts, rows = np.empty(len(chosen), object), chosen["row"].to_numpy()
     words, states = chosen["word"].to_numpy(object), model.all_states
-    for column, places in chosen.groupby("column").indices.items():
-        name = _as_text(names[column])
-        name = (
-            f"column {name}" if name[:1] in "=+-@" or not isinstance(names[column], str) else name
-        )
+    by_column: dict[Any, Any] = chosen.groupby("column").indices
+    cells_of = _column_reader(X, names)
+    for column, places in by_column.items():
+        name, known = _name_text(names[column]), states[names[column]]
         is_worded = pd.notna(words[places])
         facts[places[is_worded]] = f"{name} has " + words[places[is_worded]]
         if len(places := places[~is_worded]):
-            codes, values = _column(X, names, column).take(rows[places]).factorize()
-            known = states[names[column]]
+            codes, values = cells_of(column).take(rows[places]).factorize()
             book = Codebook(known) if isinstance(known, list) and known else None
             stated = [_fact(name, value, book) for value in values]
             facts[places] = np.array([*stated, f"{name} is blank"], object)[codes]
     return facts
 
 
-def _column(X: Any, names: list[Hashable], place: int) -> pd.Series:
-    if isinstance(X, pd.DataFrame) and len(Codebook(names).locate(X.columns)) == len(names):
-        return X.iloc[:, locate_columns(Codebook(names), X)[place]]
-    if hasattr(X, "tocsc"):
-        return pd.Series(X.tocsc()[:, [place]].toarray().ravel())
-    return pd.Series(X) if np.ndim(X) == 1 else as_frame(X).iloc[:, place]
+def _column_reader(X: Any, names: list[Hashable]) -> Callable[[int], pd.Series]:
+    """Gives the user's own cells of each of the model's columns."""
+    if issparse(X):
+        return lambda column: pd.Series(X.tocsc()[:, [column]].toarray().ravel())
+    frame = as_text_frame(X, names[0]) if len(names) == 1 else None
+    frame = as_frame(X) if frame is None else frame
+    places = Codebook(names).locate(frame.columns)
+    by_name = len(places) == len(names)
+    return lambda column: frame.iloc[:, places[column] if by_name else column]
+
+
+def _name_text(name: Hashable) -> str:
+    """A sheet would take a sign at the start for a formula, and a bare number says little."""
+    text = _as_text(name)
+    return text if isinstance(name, str) and text[:1] not in "=+-@" else f"column {text}"
 
 
 def _fact(name: str, value: Any, known: Codebook | None) -> str:
@@ -136,7 +149,7 @@ def _fact(name: str, value: Any, known: Codebook | None) -> str:
 def _as_text(value: Any) -> str:
     """On one line, and short."""
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+        return f"{value:.0f}" if 1e5 <= abs(float(value)) < 1e15 else f"{value:.6g}"
     if isinstance(value, pd.Timestamp):
         return f"{value:%a %Y-%m-%d %H:%M}".removesuffix(" 00:00")
     text = " ".join(str(value).split())
@@ -149,4 +162,4 @@ def _signed(term: float) -> str:
     >>> [_signed(x) for x in (0.1234, -0.00456, 0.2, 12345.6)]
     ['+0.12', '-0.0046', '+0.20', '+12,346']
     """
-    return f"{term:+,.0f}" if abs(term) >= 9.95 else f"{term:+#.2g}"
+    return f"{term:+,.{max(0, 1 - math.floor(math.log10(abs(term)) + 1e-3))}f}"

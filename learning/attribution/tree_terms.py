@@ -100,7 +100,7 @@ def _runs_of_siblings(nodes: Nodes) -> Any:
         node = np.where(is_one, start, parent)
         middle = np.where(is_one, cut[node], np.where(is_many, (start + end) // 2, -1))
         levels.append((start, end, middle, node))
-        ends = np.c_[
+        ends: Any = np.c_[
             np.where(is_one, first[node], start), middle, np.where(is_one, last[node], end)
         ]
         ends, parent = ends[middle >= 0], node[middle >= 0].repeat(2)

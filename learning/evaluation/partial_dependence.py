@@ -17,11 +17,12 @@ import pandas as pd
 
 from ...datasets._base.display import Summarised
 from ...datasets._base.errors import collected_warnings
-from ...datasets.labels import Codebook, one_or_many
+from ...datasets.kinds import is_numeric, unit_of
+from ...datasets.labels import Codebook, one_or_many, sorted_labels
 from ...reasoning._jit.compiler import Floats
 from .._base.checking import unchecked
 from ..attribution.additive import PROBABILITY, QUANTITY, SCORE
-from ..attribution.contributions import explained_class, quantity_name
+from ..attribution.contributions import classes_of, explained_class, quantity_name
 from ..calibration.scaling import by_class
 from ..naive_bayes.tokeniser import Tokeniser
 from .directions import direction_of_labels, direction_of_numbers
@@ -99,7 +100,8 @@ class PartialDependence:
         else:
             names = Codebook(self.X.columns, "column", title)
             places = list(dict.fromkeys(map(names.code, one_or_many(columns))))
-        curves, rows = {}, []
+        curves: dict[Hashable, pd.DataFrame] = {}
+        rows = []
         for column in places:
             found = [(x, self._curve(column, x, place)) for x in self._sweeps(column)]
             sweep, curve = max(found, key=lambda pair: pair[1].std(ddof=0))
@@ -121,7 +123,7 @@ class PartialDependence:
     def _classes(self) -> list[Any]:
         if self.task.regression:
             return []
-        return pd.Index(getattr(self.model, "classes_", np.unique(self.task.y))).tolist()
+        return classes_of(self.model) or sorted_labels(self.task.y.unique())
 
     @cached_property
     def _scale(self) -> str:
@@ -135,7 +137,7 @@ class PartialDependence:
     @cached_property
     def _weights(self) -> Floats:
         weights = np.ones(len(self.X)) if self.task.weights is None else self.task.weights
-        return weights / weights.sum()
+        return np.asarray(weights / weights.sum())
 
     def _drawn(self, count: int) -> Rows:
         """By weight, at even steps through the rows in a random order."""
@@ -147,7 +149,7 @@ class PartialDependence:
     def _sample(self) -> pd.DataFrame:
         return self.X.take(self._drawn(self.n_rows)).reset_index(drop=True)
 
-    def _answers(self, rows: pd.DataFrame) -> Floats:
+    def _answers(self, rows: pd.DataFrame) -> Any:
         """By row and class, or with one column for a quantity."""
         with collected_warnings(), unchecked():
             if self._scale == SCORE:
@@ -161,8 +163,8 @@ class PartialDependence:
         """By value, sampled row and class."""
         count = len(self._sample)
         rows = self._sample.take(np.arange(len(cells)) % count).reset_index(drop=True)
-        rows.isetitem(column, cells.reset_index(drop=True))
-        return self._answers(rows).reshape(len(cells) // count, count, -1)
+        rows.isetitem(column, cells.array)
+        return np.reshape(self._answers(rows), (len(cells) // count, count, -1))
 
     def _main_columns(self, promising: list[int]) -> list[int]:
         """Those that move the answers most when each row takes another's cell."""
@@ -185,8 +187,9 @@ class PartialDependence:
         cells, sampled = self.X.iloc[:, column], self._sample.iloc[:, column]
         if cells.name in self.task.texts.columns:
             yield self._words(cells, sampled)
-        elif cells.dtype.kind == "M" and cells.notna().any():
-            yield from _moved_dates(cells, sampled, self._weights)
+        elif is_numeric(cells) and unit_of(cells) == "dates" and cells.notna().any():
+            dates = _plain_dates(cells)
+            yield from _moved_dates(dates, dates.take(self._drawn(self.n_rows)), self._weights)
         else:
             is_ordered = cells.dtype.kind in "iufm" and cells.notna().any()
             shares, rows = (_quantiles if is_ordered else _commonest)(cells, self._weights)
@@ -203,13 +206,15 @@ class PartialDependence:
         gaps = has_word.T @ (answers - answers.mean(axis=0)) / np.sqrt(texts + 10)[:, None]
         order = np.argsort(-gaps[:, abs(gaps).max(axis=0).argmax()], kind="stable")
         chosen = pd.unique(np.r_[order[:_WORDS_EACH_WAY], order[-_WORDS_EACH_WAY:]])
-        words = pd.Index(tokeniser.vocabulary, object, name=f"{cells.name} (word added)")[chosen]
+        words = pd.Index(
+            list(tokeniser.vocabulary or ()), dtype=object, name=f"{cells.name} (word added)"
+        )[chosen]
         plain = sampled.astype("string").fillna("")
         added = pd.concat([plain + f" {word}" for word in words])
         return _Sweep(pd.Series(texts[chosen] / len(rows), words), added, 'with "{}"')
 
 
-def _tally(cells: pd.Series, weights: Floats) -> tuple[pd.Index, Floats, Rows]:
+def _tally(cells: pd.Series, weights: Floats) -> tuple[Any, Floats, Rows]:
     """The distinct values and then the blank: the values, their shares, and a row of each."""
     codes, values = cells.factorize(sort=cells.dtype.kind != "O" or hasattr(cells, "cat"))
     codes, rows = codes % (len(values) + 1), np.zeros(len(values) + 1, np.intp)
@@ -239,14 +244,20 @@ def _commonest(cells: pd.Series, weights: Floats) -> tuple[pd.Series, Rows]:
     places = places[shares[places] >= min(_LEAST_SHARE, shares[places[1 % len(places)]] or 1)]
     if hasattr(cells, "cat") and cells.cat.ordered:
         places.sort()
-    labels = pd.Index([*values, _BLANK], object, name=cells.name, tupleize_cols=False)
+    labels = pd.Index([*values, _BLANK], dtype=object, name=cells.name, tupleize_cols=False)
     return pd.Series(shares[places], labels[places]), rows[places]
+
+
+def _plain_dates(cells: pd.Series) -> pd.Series:
+    """From periods, Arrow's dates or Python's."""
+    dates = cells.dt.start_time if isinstance(cells.dtype, pd.PeriodDtype) else cells
+    return pd.Series(pd.DatetimeIndex(dates), name=cells.name)
 
 
 def _moved_dates(cells: pd.Series, sampled: pd.Series, weights: Floats) -> Iterator[_Sweep]:
     """Each way of moving them keeps their other parts, as far as it can."""
 
-    def near(wanted: Any) -> pd.Series:
+    def near(wanted: Any) -> Any:
         return sampled + ((wanted - sampled) / _WEEK).round() * _WEEK
 
     shares = _quantiles(cells, weights)[0]
@@ -259,13 +270,14 @@ def _moved_dates(cells: pd.Series, sampled: pd.Series, weights: Floats) -> Itera
     def to_hour(hour: int) -> pd.Series:
         return sampled + pd.to_timedelta(hour - sampled.dt.hour, "h")
 
-    def to_weekday(day: int) -> pd.Series:
+    def to_weekday(day: int) -> Any:
         return sampled + pd.to_timedelta(day - sampled.dt.day_of_week, "D")
 
-    def to_month(month: int) -> pd.Series:
+    def to_month(month: int) -> Any:
         middle = 30.44 * month - 15
         return near(sampled + pd.to_timedelta(middle - sampled.dt.day_of_year, "D"))
 
+    names: Any
     for part, own, names, wording, moved in [
         ("hour", cells.dt.hour, range(24), "at {:02}:00", to_hour),
         ("weekday", cells.dt.day_of_week, calendar.day_name, "on {}", to_weekday),
