@@ -77,7 +77,7 @@ class FeatureSet:
             for feature in range(count):
                 block = slice(first, first + 16384)
                 words[feature // WORD, block, feature % WORD] = cells[feature, block]
-        starts = np.cumsum([0, *self.sizes, *[1] * (-count % WORD)])
+        starts = np.cumsum([0, *self.sizes, *[1] * (-count % WORD + 1)])
         is_category = np.isin(np.arange(count), list(self._binned.category_bins))
         return Features(cells, words.view(np.uint64)[:, :, 0], starts, is_category)
 

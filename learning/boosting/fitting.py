@@ -75,8 +75,7 @@ class _Fit:
     def run_trials(self, random: np.random.Generator) -> tuple[int, Floats]:
         """The best number of rounds, by quicker boosters that hold rows out; and their losses."""
         settings, masks = self.settings, self._held_out_rows(random)
-        if not (weight := sum(self.problem.weights[mask].sum() for mask in masks)):
-            return min(settings.max_iter, Settings.max_iter), np.empty((0, 2))
+        weight = sum(self.problem.weights[mask].sum() for mask in masks)
         pace = min(max(int(_FASTEST_RATE / settings.learning_rate + 1e-9), 1), _FASTEST_PACE)
         quicker = replace(settings, learning_rate=pace * settings.learning_rate)
         boosters = self._boosters(quicker, masks, [new_key(random) for _ in masks])
@@ -95,11 +94,14 @@ class _Fit:
     def _held_out_rows(self, random: np.random.Generator) -> list[Flags]:
         """For each trial. They are spread over the target's values, and seldom overlap."""
         share, order = self.settings.validation_fraction, random.permutation(self.rows)
-        wanted = min(math.ceil(_ENOUGH_HELD_OUT / share / self.rows), _MOST_TRIALS)
-        places = np.empty(self.rows)
-        places[order[np.argsort(self.problem.target[order], kind="stable")]] = np.arange(self.rows)
-        trials = range(max(wanted, len(self.settings.symmetries)))
-        return [(places + trial + 1.001) * share % 1 < share for trial in trials]
+        order = order[np.argsort(self.problem.target[order], kind="stable")]
+        wanted = math.ceil(min(_ENOUGH_HELD_OUT / share / self.problem.evidence, _MOST_TRIALS))
+        masks = np.zeros((max(wanted, len(self.settings.symmetries)), self.rows), bool)
+        steps = np.arange(0, self.rows, 1 / share).astype(int)
+        for trial, mask in enumerate(masks):
+            places = steps + trial
+            mask[order[places[places < self.rows]]] = True
+        return list(masks)
 
     def _boosters(self, settings: Settings, masks: list[Flags], keys: list[int]) -> list[Booster]:
         require_memory(

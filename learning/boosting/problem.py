@@ -1,5 +1,6 @@
 """What boosting is to learn: the loss, and the target in the kernels' terms."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -36,6 +37,12 @@ class Problem(NamedTuple):
         logs = np.log(np.maximum(totals / len(values), _LEAST_SHARE))
         loss, baseline = (LOGISTIC, np.diff(logs)) if len(logs) == 2 else (SOFTMAX, logs)
         return cls(loss, values, weights, given is not None, baseline)
+
+    @property
+    def evidence(self) -> float:
+        """How many rows' worth the losses tell: fewer with a rare class, more with many classes."""
+        rarity = 1 / math.cosh(self.baseline[0] / 2) ** 2 if self.loss == LOGISTIC else 1
+        return len(self.target) * len(self.baseline) * rarity
 
     def total_loss(self, all_scores: Floats, rows: NDArray[np.intp]) -> float:
         """The weighted sum of some rows' squared errors or log losses."""

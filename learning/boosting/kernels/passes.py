@@ -30,6 +30,9 @@ from .structures import (
     Rows,
 )
 
+_CACHED_ROWS = 100_000
+_BLOCK = 512
+
 
 @kernel_part
 def differentiate(
@@ -48,6 +51,7 @@ def differentiate(
             hessians[0, row] = tail * likelier * likelier
     else:
         largest, total = hessians[0], hessians[outputs - 1]  # They are free until the last loop.
+        factor = np.float32(outputs / (outputs - 1))
         for row in rows:
             largest[row], total[row] = -np.inf, 0
         for k in range(outputs):
@@ -60,8 +64,8 @@ def differentiate(
         for k in range(outputs):
             for row in rows:
                 probability = gradients[k, row] / total[row]
-                gradients[k, row] = probability - np.float32(target[row] == k)
-                hessians[k, row] = probability * (1 - probability) * (outputs / (outputs - 1))
+                gradients[k, row] = probability - (1.0 if target[row] == k else 0.0)
+                hessians[k, row] = probability * (np.float32(1) - probability) * factor
 
 
 @summing_part
@@ -127,20 +131,32 @@ def partition(
 
 
 @kernel_part
-def count_rows(features: Features, rows: Rows, packed: Ints, histogram: Ints) -> None:
+def count_rows(features: Features, all_rows: Rows, packed: Ints, histogram: Ints) -> None:
     """Adds the rows to a histogram, eight features at a time, whose bins fit the fastest cache."""
+    is_scattered = (
+        len(packed) > _CACHED_ROWS
+        and len(all_rows) > 0
+        and all_rows[-1] - all_rows[0] > 4 * len(all_rows)
+    )
     for word in range(len(features.words)):
         words, first, starts = features.words[word], WORD * word, features.starts
         low = starts[first], starts[first + 1], starts[first + 2], starts[first + 3]
         high = starts[first + 4], starts[first + 5], starts[first + 6], starts[first + 7]
-        if len(features.cells) - first <= WORD // 2:
-            for row in rows:
-                _count_four(words[row], packed[row], low, histogram)
-        else:
-            for row in rows:
-                cells, amount = words[row], packed[row]
-                _count_four(cells, amount, low, histogram)
-                _count_four(cells >> uint64(32), amount, high, histogram)
+        for block in range(0, len(all_rows), _BLOCK):
+            rows = all_rows[block : block + _BLOCK]
+            if is_scattered:  # In a loop this short, many waits for memory overlap.
+                fetched = 0
+                for row in rows:
+                    fetched ^= int64(words[row]) ^ packed[row]
+                histogram[-1] = fetched
+            if len(features.cells) - first <= WORD // 2:
+                for row in rows:
+                    _count_four(words[row], packed[row], low, histogram)
+            else:
+                for row in rows:
+                    cells, amount = words[row], packed[row]
+                    _count_four(cells, amount, low, histogram)
+                    _count_four(cells >> uint64(32), amount, high, histogram)
 
 
 @inlined_part

@@ -3,9 +3,10 @@
 It can stop before a long pass, so that Python may share that among threads, and then resume.
 """
 
+from functools import partial
 from typing import Any
 
-from ....reasoning._jit.compiler import inlined_part, int64, kernel
+from ....reasoning._jit.compiler import int64, kernel, kernel_part
 from .growth import add_children, best_leaf, set_values, share_split, start_tree, sum_sides
 from .histograms import complete
 from .passes import add_leaves, count_rows, differentiate, pack, partition, sample_rows, weigh
@@ -24,6 +25,8 @@ from .structures import (
 )
 
 START, RESUME = -1, -2  # in place of a thread's number
+# Compiled apart, these would have all that they call optimised once more, which takes seconds.
+_pasted = partial(kernel_part, inline="always")
 
 
 @kernel
@@ -66,7 +69,7 @@ def boost(
     return False
 
 
-@inlined_part
+@_pasted
 def _pass_over_rows(
     features: Features,
     examples: Examples,
@@ -123,7 +126,7 @@ def _pass_over_rows(
             count_rows(features, rows, examples.packed[k], histograms[slot * counted + k])
 
 
-@inlined_part
+@_pasted
 def _grow(
     features: Features,
     examples: Examples,
@@ -175,7 +178,7 @@ def _grow(
         add_children(cells, goes_right, examples.order, spans, nodes, settings, cursor)
 
 
-@inlined_part
+@_pasted
 def _finish_tree(examples: Examples, nodes: Any, width: int, cursor: Any) -> bool:
     """Returns whether its round has another tree to come."""
     for node in range(cursor.nodes):
