@@ -198,8 +198,9 @@ class _SplitFrame:
         ]
         block = _block(frame, [places[position] for position in plain])
         if plain and not _all_finite(block):  # An infinite or empty column needs a closer look.
-            usual = np.isfinite(np.fmax.reduce(abs(block), axis=1))
-            plain, block = np.compress(usual, plain).tolist(), block[usual]
+            usual = np.isfinite([np.fmin.reduce(block, 1), np.fmax.reduce(block, 1)]).all(axis=0)
+            if not usual.all():
+                plain, block = np.compress(usual, plain).tolist(), block[usual]
         if known.blank_numbers:
             block = np.where(np.isin(block, known.blank_numbers), np.nan, block)
         self._plain, self._block = plain, block
@@ -218,8 +219,9 @@ class _SplitFrame:
             numbers = np.empty((numeric, rows))
             numbers[schema.slots[self._plain]] = self._block
         slots = schema.slots.tolist() if others else []
-        for position, column in zip(self._others.values(), others, strict=True):
-            (numbers if schema.categories[position] is None else codes)[slots[position]] = column
+        for position in reversed(self._others.values()):  # Each is let go once it is copied.
+            of_kind = numbers if schema.categories[position] is None else codes
+            of_kind[slots[position]] = others.pop()
         return Encoded(schema, numbers, codes)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -41,10 +42,9 @@ def fit_boosting(
     table: Encoded, target: Target, settings: Settings, random: np.random.Generator
 ) -> Fitted:
     """Every row must have some weight."""
-    fit = _Fit(table, target, settings)
-    keys = [
-        new_key(random) for _ in settings.symmetries
-    ]  # first, so that trials change nothing else
+    # These keys come first, so that the trials change nothing but the number of rounds.
+    order_key, *keys = (new_key(random) for _ in range(1 + len(settings.symmetries)))
+    fit = _Fit(table, target, settings, order_key)
     rounds, losses = settings.max_iter, np.empty((0, 2))
     if settings.early_stopping:
         rounds, losses = fit.run_trials(random)
@@ -56,9 +56,9 @@ def fit_boosting(
 class _Fit:
     """What the trials and the last run share."""
 
-    def __init__(self, table: Encoded, target: Target, settings: Settings) -> None:
+    def __init__(self, table: Encoded, target: Target, settings: Settings, key: int) -> None:
         self.problem, self.settings, self.rows = Problem.of(target), settings, len(table)
-        self.features = FeatureSet(table, target, self.problem.weights, settings.max_bins)
+        self.features = FeatureSet(table, self.problem, settings.max_bins, key)
         size = self.rows, self.features.sizes, len(self.problem.baseline), settings
         self._bytes, self._seconds = working_bytes(*size), round_seconds(*size)
 
@@ -75,7 +75,7 @@ class _Fit:
     def run_trials(self, random: np.random.Generator) -> tuple[int, Floats]:
         """The best number of rounds, by quicker boosters that hold rows out; and their losses."""
         settings, masks = self.settings, self._held_out_rows(random)
-        weight = sum(self.problem.weights[mask].sum() for mask in masks)
+        weight = sum(self.problem.weights[mask].sum(dtype=float) for mask in masks)
         pace = min(max(int(_FASTEST_RATE / settings.learning_rate + 1e-9), 1), _FASTEST_PACE)
         quicker = replace(settings, learning_rate=pace * settings.learning_rate)
         boosters = self._boosters(quicker, masks, [new_key(random) for _ in masks])
@@ -105,16 +105,14 @@ class _Fit:
 
     def _boosters(self, settings: Settings, masks: list[Flags], keys: list[int]) -> list[Booster]:
         require_memory(
-            len(masks) * (self._bytes + self.features.bytes_each),
+            len(masks) * self._bytes,
             f"Boosting {counted(self.rows, 'row')}",
             "Use fewer rows, classes, leaves or bins.",
         )
-        symmetries = settings.symmetries * len(masks)
+        each = zip(cycle(self.features.variants), masks, cycle(settings.symmetries), keys)
         return [
-            Booster(
-                self.features.features(mask, key), self.problem, mask, settings, is_symmetric, key
-            )
-            for mask, key, is_symmetric in zip(masks, keys, symmetries, strict=False)
+            Booster(features, self.problem, mask, settings, is_symmetric, key)
+            for features, mask, is_symmetric, key in each
         ]
 
     def _stride(self, boosters: list[Booster]) -> int:

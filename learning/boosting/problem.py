@@ -10,6 +10,7 @@ from ...reasoning._jit.compiler import Floats
 from .._base.targets import Target
 from .kernels.structures import LOGISTIC, SOFTMAX, SQUARED_ERROR
 
+_LEAST_WEIGHT = 1e-30  # so that float32 holds it
 _LEAST_SHARE = 1e-12  # of a class, so that its log odds are finite
 
 
@@ -18,7 +19,7 @@ class Problem(NamedTuple):
 
     loss: int
     target: Floats
-    weights: Floats  # with a mean of 1
+    weights: NDArray[np.float32]  # with a mean of 1
     is_weighted: bool
     baseline: Floats  # by output: the best constant score
     origin: float = 0.0
@@ -27,7 +28,9 @@ class Problem(NamedTuple):
     @classmethod
     def of(cls, target: Target) -> Self:
         values, given = target.values.astype(np.float64), target.weights
-        weights = np.ones(len(values)) if given is None else given / given.mean()
+        weights = np.ones(len(values), np.float32)
+        if given is not None:
+            weights[:] = np.maximum(given / given.mean(), _LEAST_WEIGHT)
         if target.classes is None:
             mean = float(np.average(values, weights=weights))
             unit = float(abs(values - mean).max()) or 1.0

@@ -77,6 +77,7 @@ def chosen_settings(given: dict[str, Any], rows: int, classes: int) -> Settings:
         "subsample": 0.9,
         "max_thresholds": 8 if rows < 10_000 else 32,
         "shared_trees": classes > 2,
+        "validation_fraction": min(0.2, round(50_000 / rows, 6)),
     }
     return Settings(**automatic | given)
 

@@ -69,14 +69,13 @@ def differentiate(
 
 
 @summing_part
-def weigh(
-    gradients: Any, hessians: Any, weights: Floats, first: int, last: int, sums: Floats
-) -> None:
+def weigh(gradients: Any, hessians: Any, weights: Any, first: int, last: int, sums: Floats) -> None:
     """Multiplies some rows' derivatives by their weights, and adds them up."""
     for k in range(len(gradients)):
         absolute = hessian = squared = 0.0
         for row in range(uint64(first), uint64(last)):
-            g, h = gradients[k, row] * weights[row], hessians[k, row] * weights[row]
+            weight = np.float64(weights[row])
+            g, h = gradients[k, row] * weight, hessians[k, row] * weight
             gradients[k, row], hessians[k, row] = g, h
             absolute, hessian, squared = absolute + abs(g), hessian + h, squared + g * g
         sums[k, ABSOLUTE], sums[k, HESSIAN], sums[k, SQUARED] = absolute, hessian, squared
@@ -119,13 +118,13 @@ def partition(
     """Shares a node's rows between its two children, each in their old order."""
     for kind in range(2):
         low, high = spans[parent, kind, 0], spans[parent, kind, 1]
-        middle, moved = uint64(low), uint64(low)
+        middle, moved = uint64(low), uint64(0)
         for place in range(uint64(low), uint64(high)):
             order[middle] = spare[moved] = row = order[place]
             is_right = uint64(goes_right[cells[row]])
             middle, moved = middle + (is_right ^ uint64(1)), moved + is_right
-        for place in range(moved - uint64(low)):
-            order[middle + place] = spare[uint64(low) + place]
+        for place in range(moved):
+            order[middle + place] = spare[place]
         spans[left, kind, 0], spans[left, kind, 1] = low, middle
         spans[left + 1, kind, 0], spans[left + 1, kind, 1] = middle, high
 
@@ -148,7 +147,7 @@ def count_rows(features: Features, all_rows: Rows, packed: Ints, histogram: Ints
                 fetched = 0
                 for row in rows:
                     fetched ^= int64(words[row]) ^ packed[row]
-                histogram[-1] = fetched
+                histogram[-1] = fetched  # a spare bin
             if len(features.cells) - first <= WORD // 2:
                 for row in rows:
                     _count_four(words[row], packed[row], low, histogram)

@@ -87,6 +87,7 @@ def _pass_over_rows(
     for k in range(counted):
         for place in range(histograms.shape[1]):
             histograms[slot * counted + k, place] = 0
+    spare = examples.spare[examples.shards[shards * thread // threads] :]
     for shard in range(shards * thread // threads, shards * (thread + 1) // threads):
         first, last, spans = (
             examples.shards[shard],
@@ -103,15 +104,8 @@ def _pass_over_rows(
             sample_rows(examples.is_held_out, settings, cursor.tree, first, last, order, spans[0])
         elif cursor.task == SPLIT:
             parent, goes_right = tree.nodes[cursor.parent], tree.goes_right[cursor.parent]
-            partition(
-                features.cells[parent.feature],
-                goes_right,
-                order,
-                examples.spare,
-                spans,
-                cursor.parent,
-                parent.left,
-            )
+            cells = features.cells[parent.feature]
+            partition(cells, goes_right, order, spare, spans, cursor.parent, parent.left)
         else:
             add_leaves(
                 examples,

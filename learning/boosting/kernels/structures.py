@@ -59,7 +59,7 @@ class Features(NamedTuple):
 
     cells: NDArray[np.uint8]  # by feature and row
     words: NDArray[np.uint64]  # by eight features and row
-    starts: Ints  # by feature: its first bin in a histogram; padded to whole words
+    starts: Ints  # by feature: its first bin in a histogram; then spare bins
     is_category: Flags
 
 
@@ -67,7 +67,7 @@ class Examples(NamedTuple):
     """The rows. They are cut into shards, which threads can work on apart."""
 
     target: Floats
-    weights: Floats
+    weights: NDArray[np.float32]
     is_held_out: Flags
     scores: Floats  # by output and row
     gradients: NDArray[np.float32]  # likewise
