@@ -15,7 +15,7 @@ one for the numbers, and `one_hot_product`.
 """
 
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -78,9 +78,8 @@ def run_network(
     buffers = _Buffers(np.empty(size), np.empty(size), widths, first_output, first_parameter)
     out = np.empty(vectors.n_rows * sizes[-1] if task == PREDICT else len(parameters))
     model = net._replace(layer_sizes=writable(net.layer_sizes)), writable(parameters), optimiser
-    by_row = np.empty(0) if row_weights is None else writable(row_weights)
-    rows: Any = vectors, targets, by_row, np.arange(vectors.n_rows)
-    losses = list[float]()
+    by_row: Floats = np.empty(0) if row_weights is None else writable(row_weights)
+    rows, losses = (vectors, targets, by_row, np.arange(vectors.n_rows)), list[float]()
 
     def run(stop: Flags) -> None:
         losses.append(_epoch(task, *model, *rows, batch, shuffle_key, epoch, buffers, out, stop))

@@ -2,6 +2,8 @@
 
 A word that a text has c times, and that d of the n training texts have, counts for
 (1 + log c) (1 + log((1 + n) / (1 + d))). Each text's vector then has its length made 1.
+
+See Salton and Buckley, Term-Weighting Approaches in Automatic Text Retrieval, 1988.
 """
 
 from collections.abc import Hashable, Mapping
