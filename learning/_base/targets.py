@@ -8,11 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...datasets._base.errors import InputError, counted, listed, require_number, shown
+from ...datasets._base.types import ByLabel
 from ...datasets.kinds import as_numbers, require_squarable, unit_of
 from ...datasets.labels import BLANK, Codebook, Codes, row_name, sorted_labels
 from ...reasoning._jit.compiler import Flags, Floats
 
-ClassWeight: TypeAlias = Literal["balanced"] | Mapping[Any, float] | None
+ClassWeight: TypeAlias = Literal["balanced"] | ByLabel[float] | None
+"""A weight for each class by label, or "balanced" for the same total in each."""
 
 
 class Target(NamedTuple):

@@ -219,6 +219,7 @@ class Perceptron(LinearClassifier):
         model = cls(scale=None, average=False)
         target = Target(np.zeros(1, np.int32), label_array([off, on]), None)
         model._set_labels(schema, target)
+        model._profile = None  # There were no training rows.
         model._initialise(
             Encoded(schema, np.zeros((len(named), 1)), np.empty((0, 1), np.int32)), target
         )

@@ -79,10 +79,11 @@ def run_network(
     out = np.empty(vectors.n_rows * sizes[-1] if task == PREDICT else len(parameters))
     model = net._replace(layer_sizes=writable(net.layer_sizes)), writable(parameters), optimiser
     by_row: Floats = np.empty(0) if row_weights is None else writable(row_weights)
-    rows, losses = (vectors, targets, by_row, np.arange(vectors.n_rows)), list[float]()
+    arguments = task, *model, vectors, targets, by_row, np.arange(vectors.n_rows), batch
+    losses = list[float]()
 
     def run(stop: Flags) -> None:
-        losses.append(_epoch(task, *model, *rows, batch, shuffle_key, epoch, buffers, out, stop))
+        losses.append(_epoch(*arguments, shuffle_key, epoch, buffers, out, stop))
 
     run_job(run, len(parameters) * vectors.n_rows * (2e-10 + 2e-9 / batch), "Running the network")
     return losses[0], out
