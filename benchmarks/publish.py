@@ -19,7 +19,7 @@ FOLDER = Path(__file__).resolve().parent
 SCRIPTS = """scoring queries budget sampling calibration networks structure priors directions
     neighbours forests evaluation files formats startup search constraints planning games diagrams
     mdps bandits continuous uncertainty effects validation winners reasons drift
-    shipping regression""".split()  # noqa: SIM905
+    boosting shipping regression""".split()  # noqa: SIM905
 FAMILIES = sorted(path.stem for path in FOLDER.glob("cases/[a-z]*.py"))
 # Each run's command, and the file whose docstring gives its method.
 RUNS = {
