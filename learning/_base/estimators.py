@@ -295,7 +295,6 @@ class TableLearner(Learner):
         return Profile.of(table)
 
     def _fit_encoded(self, table: Encoded, target: Target) -> Self:
-        self._profile = None
         self._set_labels(table.schema, target)
         self._learn(table, class_weighted(target, self.class_weight))
         return self
@@ -313,10 +312,9 @@ class TableLearner(Learner):
             earlier = copy.copy(self) if resume else None
             self._set_labels(table.schema, target)
             self._learn_more(table, class_weighted(target, self.class_weight), earlier)
-            profile = Profile.of(table)
-            self._profile = (
-                Profile.pooled([self._profile, profile], table.schema) if resume else profile
-            )
+            self._profile = Profile.of(table)
+            if earlier:
+                self._profile = Profile.pooled([earlier._profile, self._profile], table.schema)
         return self
 
     def _learn_more(self, table: Encoded, target: Target, earlier: Self | None) -> None:
@@ -370,7 +368,7 @@ class TableLearner(Learner):
         return learn_table(schema, frame, self.categorical), target
 
     def _set_labels(self, schema: Schema, target: Target) -> None:
-        self.schema_, self._target = schema, target.name
+        self.schema_, self._target, self._profile = schema, target.name, None
         if target.classes is not None:
             self.classes_ = target.classes
         self._restore()
