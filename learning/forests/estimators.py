@@ -123,7 +123,7 @@ class RandomForest(SumOfTrees):
         default = "value" if classes is None else "class"
         target = default if self._target is None else self._target
         title = f"Tree {number:,} of {len(self._trees):,}. The forest gives the mean of them all."
-        return MemberTree(title, () if classes is None else classes, nodes, target)
+        return MemberTree(title, () if classes is None else tuple(classes.tolist()), nodes, target)
 
     def _is_sound(self) -> bool:
         outputs = len(getattr(self, "classes_", ())) or 1
@@ -192,8 +192,9 @@ class RandomForestClassifier(ProbabilityClassifier, RandomForest):
     more are drawn. Of tied splits, the column drawn first wins.
 
     Each tree puts a column's categories in order of their mean target in its sample, and cuts that
-    order. With over two classes, it gives each class a random score for this. The 32 commonest
-    categories stand alone, as do others with five rows or more, up to 255. The rest stay together.
+    order. With over two classes, it gives each class a random score for this. In a column of over
+    32 categories, a category stands alone if it has five rows and is among the 255 commonest, or
+    two and is among the 32 commonest. The rest stay together, so an id is never split on.
 
     References
     ----------

@@ -33,7 +33,8 @@ from .growing.splits import MOST_BINS, SUMS, Histogram
 
 _MOST_GROUPS = 256
 _BYTES_A_TREE = 1000  # at the least
-_RARE = 5
+_FEW = 32  # categories
+_RARE = 5  # rows. Many rarer categories would fit any noise.
 
 
 class Plan(NamedTuple):
@@ -133,7 +134,8 @@ def _groups(codes: Codes, card: int) -> Codes:
     """Each common category is a group, and the rest make one more. One without rows is blank."""
     counts = np.bincount(codes + 1, minlength=card + 1)[1:]
     commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    alone = min(_MOST_GROUPS - 1, max(32, int((counts >= _RARE).sum())))
+    repeated = len(commonest) if len(commonest) <= _FEW else int((counts > 1).sum())
+    alone = min(_MOST_GROUPS - 1, max(min(_FEW, repeated), int((counts >= _RARE).sum())))
     groups = np.full(card, -1, np.int32)
     groups[commonest] = np.minimum(np.arange(len(commonest)), alone)
     return groups

@@ -26,6 +26,8 @@ NOT_AS_REPEATS = {
 def unmet(estimator):
     if isinstance(estimator, learning.TextNaiveBayesClassifier):
         return {"check_class_weight_classifiers": "It gives negative counts of words."}
+    if type(estimator) is learning.ID3Classifier:
+        return {"check_class_weight_classifiers": "An unpruned tree fits even the lightest rows."}
     reasons = [reason for kinds, reason in NOT_AS_REPEATS.items() if isinstance(estimator, kinds)]
     return {"check_sample_weight_equivalence_on_dense_data": reasons[0]} if reasons else {}
 

@@ -80,6 +80,24 @@ def test_a_tree_reads_as_a_single_tree_does():
         forest.tree(1)
 
 
+def test_a_short_outline_is_the_top_of_the_whole():
+    tree = RandomForestClassifier(1).fit(X, KIND).tree()
+    top = [line for line in tree.outline().splitlines() if not line.startswith(" " * 8)]
+    assert tree.outline(3).replace(" ...", "").splitlines() == top
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_boosted_tree_names_the_class_of_its_steps(shared):
+    model = learning.GradientBoostingClassifier(
+        max_iter=1, early_stopping=False, shared_trees=shared
+    )
+    tree = model.fit(X, KIND).tree(0 if shared else 2)
+    place = "abc".index(re.search("score of (.)", tree.title)[1])
+    steps = model.decision_function(X)[:, place] - model._trees.baseline[place]
+    leaves = tree.nodes().query("column.isna()")["prediction"]
+    assert_allclose([steps.min(), steps.max()], [leaves.min(), leaves.max()])
+
+
 def test_blanks_take_their_own_side_or_else_the_heavier():
     x = pd.DataFrame({"x": [1, 2, 3, np.nan, np.nan]})
     tree = RandomForestRegressor(1, bootstrap=False)
@@ -123,6 +141,11 @@ def test_many_categories_are_split_into_sets():
     rows = pd.DataFrame({"code": codes})
     stump = RandomForestClassifier(1, max_depth=1, categorical=["code"])
     assert stump.fit(rows, classes[codes]).score(rows, classes[codes]) == 1
+
+
+def test_an_id_is_never_split_on():
+    forest = RandomForestClassifier(5).fit(X.assign(id=[f"n{n}" for n in range(400)]), KIND)
+    assert forest.feature_importances_[-1] == 0
 
 
 def test_no_class_is_impossible():

@@ -1,7 +1,10 @@
 """What forests and boosted models share."""
 
+import numpy as np
+
 from ....datasets._base.errors import InputError, counted, require_count
 from ..._base.estimators import TableLearner
+from ..structures import LEAF
 from .member import MemberTree, describe_member
 from .tree_sum import TreeSum
 
@@ -39,6 +42,16 @@ class SumOfTrees(TableLearner):
         return self._member(number)
 
     def _member(self, number: int) -> MemberTree:
-        """By default a tree's leaves are steps, which add up to a score."""
-        title = f"Tree {number:,} of {len(self._trees):,}. Its leaves are steps, which add up."
-        return MemberTree(title, (), describe_member(self._trees, number, self.schema_), "step")
+        """By default its leaves are steps. If they have one for each class, one class is shown."""
+        nodes, classes = self._trees.nodes, list(getattr(self, "classes_", ()))
+        own = slice(*nodes.roots[number : number + 2])
+        steps = nodes.values[nodes.link[own][nodes.column[own] == LEAF]]
+        output, score = int(np.ptp(steps, axis=0).argmax()), "the prediction"
+        if len(classes) > len(self._trees.baseline):
+            score = f"the log odds of {classes[1]}"
+        elif classes:
+            score = f"the score of {classes[nodes.output[number] + output]}"
+            score += ", the class that it moves most" * (steps.shape[1] > 1)
+        title = f"Tree {number:,} of {len(self._trees):,}. Its leaves add to {score}."
+        described = describe_member(self._trees, number, self.schema_, output=output)
+        return MemberTree(title, (), described, "step")

@@ -24,12 +24,12 @@ class MemberTree:
     ----------
     title : str
         Which tree it is, and what part it has in the model's answer.
-    classes_ : sequence
+    classes_ : tuple
         The classes that its leaves choose among. It is empty if they hold numbers.
     """
 
     title: str
-    classes_: Any
+    classes_: tuple[Hashable, ...]
     _nodes: pd.DataFrame
     _target: Hashable
 
@@ -82,8 +82,12 @@ def describe_member(
     schema: Schema,
     classes: NDArray[Any] | None = None,
     scale: float = 1.0,
+    output: int = 0,
 ) -> pd.DataFrame:
-    """As `describe_nodes` does. The leaves' values are multiplied by `scale`."""
+    """As `describe_nodes` does, with the leaves' values times `scale`.
+
+    They are the shares of the `classes`, or else the prediction is one `output` of theirs.
+    """
     nodes = trees.nodes
     root, end = nodes.roots[number : number + 2]
     column, link, weight = nodes.column[root:end], nodes.link[root:end], nodes.weight[root:end]
@@ -111,16 +115,17 @@ def describe_member(
     means, gain = sums / weight[:, None], np.full(count, np.nan)
     shares = weight[lefts] / weight[splits]
     gain[splits] = shares * (1 - shares) * ((means[lefts] - means[lefts + 1]) ** 2).sum(axis=1)
-    predictions = {"prediction": means[:, 0]}
+    predictions = {"prediction": means[:, output]}
     if classes is not None:
         correct = as_counts(sums.max(axis=1).round(6))
         predictions = {"prediction": classes[sums.round(9).argmax(axis=1)], "correct": correct}
     names = [None if tested == LEAF else schema.names.labels[tested] for tested in column]
     thresholds = nodes.threshold[root:end]
     has_threshold = ~is_leaf & schema.numeric[column] & np.isfinite(thresholds)
-    return pd.DataFrame(
+    order = np.argsort(depth, kind="stable")  # Single trees are numbered breadth first.
+    described = pd.DataFrame(
         {
-            "parent": parent,
+            "parent": np.append(np.argsort(order), -1)[parent],
             "depth": depth,
             "condition": conditions,
             "category": None,
@@ -130,7 +135,8 @@ def describe_member(
             "rows": as_counts(weight),
             **predictions,
         }
-    ).rename_axis("node")
+    )
+    return described.take(order).reset_index(drop=True).rename_axis("node")
 
 
 def _sides(trees: TreeSum, node: int, schema: Schema) -> Flags:
