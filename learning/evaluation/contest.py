@@ -29,6 +29,7 @@ class Outcome(NamedTuple):
     tuned: dict[str, dict[str, Any]]
     reasons: tuple[str, ...]
     is_wrapped: bool  # whether the winner is
+    recent: Trial | None  # the latest rows, if the winner's wrapper was made from those
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class Contest:
                 choice, winner.scoring, tuned, fitted[name], recent if is_wrapped else None
             ),
             is_wrapped=is_wrapped,
+            recent=recent if is_wrapped else None,
         )
 
     @cached_property

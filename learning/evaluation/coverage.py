@@ -11,6 +11,7 @@ from ...datasets._base.errors import InputError
 from ..calibration.conformal import Errors
 from ..calibration.weights import effective_rows, wilson
 from .evaluation_result import Evaluation
+from .metrics import pool
 
 _MOST_PARTS, _MOST_RANGES, _ROWS_IN_A_RANGE = 10, 5, 60
 
@@ -31,7 +32,7 @@ def coverage(evaluation: Evaluation, level: float) -> pd.DataFrame:
 def coverage_in_time_order(evaluation: Evaluation, level: float) -> float | None:
     """Intervals from shuffled folds can be too narrow for rows that come later."""
     later, best = evaluation.time_scores, evaluation.best
-    if later is None or best not in later.summary.index:
+    if later is None or evaluation._recent is not None or best not in later.summary.index:
         return None
     rows = later._first(best)
     low, high = evaluation.models[best]._errors.interval(rows.predicted, level)
@@ -39,7 +40,10 @@ def coverage_in_time_order(evaluation: Evaluation, level: float) -> float | None
 
 
 def _tried(evaluation: Evaluation, level: float) -> pd.DataFrame:
+    """The rows that the intervals were made from."""
     held_out, plan = evaluation.scores._first(evaluation.best), evaluation._experiment.plan
+    if (recent := evaluation._recent) is not None:
+        held_out, plan = pool(recent.runs), recent.experiment.plan
     predicted, actual = held_out.predicted, held_out.actual
     weights = np.ones(len(actual)) if held_out.weights is None else held_out.weights
     tested = np.concatenate([fold.test for fold in plan.folds if fold.repeat == 0])

@@ -240,6 +240,7 @@ def evaluate(
         arguments=arguments,
         _learners=outcome.learners,
         _experiment=experiment,
+        _recent=outcome.recent,
         _seed=seed,
         _n_jobs=n_jobs,
     )

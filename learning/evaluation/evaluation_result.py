@@ -34,6 +34,7 @@ from .metrics import METRICS
 from .model_names import ByModel, find_model, with_model_name
 from .partial_dependence import Effects
 from .tasks import Task
+from .trials import Trial
 
 _SECONDS_FOR_A_COLUMN = 1e-4  # to encode it, however few its rows
 
@@ -81,6 +82,7 @@ class Evaluation(Summarised):
     arguments: dict[str, object]
     _learners: dict[str, Any]  # as they were before fitting
     _experiment: Experiment
+    _recent: Trial | None  # the latest rows, if the intervals or thresholds come from those
     _seed: int
     _n_jobs: int | None
 

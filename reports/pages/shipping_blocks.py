@@ -51,7 +51,7 @@ def trade_off(heading: str, evaluation: Evaluation) -> list[Block]:
         return [Block(heading, points=said, headline=" ".join(said), data=data)] if rule else []
     figure, curve = figures.trade_off(evaluation)
     text = (
-        f"{evaluation.best} on held-out rows, if it flags {evaluation.task.y.name} = "
+        f"{evaluation.best} on the {_rows(evaluation)}, if it flags {evaluation.task.y.name} = "
         f"{curve.attrs['positive']} wherever its probability reaches a threshold."
     )
     if rule is None:
@@ -77,6 +77,10 @@ def trade_off(heading: str, evaluation: Evaluation) -> list[Block]:
     ]
 
 
+def _rows(evaluation: Evaluation) -> str:
+    return "held-out rows" if evaluation._recent is None else "latest held-out rows"
+
+
 def _rule(rule: Any) -> dict[str, Any]:
     fields = {name: getattr(rule, name) for name in ("goal", "positive", "threshold", "cost")}
     return fields | {"held_out": rule.figures.rename_axis("share").reset_index()}
@@ -96,8 +100,11 @@ def intervals(heading: str, evaluation: Evaluation) -> list[Block]:
     if (later := coverage_in_time_order(evaluation, figures.LEVEL)) is not None:
         found += f" Where later rows were predicted from earlier ones, they held {percent(later)}."
         data["in_time_order"] = later
-    others = "other" if evaluation._experiment.plan.times is None else "earlier"
-    text = f"Each fold's rows were tried against intervals from the {others} folds' errors."
+    is_in_time = evaluation._recent is not None or evaluation._experiment.plan.times is not None
+    text = (
+        f"Of the {_rows(evaluation)}, each fold's were tried against intervals from the "
+        f"{'earlier' if is_in_time else 'other'} folds' errors."
+    )
     drawn = [figure] * (len(table) > 1)
     text += " Sound intervals hold as often at low predictions as at high ones." * len(drawn)
     return [Block(heading, text, drawn, points=[found], headline=found, data={"coverage": data})]

@@ -113,8 +113,9 @@ def test_evaluate(run, tmp_path):
     assert code == 0
     assert all(text in out for text in ("Using 9 folds", "Majority baseline", "Length = long"))
     assert "Predicting UserAction" in (tmp_path / "page.html").read_text(encoding="utf-8")
-    result = json.loads(run("evaluate email_reading.csv -t UserAction --folds loo --json")[1])
-    assert (len(result["folds"]), result["tree"][0]["column"]) == (13 * 18, "Length")
+    line = "evaluate email_reading.csv -t UserAction -m id3 -m naive-bayes --folds loo --json"
+    result = json.loads(run(line)[1])
+    assert (len(result["folds"]), result["tree"][0]["column"]) == (3 * 18, "Length")
 
 
 def test_crosscheck_exits_with_one_on_a_disagreement(run, write):

@@ -60,7 +60,8 @@ def test_standard_networks_equal_pgmpys_reading(name):
     ],
 )
 def test_real_tables_equal_scikit_learn(name, target):
-    check = crosscheck(evaluate(read_table(corpus_file(f"tables/{name}.csv")), target, cv=2))
+    table = read_table(corpus_file(f"tables/{name}.csv"))
+    check = crosscheck(evaluate(table, target, cv=2, tune=False))
     assert set(check.comparisons["verdict"]) == {"agrees"}
     assert check.summary["kind"].to_dict()["tree accuracy"] == "at least"
 

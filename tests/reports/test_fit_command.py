@@ -59,7 +59,7 @@ def test_fit_chooses_as_evaluate_does(run):
 NOISE = RANDOM.normal(size=300)
 
 
-@pytest.mark.parametrize("model", ["", "-m knn"])
+@pytest.mark.parametrize("model", ["-m knn -m delta-rule", "-m knn"])
 @pytest.mark.parametrize(
     ("name", "cells", "y"),
     [
@@ -73,8 +73,8 @@ NOISE = RANDOM.normal(size=300)
 )
 def test_fit_asks_about_a_deciding_column(run, tmp_path, model, name, cells, y):
     pd.DataFrame({"x": VISITS["x"], name: cells, "y": y}).to_csv("t.csv", index=False)
-    line, quoted = f"fit t.csv -t y -o m --folds 2 {model}", shlex.quote(name)
-    code, _, said = run(line.replace("--folds 2 -m", "-m"))
+    line, quoted = f"fit t.csv -t y -o m --folds 2 --no-tune {model}", shlex.quote(name)
+    code, _, said = run(line.replace("--folds 2 ", ""))
     assert (code, (tmp_path / "m").exists()) == (2, False)
     assert f"--keep {quoted}" in said
     assert f"--drop {quoted}" in said

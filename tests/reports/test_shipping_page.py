@@ -111,12 +111,17 @@ def test_coverage_is_near_the_level_unless_the_errors_grow_with_time():
         )
 
 
-def test_a_table_in_time_order_shows_that_later_rows_escape_the_intervals():
-    days = pd.date_range("2020-01-01", periods=300)
-    rising = np.arange(300) + np.random.default_rng(0).normal(size=300)
-    result = evaluate(pd.DataFrame({"day": days, "sold": rising}), "sold", models="tree", **QUICKLY)
-    assert coverage_in_time_order(result, 0.9) < 0.3 < 0.8 < coverage(result, 0.9)["covered"][0]
-    assert "day" in texts_in(draw(result, "effects").svg)
+def test_in_a_table_in_time_order_coverage_is_of_the_intervals_that_are_shipped():
+    frame = prices(1200).assign(day=pd.date_range("2020-01-01", periods=1200))
+    steady = evaluate(frame, "price", models="linear", **QUICKLY)
+    assert coverage_in_time_order(steady, 0.9) == pytest.approx(0.9, abs=0.04)
+    frame["price"] += np.arange(1200)
+    rising = evaluate(frame, "price", models="tree", cv=6, tune=False)
+    shipped = rising.models[rising.best].predict_interval(frame[-50:]).eval("high - low").median()
+    assert shipped > 10 * rising.leaderboard["rmse"].iloc[0]
+    assert coverage(rising, 0.9)["width"][0] == pytest.approx(shipped, rel=0.3)
+    assert coverage_in_time_order(rising, 0.9) is None
+    assert "day" in texts_in(draw(rising, "effects").svg)
 
 
 def test_another_librarys_model_has_a_trade_off_but_no_intervals():
