@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...datasets._base.errors import InputError
+from .._base.blas import one_blas_thread
 from ..catalogue import Entry
 from .baselines import baseline, baseline_name
 from .candidates import make_learner, size_of
 from .cross_validation import Experiment
 from .cross_validation_result import CrossValidation
-from .holdout import one_blas_thread
 from .racing import race
 from .runner import Candidate, Runner
 from .selection import choose, ranking_score, reasons

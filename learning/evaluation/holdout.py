@@ -4,7 +4,6 @@ import copy
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -15,7 +14,6 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
-from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from ...datasets._base.errors import (
     ColumnsLeftOut,
@@ -94,14 +92,6 @@ def run_all(
         ):
             advance(1)
             yield result
-
-
-def one_blas_thread() -> Any:
-    """Our products are small, and on a busy machine BLAS's threads slow an MLP many times over."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-_thread_pools = cache(ThreadpoolController)
 
 
 def or_reason(work: Callable[..., Any], *arguments: Any) -> Any:

@@ -17,13 +17,14 @@ from sklearn.base import clone
 
 from ...datasets._base.errors import InputError, TooLarge, collected_warnings
 from ...reasoning._base.limits import current_limits, seconds_text
+from .._base.blas import one_blas_thread
 from .._base.checking import unchecked
 from ..calibration.wrapper import unwrapped
 from ..trees.estimators import ID3Classifier, TreeRegressor
 from ..trees.sums.base import SumOfTrees
 from .cross_validation import Experiment
 from .folds import DEFAULT_FOLDS, Fold, Rows
-from .holdout import GroundTruth, _is_ours, one_blas_thread, or_reason, predict_rows
+from .holdout import GroundTruth, _is_ours, or_reason, predict_rows
 from .metrics import Metric, Predictions, pool
 from .partial_dependence import MAIN_COLUMNS, POINTS, PartialDependence
 from .runner import Candidate, Runner

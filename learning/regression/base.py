@@ -23,6 +23,7 @@ from ...datasets.labels import Codebook, column_names, is_blank
 from ...reasoning._base.limits import require_memory
 from ...reasoning._jit.compiler import Floats
 from .._base.array_checks import is_array
+from .._base.blas import one_blas_thread
 from .._base.checking import is_checking, unchecked
 from .._base.estimators import TableLearner
 from .._base.inputs import RowLike, as_cases, as_frame, as_target, one_row
@@ -125,7 +126,8 @@ class PenalisedRegression(TableLearner):
             f"A regression on {design.width:,} inputs",
             "Check that the target is not an id.",
         )
-        self._solve(design, target, strength, l1_ratio)
+        with one_blas_thread():
+            self._solve(design, target, strength, l1_ratio)
 
     def _learn_inputs(self, table: Encoded, weights: Floats | None, is_penalised: bool) -> Design:
         learned = Vectoriser.learn(

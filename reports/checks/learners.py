@@ -13,11 +13,12 @@ from sklearn.utils import _safe_indexing
 from ... import learning
 from ...datasets._base.errors import InputError, counted
 from ...datasets.labels import column_named
+from ...learning._base.blas import one_blas_thread
 from ...learning._base.estimators import Learner
 from ...learning._base.inputs import as_frame, as_target
 from ...learning.boosting.estimators import GradientBoosting
 from ...learning.calibration.wrapper import unwrapped
-from ...learning.evaluation.holdout import one_blas_thread, or_reason
+from ...learning.evaluation.holdout import or_reason
 from ...learning.forests.estimators import RandomForest
 from ...learning.linear.base import LinearUnits
 from ...learning.mlp.base import MLPBase

@@ -1,5 +1,7 @@
 """Logistic and linear regression, against scikit-learn and published answers."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
 from tables import messy
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from priorly.datasets import InputError, NotConverged, PriorlyWarning
 from priorly.learning import LinearRegression, LogisticRegression, load_model, save_model
@@ -143,6 +146,15 @@ def test_a_long_table_gives_one_answer_on_any_threads(classes):
     plain = np.c_[StandardScaler().fit_transform(X[[0, 1, 2]]), pd.get_dummies(X["rare"])]
     peer = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-9).fit(plain, y)
     assert np.allclose(alone.predict_proba(X), peer.predict_proba(plain), atol=2e-3)
+
+
+def test_fits_that_overlap_give_blas_its_threads_back():
+    X, y = numbers(200, 3, 2)
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda _: LogisticRegression().fit(X, y), range(12)))
+        assert threadpool_info() == before
 
 
 def test_words_are_scikit_learns_tf_idf_in_any_form():
