@@ -170,7 +170,7 @@ def _gather(table: RankedTable, orders: Ranks, column: int, rows: Codes, ranks: 
 
 
 @inlined_part
-def _flagged(cells: Ranks, rows: Codes, places: Ranks) -> int:
+def _flagged(cells: Ranks, rows: Codes, places: Ranks) -> Any:
     """Lists the places of the rows that have a flag's second value, and returns their number."""
     count = int64(0)
     for place in range(len(rows)):
@@ -273,7 +273,7 @@ def _has_blank(ranks: Ranks) -> bool:
     return found
 
 
-@_uncounted
+@_uncounted  # type: ignore[untyped-decorator]
 def grow(
     table: RankedTable,
     orders: Ranks,

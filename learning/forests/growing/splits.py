@@ -50,7 +50,7 @@ def _fill(histogram: Histogram, node: Node, ranks: Ranks, below: int, shift: int
             bins[start + uint64(SUMS)] += node.amounts[row]
         else:
             bins[start + uint64(SUMS + node.outputs[row])] += weight
-    return is_filled
+    return int(is_filled)
 
 
 @inlined_part

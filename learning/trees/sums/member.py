@@ -147,7 +147,8 @@ def _sides(trees: TreeSum, node: int, schema: Schema) -> Flags:
         return np.array([False, blank_right])
     groups = np.append(trees.groups[schema.slots[column]], -1)
     bits = int(nodes.threshold[node]) + groups.clip(0)
-    return np.where(groups < 0, blank_right, nodes.sets[bits >> 3] >> (bits & 7) & 1 == 1)
+    right: Flags = np.where(groups < 0, blank_right, nodes.sets[bits >> 3] >> (bits & 7) & 1 == 1)
+    return right
 
 
 def _condition(trees: TreeSum, node: int, schema: Schema, comes: Flags, is_right: bool) -> str:

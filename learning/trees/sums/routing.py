@@ -114,7 +114,7 @@ def _add(values: Floats, leaf: int, totals: Floats, row: int, output: int) -> No
         totals[row, uint64(output + k)] += values[uint64(leaf), uint64(k)]
 
 
-@_uncounted
+@_uncounted  # type: ignore[untyped-decorator]
 def add_leaves(
     nodes: SumNodes,
     set_bytes: Ints,
