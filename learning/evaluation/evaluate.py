@@ -101,8 +101,9 @@ def evaluate(
         out. By default the folds are shuffled, and a table in time order gets a second score.
         False for no such score.
     sample_weight : label, optional
-        A column or index level that weighs the rows, as in `cross_validate`. It is not learned
-        from unless it is in `keep`, and rows where it is blank or 0 are left out.
+        A column or index level that weighs the rows, as in `cross_validate`, once it is scaled to a
+        mean of 1. It is not learned from unless it is in `keep`, and rows where it is blank or 0
+        are left out.
     recall, precision, costs, positive : optional
         A decision rule for the winner, as in `CalibratedClassifier.with_rule`. Ranking by balanced
         accuracy implies ``costs="balanced"``.
@@ -279,8 +280,10 @@ def _categorical_of(model: Any) -> list[Label]:
 
 
 def _experiment(task: Task, options: FoldOptions) -> Experiment:
+    # A learner would take a survey's weights of thousands for that many rows, and overfit.
+    weights = None if task.weights is None else task.weights / task.weights.mean()
     try:
-        return Experiment.of(task.X, task.y, task.regression, options, task.weights)
+        return Experiment.of(task.X, task.y, task.regression, options, weights)
     except InputError as error:
         if not task.subject or not task.by_subject or "group" not in str(error):
             raise

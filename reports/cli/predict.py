@@ -89,7 +89,7 @@ def _interval_level(learner: Any, asked: float | None, path: Path) -> float | No
             return None
         raise InputError(
             f"--level needs a model of a quantity with its held-out errors, and {path} is not one. "
-            "`priorly fit` saves those when it chooses the model, or is given --cv."
+            "`priorly fit` saves those when it chooses the model, or is given --folds."
         )
     try:
         learner._errors.interval(np.zeros(1), asked or _USUAL_LEVEL)
