@@ -12,7 +12,7 @@ QUIET = ["--disable-quic", "--disable-background-networking", "--disable-compone
 WIDTH, HEIGHT = 520, 555
 PARTS = {
     "Wine": "Leaderboard",
-    "Email reading": "The learned tree",
+    "Email reading": "A short tree",
     "Exam marks": "What moved the answer",
 }
 

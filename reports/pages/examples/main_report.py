@@ -1,6 +1,7 @@
 """The main report: the bundled examples and two real tables, each cross-checked."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,9 @@ _FOR_REAL_TABLES = (
     "The direction of effects",
     "The learned network",
 )
+# With one test to go by, an ensemble has nothing to add, and is slow on so many rows.
+_FOR_ONE_COLUMN = ("id3", "c45", "naive-bayes", "bayes-net", "knn", "nearest-mean", "logistic",
+                   "perceptron", "delta-rule", "mlp", "svm")  # fmt: skip
 _UNFOLDED = (
     "Leaderboard",
     "All the scores",
@@ -57,6 +61,7 @@ class _Example:
     asked: str = ""
     evidence: dict[str, str] = field(default_factory=dict)
     is_real: bool = False
+    options: dict[str, Any] = field(default_factory=lambda: {"tune": False})
 
 
 def _examples() -> list[_Example]:
@@ -77,6 +82,7 @@ def _examples() -> list[_Example]:
             network="hiv_test.bif",
             asked="Infected",
             evidence={"Test": "positive"},
+            options={"models": _FOR_ONE_COLUMN, "tune": False},
         ),
         _Example(
             "Exam marks",
@@ -102,6 +108,7 @@ def _examples() -> list[_Example]:
                 columns={"target": "progression"}
             ),
             is_real=True,
+            options={},
         ),
         _Example(
             "Messages",
@@ -157,8 +164,7 @@ def main_report(path: PathLike | None = None) -> Report:
 
 
 def _section(example: _Example) -> tuple[Section, CrossCheck]:
-    # No setting matters on a few distinct rows.
-    evaluation = evaluate(example.table, example.table.columns[-1], tune=example.is_real)
+    evaluation = evaluate(example.table, example.table.columns[-1], **example.options)
     checks = [crosscheck(evaluation)]
     finding = evaluation.finding
     sections = evaluation_sections(evaluation, () if example.is_real else _FOR_REAL_TABLES)
