@@ -36,14 +36,14 @@ def beside_lightgbm(seed: int) -> None:
         ("adult", "boosting", 10_000),
         ("ames", "boosting", 2000),
         ("letter", "boosting", 300),
-        ("adult", "forest", 200),
+        ("adult", "forest", 500),
     ]:
         X, y = shuffled(name, seed)
         coded = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
         coded.columns = [f"x{place}" for place in range(X.shape[1])]
         ours, peer = like_models(kind, is_number=name == "ames")
         ours.fit(X, y).contributions(X[:1])
-        peer.fit(coded, y)
+        peer.set_params(n_jobs=1).fit(coded, y).set_params(n_jobs=-1)  # Only explaining is timed.
         seconds = timed(partial(ours.contributions, X[:rows]))[0]
         theirs = timed(partial(peer.predict, coded[:rows], pred_contrib=True), 2)[0]
         ratios.append(theirs / seconds)
