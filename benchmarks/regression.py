@@ -6,7 +6,7 @@ it needs: `StandardScaler` for numbers, `OneHotEncoder` for categories and `Tfid
 texts. "Default" is our time when the penalty is also chosen from the rows.
 
 Its best case is numbers that are independent and standardised already. It then needs no scaler and
-only a few passes over the rows, while ours copies and scales them first.
+only a few passes over the rows, while ours copies and scales them, and checks them for drift.
 The texts are the corpus's SMS messages, singly and joined in thirties.
 """
 
