@@ -110,9 +110,8 @@ def main() -> None:
         for title, some in ("Fitting", fits), ("Predicting", predictions):
             print(f"\n{title}:", end="")
             summary(some)
-        print(
-            f"\nLoss: geometric mean {statistics.geometric_mean(losses):.3f}, most {max(losses):.3f}."
-        )
+        mean = statistics.geometric_mean(losses)
+        print(f"\nLoss over LightGBM's: geometric mean {mean:.3f}, most {max(losses):.3f}.")
     if "memory" in options.names:
         memory(options.seed)
 

@@ -64,7 +64,9 @@ def quantile_edges(numbers: Floats, max_bins: int) -> Floats:
     ordered = np.sort(numbers)
     ordered = ordered[: np.searchsorted(ordered, np.nan)]
     ends = np.flatnonzero(ordered[1:] != ordered[:-1])  # of each run of equal numbers but the last
-    if len(ends) >= max_bins:
+    if max_bins <= len(ends) == len(ordered) - 1:
+        ends = np.arange(1, max_bins) * len(ordered) // max_bins - 1
+    elif len(ends) >= max_bins:
         counts = np.diff(ends, prepend=-1, append=len(ordered) - 1).astype(float)
         for _ in range(4):  # A common number fills only one bin, and leaves the rest to the others.
             counts = np.minimum(counts, counts.sum() / max_bins)

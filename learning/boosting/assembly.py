@@ -27,10 +27,9 @@ def assemble(
     fields = column, nodes["left"], threshold, blank_right, nodes["weight"], steps, sets
     roots = [*np.flatnonzero(nodes["depth"] == 0).tolist(), len(nodes)]
     numbers = np.arange(len(roots) - 1).reshape(len(grown), rounds, -1)
+    outputs = numbers.shape[2]  # with trees of their own
     trees = [
-        GrownTree(
-            *[x[roots[tree] : roots[tree + 1]] for x in fields], output=tree % numbers.shape[2]
-        )
+        GrownTree._make([*[x[roots[tree] : roots[tree + 1]] for x in fields], tree % outputs])
         for tree in numbers.swapaxes(0, 1).ravel().tolist()
     ]
     gains = np.bincount(column[is_split], nodes["gain"][is_split], len(schema.names))
@@ -41,7 +40,7 @@ def assemble(
 
 def _category_sets(
     feature: Ints, bits: Bytes, features: FeatureSet, schema: Schema
-) -> tuple[list[Any], Bytes, Bytes]:
+) -> tuple[list[Any], Bytes, Any]:
     """Each column's groups of categories; and by node, those that go right, and if blanks do."""
     groupings = [features.groups(x) for x in np.flatnonzero(~schema.numeric).tolist()]
     group_bins = {number: bins for _, some in groupings for number, bins in some.items()}

@@ -141,7 +141,7 @@ def _search(features: Features, width: int, leaves: int, slots: int) -> Search:
     return Search(
         histograms=np.empty((slots * width, features.starts[-1]), np.int64),
         sums=np.zeros((2 * leaves, width), np.int64),
-        candidates=np.empty((leaves * width, 256), np.int64),
+        candidates=np.zeros((leaves * width, 256 + 8), np.int64),
         gains=np.zeros(256, np.float32),
         features=np.arange(len(features.cells)),
         bins=np.zeros(256, np.int64),

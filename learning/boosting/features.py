@@ -53,6 +53,7 @@ class FeatureSet:
         for column, edges in binned.edges.items():
             self.edges[column, : len(edges)] = edges
         is_category = np.isin(np.arange(len(columns)), list(binned.category_bins))
+        is_category &= self.sizes > 3  # Thresholds can part two categories and blanks in every way.
         tables = [np.vstack([binned.cells, *some]) if some else binned.cells for some in added]
         self.variants = [_features(cells, sizes, is_category) for cells in tables]
 
@@ -78,7 +79,7 @@ def _features(cells: Bytes, sizes: list[int], is_category: Any) -> Features:
         block = slice(first, first + 16384)
         for feature in range(count):
             words[feature // WORD, block, feature % WORD] = cells[feature, block]
-    starts = np.cumsum([0, *sizes, *[1] * (-count % WORD + 1)])
+    starts = np.cumsum([0, *sizes, *[1] * (-count % WORD), 8])
     return Features(cells, words.view(np.uint64)[:, :, 0], starts, is_category)
 
 

@@ -17,8 +17,8 @@ def unpack(sums: int) -> tuple[Any, Any]:
 @inlined_part
 def mass(cumulative: Ints, place: int) -> int:
     """The sum of the hessians up to a bin. It stands in for the number of rows."""
-    total = 0
-    for k in range(len(cumulative)):
+    total: int = cumulative[0, uint64(place)] & HESSIAN_BITS
+    for k in range(1, len(cumulative)):
         total += cumulative[k, uint64(place)] & HESSIAN_BITS
     return total
 

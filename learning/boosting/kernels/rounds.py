@@ -6,7 +6,7 @@ It can stop before a long pass, so that Python may share that among threads, and
 from functools import partial
 from typing import Any
 
-from ....reasoning._jit.compiler import int64, kernel, kernel_part
+from ....reasoning._jit.compiler import UNCOUNTED, int64, kernel, kernel_part
 from .growth import add_children, best_leaf, set_values, share_split, start_tree, sum_sides
 from .histograms import complete
 from .passes import add_leaves, count_rows, differentiate, pack, partition, sample_rows, weigh
@@ -29,7 +29,7 @@ START, RESUME = -1, -2  # in place of a thread's number
 _pasted = partial(kernel_part, inline="always")
 
 
-@kernel
+@partial(kernel, **UNCOUNTED)
 def boost(
     features: Features,
     examples: Examples,
@@ -89,11 +89,8 @@ def _pass_over_rows(
             histograms[slot * counted + k, place] = 0
     spare = examples.spare[examples.shards[shards * thread // threads] :]
     for shard in range(shards * thread // threads, shards * (thread + 1) // threads):
-        first, last, spans = (
-            examples.shards[shard],
-            examples.shards[shard + 1],
-            examples.spans[shard],
-        )
+        first, last = examples.shards[shard], examples.shards[shard + 1]
+        spans = examples.spans[shard]
         if cursor.task == GRADIENTS:
             differentiate(
                 settings.loss, examples.target, examples.scores, first, last, gradients, hessians
@@ -107,14 +104,8 @@ def _pass_over_rows(
             cells = features.cells[parent.feature]
             partition(cells, goes_right, order, spare, spans, cursor.parent, parent.left)
         else:
-            add_leaves(
-                examples,
-                shard,
-                tree.nodes[: cursor.nodes],
-                tree.values,
-                settings.is_weighted,
-                cursor.output,
-            )
+            nodes = tree.nodes[: cursor.nodes]
+            add_leaves(examples, shard, nodes, tree.values, settings.is_weighted, cursor.output)
         for k in range(counted):
             rows = order[spans[cursor.counted, SAMPLED, 0] : spans[cursor.counted, SAMPLED, 1]]
             count_rows(features, rows, examples.packed[k], histograms[slot * counted + k])
@@ -132,16 +123,24 @@ def _grow(
 ) -> None:
     """Takes in the newest nodes, and chooses the next leaf to split."""
     nodes, width, spans, histograms = tree.nodes, settings.width, examples.spans, search.histograms
-    starts, sums, is_counted = features.starts, search.sums, cursor.counted != LEAF
-    if is_counted:
+    starts, sums, newest = features.starts, search.sums, max(cursor.nodes - 2, 0)
+    for number in range(newest, cursor.nodes):
+        for shard in range(len(spans)):
+            nodes[number].rows += (
+                spans[shard, number, SAMPLED, 1] - spans[shard, number, SAMPLED, 0]
+            )
+    is_counted, most_rows = (
+        cursor.counted != LEAF,
+        max(nodes[newest].rows, nodes[cursor.nodes - 1].rows),
+    )
+    may_split = most_rows >= 2 * settings.min_samples_leaf or settings.is_symmetric > 0
+    if is_counted and (may_split or cursor.task == ROOT):
         slot, parent_slot = nodes[cursor.counted].slot, nodes[cursor.parent].slot
         complete(histograms, starts, width, slot, settings.max_leaves, threads - 1, parent_slot)
     for k in range(width if cursor.task == ROOT else 0):
         sums[0, k] = histograms[k, starts[1] - 1]
-    for number in range(max(cursor.nodes - 2, 0), cursor.nodes):
+    for number in range(newest, cursor.nodes):
         node = nodes[number]
-        for shard in range(len(spans)):
-            node.rows += spans[shard, number, SAMPLED, 1] - spans[shard, number, SAMPLED, 0]
         set_values(sums, settings, cursor, number, node.rows, tree.values)
         rows, low, high = node.rows, node.slot * width, (node.slot + 1) * width
         if settings.is_symmetric:  # All the leaves choose at once, when a level is complete.
@@ -150,16 +149,8 @@ def _grow(
             rows, low, high = nodes[0].rows, 0, (number // 2 + 1) * width
             cursor.levels += 1
         if is_counted and rows >= 2 * settings.min_samples_leaf:
-            find_split(
-                features,
-                search,
-                settings,
-                cursor,
-                histograms[low:high],
-                rows,
-                node,
-                tree.goes_right[number],
-            )
+            leaves, goes_right = histograms[low:high], tree.goes_right[number]
+            find_split(features, search, settings, cursor, leaves, rows, node, goes_right)
             if settings.is_symmetric:
                 share_split(histograms, starts, nodes, tree.goes_right, sums, settings, cursor)
     best = best_leaf(

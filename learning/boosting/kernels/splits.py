@@ -62,7 +62,7 @@ def find_split(
             optimism = max(last - 2, 0) * cursor.dispersion  # what sorting gains from mere noise
         for blank_right in range(2 if blanks else 1):
             low = first_with(lefts, first, last, least + blanks * blank_right)
-            high = first_with(lefts, low, last, total - least + blanks * blank_right + 1)
+            high = first_with(lefts, first, last, total - least + blanks * blank_right + 1)
             if low >= high:
                 continue
             step, can_split = int64(1), True
@@ -106,22 +106,25 @@ def _term(sums: int, l2: Any) -> Any:
 @kernel_part
 def _best_place(
     lefts: Ints, low: int, high: int, step: int, blanks: int, whole: int, l2: float, gains: Any
-) -> tuple[float, int]:
+) -> tuple[float, Any]:
     """The greatest gain and its first place. The sums at the place `blanks`, if any, go right."""
     count, floor, penalty = (high - low - 1) // step + 1, 0.0, np.float32(l2 + 1e-3)
-    for i in range(count):
+    # Whole vectors are quicker than a ragged end, so the loops run on into spare places.
+    computed, compared = (count + 7) & -8 if step == 1 and count > 2 else count, (count + 31) & -32
+    for i in range(computed):
         gains[i] = 0
     for k in range(len(lefts)):
         total, moved = lefts[k, whole], lefts[k, blanks] if blanks >= 0 else 0
         parent = _term(total, penalty)
         floor += _ROUNDING * parent
-        for i in range(count):
+        for i in range(computed):
             left = lefts[k, uint64(low + i * step)] - moved
             gains[i] += _term(left, penalty) + _term(total - left, penalty) - parent
     # Positive floats are in the order of their bits, and the last eight give way to the place.
     top = np.int32(0)
-    for i in range(count):
-        top = max(top, np.int32(np.float32(gains[i]).view(np.int32) & ~255 | 255 - i))
+    for i in range(compared):
+        bits = np.int32(np.float32(gains[i]).view(np.int32) & ~255 | 255 - i)
+        top = max(top, bits if np.int32(i) < np.int32(count) else np.int32(0))
     place = 255 - (top & 255)
     if top == 0 or gains[place] <= floor:
         return 0.0, low
