@@ -24,6 +24,7 @@ from .._base.targets import ClassWeight, Target
 from ..trees.sums.base import SumOfTrees
 from .fitting import fit_boosting
 from .settings import chosen_settings
+from .weighted_rows import rows_to_fit
 
 Auto: TypeAlias = Literal["auto"]
 GrowPolicy: TypeAlias = Literal["auto", "best_first", "symmetric", "both"]
@@ -45,7 +46,7 @@ class GradientBoosting(SumOfTrees):
         y : array-like of shape (n_rows,)
             Each row's target, paired by position. None may be blank.
         sample_weight : array-like of shape (n_rows,), optional
-            Each row's weight, of 0 or more. Only their ratios matter.
+            Each row's weight, of 0 or more. Only their ratios matter, but in a table of counts.
 
         Returns
         -------
@@ -62,11 +63,9 @@ class GradientBoosting(SumOfTrees):
         return self._fit(X, y, sample_weight)
 
     def _learn(self, table: Encoded, target: Target) -> None:
-        if target.weights is not None and not target.weights.all():
-            rows = np.flatnonzero(target.weights)
-            table, target = table.take(rows), target.take(rows)
+        table, target = rows_to_fit(table, target)
         given = {name: x for name, x in self.get_params().items() if name not in _NOT_SETTINGS}
-        settings = chosen_settings(given, len(table), target.class_count)
+        settings = chosen_settings(given, len(table), len(table.schema.names), target.class_count)
         fitted = fit_boosting(table, target, settings, generator(self.random_state, "random_state"))
         self._trees, self.n_iter_, self._losses = fitted.trees, fitted.rounds, fitted.losses
         self.feature_importances_ = table.schema.by_input(fitted.importances)

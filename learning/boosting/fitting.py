@@ -76,7 +76,7 @@ class _Fit:
         """The best number of rounds, by quicker boosters that hold rows out; and their losses."""
         settings, masks = self.settings, self._held_out_rows(random)
         weight = sum(self.problem.weights[mask].sum(dtype=float) for mask in masks)
-        pace = min(max(int(_FASTEST_RATE / settings.learning_rate + 1e-9), 1), _FASTEST_PACE)
+        pace = max(int(min(_FASTEST_RATE / settings.learning_rate + 1e-9, _FASTEST_PACE)), 1)
         quicker = replace(settings, learning_rate=pace * settings.learning_rate)
         boosters = self._boosters(quicker, masks, [new_key(random) for _ in masks])
         most, patience = math.ceil(settings.max_iter / pace / _STRETCH), settings.n_iter_no_change

@@ -54,7 +54,7 @@ class Settings:
         return leaves, min(self.max_depth or leaves, leaves)
 
 
-def chosen_settings(given: dict[str, Any], rows: int, classes: int) -> Settings:
+def chosen_settings(given: dict[str, Any], rows: int, columns: int, classes: int) -> Settings:
     """Checks the settings that are given, and chooses those that are "auto"."""
     given = {name: x for name, x in given.items() if not (isinstance(x, str) and x == "auto")}
     for name, value in given.items():
@@ -76,6 +76,7 @@ def chosen_settings(given: dict[str, Any], rows: int, classes: int) -> Settings:
         "max_features": 0.6,
         "subsample": 0.9,
         "max_thresholds": 8 if rows < 10_000 else 32,
+        "max_bins": min(max(10 * rows // columns, 32), MAX_BINS),  # They cost a wide table most.
         "shared_trees": classes > 2,
         "validation_fraction": min(0.2, round(50_000 / rows, 6)),
     }

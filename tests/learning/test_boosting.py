@@ -169,6 +169,12 @@ def test_rows_without_weight_and_the_units_have_no_effect():
     np.testing.assert_allclose(2.0**300 * model.predict(X), expected, atol=1e-6)
 
 
+def test_a_table_of_counts_gives_its_shares():
+    X = pd.DataFrame({"dose": list("aabbcc")})
+    model = GradientBoostingClassifier().fit(X, [0, 1] * 3, [900, 100, 500, 500, 200, 800])
+    np.testing.assert_allclose(model.predict_proba(X)[::2, 1], [0.1, 0.5, 0.8], atol=0.02)
+
+
 @pytest.mark.parametrize("rows", [1, 2, 7])
 def test_tables_with_nothing_to_learn(rows):
     X = pd.DataFrame({"same": [1.0] * rows, "blank": np.nan, "word": "a"})
