@@ -128,9 +128,8 @@ def check_briefly(evaluation: learning.Evaluation) -> CrossCheck:
         if not isinstance(model, Learner):
             notices.append(f"{name} is not priorly's, and was not checked.")
             continue
-        inputs = (
-            with_texts if hasattr(model, "vocabulary_") or getattr(model, "_words", None) else X
-        )
+        reads_text = hasattr(model, "vocabulary_") or getattr(unwrapped(model), "_words", None)
+        inputs = with_texts if reads_text else X
         checked = clone(model) if is_refitted else model
         check = or_reason(check_learners, [checked], inputs, y, seed)
         if isinstance(check, str):

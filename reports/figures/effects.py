@@ -38,7 +38,7 @@ def partial_dependence(found: Effects) -> Drawing:
 
 
 def _is_labelled(curve: pd.DataFrame) -> bool:
-    return curve.index.dtype.kind not in "iufmM" or curve.index.isna().all()
+    return curve.index.dtype.kind not in "iufmM" or bool(curve.index.isna().all())
 
 
 def _dots(axes: Any, curve: pd.DataFrame, limits: tuple[float, float]) -> None:
@@ -51,8 +51,9 @@ def _dots(axes: Any, curve: pd.DataFrame, limits: tuple[float, float]) -> None:
 
 
 def _line(axes: Any, curve: pd.DataFrame, limits: tuple[float, float]) -> None:
-    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+    import matplotlib.dates
 
+    dates: Any = matplotlib.dates
     answers = curve.iloc[:, 0]
     known, blank = answers[answers.index.notna()], answers[answers.index.isna()]
     places: Any = known.index
@@ -62,8 +63,8 @@ def _line(axes: Any, curve: pd.DataFrame, limits: tuple[float, float]) -> None:
     is_date = places.dtype.kind == "M"
     axes.plot(places.tz_localize(None) if is_date else places.astype(float), known, marker=".")
     if is_date:
-        axes.xaxis.set_major_locator(ticks := AutoDateLocator(minticks=2, maxticks=5))
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks))
+        axes.xaxis.set_major_locator(ticks := dates.AutoDateLocator(minticks=2, maxticks=5))
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks))
     else:
         axes.locator_params("x", nbins=4, integer=bool((places % 1 == 0).all()))
     if len(blank):

@@ -197,7 +197,8 @@ def rare_class(tree: Any) -> int | None:
     return int(shares.argmin()) if len(shares) == 2 and 0 < shares.min() < _RARE else None
 
 
-def network_model(evaluation: Evaluation) -> tuple[str, Any] | None:
+def network_model(evaluation: Evaluation) -> Any:
+    """The first Bayesian network among the models, with its name, or None."""
     models = ((name, unwrapped(model)) for name, model in evaluation.models.items())
     return next((x for x in models if isinstance(x[1], BayesNetClassifier)), None)
 
@@ -207,7 +208,7 @@ def is_tan(model: Any) -> bool:
 
 
 def network(evaluation: Evaluation) -> Figure:
-    name, model = network_model(evaluation) or ("", None)
+    name, model = network_model(evaluation)
     net = model.network_
     if len(net.variables) <= MOST_VARIABLES or not is_tan(model):
         graph = network_graph(net, None, net.variables[-1], 40)

@@ -140,7 +140,7 @@ def trade_off(table: pd.DataFrame, event: str, rule: Any) -> Drawing:
 def coverage(table: pd.DataFrame, level: float) -> Drawing:
     """All the rows, and below them each range of predictions."""
     write = METRICS["rmse"].text
-    ranges = [f"{write(x.least)} to {write(x.most)}" for x in table[1:].itertuples()]
+    ranges = [" to ".join(map(write, ends)) for ends in table[["least", "most"]].to_numpy()[1:]]
 
     def paint(axes: Any) -> None:
         places = np.arange(len(table))

@@ -90,10 +90,12 @@ def coefficients(heading: str, evaluation: Evaluation) -> list[Block]:
     if not isinstance(model, LogisticRegression | LinearRegression):
         return []
     whole = model.coefficients()
-    table = whole.iloc[_main_inputs(model)]
+    table: Any = whole.iloc[_main_inputs(model)]
+    listed = table
     text = "Each is added to the prediction."
     if isinstance(model, LogisticRegression) and len(model.classes_) > 2:
         table, text = table["coefficient"], "Each is added to its class's log odds."
+        listed = pd.DataFrame({"coefficient": table.to_dict("records")}, table.index)
     elif isinstance(model, LogisticRegression):
         event = f"{evaluation.task.y.name} = {model.classes_[1]}"
         text = f"Each is added to the log odds of {event}, and its odds ratio multiplies the odds."
@@ -106,7 +108,7 @@ def coefficients(heading: str, evaluation: Evaluation) -> list[Block]:
     if len(table) < len(whole):
         text += f" Of {len(whole) - 1:,} inputs, these weigh most."
     written = table.map(lambda x: format_number(x, 4)).rename(columns={"odds_ratio": "odds ratio"})
-    data = {"coefficients": table.reset_index(allow_duplicates=True)}
+    data = {"coefficients": listed.reset_index()}
     return [Block(heading, text, table=as_written(written), data=data, folded=table.shape[1] > 6)]
 
 

@@ -147,3 +147,10 @@ def test_the_pages_command_saves_the_model_that_it_describes(tmp_path, monkeypat
         data["calibrated"],
     )
     assert main([*line, "--tune", "1", "--no-tune"]) == 2
+
+
+def test_a_page_on_words_has_their_coefficients_and_a_cross_check():
+    data = evaluation_report(load_table("messages"), "Kind", models="logistic", **QUICKLY).data
+    assert data["left_out"] == {}
+    assert len(data["coefficients"]) == 21
+    assert "tree" not in data
