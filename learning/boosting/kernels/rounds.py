@@ -3,10 +3,9 @@
 It can stop before a long pass, so that Python may share that among threads, and then resume.
 """
 
-from functools import partial
 from typing import Any
 
-from ....reasoning._jit.compiler import UNCOUNTED, int64, kernel, kernel_part
+from ....reasoning._jit.compiler import UNCOUNTED, Function, int64, kernel, kernel_part
 from .growth import add_children, best_leaf, set_values, share_split, start_tree, sum_sides
 from .histograms import complete
 from .passes import add_leaves, count_rows, differentiate, pack, partition, sample_rows, weigh
@@ -25,11 +24,18 @@ from .structures import (
 )
 
 START, RESUME = -1, -2  # in place of a thread's number
-# Compiled apart, these would have all that they call optimised once more, which takes seconds.
-_pasted = partial(kernel_part, inline="always")
 
 
-@partial(kernel, **UNCOUNTED)
+def _uncounted(function: Function) -> Function:
+    return kernel(function, **UNCOUNTED)
+
+
+def _pasted(function: Function) -> Function:
+    """Compiled apart, it would have all that it calls optimised once more, which takes seconds."""
+    return kernel_part(function, inline="always")
+
+
+@_uncounted
 def boost(
     features: Features,
     examples: Examples,
