@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
+from scipy.sparse import csc_array, issparse
 
 from ...datasets._base.display import format_number
 from ...datasets._base.errors import collected_warnings, require_count
@@ -102,7 +102,7 @@ def _strongest(table: pd.DataFrame, signs: Any, within: list[str], most: int) ->
     order = np.argsort(-abs(terms), kind="stable")
     table = table.iloc[order[(terms * wanted >= 0)[order]]]
     table = table.assign(rank=table.groupby(within).cumcount())
-    return table.loc[table["rank"].to_numpy() < most]
+    return table.take(np.flatnonzero(table["rank"] < most))
 
 
 def _facts(model: Any, X: Any, names: list[Hashable], chosen: pd.DataFrame) -> Any:
@@ -126,7 +126,7 @@ def _facts(model: Any, X: Any, names: list[Hashable], chosen: pd.DataFrame) -> A
 def _column_reader(X: Any, names: list[Hashable]) -> Callable[[int], pd.Series]:
     """Gives the user's own cells of each of the model's columns."""
     if issparse(X):
-        return lambda column: pd.Series(X.tocsc()[:, [column]].toarray().ravel())
+        return lambda column: pd.Series(csc_array(X)[:, [column]].toarray().ravel())
     frame = as_text_frame(X, names[0]) if len(names) == 1 else None
     frame = as_frame(X) if frame is None else frame
     places = Codebook(names).locate(frame.columns)

@@ -100,11 +100,9 @@ def _runs_of_siblings(nodes: Nodes) -> Any:
         node = np.where(is_one, start, parent)
         middle = np.where(is_one, cut[node], np.where(is_many, (start + end) // 2, -1))
         levels.append((start, end, middle, node))
-        ends: Any = np.c_[
-            np.where(is_one, first[node], start), middle, np.where(is_one, last[node], end)
-        ]
-        ends, parent = ends[middle >= 0], node[middle >= 0].repeat(2)
-        start, end = ends[:, :2].ravel(), ends[:, 1:].ravel()
+        low, high = np.where(is_one, first[node], start), np.where(is_one, last[node], end)
+        ends = np.column_stack([low, middle, high])[middle >= 0]
+        start, end, parent = ends[:, :2].ravel(), ends[:, 1:].ravel(), node[middle >= 0].repeat(2)
     return np.hstack(levels)
 
 

@@ -267,7 +267,7 @@ def _moved_dates(cells: pd.Series, sampled: pd.Series, weights: Floats) -> Itera
     else:
         yield _Sweep(shares, pd.concat(map(near, shares.index)), None)
 
-    def to_hour(hour: int) -> pd.Series:
+    def to_hour(hour: int) -> Any:
         return sampled + pd.to_timedelta(hour - sampled.dt.hour, "h")
 
     def to_weekday(day: int) -> Any:
