@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array, issparse
 
 from ...datasets._base.display import format_number
 from ...datasets._base.errors import collected_warnings, require_count
@@ -96,7 +95,7 @@ def _candidates(found: Explanation, terms: Floats, signs: Any, n: int) -> pd.Dat
     return table.join(listed.str[:-2].rename("word"), on=["row", "column"])
 
 
-def _strongest(table: pd.DataFrame, signs: Any, within: list[str], most: int) -> pd.DataFrame:
+def _strongest(table: pd.DataFrame, signs: Any, within: list[str], most: int) -> Any:
     """The first few of each group that push the way of their row's sign, with their `rank`."""
     terms, wanted = table["term"].to_numpy(), signs[table["row"]]
     order = np.argsort(-abs(terms), kind="stable")
@@ -125,8 +124,8 @@ def _facts(model: Any, X: Any, names: list[Hashable], chosen: pd.DataFrame) -> A
 
 def _column_reader(X: Any, names: list[Hashable]) -> Callable[[int], pd.Series]:
     """Gives the user's own cells of each of the model's columns."""
-    if issparse(X):
-        return lambda column: pd.Series(csc_array(X)[:, [column]].toarray().ravel())
+    if hasattr(X, "tocsc"):
+        return lambda column: pd.Series(X.tocsc()[:, [column]].toarray().ravel())
     frame = as_text_frame(X, names[0]) if len(names) == 1 else None
     frame = as_frame(X) if frame is None else frame
     places = Codebook(names).locate(frame.columns)

@@ -97,12 +97,13 @@ def _runs_of_siblings(nodes: Nodes) -> Any:
     levels = []
     while len(start):
         is_one, is_many = end - start == 1, end - start > 1
-        node = np.where(is_one, start, parent)
+        node: Any = np.where(is_one, start, parent)
         middle = np.where(is_one, cut[node], np.where(is_many, (start + end) // 2, -1))
         levels.append((start, end, middle, node))
         low, high = np.where(is_one, first[node], start), np.where(is_one, last[node], end)
-        ends = np.column_stack([low, middle, high])[middle >= 0]
-        start, end, parent = ends[:, :2].ravel(), ends[:, 1:].ravel(), node[middle >= 0].repeat(2)
+        splits = np.flatnonzero(middle >= 0)
+        ends = np.column_stack([low, middle, high])[splits]
+        start, end, parent = ends[:, :2].ravel(), ends[:, 1:].ravel(), node[splits].repeat(2)
     return np.hstack(levels)
 
 

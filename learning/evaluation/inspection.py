@@ -31,7 +31,7 @@ from .runner import Candidate, Runner
 from .tasks import Task
 
 _SECONDS = 3.0
-_EFFECTS_SECONDS, _EFFECTS_ROWS = 0.4, (50, 400)
+_EFFECTS_SECONDS, _EFFECTS_ROWS = 0.25, (50, 400)
 _SECONDS_A_TREE, _SECONDS_A_CELL = 1.5e-8, 1e-7  # to predict a row
 _LEAST_FOLDS, _LEAST_ROWS, _MOST_TEST_ROWS = 3, 500, 10_000
 _SHARES = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0)
