@@ -31,7 +31,7 @@ from .runner import Candidate, Runner
 from .tasks import Task
 
 _SECONDS = 3.0
-_EFFECTS_SECONDS, _EFFECTS_ROWS = 0.25, (50, 400)
+_EFFECTS_SECONDS, _EFFECTS_ROWS = 0.25, (100, 400)
 _SECONDS_A_TREE, _SECONDS_A_CELL = 1.5e-8, 1e-7  # to predict a row
 _LEAST_FOLDS, _LEAST_ROWS, _MOST_TEST_ROWS = 3, 500, 10_000
 _SHARES = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0)
@@ -99,11 +99,13 @@ class Inspector:
 
     def dependence(self, fitted: Any, task: Task) -> PartialDependence:
         """On as many rows as can be predicted at every value in a fraction of a second."""
-        rows = len(self.X)
-        each = self.predicting * self.seconds(rows) / (rows / DEFAULT_FOLDS)
+        rows, width = self.X.shape
+        beyond_encoding = self.predicting * (self.seconds(rows) - self.seconds(0))
+        each = beyond_encoding / (rows / DEFAULT_FOLDS)
         if isinstance(learner := unwrapped(fitted), SumOfTrees):  # It predicts far sooner.
-            each = _SECONDS_A_TREE * len(learner._trees) + _SECONDS_A_CELL * self.X.shape[1]
-        values = min(self.X.shape[1], MOST_COLUMNS) + MAIN_COLUMNS * POINTS / 2
+            each = _SECONDS_A_TREE * len(learner._trees)
+        each += _SECONDS_A_CELL * width
+        values = min(width, MOST_COLUMNS) + MAIN_COLUMNS * POINTS / 2
         count = np.clip(_EFFECTS_SECONDS / (values * each), *_EFFECTS_ROWS)
         return PartialDependence(fitted, task, self.X, int(count), self.seed)
 
