@@ -274,7 +274,7 @@ class Codebook:
         article = "an" if self._noun[0] in "aeio" else "a"
         return (
             f"{shown(label)} is not {article} {self._noun} of {self._owner}.{hint} "
-            f"The {self._noun}s are {listed(self.labels)}."
+            f"The {self._noun}{'e' * self._noun.endswith('s')}s are {listed(self.labels)}."
         )
 
     def index(self, name: Hashable = None) -> pd.Index:

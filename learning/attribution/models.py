@@ -85,7 +85,8 @@ def _single_trees(
 
 @additive.register
 def _conformal(model: ConformalRegressor, X: Any, sampling: Sampling) -> Additive:
-    return additive(model.estimator_, X, sampling)
+    sums = additive(model.estimator_, X, sampling)
+    return sums.then(model._floored) if (sums.scores < model._errors.floor).any() else sums
 
 
 @additive.register

@@ -19,7 +19,7 @@ from .contributions import Explanation, classes_of, explain_rows, explained_clas
 from .models import answer_scale
 
 _LEAST_SHARE = 1e-3  # of all a row's terms; anything smaller is no reason
-_ROUNDING = 1e-10
+_ROUNDING = 1e-13
 _WORDS_OF_A_COLUMN = 3
 _LONGEST_CELL = 60
 
@@ -161,4 +161,6 @@ def _signed(term: float) -> str:
     >>> [_signed(x) for x in (0.1234, -0.00456, 0.2, 12345.6)]
     ['+0.12', '-0.0046', '+0.20', '+12,346']
     """
+    if not 1e-6 <= abs(term) < 1e15:
+        return f"{term:+.1e}"
     return f"{term:+,.{max(0, 1 - math.floor(math.log10(abs(term)) + 1e-3))}f}"

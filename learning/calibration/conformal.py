@@ -22,7 +22,13 @@ from .weights import effective_rows
 _POINTS = 1000  # of the scores' distribution
 _PARTS = 10  # for cross-fitting
 _MOST_BINS = 20
+_ROWS_TO_SHOW_A_FLOOR = 3
 _PRIOR_ROWS = 8.0  # by which a bin's two sides are drawn together
+
+
+def floor_of(predicted: Floats, actual: Floats) -> float:
+    """0 for a count or an amount: a target that is never negative, even where that is predicted."""
+    return 0.0 if actual.min() >= 0 and (predicted < 0).sum() >= _ROWS_TO_SHOW_A_FLOOR else -np.inf
 
 
 class Spread(NamedTuple):
@@ -64,11 +70,15 @@ class Errors(NamedTuple):
     covered: Floats  # the share of the rows with that score or less
     rows: float  # effective
     least: float  # 0 if no target is negative, and otherwise -inf
+    floor: float  # of the predictions
+    zeros: float  # their share of the targets
 
     @classmethod
     def of(
         cls, predicted: Floats, actual: Floats, weights: Floats, groups: NDArray[np.integer] | None
     ) -> Self:
+        floor, zeros = floor_of(predicted, actual), float(np.average(actual == 0, weights=weights))
+        predicted = predicted.clip(min=floor)
         rows, order = effective_rows(weights, groups), np.argsort(predicted, kind="stable")
         predicted, errors = predicted[order], (actual - predicted)[order]
         weights = weights[order] / weights.mean()
@@ -88,7 +98,7 @@ class Errors(NamedTuple):
         kept = np.unique(np.searchsorted(covered, 1 - np.linspace(0, 1, _POINTS) ** 2))
         kept = kept if len(scores) > _POINTS else np.arange(len(scores))
         spread, least = Spread.of(predicted, errors, weights), -np.inf if actual.min() < 0 else 0.0
-        return cls(spread, scores[rising[kept]], covered[kept], rows, least)
+        return cls(spread, scores[rising[kept]], covered[kept], rows, least, floor, zeros)
 
     def interval(self, predicted: Floats, level: float) -> tuple[Floats, Floats]:
         require_between("level", level, 0, 1)
@@ -102,8 +112,10 @@ class Errors(NamedTuple):
                 f"supports a level of at most {most}."
             )
         score = self.scores[np.searchsorted(self.covered, needed)]
-        below, above = self.spread.at(predicted)
-        low = np.maximum(predicted - score * below, np.minimum(predicted, self.least))
+        below, above = self.spread.at(predicted := predicted.clip(min=self.floor))
+        low = (predicted - score * below).clip(min=np.where(predicted < 0, -np.inf, self.least))
+        if self.zeros > 1 - level:  # An end just short of 0 would miss them all.
+            low = np.where((low > 0) & (low < predicted / 2), 0, low)
         return low, predicted + score * above
 
     def is_sound(self) -> bool:
@@ -113,4 +125,5 @@ class Errors(NamedTuple):
             and bool((np.diff(scores) >= 0).all() and self.covered[-1] == 1)
             and 1 <= self.rows < np.inf
             and self.least <= 0
+            and self.floor <= 0
         )

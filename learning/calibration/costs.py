@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ...datasets._base.errors import InputError, require_between, shown
+from ...datasets._base.errors import InputError, listed, require_between, shown
 from ...datasets.labels import Codebook
 from ...reasoning._jit.compiler import Floats
 
@@ -54,6 +54,11 @@ def _cost_table(costs: Any, classes: Codebook) -> Floats:
     rows = costs.to_dict("index") if isinstance(costs, pd.DataFrame) else costs
     if any(name in _MISTAKES and name not in classes for name in rows):
         raise InputError("Give the costs of a 'miss' and a 'false_alarm', or of classes, not both.")
+    if not any(name in classes for name in rows):
+        raise InputError(
+            f"costs are of a 'miss' and a 'false_alarm', or of the classes {listed(classes.labels)}, "
+            f"not of {listed(rows)}."
+        )
     for actual, row in rows.items():
         code = classes.code(actual)
         others = classes.labels[:code] + classes.labels[code + 1 :]

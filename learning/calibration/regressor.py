@@ -10,9 +10,11 @@ from sklearn.base import RegressorMixin, clone
 
 from ...datasets._base.errors import InputError
 from ...datasets._base.types import ColumnLike, TableLike
+from ...datasets.frames import converted
 from ...reasoning._base.dask_partitions import by_partition
 from ...reasoning._jit.compiler import Floats
 from .._base.estimators import TableRegressor
+from .._base.inputs import as_target, as_weights
 from .._base.targets import number_target
 from .conformal import Errors
 from .wrapper import HeldOut, Wrapper
@@ -119,7 +121,7 @@ class ConformalRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
             In the target's units. Dask's rows give a lazy Series.
         """
         self._require_fitted()
-        return self.estimator_.predict(X)  # type: ignore[no-any-return]
+        return self._floored(self.estimator_.predict(X))
 
     @by_partition
     def predict_interval(self, X: TableLike, level: float = 0.9) -> pd.DataFrame:
@@ -168,8 +170,11 @@ class ConformalRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
         float
             1 if every prediction is exact, and 0 if they are no better than the mean.
         """
-        self._require_fitted()
-        return float(self.estimator_.score(X, y, sample_weight))
+        actual = number_target(as_target(X := converted(X), y)).values
+        return float(super().score(X, actual, as_weights(X, sample_weight, "sample_weight")))
+
+    def _floored(self, predicted: Floats) -> Floats:
+        return predicted.clip(min=self._errors.floor)
 
     def _answers(self, model: Any, X: Any, fitted: Any) -> Floats:
         return model.predict(X)  # type: ignore[no-any-return]
@@ -179,7 +184,7 @@ class ConformalRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
         if predicted.ndim != 1 or not np.isfinite(predicted).all():
             raise InputError("Give one finite held-out prediction for each row.")
         self._errors = Errors.of(predicted, actual, held_out.weights, held_out.groups)
-        sizes = abs(actual - predicted)
+        sizes = abs(actual - self._floored(predicted))
         self.held_out_scores_ = {
             "rmse": float(np.sqrt(np.average(sizes**2, weights=held_out.weights))),
             "mae": float(np.average(sizes, weights=held_out.weights)),

@@ -157,7 +157,7 @@ def choose_rule(
         raise InputError(f"No held-out row is of the class {shown(label)}, so no rule can find it.")
     table, threshold = None, math.nan
     if recall is not None:
-        goal, threshold = f"a recall of {100 * recall:g}%", _for_recall(curve, recall)
+        goal, threshold = f"a recall of {100 * recall:g}%", _for_recall(curve, recall, label)
     elif precision is not None:
         goal = f"a precision of {100 * precision:g}%"
         threshold = _for_precision(curve, precision, label)
@@ -207,11 +207,18 @@ def _for_costs(table: Floats) -> float:
     return float(false_alarm / (false_alarm + miss))
 
 
-def _for_recall(curve: TradeOff, recall: float) -> float:
+def _for_recall(curve: TradeOff, recall: float, label: Any) -> float:
     """A new row of the class is as likely to take any rank among the held-out ones."""
     safe = curve.recall - _SPREADS * curve.spreads[0]
     needed = min(1.0, recall * (1 + 1 / curve.positives))
-    return float(curve.thresholds[np.argmax(safe >= needed - 1e-9)])
+    if (reached := np.flatnonzero(safe[:-1] >= needed - 1e-9)).size:
+        return float(curve.thresholds[reached[0]])
+    most = math.floor(100 * safe[:-1].max(initial=0) / (1 + 1 / curve.positives)) / 100
+    raise InputError(
+        f"A recall of {recall:g} in the class {shown(label)} would flag every row. The most that "
+        f"its {counted(round(curve.positives), 'held-out row')} support without that is {most:g}. "
+        "Ask for no more, choose another model, or name another class as positive."
+    )
 
 
 def _for_precision(curve: TradeOff, precision: float, label: Any) -> float:

@@ -129,19 +129,22 @@ class Comparison:
         now = tally.label_counts / np.maximum(tally.known, 1)[columns]
         then = profile.label_counts / np.maximum(profile.known, 1)[columns]
         sizes = _effect_sizes(now, then) + 1e-9 * (now > then)  # Of two, the one that grew.
+        # A later file has other months and may have other weekdays, but should keep its hours.
+        is_judged = np.array([True] * inputs + [part.cycle == "hour" for part in schema.parts])
         for position in dict.fromkeys(
-            columns[(sizes >= _CLEAR_SHIFT) & (columns < inputs)].tolist()
+            columns[(sizes >= _CLEAR_SHIFT) & is_judged[columns]].tolist()
         ):
             first, last = profile.label_starts[position : position + 2]
             label, book = first + sizes[first:last].argmax(), schema.categories[position]
             new = tally.label_counts[label], (known := tally.known[position])
             old = profile.label_counts[label], profile.known[position]
             if book and known >= LEAST_ROWS and self._beyond_chance(*new, *old, last - first):
-                value = shown(book.labels[label - first])
+                value = "hour " * (position >= inputs) + shown(book.labels[label - first])
                 yield self._shift(position, value, now[label], then[label])
 
     def _shift(self, position: int, value: str, now: float, then: float) -> Finding:
-        name, known = self.profile.schema.names.labels[position], int(self.tally.known[position])
+        schema, known = self.profile.schema, int(self.tally.known[position])
+        name = schema.names.labels[schema.sources[position]]
         shares = f"{_percent(now)} of {counted(known, 'row')}, against {_percent(then)}"
         return Finding(name, "shifted", round(now * known), f"{value} in {shares} in training")
 

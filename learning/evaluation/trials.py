@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...reasoning._jit.compiler import Floats
 from ..calibration.classifier import CalibratedClassifier
+from ..calibration.conformal import floor_of
 from ..calibration.regressor import ConformalRegressor
 from ..calibration.scaling import calibrate
 from .cross_validation import Experiment
@@ -73,7 +74,7 @@ class Trial:
     @cached_property
     def calibrated(self) -> tuple[Predictions, ...]:
         """No fold's rows have a part in its own calibration."""
-        if self.is_regression or self.candidate.is_given or self.is_behind:
+        if self.candidate.is_given or self.is_behind:
             return self.runs
         return tuple(run for runs in self._by_repeat(self.runs) for run in self._calibrated(runs))
 
@@ -99,6 +100,9 @@ class Trial:
 
     def _calibrated(self, runs: list[Predictions]) -> list[Predictions]:
         whole = pool(runs)
+        if self.is_regression:
+            floor = floor_of(whole.predicted, whole.actual)
+            return [run._replace(predicted=run.predicted.clip(min=floor)) for run in runs]
         probabilities = calibrate(
             np.asarray(whole.answers),
             whole.actual,

@@ -72,6 +72,8 @@ _ERRORS = record(
     covered=Field("covered", FLOATS),
     rows=Field("rows", FLOAT),
     least=Field("least", FLOAT),
+    floor=Field("floor", FLOAT),
+    zeros=Field("zeros", FLOAT),
 )
 _SCORES = {"held_out_scores": Field("held_out_scores_", VALUE)}
 

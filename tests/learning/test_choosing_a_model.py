@@ -216,3 +216,34 @@ def test_weights_undo_an_uneven_sample():
     assert result.task.columns["use"]["weight"] == "weight"
     assert result.predict_proba(frame)[True].mean() == pytest.approx(frame["y"].mean(), abs=0.02)
     assert result.leaderboard["accuracy"][result.baseline] == pytest.approx(0.5, abs=0.03)
+
+
+def test_an_amount_is_never_predicted_below_zero(tmp_path):
+    random = np.random.default_rng(4)
+    frame = pd.DataFrame(random.normal(size=(6000, 2)), columns=["a", "b"])
+    claims = np.exp(5 + frame["a"] + random.normal(size=6000))
+    frame["y"] = claims * (random.random(6000) > 0.93)
+    evaluate(frame[:1000], "y", cv=3, models="linear", tune=False).save(tmp_path / "model")
+    model, new = load_model(tmp_path / "model"), frame[1000:]
+    ends = model.predict_interval(new)
+    assert ends.min().min() == 0 > model.estimator_.predict(new).min()
+    assert new["y"].between(ends["low"], ends["high"]).mean() > 0.88
+    assert_allclose(model.contributions(new).sum(axis=1), ends["prediction"], atol=1e-6)
+    # A line that only happens to be above 0 is carried on.
+    line = frame.assign(y=frame["a"] + frame["b"] + 20)
+    found = evaluate(line[:200], "y", cv=3, models="linear", tune=False).predict(line[:1] * 0 - 20)
+    assert_allclose(found, -20, atol=0.5)
+
+
+def test_a_recall_that_would_flag_every_row_is_refused():
+    with pytest.raises(InputError, match=r"would flag every row.* is 0\.[67]"):
+        evaluate(table(600), "y", models="id3", tune=False, cv=3, recall=0.95)
+
+
+def test_dates_that_lost_their_hours_are_named():
+    times = pd.date_range("2024", periods=600, freq="h")
+    frame = pd.DataFrame({"when": times, "y": np.sin(times.hour / 4) + np.sin(range(600)) / 5})
+    result = evaluate(frame[:480], "y", models="linear", tune=False, cv=3, time=False)
+    model, new = result.models[result.best], frame[480:]
+    assert not model.check(new).moved
+    assert "'when': hour 0 in 100%" in repr(model.check(new.assign(when=new["when"].dt.date)))
