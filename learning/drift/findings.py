@@ -49,7 +49,7 @@ class Comparison:
 
     def _beyond_chance(self, rows: Any, of: Any, before: Any, of_before: Any, tests: int) -> Any:
         limit = math.log(tests * len(self.profile.schema.names) / _SIGNIFICANCE)
-        return _log_likelihood_ratio(rows, of, before, of_before) > limit
+        return _log_likelihood_ratio(rows, of, before, of_before) > limit * self.profile.group_size
 
     def _are_more(self, rows: Any, of: Any, before: Any, of_before: Any) -> Any:
         """Of blanks or new labels. Few are enough if training had nothing like them."""

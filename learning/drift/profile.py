@@ -82,6 +82,7 @@ class Profile:
     quantiles: Quantiles
     label_counts: Ints  # for one categorical column after another
     texts: tuple[int, ...] = ()  # the columns of sentences, whose numbers are their lengths
+    group_size: float = 1.0  # the rows that count as one in a test, since they are one subject's
 
     @classmethod
     def of(cls, table: Encoded) -> Self:
@@ -243,6 +244,7 @@ class Profile:
             len(self.known) == len(schema.names)
             and 0 <= self.known.min() <= self.known.max() <= self.rows
             and self.rows > 0
+            and self.group_size >= 1
             and set(self.texts) <= set(range(len(self.known)))
             and all(x.shape == shape for x in self.quantiles)
             and len(self.label_counts) == self.label_starts[-1]

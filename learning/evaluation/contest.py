@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ...datasets._base.errors import InputError
 from .._base.blas import one_blas_thread
+from .._base.estimators import Learner
 from ..catalogue import Entry
 from .baselines import baseline, baseline_name
 from .candidates import make_learner, size_of
@@ -65,6 +66,7 @@ class Contest:
             winner = trials[name := choice.winner]
             scores = _tabulated(self.experiment, winner.scoring, trials, name)
             in_time, recent = self._in_time_order(later, trials, name) if later else (None, None)
+        self._allow_for_groups(fitted)
         if is_wrapped := not winner.candidate.is_given:
             fitted[name] = (recent or winner).wrapped(fitted[name])
         return Outcome(
@@ -109,6 +111,15 @@ class Contest:
         if scoring == usual:
             return trials
         return {name: replace(trial, scoring=scoring) for name, trial in trials.items()}
+
+    def _allow_for_groups(self, fitted: dict[str, Any]) -> None:
+        """New subjects bring their rows together, and so differ from training more by chance."""
+        if self.task.groups is None:
+            return
+        sizes = self.task.groups.value_counts().to_numpy(float)
+        for model in fitted.values():
+            if isinstance(model, Learner) and (profile := vars(model).get("_profile")):
+                model._profile = replace(profile, group_size=sizes @ sizes / sizes.sum())
 
     def _in_time_order(
         self, later: Experiment, shuffled: dict[str, Trial], winner: str

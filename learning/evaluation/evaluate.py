@@ -97,9 +97,9 @@ def evaluate(
         one that names a subject and repeats, unless `time` or `cv` sets the folds. False for none.
     time : label or False, optional
         A column or index level of numbers or dates. Each fold is predicted from earlier rows
-        alone. It is not learned from unless it is in `keep`, and rows where it is blank are left
-        out. By default the folds are shuffled, and a table in time order gets a second score.
-        False for no such score.
+        alone, and rows where it is blank are left out. Dates are learned from, but numbers only if
+        they are in `keep`. By default the folds are shuffled, and a table in time order gets a
+        second score. False for no such score.
     sample_weight : label, optional
         A column or index level that weighs the rows, as in `cross_validate`, once it is scaled to a
         mean of 1. It is not learned from unless it is in `keep`, and rows where it is blank or 0

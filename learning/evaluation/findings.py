@@ -55,7 +55,8 @@ def describe(
         )
         sentences = [
             f"{verdict} beats the baseline at predicting {target}: the best, {best}, has "
-            f"{_with_article(score.title)} of {value} {against}."
+            f"{_with_article(score.title)} of {value} {against}.",
+            "It does no better than that guess, so it is not worth shipping." * (not is_ahead),
         ]
     if has_rule and scoring != "balanced_accuracy":  # The rule has sentences of its own.
         sentences.append("That is before its decision rule." * (scoring == "accuracy"))

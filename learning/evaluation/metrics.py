@@ -205,7 +205,9 @@ def all_scores(predictions: Predictions, regression: bool, with_auc: bool) -> di
     if regression:
         actual, weights = predictions.actual, predictions.weights
         variance = np.average((actual - np.average(actual, weights=weights)) ** 2, weights=weights)
-        scores["r2"] = 1 - scores["rmse"] ** 2 / variance if np.ptp(actual) else np.nan
+        scores["r2"] = (
+            round(1 - scores["rmse"] ** 2 / variance, 14) + 0.0 if np.ptp(actual) else np.nan
+        )
     return scores
 
 

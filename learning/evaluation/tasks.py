@@ -18,6 +18,7 @@ from ...datasets.kinds import (
     id_like_columns,
     is_numeric,
     positions_of,
+    unit_of,
     why_id_like_labels,
     with_numbers,
 )
@@ -208,7 +209,9 @@ def prepare_task(
     frame = _with_levels(frame, (groups, time, sample_weight))
     roles = _roles(frame, target, {"group": groups, "time": time, "weight": sample_weight})
     categorical, drop = _names(frame, categorical), _names(frame, drop)
-    as_written = [*categorical, *drop, *_names(frame, unread), *roles.values()]
+    # A date's trend, hour and weekday are known beforehand, and are often what matters most.
+    dates = [x for x in [roles.get("time")] if x is not None and _holds_dates(frame[x])]
+    as_written = [*categorical, *drop, *_names(frame, unread), *set(roles.values()) - set(dates)]
     frame = with_numbers(frame, as_written + [target] * (task == "classification"))
     conventions, remarks = Conventions.attached(frame), list[str]()
     frame = _filled_rows(frame, [target, *roles.values()], remarks)
@@ -220,7 +223,7 @@ def prepare_task(
     dropped = {name: "dropped" for name in drop if name != target}
     read = rows.drop(columns=[target, *dropped])
     selection = _Selection(read, kept, dropped, remarks)
-    cuts = _take_cuts(selection, frame, roles)
+    cuts = _take_cuts(selection, frame, roles, dates)
     copies = copied_rows(pd.concat([selection.X, y], axis=1))
     ties = _find_ties(
         selection,
@@ -286,6 +289,11 @@ def _filled_rows(frame: pd.DataFrame, needed: list[Hashable], remarks: list[str]
     return frame
 
 
+def _holds_dates(column: pd.Series) -> bool:
+    read = with_numbers(column.to_frame(), None).iloc[:, 0]
+    return is_numeric(read) and unit_of(read) == "dates"
+
+
 def _weighted_rows(
     frame: pd.DataFrame, name: Hashable, remarks: list[str]
 ) -> tuple[pd.DataFrame, NDArray[np.float64] | None]:
@@ -297,11 +305,11 @@ def _weighted_rows(
 
 
 def _take_cuts(
-    selection: _Selection, frame: pd.DataFrame, roles: dict[str, Hashable]
+    selection: _Selection, frame: pd.DataFrame, roles: dict[str, Hashable], dates: list[Hashable]
 ) -> dict[str, pd.Series]:
-    """By role, the columns that cut the folds or weigh the rows, which are learned from if kept."""
+    """By role, the columns that cut the folds or weigh the rows. Most are not learned from."""
     for role, name in roles.items():
-        if name not in selection.kept:
+        if name not in selection.kept and name not in dates:
             selection.leave_out([name], role)
             does = "weighs the rows" if role == "weight" else "cuts the folds"
             selection.remarks.append(f"The {role} column, {name}, {does}, and is not learned from.")

@@ -61,7 +61,7 @@ def predict(
     kind, rule = type(unwrapped(learner)).__name__, getattr(learner, "rule_", None)
     said = [f"Predicted {target} for {counted(rows, 'row')} with {kind}."]
     said += rule.sentences[:1] if rule else []
-    said += [f"The low and high columns are a {100 * level:g}% interval."] if level else []
+    said += [f"The low and high columns are {100 * level:g}% intervals."] if level else []
     note(" ".join(said))
     if reasons:
         note(reasons_notice(learner))

@@ -247,3 +247,24 @@ def test_dates_that_lost_their_hours_are_named():
     model, new = result.models[result.best], frame[480:]
     assert not model.check(new).moved
     assert "'when': hour 0 in 100%" in repr(model.check(new.assign(when=new["when"].dt.date)))
+
+
+def test_a_date_that_cuts_the_folds_is_learned_from():
+    days = pd.date_range("2024", periods=300)
+    sales = 10 * (days.weekday > 4) + np.sin(np.arange(300) ** 2)
+    frame = pd.DataFrame({"day": days.strftime("%Y-%m-%d"), "x": np.arange(300) % 2, "y": sales})
+    options = {"models": "linear", "tune": False, "cv": 3, "time": "day"}
+    assert evaluate(frame, "y", **options).leaderboard["r2"].max() > 0.9
+    assert "not worth shipping" in evaluate(frame, "y", drop="day", **options).finding
+
+
+def test_new_subjects_raise_no_alarm():
+    def visits(people, seed):
+        random = np.random.default_rng(seed)
+        cells = random.normal(size=(people, 5)).repeat(12, axis=0)
+        frame = pd.DataFrame(cells + random.normal(size=cells.shape) / 50, columns=list("abcdy"))
+        return frame.assign(patient_id=np.arange(len(frame)) // 12)
+
+    model = evaluate(visits(150, 0), "y", models="tree", tune=False, cv=2).models["tree"]
+    assert not any(model.check(visits(300, seed)).moved for seed in range(1, 9))
+    assert model.check(visits(300, 1).eval("a = a + 2")).moved == ["a"]
