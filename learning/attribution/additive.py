@@ -8,7 +8,7 @@ up to the change in the answer. With one score, the slope is that change over th
 See Aumann and Shapley, Values of Non-Atomic Games, 1974.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -73,25 +73,6 @@ class Additive:
             link=None,
             words=words and (lambda direction: words(slopes(direction))),
         )
-
-
-def weighted_sum(parts: Sequence[Additive], weights: Sequence[float], scale: str) -> Additive:
-    """Of the answers of models that read the same columns."""
-    pairs = [(part.linked(scale), weight) for part, weight in zip(parts, weights, strict=True)]
-    worded = [(part.words, weight) for part, weight in pairs if part.words]
-
-    def words(direction: Floats) -> pd.DataFrame:
-        every = pd.concat([of_part(weight * direction) for of_part, weight in worded])
-        return every.groupby(["row", "column", "word"], as_index=False).sum()
-
-    return Additive(
-        np.sum([weight * part.baseline for part, weight in pairs], axis=0),
-        np.sum([weight * part.scores for part, weight in pairs], axis=0),
-        lambda direction: np.sum([part.terms(w * direction) for part, w in pairs], axis=0),
-        scale,
-        is_exact=all(part.is_exact for part in parts),
-        words=words if worded else None,
-    )
 
 
 def mean_slopes(link: Link, start: Floats, ends: Floats, direction: Floats) -> Floats:

@@ -56,8 +56,8 @@ def _cost_table(costs: Any, classes: Codebook) -> Floats:
         raise InputError("Give the costs of a 'miss' and a 'false_alarm', or of classes, not both.")
     if not any(name in classes for name in rows):
         raise InputError(
-            f"costs are of a 'miss' and a 'false_alarm', or of the classes {listed(classes.labels)}, "
-            f"not of {listed(rows)}."
+            f"costs are of a 'miss' and a 'false_alarm', or of the classes "
+            f"{listed(classes.labels)}, not of {listed(rows)}."
         )
     for actual, row in rows.items():
         code = classes.code(actual)

@@ -78,7 +78,7 @@ def _varied(candidate: Candidate, variant: Variant) -> Candidate:
 def _sums_elsewhere(by_fold: Floats, plan: FoldPlan) -> Floats:
     """For each fold on the last axis, the sum over its repeat's others, or the earlier ones."""
     if plan.times is not None:
-        return np.subtract(by_fold.cumsum(axis=-1), by_fold)
+        return np.asarray(by_fold.cumsum(axis=-1) - by_fold)
     repeats = np.array([fold.repeat for fold in plan.folds])
     totals = np.add.reduceat(by_fold, np.unique(repeats, return_index=True)[1], axis=-1)
     elsewhere: Floats = totals[..., repeats] - by_fold

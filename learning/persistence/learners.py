@@ -179,6 +179,7 @@ _PROFILE = record(
     quantiles=Field("quantiles", _QUANTILES),
     label_counts=Field("label_counts", INTS),
     text_columns=Field("texts", sequence(INT, tuple), ()),
+    group_size=Field("group_size", FLOAT, 1.0),
 )
 _PROFILED = {"profile": Field("_profile", _PROFILE, None)}
 _TABLE = {"columns": Field("schema_", shared(_SCHEMA))} | _PROFILED

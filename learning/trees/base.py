@@ -195,7 +195,7 @@ class DecisionTree(TableLearner):
         gains = np.bincount(
             nodes.column[splits], (nodes.gain * nodes.weight)[splits], len(self.schema_.names)
         )
-        return self.schema_.by_input(gains) / (gains.sum() or 1.0)
+        return np.asarray(self.schema_.by_input(gains) / (gains.sum() or 1.0))
 
     def get_depth(self) -> int:
         """The depth of the tree.

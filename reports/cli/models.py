@@ -104,7 +104,7 @@ def fit(
 
             how |= {"task": task, "keep": keep, "drop": drop, "random_state": seed}
             result = evaluate(frame, target, models=candidates, **how, **deciding.arguments)
-            name, notices = result.best, [*result.notices, result.finding, *result.choice]
+            name, notices = result.best, [*result.notices, *result.choice, result.finding]
             learner, rows = result.models[name], len(prepared.y)
             counts = None if prepared.regression else result.scores.confusion_matrix(name)
     save_model(learner, output)

@@ -32,7 +32,7 @@ Scheduler = Annotated[
 MODELS = (
     "boosting, forest, logistic, id3, c45, naive-bayes, bayes-net, knn, nearest-mean, perceptron, "
     "delta-rule, mlp, svm, bagging, adaboost; for text, also multinomial or bernoulli; for a "
-    "quantity, boosting, forest, linear, tree, knn, delta-rule or mlp. Titles such as C4.5 serve too."
+    "quantity, boosting, forest, linear, tree, knn, delta-rule or mlp. Titles serve too."
 )
 Models = Annotated[
     list[str] | None, Option("--model", "-m", help=f"{MODELS} Repeatable. Default: all that suit.")

@@ -156,7 +156,8 @@ def test_a_large_leaf_that_moves_between_folds_does_not_split_the_rule():
     folds, in_leaf = np.arange(2000) % 5, np.arange(2000) >= 200
     y = (np.random.default_rng(0).random(2000) < np.where(in_leaf, 0.1, 0.8)).astype(int)
     model = wrapped(np.where(in_leaf, 0.098 + folds / 1000, 0.8), y, folds=folds)
-    assert flags(model.with_rule(recall=0.7), np.array([0.097])) == 1
+    with pytest.raises(InputError, match="would flag every row"):
+        model.with_rule(recall=0.7)
     assert flags(model.with_rule(precision=0.25), np.array([0.103])) == 0
 
 

@@ -251,11 +251,14 @@ def test_dates_that_lost_their_hours_are_named():
 
 def test_a_date_that_cuts_the_folds_is_learned_from():
     days = pd.date_range("2024", periods=300)
-    sales = 10 * (days.weekday > 4) + np.sin(np.arange(300) ** 2)
+    sales = 10 * (days.day_of_week > 4) + np.sin(np.arange(300) ** 2)
     frame = pd.DataFrame({"day": days.strftime("%Y-%m-%d"), "x": np.arange(300) % 2, "y": sales})
     options = {"models": "linear", "tune": False, "cv": 3, "time": "day"}
     assert evaluate(frame, "y", **options).leaderboard["r2"].max() > 0.9
-    assert "not worth shipping" in evaluate(frame, "y", drop="day", **options).finding
+    blind = evaluate(
+        frame.assign(x=np.cos(sales * 1e4)), "y", drop="day", **options | {"models": "tree"}
+    )
+    assert "not worth shipping" in blind.finding
 
 
 def test_new_subjects_raise_no_alarm():

@@ -15,8 +15,7 @@ from tables import messy
 
 from priorly import learning as pl
 from priorly.datasets._base.errors import InputError, TooLarge, UnseenCategory
-from priorly.learning.attribution.additive import mean_slopes, weighted_sum
-from priorly.learning.attribution.models import additive
+from priorly.learning.attribution.additive import mean_slopes
 from priorly.learning.trees.structures import IS_BLANK, LEAF, OTHERS
 from priorly.reasoning import limits
 
@@ -389,12 +388,3 @@ def test_the_words_of_a_regression():
     assert found[0, 0].startswith(('note has "leaks", "badly"', 'note has "badly", "leaks"'))
     assert found[0, 1].startswith("rooms = 0 (-")
     assert found[1, 0].startswith("note is blank (+")
-
-
-def test_a_weighted_mean_of_models_has_the_weighted_mean_of_their_contributions():
-    members = [x.fit(X, KIND) for x in (pl.ID3Classifier(max_depth=3), pl.LogisticRegression())]
-    parts = [additive(member, X[:5], None) for member in members]
-    mean, direction = weighted_sum(parts, [0.25, 0.75], "probability"), np.eye(3)[[1] * 5]
-    first, second = (member.contributions(X[:5], label="b") for member in members)
-    found = np.c_[mean.terms(direction), direction @ mean.baseline]
-    np.testing.assert_allclose(found, 0.25 * first + 0.75 * second, atol=1e-9)
