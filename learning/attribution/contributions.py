@@ -40,8 +40,9 @@ def explained_class(model: Any, classes: list[Any], label: Hashable) -> int | No
         if label is not None:
             raise InputError(f"{type(model).__name__} predicts a number, so it takes no label.")
         return None
-    if label is None:
-        label = getattr(getattr(model, "rule_", None), "positive", None)
+    rule = getattr(model, "rule_", None)
+    if label is None and rule is not None and rule._costs is None:  # A table favours no one class.
+        label = rule.positive
     if label is not None:
         return Codebook(classes, "class", "the model").code(label)
     return len(classes) - 1 if len(classes) <= 2 else None

@@ -15,13 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...datasets._base.display import format_number
-from ...datasets._base.errors import InputError, require_between
+from ...datasets._base.errors import Drift, InputError, counted, require_between
 from ...reasoning._jit.compiler import Floats
 from .weights import effective_rows
 
 _POINTS = 1000  # of the scores' distribution
 _PARTS = 10  # for cross-fitting
 _MOST_BINS = 20
+_LEEWAY = 0.5  # of the targets' range
 _ROWS_TO_SHOW_A_FLOOR = 3
 _PRIOR_ROWS = 8.0  # by which a bin's two sides are drawn together
 
@@ -72,12 +73,14 @@ class Errors(NamedTuple):
     least: float  # 0 if no target is negative, and otherwise -inf
     floor: float  # of the predictions
     zeros: float  # their share of the targets
+    ends: Floats  # the least and the greatest target or held-out prediction
 
     @classmethod
     def of(
         cls, predicted: Floats, actual: Floats, weights: Floats, groups: NDArray[np.integer] | None
     ) -> Self:
         floor, zeros = floor_of(predicted, actual), float(np.average(actual == 0, weights=weights))
+        ends = np.array([min(actual.min(), predicted.min()), max(actual.max(), predicted.max())])
         predicted = predicted.clip(min=floor)
         rows, order = effective_rows(weights, groups), np.argsort(predicted, kind="stable")
         predicted, errors = predicted[order], (actual - predicted)[order]
@@ -98,7 +101,7 @@ class Errors(NamedTuple):
         kept = np.unique(np.searchsorted(covered, 1 - np.linspace(0, 1, _POINTS) ** 2))
         kept = kept if len(scores) > _POINTS else np.arange(len(scores))
         spread, least = Spread.of(predicted, errors, weights), -np.inf if actual.min() < 0 else 0.0
-        return cls(spread, scores[rising[kept]], covered[kept], rows, least, floor, zeros)
+        return cls(spread, scores[rising[kept]], covered[kept], rows, least, floor, zeros, ends)
 
     def interval(self, predicted: Floats, level: float) -> tuple[Floats, Floats]:
         require_between("level", level, 0, 1)
@@ -118,6 +121,19 @@ class Errors(NamedTuple):
             low = np.where((low > 0) & (low < predicted / 2), 0, low)
         return low, predicted + score * above
 
+    def count_unlike(self, predicted: Floats) -> int:
+        """The predictions that are far beyond every target, or negative where none was."""
+        least, greatest = self.ends + np.ptp(self.ends) * np.array([-_LEEWAY, _LEEWAY])
+        least = max(least, 0) if self.ends[0] >= 0 else least
+        return int(np.count_nonzero((predicted < least) | (predicted > greatest)))
+
+    def unlike_notice(self, rows: int) -> Drift:
+        least, greatest = (format_number(x, 3) for x in self.ends.clip(min=self.floor))
+        return Drift(
+            f"In {counted(rows, 'row')} the prediction is well outside the range of {least} to "
+            f"{greatest} that training had, and may be wrong. Look for unusual values there."
+        )
+
     def is_sound(self) -> bool:
         spread, scores = np.array(self.spread), np.array([self.scores, self.covered])
         return (
@@ -126,4 +142,5 @@ class Errors(NamedTuple):
             and 1 <= self.rows < np.inf
             and self.least <= 0
             and self.floor <= 0
+            and self.ends.shape == (2,)
         )

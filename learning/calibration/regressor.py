@@ -8,11 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin, clone
 
-from ...datasets._base.errors import InputError
+from ...datasets._base.errors import InputError, warn
 from ...datasets._base.types import ColumnLike, TableLike
 from ...datasets.frames import converted
 from ...reasoning._base.dask_partitions import by_partition
 from ...reasoning._jit.compiler import Floats
+from .._base.checking import is_checking
 from .._base.estimators import TableRegressor
 from .._base.inputs import as_target, as_weights
 from .._base.targets import number_target
@@ -121,7 +122,10 @@ class ConformalRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
             In the target's units. Dask's rows give a lazy Series.
         """
         self._require_fitted()
-        return self._floored(self.estimator_.predict(X))
+        predicted = self._floored(self.estimator_.predict(X))
+        if is_checking.get() and (rows := self._errors.count_unlike(predicted)):
+            warn(self._errors.unlike_notice(rows))
+        return predicted
 
     @by_partition
     def predict_interval(self, X: TableLike, level: float = 0.9) -> pd.DataFrame:

@@ -19,7 +19,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...datasets._base.display import Summarised, format_number, format_probability
-from ...datasets._base.errors import InputError, counted, shown
+from ...datasets._base.errors import InputError, counted, listed, shown
 from ...datasets.labels import Codebook
 from ...reasoning._jit.compiler import Floats
 from .costs import check_costs, read_costs
@@ -134,6 +134,14 @@ def check_request(recall: Any, precision: Any, costs: Any) -> bool:
     return bool(given)
 
 
+def check_positive(classes: Codebook, positive: Any, costs: Any) -> None:
+    """The rarest of many classes may be a mere misspelling, so a threshold's class is not guessed."""
+    if positive is not None:
+        classes.code(positive)
+    elif len(classes) > 2 and costs is None:
+        raise InputError(f"Name the class to flag as positive: one of {listed(classes.labels)}.")
+
+
 def positive_code(classes: Codebook, trade_offs: list[TradeOff], positive: Any) -> int:
     """As named, or else the rarest class, and in a tie the later."""
     if positive is not None:
@@ -155,6 +163,7 @@ def choose_rule(
     curve, label = trade_offs[code], classes.labels[code]
     if not curve.share:
         raise InputError(f"No held-out row is of the class {shown(label)}, so no rule can find it.")
+    check_positive(classes, positive, costs)
     table, threshold = None, math.nan
     if recall is not None:
         goal, threshold = f"a recall of {100 * recall:g}%", _for_recall(curve, recall, label)

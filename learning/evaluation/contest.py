@@ -14,12 +14,10 @@ from .cross_validation import Experiment
 from .cross_validation_result import CrossValidation
 from .racing import race
 from .runner import Candidate, Runner
-from .selection import choose, ranking_score, reasons
+from .selection import choose, ranking_score, reasons, reconsidered
 from .tasks import Task
 from .trials import Trial
-from .tuning import LEAST_ROWS, tune_leaders
-
-_MUCH_WORSE = 1.2  # times the loss
+from .tuning import tune_leaders
 
 
 class Outcome(NamedTuple):
@@ -63,23 +61,26 @@ class Contest:
             tuned = {name: x for name, x in tuned.items() if name not in failed}
             trials |= {name: x.trial for name, x in tuned.items()}
             choice = choose(trials)
-            winner = trials[name := choice.winner]
-            scores = _tabulated(self.experiment, winner.scoring, trials, name)
-            in_time, recent = self._in_time_order(later, trials, name) if later else (None, None)
+            in_time = self._in_time_order(later, trials, failed := {}) if later else {}
+        choice = reconsidered(choice, trials, in_time)
+        winner = trials[name := choice.winner]
+        scores, time_scores = _tabulated(self.experiment, winner.scoring, trials, name), None
+        if later is not None:
+            time_scores = _tabulated(later, winner.scoring, in_time, name)
+            notices = tuple(f"{x} has no score in time order: {why}" for x, why in failed.items())
+            time_scores = replace(time_scores, notices=notices, _winner=None)
         self._allow_for_groups(fitted)
         if is_wrapped := not winner.candidate.is_given:
-            fitted[name] = (recent or winner).wrapped(fitted[name])
+            fitted[name] = (choice.recent or winner).wrapped(fitted[name])
         return Outcome(
             scores,
-            in_time,
+            time_scores,
             models={name: fitted[name] for name in trials},
             learners={name: trial.candidate.estimator for name, trial in trials.items()},
             tuned={name: x.settings for name, x in tuned.items() if x.settings},
-            reasons=reasons(
-                choice, winner.scoring, tuned, fitted[name], recent if is_wrapped else None
-            ),
+            reasons=reasons(choice, winner, tuned, fitted[name]),
             is_wrapped=is_wrapped,
-            recent=recent if is_wrapped else None,
+            recent=choice.recent if is_wrapped else None,
         )
 
     @cached_property
@@ -122,24 +123,13 @@ class Contest:
                 model._profile = replace(profile, group_size=sizes @ sizes / sizes.sum())
 
     def _in_time_order(
-        self, later: Experiment, shuffled: dict[str, Trial], winner: str
-    ) -> tuple[CrossValidation, Trial | None]:
-        """The models that were not stopped. One that fails here keeps its shuffled score.
-
-        If the winner does much worse on the latest rows, that trial is given too: new rows will
-        be later still, so intervals and thresholds from shuffled folds would not hold on them.
-        """
-        failed: dict[str, str] = {}
-        scoring = shuffled[winner].scoring
+        self, later: Experiment, shuffled: dict[str, Trial], failed: dict[str, str]
+    ) -> dict[str, Trial]:
+        """The models that were not stopped. One that fails here keeps its shuffled score."""
         trials = {
-            x: Trial(t.candidate, later, scoring) for x, t in shuffled.items() if t.is_finished
+            x: Trial(t.candidate, later, t.scoring) for x, t in shuffled.items() if t.is_finished
         }
-        trials = race(self._runner, trials, failed, "In time order", stop_early=False)
-        notices = tuple(f"{name} has no score in time order: {why}" for name, why in failed.items())
-        scores = replace(_tabulated(later, scoring, trials, winner), notices=notices, _winner=None)
-        if winner not in trials or len((recent := trials[winner].later_half()).folds) < LEAST_ROWS:
-            return scores, None
-        return scores, recent if recent.loss > _MUCH_WORSE * shuffled[winner].loss else None
+        return race(self._runner, trials, failed, "In time order", stop_early=False)
 
 
 def _tabulated(

@@ -18,7 +18,7 @@ from ...datasets.labels import Codebook, one_or_many
 from .._base.estimators import Learner, TableLearner
 from .._base.targets import encode_classes
 from ..calibration.costs import Costs
-from ..calibration.rules import check_request
+from ..calibration.rules import check_positive, check_request
 from ..catalogue import Entry
 from .candidates import Models, choose_learners, task_of, wanted_models
 from .contest import Contest
@@ -264,10 +264,8 @@ def _goals(task: Task, entries: list[Entry], **asked: Any) -> dict[str, Any]:
     if task.regression:
         raise InputError(f"{next(iter(goals))} is for classes, and {task.y.name} is a quantity.")
     check_request(asked["recall"], asked["precision"], asked["costs"])
-    if "positive" in goals:
-        Codebook(encode_classes(task.y)[0].labels, "class", str(task.y.name)).code(
-            goals["positive"]
-        )
+    classes = Codebook(encode_classes(task.y)[0].labels, "class", str(task.y.name))
+    check_positive(classes, asked["positive"], asked["costs"])
     for entry in entries:
         if not isinstance(entry.make(), Learner):
             raise InputError(f"Only priorly's learners take a decision rule, not {entry.title}.")

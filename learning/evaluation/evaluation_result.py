@@ -15,6 +15,7 @@ from ...datasets._base.errors import InputError, counted, require_choice, shown
 from ...datasets._base.files import PathLike
 from ...datasets._base.types import Label, TableLike
 from ...datasets.encoded import locate_columns
+from ...datasets.frames import is_dask
 from ...datasets.labels import Codebook
 from .._base.estimators import Learner
 from .._base.inputs import as_frame
@@ -117,7 +118,8 @@ class Evaluation(Summarised):
         """The name of the model to ship, which heads the leaderboard.
 
         Of the classifiers that the folds cannot tell from the one with the best score, it is the
-        one with the least log loss after calibration.
+        one with the least log loss after calibration. If a table is in time order and that model
+        does clearly worse on its latest rows, those rows choose.
         """
         return str(self.scores.best)
 
@@ -170,15 +172,15 @@ class Evaluation(Summarised):
         """
         if not hasattr(model := self.models[self.best], "predict_proba"):
             raise InputError(f"{self.best} gives no probabilities here. Use predict.")
-        rows = self._rows(X)
-        return pd.DataFrame(model.predict_proba(rows), rows.index, model.classes_)
+        answers: Any = model.predict_proba(self._rows(X))
+        index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+        return answers if is_dask(X) else pd.DataFrame(answers, index, model.classes_)
 
-    def _rows(self, X: TableLike) -> pd.DataFrame:
+    def _rows(self, X: TableLike) -> Any:
         """Another library's estimator needs just the columns that it was fitted on."""
-        frame = as_frame(X)
         if isinstance(self.models[self.best], Learner):
-            return frame
-        names = Codebook(self.task.inputs(with_texts=True).columns)
+            return X
+        frame, names = as_frame(X), Codebook(self.task.inputs(with_texts=True).columns)
         return frame.iloc[:, locate_columns(names, frame)]
 
     def save(self, path: PathLike) -> None:

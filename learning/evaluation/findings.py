@@ -137,10 +137,10 @@ def _with_article(title: str) -> str:
 
 
 def _rivals(board: pd.DataFrame, best: str, sign: int) -> str:
-    # Calibration can cost the winner a little of its score, which the others' rows do not show.
+    # The winner may have been chosen on later rows, or have lost a little by calibration.
     leads = sign * (board.iloc[:, 0] - board.iloc[:, 0][best])
     if ahead := board.index[(board["p_best"] < SIGNIFICANCE) & (leads > 0)].tolist():
-        return f"It is behind {named(ahead)} by that score, but gives better probabilities."
+        return f"It is behind {named(ahead)} by that score."
     tied = board.index[board["p_best"] >= SIGNIFICANCE].tolist()
     others = board.index[board["p_best"].notna()].tolist()
     if not others:

@@ -67,6 +67,11 @@ class Trial:
         """By held-out row, its fold's place in the plan."""
         return np.repeat(np.arange(len(self.runs)), [len(run.actual) for run in self.runs])
 
+    @cached_property
+    def rows(self) -> Rows:
+        """The held-out rows' places in the table."""
+        return np.concatenate([fold.test for fold in self.experiment.plan.folds[: len(self.runs)]])
+
     def contributions(self, metric: Metric) -> Floats:
         repeats = self._by_repeat(self.calibrated)
         return np.concatenate([metric.contributions(pool(runs)) for runs in repeats])

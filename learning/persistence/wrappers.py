@@ -74,6 +74,7 @@ _ERRORS = record(
     least=Field("least", FLOAT),
     floor=Field("floor", FLOAT),
     zeros=Field("zeros", FLOAT),
+    ends=Field("ends", FLOATS),
 )
 _SCORES = {"held_out_scores": Field("held_out_scores_", VALUE)}
 

@@ -128,15 +128,18 @@ def _checked(blocks: Iterator[Any], learner: Any, card: Any) -> Iterator[Any]:
     """Fills the scorecard, and when the last block has passed says what has moved."""
     from ...learning.drift.result import drift_warning
 
-    tally = None
+    tally, unlike, errors = None, 0, getattr(learner, "_errors", None)
     for batch, added in blocks:
         card.add(batch, added)
+        unlike += errors.count_unlike(added.iloc[:, 0].to_numpy(float)) if errors else 0
         if learner._profile:
             part = learner._tally(
                 batch.frame if batch.is_data.all() else batch.frame[batch.is_data]
             )
             tally = tally.plus(part) if tally else part
         yield batch, added
+    if errors and unlike:
+        note(f"Note: {errors.unlike_notice(unlike)}")
     if tally is None:
         warn("The model kept no profile of its training columns, so the rows were not checked.")
     elif drift := drift_warning(learner._profile, tally):

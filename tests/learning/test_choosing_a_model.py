@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression as TheirLogistic
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_predict
 
-from priorly.datasets import InputError
+from priorly.datasets import Drift, InputError
 from priorly.learning import (
     CalibratedClassifier,
     KNNClassifier,
@@ -271,3 +271,24 @@ def test_new_subjects_raise_no_alarm():
     model = evaluate(visits(150, 0), "y", models="tree", tune=False, cv=2).models["tree"]
     assert not any(model.check(visits(300, seed)).moved for seed in range(1, 9))
     assert model.check(visits(300, 1).eval("a = a + 2")).moved == ["a"]
+
+
+def test_a_model_that_only_remembers_the_dates_is_not_shipped():
+    random = np.random.default_rng(0)
+    days, effect = pd.date_range("2020", periods=900), random.normal(size=900)
+    level = 3 * random.normal(size=60).repeat(15)
+    frame = pd.DataFrame({"day": days, "a": effect, "y": 2 * effect + level})
+    options = {"models": ["tree", "linear"], "tune": False, "cv": 4}
+    assert evaluate(frame, "y", time=False, **options).best == "Regression tree"
+    result = evaluate(frame, "y", **options)
+    assert result.best == "Linear regression"
+    assert "predicts later rows better than Regression tree" in result.choice[0]
+
+
+def test_a_prediction_unlike_any_target_is_named():
+    random = np.random.default_rng(0)
+    mass = random.lognormal(0, 2, 60)
+    frame = pd.DataFrame({"mass": mass, "sleep": 20 - 10 * mass / mass.max() + np.sin(range(60))})
+    result = evaluate(frame, "sleep", models="linear", cv=3)
+    with pytest.warns(Drift, match="In 1 row the prediction is well outside"):
+        result.predict(pd.DataFrame({"mass": [1, 3 * mass.max()]}))
