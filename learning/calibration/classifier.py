@@ -176,8 +176,8 @@ class CalibratedClassifier(Wrapper, Classifier):
             number may stand for all of a class's mistakes. A mistake that is not listed costs 1.
             "balanced" makes each class count the same, for the best balanced accuracy.
         positive : label, optional
-            The class to flag. By default the rarest, but a recall or a precision among more than two
-            classes needs it.
+            The class to flag. By default the rarest, but a recall or a precision among more than
+            two classes needs it.
 
         Returns
         -------

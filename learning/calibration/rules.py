@@ -135,7 +135,7 @@ def check_request(recall: Any, precision: Any, costs: Any) -> bool:
 
 
 def check_positive(classes: Codebook, positive: Any, costs: Any) -> None:
-    """The rarest of many classes may be a mere misspelling, so a threshold's class is not guessed."""
+    """The rarest of many classes may be a misspelling, so a threshold's class is not guessed."""
     if positive is not None:
         classes.code(positive)
     elif len(classes) > 2 and costs is None:

@@ -111,6 +111,7 @@ def reasons(
         what = "intervals" if recent.is_regression else "calibration and thresholds"
         said.append(
             f"Later rows are harder than shuffled ones, so the {what} of {winner} come from "
-            f"the latest {len(recent.folds):,} rows, each predicted from earlier ones."
+            f"the latest {len(recent.folds):,} rows, each predicted from earlier ones. Any one "
+            "period may still fall well short of them."
         )
     return tuple(said)

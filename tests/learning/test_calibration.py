@@ -280,7 +280,9 @@ def test_no_error_gives_no_width():
 @pytest.fixture(scope="module")
 def models():
     return (
-        CalibratedClassifier(pl.ID3Classifier(max_depth=2), recall=0.9, cv=3).fit(X, KIND),
+        CalibratedClassifier(pl.ID3Classifier(max_depth=2), recall=0.5, positive="a", cv=3).fit(
+            X, KIND
+        ),
         ConformalRegressor(pl.TreeRegressor(max_depth=2), cv=3).fit(X, AMOUNT),
     )
 
