@@ -31,6 +31,7 @@ from .time_zones import column_zone, in_zone, without_zone
 Column = NDArray[Any]
 
 _UTC = ("UTC", "+00:00")
+_TRUTHS = False, True
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,11 @@ def learn_table(
 
     books: list[Codebook | None] = [None] * len(schema.names)
     units = [unit or "numbers" for unit in schema.units]
+
+    for position in split.truths:
+        books[position], units[position] = schema.categories[position], schema.units[position]
+        if (empty := books[position]) is not None and not empty:
+            books[position] = Codebook(_TRUTHS, *empty.wording)
 
     texts: dict[int, pd.Series] = {}
     dated: dict[int, tuple[pd.Series, Conventions]] = {}  # the columns that turn out to be dates
@@ -182,7 +188,7 @@ def locate_columns(names: Codebook, frame: pd.DataFrame) -> list[int]:
 
 
 class _SplitFrame:
-    """A frame's plain numeric columns as one block, which is quick, and the others one by one."""
+    """A frame's plain numbers and truths as two blocks, which is quick, and the rest one by one."""
 
     def __init__(
         self, schema: Schema, frame: pd.DataFrame, may_be_numeric: list[bool], known: Conventions
@@ -204,7 +210,19 @@ class _SplitFrame:
         if known.blank_numbers:
             block = np.where(np.isin(block, known.blank_numbers), np.nan, block)
         self._plain, self._block = plain, block
-        rest = set(range(len(places))).difference(plain)
+        truths = [
+            position
+            for position, book in enumerate(schema.categories)
+            if book is not None
+            and isinstance(types[places[position]], np.dtypes.BoolDType)
+            and (book.labels == _TRUTHS if book else may_be_numeric[position])
+        ]
+        flags = _block(frame, [places[position] for position in truths], bool)
+        if new := [at for at, position in enumerate(truths) if not schema.categories[position]]:
+            lopsided = np.compress(flags[new].all(axis=1) | ~flags[new].any(axis=1), new)
+            truths, flags = np.delete(truths, lopsided).tolist(), np.delete(flags, lopsided, 0)
+        self.truths, self._flags = truths, flags
+        rest = set(range(len(places))).difference(plain, truths)
         self._frame, self._others = frame, dict(sorted((places[p], p) for p in rest))
 
     def map_others(self, work: Callable[[int, pd.Series], Column]) -> list[Column]:
@@ -218,6 +236,8 @@ class _SplitFrame:
         if numeric > len(numbers):
             numbers = np.empty((numeric, rows))
             numbers[schema.slots[self._plain]] = self._block
+        if self.truths:
+            codes[schema.slots[self.truths]] = self._flags
         slots = schema.slots.tolist() if others else []
         for position in reversed(self._others.values()):  # Each is let go once it is copied.
             of_kind = numbers if schema.categories[position] is None else codes
@@ -255,9 +275,9 @@ def _on_training_clock(dates: pd.Series, schema: Schema, position: int) -> pd.Se
     return dates
 
 
-def _block(frame: pd.DataFrame, places: list[int]) -> NDArray[np.float64]:
+def _block(frame: pd.DataFrame, places: list[int], dtype: type = np.float64) -> NDArray[Any]:
     if not places:
         return np.empty((0, len(frame)))
     chosen = frame if places == list(range(frame.shape[1])) else frame.take(places, axis=1)
-    block = chosen.to_numpy(np.float64).T
+    block = chosen.to_numpy(dtype).T
     return block if block.flags.forc else np.ascontiguousarray(block)

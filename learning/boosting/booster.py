@@ -15,6 +15,7 @@ from .kernels.structures import (
     LEAF,
     NODE,
     SETTINGS,
+    WORD,
     Examples,
     Features,
     Search,
@@ -75,7 +76,7 @@ class Booster:
             np.zeros(size, NODE), np.empty((size, width)), np.empty((size, 256), np.uint8)
         )
         self._cursor["root"], last_tree = 0, int(self._cursor["tree"][0]) + count
-        cells_a_row = len(self._features.cells) * width + 10
+        cells_a_row = (len(self._features.byte_starts) - WORD) * width + 10
         least_shared = _CELLS_WORTH_SHARING // cells_a_row if crew.size > 1 else 2**62
         arrays = self._features, self._examples, trees, self._search, self._settings, self._cursor
         call = partial(boost, *arrays, last_tree, least_shared, crew.size)

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from ...datasets.encoded import Encoded
 from ...datasets.labels import Codes
 from ..binning.bins import BLANK_BIN, MAX_BINS, Binned, Bytes, bin_numbers, quantile_edges
+from .bundles import bundled
 from .kernels.statistics import running_means
-from .kernels.structures import SOFTMAX, WORD, Features
+from .kernels.structures import SOFTMAX
 from .problem import Problem
 
 _MANY_CATEGORIES = 32
@@ -55,7 +56,9 @@ class FeatureSet:
         is_category = np.isin(np.arange(len(columns)), list(binned.category_bins))
         is_category &= self.sizes > 3  # Thresholds can part two categories and blanks in every way.
         tables = [np.vstack([binned.cells, *some]) if some else binned.cells for some in added]
-        self.variants = [_features(cells, sizes, is_category) for cells in tables]
+        lowest = {feature: int(bins[0]) for feature, bins in self.category_bins.items()}
+        zeros = [lowest.get(feature, BLANK_BIN + 1) for feature in range(len(columns))]
+        self.variants = [bundled(cells, self.sizes, zeros, is_category) for cells in tables]
 
     def groups(self, column: int) -> tuple[NDArray[Any], dict[int, Bytes]]:
         """Categories that no feature tells apart are a group, and those like blanks are -1.
@@ -70,17 +73,6 @@ class FeatureSet:
         distinct, groups = np.unique(bins, axis=1, return_inverse=True)
         groups = np.where(groups == groups[-1], -1, groups)[:-1]
         return groups, dict(zip(features, distinct, strict=True))
-
-
-def _features(cells: Bytes, sizes: list[int], is_category: Any) -> Features:
-    count, rows = cells.shape
-    words = np.zeros((-(-count // WORD), rows, WORD), np.uint8)
-    for first in range(0, rows, 16384):  # A block's words stay in the cache.
-        block = slice(first, first + 16384)
-        for feature in range(count):
-            words[feature // WORD, block, feature % WORD] = cells[feature, block]
-    starts = np.cumsum([0, *sizes, *[1] * (-count % WORD), 8])
-    return Features(cells, words.view(np.uint64)[:, :, 0], starts, is_category)
 
 
 def _statistics(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ....reasoning._jit.compiler import Ints, inlined_part, kernel_part, uint64
-from .structures import HESSIAN_BITS
+from .structures import HESSIAN_BITS, Features
 
 
 @inlined_part
@@ -43,7 +43,7 @@ def first_with(cumulative: Ints, low: int, high: int, least: int) -> int:
 @kernel_part
 def complete(
     histograms: Ints,
-    starts: Ints,
+    features: Features,
     width: int,
     slot: int,
     first_spare: int,
@@ -51,15 +51,21 @@ def complete(
     parent: int,
 ) -> None:
     """Adds the other threads' slots to one, makes it cumulative, and takes it from its parent's."""
+    starts = features.starts
     for k in range(width):
         row = slot * width + k
         for spare in range(first_spare, first_spare + spares):
             for place in range(histograms.shape[1]):
                 histograms[row, place] += histograms[spare * width + k, place]
-        for feature in range(len(starts) - 1):
+        total = 0
+        for place in range(uint64(features.byte_starts[1])):
+            total += histograms[row, place]
+        for feature in range(len(features.lacking)):
             running = 0
             for place in range(uint64(starts[feature]), uint64(starts[feature + 1])):
                 running += histograms[row, place]
                 histograms[row, place] = running
+            for place in range(uint64(features.lacking[feature]), uint64(starts[feature + 1])):
+                histograms[row, place] += total - running
         for place in range(histograms.shape[1] if parent != slot else 0):
             histograms[parent * width + k, place] -= histograms[row, place]

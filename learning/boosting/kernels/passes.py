@@ -131,14 +131,14 @@ def partition(
 
 @kernel_part
 def count_rows(features: Features, all_rows: Rows, packed: Ints, histogram: Ints) -> None:
-    """Adds the rows to a histogram, eight features at a time, whose bins fit the fastest cache."""
+    """Adds the rows to a histogram, eight bundles at a time, whose bins fit the fastest cache."""
     is_scattered = (
         len(packed) > _CACHED_ROWS
         and len(all_rows) > 0
         and all_rows[-1] - all_rows[0] > 4 * len(all_rows)
     )
     for word in range(len(features.words)):
-        words, first, starts = features.words[word], WORD * word, features.starts
+        words, first, starts = features.words[word], WORD * word, features.byte_starts
         low = starts[first], starts[first + 1], starts[first + 2], starts[first + 3]
         high = starts[first + 4], starts[first + 5], starts[first + 6], starts[first + 7]
         for block in range(0, len(all_rows), _BLOCK):
@@ -148,7 +148,7 @@ def count_rows(features: Features, all_rows: Rows, packed: Ints, histogram: Ints
                 for row in rows:
                     fetched ^= int64(words[row]) ^ packed[row]
                 histogram[-1] = fetched  # a spare bin
-            if len(features.cells) - first <= WORD // 2:
+            if len(starts) - WORD - first <= WORD // 2:
                 for row in rows:
                     _count_four(words[row], packed[row], low, histogram)
             else:

@@ -142,7 +142,7 @@ def _grow(
     may_split = most_rows >= 2 * settings.min_samples_leaf or settings.is_symmetric > 0
     if is_counted and (may_split or cursor.task == ROOT):
         slot, parent_slot = nodes[cursor.counted].slot, nodes[cursor.parent].slot
-        complete(histograms, starts, width, slot, settings.max_leaves, threads - 1, parent_slot)
+        complete(histograms, features, width, slot, settings.max_leaves, threads - 1, parent_slot)
     for k in range(width if cursor.task == ROOT else 0):
         sums[0, k] = histograms[k, starts[1] - 1]
     for number in range(newest, cursor.nodes):

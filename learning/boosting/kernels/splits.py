@@ -17,6 +17,7 @@ from .structures import LEAF, Features, Search
 _LEAST_HESSIAN = 1e-3  # in a leaf
 _ROUNDING = 1e-6  # of a node's own term: a gain this small may be nothing but rounding
 _PRIOR_ROWS = 10.0  # by which a category's mean gradient is shrunk
+_FEW_BINS = 16  # With more, the bound on a numeric feature's gain is seldom low enough.
 
 
 @inlined_part
@@ -48,13 +49,20 @@ def find_split(
     least, l2 = least_mass(total, rows, settings, cursor), settings.l2 * cursor.hessian_scale
     best, tried = -math.inf, 0
     for place in range(len(drawn)):
+        if tried >= settings.max_features and node.feature != LEAF:
+            break
         if settings.max_features < len(drawn):
             other = place + _draw(settings, cursor, len(drawn) - place)
             drawn[place], drawn[other] = drawn[other], drawn[place]
         feature = drawn[place]
         start, end = features.starts[feature], features.starts[feature + 1]
-        lefts, first, last, blanks, optimism = histograms, start, end, mass(histograms, start), 0.0
         is_category, can_split = features.is_category[feature], False
+        if len(histograms) == 1 and (is_category or end - start <= _FEW_BINS):
+            bound, filled = _gain_bound(histograms, start, end, l2)
+            if bound - is_category * max(filled - 2, 0) * cursor.dispersion <= best:
+                tried += filled > 1
+                continue
+        lefts, first, last, blanks, optimism = histograms, start, end, mass(histograms, start), 0.0
         if is_category:
             prior = _PRIOR_ROWS * total / rows / settings.width + 1
             lefts, first, blanks = search.candidates[: len(histograms)], int64(0), 0
@@ -82,8 +90,6 @@ def find_split(
                 for i in range(last):
                     goes_right[search.bins[i]] = i > found
         tried += can_split
-        if tried >= settings.max_features and node.feature != LEAF:
-            break
     if node.feature != LEAF and not features.is_category[node.feature]:
         start, end = features.starts[node.feature], features.starts[node.feature + 1]
         after = first_with(
@@ -101,6 +107,16 @@ def _term(sums: int, l2: Any) -> Any:
     """Twice the fall in loss that a leaf with these sums gives."""
     gradient, hessian = unpack(sums)
     return gradient * gradient / (hessian + l2)
+
+
+@inlined_part
+def _gain_bound(histograms: Ints, start: int, end: int, l2: float) -> tuple[float, int]:
+    """No split gains more than a leaf for each bin would. It also counts the bins with rows."""
+    terms, filled, before = np.float32(0), 0, 0
+    for place in range(uint64(start), uint64(end)):
+        sums, before = histograms[0, place] - before, histograms[0, place]
+        terms, filled = terms + _term(sums, np.float32(1e-3)), filled + (sums != 0)
+    return terms * (1 + 10 * _ROUNDING) - _term(before, np.float32(l2 + 1e-3)), filled
 
 
 @kernel_part

@@ -17,7 +17,7 @@ GRADIENTS, ROOT, SPLIT, LEAVES = range(4)  # the passes over the rows
 SAMPLED, LEFT_OUT = range(2)  # rows that a tree is fitted to, and rows that only go down it
 ABSOLUTE, HESSIAN, SQUARED = range(3)  # sums of the gradients
 LEAF = -1
-WORD = 8  # features, a byte each
+WORD = 8  # bundles of features, a byte each
 HESSIAN_BITS = 2**31 - 1
 
 Rows = NDArray[np.uint32]
@@ -58,8 +58,10 @@ class Features(NamedTuple):
     """The binned table, twice: to part the rows by one feature, and to count eight at once."""
 
     cells: NDArray[np.uint8]  # by feature and row
-    words: NDArray[np.uint64]  # by eight features and row
+    words: NDArray[np.uint64]  # by eight bundles and row
     starts: Ints  # by feature: its first bin in a histogram; then spare bins
+    byte_starts: Ints  # likewise by bundle; then a word's worth of spare bins
+    lacking: Ints  # by feature: the bin that its bundle does not count in full, or else its end
     is_category: Flags
 
 
