@@ -101,7 +101,8 @@ def memory(seed: int) -> None:
 def main() -> None:
     options = arguments(__doc__, ["speed", "memory"])
     warnings.simplefilter("ignore")
-    learning.GradientBoostingRegressor().fit([[0], [1]], [0, 1]).predict([[0]])  # It compiles.
+    X = pd.DataFrame({"number": range(40), "label": list(map("no. {}".format, range(40)))})
+    learning.GradientBoostingRegressor().fit(X, X["number"] / 2).predict(X)  # It compiles.
     if "speed" in options.names:
         columns = "Fit", "Fit against LightGBM", "Predict", "Predict against LightGBM"
         header("", "Training rows", *columns, "Loss over LightGBM's", "With our defaults")

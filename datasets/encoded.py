@@ -15,7 +15,7 @@ from ._base.threads import map_columns
 from .conventions import Conventions
 from .frames import columns_at
 from .kinds import as_numbers, is_numeric, unit_of
-from .labels import BLANK, UNKNOWN, Codebook, Codes, one_or_many
+from .labels import BLANK, UNKNOWN, Codebook, Codes, factorize, one_or_many
 from .schema import Schema
 from .text_columns import (
     dates_in_text,
@@ -142,7 +142,8 @@ def encode_table(schema: Schema, frame: pd.DataFrame) -> Encoded:
             return _numbers(column, fitted, position, known)
         codes = state_codes(column, book, known)
         if np.count_nonzero(unknown := codes == UNKNOWN):
-            unseen[position] = unknown, list(column[unknown].unique()[:4])
+            places, labels = factorize(column)  # It is quicker than pandas' mask.
+            unseen[position] = unknown, [labels[x] for x in pd.unique(places[unknown])[:4]]
             codes[unknown] = BLANK
         return codes
 

@@ -2,10 +2,11 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...reasoning._base.jobs import free_threads
 from ...reasoning._jit.compiler import Flags, Ints
 from .crew import Crew
 from .kernels.rounds import RESUME, START, boost
@@ -27,6 +28,22 @@ from .settings import Settings
 _SHARD_ROWS = 16_384  # at least
 _MOST_SHARDS = 16
 _CELLS_WORTH_SHARING = 400_000
+_SECONDS_FOR_LANES = 1e-3  # of a round
+_NEVER = 2**62
+_OF_A_TREE = "packed", "order", "spare", "spans", "leaf_weights"  # among the `Examples`
+
+
+class _Lane(NamedTuple):
+    """What one tree grows in. Lanes share the scores and the gradients."""
+
+    examples: Examples
+    search: Search
+    cursor: Any
+
+    def start(self, tree: int, output: int, root: int) -> None:
+        cursor = self.cursor[0]
+        cursor["task"], cursor["counted"] = GRADIENTS, LEAF
+        cursor["tree"], cursor["output"], cursor["root"] = tree, output, root
 
 
 class Booster:
@@ -63,33 +80,75 @@ class Booster:
             path_smooth=settings.path_smooth,
             subsample=settings.subsample,
         )
-        self._cursor = _record(CURSOR, task=GRADIENTS, counted=LEAF)
-        self._examples = _examples(problem, is_held_out, width, 2 * leaves)
-        self._search = _search(features, width, leaves, leaves + shard_count(rows) - 1)
         self.trees_a_round = outputs // width
+        examples = _examples(problem, is_held_out, width, 2 * leaves)
+        self._lanes = []
+        for lane in range(lane_count(rows, np.diff(features.starts[:-1]), outputs, settings)):
+            private = {name: getattr(examples, name).copy() for name in _OF_A_TREE if lane}
+            search = _search(features, width, leaves, leaves + shard_count(rows) - 1)
+            self._lanes.append(_Lane(examples._replace(**private), search, _record(CURSOR)))
+        self.most_threads = max(len(self._lanes), shard_count(rows))
+        self._trees_grown = 0
 
     def run(self, rounds: int, crew: Crew) -> Trees:
         """Grows the trees of some more rounds. Their `goes_right` comes as bits."""
-        (most_nodes, width), count = self._search.sums.shape, rounds * self.trees_a_round
-        size = count * most_nodes
+        most_nodes, width = self._lanes[0].search.sums.shape
+        first, size = self._trees_grown, rounds * self.trees_a_round * most_nodes
+        self._trees_grown += rounds * self.trees_a_round
         trees = Trees(
             np.zeros(size, NODE), np.empty((size, width)), np.empty((size, 256), np.uint8)
         )
-        self._cursor["root"], last_tree = 0, int(self._cursor["tree"][0]) + count
-        cells_a_row = (len(self._features.byte_starts) - WORD) * width + 10
-        least_shared = _CELLS_WORTH_SHARING // cells_a_row if crew.size > 1 else 2**62
-        arrays = self._features, self._examples, trees, self._search, self._settings, self._cursor
-        call = partial(boost, *arrays, last_tree, least_shared, crew.size)
+        has_lanes = min(len(self._lanes), crew.size) > 1
+        used = (self._share_classes if has_lanes else self._share_rows)(trees, first, crew)
+        bits = np.packbits(trees.goes_right[used], axis=1, bitorder="little")
+        return Trees(trees.nodes[used].copy(), trees.values[used].copy(), bits)
+
+    def held_out_loss(self) -> float:
+        return self._problem.total_loss(self._lanes[0].examples.scores, self._held_out)
+
+    def _share_rows(self, trees: Trees, first: int, crew: Crew) -> Any:
+        """One tree at a time, with its long passes shared. Returns the nodes that were used."""
+        lane = self._lanes[0]
+        lane.start(first, output=0, root=0)
+        cells_a_row = (len(self._features.byte_starts) - WORD) * trees.values.shape[1] + 10
+        least_shared = _CELLS_WORTH_SHARING // cells_a_row if crew.size > 1 else _NEVER
+        call = partial(self._boost, lane, trees, self._trees_grown, least_shared, crew.size)
         is_stopped = call(START)
         while is_stopped:
             crew.run(call)
             is_stopped = call(RESUME)
-        used = self._cursor["root"][0]
-        bits = np.packbits(trees.goes_right[:used], axis=1, bitorder="little")
-        return Trees(trees.nodes[:used].copy(), trees.values[:used].copy(), bits)
+        return slice(lane.cursor["root"][0])
 
-    def held_out_loss(self) -> float:
-        return self._problem.total_loss(self._examples.scores, self._held_out)
+    def _share_classes(self, trees: Trees, first: int, crew: Crew) -> Any:
+        """Once a round's gradients are known, each thread grows the trees of some classes."""
+        lanes, classes = self._lanes[: crew.size], self.trees_a_round
+        most_nodes, used = len(lanes[0].search.sums), np.zeros(len(trees.nodes), bool)
+
+        def grow(tree: int, thread: int) -> None:
+            if thread < len(lanes):
+                low, high = (classes * x // len(lanes) for x in (thread, thread + 1))
+                lane, root = lanes[thread], (tree + low - first) * most_nodes
+                lane.start(tree + low, low, root)
+                self._boost(lane, trees, tree + high, _NEVER, 1, RESUME)
+                used[root : lane.cursor["root"][0]] = True
+
+        for tree in range(first, self._trees_grown, classes):
+            lanes[0].start(tree, output=0, root=0)
+            self._boost(lanes[0], trees, tree + 1, _NEVER, 1, 0)  # the gradients alone
+            crew.run(partial(grow, tree))
+        return used
+
+    def _boost(self, lane: _Lane, trees: Trees, *numbers: int) -> bool:
+        examples, search, cursor = lane
+        return boost(self._features, examples, trees, search, self._settings, cursor, *numbers)
+
+
+def lane_count(rows: int, sizes: Ints, outputs: int, settings: Settings) -> int:
+    """How many of a round's trees are worth growing at once."""
+    if settings.shared_trees or round_seconds(rows, sizes, outputs, settings) < _SECONDS_FOR_LANES:
+        return 1
+    lanes = min(outputs, free_threads())
+    return lanes if lanes > shard_count(rows) else 1
 
 
 def shard_count(rows: int) -> int:
@@ -102,7 +161,8 @@ def working_bytes(rows: int, sizes: Ints, outputs: int, settings: Settings) -> f
     width = outputs if settings.shared_trees else 1
     leaves = max(settings.tree_limits(x, rows)[0] for x in settings.symmetries)
     histograms = 8.0 * (leaves + shard_count(rows)) * width * (sizes.sum() + 256)
-    return float(histograms + 1000 * leaves * outputs + rows * (16 * outputs + 8 * width + 8))
+    lanes = lane_count(rows, sizes, outputs, settings) * (histograms + rows * (8 * width + 8))
+    return float(lanes + 1000 * leaves * outputs + rows * 16 * outputs)
 
 
 def round_seconds(rows: int, sizes: Ints, outputs: int, settings: Settings) -> float:

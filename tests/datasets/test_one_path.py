@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from priorly.datasets import FileError, read_table
+from priorly.datasets import FileError, PriorlyWarning, read_table
 from priorly.datasets.encoded import encode_table, learn_table
 from priorly.datasets.schema import Schema
 
@@ -66,3 +66,23 @@ def test_messy_files_read_one_way(seed, tmp_path, monkeypatch):
     scored = encode_table(learned.schema, read_table(path, states=learned.schema.all_states))
     np.testing.assert_array_equal(scored.numbers, learned.numbers)
     np.testing.assert_array_equal(scored.codes, learned.codes)
+
+
+def test_plain_truths_are_encoded_as_any_other_labels():
+    old = pd.DataFrame({"a": [True, False, True], "n": 1.5, "never": False, "always": True})
+    new = pd.DataFrame({"always": [False, True], "never": [False, True], "a": False, "n": 2.5})
+    found = []
+    for dtype in bool, "boolean":
+        kinds = dict.fromkeys(["a", "never", "always"], dtype)
+        first = learn_table(Schema.unfitted(old), old.astype(kinds), None)
+        with pytest.warns(PriorlyWarning, match="never"):
+            scored = encode_table(first.schema, new.astype(kinds))
+        extended = learn_table(first.schema, new.astype(kinds), None)
+        found.append(
+            [
+                (x.codes.tolist(), x.schema.units, [y and y.labels for y in x.schema.categories])
+                for x in (first, scored, extended)
+            ]
+        )
+    assert found[0] == found[1]
+    assert found[0][1][0] == [[0, 0], [0, -1], [-1, 0]]

@@ -161,6 +161,31 @@ def test_threads_change_nothing(settings):
     np.testing.assert_array_equal(answers[1:], answers[:-1])
 
 
+@pytest.mark.parametrize("policy", ["best_first", "symmetric"])
+def test_threads_that_share_the_classes_change_nothing(policy):
+    X, y = table(20_000)
+    y, answers = np.digitize(y, [-1, 0, 1, 2]), []
+    model = GradientBoostingClassifier(max_iter=3, max_features=0.5, subsample=0.8, **PLAIN)
+    for threads in (1, 2, 3):
+        with limits(threads=threads):
+            answers.append(model.set_params(grow_policy=policy).fit(X, y).predict_proba(X[:2000]))
+    assert (answers[0].argmax(axis=1) == y[:2000]).mean() > 0.4
+    np.testing.assert_array_equal(answers[1:], answers[:-1])
+
+
+@pytest.mark.parametrize("dtype", [bool, float])
+def test_one_hot_columns_give_the_tree_of_trying_every_test(dtype):
+    random = np.random.default_rng(0)
+    levels = np.minimum(random.integers(0, [4, 130], (900, 2)), [2, 99])  # more than fill a byte
+    X = pd.get_dummies(pd.DataFrame(levels).astype(str), dtype=dtype)
+    y = X.to_numpy(float) @ random.normal(size=X.shape[1]) + random.normal(size=900)
+    model = GradientBoostingRegressor(max_iter=1, learning_rate=1, max_leaf_nodes=10, **PLAIN)
+    model.set_params(min_samples_leaf=1, l2_regularization=1).fit(X, y)
+    g = y.mean() - y[:, None]
+    steps = slow_tree(list(X.to_numpy(bool).T), g, np.ones_like(g), 10, symmetric=False)
+    np.testing.assert_allclose(model.predict(X), y.mean() + steps[:, 0], atol=1e-5)
+
+
 def test_rows_without_weight_and_the_units_have_no_effect():
     X, y = table(300)
     model = GradientBoostingRegressor(max_iter=5)

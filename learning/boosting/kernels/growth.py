@@ -29,7 +29,7 @@ def _make_leaf(node: Any, depth: int, slot: int) -> None:
 
 
 @kernel_part
-def start_tree(sums: Floats, width: int, cursor: Any, root: Any) -> None:
+def start_tree(sums: Floats, drawn: Ints, width: int, cursor: Any, root: Any) -> None:
     """Chooses the finest rounding at which no sum overflows its half of a word."""
     absolute, hessian, squared = 1e-100, 1e-3, 0.0
     for k in range(cursor.output, cursor.output + width):
@@ -43,6 +43,9 @@ def start_tree(sums: Floats, width: int, cursor: Any, root: Any) -> None:
     cursor.dispersion = (
         squared * cursor.gradient_scale * cursor.gradient_scale / _FULL_SCALE / width
     )
+    cursor.draws = cursor.tree << 32  # Its random choices owe nothing to the trees before it.
+    for feature in range(len(drawn)):
+        drawn[feature] = feature
     _make_leaf(root, int64(0), int64(0))
     cursor.task, cursor.nodes, cursor.counted, cursor.parent, cursor.levels = ROOT, 1, 0, 0, 0
 

@@ -70,7 +70,9 @@ def boost(
         if cursor.task in (ROOT, SPLIT):
             _grow(features, examples, tree, search, settings, cursor, parts)
         elif cursor.task == GRADIENTS or _finish_tree(examples, tree.nodes, settings.width, cursor):
-            start_tree(examples.sums, settings.width, cursor, trees.nodes[cursor.root])
+            start_tree(
+                examples.sums, search.features, settings.width, cursor, trees.nodes[cursor.root]
+            )
         thread = START
     return False
 
