@@ -48,8 +48,8 @@ def _category_sets(
         (len(feature), max(map(len, group_bins.values()), default=0) // 8 + 1), np.uint8
     )
     blank_right = bits[:, 0] & 1
-    for number, bins in group_bins.items():
-        users = np.flatnonzero(feature == number)
+    for number in group_bins.keys() & np.unique(feature).tolist():
+        bins, users = group_bins[number], np.flatnonzero(feature == number)
         size = max(2, features.sizes[number])
         goes_right = np.unpackbits(bits[users], axis=1, count=size, bitorder="little")
         packed = np.packbits(goes_right[:, bins], axis=1, bitorder="little")
