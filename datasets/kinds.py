@@ -242,15 +242,18 @@ def _why_id_like(column: pd.Series) -> str:
     return "a different whole number in each row" if _ID_NAME.search(str(column.name)) else ""
 
 
-def copied_rows(frame: pd.DataFrame, has_text: Any = None) -> NDArray[np.intp] | None:
+def copied_rows(
+    frame: pd.DataFrame, has_text: Any = None, chance_pairs: float = _LEAST_EXPECTED_PAIRS
+) -> NDArray[np.intp] | None:
     """A number for each distinct row, if some rows are equal where chance would not make them so.
 
     Two people may well give the same few answers, but not the same dozen measurements, nor
-    the same sentence: rows marked in `has_text` are copies whenever they are equal.
+    the same sentence: rows marked in `has_text` are copies whenever they are equal. Others are
+    if chance would give fewer equal pairs than `chance_pairs`.
     """
     columns, rows, equal_pairs = [], np.zeros(len(frame), np.intp), len(frame) ** 2 / 2
     for _, column in frame.items():
-        columns.append(positions := factorize(column)[0].astype(np.intp) + 1)
+        columns.append(positions := factorize(column)[0].astype(np.int32) + 1)
         rows, distinct = pd.factorize(rows * (positions.max() + 1) + positions)
         if len(distinct) == len(frame):  # The other columns cannot make two rows equal.
             return None
@@ -258,7 +261,7 @@ def copied_rows(frame: pd.DataFrame, has_text: Any = None) -> NDArray[np.intp] |
     for positions in columns:  # among the distinct rows, since copies would inflate the estimate
         counts = np.bincount(positions[firsts])
         equal_pairs *= ((counts * (counts - 1.0)).sum() + 1) / (len(firsts) * (len(firsts) - 1) + 1)
-    if equal_pairs >= _LEAST_EXPECTED_PAIRS:
+    if equal_pairs >= chance_pairs:
         alone = len(frame) + np.arange(len(frame))
         rows = pd.factorize(np.where(False if has_text is None else has_text, rows, alone))[0]
     return rows if rows.max() + 1 < len(frame) else None

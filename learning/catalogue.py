@@ -112,8 +112,10 @@ def _pass_cost(size: Size) -> float:
 
 
 def _boosting_cost(size: Size) -> float:
-    rows = min(8 * size.rows, 80_000 + size.rows)  # A small table gets more trees.
-    return 3e-7 * rows * (size.columns + 12) * (size.classes if size.classes > 2 else 1)
+    # A small table's time goes on its trees' nodes, and quantities get more rounds than classes.
+    nodes = 1e-4 * size.rows**0.5 * (4.5 if size.classes == 1 else 1)
+    outputs = 0.8 * size.classes if size.classes > 2 else 1
+    return max(nodes, 1.5e-6 * size.rows) * (size.columns + 6) * outputs
 
 
 CLASSIFIERS = {

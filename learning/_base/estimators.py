@@ -26,11 +26,13 @@ from ...datasets.schema import Part, Schema
 from ...reasoning._base.dask_partitions import by_partition, reduced
 from ...reasoning._base.seeds import Seed
 from ...reasoning._jit.compiler import Floats
+from ..drift.findings import allowing_for_weights
 from ..drift.profile import Profile
 from ..drift.result import DriftCheck, warn_of_drift
 from ..drift.tally import Tally
 from .calendar import possible_parts, telling_parts
 from .checking import is_checking, unchecked
+from .groups import as_groups
 from .inputs import as_frame, as_target, as_weights
 from .targets import ClassWeight, Target, class_codes, class_target, class_weighted, number_target
 
@@ -281,14 +283,24 @@ class TableLearner(Learner):
         raise NotImplementedError
 
     def _fit(
-        self, X: Any, y: Any, weights: Any = None, weights_name: str = "sample_weight"
+        self,
+        X: Any,
+        y: Any,
+        weights: Any = None,
+        weights_name: str = "sample_weight",
+        groups: Any = None,
     ) -> Self:
         table, target = self._read_training(X := converted(X), y)
-        target = target._replace(weights=as_weights(X, weights, weights_name))
+        target = target._replace(
+            weights=as_weights(X, weights, weights_name), groups=as_groups(X, groups)
+        )
         with self._all_or_nothing():
             self._fit_encoded(table, target)
             if is_checking.get() and not isinstance(X, Encoded):  # A fold needs none.
                 self._profile = self._new_profile(X, table)
+                if target.weights is not None:
+                    rows = self._as_profiled(X) if self._profile.texts else table
+                    self._profile = allowing_for_weights(self._profile, rows, target.weights)
         return self
 
     def _new_profile(self, X: Any, table: Encoded) -> Profile:
@@ -412,6 +424,47 @@ class TableLearner(Learner):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+class GroupedLearner(TableLearner):
+    """A learner that holds rows out to choose its own settings."""
+
+    def fit(
+        self,
+        X: TableLike,
+        y: ColumnLike,
+        sample_weight: ColumnLike | None = None,
+        *,
+        groups: ColumnLike | None = None,
+    ) -> Self:
+        """Learn from a table.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The training rows, with their text, dates and blanks as they are.
+        y : array-like of shape (n_rows,)
+            Each row's target, paired by position. None may be blank.
+        sample_weight : array-like of shape (n_rows,), optional
+            Each row's weight, of 0 or more. To a regression it is a count. To boosting only the
+            ratios matter, but in a table of counts.
+        groups : array-like of shape (n_rows,), optional
+            A label for each row, such as its subject. A group's rows are held out together, so the
+            rounds or the penalty suit new groups. By default boosting keeps copied rows together.
+
+        Returns
+        -------
+        self
+            The fitted learner.
+
+        Raises
+        ------
+        InputError
+            If the rows, the target or a setting cannot be used. The learner stays as it was.
+        TooLarge
+            If the fit would need more memory than is free.
+        """
+        return self._fit(X, y, sample_weight, groups=groups)
 
 
 class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]

@@ -22,6 +22,7 @@ class Target(NamedTuple):
     classes: NDArray[Any] | None  # sorted; None for regression
     name: Hashable
     weights: Floats | None = None
+    groups: NDArray[np.intp] | None = None  # rows that are held out together
 
     @property
     def class_count(self) -> int:
@@ -35,7 +36,8 @@ class Target(NamedTuple):
 
     def take(self, rows: NDArray[np.integer] | slice) -> Self:
         weights = None if self.weights is None else self.weights[rows]
-        return self._replace(values=self.values[rows], weights=weights)
+        groups = None if self.groups is None else self.groups[rows]
+        return self._replace(values=self.values[rows], weights=weights, groups=groups)
 
 
 def class_target(y: pd.Series, known: Codebook) -> Target:

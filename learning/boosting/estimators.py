@@ -8,18 +8,18 @@ LightGBM: A Highly Efficient Gradient Boosting Decision Tree, 2017.
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import asdict
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from ...datasets._base.types import ColumnLike, TableLike
+from ...datasets._base.types import TableLike
 from ...datasets.encoded import Encoded
 from ...reasoning._base.dask_partitions import by_partition
 from ...reasoning._base.seeds import Seed, generator
 from ...reasoning._jit.compiler import Floats
-from .._base.estimators import ProbabilityClassifier, TableRegressor, softmax
+from .._base.estimators import GroupedLearner, ProbabilityClassifier, TableRegressor, softmax
 from .._base.targets import ClassWeight, Target
 from ..trees.sums.base import SumOfTrees
 from .fitting import fit_boosting
@@ -31,36 +31,10 @@ GrowPolicy: TypeAlias = Literal["auto", "best_first", "symmetric", "both"]
 _NOT_SETTINGS = "class_weight", "random_state", "categorical"
 
 
-class GradientBoosting(SumOfTrees):
+class GradientBoosting(GroupedLearner, SumOfTrees):
     """The base of the boosted classifier and regressor."""
 
     random_state: Seed
-
-    def fit(self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike | None = None) -> Self:
-        """Run the rounds of boosting.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like of shape (n_rows, n_columns)
-            The training rows, with their text, dates and blanks as they are.
-        y : array-like of shape (n_rows,)
-            Each row's target, paired by position. None may be blank.
-        sample_weight : array-like of shape (n_rows,), optional
-            Each row's weight, of 0 or more. Only their ratios matter, but in a table of counts.
-
-        Returns
-        -------
-        self
-            The fitted learner.
-
-        Raises
-        ------
-        InputError
-            If the rows, the target or a setting cannot be used. The learner stays as it was.
-        TooLarge
-            If the fit would need more memory than is free.
-        """
-        return self._fit(X, y, sample_weight)
 
     def _learn(self, table: Encoded, target: Target) -> None:
         table, target = rows_to_fit(table, target)

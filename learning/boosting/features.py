@@ -3,7 +3,7 @@
 See Prokhorenkova and others, CatBoost: Unbiased Boosting with Categorical Features, 2018.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...datasets.encoded import Encoded
 from ...datasets.labels import Codes
+from .._base.groups import Groups
 from ..binning.bins import BLANK_BIN, MAX_BINS, Binned, Bytes, bin_numbers, quantile_edges
 from .bundles import bundled
 from .kernels.statistics import running_means
@@ -28,10 +29,17 @@ class FeatureSet:
     """The table's columns are the first features, and their target statistics follow.
 
     A statistic is a category's shrunk mean target. In training, a row's is of the rows before it in
-    a random order. Each order gives one of the `variants`.
+    a random order, less those of its own group. Each order gives one of the `variants`.
     """
 
-    def __init__(self, table: Encoded, problem: Problem, max_bins: int, key: int) -> None:
+    def __init__(
+        self,
+        table: Encoded,
+        problem: Problem,
+        max_bins: int,
+        key: int,
+        row_groups: Callable[[], Groups | None],
+    ) -> None:
         binned, schema = Binned.of(table, max_bins), table.schema
         columns, sizes = list(range(len(binned.sizes))), binned.sizes.tolist()
         # By feature that comes from categories: each code's bin, and last the blanks'.
@@ -42,7 +50,8 @@ class FeatureSet:
         for column in many:
             size = int(schema.cards[column]) + 1
             codes = table.codes[schema.slots[column]] % np.int32(size)
-            for bins, bin_count, cells in _statistics(codes, size, problem, key + column, count):
+            statistics = _statistics(codes, size, problem, key + column, count, row_groups())
+            for bins, bin_count, cells in statistics:
                 self.category_bins[len(columns)] = bins
                 columns.append(column)
                 sizes.append(bin_count)
@@ -75,8 +84,19 @@ class FeatureSet:
         return groups, dict(zip(features, distinct, strict=True))
 
 
+def _random_order(
+    codes: Codes, groups: Groups | None, random: np.random.Generator
+) -> tuple[Groups, Any]:
+    """With each group's rows together. And for each row, the first of its group and category."""
+    if groups is None:
+        return random.permutation(len(codes)), slice(None)
+    keys = random.permutation(groups.max() + 1)[groups] * (int(codes.max()) + 1) + codes
+    _, firsts, members = np.unique(keys, return_index=True, return_inverse=True)
+    return np.argsort(members, kind="stable"), firsts[members]
+
+
 def _statistics(
-    codes: Codes, size: int, problem: Problem, key: int, orders: int
+    codes: Codes, size: int, problem: Problem, key: int, orders: int, groups: Groups | None
 ) -> Iterator[tuple[Bytes, int, list[Bytes]]]:
     """Of each statistic: the categories' bins, the number of bins, and by order the rows' bins."""
     target, weights, random = problem.target, problem.weights, np.random.default_rng(key)
@@ -89,6 +109,7 @@ def _statistics(
         edges, cells = quantile_edges(means[codes], _STATISTIC_BINS), []
         for _ in range(orders):
             prior, running = (np.zeros(size), np.full(size, _PRIOR_ROWS)), outcome.copy()
-            running_means(random.permutation(len(codes)), codes, running, weights, *prior)
-            cells.append(bin_numbers(running, edges))
+            order, firsts = _random_order(codes, groups, random)
+            running_means(order, codes, running, weights, *prior)
+            cells.append(bin_numbers(running[firsts], edges))
         yield bin_numbers(means, edges), len(edges), cells

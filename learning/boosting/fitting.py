@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import cache, partial
 from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ...datasets._base.errors import counted
 from ...datasets.encoded import Encoded
@@ -14,15 +16,17 @@ from ...reasoning._base.limits import require_memory
 from ...reasoning._base.progress import progress
 from ...reasoning._base.seeds import new_key
 from ...reasoning._jit.compiler import Flags, Floats
+from .._base.groups import Groups, copies_of, target_ranks
 from .._base.targets import Target
 from ..trees.sums.tree_sum import TreeSum
 from .assembly import assemble
-from .booster import Booster, round_seconds, shard_count, working_bytes
+from .booster import Booster, round_seconds, working_bytes
 from .crew import Crew
 from .features import FeatureSet
 from .kernels.structures import Trees
 from .problem import Problem
 from .settings import Settings
+from .wild_targets import capped_target
 
 _SECONDS_A_STRIDE = 0.1  # between looks at Ctrl-C
 _ENOUGH_HELD_OUT = 3000  # rows, over all the trials
@@ -48,6 +52,9 @@ def fit_boosting(
     rounds, losses = settings.max_iter, np.empty((0, 2))
     if settings.early_stopping:
         rounds, losses = fit.run_trials(random)
+        if capped := capped_target(target, learned=losses[0, 1] - losses[:, 1].min()):
+            del fit  # for its memory
+            return fit_boosting(table, capped, settings, random)
     grown = fit.run(rounds, keys)
     trees, importances = assemble(grown, rounds, fit.features, table.schema, fit.problem)
     return Fitted(trees, rounds, importances, losses)
@@ -58,7 +65,8 @@ class _Fit:
 
     def __init__(self, table: Encoded, target: Target, settings: Settings, key: int) -> None:
         self.problem, self.settings, self.rows = Problem.of(target), settings, len(table)
-        self.features = FeatureSet(table, self.problem, settings.max_bins, key)
+        self._groups = cache(partial(_groups_of, table, target))  # Few fits without trials ask.
+        self.features = FeatureSet(table, self.problem, settings.max_bins, key, self._groups)
         size = self.rows, self.features.sizes, len(self.problem.baseline), settings
         self._bytes, self._seconds = working_bytes(*size), round_seconds(*size)
 
@@ -93,15 +101,15 @@ class _Fit:
 
     def _held_out_rows(self, random: np.random.Generator) -> list[Flags]:
         """For each trial. They are spread over the target's values, and seldom overlap."""
-        share, order = self.settings.validation_fraction, random.permutation(self.rows)
-        order = order[np.argsort(self.problem.target[order], kind="stable")]
-        wanted = math.ceil(min(_ENOUGH_HELD_OUT / share / self.problem.evidence, _MOST_TRIALS))
-        masks = np.zeros((max(wanted, len(self.settings.symmetries)), self.rows), bool)
-        steps = np.arange(0, self.rows, 1 / share).astype(int)
-        for trial, mask in enumerate(masks):
-            places = steps + trial
-            mask[order[places[places < self.rows]]] = True
-        return list(masks)
+        share = self.settings.validation_fraction
+        ranks = target_ranks(self.problem.target, self._groups(), random)
+        units = int(ranks.max()) + 1  # rows or groups
+        evidence = self.problem.evidence * (units / self.rows)
+        wanted = math.ceil(min(_ENOUGH_HELD_OUT / share / evidence, _MOST_TRIALS))
+        trials = range(max(wanted, len(self.settings.symmetries)))
+        is_step = np.zeros(units + len(trials), bool)  # Places before the first read its end.
+        is_step[np.arange(0, units, 1 / share).astype(int)] = True
+        return [is_step[ranks - trial] for trial in trials]
 
     def _boosters(self, settings: Settings, masks: list[Flags], keys: list[int]) -> list[Booster]:
         require_memory(
@@ -119,7 +127,15 @@ class _Fit:
         return max(1, int(_SECONDS_A_STRIDE / self._seconds / len(boosters)))
 
     def _crew(self, boosters: list[Booster]) -> Crew:
-        return Crew(min(free_threads(), max(len(boosters), shard_count(self.rows))))
+        return Crew(min(free_threads(), max(len(boosters), boosters[0].most_threads)))
+
+
+def _groups_of(table: Encoded, target: Target) -> Groups | None:
+    """Those given, or else the copies."""
+    if target.groups is not None:
+        return target.groups
+    columns = dict(enumerate([*table.numbers, *table.codes]))
+    return copies_of(pd.DataFrame(columns, copy=False), target.values)
 
 
 def _advance(boosters: list[Booster], rounds: int, crew: Crew) -> list[Trees]:

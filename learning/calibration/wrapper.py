@@ -10,15 +10,17 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_regressor
 from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import has_fit_parameter
 
 from ...datasets._base.errors import InputError, collected_warnings, shown, warn
 from ...datasets._base.types import ColumnLike, TableLike
 from ...datasets.frames import converted
-from ...datasets.kinds import with_numbers
+from ...datasets.kinds import free_text_columns, with_numbers
 from ...datasets.labels import one_or_many
 from ...reasoning._jit.compiler import Floats
 from .._base.checking import unchecked
 from .._base.estimators import Learner, TableLearner
+from .._base.groups import Groups, as_groups, copies_of
 from .._base.inputs import as_target, as_weights, check_pairing
 from .._base.targets import encode_classes
 
@@ -88,7 +90,8 @@ class Wrapper(Learner):
             Each row's weight, in fitting and among the held-out rows.
         groups, time : array-like of shape (n_rows,), optional
             As in `cross_validate`: rows of one group stay in one fold, and each block of time is
-            predicted from the earlier ones.
+            predicted from the earlier ones. A learner that takes `groups` gets them. Copied rows
+            never lie on both sides of a fold.
 
         Returns
         -------
@@ -106,18 +109,20 @@ class Wrapper(Learner):
         self._check_settings(self.estimator)
         X = converted(X)
         y, weights = as_target(X, y), as_weights(X, sample_weight, "sample_weight")
-        fitted = self._fitted_copy(X, y, weights)
+        groups = converted(groups)
+        units = as_groups(X, groups)
+        fitted = self._fitted_copy(X, y, weights, units)
         if len(y) < 2:
             raise InputError("Holding rows out needs two or more, not 1 sample.")
         strata = None if is_regressor(self) else Strata(*encode_classes(y))
-        cuts = converted(groups), converted(time)
-        plan = choose_folds(X, y, strata, FoldOptions(self.cv, 1, True, *cuts, self.random_state))
+        cuts = groups, converted(time), self.random_state, _copies(X, y)
+        plan = choose_folds(X, y, strata, FoldOptions(self.cv, 1, True, *cuts))
         X, folds, answers = _for_folds(X, fitted), [x for x in plan.folds if x.repeat == 0], []
         with collected_warnings(), unchecked():  # The fit to every row has given its own.
             for fold in folds:
                 train = fold.training_rows(len(y))
-                shares = None if weights is None else weights[train]
-                model = self._fitted_copy(_safe_indexing(X, train), y.iloc[train], shares)
+                given = (None if x is None else x[train] for x in (weights, units))
+                model = self._fitted_copy(_safe_indexing(X, train), y.iloc[train], *given)
                 answers.append(self._answers(model, _safe_indexing(X, fold.test), fitted))
         rows = np.concatenate([fold.test for fold in folds])
         held_out = HeldOut.of(
@@ -167,10 +172,11 @@ class Wrapper(Learner):
     def _as_profiled(self, X: Any) -> Any:
         return self.estimator_._as_profiled(X)
 
-    def _fitted_copy(self, X: Any, y: pd.Series, weights: Floats | None) -> Any:
-        return clone(self.estimator).fit(
-            X, y, **{"sample_weight": weights} if weights is not None else {}
-        )
+    def _fitted_copy(self, X: Any, y: pd.Series, weights: Any, groups: Any) -> Any:
+        named = {} if weights is None else {"sample_weight": weights}
+        if groups is not None and has_fit_parameter(self.estimator, "groups"):
+            named["groups"] = groups
+        return clone(self.estimator).fit(X, y, **named)
 
     def _check_settings(self, estimator: Any) -> None:
         kind = "regressor" if is_regressor(self) else "classifier"
@@ -224,6 +230,13 @@ class Wrapper(Learner):
         if isinstance(self.estimator, Learner):
             tags.input_tags = get_tags(self.estimator).input_tags
         return tags
+
+
+def _copies(X: Any, y: pd.Series) -> Groups | None:
+    if hasattr(X, "tocsr"):
+        return None
+    frame = pd.DataFrame(X if hasattr(X, "__len__") else np.asarray(X))
+    return copies_of(frame, y, frame[free_text_columns(frame)].notna().any(axis=1).to_numpy())
 
 
 def _for_folds(X: Any, fitted: Any) -> Any:

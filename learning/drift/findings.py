@@ -6,7 +6,7 @@ and for the second by the likelihood ratio, which bounds the p-value (Chernoff).
 
 import math
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from scipy.special import entr
 
 from ...datasets._base.display import as_percent, format_number
 from ...datasets._base.errors import counted, listed, shown
+from ...datasets.encoded import Encoded
+from ...reasoning._jit.compiler import Floats
 from .profile import COMPARED, IS_STRICT, SAMPLED_ROWS, Profile
 from .tally import Tally
 
@@ -21,6 +23,8 @@ LEAST_ROWS = 20  # to show a distribution
 
 _SIGNIFICANCE = 1e-3  # for the whole table, in each kind of test
 _FIRST_OF_THEIR_KIND = 0.02  # that of one column's first blanks or new labels
+_WEIGHTED_ROWS = 5000
+_NO_TEST = 1e18  # a group size at which no share is beyond chance
 _RARE = 4  # rows of a label
 _CLEAR_SHIFT = 0.5  # Cohen's h: as from 50% to 74%, or from 1% to 12%
 
@@ -154,6 +158,18 @@ class Comparison:
             return self.profile.schema.quantity(position, round(number)).removesuffix(" 00:00:00")
         written = f"{number:.6g}" if abs(number) < 1e4 else format_number(number)
         return written if position not in self.profile.texts else f"{written} characters"
+
+
+def allowing_for_weights(profile: Profile, table: Encoded, weights: Floats) -> Profile:
+    """With no test of shares, if the rows that the weights stand for would themselves fail one.
+
+    New rows may be like a table of counts' cases, or like a survey's rows, and neither has moved.
+    """
+    totals, levels = weights.cumsum(), (np.arange(_WEIGHTED_ROWS) + 0.5) / _WEIGHTED_ROWS
+    cases = table.take(totals.searchsorted(levels * totals[-1]))
+    if Comparison(profile, Tally.of(profile, cases)).findings():
+        return replace(profile, group_size=_NO_TEST)
+    return profile
 
 
 def _effect_sizes(now: Any, then: Any) -> Any:

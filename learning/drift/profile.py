@@ -129,6 +129,7 @@ class Profile:
             Quantiles.pooled([part.quantiles for part in parts], known[:, schema.numeric]),
             np.sum([part.label_counts for part in parts], axis=0),
             given[0].texts,
+            max(profile.group_size for profile in given),
         )
 
     def _under(self, schema: Schema) -> Self:

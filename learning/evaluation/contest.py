@@ -120,7 +120,8 @@ class Contest:
         sizes = self.task.groups.value_counts().to_numpy(float)
         for model in fitted.values():
             if isinstance(model, Learner) and (profile := vars(model).get("_profile")):
-                model._profile = replace(profile, group_size=sizes @ sizes / sizes.sum())
+                size = max(profile.group_size, sizes @ sizes / sizes.sum())
+                model._profile = replace(profile, group_size=size)
 
     def _in_time_order(
         self, later: Experiment, shuffled: dict[str, Trial], failed: dict[str, str]

@@ -155,7 +155,8 @@ class Experiment:
         if weights is not None and not weights.all():
             raise InputError("sample_weight is 0 in some rows, which no fold can score. Drop them.")
         positives = () if regression else positive_classes_of(actual)
-        truth = GroundTruth(target, classes, actual, positives, weights)
+        groups = None if options.groups is None else plan.groups  # Learners find copies alone.
+        truth = GroundTruth(target, classes, actual, positives, weights, groups)
         return cls(truth, plan, X.index if hasattr(X, "iloc") else target.index)
 
     def tabulate(self, held_out: dict[str, list[Predictions]]) -> CrossValidation:

@@ -30,7 +30,7 @@ from ...reasoning._base.dask_partitions import recoverable
 from ...reasoning._base.progress import progress
 from ...reasoning._jit.compiler import Floats
 from .._base.checking import unchecked
-from .._base.estimators import TableLearner
+from .._base.estimators import GroupedLearner, TableLearner
 from .._base.inputs import row_count
 from .folds import Fold, Rows
 from .metrics import Predictions
@@ -62,6 +62,7 @@ class GroundTruth:
     actual: NDArray[Any]  # codes, or numbers
     positive_classes: tuple[int, ...]  # those that are set against the rest
     weights: Floats | None = None
+    groups: NDArray[np.integer] | None = None
 
     def codes_of(self, labels: Iterable[Any]) -> NDArray[np.int32]:
         return np.fromiter(map((self.classes or Codebook([])).find, labels), np.int32)
@@ -69,12 +70,14 @@ class GroundTruth:
     def fit(self, estimator: Any, X: Any, rows: Rows) -> Any:
         """A copy of the estimator, fitted to X, which holds those rows."""
         model = clone(estimator) if hasattr(estimator, "get_params") else copy.deepcopy(estimator)
-        if self.weights is None:
-            model.fit(X, self.y.take(rows))
-        elif has_fit_parameter(model, "sample_weight"):
-            model.fit(X, self.y.take(rows), sample_weight=self.weights[rows])
-        else:
-            raise InputError(f"{type(model).__name__} takes no sample_weight.")
+        named: dict[str, Any] = {}
+        if self.weights is not None:
+            if not has_fit_parameter(model, "sample_weight"):
+                raise InputError(f"{type(model).__name__} takes no sample_weight.")
+            named["sample_weight"] = self.weights[rows]
+        if self.groups is not None and isinstance(model, GroupedLearner) and _is_ours(model):
+            named["groups"] = self.groups[rows]
+        model.fit(X, self.y.take(rows), **named)
         return model
 
 

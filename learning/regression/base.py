@@ -25,7 +25,7 @@ from ...reasoning._jit.compiler import Floats
 from .._base.array_checks import is_array
 from .._base.blas import one_blas_thread
 from .._base.checking import is_checking, unchecked
-from .._base.estimators import TableLearner
+from .._base.estimators import GroupedLearner
 from .._base.inputs import RowLike, as_cases, as_frame, as_target, one_row
 from .._base.targets import Target
 from ..drift.profile import Profile
@@ -42,7 +42,7 @@ from .strength import chosen_strength
 from .tfidf import EncodedWithTexts, TfIdf
 
 
-class PenalisedRegression(TableLearner):
+class PenalisedRegression(GroupedLearner):
     """The base of `LogisticRegression` and `LinearRegression`."""
 
     l1_ratio: float

@@ -4,8 +4,8 @@ An L2 penalty is a normal prior on the coefficients. The strength that makes the
 is the effective number of coefficients over the sum of their squares, in units of the noise. That
 depends on the fit, so the two are found in turn. See MacKay, Bayesian Interpolation, 1992.
 
-It needs the Hessian, and says little about words. Those, very wide tables and L1 penalties are
-cross-validated instead, from a strong penalty down.
+It needs the Hessian, and says little about words. Those, very wide tables, L1 penalties and
+grouped rows are cross-validated instead, from a strong penalty down.
 """
 
 import math
@@ -13,6 +13,7 @@ import math
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
+from .._base.groups import target_ranks
 from .losses import loss_at
 from .newton import Newton
 
@@ -24,7 +25,7 @@ _FOLDS, _ENOUGH_HELD_OUT = 5, 800
 
 def chosen_strength(solver: Newton, l1_ratio: float, has_words: bool) -> float:
     """The solver is left near the fit for it."""
-    if l1_ratio or has_words or not solver.has_hessian:
+    if l1_ratio or has_words or solver.target.groups is not None or not solver.has_hessian:
         return _by_cross_validation(solver, l1_ratio)
     at, last = 0.0, None  # the secant method, on the logarithm
     for _ in range(_MOST_ROUNDS):
@@ -53,11 +54,10 @@ def _by_cross_validation(solver: Newton, l1_ratio: float) -> float:
     design, target = solver.design, solver.target
     if design.n_rows < 2 * _FOLDS:
         return 1.0
-    order = np.random.default_rng(0).permutation(design.n_rows)
-    order = order[np.argsort(target.values[order], kind="stable")]
-    folds, tests = [], []
-    for fold in range(min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / design.n_rows))):
-        train, test = np.sort(np.delete(order, np.s_[fold::_FOLDS])), order[fold::_FOLDS]
+    ranks = target_ranks(target.values, target.groups, np.random.default_rng(0))
+    folds, tests, units = [], [], int(ranks.max()) + 1
+    for fold in range(min(_FOLDS, units, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / units))):
+        train, test = np.flatnonzero(ranks % _FOLDS != fold), np.flatnonzero(ranks % _FOLDS == fold)
         folds.append(Newton(design.take(train), target.take(train), 1000))
         tests.append((design.take(test), target.take(test)))
     strength, ratio, rounds = 9 * design.mean_squares[:-1].sum() + _LEAST, 3, 8
