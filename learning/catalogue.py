@@ -113,9 +113,9 @@ def _pass_cost(size: Size) -> float:
 
 def _boosting_cost(size: Size) -> float:
     # A small table's time goes on its trees' nodes, and quantities get more rounds than classes.
-    nodes = 1e-4 * size.rows**0.5 * (4.5 if size.classes == 1 else 1)
-    outputs = 0.8 * size.classes if size.classes > 2 else 1
-    return max(nodes, 1.5e-6 * size.rows) * (size.columns + 6) * outputs
+    nodes = 1e-4 * size.rows**0.5 * {1.0: 4.0, 2.0: 1.0}.get(size.classes, 0.8 * size.classes)
+    rows = 1.5e-6 * size.rows * max(1, size.classes / 3)
+    return float(max(nodes, rows) * (size.columns + 6))
 
 
 CLASSIFIERS = {

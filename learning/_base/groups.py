@@ -56,4 +56,4 @@ def target_ranks(values: Any, groups: Groups | None, random: np.random.Generator
         values = np.bincount(members, values) / np.bincount(members)
     order, ranks = random.permutation(len(values)), np.empty(len(values), np.intp)
     ranks[order[np.argsort(values[order], kind="stable")]] = np.arange(len(values))
-    return ranks[members]
+    return np.asarray(ranks[members])

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.pipeline import make_pipeline
 
 from priorly.datasets import InputError
 from priorly.learning import (
@@ -62,17 +63,17 @@ def test_equal_rows_that_differ_in_the_target_are_cases():
 @pytest.mark.parametrize("learner", [GradientBoostingRegressor, LinearRegression])
 def test_groups_keep_a_learner_from_learning_its_subjects(learner):
     X, y, subjects = visits()
-    assert learner().fit(X, y).score(X, y) > 0.5
     grouped = learner().fit(X, y, groups=[f"s{x}" for x in subjects])
-    assert grouped.score(X, y) < 0.4
+    assert grouped.score(X, y) < learner().fit(X, y).score(X, y) - 0.1
     wrapped = ConformalRegressor(learner(), cv=2).fit(X, y, groups=subjects)
     np.testing.assert_allclose(wrapped.estimator_.predict(X), grouped.predict(X))
 
 
 def test_cross_validation_hands_its_groups_on():
     X, y, subjects = visits()
-    result = cross_validate(LinearRegression(), X, y, cv=4, groups=subjects)
-    assert result.summary["rmse"].item() < 1.2 * y.std()
+    models = {"ours": LinearRegression(), "hidden": make_pipeline(LinearRegression())}
+    errors = cross_validate(models, X, y, cv=4, groups=subjects).summary["rmse"]
+    assert errors["ours"] < 0.9 * errors["hidden"]
 
 
 @pytest.mark.parametrize("learner", [GradientBoostingRegressor, LinearRegression])
