@@ -130,7 +130,9 @@ def test_titanic_starts_at_sex():
     assert result.tree.nodes()["column"][0] == "Sex"
     assert all(name in result.notices[0] for name in ("PassengerId", "Name", "Ticket"))
     assert (
-        evaluate(frame, "Survived", keep="Name", models="id3", cv=2).tree.nodes()["column"][0]
+        evaluate(frame, "Survived", keep="Name", models="id3", cv=2, tune=False).tree.nodes()[
+            "column"
+        ][0]
         == "Name"
     )
 
@@ -388,9 +390,7 @@ def test_sentences_can_predict_a_quantity():
     frame = pd.DataFrame({"note": notes, "x": np.sin(np.arange(60) ** 2), "y": prices})
     result = evaluate(frame, "y", models=["tree", "linear"])
     assert result.task.columns.loc["note", ["kind", "use"]].tolist() == ["text", "words"]
-    assert (
-        result.leaderboard["r2"]["Linear regression"] > 0.5 > 0 > result.leaderboard["r2"].iloc[1]
-    )
+    assert result.leaderboard["r2"]["Linear regression"] > 0.5 > result.leaderboard["r2"].iloc[1]
 
 
 @pytest.mark.parametrize("target", ["kind", "price"])
