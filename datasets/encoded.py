@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -31,7 +32,6 @@ from .time_zones import column_zone, in_zone, without_zone
 Column = NDArray[Any]
 
 _UTC = ("UTC", "+00:00")
-_TRUTHS = False, True
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,12 @@ def learn_table(
     books: list[Codebook | None] = [None] * len(schema.names)
     units = [unit or "numbers" for unit in schema.units]
 
-    for position in split.truths:
-        books[position], units[position] = schema.categories[position], schema.units[position]
-        if (empty := books[position]) is not None and not empty:
-            books[position] = Codebook(_TRUTHS, *empty.wording)
+    for position, flags in zip(split.truths, split.flags, strict=True):
+        trues, units[position] = np.count_nonzero(flags), schema.units[position]
+        met = compress((False, True), (trues < len(flags), trues > 0))
+        if (book := schema.categories[position]) is not None:
+            labels = [*book.labels, *(truth for truth in met if not book or truth not in book)]
+            books[position] = Codebook(labels, *book.wording)
 
     texts: dict[int, pd.Series] = {}
     dated: dict[int, tuple[pd.Series, Conventions]] = {}  # the columns that turn out to be dates
@@ -148,6 +150,11 @@ def encode_table(schema: Schema, frame: pd.DataFrame) -> Encoded:
         return codes
 
     encoded = split.map_others(encode_column)
+    is_new = split.truth_codes(schema) == UNKNOWN
+    for place in np.flatnonzero(is_new.any(axis=0)):
+        flags = split.flags[place]
+        if (unknown := np.where(flags, is_new[1, place], is_new[0, place])).any():
+            unseen[split.truths[place]] = unknown, pd.unique(flags[unknown]).tolist()
     if not unseen:
         return split.stack(schema, encoded)
     named = {schema.names.labels[position]: unseen[position] for position in sorted(unseen)}
@@ -211,25 +218,25 @@ class _SplitFrame:
         if known.blank_numbers:
             block = np.where(np.isin(block, known.blank_numbers), np.nan, block)
         self._plain, self._block = plain, block
-        truths = [
+        self.truths = [
             position
             for position, book in enumerate(schema.categories)
-            if book is not None
-            and isinstance(types[places[position]], np.dtypes.BoolDType)
-            and (book.labels == _TRUTHS if book else may_be_numeric[position])
+            if book is not None and isinstance(types[places[position]], np.dtypes.BoolDType)
         ]
-        flags = _block(frame, [places[position] for position in truths], bool)
-        if new := [at for at, position in enumerate(truths) if not schema.categories[position]]:
-            lopsided = np.compress(flags[new].all(axis=1) | ~flags[new].any(axis=1), new)
-            truths, flags = np.delete(truths, lopsided).tolist(), np.delete(flags, lopsided, 0)
-        self.truths, self._flags = truths, flags
-        rest = set(range(len(places))).difference(plain, truths)
+        self.flags = _block(frame, [places[position] for position in self.truths], bool)
+        rest = set(range(len(places))).difference(plain, self.truths)
         self._frame, self._others = frame, dict(sorted((places[p], p) for p in rest))
 
     def map_others(self, work: Callable[[int, pd.Series], Column]) -> list[Column]:
         """Each Series is let go at once, since thousands would keep the garbage collector busy."""
         pairs = zip(self._others.values(), columns_at(self._frame, self._others), strict=True)
         return map_columns(lambda pair: work(*pair), pairs, len(self._frame))
+
+    def truth_codes(self, schema: Schema) -> Codes:
+        """Those of False, and those of True, by column of `flags`."""
+        books = [schema.categories[position] for position in self.truths]
+        found = [[x.find(truth) if x else UNKNOWN for x in books] for truth in (False, True)]
+        return np.array(found, np.int32)
 
     def stack(self, schema: Schema, others: list[Column]) -> Encoded:
         numeric, rows = int(schema.numeric.sum()), self._block.shape[1]
@@ -238,7 +245,8 @@ class _SplitFrame:
             numbers = np.empty((numeric, rows))
             numbers[schema.slots[self._plain]] = self._block
         if self.truths:
-            codes[schema.slots[self.truths]] = self._flags
+            false, true = self.truth_codes(schema).clip(BLANK)[:, :, None]
+            codes[schema.slots[self.truths]] = false + (true - false) * self.flags
         slots = schema.slots.tolist() if others else []
         for position in reversed(self._others.values()):  # Each is let go once it is copied.
             of_kind = numbers if schema.categories[position] is None else codes

@@ -106,7 +106,8 @@ def factorize(column: pd.Series) -> tuple[NDArray[np.integer], list[Any]]:
             f"Column {shown(column.name)} holds lists or other values that cannot be labels. "
             "Convert them to text or leave the column out."
         ) from None
-    return positions, distinct.tolist()
+    is_plain = isinstance(distinct, pd.arrays.NumpyExtensionArray)  # whose own loop is in Python
+    return positions, list(np.asarray(distinct)) if is_plain else distinct.tolist()
 
 
 def as_list(index: pd.Index) -> list[Any]:

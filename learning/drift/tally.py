@@ -33,9 +33,12 @@ class Tally(NamedTuple):
             )
         beyond, numbers_known = counts[:, :4].T, counts[:, 4]
         beyond[1::2] = numbers_known - beyond[1::2]
-        known, is_known = np.empty(len(numeric), np.int64), table.codes != BLANK
-        known[numeric], known[~numeric] = numbers_known, count_flags(is_known)
-        labels = (table.codes + profile.label_starts[:-1][~numeric, None])[is_known]
+        starts = profile.label_starts[:-1][~numeric]
+        blank_places = starts + np.arange(len(starts))  # each before its column's labels
+        places = table.codes + (blank_places - BLANK)[:, None]
+        cells = np.bincount(places.ravel(), minlength=len(profile.label_counts) + len(starts))
+        known = np.empty(len(numeric), np.int64)
+        known[numeric], known[~numeric] = numbers_known, len(table) - cells[blank_places]
         return cls(
             len(table),
             table.unseen,
@@ -44,7 +47,7 @@ class Tally(NamedTuple):
             beyond[:2],
             beyond[2:],
             counts[:, 5:],
-            np.bincount(labels, minlength=len(profile.label_counts)),
+            np.delete(cells, blank_places),
         )
 
     def plus(self, later: Self) -> Self:
