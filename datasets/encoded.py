@@ -95,7 +95,7 @@ def learn_table(
 
     for position, flags in zip(split.truths, split.flags, strict=True):
         trues, units[position] = np.count_nonzero(flags), schema.units[position]
-        met = compress((False, True), (trues < len(flags), trues > 0))
+        met = compress((np.False_, np.True_), (trues < len(flags), trues > 0))
         if (book := schema.categories[position]) is not None:
             labels = [*book.labels, *(truth for truth in met if not book or truth not in book)]
             books[position] = Codebook(labels, *book.wording)
@@ -154,7 +154,7 @@ def encode_table(schema: Schema, frame: pd.DataFrame) -> Encoded:
     for place in np.flatnonzero(is_new.any(axis=0)):
         flags = split.flags[place]
         if (unknown := np.where(flags, is_new[1, place], is_new[0, place])).any():
-            unseen[split.truths[place]] = unknown, pd.unique(flags[unknown]).tolist()
+            unseen[split.truths[place]] = unknown, list(pd.unique(flags[unknown]))
     if not unseen:
         return split.stack(schema, encoded)
     named = {schema.names.labels[position]: unseen[position] for position in sorted(unseen)}
@@ -235,7 +235,9 @@ class _SplitFrame:
     def truth_codes(self, schema: Schema) -> Codes:
         """Those of False, and those of True, by column of `flags`."""
         books = [schema.categories[position] for position in self.truths]
-        found = [[x.find(truth) if x else UNKNOWN for x in books] for truth in (False, True)]
+        found = [
+            [x.find(truth) if x else UNKNOWN for x in books] for truth in (np.False_, np.True_)
+        ]
         return np.array(found, np.int32)
 
     def stack(self, schema: Schema, others: list[Column]) -> Encoded:
