@@ -147,8 +147,8 @@ def lane_count(rows: int, sizes: Ints, outputs: int, settings: Settings) -> int:
     """How many of a round's trees are worth growing at once."""
     if settings.shared_trees or round_seconds(rows, sizes, outputs, settings) < _SECONDS_FOR_LANES:
         return 1
-    lanes = min(outputs, free_threads())
-    return lanes if lanes > shard_count(rows) else 1
+    lanes, shards = min(outputs, free_threads()), shard_count(rows)
+    return lanes if shards < _MOST_SHARDS and lanes >= min(shards, free_threads()) else 1
 
 
 def shard_count(rows: int) -> int:
