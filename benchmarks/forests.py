@@ -77,7 +77,8 @@ def main() -> None:
     options = arguments(__doc__, [""])
     warnings.simplefilter("ignore")  # A few held-out rows have categories that are new.
     learning.RandomForestClassifier(1).fit([["a"], ["b"]], [0, 1]).predict([["a"]])
-    header("", "Table", "Fit", "Speed-up", "Predict", "Speed-up", "Our score", "scikit-learn's")
+    names = "Fit", "Fit against scikit-learn", "Predict", "Predict against scikit-learn"
+    header("", "Table", *names, "Our score", "scikit-learn's")
     ratios = [
         compare(title, X, y, kind, options.seed)
         for title, X, y, kind in problems(options.seed)
