@@ -31,6 +31,7 @@ from .wild_targets import capped_target
 _SECONDS_A_STRIDE = 0.1  # between looks at Ctrl-C
 _ENOUGH_HELD_OUT = 3000  # rows, over all the trials
 _MOST_TRIALS = 5
+_MOST_ROWS_TO_LEARN_BY_HEART = 1_000_000  # In more, copies do less harm than finding them costs.
 _FASTEST_PACE, _FASTEST_RATE = 3, 0.3  # A trial's rounds each stand for several of the fit's.
 _STRETCH = 1.25  # All the rows, and smaller steps, repay more rounds than the trials'.
 
@@ -132,7 +133,7 @@ class _Fit:
 
 def _groups_of(table: Encoded, target: Target) -> Groups | None:
     """Those given, or else the copies."""
-    if target.groups is not None:
+    if target.groups is not None or len(table) > _MOST_ROWS_TO_LEARN_BY_HEART:
         return target.groups
     columns = dict(enumerate([*table.numbers, *table.codes]))
     return copies_of(pd.DataFrame(columns, copy=False), target.values)
