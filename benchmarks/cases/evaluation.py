@@ -96,6 +96,7 @@ def three_learners(frame: pd.DataFrame, form: str = "", cv: int = 5, **options: 
         assert ours.scores.summary["accuracy"].max() > best - 0.03 - 2 / np.sqrt(len(y))
 
     models = ["id3", "naive-bayes", "knn"]
+    options = options | {"tune": False, "stop_early": False}  # The peer does neither.
     return Pair(partial(learning.evaluate, *given, models=models, cv=cv, **options), theirs, check)
 
 
