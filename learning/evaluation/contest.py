@@ -12,6 +12,7 @@ from .baselines import baseline, baseline_name
 from .candidates import make_learner, size_of
 from .cross_validation import Experiment
 from .cross_validation_result import CrossValidation
+from .metrics import all_scores, carried, pool
 from .racing import race
 from .runner import Candidate, Runner
 from .selection import choose, ranking_score, reasons, reconsidered
@@ -136,8 +137,22 @@ class Contest:
 def _tabulated(
     experiment: Experiment, scoring: str, trials: dict[str, Trial], winner: str
 ) -> CrossValidation:
-    """Each model as it is handed over, and so only the winner is calibrated."""
+    """Each model as it is handed over, and so only the winner is calibrated.
+
+    The first folds may be easier than the rest, so a stopped model's scores are moved as the
+    winner's move from those folds to all.
+    """
     runs = {x: list(t.calibrated if x == winner else t.runs) for x, t in trials.items()}
     guess = baseline(experiment, scoring)
     scores = experiment.tabulate(runs | guess)
-    return replace(scores, scoring=scoring, baseline=next(iter(guess)), _winner=winner)
+    summary = scores.summary.copy()
+    for name, trial in trials.items():
+        if not trial.is_finished:
+            first = all_scores(pool(runs[winner][: len(trial.runs)]), trial.is_regression, True)
+            for key, early in first.items():
+                summary.loc[name, key] = carried(
+                    key, summary[key][name], early, summary[key][winner]
+                )
+    return replace(
+        scores, summary=summary, scoring=scoring, baseline=next(iter(guess)), _winner=winner
+    )

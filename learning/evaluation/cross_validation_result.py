@@ -17,7 +17,7 @@ from .._base.targets import label_array
 from . import curves
 from .folds import FoldPlan
 from .holdout import NOTICES
-from .metrics import METRICS, Metric, Predictions, all_scores, metrics_for, pool
+from .metrics import METRICS, Metric, Predictions, all_scores, carried, metrics_for, pool
 from .model_names import find_model, with_model_name
 from .uncertainty import CorrectedTTest, holm
 
@@ -101,7 +101,8 @@ class CrossValidation(Summarised):
         """The models by one score, best first, with 95% intervals and paired tests.
 
         Ties go to the lower log loss, then to the earlier model. In an evaluation the winner comes
-        before the other learners. If any was stopped early, `folds` says how many each score is of.
+        before the other learners. If any was stopped early, `folds` says how many each ran. Its
+        scores on those are then moved as the winner's move from the same folds to all.
 
         Parameters
         ----------
@@ -151,6 +152,10 @@ class CrossValidation(Summarised):
         board[["low", "high"]] = [
             test.first(len(x)).interval(x, metric, share) for x in by_model.values()
         ]
+        for name in self._folds_run.index[self._folds_run < len(self._plan.folds)]:
+            moved = by_model[name].mean() ** metric.power, board[scoring][name]
+            for end in ("low", "high"):
+                board.loc[name, end] = carried(scoring, board[end][name], *moved)
         baseline = self.baseline if baseline is None else self._name(baseline)
         best = next((name for name in by_model if name != baseline), baseline)
 

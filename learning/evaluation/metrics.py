@@ -211,6 +211,20 @@ def all_scores(predictions: Predictions, regression: bool, with_auc: bool) -> di
     return scores
 
 
+def carried(name: str, value: float, before: float, after: float) -> float:
+    """A score, moved as another was: a share by the difference, and a loss by the ratio.
+
+    >>> carried("accuracy", 0.5, 1.0, 0.75), carried("rmse", 3, 2, 4), carried("r2", 0.5, 0.75, 0.5)
+    (0.25, 6.0, 0.0)
+    """
+    if name == "r2":
+        return 1 - carried("rmse", 1 - value, 1 - before, 1 - after)
+    if not before > 0 or np.isnan(after):
+        return value
+    is_share = METRICS[name].is_share
+    return float(np.clip(value + after - before, 0, 1) if is_share else value * after / before)
+
+
 def percent(share: float) -> str:
     """Rounding must not make anything look certain.
 

@@ -65,7 +65,10 @@ def leaderboard(heading: str, evaluation: Evaluation) -> list[Block]:
     }
     method = f"Every model met the same held-out rows: {scores.method}."
     if evaluation.stopped:
-        method += " One that was stopped early is scored, and tested, on the folds that it ran."
+        method += (
+            " One that was stopped early is tested on the folds that it ran, and its scores there "
+            "are moved as the winner's move from those folds to all."
+        )
     if in_time is not None and figures.has(evaluation, "time_leaderboard"):
         second = figures.time_leaderboard(evaluation)
         data["time_leaderboard"] = second.data.reset_index()

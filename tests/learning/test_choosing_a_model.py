@@ -113,7 +113,10 @@ def test_a_slow_model_that_is_behind_is_stopped_and_stays_on_the_board(monkeypat
     early = full.scores.predictions.query("model == 'ID3' and fold < 2")
     pd.testing.assert_frame_equal(raced.scores.predictions.query("model == 'ID3'"), early)
     line = raced.leaderboard.loc["ID3"]
-    assert line["accuracy"] == (early["actual"] == early["predicted"]).mean()
+    is_right = raced.scores.predictions.query("fold < 2").eval("right = actual == predicted")
+    shared = is_right.groupby("model")["right"].mean()
+    gap = raced.leaderboard["accuracy"][raced.best] - line["accuracy"]
+    assert gap == pytest.approx(shared[raced.best] - shared["ID3"])
     assert line["low"] < full.leaderboard["accuracy"]["ID3"] < line["high"] < line["low"] + 0.1
     assert (line["folds"], line["p_best"] < 0.05) == (2, True)
     assert raced.scores.confusion_matrix("ID3").sum().sum() == 400
